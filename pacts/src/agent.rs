@@ -1,0 +1,112 @@
+//! The port to a coding agent.
+
+use std::{path::PathBuf, time::Duration};
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{
+    budget::{Spend, Usd},
+    failure::Result,
+    id::text_id,
+    process::Reach,
+};
+
+text_id! {
+    /// An agent's own name for a conversation as it stood after one call.
+    ConversationId
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Effort {
+    Low,
+    Medium,
+    #[default]
+    High,
+    Xhigh,
+    Max,
+}
+
+/// How the caller wants one call made.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct AgentOptions {
+    /// Added to the agent's own system prompt.
+    pub system: Option<String>,
+    pub model: Option<String>,
+    pub effort: Option<Effort>,
+    pub max_turns: Option<u32>,
+    pub read_only: bool,
+    /// The JSON schema of the value wanted in [`AgentReply::output`]; of any type.
+    pub schema: Option<Value>,
+    /// Every use of these tools needs [`AgentHost::approve`].
+    pub approve: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct AgentTask {
+    /// Already fenced. It must reach the model as it is.
+    pub prompt: String,
+    pub options: AgentOptions,
+    pub cwd: PathBuf,
+    /// The adapter adds what its own program needs, such as its login.
+    pub reach: Reach,
+    /// Goes on from here. That state must stay usable, since a resume may start from it again.
+    pub conversation: Option<ConversationId>,
+    /// Whether [`AgentHost::ask`] has anybody to ask.
+    pub may_ask: bool,
+    pub max_cost: Usd,
+    /// Neither limit counts the time spent waiting for the host.
+    pub timeout: Duration,
+    /// How long an agent that reports its progress may stay silent.
+    pub stall: Duration,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct AgentReply {
+    pub text: String,
+    /// Absent when a schema was given and the agent did not use it. Not yet validated.
+    pub output: Option<Value>,
+    pub conversation: Option<ConversationId>,
+    pub turns: Option<u32>,
+    /// The agent was cut off by `max_turns`. Its edits so far stand.
+    pub out_of_turns: bool,
+}
+
+/// A failed call is paid for too, so the spend stands outside the result.
+#[derive(Clone, Debug, PartialEq)]
+pub struct AgentRun {
+    /// A provider's usage limit and `max_cost` give a paused failure; a refused login, a set-up one.
+    pub reply: Result<AgentReply>,
+    pub spend: Spend,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum AgentEvent {
+    Text(String),
+    /// A tool call, with its main argument: a command, a path, a pattern.
+    Tool {
+        name: String,
+        detail: String,
+    },
+    /// Something about the call itself, such as a retry.
+    Notice(String),
+}
+
+/// The cast, as a running agent sees it.
+#[async_trait]
+pub trait AgentHost: Send + Sync {
+    fn observe(&self, event: AgentEvent);
+    async fn approve(&self, tool: &str, input: &Value) -> Result<bool>;
+    /// `options` are suggestions; any text may come back.
+    async fn ask(&self, question: &str, options: &[String]) -> Result<String>;
+}
+
+#[async_trait]
+pub trait Agent: Send + Sync {
+    /// Checks, at no cost, that the program is installed and logged in.
+    async fn check(&self) -> Result<()>;
+
+    async fn run(&self, task: AgentTask, host: &dyn AgentHost) -> AgentRun;
+}

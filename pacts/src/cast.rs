@@ -1,0 +1,171 @@
+//! What a step sees of the cast that runs it.
+
+use std::{pin::pin, sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use futures_util::future::{BoxFuture, Either, select, select_ok};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::{
+    budget::Spend,
+    child::{Child, ChildCall, Order},
+    clock::span,
+    coding::{Coding, CodingCall, Reply},
+    decide::{Answer, Decide, Question},
+    event::Table,
+    failure::{Failure, Result},
+    project::Project,
+    prompt::Prompt,
+    services::Services,
+    shell::{Shell, ShellCall, ShellRun},
+    step::Finish,
+};
+
+/// A call to a medium of the author's own.
+#[derive(Clone, Debug, PartialEq)]
+pub struct MediumCall {
+    pub medium: String,
+    pub title: String,
+    pub args: Value,
+}
+
+/// The engine's side of a [`Cast`].
+#[async_trait]
+pub trait CastPort: Send + Sync {
+    fn order(&self) -> &Order;
+    fn services(&self) -> &dyn Services;
+    fn spend(&self) -> Spend;
+    fn say(&self, text: String);
+    fn report(&self, table: Table);
+    fn hold(&self, lock: &str) -> Result<bool>;
+    async fn sleep(&self, span: Duration) -> Result<()>;
+    async fn shell(&self, call: ShellCall) -> Result<ShellRun>;
+    async fn coding(&self, call: CodingCall) -> Result<Reply>;
+    async fn decide(&self, question: Question) -> Result<Answer>;
+    async fn child(&self, call: ChildCall) -> Result<Finish>;
+    async fn medium(&self, call: MediumCall, work: BoxFuture<'_, Result<Value>>) -> Result<Value>;
+}
+
+/// A step's handle on its cast. Each call made through it is shown, journaled, and not repeated
+/// when the cast resumes.
+pub struct Cast(Arc<dyn CastPort>);
+
+impl Cast {
+    pub fn new(port: Arc<dyn CastPort>) -> Self {
+        Self(port)
+    }
+
+    pub(crate) fn port(&self) -> &dyn CastPort {
+        &*self.0
+    }
+
+    /// Runs a command with `bash`, confined, in the project's root.
+    pub fn shell(&self, command: impl Into<String>) -> Shell<'_> {
+        Shell { cast: self, call: ShellCall { command: command.into(), ..ShellCall::default() } }
+    }
+
+    /// Hands a task to the coding agent. Foreign text belongs in [`Coding::evidence`].
+    pub fn coding(&self, prompt: impl Into<Prompt>) -> Coding<'_> {
+        Coding { cast: self, call: CodingCall { prompt: prompt.into(), ..CodingCall::default() } }
+    }
+
+    /// Asks the operator: yes or no, unless told otherwise.
+    pub fn decide(&self, question: impl Into<String>) -> Decide<'_, bool> {
+        Decide::new(self, question.into())
+    }
+
+    /// Casts another ritual, on a share of this cast's budget.
+    pub fn child(&self, ritual: impl Into<String>) -> Child<'_> {
+        Child { cast: self, call: ChildCall { ritual: ritual.into(), flags: vec![], label: None } }
+    }
+
+    /// Makes `work` a medium of your own. A resume reuses its result if `args` are the same.
+    pub async fn medium<T: Serialize + DeserializeOwned>(
+        &self,
+        medium: &str,
+        title: impl Into<String>,
+        args: impl Serialize,
+        work: impl Future<Output = Result<T>> + Send,
+    ) -> Result<T> {
+        let args = serde_json::to_value(args)?;
+        let call = MediumCall { medium: medium.to_owned(), title: title.into(), args };
+        let work = Box::pin(async { Ok(serde_json::to_value(work.await?)?) });
+        Ok(serde_json::from_value(self.0.medium(call, work).await?)?)
+    }
+
+    pub async fn sleep(&self, span: Duration) -> Result<()> {
+        self.0.sleep(span).await
+    }
+
+    /// Cancels `work` and fails if it takes longer than `limit`.
+    pub async fn timeout<T>(
+        &self,
+        limit: Duration,
+        work: impl IntoFuture<Output = Result<T>>,
+    ) -> Result<T> {
+        match select(pin!(work.into_future()), self.0.sleep(limit)).await {
+            Either::Left((result, _)) => result,
+            Either::Right((slept, _)) => {
+                slept.and(Err(Failure::failed(format!("timed out after {}", span(limit)))))
+            }
+        }
+    }
+
+    /// Runs all at once, and gives every result in order. The first failure cancels the rest.
+    pub async fn join<T>(
+        &self,
+        work: impl IntoIterator<Item: IntoFuture<Output = Result<T>>>,
+    ) -> Result<Vec<T>> {
+        futures_util::future::try_join_all(work.into_iter().map(IntoFuture::into_future)).await
+    }
+
+    /// Runs all at once. The first success wins and cancels the rest; it fails when all have.
+    pub async fn race<T>(
+        &self,
+        work: impl IntoIterator<Item: IntoFuture<Output = Result<T>>>,
+    ) -> Result<T> {
+        let runners: Vec<_> = work.into_iter().map(|work| Box::pin(work.into_future())).collect();
+        if runners.is_empty() {
+            return Err(Failure::failed("a race needs at least one call"));
+        }
+        Ok(select_ok(runners).await?.0)
+    }
+
+    /// Takes a named lock until the cast ends. False if another of the user's casts holds it.
+    pub fn hold(&self, lock: &str) -> Result<bool> {
+        self.0.hold(lock)
+    }
+
+    /// Prints a line under the current step.
+    pub fn say(&self, text: impl Into<String>) {
+        self.0.say(text.into());
+    }
+
+    /// Prints a table for the operator. A child's is not shown: its parent reports.
+    pub fn report(&self, table: Table) {
+        self.0.report(table);
+    }
+
+    /// Whether somebody is there to answer questions.
+    pub fn attended(&self) -> bool {
+        self.0.order().attended
+    }
+
+    pub fn is_child(&self) -> bool {
+        self.0.order().parent.is_some()
+    }
+
+    /// What this cast and its children have spent so far.
+    pub fn spend(&self) -> Spend {
+        self.0.spend()
+    }
+
+    pub fn project(&self) -> &Project {
+        &self.0.order().project
+    }
+
+    pub fn services(&self) -> &dyn Services {
+        self.0.services()
+    }
+}

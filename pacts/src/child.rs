@@ -1,0 +1,86 @@
+//! Child casts: plain data, handed to a queue.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures_util::future::BoxFuture;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::{
+    budget::{Budget, Spend},
+    cast::Cast,
+    failure::Result,
+    journal::CastId,
+    project::Project,
+    step::Finish,
+};
+
+/// All that is needed to run a cast, here or on another machine.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Order {
+    pub id: CastId,
+    pub parent: Option<CastId>,
+    /// What a child is called in its parent's output.
+    pub label: Option<String>,
+    pub ritual: String,
+    pub flags: Vec<String>,
+    pub project: Arc<Project>,
+    pub attended: bool,
+    pub budget: Budget,
+}
+
+/// How one run of a cast ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ending {
+    pub result: Result<Finish>,
+    /// Over all its runs, children included.
+    pub spend: Spend,
+}
+
+#[async_trait]
+pub trait Queue: Send + Sync {
+    /// Runs the order to its end. An id that is known is resumed, or answered if it has finished.
+    async fn run(&self, order: Order) -> Ending;
+}
+
+/// The arguments of one child cast.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ChildCall {
+    pub ritual: String,
+    pub flags: Vec<String>,
+    pub label: Option<String>,
+}
+
+/// A child cast that runs when awaited.
+#[must_use = "a call does nothing until it is awaited"]
+pub struct Child<'a> {
+    pub(crate) cast: &'a Cast,
+    pub(crate) call: ChildCall,
+}
+
+impl Child<'_> {
+    /// Flags, as they would be typed.
+    pub fn flags(mut self, flags: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.call.flags.extend(flags.into_iter().map(Into::into));
+        self
+    }
+
+    pub fn label(mut self, label: impl Into<String>) -> Self {
+        self.call.label = Some(label.into());
+        self
+    }
+
+    /// Runs the child and reads its result, whether or not it gave up.
+    pub async fn output<T: DeserializeOwned>(self) -> Result<T> {
+        Ok(serde_json::from_value(self.await?.value)?)
+    }
+}
+
+impl<'a> IntoFuture for Child<'a> {
+    type Output = Result<Finish>;
+    type IntoFuture = BoxFuture<'a, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        self.cast.port().child(self.call)
+    }
+}

@@ -1,0 +1,167 @@
+//! The `coding` medium: one call to an agent.
+
+use std::{path::PathBuf, time::Duration};
+
+use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::{
+    agent::{AgentOptions, Effort},
+    budget::Spend,
+    cast::Cast,
+    failure::{Failure, Result},
+    pool::Checkout,
+    prompt::{Evidence, Prompt},
+    scm::TreeId,
+};
+
+/// The arguments of one `coding` call, before the prompt is rendered.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CodingCall {
+    pub prompt: Prompt,
+    /// Shown in place of the prompt.
+    pub title: Option<String>,
+    pub options: AgentOptions,
+    pub conversation: Option<String>,
+    pub cwd: Option<PathBuf>,
+    pub timeout: Option<Duration>,
+    pub pooled: Option<Checkout>,
+}
+
+/// What an agent said. What it says is no proof of what it did.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    pub text: String,
+    pub output: Option<Value>,
+    pub turns: Option<u32>,
+    pub spend: Spend,
+    /// After a pooled call: the files as the agent left them.
+    pub tree: Option<TreeId>,
+}
+
+/// A `coding` call that runs when awaited.
+#[must_use = "a call does nothing until it is awaited"]
+pub struct Coding<'a> {
+    pub(crate) cast: &'a Cast,
+    pub(crate) call: CodingCall,
+}
+
+impl Coding<'_> {
+    /// Adds text that somebody else could have written.
+    pub fn evidence(mut self, evidence: impl Into<Evidence>) -> Self {
+        self.call.prompt.evidence.push(evidence.into());
+        self
+    }
+
+    /// What to show in place of the prompt.
+    pub fn title(mut self, title: impl Into<String>) -> Self {
+        self.call.title = Some(title.into());
+        self
+    }
+
+    /// Calls with one key, within one cast, are one conversation.
+    pub fn conversation(mut self, key: impl Into<String>) -> Self {
+        self.call.conversation = Some(key.into());
+        self
+    }
+
+    /// Adds to the agent's system prompt.
+    pub fn system(mut self, text: impl Into<String>) -> Self {
+        self.call.options.system = Some(text.into());
+        self
+    }
+
+    pub fn model(mut self, model: impl Into<String>) -> Self {
+        self.call.options.model = Some(model.into());
+        self
+    }
+
+    pub fn effort(mut self, effort: Effort) -> Self {
+        self.call.options.effort = Some(effort);
+        self
+    }
+
+    pub fn max_turns(mut self, turns: u32) -> Self {
+        self.call.options.max_turns = Some(turns);
+        self
+    }
+
+    pub fn read_only(mut self) -> Self {
+        self.call.options.read_only = true;
+        self
+    }
+
+    /// Asks the operator before each use of `tool`, showing its arguments. Unattended, it is denied.
+    pub fn approve(mut self, tool: impl Into<String>) -> Self {
+        self.call.options.approve.push(tool.into());
+        self
+    }
+
+    /// The folder to work in, relative to the project's root.
+    pub fn cwd(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.call.cwd = Some(folder.into());
+        self
+    }
+
+    pub fn timeout(mut self, limit: Duration) -> Self {
+        self.call.timeout = Some(limit);
+        self
+    }
+
+    /// Works in a pooled worktree that holds `checkout`.
+    pub fn on(mut self, checkout: &Checkout) -> Self {
+        self.call.pooled = Some(checkout.clone());
+        self
+    }
+
+    /// Makes the call and takes a `T` from it. An answer that does not fit is sent back once.
+    pub async fn output<T: JsonSchema + DeserializeOwned>(self) -> Result<Typed<T>> {
+        let Self { cast, mut call } = self;
+        call.options.schema = Some(schemars::schema_for!(T).to_value());
+        let first = cast.port().coding(call.clone()).await?;
+        let flaw = match Typed::take(first.clone()) {
+            Ok(typed) => return Ok(typed),
+            Err(flaw) => flaw,
+        };
+
+        // The task is repeated whole, since not every agent remembers a conversation.
+        call.prompt.text += "\n\nYour last answer to this did not fit the schema. Answer again.";
+        let answer = first.output.as_ref().map_or(first.text, Value::to_string);
+        call.prompt.evidence.push(Evidence::text("Your last answer", answer));
+        call.prompt.evidence.push(Evidence::text("Why it did not fit", flaw));
+        if let (Some(checkout), Some(tree)) = (&mut call.pooled, first.tree) {
+            checkout.tree = tree;
+        }
+        let mut second = cast.port().coding(call).await?;
+        second.spend = second.spend + first.spend;
+        Typed::take(second).map_err(|flaw| {
+            Failure::failed(format!("the agent twice gave no valid `{}`: {flaw}", T::schema_name()))
+        })
+    }
+}
+
+impl<'a> IntoFuture for Coding<'a> {
+    type Output = Result<Reply>;
+    type IntoFuture = BoxFuture<'a, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        self.cast.port().coding(self.call)
+    }
+}
+
+/// A validated answer, and the reply that it came in.
+#[derive(Debug)]
+pub struct Typed<T> {
+    pub value: T,
+    pub reply: Reply,
+}
+
+impl<T: DeserializeOwned> Typed<T> {
+    fn take(reply: Reply) -> Result<Self, String> {
+        let output = reply.output.as_ref().ok_or("no structured answer was given")?;
+        let value = T::deserialize(output).map_err(|error| error.to_string())?;
+        Ok(Self { value, reply })
+    }
+}

@@ -1,0 +1,41 @@
+//! The engine, as the command line sees it.
+
+use std::{path::Path, sync::Arc};
+
+use async_trait::async_trait;
+use futures_util::future::BoxFuture;
+
+use crate::{
+    child::{Ending, Order},
+    decide::Operator,
+    event::View,
+    failure::{Result, Signal},
+    journal::{CastId, Journal},
+    project::Project,
+    ritual::Catalogue,
+};
+
+#[async_trait]
+pub trait Engine: Send + Sync {
+    /// Runs a cast, or resumes it if its id is known, until it ends or `stop` resolves.
+    async fn cast(&self, order: Order, stop: BoxFuture<'_, Signal>) -> Ending;
+}
+
+/// The config, and what the user should hear about it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Loaded {
+    pub project: Project,
+    pub notices: Vec<String>,
+}
+
+/// All that the command line is given.
+pub trait App {
+    fn catalogue(&self) -> &Catalogue;
+    fn load(&self, folder: &Path) -> Result<Loaded>;
+    fn journal(&self) -> Result<Arc<dyn Journal>>;
+    /// Whether a process is running this cast now.
+    fn is_live(&self, cast: &CastId) -> Result<bool>;
+    fn engine(&self, view: Arc<dyn View>, operator: Arc<dyn Operator>) -> Result<Arc<dyn Engine>>;
+    /// Sends diagnostics to standard error; more of them at a higher level.
+    fn trace(&self, level: u8);
+}

@@ -1,0 +1,81 @@
+//! What a running cast tells whoever watches it.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{agent::AgentEvent, child::Order, journal::RiteId};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Event<'a> {
+    StepBegan {
+        step: &'a str,
+    },
+    StepEnded {
+        step: &'a str,
+        mark: Mark,
+    },
+    CallBegan {
+        rite: RiteId,
+        medium: &'a str,
+        title: &'a str,
+    },
+    /// Printable text from a command.
+    Output {
+        rite: RiteId,
+        text: &'a str,
+    },
+    Agent {
+        rite: RiteId,
+        event: &'a AgentEvent,
+    },
+    CallEnded {
+        rite: RiteId,
+        mark: Mark,
+        detail: &'a str,
+        took: Duration,
+    },
+    /// A call was answered from the journal.
+    CallReused {
+        medium: &'a str,
+        title: &'a str,
+    },
+    Said(&'a str),
+    Report(&'a Table),
+}
+
+/// How a rite ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mark {
+    Passed,
+    Failed,
+    Cancelled,
+}
+
+/// A report. Each row's cells are aligned with the others', and its notes stand under it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Table {
+    pub heading: String,
+    pub rows: Vec<Row>,
+    pub footing: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Row {
+    pub tone: Tone,
+    pub cells: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tone {
+    Good,
+    Busy,
+    Quiet,
+    Bad,
+}
+
+pub trait View: Send + Sync {
+    fn show(&self, cast: &Order, event: Event<'_>);
+}

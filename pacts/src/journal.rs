@@ -1,0 +1,164 @@
+//! The port to the journal: what every cast did, and where an unfinished one goes on.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{
+    agent::ConversationId,
+    budget::{Spend, Usd},
+    child::Order,
+    clock::Timestamp,
+    decide::{Answer, Question},
+    event::Mark,
+    failure::Result,
+    id::text_id,
+    step::{Finish, Payload},
+};
+
+text_id! {
+    /// Eight hex digits; a child's adds more to its parent's.
+    CastId
+}
+
+impl CastId {
+    #[must_use]
+    pub fn child(&self, name: &str) -> Self {
+        Self(format!("{self}.{name}"))
+    }
+
+    /// The cast that the user started.
+    #[must_use]
+    pub fn root(&self) -> Self {
+        Self::new(self.0.split('.').next().unwrap_or_default())
+    }
+}
+
+text_id! {
+    /// A call's medium, its arguments before rendering, and its place among identical calls.
+    CallKey
+}
+
+/// Tells apart the calls that run in one process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RiteId(pub u64);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct QuestionId(pub i64);
+
+/// All that is needed to enter a step.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Checkpoint {
+    /// Counts the cast's steps from 1.
+    pub visit: u32,
+    pub at: Timestamp,
+    pub payload: Payload,
+    pub carried: Carried,
+}
+
+/// What the engine carries from step to step, beside the payload.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Carried {
+    /// Visits so far to each step that limits them.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub visits: BTreeMap<String, u32>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub conversations: BTreeMap<String, ConversationId>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub locks: BTreeSet<String>,
+}
+
+/// One call that has ended.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CallRecord {
+    pub visit: u32,
+    pub key: CallKey,
+    pub medium: String,
+    pub title: String,
+    /// What was sent: the command, the rendered prompt, the arguments.
+    pub input: String,
+    pub began: Timestamp,
+    pub ended: Timestamp,
+    pub mark: Mark,
+    pub detail: String,
+    /// This call's own. A child cast's stands in the child's records.
+    pub spend: Spend,
+    /// What a resume reuses. Absent when the call was interrupted, or has been discarded.
+    pub result: Option<Result<Value>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CastRecord {
+    pub order: Order,
+    pub began: Timestamp,
+    /// How the latest run ended. Absent while it runs, and after it was killed.
+    pub ended: Option<(Timestamp, Result<Finish>)>,
+    /// Children included.
+    pub spend: Spend,
+}
+
+impl CastRecord {
+    pub fn finish(&self) -> Option<&Finish> {
+        self.ended.as_ref().and_then(|(_, result)| result.as_ref().ok())
+    }
+}
+
+/// Which of the casts that the user started to list.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CastFilter {
+    pub id_prefix: Option<String>,
+    pub root: Option<PathBuf>,
+    pub unfinished: bool,
+    pub limit: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Durability {
+    /// Survives the process.
+    Written,
+    /// Survives the machine.
+    Synced,
+}
+
+/// Writes are buffered until [`Journal::commit`], which keeps them all or none. Reads commit first.
+pub trait Journal: Send + Sync {
+    fn new_id(&self) -> CastId;
+
+    /// Records that a run begins: of a new cast, or of a known one with this order in its place.
+    fn begin(&self, order: &Order, at: Timestamp);
+    fn checkpoint(&self, cast: &CastId, checkpoint: &Checkpoint);
+    fn call(&self, cast: &CastId, call: CallRecord);
+    /// Withdraws the result of a call, so that no later resume reuses it.
+    fn discard(&self, cast: &CastId, visit: u32, key: &CallKey);
+    fn end(&self, cast: &CastId, at: Timestamp, result: &Result<Finish>);
+    fn commit(&self, durability: Durability) -> Result<()>;
+
+    fn cast(&self, id: &CastId) -> Result<Option<CastRecord>>;
+    /// Newest first.
+    fn casts(&self, filter: &CastFilter) -> Result<Vec<CastRecord>>;
+    /// Oldest first.
+    fn children(&self, id: &CastId) -> Result<Vec<CastRecord>>;
+    /// The last `limit`, oldest first.
+    fn checkpoints(&self, id: &CastId, limit: u32) -> Result<Vec<Checkpoint>>;
+    /// Those of `from_visit` and later, in the order in which they ended.
+    fn calls(&self, id: &CastId, from_visit: u32) -> Result<Vec<CallRecord>>;
+    /// What all casts have spent since then.
+    fn cost_since(&self, since: Timestamp) -> Result<Usd>;
+
+    /// Adds a question, or finds the one that an earlier run asked under this key.
+    fn ask(&self, cast: &CastId, key: &str, question: &Question) -> Result<QuestionId>;
+    /// False if it has been answered already: the first answer stands.
+    fn answer(&self, id: QuestionId, answer: &Answer) -> Result<bool>;
+    fn answer_to(&self, id: QuestionId) -> Result<Option<Answer>>;
+
+    /// The folder for a cast's long output. It may not exist yet.
+    fn spill_folder(&self, id: &CastId) -> PathBuf;
+
+    /// Drops the oldest finished casts beyond the journal's limits.
+    fn prune(&self) -> Result<()>;
+}

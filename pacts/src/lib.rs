@@ -1,0 +1,31 @@
+//! Contracts: steps, payloads, config, errors and every port.
+//!
+//! This crate depends on no other layer, and touches no file, process, socket or variable.
+
+pub mod agent;
+pub mod budget;
+pub mod cast;
+pub mod child;
+pub mod clock;
+pub mod coding;
+pub mod decide;
+pub mod engine;
+pub mod event;
+pub mod failure;
+pub mod forge;
+pub mod guard;
+pub mod heal;
+mod id;
+pub mod journal;
+pub mod lock;
+pub mod pool;
+pub mod process;
+pub mod project;
+pub mod prompt;
+pub mod ritual;
+pub mod scm;
+pub mod services;
+pub mod shell;
+pub mod step;
+pub mod tasks;
+pub mod text;

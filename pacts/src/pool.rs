@@ -1,0 +1,66 @@
+//! The port to the worktree pool.
+//!
+//! A pooled call names the files that it starts from and returns the files that it left, so a
+//! slot holds nothing that a resume needs.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    failure::Result,
+    process::Reach,
+    scm::{Branch, CommitId, TreeId},
+};
+
+/// What a pooled worktree is to hold, and what git is to say inside it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Checkout {
+    /// The files. Whatever differs from `head` shows as staged.
+    pub tree: TreeId,
+    pub head: CommitId,
+    pub branch: Branch,
+    /// The other parent, while a merge is open.
+    pub merging: Option<CommitId>,
+    pub base: Branch,
+    pub base_head: CommitId,
+}
+
+/// Which of a program's changes count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Changes {
+    /// New files are by-products, as a gate's are.
+    Tracked,
+    /// New files count too, unless they are ignored.
+    All,
+}
+
+/// What programs in a slot are told and may touch.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Site {
+    pub root: PathBuf,
+    pub env: BTreeMap<String, String>,
+    pub reach: Reach,
+}
+
+/// One worktree, leased until it is dropped.
+#[async_trait]
+pub trait Slot: Send + Sync {
+    /// Makes the worktree hold exactly `checkout`, beside its ignored files.
+    async fn restore(&mut self, checkout: &Checkout) -> Result<Site>;
+
+    async fn snapshot(&mut self, changes: Changes) -> Result<TreeId>;
+
+    /// Whether `prepare` has passed here with this command and these lockfiles.
+    async fn is_prepared(&mut self) -> Result<bool>;
+
+    /// Records how `prepare` ended. What a passing one made stays, and out of every snapshot.
+    async fn prepared(&mut self, passed: bool) -> Result<()>;
+}
+
+#[async_trait]
+pub trait Pool: Send + Sync {
+    /// Waits for a free slot.
+    async fn lease(&self) -> Result<Box<dyn Slot>>;
+}

@@ -1,0 +1,138 @@
+//! The one port through which programs are started, confined and ended.
+
+use std::{ffi::OsString, fmt, path::PathBuf, time::Duration};
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use crate::{failure::Result, journal::CastId};
+
+/// A program to start. There is no default confinement: every spawn states its own.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Spawn {
+    pub program: OsString,
+    pub args: Vec<OsString>,
+    pub cwd: PathBuf,
+    /// Laid over the environment that the confinement lets through. `None` unsets.
+    pub env: Vec<(OsString, Option<OsString>)>,
+    pub confinement: Confinement,
+}
+
+impl Spawn {
+    pub fn new(
+        program: impl Into<OsString>,
+        cwd: impl Into<PathBuf>,
+        confinement: Confinement,
+    ) -> Self {
+        let (program, cwd) = (program.into(), cwd.into());
+        Self { program, args: Vec::new(), cwd, env: Vec::new(), confinement }
+    }
+
+    #[must_use]
+    pub fn args(mut self, args: impl IntoIterator<Item: Into<OsString>>) -> Self {
+        self.args.extend(args.into_iter().map(Into::into));
+        self
+    }
+
+    #[must_use]
+    pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        self.env.push((name.into(), Some(value.into())));
+        self
+    }
+
+    #[must_use]
+    pub fn unset(mut self, name: impl Into<OsString>) -> Self {
+        self.env.push((name.into(), None));
+        self
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Confinement {
+    /// With the user's credentials. Only for programs that no agent can edit, such as git.
+    Unconfined,
+    Confined(Reach),
+}
+
+/// What a confined program may touch, beyond the system and its own temporary files.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reach {
+    pub writable: Vec<PathBuf>,
+    pub readable: Vec<PathBuf>,
+    /// Variables that pass although they hold secrets, such as an agent's own key. A trailing
+    /// `*` stands for any ending.
+    pub variables: Vec<String>,
+}
+
+/// How a program ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+    TimedOut,
+}
+
+impl Exit {
+    pub fn passed(self) -> bool {
+        self == Self::Code(0)
+    }
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Code(code) => write!(f, "exit {code}"),
+            Self::Signal(signal) => write!(f, "killed by signal {signal}"),
+            Self::TimedOut => write!(f, "timed out"),
+        }
+    }
+}
+
+/// The whole output of a program that is trusted to print little.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Captured {
+    pub exit: Exit,
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+}
+
+/// A running program and its pipes.
+pub struct Running {
+    pub stdin: Box<dyn AsyncWrite + Send + Unpin>,
+    pub stdout: Box<dyn AsyncRead + Send + Unpin>,
+    pub stderr: Box<dyn AsyncRead + Send + Unpin>,
+    pub process: Box<dyn Process>,
+}
+
+/// Dropping one begins to end it and all its descendants; [`Processes::settle`] waits for that.
+#[async_trait]
+pub trait Process: Send {
+    /// Waits for the program itself, then ends whatever it left running. Safe to cancel.
+    async fn wait(&mut self) -> Result<Exit>;
+
+    /// Ends the program and all its descendants: politely first, then by force.
+    async fn end(&mut self) -> Result<Exit>;
+}
+
+#[async_trait]
+pub trait Processes: Send + Sync {
+    /// Where `program` is on the search path.
+    fn find(&self, program: &str) -> Option<PathBuf>;
+
+    /// Starts a program with no terminal, so that nothing can stop to ask for a password.
+    async fn start(&self, spawn: Spawn) -> Result<Running>;
+
+    /// Runs a program to its end, or until `timeout`.
+    async fn capture(&self, spawn: Spawn, stdin: &[u8], timeout: Duration) -> Result<Captured>;
+
+    /// Returns once every dropped [`Process`] is gone.
+    async fn settle(&self);
+
+    /// Marks all that starts from now on as `cast`'s, so that it can be found after a crash.
+    fn own(&self, cast: &CastId);
+
+    /// Ends what a dead run of `cast` left running.
+    async fn end_leftovers(&self, cast: &CastId) -> Result<()>;
+}

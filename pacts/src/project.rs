@@ -1,0 +1,153 @@
+//! The config, read once where a cast starts, journaled, and handed to its children.
+//!
+//! It holds no secret.
+
+use std::{collections::BTreeMap, fmt, path::PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{agent::Effort, budget::Budget, forge::ForgeKind, scm::Branch, tasks::Tasks};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Project {
+    /// The top of the checkout, or the plain folder where there is no repository.
+    pub root: PathBuf,
+    pub forge: ForgeSettings,
+    /// Configured commands, and detected ones where none is configured.
+    pub tasks: Tasks,
+    pub heal: HealSettings,
+    pub agent: AgentSettings,
+    pub sandbox: SandboxSettings,
+    pub budget: Budget,
+    /// The size of the worktree pool. Unset, it grows to what is asked of it.
+    pub worktrees: Option<u32>,
+    /// `[defaults.<ritual>]`, as flags would be typed.
+    pub defaults: BTreeMap<String, Vec<String>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ForgeSettings {
+    pub kind: Option<ForgeKind>,
+    /// Unset: `origin`, or the only remote.
+    pub remote: Option<String>,
+    /// The base on the local forge. Elsewhere each pull request names its own.
+    pub base: Option<Branch>,
+    /// Where the forge's API is, if the remote does not tell. Only the user may set it.
+    pub api_url: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HealSettings {
+    pub tasks: Vec<Task>,
+    pub merge_when: MergeWhen,
+    /// Gates run one at a time, for suites that share a port or a database.
+    pub serial_gates: bool,
+    /// False turns signing off. True leaves it to git's own config.
+    pub sign_commits: bool,
+    pub wait_label: String,
+    /// By prefix of a check's name. Empty: the required checks count, or else all.
+    pub jobs: BTreeMap<String, JobSettings>,
+}
+
+impl Default for HealSettings {
+    fn default() -> Self {
+        Self {
+            tasks: vec![Task::Merge, Task::Ci],
+            merge_when: MergeWhen::default(),
+            serial_gates: false,
+            sign_commits: true,
+            wait_label: "pr::wait".to_owned(),
+            jobs: BTreeMap::new(),
+        }
+    }
+}
+
+/// One kind of work on a pull request, in working order.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Task {
+    Merge,
+    Ci,
+}
+
+impl fmt::Display for Task {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Merge => "merge",
+            Self::Ci => "ci",
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum MergeWhen {
+    /// When the branch conflicts, or when merging would cure a red check.
+    #[default]
+    Needed,
+    Behind,
+    Never,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct JobSettings {
+    pub covering: bool,
+    pub rerun: bool,
+    pub gate: Option<String>,
+    pub fast: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AgentSettings {
+    pub program: AgentProgram,
+    pub effort: Effort,
+    pub max_turns: Option<u32>,
+    /// Slow commands that the agent is asked to leave to the ritual.
+    pub may_not_run: Vec<String>,
+    pub models: Models,
+}
+
+/// Only the user may choose this.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AgentProgram {
+    /// Claude Code, by name or path.
+    Claude(String),
+    /// A shell command that reads the prompt on standard input.
+    Command(String),
+}
+
+impl Default for AgentProgram {
+    fn default() -> Self {
+        Self::Claude("claude".to_owned())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Models {
+    pub fix: String,
+    /// For retries and for large repairs.
+    pub escalated: String,
+}
+
+impl Default for Models {
+    fn default() -> Self {
+        Self { fix: "sonnet".to_owned(), escalated: "opus".to_owned() }
+    }
+}
+
+/// What the user grants to confined programs. Only the user may set it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SandboxSettings {
+    /// Variables that pass. A trailing `*` stands for any ending.
+    pub variables: Vec<String>,
+}

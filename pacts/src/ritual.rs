@@ -1,0 +1,99 @@
+//! A ritual: flags, and the first payload that they make.
+
+use clap::{ArgAction, ArgMatches, Args, Command};
+
+use crate::{
+    failure::{Failure, Result},
+    step::{Graph, Payload, Step},
+};
+
+/// A workflow. The struct's fields are its flags, and its doc comments are its help.
+pub trait Ritual: Args {
+    const NAME: &'static str;
+
+    /// How many steps one cast may take.
+    const MAX_STEPS: u32 = 1000;
+
+    type First: Step;
+
+    fn first(self) -> Self::First;
+}
+
+/// A ritual with its type erased.
+#[derive(Clone, Copy)]
+pub struct Listing {
+    pub name: &'static str,
+    pub max_steps: u32,
+    pub graph: fn() -> Result<Graph>,
+    flags: fn(Command) -> Command,
+    first: fn(&ArgMatches) -> Result<Payload>,
+}
+
+impl Listing {
+    pub fn of<R: Ritual>() -> Self {
+        Self {
+            name: R::NAME,
+            max_steps: R::MAX_STEPS,
+            graph: Graph::from::<R::First>,
+            flags: R::augment_args,
+            first: |matches| Payload::of(&R::from_arg_matches(matches).map_err(refused)?.first()),
+        }
+    }
+
+    /// The ritual's flags. The last repeat of a flag wins, and a switch also takes a value.
+    pub fn command(&self) -> Command {
+        let command = (self.flags)(Command::new(self.name));
+        command.args_override_self(true).mut_args(|arg| match arg.get_action() {
+            ArgAction::SetTrue => arg
+                .action(ArgAction::Set)
+                .num_args(0..=1)
+                .value_name("BOOL")
+                .default_value("false")
+                .default_missing_value("true")
+                .hide_default_value(true)
+                .hide_possible_values(true),
+            _ => arg,
+        })
+    }
+
+    /// The first payload for flags as they are typed.
+    pub fn first(&self, flags: &[String]) -> Result<Payload> {
+        let matches = self.command().no_binary_name(true).try_get_matches_from(flags);
+        let first = matches.map_err(refused).and_then(|matches| (self.first)(&matches));
+        first.map_err(|failure| failure.hint(format!("see `rituals cast {} --help`", self.name)))
+    }
+}
+
+fn refused(error: clap::Error) -> Failure {
+    let text = error.to_string();
+    let cause = text.split("\n\n").next().unwrap_or_default();
+    Failure::setup(cause.trim().trim_start_matches("error: "))
+}
+
+/// The rituals that can be cast.
+#[derive(Clone, Default)]
+pub struct Catalogue(Vec<Listing>);
+
+impl Catalogue {
+    #[must_use]
+    pub fn with<R: Ritual>(mut self) -> Self {
+        self.0.push(Listing::of::<R>());
+        self
+    }
+
+    pub fn all(&self) -> &[Listing] {
+        &self.0
+    }
+
+    pub fn find(&self, name: &str) -> Result<&Listing> {
+        let mut found = self.0.iter().filter(|listing| listing.name == name);
+        match (found.next(), found.next()) {
+            (Some(listing), None) => Ok(listing),
+            (Some(_), Some(_)) => {
+                Err(Failure::setup(format!("two rituals are named `{name}`")).hint("rename one"))
+            }
+            (None, _) => Err(Failure::setup(format!("there is no ritual named `{name}`"))
+                .hint("`rituals list` shows them all")),
+        }
+    }
+}

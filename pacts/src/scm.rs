@@ -1,0 +1,182 @@
+//! The port to the user's repository.
+
+use std::path::PathBuf;
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+
+use crate::{failure::Result, id::text_id};
+
+text_id! {
+    /// A full commit hash.
+    CommitId
+}
+
+impl CommitId {
+    pub fn short(&self) -> &str {
+        self.0.get(..8).unwrap_or(&self.0)
+    }
+}
+
+text_id! {
+    /// A full tree hash.
+    TreeId
+}
+
+text_id! {
+    /// A branch's name, without `refs/heads/`. Anybody may have chosen it.
+    Branch
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Remote {
+    pub name: String,
+    /// As configured, before `insteadOf`. It may hold a password: never show it.
+    pub url: String,
+    /// After `insteadOf`.
+    pub resolved_url: String,
+}
+
+/// Where a branch is published.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Destination {
+    /// The branch in the user's own repository.
+    Local,
+    Remote(String),
+}
+
+/// A merge that was worked out with no checkout.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Merge {
+    /// With conflict markers, if there are conflicts.
+    pub tree: TreeId,
+    pub conflicts: Vec<String>,
+    /// What git says about the conflicts.
+    pub messages: String,
+}
+
+/// One file that differs between two trees.
+#[derive(Clone, Debug, PartialEq)]
+pub struct FileChange {
+    pub path: String,
+    pub before: Option<Content>,
+    pub after: Option<Content>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Content {
+    Text(String),
+    /// Binary, a submodule, or over [`Content::TEXT_LIMIT`].
+    Opaque {
+        bytes: u64,
+    },
+}
+
+impl Content {
+    pub const TEXT_LIMIT: u64 = 16 * 1024 * 1024;
+
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            Self::Opaque { .. } => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NewCommit {
+    pub tree: TreeId,
+    pub parents: Vec<CommitId>,
+    pub message: String,
+    /// A draft is only ever kept, so it is not signed.
+    pub draft: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Pushed {
+    /// The branch holds the commit, now or from an earlier try.
+    Arrived,
+    /// The branch was no longer where it was surveyed, and was left alone.
+    HeadMoved,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct LocalBranch {
+    pub head: CommitId,
+    /// The user's worktree that has it checked out.
+    pub worktree: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Hook {
+    PreCommit,
+    PreMergeCommit,
+    PrepareCommitMsg,
+    CommitMsg,
+    PrePush,
+}
+
+impl Hook {
+    pub const ALL: [Self; 5] = [
+        Self::PreCommit,
+        Self::PreMergeCommit,
+        Self::PrepareCommitMsg,
+        Self::CommitMsg,
+        Self::PrePush,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::PreCommit => "pre-commit",
+            Self::PreMergeCommit => "pre-merge-commit",
+            Self::PrepareCommitMsg => "prepare-commit-msg",
+            Self::CommitMsg => "commit-msg",
+            Self::PrePush => "pre-push",
+        }
+    }
+}
+
+/// None of these runs a hook, and only `push` and `fast_forward` move a branch.
+#[async_trait]
+pub trait Scm: Send + Sync {
+    async fn remotes(&self) -> Result<Vec<Remote>>;
+    async fn current_branch(&self) -> Result<Option<Branch>>;
+    async fn local_branch(&self, branch: &Branch) -> Result<Option<LocalBranch>>;
+    /// Whether no tracked file has uncommitted changes, and no merge or rebase is open.
+    async fn is_clean(&self, worktree: &std::path::Path) -> Result<bool>;
+    /// The hooks that a commit and a push from the user's checkout would run.
+    async fn hooks(&self) -> Result<Vec<Hook>>;
+
+    /// Fetches those of `commits` that are missing, in one go, and moves no ref. Returns those
+    /// that the remote does not have.
+    async fn fetch(&self, remote: &str, commits: &[CommitId]) -> Result<Vec<CommitId>>;
+    async fn tree_of(&self, commit: &CommitId) -> Result<TreeId>;
+    async fn merge_base(&self, a: &CommitId, b: &CommitId) -> Result<Option<CommitId>>;
+    async fn merge(&self, ours: &CommitId, theirs: &CommitId) -> Result<Merge>;
+    async fn changed_paths(&self, from: &TreeId, to: &TreeId) -> Result<Vec<String>>;
+    async fn changes(&self, from: &TreeId, to: &TreeId) -> Result<Vec<FileChange>>;
+
+    /// Fails if the user has no identity, or cannot sign although commits are to be signed.
+    async fn check_committing(&self) -> Result<()>;
+    /// Fails if a push would be refused for want of access.
+    async fn check_pushing(&self, to: &Destination, branch: &Branch, head: &CommitId)
+    -> Result<()>;
+
+    async fn commit(&self, commit: &NewCommit) -> Result<CommitId>;
+    /// Moves `branch` from `from` to its descendant `commit`. Never forces.
+    async fn push(
+        &self,
+        to: &Destination,
+        branch: &Branch,
+        from: &CommitId,
+        commit: &CommitId,
+    ) -> Result<Pushed>;
+
+    /// Points `refs/rituals/{name}` at `commit`.
+    async fn keep(&self, name: &str, commit: &CommitId) -> Result<()>;
+    /// The names and commits under `refs/rituals/{folder}/`.
+    async fn kept(&self, folder: &str) -> Result<Vec<(String, CommitId)>>;
+    async fn forget(&self, name: &str) -> Result<()>;
+}

@@ -1,0 +1,33 @@
+//! How steps and the engine reach ports and mills. Each is bound on first use.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use crate::{
+    agent::Agent,
+    failure::Result,
+    forge::{Forge, ForgeKind},
+    guard::Guard,
+    heal::{Prompts, Reports, Surveyor, Verdicts},
+    pool::Pool,
+    scm::Scm,
+    shell::ShellRunner,
+};
+
+/// The services of one project.
+#[async_trait]
+pub trait Services: Send + Sync {
+    /// `kind` overrides the config and the remote.
+    async fn forge(&self, kind: Option<ForgeKind>) -> Result<Arc<dyn Forge>>;
+    async fn scm(&self) -> Result<Arc<dyn Scm>>;
+    async fn pool(&self) -> Result<Arc<dyn Pool>>;
+    fn agent(&self) -> Arc<dyn Agent>;
+    fn shell(&self) -> Arc<dyn ShellRunner>;
+
+    async fn surveyor(&self, kind: Option<ForgeKind>) -> Result<Arc<dyn Surveyor>>;
+    fn verdicts(&self) -> &dyn Verdicts;
+    fn prompts(&self) -> &dyn Prompts;
+    fn reports(&self) -> &dyn Reports;
+    fn guard(&self) -> &dyn Guard;
+}

@@ -1,0 +1,192 @@
+//! The `shell` medium, and the port that runs its commands.
+
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+
+use async_trait::async_trait;
+use futures_util::future::BoxFuture;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    cast::Cast,
+    failure::Result,
+    pool::Checkout,
+    process::{Confinement, Exit},
+    prompt::Evidence,
+    scm::TreeId,
+};
+
+/// The arguments of one `shell` call.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ShellCall {
+    pub command: String,
+    /// Shown in place of the command.
+    pub title: Option<String>,
+    pub cwd: Option<PathBuf>,
+    pub env: BTreeMap<String, String>,
+    pub stdin: String,
+    pub timeout: Option<Duration>,
+    pub unconfined: bool,
+    /// Runs in the pool on these files, and not in the user's checkout.
+    pub pooled: Option<Checkout>,
+    /// A lock to hold while it runs.
+    pub exclusive: Option<String>,
+    /// Casts side by side that make this same call get the result of one run.
+    pub shared: bool,
+}
+
+/// A `shell` call that runs when awaited.
+#[must_use = "a call does nothing until it is awaited"]
+pub struct Shell<'a> {
+    pub(crate) cast: &'a Cast,
+    pub(crate) call: ShellCall,
+}
+
+impl Shell<'_> {
+    /// What to show in place of the command.
+    pub fn title(mut self, title: impl Into<String>) -> Self {
+        self.call.title = Some(title.into());
+        self
+    }
+
+    /// The folder to run in, relative to the project's root.
+    pub fn cwd(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.call.cwd = Some(folder.into());
+        self
+    }
+
+    /// Sets a variable. This is the way to hand foreign text to a command.
+    pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.call.env.insert(name.into(), value.into());
+        self
+    }
+
+    pub fn stdin(mut self, text: impl Into<String>) -> Self {
+        self.call.stdin = text.into();
+        self
+    }
+
+    pub fn timeout(mut self, limit: Duration) -> Self {
+        self.call.timeout = Some(limit);
+        self
+    }
+
+    /// Runs with the user's credentials. Never use this on anything that an agent can edit.
+    pub fn unconfined(mut self) -> Self {
+        self.call.unconfined = true;
+        self
+    }
+
+    /// Runs in a pooled worktree that holds `checkout`.
+    pub fn on(mut self, checkout: &Checkout) -> Self {
+        self.call.pooled = Some(checkout.clone());
+        self
+    }
+
+    /// Waits until no other call, in any of the user's casts, runs under this lock.
+    pub fn exclusive(mut self, lock: impl Into<String>) -> Self {
+        self.call.exclusive = Some(lock.into());
+        self
+    }
+
+    /// Lets casts side by side share one run of this very call.
+    pub fn shared(mut self) -> Self {
+        self.call.shared = true;
+        self
+    }
+}
+
+impl<'a> IntoFuture for Shell<'a> {
+    type Output = Result<ShellRun>;
+    type IntoFuture = BoxFuture<'a, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        self.cast.port().shell(self.call)
+    }
+}
+
+/// What a command did. One that exits non-zero is a result too, not a failure.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ShellRun {
+    pub command: String,
+    pub exit: Exit,
+    pub stdout: Output,
+    pub stderr: Output,
+    /// After a pooled call: the tracked files as the command left them.
+    pub tree: Option<TreeId>,
+}
+
+impl ShellRun {
+    pub fn passed(&self) -> bool {
+        self.exit.passed()
+    }
+
+    /// Standard output, then standard error.
+    pub fn text(&self) -> String {
+        let streams = [self.stdout.text(), self.stderr.text()];
+        let streams = streams.iter().map(|text| text.trim_end()).filter(|text| !text.is_empty());
+        streams.collect::<Vec<_>>().join("\n")
+    }
+}
+
+impl From<&ShellRun> for Evidence {
+    fn from(run: &ShellRun) -> Self {
+        Self::log(format!("Output of `{}` ({})", run.command, run.exit), run.text())
+    }
+}
+
+/// One stream of a command, however long: its two ends are at hand, and the rest is in a file.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Output {
+    /// The start, or all of it when there is no `file`.
+    pub head: String,
+    pub tail: String,
+    pub bytes: u64,
+    pub file: Option<PathBuf>,
+}
+
+impl Output {
+    /// The most that is kept at hand of each end, in bytes.
+    pub const END: usize = 64 * 1024;
+
+    /// The most that is kept in the file, in bytes.
+    pub const ON_DISK: u64 = 256 * 1024 * 1024;
+
+    /// All that is at hand, with a line where the middle is left out.
+    pub fn text(&self) -> String {
+        let Self { head, tail, bytes, file } = self;
+        match file {
+            Some(file) => {
+                format!("{head}\n[… {bytes} bytes in all; see {} …]\n{tail}", file.display())
+            }
+            None => format!("{head}{tail}"),
+        }
+    }
+}
+
+impl From<&str> for Output {
+    fn from(text: &str) -> Self {
+        Self { head: text.to_owned(), bytes: text.len() as u64, ..Self::default() }
+    }
+}
+
+/// A call with its place and limits settled.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ShellJob {
+    pub command: String,
+    pub cwd: PathBuf,
+    pub env: BTreeMap<String, String>,
+    pub stdin: String,
+    pub timeout: Duration,
+    pub confinement: Confinement,
+    /// Long output goes to this path plus `.stdout` or `.stderr`. Its folder may not exist yet.
+    pub spill: PathBuf,
+}
+
+/// Is told of output as it comes: printable text, in whole lines where lines are short.
+pub type Listener<'a> = &'a (dyn Fn(&str) + Send + Sync);
+
+#[async_trait]
+pub trait ShellRunner: Send + Sync {
+    /// Runs the command. The result's `tree` is left for the caller to fill.
+    async fn run(&self, job: ShellJob, listener: Listener<'_>) -> Result<ShellRun>;
+}
