@@ -1,0 +1,1 @@
+//! Tests against real programs, which `cargo xtask e2e` installs.
