@@ -6,7 +6,9 @@ use std::{collections::BTreeMap, fmt, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{agent::Effort, budget::Budget, forge::ForgeKind, scm::Branch, tasks::Tasks};
+use crate::{
+    agent::Effort, budget::Budget, failure::Failure, forge::ForgeKind, scm::Branch, tasks::Tasks,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -30,6 +32,8 @@ pub struct Project {
 #[serde(default)]
 pub struct ForgeSettings {
     pub kind: Option<ForgeKind>,
+    /// Why the configured forge cannot be used. Only a cast that needs it fails with this.
+    pub refusal: Option<Failure>,
     /// Unset: `origin`, or the only remote.
     pub remote: Option<String>,
     /// The base on the local forge. Elsewhere each pull request names its own.

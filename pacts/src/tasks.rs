@@ -22,20 +22,55 @@ pub struct Tasks {
 }
 
 impl Tasks {
-    /// Each command comes from the first that offers it, but every runner's `prepare` is needed.
+    /// A project whose gate is its tests.
+    pub fn tested_by(command: impl Into<String>) -> Self {
+        let command = Some(command.into());
+        Self { gate: command.clone(), tests: command, ..Self::default() }
+    }
+
+    /// Each command comes from the first that offers it, but every runner's `prepare` is needed,
+    /// and a gate whose runner knows of no tests is followed by the other's.
     #[must_use]
-    pub fn or(mut self, other: Self) -> Self {
+    pub fn or(self, mut other: Self) -> Self {
+        if self.tests.is_some() {
+            (other.gate, other.tests) = (None, None);
+        }
+        self.and(other)
+    }
+
+    /// Two parts of one project, which must both pass.
+    #[must_use]
+    pub fn and(mut self, other: Self) -> Self {
+        let both = |first, second| match (first, second) {
+            (Some(first), Some(second)) => Some(format!("{first} && {second}")),
+            (first, second) => first.or(second),
+        };
         self.lockfiles.extend(other.lockfiles);
         Self {
-            gate: self.gate.or(other.gate),
-            tests: self.tests.or(other.tests),
+            gate: both(self.gate, other.gate),
+            tests: both(self.tests, other.tests),
             coverage: self.coverage.or(other.coverage),
             fast_coverage: self.fast_coverage.or(other.fast_coverage),
-            prepare: match (self.prepare, other.prepare) {
-                (Some(first), Some(second)) => Some(format!("{first} && {second}")),
-                (first, second) => first.or(second),
-            },
+            prepare: both(self.prepare, other.prepare),
             lockfiles: self.lockfiles,
+        }
+    }
+
+    /// These configured commands, with `detected` ones in the gaps. A blank `prepare` means none.
+    #[must_use]
+    pub fn over(self, detected: Self) -> Self {
+        let gate = self.gate.or(detected.gate);
+        let coverage = self.coverage.or(detected.coverage);
+        Self {
+            tests: self.tests.or(detected.tests).or_else(|| gate.clone()),
+            fast_coverage: self
+                .fast_coverage
+                .or(detected.fast_coverage)
+                .or_else(|| coverage.clone()),
+            prepare: self.prepare.or(detected.prepare).filter(|command| !command.is_empty()),
+            lockfiles: detected.lockfiles,
+            gate,
+            coverage,
         }
     }
 }
