@@ -1,1 +1,120 @@
-//! Config files.
+//! Config files: the repository's `.vekna.toml` over the user's own file.
+
+mod checkout;
+mod defaults;
+mod document;
+mod draft;
+mod jobs;
+mod keys;
+
+use std::{
+    collections::BTreeMap,
+    path::{self, Path, PathBuf},
+};
+
+use pacts::{
+    engine::Loaded,
+    failure::{Failure, Result},
+    project::{AgentProgram, Project},
+};
+
+use self::{
+    checkout::Checkout,
+    document::{Document, Owner},
+    draft::Draft,
+};
+
+/// The config of a cast that starts in `folder`. Its `tasks` hold configured commands only.
+pub fn read(folder: &Path, env: &BTreeMap<String, String>) -> Result<Loaded> {
+    let variable = |name: &str| env.get(name).map(String::as_str).filter(|text| !text.is_empty());
+    let absolute = |name| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let home = absolute("HOME");
+    let config_home = absolute("XDG_CONFIG_HOME").or_else(|| Some(home.as_ref()?.join(".config")));
+    let user_file = config_home.map(|folder| folder.join("vekna/config.toml"));
+
+    let checkout = Checkout::around(folder)?;
+    let mut draft = Draft::new(home, user_file.clone());
+    if let Some(path) = user_file
+        && let Some(document) = Document::read(path, Owner::User)?
+    {
+        apply_users(&document, &checkout, &mut draft)?;
+    }
+    if let Some(path) = checkout.nearest(".vekna.toml")
+        && let Some(document) = Document::read(path, Owner::Repository)?
+    {
+        keys::apply(document.top(&document.parse()?), &mut draft)?;
+    }
+
+    let mut loaded = draft.finish(checkout.root);
+    apply_variables(variable, &mut loaded.project)?;
+    Ok(loaded)
+}
+
+fn apply_users(document: &Document, checkout: &Checkout, draft: &mut Draft) -> Result<()> {
+    let table = document.parse()?;
+    let (projects, general): (Vec<_>, Vec<_>) =
+        document.top(&table).into_iter().partition(|entry| entry.name() == "projects");
+    keys::apply(general, draft)?;
+
+    for projects in projects {
+        let mut projects = projects.entries()?;
+        // A path says more than a name, so it comes later and wins.
+        projects.sort_by_key(|project| Path::new(project.name()).is_absolute());
+        for project in projects {
+            let entries = project.entries()?;
+            if checkout.is_called(project.name()) {
+                keys::apply(entries, draft)?;
+            } else {
+                // A slip is reported on the day it is made, whichever project it is in.
+                keys::apply(entries, &mut draft.clone())?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn apply_variables<'a>(
+    variable: impl Fn(&str) -> Option<&'a str>,
+    project: &mut Project,
+) -> Result<()> {
+    match (variable("RITUALS_CLAUDE"), variable("RITUALS_AGENT_COMMAND")) {
+        (Some(_), Some(_)) => {
+            return Err(Failure::setup("RITUALS_CLAUDE and RITUALS_AGENT_COMMAND are both set")
+                .hint("unset one of them"));
+        }
+        (Some(program), None) => {
+            let here = path::absolute(".").unwrap_or_default();
+            project.agent.program = claude(program, &here);
+        }
+        (None, Some(command)) => project.agent.program = AgentProgram::Command(command.to_owned()),
+        (None, None) => {}
+    }
+    if let Some(address) = variable("RITUALS_FORGE_API_URL") {
+        if !is_web_address(address) {
+            return Err(Failure::setup(format!("RITUALS_FORGE_API_URL must be {WEB_ADDRESS}"))
+                .hint("correct it, or unset it"));
+        }
+        project.forge.api_url = Some(address.to_owned());
+    }
+    Ok(())
+}
+
+/// A relative path is settled here, or it would later name a file of the branch under repair.
+fn claude(program: &str, folder: &Path) -> AgentProgram {
+    AgentProgram::Claude(if program.contains('/') {
+        folder.join(program).display().to_string()
+    } else {
+        program.to_owned()
+    })
+}
+
+const WEB_ADDRESS: &str = "an http or https address, with no user name or password in it";
+
+/// The config is journaled, so an address may hold no secret.
+fn is_web_address(text: &str) -> bool {
+    url::Url::parse(text).is_ok_and(|url| {
+        matches!(url.scheme(), "http" | "https")
+            && url.username().is_empty()
+            && url.password().is_none()
+    })
+}

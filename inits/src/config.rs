@@ -1,0 +1,28 @@
+//! Binds the config files to the task runners.
+
+use std::{collections::BTreeMap, path::Path};
+
+use links::tasks::{
+    cargo::Cargo, go::Go, just::Just, make::Make, mise::Mise, npm::Npm, pytest::Pytest,
+};
+use pacts::{
+    engine::Loaded,
+    failure::Result,
+    tasks::{TaskRunner, Tasks},
+};
+
+/// A task written for one of these speaks for the whole project, so the first one found counts.
+const GENERAL: [&dyn TaskRunner; 3] = [&Mise, &Just, &Make];
+
+/// Each of these speaks for its own language only, so all of them count.
+const BY_LANGUAGE: [&dyn TaskRunner; 4] = [&Cargo, &Npm, &Go, &Pytest];
+
+/// The config of a cast that starts in `folder`. It reads files, and starts no program.
+pub fn load(folder: &Path, env: &BTreeMap<String, String>) -> Result<Loaded> {
+    let mut loaded = links::config::read(folder, env)?;
+    let detect = |runner: &dyn TaskRunner| runner.detect(&loaded.project.root);
+    let general = GENERAL.map(detect).into_iter().fold(Tasks::default(), Tasks::or);
+    let by_language = BY_LANGUAGE.map(detect).into_iter().fold(Tasks::default(), Tasks::and);
+    loaded.project.tasks = loaded.project.tasks.over(general.or(by_language));
+    Ok(loaded)
+}

@@ -1,0 +1,37 @@
+//! The config while its layers are laid over one another, weakest first.
+
+use std::{fmt::Display, path::PathBuf};
+
+use pacts::{engine::Loaded, failure::Failure, project::Project};
+
+use super::{defaults::Defaults, document::Entry};
+
+#[derive(Clone, Default)]
+pub(super) struct Draft {
+    pub project: Project,
+    pub defaults: Defaults,
+    pub home: Option<PathBuf>,
+    user_file: Option<PathBuf>,
+    notices: Vec<String>,
+}
+
+impl Draft {
+    pub fn new(home: Option<PathBuf>, user_file: Option<PathBuf>) -> Self {
+        Self { home, user_file, ..Self::default() }
+    }
+
+    pub fn notice(&mut self, entry: &Entry, rest: impl Display) {
+        self.notices.push(entry.remark(rest));
+    }
+
+    pub fn users_only(&self, entry: &Entry) -> Failure {
+        let file = self.user_file.clone().unwrap_or_else(|| "~/.config/vekna/config.toml".into());
+        let hint = format!("move it to your own config, {}", file.display());
+        entry.refuse("is not for a repository to set").hint(hint)
+    }
+
+    pub fn finish(self, root: PathBuf) -> Loaded {
+        let project = Project { root, defaults: self.defaults.into_flags(), ..self.project };
+        Loaded { project, notices: self.notices }
+    }
+}

@@ -1,0 +1,290 @@
+//! Every key, who may set it, and what it does.
+
+use pacts::{
+    agent::Effort,
+    budget::Budget,
+    failure::{Failure, Result},
+    forge::ForgeKind,
+    project::{AgentProgram, MergeWhen, Models, Task},
+    scm::Branch,
+};
+
+use super::{
+    WEB_ADDRESS, claude,
+    document::{Entry, Owner},
+    draft::Draft,
+    is_web_address, jobs,
+};
+
+type Setter = fn(&mut Draft, &Entry) -> Result<()>;
+
+/// Tables that name a program, loosen the sandbox or say where a token goes.
+const USERS_TABLES: [&str; 4] = ["agent", "forge", "sandbox", "projects"];
+
+/// These are applied first, so that the key that replaced one wins.
+const RETIRED: &[(&str, Setter)] = &[
+    ("cabinet.agent.model", |d, e| {
+        d.project.agent.models = Models { fix: e.word()?, escalated: e.word()? };
+        retire(d, e, "it is read as every model of [cabinet.agent.models]")
+    }),
+    ("cabinet.agent.may_run", |d, e| retire(d, e, "it is ignored; see `may_not_run`")),
+    ("cabinet.labels.marker", |d, e| retire(d, e, "it is ignored")),
+    ("cabinet.ci.gate_checks", |d, e| {
+        jobs::replace_kind(&mut d.project.heal.jobs, e.texts()?, false);
+        retire(d, e, "it is read as jobs of [cabinet.ci.jobs]")
+    }),
+    ("cabinet.ci.cover_checks", |d, e| {
+        retire(d, e, "it is ignored; set `covering = true` on a job of [cabinet.ci.jobs]")
+    }),
+    ("cabinet.ci.patch_check", |d, e| {
+        jobs::replace_kind(&mut d.project.heal.jobs, vec![e.text()?], true);
+        retire(d, e, "it is read as a covering job of [cabinet.ci.jobs]")
+    }),
+];
+
+const CURRENT: &[(&str, Setter)] = &[
+    ("cabinet.forge", forge),
+    ("cabinet.base", |d, e| set(&mut d.project.forge.base, Branch::new(e.word()?))),
+    ("cabinet.remote", |d, e| set(&mut d.project.forge.remote, e.word()?)),
+    ("cabinet.gate", |d, e| set(&mut d.project.tasks.gate, e.text()?)),
+    ("cabinet.coverage", |d, e| set(&mut d.project.tasks.coverage, e.text()?)),
+    ("cabinet.fast_coverage", |d, e| set(&mut d.project.tasks.fast_coverage, e.text()?)),
+    ("cabinet.sign_commits", |d, e| set(&mut d.project.heal.sign_commits, e.switch()?)),
+    ("cabinet.labels.wait", |d, e| set(&mut d.project.heal.wait_label, e.text()?)),
+    ("cabinet.ci.jobs", |d, e| set(&mut d.project.heal.jobs, jobs::read(e)?)),
+    ("cabinet.agent.effort", |d, e| set(&mut d.project.agent.effort, e.choice(EFFORTS)?)),
+    ("cabinet.agent.max_turns", |d, e| {
+        set(&mut d.project.agent.max_turns, Some(e.whole(0)?).filter(|&turns| turns > 0))
+    }),
+    ("cabinet.agent.may_not_run", |d, e| set(&mut d.project.agent.may_not_run, e.texts()?)),
+    ("cabinet.agent.models.fix", |d, e| set(&mut d.project.agent.models.fix, e.word()?)),
+    ("cabinet.agent.models.escalated", |d, e| {
+        set(&mut d.project.agent.models.escalated, e.word()?)
+    }),
+    ("circle.worktrees", |d, e| set(&mut d.project.worktrees, e.whole(1)?)),
+    // Blank text is kept, since it turns the detected command off.
+    ("circle.prepare", |d, e| {
+        set(&mut d.project.tasks.prepare, e.optional_text()?.unwrap_or_default())
+    }),
+    ("defaults", |d, e| d.defaults.add(e)),
+    ("heal.tasks", tasks),
+    ("heal.merge_when", |d, e| set(&mut d.project.heal.merge_when, e.choice(MERGE_WHEN)?)),
+    ("heal.serial_gates", |d, e| set(&mut d.project.heal.serial_gates, e.switch()?)),
+    ("heal.tests", |d, e| set(&mut d.project.tasks.tests, e.text()?)),
+    ("budget.max_cost", |d, e| limit(d, e, e.dollars()?, |b| &mut b.max_cost)),
+    ("budget.max_cost_each", |d, e| limit(d, e, e.dollars()?, |b| &mut b.max_cost_each)),
+    ("budget.max_cost_daily", |d, e| limit(d, e, e.dollars()?, |b| &mut b.max_cost_daily)),
+    ("budget.max_time", |d, e| {
+        let time = Some(e.duration()?);
+        match d.project.budget.max_time {
+            None => set(&mut d.project.budget.max_time, time),
+            Some(_) => limit(d, e, time, |b| &mut b.max_time),
+        }
+    }),
+    ("agent.claude", claude_program),
+    ("agent.command", |d, e| set(&mut d.project.agent.program, AgentProgram::Command(e.text()?))),
+    ("forge.api_url", api_url),
+    ("sandbox.variables", |d, e| set(&mut d.project.sandbox.variables, e.texts()?)),
+    ("rituals.modules", modules),
+    ("rituals.files", |d, e| {
+        e.texts()?;
+        d.notice(e, "is ignored: it names Python sources");
+        Ok(())
+    }),
+    // Keys of vekna and cabinet that nothing reads. They are checked all the same.
+    ("cabinet.main_fix_branch", |_, e| match e.word()?.matches("{sha}").count() {
+        1 => Ok(()),
+        _ => Err(e.must_be("a branch name with one `{sha}` in it")),
+    }),
+    ("cabinet.review_skill", unread_text),
+    ("cabinet.review_title", unread_text),
+    ("cabinet.identify_skill", unread_text),
+    ("cabinet.smoke_skill", unread_text),
+    ("cabinet.bots", |_, e| e.texts().map(drop)),
+    ("cabinet.approve_replies", |_, e| e.switch().map(drop)),
+    ("cabinet.labels.reviewed", unread_text),
+    ("cabinet.labels.qa", unread_text),
+    ("cabinet.labels.answered", unread_text),
+    ("cabinet.agent.models.plan", unread_text),
+    ("cabinet.agent.models.build", unread_text),
+    ("cabinet.agent.models.review", unread_text),
+    ("cabinet.agent.models.doc", unread_text),
+    ("circle.processes", |_, e| e.whole(1).map(drop)),
+    ("circle.coding", |_, e| e.whole(1).map(drop)),
+];
+
+const EFFORTS: &[(&str, Effort)] = &[
+    ("low", Effort::Low),
+    ("medium", Effort::Medium),
+    ("high", Effort::High),
+    ("xhigh", Effort::Xhigh),
+    ("max", Effort::Max),
+];
+
+const MERGE_WHEN: &[(&str, MergeWhen)] =
+    &[("needed", MergeWhen::Needed), ("behind", MergeWhen::Behind), ("never", MergeWhen::Never)];
+
+/// Lays one layer over the draft.
+pub(super) fn apply(layer: Vec<Entry>, draft: &mut Draft) -> Result<()> {
+    let mut found = Vec::new();
+    collect(layer, "", draft, &mut found)?;
+    let entry_of = |key| found.iter().find(|(path, _)| path == key).map(|(_, entry)| entry);
+    if let (Some(_), Some(command)) = (entry_of("agent.claude"), entry_of("agent.command")) {
+        return Err(command.refuse("cannot be set beside `claude`").hint("keep one of the two"));
+    }
+    let mut keys = RETIRED.iter().chain(CURRENT);
+    keys.try_for_each(|(key, set)| entry_of(key).map_or(Ok(()), |entry| set(draft, entry)))
+}
+
+/// Goes down through the tables to the keys. `above` is empty or ends in a dot.
+fn collect<'a>(
+    entries: Vec<Entry<'a>>,
+    above: &str,
+    draft: &Draft,
+    found: &mut Vec<(String, Entry<'a>)>,
+) -> Result<()> {
+    let is_key = |path: &str| RETIRED.iter().chain(CURRENT).any(|(key, _)| *key == path);
+    for entry in entries {
+        let path = format!("{above}{}", entry.name());
+        let inside = format!("{path}.");
+        let is_table = CURRENT.iter().any(|(key, _)| key.starts_with(&inside));
+        if entry.name().contains('.') {
+            return Err(unknown(&entry, above));
+        }
+        let table = path.split('.').next().unwrap_or_default();
+        if entry.owner() == Owner::Repository
+            && USERS_TABLES.contains(&table)
+            && (is_key(&path) || path == "projects")
+        {
+            return Err(draft.users_only(&entry));
+        }
+        if is_key(&path) {
+            found.push((path, entry));
+        } else if is_table && (entry.is_table() || home_of(entry.name()).is_none()) {
+            collect(entry.entries()?, &inside, draft, found)?;
+        } else {
+            return Err(unknown(&entry, above));
+        }
+    }
+    Ok(())
+}
+
+fn unknown(entry: &Entry, above: &str) -> Failure {
+    let below = CURRENT.iter().filter_map(|(key, _)| key.strip_prefix(above)?.split('.').next());
+    let mut known: Vec<_> = below.collect();
+    if above.is_empty() && entry.owner() == Owner::User {
+        known.push("projects");
+    }
+    known.sort_unstable();
+    known.dedup();
+    let failure = entry.unknown(&known);
+    match home_of(entry.name()) {
+        Some(table) => failure.hint(format!("`{}` belongs under [{table}]", entry.name())),
+        None => failure,
+    }
+}
+
+/// The table that has a key of this name.
+fn home_of(name: &str) -> Option<&'static str> {
+    CURRENT.iter().find_map(|(key, _)| key.strip_suffix(name)?.strip_suffix('.'))
+}
+
+fn set<T>(field: &mut T, value: impl Into<T>) -> Result<()> {
+    *field = value.into();
+    Ok(())
+}
+
+fn unread_text(_: &mut Draft, entry: &Entry) -> Result<()> {
+    entry.optional_text().map(drop)
+}
+
+fn retire(draft: &mut Draft, entry: &Entry, fate: &str) -> Result<()> {
+    draft.notice(entry, format!("is retired: {fate}"));
+    Ok(())
+}
+
+/// A repository may only lower a limit. Asking for more is no error, as colleagues' limits differ.
+fn limit<T: PartialOrd>(
+    draft: &mut Draft,
+    entry: &Entry,
+    value: T,
+    field: fn(&mut Budget) -> &mut T,
+) -> Result<()> {
+    let field = field(&mut draft.project.budget);
+    if entry.owner() == Owner::User || value <= *field {
+        *field = value;
+    } else {
+        draft.notice(entry, "is ignored: a repository may lower your budget, but not raise it");
+    }
+    Ok(())
+}
+
+fn forge(draft: &mut Draft, entry: &Entry) -> Result<()> {
+    let forge = &mut draft.project.forge;
+    forge.kind = entry.choice(&[
+        ("github", Some(ForgeKind::Github)),
+        ("gitea", Some(ForgeKind::Gitea)),
+        ("local", Some(ForgeKind::Local)),
+        ("gitlab", None),
+    ])?;
+    forge.refusal = forge.kind.is_none().then(|| {
+        entry
+            .refuse("names GitLab, which is not supported yet")
+            .hint("`--forge local` heals your local branches without it")
+    });
+    Ok(())
+}
+
+fn tasks(draft: &mut Draft, entry: &Entry) -> Result<()> {
+    let choices = [
+        ("merge", Some(Task::Merge)),
+        ("ci", Some(Task::Ci)),
+        ("review", None),
+        ("answer", None),
+        ("guide", None),
+    ];
+    let items = entry.items()?;
+    if items.is_empty() {
+        return Err(entry.must_be("a list of one task or more"));
+    }
+    let mut tasks = Vec::new();
+    for item in items {
+        match item.choice(&choices)? {
+            Some(task) => tasks.push(task),
+            None => draft.notice(&item, format!("names {}, which is not built yet", item.text()?)),
+        }
+    }
+    tasks.sort_unstable();
+    tasks.dedup();
+    set(&mut draft.project.heal.tasks, tasks)
+}
+
+fn claude_program(draft: &mut Draft, entry: &Entry) -> Result<()> {
+    let program = entry.text()?;
+    draft.project.agent.program = match (program.strip_prefix("~/"), &draft.home) {
+        (Some(path), Some(home)) => AgentProgram::Claude(home.join(path).display().to_string()),
+        _ => claude(&program, entry.folder()),
+    };
+    Ok(())
+}
+
+fn api_url(draft: &mut Draft, entry: &Entry) -> Result<()> {
+    let address = entry.text()?;
+    if !is_web_address(&address) {
+        // The value is not shown, since it may hold a password.
+        return Err(entry
+            .refuse(format!("must be {WEB_ADDRESS}"))
+            .hint("correct it, or remove the key to use the remote's host"));
+    }
+    set(&mut draft.project.forge.api_url, address)
+}
+
+fn modules(draft: &mut Draft, entry: &Entry) -> Result<()> {
+    for module in if entry.is_table() { entry.entries()? } else { entry.items()? } {
+        let name = module.word()?;
+        if name.split('.').next() != Some("cabinet") {
+            draft.notice(&module, format!("names the Python module {name:?}, which is ignored"));
+        }
+    }
+    Ok(())
+}
