@@ -98,7 +98,7 @@ pub struct Captured {
     pub stderr: String,
 }
 
-/// A running program and its pipes.
+/// A running program and its pipes. They close once it has ended, whoever else holds them.
 pub struct Running {
     pub stdin: Box<dyn AsyncWrite + Send + Unpin>,
     pub stdout: Box<dyn AsyncRead + Send + Unpin>,
@@ -114,6 +114,9 @@ pub trait Process: Send {
 
     /// Ends the program and all its descendants: politely first, then by force.
     async fn end(&mut self) -> Result<Exit>;
+
+    /// Waits, and ends a program that takes longer than `limit`.
+    async fn wait_at_most(&mut self, limit: Duration) -> Result<Exit>;
 }
 
 #[async_trait]
