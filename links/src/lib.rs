@@ -11,4 +11,6 @@ pub mod forge;
 
 pub mod process;
 
+pub mod shell;
+
 pub mod tasks;

@@ -1,1 +1,3 @@
 //! Starting and ending programs.
+
+pub mod os;

@@ -1,0 +1,163 @@
+//! The operating system's processes.
+//!
+//! Each program leads a session of its own and carries marks in its environment. A task watches
+//! it, and ends what it leaves behind.
+
+mod confinement;
+mod launch;
+mod marks;
+mod pipe;
+mod table;
+mod tree;
+mod watch;
+
+use std::{
+    collections::BTreeMap,
+    ffi::{OsStr, OsString},
+    io,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use pacts::{
+    failure::{Doing, Failure, Result},
+    journal::CastId,
+    process::{Captured, Confinement, Processes, Running, Spawn},
+    project::SandboxSettings,
+};
+use rustix::fs::Access;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+use self::{
+    confinement::Sandbox,
+    marks::Marks,
+    tree::{Daemons, Tree},
+    watch::Watchers,
+};
+
+type Environment = BTreeMap<OsString, OsString>;
+
+pub struct Os {
+    env: Environment,
+    sandbox: Sandbox,
+    marks: Marks,
+    watchers: Watchers,
+}
+
+impl Os {
+    /// `env` is the environment that programs inherit.
+    pub fn new(env: BTreeMap<String, String>, sandbox: SandboxSettings) -> Self {
+        Self {
+            sandbox: Sandbox::new(&env, sandbox),
+            marks: Marks::new(env.get(marks::VARIABLE).cloned()),
+            env: env.into_iter().map(|(name, value)| (name.into(), value.into())).collect(),
+            watchers: Watchers::default(),
+        }
+    }
+
+    fn environment(&self, spawn: &Spawn) -> Environment {
+        let mut env = self.env.clone();
+        if let Confinement::Confined(reach) = &spawn.confinement {
+            self.sandbox.withhold(&mut env, reach);
+        }
+        if spawn.cwd.is_absolute() {
+            env.insert("PWD".into(), spawn.cwd.clone().into());
+        }
+        for (name, value) in &spawn.env {
+            match value {
+                Some(value) => env.insert(name.clone(), value.clone()),
+                None => env.remove(name),
+            };
+        }
+        env
+    }
+}
+
+#[async_trait]
+impl Processes for Os {
+    fn find(&self, program: &str) -> Option<PathBuf> {
+        locate(program.as_ref(), &self.env, Path::new("."))
+    }
+
+    async fn start(&self, spawn: Spawn) -> Result<Running> {
+        let name = spawn.program.display();
+        if !spawn.cwd.is_dir() {
+            let folder = spawn.cwd.display();
+            return Err(Failure::failed(format!("cannot start `{name}`: no folder {folder}"))
+                .hint("create the folder, or name another to run in"));
+        }
+        let mut env = self.environment(&spawn);
+        let program = locate(&spawn.program, &env, &spawn.cwd).ok_or_else(|| {
+            Failure::setup(format!("cannot start `{name}`: no such program"))
+                .hint("install it, and check that it is executable and on PATH")
+        })?;
+        let (mark, all_marks) = self.marks.next();
+        env.insert(marks::VARIABLE.into(), all_marks.into());
+
+        let daemons = match spawn.confinement {
+            Confinement::Unconfined => Daemons::Stay,
+            Confinement::Confined(_) => Daemons::End,
+        };
+        let started = launch::launch(&program, &spawn, &env).and_then(|(pid, pipes)| {
+            let tree = Tree::new(pid, mark, pipes.output_ids(), daemons);
+            self.watchers.watch(tree, pipes)
+        });
+        match started {
+            Err(error) if error.kind() == io::ErrorKind::ArgumentListTooLong => {
+                Err(Failure::failed(format!(
+                    "cannot start `{name}`: an argument or a variable is too long"
+                ))
+                .hint("pass long text on standard input or in a file"))
+            }
+            started => started.doing(|| format!("start `{name}`")),
+        }
+    }
+
+    async fn capture(&self, spawn: Spawn, input: &[u8], timeout: Duration) -> Result<Captured> {
+        let name = spawn.program.clone();
+        let Running { mut stdin, mut stdout, mut stderr, mut process } = self.start(spawn).await?;
+        let (mut printed, mut complaints) = (Vec::new(), Vec::new());
+        let (_, out, err, exit) = tokio::join!(
+            // A program need not read its input.
+            async move { stdin.write_all(input).await },
+            stdout.read_to_end(&mut printed),
+            stderr.read_to_end(&mut complaints),
+            process.wait_at_most(timeout),
+        );
+        out.and(err).doing(|| format!("read the output of `{}`", name.display()))?;
+        let stderr = String::from_utf8_lossy(&complaints).into_owned();
+        Ok(Captured { exit: exit?, stdout: printed, stderr })
+    }
+
+    async fn settle(&self) {
+        self.watchers.settle().await;
+    }
+
+    fn own(&self, cast: &CastId) {
+        self.marks.own(cast);
+    }
+
+    async fn end_leftovers(&self, cast: &CastId) -> Result<()> {
+        let survivors = tree::end_marked(|marks| self.marks.left_by(cast, marks)).await;
+        match survivors.first() {
+            None => Ok(()),
+            Some(pid) => {
+                Err(Failure::setup(format!("process {pid}, left by cast {cast}, will not end"))
+                    .hint("end it yourself, then try again"))
+            }
+        }
+    }
+}
+
+fn locate(program: &OsStr, env: &Environment, cwd: &Path) -> Option<PathBuf> {
+    let runnable =
+        |path: &PathBuf| path.is_file() && rustix::fs::access(path, Access::EXEC_OK).is_ok();
+    if program.as_encoded_bytes().contains(&b'/') {
+        return std::path::absolute(cwd.join(program)).ok().filter(runnable);
+    }
+    // A relative entry would let a branch bring its own `git`.
+    let folders = env.get(OsStr::new("PATH")).map_or("/usr/bin:/bin".as_ref(), OsString::as_os_str);
+    let folders = folders.to_str()?.split(':').map(Path::new).filter(|path| path.is_absolute());
+    folders.map(|folder| folder.join(program)).find(runnable)
+}

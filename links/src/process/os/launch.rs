@@ -1,0 +1,90 @@
+//! `posix_spawn` into a new session.
+//!
+//! The standard library starts a session only by way of `fork`, whose cost grows with our memory.
+#![expect(unsafe_code, reason = "no stable interface offers POSIX_SPAWN_SETSID")]
+
+use std::{
+    ffi::{CString, OsStr, c_char, c_int, c_short},
+    io,
+    mem::MaybeUninit,
+    os::fd::AsRawFd,
+    path::Path,
+    ptr,
+};
+
+use pacts::process::Spawn;
+use rustix::process::Pid;
+
+use super::{Environment, pipe::Pipes};
+
+#[cfg(target_os = "linux")]
+const NEW_SESSION: c_short = libc::POSIX_SPAWN_SETSID;
+/// `POSIX_SPAWN_SETSID`, and `POSIX_SPAWN_CLOEXEC_DEFAULT`, since pipes are not made atomically.
+#[cfg(target_os = "macos")]
+const NEW_SESSION: c_short = 0x0400 | 0x4000;
+
+const RESET_SIGNALS: c_short =
+    (libc::POSIX_SPAWN_SETSIGDEF | libc::POSIX_SPAWN_SETSIGMASK) as c_short;
+
+pub(super) fn launch(program: &Path, spawn: &Spawn, env: &Environment) -> io::Result<(Pid, Pipes)> {
+    let program = c_string(program.as_os_str())?;
+    let cwd = c_string(spawn.cwd.as_os_str())?;
+    let args = [&spawn.program].into_iter().chain(&spawn.args).map(|arg| c_string(arg));
+    let args = args.collect::<io::Result<Vec<_>>>()?;
+    let env = env.iter().map(|(name, value)| c_string(&[&**name, value].join(OsStr::new("="))));
+    let env = env.collect::<io::Result<Vec<_>>>()?;
+    let (ours, theirs) = Pipes::open()?;
+
+    let (mut actions, mut attributes) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    let mut signals = MaybeUninit::uninit();
+    let mut pid = 0;
+    // SAFETY: each C object is initialised before any other use, stays where it is, and is
+    // destroyed once, by its guard. Every string and pointer list outlives the call that reads it.
+    unsafe {
+        let (actions, attributes) = (actions.as_mut_ptr(), attributes.as_mut_ptr());
+        check(libc::posix_spawn_file_actions_init(actions))?;
+        let _actions = Guard(actions, libc::posix_spawn_file_actions_destroy);
+        for (number, end) in (0..).zip(&theirs) {
+            check(libc::posix_spawn_file_actions_adddup2(actions, end.as_raw_fd(), number))?;
+        }
+        check(libc::posix_spawn_file_actions_addchdir_np(actions, cwd.as_ptr()))?;
+
+        check(libc::posix_spawnattr_init(attributes))?;
+        let _attributes = Guard(attributes, libc::posix_spawnattr_destroy);
+        check(libc::posix_spawnattr_setflags(attributes, NEW_SESSION | RESET_SIGNALS))?;
+        libc::sigemptyset(signals.as_mut_ptr());
+        check(libc::posix_spawnattr_setsigmask(attributes, signals.as_ptr()))?;
+        // Rust ignores SIGPIPE, and whoever started us may ignore the others.
+        for signal in [libc::SIGPIPE, libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM] {
+            libc::sigaddset(signals.as_mut_ptr(), signal);
+        }
+        check(libc::posix_spawnattr_setsigdefault(attributes, signals.as_ptr()))?;
+
+        let (args, env) = (pointers(&args), pointers(&env));
+        let (program, args, env) = (program.as_ptr(), args.as_ptr(), env.as_ptr());
+        check(libc::posix_spawn(&raw mut pid, program, actions, attributes, args, env))?;
+    }
+    Ok((Pid::from_raw(pid).ok_or(io::ErrorKind::InvalidData)?, ours))
+}
+
+struct Guard<T>(*mut T, unsafe extern "C" fn(*mut T) -> c_int);
+
+impl<T> Drop for Guard<T> {
+    fn drop(&mut self) {
+        // SAFETY: a guard pairs an initialised object, which outlives it, with its destructor.
+        unsafe { self.1(self.0) };
+    }
+}
+
+fn c_string(text: &OsStr) -> io::Result<CString> {
+    CString::new(text.as_encoded_bytes())
+        .map_err(|_| io::Error::other("an argument or a variable holds a NUL byte"))
+}
+
+fn pointers(strings: &[CString]) -> Vec<*mut c_char> {
+    strings.iter().map(|text| text.as_ptr().cast_mut()).chain([ptr::null_mut()]).collect()
+}
+
+fn check(code: c_int) -> io::Result<()> {
+    if code == 0 { Ok(()) } else { Err(io::Error::from_raw_os_error(code)) }
+}

@@ -1,0 +1,128 @@
+//! The task that sees one program to its end, and the handle that speaks to it.
+
+use std::{io, time::Duration};
+
+use async_trait::async_trait;
+use futures_util::FutureExt;
+use pacts::{
+    failure::{Doing, Failure, Result},
+    process::{Exit, Process, Running},
+};
+use tokio::{
+    signal::unix::{Signal, SignalKind, signal},
+    sync::{oneshot, watch},
+};
+
+use super::{
+    pipe::{Closing, Pipes},
+    tree::Tree,
+};
+
+#[derive(Default)]
+pub(super) struct Watchers {
+    /// Each program that is being ended holds a receiver.
+    ending: watch::Sender<()>,
+}
+
+impl Watchers {
+    pub(super) fn watch(&self, tree: Tree, pipes: Pipes) -> io::Result<Running> {
+        let child_signals = signal(SignalKind::child())?;
+        let (stop, stopped) = oneshot::channel();
+        let (report, stage) = watch::channel(Stage::Running);
+        let (finish, over) = oneshot::channel();
+        tokio::spawn(async move {
+            see_out(tree, child_signals, stopped, report).await;
+            drop(finish);
+        });
+        let over = over.shared();
+        Ok(Running {
+            stdin: Box::new(Closing::new(pipes.stdin, over.clone())),
+            stdout: Box::new(Closing::new(pipes.stdout, over.clone())),
+            stderr: Box::new(Closing::new(pipes.stderr, over)),
+            process: Box::new(Handle { stop: Some(stop), stage, ending: self.ending.clone() }),
+        })
+    }
+
+    pub(super) async fn settle(&self) {
+        self.ending.closed().await;
+    }
+}
+
+enum Stage {
+    Running,
+    /// The program has exited, and what it left is being ended.
+    Clearing,
+    Over(Result<Exit>),
+}
+
+/// `stopped` brings what [`Watchers::settle`] waits for, and holds it to the end.
+async fn see_out(
+    mut tree: Tree,
+    mut child_signals: Signal,
+    mut stopped: oneshot::Receiver<watch::Receiver<()>>,
+    report: watch::Sender<Stage>,
+) {
+    let exited = async {
+        while matches!(tree.exit(), Ok(None)) {
+            child_signals.recv().await;
+        }
+    };
+    let stop = tokio::select! {
+        biased;
+        () = exited => None,
+        ending = &mut stopped => Some(ending),
+    };
+    if stop.is_some() {
+        tree.end().await;
+    } else {
+        report.send_replace(Stage::Clearing);
+        tree.clear().await;
+    }
+    let exit = tree.reap().doing(|| "wait for a program".to_owned());
+    report.send_replace(Stage::Over(exit));
+}
+
+struct Handle {
+    stop: Option<oneshot::Sender<watch::Receiver<()>>>,
+    stage: watch::Receiver<Stage>,
+    ending: watch::Sender<()>,
+}
+
+impl Handle {
+    fn stop(&mut self) {
+        if let Some(stop) = self.stop.take() {
+            // Refused when the program is already over.
+            drop(stop.send(self.ending.subscribe()));
+        }
+    }
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+#[async_trait]
+impl Process for Handle {
+    async fn wait(&mut self) -> Result<Exit> {
+        match self.stage.wait_for(|stage| matches!(stage, Stage::Over(_))).await.as_deref() {
+            Ok(Stage::Over(exit)) => exit.clone(),
+            _ => Err(Failure::failed("lost track of a running program")),
+        }
+    }
+
+    async fn end(&mut self) -> Result<Exit> {
+        self.stop();
+        self.wait().await
+    }
+
+    async fn wait_at_most(&mut self, limit: Duration) -> Result<Exit> {
+        // The time that its leftovers take to end is not the program's.
+        let exited = self.stage.wait_for(|stage| !matches!(stage, Stage::Running));
+        if tokio::time::timeout(limit, exited).await.is_ok() {
+            return self.wait().await;
+        }
+        self.end().await.map(|_| Exit::TimedOut)
+    }
+}

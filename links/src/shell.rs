@@ -1,0 +1,3 @@
+//! Running shell commands.
+
+pub mod bash;

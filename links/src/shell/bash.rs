@@ -1,0 +1,113 @@
+//! Commands run by `bash -c`.
+
+mod relay;
+mod spool;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use pacts::{
+    failure::{Doing, Failure, Result},
+    process::{Processes, Running, Spawn},
+    shell::{Listener, Output, ShellJob, ShellRun, ShellRunner},
+    text::{headline, printable},
+};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+
+use self::{relay::Relay, spool::Spool};
+
+/// Linux's limit on one argument, less its final NUL.
+const LONGEST_COMMAND: usize = 128 * 1024 - 1;
+
+/// As much as a pipe holds.
+const CHUNK: usize = 64 * 1024;
+
+pub struct Bash {
+    processes: Arc<dyn Processes>,
+}
+
+impl Bash {
+    pub fn new(processes: Arc<dyn Processes>) -> Self {
+        Self { processes }
+    }
+}
+
+#[async_trait]
+impl ShellRunner for Bash {
+    async fn run(&self, job: ShellJob, listener: Listener<'_>) -> Result<ShellRun> {
+        check(&job)?;
+        let ShellJob { command, cwd, env, stdin: input, timeout, confinement, spill } = job;
+        // Without --norc, bash reads ~/.bashrc whenever it believes that sshd started it.
+        let spawn = Spawn::new("bash", cwd, confinement).args(["--norc", "-c", "--", &command]);
+        let spawn = env.into_iter().fold(spawn, |spawn, (name, value)| spawn.env(name, value));
+        let Running { mut stdin, stdout, stderr, mut process } =
+            self.processes.start(spawn).await?;
+
+        let feed = async move {
+            // A command need not read its input.
+            let _ = stdin.write_all(input.as_bytes()).await;
+            Ok(())
+        };
+        let ran = tokio::try_join!(
+            feed,
+            drain(stdout, Spool::new(spill.with_added_extension("stdout")), listener),
+            drain(stderr, Spool::new(spill.with_added_extension("stderr")), listener),
+            process.wait_at_most(timeout),
+        );
+        if ran.is_err() {
+            process.end().await?;
+        }
+        let ((), stdout, stderr, exit) = ran?;
+        Ok(ShellRun { command, exit, stdout, stderr, tree: None })
+    }
+}
+
+fn check(job: &ShellJob) -> Result<()> {
+    let refuse = |why: String| {
+        Failure::failed(format!("cannot run `{}`: {why}", headline(&job.command, 40)))
+    };
+    let length = job.command.len();
+    if length > LONGEST_COMMAND {
+        return Err(refuse(format!(
+            "it is {length} bytes long, and the limit is {LONGEST_COMMAND}"
+        ))
+        .hint("pass long text on standard input or in a file"));
+    }
+    match job.env.keys().find(|name| name.is_empty() || name.contains('=')) {
+        Some(name) => Err(refuse(format!("{name:?} cannot name a variable"))
+            .hint("give the name and the value apart")),
+        None => Ok(()),
+    }
+}
+
+async fn drain(
+    mut stream: impl AsyncRead + Unpin,
+    mut spool: Spool,
+    listener: Listener<'_>,
+) -> Result<Output> {
+    let mut relay = Relay::new(listener);
+    let mut chunk = Vec::with_capacity(CHUNK);
+    loop {
+        chunk.clear();
+        tokio::select! {
+            read = stream.read_buf(&mut chunk) => {
+                if read.doing(|| "read a command's output".to_owned())? == 0 {
+                    relay.finish();
+                    return Ok(spool.finish());
+                }
+                spool.push(&chunk)?;
+                relay.push(&chunk);
+            }
+            () = relay.backlog_due() => relay.push(&[]),
+        }
+    }
+}
+
+fn text_of(bytes: &[u8]) -> String {
+    printable(&String::from_utf8_lossy(bytes))
+}
+
+/// The first place at or after `at` that is not inside a character.
+fn boundary(bytes: &[u8], at: usize) -> usize {
+    at + bytes[at..].iter().take(3).take_while(|byte| *byte & 0xc0 == 0x80).count()
+}
