@@ -1,1 +1,5 @@
 //! Tests that need only Rust and git.
+#![expect(clippy::unwrap_used, reason = "a broken test set-up should panic")]
+
+mod process;
+mod shell;

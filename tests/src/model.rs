@@ -1,0 +1,96 @@
+//! A scripted stand-in for the Anthropic Messages API, on loopback, for driving a real agent.
+
+mod request;
+mod turn;
+
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Mutex},
+    thread,
+};
+
+use serde_json::json;
+use tiny_http::{Method, Server};
+
+pub use self::{request::Request, turn::Turn};
+
+type Play = dyn Fn(&Request) -> Turn + Send + Sync;
+
+pub struct Model {
+    server: Arc<Server>,
+    requests: Arc<Mutex<Vec<Request>>>,
+}
+
+impl Model {
+    /// The only key that an agent under test is given.
+    pub const KEY: &str = "dummy-model-key";
+
+    /// Gives these turns in order. A request past the last is refused, which ends the agent.
+    pub fn scripted(turns: impl IntoIterator<Item = Turn>) -> Self {
+        let turns = Mutex::new(turns.into_iter().collect::<VecDeque<_>>());
+        Self::playing(move |_| {
+            let next = turns.lock().unwrap().pop_front();
+            next.unwrap_or_else(|| Turn::error(400, "the stand-in's script has ended"))
+        })
+    }
+
+    /// Answers each request on a thread of its own, so `play` may block.
+    pub fn playing(play: impl Fn(&Request) -> Turn + Send + Sync + 'static) -> Self {
+        let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
+        let model = Self { server: server.clone(), requests: Arc::default() };
+        let (requests, play) = (model.requests.clone(), Arc::new(play));
+        thread::spawn(move || {
+            for http in server.incoming_requests() {
+                let (requests, play) = (requests.clone(), play.clone());
+                thread::spawn(move || serve(http, &requests, &*play));
+            }
+        });
+        model
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}", self.server.server_addr())
+    }
+
+    /// The variables that point Claude Code here and nowhere else.
+    pub fn env(&self) -> Vec<(String, String)> {
+        let env = [
+            ("ANTHROPIC_API_KEY", Self::KEY),
+            ("ANTHROPIC_BASE_URL", &self.url()),
+            ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+            ("DISABLE_AUTOUPDATER", "1"),
+            ("DISABLE_ERROR_REPORTING", "1"),
+            ("DISABLE_TELEMETRY", "1"),
+        ];
+        env.map(|(name, value)| (name.to_owned(), value.to_owned())).into()
+    }
+
+    /// Every request for a turn so far, oldest first.
+    pub fn requests(&self) -> Vec<Request> {
+        self.requests.lock().unwrap().clone()
+    }
+}
+
+impl Drop for Model {
+    fn drop(&mut self) {
+        self.server.unblock();
+    }
+}
+
+fn serve(mut http: tiny_http::Request, requests: &Mutex<Vec<Request>>, play: &Play) {
+    let route = http.url().split('?').next().unwrap_or_default().to_owned();
+    let body = serde_json::from_reader(http.as_reader());
+    let response = match (http.method(), route.as_str(), body) {
+        (Method::Post, "/v1/messages", Ok(body)) => {
+            let request = Request { body };
+            requests.lock().unwrap().push(request.clone());
+            play(&request).response(&request)
+        }
+        (Method::Post, "/v1/messages/count_tokens", _) => {
+            turn::json_response(&json!({"input_tokens": 100}))
+        }
+        _ => Turn::error(404, "no such route").response(&Request::default()),
+    };
+    // The agent may have been stopped meanwhile.
+    let _ = http.respond(response);
+}

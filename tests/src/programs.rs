@@ -1,0 +1,45 @@
+//! The process adapter on a scratch home, and ways to see what it left running.
+
+use std::{
+    process::Command,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use links::process::os::Os;
+use pacts::project::SandboxSettings;
+
+use crate::scratch::Scratch;
+
+/// A limit that a test does not expect to reach, however busy the machine.
+pub const AMPLE: Duration = Duration::from_secs(60);
+
+pub fn os(scratch: &Scratch) -> Arc<Os> {
+    Arc::new(Os::new(scratch.env().into_iter().collect(), SandboxSettings::default()))
+}
+
+/// Waits until a program has written a whole line to `file`, and gives it.
+pub async fn written(scratch: &Scratch, file: &str) -> String {
+    let began = Instant::now();
+    while !scratch.read(file).ends_with('\n') {
+        assert!(began.elapsed() < AMPLE, "nothing was written to {file}");
+        tokio::time::sleep(Duration::from_millis(5)).await;
+    }
+    scratch.read(file).trim_end().to_owned()
+}
+
+/// A zombie counts as dead: in a container, nobody may be there to reap it.
+pub fn is_alive(pid: &str) -> bool {
+    let pid: u32 = pid.trim().parse().unwrap();
+    if cfg!(target_os = "linux") {
+        let stat = std::fs::read_to_string(format!("/proc/{pid}/stat"));
+        return stat.is_ok_and(|stat| !stat.contains(") Z ") && !stat.contains(") X "));
+    }
+    let ps = Command::new("ps").args(["-o", "stat=", "-p", &pid.to_string()]).output().unwrap();
+    ps.status.success() && !ps.stdout.starts_with(b"Z")
+}
+
+pub fn kill(pid: &str) {
+    let pid = rustix::process::Pid::from_raw(pid.trim().parse().unwrap()).unwrap();
+    rustix::process::kill_process(pid, rustix::process::Signal::KILL).unwrap();
+}
