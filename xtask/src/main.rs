@@ -1,1 +1,50 @@
-fn main() {}
+//! Development commands. This crate depends on nothing of ours, so it runs when they do not build.
+
+mod cargo;
+mod e2e;
+mod layers;
+
+use std::{ffi::OsString, os::unix::process::CommandExt, process::ExitCode};
+
+use anyhow::{Context, Result};
+use clap::Parser;
+
+/// Development commands
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Build the binary, and run `rituals cast` with these arguments
+    #[command(disable_help_flag = true)]
+    Cast {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Check that each crate keeps to its layer
+    CheckLayers,
+    /// Install the pinned programs under target/, and test against them
+    E2e {
+        /// Parts of test names, and options of the test harness such as --nocapture
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        filters: Vec<OsString>,
+    },
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::Cast { arguments } => cast(&arguments),
+        Task::CheckLayers => layers::run(cargo::workspace()),
+        Task::E2e { filters } => e2e::run(&filters),
+    };
+    if let Err(error) = outcome {
+        eprintln!("error: {error:#}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}
+
+/// The binary takes this process's place, so signals and the exit code need no passing on.
+fn cast(arguments: &[OsString]) -> Result<()> {
+    let binary = cargo::build_binary()?;
+    let error = cargo::as_if_typed(&binary).arg("cast").args(arguments).exec();
+    Err(error).with_context(|| format!("cannot start {}", binary.display()))
+}

@@ -1,0 +1,58 @@
+//! Runs cargo on this workspace.
+
+use std::{
+    env,
+    ffi::OsStr,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+pub fn workspace() -> &'static Path {
+    let xtask = Path::new(env!("CARGO_MANIFEST_DIR"));
+    xtask.parent().unwrap_or(xtask)
+}
+
+/// Cargo unifies features over the packages selected. Selecting them all, every time, lets every
+/// command share one build of the dependencies.
+pub fn command(verb: &str) -> Command {
+    let mut command = as_if_typed(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    command.current_dir(workspace()).args([verb, "--workspace"]);
+    command
+}
+
+/// Builds `rituals` in the dev profile, and gives its path.
+pub fn build_binary() -> Result<PathBuf> {
+    // Asking for examples turns on the features of dev-dependencies, as a test build does.
+    let build = command("build")
+        .args(["--bin", "rituals", "--examples", "--message-format=json-render-diagnostics"])
+        .stdin(Stdio::null())
+        .stderr(Stdio::inherit())
+        .output()
+        .context("cannot start cargo")?;
+    ensure!(build.status.success(), "the `rituals` binary does not build");
+    let messages = serde_json::Deserializer::from_slice(&build.stdout).into_iter::<Value>();
+    messages
+        .flatten()
+        .filter(|message| message["target"]["name"] == "rituals")
+        .find_map(|message| message["executable"].as_str().map(PathBuf::from))
+        .context("cargo did not say where the `rituals` binary is")
+}
+
+/// A command without what `cargo run` put in the environment. Build scripts watch those variables
+/// and would run again, and our toolchain would override that of a project under repair.
+pub fn as_if_typed(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    for name in env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
+        if name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_") {
+            command.env_remove(name);
+        }
+    }
+    let chosen = env::var("RUSTUP_TOOLCHAIN_SOURCE").is_ok_and(|by| by == "cli" || by == "env");
+    if !chosen {
+        command.env_remove("RUSTUP_TOOLCHAIN");
+    }
+    command
+}

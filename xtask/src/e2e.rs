@@ -1,0 +1,168 @@
+//! Installs pinned real programs under `target/e2e`, and runs the tests that need them.
+
+use std::{
+    env::consts::{ARCH, OS},
+    ffi::OsString,
+    fs::{self, File},
+    io::ErrorKind,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::cargo;
+
+const CLAUDE_CODE: &str = "2.1.358";
+const GITEA: &str = "1.25.5";
+const GITHUB_GRAPHQL: &str = "16.0.0";
+const GRAPHQL: &str = "16.11.0";
+const GITHUB_OPENAPI: &str = "24.0.0";
+
+pub fn run(filters: &[OsString]) -> Result<()> {
+    let shelf = Shelf(cargo::workspace().join("target/e2e"));
+    let programs = [
+        ("RITUALS_E2E_CLAUDE", claude(&shelf)?),
+        ("RITUALS_E2E_GITEA", gitea(&shelf)?),
+        ("RITUALS_E2E_NODE_PREFIX", github_graphql(&shelf)?),
+        ("RITUALS_E2E_GITHUB_OPENAPI", github_openapi(&shelf)?),
+    ];
+    cargo::build_binary()?;
+    let mut tests = cargo::command("test");
+    tests.args(["--test", "e2e", "--"]).args(filters).envs(programs);
+    ensure!(tests.status().context("cannot start cargo")?.success(), "the e2e tests failed");
+    Ok(())
+}
+
+fn claude(shelf: &Shelf) -> Result<PathBuf> {
+    let platform = match (OS, ARCH) {
+        ("linux", "x86_64") => "linux-x64",
+        ("linux", "aarch64") => "linux-arm64",
+        ("macos", "x86_64") => "darwin-x64",
+        ("macos", "aarch64") => "darwin-arm64",
+        _ => bail!("Claude Code has no build for {OS} on {ARCH}"),
+    };
+    let libc = if cfg!(target_env = "musl") { "-musl" } else { "" };
+    let package = format!("@anthropic-ai/claude-code-{platform}{libc}");
+    let binary = format!("node_modules/{package}/claude");
+    let folder = shelf.install(&format!("claude-code-{CLAUDE_CODE}"), &binary, |folder| {
+        npm_install(folder, &[format!("{package}@{CLAUDE_CODE}")])
+    })?;
+    Ok(folder.join(binary))
+}
+
+fn gitea(shelf: &Shelf) -> Result<PathBuf> {
+    let binary = "prefix/bin/gitea";
+    let folder = shelf.install(&format!("gitea-{GITEA}"), binary, |folder| {
+        let mut create = Command::new("micromamba");
+        create.args(["create", "--quiet", "--yes", "--override-channels", "-c", "conda-forge"]);
+        finish(create.arg("--prefix").arg(folder.join("prefix")).arg(format!("gitea=={GITEA}")))
+    })?;
+    Ok(folder.join(binary))
+}
+
+fn github_graphql(shelf: &Shelf) -> Result<PathBuf> {
+    let name = format!("github-graphql-{GITHUB_GRAPHQL}-{GRAPHQL}");
+    shelf.install(&name, "node_modules/@octokit/graphql-schema/schema.graphql", |folder| {
+        let schema = format!("@octokit/graphql-schema@{GITHUB_GRAPHQL}");
+        npm_install(folder, &[schema, format!("graphql@{GRAPHQL}")])
+    })
+}
+
+fn github_openapi(shelf: &Shelf) -> Result<PathBuf> {
+    let file = "package/generated/api.github.com.json";
+    // The whole package unpacks to over 400 MB.
+    let folder = shelf.install(&format!("github-openapi-{GITHUB_OPENAPI}"), file, |folder| {
+        finish(npm("pack", folder).arg(format!("@octokit/openapi@{GITHUB_OPENAPI}")))?;
+        let archive = folder.join(format!("octokit-openapi-{GITHUB_OPENAPI}.tgz"));
+        finish(Command::new("tar").current_dir(folder).arg("-xzf").arg(&archive).arg(file))?;
+        Ok(fs::remove_file(archive)?)
+    })?;
+    Ok(folder.join(file))
+}
+
+fn npm_install(folder: &Path, packages: &[String]) -> Result<()> {
+    finish(npm("install", folder).args(["--no-audit", "--no-fund"]).args(packages))
+}
+
+fn npm(verb: &str, folder: &Path) -> Command {
+    let mut npm = Command::new("npm");
+    npm.current_dir(folder).args([verb, "--ignore-scripts", "--loglevel=error", "--prefix", "."]);
+    npm
+}
+
+fn finish(command: &mut Command) -> Result<()> {
+    let program = command.get_program().display().to_string();
+    match command.stdin(Stdio::null()).stdout(Stdio::null()).status() {
+        Ok(status) if status.success() => Ok(()),
+        Ok(status) => bail!("`{program}` failed ({status})"),
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            bail!("`{program}` is not on the PATH; install it, then run `cargo xtask e2e` again")
+        }
+        Err(error) => bail!("cannot start `{program}`: {error}"),
+    }
+}
+
+/// A folder of installed packages, each of which is either whole or taken to be absent.
+struct Shelf(PathBuf);
+
+impl Shelf {
+    /// A conda prefix cannot be moved, so a package is built in place and marked when it is whole.
+    fn install(
+        &self,
+        name: &str,
+        wanted: &str,
+        fill: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<PathBuf> {
+        let folder = self.0.join(name);
+        let install = || {
+            fs::create_dir_all(&self.0)?;
+            let lock = File::create(self.0.join("lock"))?;
+            lock.lock()?;
+            let mark = folder.join("installed");
+            if mark.exists() && folder.join(wanted).exists() {
+                return Ok(());
+            }
+            eprintln!("Installing {name}");
+            if folder.exists() {
+                fs::remove_dir_all(&folder)?;
+            }
+            fs::create_dir(&folder)?;
+            fill(&folder)?;
+            ensure!(folder.join(wanted).exists(), "it does not hold {wanted}");
+            Ok(fs::write(mark, "")?)
+        };
+        install().with_context(|| format!("cannot install {name} in {}", self.0.display()))?;
+        Ok(folder)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_broken_install_is_done_afresh_and_a_whole_one_is_kept() {
+        let scratch = tempfile::tempdir().unwrap();
+        let shelf = Shelf(scratch.path().join("e2e"));
+        let broken = shelf.install("tool-1", "tool", |folder| {
+            fs::write(folder.join("tool"), "half")?;
+            bail!("interrupted")
+        });
+        assert!(broken.is_err());
+
+        let fill = |folder: &Path| {
+            assert!(!folder.join("tool").exists());
+            Ok(fs::write(folder.join("tool"), "whole")?)
+        };
+        shelf.install("tool-1", "tool", fill).unwrap();
+        let folder = shelf.install("tool-1", "tool", |_| bail!("installed twice")).unwrap();
+        assert_eq!(fs::read_to_string(folder.join("tool")).unwrap(), "whole");
+    }
+
+    #[test]
+    fn a_missing_installer_is_named() {
+        let error = finish(&mut Command::new("no-such-installer")).unwrap_err();
+        assert!(error.to_string().starts_with("`no-such-installer` is not on the PATH; install"));
+    }
+}

@@ -1,0 +1,52 @@
+//! No adapter uses another.
+//!
+//! `links/src/<port>/<name>` is an adapter if it implements a trait of `pacts`. Any other module
+//! there is shared by that port's adapters, and by them alone.
+
+use std::collections::BTreeSet;
+
+use super::{
+    Violation,
+    source::{Crate, Mention, Usage},
+};
+
+pub(super) fn check(source: &Crate) -> Vec<Violation> {
+    let implements_port = |mention: &&Mention| {
+        mention.usage == Usage::Implemented
+            && !mention.in_test
+            && source.meanings(mention).iter().any(|path| path[0] == "pacts")
+    };
+    let implementations = source.mentions.iter().filter(implements_port);
+    let adapters: BTreeSet<_> = implementations.filter_map(|it| it.module.get(..2)).collect();
+
+    let fault = |mention: &Mention, target: &[String]| {
+        let (from, port) = (&mention.module, target.get(..1)?);
+        let unit = target.get(..2).filter(|&unit| source.names.is_module(unit)).unwrap_or(port);
+        let is_import = matches!(mention.usage, Usage::Import | Usage::Export);
+        // The files above an adapter may pass its name on; what uses that name is judged itself.
+        if !source.names.is_module(port) || (is_import && unit.starts_with(from)) {
+            return None;
+        }
+        let (user, used) = (from[..from.len().min(2)].join("/"), unit.join("/"));
+        if adapters.contains(unit) && !from.starts_with(unit) {
+            Some(format!("`{user}` uses the adapter `{used}`; have `inits` hand it the port"))
+        } else if !from.starts_with(port) {
+            Some(format!("`{user}` uses `{used}`, which is for the adapters of that port alone"))
+        } else {
+            None
+        }
+    };
+
+    let mentions = source.mentions.iter().filter(|mention| match mention.usage {
+        Usage::Method => false,
+        // One word alone is a variable, or was judged where it was imported.
+        Usage::Path | Usage::Macro | Usage::Implemented => mention.path.len() > 1,
+        Usage::Import | Usage::Export => true,
+    });
+    let violations = mentions.filter_map(|mention| {
+        let meanings = source.meanings(mention);
+        let mut ours = meanings.iter().filter(|path| path[0] == "crate");
+        Some(Violation(mention.place.clone(), ours.find_map(|path| fault(mention, &path[1..]))?))
+    });
+    violations.collect()
+}
