@@ -65,6 +65,20 @@ pub struct Reach {
     pub variables: Vec<String>,
 }
 
+impl Reach {
+    pub fn grants(&self, variable: &str) -> bool {
+        is_named(&self.variables, variable)
+    }
+}
+
+/// Whether a pattern names `variable`. A trailing `*` stands for any ending.
+pub fn is_named(patterns: &[impl AsRef<str>], variable: &str) -> bool {
+    patterns.iter().map(AsRef::as_ref).any(|pattern| match pattern.strip_suffix('*') {
+        Some(start) => variable.starts_with(start),
+        None => variable == pattern,
+    })
+}
+
 /// How a program ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
