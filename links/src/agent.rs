@@ -1,1 +1,5 @@
 //! Coding agents.
+
+pub mod claude;
+pub mod command;
+mod stderr;

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use pacts::{process::Reach, project::SandboxSettings};
+use pacts::{
+    process::{Reach, is_named},
+    project::SandboxSettings,
+};
 
 use super::Environment;
 
@@ -66,30 +69,23 @@ impl Sandbox {
     pub(super) fn new(env: &BTreeMap<String, String>, settings: SandboxSettings) -> Self {
         let secrets = env
             .iter()
-            .filter(|(name, value)| is_secret(name, value) && !named(&settings.variables, name));
+            .filter(|(name, value)| is_secret(name, value) && !is_named(&settings.variables, name));
         Self { secrets: secrets.map(|(name, _)| name.clone()).collect() }
     }
 
     pub(super) fn withhold(&self, env: &mut Environment, reach: &Reach) {
-        for name in self.secrets.iter().filter(|name| !named(&reach.variables, name)) {
+        for name in self.secrets.iter().filter(|name| !reach.grants(name)) {
             env.remove(std::ffi::OsStr::new(name));
         }
     }
 }
 
-fn named(patterns: &[impl AsRef<str>], name: &str) -> bool {
-    patterns.iter().map(AsRef::as_ref).any(|pattern| match pattern.strip_suffix('*') {
-        Some(start) => name.starts_with(start),
-        None => name == pattern,
-    })
-}
-
 fn is_secret(name: &str, value: &str) -> bool {
     let name = name.to_ascii_uppercase();
-    let by_name = named(WITHHELD, &name)
+    let by_name = is_named(WITHHELD, &name)
         || SECRET_PARTS.iter().any(|part| name.contains(part))
         || name.split(|c: char| !c.is_ascii_alphabetic()).any(|word| SECRET_WORDS.contains(&word));
-    (by_name && !named(HARMLESS, &name)) || has_login_url(value)
+    (by_name && !is_named(HARMLESS, &name)) || has_login_url(value)
 }
 
 /// A value may be a list of URLs, or flags with a URL among them.

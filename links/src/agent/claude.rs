@@ -1,0 +1,114 @@
+//! Claude Code, driven over its stream-json protocol: one process for each call.
+
+mod flags;
+mod login;
+mod outcome;
+mod permission;
+mod schema;
+mod session;
+mod wire;
+
+use std::{collections::BTreeMap, path::Path, sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use pacts::{
+    agent::{Agent, AgentEvent, AgentHost, AgentRun, AgentTask},
+    budget::{Spend, Usd},
+    failure::{Failure, FailureKind, Result},
+    process::{Confinement, Processes, Reach, Spawn},
+    text::printable,
+};
+use tokio::sync::OnceCell;
+
+use self::{login::Login, outcome::Record};
+use super::stderr;
+
+const CHECK_LIMIT: Duration = Duration::from_secs(30);
+const HOW_TO_INSTALL: &str = "install it with `npm install -g @anthropic-ai/claude-code`, or name \
+    an agent under [agent] in your config";
+const HOW_TO_UPDATE: &str = "update it with `claude update`; Rituals is tested with 2.1.358";
+const HOW_TO_LOG_IN: &str = "run `claude auth login`, or set ANTHROPIC_API_KEY";
+
+pub struct Claude {
+    processes: Arc<dyn Processes>,
+    program: String,
+    login: Login,
+    checked: OnceCell<Result<()>>,
+}
+
+impl Claude {
+    pub fn new(
+        processes: Arc<dyn Processes>,
+        program: String,
+        env: &BTreeMap<String, String>,
+    ) -> Self {
+        Self { processes, program, login: Login::new(env), checked: OnceCell::new() }
+    }
+
+    fn spawn(&self, cwd: &Path, mut reach: Reach) -> Result<Spawn> {
+        // Found from here, so that a relative path never names a file on the agent's branch.
+        let program = self.processes.find(&self.program).ok_or_else(|| {
+            Failure::setup(format!("Claude Code is not installed: no program `{}`", self.program))
+                .hint(HOW_TO_INSTALL)
+        })?;
+        self.login.extend(&mut reach);
+        reach.readable.extend(program.canonicalize());
+        Ok(Spawn::new(program, cwd, Confinement::Confined(reach))
+            // A task in the background would answer a second time, after the call has ended.
+            .env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1")
+            // Notes taken on one branch must not steer the work on another.
+            .env("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1")
+            .env("DISABLE_AUTOUPDATER", "1")
+            // Left by a Claude Code that started us.
+            .unset("CLAUDECODE")
+            .unset("CLAUDE_CODE_ENTRYPOINT"))
+    }
+
+    async fn check_login(&self) -> Result<()> {
+        let spawn = self.spawn(Path::new("/"), Reach::default())?.args(["auth", "status"]);
+        let answer = self.processes.capture(spawn, b"", CHECK_LIMIT).await?;
+        match serde_json::from_slice::<wire::AuthStatus>(&answer.stdout) {
+            Ok(status) if status.logged_in => Ok(()),
+            Ok(_) => Err(Failure::setup("Claude Code is not logged in").hint(HOW_TO_LOG_IN)),
+            Err(_) => {
+                let what =
+                    format!("`{} auth status` gave no status ({})", self.program, answer.exit);
+                let failure = stderr::failure(what, printable(&answer.stderr).trim());
+                Err(Failure { kind: FailureKind::Setup, ..failure.hint(HOW_TO_UPDATE) })
+            }
+        }
+    }
+
+    async fn call(&self, task: &AgentTask, host: &dyn AgentHost) -> Result<Record> {
+        if task.max_cost <= Usd(0.0) {
+            return Err(outcome::out_of_money(task));
+        }
+        permission::check(task)?;
+        let prelude = self.login.shell_prelude(&task.reach)?;
+        let mut reach = task.reach.clone();
+        reach.readable.push(prelude.to_path_buf());
+        let spawn = self.spawn(&task.cwd, reach)?.env("CLAUDE_ENV_FILE", &prelude);
+        let spawn = spawn.args(flags::flags(task, self.login.settings().as_deref()));
+        Ok(session::hold(self.processes.start(spawn).await?, task, host).await)
+    }
+}
+
+#[async_trait]
+impl Agent for Claude {
+    async fn check(&self) -> Result<()> {
+        self.checked.get_or_init(|| self.check_login()).await.clone()
+    }
+
+    async fn run(&self, mut task: AgentTask, host: &dyn AgentHost) -> AgentRun {
+        let mut called = self.call(&task, host).await;
+        if called.as_ref().is_ok_and(Record::never_began) && task.conversation.take().is_some() {
+            let notice = "the earlier conversation is gone, so this call starts afresh";
+            host.observe(AgentEvent::Notice(notice.to_owned()));
+            called = self.call(&task, host).await;
+        }
+        match called {
+            Ok(record) => AgentRun { spend: record.spend(&task), reply: record.reply(&task) },
+            Err(failure) => AgentRun { reply: Err(failure), spend: Spend::default() },
+        }
+    }
+}

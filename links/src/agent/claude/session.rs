@@ -1,0 +1,261 @@
+//! The exchange with one running Claude Code, from the prompt to its result.
+
+use std::{collections::HashSet, path::Path, time::Duration};
+
+use humantime::format_duration;
+use pacts::{
+    agent::{AgentEvent, AgentHost, AgentTask},
+    failure::{Doing, Failure, Result},
+    process::Running,
+    text::{headline, printable},
+};
+use serde_json::{Value, json};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader},
+    sync::mpsc,
+    time::{Instant, timeout},
+};
+
+use super::{
+    outcome::{Record, login_refused},
+    permission, schema, stderr,
+    wire::{ApiError, Block, Message, Request, System, Turn},
+};
+
+/// How long it gets to answer an interrupt, and then to exit by itself.
+const COURTESY: Duration = Duration::from_secs(2);
+
+/// A line holds whole files that the agent reads or writes.
+const LONGEST_LINE: u64 = 64 * 1024 * 1024;
+
+const INITIALIZE: &str = "initialize";
+
+/// Claude Code loads these only together with the branch's settings, which must not run.
+const NOTES: [&str; 3] = ["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"];
+
+pub(super) async fn hold(running: Running, task: &AgentTask, host: &dyn AgentHost) -> Record {
+    let Running { mut stdin, stdout, stderr, mut process } = running;
+    // Written beside the reading, since it may print a lot before it reads.
+    let (outbox, mut queued) = mpsc::unbounded_channel::<Value>();
+    let write = async move {
+        while let Some(message) = queued.recv().await
+            && stdin.write_all(format!("{message}\n").as_bytes()).await.is_ok()
+        {}
+    };
+    let talk = async {
+        let mut inbox = Inbox { stdout: BufReader::new(stdout), line: Vec::new() };
+        let session = Session {
+            task,
+            host,
+            outbox,
+            record: Record::default(),
+            running_tools: HashSet::new(),
+            refusals: 0,
+        };
+        let mut record = session.run(&mut inbox).await;
+        // With the session went the outbox, and a closed input tells it to save and exit.
+        let courtesy = if record.stopped.is_some() { Duration::ZERO } else { COURTESY };
+        let mut sink = tokio::io::sink();
+        let rest = tokio::io::copy_buf(&mut inbox.stdout, &mut sink);
+        record.exit = tokio::join!(process.wait_at_most(courtesy), rest).0.ok();
+        record
+    };
+    let ((), record, stderr) = tokio::join!(write, talk, stderr::tail(stderr));
+    Record { stderr, ..record }
+}
+
+struct Inbox {
+    stdout: BufReader<Box<dyn AsyncRead + Send + Unpin>>,
+    line: Vec<u8>,
+}
+
+impl Inbox {
+    /// `None` at the end of the output. Safe to cancel.
+    async fn next(&mut self) -> Result<Option<Message>> {
+        let room = LONGEST_LINE - self.line.len() as u64;
+        let read = (&mut self.stdout).take(room).read_until(b'\n', &mut self.line).await;
+        read.doing(|| "read from Claude Code".to_owned())?;
+        let line = std::mem::take(&mut self.line);
+        if line.len() as u64 == LONGEST_LINE {
+            let limit = LONGEST_LINE >> 20;
+            return Err(Failure::failed(format!("Claude Code printed a line of over {limit} MiB")));
+        }
+        Ok((!line.is_empty()).then(|| {
+            serde_json::from_slice(&line).unwrap_or_else(|error| {
+                tracing::debug!(%error, "skipped a line from Claude Code");
+                Message::Other
+            })
+        }))
+    }
+}
+
+struct Session<'a> {
+    task: &'a AgentTask,
+    host: &'a dyn AgentHost,
+    outbox: mpsc::UnboundedSender<Value>,
+    record: Record,
+    running_tools: HashSet<String>,
+    /// Of the login, in a row.
+    refusals: u32,
+}
+
+impl Session<'_> {
+    async fn run(mut self, inbox: &mut Inbox) -> Record {
+        self.open();
+        if let Err(failure) = self.listen(inbox).await {
+            self.record.stopped = Some(failure);
+            // Unlike a signal, an interrupt is answered with a result, and so with the cost.
+            self.request("interrupt", json!({"subtype": "interrupt"}));
+            let result = async {
+                loop {
+                    if let Message::Result(result) = inbox.next().await.ok()?? {
+                        return Some(result);
+                    }
+                }
+            };
+            self.record.result = timeout(COURTESY, result).await.ok().flatten();
+        }
+        self.record
+    }
+
+    fn open(&self) {
+        let task = self.task;
+        let fields = [
+            ("subtype", Some(INITIALIZE.into())),
+            ("appendSystemPrompt", system_prompt(task).map(Value::from)),
+            ("jsonSchema", task.options.schema.as_ref().map(schema::for_tool)),
+            ("hooks", permission::hooks(task)),
+        ];
+        let fields = fields.into_iter().filter_map(|(name, value)| Some((name, value?)));
+        self.request(INITIALIZE, fields.collect());
+        // Without `client_composed`, `@/path` would attach that file and `/name` run a command.
+        let message = json!({"role": "user", "content": task.prompt});
+        self.send(json!({"type": "user", "message": message, "client_composed": true}));
+    }
+
+    /// Until the result, or the end of the output.
+    async fn listen(&mut self, inbox: &mut Inbox) -> Result<()> {
+        let AgentTask { timeout: limit, stall, .. } = *self.task;
+        let mut began = Instant::now();
+        while self.record.result.is_none() {
+            let left = limit.saturating_sub(began.elapsed());
+            // A tool is silent for as long as it runs.
+            let may_stall = self.running_tools.is_empty() && stall < left;
+            let message = match timeout(if may_stall { stall } else { left }, inbox.next()).await {
+                Ok(message) if !left.is_zero() => message?,
+                _ if may_stall => return Err(overdue("was silent for", stall)),
+                _ => return Err(overdue("timed out after", limit)),
+            };
+            match message {
+                None => break,
+                Some(Message::ControlRequest { request_id, request }) => {
+                    let asked = Instant::now();
+                    self.answer(request_id, request).await?;
+                    began += asked.elapsed();
+                }
+                Some(message) => self.note(message)?,
+            }
+        }
+        Ok(())
+    }
+
+    async fn answer(&self, id: Value, request: Request) -> Result<()> {
+        let response = match permission::answer(request, self.task, self.host).await? {
+            Some(answer) => json!({"subtype": "success", "request_id": id, "response": answer}),
+            None => json!({"subtype": "error", "request_id": id, "error": "not supported"}),
+        };
+        self.send(json!({"type": "control_response", "response": response}));
+        Ok(())
+    }
+
+    fn note(&mut self, message: Message) -> Result<()> {
+        match message {
+            Message::System(System::Init) => self.record.began = true,
+            Message::System(System::ApiRetry { attempt, max_retries, error_status, error }) => {
+                let cause =
+                    error_status.map_or("no answer".to_owned(), |code| format!("HTTP {code}"));
+                let refused = error == ApiError::AuthenticationFailed;
+                self.refusals = if refused { self.refusals + 1 } else { 0 };
+                // One retry may renew an expired token. The rest would take three minutes.
+                if self.refusals > 1 {
+                    return Err(login_refused(&cause));
+                }
+                self.notice(&format!("{cause} from the model; retry {attempt} of {max_retries}"));
+            }
+            Message::System(System::ModelFallback { content }) => self.notice(&content),
+            Message::Assistant(Turn { error: Some(error), .. }) => self.record.api_error = error,
+            Message::Assistant(turn) => self.note_turn(turn),
+            Message::User(turn) => {
+                for block in turn.message.content {
+                    if let Block::ToolResult { tool_use_id } = block {
+                        self.running_tools.remove(&tool_use_id);
+                    }
+                }
+            }
+            Message::RateLimitEvent { rate_limit_info: limit } => {
+                self.record.limit_resets = limit.resets_at.filter(|_| limit.status == "rejected");
+            }
+            Message::ControlResponse { response } if response.request_id == INITIALIZE => {
+                if let Some(error) = response.error {
+                    let error = printable(&error);
+                    return Err(Failure::setup(format!("Claude Code refused the call: {error}")));
+                }
+                self.record.subscription = response.response.account.is_subscription();
+            }
+            Message::Result(result) => self.record.result = Some(result),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn note_turn(&mut self, turn: Turn) {
+        (self.refusals, self.record.api_error) = (0, ApiError::Other);
+        for block in turn.message.content {
+            match block {
+                Block::Text { text } if turn.parent_tool_use_id.is_none() => {
+                    self.host.observe(AgentEvent::Text(printable(&text)));
+                    self.record.last_text = text;
+                }
+                Block::ToolUse { id, name, input } => {
+                    self.running_tools.insert(id);
+                    let detail = main_argument(&input, &self.task.cwd);
+                    self.host.observe(AgentEvent::Tool { name: printable(&name), detail });
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn notice(&self, text: &str) {
+        self.host.observe(AgentEvent::Notice(headline(&printable(text), 200)));
+    }
+
+    fn request(&self, id: &str, request: Value) {
+        self.send(json!({"type": "control_request", "request_id": id, "request": request}));
+    }
+
+    fn send(&self, message: Value) {
+        // If it no longer reads, its output will tell why.
+        let _ = self.outbox.send(message);
+    }
+}
+
+fn overdue(how: &str, limit: Duration) -> Failure {
+    Failure::failed(format!("Claude Code {how} {}", format_duration(limit)))
+}
+
+fn system_prompt(task: &AgentTask) -> Option<String> {
+    let notes = NOTES.iter().find(|name| task.cwd.join(name).is_file());
+    let notes =
+        notes.map(|name| format!("Read {name} first: it holds this project's conventions."));
+    let parts: Vec<_> = task.options.system.iter().cloned().chain(notes).collect();
+    (!parts.is_empty()).then(|| parts.join("\n\n"))
+}
+
+fn main_argument(input: &Value, cwd: &Path) -> String {
+    let text = |names: &[&str]| names.iter().find_map(|name| input[name].as_str());
+    let file = text(&["file_path", "notebook_path"]).map(Path::new);
+    let file = file.and_then(|path| path.strip_prefix(cwd).unwrap_or(path).to_str());
+    let other = || text(&["command", "pattern", "url", "query", "skill", "description"]);
+    printable(file.or_else(other).unwrap_or_default())
+}
