@@ -147,6 +147,8 @@ pub struct Unreadable {
 #[serde(rename_all = "snake_case")]
 pub enum Rerun {
     Started,
+    /// Other jobs of its run are still going, and it cannot start again before they end.
+    NotYet,
     /// It has had a second run on this commit already.
     Spent,
     /// The forge cannot run this check again.
