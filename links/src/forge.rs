@@ -1,1 +1,15 @@
-//! Forges.
+//! Forges: three adapters, and beside them what finds a forge and talks to it.
+
+use std::sync::Arc;
+
+pub mod address;
+pub mod gitea;
+pub mod github;
+mod http;
+pub mod local;
+pub mod locate;
+mod time;
+pub mod token;
+
+/// Tells the user something while a request is under way, such as why it waits.
+pub type Notice = Arc<dyn Fn(&str) + Send + Sync>;

@@ -1,0 +1,74 @@
+//! Finds the user's open pull requests without the search index, which lags.
+//!
+//! GitHub lists a repository's pull requests by everybody, and a user's in every repository.
+//! Either holds all that we want, so both are paged in step, and the first to end is the answer.
+
+use std::collections::BTreeSet;
+
+use pacts::{
+    failure::{Failure, Result},
+    forge::Pulls,
+    scm::Branch,
+};
+use serde_json::json;
+
+use super::{
+    Github,
+    wire::{Listed, Page},
+};
+
+const QUERY: &str = "
+query Mine($owner: String!, $name: String!, $branch: String, $here: String, $mine: String) {
+  repository(owner: $owner, name: $name) {
+    id
+    pullRequests(states: OPEN, headRefName: $branch, first: 100, after: $here,
+                 orderBy: {field: CREATED_AT, direction: DESC}) { ...Listed }
+  }
+  viewer {
+    pullRequests(states: OPEN, headRefName: $branch, first: 100, after: $mine,
+                 orderBy: {field: CREATED_AT, direction: DESC}) { ...Listed }
+  }
+}
+fragment Listed on PullRequestConnection {
+  pageInfo { hasNextPage endCursor }
+  nodes { number url headRefName viewerDidAuthor repository { id } }
+}";
+
+const MOST_PAGES: usize = 200;
+
+impl Github {
+    /// Newest first. Stops once there are more than [`Pulls::LIMIT`].
+    pub(super) async fn list_mine(&self, branch: Option<&Branch>) -> Result<Vec<Listed>> {
+        let (mut here, mut mine) = (None, None);
+        let mut found = Vec::new();
+        let mut seen = BTreeSet::new();
+        for _ in 0..MOST_PAGES {
+            let variables = json!({ "branch": branch, "here": here, "mine": mine });
+            let answer = self.query(QUERY, variables).await?;
+            let repository: Option<String> = answer.part(&["repository", "id"])?;
+            let of_repository: Page<Listed> = answer
+                .part(&["repository", "pullRequests"])?
+                .ok_or_else(|| self.site.not_found())?;
+            // An organisation may hide its part of this list, and an app has no such list at all.
+            let of_user = answer.visible_part(&["viewer", "pullRequests"]).ok().flatten();
+
+            let mut ended = false;
+            for (page, cursor) in [(Some(of_repository), &mut here), (of_user, &mut mine)] {
+                let Some(page) = page else { continue };
+                *cursor = page.next();
+                ended |= cursor.is_none();
+                found.extend(page.into_nodes().filter(|pull| {
+                    pull.viewer_did_author
+                        && Some(&pull.repository.id) == repository.as_ref()
+                        && seen.insert(pull.number)
+                }));
+            }
+            if ended || found.len() > Pulls::LIMIT {
+                found.sort_by_key(|pull| std::cmp::Reverse(pull.number));
+                return Ok(found);
+            }
+        }
+        Err(Failure::failed(format!("{} lists pull requests without end", self.site.name()))
+            .hint("name one with `heal.pr --number N`"))
+    }
+}

@@ -1,0 +1,264 @@
+//! What GitHub sends.
+
+use pacts::{
+    clock::Timestamp,
+    forge::{Check, CheckState, JobId, PullNumber, RunId},
+    scm::{Branch, CommitId},
+};
+use serde::{Deserialize, de::IgnoredAny};
+
+use crate::forge::time::rfc3339;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Page<T> {
+    page_info: Option<PageInfo>,
+    nodes: Vec<Option<T>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct PageInfo {
+    has_next_page: bool,
+    end_cursor: Option<String>,
+}
+
+impl<T> Page<T> {
+    /// The cursor of the next page, if there is one.
+    pub fn next(&self) -> Option<String> {
+        self.page_info.as_ref().filter(|info| info.has_next_page)?.end_cursor.clone()
+    }
+
+    pub fn into_nodes(self) -> impl Iterator<Item = T> {
+        self.nodes.into_iter().flatten()
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Listed {
+    pub number: PullNumber,
+    pub url: String,
+    pub head_ref_name: Branch,
+    pub viewer_did_author: bool,
+    pub repository: Node,
+}
+
+#[derive(Deserialize)]
+pub struct Node {
+    pub id: String,
+}
+
+#[derive(Deserialize)]
+pub struct Named {
+    pub name: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Pull {
+    pub title: String,
+    pub url: String,
+    pub state: String,
+    pub is_draft: bool,
+    #[serde(deserialize_with = "rfc3339")]
+    pub updated_at: Timestamp,
+    pub viewer_did_author: bool,
+    pub head_ref_name: Branch,
+    pub head_ref_oid: CommitId,
+    pub head_ref: Option<IgnoredAny>,
+    pub is_cross_repository: bool,
+    pub head_repository: Option<Repository>,
+    pub base_ref_name: Branch,
+    pub base_ref: Option<Ref>,
+    review_decision: Option<String>,
+    latest_opinionated_reviews: Option<Page<Review>>,
+    pub auto_merge_request: Option<IgnoredAny>,
+    #[serde(default)]
+    pub is_in_merge_queue: bool,
+    pub labels: Page<Named>,
+    pub commits: Page<PullCommit>,
+}
+
+impl Pull {
+    /// There is a decision only where the base's rules ask for reviews.
+    pub fn is_approved(&self) -> bool {
+        let reviews = self.latest_opinionated_reviews.iter().flat_map(|page| &page.nodes).flatten();
+        reviews.map(|review| &review.state).chain(&self.review_decision).any(|s| s == "APPROVED")
+    }
+}
+
+#[derive(Deserialize)]
+struct Review {
+    state: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Repository {
+    pub name_with_owner: String,
+}
+
+#[derive(Deserialize)]
+pub struct Ref {
+    pub target: Commit,
+}
+
+#[derive(Deserialize)]
+pub struct PullCommit {
+    pub commit: Commit,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Commit {
+    pub oid: CommitId,
+    pub status_check_rollup: Option<Rollup>,
+}
+
+#[derive(Deserialize)]
+pub struct Rollup {
+    pub contexts: Page<Context>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "__typename")]
+pub enum Context {
+    CheckRun(CheckRun),
+    StatusContext(Status),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CheckRun {
+    /// The schema says 32 bits, but ids have outgrown that.
+    database_id: u64,
+    name: String,
+    status: String,
+    conclusion: Option<String>,
+    title: Option<String>,
+    details_url: Option<String>,
+    check_suite: Suite,
+    #[serde(default)]
+    is_required: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Suite {
+    app: Option<App>,
+    workflow_run: Option<WorkflowRun>,
+}
+
+#[derive(Deserialize)]
+struct App {
+    slug: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct WorkflowRun {
+    database_id: u64,
+    event: String,
+    workflow: Workflow,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Workflow {
+    /// Ends in the file's name, which unlike the workflow's name is unique.
+    resource_path: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Status {
+    context: String,
+    state: String,
+    description: Option<String>,
+    target_url: Option<String>,
+    #[serde(deserialize_with = "rfc3339")]
+    created_at: Timestamp,
+    #[serde(default)]
+    is_required: bool,
+}
+
+impl From<Context> for Check {
+    fn from(context: Context) -> Self {
+        match context {
+            Context::CheckRun(check) => check.into(),
+            Context::StatusContext(status) => status.into(),
+        }
+    }
+}
+
+impl From<CheckRun> for Check {
+    fn from(check: CheckRun) -> Self {
+        let state = match (check.status.as_str(), check.conclusion.as_deref()) {
+            ("COMPLETED", Some("SUCCESS")) => CheckState::Passed,
+            ("COMPLETED", Some("FAILURE" | "TIMED_OUT")) => CheckState::Failed,
+            ("COMPLETED", Some("SKIPPED" | "NEUTRAL")) => CheckState::Skipped,
+            ("COMPLETED", Some("CANCELLED" | "STALE")) => CheckState::Cancelled,
+            // Also a conclusion that is new to us: it is neither green nor an agent's job.
+            ("COMPLETED" | "WAITING", _) => CheckState::NeedsPerson,
+            _ => CheckState::Pending,
+        };
+        let Suite { app, workflow_run } = check.check_suite;
+        let source = match &workflow_run {
+            Some(run) => {
+                let file = run.workflow.resource_path.rsplit('/').next().unwrap_or_default();
+                format!("{file} ({})", run.event)
+            }
+            None => app.map_or("app".to_owned(), |app| app.slug),
+        };
+        Self {
+            name: check.name,
+            source,
+            state,
+            required: check.is_required,
+            sequence: check.database_id,
+            summary: check.title.unwrap_or_default(),
+            url: check.details_url,
+            // An Actions job and its check run have one id.
+            job: workflow_run.as_ref().map(|_| JobId::new(check.database_id.to_string())),
+            run: workflow_run.map(|run| RunId::new(run.database_id.to_string())),
+        }
+    }
+}
+
+impl From<Status> for Check {
+    fn from(status: Status) -> Self {
+        Self {
+            name: status.context,
+            source: "status".to_owned(),
+            state: match status.state.as_str() {
+                "SUCCESS" => CheckState::Passed,
+                "FAILURE" | "ERROR" => CheckState::Failed,
+                _ => CheckState::Pending,
+            },
+            required: status.is_required,
+            sequence: status.created_at.0.unsigned_abs(),
+            summary: status.description.unwrap_or_default(),
+            url: status.target_url,
+            job: None,
+            run: None,
+        }
+    }
+}
+
+/// A workflow run, from the REST API.
+#[derive(Deserialize)]
+pub struct Attempt {
+    run_attempt: Option<u32>,
+    status: Option<String>,
+}
+
+impl Attempt {
+    pub fn is_repeat(&self) -> bool {
+        self.run_attempt.is_some_and(|attempt| attempt > 1)
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.status.as_deref() == Some("completed")
+    }
+}

@@ -1,0 +1,67 @@
+//! Asks git about the user's repository.
+
+use std::{
+    ffi::{OsStr, OsString},
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use pacts::{
+    failure::{Failure, Result},
+    process::{Confinement, Processes, Spawn},
+};
+
+const TIMEOUT: Duration = Duration::from_secs(300);
+
+pub struct Git {
+    processes: Arc<dyn Processes>,
+    root: PathBuf,
+    git_dir: PathBuf,
+    common_dir: PathBuf,
+}
+
+impl Git {
+    pub async fn find(root: &Path, processes: Arc<dyn Processes>) -> Result<Self> {
+        let args = ["rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir"];
+        let run = processes.capture(git(root).args(args), b"", TIMEOUT).await?;
+        let mut lines = run.stdout.split(|&byte| byte == b'\n').map(OsStr::from_bytes);
+        match (lines.next(), lines.next()) {
+            (Some(git_dir), Some(common_dir)) if run.exit.passed() => Ok(Self {
+                processes,
+                root: root.to_owned(),
+                git_dir: git_dir.into(),
+                common_dir: common_dir.into(),
+            }),
+            _ => {
+                let (root, reason) = (root.display(), run.stderr.trim());
+                Err(Failure::setup(format!("cannot open a git repository in {root}: {reason}"))
+                    .hint("cast from inside one, or name it with `-C DIR`"))
+            }
+        }
+    }
+
+    /// The folder that all the repository's worktrees share.
+    pub fn common_dir(&self) -> &Path {
+        &self.common_dir
+    }
+
+    pub async fn run(&self, args: &[&str], stdin: &str) -> Result<String> {
+        let git_dir = [OsString::from("--git-dir"), self.git_dir.clone().into()];
+        let spawn = git(&self.root).args(git_dir).args(args);
+        let run = self.processes.capture(spawn, stdin.as_bytes(), TIMEOUT).await?;
+        if !run.exit.passed() {
+            let (command, reason) = (args.first().unwrap_or(&""), run.stderr.trim());
+            return Err(Failure::failed(format!("git {command} failed ({}): {reason}", run.exit)));
+        }
+        Ok(String::from_utf8_lossy(&run.stdout).into_owned())
+    }
+}
+
+fn git(root: &Path) -> Spawn {
+    // A cast that a git hook starts inherits variables that point at the hook's repository.
+    ["GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"]
+        .into_iter()
+        .fold(Spawn::new("git", root, Confinement::Unconfined), Spawn::unset)
+}

@@ -1,0 +1,244 @@
+//! Works out, from the remotes and the config, which forge a repository is on.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use pacts::{
+    failure::{Failure, Result},
+    forge::{ForgeKind, Home},
+    process::{Confinement, Processes, Spawn},
+    project::Project,
+    scm::Remote,
+};
+use url::Url;
+
+use super::{
+    Notice,
+    address::{Address, Software, authority, below, split_repository},
+    http::{Http, Request},
+};
+
+const USE_LOCAL: &str = "use `--forge local` to work on your local branches";
+
+pub enum Location {
+    Github(Site),
+    Gitea(Site),
+    Local { remote: Option<String> },
+}
+
+/// A repository on a hosted forge.
+#[derive(Clone, Debug)]
+pub struct Site {
+    /// The root of the REST API, and the only origin that the token goes to.
+    pub api: Url,
+    /// The user named `api`; it was not derived from the remote.
+    pub api_is_users: bool,
+    /// The remote's host, with its port if it has one.
+    pub host: String,
+    /// `owner/name`.
+    pub repository: String,
+    pub remote: String,
+    /// The user's remotes on this host, as name and `owner/name`.
+    pub neighbours: Vec<(String, String)>,
+}
+
+impl Site {
+    pub(super) fn name(&self) -> String {
+        format!("{}/{}", self.host, self.repository)
+    }
+
+    /// A REST address under `repos/owner/name`.
+    pub(super) fn url<'a>(&'a self, path: impl IntoIterator<Item = &'a str>) -> Url {
+        below(&self.api, ["repos"].into_iter().chain(self.repository.split('/')).chain(path))
+    }
+
+    pub(super) fn fork(&self, repository: String) -> Home {
+        let remote = self.neighbours.iter().find(|(_, of)| of.eq_ignore_ascii_case(&repository));
+        Home::Fork { remote: remote.map(|(name, _)| name.clone()), repository }
+    }
+
+    pub(super) fn not_found(&self) -> Failure {
+        Failure::setup(format!("{} does not exist, or the token may not read it", self.name()))
+            .hint(format!("check the URL of the remote `{}`, and the token's access", self.remote))
+    }
+}
+
+/// `kind` comes from a flag, and overrides the config.
+pub async fn locate(
+    project: &Project,
+    kind: Option<ForgeKind>,
+    remotes: &[Remote],
+    processes: &dyn Processes,
+    notice: &Notice,
+) -> Result<Location> {
+    let kind = kind.or(project.forge.kind);
+    let remote = choose_remote(project.forge.remote.as_deref(), remotes)?;
+    let local = Location::Local { remote: remote.map(|remote| remote.name.clone()) };
+    if kind == Some(ForgeKind::Local) {
+        return Ok(local);
+    }
+    let addresses = join_all(remotes.iter().map(|each| address(each, project, processes))).await;
+    let Some(remote) = remote else {
+        return match kind {
+            _ if addresses.iter().any(Option::is_some) => Err(Failure::setup(format!(
+                "there is no remote `origin`, and several others: {}",
+                names(remotes)
+            ))
+            .hint("set `remote` under [cabinet] in .vekna.toml")),
+            Some(kind) => Err(Failure::setup(format!("no remote points at a {kind} repository"))
+                .hint(format!("add one with `git remote add origin URL`, or {USE_LOCAL}"))),
+            None => Ok(local),
+        };
+    };
+    let located = || remotes.iter().zip(addresses.iter().map(Option::as_ref));
+    let address = located().find(|(each, _)| each.name == remote.name).and_then(|(_, at)| at);
+    let users_api = project.forge.api_url.as_deref().map(api_url).transpose()?;
+    let wanted = kind.and_then(Software::of);
+    let no_repository = || {
+        Failure::setup(format!("the remote `{}` names no repository on a forge", remote.name))
+            .hint(format!("give it a URL that ends in owner/name, or {USE_LOCAL}"))
+    };
+
+    let (software, api) = match (&users_api, address) {
+        (Some(api), _) => {
+            let found = behind_api(api, notice).await?;
+            let software = agree(authority(api), found, wanted)?;
+            if let Some(address) = address {
+                agree(address.host(), address.software(), Some(software))
+                    .map_err(|clash| clash.hint("`api_url` is for another forge: unset it here"))?;
+            }
+            (software, api.clone())
+        }
+        (None, Some(address)) => {
+            let found = match (address.software(), wanted) {
+                (None, None) => {
+                    let apis = [Software::Github, Software::Gitea].map(|each| address.api(each));
+                    ask(&apis[0], &apis[1], notice).await?
+                }
+                (known, _) => known,
+            };
+            let software = agree(authority(&address.root), found, wanted)?;
+            (software, address.api(software))
+        }
+        (None, None) if kind.is_none() => return Ok(local),
+        (None, None) => return Err(no_repository()),
+    };
+
+    let repository = |remote: &Remote, address: Option<&Address>| match address {
+        Some(address) => Some(address.repository.clone()),
+        None => split_repository(&remote.resolved_url).map(|(_, repository)| repository),
+    };
+    let host = authority(address.map_or(&api, |address| &address.root)).to_owned();
+    let site = Site {
+        api,
+        api_is_users: users_api.is_some(),
+        host,
+        repository: repository(remote, address).ok_or_else(no_repository)?,
+        remote: remote.name.clone(),
+        neighbours: located()
+            .filter(|(_, other)| other.map(Address::host) == address.map(Address::host))
+            .filter_map(|(each, other)| Some((each.name.clone(), repository(each, other)?)))
+            .collect(),
+    };
+    match software {
+        Software::Github => Ok(Location::Github(site)),
+        Software::Gitea => Ok(Location::Gitea(site)),
+        Software::Gitlab => {
+            Err(Failure::setup(format!("{} is GitLab, which is not supported yet", site.host))
+                .hint(USE_LOCAL))
+        }
+    }
+}
+
+fn choose_remote<'a>(wanted: Option<&str>, remotes: &'a [Remote]) -> Result<Option<&'a Remote>> {
+    let named = |name: &str| remotes.iter().find(|remote| remote.name == name);
+    match (wanted, remotes) {
+        (Some(name), _) => named(name).map(Some).ok_or_else(|| {
+            let present = if remotes.is_empty() { "none".to_owned() } else { names(remotes) };
+            Failure::setup(format!("there is no remote `{name}` (this repository has {present})"))
+                .hint("add it with `git remote add`, or correct `remote` in .vekna.toml")
+        }),
+        (None, [only]) => Ok(Some(only)),
+        (None, _) => Ok(named("origin")),
+    }
+}
+
+fn names(remotes: &[Remote]) -> String {
+    remotes.iter().map(|remote| remote.name.as_str()).collect::<Vec<_>>().join(", ")
+}
+
+async fn address(remote: &Remote, project: &Project, processes: &dyn Processes) -> Option<Address> {
+    let address = Address::of(remote)?;
+    if !address.over_ssh || address.software().is_some() {
+        return Some(address);
+    }
+    // This only prints the config. Where it fails, the host is taken as written.
+    let ssh = Spawn::new("ssh", &project.root, Confinement::Unconfined);
+    let ssh = ssh.args(["-G", "--", address.host()]);
+    let printed = processes.capture(ssh, b"", Duration::from_secs(5)).await;
+    let config = printed.map(|run| run.stdout).unwrap_or_default();
+    match String::from_utf8_lossy(&config).lines().find_map(|line| line.strip_prefix("hostname ")) {
+        Some(hostname) => Some(address.behind_alias(hostname)),
+        None => Some(address),
+    }
+}
+
+fn api_url(text: &str) -> Result<Url> {
+    let plain = |url: &Url| {
+        matches!(url.scheme(), "http" | "https")
+            && url.username().is_empty()
+            && url.password().is_none()
+    };
+    Url::parse(text).ok().filter(plain).ok_or_else(|| {
+        Failure::setup("`api_url` must be an http or https URL with no user name or password")
+            .hint("write it as https://HOST/api/v3 for GitHub, or https://HOST/api/v1 for Gitea")
+    })
+}
+
+/// A repository's config may name the kind, but never against what the host is known to be: that
+/// would hand one forge the token of another.
+fn agree(host: &str, found: Option<Software>, wanted: Option<Software>) -> Result<Software> {
+    match (found, wanted) {
+        (Some(found), Some(wanted)) if found != wanted => {
+            Err(Failure::setup(format!("{host} is {}, not {}", found.name(), wanted.name()))
+                .hint("drop `--forge`, or `forge` in .vekna.toml"))
+        }
+        _ => found.or(wanted).ok_or_else(|| {
+            Failure::setup(format!("{host} does not answer as GitHub, Gitea or Forgejo does"))
+                .hint(format!("name it with `--forge github` or `--forge gitea`, or {USE_LOCAL}"))
+        }),
+    }
+}
+
+async fn behind_api(api: &Url, notice: &Notice) -> Result<Option<Software>> {
+    let host = api.host_str().unwrap_or_default();
+    match api.path().trim_end_matches('/') {
+        path if path.ends_with("/api/v3") => Ok(Some(Software::Github)),
+        path if path.ends_with("/api/v1") => Ok(Some(Software::Gitea)),
+        _ => match host.strip_prefix("api.").and_then(Software::at) {
+            None => ask(api, api, notice).await,
+            known => Ok(known),
+        },
+    }
+}
+
+/// Asks with no token. A server that wants one still shows what it is in how it refuses.
+async fn ask(as_github: &Url, as_gitea: &Url, notice: &Notice) -> Result<Option<Software>> {
+    let http = Http::new(as_github, None, notice.clone());
+    for url in [below(as_github, ["meta"]), below(as_gitea, ["version"])] {
+        let reply = http.read(&Request::get(url)).await?;
+        let has = |header| reply.headers.contains_key(header);
+        if has("x-github-enterprise-version") || has("x-github-request-id") {
+            return Ok(Some(Software::Github));
+        }
+        if has("x-gitlab-meta") {
+            return Ok(Some(Software::Gitlab));
+        }
+        let body: serde_json::Value = serde_json::from_slice(&reply.body).unwrap_or_default();
+        let wants_login = body["message"].as_str().is_some_and(|text| text.contains("signed in"));
+        if body["version"].is_string() || wants_login {
+            return Ok(Some(Software::Gitea));
+        }
+    }
+    Ok(None)
+}

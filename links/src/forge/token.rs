@@ -1,0 +1,111 @@
+//! Finds the token for a site, and never one that is meant for another host.
+
+use std::{collections::BTreeMap, path::Path, time::Duration};
+
+use pacts::{
+    failure::{Failure, Result},
+    process::{Confinement, Processes, Spawn},
+};
+use reqwest::header::HeaderValue;
+
+use super::{address::is_github_cloud, locate::Site};
+
+const CLOUD: [&str; 2] = ["GH_TOKEN", "GITHUB_TOKEN"];
+const ENTERPRISE: [&str; 2] = ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
+const GITEA: [&str; 3] = ["GITEA_TOKEN", "FORGEJO_TOKEN", "GITEA_SERVER_TOKEN"];
+
+type Env = BTreeMap<String, String>;
+
+pub struct Token {
+    pub(super) header: HeaderValue,
+    /// Where it came from, for when the forge refuses it.
+    pub(super) source: String,
+}
+
+impl Token {
+    pub async fn github(
+        site: &Site,
+        env: &Env,
+        processes: &dyn Processes,
+        folder: &Path,
+    ) -> Result<Self> {
+        let variables = github_variables(site, env);
+        if let Some(token) = Self::from_env(&variables, env) {
+            return token;
+        }
+        let host = login_host(site);
+        let gh = Spawn::new("gh", folder, Confinement::Unconfined)
+            .args(["auth", "token", "--hostname", host])
+            .env("GH_NO_UPDATE_NOTIFIER", "1")
+            .env("GH_TELEMETRY", "0");
+        // Or gh would hand back a variable that was just passed over.
+        let gh = CLOUD.into_iter().chain(ENTERPRISE).fold(gh, Spawn::unset);
+        match processes.capture(gh, b"", Duration::from_secs(30)).await {
+            Ok(run) if run.exit.passed() && !run.stdout.trim_ascii().is_empty() => {
+                Self::new(&String::from_utf8_lossy(&run.stdout), "`gh auth token`")
+            }
+            Err(failure) if failure.is_interruption() => Err(failure),
+            _ => {
+                let set = variables.first().map_or("GH_HOST and GH_ENTERPRISE_TOKEN", |name| name);
+                Err(Failure::setup(format!("no GitHub token for {host}"))
+                    .hint(format!("set {set}, or run `gh auth login --hostname {host}`")))
+            }
+        }
+    }
+
+    pub fn gitea(site: &Site, env: &Env) -> Result<Self> {
+        let host = &site.host;
+        if !site.api_is_users && names_another_host(env, "GITEA_SERVER_URL", site) {
+            return Err(Failure::setup(format!("GITEA_SERVER_URL names another host than {host}"))
+                .hint(format!("set it and GITEA_TOKEN for {host}")));
+        }
+        Self::from_env(&GITEA, env).unwrap_or_else(|| {
+            Err(Failure::setup(format!("no Gitea token for {host}"))
+                .hint("make one there under Settings > Applications, and set GITEA_TOKEN"))
+        })
+    }
+
+    fn from_env(names: &[&str], env: &Env) -> Option<Result<Self>> {
+        names.iter().find_map(|name| Some(Self::new(value(env, name)?, name)))
+    }
+
+    fn new(secret: &str, source: &str) -> Result<Self> {
+        let mut header =
+            HeaderValue::from_str(&format!("Bearer {}", secret.trim())).map_err(|_| {
+                Failure::setup(format!("the token from {source} holds a control character"))
+                    .hint("give the token alone, on one line")
+            })?;
+        header.set_sensitive(true);
+        Ok(Self { header, source: source.to_owned() })
+    }
+}
+
+fn github_variables(site: &Site, env: &Env) -> Vec<&'static str> {
+    if is_github_cloud(login_host(site)) {
+        CLOUD.to_vec()
+    } else if site.api_is_users {
+        [ENTERPRISE, CLOUD].concat()
+    } else if names_another_host(env, "GH_HOST", site) {
+        Vec::new()
+    } else {
+        ENTERPRISE.to_vec()
+    }
+}
+
+/// The host as gh knows it.
+fn login_host(site: &Site) -> &str {
+    site.host.strip_prefix("api.").filter(|host| is_github_cloud(host)).unwrap_or(&site.host)
+}
+
+/// Whether `variable`, a host or a URL, ties a token to some other server.
+fn names_another_host(env: &Env, variable: &str, site: &Site) -> bool {
+    value(env, variable).is_some_and(|text| {
+        let text = text.split_once("://").map_or(text, |(_, rest)| rest);
+        let host = text.split('/').next().unwrap_or(text);
+        !host.eq_ignore_ascii_case(&site.host)
+    })
+}
+
+fn value<'a>(env: &'a Env, name: &str) -> Option<&'a str> {
+    env.get(name).map(|text| text.trim()).filter(|text| !text.is_empty())
+}
