@@ -1,6 +1,7 @@
 //! Stand-in servers and scratch set-ups for the tests of the adapters and of the binary.
 #![expect(clippy::unwrap_used, reason = "a broken test set-up should panic")]
 
+pub mod agent;
 pub mod model;
 pub mod programs;
 pub mod scratch;

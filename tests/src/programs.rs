@@ -7,7 +7,7 @@ use std::{
 };
 
 use links::process::os::Os;
-use pacts::project::SandboxSettings;
+use pacts::{project::SandboxSettings, text::shell_word};
 
 use crate::scratch::Scratch;
 
@@ -16,6 +16,19 @@ pub const AMPLE: Duration = Duration::from_secs(60);
 
 pub fn os(scratch: &Scratch) -> Arc<Os> {
     Arc::new(Os::new(scratch.env().into_iter().collect(), SandboxSettings::default()))
+}
+
+/// A bash command that runs the current test again, in a process of its own, where [`alone`] gives
+/// `value`.
+pub fn this_test_alone(value: &str) -> String {
+    let (program, thread) = (std::env::current_exe().unwrap(), std::thread::current());
+    let words = [value, program.to_str().unwrap(), thread.name().unwrap()];
+    let [value, program, test] = words.map(shell_word);
+    format!("TEST_ALONE={value} {program} --exact {test}")
+}
+
+pub fn alone() -> Option<String> {
+    std::env::var("TEST_ALONE").ok()
 }
 
 /// Waits until a program has written a whole line to `file`, and gives it.

@@ -18,7 +18,8 @@ impl Request {
 
     /// The names of the tools on offer.
     pub fn tools(&self) -> Vec<&str> {
-        items(&self.body["tools"]).iter().filter_map(|tool| tool["name"].as_str()).collect()
+        let names = items(&self.body["tools"]).iter().filter_map(|tool| tool["name"].as_str());
+        names.filter(|name| *name != "DeferredToolPlaceholder").collect()
     }
 
     /// The conversation's prompts, oldest first, without the reminders that the agent adds.

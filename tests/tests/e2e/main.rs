@@ -1,1 +1,4 @@
 //! Tests against real programs, which `cargo xtask e2e` installs.
+#![expect(clippy::unwrap_used, reason = "a broken test set-up should panic")]
+
+mod claude;

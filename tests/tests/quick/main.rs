@@ -1,5 +1,7 @@
 //! Tests that need only Rust and git.
 #![expect(clippy::unwrap_used, reason = "a broken test set-up should panic")]
 
+mod claude;
+mod command_agent;
 mod process;
 mod shell;

@@ -11,7 +11,7 @@ use pacts::{
     text::digest,
 };
 use tests::{
-    programs::{AMPLE, is_alive, kill, os, written},
+    programs::{AMPLE, alone, is_alive, kill, os, this_test_alone, written},
     scratch::Scratch,
 };
 
@@ -180,6 +180,47 @@ async fn leftovers_are_those_of_an_earlier_run_of_that_very_cast() {
 
     resumed.end_leftovers(&dead).await.unwrap();
     assert_eq!([&left, &strangers, &ours].map(|pid| is_alive(pid)), [false, true, true]);
+}
+
+#[tokio::test]
+async fn a_resume_from_inside_the_dead_cast_spares_itself_and_its_ancestors() {
+    let scratch = Scratch::default();
+    let os = os(&scratch);
+    if let Some(cast) = alone() {
+        return os.end_leftovers(&CastId::new(cast)).await.unwrap();
+    }
+    let cast = cast_id(&scratch, "dead");
+    os.own(&cast);
+    let script = format!("sleep 60 & {} >&2 && wait $!; echo $?", this_test_alone(cast.as_str()));
+    assert_eq!(printed(&os, unconfined(&scratch, &script)).await, "143\n");
+}
+
+#[tokio::test]
+async fn gits_credential_cache_outlives_the_call_that_started_it() {
+    let scratch = Scratch::default();
+    let os = os(&scratch);
+    let cache = |action| format!("git credential-cache --timeout 60 --socket $PWD/c/s {action}");
+    let host = r"protocol=https\nhost=example.invalid\n";
+    let store = format!(r"printf '{host}username=author\npassword=dummy\n' | {}", cache("store"));
+    printed(&os, unconfined(&scratch, &store)).await;
+    let get = format!("printf '{host}' | {}; {}", cache("get"), cache("exit"));
+    assert!(printed(&os, unconfined(&scratch, &get)).await.contains("password=dummy"));
+}
+
+#[test]
+fn a_runtime_that_shuts_down_takes_its_programs_with_it() {
+    let scratch = Scratch::default();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let (_running, pid) = runtime.block_on(async {
+        let spawn = confined(&scratch, "sleep 600 & echo $! >pid; wait");
+        (os(&scratch).start(spawn).await.unwrap(), written(&scratch, "pid").await)
+    });
+    drop(runtime);
+    let began = std::time::Instant::now();
+    while is_alive(&pid) {
+        assert!(began.elapsed() < AMPLE);
+        std::thread::sleep(Duration::from_millis(5));
+    }
 }
 
 #[cfg(target_os = "linux")]

@@ -103,13 +103,28 @@ async fn no_character_is_cut_in_two() {
     }
 }
 
+#[cfg(target_os = "linux")]
 #[tokio::test]
-async fn the_file_stops_at_its_cap_and_the_tail_goes_on() {
+async fn a_gigabyte_takes_little_memory_and_a_capped_file() {
+    use tests::programs::{alone, this_test_alone};
+
     let scratch = Scratch::default();
-    let output =
-        stdout(&scratch, &format!("head -c {} /dev/zero; echo end", Output::ON_DISK)).await;
-    assert_eq!((output.bytes, output.tail.as_str()), (Output::ON_DISK + 4, "end\n"));
+    if alone().is_none() {
+        let job = ShellJob {
+            confinement: Confinement::Unconfined,
+            ..job(&scratch, &this_test_alone("1"))
+        };
+        let report = run(&scratch, job).await.0.unwrap().text();
+        return assert!(report.contains(" 1 passed;"), "{report}");
+    }
+    let one_line_then_many = "head -c 50000000 /dev/zero; yes | head -c 950000000; echo end";
+    let output = stdout(&scratch, one_line_then_many).await;
+    assert!(output.bytes == 1_000_000_004 && output.tail.ends_with("y\nend\n"));
     assert_eq!(fs::metadata(output.file.unwrap()).unwrap().len(), Output::ON_DISK);
+
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let peak = status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap();
+    assert!(peak.parse::<u32>().unwrap() < 50 * 1024, "{peak} KiB");
 }
 
 #[tokio::test]

@@ -1,10 +1,10 @@
-//! The command line of one call. Text of any length goes by standard input instead.
+//! The command line of one call. Prompts, which may be of any length, go by standard input instead.
 
 use std::{ffi::OsString, path::Path};
 
 use pacts::agent::AgentTask;
 
-use super::permission;
+use super::{permission, schema};
 
 const ALWAYS: &[&str] = &[
     "--print",
@@ -31,6 +31,9 @@ pub(super) fn flags(task: &AgentTask, user_settings: Option<&Path>) -> Vec<OsStr
     flags.extend(options.model.iter().map(|model| format!("--model={model}")));
     flags.extend(options.effort.map(|effort| format!("--effort={effort}")));
     flags.extend(options.max_turns.map(|turns| format!("--max-turns={turns}")));
+    // Given on standard input, a schema that it dislikes would be dropped without a word.
+    let schema = options.schema.as_ref().map(schema::for_tool);
+    flags.extend(schema.map(|schema| format!("--json-schema={schema}")));
     if let Some(conversation) = &task.conversation {
         // A fork leaves the earlier state as it is, for a resumed cast to start from again.
         flags.extend([format!("--resume={conversation}"), "--fork-session".to_owned()]);

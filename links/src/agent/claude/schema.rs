@@ -1,11 +1,26 @@
 //! Fits a schema of any type to the `StructuredOutput` tool, whose input is a plain object.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 const FIELD: &str = "value";
 const DEFINITIONS: [&str; 2] = ["$defs", "definitions"];
 
+/// The keywords of draft 7, the only one that Claude Code takes, by what they hold.
+const HOLD_NAMED_SCHEMAS: &str = "$defs definitions properties patternProperties dependencies";
+const HOLD_SCHEMAS: &str = "items additionalItems contains additionalProperties propertyNames \
+    if then else allOf anyOf oneOf not";
+const HOLD_VALUES: &str = "$id $ref $comment title description default examples deprecated \
+    readOnly writeOnly type enum const format pattern minLength maxLength minimum maximum \
+    exclusiveMinimum exclusiveMaximum multipleOf minItems maxItems uniqueItems required \
+    minProperties maxProperties contentEncoding contentMediaType";
+
 pub(super) fn for_tool(schema: &Value) -> Value {
+    let mut fitted = as_object(schema);
+    describe_unknown(&mut fitted);
+    fitted
+}
+
+fn as_object(schema: &Value) -> Value {
     let mut inner = schema.clone();
     if let Some(root) = inner.as_object_mut() {
         // Claude Code refuses to start on a schema that names draft 2020-12.
@@ -51,6 +66,37 @@ fn repoint(schema: &mut Value) {
     }
 }
 
+/// Claude Code refuses other keywords, such as a tuple's `prefixItems`. In the description the
+/// model still reads them, and the caller validates the answer anyway.
+fn describe_unknown(schema: &mut Value) {
+    let fields = match schema {
+        Value::Object(fields) => fields,
+        Value::Array(schemas) => return schemas.iter_mut().for_each(describe_unknown),
+        _ => return,
+    };
+    let is_tuple = fields.contains_key("prefixItems");
+    let mut unknown = Map::new();
+    fields.retain(|keyword, value| {
+        // Beside `prefixItems`, `items` speaks only of what follows them.
+        let known = |list: &str| {
+            list.split(' ').any(|it| it == keyword) && !(is_tuple && keyword == "items")
+        };
+        if known(HOLD_NAMED_SCHEMAS) {
+            value.as_object_mut().into_iter().flat_map(Map::values_mut).for_each(describe_unknown);
+        } else if known(HOLD_SCHEMAS) {
+            describe_unknown(value);
+        } else if !known(HOLD_VALUES) {
+            unknown.insert(keyword.clone(), value.take());
+        }
+        !unknown.contains_key(keyword)
+    });
+    if !unknown.is_empty() {
+        let before = fields.get("description").and_then(Value::as_str).unwrap_or_default();
+        let description = format!("{before}\nIt also fits {}", Value::Object(unknown));
+        fields.insert("description".to_owned(), description.trim_start().into());
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -60,6 +106,14 @@ mod tests {
         let schema = json!({"$schema": "draft", "type": "object", "required": ["value"]});
         assert_eq!(for_tool(&schema), json!({"type": "object", "required": ["value"]}));
         assert_eq!(answer(&schema, json!({"value": 1})), Some(json!({"value": 1})));
+    }
+
+    #[test]
+    fn a_newer_keyword_becomes_a_description_but_a_field_of_that_name_stays() {
+        let object = |field| json!({"type": "object", "properties": {"prefixItems": field}});
+        let tuple = json!({"description": "A pair.", "prefixItems": [true], "items": false});
+        let described = "A pair.\nIt also fits {\"prefixItems\":[true],\"items\":false}";
+        assert_eq!(for_tool(&object(tuple)), object(json!({"description": described})));
     }
 
     #[test]

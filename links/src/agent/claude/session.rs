@@ -18,7 +18,7 @@ use tokio::{
 
 use super::{
     outcome::{Record, login_refused},
-    permission, schema, stderr,
+    permission, stderr,
     wire::{ApiError, Block, Message, Request, System, Turn},
 };
 
@@ -123,7 +123,6 @@ impl Session<'_> {
         let fields = [
             ("subtype", Some(INITIALIZE.into())),
             ("appendSystemPrompt", system_prompt(task).map(Value::from)),
-            ("jsonSchema", task.options.schema.as_ref().map(schema::for_tool)),
             ("hooks", permission::hooks(task)),
         ];
         let fields = fields.into_iter().filter_map(|(name, value)| Some((name, value?)));

@@ -1,0 +1,78 @@
+//! A task and a host for the tests of agent adapters.
+
+pub mod contract;
+
+use std::{fs, sync::Mutex, time::Duration};
+
+use async_trait::async_trait;
+use pacts::{
+    agent::{AgentEvent, AgentHost, AgentOptions, AgentTask},
+    budget::Usd,
+    failure::Result,
+    process::Reach,
+};
+use serde_json::Value;
+
+use crate::{programs::AMPLE, scratch::Scratch};
+
+/// A task in the folder `work`, with limits that it should not reach.
+pub fn task(scratch: &Scratch, prompt: &str) -> AgentTask {
+    let cwd = scratch.path("work");
+    fs::create_dir_all(&cwd).unwrap();
+    AgentTask {
+        prompt: prompt.to_owned(),
+        options: AgentOptions::default(),
+        reach: Reach { writable: vec![cwd.clone()], ..Reach::default() },
+        cwd,
+        conversation: None,
+        may_ask: false,
+        max_cost: Usd(5.0),
+        timeout: AMPLE,
+        stall: AMPLE,
+    }
+}
+
+/// Records what it is told and asked. It approves what does not say "forbidden", and answers a
+/// question with its last option.
+#[derive(Default)]
+pub struct Host {
+    /// How long the operator takes.
+    pub delay: Duration,
+    /// What every request ends in, if not in an answer.
+    pub failure: Option<pacts::failure::Failure>,
+    pub events: Mutex<Vec<AgentEvent>>,
+    pub requests: Mutex<Vec<String>>,
+}
+
+impl Host {
+    pub fn events(&self) -> Vec<AgentEvent> {
+        self.events.lock().unwrap().clone()
+    }
+
+    pub fn requests(&self) -> Vec<String> {
+        self.requests.lock().unwrap().clone()
+    }
+
+    async fn consider(&self, request: String) -> Result<()> {
+        self.requests.lock().unwrap().push(request);
+        tokio::time::sleep(self.delay).await;
+        self.failure.clone().map_or(Ok(()), Err)
+    }
+}
+
+#[async_trait]
+impl AgentHost for Host {
+    fn observe(&self, event: AgentEvent) {
+        self.events.lock().unwrap().push(event);
+    }
+
+    async fn approve(&self, tool: &str, input: &Value) -> Result<bool> {
+        self.consider(format!("{tool} {input}")).await?;
+        Ok(!input.to_string().contains("forbidden"))
+    }
+
+    async fn ask(&self, question: &str, options: &[String]) -> Result<String> {
+        self.consider(format!("{question} {}", options.join("/"))).await?;
+        Ok(options.last().unwrap().clone())
+    }
+}
