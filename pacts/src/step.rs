@@ -178,7 +178,7 @@ impl<R: Serialize> Exit for Done<R> {
 
 #[diagnostic::on_unimplemented(
     message = "`type Exits` must be a tuple of 1 to 8 exits, not `{Self}`",
-    note = "one exit alone needs a comma: `({Self},)`"
+    label = "one exit alone needs a comma: `({Self},)`"
 )]
 pub trait Exits {
     #[doc(hidden)]
@@ -189,7 +189,7 @@ pub trait Exits {
 #[diagnostic::on_unimplemented(
     message = "`{T}` is not one of this step's exits",
     label = "the declared exits are `{Self}`",
-    note = "add `{T}` to `type Exits`"
+    note = "take one of the declared exits, or add `{T}` to `type Exits`"
 )]
 pub trait Has<T, const I: usize> {}
 
