@@ -60,9 +60,14 @@ impl Document {
 
     pub fn parse(&self) -> Result<DeTable<'_>> {
         DeTable::parse(&self.text).map(Spanned::into_inner).map_err(|error| {
-            let place = self.place(error.span().map_or(0, |span| span.start));
-            Failure::setup(format!("{place}: not valid TOML: {}", error.message()))
-                .hint("correct that line; text goes in double quotes, and a key appears once")
+            let span = error.span().unwrap_or_default();
+            // Escaped, so that a no-break space or a lone carriage return can be seen.
+            let culprit = self.text.get(span.start..).unwrap_or_default().split('\n').next();
+            let culprit: String = culprit.unwrap_or_default().chars().take(12).collect();
+            let at = if culprit.is_empty() { String::new() } else { format!(" at {culprit:?}") };
+            let place = self.place(span.start);
+            Failure::setup(format!("{place}: not valid TOML{at}: {}", error.message()))
+                .hint("correct that line; text goes in quotes, and a key appears once")
         })
     }
 

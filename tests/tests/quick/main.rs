@@ -3,5 +3,7 @@
 
 mod claude;
 mod command_agent;
+mod config;
 mod process;
 mod shell;
+mod tasks;
