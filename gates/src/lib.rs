@@ -1,1 +1,7 @@
+//! Step bodies, the command line and the terminal views.
+//!
+//! This crate knows `pacts` only. A step body has no effect except through its `Cast`.
 
+pub mod cli;
+pub mod ritual;
+mod view;

@@ -14,3 +14,8 @@ pub mod process;
 pub mod shell;
 
 pub mod tasks;
+
+pub mod clock;
+pub mod journal;
+pub mod lock;
+pub mod scm;

@@ -1,1 +1,10 @@
+//! Pure logic: the cast loop, replay and budgets; the survey, verdicts, guard, prompts and reports.
+//!
+//! This crate knows `pacts` only, and has no effect except through a port.
 
+pub mod cast;
+mod fence;
+pub mod guard;
+pub mod heal;
+mod log;
+mod specs;

@@ -35,7 +35,13 @@ pub trait App {
     fn journal(&self) -> Result<Arc<dyn Journal>>;
     /// Whether a process is running this cast now.
     fn is_live(&self, cast: &CastId) -> Result<bool>;
-    fn engine(&self, view: Arc<dyn View>, operator: Arc<dyn Operator>) -> Result<Arc<dyn Engine>>;
+    /// An engine for casts of this project.
+    fn engine(
+        &self,
+        project: &Arc<Project>,
+        view: Arc<dyn View>,
+        operator: Arc<dyn Operator>,
+    ) -> Result<Arc<dyn Engine>>;
     /// Sends diagnostics to standard error; more of them at a higher level.
     fn trace(&self, level: u8);
 }

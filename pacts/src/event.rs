@@ -44,10 +44,12 @@ pub enum Event<'a> {
     Report(&'a Table),
 }
 
-/// How a rite ended.
+/// How a rite stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Mark {
+    /// Begun and not ended: it is running, or its cast was killed.
+    Open,
     Passed,
     Failed,
     Cancelled,
@@ -78,4 +80,7 @@ pub enum Tone {
 
 pub trait View: Send + Sync {
     fn show(&self, cast: &Order, event: Event<'_>);
+
+    /// Something that concerns no one cast, such as a pause for a rate limit.
+    fn notice(&self, text: &str);
 }

@@ -10,7 +10,14 @@ use crate::scm::FileChange;
 pub struct Finding {
     pub path: String,
     pub line: Option<u32>,
+    pub offence: Offence,
     pub what: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Offence {
+    ConflictMarker,
 }
 
 impl fmt::Display for Finding {

@@ -1,6 +1,60 @@
 //! Healing pull requests: what its steps carry, and the mills that they ask.
 
-pub trait Surveyor: Send + Sync {}
-pub trait Verdicts: Send + Sync {}
-pub trait Prompts: Send + Sync {}
-pub trait Reports: Send + Sync {}
+mod draft;
+mod plan;
+mod report;
+mod work;
+
+use async_trait::async_trait;
+
+pub use self::{draft::*, plan::*, report::*, work::*};
+use crate::{
+    budget::Spend,
+    event::Table,
+    failure::Result,
+    forge::{Check, Pull},
+    guard::Finding,
+    prompt::{Evidence, Prompt},
+    shell::ShellRun,
+};
+
+#[async_trait]
+pub trait Surveyor: Send + Sync {
+    /// Reads the forge, fetches once, and says what each pull request needs.
+    async fn survey(&self, scope: &Scope, options: &Options) -> Result<Survey>;
+
+    /// Why the pull request must be left alone, whatever state it is in.
+    fn off_limits(&self, pull: &Pull) -> Option<String>;
+}
+
+pub trait Verdicts: Send + Sync {
+    /// `None` if the run is green. A `covering` run must also leave no changed line untested.
+    fn judge(&self, run: &ShellRun, covering: bool) -> Option<Red>;
+
+    /// The part of a CI log that an agent gets, or the line that shows that CI itself broke.
+    fn read_log(&self, check: &Check, log: &str) -> LogReading;
+
+    /// What to do about a draft that is red.
+    fn next_move(&self, draft: &Draft) -> Move;
+
+    /// The files that still conflict: those `marked`, and those that the agent has neither
+    /// `touched` nor named. A binary or deleted file has no markers to tell by.
+    fn unresolved(&self, draft: &Draft, marked: &[Finding], touched: &[String]) -> Vec<String>;
+
+    /// Whether the next agent call takes the stronger model.
+    fn escalates(&self, draft: &Draft) -> bool;
+}
+
+pub trait Prompts: Send + Sync {
+    fn resolve(&self, draft: &Draft) -> Prompt;
+    fn repair(&self, draft: &Draft, logs: Vec<Evidence>) -> Prompt;
+    fn commit_message(&self, draft: &Draft) -> String;
+    /// For a test suite in the user's own checkout.
+    fn fix_tests(&self, run: &ShellRun) -> Prompt;
+}
+
+pub trait Reports: Send + Sync {
+    /// What a heal is about to do.
+    fn plan(&self, survey: &Survey) -> Table;
+    fn outcome(&self, forge: &str, report: &Report, spend: Spend) -> Table;
+}

@@ -73,7 +73,7 @@ pub struct Carried {
     pub locks: BTreeSet<String>,
 }
 
-/// One call that has ended.
+/// One call, recorded when it begins and again when it ends.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CallRecord {
     pub visit: u32,
@@ -131,7 +131,8 @@ pub trait Journal: Send + Sync {
 
     /// Records that a run begins: of a new cast, or of a known one with this order in its place.
     fn begin(&self, order: &Order, at: Timestamp);
-    fn checkpoint(&self, cast: &CastId, checkpoint: &Checkpoint);
+    fn checkpoint(&self, cast: &CastId, checkpoint: Checkpoint);
+    /// Takes the place of the open record with the same key, if there is one.
     fn call(&self, cast: &CastId, call: CallRecord);
     /// Withdraws the result of a call, so that no later resume reuses it.
     fn discard(&self, cast: &CastId, visit: u32, key: &CallKey);

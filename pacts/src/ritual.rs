@@ -1,6 +1,6 @@
 //! A ritual: flags, and the first payload that they make.
 
-use clap::{ArgAction, ArgMatches, Args, Command};
+use clap::{Arg, ArgAction, ArgMatches, Args, Command};
 
 use crate::{
     failure::{Failure, Result},
@@ -44,14 +44,7 @@ impl Listing {
     pub fn command(&self) -> Command {
         let command = (self.flags)(Command::new(self.name));
         command.args_override_self(true).mut_args(|arg| match arg.get_action() {
-            ArgAction::SetTrue => arg
-                .action(ArgAction::Set)
-                .num_args(0..=1)
-                .value_name("BOOL")
-                .default_value("false")
-                .default_missing_value("true")
-                .hide_default_value(true)
-                .hide_possible_values(true),
+            ArgAction::SetTrue => valued_switch(arg),
             _ => arg,
         })
     }
@@ -62,6 +55,18 @@ impl Listing {
         let first = matches.map_err(refused).and_then(|matches| (self.first)(&matches));
         first.map_err(|failure| failure.hint(format!("see `rituals cast {} --help`", self.name)))
     }
+}
+
+/// Makes a switch work both bare and with `true` or `false`.
+pub fn valued_switch(switch: Arg) -> Arg {
+    switch
+        .action(ArgAction::Set)
+        .num_args(0..=1)
+        .value_name("BOOL")
+        .default_value("false")
+        .default_missing_value("true")
+        .hide_default_value(true)
+        .hide_possible_values(true)
 }
 
 fn refused(error: clap::Error) -> Failure {

@@ -1,6 +1,6 @@
 //! The port to the user's repository.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
@@ -138,14 +138,16 @@ impl Hook {
     }
 }
 
-/// None of these runs a hook, and only `push` and `fast_forward` move a branch.
+/// None of these runs a hook, and only `push` moves a branch.
 #[async_trait]
 pub trait Scm: Send + Sync {
+    /// Where the repository is. It is the same from each of its worktrees.
+    fn location(&self) -> &Path;
     async fn remotes(&self) -> Result<Vec<Remote>>;
     async fn current_branch(&self) -> Result<Option<Branch>>;
     async fn local_branch(&self, branch: &Branch) -> Result<Option<LocalBranch>>;
     /// Whether no tracked file has uncommitted changes, and no merge or rebase is open.
-    async fn is_clean(&self, worktree: &std::path::Path) -> Result<bool>;
+    async fn is_clean(&self, worktree: &Path) -> Result<bool>;
     /// The hooks that a commit and a push from the user's checkout would run.
     async fn hooks(&self) -> Result<Vec<Hook>>;
 
@@ -156,7 +158,13 @@ pub trait Scm: Send + Sync {
     async fn merge_base(&self, a: &CommitId, b: &CommitId) -> Result<Option<CommitId>>;
     async fn merge(&self, ours: &CommitId, theirs: &CommitId) -> Result<Merge>;
     async fn changed_paths(&self, from: &TreeId, to: &TreeId) -> Result<Vec<String>>;
-    async fn changes(&self, from: &TreeId, to: &TreeId) -> Result<Vec<FileChange>>;
+    /// How those of `paths` that differ do so.
+    async fn changes(
+        &self,
+        from: &TreeId,
+        to: &TreeId,
+        paths: &[String],
+    ) -> Result<Vec<FileChange>>;
 
     /// Fails if the user has no identity, or cannot sign although commits are to be signed.
     async fn check_committing(&self) -> Result<()>;

@@ -1,0 +1,121 @@
+//! The command line.
+
+mod cast;
+mod flags;
+mod list;
+mod log;
+
+use std::{ffi::OsString, path::PathBuf, process::ExitCode};
+
+use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use pacts::{
+    engine::{App, Loaded},
+    failure::{Failure, Result},
+    project::Project,
+    text::printable,
+};
+
+use crate::view::screen::Screen;
+
+/// Runs coding agents inside typed steps, and keeps your pull requests healthy.
+///
+/// Start with `rituals cast heal.mine --plan-only`.
+#[derive(Parser)]
+#[command(name = "rituals", version, max_term_width = 100, args_override_self = true)]
+struct Cli {
+    #[command(flatten)]
+    global: Global,
+
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options of every command")]
+struct Global {
+    /// Run as if started in DIR
+    #[arg(short = 'C', value_name = "DIR", global = true, default_value = ".", hide_default_value = true)]
+    directory: PathBuf,
+
+    /// Print nothing but JSON on standard output
+    #[arg(long, global = true)]
+    json: bool,
+
+    /// Print diagnostics on standard error; twice for more
+    #[arg(short, long, global = true, action = ArgAction::Count)]
+    verbose: u8,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a ritual
+    Cast(cast::CastArgs),
+
+    /// List the rituals, with their flags
+    List,
+
+    /// Show a ritual's flags and its steps
+    Show { ritual: String },
+
+    /// List past casts, or show what one did
+    Log {
+        /// A cast's id, or the start of one
+        id: Option<String>,
+    },
+}
+
+pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> ExitCode {
+    let command = Cli::command().mut_subcommand("cast", |cast| flags::with_rituals(cast, app.catalogue()));
+    let parsed = flags::with_valued_switches(command)
+        .try_get_matches_from(flags::join_switch_values(args))
+        .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
+    let (Cli { global, command }, matches) = match parsed {
+        Ok(parsed) => parsed,
+        Err(error) => {
+            let _ = error.print();
+            return ExitCode::from(if error.use_stderr() { 2 } else { 0 });
+        }
+    };
+    app.trace(global.verbose);
+    let ran = match command {
+        Command::Cast(args) => {
+            let ritual = matches.subcommand().and_then(|(_, cast)| cast.subcommand());
+            cast::run(app, &global, args, ritual).await
+        }
+        Command::List => Ok(list::all(app, &global)),
+        Command::Show { ritual } => list::one(app, &global, &ritual),
+        Command::Log { id } => log::run(app, &global, id),
+    };
+    ran.unwrap_or_else(|failure| complain(&failure))
+}
+
+fn complain(failure: &Failure) -> ExitCode {
+    let screen = Screen::stderr();
+    let style = screen.paint.style().bold();
+    let label = match failure.is_interruption() {
+        true => style.clone().yellow().apply_to("unfinished:"),
+        false => style.clone().red().apply_to("error:"),
+    };
+    screen.line(&format!("{label} {}", printable(&failure.message)));
+    for hint in failure.hint.iter().flat_map(|hint| hint.lines()) {
+        screen.line(&format!("{} {}", style.clone().cyan().apply_to("hint:"), printable(hint)));
+    }
+    ExitCode::from(failure.exit_code())
+}
+
+impl Global {
+    /// The config, with its notices printed.
+    fn load(&self, app: &dyn App) -> Result<Project> {
+        let Loaded { project, notices } = app.load(&self.directory)?;
+        let screen = Screen::stderr();
+        notices.iter().for_each(|notice| screen.line(&format!("note: {}", printable(notice))));
+        Ok(project)
+    }
+}
+
+/// JSON that cannot drive a terminal: it leaves DEL and the C1 controls bare unless told.
+fn json_line(value: &serde_json::Value) -> String {
+    let escape = |c: char| if c.is_control() { format!("\\u{:04x}", c as u32) } else { c.into() };
+    let line = value.to_string();
+    if line.contains(char::is_control) { line.chars().map(escape).collect() } else { line }
+}

@@ -1,0 +1,188 @@
+//! `rituals cast`.
+
+use std::{
+    io::{self, IsTerminal},
+    path::Path,
+    process::ExitCode,
+    sync::Arc,
+    time::Duration,
+};
+
+use clap::{ArgMatches, Args};
+use futures_util::future::BoxFuture;
+use pacts::{
+    budget::{Budget, Usd},
+    child::Order,
+    engine::App,
+    failure::{Doing, Failure, FailureKind, Result, Signal},
+    journal::CastFilter,
+    ritual::Ritual,
+};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::{Global, flags, json_line, log};
+use crate::{
+    ritual::prompt::Prompt,
+    view::{ask::Terminal, screen::Screen, tree::Tree},
+};
+
+const REDRAW: Duration = Duration::from_millis(100);
+const ANY_CAST: &str = "Options of every cast";
+
+#[derive(Args)]
+#[command(arg_required_else_help = true, args_override_self = true)]
+pub struct CastArgs {
+    /// Hand TEXT to the agent, with no ritual
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    prompt: Option<String>,
+
+    /// Resume a cast; with no ID, the newest unfinished one of this project
+    #[arg(long = "continue", value_name = "ID", conflicts_with = "prompt")]
+    resume: Option<Option<String>>,
+
+    /// Ask questions, even if standard input is not a terminal
+    #[arg(long, global = true, help_heading = ANY_CAST)]
+    attended: bool,
+
+    /// Ask nothing: each question takes its default, or fails
+    #[arg(long, global = true, help_heading = ANY_CAST)]
+    unattended: bool,
+
+    /// Pause when agent calls have cost this much in all [default: 25]
+    #[arg(long, value_name = "USD", global = true, help_heading = ANY_CAST)]
+    max_cost: Option<Usd>,
+
+    /// The same for each pull request, or other child cast [default: 5]
+    #[arg(long, value_name = "USD", global = true, help_heading = ANY_CAST)]
+    max_cost_each: Option<Usd>,
+
+    /// Pause after this long, such as 45m or 2h
+    #[arg(long, value_name = "TIME", global = true, help_heading = ANY_CAST)]
+    #[arg(value_parser = humantime::parse_duration)]
+    max_time: Option<Duration>,
+}
+
+impl CastArgs {
+    fn is_attended(&self) -> Result<bool> {
+        if self.attended && self.unattended {
+            return Err(Failure::setup("--attended and --unattended contradict each other").hint("give only one"));
+        }
+        Ok(self.attended || (!self.unattended && io::stdin().is_terminal()))
+    }
+
+    fn over(&self, budget: Budget) -> Budget {
+        Budget {
+            max_cost: self.max_cost.unwrap_or(budget.max_cost),
+            max_cost_each: self.max_cost_each.unwrap_or(budget.max_cost_each),
+            max_time: self.max_time.or(budget.max_time),
+            ..budget
+        }
+    }
+}
+
+pub async fn run(
+    app: &dyn App,
+    global: &Global,
+    args: CastArgs,
+    ritual: Option<(&str, &ArgMatches)>,
+) -> Result<ExitCode> {
+    let attended = args.is_attended()?;
+    let listing = ritual.map(|(name, given)| flags::find(app.catalogue(), name).map(|found| (found, given)));
+    let listing = listing.transpose()?;
+    let project = global.load(app)?;
+    let (ritual, flags) = match (listing, &args.prompt, &args.resume) {
+        (Some((listing, given)), None, None) => (listing.name, flags::gather(listing, given, &project)?),
+        (None, Some(text), None) => (Prompt::NAME, vec![format!("--text={text}")]),
+        (None, None, Some(id)) => {
+            let order = unfinished(app, id.as_deref(), &project.root)?;
+            // The daily cap is not this cast's own, so it is whatever the user says now.
+            let budget = Budget { max_cost_daily: project.budget.max_cost_daily, ..order.budget };
+            return cast(app, global, Order { attended, budget: args.over(budget), ..order }).await;
+        }
+        _ => {
+            return Err(Failure::setup("give one of a ritual's name, --prompt and --continue")
+                .hint("`rituals list` shows the rituals"));
+        }
+    };
+    let order = Order {
+        id: app.journal()?.new_id(),
+        parent: None,
+        label: None,
+        ritual: ritual.to_owned(),
+        flags,
+        attended,
+        budget: args.over(project.budget),
+        project: Arc::new(project),
+    };
+    cast(app, global, order).await
+}
+
+fn unfinished(app: &dyn App, id: Option<&str>, root: &Path) -> Result<Order> {
+    let journal = app.journal()?;
+    let record = match id {
+        Some(id) => log::find(&*journal, id)?,
+        None => {
+            let here = CastFilter { root: Some(root.into()), unfinished: true, limit: 1, id_prefix: None };
+            journal.casts(&here)?.pop().ok_or_else(|| {
+                Failure::setup(format!("no cast is unfinished in {}", root.display()))
+                    .hint("`rituals log` lists past casts")
+            })?
+        }
+    };
+    let Order { id, ritual, .. } = &record.order;
+    if record.finish().is_some() {
+        return Err(Failure::setup(format!("cast {id} has finished"))
+            .hint(format!("`rituals log {id}` shows its result; `rituals cast {ritual}` casts it afresh")));
+    }
+    Ok(record.order)
+}
+
+async fn cast(app: &dyn App, global: &Global, order: Order) -> Result<ExitCode> {
+    let screen = Arc::new(if global.json { Screen::stderr() } else { Screen::stdout() });
+    let tree = Arc::new(Tree::new(screen.clone()));
+    let engine = app.engine(tree.clone(), Arc::new(Terminal::new(screen.clone())))?;
+    let id = order.id.clone();
+    let redraw = async {
+        loop {
+            tokio::time::sleep(REDRAW).await;
+            tree.draw();
+        }
+    };
+    let ending = tokio::select! {
+        ending = engine.cast(order, stop(&screen)?) => ending,
+        never = redraw => never,
+    };
+    screen.draw(&[]);
+
+    let finish = ending.result.map_err(|failure| {
+        let resume = format!("resume with: rituals cast --continue {id}");
+        match (failure.kind, &failure.hint) {
+            (FailureKind::Setup, _) => failure,
+            (_, Some(hint)) => Failure { hint: Some(format!("{hint}\n{resume}")), ..failure },
+            (_, None) => failure.hint(resume),
+        }
+    })?;
+    let label = if global.json { "" } else { "result: " };
+    Screen::stdout().line(&format!("{label}{}", json_line(&finish.value)));
+    if let Err(failure) = app.journal()?.prune() {
+        Screen::stderr().line(&format!("note: old casts were not pruned: {failure}"));
+    }
+    Ok(ExitCode::from(u8::from(finish.gave_up)))
+}
+
+/// Resolves when the cast is to stop. The signals are caught from this call on.
+fn stop(screen: &Screen) -> Result<BoxFuture<'_, Signal>> {
+    let listen = |kind| signal(kind).doing(|| "listen for signals".to_owned());
+    let mut hangup = listen(SignalKind::hangup())?;
+    let mut interrupt = listen(SignalKind::interrupt())?;
+    let mut terminate = listen(SignalKind::terminate())?;
+    Ok(Box::pin(async move {
+        tokio::select! {
+            biased;
+            _ = hangup.recv() => Signal::Hangup,
+            _ = interrupt.recv() => Signal::Interrupt,
+            _ = terminate.recv() => Signal::Terminate,
+            () = screen.closed.notified() => Signal::ClosedPipe,
+        }
+    }))
+}

@@ -1,0 +1,85 @@
+//! Joins each ritual's own flags to the command line, and takes them out of it again.
+
+use std::ffi::OsString;
+
+use clap::{Arg, ArgAction, ArgMatches, Command, parser::ValueSource};
+use pacts::{
+    failure::Result,
+    project::Project,
+    ritual::{Catalogue, Listing, valued_switch},
+};
+
+pub fn with_rituals(cast: Command, catalogue: &Catalogue) -> Command {
+    // A required flag may come from the config, so it is demanded only once that has been read.
+    let rituals = catalogue.all().iter().map(|listing| listing.command().mut_args(|arg| arg.required(false)));
+    cast.subcommands(rituals)
+        .subcommand_value_name("RITUAL")
+        .subcommand_help_heading("Rituals")
+        .disable_help_subcommand(true)
+        .allow_external_subcommands(true)
+}
+
+/// Our own switches stand before words such as `cast`, so their value needs an `=`.
+pub fn with_valued_switches(command: Command) -> Command {
+    let valued = |arg: Arg| match arg.get_action() {
+        ArgAction::SetTrue => valued_switch(arg).require_equals(true),
+        _ => arg,
+    };
+    command.mut_args(valued).mut_subcommand("cast", |cast| cast.mut_args(valued))
+}
+
+/// `--json true` as `--json=true`.
+pub fn join_switch_values(args: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
+    let mut joined = Vec::<OsString>::new();
+    for arg in args {
+        let is_switch = |last: &&mut OsString| ["--json", "--attended", "--unattended"].iter().any(|switch| **last == *switch);
+        match joined.last_mut().filter(is_switch).filter(|_| arg == "true" || arg == "false") {
+            Some(switch) => switch.extend(["=".as_ref(), &*arg]),
+            None => joined.push(arg),
+        }
+    }
+    joined
+}
+
+/// The ritual of this name, or an error that names the nearest.
+pub fn find<'a>(catalogue: &'a Catalogue, name: &str) -> Result<&'a Listing> {
+    catalogue.find(name).map_err(|failure| {
+        let scored = catalogue.all().iter().map(|listing| (strsim::jaro(name, listing.name), listing.name));
+        match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
+            Some((0.8..1.0, nearest)) => failure.hint(format!("did you mean `{nearest}`? `rituals list` shows them all")),
+            _ => failure,
+        }
+    })
+}
+
+/// The ritual's flags as plain words: the config's, unless the command line gives the same one.
+pub fn gather(listing: &Listing, given: &ArgMatches, project: &Project) -> Result<Vec<String>> {
+    let (mut flags, mut positional) = (Vec::new(), Vec::new());
+    for arg in listing.command().get_arguments() {
+        let id = arg.get_id().as_str();
+        if given.value_source(id) != Some(ValueSource::CommandLine) {
+            continue;
+        }
+        let values = given.get_raw(id).into_iter().flatten().map(|value| value.to_string_lossy());
+        let long = arg.get_long().map(|long| format!("--{long}"));
+        match (long.or_else(|| arg.get_short().map(|short| format!("-{short}"))), arg.get_action()) {
+            (None, _) => positional.extend(values.map(String::from)),
+            (Some(flag), ArgAction::Count) => flags.extend(vec![flag; given.get_count(id).into()]),
+            (Some(flag), ArgAction::SetFalse) => flags.push(flag),
+            (Some(flag), _) => flags.extend(values.map(|value| format!("{flag}={value}"))),
+        }
+    }
+    let name = |flag: &str| flag.split('=').next().unwrap_or_default().to_owned();
+    let typed: Vec<_> = flags.iter().map(|flag| name(flag)).collect();
+    let configured = project.defaults.get(listing.name).into_iter().flatten();
+    let configured: Vec<_> = configured.filter(|flag| !typed.contains(&name(flag))).cloned().collect();
+    let from_config = format!("with {} from [defaults.\"{}\"] in the config", configured.join(" "), listing.name);
+    let has_configured = !configured.is_empty();
+
+    let separator = (!positional.is_empty()).then(|| "--".to_owned());
+    let all: Vec<_> = configured.into_iter().chain(flags).chain(separator).chain(positional).collect();
+    match listing.first(&all) {
+        Err(failure) if has_configured => Err(failure.during(from_config)),
+        first => first.map(|_| all),
+    }
+}

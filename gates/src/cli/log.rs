@@ -1,0 +1,216 @@
+//! `rituals log`.
+
+use std::{
+    process::ExitCode,
+    time::{Duration, UNIX_EPOCH},
+};
+
+use pacts::{
+    child::Order,
+    clock::{Timestamp, span},
+    coding::Reply,
+    engine::App,
+    event::{Mark, Row, Table, Tone},
+    failure::{Failure, FailureKind, Result},
+    journal::{CallRecord, CastFilter, CastRecord, Journal},
+    shell::ShellRun,
+    text::{count, printable},
+};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use super::{Global, json_line};
+use crate::view::{inline, screen::Screen, table, tree::aside};
+
+const LISTED: u32 = 20;
+const STEPS_SHOWN: u32 = 1000;
+const FAILING_LINES: usize = 40;
+
+pub fn run(app: &dyn App, global: &Global, id: Option<String>) -> Result<ExitCode> {
+    let history = History { app, journal: &*app.journal()?, screen: Screen::stdout() };
+    match (id, global.json) {
+        (None, json) => history.list(json)?,
+        (Some(id), false) => history.print(&find(history.journal, &id)?)?,
+        (Some(id), true) => history.screen.line(&json_line(&history.whole(&find(history.journal, &id)?)?)),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The one cast whose id starts so.
+pub fn find(journal: &dyn Journal, prefix: &str) -> Result<CastRecord> {
+    let filter = CastFilter { id_prefix: Some(prefix.to_owned()), limit: 2, ..CastFilter::default() };
+    let problem = match <[_; 1]>::try_from(journal.casts(&filter)?) {
+        Ok([record]) => return Ok(record),
+        Err(found) if found.is_empty() => format!("no cast's id starts with `{prefix}`"),
+        Err(_) => format!("more than one cast's id starts with `{prefix}`"),
+    };
+    Err(Failure::setup(problem).hint("`rituals log` lists the ids"))
+}
+
+struct History<'a> {
+    app: &'a dyn App,
+    journal: &'a dyn Journal,
+    screen: Screen,
+}
+
+impl History<'_> {
+    fn state(&self, record: &CastRecord) -> Result<(&'static str, Tone)> {
+        Ok(match record.ended.as_ref().map(|(_, result)| result) {
+            None if self.app.is_live(&record.order.id)? => ("running", Tone::Busy),
+            None => ("killed", Tone::Bad),
+            Some(Ok(finish)) if finish.gave_up => ("gave up", Tone::Bad),
+            Some(Ok(_)) => ("done", Tone::Good),
+            Some(Err(failure)) => match failure.kind {
+                FailureKind::Paused => ("paused", Tone::Busy),
+                FailureKind::Stopped(_) => ("stopped", Tone::Quiet),
+                FailureKind::Failed | FailureKind::Setup => ("failed", Tone::Bad),
+            },
+        })
+    }
+
+    fn summary(&self, record: &CastRecord) -> Result<Value> {
+        let Order { id, label, ritual, flags, project, .. } = &record.order;
+        let result = record.ended.as_ref().map(|(_, result)| result);
+        Ok(json!({
+            "id": id,
+            "label": label,
+            "ritual": ritual,
+            "flags": flags,
+            "folder": project.root,
+            "state": self.state(record)?.0,
+            "began": date(record.began),
+            "ended": record.ended.as_ref().map(|(at, _)| date(*at)),
+            "agent_calls": record.spend.agent_calls,
+            "cost_usd": record.spend.cost,
+            "result": record.finish().map(|finish| &finish.value),
+            "error": result.and_then(|result| result.as_ref().err()).map(Failure::in_full),
+        }))
+    }
+
+    fn list(&self, json: bool) -> Result<()> {
+        let records = self.journal.casts(&CastFilter { limit: LISTED, ..CastFilter::default() })?;
+        if json {
+            let summaries = records.iter().map(|record| self.summary(record));
+            self.screen.line(&json_line(&summaries.collect::<Result<_>>()?));
+            return Ok(());
+        }
+        let rows = records.iter().map(|record| self.row(record)).collect::<Result<Vec<_>>>()?;
+        let heading = if rows.is_empty() { "Nothing has been cast yet." } else { "" };
+        self.table(&Table { heading: heading.to_owned(), rows, footing: Vec::new() });
+        Ok(())
+    }
+
+    fn table(&self, table: &Table) {
+        table::render(table, self.screen.paint).iter().for_each(|line| self.screen.line(line));
+    }
+
+    fn row(&self, record: &CastRecord) -> Result<Row> {
+        let (state, tone) = self.state(record)?;
+        let cells = [
+            state.to_owned(),
+            record.order.id.to_string(),
+            record.order.ritual.clone(),
+            date(record.began),
+            record.ended.as_ref().map(|(at, _)| span(at.since(record.began))).unwrap_or_default(),
+            if record.spend.agent_calls > 0 { record.spend.to_string() } else { String::new() },
+            record.order.project.root.display().to_string(),
+        ];
+        Ok(Row { tone, cells: cells.into(), notes: Vec::new() })
+    }
+
+    /// The cast's last steps, each with its calls.
+    fn rites(&self, record: &CastRecord) -> Result<Vec<(u32, String, Vec<CallRecord>)>> {
+        let steps = self.journal.checkpoints(&record.order.id, STEPS_SHOWN)?;
+        let first = steps.first().map_or(0, |step| step.visit);
+        let mut calls = self.journal.calls(&record.order.id, first)?;
+        let rites = steps.into_iter().map(|step| {
+            let own = calls.extract_if(.., |call| call.visit == step.visit).collect();
+            (step.visit, step.payload.step, own)
+        });
+        Ok(rites.collect())
+    }
+
+    fn whole(&self, record: &CastRecord) -> Result<Value> {
+        let call = |call: CallRecord| {
+            json!({
+                "medium": call.medium,
+                "title": call.title,
+                "input": call.input,
+                "mark": call.mark,
+                "detail": call.detail,
+                "millis": call.ended.since(call.began).as_millis(),
+                "cost_usd": call.spend.cost,
+                "result": call.result.and_then(Result::ok),
+            })
+        };
+        let steps = self.rites(record)?.into_iter().map(|(visit, step, calls)| {
+            json!({ "visit": visit, "step": step, "calls": calls.into_iter().map(call).collect::<Value>() })
+        });
+        let children = self.journal.children(&record.order.id)?;
+        let mut whole = self.summary(record)?;
+        whole["steps"] = steps.collect();
+        whole["children"] = children.iter().map(|child| self.whole(child)).collect::<Result<_>>()?;
+        Ok(whole)
+    }
+
+    fn print(&self, record: &CastRecord) -> Result<()> {
+        let Order { id, label, ritual, flags, .. } = &record.order;
+        let typed = label.iter().chain([ritual]).chain(flags).cloned().collect::<Vec<_>>().join(" ");
+        self.table(&Table { heading: typed, rows: vec![self.row(record)?], footing: Vec::new() });
+
+        let rites = self.rites(record)?;
+        if let Some(&(first @ 2.., ..)) = rites.first() {
+            self.screen.line(&format!("… {} before", count(first as usize - 1, "step")));
+        }
+        for (_, step, calls) in rites {
+            self.screen.line(&format!("▶ {}", inline(&step)));
+            calls.iter().for_each(|call| self.print_call(call));
+        }
+        match record.ended.as_ref().map(|(_, result)| result) {
+            Some(Ok(finish)) => self.screen.line(&format!("result: {}", json_line(&finish.value))),
+            Some(Err(failure)) => self.screen.line(&printable(&failure.in_full())),
+            None => {}
+        }
+        for child in self.journal.children(id)? {
+            self.screen.line("");
+            self.print(&child)?;
+        }
+        Ok(())
+    }
+
+    fn print_call(&self, call: &CallRecord) {
+        let paint = self.screen.paint;
+        let outcome = match call.mark {
+            Mark::Open => "(did not end)".to_owned(),
+            _ => aside(&call.detail, call.ended.since(call.began)),
+        };
+        let (mark, medium, title) = (paint.mark(call.mark), inline(&call.medium), inline(&call.title));
+        self.screen.line(&format!("  {mark} {medium}  {title}  {}", paint.dim(outcome)));
+
+        let quote = |sign: &str, text: &str| {
+            for line in printable(text).lines() {
+                self.screen.line(format!("    {} {line}", paint.dim(sign)).trim_end());
+            }
+        };
+        if call.medium == "coding" {
+            quote(">", &call.input);
+            quote("<", &result::<Reply>(call).unwrap_or_default().text);
+        } else if let Some(run) = result::<ShellRun>(call).filter(|run| !run.passed()) {
+            let text = run.text();
+            let start = text.rmatch_indices('\n').nth(FAILING_LINES - 1).map_or(0, |(at, _)| at + 1);
+            quote("│", &format!("{}{}", if start > 0 { "…\n" } else { "" }, &text[start..]));
+            for file in [run.stdout.file, run.stderr.file].into_iter().flatten() {
+                quote("│", &format!("all of it: {}", file.display()));
+            }
+        }
+    }
+}
+
+fn result<T: DeserializeOwned>(call: &CallRecord) -> Option<T> {
+    Deserialize::deserialize(call.result.as_ref()?.as_ref().ok()?).ok()
+}
+
+fn date(at: Timestamp) -> String {
+    let since_epoch = Duration::from_millis(at.0.try_into().unwrap_or(0));
+    humantime::format_rfc3339_seconds(UNIX_EPOCH + since_epoch).to_string()
+}

@@ -1,0 +1,179 @@
+//! The heal rituals.
+//!
+//! All but `heal.pr` survey, and then cast one `heal.pr` for each pull request that needs work.
+//! That one tends to its todos in turn. Each todo makes a draft, and every draft that becomes a
+//! commit goes through `land`.
+
+mod ci;
+mod land;
+mod merge;
+mod publish;
+mod pull;
+mod repair;
+mod runs;
+mod sweep;
+
+use pacts::{
+    forge::{ForgeKind, PullNumber},
+    heal::Options,
+    project::{Project, Task},
+    ritual::Ritual,
+};
+use serde::{Deserialize, Serialize};
+
+use self::{
+    pull::Survey,
+    sweep::{Muster, Whose},
+};
+
+#[derive(Clone, clap::Args, Serialize, Deserialize)]
+struct Flags {
+    /// Say what would be done, and do none of it
+    #[arg(long)]
+    plan_only: bool,
+
+    /// Keep green work under refs/rituals/, for a later cast to push
+    #[arg(long)]
+    no_push: bool,
+
+    /// Agent attempts for each conflict or failure
+    #[arg(long, value_name = "N", default_value_t = 3, allow_negative_numbers = true)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=5))]
+    bound: u32,
+
+    /// What to work on [default: merge,ci]
+    #[arg(long, value_delimiter = ',')]
+    tasks: Vec<Task>,
+
+    /// Pull requests to heal side by side [default: the pool's size, or 2]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=64))]
+    jobs: Option<u32>,
+
+    /// Where the pull requests are [default: wherever the remote is]
+    #[arg(long)]
+    forge: Option<ForgeKind>,
+
+    // cabinet's configs set this. It sizes rounds of answers, and no task here answers.
+    #[arg(long, hide = true, value_parser = clap::value_parser!(u32).range(1..))]
+    batch: Option<u32>,
+
+    // How `heal.this` asks a child to fast-forward the local branch after its push.
+    #[arg(long, hide = true)]
+    follow: bool,
+}
+
+impl Flags {
+    fn options(&self, project: &Project) -> Options {
+        let Self { plan_only, no_push, bound, forge, follow, .. } = *self;
+        let tasks = if self.tasks.is_empty() { &project.heal.tasks } else { &self.tasks };
+        Options { plan_only, no_push, bound, tasks: tasks.clone(), forge, follow }
+    }
+
+    /// The flags of the `heal.pr` that heals one of this cast's pull requests.
+    fn for_child(&self, number: PullNumber) -> Vec<String> {
+        let always = [
+            format!("--number={}", number.0),
+            format!("--bound={}", self.bound),
+            format!("--no-push={}", self.no_push),
+            format!("--follow={}", self.follow),
+        ];
+        let tasks = self.tasks.iter().map(|task| format!("--tasks={task}"));
+        let forge = self.forge.map(|forge| format!("--forge={forge}"));
+        always.into_iter().chain(tasks).chain(forge).collect()
+    }
+
+    fn for_this_branch(self) -> Muster {
+        Muster { whose: Whose::ThisBranch, flags: Self { follow: true, ..self } }
+    }
+}
+
+/// Heal all your open pull requests
+///
+/// Resolves conflicts and repairs red CI in worktrees of its own, and pushes only what passes the
+/// gate. Your checkout is not touched.
+#[derive(clap::Args)]
+pub struct HealMine {
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Ritual for HealMine {
+    const NAME: &'static str = "heal.mine";
+    type First = Muster;
+
+    fn first(self) -> Muster {
+        Muster { whose: Whose::Mine, flags: self.flags }
+    }
+}
+
+/// Heal the pull request of the branch that you are on
+///
+/// After the push your branch is fast-forwarded, if it has no uncommitted changes.
+#[derive(clap::Args)]
+pub struct HealThis {
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Ritual for HealThis {
+    const NAME: &'static str = "heal.this";
+    type First = Muster;
+
+    fn first(self) -> Muster {
+        self.flags.for_this_branch()
+    }
+}
+
+/// Heal one of your pull requests, by its number
+#[derive(clap::Args)]
+pub struct HealPr {
+    /// The pull request
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=i32::MAX as u64))]
+    number: u64,
+
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Ritual for HealPr {
+    const NAME: &'static str = "heal.pr";
+    type First = Survey;
+
+    fn first(self) -> Survey {
+        Survey::new(PullNumber(self.number), self.flags)
+    }
+}
+
+/// Resolve this branch's conflicts with its base, and no more
+#[derive(clap::Args)]
+#[command(mut_arg("tasks", |tasks| tasks.hide(true)))]
+pub struct Merge {
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Ritual for Merge {
+    const NAME: &'static str = "merge";
+    type First = Muster;
+
+    fn first(self) -> Muster {
+        Flags { tasks: vec![Task::Merge], ..self.flags }.for_this_branch()
+    }
+}
+
+/// Repair this branch's red CI, and no more
+#[derive(clap::Args)]
+#[command(mut_arg("tasks", |tasks| tasks.hide(true)))]
+pub struct Ci {
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Ritual for Ci {
+    const NAME: &'static str = "ci";
+    type First = Muster;
+
+    fn first(self) -> Muster {
+        Flags { tasks: vec![Task::Ci], ..self.flags }.for_this_branch()
+    }
+}

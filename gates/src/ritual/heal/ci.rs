@@ -1,0 +1,112 @@
+//! A red job: run it again if it is flaky, or see it fail here.
+
+use pacts::{
+    cast::Cast,
+    failure::{Failure, Result},
+    forge,
+    heal::{Draft, Job, LogReading, Obstacle, Work},
+    project::Task,
+    step::{Outcome, Step, next},
+};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    land::RunHooks,
+    pull::{StandDown, Tend},
+    repair::{Judge, Repair},
+    runs,
+};
+
+/// A matrix of twenty red jobs has one cause, or a few.
+const LOGS_PER_JOB: usize = 3;
+
+#[derive(Serialize, Deserialize)]
+pub struct Rerun(pub Work, pub Job);
+
+impl Step for Rerun {
+    type Exits = (Reproduce, Tend);
+
+    async fn run(self, cast: &Cast) -> Outcome<Self> {
+        let Self(work, job) = self;
+        let name = job.name();
+        if work.has_commits() || work.options.no_push {
+            let note = format!("{name} may be flaky; a push or a later cast runs it again");
+            return next(Tend(work.with(Obstacle { until_push: true, ..Obstacle::waiting(note) })));
+        }
+        let forge = cast.services().forge(work.options.forge).await?;
+        let (head, mut started) = (&work.plan.pull.head, false);
+        for check in &job.checks {
+            let rerun = cast.medium("rerun", &check.name, (head, check), forge.rerun(head, check));
+            started |= rerun.await? == forge::Rerun::Started;
+        }
+        match started {
+            true => next(Tend(work.with(Obstacle::waiting(format!("{name} is running again"))))),
+            false => next(Reproduce(Draft::for_job(work, job))),
+        }
+    }
+
+    fn recover(self, failure: Failure) -> Outcome<Self> {
+        let failure = failure.during(format!("cannot rerun {}", self.1.name()));
+        next(Tend(self.0.with(Obstacle::blocked(failure.in_full()))))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Reproduce(pub Draft);
+
+impl Step for Reproduce {
+    type Exits = (Judge, Repair, RunHooks, Tend, StandDown);
+
+    async fn run(self, cast: &Cast) -> Outcome<Self> {
+        let Self(mut draft) = self;
+        let gate = runs::gates_of(cast, &draft)?.swap_remove(0);
+        let red_on_forge = draft.job.as_ref().is_some_and(|job| !job.is_the_gate());
+        if !draft.work.has_proven(&gate, &draft.tree) {
+            let run = runs::gate(cast, &gate, &draft.checkout()).await?;
+            draft.red = cast.services().verdicts().judge(&run, draft.is_covering());
+            if draft.red.is_some() || red_on_forge {
+                draft.work.needs(Task::Ci);
+                // A gate that formats or generates may have made the repair itself.
+                if draft.update(run.tree) {
+                    return next(RunHooks(Draft { went_round: true, ..draft }));
+                }
+            }
+            if draft.red.is_some() {
+                return next(Judge(draft));
+            }
+            draft.work.proven.push((gate.clone(), draft.tree.clone()));
+        }
+
+        if !red_on_forge || draft.work.repaired {
+            next(Tend(draft.work))
+        } else if draft.is_covering() {
+            let note = format!("the forge wants more coverage, but `{gate}` names no missing line");
+            next(StandDown(draft, note))
+        } else {
+            next(Repair(draft))
+        }
+    }
+
+    fn recover(self, failure: Failure) -> Outcome<Self> {
+        next(StandDown(self.0, failure.in_full()))
+    }
+}
+
+/// What the logs of a draft's red checks say.
+pub async fn read_logs(cast: &Cast, draft: &Draft) -> Result<Vec<LogReading>> {
+    let forge = cast.services().forge(draft.work.options.forge).await?;
+    let head = &draft.work.plan.pull.head;
+    let checks = draft.job.iter().filter(|job| !job.covering).flat_map(|job| &job.checks);
+    let mut readings = Vec::new();
+    for check in checks.take(LOGS_PER_JOB).collect::<Vec<_>>() {
+        let read = async {
+            let log = forge.log(head, check).await?.unwrap_or_default();
+            Ok(cast.services().verdicts().read_log(check, &log))
+        };
+        readings.push(match cast.medium("log", &check.name, (head, check), read).await {
+            Err(failure) if !failure.is_interruption() => LogReading::Unavailable,
+            reading => reading?,
+        });
+    }
+    Ok(readings)
+}

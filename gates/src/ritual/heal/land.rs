@@ -1,0 +1,194 @@
+//! The one landing path: the project's hooks, the guard, the gate, and then a commit of exactly
+//! the tree that passed.
+
+use pacts::{
+    cast::Cast,
+    failure::{Failure, Result},
+    guard::Finding,
+    heal::{Draft, Fault, Obstacle, Red},
+    pool::Checkout,
+    scm::Hook,
+    shell::ShellRun,
+    step::{Outcome, Step, next},
+};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    merge::ResolveConflicts,
+    pull::{StandDown, Tend},
+    repair::{Judge, Repair},
+    runs,
+};
+
+#[derive(Serialize, Deserialize)]
+pub struct RunHooks(pub Draft);
+
+impl Step for RunHooks {
+    type Exits = (Inspect, RunHooks, Judge, StandDown);
+
+    async fn run(self, cast: &Cast) -> Outcome<Self> {
+        let Self(mut draft) = self;
+        let hooks = commit_hooks(cast, &draft).await?;
+        if hooks.is_empty() {
+            return next(Inspect(draft));
+        }
+        let message = cast.services().prompts().commit_message(&draft);
+        let run = run_hooks(cast, &hooks, &message, &draft.checkout()).await?;
+        let changed = draft.update(run.tree.clone());
+        let verdicts = cast.services().verdicts();
+        let Some(red) = verdicts.judge(&run, false) else {
+            return next(Inspect(Draft { message: Some(run.stdout.text()), ..draft }));
+        };
+        // A hook that formats fails once, to say that it did.
+        if changed && !draft.went_round {
+            return next(RunHooks(Draft { went_round: true, ..draft }));
+        }
+
+        let base = runs::base_checkout(cast, &draft.work).await?;
+        let on_base = verdicts.judge(&run_hooks(cast, &hooks, &message, &base).await?, false);
+        if on_base.is_some_and(|base| base.symptom.overlaps(&red.symptom)) {
+            let why = format!(
+                "`{}` fails, and on the base too:\n{}\nif it needs an ignored file, name that in \
+                 .worktreeinclude",
+                red.command, red.gist
+            );
+            return next(StandDown(draft, why));
+        }
+        next(Judge(Draft { red: Some(Red { fault: Fault::Hook, ..red }), ..draft }))
+    }
+
+    fn recover(self, failure: Failure) -> Outcome<Self> {
+        next(StandDown(self.0, failure.in_full()))
+    }
+}
+
+/// The hooks that git would run for this commit.
+async fn commit_hooks(cast: &Cast, draft: &Draft) -> Result<Vec<Hook>> {
+    let clean_merge = draft.merge.is_some() && !draft.is_worked_on();
+    let first = if clean_merge { Hook::PreMergeCommit } else { Hook::PreCommit };
+    let mut hooks = cast.services().scm().await?.hooks().await?;
+    hooks.retain(|hook| [first, Hook::PrepareCommitMsg, Hook::CommitMsg].contains(hook));
+    Ok(hooks)
+}
+
+/// Hooks print to standard error, so standard output is the message as they left it.
+async fn run_hooks(cast: &Cast, hooks: &[Hook], message: &str, checkout: &Checkout) -> Result<ShellRun> {
+    const FILE: &str = ".git/COMMIT_EDITMSG";
+    let source = if checkout.merging.is_some() { "merge" } else { "message" };
+    let calls = hooks.iter().map(|hook| {
+        let arguments = match hook {
+            Hook::PrepareCommitMsg => format!(" -- {FILE} {source}"),
+            Hook::CommitMsg => format!(" -- {FILE}"),
+            _ => String::new(),
+        };
+        format!("git hook run --ignore-missing {}{arguments} && ", hook.name())
+    });
+    let script = format!("cat > {FILE} && {}git stripspace < {FILE}", calls.collect::<String>());
+    let names: Vec<_> = hooks.iter().map(|hook| hook.name()).collect();
+    let title = format!("git hooks: {}", names.join(", "));
+    let run = runs::gate(cast, &script, checkout).title(&title).stdin(message).await?;
+    // Unless it is `prepare` that failed.
+    Ok(if run.command == script { ShellRun { command: title, ..run } } else { run })
+}
+
+/// The paths that the draft has changed, and what the guard finds in them.
+pub async fn inspect(cast: &Cast, draft: &Draft) -> Result<(Vec<String>, Vec<Finding>)> {
+    let scm = cast.services().scm().await?;
+    let touched = scm.changed_paths(draft.start(), &draft.tree).await?;
+    let conflicts = draft.merge.iter().flat_map(|merge| merge.conflicts.clone());
+    let paths: Vec<_> = conflicts.chain(touched.clone()).collect();
+    let mut sides = Vec::new();
+    for parent in draft.parents() {
+        sides.push(scm.changes(&scm.tree_of(&parent).await?, &draft.tree, &paths).await?);
+    }
+    Ok((touched, cast.services().guard().inspect(&sides)))
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Inspect(Draft);
+
+impl Step for Inspect {
+    type Exits = (RunGate, Repair, ResolveConflicts, StandDown);
+
+    async fn run(self, cast: &Cast) -> Outcome<Self> {
+        let Self(draft) = self;
+        let findings = if draft.is_worked_on() { inspect(cast, &draft).await?.1 } else { Vec::new() };
+        if findings.is_empty() {
+            return next(RunGate(draft.vet()));
+        }
+        let listed: String = findings.iter().map(|finding| format!("\n  {finding}")).collect();
+        let why = format!("the guard refused the change:{listed}");
+        if draft.is_spent() || draft.calls == 0 {
+            return next(StandDown(draft, why));
+        }
+        cast.say(why);
+        let draft = draft.undo(findings);
+        if draft.unresolved.is_empty() { next(Repair(draft)) } else { next(ResolveConflicts(draft)) }
+    }
+
+    fn recover(self, failure: Failure) -> Outcome<Self> {
+        next(StandDown(self.0, failure.in_full()))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct RunGate(Draft);
+
+impl Step for RunGate {
+    type Exits = (Commit, RunHooks, Judge, StandDown);
+
+    async fn run(self, cast: &Cast) -> Outcome<Self> {
+        let Self(mut draft) = self;
+        for gate in runs::gates_of(cast, &draft)? {
+            if draft.work.has_proven(&gate, &draft.tree) {
+                continue;
+            }
+            let run = runs::gate(cast, &gate, &draft.checkout()).await?;
+            let covering = draft.job.as_ref().is_some_and(|job| job.covering && job.gate.as_ref() == Some(&gate));
+            let red = cast.services().verdicts().judge(&run, covering);
+            match (draft.update(run.tree), red) {
+                (true, _) if !draft.went_round => return next(RunHooks(Draft { went_round: true, ..draft })),
+                (_, Some(red)) => return next(Judge(Draft { red: Some(red), ..draft })),
+                (true, None) => {
+                    let why = format!("`{gate}` changes tracked files on every run, so no tree is proven green");
+                    return next(StandDown(draft, why));
+                }
+                (false, None) => draft.work.proven.push((gate, draft.tree.clone())),
+            }
+        }
+        next(Commit(draft))
+    }
+
+    fn recover(self, failure: Failure) -> Outcome<Self> {
+        next(StandDown(self.0, failure.in_full()))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Commit(Draft);
+
+impl Step for Commit {
+    type Exits = (Tend, StandDown);
+
+    async fn run(self, cast: &Cast) -> Outcome<Self> {
+        let Self(mut draft) = self;
+        if draft.is_empty() {
+            let note = "it failed and then passed on the same files, so it may be flaky";
+            return next(Tend(draft.work.with(Obstacle::waiting(note))));
+        }
+        let scm = cast.services().scm().await?;
+        let message = draft.message.take().unwrap_or_else(|| cast.services().prompts().commit_message(&draft));
+        let new = draft.commit(message, false);
+        let tip = cast.medium("commit", new.message.lines().next().unwrap_or_default(), &new, scm.commit(&new)).await?;
+
+        // Kept from this moment, so that nothing that happens next can lose it.
+        let work = draft.land(tip);
+        scm.keep(&work.green_ref(work.by_agent), &work.tip).await?;
+        scm.forget(&work.green_ref(!work.by_agent)).await?;
+        next(Tend(work))
+    }
+
+    fn recover(self, failure: Failure) -> Outcome<Self> {
+        next(StandDown(self.0, failure.in_full()))
+    }
+}

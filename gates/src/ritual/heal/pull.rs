@@ -1,0 +1,175 @@
+//! One pull request: survey it, take up kept work, and hand out its todos.
+
+use pacts::{
+    cast::Cast,
+    failure::Failure,
+    forge::PullNumber,
+    heal::{self, Draft, Obstacle, Options, Row, Scope, Todo, Work},
+    step::{Outcome, Step, next},
+    text::headline,
+};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Flags,
+    ci::{Reproduce, Rerun},
+    merge::MergeBase,
+    publish::Publish,
+    runs,
+    sweep::{self, Conclude},
+};
+
+#[derive(Serialize, Deserialize)]
+pub struct Survey {
+    number: PullNumber,
+    asked: Asked,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Asked {
+    First(Flags),
+    /// After the head moved, with what became of the first try.
+    Again(Options, String),
+}
+
+impl Survey {
+    pub(super) fn new(number: PullNumber, flags: Flags) -> Self {
+        Self { number, asked: Asked::First(flags) }
+    }
+
+    pub(super) fn again(work: Work) -> Self {
+        let note = format!("the branch moved during a first try; {}", work.how_to_see());
+        Self { number: work.plan.pull.number, asked: Asked::Again(work.options, note) }
+    }
+}
+
+impl Step for Survey {
+    type Exits = (TakeUp, Conclude);
+
+    async fn run(self, cast: &Cast) -> Outcome<Self> {
+        let Self { number, asked } = self;
+        let (options, first_try) = match asked {
+            Asked::First(flags) => (flags.options(cast.project()), None),
+            Asked::Again(options, note) => (options, Some(note)),
+        };
+        let forge = cast.services().forge(options.forge).await?.name();
+        let ours = options.plan_only || cast.hold(&format!("pull request {number} on {forge}"))?;
+
+        let mut survey = sweep::survey(cast, &Scope::One(number), &options).await?;
+        if survey.plans.is_empty() && survey.settled.is_empty() && !cast.is_child() {
+            return Err(Failure::setup(format!("there is no open pull request {number} on {forge}"))
+                .hint("`rituals cast heal.mine --plan-only` lists yours"));
+        }
+        let Some(plan) = survey.plans.pop_if(|_| !options.plan_only) else {
+            for row in &mut survey.settled {
+                row.note.extend(first_try.iter().flat_map(|note| ["\n", note]));
+            }
+            return next(Conclude::planned(survey));
+        };
+        if !ours {
+            let (outcome, note) = (heal::Outcome::Skipped, "another cast is working on it".into());
+            return next(Conclude { forge, rows: vec![Row { outcome, note, ..plan.row() }] });
+        }
+
+        sweep::preflight(cast, std::slice::from_ref(&plan)).await?;
+        let (scm, pull) = (cast.services().scm().await?, &plan.pull);
+        if !options.no_push {
+            scm.check_pushing(&plan.destination, &pull.branch, &pull.head).await?;
+        }
+        let tree = scm.tree_of(&pull.head).await?;
+        next(TakeUp(Work { first_try, ..Work::new(options, forge, plan, tree) }))
+    }
+}
+
+/// Goes on from green commits that an earlier cast made on this head and did not push.
+#[derive(Serialize, Deserialize)]
+pub struct TakeUp(Work);
+
+impl Step for TakeUp {
+    type Exits = (Tend,);
+
+    async fn run(self, cast: &Cast) -> Outcome<Self> {
+        let Self(work) = self;
+        let scm = cast.services().scm().await?;
+        let kept = scm.kept(&work.green_folder()).await?;
+        let found = [true, false].into_iter().find_map(|by_agent| {
+            let (_, tip) = kept.iter().find(|(name, _)| *name == work.green_ref(by_agent))?;
+            Some((tip.clone(), by_agent))
+        });
+        let (Some((tip, by_agent)), Some(gate)) = (found, runs::gate_of_kept(cast, &work)) else {
+            return next(Tend(work));
+        };
+        if scm.merge_base(&tip, &work.tip).await?.as_ref() != Some(&work.tip) {
+            return next(Tend(work));
+        }
+
+        // The gate may be another by now.
+        let tree = scm.tree_of(&tip).await?;
+        let mut taken = Work { tip, tree, by_agent, repaired: by_agent, ..work.clone() };
+        let run = runs::gate(cast, &gate, &taken.checkout()).await?;
+        if !run.passed() || run.tree.as_ref() != Some(&taken.tree) {
+            cast.say("the work that an earlier cast kept is not green any more");
+            return next(Tend(work));
+        }
+        taken.proven.push((gate, taken.tree.clone()));
+        taken.done.push("took up the work that an earlier cast kept".to_owned());
+        next(Tend(taken))
+    }
+
+    fn recover(self, failure: Failure) -> Outcome<Self> {
+        let mut work = self.0.with(Obstacle::blocked(failure.in_full()));
+        work.plan.todos.clear();
+        next(Tend(work))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Tend(pub Work);
+
+impl Step for Tend {
+    type Exits = (MergeBase, Rerun, Reproduce, Publish);
+
+    async fn run(self, _: &Cast) -> Outcome<Self> {
+        let Self(mut work) = self;
+        if work.plan.todos.is_empty() {
+            return next(Publish(work));
+        }
+        match work.plan.todos.remove(0) {
+            Todo::Merge(_) => next(MergeBase(work)),
+            Todo::Job(job) if job.rerun => next(Rerun(work, job)),
+            Todo::Job(job) => next(Reproduce(Draft::for_job(work, job))),
+        }
+    }
+}
+
+/// Gives a draft up, keeps it, and goes on with the other todos.
+#[derive(Serialize, Deserialize)]
+pub struct StandDown(pub Draft, pub String);
+
+impl Step for StandDown {
+    type Exits = (Tend,);
+
+    async fn run(self, cast: &Cast) -> Outcome<Self> {
+        let Self(draft, mut note) = self;
+        if !draft.last_word.trim().is_empty() {
+            note += &format!("\nthe agent said: {}", headline(&draft.last_word, 200));
+        }
+        if draft.is_worked_on() {
+            let scm = cast.services().scm().await?;
+            let name = draft.kept_ref();
+            let message = "A draft that did not land\n".to_owned();
+            scm.keep(&name, &scm.commit(&draft.commit(message, true)).await?).await?;
+            let option = if draft.merge.is_some() { " --remerge-diff" } else { "" };
+            note += &format!("\nthe attempt is kept: git show{option} refs/rituals/{name}");
+        }
+        let mut work = draft.work.with(Obstacle::blocked(note));
+        work.given_up.extend(draft.red.map(|red| red.symptom));
+        next(Tend(work))
+    }
+
+    fn recover(self, failure: Failure) -> Outcome<Self> {
+        let Self(draft, why) = self;
+        let note = format!("{why}\ntree {} could not be kept: {failure}", draft.tree);
+        next(Tend(draft.work.with(Obstacle::blocked(note))))
+    }
+}

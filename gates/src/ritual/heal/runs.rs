@@ -1,0 +1,66 @@
+//! The calls that a heal makes in its worktree.
+
+use pacts::{
+    cast::Cast,
+    coding::Reply,
+    failure::{Failure, Result},
+    heal::{Draft, Red, Todo, Work},
+    pool::Checkout,
+    prompt::Prompt,
+    shell::Shell,
+};
+
+pub fn no_gate(cast: &Cast) -> Failure {
+    let root = cast.project().root.display();
+    Failure::setup(format!("found no gate in {root}, and nothing is pushed without one"))
+        .hint("set `gate` under [cabinet] in .vekna.toml to a command that runs your checks")
+}
+
+/// All that must pass on a draft, the job's own command first.
+pub fn gates_of(cast: &Cast, draft: &Draft) -> Result<Vec<String>> {
+    let own = draft.job.iter().flat_map(|job| &job.gate);
+    let mut gates: Vec<_> = own.chain(&cast.project().tasks.gate).cloned().collect();
+    gates.dedup();
+    if gates.is_empty() { Err(no_gate(cast)) } else { Ok(gates) }
+}
+
+/// The project's gate, or else the first that a job brings.
+pub fn gate_of_kept(cast: &Cast, work: &Work) -> Option<String> {
+    let own = work.plan.todos.iter().find_map(|todo| match todo {
+        Todo::Job(job) => job.gate.clone(),
+        Todo::Merge(_) => None,
+    });
+    cast.project().tasks.gate.clone().or(own)
+}
+
+pub fn gate<'a>(cast: &'a Cast, command: &str, checkout: &Checkout) -> Shell<'a> {
+    let project = cast.project();
+    let gate = cast.shell(command).on(checkout);
+    match project.heal.serial_gates {
+        true => gate.exclusive(format!("the gates of {}", project.root.display())),
+        false => gate,
+    }
+}
+
+pub async fn base_checkout(cast: &Cast, work: &Work) -> Result<Checkout> {
+    let tree = cast.services().scm().await?.tree_of(&work.plan.pull.base_head).await?;
+    Ok(work.base_checkout(tree))
+}
+
+/// How `command` fails on the base, if it does. One run serves all the pull requests of a sweep.
+pub async fn on_base(cast: &Cast, command: &str, work: &Work) -> Result<Option<Red>> {
+    let base = base_checkout(cast, work).await?;
+    let run = gate(cast, command, &base).title(format!("on the base: {command}")).shared().await?;
+    Ok(cast.services().verdicts().judge(&run, false))
+}
+
+pub async fn agent(cast: &Cast, draft: &Draft, title: String, prompt: Prompt) -> Result<Reply> {
+    let models = &cast.project().agent.models;
+    let escalates = cast.services().verdicts().escalates(draft);
+    cast.coding(prompt)
+        .title(title)
+        .model(if escalates { &models.escalated } else { &models.fix })
+        .conversation(draft.conversation())
+        .on(&draft.checkout())
+        .await
+}

@@ -1,0 +1,187 @@
+//! Many pull requests: survey them, agree on the plan, cast a child for each, and report.
+
+use futures_util::{StreamExt, stream};
+use pacts::{
+    cast::Cast,
+    failure::{Failure, Result},
+    forge::Pulls,
+    heal::{self, Options, Plan, Report, Row, Scope, Survey, Todo},
+    ritual::Ritual,
+    step::{Done, Outcome, Step, done, gave_up, next},
+};
+use serde::{Deserialize, Serialize};
+
+use super::{Flags, HealPr, runs};
+
+const DEFAULT_JOBS: u32 = 2;
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(super) enum Whose {
+    Mine,
+    ThisBranch,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Muster {
+    pub(super) whose: Whose,
+    pub(super) flags: Flags,
+}
+
+impl Step for Muster {
+    type Exits = (Confirm, Summon, Conclude);
+
+    async fn run(self, cast: &Cast) -> Outcome<Self> {
+        let Self { whose, flags } = self;
+        let scope = match whose {
+            Whose::Mine => Scope::Mine,
+            Whose::ThisBranch => this_branch(cast).await?,
+        };
+        let survey = survey(cast, &scope, &flags.options(cast.project())).await?;
+        if let (Scope::Branch(branch), [], []) = (&scope, &survey.plans[..], &survey.settled[..]) {
+            let forge = survey.forge;
+            return Err(Failure::setup(format!("you have no open pull request from {branch} on {forge}"))
+                .hint("open one, or switch to its branch; `heal.mine --plan-only` lists yours"));
+        }
+        if survey.truncated {
+            cast.say(format!("only the first {} pull requests were read", Pulls::LIMIT));
+        }
+        if flags.plan_only || survey.plans.is_empty() {
+            return next(Conclude::planned(survey));
+        }
+        preflight(cast, &survey.plans).await?;
+        cast.report(cast.services().reports().plan(&survey));
+        match whose == Whose::Mine && cast.attended() {
+            true => next(Confirm { flags, survey }),
+            false => next(Summon { flags, survey }),
+        }
+    }
+}
+
+async fn this_branch(cast: &Cast) -> Result<Scope> {
+    let branch = cast.services().scm().await?.current_branch().await?;
+    branch.map(Scope::Branch).ok_or_else(|| {
+        Failure::setup("no branch is checked out").hint("switch to one, or cast `heal.pr --number N`")
+    })
+}
+
+pub(super) async fn survey(cast: &Cast, scope: &Scope, options: &Options) -> Result<Survey> {
+    let forge = cast.services().forge(options.forge).await?.name();
+    let surveyor = cast.services().surveyor(options.forge).await?;
+    cast.medium("survey", forge, scope, surveyor.survey(scope, options)).await
+}
+
+/// Finds what would make every repair useless, before any is paid for.
+pub(super) async fn preflight(cast: &Cast, plans: &[Plan]) -> Result<()> {
+    let todos = || plans.iter().flat_map(|plan| &plan.todos);
+    let needs_no_gate = |todo: &Todo| matches!(todo, Todo::Job(job) if job.gate.is_some() || job.rerun);
+    if cast.project().tasks.gate.is_none() && !todos().any(needs_no_gate) {
+        return Err(runs::no_gate(cast));
+    }
+    cast.services().scm().await?.check_committing().await
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Confirm {
+    flags: Flags,
+    survey: Survey,
+}
+
+impl Step for Confirm {
+    type Exits = (Confirm, Summon);
+    const MAX_VISITS: Option<u32> = Some(5);
+
+    async fn run(self, cast: &Cast) -> Outcome<Self> {
+        let Self { flags, mut survey } = self;
+        let question = "Heal them? Answer yes, no, or the numbers to leave out.";
+        let answer = cast.decide(question).free().default("yes").await?.to_lowercase();
+        let number = |plan: &Plan| plan.pull.number.0.to_string();
+        let all: Vec<_> = survey.plans.iter().map(number).collect();
+        let dropped: Vec<_> = match answer.as_str() {
+            "y" | "yes" | "ok" => Vec::new(),
+            "n" | "no" => all.clone(),
+            numbers => numbers.split([' ', ',', '#']).filter(|word| !word.is_empty()).map(Into::into).collect(),
+        };
+        if let Some(stranger) = dropped.iter().find(|word| !all.contains(word)) {
+            cast.say(format!("`{stranger}` is not the number of a pull request in the plan"));
+            return next(Confirm { flags, survey });
+        }
+        for plan in survey.plans.extract_if(.., |plan| dropped.contains(&number(plan))) {
+            let (outcome, note) = (heal::Outcome::Skipped, "you left it out".to_owned());
+            survey.settled.push(Row { outcome, note, ..plan.row() });
+        }
+        next(Summon { flags, survey })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Summon {
+    flags: Flags,
+    survey: Survey,
+}
+
+impl Step for Summon {
+    type Exits = (Conclude,);
+
+    async fn run(self, cast: &Cast) -> Outcome<Self> {
+        let Self { flags, survey: Survey { forge, plans, settled: mut rows, .. } } = self;
+        let jobs = flags.jobs.or(cast.project().worktrees).unwrap_or(DEFAULT_JOBS);
+        let children = stream::iter(plans).map(|plan| heal_one(cast, &flags, plan));
+        let mut pause = None;
+        for (row, interruption) in children.buffer_unordered(jobs as usize).collect::<Vec<_>>().await {
+            rows.push(row);
+            pause = pause.or(interruption);
+        }
+        let conclusion = Conclude { forge, rows };
+        match pause {
+            Some(pause) => {
+                conclusion.report(cast);
+                Err(pause)
+            }
+            None => next(conclusion),
+        }
+    }
+}
+
+/// The pull request's row, and the reason if its child is to be resumed.
+async fn heal_one(cast: &Cast, flags: &Flags, plan: Plan) -> (Row, Option<Failure>) {
+    let number = plan.pull.number;
+    let row = |outcome, note| Row { outcome, note, ..plan.row() };
+    let child = cast.child(HealPr::NAME).flags(flags.for_child(number)).label(number.to_string());
+    match child.output::<Report>().await.map(|mut report| report.pulls.pop()) {
+        Ok(Some(healed)) => (healed, None),
+        Ok(None) => (row(heal::Outcome::Skipped, "it is no longer open".to_owned()), None),
+        Err(pause) if pause.is_interruption() => {
+            (row(heal::Outcome::Waiting, format!("paused: {pause}")), Some(pause.during(number)))
+        }
+        Err(failure) => (row(heal::Outcome::Blocked, failure.in_full()), None),
+    }
+}
+
+/// The one way out of every heal.
+#[derive(Serialize, Deserialize)]
+pub struct Conclude {
+    pub(super) forge: String,
+    pub(super) rows: Vec<Row>,
+}
+
+impl Conclude {
+    pub(super) fn planned(survey: Survey) -> Self {
+        let planned = survey.plans.iter().map(Plan::row);
+        Self { forge: survey.forge, rows: planned.chain(survey.settled).collect() }
+    }
+
+    fn report(self, cast: &Cast) -> Report {
+        let report = Report::new(self.rows, cast.spend());
+        cast.report(cast.services().reports().outcome(&self.forge, &report, cast.spend()));
+        report
+    }
+}
+
+impl Step for Conclude {
+    type Exits = (Done<Report>,);
+
+    async fn run(self, cast: &Cast) -> Outcome<Self> {
+        let report = self.report(cast);
+        if report.is_blocked() { gave_up(report) } else { done(report) }
+    }
+}

@@ -1,0 +1,101 @@
+//! Questions, answered on standard input.
+
+use std::{
+    io::{self, BufRead, IsTerminal, Read},
+    sync::Arc,
+};
+
+use async_trait::async_trait;
+use pacts::{
+    decide::{Answer, Form, Operator, Question},
+    failure::{Failure, Result},
+    text::printable,
+};
+use tokio::sync::{Mutex, oneshot};
+
+use super::{inline, screen::Screen};
+
+const TRIES: usize = 3;
+const LINE_BYTES: u64 = 1024 * 1024;
+
+pub struct Terminal {
+    screen: Arc<Screen>,
+    /// Held for a whole question. A read outlives a question that was cancelled, and serves the next.
+    reading: Mutex<Option<oneshot::Receiver<Vec<u8>>>>,
+}
+
+impl Terminal {
+    pub fn new(screen: Arc<Screen>) -> Self {
+        Self { screen, reading: Mutex::default() }
+    }
+
+    fn pose(&self, asker: Option<&str>, question: &Question) {
+        let asker = asker.map(|label| format!("{} ", inline(label))).unwrap_or_default();
+        let sign = self.screen.paint.style().yellow().bold().apply_to("?");
+        let text = printable(&question.text).trim_end().replace('\n', "\n  ");
+        self.screen.line(&format!("{sign} {asker}{text}"));
+        if let Form::OneOf(options) | Form::Free(options) = &question.form {
+            for (number, option) in (1..).zip(options) {
+                self.screen.line(&format!("  {number}. {}", inline(option)));
+            }
+        }
+    }
+}
+
+fn prompt(question: &Question) -> String {
+    match (&question.form, &question.default) {
+        (_, Some(Answer::YesNo(true))) => "  [Y/n] ".to_owned(),
+        (_, Some(Answer::YesNo(false))) => "  [y/N] ".to_owned(),
+        (_, Some(Answer::Text(default))) => format!("  [{}] ", inline(default)),
+        (Form::YesNo, None) => "  [y/n] ".to_owned(),
+        (_, None) => "  > ".to_owned(),
+    }
+}
+
+/// On a thread of its own, which a stopping cast does not wait for.
+fn read_line() -> oneshot::Receiver<Vec<u8>> {
+    let (sender, receiver) = oneshot::channel();
+    std::thread::spawn(move || {
+        let mut line = Vec::new();
+        if let Ok(1..) = io::stdin().lock().take(LINE_BYTES).read_until(b'\n', &mut line) {
+            let _ = sender.send(line);
+        }
+    });
+    receiver
+}
+
+/// Lets output flow again however the wait for an answer ends.
+struct Waiting<'a> {
+    screen: &'a Screen,
+    answered: bool,
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        self.screen.release(self.answered && self.screen.is_live && io::stdin().is_terminal());
+    }
+}
+
+#[async_trait]
+impl Operator for Terminal {
+    async fn ask(&self, asker: Option<&str>, question: &Question) -> Result<Answer> {
+        let mut reading = self.reading.lock().await;
+        self.pose(asker, question);
+        for _ in 0..TRIES {
+            self.screen.hold(&prompt(question));
+            let mut waiting = Waiting { screen: &self.screen, answered: false };
+            let line = reading.get_or_insert_with(read_line).await;
+            *reading = None;
+            let line = line.map_err(|_| {
+                Failure::failed(format!("input ended with no answer to: {}", question.text))
+            })?;
+            waiting.answered = true;
+            drop(waiting);
+            match question.read(&String::from_utf8_lossy(&line)) {
+                Ok(answer) => return Ok(answer),
+                Err(expected) => self.screen.line(&format!("  {}", inline(&expected))),
+            }
+        }
+        Err(Failure::failed(format!("no valid answer in {TRIES} tries to: {}", question.text)))
+    }
+}

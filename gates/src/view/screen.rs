@@ -1,0 +1,111 @@
+//! One output stream: lines that stay, and under them, on a terminal, lines that are redrawn.
+
+use std::{
+    io::Write,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use console::{Term, truncate_str};
+use tokio::sync::Notify;
+
+use super::Paint;
+
+/// Lines are written out at the latest when this many bytes wait.
+const BUFFER: usize = 32 * 1024;
+
+pub struct Screen {
+    term: Term,
+    pub paint: Paint,
+    /// Lines can be redrawn here.
+    pub is_live: bool,
+    /// Signalled when nobody reads the stream any more.
+    pub closed: Notify,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    pending: String,
+    /// How many redrawn lines are on the screen now.
+    drawn: usize,
+    /// A question is open, and nothing may be printed over the answer.
+    held: bool,
+}
+
+impl Screen {
+    pub fn stdout() -> Self {
+        Self::new(Term::stdout(), console::colors_enabled())
+    }
+
+    pub fn stderr() -> Self {
+        Self::new(Term::stderr(), console::colors_enabled_stderr())
+    }
+
+    fn new(term: Term, colours: bool) -> Self {
+        let is_live = term.is_term() && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
+        Self { term, paint: Paint(colours), is_live, closed: Notify::new(), state: Mutex::default() }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Adds a line, which is seen at the next [`Screen::draw`].
+    pub fn line(&self, text: &str) {
+        let mut state = self.state();
+        state.pending.extend([text, "\n"]);
+        if state.pending.len() > BUFFER {
+            drop(state);
+            self.draw(&[]);
+        }
+    }
+
+    /// Writes the waiting lines out, and puts `running` under them until the next time.
+    pub fn draw(&self, running: &[String]) {
+        let mut state = self.state();
+        if state.held {
+            return;
+        }
+        let mut text = match std::mem::take(&mut state.drawn) {
+            0 => String::new(),
+            drawn => format!("\r\x1b[{drawn}A\x1b[J"),
+        };
+        text += &std::mem::take(&mut state.pending);
+        if self.is_live && !running.is_empty() {
+            let (rows, columns) = self.term.size();
+            // A line that wrapped or scrolled away could not be erased.
+            for line in running.iter().take(usize::from(rows).saturating_sub(2)) {
+                text.extend([&*truncate_str(line, usize::from(columns).saturating_sub(1), "…"), "\n"]);
+                state.drawn += 1;
+            }
+        }
+        self.write(&text);
+    }
+
+    /// Shows `prompt`, and holds all other output back until [`Screen::release`].
+    pub fn hold(&self, prompt: &str) {
+        self.draw(&[]);
+        self.state().held = true;
+        self.write(prompt);
+    }
+
+    /// `ended` says whether the prompt's line has been ended already, by the operator's Enter.
+    pub fn release(&self, ended: bool) {
+        if !ended {
+            self.write("\n");
+        }
+        self.state().held = false;
+    }
+
+    fn write(&self, text: &str) {
+        if !text.is_empty() && (&self.term).write_all(text.as_bytes()).is_err() {
+            self.closed.notify_one();
+        }
+    }
+}
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        self.draw(&[]);
+    }
+}

@@ -1,0 +1,227 @@
+//! The live tree of rites.
+
+use std::{
+    collections::{BTreeMap, HashMap, VecDeque},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::{Duration, Instant},
+};
+
+use pacts::{
+    agent::AgentEvent,
+    child::Order,
+    clock::span,
+    event::{Event, Mark, View},
+    journal::{CastId, RiteId},
+    text::{headline, printable},
+};
+
+use super::{inline, screen::Screen, table};
+
+/// How many lines of a call's output are printed as they come. Children run side by side, so
+/// theirs are few, and on a terminal none: the line under the running call shows the latest.
+const OWN_LINES: usize = 200;
+const CHILD_LINES: usize = 10;
+/// How many of the lines after those are printed when the call ends.
+const LAST_LINES: usize = 8;
+const LINE_CHARS: usize = 400;
+
+pub struct Tree {
+    screen: Arc<Screen>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    calls: BTreeMap<RiteId, Call>,
+    /// A child's step is printed only once something happens in it.
+    unannounced: HashMap<CastId, String>,
+    /// The call whose lines each cast printed last.
+    speaking: HashMap<CastId, RiteId>,
+}
+
+struct Call {
+    margin: String,
+    name: String,
+    began: Instant,
+    /// A child cast, which speaks for itself.
+    is_cast: bool,
+    to_print: usize,
+    last: VecDeque<String>,
+    cut: bool,
+}
+
+impl Tree {
+    pub fn new(screen: Arc<Screen>) -> Self {
+        Self { screen, state: Mutex::default() }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Brings the screen up to date. On a terminal, the running calls stand at the bottom.
+    pub fn draw(&self) {
+        let paint = self.screen.paint;
+        let mut running = Vec::new();
+        for call in self.state().calls.values().filter(|call| self.screen.is_live && !call.is_cast) {
+            let Call { margin, name, began, last, .. } = call;
+            let took = span(Duration::from_secs(began.elapsed().as_secs().max(1)));
+            running.push(format!("{margin}  {} {name}  {}", paint.mark(Mark::Open), paint.dim(took.replace(".0", ""))));
+            running.extend(last.back().map(|line| format!("{margin}    {}", paint.dim(inline(line)))));
+        }
+        self.screen.draw(&running);
+    }
+
+    fn margin(&self, cast: &Order) -> String {
+        let label = cast.label.as_ref().map(|label| self.screen.paint.style().cyan().apply_to(inline(label)));
+        label.map(|label| format!("    {label} ")).unwrap_or_default()
+    }
+
+    /// Prints under the cast's current step.
+    fn print(&self, state: &mut State, cast: &Order, line: &str) {
+        let margin = self.margin(cast);
+        if let Some(step) = state.unannounced.remove(&cast.id) {
+            self.screen.line(&format!("{margin}▶ {step}"));
+        }
+        self.screen.line(format!("{margin}  {line}").trim_end());
+    }
+
+    /// Prints under a call, naming it first unless it was the last to speak.
+    fn print_under(&self, state: &mut State, cast: &Order, rite: RiteId, line: Option<&str>) {
+        if state.speaking.insert(cast.id.clone(), rite) != Some(rite)
+            && let Some(call) = state.calls.get(&rite)
+        {
+            let opening = format!("{} {}", self.screen.paint.mark(Mark::Open), call.name);
+            self.print(state, cast, &opening);
+        }
+        if let Some(line) = line {
+            self.print(state, cast, &format!("  {line}"));
+        }
+    }
+
+    fn began(&self, state: &mut State, cast: &Order, rite: RiteId, medium: &str, title: &str) {
+        let to_print = match cast.parent {
+            None => OWN_LINES,
+            Some(_) if self.screen.is_live => 0,
+            Some(_) => CHILD_LINES,
+        };
+        let call = Call {
+            margin: self.margin(cast),
+            name: name(medium, title),
+            began: Instant::now(),
+            is_cast: medium == "cast",
+            to_print,
+            last: VecDeque::new(),
+            cut: false,
+        };
+        let opens = !self.screen.is_live || call.is_cast;
+        state.calls.insert(rite, call);
+        // A question is printed by whoever asks it.
+        if opens && medium != "decide" {
+            self.print_under(state, cast, rite, None);
+        }
+    }
+
+    fn output(&self, state: &mut State, cast: &Order, rite: RiteId, text: &str) {
+        let mut lines = text.lines().map(shorten);
+        while let Some(call) = state.calls.get_mut(&rite).filter(|call| call.to_print > 0) {
+            let Some(line) = lines.next() else { return };
+            call.to_print -= 1;
+            self.print_under(state, cast, rite, Some(&line));
+        }
+        let Some(call) = state.calls.get_mut(&rite) else { return };
+        let newest: Vec<_> = lines.rev().filter(|line| !line.trim().is_empty()).take(LAST_LINES + 1).collect();
+        call.last.extend(newest.into_iter().rev());
+        let surplus = call.last.len().saturating_sub(LAST_LINES);
+        call.cut |= call.last.drain(..surplus).count() > 0;
+    }
+
+    fn agent(&self, state: &mut State, cast: &Order, rite: RiteId, event: &AgentEvent) {
+        let paint = self.screen.paint;
+        let lines = match event {
+            AgentEvent::Text(text) => printable(text).lines().map(str::to_owned).collect(),
+            AgentEvent::Tool { name, detail } => {
+                vec![paint.dim(format!("· {} {}", inline(name), inline(&headline(detail, 100)))).to_string()]
+            }
+            AgentEvent::Notice(text) => vec![paint.style().yellow().apply_to(inline(text)).to_string()],
+        };
+        for line in lines {
+            self.print_under(state, cast, rite, Some(&line));
+        }
+    }
+
+    fn ended(&self, state: &mut State, cast: &Order, rite: RiteId, mark: Mark, detail: &str) {
+        let paint = self.screen.paint;
+        let Some(call) = state.calls.get_mut(&rite) else { return };
+        let last = std::mem::take(&mut call.last);
+        if !last.is_empty() && (mark != Mark::Passed || cast.parent.is_none()) {
+            for line in call.cut.then(|| "…".to_owned()).into_iter().chain(last) {
+                self.print_under(state, cast, rite, Some(&line));
+            }
+        }
+        let Some(call) = state.calls.remove(&rite) else { return };
+        state.speaking.remove(&cast.id);
+        self.print(state, cast, &format!("{} {}  {}", paint.mark(mark), call.name, paint.dim(detail)));
+    }
+}
+
+fn name(medium: &str, title: &str) -> String {
+    format!("{}  {}", inline(medium), inline(title))
+}
+
+fn shorten(line: &str) -> String {
+    match line.char_indices().nth(LINE_CHARS) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line.to_owned(),
+    }
+}
+
+/// `(exit 1, 2.5s)`
+pub fn aside(detail: &str, took: Duration) -> String {
+    match inline(&headline(detail, 100)) {
+        detail if detail.is_empty() => format!("({})", span(took)),
+        detail => format!("({detail}, {})", span(took)),
+    }
+}
+
+impl View for Tree {
+    fn show(&self, cast: &Order, event: Event<'_>) {
+        let paint = self.screen.paint;
+        let mut guard = self.state();
+        let state = &mut *guard;
+        let is_child = cast.parent.is_some();
+        match event {
+            // Steps can come by the thousand, so they wait for the next drawing.
+            Event::StepBegan { step } if is_child => {
+                return drop(state.unannounced.insert(cast.id.clone(), step.to_owned()));
+            }
+            Event::StepBegan { step } => return self.screen.line(&format!("▶ {step}")),
+            Event::StepEnded { mark: Mark::Passed, .. } => return,
+            Event::StepEnded { step, mark } => {
+                self.screen.line(&format!("{}{} {step}", self.margin(cast), paint.mark(mark)));
+            }
+            Event::CallBegan { rite, medium, title } => self.began(state, cast, rite, medium, title),
+            Event::Output { rite, text } => return self.output(state, cast, rite, text),
+            Event::Agent { rite, event } => self.agent(state, cast, rite, event),
+            Event::CallEnded { rite, mark, detail, took } => {
+                self.ended(state, cast, rite, mark, &aside(detail, took));
+            }
+            Event::CallReused { medium, title } => {
+                let line = format!("↺ {}  {}", name(medium, title), paint.dim("(from the journal)"));
+                self.print(state, cast, &line);
+            }
+            Event::Said(text) => printable(text).lines().for_each(|line| self.print(state, cast, line)),
+            Event::Report(_) if is_child => {}
+            Event::Report(report) => {
+                self.screen.line(&format!("\n{}\n", table::render(report, paint).join("\n")));
+            }
+        }
+        drop(guard);
+        self.draw();
+    }
+
+    fn notice(&self, text: &str) {
+        self.screen.line(&self.screen.paint.style().yellow().apply_to(inline(text)).to_string());
+        self.draw();
+    }
+}

@@ -1,0 +1,150 @@
+//! Buffered writes, and pruning.
+
+use std::collections::HashMap;
+
+use pacts::{
+    child::Order,
+    clock::Timestamp,
+    event::Mark,
+    failure::Result,
+    journal::{CallKey, CallRecord, CastId, Checkpoint, Durability},
+    step::Finish,
+};
+use rusqlite::{Connection, Transaction, TransactionBehavior::Immediate, params};
+
+use super::{Json, Retention};
+
+/// About what a row takes beside its long columns.
+const ROW_BYTES: u64 = 64;
+
+const DAY_MILLIS: i64 = 24 * 60 * 60 * 1000;
+
+pub(super) enum Write {
+    Begin(Box<Order>, Timestamp),
+    Checkpoint(CastId, Checkpoint),
+    Call(CastId, Box<CallRecord>),
+    Discard(CastId, u32, CallKey),
+    End { cast: CastId, at: Timestamp, result: Result<Finish>, spilled: u64 },
+}
+
+pub(super) fn commit(db: &Connection, writes: &[Write], durability: Durability) -> rusqlite::Result<()> {
+    if writes.is_empty() {
+        return Ok(());
+    }
+    if durability == Durability::Synced {
+        db.execute_batch("PRAGMA synchronous = FULL")?;
+        let committed = commit(db, writes, Durability::Written);
+        return committed.and(db.execute_batch("PRAGMA synchronous = NORMAL"));
+    }
+    let transaction = Transaction::new_unchecked(db, Immediate)?;
+    let mut added = HashMap::<&CastId, u64>::new();
+    for write in writes {
+        let (cast, bytes) = write.apply(db)?;
+        *added.entry(cast).or_default() += ROW_BYTES + bytes;
+    }
+    for (cast, bytes) in added {
+        let grow = "UPDATE casts SET bytes = bytes + ?2 WHERE id = ?1";
+        db.prepare_cached(grow)?.execute((cast.root().as_str(), bytes.cast_signed()))?;
+    }
+    transaction.commit()
+}
+
+impl Write {
+    /// Gives the cast, and how much it has grown.
+    fn apply(&self, db: &Connection) -> rusqlite::Result<(&CastId, u64)> {
+        match self {
+            Self::Begin(order, at) => {
+                db.prepare_cached(
+                    "INSERT INTO casts (id, parent, folder, began, request) VALUES (?, ?, ?, ?, ?)
+                     ON CONFLICT DO UPDATE SET request = excluded.request, ended = NULL, result = NULL",
+                )?
+                .execute(params![
+                    order.id.as_str(),
+                    order.parent.as_ref().map(CastId::as_str),
+                    order.project.root.to_string_lossy(),
+                    at.0,
+                    Json(order),
+                ])?;
+                Ok((&order.id, 0))
+            }
+            Self::Checkpoint(cast, Checkpoint { visit, at, payload, carried }) => {
+                let value = payload.value.to_string();
+                db.prepare_cached("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?, ?, ?, ?)")?
+                    .execute((cast.as_str(), visit, at.0, &payload.step, Json(carried), &value))?;
+                Ok((cast, value.len() as u64))
+            }
+            Self::Call(cast, call) => Ok((cast, record_call(db, cast, call)?)),
+            Self::Discard(cast, visit, key) => {
+                db.prepare_cached(
+                    "UPDATE calls SET result = NULL WHERE cast_id = ? AND visit = ? AND key = ?",
+                )?
+                .execute((cast.as_str(), visit, key.as_str()))?;
+                Ok((cast, 0))
+            }
+            Self::End { cast, at, result, spilled } => {
+                db.prepare_cached("UPDATE casts SET ended = ?, finished = ?, result = ? WHERE id = ?")?
+                    .execute((at.0, result.is_ok(), Json(result), cast.as_str()))?;
+                Ok((cast, if result.is_ok() { *spilled } else { 0 }))
+            }
+        }
+    }
+}
+
+fn record_call(db: &Connection, cast: &CastId, call: &CallRecord) -> rusqlite::Result<u64> {
+    db.prepare_cached("DELETE FROM calls WHERE cast_id = ? AND visit = ? AND key = ? AND mark = ?")?
+        .execute((cast.as_str(), call.visit, call.key.as_str(), Json(Mark::Open)))?;
+    let result = call.result.as_ref().map(serde_json::to_string).transpose();
+    let result = result.map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
+    db.prepare_cached("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
+        .execute(params![
+            cast.as_str(),
+            call.visit,
+            call.key.as_str(),
+            call.medium,
+            call.title,
+            call.began.0,
+            call.ended.0,
+            Json(call.mark),
+            call.detail,
+            call.spend.agent_calls,
+            call.spend.cost.0,
+            call.spend.estimated,
+            call.spend.unpriced,
+            call.input,
+            result,
+        ])?;
+    Ok(result.map_or(0, |result| result.len() + call.input.len()) as u64)
+}
+
+/// Deletes the finished casts beyond the limits, and gives their ids. The newest always stays, and
+/// so does any whose cost the daily cap still counts.
+pub(super) fn prune(db: &Connection, retention: Retention) -> rusqlite::Result<Vec<String>> {
+    let mut beyond = db.prepare(
+        "SELECT id FROM casts WHERE rowid IN (
+             SELECT rowid FROM (
+                 SELECT rowid, row_number() OVER newest AS place, sum(bytes) OVER newest AS total
+                 FROM casts WHERE parent IS NULL AND finished = 1
+                 WINDOW newest AS (ORDER BY began DESC, rowid DESC))
+             WHERE place > ?1 OR (total > ?2 AND place > 1))
+         AND NOT EXISTS (
+             SELECT 1 FROM calls WHERE agent_calls > 0 AND cost > 0
+             AND cast_id >= casts.id AND cast_id < casts.id || '/'
+             AND calls.ended > unixepoch() * 1000 - ?3)",
+    )?;
+    let ids = beyond.query_map((retention.casts, retention.bytes, DAY_MILLIS), |row| row.get(0))?;
+    let ids: Vec<String> = ids.collect::<Result<_, _>>()?;
+    if ids.is_empty() {
+        return Ok(ids);
+    }
+    let transaction = Transaction::new_unchecked(db, Immediate)?;
+    let tables = [("casts", "id"), ("checkpoints", "cast_id"), ("calls", "cast_id"), ("questions", "cast_id")];
+    for (table, column) in tables {
+        let delete = format!("DELETE FROM {table} WHERE {column} >= ?1 AND {column} < ?1 || '/'");
+        let mut delete = db.prepare(&delete)?;
+        for id in &ids {
+            delete.execute([id])?;
+        }
+    }
+    transaction.commit()?;
+    Ok(ids)
+}

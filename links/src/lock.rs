@@ -1,0 +1,3 @@
+//! Named locks.
+
+pub mod file;

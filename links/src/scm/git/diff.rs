@@ -1,0 +1,100 @@
+//! Comparing and merging trees, with no checkout.
+
+use std::collections::{HashMap, HashSet};
+
+use pacts::{
+    failure::{Failure, Result},
+    scm::{CommitId, Content, FileChange, Merge, TreeId},
+};
+
+use super::{
+    Git,
+    invoke::{self, fields},
+};
+
+pub(super) async fn merge(git: &Git, ours: &CommitId, theirs: &CommitId) -> Result<Merge> {
+    let merge = git.git(["merge-tree", "--write-tree", "--name-only", "-z"]);
+    let ran = merge.args([ours.as_str(), theirs.as_str()]).accepting(1).await?;
+    let mut fields = fields(&ran.stdout);
+    let tree = fields.next().ok_or_else(|| invoke::failure("merge-tree", &ran))?;
+    let mut conflicts: Vec<String> =
+        fields.by_ref().take_while(|path| !path.is_empty()).map(Into::into).collect();
+
+    // Each message is a count, that many paths, a kind, and the text.
+    let (mut messages, mut named) = (String::new(), Vec::new());
+    while let Some(count) = fields.next().and_then(|count| count.parse().ok()) {
+        let paths: Vec<String> = fields.by_ref().take(count).map(Into::into).collect();
+        if let (Some(kind), Some(text)) = (fields.next(), fields.next())
+            && kind.starts_with("CONFLICT")
+        {
+            messages += &format!("{}\n", text.trim_end());
+            named.extend(paths);
+        }
+    }
+    // A folder that was renamed two ways conflicts although no file does.
+    if conflicts.is_empty() && !ran.exit.passed() {
+        conflicts = named;
+    }
+    Ok(Merge { tree: TreeId::new(tree), conflicts, messages })
+}
+
+/// `from` is a tree or a commit.
+pub(super) async fn paths(git: &Git, from: &str, to: &TreeId) -> Result<Vec<String>> {
+    let diff = git.git(["diff-tree", "-r", "-z", "--no-renames", "--name-only", from, to.as_str()]);
+    Ok(fields(&diff.bytes().await?).map(Into::into).collect())
+}
+
+pub(super) async fn contents(git: &Git, from: &TreeId, to: &TreeId, only: &[String]) -> Result<Vec<FileChange>> {
+    let diff = git.git(["diff-tree", "-r", "-z", "--no-renames", "--raw", from.as_str(), to.as_str()]);
+    let diff = diff.bytes().await?;
+    let diff: Vec<_> = fields(&diff).collect();
+    let only: HashSet<&str> = only.iter().map(String::as_str).collect();
+
+    // `:MODE MODE OBJECT OBJECT STATUS`, then the path. A side that is absent is all zeros.
+    let entries = diff.chunks_exact(2).filter(|entry| only.contains(&*entry[1])).map(|entry| {
+        let mut objects = entry[0].split(' ').skip(2).map(|id| id.contains(|c| c != '0').then_some(id));
+        (&*entry[1], objects.next().flatten(), objects.next().flatten())
+    });
+    let entries: Vec<_> = entries.collect();
+    let objects: Vec<_> = entries.iter().flat_map(|(_, old, new)| [*old, *new]).flatten().collect();
+    let contents = read_blobs(git, &objects).await?;
+    let content = |id: Option<&str>| contents.get(id?).cloned();
+    let changes = entries.into_iter().map(|(path, old, new)| FileChange {
+        path: path.to_owned(),
+        before: content(old),
+        after: content(new),
+    });
+    Ok(changes.collect())
+}
+
+async fn read_blobs<'a>(git: &Git, ids: &[&'a str]) -> Result<HashMap<&'a str, Content>> {
+    let mut contents = HashMap::new();
+    if ids.is_empty() {
+        return Ok(contents);
+    }
+    let check = git.git(["cat-file", "--batch-check=%(objecttype) %(objectsize)"]);
+    let sizes = check.stdin(ids.join("\n") + "\n").text().await?;
+    let mut readable = Vec::new();
+    for (&id, line) in ids.iter().zip(sizes.lines()) {
+        // A submodule's commit is no blob, and is usually not here at all.
+        match line.strip_prefix("blob ").and_then(|size| size.parse().ok()) {
+            Some(bytes @ ..=Content::TEXT_LIMIT) => readable.push((id, bytes)),
+            bytes => drop(contents.insert(id, Content::Opaque { bytes: bytes.unwrap_or(0) })),
+        }
+    }
+
+    let asked: String = readable.iter().map(|(id, _)| format!("{id}\n")).collect();
+    let blobs = git.git(["cat-file", "--batch=-"]).stdin(asked).bytes().await?;
+    let mut rest = &blobs[..];
+    for (id, bytes) in readable {
+        let record = rest.strip_prefix(b"-\n").and_then(|rest| rest.split_at_checked(bytes as usize));
+        let (blob, after) = record.ok_or_else(|| Failure::failed(format!("git cut blob {id} short")))?;
+        rest = after.get(1..).unwrap_or_default();
+        let content = match blob.contains(&0) {
+            true => Content::Opaque { bytes },
+            false => Content::Text(String::from_utf8_lossy(blob).into_owned()),
+        };
+        contents.insert(id, content);
+    }
+    Ok(contents)
+}

@@ -1,0 +1,101 @@
+//! The worktree pool.
+//!
+//! A slot's files are driven from outside, through the user's git dir and an index of the slot's
+//! own. The `.git` inside it is a throwaway that we write and never read.
+
+mod files;
+mod slot;
+mod submodules;
+mod throwaway;
+
+use std::{
+    ffi::OsStr,
+    fs::DirBuilder,
+    os::unix::{ffi::OsStrExt, fs::DirBuilderExt},
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use pacts::{
+    failure::{Doing, Result},
+    lock::Locks,
+    pool::{Pool, Slot},
+    project::Project,
+    tasks::Tasks,
+    text::digest,
+};
+
+use self::slot::GitSlot;
+use super::{Git, invoke::raw_fields};
+
+const POLL: Duration = Duration::from_millis(25);
+
+pub struct GitPool {
+    source: Arc<Source>,
+    locks: Arc<dyn Locks>,
+    folder: PathBuf,
+    size: u32,
+}
+
+/// What every slot takes from the user's checkout.
+struct Source {
+    git: Arc<Git>,
+    tasks: Tasks,
+    hooks_path: Option<PathBuf>,
+    /// Untracked files and folders to copy in, relative to the root.
+    included: Vec<PathBuf>,
+    /// Build tools take a version from these. In the form of `packed-refs`.
+    tags: String,
+    /// The few settings that programs in a slot need, none of which can hold a secret.
+    settings: Vec<(String, String)>,
+}
+
+impl GitPool {
+    /// The slots go in a folder under `cache`.
+    pub async fn open(git: Arc<Git>, locks: Arc<dyn Locks>, cache: &Path, project: &Project) -> Result<Self> {
+        let folder = cache.join(&digest([git.common_dir.as_os_str().as_bytes()])[..12]);
+        let creating = || format!("create the worktree pool in {}", folder.display());
+        DirBuilder::new().recursive(true).mode(0o700).create(&folder).doing(creating)?;
+
+        let hooks_path = git.hooks_path().await?;
+        let mut listed = Vec::new();
+        if git.root.join(".worktreeinclude").is_file() {
+            let named = ["ls-files", "-z", "--others", "--ignored", "--directory"];
+            listed = git.git(named).args(["--exclude-from=.worktreeinclude"]).bytes().await?;
+        }
+        // Hook managers generate ignored files there, without which git would skip every hook.
+        if let Some(path) = hooks_path.as_ref().filter(|path| files::is_inside(path)) {
+            listed.extend(git.git(["ls-files", "-z", "--others", "--"]).args([path]).bytes().await?);
+        }
+        let tags = git.git(["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags/"]);
+        let wanted = r"^(user\.(name|email)|core\.(autocrlf|eol|filemode|symlinks|ignorecase))$";
+        let settings = git.git(["config", "--null", "--get-regexp", wanted]).text_if_found().await?;
+        let settings = settings.iter().flat_map(|listed| listed.split('\0'));
+        let source = Source {
+            tasks: project.tasks.clone(),
+            hooks_path,
+            included: raw_fields(&listed).map(|path| Path::new(OsStr::from_bytes(path)).components().collect()).collect(),
+            tags: tags.text().await?,
+            settings: settings.filter_map(|entry| entry.split_once('\n')).map(|(key, value)| (key.into(), value.into())).collect(),
+            git,
+        };
+        Ok(Self { source: Arc::new(source), locks, folder, size: project.worktrees.unwrap_or(u32::MAX) })
+    }
+}
+
+#[async_trait]
+impl Pool for GitPool {
+    async fn lease(&self) -> Result<Box<dyn Slot>> {
+        loop {
+            for number in 1..=self.size {
+                let folder = self.folder.join(number.to_string());
+                if let Some(held) = self.locks.try_lock(&format!("worktree {}", folder.display()))? {
+                    return Ok(Box::new(GitSlot::open(self.source.clone(), number, folder, held)?));
+                }
+            }
+            tokio::time::sleep(POLL).await;
+        }
+    }
+}

@@ -1,0 +1,278 @@
+//! The cast loop: enter a step, journal where it leads, and go on until a result.
+
+mod child;
+mod coding;
+mod decide;
+mod live;
+mod purse;
+mod replay;
+mod rite;
+mod shell;
+
+use std::{
+    collections::HashMap,
+    future::pending,
+    panic::AssertUnwindSafe,
+    sync::{Arc, Mutex, MutexGuard, PoisonError, atomic::AtomicU64},
+};
+
+use async_trait::async_trait;
+use futures_util::{FutureExt, future::BoxFuture};
+use pacts::{
+    budget::Spend,
+    cast::Cast,
+    child::{Ending, Order, Queue},
+    clock::{Clock, span},
+    decide::Operator,
+    engine::Engine,
+    event::{Event, Mark, View},
+    failure::{Failure, Result, Signal},
+    journal::{CastId, CastRecord, Checkpoint, Durability, Journal},
+    lock::Locks,
+    process::Processes,
+    ritual::Catalogue,
+    services::Services,
+    shell::ShellRun,
+    step::{Finish, Hop, Node, Payload},
+};
+use tokio::sync::OnceCell;
+
+use self::{live::Live, replay::Replay};
+use crate::specs;
+
+pub struct Ports {
+    pub catalogue: Catalogue,
+    pub journal: Arc<dyn Journal>,
+    pub view: Arc<dyn View>,
+    pub operator: Arc<dyn Operator>,
+    pub clock: Arc<dyn Clock>,
+    pub locks: Arc<dyn Locks>,
+    pub processes: Arc<dyn Processes>,
+    pub services: Arc<dyn Services>,
+    /// Where child casts go. Without one, they run here, side by side.
+    pub queue: Option<Arc<dyn Queue>>,
+}
+
+#[derive(Clone)]
+pub struct Caster(Arc<Shared>);
+
+/// What the casts of one process have in common.
+struct Shared {
+    ports: Ports,
+    rites: AtomicU64,
+    shared_runs: Mutex<HashMap<String, Arc<OnceCell<ShellRun>>>>,
+    /// Set once the agent's provider has said that it will take no more for now.
+    usage_limit: Mutex<Option<Failure>>,
+    /// Casts that were dropped in mid-step. They keep their locks and worktrees until their
+    /// programs are gone.
+    abandoned: Mutex<Vec<Arc<Live>>>,
+}
+
+/// The name of the lock that a running cast holds.
+pub fn cast_lock(id: &CastId) -> String {
+    format!("cast {id}")
+}
+
+impl Caster {
+    pub fn new(ports: Ports) -> Self {
+        Self(Arc::new(Shared {
+            ports,
+            rites: AtomicU64::new(0),
+            shared_runs: Mutex::default(),
+            usage_limit: Mutex::default(),
+            abandoned: Mutex::default(),
+        }))
+    }
+
+    fn ports(&self) -> &Ports {
+        &self.0.ports
+    }
+
+    async fn run_order(&self, order: Order) -> Result<Ending> {
+        let Ports { journal, locks, processes, clock, .. } = self.ports();
+        let Some(claim) = locks.try_lock(&cast_lock(&order.id))? else {
+            return Err(Failure::setup(format!("cast {} is still running", order.id))
+                .hint("wait for it, or stop it first"));
+        };
+        let known = journal.cast(&order.id)?;
+        let spend = known.as_ref().map(|record| record.spend).unwrap_or_default();
+        if let Some(finish) = known.as_ref().and_then(CastRecord::finish) {
+            return Ok(Ending { result: Ok(finish.clone()), spend });
+        }
+        if order.parent.is_none() {
+            if known.is_some() {
+                processes.end_leftovers(&order.id).await?;
+            }
+            processes.own(&order.id);
+        }
+
+        let live = Arc::new(Live::new(self.clone(), order, claim, spend));
+        let start = self.start(&live, known.as_ref())?;
+        journal.begin(&live.order, clock.now());
+        let mut running = Running(Some(live.clone()));
+        let result = self.walk(&live, start).await;
+        running.0 = None;
+
+        journal.end(&live.order.id, clock.now(), &result);
+        let result = journal.commit(Durability::Written).and(result);
+        Ok(Ending { result, spend: live.purse.spend() })
+    }
+
+    fn start(&self, live: &Live, known: Option<&CastRecord>) -> Result<Start> {
+        let Ports { journal, catalogue, .. } = self.ports();
+        let order = &live.order;
+        let last = match known {
+            Some(_) => journal.checkpoints(&order.id, 1)?.pop(),
+            None => None,
+        };
+        let Some(Checkpoint { visit, payload, carried, .. }) = last else {
+            let payload = catalogue.find(&order.ritual)?.first(&order.flags)?;
+            return Ok(Start { visit: 1, payload, replay: None });
+        };
+        live.carry(carried)?;
+
+        let failed = known.and_then(|record| record.ended.as_ref()).is_some_and(|(_, result)| {
+            result.as_ref().is_err_and(|failure| !failure.is_interruption())
+        });
+        let (replay, retried) = Replay::new(journal.calls(&order.id, visit)?, failed);
+        for key in retried {
+            journal.discard(&order.id, visit, &key);
+        }
+        Ok(Start { visit, payload, replay: Some(replay) })
+    }
+
+    async fn walk(&self, live: &Arc<Live>, start: Start) -> Result<Finish> {
+        let Start { mut visit, mut payload, mut replay } = start;
+        let listing = self.ports().catalogue.find(&live.order.ritual)?;
+        let graph = (listing.graph)()?;
+        let cast = Cast::new(live.clone());
+        loop {
+            let node = graph.node(&payload.step).ok_or_else(|| {
+                Failure::setup(format!("`{}` has no step `{}` now", listing.name, payload.step))
+                    .hint("cast it afresh")
+            })?;
+            let visits = live.enter(visit, node, &payload, replay.take());
+            if visit > listing.max_steps {
+                return Err(over_limit(listing.name, listing.max_steps, "steps", "MAX_STEPS"));
+            }
+            if let Some(limit) = node.max_visits.filter(|&limit| visits > limit) {
+                return Err(over_limit(node.name, limit, "visits", "MAX_VISITS"));
+            }
+            match self.visit(live, node, &payload, &cast).await? {
+                Hop::To(next) => payload = next,
+                Hop::End(finish) => return Ok(finish),
+            }
+            visit += 1;
+            if visit % specs::STEPS_PER_YIELD == 0 {
+                tokio::task::yield_now().await;
+            }
+        }
+    }
+
+    async fn visit(&self, live: &Live, node: &Node, payload: &Payload, cast: &Cast) -> Result<Hop> {
+        let step = node.name;
+        live.show(Event::StepBegan { step });
+        let ran = AssertUnwindSafe((node.run)(&payload.value, cast)).catch_unwind().await;
+        let ran = ran.unwrap_or_else(|_| Err(Failure::failed(format!("step `{step}` panicked"))));
+        if live.cancelled_a_call() {
+            self.bury(&Failure::failed("cancelled by its parent")).await;
+        }
+        let mark = match &ran {
+            Ok(_) => Mark::Passed,
+            Err(failure) if failure.is_interruption() => Mark::Cancelled,
+            Err(_) => Mark::Failed,
+        };
+        live.show(Event::StepEnded { step, mark });
+        match ran {
+            Err(failure) if !failure.is_interruption() => (node.recover)(&payload.value, failure),
+            ran => ran,
+        }
+    }
+
+    /// Records why the abandoned casts ended, once nothing of theirs is running.
+    async fn bury(&self, why: &Failure) {
+        let Ports { processes, journal, clock, .. } = self.ports();
+        processes.settle().await;
+        for live in std::mem::take(&mut *locked(&self.0.abandoned)) {
+            journal.end(&live.order.id, clock.now(), &Err(why.clone()));
+        }
+    }
+
+    /// Resolves when something outside the steps must end the cast.
+    async fn interruption(&self, order: &Order, stop: BoxFuture<'_, Signal>) -> Failure {
+        let Ports { journal, clock, .. } = self.ports();
+        let overtime = async {
+            let Some(limit) = order.budget.max_time else { return pending().await };
+            clock.sleep(limit).await;
+            Failure::paused(format!("the time limit of {} is reached", span(limit)))
+        };
+        let journaling = async {
+            loop {
+                clock.sleep(specs::COMMIT_EVERY).await;
+                if let Err(failure) = journal.commit(Durability::Written) {
+                    break failure;
+                }
+            }
+        };
+        tokio::select! {
+            signal = stop => Failure::stopped(signal),
+            failure = overtime => failure,
+            failure = journaling => failure,
+        }
+    }
+}
+
+struct Start {
+    visit: u32,
+    payload: Payload,
+    /// Present on a resume.
+    replay: Option<Replay>,
+}
+
+/// Hands its cast over for burial if it is dropped before the cast ends.
+struct Running(Option<Arc<Live>>);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if let Some(live) = self.0.take() {
+            locked(&live.caster.0.abandoned).push(live.clone());
+        }
+    }
+}
+
+#[async_trait]
+impl Queue for Caster {
+    async fn run(&self, order: Order) -> Ending {
+        let refused = |failure| Ending { result: Err(failure), spend: Spend::default() };
+        self.run_order(order).await.unwrap_or_else(refused)
+    }
+}
+
+#[async_trait]
+impl Engine for Caster {
+    async fn cast(&self, order: Order, stop: BoxFuture<'_, Signal>) -> Ending {
+        let Ports { journal, processes, .. } = self.ports();
+        let why = tokio::select! {
+            biased;
+            why = self.interruption(&order, stop) => why,
+            ending = self.run(order.clone()) => {
+                processes.settle().await;
+                return ending;
+            }
+        };
+        self.bury(&why).await;
+        // If even this cannot be written, the cast reads as killed, and resumes all the same.
+        let spend = journal.cast(&order.id).ok().flatten().map(|record| record.spend);
+        Ending { result: Err(why), spend: spend.unwrap_or_default() }
+    }
+}
+
+fn over_limit(name: &str, limit: u32, unit: &str, constant: &str) -> Failure {
+    Failure::failed(format!("`{name}` reached its limit of {limit} {unit}"))
+        .hint(format!("look for a loop with no way out, or raise `{constant}`"))
+}
+
+/// A step's panic is caught, and none of the engine's state is left half-changed by one.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

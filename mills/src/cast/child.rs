@@ -1,0 +1,55 @@
+//! Child casts.
+
+use pacts::{
+    budget::{Budget, Spend},
+    child::{ChildCall, Order, Queue},
+    event::Mark,
+    failure::Result,
+    step::Finish,
+    text::digest,
+};
+
+use super::live::Live;
+
+impl Live {
+    pub(super) async fn run_child(&self, child: ChildCall) -> Result<Finish> {
+        let typed = format!("{} {}", child.ritual, child.flags.join(" "));
+        let title = match &child.label {
+            Some(label) => format!("{} {label}", child.ritual),
+            None => typed.clone(),
+        };
+        let call = self.call("cast", &title, &child)?;
+        if let Some(result) = call.recall().await {
+            return result;
+        }
+
+        // Derived from the call, so that a resumed parent finds the child that it started.
+        let id = self.order.id.child(&digest([&call.visit.to_string(), call.key.as_str()])[..10]);
+        let before = self.ports().journal.cast(&id)?.map(|record| record.spend).unwrap_or_default();
+        let budget = self.order.budget;
+        let share = self.purse.share(budget.max_cost_each - before.cost).await;
+        let order = Order {
+            id,
+            parent: Some(self.order.id.clone()),
+            label: child.label.or_else(|| Some(child.ritual.clone())),
+            ritual: child.ritual,
+            flags: child.flags,
+            project: self.order.project.clone(),
+            attended: self.order.attended,
+            budget: Budget { max_cost: before.cost + share.amount, ..budget },
+        };
+
+        let rite = call.begin(typed)?;
+        let queue: &dyn Queue = self.ports().queue.as_deref().unwrap_or(&self.caster);
+        let ending = queue.run(order).await;
+        self.purse.charge(Spend {
+            agent_calls: ending.spend.agent_calls.saturating_sub(before.agent_calls),
+            cost: ending.spend.cost - before.cost,
+            ..ending.spend
+        });
+        rite.end_as(ending.result, |finish| match finish.gave_up {
+            true => (Mark::Failed, "gave up".to_owned()),
+            false => (Mark::Passed, String::new()),
+        })
+    }
+}

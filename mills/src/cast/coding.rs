@@ -1,0 +1,190 @@
+//! Agent calls: the budget, the fence, the conversation and the agent's questions.
+
+use async_trait::async_trait;
+use pacts::{
+    agent::{AgentEvent, AgentHost, AgentTask, ConversationId},
+    budget::{Spend, Usd},
+    coding::{CodingCall, Reply},
+    decide::{Answer, Form, Question},
+    event::{Event, Mark},
+    failure::{Failure, FailureKind, Result},
+    journal::{Durability, RiteId},
+    pool::{Changes, Site},
+    text::count,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Ports, live::Live, locked, rite::Call};
+use crate::{fence, specs};
+
+/// What the journal holds of an agent call.
+#[derive(Serialize, Deserialize)]
+struct Turn {
+    #[serde(flatten)]
+    reply: Reply,
+    conversation: Option<ConversationId>,
+    out_of_turns: bool,
+}
+
+impl Live {
+    pub(super) async fn run_coding(&self, coding: CodingCall) -> Result<Reply> {
+        let title = coding.title.as_ref().unwrap_or(&coding.prompt.text);
+        let call = self.call("coding", title, &coding)?;
+        let turn: Turn = match call.recall().await {
+            Some(result) => result?,
+            None => self.consult(call, &coding).await?,
+        };
+        if let (Some(key), Some(conversation)) = (coding.conversation, turn.conversation) {
+            locked(&self.state).carried.conversations.insert(key, conversation);
+        }
+        Ok(turn.reply)
+    }
+
+    async fn consult(&self, call: Call<'_>, coding: &CodingCall) -> Result<Turn> {
+        let prompt = fence::render(&coding.prompt)?;
+        let agent = self.services.agent();
+        agent.check().await?;
+        let (mut slot, site) = match &coding.pooled {
+            Some(checkout) => {
+                let mut slot = self.slot().await?;
+                let site = slot.0.restore(checkout).await?;
+                (Some(slot), site)
+            }
+            None => (None, self.checkout_site()),
+        };
+        let task = self.task(coding, prompt.clone(), site)?;
+        let allowed = task.max_cost;
+
+        let mut rite = call.begin(prompt)?;
+        rite.durability = Durability::Synced;
+        // What stands if the call is cancelled, and so never says what it cost.
+        rite.record.spend = Spend { agent_calls: 1, unpriced: true, ..Spend::default() };
+        let run = agent.run(task, &Host { live: self, rite: rite.id }).await;
+        rite.record.spend = run.spend;
+        self.purse.charge(run.spend);
+
+        let turn = async {
+            let said =
+                run.reply.map_err(|failure| self.why_paused(failure, run.spend.cost >= allowed))?;
+            let tree = match &mut slot {
+                Some(slot) => Some(slot.0.snapshot(Changes::All).await?),
+                None => None,
+            };
+            let (text, output, turns) = (said.text, said.output, said.turns);
+            Ok(Turn {
+                reply: Reply { text, output, turns, spend: run.spend, tree },
+                conversation: said.conversation,
+                out_of_turns: said.out_of_turns,
+            })
+        };
+        rite.end_as(turn.await, describe)
+    }
+
+    fn task(&self, coding: &CodingCall, prompt: String, site: Site) -> Result<AgentTask> {
+        let settings = &self.order.project.agent;
+        let mut options = coding.options.clone();
+        options.effort = options.effort.or(Some(settings.effort));
+        options.max_turns = options.max_turns.or(settings.max_turns);
+
+        let Site { root, mut reach, .. } = site;
+        if options.read_only {
+            reach.readable.append(&mut reach.writable);
+        }
+        // Evidence names the files that hold long output whole.
+        reach.readable.push(self.ports().journal.spill_folder(&self.order.id));
+
+        let key = coding.conversation.as_ref();
+        Ok(AgentTask {
+            prompt,
+            options,
+            cwd: coding.cwd.as_ref().map_or_else(|| root.clone(), |cwd| root.join(cwd)),
+            reach,
+            conversation: key
+                .and_then(|key| locked(&self.state).carried.conversations.get(key).cloned()),
+            may_ask: self.order.attended,
+            max_cost: self.allowance()?,
+            timeout: coding.timeout.unwrap_or(specs::AGENT_TIMEOUT),
+            stall: specs::AGENT_STALL,
+        })
+    }
+
+    /// Names the budget that paused a call. Any other pause is the provider's, and would meet
+    /// every further call too.
+    fn why_paused(&self, failure: Failure, spent_its_allowance: bool) -> Failure {
+        match failure.kind {
+            FailureKind::Paused if spent_its_allowance => self.allowance().err().unwrap_or(failure),
+            FailureKind::Paused => locked(&self.caster.0.usage_limit).insert(failure).clone(),
+            _ => failure,
+        }
+    }
+
+    /// The most that the next agent call may cost.
+    fn allowance(&self) -> Result<Usd> {
+        if let Some(limit) = locked(&self.caster.0.usage_limit).clone() {
+            return Err(limit);
+        }
+        let Ports { journal, clock, .. } = self.ports();
+        let budget = self.order.budget;
+        let today = budget.max_cost_daily - journal.cost_since(clock.now().minus(specs::DAY))?;
+        if today <= Usd(0.0) {
+            let cap = budget.max_cost_daily;
+            return Err(Failure::paused(format!("the cap of {cap} in 24 hours is reached"))
+                .hint("wait, or raise `max_cost_daily` under [budget] in your own config"));
+        }
+        let free = self.purse.free();
+        if free > Usd(0.0) {
+            return Ok(free.min(today));
+        }
+        Err(match self.order.parent {
+            Some(_) if budget.max_cost >= budget.max_cost_each => {
+                Failure::paused(format!("its own budget of {} is spent", budget.max_cost))
+                    .hint("raise it with --max-cost-each")
+            }
+            Some(_) => Failure::paused("the budget is spent").hint("raise it with --max-cost"),
+            None => Failure::paused(format!("the budget of {} is spent", budget.max_cost))
+                .hint("raise it with --max-cost"),
+        })
+    }
+}
+
+fn describe(turn: &Turn) -> (Mark, String) {
+    let turns = turn.reply.turns.map(|turns| count(turns as usize, "turn"));
+    let cut = turn.out_of_turns.then(|| "cut off at its turn limit".to_owned());
+    let parts: Vec<_> =
+        turns.into_iter().chain(cut).chain([turn.reply.spend.to_string()]).collect();
+    (Mark::Passed, parts.join(", "))
+}
+
+struct Host<'a> {
+    live: &'a Live,
+    rite: RiteId,
+}
+
+impl Host<'_> {
+    async fn put(&self, question: Question) -> Result<Answer> {
+        let call = self.live.call("decide", &question.text, &question)?.aside();
+        self.live.put(call, &question).await
+    }
+}
+
+#[async_trait]
+impl AgentHost for Host<'_> {
+    fn observe(&self, event: AgentEvent) {
+        self.live.show(Event::Agent { rite: self.rite, event: &event });
+    }
+
+    async fn approve(&self, tool: &str, input: &Value) -> Result<bool> {
+        let text = format!("May the agent use {tool}?\n{input:#}");
+        let question = Question { text, form: Form::YesNo, default: Some(false.into()) };
+        Ok(self.put(question).await? == true.into())
+    }
+
+    async fn ask(&self, question: &str, options: &[String]) -> Result<String> {
+        let (text, form) = (format!("The agent asks: {question}"), Form::Free(options.to_vec()));
+        Ok(match self.put(Question { text, form, default: None }).await? {
+            Answer::Text(text) => text,
+            Answer::YesNo(yes) => if yes { "yes" } else { "no" }.to_owned(),
+        })
+    }
+}

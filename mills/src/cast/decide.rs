@@ -1,0 +1,65 @@
+//! Questions. Each is a row in the journal, and the first answer to reach the row stands.
+
+use pacts::{
+    decide::{Answer, Question},
+    event::Mark,
+    failure::{Failure, Result},
+    journal::QuestionId,
+    text::headline,
+};
+
+use super::{Ports, live::Live, rite::Call};
+use crate::specs;
+
+impl Live {
+    pub(super) async fn run_decide(&self, question: Question) -> Result<Answer> {
+        let call = self.call("decide", &question.text, &question)?;
+        match call.recall().await {
+            Some(result) => result,
+            None => self.put(call, &question).await,
+        }
+    }
+
+    pub(super) async fn put(&self, call: Call<'_>, question: &Question) -> Result<Answer> {
+        let row = format!("{}-{}", call.visit, call.key);
+        let rite = call.begin(question.text.clone())?;
+        let answer = self.answer(&row, question).await;
+        rite.end_as(answer, |answer| {
+            let answer = match answer {
+                Answer::YesNo(true) => "yes".to_owned(),
+                Answer::YesNo(false) => "no".to_owned(),
+                Answer::Text(text) => headline(text, specs::TITLE_CHARS),
+            };
+            (Mark::Passed, if self.order.attended { answer } else { answer + ", by default" })
+        })
+    }
+
+    async fn answer(&self, row: &str, question: &Question) -> Result<Answer> {
+        let Ports { journal, operator, .. } = self.ports();
+        if !self.order.attended && question.default.is_none() {
+            return Err(Failure::failed(format!("nobody is there to answer: {}", question.text))
+                .hint("cast from a terminal, or pass --attended and answer on standard input"));
+        }
+        let id = journal.ask(&self.order.id, row, question)?;
+        let given = match &question.default {
+            Some(default) if !self.order.attended => default.clone(),
+            _ => tokio::select! {
+                biased;
+                answer = self.answered_elsewhere(id) => return answer,
+                answer = operator.ask(self.order.label.as_deref(), question) => answer?,
+            },
+        };
+        journal.answer(id, &given)?;
+        Ok(journal.answer_to(id)?.unwrap_or(given))
+    }
+
+    async fn answered_elsewhere(&self, id: QuestionId) -> Result<Answer> {
+        let Ports { journal, clock, .. } = self.ports();
+        loop {
+            if let Some(answer) = journal.answer_to(id)? {
+                return Ok(answer);
+            }
+            clock.sleep(specs::ANSWER_POLL).await;
+        }
+    }
+}

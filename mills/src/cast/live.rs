@@ -1,0 +1,203 @@
+//! One running cast: its state, and the port that its steps call.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use futures_util::future::BoxFuture;
+use pacts::{
+    budget::Spend,
+    cast::{CastPort, MediumCall},
+    child::{ChildCall, Order},
+    clock::span,
+    coding::{CodingCall, Reply},
+    decide::{Answer, Question},
+    event::{Event, Table},
+    failure::{Failure, Result},
+    journal::{CallKey, Carried, Checkpoint, Durability},
+    lock::Held,
+    pool::Slot,
+    services::Services,
+    shell::{ShellCall, ShellRun},
+    step::{Finish, Node, Payload},
+    text::digest,
+};
+use serde_json::Value;
+use tokio::sync::{MappedMutexGuard, MutexGuard};
+
+use super::{Caster, Ports, locked, purse::Purse, replay::Replay};
+
+pub(super) struct Live {
+    pub caster: Caster,
+    pub order: Order,
+    pub services: Arc<dyn Services>,
+    pub purse: Purse,
+    pub state: Mutex<State>,
+    /// Leased at the first pooled call, and kept to the end for its warm caches.
+    slot: tokio::sync::Mutex<Option<Lease>>,
+}
+
+pub(super) struct Lease(pub Box<dyn Slot>);
+
+#[derive(Default)]
+pub(super) struct State {
+    pub visit: u32,
+    pub carried: Carried,
+    pub replay: Replay,
+    pub cancelled_a_call: bool,
+    /// How many calls of each content this visit has made.
+    places: HashMap<String, u32>,
+    held: Vec<Held>,
+}
+
+impl Live {
+    pub fn new(caster: Caster, order: Order, claim: Held, spend: Spend) -> Self {
+        Self {
+            services: caster.ports().services.clone(),
+            purse: Purse::new(order.budget, spend),
+            state: Mutex::new(State { held: vec![claim], ..State::default() }),
+            slot: tokio::sync::Mutex::default(),
+            caster,
+            order,
+        }
+    }
+
+    pub fn ports(&self) -> &Ports {
+        self.caster.ports()
+    }
+
+    pub fn show(&self, event: Event<'_>) {
+        self.ports().view.show(&self.order, event);
+    }
+
+    /// Takes up what an earlier run carried, its locks included.
+    pub fn carry(&self, mut carried: Carried) -> Result<()> {
+        let locks = std::mem::take(&mut carried.locks);
+        locked(&self.state).carried = carried;
+        for lock in locks {
+            if !self.hold(&lock)? {
+                return Err(Failure::paused(format!("another cast now holds {lock}"))
+                    .hint("wait for that cast to end"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Begins a visit, and says which visit to this step it is, if the step limits them.
+    /// A resumed visit has its checkpoint already.
+    pub fn enter(&self, visit: u32, node: &Node, payload: &Payload, replay: Option<Replay>) -> u32 {
+        let Ports { journal, clock, .. } = self.ports();
+        let mut state = locked(&self.state);
+        if replay.is_none() {
+            if node.max_visits.is_some() {
+                *state.carried.visits.entry(node.name.to_owned()).or_default() += 1;
+            }
+            let (payload, carried) = (payload.clone(), state.carried.clone());
+            let checkpoint = Checkpoint { visit, at: clock.now(), payload, carried };
+            journal.checkpoint(&self.order.id, checkpoint);
+        }
+        state.visit = visit;
+        state.places.clear();
+        state.replay = replay.unwrap_or_default();
+        state.carried.visits.get(node.name).copied().unwrap_or_default()
+    }
+
+    pub fn cancelled_a_call(&self) -> bool {
+        std::mem::take(&mut locked(&self.state).cancelled_a_call)
+    }
+
+    pub fn key(&self, medium: &str, args: &str) -> CallKey {
+        let content = digest([medium, args]);
+        let mut state = locked(&self.state);
+        let place = state.places.entry(content.clone()).or_default();
+        *place += 1;
+        CallKey::new(format!("{content}-{place}"))
+    }
+
+    /// The cast's worktree. Pooled calls take turns in it.
+    pub async fn slot(&self) -> Result<MappedMutexGuard<'_, Lease>> {
+        let mut slot = self.slot.lock().await;
+        let leased = match slot.take() {
+            Some(leased) => leased,
+            None => Lease(self.services.pool().await?.lease().await?),
+        };
+        let slot = MutexGuard::map(slot, |slot| slot.insert(leased));
+        // A cancelled call's programs may still be writing there.
+        self.ports().processes.settle().await;
+        Ok(slot)
+    }
+}
+
+#[async_trait]
+impl CastPort for Live {
+    fn order(&self) -> &Order {
+        &self.order
+    }
+
+    fn services(&self) -> &dyn Services {
+        &*self.services
+    }
+
+    fn spend(&self) -> Spend {
+        self.purse.spend()
+    }
+
+    fn say(&self, text: String) {
+        self.show(Event::Said(&text));
+    }
+
+    fn report(&self, table: Table) {
+        self.show(Event::Report(&table));
+    }
+
+    fn hold(&self, lock: &str) -> Result<bool> {
+        let mut state = locked(&self.state);
+        if !state.carried.locks.contains(lock) {
+            let Some(held) = self.ports().locks.try_lock(lock)? else { return Ok(false) };
+            state.held.push(held);
+            state.carried.locks.insert(lock.to_owned());
+        }
+        Ok(true)
+    }
+
+    async fn sleep(&self, duration: Duration) -> Result<()> {
+        let call = self.call("sleep", &span(duration), &duration)?;
+        if let Some(result) = call.recall().await {
+            return result;
+        }
+        let rite = call.begin(String::new())?;
+        self.ports().clock.sleep(duration).await;
+        rite.end(Ok(()))
+    }
+
+    async fn shell(&self, call: ShellCall) -> Result<ShellRun> {
+        self.run_shell(call).await
+    }
+
+    async fn coding(&self, call: CodingCall) -> Result<Reply> {
+        self.run_coding(call).await
+    }
+
+    async fn decide(&self, question: Question) -> Result<Answer> {
+        self.run_decide(question).await
+    }
+
+    async fn child(&self, call: ChildCall) -> Result<Finish> {
+        self.run_child(call).await
+    }
+
+    async fn medium(&self, call: MediumCall, work: BoxFuture<'_, Result<Value>>) -> Result<Value> {
+        let MediumCall { medium, title, args } = call;
+        let call = self.call(&medium, &title, &args)?;
+        if let Some(result) = call.recall().await {
+            return result;
+        }
+        let mut rite = call.begin(args.to_string())?;
+        // It may be a write to the outside world.
+        rite.durability = Durability::Synced;
+        rite.end(work.await)
+    }
+}

@@ -1,0 +1,147 @@
+//! Shell calls, in the user's checkout or in the pool.
+
+use std::collections::BTreeMap;
+
+use pacts::{
+    event::{Event, Mark},
+    failure::Result,
+    pool::{Changes, Checkout, Site, Slot},
+    process::{Confinement, Reach},
+    shell::{ShellCall, ShellJob, ShellRun},
+};
+
+use super::{
+    live::Live,
+    locked,
+    rite::{Call, Rite},
+};
+use crate::specs;
+
+impl Live {
+    pub(super) async fn run_shell(&self, shell: ShellCall) -> Result<ShellRun> {
+        let call = self.shell_call(&shell)?;
+        if let Some(result) = call.recall().await {
+            return result;
+        }
+        if !shell.shared {
+            return self.place(call, &shell).await;
+        }
+
+        // The worktree comes first: a cast that waited for one while others, holding theirs,
+        // waited for its run would never get it.
+        if shell.pooled.is_some() {
+            drop(self.slot().await?);
+        }
+        let content = serde_json::to_string(&shell)?;
+        let once = locked(&self.caster.0.shared_runs).entry(content).or_default().clone();
+        let mut mine = Some(call);
+        let run = once.get_or_try_init(|| async {
+            let call = mine.take().map_or_else(|| self.shell_call(&shell), Ok)?;
+            self.place(call, &shell).await
+        });
+        let run = run.await?.clone();
+        match mine {
+            Some(call) => call.begin(shell.command)?.end_as(Ok(run), |run| {
+                let (mark, detail) = describe(run);
+                (mark, if detail.is_empty() { "shared".into() } else { detail + ", shared" })
+            }),
+            None => Ok(run),
+        }
+    }
+
+    fn shell_call(&self, shell: &ShellCall) -> Result<Call<'_>> {
+        self.call("shell", shell.title.as_ref().unwrap_or(&shell.command), shell)
+    }
+
+    /// The user's own checkout, as a place to run in.
+    pub(super) fn checkout_site(&self) -> Site {
+        let root = self.order.project.root.clone();
+        let reach = Reach { writable: vec![root.clone()], ..Reach::default() };
+        Site { root, env: BTreeMap::new(), reach }
+    }
+
+    async fn place(&self, call: Call<'_>, shell: &ShellCall) -> Result<ShellRun> {
+        let Some(checkout) = &shell.pooled else {
+            let (rite, run) = self.execute(call, shell, self.checkout_site()).await?;
+            return rite.end_as(run, describe);
+        };
+        let mut slot = self.slot().await?;
+        let site = match self.prepare(&mut *slot.0, checkout).await? {
+            Ok(site) => site,
+            // The files may be what broke `prepare`, so that is this command's result on them.
+            Err(run) => {
+                let detail = |_: &_| (Mark::Failed, "not run, since prepare failed".to_owned());
+                let run = ShellRun { tree: Some(checkout.tree.clone()), ..run };
+                return call.begin(shell.command.clone())?.end_as(Ok(run), detail);
+            }
+        };
+        let (rite, run) = self.execute(call, shell, site).await?;
+        let run = async {
+            let run = run?;
+            Ok(ShellRun { tree: Some(slot.0.snapshot(Changes::Tracked).await?), ..run })
+        };
+        rite.end_as(run.await, describe)
+    }
+
+    /// Restores the checkout and runs `prepare` if it is due. The inner error is its red run.
+    async fn prepare(
+        &self,
+        slot: &mut dyn Slot,
+        checkout: &Checkout,
+    ) -> Result<Result<Site, ShellRun>> {
+        let site = slot.restore(checkout).await?;
+        let Some(command) = &self.order.project.tasks.prepare else { return Ok(Ok(site)) };
+        if slot.is_prepared().await? {
+            return Ok(Ok(site));
+        }
+        slot.prepared(false).await?;
+        let shell = ShellCall { command: command.clone(), ..ShellCall::default() };
+        let call = self.call("prepare", command, &shell)?.aside();
+        let (rite, run) = self.execute(call, &shell, site).await?;
+        let run = rite.end_as(run, describe)?;
+        if !run.passed() {
+            return Ok(Err(run));
+        }
+        slot.prepared(true).await?;
+        Ok(Ok(slot.restore(checkout).await?))
+    }
+
+    async fn execute<'a>(
+        &'a self,
+        call: Call<'a>,
+        shell: &ShellCall,
+        site: Site,
+    ) -> Result<(Rite<'a>, Result<ShellRun>)> {
+        let _turn = match &shell.exclusive {
+            Some(lock) => Some(self.ports().locks.lock(lock).await?),
+            None => None,
+        };
+        let spills = self.ports().journal.spill_folder(&self.order.id);
+        let Site { root, mut env, reach } = site;
+        env.extend(shell.env.clone());
+        let job = ShellJob {
+            command: shell.command.clone(),
+            cwd: shell.cwd.as_ref().map_or_else(|| root.clone(), |cwd| root.join(cwd)),
+            env,
+            stdin: shell.stdin.clone(),
+            timeout: shell.timeout.unwrap_or(specs::SHELL_TIMEOUT),
+            confinement: match shell.unconfined {
+                true => Confinement::Unconfined,
+                false => Confinement::Confined(reach),
+            },
+            spill: spills.join(format!("{}-{}", call.visit, call.key)),
+        };
+        let rite = call.begin(shell.command.clone())?;
+        let id = rite.id;
+        let listener = move |text: &str| self.show(Event::Output { rite: id, text });
+        let run = self.services.shell().run(job, &listener).await;
+        Ok((rite, run))
+    }
+}
+
+fn describe(run: &ShellRun) -> (Mark, String) {
+    match run.passed() {
+        true => (Mark::Passed, String::new()),
+        false => (Mark::Failed, run.exit.to_string()),
+    }
+}

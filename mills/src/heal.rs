@@ -1,0 +1,7 @@
+//! The judgement in a heal: what a pull request needs, what a run means, and what is said.
+
+mod checks;
+pub mod prompts;
+pub mod report;
+pub mod survey;
+pub mod verdicts;

@@ -1,0 +1,131 @@
+//! What the agent is told, and what a commit says.
+//!
+//! Names of branches, files and checks are other people's text: they go in as evidence only.
+
+use std::sync::Arc;
+
+use pacts::{
+    guard::Finding,
+    heal::{Draft, Fault, Prompts},
+    project::Project,
+    prompt::{Evidence, Prompt},
+    shell::ShellRun,
+    text::headline,
+};
+
+const RESOLVE: &str = include_str!("prompts/resolve.md");
+const GATE: &str = include_str!("prompts/gate.md");
+const LOG: &str = include_str!("prompts/log.md");
+const COVERAGE: &str = include_str!("prompts/coverage.md");
+const HONESTY: &str = include_str!("prompts/honesty.md");
+
+pub struct Scribe {
+    pub project: Arc<Project>,
+}
+
+impl Scribe {
+    /// Every prompt is whole, since not every agent remembers a conversation.
+    fn compose(&self, task: &str, situation: &[&str], checked_by: Option<&String>) -> Prompt {
+        let tasks = &self.project.tasks;
+        let ours = [
+            checked_by,
+            tasks.gate.as_ref(),
+            tasks.coverage.as_ref(),
+            tasks.fast_coverage.as_ref(),
+        ];
+        let mut slow = Vec::new();
+        for command in ours.into_iter().flatten().chain(&self.project.agent.may_not_run) {
+            let quoted = format!("`{command}`");
+            slow.extend((!slow.contains(&quoted)).then_some(quoted));
+        }
+        let avoid = format!(
+            "The full checks are run for you when you finish, so do not run {}. Running one test \
+             or checking one file is welcome.",
+            slow.join(" or ")
+        );
+        let avoid = (!slow.is_empty()).then_some(avoid.as_str());
+        let parts =
+            [task].into_iter().chain(situation.iter().copied()).chain(avoid).chain([HONESTY]);
+        parts.map(str::trim_end).collect::<Vec<_>>().join("\n\n").into()
+    }
+
+    fn for_draft(&self, task: &str, draft: &Draft) -> Prompt {
+        let pull = &draft.work.plan.pull;
+        let place = match (&draft.merge, draft.unresolved.is_empty()) {
+            (Some(_), true) => "The base has just been merged in, and the merge is still open. \
+                The failure may come from how the two sides' changes meet."
+                .to_owned(),
+            _ => format!(
+                "`git diff {}...HEAD` shows what the branch changes.",
+                pull.base_head.short()
+            ),
+        };
+        let retry = match (draft.calls, draft.refused.is_empty()) {
+            (_, false) => Some("Your last attempt was undone, for the reasons listed below."),
+            (0, true) => None,
+            (_, true) => Some("The work so far is in the files, and it is not enough yet."),
+        };
+        let situation: Vec<_> = [place.as_str()].into_iter().chain(retry).collect();
+        let job_gate = draft.job.as_ref().and_then(|job| job.gate.as_ref());
+        let about = format!("{}\nbranch: {}\nbase: {}", pull.title, pull.branch, pull.base);
+        let mut prompt = self.compose(task, &situation, job_gate);
+        prompt.evidence.push(Evidence::text("The pull request", about));
+        if !draft.refused.is_empty() {
+            let reasons: Vec<_> = draft.refused.iter().map(Finding::to_string).collect();
+            prompt.evidence.push(Evidence::log("Why it was undone", reasons.join("\n")));
+        }
+        prompt
+    }
+}
+
+impl Prompts for Scribe {
+    fn resolve(&self, draft: &Draft) -> Prompt {
+        let messages = draft.merge.as_ref().map(|merge| merge.messages.as_str());
+        self.for_draft(RESOLVE, draft)
+            .evidence(Evidence::text("Files still to resolve", draft.unresolved.join("\n")))
+            .evidence(Evidence::log("What git said of the merge", messages.unwrap_or_default()))
+    }
+
+    fn repair(&self, draft: &Draft, logs: Vec<Evidence>) -> Prompt {
+        let task = match &draft.red {
+            Some(red) if red.fault == Fault::Uncovered => COVERAGE,
+            Some(_) => GATE,
+            None if draft.job.is_some() => LOG,
+            None => GATE,
+        };
+        let mut prompt = self.for_draft(task, draft);
+        prompt.evidence.extend(draft.red.iter().map(|red| red.evidence.clone()).chain(logs));
+        prompt
+    }
+
+    fn commit_message(&self, draft: &Draft) -> String {
+        let pull = &draft.work.plan.pull;
+        // A forge reads `#12` and `[skip ci]` in a message as commands.
+        let inert = |text: &str| text.replace(|c: char| c.is_control() || "#[]@".contains(c), "");
+        let subject = match (&draft.merge, &draft.job) {
+            (None, Some(job)) if job.covering => "test: cover the changed lines".to_owned(),
+            (None, Some(job)) => headline(&format!("fix: repair {}", inert(&job.name())), 72),
+            _ => format!(
+                "Merge branch '{}' into {}",
+                inert(pull.base.as_str()),
+                inert(pull.branch.as_str())
+            ),
+        };
+        let body = match (draft.calls, draft.had_conflicts()) {
+            (0, _) => "Made by Rituals, with no agent. The gate passed on this tree.",
+            (_, true) => {
+                "An agent run by Rituals resolved the conflicts. The gate passed on this tree."
+            }
+            (_, false) => {
+                "An agent run by Rituals wrote this repair. The gate passed on this tree."
+            }
+        };
+        format!("{subject}\n\n{body}\n")
+    }
+
+    fn fix_tests(&self, run: &ShellRun) -> Prompt {
+        let situation =
+            ["Uncommitted changes here are the developer's work in progress: keep them."];
+        self.compose(GATE, &situation, Some(&run.command)).evidence(run)
+    }
+}

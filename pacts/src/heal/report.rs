@@ -1,0 +1,72 @@
+//! What a heal returns.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    budget::{Spend, Usd},
+    forge::{Pull, PullNumber},
+    project::Task,
+    scm::Branch,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub pulls: Vec<Row>,
+    pub agent_calls: u32,
+    pub cost_usd: Usd,
+}
+
+impl Report {
+    pub fn new(mut pulls: Vec<Row>, spend: Spend) -> Self {
+        pulls.sort_by_key(|row| row.number);
+        Self { pulls, agent_calls: spend.agent_calls, cost_usd: spend.cost }
+    }
+
+    pub fn is_blocked(&self) -> bool {
+        self.pulls.iter().any(|row| row.outcome == Outcome::Blocked)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Row {
+    pub number: PullNumber,
+    pub branch: Branch,
+    pub url: Option<String>,
+    pub todos: Vec<Task>,
+    pub outcome: Outcome,
+    pub note: String,
+}
+
+impl Row {
+    pub fn new(pull: &Pull, outcome: Outcome, note: impl Into<String>) -> Self {
+        let (number, branch, url) = (pull.number, pull.branch.clone(), pull.url.clone());
+        Self { number, branch, url, todos: Vec::new(), outcome, note: note.into() }
+    }
+}
+
+/// Ordered so that, of two that both apply, the greater is the one to report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Healthy,
+    Waiting,
+    Planned,
+    Healed,
+    Skipped,
+    Blocked,
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Healthy => "healthy",
+            Self::Waiting => "waiting",
+            Self::Planned => "planned",
+            Self::Healed => "healed",
+            Self::Skipped => "skipped",
+            Self::Blocked => "blocked",
+        })
+    }
+}
