@@ -137,7 +137,9 @@ impl Trouble {
             Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
                 Failure::paused(message).hint("free some disk space")
             }
-            Some(ErrorCode::DatabaseBusy) => Failure::paused(message).hint("another program holds it"),
+            Some(ErrorCode::DatabaseBusy) => {
+                Failure::paused(message).hint("another program holds it")
+            }
             _ => Failure::setup(message).hint("set XDG_STATE_HOME to a folder that you can write"),
         }
     }
@@ -228,7 +230,9 @@ impl Journal for Sqlite {
         let upsert = "INSERT INTO questions (cast_id, key, question) VALUES (?1, ?2, ?3)
             ON CONFLICT DO UPDATE SET question = ?3 RETURNING id";
         self.query(|db| {
-            db.query_row(upsert, (cast.as_str(), key, Json(question)), |row| row.get(0).map(QuestionId))
+            db.query_row(upsert, (cast.as_str(), key, Json(question)), |row| {
+                row.get(0).map(QuestionId)
+            })
         })
     }
 
@@ -239,7 +243,8 @@ impl Journal for Sqlite {
 
     fn answer_to(&self, id: QuestionId) -> Result<Option<Answer>> {
         let query = "SELECT answer FROM questions WHERE id = ?1";
-        let answer: Option<Json<_>> = self.query(|db| db.query_row(query, [id.0], |row| row.get(0)))?;
+        let answer: Option<Json<_>> =
+            self.query(|db| db.query_row(query, [id.0], |row| row.get(0)))?;
         Ok(answer.map(|answer| answer.0))
     }
 

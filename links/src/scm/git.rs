@@ -54,15 +54,21 @@ pub struct Git {
 }
 
 impl Git {
-    pub async fn open(processes: Arc<dyn Processes>, root: &Path, signing: Signing) -> Result<Self> {
+    pub async fn open(
+        processes: Arc<dyn Processes>,
+        root: &Path,
+        signing: Signing,
+    ) -> Result<Self> {
         if processes.find("git").is_none() {
             return Err(Failure::setup("git is not installed").hint("install git 2.38 or newer"));
         }
         let version = Invocation::new(&processes, root).args(["version"]).text().await?;
         let mut numbers = version.split([' ', '.']).filter_map(|part| part.parse().ok());
         if (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)) < OLDEST {
-            return Err(Failure::setup(format!("{version} is too old to merge without a checkout"))
-                .hint("install git 2.38 or newer"));
+            return Err(Failure::setup(format!(
+                "{version} is too old to merge without a checkout"
+            ))
+            .hint("install git 2.38 or newer"));
         }
         let found = Invocation::new(&processes, root)
             .args(["rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir"])
@@ -88,18 +94,22 @@ impl Git {
     }
 
     fn git<const N: usize>(&self, args: [&str; N]) -> Invocation<'_> {
-        Invocation::new(&self.processes, &self.root).repository(&self.git_dir, &self.root).args(args)
+        Invocation::new(&self.processes, &self.root)
+            .repository(&self.git_dir, &self.root)
+            .args(args)
     }
 
     /// In another of the user's worktrees. Its `.git` is the user's own, and leads to its git dir.
     fn git_in<const N: usize>(&self, worktree: &Path, args: [&str; N]) -> Invocation<'_> {
-        Invocation::new(&self.processes, worktree).repository(&worktree.join(".git"), worktree).args(args)
+        Invocation::new(&self.processes, worktree)
+            .repository(&worktree.join(".git"), worktree)
+            .args(args)
     }
 
     /// Where the user's hooks are: relative to the checkout if they are in its files.
     async fn hooks_path(&self) -> Result<Option<PathBuf>> {
         let configured = self.git(["config", "--type=path", "--get", "core.hooksPath"]);
-        let path = configured.as_configured().text_if_found().await?.map(PathBuf::from);
+        let path = configured.unaltered().text_if_found().await?.map(PathBuf::from);
         let path = path.filter(|path| self.root.join(path) != self.common_dir.join("hooks"));
         Ok(path.map(|path| path.strip_prefix(&self.root).unwrap_or(&path).to_owned()))
     }
@@ -109,7 +119,8 @@ impl Git {
         let configured = self.hooks_path().await?.map(|path| self.root.join(path));
         let folder = configured.unwrap_or_else(|| self.common_dir.join("hooks"));
         let runs = |path: &Path| {
-            path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+            path.metadata()
+                .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
         };
         let all = Hook::ALL.into_iter().map(|hook| (hook, folder.join(hook.name())));
         Ok(all.filter(|(_, path)| runs(path)).collect())
@@ -122,19 +133,27 @@ impl Git {
 
     async fn missing(&self, commits: &[CommitId]) -> Result<Vec<CommitId>> {
         let asked: String = commits.iter().map(|commit| format!("{commit}\n")).collect();
-        let answers = self.git(["cat-file", "--batch-check=%(objecttype)"]).stdin(asked).text().await?;
+        let answers =
+            self.git(["cat-file", "--batch-check=%(objecttype)"]).stdin(asked).text().await?;
         let answers = commits.iter().zip(answers.lines());
         Ok(answers.filter(|(_, kind)| *kind != "commit").map(|(id, _)| id.clone()).collect())
     }
 
     async fn fetch_all(&self, remote: &str, commits: &[CommitId]) -> Result<()> {
         let wanted: String = commits.iter().map(|commit| format!("{commit}\n")).collect();
-        self.git(["fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--refmap="])
-            .args(["--no-recurse-submodules", "--no-auto-maintenance", "--stdin", "--", remote])
-            .stdin(wanted)
-            .text()
-            .await
-            .map(drop)
+        self.git([
+            "fetch",
+            "--quiet",
+            "--no-tags",
+            "--no-prune",
+            "--no-write-fetch-head",
+            "--refmap=",
+        ])
+        .args(["--no-recurse-submodules", "--no-auto-maintenance", "--stdin", "--", remote])
+        .stdin(wanted)
+        .text()
+        .await
+        .map(drop)
     }
 }
 
@@ -146,13 +165,18 @@ fn is_lfs_upload(hook: &(Hook, PathBuf)) -> bool {
 
 #[async_trait]
 impl Scm for Git {
+    fn location(&self) -> &Path {
+        &self.common_dir
+    }
+
     async fn remotes(&self) -> Result<Vec<Remote>> {
         let listed = self.git(["config", "--null", "--get-regexp", r"^remote\..*\.url$"]);
         let listed = listed.text_if_found().await?.unwrap_or_default();
         let mut remotes = Vec::<Remote>::new();
         for (key, url) in listed.split('\0').filter_map(|entry| entry.split_once('\n')) {
             let name = key.strip_prefix("remote.").and_then(|key| key.strip_suffix(".url"));
-            if let Some(name) = name.filter(|name| remotes.iter().all(|known| known.name != *name)) {
+            if let Some(name) = name.filter(|name| remotes.iter().all(|known| known.name != *name))
+            {
                 let resolved_url = self.git(["ls-remote", "--get-url", "--", name]).text().await?;
                 remotes.push(Remote { name: name.to_owned(), url: url.to_owned(), resolved_url });
             }
@@ -198,7 +222,11 @@ impl Scm for Git {
         match self.fetch_all(remote, &wanted).await {
             Ok(()) => {}
             // One commit that is gone fails the whole fetch.
-            Err(failure) if ["not our ref", "unadvertised object"].iter().any(|why| failure.message.contains(why)) => {
+            Err(failure)
+                if ["not our ref", "unadvertised object"]
+                    .iter()
+                    .any(|why| failure.message.contains(why)) =>
+            {
                 for commit in wanted.chunks(1) {
                     let _ = self.fetch_all(remote, commit).await;
                 }
@@ -212,7 +240,10 @@ impl Scm for Git {
     }
 
     async fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
-        self.git(["rev-parse", "--verify", &format!("{commit}^{{tree}}")]).text().await.map(TreeId::new)
+        self.git(["rev-parse", "--verify", &format!("{commit}^{{tree}}")])
+            .text()
+            .await
+            .map(TreeId::new)
     }
 
     async fn merge_base(&self, a: &CommitId, b: &CommitId) -> Result<Option<CommitId>> {
@@ -228,7 +259,12 @@ impl Scm for Git {
         diff::paths(self, from.as_str(), to).await
     }
 
-    async fn changes(&self, from: &TreeId, to: &TreeId, paths: &[String]) -> Result<Vec<FileChange>> {
+    async fn changes(
+        &self,
+        from: &TreeId,
+        to: &TreeId,
+        paths: &[String],
+    ) -> Result<Vec<FileChange>> {
         diff::contents(self, from, to, paths).await
     }
 
@@ -241,10 +277,17 @@ impl Scm for Git {
         self.can_commit.get_or_init(probe).await.clone()
     }
 
-    async fn check_pushing(&self, to: &Destination, branch: &Branch, head: &CommitId) -> Result<()> {
+    async fn check_pushing(
+        &self,
+        to: &Destination,
+        branch: &Branch,
+        head: &CommitId,
+    ) -> Result<()> {
         match to {
             Destination::Local => Ok(()),
-            Destination::Remote(remote) => push::probe(self, remote, branch, head, head).await.map(drop),
+            Destination::Remote(remote) => {
+                push::probe(self, remote, branch, head, head).await.map(drop)
+            }
         }
     }
 
@@ -275,10 +318,18 @@ impl Scm for Git {
         }
     }
 
-    async fn push(&self, to: &Destination, branch: &Branch, from: &CommitId, commit: &CommitId) -> Result<Pushed> {
+    async fn push(
+        &self,
+        to: &Destination,
+        branch: &Branch,
+        from: &CommitId,
+        commit: &CommitId,
+    ) -> Result<Pushed> {
         match to {
             Destination::Local => push::locally(self, branch, from, commit).await,
-            Destination::Remote(remote) => push::to_remote(self, remote, branch, from, commit).await,
+            Destination::Remote(remote) => {
+                push::to_remote(self, remote, branch, from, commit).await
+            }
         }
     }
 

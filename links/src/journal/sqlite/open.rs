@@ -65,6 +65,7 @@ pub(super) fn set_aside(path: &Path) -> Result<PathBuf> {
         // They are there only sometimes.
         let _ = fs::rename(named(path), named(&aside));
     }
-    fs::rename(path, &aside).doing(|| format!("set the damaged journal {} aside", path.display()))?;
+    fs::rename(path, &aside)
+        .doing(|| format!("set the damaged journal {} aside", path.display()))?;
     Ok(aside)
 }

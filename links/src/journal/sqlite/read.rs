@@ -29,7 +29,11 @@ fn spend(row: &Row<'_>) -> Result<Spend> {
     })
 }
 
-pub(super) fn casts(db: &Connection, condition: &str, params: impl Params) -> Result<Vec<CastRecord>> {
+pub(super) fn casts(
+    db: &Connection,
+    condition: &str,
+    params: impl Params,
+) -> Result<Vec<CastRecord>> {
     let mut casts = db.prepare_cached(&format!("SELECT * FROM casts WHERE {condition}"))?;
     let records = casts.query_map(params, |row| {
         let order: Order = json(row, "request")?;

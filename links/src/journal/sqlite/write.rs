@@ -27,7 +27,11 @@ pub(super) enum Write {
     End { cast: CastId, at: Timestamp, result: Result<Finish>, spilled: u64 },
 }
 
-pub(super) fn commit(db: &Connection, writes: &[Write], durability: Durability) -> rusqlite::Result<()> {
+pub(super) fn commit(
+    db: &Connection,
+    writes: &[Write],
+    durability: Durability,
+) -> rusqlite::Result<()> {
     if writes.is_empty() {
         return Ok(());
     }
@@ -82,8 +86,10 @@ impl Write {
                 Ok((cast, 0))
             }
             Self::End { cast, at, result, spilled } => {
-                db.prepare_cached("UPDATE casts SET ended = ?, finished = ?, result = ? WHERE id = ?")?
-                    .execute((at.0, result.is_ok(), Json(result), cast.as_str()))?;
+                db.prepare_cached(
+                    "UPDATE casts SET ended = ?, finished = ?, result = ? WHERE id = ?",
+                )?
+                .execute((at.0, result.is_ok(), Json(result), cast.as_str()))?;
                 Ok((cast, if result.is_ok() { *spilled } else { 0 }))
             }
         }
@@ -91,8 +97,10 @@ impl Write {
 }
 
 fn record_call(db: &Connection, cast: &CastId, call: &CallRecord) -> rusqlite::Result<u64> {
-    db.prepare_cached("DELETE FROM calls WHERE cast_id = ? AND visit = ? AND key = ? AND mark = ?")?
-        .execute((cast.as_str(), call.visit, call.key.as_str(), Json(Mark::Open)))?;
+    db.prepare_cached(
+        "DELETE FROM calls WHERE cast_id = ? AND visit = ? AND key = ? AND mark = ?",
+    )?
+    .execute((cast.as_str(), call.visit, call.key.as_str(), Json(Mark::Open)))?;
     let result = call.result.as_ref().map(serde_json::to_string).transpose();
     let result = result.map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
     db.prepare_cached("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
@@ -137,7 +145,12 @@ pub(super) fn prune(db: &Connection, retention: Retention) -> rusqlite::Result<V
         return Ok(ids);
     }
     let transaction = Transaction::new_unchecked(db, Immediate)?;
-    let tables = [("casts", "id"), ("checkpoints", "cast_id"), ("calls", "cast_id"), ("questions", "cast_id")];
+    let tables = [
+        ("casts", "id"),
+        ("checkpoints", "cast_id"),
+        ("calls", "cast_id"),
+        ("questions", "cast_id"),
+    ];
     for (table, column) in tables {
         let delete = format!("DELETE FROM {table} WHERE {column} >= ?1 AND {column} < ?1 || '/'");
         let mut delete = db.prepare(&delete)?;

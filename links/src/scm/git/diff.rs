@@ -44,15 +44,22 @@ pub(super) async fn paths(git: &Git, from: &str, to: &TreeId) -> Result<Vec<Stri
     Ok(fields(&diff.bytes().await?).map(Into::into).collect())
 }
 
-pub(super) async fn contents(git: &Git, from: &TreeId, to: &TreeId, only: &[String]) -> Result<Vec<FileChange>> {
-    let diff = git.git(["diff-tree", "-r", "-z", "--no-renames", "--raw", from.as_str(), to.as_str()]);
+pub(super) async fn contents(
+    git: &Git,
+    from: &TreeId,
+    to: &TreeId,
+    only: &[String],
+) -> Result<Vec<FileChange>> {
+    let diff =
+        git.git(["diff-tree", "-r", "-z", "--no-renames", "--raw", from.as_str(), to.as_str()]);
     let diff = diff.bytes().await?;
     let diff: Vec<_> = fields(&diff).collect();
     let only: HashSet<&str> = only.iter().map(String::as_str).collect();
 
     // `:MODE MODE OBJECT OBJECT STATUS`, then the path. A side that is absent is all zeros.
     let entries = diff.chunks_exact(2).filter(|entry| only.contains(&*entry[1])).map(|entry| {
-        let mut objects = entry[0].split(' ').skip(2).map(|id| id.contains(|c| c != '0').then_some(id));
+        let mut objects =
+            entry[0].split(' ').skip(2).map(|id| id.contains(|c| c != '0').then_some(id));
         (&*entry[1], objects.next().flatten(), objects.next().flatten())
     });
     let entries: Vec<_> = entries.collect();
@@ -87,8 +94,10 @@ async fn read_blobs<'a>(git: &Git, ids: &[&'a str]) -> Result<HashMap<&'a str, C
     let blobs = git.git(["cat-file", "--batch=-"]).stdin(asked).bytes().await?;
     let mut rest = &blobs[..];
     for (id, bytes) in readable {
-        let record = rest.strip_prefix(b"-\n").and_then(|rest| rest.split_at_checked(bytes as usize));
-        let (blob, after) = record.ok_or_else(|| Failure::failed(format!("git cut blob {id} short")))?;
+        let record =
+            rest.strip_prefix(b"-\n").and_then(|rest| rest.split_at_checked(bytes as usize));
+        let (blob, after) =
+            record.ok_or_else(|| Failure::failed(format!("git cut blob {id} short")))?;
         rest = after.get(1..).unwrap_or_default();
         let content = match blob.contains(&0) {
             true => Content::Opaque { bytes },

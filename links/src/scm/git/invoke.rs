@@ -55,7 +55,8 @@ impl<'a> Invocation<'a> {
 
     pub fn repository(mut self, git_dir: &Path, work_tree: &Path) -> Self {
         let (git_dir, work_tree) = (git_dir.as_os_str(), work_tree.as_os_str());
-        self.spawn = self.spawn.args(["--git-dir".as_ref(), git_dir, "--work-tree".as_ref(), work_tree]);
+        self.spawn =
+            self.spawn.args(["--git-dir".as_ref(), git_dir, "--work-tree".as_ref(), work_tree]);
         self
     }
 
@@ -67,7 +68,7 @@ impl<'a> Invocation<'a> {
     }
 
     /// Without our overrides, to read what the user has set.
-    pub fn as_configured(self) -> Self {
+    pub fn unaltered(self) -> Self {
         Self { settings: Vec::new(), ..self }
     }
 
@@ -126,16 +127,21 @@ pub(super) fn fields(output: &[u8]) -> impl Iterator<Item = Cow<'_, str>> {
 }
 
 pub(super) fn raw_fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
-    output.split_inclusive(|&byte| byte == 0).map(|field| field.strip_suffix(b"\0").unwrap_or(field))
+    output
+        .split_inclusive(|&byte| byte == 0)
+        .map(|field| field.strip_suffix(b"\0").unwrap_or(field))
 }
 
 pub(super) fn is_disk_full(stderr: &str) -> bool {
     let signs = ["No space left on device", "Disk quota exceeded", "Out of diskspace"];
-    stderr.lines().any(|line| !line.starts_with("remote:") && signs.iter().any(|sign| line.contains(sign)))
+    stderr
+        .lines()
+        .any(|line| !line.starts_with("remote:") && signs.iter().any(|sign| line.contains(sign)))
 }
 
 pub(super) fn failure(subcommand: &str, ran: &Captured) -> Failure {
-    let said: Vec<_> = ran.stderr.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
+    let said: Vec<_> =
+        ran.stderr.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
     let message = format!("git {subcommand} failed ({}): {}", ran.exit, said.join("\n"));
     match is_disk_full(&ran.stderr) {
         true => Failure::paused(message).hint("free some disk space"),

@@ -54,7 +54,12 @@ struct Source {
 
 impl GitPool {
     /// The slots go in a folder under `cache`.
-    pub async fn open(git: Arc<Git>, locks: Arc<dyn Locks>, cache: &Path, project: &Project) -> Result<Self> {
+    pub async fn open(
+        git: Arc<Git>,
+        locks: Arc<dyn Locks>,
+        cache: &Path,
+        project: &Project,
+    ) -> Result<Self> {
         let folder = cache.join(&digest([git.common_dir.as_os_str().as_bytes()])[..12]);
         let creating = || format!("create the worktree pool in {}", folder.display());
         DirBuilder::new().recursive(true).mode(0o700).create(&folder).doing(creating)?;
@@ -67,21 +72,33 @@ impl GitPool {
         }
         // Hook managers generate ignored files there, without which git would skip every hook.
         if let Some(path) = hooks_path.as_ref().filter(|path| files::is_inside(path)) {
-            listed.extend(git.git(["ls-files", "-z", "--others", "--"]).args([path]).bytes().await?);
+            listed
+                .extend(git.git(["ls-files", "-z", "--others", "--"]).args([path]).bytes().await?);
         }
         let tags = git.git(["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags/"]);
         let wanted = r"^(user\.(name|email)|core\.(autocrlf|eol|filemode|symlinks|ignorecase))$";
-        let settings = git.git(["config", "--null", "--get-regexp", wanted]).text_if_found().await?;
+        let settings =
+            git.git(["config", "--null", "--get-regexp", wanted]).text_if_found().await?;
         let settings = settings.iter().flat_map(|listed| listed.split('\0'));
         let source = Source {
             tasks: project.tasks.clone(),
             hooks_path,
-            included: raw_fields(&listed).map(|path| Path::new(OsStr::from_bytes(path)).components().collect()).collect(),
+            included: raw_fields(&listed)
+                .map(|path| Path::new(OsStr::from_bytes(path)).components().collect())
+                .collect(),
             tags: tags.text().await?,
-            settings: settings.filter_map(|entry| entry.split_once('\n')).map(|(key, value)| (key.into(), value.into())).collect(),
+            settings: settings
+                .filter_map(|entry| entry.split_once('\n'))
+                .map(|(key, value)| (key.into(), value.into()))
+                .collect(),
             git,
         };
-        Ok(Self { source: Arc::new(source), locks, folder, size: project.worktrees.unwrap_or(u32::MAX) })
+        Ok(Self {
+            source: Arc::new(source),
+            locks,
+            folder,
+            size: project.worktrees.unwrap_or(u32::MAX),
+        })
     }
 }
 
@@ -91,7 +108,9 @@ impl Pool for GitPool {
         loop {
             for number in 1..=self.size {
                 let folder = self.folder.join(number.to_string());
-                if let Some(held) = self.locks.try_lock(&format!("worktree {}", folder.display()))? {
+                if let Some(held) =
+                    self.locks.try_lock(&format!("worktree {}", folder.display()))?
+                {
                     return Ok(Box::new(GitSlot::open(self.source.clone(), number, folder, held)?));
                 }
             }

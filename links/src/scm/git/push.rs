@@ -11,7 +11,13 @@ use super::{
     is_lfs_upload,
 };
 
-fn push<'a>(git: &'a Git, dry_run: bool, remote: &str, branch: &Branch, commit: &CommitId) -> Invocation<'a> {
+fn push<'a>(
+    git: &'a Git,
+    dry_run: bool,
+    remote: &str,
+    branch: &Branch,
+    commit: &CommitId,
+) -> Invocation<'a> {
     git.git(["push", "--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"])
         .args(dry_run.then_some("--dry-run"))
         .args(["--", remote, &format!("{commit}:refs/heads/{branch}")])
@@ -32,7 +38,8 @@ pub(super) async fn probe(
     let report = String::from_utf8_lossy(&ran.stdout);
     // `FLAG \t SOURCE:TARGET \t SUMMARY`
     let line = report.lines().find_map(|line| line.split_once('\t').zip(line.rsplit('\t').next()));
-    let starts_at_from = |range: &str| range.split_once("..").is_some_and(|(old, _)| from.as_str().starts_with(old));
+    let starts_at_from =
+        |range: &str| range.split_once("..").is_some_and(|(old, _)| from.as_str().starts_with(old));
     match line {
         Some((("=", _), _)) => Ok(Some(Pushed::Arrived)),
         Some(((" ", _), range)) if starts_at_from(range) => Ok(None),
@@ -64,7 +71,12 @@ pub(super) async fn to_remote(
     settled.ok_or_else(|| invoke::failure("push", &ran))
 }
 
-pub(super) async fn locally(git: &Git, branch: &Branch, from: &CommitId, commit: &CommitId) -> Result<Pushed> {
+pub(super) async fn locally(
+    git: &Git,
+    branch: &Branch,
+    from: &CommitId,
+    commit: &CommitId,
+) -> Result<Pushed> {
     let worktree = match git.local_branch(branch).await? {
         Some(local) if local.head == *commit => return Ok(Pushed::Arrived),
         Some(local) if local.head == *from => local.worktree,

@@ -63,7 +63,12 @@ pub struct GitSlot {
 }
 
 impl GitSlot {
-    pub(super) fn open(source: Arc<Source>, number: u32, folder: PathBuf, lease: Held) -> Result<Self> {
+    pub(super) fn open(
+        source: Arc<Source>,
+        number: u32,
+        folder: PathBuf,
+        lease: Held,
+    ) -> Result<Self> {
         // Tools name their things after the folder that they run in.
         let name = source.git.root.file_name().unwrap_or("repository".as_ref());
         let (root, index) = (folder.join("tree").join(name), folder.join("index"));
@@ -86,22 +91,42 @@ impl GitSlot {
         let record = fs::read(folder.join("prepared.json")).unwrap_or_default();
         let prepared = serde_json::from_slice(&record).unwrap_or_default();
         let (indexed, settled, changed) = (None, false, None);
-        Ok(Self { source, number, folder, root, index, prepared, indexed, settled, changed, _lease: lease })
+        Ok(Self {
+            source,
+            number,
+            folder,
+            root,
+            index,
+            prepared,
+            indexed,
+            settled,
+            changed,
+            _lease: lease,
+        })
     }
 
     fn git<const N: usize>(&self, args: [&str; N]) -> Invocation<'_> {
         let git = &self.source.git;
-        Invocation::new(&git.processes, &self.root).repository(&git.git_dir, &self.root).index(&self.index).args(args)
+        Invocation::new(&git.processes, &self.root)
+            .repository(&git.git_dir, &self.root)
+            .index(&self.index)
+            .args(args)
     }
 
     /// Untracked paths that belong in the worktree, and in no commit.
     fn exclusions(&self) -> impl Iterator<Item = String> {
         let included = self.source.included.iter().map(|path| path.to_string_lossy().into_owned());
         let literal = included.chain(self.prepared.made.clone()).map(|path| {
-            let escaped = path.chars().flat_map(|c| r"\*?[ ".contains(c).then_some('\\').into_iter().chain([c]));
+            let escaped = path
+                .chars()
+                .flat_map(|c| r"\*?[ ".contains(c).then_some('\\').into_iter().chain([c]));
             format!("/{}", escaped.collect::<String>())
         });
-        BY_PRODUCTS.map(str::to_owned).into_iter().chain(literal).map(|pattern| format!("--exclude={pattern}"))
+        BY_PRODUCTS
+            .map(str::to_owned)
+            .into_iter()
+            .chain(literal)
+            .map(|pattern| format!("--exclude={pattern}"))
     }
 
     /// Files are refreshed. A folder is copied once, since it may be large.
@@ -202,12 +227,15 @@ impl Slot for GitSlot {
 
     /// Not `git add`, which would run git inside any repository that a program has made here.
     async fn snapshot(&mut self, changes: Changes) -> Result<TreeId> {
-        let before = self.indexed.take().ok_or_else(|| Failure::failed("the worktree holds no tree"))?;
+        let before =
+            self.indexed.take().ok_or_else(|| Failure::failed("the worktree holds no tree"))?;
         let listed = self.untracked(&["--modified", "-t"]).await?;
         let (mut staged, mut litter) = (Vec::new(), false);
         for entry in raw_fields(&listed) {
             match entry {
-                [b'?', _, path @ ..] if changes == Changes::Tracked || path.ends_with(b"/") => litter = true,
+                [b'?', _, path @ ..] if changes == Changes::Tracked || path.ends_with(b"/") => {
+                    litter = true
+                }
                 [_, _, path @ ..] => staged.push([path, b"\0"].concat()),
                 _ => {}
             }
@@ -217,7 +245,8 @@ impl Slot for GitSlot {
             false => {
                 // Removals are listed last, and must come first where a folder replaces a file.
                 staged.reverse();
-                let stage = self.git(["update-index", "-z", "--add", "--remove", "--replace", "--stdin"]);
+                let stage =
+                    self.git(["update-index", "-z", "--add", "--remove", "--replace", "--stdin"]);
                 stage.stdin(staged.concat()).text().await?;
                 TreeId::new(self.git(["write-tree"]).text().await?)
             }
@@ -238,6 +267,7 @@ impl Slot for GitSlot {
             self.prepared.inputs = self.prepare_inputs().await?;
         }
         let record = self.folder.join("prepared.json");
-        fs::write(&record, serde_json::to_vec(&self.prepared)?).doing(|| format!("write {}", record.display()))
+        fs::write(&record, serde_json::to_vec(&self.prepared)?)
+            .doing(|| format!("write {}", record.display()))
     }
 }

@@ -32,7 +32,11 @@ pub async fn fill(git: &Git, theirs: &Path, ours: &Path, tree: &str, slot: &Path
         }
         files::make_folders(ours, path).doing(|| format!("create {}", target.display()))?;
         let index = slot.join(format!("index-{}", digest([target.as_os_str().as_bytes()])));
-        let there = || Invocation::new(&git.processes, &target).repository(&source.join(".git"), &target).index(&index);
+        let there = || {
+            Invocation::new(&git.processes, &target)
+                .repository(&source.join(".git"), &target)
+                .index(&index)
+        };
         there().args(["read-tree", "--reset", "-u", &commit]).text().await.map_err(|failure| {
             let path = path.display();
             Failure::setup(format!("cannot check submodule {path} out at {commit}: {failure}"))

@@ -10,7 +10,13 @@ use super::{Source, files};
 /// Lists the paths that the branch changes, one on a line.
 pub const CHANGED: &str = "rituals-changed";
 
-pub fn write(source: &Source, root: &Path, index: &Path, checkout: &Checkout, changed: &[String]) -> io::Result<()> {
+pub fn write(
+    source: &Source,
+    root: &Path,
+    index: &Path,
+    checkout: &Checkout,
+    changed: &[String],
+) -> io::Result<()> {
     let dot_git = root.join(".git");
     let theirs = &source.git.common_dir;
     files::remove(&dot_git)?;
