@@ -34,7 +34,13 @@ struct Cli {
 #[command(next_help_heading = "Options of every command")]
 struct Global {
     /// Run as if started in DIR
-    #[arg(short = 'C', value_name = "DIR", global = true, default_value = ".", hide_default_value = true)]
+    #[arg(
+        short = 'C',
+        value_name = "DIR",
+        global = true,
+        default_value = ".",
+        hide_default_value = true
+    )]
     directory: PathBuf,
 
     /// Print nothing but JSON on standard output
@@ -65,7 +71,8 @@ enum Command {
 }
 
 pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> ExitCode {
-    let command = Cli::command().mut_subcommand("cast", |cast| flags::with_rituals(cast, app.catalogue()));
+    let command =
+        Cli::command().mut_subcommand("cast", |cast| flags::with_rituals(cast, app.catalogue()));
     let parsed = flags::with_valued_switches(command)
         .try_get_matches_from(flags::join_switch_values(args))
         .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));

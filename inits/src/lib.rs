@@ -1,3 +1,6 @@
-pub mod config;
+//! The one place where adapters are chosen and bound. It decides no policy.
 
+pub mod app;
+pub mod config;
 pub mod forge;
+mod services;

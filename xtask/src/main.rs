@@ -1,6 +1,7 @@
 //! Development commands. This crate depends on nothing of ours, so it runs when they do not build.
 
 mod cargo;
+mod demo;
 mod e2e;
 mod layers;
 
@@ -21,6 +22,12 @@ enum Task {
     },
     /// Check that each crate keeps to its layer
     CheckLayers,
+    /// Heal a scratch repository with a conflicting, a red and a healthy branch
+    Demo {
+        /// Use your own agent, which costs money, in place of the scripted one
+        #[arg(long)]
+        real_agent: bool,
+    },
     /// Install the pinned programs under target/, and test against them
     E2e {
         /// Parts of test names, and options of the test harness such as --nocapture
@@ -33,6 +40,7 @@ fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Cast { arguments } => cast(&arguments),
         Task::CheckLayers => layers::run(cargo::workspace()),
+        Task::Demo { real_agent } => demo::run(real_agent),
         Task::E2e { filters } => e2e::run(&filters),
     };
     if let Err(error) = outcome {

@@ -65,7 +65,8 @@ pub struct CastArgs {
 impl CastArgs {
     fn is_attended(&self) -> Result<bool> {
         if self.attended && self.unattended {
-            return Err(Failure::setup("--attended and --unattended contradict each other").hint("give only one"));
+            return Err(Failure::setup("--attended and --unattended contradict each other")
+                .hint("give only one"));
         }
         Ok(self.attended || (!self.unattended && io::stdin().is_terminal()))
     }
@@ -87,11 +88,14 @@ pub async fn run(
     ritual: Option<(&str, &ArgMatches)>,
 ) -> Result<ExitCode> {
     let attended = args.is_attended()?;
-    let listing = ritual.map(|(name, given)| flags::find(app.catalogue(), name).map(|found| (found, given)));
+    let listing =
+        ritual.map(|(name, given)| flags::find(app.catalogue(), name).map(|found| (found, given)));
     let listing = listing.transpose()?;
     let project = global.load(app)?;
     let (ritual, flags) = match (listing, &args.prompt, &args.resume) {
-        (Some((listing, given)), None, None) => (listing.name, flags::gather(listing, given, &project)?),
+        (Some((listing, given)), None, None) => {
+            (listing.name, flags::gather(listing, given, &project)?)
+        }
         (None, Some(text), None) => (Prompt::NAME, vec![format!("--text={text}")]),
         (None, None, Some(id)) => {
             let order = unfinished(app, id.as_deref(), &project.root)?;
@@ -122,7 +126,8 @@ fn unfinished(app: &dyn App, id: Option<&str>, root: &Path) -> Result<Order> {
     let record = match id {
         Some(id) => log::find(&*journal, id)?,
         None => {
-            let here = CastFilter { root: Some(root.into()), unfinished: true, limit: 1, id_prefix: None };
+            let here =
+                CastFilter { root: Some(root.into()), unfinished: true, limit: 1, id_prefix: None };
             journal.casts(&here)?.pop().ok_or_else(|| {
                 Failure::setup(format!("no cast is unfinished in {}", root.display()))
                     .hint("`rituals log` lists past casts")
@@ -131,8 +136,9 @@ fn unfinished(app: &dyn App, id: Option<&str>, root: &Path) -> Result<Order> {
     };
     let Order { id, ritual, .. } = &record.order;
     if record.finish().is_some() {
-        return Err(Failure::setup(format!("cast {id} has finished"))
-            .hint(format!("`rituals log {id}` shows its result; `rituals cast {ritual}` casts it afresh")));
+        return Err(Failure::setup(format!("cast {id} has finished")).hint(format!(
+            "`rituals log {id}` shows its result; `rituals cast {ritual}` casts it afresh"
+        )));
     }
     Ok(record.order)
 }
@@ -140,7 +146,8 @@ fn unfinished(app: &dyn App, id: Option<&str>, root: &Path) -> Result<Order> {
 async fn cast(app: &dyn App, global: &Global, order: Order) -> Result<ExitCode> {
     let screen = Arc::new(if global.json { Screen::stderr() } else { Screen::stdout() });
     let tree = Arc::new(Tree::new(screen.clone()));
-    let engine = app.engine(tree.clone(), Arc::new(Terminal::new(screen.clone())))?;
+    let engine =
+        app.engine(&order.project, tree.clone(), Arc::new(Terminal::new(screen.clone())))?;
     let id = order.id.clone();
     let redraw = async {
         loop {

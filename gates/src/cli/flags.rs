@@ -11,7 +11,8 @@ use pacts::{
 
 pub fn with_rituals(cast: Command, catalogue: &Catalogue) -> Command {
     // A required flag may come from the config, so it is demanded only once that has been read.
-    let rituals = catalogue.all().iter().map(|listing| listing.command().mut_args(|arg| arg.required(false)));
+    let rituals =
+        catalogue.all().iter().map(|listing| listing.command().mut_args(|arg| arg.required(false)));
     cast.subcommands(rituals)
         .subcommand_value_name("RITUAL")
         .subcommand_help_heading("Rituals")
@@ -32,7 +33,9 @@ pub fn with_valued_switches(command: Command) -> Command {
 pub fn join_switch_values(args: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
     let mut joined = Vec::<OsString>::new();
     for arg in args {
-        let is_switch = |last: &&mut OsString| ["--json", "--attended", "--unattended"].iter().any(|switch| **last == *switch);
+        let is_switch = |last: &&mut OsString| {
+            ["--json", "--attended", "--unattended"].iter().any(|switch| **last == *switch)
+        };
         match joined.last_mut().filter(is_switch).filter(|_| arg == "true" || arg == "false") {
             Some(switch) => switch.extend(["=".as_ref(), &*arg]),
             None => joined.push(arg),
@@ -44,9 +47,12 @@ pub fn join_switch_values(args: impl IntoIterator<Item = OsString>) -> Vec<OsStr
 /// The ritual of this name, or an error that names the nearest.
 pub fn find<'a>(catalogue: &'a Catalogue, name: &str) -> Result<&'a Listing> {
     catalogue.find(name).map_err(|failure| {
-        let scored = catalogue.all().iter().map(|listing| (strsim::jaro(name, listing.name), listing.name));
+        let scored =
+            catalogue.all().iter().map(|listing| (strsim::jaro(name, listing.name), listing.name));
         match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
-            Some((0.8..1.0, nearest)) => failure.hint(format!("did you mean `{nearest}`? `rituals list` shows them all")),
+            Some((0.8..1.0, nearest)) => {
+                failure.hint(format!("did you mean `{nearest}`? `rituals list` shows them all"))
+            }
             _ => failure,
         }
     })
@@ -62,7 +68,8 @@ pub fn gather(listing: &Listing, given: &ArgMatches, project: &Project) -> Resul
         }
         let values = given.get_raw(id).into_iter().flatten().map(|value| value.to_string_lossy());
         let long = arg.get_long().map(|long| format!("--{long}"));
-        match (long.or_else(|| arg.get_short().map(|short| format!("-{short}"))), arg.get_action()) {
+        match (long.or_else(|| arg.get_short().map(|short| format!("-{short}"))), arg.get_action())
+        {
             (None, _) => positional.extend(values.map(String::from)),
             (Some(flag), ArgAction::Count) => flags.extend(vec![flag; given.get_count(id).into()]),
             (Some(flag), ArgAction::SetFalse) => flags.push(flag),
@@ -72,12 +79,15 @@ pub fn gather(listing: &Listing, given: &ArgMatches, project: &Project) -> Resul
     let name = |flag: &str| flag.split('=').next().unwrap_or_default().to_owned();
     let typed: Vec<_> = flags.iter().map(|flag| name(flag)).collect();
     let configured = project.defaults.get(listing.name).into_iter().flatten();
-    let configured: Vec<_> = configured.filter(|flag| !typed.contains(&name(flag))).cloned().collect();
-    let from_config = format!("with {} from [defaults.\"{}\"] in the config", configured.join(" "), listing.name);
+    let configured: Vec<_> =
+        configured.filter(|flag| !typed.contains(&name(flag))).cloned().collect();
+    let from_config =
+        format!("with {} from [defaults.\"{}\"] in the config", configured.join(" "), listing.name);
     let has_configured = !configured.is_empty();
 
     let separator = (!positional.is_empty()).then(|| "--".to_owned());
-    let all: Vec<_> = configured.into_iter().chain(flags).chain(separator).chain(positional).collect();
+    let all: Vec<_> =
+        configured.into_iter().chain(flags).chain(separator).chain(positional).collect();
     match listing.first(&all) {
         Err(failure) if has_configured => Err(failure.during(from_config)),
         first => first.map(|_| all),

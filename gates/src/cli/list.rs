@@ -35,9 +35,9 @@ pub fn one(app: &dyn App, global: &Global, name: &str) -> Result<ExitCode> {
     let defaults = global.load(app)?.defaults.remove(name).unwrap_or_default();
     let screen = Screen::stdout();
     if global.json {
-        let steps = graph.nodes().iter().map(|node| {
-            json!({ "name": node.name, "exits": node.exits, "max_visits": node.max_visits })
-        });
+        let steps = graph.nodes().iter().map(
+            |node| json!({ "name": node.name, "exits": node.exits, "max_visits": node.max_visits }),
+        );
         let mut ritual = describe(listing);
         ritual["configured"] = defaults.into();
         ritual["max_steps"] = listing.max_steps.into();
@@ -49,7 +49,11 @@ pub fn one(app: &dyn App, global: &Global, name: &str) -> Result<ExitCode> {
     let command = listing.command();
     let bold = screen.paint.style().bold();
     let long_about = command.get_long_about().map(ToString::to_string);
-    screen.line(&format!("{}  {}", bold.apply_to(name), long_about.unwrap_or_else(|| about(&command))));
+    screen.line(&format!(
+        "{}  {}",
+        bold.apply_to(name),
+        long_about.unwrap_or_else(|| about(&command))
+    ));
 
     let flags: Vec<_> = visible(&command).map(|arg| (usage(arg), help(arg))).collect();
     section(&screen, "Flags", &flags);
@@ -60,7 +64,11 @@ pub fn one(app: &dyn App, global: &Global, name: &str) -> Result<ExitCode> {
         let limit = node.max_visits.map(|visits| format!("  (at most {visits} visits)"));
         (node.name.to_owned(), format!("→ {}{}", node.exits.join(", "), limit.unwrap_or_default()))
     });
-    section(&screen, &format!("Steps (at most {} in a cast)", listing.max_steps), &steps.collect::<Vec<_>>());
+    section(
+        &screen,
+        &format!("Steps (at most {} in a cast)", listing.max_steps),
+        &steps.collect::<Vec<_>>(),
+    );
     Ok(ExitCode::SUCCESS)
 }
 
@@ -100,7 +108,9 @@ fn usage(arg: &Arg) -> String {
 fn help(arg: &Arg) -> String {
     let help = arg.get_help().map(ToString::to_string).unwrap_or_default();
     match arg.get_default_values() {
-        [default] if !arg.is_hide_default_value_set() => format!("{help} [default: {}]", default.to_string_lossy()),
+        [default] if !arg.is_hide_default_value_set() => {
+            format!("{help} [default: {}]", default.to_string_lossy())
+        }
         _ if arg.is_required_set() => format!("{help} [required]"),
         _ => help,
     }

@@ -31,14 +31,17 @@ pub fn run(app: &dyn App, global: &Global, id: Option<String>) -> Result<ExitCod
     match (id, global.json) {
         (None, json) => history.list(json)?,
         (Some(id), false) => history.print(&find(history.journal, &id)?)?,
-        (Some(id), true) => history.screen.line(&json_line(&history.whole(&find(history.journal, &id)?)?)),
+        (Some(id), true) => {
+            history.screen.line(&json_line(&history.whole(&find(history.journal, &id)?)?))
+        }
     }
     Ok(ExitCode::SUCCESS)
 }
 
 /// The one cast whose id starts so.
 pub fn find(journal: &dyn Journal, prefix: &str) -> Result<CastRecord> {
-    let filter = CastFilter { id_prefix: Some(prefix.to_owned()), limit: 2, ..CastFilter::default() };
+    let filter =
+        CastFilter { id_prefix: Some(prefix.to_owned()), limit: 2, ..CastFilter::default() };
     let problem = match <[_; 1]>::try_from(journal.casts(&filter)?) {
         Ok([record]) => return Ok(record),
         Err(found) if found.is_empty() => format!("no cast's id starts with `{prefix}`"),
@@ -149,13 +152,15 @@ impl History<'_> {
         let children = self.journal.children(&record.order.id)?;
         let mut whole = self.summary(record)?;
         whole["steps"] = steps.collect();
-        whole["children"] = children.iter().map(|child| self.whole(child)).collect::<Result<_>>()?;
+        whole["children"] =
+            children.iter().map(|child| self.whole(child)).collect::<Result<_>>()?;
         Ok(whole)
     }
 
     fn print(&self, record: &CastRecord) -> Result<()> {
         let Order { id, label, ritual, flags, .. } = &record.order;
-        let typed = label.iter().chain([ritual]).chain(flags).cloned().collect::<Vec<_>>().join(" ");
+        let typed =
+            label.iter().chain([ritual]).chain(flags).cloned().collect::<Vec<_>>().join(" ");
         self.table(&Table { heading: typed, rows: vec![self.row(record)?], footing: Vec::new() });
 
         let rites = self.rites(record)?;
@@ -184,7 +189,8 @@ impl History<'_> {
             Mark::Open => "(did not end)".to_owned(),
             _ => aside(&call.detail, call.ended.since(call.began)),
         };
-        let (mark, medium, title) = (paint.mark(call.mark), inline(&call.medium), inline(&call.title));
+        let (mark, medium, title) =
+            (paint.mark(call.mark), inline(&call.medium), inline(&call.title));
         self.screen.line(&format!("  {mark} {medium}  {title}  {}", paint.dim(outcome)));
 
         let quote = |sign: &str, text: &str| {
@@ -197,7 +203,8 @@ impl History<'_> {
             quote("<", &result::<Reply>(call).unwrap_or_default().text);
         } else if let Some(run) = result::<ShellRun>(call).filter(|run| !run.passed()) {
             let text = run.text();
-            let start = text.rmatch_indices('\n').nth(FAILING_LINES - 1).map_or(0, |(at, _)| at + 1);
+            let start =
+                text.rmatch_indices('\n').nth(FAILING_LINES - 1).map_or(0, |(at, _)| at + 1);
             quote("│", &format!("{}{}", if start > 0 { "…\n" } else { "" }, &text[start..]));
             for file in [run.stdout.file, run.stderr.file].into_iter().flatten() {
                 quote("│", &format!("all of it: {}", file.display()));

@@ -48,10 +48,11 @@ impl Step for Attempt {
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         let project = cast.project();
-        let command = project.tasks.tests.as_ref().or(project.tasks.gate.as_ref()).ok_or_else(|| {
-            Failure::setup(format!("found no test command in {}", project.root.display()))
-                .hint("set `tests` under [heal] in .vekna.toml")
-        })?;
+        let command =
+            project.tasks.tests.as_ref().or(project.tasks.gate.as_ref()).ok_or_else(|| {
+                Failure::setup(format!("found no test command in {}", project.root.display()))
+                    .hint("set `tests` under [heal] in .vekna.toml")
+            })?;
         super::hold_checkout(cast)?;
 
         let tests = cast.shell(command).await?;
@@ -59,8 +60,10 @@ impl Step for Attempt {
             return done(Verdict::Green);
         }
         if tests.exit == Exit::Code(127) {
-            return Err(Failure::setup(format!("`{command}` needs a program that is not installed"))
-                .hint("install it, or set `tests` under [heal] in .vekna.toml"));
+            return Err(Failure::setup(format!(
+                "`{command}` needs a program that is not installed"
+            ))
+            .hint("install it, or set `tests` under [heal] in .vekna.toml"));
         }
         if self.left == 0 {
             return gave_up(Verdict::GaveUp);

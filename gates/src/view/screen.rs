@@ -43,7 +43,13 @@ impl Screen {
 
     fn new(term: Term, colours: bool) -> Self {
         let is_live = term.is_term() && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
-        Self { term, paint: Paint(colours), is_live, closed: Notify::new(), state: Mutex::default() }
+        Self {
+            term,
+            paint: Paint(colours),
+            is_live,
+            closed: Notify::new(),
+            state: Mutex::default(),
+        }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -75,7 +81,10 @@ impl Screen {
             let (rows, columns) = self.term.size();
             // A line that wrapped or scrolled away could not be erased.
             for line in running.iter().take(usize::from(rows).saturating_sub(2)) {
-                text.extend([&*truncate_str(line, usize::from(columns).saturating_sub(1), "…"), "\n"]);
+                text.extend([
+                    &*truncate_str(line, usize::from(columns).saturating_sub(1), "…"),
+                    "\n",
+                ]);
                 state.drawn += 1;
             }
         }

@@ -14,7 +14,8 @@ pub fn render(table: &Table, paint: Paint) -> Vec<String> {
     };
     let widths: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
 
-    let heading = (!table.heading.is_empty()).then(|| paint.style().bold().apply_to(inline(&table.heading)));
+    let heading =
+        (!table.heading.is_empty()).then(|| paint.style().bold().apply_to(inline(&table.heading)));
     let mut lines: Vec<_> = heading.iter().map(ToString::to_string).collect();
     for (Row { tone, notes, .. }, cells) in table.rows.iter().zip(&rows) {
         let (sign, style) = match tone {
@@ -23,9 +24,14 @@ pub fn render(table: &Table, paint: Paint) -> Vec<String> {
             Tone::Quiet => ("–", paint.style().dim()),
             Tone::Bad => ("✗", paint.style().red()),
         };
-        let mut cells = cells.iter().zip(&widths).map(|(cell, &width)| pad_str(cell, width, Alignment::Left, None));
+        let mut cells = cells
+            .iter()
+            .zip(&widths)
+            .map(|(cell, &width)| pad_str(cell, width, Alignment::Left, None));
         let first = style.apply_to(format!("{sign} {}", cells.next().unwrap_or_default()));
-        lines.push(format!("  {first}  {}", cells.collect::<Vec<_>>().join("  ")).trim_end().to_owned());
+        lines.push(
+            format!("  {first}  {}", cells.collect::<Vec<_>>().join("  ")).trim_end().to_owned(),
+        );
         lines.extend(notes.iter().map(|note| format!("        {}", inline(note))));
     }
     lines.extend(table.footing.iter().map(|line| inline(line)));

@@ -63,17 +63,26 @@ impl Tree {
     pub fn draw(&self) {
         let paint = self.screen.paint;
         let mut running = Vec::new();
-        for call in self.state().calls.values().filter(|call| self.screen.is_live && !call.is_cast) {
+        for call in self.state().calls.values().filter(|call| self.screen.is_live && !call.is_cast)
+        {
             let Call { margin, name, began, last, .. } = call;
             let took = span(Duration::from_secs(began.elapsed().as_secs().max(1)));
-            running.push(format!("{margin}  {} {name}  {}", paint.mark(Mark::Open), paint.dim(took.replace(".0", ""))));
-            running.extend(last.back().map(|line| format!("{margin}    {}", paint.dim(inline(line)))));
+            running.push(format!(
+                "{margin}  {} {name}  {}",
+                paint.mark(Mark::Open),
+                paint.dim(took.replace(".0", ""))
+            ));
+            running
+                .extend(last.back().map(|line| format!("{margin}    {}", paint.dim(inline(line)))));
         }
         self.screen.draw(&running);
     }
 
     fn margin(&self, cast: &Order) -> String {
-        let label = cast.label.as_ref().map(|label| self.screen.paint.style().cyan().apply_to(inline(label)));
+        let label = cast
+            .label
+            .as_ref()
+            .map(|label| self.screen.paint.style().cyan().apply_to(inline(label)));
         label.map(|label| format!("    {label} ")).unwrap_or_default()
     }
 
@@ -130,7 +139,8 @@ impl Tree {
             self.print_under(state, cast, rite, Some(&line));
         }
         let Some(call) = state.calls.get_mut(&rite) else { return };
-        let newest: Vec<_> = lines.rev().filter(|line| !line.trim().is_empty()).take(LAST_LINES + 1).collect();
+        let newest: Vec<_> =
+            lines.rev().filter(|line| !line.trim().is_empty()).take(LAST_LINES + 1).collect();
         call.last.extend(newest.into_iter().rev());
         let surplus = call.last.len().saturating_sub(LAST_LINES);
         call.cut |= call.last.drain(..surplus).count() > 0;
@@ -141,9 +151,15 @@ impl Tree {
         let lines = match event {
             AgentEvent::Text(text) => printable(text).lines().map(str::to_owned).collect(),
             AgentEvent::Tool { name, detail } => {
-                vec![paint.dim(format!("· {} {}", inline(name), inline(&headline(detail, 100)))).to_string()]
+                vec![
+                    paint
+                        .dim(format!("· {} {}", inline(name), inline(&headline(detail, 100))))
+                        .to_string(),
+                ]
             }
-            AgentEvent::Notice(text) => vec![paint.style().yellow().apply_to(inline(text)).to_string()],
+            AgentEvent::Notice(text) => {
+                vec![paint.style().yellow().apply_to(inline(text)).to_string()]
+            }
         };
         for line in lines {
             self.print_under(state, cast, rite, Some(&line));
@@ -161,7 +177,11 @@ impl Tree {
         }
         let Some(call) = state.calls.remove(&rite) else { return };
         state.speaking.remove(&cast.id);
-        self.print(state, cast, &format!("{} {}  {}", paint.mark(mark), call.name, paint.dim(detail)));
+        self.print(
+            state,
+            cast,
+            &format!("{} {}  {}", paint.mark(mark), call.name, paint.dim(detail)),
+        );
     }
 }
 
@@ -200,17 +220,22 @@ impl View for Tree {
             Event::StepEnded { step, mark } => {
                 self.screen.line(&format!("{}{} {step}", self.margin(cast), paint.mark(mark)));
             }
-            Event::CallBegan { rite, medium, title } => self.began(state, cast, rite, medium, title),
+            Event::CallBegan { rite, medium, title } => {
+                self.began(state, cast, rite, medium, title)
+            }
             Event::Output { rite, text } => return self.output(state, cast, rite, text),
             Event::Agent { rite, event } => self.agent(state, cast, rite, event),
             Event::CallEnded { rite, mark, detail, took } => {
                 self.ended(state, cast, rite, mark, &aside(detail, took));
             }
             Event::CallReused { medium, title } => {
-                let line = format!("↺ {}  {}", name(medium, title), paint.dim("(from the journal)"));
+                let line =
+                    format!("↺ {}  {}", name(medium, title), paint.dim("(from the journal)"));
                 self.print(state, cast, &line);
             }
-            Event::Said(text) => printable(text).lines().for_each(|line| self.print(state, cast, line)),
+            Event::Said(text) => {
+                printable(text).lines().for_each(|line| self.print(state, cast, line))
+            }
             Event::Report(_) if is_child => {}
             Event::Report(report) => {
                 self.screen.line(&format!("\n{}\n", table::render(report, paint).join("\n")));

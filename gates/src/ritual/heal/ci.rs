@@ -34,15 +34,19 @@ impl Step for Rerun {
             return next(Tend(work.with(Obstacle { until_push: true, ..Obstacle::waiting(note) })));
         }
         let forge = cast.services().forge(work.options.forge).await?;
-        let (head, mut started) = (&work.plan.pull.head, false);
+        let (head, mut answers) = (&work.plan.pull.head, Vec::new());
         for check in &job.checks {
             let rerun = cast.medium("rerun", &check.name, (head, check), forge.rerun(head, check));
-            started |= rerun.await? == forge::Rerun::Started;
+            answers.push(rerun.await?);
         }
-        match started {
-            true => next(Tend(work.with(Obstacle::waiting(format!("{name} is running again"))))),
-            false => next(Reproduce(Draft::for_job(work, job))),
-        }
+        let note = if answers.contains(&forge::Rerun::NotYet) {
+            format!("{name} can run again only when the rest of its run has ended")
+        } else if answers.contains(&forge::Rerun::Started) {
+            format!("{name} is running again")
+        } else {
+            return next(Reproduce(Draft::for_job(work, job)));
+        };
+        next(Tend(work.with(Obstacle { until_push: true, ..Obstacle::waiting(note) })))
     }
 
     fn recover(self, failure: Failure) -> Outcome<Self> {

@@ -72,7 +72,12 @@ async fn commit_hooks(cast: &Cast, draft: &Draft) -> Result<Vec<Hook>> {
 }
 
 /// Hooks print to standard error, so standard output is the message as they left it.
-async fn run_hooks(cast: &Cast, hooks: &[Hook], message: &str, checkout: &Checkout) -> Result<ShellRun> {
+async fn run_hooks(
+    cast: &Cast,
+    hooks: &[Hook],
+    message: &str,
+    checkout: &Checkout,
+) -> Result<ShellRun> {
     const FILE: &str = ".git/COMMIT_EDITMSG";
     let source = if checkout.merging.is_some() { "merge" } else { "message" };
     let calls = hooks.iter().map(|hook| {
@@ -112,7 +117,8 @@ impl Step for Inspect {
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         let Self(draft) = self;
-        let findings = if draft.is_worked_on() { inspect(cast, &draft).await?.1 } else { Vec::new() };
+        let findings =
+            if draft.is_worked_on() { inspect(cast, &draft).await?.1 } else { Vec::new() };
         if findings.is_empty() {
             return next(RunGate(draft.vet()));
         }
@@ -123,7 +129,11 @@ impl Step for Inspect {
         }
         cast.say(why);
         let draft = draft.undo(findings);
-        if draft.unresolved.is_empty() { next(Repair(draft)) } else { next(ResolveConflicts(draft)) }
+        if draft.unresolved.is_empty() {
+            next(Repair(draft))
+        } else {
+            next(ResolveConflicts(draft))
+        }
     }
 
     fn recover(self, failure: Failure) -> Outcome<Self> {
@@ -144,13 +154,20 @@ impl Step for RunGate {
                 continue;
             }
             let run = runs::gate(cast, &gate, &draft.checkout()).await?;
-            let covering = draft.job.as_ref().is_some_and(|job| job.covering && job.gate.as_ref() == Some(&gate));
+            let covering = draft
+                .job
+                .as_ref()
+                .is_some_and(|job| job.covering && job.gate.as_ref() == Some(&gate));
             let red = cast.services().verdicts().judge(&run, covering);
             match (draft.update(run.tree), red) {
-                (true, _) if !draft.went_round => return next(RunHooks(Draft { went_round: true, ..draft })),
+                (true, _) if !draft.went_round => {
+                    return next(RunHooks(Draft { went_round: true, ..draft }));
+                }
                 (_, Some(red)) => return next(Judge(Draft { red: Some(red), ..draft })),
                 (true, None) => {
-                    let why = format!("`{gate}` changes tracked files on every run, so no tree is proven green");
+                    let why = format!(
+                        "`{gate}` changes tracked files on every run, so no tree is proven green"
+                    );
                     return next(StandDown(draft, why));
                 }
                 (false, None) => draft.work.proven.push((gate, draft.tree.clone())),
@@ -177,9 +194,19 @@ impl Step for Commit {
             return next(Tend(draft.work.with(Obstacle::waiting(note))));
         }
         let scm = cast.services().scm().await?;
-        let message = draft.message.take().unwrap_or_else(|| cast.services().prompts().commit_message(&draft));
+        let message = draft
+            .message
+            .take()
+            .unwrap_or_else(|| cast.services().prompts().commit_message(&draft));
         let new = draft.commit(message, false);
-        let tip = cast.medium("commit", new.message.lines().next().unwrap_or_default(), &new, scm.commit(&new)).await?;
+        let tip = cast
+            .medium(
+                "commit",
+                new.message.lines().next().unwrap_or_default(),
+                &new,
+                scm.commit(&new),
+            )
+            .await?;
 
         // Kept from this moment, so that nothing that happens next can lose it.
         let work = draft.land(tip);

@@ -36,7 +36,10 @@ impl Step for MergeBase {
         }
         match red_on_both_sides(cast, &gates[0], &draft.work).await? {
             Some(red) => {
-                let why = format!("its conflicts are left, since no merge could pass\n{}", red.inherited());
+                let why = format!(
+                    "its conflicts are left, since no merge could pass\n{}",
+                    red.inherited()
+                );
                 next(StandDown(Draft { red: Some(red), ..draft }, why))
             }
             None => next(ResolveConflicts(draft)),
@@ -44,7 +47,9 @@ impl Step for MergeBase {
     }
 
     fn recover(self, failure: Failure) -> Outcome<Self> {
-        next(Tend(self.0.with(Obstacle::blocked(failure.during("cannot merge the base").in_full()))))
+        next(Tend(
+            self.0.with(Obstacle::blocked(failure.during("cannot merge the base").in_full())),
+        ))
     }
 }
 
@@ -77,7 +82,8 @@ impl Step for ResolveConflicts {
             next(RunHooks(draft))
         } else if draft.is_spent() {
             let attempts = count(draft.attempts as usize, "attempt");
-            let why = format!("still in conflict after {attempts}: {}", draft.unresolved.join(", "));
+            let why =
+                format!("still in conflict after {attempts}: {}", draft.unresolved.join(", "));
             next(StandDown(draft, why))
         } else {
             next(ResolveConflicts(draft))

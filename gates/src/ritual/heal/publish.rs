@@ -50,9 +50,14 @@ impl Step for Publish {
         }
         if work.by_agent && (now.approved || now.auto_merge) {
             let state = if now.auto_merge { "set to merge by itself" } else { "approved" };
-            let question = format!("{number} is {state}. Push an agent's change to it?\n{}", work.how_to_see());
+            let question = format!(
+                "{number} is {state}. Push an agent's change to it?\n{}",
+                work.how_to_see()
+            );
             if !cast.decide(question).default(false).await? {
-                let why = format!("it is {state}, so an agent's change needs your yes; cast from a terminal");
+                let why = format!(
+                    "it is {state}, so an agent's change needs your yes; cast from a terminal"
+                );
                 return next(hold_back(work, Waiting, &why));
             }
         }

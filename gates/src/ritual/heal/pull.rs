@@ -52,13 +52,19 @@ impl Step for Survey {
             Asked::First(flags) => (flags.options(cast.project()), None),
             Asked::Again(options, note) => (options, Some(note)),
         };
-        let forge = cast.services().forge(options.forge).await?.name();
-        let ours = options.plan_only || cast.hold(&format!("pull request {number} on {forge}"))?;
+        let (scm, forge) =
+            (cast.services().scm().await?, cast.services().forge(options.forge).await?);
+        let place =
+            forge.remote().map_or_else(|| scm.location().display().to_string(), |_| forge.name());
+        let ours = options.plan_only || cast.hold(&format!("pull request {number} of {place}"))?;
+        let forge = forge.name();
 
         let mut survey = sweep::survey(cast, &Scope::One(number), &options).await?;
         if survey.plans.is_empty() && survey.settled.is_empty() && !cast.is_child() {
-            return Err(Failure::setup(format!("there is no open pull request {number} on {forge}"))
-                .hint("`rituals cast heal.mine --plan-only` lists yours"));
+            return Err(Failure::setup(format!(
+                "there is no open pull request {number} on {forge}"
+            ))
+            .hint("`rituals cast heal.mine --plan-only` lists yours"));
         }
         let Some(plan) = survey.plans.pop_if(|_| !options.plan_only) else {
             for row in &mut survey.settled {
@@ -72,7 +78,7 @@ impl Step for Survey {
         }
 
         sweep::preflight(cast, std::slice::from_ref(&plan)).await?;
-        let (scm, pull) = (cast.services().scm().await?, &plan.pull);
+        let pull = &plan.pull;
         if !options.no_push {
             scm.check_pushing(&plan.destination, &pull.branch, &pull.head).await?;
         }

@@ -45,7 +45,9 @@ impl Step for Diagnose {
         let Self(draft, red) = self;
         let draft = Draft { diagnosed: true, ..draft };
         match runs::on_base(cast, &red.command, &draft.work).await? {
-            Some(base) if base.symptom.overlaps(&red.symptom) => next(StandDown(draft, red.inherited())),
+            Some(base) if base.symptom.overlaps(&red.symptom) => {
+                next(StandDown(draft, red.inherited()))
+            }
             Some(_) => next(Judge(draft)),
             None => match with_base_merged(cast, &draft, &red).await? {
                 Some(merged) if merged.red.is_none() => next(RunHooks(merged)),
@@ -73,10 +75,11 @@ async fn with_base_merged(cast: &Cast, draft: &Draft, red: &Red) -> Result<Optio
     let mut merged = draft.clone().merging(merge);
     let run = runs::gate(cast, &red.command, &merged.checkout()).await?;
     merged.red = cast.services().verdicts().judge(&run, draft.is_covering());
-    match &merged.red {
-        Some(left) if !left.symptom.is_less_than(&red.symptom) => return Ok(None),
-        None if !merged.update(run.tree) => merged.work.proven.push((run.command, merged.tree.clone())),
-        _ => {}
+    if merged.red.as_ref().is_some_and(|left| !left.symptom.is_less_than(&red.symptom)) {
+        return Ok(None);
+    }
+    if merged.red.is_none() && !merged.update(run.tree) {
+        merged.work.proven.push((run.command, merged.tree.clone()));
     }
     merged.work.needs(Task::Merge);
     Ok(Some(merged))
@@ -114,7 +117,9 @@ impl Step for Repair {
             Some(_) if !changed => next(Judge(draft)),
             None if draft.is_empty() => {
                 let said = headline(&draft.last_word, 200);
-                let note = format!("{name} fails in CI and passes here; the agent changed nothing: {said}");
+                let note = format!(
+                    "{name} fails in CI and passes here; the agent changed nothing: {said}"
+                );
                 next(Tend(draft.work.with(Obstacle::waiting(note))))
             }
             Some(red) if red.fault != Fault::Hook => {

@@ -39,8 +39,10 @@ impl Step for Muster {
         let survey = survey(cast, &scope, &flags.options(cast.project())).await?;
         if let (Scope::Branch(branch), [], []) = (&scope, &survey.plans[..], &survey.settled[..]) {
             let forge = survey.forge;
-            return Err(Failure::setup(format!("you have no open pull request from {branch} on {forge}"))
-                .hint("open one, or switch to its branch; `heal.mine --plan-only` lists yours"));
+            return Err(Failure::setup(format!(
+                "you have no open pull request from {branch} on {forge}"
+            ))
+            .hint("open one, or switch to its branch; `heal.mine --plan-only` lists yours"));
         }
         if survey.truncated {
             cast.say(format!("only the first {} pull requests were read", Pulls::LIMIT));
@@ -60,7 +62,8 @@ impl Step for Muster {
 async fn this_branch(cast: &Cast) -> Result<Scope> {
     let branch = cast.services().scm().await?.current_branch().await?;
     branch.map(Scope::Branch).ok_or_else(|| {
-        Failure::setup("no branch is checked out").hint("switch to one, or cast `heal.pr --number N`")
+        Failure::setup("no branch is checked out")
+            .hint("switch to one, or cast `heal.pr --number N`")
     })
 }
 
@@ -73,7 +76,8 @@ pub(super) async fn survey(cast: &Cast, scope: &Scope, options: &Options) -> Res
 /// Finds what would make every repair useless, before any is paid for.
 pub(super) async fn preflight(cast: &Cast, plans: &[Plan]) -> Result<()> {
     let todos = || plans.iter().flat_map(|plan| &plan.todos);
-    let needs_no_gate = |todo: &Todo| matches!(todo, Todo::Job(job) if job.gate.is_some() || job.rerun);
+    let needs_no_gate =
+        |todo: &Todo| matches!(todo, Todo::Job(job) if job.gate.is_some() || job.rerun);
     if cast.project().tasks.gate.is_none() && !todos().any(needs_no_gate) {
         return Err(runs::no_gate(cast));
     }
@@ -99,7 +103,11 @@ impl Step for Confirm {
         let dropped: Vec<_> = match answer.as_str() {
             "y" | "yes" | "ok" => Vec::new(),
             "n" | "no" => all.clone(),
-            numbers => numbers.split([' ', ',', '#']).filter(|word| !word.is_empty()).map(Into::into).collect(),
+            numbers => numbers
+                .split([' ', ',', '#'])
+                .filter(|word| !word.is_empty())
+                .map(Into::into)
+                .collect(),
         };
         if let Some(stranger) = dropped.iter().find(|word| !all.contains(word)) {
             cast.say(format!("`{stranger}` is not the number of a pull request in the plan"));
@@ -127,7 +135,9 @@ impl Step for Summon {
         let jobs = flags.jobs.or(cast.project().worktrees).unwrap_or(DEFAULT_JOBS);
         let children = stream::iter(plans).map(|plan| heal_one(cast, &flags, plan));
         let mut pause = None;
-        for (row, interruption) in children.buffer_unordered(jobs as usize).collect::<Vec<_>>().await {
+        for (row, interruption) in
+            children.buffer_unordered(jobs as usize).collect::<Vec<_>>().await
+        {
             rows.push(row);
             pause = pause.or(interruption);
         }

@@ -1,0 +1,147 @@
+//! Binds the engine to this machine, and hands it to the command line.
+
+use std::{
+    cell::OnceCell,
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    process::ExitCode,
+    sync::Arc,
+};
+
+use links::{
+    clock::system::System,
+    journal::sqlite::{Retention, Sqlite},
+    lock::file::FileLocks,
+    process::os::Os,
+};
+use mills::cast::{Caster, Ports, cast_lock};
+use pacts::{
+    decide::Operator,
+    engine::{App, Engine, Loaded},
+    event::View,
+    failure::{Failure, Result},
+    journal::{CastId, Journal},
+    lock::Locks,
+    project::Project,
+    ritual::Catalogue,
+};
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::{filter::Targets, prelude::*};
+
+use crate::services::{Bound, Parts};
+
+/// Runs the command line over these rituals.
+pub fn main(catalogue: Catalogue) -> ExitCode {
+    let env = std::env::vars_os();
+    let env = env.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    let app = Machine::new(catalogue, env.collect());
+    // Casts wait on other programs, so one thread is enough, and it starts sooner.
+    match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+        Ok(runtime) => {
+            let code = runtime.block_on(gates::cli::run(&app, std::env::args_os()));
+            runtime.shutdown_background();
+            code
+        }
+        Err(error) => {
+            eprintln!("error: cannot start: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+pub struct Machine {
+    catalogue: Catalogue,
+    env: BTreeMap<String, String>,
+    journal: OnceCell<Arc<dyn Journal>>,
+}
+
+impl Machine {
+    pub fn new(catalogue: Catalogue, env: BTreeMap<String, String>) -> Self {
+        Self { catalogue, env, journal: OnceCell::new() }
+    }
+
+    /// Our folder in one of the XDG base directories.
+    fn folder(&self, variable: &str, under_home: &str) -> Result<PathBuf> {
+        let absolute =
+            |name| self.env.get(name).map(PathBuf::from).filter(|path| path.is_absolute());
+        let base = absolute(variable).or_else(|| Some(absolute("HOME")?.join(under_home)));
+        base.map(|base| base.join("rituals")).ok_or_else(|| {
+            Failure::setup("there is no home folder to keep the journal and the worktrees in")
+                .hint(format!("set HOME or {variable}"))
+        })
+    }
+
+    fn state_folder(&self) -> Result<PathBuf> {
+        self.folder("XDG_STATE_HOME", ".local/state")
+    }
+
+    fn locks(&self) -> Result<Arc<dyn Locks>> {
+        Ok(Arc::new(FileLocks { folder: self.state_folder()?.join("locks") }))
+    }
+}
+
+impl App for Machine {
+    fn catalogue(&self) -> &Catalogue {
+        &self.catalogue
+    }
+
+    fn load(&self, folder: &Path) -> Result<Loaded> {
+        crate::config::load(folder, &self.env)
+    }
+
+    fn journal(&self) -> Result<Arc<dyn Journal>> {
+        let (folder, notice) =
+            (self.state_folder()?, Box::new(|text: &str| eprintln!("note: {text}")));
+        Ok(self
+            .journal
+            .get_or_init(|| Arc::new(Sqlite::new(folder, Retention::default(), notice)))
+            .clone())
+    }
+
+    fn is_live(&self, cast: &CastId) -> Result<bool> {
+        Ok(self.locks()?.try_lock(&cast_lock(cast))?.is_none())
+    }
+
+    fn engine(
+        &self,
+        project: &Arc<Project>,
+        view: Arc<dyn View>,
+        operator: Arc<dyn Operator>,
+    ) -> Result<Arc<dyn Engine>> {
+        let processes = Arc::new(Os::new(self.env.clone(), project.sandbox.clone()));
+        let locks = self.locks()?;
+        let services = Bound::new(Parts {
+            project: project.clone(),
+            env: self.env.clone(),
+            pool_folder: self.folder("XDG_CACHE_HOME", ".cache")?.join("pool"),
+            processes: processes.clone(),
+            locks: locks.clone(),
+            view: view.clone(),
+        });
+        Ok(Arc::new(Caster::new(Ports {
+            catalogue: self.catalogue.clone(),
+            journal: self.journal()?,
+            view,
+            operator,
+            clock: Arc::new(System),
+            locks,
+            processes,
+            services: Arc::new(services),
+            queue: None,
+        })))
+    }
+
+    fn trace(&self, level: u8) {
+        let level = match level {
+            0 => return,
+            1 => LevelFilter::DEBUG,
+            _ => LevelFilter::TRACE,
+        };
+        // Ours only: an HTTP library's diagnostics could hold a token.
+        let ours = Targets::new().with_targets([("mills", level), ("links", level)]);
+        let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
+        let _ = tracing::subscriber::set_global_default(
+            tracing_subscriber::registry().with(lines).with(ours),
+        );
+    }
+}

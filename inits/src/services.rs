@@ -1,0 +1,140 @@
+//! One project's ports and mills, each bound on first use.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::PathBuf,
+    sync::{Arc, OnceLock},
+};
+
+use async_trait::async_trait;
+use links::{
+    agent::{claude::Claude, command::Command},
+    scm::git::{Git, Signing, pool::GitPool},
+    shell::bash::Bash,
+};
+use mills::{
+    guard::Rules,
+    heal::{prompts::Scribe, report::Reporter, survey::Scout, verdicts::Judge},
+};
+use pacts::{
+    agent::Agent,
+    event::View,
+    failure::Result,
+    forge::{Forge, ForgeKind},
+    guard::Guard,
+    heal::{Prompts, Reports, Surveyor, Verdicts},
+    lock::Locks,
+    pool::Pool,
+    process::Processes,
+    project::{AgentProgram, Project},
+    scm::Scm,
+    services::Services,
+    shell::ShellRunner,
+};
+use tokio::sync::{Mutex, OnceCell};
+
+/// What the services are built from.
+pub struct Parts {
+    pub project: Arc<Project>,
+    pub env: BTreeMap<String, String>,
+    pub pool_folder: PathBuf,
+    pub processes: Arc<dyn Processes>,
+    pub locks: Arc<dyn Locks>,
+    pub view: Arc<dyn View>,
+}
+
+pub struct Bound {
+    parts: Parts,
+    scribe: Scribe,
+    reporter: Reporter,
+    git: OnceCell<Arc<Git>>,
+    pool: OnceCell<Arc<GitPool>>,
+    forges: Mutex<HashMap<Option<ForgeKind>, Arc<dyn Forge>>>,
+    agent: OnceLock<Arc<dyn Agent>>,
+}
+
+impl Bound {
+    pub fn new(parts: Parts) -> Self {
+        Self {
+            scribe: Scribe { project: parts.project.clone() },
+            reporter: Reporter { project: parts.project.clone() },
+            git: OnceCell::new(),
+            pool: OnceCell::new(),
+            forges: Mutex::default(),
+            agent: OnceLock::new(),
+            parts,
+        }
+    }
+
+    async fn git(&self) -> Result<Arc<Git>> {
+        let Parts { project, processes, .. } = &self.parts;
+        let signing = Signing { allowed: project.heal.sign_commits, patience: Signing::PATIENCE };
+        let open =
+            || async { Git::open(processes.clone(), &project.root, signing).await.map(Arc::new) };
+        self.git.get_or_try_init(open).await.cloned()
+    }
+}
+
+#[async_trait]
+impl Services for Bound {
+    async fn forge(&self, kind: Option<ForgeKind>) -> Result<Arc<dyn Forge>> {
+        let mut forges = self.forges.lock().await;
+        if let Some(forge) = forges.get(&kind) {
+            return Ok(forge.clone());
+        }
+        let Parts { project, env, processes, view, .. } = &self.parts;
+        let (remotes, view) = (self.git().await?.remotes().await?, view.clone());
+        let notice = Arc::new(move |text: &str| view.notice(text));
+        let forge =
+            crate::forge::connect(project, kind, remotes, processes.clone(), env, notice).await?;
+        Ok(forges.entry(kind).or_insert(forge).clone())
+    }
+
+    async fn scm(&self) -> Result<Arc<dyn Scm>> {
+        Ok(self.git().await?)
+    }
+
+    async fn pool(&self) -> Result<Arc<dyn Pool>> {
+        let Parts { project, pool_folder, locks, .. } = &self.parts;
+        let open = || async {
+            GitPool::open(self.git().await?, locks.clone(), pool_folder, project)
+                .await
+                .map(Arc::new)
+        };
+        Ok(self.pool.get_or_try_init(open).await?.clone())
+    }
+
+    fn agent(&self) -> Arc<dyn Agent> {
+        let Parts { project, env, processes, .. } = &self.parts;
+        let agent = self.agent.get_or_init(|| match project.agent.program.clone() {
+            AgentProgram::Claude(program) => Arc::new(Claude::new(processes.clone(), program, env)),
+            AgentProgram::Command(command) => Arc::new(Command::new(processes.clone(), command)),
+        });
+        agent.clone()
+    }
+
+    fn shell(&self) -> Arc<dyn ShellRunner> {
+        Arc::new(Bash::new(self.parts.processes.clone()))
+    }
+
+    async fn surveyor(&self, kind: Option<ForgeKind>) -> Result<Arc<dyn Surveyor>> {
+        let (forge, scm) = (self.forge(kind).await?, self.scm().await?);
+        Ok(Arc::new(Scout { forge, scm, project: self.parts.project.clone() }))
+    }
+
+    fn verdicts(&self) -> &dyn Verdicts {
+        &Judge
+    }
+
+    fn prompts(&self) -> &dyn Prompts {
+        &self.scribe
+    }
+
+    fn reports(&self) -> &dyn Reports {
+        &self.reporter
+    }
+
+    fn guard(&self) -> &dyn Guard {
+        &Rules
+    }
+}
