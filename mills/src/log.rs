@@ -20,7 +20,7 @@ static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
         | \b[A-Z]\w*(Error|Exception)\b
         | (?i: \b(assertion|traceback|not\ found|no\ such\ file|permission\ denied|timed\ out)\b )
         | ^\s*not\ ok\b | ^E\ {3} | \bERR!
-        | ^\S+:\d+(:\d+)?:\ \S
+        | ^(?u:\S+):\d+(:\d+)?:\ [!-~]
         | (?u: ^\s*[✕✖✗●] )",
     )
 });
@@ -29,8 +29,8 @@ static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
 static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?xi-u)
-          (\.\.\.\ ok|\bPASSED(\ +\[.*)?)\s*$ | ^\s*(ok\b|PASS\b|---\ PASS|(?u:[✓✔√]))
-        | (^|[^\d])0\ (failed|errors|failures|failing)\b | \bfail\ 0\b
+          (\.\.\.\ ok|\bPASSED(\ +\[[\ \d]+%\])?)\s*$ | ^\s*(ok\b|PASS\b|---\ PASS|(?u:[✓✔√]))
+        | \b0\ (failed|errors|failures|failing)\b | \bfail\ 0\b
         | ^\s*(Compiling|Checking|Downloaded|Downloading|Collecting)\ ",
     )
 });

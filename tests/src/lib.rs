@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "a broken test set-up should panic")]
 
 pub mod agent;
+pub mod binary;
 pub mod model;
 pub mod programs;
 pub mod scratch;

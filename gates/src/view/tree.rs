@@ -18,9 +18,11 @@ use pacts::{
 use super::{inline, screen::Screen, table};
 
 /// How many lines of a call's output are printed as they come. Children run side by side, so
-/// theirs are few, and on a terminal none: the line under the running call shows the latest.
-const OWN_LINES: usize = 200;
-const CHILD_LINES: usize = 10;
+/// none of theirs are.
+const FIRST_LINES: usize = 200;
+/// After those, a terminal shows the latest line. A log gets it after this long, and then at
+/// doubling intervals.
+const FIRST_SIGN_OF_LIFE: Duration = Duration::from_secs(2);
 /// How many of the lines after those are printed when the call ends.
 const LAST_LINES: usize = 8;
 const LINE_CHARS: usize = 400;
@@ -46,6 +48,7 @@ struct Call {
     /// A child cast, which speaks for itself.
     is_cast: bool,
     to_print: usize,
+    sign_of_life: Duration,
     last: VecDeque<String>,
     cut: bool,
 }
@@ -63,9 +66,15 @@ impl Tree {
     pub fn draw(&self) {
         let paint = self.screen.paint;
         let mut running = Vec::new();
-        for call in self.state().calls.values().filter(|call| self.screen.is_live && !call.is_cast)
-        {
-            let Call { margin, name, began, last, .. } = call;
+        for call in self.state().calls.values_mut().filter(|call| !call.is_cast) {
+            let Call { margin, name, began, last, sign_of_life, .. } = call;
+            if !self.screen.is_live {
+                if let Some(line) = last.back().filter(|_| began.elapsed() >= *sign_of_life) {
+                    self.screen.line(&format!("{margin}    … {line}"));
+                    *sign_of_life = began.elapsed() * 2;
+                }
+                continue;
+            }
             let took = span(Duration::from_secs(began.elapsed().as_secs().max(1)));
             running.push(format!(
                 "{margin}  {} {name}  {}",
@@ -109,17 +118,13 @@ impl Tree {
     }
 
     fn began(&self, state: &mut State, cast: &Order, rite: RiteId, medium: &str, title: &str) {
-        let to_print = match cast.parent {
-            None => OWN_LINES,
-            Some(_) if self.screen.is_live => 0,
-            Some(_) => CHILD_LINES,
-        };
         let call = Call {
             margin: self.margin(cast),
             name: name(medium, title),
             began: Instant::now(),
             is_cast: medium == "cast",
-            to_print,
+            to_print: if cast.parent.is_none() { FIRST_LINES } else { 0 },
+            sign_of_life: FIRST_SIGN_OF_LIFE,
             last: VecDeque::new(),
             cut: false,
         };

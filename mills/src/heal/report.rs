@@ -33,7 +33,7 @@ impl Reports for Reporter {
             survey.truncated.then(|| format!("Only the first {} were read.", Pulls::LIMIT));
         Table {
             heading: format!(
-                "{} to work on, on {}",
+                "The plan for {} on {}",
                 count(rows.len(), "pull request"),
                 survey.forge
             ),

@@ -20,9 +20,7 @@ use crate::{
 
 /// What differs between two runs of one failure.
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?-u)\S*/(tmp|T|rituals)/[^\s/]*|\b(0x)?[0-9a-f]{7,}\b|\b\d[\d.]*[a-z]{0,2}\b|[\s=-]+",
-    )
+    pattern(r"(?-u)[!-~]*/(tmp|T)/[\w.-]*|\b(0x)?[0-9a-f]{7,}\b|\b\d[\d.]*[a-z]{0,2}\b|[\s=-]+")
 });
 
 static MISSING_PROGRAM: LazyLock<Regex> = LazyLock::new(|| {

@@ -64,8 +64,10 @@ impl Plan {
     pub fn row(&self) -> Row {
         let tasks = self.tasks();
         let outcome = if tasks.is_empty() { Outcome::Waiting } else { Outcome::Planned };
+        // A merge is gated anyway.
+        let todos = self.todos.iter().filter(|todo| tasks.is_empty() || todo.task().is_some());
         let obstacles = self.obstacles.iter().map(|obstacle| obstacle.note.clone());
-        let notes: Vec<_> = self.todos.iter().map(Todo::describe).chain(obstacles).collect();
+        let notes: Vec<_> = todos.map(Todo::describe).chain(obstacles).collect();
         Row { todos: tasks, ..Row::new(&self.pull, outcome, notes.join("\n")) }
     }
 }

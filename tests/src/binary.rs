@@ -1,0 +1,85 @@
+//! Runs the binary as a user would, in a scratch home.
+
+use std::{
+    path::PathBuf,
+    process::{Command, Output},
+    time::{Duration, Instant},
+};
+
+use serde_json::Value;
+
+use crate::scratch::Scratch;
+
+/// One of this crate's programs, which cargo builds beside the folder of the test's own.
+pub fn program(name: &str) -> PathBuf {
+    std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join(name)
+}
+
+impl Scratch {
+    /// `rituals` with these arguments, in the folder `repo`.
+    pub fn rituals(&self, args: &[&str]) -> Command {
+        self.in_repo("rituals-under-test", args)
+    }
+
+    pub fn in_repo(&self, name: &str, args: &[&str]) -> Command {
+        std::fs::create_dir_all(self.path("repo")).unwrap();
+        let mut command = self.command(program(name), "repo");
+        command.args(args);
+        command
+    }
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    /// `None` if a signal ended it.
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl From<Output> for Ran {
+    fn from(output: Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self {
+            code: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "\n{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// The JSON on the last line.
+    #[track_caller]
+    pub fn result(&self) -> Value {
+        let line = self.stdout.lines().last().unwrap_or_default();
+        let json = serde_json::from_str(line.strip_prefix("result: ").unwrap_or(line));
+        json.unwrap_or_else(|_| panic!("no result:\n{}\n{}", self.stdout, self.stderr))
+    }
+}
+
+pub trait Run {
+    fn run(&mut self) -> Ran;
+}
+
+impl Run for Command {
+    fn run(&mut self) -> Ran {
+        self.output().unwrap().into()
+    }
+}
+
+/// Waits for something that another process is about to do.
+#[track_caller]
+pub fn eventually(mut holds: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !holds() {
+        assert!(began.elapsed() < Duration::from_secs(60), "it never happened");
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
