@@ -3,6 +3,10 @@
 
 pub mod agent;
 pub mod binary;
+pub mod forge;
+pub mod gitea;
+pub mod github;
 pub mod model;
 pub mod programs;
 pub mod scratch;
+pub mod web;

@@ -2,3 +2,4 @@
 #![expect(clippy::unwrap_used, reason = "a broken test set-up should panic")]
 
 mod claude;
+mod gitea;

@@ -4,6 +4,7 @@
 mod claude;
 mod command_agent;
 mod config;
+mod forge;
 mod process;
 mod shell;
 mod tasks;

@@ -1,0 +1,156 @@
+//! A stand-in for GitHub on loopback, over a real bare repository whose heads it reads live.
+
+mod graph;
+mod graphql;
+mod rest;
+mod state;
+mod syntax;
+
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use self::state::State;
+pub use self::state::{Fault, Fork, Limit, PullRequest};
+use crate::{
+    forge::{Ci, Fixture, REPO, init},
+    scratch::Scratch,
+    web::{Request, Server},
+};
+
+pub const TOKEN: &str = "dummy-github-token";
+/// The bare repository, in the scratch folder.
+pub const ORIGIN: &str = "github/author/project.git";
+
+pub struct Github<'a> {
+    scratch: &'a Scratch,
+    state: Arc<Mutex<State>>,
+    server: Server,
+    /// Job logs are served from another origin, as on GitHub.
+    _log_store: Server,
+}
+
+impl<'a> Github<'a> {
+    pub fn start(scratch: &'a Scratch) -> Self {
+        let state = Arc::new(Mutex::new(State::new(scratch)));
+        let (for_api, for_store) = (state.clone(), state.clone());
+        let server = Server::start(move |request| for_api.lock().unwrap().answer(request));
+        let log_store = Server::start(move |request| for_store.lock().unwrap().stored_log(request));
+        state.lock().unwrap().log_store = log_store.url();
+
+        let github = Self { scratch, state, server, _log_store: log_store };
+        init(scratch, Some(&github.bare(ORIGIN)));
+        github.publish("main");
+        github
+    }
+
+    /// The server's root. Its API is under `/api`, as an Enterprise Server's is.
+    pub fn url(&self) -> String {
+        self.server.url()
+    }
+
+    /// Changes the pull request from `branch`: `edit("fix", |pull| pull.approved = true)`.
+    pub fn edit(&self, branch: &str, change: impl FnOnce(&mut PullRequest)) {
+        change(self.state().pulls.iter_mut().rfind(|pull| pull.branch == branch).unwrap());
+    }
+
+    /// Opens a pull request and pushes nothing. If its branch is missing, its head is made up.
+    pub fn add(&self, pull: PullRequest) -> u64 {
+        let mut state = self.state();
+        state.pulls.push(pull);
+        state.pulls.len() as u64
+    }
+
+    /// Pushes the clone's `branch` to the fork `owner/project` alone, and opens a pull request
+    /// from there. The clone gets no remote for the fork.
+    pub fn open_from_fork(&self, branch: &str, owner: &str) -> (u64, Fork) {
+        let repository = format!("{owner}/project");
+        let fork = Fork { path: self.bare(&format!("github/{repository}.git")), repository };
+        let source = format!("refs/heads/{branch}");
+        let number = self.add(PullRequest { fork: Some(fork.clone()), ..PullRequest::new(branch) });
+        let mirrored = format!("{source}:refs/pull/{number}/head");
+        self.scratch.git(REPO, &["push", "--quiet", "--no-verify", &fork.path, &source]);
+        self.scratch.git(REPO, &["push", "--quiet", "--no-verify", "origin", &mirrored]);
+        (number, fork)
+    }
+
+    /// Gives the user this many open pull requests in other repositories.
+    pub fn open_elsewhere(&self, count: usize) {
+        self.state().elsewhere = count;
+    }
+
+    /// Takes a field out of the schema, as on an older Enterprise Server.
+    pub fn forget_field(&self, field: &str) {
+        self.state().missing_fields.push(field.to_owned());
+    }
+
+    /// Makes a query for more pull requests than this end in a 502, as one that is too slow does.
+    pub fn time_out_above(&self, pulls: usize) {
+        self.state().most_pulls_at_once = pulls;
+    }
+
+    /// Turns every request away for this long, counted from the next one.
+    pub fn rate_limit(&self, limit: Limit, seconds: u64) {
+        self.state().limit = Some((limit, seconds, None));
+    }
+
+    /// Queues a fault for the next request whose method, path or query holds `text`.
+    pub fn inject(&self, text: &str, fault: Fault) {
+        self.state().faults.push((text.to_owned(), fault));
+    }
+
+    /// How many reruns were started.
+    pub fn reruns(&self) -> usize {
+        self.state().reruns
+    }
+
+    /// Every request to the API so far, oldest first.
+    pub fn requests(&self) -> Vec<Request> {
+        self.state().requests.clone()
+    }
+
+    pub fn request_count(&self) -> usize {
+        self.state().requests.len()
+    }
+
+    /// Every request to the store of logs.
+    pub fn log_requests(&self) -> Vec<Request> {
+        self.state().log_requests.clone()
+    }
+
+    fn bare(&self, folder: &str) -> String {
+        let path = self.scratch.path(folder).display().to_string();
+        self.scratch.git("", &["init", "--quiet", "--bare", &path]);
+        path
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+}
+
+impl Fixture for Github<'_> {
+    fn scratch(&self) -> &Scratch {
+        self.scratch
+    }
+
+    fn env(&self) -> Vec<(String, String)> {
+        let api = format!("{}/api/v3", self.url());
+        vec![("GH_TOKEN".into(), TOKEN.into()), ("RITUALS_FORGE_API_URL".into(), api)]
+    }
+
+    fn open(&self, branch: &str) -> u64 {
+        self.publish(branch);
+        self.add(PullRequest::new(branch))
+    }
+
+    fn close(&self, branch: &str) {
+        self.edit(branch, |pull| pull.closed = true);
+    }
+
+    fn label(&self, branch: &str, label: &str) {
+        self.edit(branch, |pull| pull.labels.push(label.to_owned()));
+    }
+
+    fn set_check(&self, commit: &str, check: &Ci) {
+        self.state().report(commit, check);
+    }
+}

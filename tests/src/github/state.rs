@@ -1,0 +1,150 @@
+//! What the stand-in knows, and what a test can switch.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    process::Command,
+    time::{Instant, SystemTime},
+};
+
+use crate::{
+    forge::Ci,
+    scratch::Scratch,
+    web::{Request, Response},
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct PullRequest {
+    pub branch: String,
+    pub base: String,
+    pub title: String,
+    pub labels: Vec<String>,
+    pub someone_elses: bool,
+    pub closed: bool,
+    pub draft: bool,
+    pub approved: bool,
+    pub auto_merge: bool,
+    pub in_merge_queue: bool,
+    pub fork: Option<Fork>,
+    /// Its list of commits still ends at this one, as just after a push.
+    pub last_listed_commit: Option<String>,
+    /// This field of it comes back null, with an error beside the data.
+    pub broken_field: Option<String>,
+}
+
+impl PullRequest {
+    pub fn new(branch: &str) -> Self {
+        Self {
+            branch: branch.into(),
+            base: "main".into(),
+            title: "Change".into(),
+            ..Self::default()
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Fork {
+    /// `owner/name`.
+    pub repository: String,
+    /// Of its bare repository.
+    pub path: String,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Limit {
+    /// A 403 with none remaining and a reset time.
+    Primary,
+    /// A 403 with `retry-after`.
+    Secondary,
+    /// A 200 whose body holds the error.
+    Graphql,
+}
+
+#[derive(Clone, Debug)]
+pub enum Fault {
+    /// Answers this, and does nothing.
+    Instead(Response),
+    /// Does what was asked, then answers 502.
+    AnswerLost,
+    /// Lets this request through, so that the next fault meets a later one.
+    None,
+}
+
+pub struct Job {
+    pub id: u64,
+    /// Of its workflow run.
+    pub run: u64,
+    pub commit: String,
+    pub check: Ci,
+}
+
+#[derive(Default)]
+pub struct State {
+    git_env: Vec<(String, String)>,
+    pub origin: String,
+    pub log_store: String,
+    pub started: String,
+    /// A pull request's number is its place here, from 1.
+    pub pulls: Vec<PullRequest>,
+    pub elsewhere: usize,
+    pub jobs: Vec<Job>,
+    pub required: BTreeSet<String>,
+    /// The runs that were started again.
+    pub repeated: BTreeSet<u64>,
+    pub reruns: usize,
+    pub missing_fields: Vec<String>,
+    pub most_pulls_at_once: usize,
+    /// With its length in seconds, and its end once it has begun.
+    pub limit: Option<(Limit, u64, Option<Instant>)>,
+    pub faults: Vec<(String, Fault)>,
+    pub requests: Vec<Request>,
+    pub log_requests: Vec<Request>,
+    last_id: u64,
+}
+
+impl State {
+    pub fn new(scratch: &Scratch) -> Self {
+        Self {
+            git_env: scratch.env(),
+            origin: scratch.path(super::ORIGIN).display().to_string(),
+            started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
+            most_pulls_at_once: usize::MAX,
+            // Real ids no longer fit the 32 bits that the schema declares.
+            last_id: 1 << 33,
+            ..Self::default()
+        }
+    }
+
+    pub fn next_id(&mut self) -> u64 {
+        self.last_id += 1;
+        self.last_id
+    }
+
+    /// A second report of one job in one run replaces the first.
+    pub fn report(&mut self, commit: &str, check: &Ci) {
+        if check.required {
+            self.required.insert(check.name.clone());
+        }
+        let id = self.next_id();
+        let in_run = |job: &Job| {
+            job.commit == commit
+                && job.check.workflow == check.workflow
+                && (job.check.run == check.run || check.workflow.is_none())
+        };
+        let run = self.jobs.iter().find(|job| in_run(job)).map_or(id + (1 << 34), |job| job.run);
+        self.jobs.retain(|job| !in_run(job) || job.check.name != check.name);
+        self.jobs.push(Job { id, run, commit: commit.to_owned(), check: check.clone() });
+    }
+
+    /// The branches of a bare repository.
+    pub fn heads(&self, git_dir: &str) -> BTreeMap<String, String> {
+        let format = "--format=%(refname:lstrip=2) %(objectname)";
+        let mut git = Command::new("git");
+        git.env_clear().envs(self.git_env.clone());
+        let listed =
+            git.args(["--git-dir", git_dir, "for-each-ref", format, "refs/heads"]).output();
+        let listed = String::from_utf8(listed.unwrap().stdout).unwrap();
+        let heads = listed.lines().filter_map(|line| line.split_once(' '));
+        heads.map(|(branch, commit)| (branch.to_owned(), commit.to_owned())).collect()
+    }
+}

@@ -1,0 +1,1 @@
+tests::forge_contract!(tests::gitea::Gitea::start, with_ci);

@@ -1,0 +1,2 @@
+mod github;
+mod local;

@@ -1,0 +1,1 @@
+tests::forge_contract!(tests::github::Github::start, with_ci);

@@ -1,0 +1,1 @@
+tests::forge_contract!(tests::forge::LocalForge::start);
