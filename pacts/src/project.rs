@@ -149,9 +149,27 @@ impl Default for Models {
 }
 
 /// What the user grants to confined programs. Only the user may set it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SandboxSettings {
+    /// False leaves files, sockets and signals open. Secret variables are withheld all the same.
+    pub enabled: bool,
+    pub read: Vec<PathBuf>,
+    pub write: Vec<PathBuf>,
+    /// Unix sockets, or folders of them, that may be connected to.
+    pub sockets: Vec<PathBuf>,
     /// Variables that pass. A trailing `*` stands for any ending.
     pub variables: Vec<String>,
+}
+
+impl Default for SandboxSettings {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            read: Vec::new(),
+            write: Vec::new(),
+            sockets: Vec::new(),
+            variables: Vec::new(),
+        }
+    }
 }

@@ -1,11 +1,13 @@
 //! Every key, who may set it, and what it does.
 
+use std::path::{Path, PathBuf};
+
 use pacts::{
     agent::Effort,
     budget::Budget,
     failure::{Failure, Result},
     forge::ForgeKind,
-    project::{AgentProgram, MergeWhen, Models, Task},
+    project::{AgentProgram, MergeWhen, Models, SandboxSettings, Task},
     scm::Branch,
 };
 
@@ -84,6 +86,10 @@ const CURRENT: &[(&str, Setter)] = &[
     ("agent.claude", claude_program),
     ("agent.command", |d, e| set(&mut d.project.agent.program, AgentProgram::Command(e.text()?))),
     ("forge.api_url", api_url),
+    ("sandbox.enabled", |d, e| set(&mut d.project.sandbox.enabled, e.switch()?)),
+    ("sandbox.read", |d, e| grant(d, e, |s| &mut s.read)),
+    ("sandbox.write", |d, e| grant(d, e, |s| &mut s.write)),
+    ("sandbox.sockets", |d, e| grant(d, e, |s| &mut s.sockets)),
     ("sandbox.variables", |d, e| set(&mut d.project.sandbox.variables, e.texts()?)),
     ("rituals.modules", modules),
     ("rituals.files", |d, e| {
@@ -266,6 +272,24 @@ fn claude_program(draft: &mut Draft, entry: &Entry) -> Result<()> {
         _ => claude(&program, entry.folder()),
     };
     Ok(())
+}
+
+/// A relative path is refused, since it would name a file of the branch under repair.
+fn grant(
+    draft: &mut Draft,
+    entry: &Entry,
+    field: fn(&mut SandboxSettings) -> &mut Vec<PathBuf>,
+) -> Result<()> {
+    let path = |item: &Entry| {
+        let text = item.text()?;
+        match (Path::new(&text).strip_prefix("~"), &draft.home) {
+            (Ok(below), Some(home)) => Ok(home.join(below)),
+            _ if text.starts_with('/') => Ok(PathBuf::from(&text)),
+            _ => Err(item.must_be("a path that starts with `/` or `~/`")),
+        }
+    };
+    let paths = entry.items()?.iter().map(path).collect::<Result<Vec<_>>>()?;
+    set(field(&mut draft.project.sandbox), paths)
 }
 
 fn api_url(draft: &mut Draft, entry: &Entry) -> Result<()> {

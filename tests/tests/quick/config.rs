@@ -106,6 +106,10 @@ fn every_key_reaches_its_field() {
     let users = r#"
         agent.command = "./agent --yes"
         forge.api_url = "https://forge.example.invalid/api/v1"
+        sandbox.enabled = false
+        sandbox.read = ["/srv/data"]
+        sandbox.write = ["/srv/out"]
+        sandbox.sockets = ["/run/db.sock"]
         sandbox.variables = ["DATABASE_*"]
         budget = { max_cost = 50, max_cost_each = 7.5, max_cost_daily = 1_000, max_time = "1h 30m" }
     "#;
@@ -146,7 +150,13 @@ fn every_key_reaches_its_field() {
             may_not_run: vec!["./slow".into()],
             models: Models { fix: "small".into(), escalated: "large".into() },
         },
-        sandbox: SandboxSettings { variables: vec!["DATABASE_*".into()] },
+        sandbox: SandboxSettings {
+            enabled: false,
+            read: vec!["/srv/data".into()],
+            write: vec!["/srv/out".into()],
+            sockets: vec!["/run/db.sock".into()],
+            variables: vec!["DATABASE_*".into()],
+        },
         budget: Budget {
             max_cost: Usd(50.0),
             max_cost_each: Usd(7.5),
@@ -325,6 +335,10 @@ fn a_repository_may_not_set_what_is_the_users() {
         ("agent.claude", "'./claude'"),
         ("agent.command", "'./agent'"),
         ("forge.api_url", "'https://example.invalid'"),
+        ("sandbox.enabled", "false"),
+        ("sandbox.read", "['/']"),
+        ("sandbox.write", "['/']"),
+        ("sandbox.sockets", "['/']"),
         ("sandbox.variables", "['*']"),
         ("projects", "{ app.agent.command = './agent' }"),
     ] {

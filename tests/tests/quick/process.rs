@@ -91,7 +91,8 @@ async fn a_confined_program_sees_only_the_secrets_that_are_granted() {
     for name in ["GH_TOKEN", "NPM_TOKEN", "MODEL_KEY", "PLAIN", "UNSET"] {
         env.insert(name.into(), name.to_lowercase());
     }
-    let os = Os::new(env, SandboxSettings { variables: vec!["NPM_*".into()] });
+    let os =
+        Os::new(env, SandboxSettings { variables: vec!["NPM_*".into()], ..Default::default() });
     let script = "echo $GH_TOKEN $NPM_TOKEN $MODEL_KEY $PLAIN $UNSET $GIVEN_KEY";
 
     let mut spawn = confined(&scratch, script).unset("UNSET").env("GIVEN_KEY", "given");
