@@ -7,4 +7,5 @@ mod fence;
 pub mod guard;
 pub mod heal;
 mod log;
+pub mod secret;
 mod specs;
