@@ -1,11 +1,14 @@
 //! The one port through which programs are started, confined and ended.
 
+mod withheld;
+
 use std::{ffi::OsString, fmt, path::PathBuf, time::Duration};
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
 
+pub use self::withheld::is_withheld;
 use crate::{failure::Result, journal::CastId};
 
 /// A program to start. There is no default confinement: every spawn states its own.
@@ -60,6 +63,8 @@ pub enum Confinement {
 pub struct Reach {
     pub writable: Vec<PathBuf>,
     pub readable: Vec<PathBuf>,
+    /// The program's own files, such as an agent's login. It may write them in any role.
+    pub own: Vec<PathBuf>,
     /// Variables that pass although they hold secrets, such as an agent's own key. A trailing
     /// `*` stands for any ending.
     pub variables: Vec<String>,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     cast::Cast,
-    failure::Result,
+    failure::{Failure, Result},
     pool::Checkout,
     process::{Confinement, Exit},
     prompt::Evidence,
@@ -113,6 +113,8 @@ pub struct ShellRun {
     pub stderr: Output,
     /// After a pooled call: the tracked files as the command left them.
     pub tree: Option<TreeId>,
+    /// The command failed on something that the sandbox keeps from it, which no edit can cure.
+    pub denied: Option<Failure>,
 }
 
 impl ShellRun {

@@ -59,6 +59,9 @@ impl Step for Attempt {
         if tests.passed() {
             return done(Verdict::Green);
         }
+        if let Some(denial) = tests.denied {
+            return Err(denial.during(format!("`{command}` cannot run")));
+        }
         if tests.exit == Exit::Code(127) {
             return Err(Failure::setup(format!(
                 "`{command}` needs a program that is not installed"

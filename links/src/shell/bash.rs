@@ -58,7 +58,7 @@ impl ShellRunner for Bash {
             process.end().await?;
         }
         let ((), stdout, stderr, exit) = ran?;
-        Ok(ShellRun { command, exit, stdout, stderr, tree: None })
+        Ok(ShellRun { command, exit, stdout, stderr, tree: None, denied: None })
     }
 }
 

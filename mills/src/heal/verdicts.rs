@@ -72,11 +72,15 @@ impl Verdicts for Judge {
             (telling.is_empty() || run.exit == Exit::TimedOut).then(|| run.exit.to_string()),
         );
         let symptom = telling.iter().map(|line| digest([&*NOISE.replace_all(line, "")]));
+        let gist: Vec<_> = match &run.denied {
+            Some(denial) => denial.in_full().lines().map(str::to_owned).collect(),
+            None => gist.collect(),
+        };
         Some(Red {
             command: run.command.clone(),
-            fault,
+            fault: if run.denied.is_some() { Fault::Denied } else { fault },
             evidence,
-            gist: gist.map(|line| format!("  {line}")).collect::<Vec<_>>().join("\n"),
+            gist: gist.iter().map(|line| format!("  {line}")).collect::<Vec<_>>().join("\n"),
             symptom: Symptom(symptom.take(specs::SYMPTOM_LINES).collect()),
             narrow: FAILED_MISE_TASK.captures(&text).map(|task| format!("mise run {}", &task[1])),
         })
@@ -97,7 +101,9 @@ impl Verdicts for Judge {
         let Some(red) = &draft.red else { return Move::Repair };
         let Red { command, gist, .. } = red;
         let is_gap = red.fault == Fault::Uncovered;
-        if draft.calls == 0 && !is_gap && draft.work.given_up.contains(&red.symptom) {
+        if red.fault == Fault::Denied {
+            Move::StandDown(red.inherited())
+        } else if draft.calls == 0 && !is_gap && draft.work.given_up.contains(&red.symptom) {
             Move::StandDown(format!("`{command}` fails as it did above"))
         } else if !draft.diagnosed && !is_gap && red.fault != Fault::Hook {
             Move::Diagnose(red.clone())
@@ -154,7 +160,14 @@ mod tests {
 
     fn run(code: i32, stdout: &str) -> ShellRun {
         let (stdout, stderr) = (stdout.into(), "".into());
-        ShellRun { command: "gate".into(), exit: Exit::Code(code), stdout, stderr, tree: None }
+        ShellRun {
+            command: "gate".into(),
+            exit: Exit::Code(code),
+            stdout,
+            stderr,
+            tree: None,
+            denied: None,
+        }
     }
 
     fn red(stdout: &str) -> Red {

@@ -213,6 +213,7 @@ impl Red {
                 "set-up: `{command}` cannot run in a fresh worktree:\n{gist}\ninstall what is \
                  missing, or set `prepare` under [circle] in .vekna.toml"
             ),
+            Fault::Denied => format!("set-up: `{command}` cannot run in the sandbox:\n{gist}"),
             _ => format!("inherited: `{command}` fails on the base too:\n{gist}"),
         }
     }
@@ -224,6 +225,8 @@ pub enum Fault {
     Failed,
     /// A program or a module is missing, so the checks did not get to run.
     CouldNotRun,
+    /// The sandbox keeps something from the command.
+    Denied,
     /// Changed lines that no test runs.
     Uncovered,
     /// One of the project's git hooks refused the commit.

@@ -53,6 +53,7 @@ async fn a_command_gets_its_folder_variables_and_input() {
         stdout: format!("{} $(id)\n", scratch.path("tmp").display()).as_str().into(),
         stderr: "in".into(),
         tree: None,
+        denied: None,
     };
     assert_eq!(run(&scratch, job).await.0, Ok(expected));
     assert!(!scratch.path("spill").exists());

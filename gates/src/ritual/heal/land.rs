@@ -39,6 +39,9 @@ impl Step for RunHooks {
         let Some(red) = verdicts.judge(&run, false) else {
             return next(Inspect(Draft { message: Some(run.stdout.text()), ..draft }));
         };
+        if red.fault == Fault::Denied {
+            return next(StandDown(draft, red.inherited()));
+        }
         // A hook that formats fails once, to say that it did.
         if changed && !draft.went_round {
             return next(RunHooks(Draft { went_round: true, ..draft }));

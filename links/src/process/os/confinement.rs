@@ -3,62 +3,11 @@
 use std::collections::BTreeMap;
 
 use pacts::{
-    process::{Reach, is_named},
+    process::{Reach, is_named, is_withheld},
     project::SandboxSettings,
 };
 
 use super::Environment;
-
-/// These lead to a credential, or steer git, though their names do not say so.
-const WITHHELD: &[&str] = &[
-    "ACTIONS_*",
-    "ANTHROPIC_*",
-    "ARM_CLIENT_*",
-    "AWS_*",
-    "AZURE_*",
-    "CLOUDSDK_*",
-    "DBUS_SESSION_BUS_ADDRESS",
-    "DOCKER_CERT_PATH",
-    "DOCKER_CONFIG",
-    "GH_*",
-    "GIT_*",
-    "GLAB_*",
-    "GNOME_KEYRING_*",
-    "GNUPGHOME",
-    "GPG_*",
-    "KRB5*",
-    "KUBECONFIG",
-    "MYSQL_PWD",
-    "NETRC",
-    "OP_SESSION_*",
-    "PGPASSFILE",
-    "SSH_*",
-    "VSCODE_GIT_*",
-];
-
-const HARMLESS: &[&str] =
-    &["GIT_AUTHOR_*", "GIT_COMMITTER_*", "GIT_CONFIG_NOSYSTEM", "TOKENIZERS_PARALLELISM"];
-
-/// A name with one of these anywhere in it holds a secret.
-const SECRET_PARTS: &[&str] = &[
-    "ACCESSKEY",
-    "APIKEY",
-    "ASKPASS",
-    "AUTHORIZATION",
-    "CONNECTION_STRING",
-    "CREDENTIAL",
-    "PASSPHRASE",
-    "PASSWD",
-    "PASSWORD",
-    "PRIVATEKEY",
-    "SECRET",
-    "TOKEN",
-    "WEBHOOK",
-];
-
-/// These count only as whole words: `PATH` holds no personal access token.
-const SECRET_WORDS: &[&str] =
-    &["AUTH", "BEARER", "COOKIE", "CREDS", "DSN", "JWT", "KEY", "KEYS", "PASS", "PAT"];
 
 pub(super) struct Sandbox {
     /// The variables that hold secrets, less those that the user grants.
@@ -67,65 +16,15 @@ pub(super) struct Sandbox {
 
 impl Sandbox {
     pub(super) fn new(env: &BTreeMap<String, String>, settings: SandboxSettings) -> Self {
-        let secrets = env
-            .iter()
-            .filter(|(name, value)| is_secret(name, value) && !is_named(&settings.variables, name));
+        let secrets = env.iter().filter(|(name, value)| {
+            is_withheld(name, value) && !is_named(&settings.variables, name)
+        });
         Self { secrets: secrets.map(|(name, _)| name.clone()).collect() }
     }
 
     pub(super) fn withhold(&self, env: &mut Environment, reach: &Reach) {
         for name in self.secrets.iter().filter(|name| !reach.grants(name)) {
             env.remove(std::ffi::OsStr::new(name));
-        }
-    }
-}
-
-fn is_secret(name: &str, value: &str) -> bool {
-    let name = name.to_ascii_uppercase();
-    let by_name = is_named(WITHHELD, &name)
-        || SECRET_PARTS.iter().any(|part| name.contains(part))
-        || name.split(|c: char| !c.is_ascii_alphabetic()).any(|word| SECRET_WORDS.contains(&word));
-    (by_name && !is_named(HARMLESS, &name)) || has_login_url(value)
-}
-
-/// A value may be a list of URLs, or flags with a URL among them.
-fn has_login_url(value: &str) -> bool {
-    value.match_indices("://").any(|(at, _)| {
-        let (scheme, rest) = (&value[..at], &value[at + 3..]);
-        let authority = rest.split(['/', ' ']).next().unwrap_or_default();
-        let login = authority.rsplit_once('@').map(|(login, _)| login);
-        // Over HTTP, a lone user name is how a token is given.
-        let http = scheme.ends_with("http") || scheme.ends_with("https");
-        login.is_some_and(|login| http || login.contains(':'))
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_secret_is_known_by_its_name() {
-        let secret = "GH_TOKEN GITLAB_TOKEN GITEA_TOKEN CI_JOB_JWT SSH_AUTH_SOCK GPG_AGENT_INFO \
-            AWS_PROFILE GOOGLE_APPLICATION_CREDENTIALS OPENAI_API_KEY ANTHROPIC_CUSTOM_HEADERS \
-            GIT_DIR GIT_CONFIG_COUNT GIT_ASKPASS PGPASSWORD npm_config__authToken GITHUB_PAT";
-        for name in secret.split_whitespace() {
-            assert!(is_secret(name, "x"), "{name}");
-        }
-        let plain = "PATH HOME PWD LANG CARGO_HOME GIT_AUTHOR_NAME KEYTIMEOUT XAUTHORITY CI";
-        for name in plain.split_whitespace() {
-            assert!(!is_secret(name, "x"), "{name}");
-        }
-    }
-
-    #[test]
-    fn a_secret_is_known_by_a_login_in_its_url() {
-        for url in ["redis://:pw@db", "https://a.test,https://u:pw@b.test/x", "https://t0k@a.test"]
-        {
-            assert!(is_secret("URL", url), "{url}");
-        }
-        for url in ["postgres://app@db:5432/x", "https://a.test:8080/@scope", "ssh://git@a.test"] {
-            assert!(!is_secret("URL", url), "{url}");
         }
     }
 }
