@@ -21,7 +21,8 @@ use crate::view::screen::Screen;
 ///
 /// Start with `rituals cast heal.mine --plan-only`.
 #[derive(Parser)]
-#[command(name = "rituals", version, max_term_width = 100, args_override_self = true)]
+#[command(name = "rituals", bin_name = "rituals", version)]
+#[command(max_term_width = 100, args_override_self = true)]
 struct Cli {
     #[command(flatten)]
     global: Global,

@@ -27,7 +27,7 @@ use pacts::{
     engine::Engine,
     event::{Event, Mark, View},
     failure::{Failure, Result, Signal},
-    journal::{CastId, CastRecord, Checkpoint, Durability, Journal},
+    journal::{CastFilter, CastId, CastRecord, Checkpoint, Durability, Journal},
     lock::Locks,
     process::Processes,
     ritual::Catalogue,
@@ -100,9 +100,7 @@ impl Caster {
             return Ok(Ending { result: Ok(finish.clone()), spend });
         }
         if order.parent.is_none() {
-            if known.is_some() {
-                processes.end_leftovers(&order.id).await?;
-            }
+            self.reap(&order).await?;
             processes.own(&order.id);
         }
 
@@ -116,6 +114,27 @@ impl Caster {
         journal.end(&live.order.id, clock.now(), &result);
         let result = journal.commit(Durability::Written).and(result);
         Ok(Ending { result, spend: live.purse.spend() })
+    }
+
+    /// Ends what killed casts of this project left running, this cast's last run among them. Their
+    /// locks freed themselves, so their programs would otherwise work where we are about to.
+    async fn reap(&self, order: &Order) -> Result<()> {
+        let Ports { journal, locks, processes, clock, .. } = self.ports();
+        let root = Some(order.project.root.clone());
+        let open =
+            CastFilter { root, unfinished: true, open: true, id_prefix: None, limit: u32::MAX };
+        for CastRecord { order: Order { id, .. }, .. } in journal.casts(&open)? {
+            let claim = locks.try_lock(&cast_lock(&id))?;
+            // It may have ended by itself since it was listed.
+            let is_open =
+                || Result::<_>::Ok(journal.cast(&id)?.is_some_and(|cast| cast.ended.is_none()));
+            if id == order.id || (claim.is_some() && is_open()?) {
+                processes.end_leftovers(&id).await?;
+                journal.end(&id, clock.now(), &Err(Failure::stopped(Signal::Kill)));
+                journal.commit(Durability::Written)?;
+            }
+        }
+        Ok(())
     }
 
     fn start(&self, live: &Live, known: Option<&CastRecord>) -> Result<Start> {
@@ -240,6 +259,15 @@ impl Drop for Running {
     }
 }
 
+/// Lets go of the abandoned casts, which refer back to the engine, even if nobody buries them.
+struct Abandoned<'a>(&'a Caster);
+
+impl Drop for Abandoned<'_> {
+    fn drop(&mut self) {
+        locked(&self.0.0.abandoned).clear();
+    }
+}
+
 #[async_trait]
 impl Queue for Caster {
     async fn run(&self, order: Order) -> Ending {
@@ -252,6 +280,7 @@ impl Queue for Caster {
 impl Engine for Caster {
     async fn cast(&self, order: Order, stop: BoxFuture<'_, Signal>) -> Ending {
         let Ports { journal, processes, .. } = self.ports();
+        let _no_cycle = Abandoned(self);
         let why = tokio::select! {
             biased;
             why = self.interruption(&order, stop) => why,

@@ -33,6 +33,8 @@ pub enum Signal {
     Interrupt,
     ClosedPipe,
     Terminate,
+    /// Never seen by the cast itself: a later one finds that it died without a word.
+    Kill,
 }
 
 impl Failure {
@@ -54,6 +56,7 @@ impl Failure {
             Signal::Interrupt => "stopped by Ctrl-C",
             Signal::ClosedPipe => "stopped: the output pipe was closed",
             Signal::Terminate => "stopped by SIGTERM",
+            Signal::Kill => "killed",
         };
         Self { kind: FailureKind::Stopped(signal), ..Self::failed(message) }
     }
@@ -83,6 +86,7 @@ impl Failure {
             FailureKind::Setup => 2,
             FailureKind::Stopped(Signal::Hangup) => 129,
             FailureKind::Stopped(Signal::Interrupt) => 130,
+            FailureKind::Stopped(Signal::Kill) => 137,
             FailureKind::Stopped(Signal::ClosedPipe) => 141,
             FailureKind::Stopped(Signal::Terminate) => 143,
         }

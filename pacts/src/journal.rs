@@ -114,6 +114,8 @@ pub struct CastFilter {
     pub id_prefix: Option<String>,
     pub root: Option<PathBuf>,
     pub unfinished: bool,
+    /// Only those whose latest run has recorded no end.
+    pub open: bool,
     pub limit: u32,
 }
 

@@ -2,10 +2,11 @@
 
 use std::{
     path::PathBuf,
-    process::{Command, Output},
+    process::{Child, Command, Output},
     time::{Duration, Instant},
 };
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
 use crate::scratch::Scratch;
@@ -81,5 +82,41 @@ pub fn eventually(mut holds: impl FnMut() -> bool) {
     while !holds() {
         assert!(began.elapsed() < Duration::from_secs(60), "it never happened");
         std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+/// A cast that runs in the background, with its output in files.
+pub struct Background {
+    pub child: Child,
+    output: [tempfile::NamedTempFile; 2],
+}
+
+impl Background {
+    pub fn start(command: &mut Command) -> Self {
+        let output = [(); 2].map(|()| tempfile::NamedTempFile::new().unwrap());
+        command.stdout(output[0].reopen().unwrap()).stderr(output[1].reopen().unwrap());
+        Self { child: command.spawn().unwrap(), output }
+    }
+
+    pub fn stdout(&self) -> String {
+        String::from_utf8_lossy(&std::fs::read(&self.output[0]).unwrap()).into_owned()
+    }
+
+    pub fn signal(self, signal: Signal) -> Ran {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
+        self.wait()
+    }
+
+    pub fn wait(mut self) -> Ran {
+        let status = self.child.wait().unwrap();
+        let [stdout, stderr] = self.output.each_ref().map(|file| std::fs::read(file).unwrap());
+        Output { status, stdout, stderr }.into()
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
     }
 }

@@ -7,6 +7,7 @@ pub mod forge;
 pub mod gitea;
 pub mod github;
 pub mod model;
+pub mod probe;
 pub mod programs;
 pub mod scratch;
 pub mod web;

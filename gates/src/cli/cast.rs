@@ -126,8 +126,12 @@ fn unfinished(app: &dyn App, id: Option<&str>, root: &Path) -> Result<Order> {
     let record = match id {
         Some(id) => log::find(&*journal, id)?,
         None => {
-            let here =
-                CastFilter { root: Some(root.into()), unfinished: true, limit: 1, id_prefix: None };
+            let here = CastFilter {
+                root: Some(root.into()),
+                unfinished: true,
+                limit: 1,
+                ..CastFilter::default()
+            };
             journal.casts(&here)?.pop().ok_or_else(|| {
                 Failure::setup(format!("no cast is unfinished in {}", root.display()))
                     .hint("`rituals log` lists past casts")

@@ -11,7 +11,7 @@ use pacts::{
     coding::Reply,
     engine::App,
     event::{Mark, Row, Table, Tone},
-    failure::{Failure, FailureKind, Result},
+    failure::{Failure, FailureKind, Result, Signal},
     journal::{CallRecord, CastFilter, CastRecord, Journal},
     shell::ShellRun,
     text::{count, printable},
@@ -65,6 +65,7 @@ impl History<'_> {
             Some(Ok(_)) => ("done", Tone::Good),
             Some(Err(failure)) => match failure.kind {
                 FailureKind::Paused => ("paused", Tone::Busy),
+                FailureKind::Stopped(Signal::Kill) => ("killed", Tone::Bad),
                 FailureKind::Stopped(_) => ("stopped", Tone::Quiet),
                 FailureKind::Failed | FailureKind::Setup => ("failed", Tone::Bad),
             },

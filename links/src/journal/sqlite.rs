@@ -133,6 +133,9 @@ impl Trouble {
             Self::Explained(failure) => return failure,
         };
         let message = format!("cannot use the journal {}: {error}", path.display());
+        if let rusqlite::Error::FromSqlConversionFailure(..) = error {
+            return Failure::setup(message).hint("this cast's record is damaged; cast it afresh");
+        }
         match error.sqlite_error_code() {
             Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
                 Failure::paused(message).hint("free some disk space")
@@ -198,19 +201,27 @@ impl Journal for Sqlite {
     }
 
     fn cast(&self, id: &CastId) -> Result<Option<CastRecord>> {
-        self.query(|db| Ok(read::casts(db, "id = ?1", [id.as_str()])?.pop()))
+        self.query(|db| read::casts(db, "id = ?1", [id.as_str()])?.pop().transpose())
     }
 
     fn casts(&self, filter: &CastFilter) -> Result<Vec<CastRecord>> {
         let condition = "parent IS NULL AND (?1 IS NULL OR instr(id, ?1) = 1)
-            AND (?2 IS NULL OR folder = ?2) AND NOT (?3 AND finished) ORDER BY rowid DESC LIMIT ?4";
-        let CastFilter { id_prefix, root, unfinished, limit } = filter;
+            AND (?2 IS NULL OR folder = ?2) AND finished <= NOT ?3
+            AND NOT (?4 AND ended IS NOT NULL) ORDER BY rowid DESC LIMIT ?5";
+        let CastFilter { id_prefix, root, unfinished, open, limit } = filter;
         let root = root.as_ref().map(|root| root.to_string_lossy());
-        self.query(|db| read::casts(db, condition, (id_prefix, &root, unfinished, limit)))
+        let rows = self
+            .query(|db| read::casts(db, condition, (id_prefix, &root, unfinished, open, limit)))?;
+        if !open && rows.iter().any(Result::is_err) {
+            (self.notice)("a cast whose record is damaged is left out");
+        }
+        Ok(rows.into_iter().flatten().collect())
     }
 
     fn children(&self, id: &CastId) -> Result<Vec<CastRecord>> {
-        self.query(|db| read::casts(db, "parent = ?1 ORDER BY rowid", [id.as_str()]))
+        self.query(|db| {
+            read::casts(db, "parent = ?1 ORDER BY rowid", [id.as_str()])?.into_iter().collect()
+        })
     }
 
     fn checkpoints(&self, id: &CastId, limit: u32) -> Result<Vec<Checkpoint>> {

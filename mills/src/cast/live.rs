@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashMap,
+    future::poll_fn,
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -50,6 +51,8 @@ pub(super) struct State {
     pub cancelled_a_call: bool,
     /// How many calls of each content this visit has made.
     places: HashMap<String, u32>,
+    /// The key of the author's medium whose work is being polled.
+    inside: Option<CallKey>,
     held: Vec<Held>,
 }
 
@@ -110,8 +113,10 @@ impl Live {
     }
 
     pub fn key(&self, medium: &str, args: &str) -> CallKey {
-        let content = digest([medium, args]);
         let mut state = locked(&self.state);
+        // A finished medium's calls are not made again on a resume, so they take no place from
+        // identical ones outside it.
+        let content = digest([medium, args, state.inside.as_ref().map_or("", CallKey::as_str)]);
         let place = state.places.entry(content.clone()).or_default();
         *place += 1;
         CallKey::new(format!("{content}-{place}"))
@@ -189,7 +194,11 @@ impl CastPort for Live {
         self.run_child(call).await
     }
 
-    async fn medium(&self, call: MediumCall, work: BoxFuture<'_, Result<Value>>) -> Result<Value> {
+    async fn medium(
+        &self,
+        call: MediumCall,
+        mut work: BoxFuture<'_, Result<Value>>,
+    ) -> Result<Value> {
         let MediumCall { medium, title, args } = call;
         let call = self.call(&medium, &title, &args)?;
         if let Some(result) = call.recall().await {
@@ -198,6 +207,13 @@ impl CastPort for Live {
         let mut rite = call.begin(args.to_string())?;
         // It may be a write to the outside world.
         rite.durability = Durability::Synced;
+        let key = rite.record.key.clone();
+        let work = poll_fn(|context| {
+            let outer = locked(&self.state).inside.replace(key.clone());
+            let polled = work.as_mut().poll(context);
+            locked(&self.state).inside = outer;
+            polled
+        });
         rite.end(work.await)
     }
 }

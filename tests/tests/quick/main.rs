@@ -1,7 +1,9 @@
 //! Tests that need only Rust and git.
 #![expect(clippy::unwrap_used, reason = "a broken test set-up should panic")]
 
+mod cast;
 mod claude;
+mod cli;
 mod command_agent;
 mod config;
 mod forge;

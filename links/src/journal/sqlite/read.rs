@@ -7,7 +7,7 @@ use pacts::{
     journal::{CallKey, CallRecord, CastId, CastRecord, Checkpoint},
     step::Payload,
 };
-use rusqlite::{Connection, Params, Result, Row};
+use rusqlite::{Connection, Error, Params, Result, Row};
 use serde::de::DeserializeOwned;
 
 use super::Json;
@@ -29,11 +29,12 @@ fn spend(row: &Row<'_>) -> Result<Spend> {
     })
 }
 
+/// An inner error is that of one row that cannot be read.
 pub(super) fn casts(
     db: &Connection,
     condition: &str,
     params: impl Params,
-) -> Result<Vec<CastRecord>> {
+) -> Result<Vec<Result<CastRecord>>> {
     let mut casts = db.prepare_cached(&format!("SELECT * FROM casts WHERE {condition}"))?;
     let records = casts.query_map(params, |row| {
         let order: Order = json(row, "request")?;
@@ -47,7 +48,11 @@ pub(super) fn casts(
         let began = Timestamp(row.get("began")?);
         Ok(CastRecord { order, began, ended: ended.zip(json_or_null(row, "result")?), spend })
     })?;
-    records.collect()
+    let rows = records.map(|record| match record {
+        Ok(_) | Err(Error::FromSqlConversionFailure(..)) => Ok(record),
+        Err(error) => Err(error),
+    });
+    rows.collect()
 }
 
 pub(super) fn checkpoints(db: &Connection, id: &CastId, limit: u32) -> Result<Vec<Checkpoint>> {

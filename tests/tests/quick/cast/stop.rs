@@ -1,0 +1,76 @@
+use std::{io::Read, process::Stdio};
+
+use rustix::process::Signal;
+use serde_json::json;
+use tests::{
+    binary::{Ran, Run, eventually},
+    probe::{Op, sh},
+    programs::is_alive,
+    scratch::Scratch,
+};
+
+use super::{WAIT, newest, newest_id, resume, until_waiting};
+
+/// A child cast whose command has a grandchild that appends for ever, and ignores hang-ups.
+fn family() -> Op {
+    let grandchild =
+        "(nohup bash -c 'echo $$ > grandchild; while :; do echo x >> appends; sleep 0.01; done' &)";
+    let started = "until [ -s grandchild ]; do sleep 0.01; done";
+    Op::Child(vec![sh(&format!("[ -e go ] && exit; {grandchild}; {started}; {WAIT}"))])
+}
+
+#[track_caller]
+fn assert_stopped(scratch: &Scratch, ran: &Ran, state: &str, why: &str) {
+    assert!(
+        !is_alive(&scratch.read("repo/waiting")) && !is_alive(&scratch.read("repo/grandchild"))
+    );
+    let id = newest_id(scratch);
+    assert_eq!(
+        ran.stderr,
+        format!("unfinished: {why}\nhint: resume with: rituals cast --continue {id}\n")
+    );
+    let logged = scratch.probes(&["log", &id, "--json"]).run().result();
+    for cast in [&logged, &logged["children"][0]] {
+        assert_eq!((&cast["state"], &cast["error"]), (&json!(state), &json!(why)));
+    }
+    scratch.write("repo/go", "");
+    assert_eq!(resume(scratch).arg("--max-time=1h").run().exits(0).result()[0], json!([""]));
+}
+
+#[test]
+fn a_signal_ends_the_whole_tree_and_says_how_to_resume() {
+    for (signal, code, why) in [
+        (Signal::INT, 130, "stopped by Ctrl-C"),
+        (Signal::TERM, 143, "stopped by SIGTERM"),
+        (Signal::HUP, 129, "stopped: the terminal hung up"),
+    ] {
+        let scratch = Scratch::default();
+        let ran =
+            until_waiting(&scratch, &mut scratch.cast(&[family()])).signal(signal).exits(code);
+        assert_stopped(&scratch, &ran, "stopped", why);
+    }
+}
+
+#[test]
+fn the_time_limit_pauses_the_cast() {
+    let scratch = Scratch::default();
+    let ran = scratch.cast(&[family()]).arg("--max-time=3s").run().exits(1);
+    assert_stopped(&scratch, &ran, "paused", "the time limit of 3.0s is reached");
+}
+
+#[test]
+fn a_closed_pipe_stops_the_cast() {
+    let scratch = Scratch::default();
+    let chatter = sh("until [ -e go ]; do echo more; sleep 0.02; done");
+    let mut command = scratch.cast(&[Op::Join(vec![family(), chatter])]);
+    let mut cast = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    eventually(|| scratch.read("repo/waiting").ends_with('\n'));
+    cast.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
+
+    let ran = Ran::from(cast.wait_with_output().unwrap()).exits(141);
+    assert!(!is_alive(&scratch.read("repo/grandchild")));
+    assert!(
+        ran.stderr.starts_with("unfinished: stopped: the output pipe was closed\nhint: resume")
+    );
+    assert_eq!(newest(&scratch)["state"], "stopped");
+}
