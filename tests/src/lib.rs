@@ -6,6 +6,7 @@ pub mod binary;
 pub mod forge;
 pub mod gitea;
 pub mod github;
+pub mod heal;
 pub mod model;
 pub mod probe;
 pub mod programs;

@@ -7,6 +7,7 @@ mod cli;
 mod command_agent;
 mod config;
 mod forge;
+mod heal;
 mod process;
 mod shell;
 mod tasks;

@@ -1,0 +1,143 @@
+//! Repairing red checks, and knowing when not to.
+
+use pacts::forge::CheckState::Passed;
+use tests::{
+    forge::{Ci, Fixture},
+    heal::{Bench, Files, failed, passed},
+};
+
+const FINE: Files = &[("src/code", "fine\n")];
+const BUG: Files = &[("src/code", "bug\n")];
+const DOCS: Files = &[("docs.md", "Words.\n")];
+
+#[test]
+fn the_agents_word_that_all_pass_counts_for_nothing() {
+    let bench = Bench::github();
+    let head = bench.red("red");
+    bench.agent("echo more >> src/code; echo All tests pass.");
+    bench.cast("heal.mine").ends("blocked").says("red", "still fails after 3 attempts");
+    assert_eq!(bench.published_head("red"), head);
+    assert_eq!(bench.noted("agents"), ["red sonnet", "red opus", "red opus"]);
+}
+
+#[test]
+fn a_fix_that_the_agent_commits_itself_is_gated_and_pushed() {
+    let bench = Bench::github();
+    let head = bench.red("red");
+    bench.agent("mend; git commit -qam Mine");
+    bench.cast("heal.mine").ends("healed");
+    assert_eq!([bench.tip("red", "%P"), bench.tip("red", "%s")], [&head, "fix: repair test"]);
+    assert_eq!(bench.noted("gates"), ["red", "main", "red"]);
+}
+
+#[test]
+fn a_check_that_the_base_fails_too_is_inherited_until_the_base_is_fixed() {
+    let bench = Bench::github();
+    bench.set_check(&bench.advance("main", BUG), &failed("test"));
+    bench.pull_with("docs", DOCS, &[failed("test")]);
+    bench.cast("heal.mine").ends("blocked").agent_calls(0).says("docs", "inherited");
+
+    bench.set_check(&bench.advance("main", FINE), &passed("test"));
+    bench.cast("heal.mine").ends("healed").agent_calls(0).says("docs", "merged main");
+    assert_eq!(bench.noted("gates"), ["docs"]);
+}
+
+#[test]
+fn a_gate_that_cannot_run_costs_no_agent_call() {
+    let bench = Bench::local();
+    bench.set("cabinet.gate = 'no-such-runner'");
+    bench.pull("docs", DOCS);
+    bench.cast("heal.mine").ends("blocked").agent_calls(0).says("docs", "set-up: `no-such-runner`");
+}
+
+#[test]
+fn a_flaky_job_gets_one_rerun_and_then_a_repair() {
+    let bench = Bench::github();
+    bench.set("cabinet.ci.jobs.test.rerun = true");
+    let head = bench.red("red");
+    bench.cast("heal.mine --no-push").ends("waiting");
+    assert_eq!(bench.reruns(), 0);
+    bench.cast("heal.mine").ends("waiting").agent_calls(0).says("red", "test is running again");
+    bench.set_check(&head, &failed("test"));
+    bench.cast("heal.mine").ends("healed").agent_calls(1);
+    assert_eq!(bench.reruns(), 1);
+}
+
+#[test]
+fn a_failure_seen_only_in_ci_is_repaired_from_its_log_and_still_gated() {
+    let bench = Bench::github();
+    let head = bench.pull_with("ci", FINE, &[failed("windows").log("error: bad path separator")]);
+    bench.agent("echo hopeless > src/code");
+    bench.cast("heal.mine --bound 1").ends("blocked");
+    assert_eq!(bench.published_head("ci"), head);
+    assert!(bench.prompts().contains("error: bad path separator"));
+
+    bench.agent("echo Nothing in the branch is at fault.");
+    bench.cast("heal.mine").ends("waiting").says("ci", "changed nothing: Nothing in the branch");
+
+    bench.agent("echo portable > src/code");
+    bench.cast("heal.mine").ends("healed").agent_calls(1);
+}
+
+#[test]
+fn a_log_that_is_missing_or_blames_the_runner_costs_no_agent_call() {
+    let bench = Bench::github();
+    let full = failed("test").log("Run tests\nwrite: No space left on device\n");
+    bench.pull_with("withheld", &[("src/a", "")], &[failed("test")]);
+    bench.pull_with("empty", &[("src/b", "")], &[failed("test").log("")]);
+    bench.pull_with("runner", &[("src/c", "")], &[full]);
+    let cast = bench.cast("heal.mine").ends("blocked blocked blocked").agent_calls(0);
+    let cast = cast.says("withheld", "log is unavailable").says("empty", "log is unavailable");
+    cast.says("runner", "No space left on device");
+}
+
+#[test]
+fn a_jobs_log_is_read_while_the_rest_of_its_run_is_going() {
+    let bench = Bench::github();
+    let slow = Ci::job("slow", pacts::forge::CheckState::Pending);
+    bench.pull_with("red", BUG, &[failed("test").log("error: seen in CI"), slow]);
+    bench.cast("heal.mine").ends("healed");
+    assert!(bench.prompts().contains("error: seen in CI"));
+}
+
+#[test]
+fn a_coverage_job_gets_tests_until_no_line_is_missing() {
+    let bench = Bench::github();
+    bench.pull_with("new", FINE, &[failed("codecov/patch"), Ci::status("docs", Passed)]);
+    bench.cast("heal.mine").ends("blocked").says("new", "set `coverage` under [cabinet]");
+
+    bench.set("cabinet.coverage = 'cover'");
+    bench.program("cover", "echo Diff Coverage; [ -e src/test ] || echo 'code: Missing lines 1'");
+    bench.agent("echo covered > src/test");
+    bench.cast("heal.mine").ends("healed").agent_calls(1).says("new", "added tests");
+    assert_eq!(bench.tip("new", "%s"), "test: cover the changed lines");
+    assert!(bench.prompts().contains("code: Missing lines 1"));
+    assert_eq!(bench.noted("gates"), ["new"]);
+}
+
+#[test]
+fn a_fast_command_spares_the_gate_between_rounds() {
+    let bench = Bench::github();
+    bench.set("cabinet.ci.jobs.test.fast = 'fast'");
+    bench.program("fast", "note gates fast; tests");
+    bench.red("red");
+    bench.agent(r#"[ "$RITUALS_MODEL" = opus ] && mend || echo more >> src/code"#);
+    bench.cast("heal.mine").ends("healed");
+    assert_eq!(bench.noted("gates"), ["red", "main", "fast", "fast", "red"]);
+}
+
+#[test]
+fn each_job_has_a_loop_of_its_own_and_every_reason_is_reported() {
+    let bench = Bench::github();
+    for job in ["lint", "types"] {
+        bench.set(&format!("cabinet.ci.jobs.{job} = {{ gate = '{job}', fast = '{job} fast' }}"));
+        bench.program(job, &format!("note runs \"{job} $1\"; ! grep -s {job} src/code"));
+    }
+    bench.pull_with("red", &[("src/code", "lint\ntypes\n")], &[failed("lint"), failed("types")]);
+    bench.agent("echo more >> src/code");
+    let cast = bench.cast("heal.mine --bound 1").ends("blocked");
+    cast.says("red", "`lint fast` still fails").says("red", "`types fast` still fails");
+    assert_eq!(bench.noted("agents"), ["red sonnet"; 2]);
+    let runs = ["lint ", "lint ", "lint fast", "types ", "types ", "types fast"];
+    assert_eq!(bench.noted("runs"), runs);
+}

@@ -1,0 +1,138 @@
+//! Hooks, the gate and signing: what stands between a change and its commit.
+
+use std::{sync::Arc, time::Duration};
+
+use links::scm::git::{Git, Signing};
+use pacts::scm::Scm;
+use tests::{
+    binary::eventually,
+    forge::{Fixture, REPO},
+    heal::Bench,
+    programs::os,
+};
+
+/// Has git sign with a program that stands in for gpg. Real keys are tried end to end.
+fn sign_with<F: Fixture>(bench: &Bench<F>, signer: &str) {
+    bench.program("signer", &format!("cat > /dev/null; {signer}"));
+    bench.git("config commit.gpgsign true");
+    bench.git(&format!("config gpg.program {}", bench.scratch.path("shared/bin/signer").display()));
+}
+
+#[test]
+fn a_signer_that_fails_stops_the_cast_before_any_agent_is_paid() {
+    let bench = Bench::local();
+    let head = bench.red("red");
+    sign_with(&bench, "echo the key is locked >&2; exit 2");
+    bench.cast("heal.mine").refuses(&["cannot sign a commit", "sign_commits = false"]);
+    assert_eq!((bench.published_head("red"), bench.noted("agents")), (head, vec![]));
+}
+
+#[test]
+fn a_key_that_locks_meanwhile_keeps_the_work_and_commits_nothing_unsigned() {
+    let bench = Bench::local();
+    let head = bench.red("red");
+    sign_with(
+        &bench,
+        r#"[ ! -e "$SHARED/agents" ] || exit 2
+           printf '\n[GNUPG:] SIG_CREATED \n' >&2; echo '-----BEGIN PGP SIGNATURE-----'"#,
+    );
+    let cast = bench.cast("heal.mine").ends("blocked").says("red", "cannot sign a commit");
+    assert_eq!(bench.published_head("red"), head);
+    assert!(bench.bash(&cast.how_to_see("red")).contains("+fix"));
+}
+
+#[tokio::test]
+async fn a_signer_that_blocks_is_given_up_on() {
+    let bench = Bench::local();
+    sign_with(&bench, "pause");
+    let signing = Signing { allowed: true, patience: Duration::from_millis(200) };
+    let processes: Arc<_> = os(bench.scratch);
+    let git = Git::open(processes, &bench.scratch.path(REPO), signing).await.unwrap();
+    let refusal = git.check_committing().await.unwrap_err();
+    assert_eq!(refusal.message, "cannot sign a commit: the signer gave no answer in time");
+}
+
+#[test]
+fn turning_signing_off_covers_every_kind_of_commit() {
+    let bench = Bench::local();
+    bench.green("behind", &[("src/code", "fine\n")]);
+    bench.conflicting("conflicting");
+    bench.red("red");
+    sign_with(&bench, "exit 2");
+    bench.set("cabinet.sign_commits = false");
+    bench.set("heal.merge_when = 'behind'");
+    bench.cast("heal.mine").ends("healed healed healed");
+}
+
+#[test]
+fn a_hook_that_lacks_an_ignored_file_is_reported_and_the_work_is_kept() {
+    let bench = Bench::local();
+    bench.advance("main", &[(".gitignore", "hook.env\n")]);
+    let head = bench.red("red");
+    bench.scratch.write("repo/hook.env", "");
+    bench.script("repo/.git/hooks/pre-commit", "cat hook.env");
+    let cast = bench.cast("heal.mine").ends("blocked").agent_calls(1);
+    let cast = cast.says("red", "hook.env: No such file").says("red", ".worktreeinclude");
+    assert_eq!(bench.published_head("red"), head);
+    assert!(bench.bash(&cast.how_to_see("red")).contains("+fix"));
+
+    bench.scratch.write("repo/.worktreeinclude", "hook.env\n");
+    bench.cast("heal.mine").ends("healed");
+}
+
+#[test]
+fn a_hook_managers_generated_hooks_run_and_their_complaint_goes_to_the_agent() {
+    let bench = Bench::local();
+    let hook = "! git diff --cached | grep '^+.*untidy' || { echo 'error: tidy up'; exit 1; }\n";
+    bench.advance("main", &[(".husky/pre-commit", hook)]);
+    bench.red("red");
+    bench.scratch.write("repo/.husky/_/.gitignore", "*\n");
+    bench.script("repo/.husky/_/pre-commit", r#"sh -e "$(dirname "$0")/../pre-commit""#);
+    bench.git("config core.hooksPath .husky/_");
+    bench.agent(r#"[ "$RITUALS_MODEL" = opus ] && echo tidy > src/code || echo untidy > src/code"#);
+    bench.cast("heal.mine").ends("healed").agent_calls(2);
+    assert!(bench.prompts().contains("error: tidy up"));
+    assert_eq!(bench.paths("red"), [".husky/pre-commit", "README.md", "src/code"]);
+}
+
+#[test]
+fn a_commit_msg_hook_may_add_to_the_message_or_refuse_it() {
+    let bench = Bench::local();
+    bench.red("red");
+    bench.script("repo/.git/hooks/commit-msg", "echo 'error: no ticket'; exit 1");
+    bench.cast("heal.mine").ends("blocked").agent_calls(1).says("red", "error: no ticket");
+    bench.script("repo/.git/hooks/commit-msg", r#"echo noise; printf '\nTicket: 7\n' >> "$1""#);
+    bench.cast("heal.mine").ends("healed");
+    let expected = "fix: repair the gate\n\nAn agent run by Rituals wrote this repair. The gate \
+                    passed on this tree.\n\nTicket: 7";
+    assert_eq!(bench.tip("red", "%B"), expected);
+}
+
+#[test]
+fn a_gate_that_repairs_by_itself_needs_no_agent_and_its_litter_is_not_committed() {
+    let bench = Bench::github();
+    bench.red("red");
+    bench.gate("mend; echo litter > report.xml");
+    bench.cast("heal.mine").ends("healed").agent_calls(0);
+    assert_eq!(bench.paths("red"), ["README.md", "src/code"]);
+}
+
+#[test]
+fn a_gate_that_never_settles_proves_nothing() {
+    let bench = Bench::local();
+    let head = bench.red("red");
+    bench.gate("tests && echo again >> README.md");
+    bench.cast("heal.mine").ends("blocked").says("red", "changes tracked files on every run");
+    assert_eq!(bench.published_head("red"), head);
+}
+
+#[test]
+fn a_gates_output_shows_while_it_is_still_running() {
+    let bench = Bench::local();
+    bench.green("slow", &[("src/code", "fine\n")]);
+    bench.gate("echo compiling the world; pause");
+    let cast = bench.interrupted("heal.mine", |cast| {
+        eventually(|| cast.printed().contains("compiling the world"));
+    });
+    cast.ends("healthy");
+}

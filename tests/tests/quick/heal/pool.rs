@@ -1,0 +1,99 @@
+//! The worktrees that a heal works in.
+
+use std::collections::BTreeSet;
+
+use tests::{
+    binary::eventually,
+    forge::{Fixture, LocalForge},
+    heal::Bench,
+};
+
+fn three_branches() -> Bench<LocalForge<'static>> {
+    let bench = Bench::local();
+    for branch in ["a", "b", "c"] {
+        bench.pull(branch, &[("src/code", branch)]);
+    }
+    bench
+}
+
+fn slots<F: Fixture>(bench: &Bench<F>) -> String {
+    BTreeSet::from_iter(bench.noted("slots")).into_iter().collect()
+}
+
+#[test]
+fn a_gate_is_told_its_slot_its_base_and_the_changed_paths() {
+    let bench = Bench::local();
+    bench.pull("a", &[("src/one", ""), ("src/two words", "")]);
+    let base = bench.advance("main", &[("src/later", "")]);
+    bench.set(r#"cabinet.gate = 'true && check'"#);
+    bench
+        .gate(r#"note told "$CI $RITUALS_SLOT $RITUALS_BASE"; note told "$(<"$RITUALS_CHANGED")""#);
+    bench.cast("heal.mine").ends("healthy");
+    assert_eq!(bench.noted("told"), [&format!("1 1 {base}"), "src/one", "src/two words"]);
+}
+
+#[test]
+fn as_many_pull_requests_heal_side_by_side_as_jobs_says() {
+    let bench = three_branches();
+    bench.gate("note slots $RITUALS_SLOT; pause");
+    let all_at_once = |_: &_| eventually(|| bench.noted("paused").len() == 3);
+    bench.interrupted("heal.mine --jobs 3", all_at_once).ends("healthy healthy healthy");
+    assert_eq!(slots(&bench), "123");
+}
+
+#[test]
+fn the_pool_never_outgrows_its_size() {
+    let bench = three_branches();
+    bench.set("circle.worktrees = 1");
+    bench.red("red");
+    bench.gate("note slots $RITUALS_SLOT; tests");
+    bench.cast("heal.mine --jobs 4").ends("healthy healthy healthy healed");
+    assert_eq!(slots(&bench), "1");
+}
+
+#[test]
+fn serial_gates_never_overlap() {
+    let bench = three_branches();
+    bench.set("heal.serial_gates = true");
+    bench.gate("note turns in; sleep 0.2; note turns out");
+    bench.cast("heal.mine --jobs 3").ends("healthy healthy healthy");
+    assert_eq!(bench.noted("turns"), ["in", "out"].repeat(3));
+}
+
+#[test]
+fn prepare_runs_once_and_again_when_a_lockfile_changes_and_its_files_are_not_committed() {
+    let bench = Bench::local();
+    bench.advance("main", &[("package.json", "{}"), ("package-lock.json", "1")]);
+    bench.red("red");
+    bench.set("circle.prepare = 'install-all'");
+    bench
+        .program("install-all", "note prepared $(<package-lock.json); mkdir -p deps; touch deps/a");
+    bench.gate("[ -e deps/a ] && tests");
+    bench.cast("heal.mine").ends("healed");
+    bench.cast("heal.mine").ends("healthy");
+    assert_eq!(bench.paths("red"), ["README.md", "package-lock.json", "package.json", "src/code"]);
+    bench.commit("red", &[("package-lock.json", "2")]);
+    bench.cast("heal.mine").ends("healthy");
+    assert_eq!(bench.noted("prepared"), ["1", "2"]);
+}
+
+#[test]
+fn a_prepare_that_the_branch_broke_is_repaired() {
+    let bench = Bench::local();
+    bench.red("red");
+    bench.set("circle.prepare = 'install-all'");
+    bench.program("install-all", "tests");
+    bench.cast("heal.mine").ends("healed").agent_calls(1);
+}
+
+#[test]
+fn what_the_agent_does_to_its_git_folder_reaches_nothing() {
+    let bench = Bench::local();
+    bench.red("red");
+    let checkout = bench.checkout();
+    bench.agent(
+        "mend; git tag planted; git branch -D main; git config user.name Other; rm -rf .git",
+    );
+    bench.cast("heal.mine").ends("healed");
+    assert_eq!((bench.checkout(), bench.tip("red", "%an")), (checkout, "Author".into()));
+}

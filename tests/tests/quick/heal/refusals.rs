@@ -1,0 +1,52 @@
+//! Bad input gets its cause, a next step and exit code 2, and changes nothing.
+
+use tests::{github::Github, heal::Bench};
+
+/// Spoils the set-up of a repository with two red pull requests, and casts.
+#[track_caller]
+fn refused(spoil: impl FnOnce(&mut Bench<Github<'static>>), words: &str, texts: &[&str]) {
+    let mut bench = Bench::github();
+    bench.red("one");
+    bench.red("two");
+    spoil(&mut bench);
+    let state = || (bench.checkout(), bench.git("for-each-ref"), bench.git("ls-remote origin"));
+    let before = state();
+    bench.cast(words).refuses(texts);
+    assert_eq!((state(), bench.noted("agents"), bench.noted("gates")), (before, vec![], vec![]));
+}
+
+#[test]
+fn outside_a_repository() {
+    refused(|_| (), "heal.mine -C ../tmp", &["is not in a git repository", "-C DIR"]);
+}
+
+#[test]
+fn with_a_token_that_the_forge_refuses() {
+    refused(|bench| bench.env.push(("GH_TOKEN".into(), "stale".into())), "heal.mine", &["token"]);
+}
+
+#[test]
+fn without_a_gate() {
+    refused(|bench| bench.unset("cabinet.gate"), "heal.mine", &["found no gate", "set `gate`"]);
+}
+
+#[test]
+fn with_a_git_that_is_too_old() {
+    let spoil = |bench: &mut Bench<Github>| bench.program("git", "echo git version 2.34.1");
+    refused(spoil, "heal.mine", &["git version 2.34.1 is too old", "2.38 or newer"]);
+}
+
+#[test]
+fn when_the_forge_is_unreachable() {
+    // A server of the test's own, which has stopped.
+    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let url = ("RITUALS_FORGE_API_URL".to_owned(), format!("http://{closed}/api/v3"));
+    refused(|bench| bench.env.push(url), "heal.mine", &["cannot reach", "127.0.0.1"]);
+}
+
+#[test]
+fn with_a_wrong_flag_or_setting() {
+    refused(|_| (), "heal.mine --bound 6", &["--bound", "1..=5"]);
+    let spoil = |bench: &mut Bench<Github>| bench.set("heal.merge_when = 'often'");
+    refused(spoil, "heal.mine", &["heal.merge_when", "behind"]);
+}

@@ -1,0 +1,188 @@
+//! What a pull request is found to need, and what that costs.
+
+use pacts::forge::CheckState::{Cancelled, Failed, NeedsPerson, Pending, Skipped};
+use tests::{
+    forge::{Ci, Fixture},
+    github::{Limit, ORIGIN, PullRequest},
+    heal::{Bench, Files, failed, passed},
+};
+
+const FINE: Files = &[("src/code", "fine\n")];
+const PLAN: &str = "heal.mine --plan-only";
+
+#[test]
+fn a_plan_for_a_hundred_takes_a_few_requests_and_one_fetch_and_changes_nothing() {
+    let mut bench = Bench::github();
+    // Each leaves the base at a commit of its own, and the clone has none of them.
+    let mut import = String::new();
+    let commit = |branch: &str, from: &str, path: &str, text: usize| {
+        format!(
+            "commit refs/heads/{branch}\ncommitter Author <author@example.invalid> 0 +0000\n\
+             data 0\n{from}M 644 inline {path}\ndata <<END\n{text}\nEND\n"
+        )
+    };
+    for n in 0..100 {
+        let first = if n == 0 { "from refs/heads/main^0\n" } else { "" };
+        import += &commit("main", first, "contested", n);
+        let path = if n % 10 == 0 { "contested" } else { "own" };
+        import += &commit(&format!("b{n}"), "from refs/heads/main\n", path, 1000);
+    }
+    bench.scratch.write("import", &import);
+    bench.bash(&format!("git -C ../{ORIGIN} fast-import --quiet < ../import"));
+    let heads = bench.git("ls-remote origin refs/heads/b*");
+    for n in 0..100 {
+        bench.add(PullRequest::new(&format!("b{n}")));
+        let line = heads.lines().find(|line| line.ends_with(&format!("/b{n}"))).unwrap();
+        bench.set_check(&line[..40], &if n % 2 == 1 { failed("test") } else { passed("test") });
+    }
+    let trace = bench.scratch.path("shared/trace").display().to_string();
+    bench.env.push(("GIT_TRACE".into(), trace));
+    let state = || (bench.checkout(), bench.git("for-each-ref"), bench.git("ls-remote origin"));
+    let before = state();
+
+    let report = bench.cast(PLAN).exits(0).agent_calls(0).report();
+
+    let saying = |text| report.pulls.iter().filter(|row| row.note.contains(text)).count();
+    assert_eq!(["conflicts in 1 file", "repair test", "CI is green"].map(saying), [10, 50, 40]);
+    assert!(bench.request_count() <= 6, "{} requests", bench.request_count());
+    let trace = bench.noted("trace");
+    assert_eq!(trace.iter().filter(|line| line.contains("built-in: git fetch ")).count(), 1);
+    assert_eq!((state(), bench.noted("gates")), (before, vec![]));
+}
+
+#[test]
+fn healing_one_pull_request_never_lists_them_all_again() {
+    let bench = Bench::github();
+    bench.red("one");
+    bench.red("two");
+    bench.cast(PLAN).ends("planned planned");
+    let listing = bench.requests()[0].body.clone();
+    let planned = bench.request_count();
+    bench.cast("heal.mine").ends("healed healed");
+    assert_eq!(bench.requests()[planned..].iter().filter(|r| r.body == listing).count(), 1);
+}
+
+#[test]
+fn git_says_what_conflicts_and_the_forge_is_never_asked() {
+    let bench = Bench::github();
+    bench.green("clean", FINE);
+    bench.conflicting("conflicting");
+    bench.cast(PLAN).ends("healthy planned").says("conflicting", "conflicts in 1 file");
+    assert!(bench.requests().iter().all(|request| !request.body.to_string().contains("mergeable")));
+}
+
+#[test]
+fn only_a_failure_is_work_for_an_agent() {
+    let bench = Bench::github();
+    for state in [Skipped, Cancelled, Pending, NeedsPerson] {
+        let name = format!("{state:?}");
+        bench.pull_with(&name, &[("src/code", &name)], &[passed("lint"), Ci::job("test", state)]);
+    }
+    bench.cast("heal.mine").ends("healthy waiting waiting blocked").agent_calls(0);
+}
+
+#[test]
+fn a_commit_status_counts_as_a_check_does() {
+    let bench = Bench::github();
+    bench.pull_with("red", &[("src/code", "bug\n")], &[Ci::status("buildbot", Failed)]);
+    bench.cast("heal.mine").ends("healed").says("red", "repaired buildbot");
+}
+
+#[test]
+fn a_newer_run_clears_a_failure_of_its_own_workflow_and_of_no_other() {
+    let bench = Bench::github();
+    let head = bench.pull_with("rerun", FINE, &[failed("test"), passed("test").run(2)]);
+    bench.cast("heal.mine").ends("healthy").agent_calls(0);
+    bench.set_check(&head, &failed("test").workflow("nightly"));
+    bench.cast(PLAN).ends("planned");
+}
+
+#[test]
+fn a_new_head_is_pending_until_its_own_checks_report() {
+    let bench = Bench::github();
+    let old = bench.green("pushed", FINE);
+    let new = bench.advance("pushed", &[("src/code", "bug\n")]);
+    bench.edit("pushed", |pull| pull.last_listed_commit = Some(old));
+    bench.cast(PLAN).ends("waiting");
+    bench.edit("pushed", |pull| pull.last_listed_commit = None);
+    bench.cast(PLAN).ends("waiting").says("pushed", "no check has reported");
+    bench.set_check(&new, &failed("test"));
+    bench.cast(PLAN).ends("planned");
+}
+
+#[test]
+fn the_only_red_check_is_found_past_the_first_hundred() {
+    let bench = Bench::github();
+    let checks: Vec<_> = (0..100).map(|n| passed(&n.to_string())).chain([failed("last")]).collect();
+    bench.pull_with("wide", FINE, &checks);
+    bench.cast(PLAN).ends("planned").says("wide", "repair last");
+}
+
+#[test]
+fn pull_requests_that_are_not_to_be_touched_are_skipped_even_by_number() {
+    let bench = Bench::github();
+    for branch in ["labelled", "queued", "foreign"] {
+        bench.red(branch);
+    }
+    bench.label("labelled", "pr::wait");
+    bench.edit("queued", |pull| pull.in_merge_queue = true);
+    bench.edit("foreign", |pull| pull.someone_elses = true);
+    bench.add(PullRequest { base: "queued".into(), ..PullRequest::new("main") });
+    let reasons = [
+        ("labelled", "labelled pr::wait"),
+        ("queued", "merge queue"),
+        ("foreign", "somebody else's"),
+        ("main", "a base is never pushed to"),
+    ];
+    for (number, (branch, reason)) in (1..).zip(reasons) {
+        bench.cast(&format!("heal.pr --number {number}")).ends("skipped").says(branch, reason);
+    }
+}
+
+#[test]
+fn unpushed_local_commits_neither_ride_along_nor_get_left_behind() {
+    let bench = Bench::github();
+    let head = bench.red("ahead");
+    bench.commit("ahead", &[("src/private", "not yet\n")]);
+    bench.cast("heal.mine").ends("skipped").agent_calls(0).says("ahead", "unpushed commits");
+    assert_eq!(bench.published_head("ahead"), head);
+}
+
+#[test]
+fn an_unreadable_pull_request_fails_the_cast_and_stops_no_other() {
+    let bench = Bench::github();
+    bench.green("unreadable", FINE);
+    bench.red("red");
+    bench.edit("unreadable", |pull| pull.broken_field = Some("labels".into()));
+    let cast =
+        bench.cast("heal.mine").ends("blocked healed").says("unreadable", "could not be read");
+    assert!(cast.stdout.contains(": 1 blocked, 1 healed\n"));
+}
+
+#[test]
+fn a_rate_limit_is_one_pause_for_all_and_costs_no_attempt() {
+    let bench = Bench::github();
+    let head = bench.red("b0");
+    for n in 1..20 {
+        bench.git(&format!("push -q origin {head}:refs/heads/b{n}"));
+        bench.add(PullRequest::new(&format!("b{n}")));
+    }
+    bench.rate_limit(Limit::Primary, 1);
+    let cast = bench.cast(PLAN).ends(&["planned"; 20].join(" "));
+    let printed = cast.stdout.clone() + &cast.stderr;
+    assert_eq!(printed.matches("rate limit").count(), 1);
+    let limited = bench.request_count();
+    bench.cast(PLAN).exits(0);
+    assert_eq!(limited, (bench.request_count() - limited) + 1);
+}
+
+#[test]
+fn a_rate_limit_that_lasts_still_gives_a_report_and_loses_no_work() {
+    let bench = Bench::github();
+    bench.red("red");
+    bench.agent("pause; mend");
+    let cast = bench.interrupted("heal.mine", |_| bench.rate_limit(Limit::Primary, 24 * 3600));
+    assert!(cast.exits(1).stdout.contains(": 1 waiting\n"));
+    bench.rate_limit(Limit::Primary, 0);
+    bench.cast("heal.mine").ends("healed").agent_calls(0);
+}
