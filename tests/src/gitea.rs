@@ -121,6 +121,13 @@ impl<'a> Gitea<'a> {
         };
     }
 
+    /// Lets the author push to one of the reviewer's repositories.
+    pub fn share(&self, repository: &str) {
+        let path = format!("/repos/{repository}/collaborators/author");
+        let write = json!({ "permission": "write" });
+        assert_eq!(self.server.call(User::Reviewer, "PUT", &path, &write).status, 204);
+    }
+
     fn number(&self, branch: &str) -> u64 {
         self.numbers.lock().unwrap()[branch]
     }

@@ -7,7 +7,7 @@ mod wire;
 use std::collections::{BTreeMap, BTreeSet};
 
 use async_trait::async_trait;
-use futures_util::future::{join_all, try_join_all, try_join3};
+use futures_util::future::{join_all, try_join, try_join_all};
 use pacts::{
     failure::{Failure, FailureKind, Result},
     forge::{Check, Forge, Home, Pull, PullNumber, Pulls, Rerun, Unreadable},
@@ -73,14 +73,13 @@ impl Gitea {
 
     async fn complete(&self, found: &wire::Pull, base: &Base) -> Result<Pull> {
         let number = found.number.0.to_string();
-        let (statuses, reviews, events) = try_join3(
-            self.statuses(&found.head.sha),
-            Listing::of(self.site.url(["pulls", &number, "reviews"])).read(&self.http),
-            Listing::of(self.site.url(["issues", &number, "timeline"]))
-                .uncounted()
-                .read(&self.http),
-        )
-        .await?;
+        let reviews = Listing::of(self.site.url(["pulls", &number, "reviews"])).read(&self.http);
+        let (statuses, reviews) = try_join(self.statuses(&found.head.sha), reviews).await?;
+        let reviews: Vec<wire::Review> = reviews.unwrap_or_default();
+        let events = Listing::of(self.site.url(["issues", &number, "timeline"]))
+            .thinned_by(reviews.iter().map(|review| review.comments_count).sum())
+            .read(&self.http)
+            .await?;
         let is_here = found.head.repo_id == found.base.repo_id;
         let home = match &found.head.repo {
             Some(_) if !found.head.is_branch() => Home::Gone,
@@ -103,7 +102,7 @@ impl Gitea {
             from_default_branch: is_here && default == Some(&found.head.label),
             labels: found.labels.iter().flatten().map(|label| label.name.clone()).collect(),
             draft: found.draft,
-            approved: wire::is_approved(&reviews.unwrap_or_default()),
+            approved: wire::is_approved(&reviews),
             auto_merge: wire::is_scheduled_to_merge(&events.unwrap_or_default()),
             in_merge_queue: false,
             checks: statuses

@@ -5,7 +5,7 @@ mod reply;
 
 use std::{error::Error, time::Duration};
 
-use pacts::failure::{Failure, Result};
+use pacts::failure::{Failure, FailureKind, Result};
 use reqwest::{Client, Method, StatusCode, header};
 use serde_json::Value;
 use tokio::{
@@ -128,7 +128,7 @@ impl Http {
                 Ok((!text.trim().is_empty()).then(|| text.to_owned()))
             }
             Ok(_) => Ok(None),
-            Err(failure) if failure.kind == pacts::failure::FailureKind::Failed => Ok(None),
+            Err(failure) if failure.kind == FailureKind::Failed => Ok(None),
             Err(failure) => Err(failure),
         }
     }

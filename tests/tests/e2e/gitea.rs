@@ -1,1 +1,140 @@
-tests::forge_contract!(tests::gitea::Gitea::start, with_ci);
+use pacts::{
+    failure::FailureKind,
+    forge::{CheckState, Home, PullNumber},
+};
+use serde_json::{Value, json};
+use tests::{
+    forge::{
+        Ci, Fixture, REPO, Setup, connect,
+        contract::{branches, open, read},
+        remote,
+    },
+    gitea::{Gitea, User, eventually},
+    scratch::Scratch,
+};
+
+tests::forge_contract!(Gitea::start, with_ci);
+
+#[tokio::test]
+async fn a_real_workflows_jobs_have_their_outcomes_logs_and_rules() {
+    let scratch = Scratch::default();
+    let gitea = Gitea::start(&scratch);
+    let job = |name| format!("  {name}:\n    runs-on: host\n    steps:\n      - run: exit 0\n");
+    let jobs = ["a", "b", "c", "d", "e"].map(job).concat();
+    let workflow = format!("name: CI\non: pull_request\njobs:\n{jobs}");
+    gitea.commit("fix", &[(".gitea/workflows/ci.yml", &workflow)]);
+    gitea.require("CI / {b,e} *");
+    let number = PullNumber(gitea.open("fix"));
+    for result in ["SUCCESS", "FAILURE", "CANCELLED", "SKIPPED"] {
+        gitea.finish_job(result, &format!("ended in {result}"));
+    }
+
+    let (forge, mut pull) = (connect(&gitea).await, read(&gitea, number).await);
+
+    pull.checks.sort_by_key(|check| check.name.clone());
+    let seen: Vec<_> = pull.checks.iter().map(|c| (&*c.name, c.state, c.required)).collect();
+    let expected = [
+        ("a", CheckState::Passed, false),
+        ("b", CheckState::Failed, true),
+        ("c", CheckState::Cancelled, false),
+        ("d", CheckState::Skipped, false),
+        ("e", CheckState::Pending, true),
+    ];
+    assert_eq!(seen, expected);
+    assert_eq!(pull.checks[1].source, "CI (pull_request)");
+    let log = forge.log(&pull.head, &pull.checks[1]).await.unwrap().unwrap();
+    assert!(log.trim_end().ends_with("ended in FAILURE"), "{log}");
+    assert_eq!(forge.log(&pull.head, &pull.checks[4]).await, Ok(None));
+}
+
+#[tokio::test]
+async fn pull_requests_are_paged_and_other_peoples_are_left_out() {
+    let scratch = Scratch::default();
+    let gitea = Gitea::start(&scratch);
+    gitea.commit("fix", &[("a", "")]);
+    let names: Vec<_> = (1..=52).map(|n| format!("fix-{n}")).collect();
+    let refspecs: Vec<_> = names.iter().map(|name| format!("fix:refs/heads/{name}")).collect();
+    let refspecs: Vec<_> = refspecs.iter().map(String::as_str).collect();
+    scratch.git(REPO, &[&["push", "--quiet", "origin"], &refspecs[..]].concat());
+    for (n, name) in names.iter().enumerate() {
+        let user = if n == 0 { User::Reviewer } else { User::Author };
+        gitea.api(user, "POST", "/pulls", json!({ "base": "main", "head": name, "title": "A" }));
+    }
+
+    let pulls = connect(&gitea).await.my_pulls(None).await.unwrap();
+
+    assert_eq!(branches(&pulls), names[1..]);
+    assert!(!read(&gitea, PullNumber(1)).await.mine);
+}
+
+#[tokio::test]
+async fn approval_and_auto_merge_are_seen_past_a_long_review_and_can_be_withdrawn() {
+    let scratch = Scratch::default();
+    let gitea = Gitea::start(&scratch);
+    let (number, head) = open(&gitea, "fix");
+    let review = |event: &str, comments: usize| {
+        let comment = json!({ "path": "change.txt", "new_position": 1, "body": "Why?" });
+        let review =
+            json!({ "event": event, "body": "Read.", "comments": vec![comment; comments] });
+        gitea.api(User::Reviewer, "POST", "/pulls/1/reviews", review);
+    };
+    // These fill whole pages of the timeline, which then come back empty.
+    review("COMMENT", 101);
+    review("APPROVED", 0);
+    gitea.set_check(&head, &Ci::status("test", CheckState::Pending).required());
+    eventually("a merge check", || (gitea.get("/pulls/1")["mergeable"] == true).then_some(()));
+    let when_green = json!({ "Do": "merge", "merge_when_checks_succeed": true });
+    gitea.api(User::Author, "POST", "/pulls/1/merge", when_green);
+
+    let pull = read(&gitea, number).await;
+    assert_eq!((pull.approved, pull.auto_merge, pull.draft), (true, true, false));
+
+    review("REQUEST_CHANGES", 0);
+    gitea.api(User::Author, "DELETE", "/pulls/1/merge", Value::Null);
+    gitea.api(User::Author, "PATCH", "/pulls/1", json!({ "title": "WIP: Change" }));
+    let pull = read(&gitea, number).await;
+    assert_eq!((pull.approved, pull.auto_merge, pull.draft), (false, false, true));
+}
+
+#[tokio::test]
+async fn a_forks_branch_is_never_taken_for_origins_branch_of_the_same_name() {
+    let scratch = Scratch::default();
+    let gitea = Gitea::start(&scratch);
+    gitea.commit("fix", &[("a", "unrelated")]);
+    gitea.publish("fix");
+    let fork = gitea.api(User::Reviewer, "POST", "/forks", json!({}));
+    let (url, repository) = (fork["clone_url"].as_str().unwrap(), &fork["full_name"]);
+    let head = gitea.commit("fix", &[("a", "in the fork")]);
+    scratch.git(REPO, &["remote", "add", "theirs", url]);
+    gitea.share(repository.as_str().unwrap());
+    scratch.git(REPO, &["push", "--quiet", "theirs", "fix"]);
+    let pull = json!({ "base": "main", "head": "reviewer:fix", "title": "Change" });
+    gitea.api(User::Reviewer, "POST", "/pulls", pull);
+
+    let pull = read(&gitea, PullNumber(1)).await;
+
+    let repository = repository.as_str().unwrap().to_owned();
+    assert_eq!(pull.home, Home::Fork { repository, remote: Some("theirs".into()) });
+    assert_eq!((pull.branch.as_str(), pull.head.as_str()), ("fix", &*head));
+}
+
+#[tokio::test]
+async fn a_wrong_repository_or_token_is_a_set_up_failure() {
+    let scratch = Scratch::default();
+    let gitea = Gitea::start(&scratch);
+    let mut wrong_repository = Setup::of(&gitea);
+    wrong_repository.remotes = vec![remote("origin", &format!("{}/author/other", gitea.url()))];
+    let mut wrong_token = Setup::of(&gitea);
+    wrong_token.env.insert("GITEA_TOKEN".into(), "stale".into());
+
+    for (setup, end) in [
+        (wrong_repository, "/author/other does not exist, or the token may not read it"),
+        (wrong_token, " refused the token from GITEA_TOKEN"),
+    ] {
+        let forge = setup.connect().await.unwrap();
+        let failure = forge.my_pulls(None).await.unwrap_err();
+        assert_eq!(failure.kind, FailureKind::Setup);
+        assert!(failure.message.ends_with(end), "{failure:?}");
+        assert_eq!(forge.pull(PullNumber(1)).await.unwrap_err(), failure);
+    }
+}

@@ -3,3 +3,4 @@
 
 mod claude;
 mod gitea;
+mod github_schema;

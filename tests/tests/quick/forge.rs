@@ -1,2 +1,4 @@
+mod choosing;
 mod github;
+mod http;
 mod local;

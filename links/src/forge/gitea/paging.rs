@@ -14,12 +14,12 @@ const MOST_PAGES: usize = 200;
 pub struct Listing {
     url: Url,
     field: Option<&'static str>,
-    counted: bool,
+    hidden: Option<usize>,
 }
 
 impl Listing {
     pub fn of(url: Url) -> Self {
-        Self { url, field: None, counted: true }
+        Self { url, field: None, hidden: None }
     }
 
     /// The list is this field of an object.
@@ -27,14 +27,16 @@ impl Listing {
         Self { field: Some(field), ..self }
     }
 
-    /// The server thins out each page and counts only what is left, so a short page is no end.
-    pub fn uncounted(self) -> Self {
-        Self { counted: false, ..self }
+    /// The server cuts the pages first and then takes this many entries out of them, so a short
+    /// page is no end, and neither is every empty one.
+    pub fn thinned_by(self, hidden: usize) -> Self {
+        Self { hidden: Some(hidden), ..self }
     }
 
     /// `None` if there is no such list.
     pub async fn read<T: DeserializeOwned>(self, http: &Http) -> Result<Option<Vec<T>>> {
         let mut items = Vec::new();
+        let mut empty_pages = 0;
         for page in 1..=MOST_PAGES {
             let mut url = self.url.clone();
             url.query_pairs_mut()
@@ -51,7 +53,12 @@ impl Listing {
             items.extend(list.into_iter().flatten());
             let total = reply.header("x-total-count").and_then(|count| count.parse().ok());
             let all_here = total.is_some_and(|total: usize| items.len() >= total);
-            if length == 0 || (self.counted && all_here && length < PAGE) {
+            empty_pages += usize::from(length == 0);
+            let ended = match self.hidden {
+                Some(hidden) => empty_pages > hidden / PAGE,
+                None => length == 0 || (all_here && length < PAGE),
+            };
+            if ended {
                 return Ok(Some(items));
             }
         }

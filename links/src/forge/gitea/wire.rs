@@ -87,6 +87,7 @@ pub struct Review {
     user: Option<User>,
     state: String,
     dismissed: bool,
+    pub comments_count: usize,
 }
 
 /// Somebody's last word, of `reviews` from old to new, is an approval.
