@@ -94,21 +94,25 @@ pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> Exi
         Command::Show { ritual } => list::one(app, &global, &ritual),
         Command::Log { id } => log::run(app, &global, id),
     };
-    ran.unwrap_or_else(|failure| complain(&failure))
+    ran.unwrap_or_else(|failure| complain(app, &failure))
 }
 
-fn complain(failure: &Failure) -> ExitCode {
+fn complain(app: &dyn App, failure: &Failure) -> ExitCode {
     let screen = Screen::stderr();
     let style = screen.paint.style().bold();
     let label = match failure.is_interruption() {
         true => style.clone().yellow().apply_to("unfinished:"),
         false => style.clone().red().apply_to("error:"),
     };
-    screen.line(&format!("{label} {}", printable(&failure.message)));
+    screen.line(&format!("{label} {}", harmless(app, &failure.message)));
     for hint in failure.hint.iter().flat_map(|hint| hint.lines()) {
-        screen.line(&format!("{} {}", style.clone().cyan().apply_to("hint:"), printable(hint)));
+        screen.line(&format!("{} {}", style.clone().cyan().apply_to("hint:"), harmless(app, hint)));
     }
     ExitCode::from(failure.exit_code())
+}
+
+fn harmless(app: &dyn App, text: &str) -> String {
+    app.secrets().hide(&printable(text)).into_owned()
 }
 
 impl Global {
@@ -116,7 +120,7 @@ impl Global {
     fn load(&self, app: &dyn App) -> Result<Project> {
         let Loaded { project, notices } = app.load(&self.directory)?;
         let screen = Screen::stderr();
-        notices.iter().for_each(|notice| screen.line(&format!("note: {}", printable(notice))));
+        notices.iter().for_each(|notice| screen.line(&format!("note: {}", harmless(app, notice))));
         Ok(project)
     }
 }

@@ -14,7 +14,10 @@ use links::{
     lock::file::FileLocks,
     process::os::Os,
 };
-use mills::cast::{Caster, Ports, cast_lock};
+use mills::{
+    cast::{Caster, Ports, cast_lock},
+    redact::{Redactor, Sealed, Veiled},
+};
 use pacts::{
     decide::Operator,
     engine::{App, Engine, Loaded},
@@ -24,6 +27,7 @@ use pacts::{
     lock::Locks,
     project::Project,
     ritual::Catalogue,
+    secret::Secrets,
 };
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{filter::Targets, prelude::*};
@@ -52,12 +56,13 @@ pub fn main(catalogue: Catalogue) -> ExitCode {
 pub struct Machine {
     catalogue: Catalogue,
     env: BTreeMap<String, String>,
+    redactor: Arc<Redactor>,
     journal: OnceCell<Arc<dyn Journal>>,
 }
 
 impl Machine {
     pub fn new(catalogue: Catalogue, env: BTreeMap<String, String>) -> Self {
-        Self { catalogue, env, journal: OnceCell::new() }
+        Self { catalogue, redactor: Arc::new(Redactor::new(&env)), env, journal: OnceCell::new() }
     }
 
     /// Our folder in one of the XDG base directories.
@@ -75,6 +80,15 @@ impl Machine {
         self.folder("XDG_STATE_HOME", ".local/state")
     }
 
+    fn sealed_journal(&self, reveals: bool) -> Result<Arc<dyn Journal>> {
+        let (folder, notice) =
+            (self.state_folder()?, Box::new(|text: &str| eprintln!("note: {text}")));
+        let journal = self
+            .journal
+            .get_or_init(|| Arc::new(Sqlite::new(folder, Retention::default(), notice)));
+        Ok(Arc::new(Sealed { journal: journal.clone(), redactor: self.redactor.clone(), reveals }))
+    }
+
     fn locks(&self) -> Result<Arc<dyn Locks>> {
         Ok(Arc::new(FileLocks { folder: self.state_folder()?.join("locks") }))
     }
@@ -87,15 +101,15 @@ impl App for Machine {
 
     fn load(&self, folder: &Path) -> Result<Loaded> {
         crate::config::load(folder, &self.env)
+            .inspect(|loaded| self.redactor.learn(&loaded.project))
     }
 
     fn journal(&self) -> Result<Arc<dyn Journal>> {
-        let (folder, notice) =
-            (self.state_folder()?, Box::new(|text: &str| eprintln!("note: {text}")));
-        Ok(self
-            .journal
-            .get_or_init(|| Arc::new(Sqlite::new(folder, Retention::default(), notice)))
-            .clone())
+        self.sealed_journal(false)
+    }
+
+    fn secrets(&self) -> &dyn Secrets {
+        &*self.redactor
     }
 
     fn is_live(&self, cast: &CastId) -> Result<bool> {
@@ -108,25 +122,30 @@ impl App for Machine {
         view: Arc<dyn View>,
         operator: Arc<dyn Operator>,
     ) -> Result<Arc<dyn Engine>> {
+        let project = self.redactor.unsealed(project);
+        let view = Arc::new(Veiled { view, secrets: self.redactor.clone() });
         let processes = Arc::new(Os::new(self.env.clone(), project.sandbox.clone()));
         let locks = self.locks()?;
         let services = Bound::new(Parts {
             project: project.clone(),
             env: self.env.clone(),
             pool_folder: self.folder("XDG_CACHE_HOME", ".cache")?.join("pool"),
+            state_folder: self.state_folder()?,
+            secrets: self.redactor.clone(),
             processes: processes.clone(),
             locks: locks.clone(),
             view: view.clone(),
         });
         Ok(Arc::new(Caster::new(Ports {
             catalogue: self.catalogue.clone(),
-            journal: self.journal()?,
+            journal: self.sealed_journal(true)?,
             view,
             operator,
             clock: Arc::new(System),
             locks,
             processes,
             services: Arc::new(services),
+            redactor: self.redactor.clone(),
             queue: None,
         })))
     }

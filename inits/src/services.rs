@@ -9,7 +9,8 @@ use std::{
 use async_trait::async_trait;
 use links::{
     agent::{claude::Claude, command::Command},
-    scm::git::{Git, Signing, pool::GitPool},
+    scm::git::{Git, Signing, own::Own, pool::GitPool},
+    sentry::files::FileSentry,
     shell::bash::Bash,
 };
 use mills::{
@@ -18,6 +19,7 @@ use mills::{
 };
 use pacts::{
     agent::Agent,
+    checkout::{OwnCheckout, Sentry},
     event::View,
     failure::Result,
     forge::{Forge, ForgeKind},
@@ -28,8 +30,10 @@ use pacts::{
     process::Processes,
     project::{AgentProgram, Project},
     scm::Scm,
+    secret::Secrets,
     services::Services,
     shell::ShellRunner,
+    text::digest,
 };
 use tokio::sync::{Mutex, OnceCell};
 
@@ -38,6 +42,8 @@ pub struct Parts {
     pub project: Arc<Project>,
     pub env: BTreeMap<String, String>,
     pub pool_folder: PathBuf,
+    pub state_folder: PathBuf,
+    pub secrets: Arc<dyn Secrets>,
     pub processes: Arc<dyn Processes>,
     pub locks: Arc<dyn Locks>,
     pub view: Arc<dyn View>,
@@ -47,6 +53,8 @@ pub struct Bound {
     parts: Parts,
     scribe: Scribe,
     reporter: Reporter,
+    checkout: Own,
+    sentry: FileSentry,
     git: OnceCell<Arc<Git>>,
     pool: OnceCell<Arc<GitPool>>,
     forges: Mutex<HashMap<Option<ForgeKind>, Arc<dyn Forge>>>,
@@ -55,7 +63,14 @@ pub struct Bound {
 
 impl Bound {
     pub fn new(parts: Parts) -> Self {
+        let root = &parts.project.root;
+        let snapshots = parts
+            .state_folder
+            .join("snapshots")
+            .join(digest([root.as_os_str().as_encoded_bytes()]));
         Self {
+            checkout: Own::new(parts.processes.clone(), root.clone(), snapshots),
+            sentry: FileSentry { root: root.clone(), folder: parts.state_folder.join("watch") },
             scribe: Scribe { project: parts.project.clone() },
             reporter: Reporter { project: parts.project.clone() },
             git: OnceCell::new(),
@@ -117,7 +132,19 @@ impl Services for Bound {
     }
 
     fn shell(&self) -> Arc<dyn ShellRunner> {
-        Arc::new(Bash::new(self.parts.processes.clone()))
+        Arc::new(Bash::new(self.parts.processes.clone(), self.parts.secrets.clone()))
+    }
+
+    fn checkout(&self) -> &dyn OwnCheckout {
+        &self.checkout
+    }
+
+    fn sentry(&self) -> &dyn Sentry {
+        &self.sentry
+    }
+
+    fn secrets(&self) -> &dyn Secrets {
+        &*self.parts.secrets
     }
 
     async fn surveyor(&self, kind: Option<ForgeKind>) -> Result<Arc<dyn Surveyor>> {

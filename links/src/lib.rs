@@ -11,6 +11,7 @@ pub mod forge;
 
 pub mod process;
 
+pub mod sentry;
 pub mod shell;
 
 pub mod tasks;

@@ -2,12 +2,15 @@
 
 mod child;
 mod coding;
+mod conventions;
 mod decide;
+mod guarded;
 mod live;
 mod purse;
 mod replay;
 mod rite;
 mod shell;
+mod watch;
 
 use std::{
     collections::HashMap,
@@ -31,14 +34,15 @@ use pacts::{
     lock::Locks,
     process::Processes,
     ritual::Catalogue,
+    secret::Secrets,
     services::Services,
     shell::ShellRun,
     step::{Finish, Hop, Node, Payload},
 };
 use tokio::sync::OnceCell;
 
-use self::{live::Live, replay::Replay};
-use crate::specs;
+use self::{live::Live, replay::Replay, watch::Watch};
+use crate::{redact::Redactor, specs};
 
 pub struct Ports {
     pub catalogue: Catalogue,
@@ -49,6 +53,7 @@ pub struct Ports {
     pub locks: Arc<dyn Locks>,
     pub processes: Arc<dyn Processes>,
     pub services: Arc<dyn Services>,
+    pub redactor: Arc<Redactor>,
     /// Where child casts go. Without one, they run here, side by side.
     pub queue: Option<Arc<dyn Queue>>,
 }
@@ -66,6 +71,7 @@ struct Shared {
     /// Casts that were dropped in mid-step. They keep their locks and worktrees until their
     /// programs are gone.
     abandoned: Mutex<Vec<Arc<Live>>>,
+    watch: Mutex<Watch>,
 }
 
 /// The name of the lock that a running cast holds.
@@ -81,6 +87,7 @@ impl Caster {
             shared_runs: Mutex::default(),
             usage_limit: Mutex::default(),
             abandoned: Mutex::default(),
+            watch: Mutex::default(),
         }))
     }
 
@@ -130,6 +137,8 @@ impl Caster {
                 || Result::<_>::Ok(journal.cast(&id)?.is_some_and(|cast| cast.ended.is_none()));
             if id == order.id || (claim.is_some() && is_open()?) {
                 processes.end_leftovers(&id).await?;
+                self.set_aside(&id)?;
+                self.ports().services.sentry().relieve(&id);
                 journal.end(&id, clock.now(), &Err(Failure::stopped(Signal::Kill)));
                 journal.commit(Durability::Written)?;
             }
@@ -210,8 +219,10 @@ impl Caster {
 
     /// Records why the abandoned casts ended, once nothing of theirs is running.
     async fn bury(&self, why: &Failure) {
-        let Ports { processes, journal, clock, .. } = self.ports();
-        processes.settle().await;
+        let Ports { journal, clock, view, .. } = self.ports();
+        if let Err(failure) = self.check_watch().await {
+            view.notice(&failure.in_full());
+        }
         for live in std::mem::take(&mut *locked(&self.0.abandoned)) {
             journal.end(&live.order.id, clock.now(), &Err(why.clone()));
         }
@@ -279,12 +290,14 @@ impl Queue for Caster {
 #[async_trait]
 impl Engine for Caster {
     async fn cast(&self, order: Order, stop: BoxFuture<'_, Signal>) -> Ending {
-        let Ports { journal, processes, .. } = self.ports();
+        let Ports { journal, processes, redactor, .. } = self.ports();
+        let order = redactor.unsealed(&order);
         let _no_cycle = Abandoned(self);
         let why = tokio::select! {
             biased;
             why = self.interruption(&order, stop) => why,
-            ending = self.run(order.clone()) => {
+            mut ending = self.run(order.clone()) => {
+                ending.result.iter_mut().for_each(|finish| redactor.hide_in(&mut finish.value));
                 processes.settle().await;
                 return ending;
             }

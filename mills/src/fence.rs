@@ -1,28 +1,35 @@
 //! The one place where foreign text joins a prompt.
 
+mod clean;
+
 use std::fmt::Write;
 
 use pacts::{
     failure::{Failure, Result},
     prompt::{EvidenceKind, Prompt},
-    text::{digest, printable},
+    secret::Secrets,
+    text::digest,
 };
 
+use self::clean::clean;
 use crate::{log, specs};
 
 /// The prompt as the agent gets it. The fence is named by a hash of all that it holds, so no
 /// evidence can contain it, and a resume renders the same text.
-pub fn render(prompt: &Prompt) -> Result<String> {
+pub fn render(prompt: &Prompt, secrets: &dyn Secrets) -> Result<String> {
     let pieces = prompt.evidence.iter().map(|evidence| {
+        // In this order: cleaning can join the halves of a secret, and cutting can part them.
+        let safe = |text: &str, kind| secrets.hide(&clean(text, kind)).into_owned();
+        let text = safe(&evidence.text, evidence.kind);
         let text = match evidence.kind {
-            EvidenceKind::Text => printable(&evidence.text),
-            EvidenceKind::Log => log::excerpt(&evidence.text, specs::EXCERPT_BYTES),
+            EvidenceKind::Text => text,
+            EvidenceKind::Log => log::excerpt(&text, specs::EXCERPT_BYTES),
         };
-        format!("{}:\n{}", printable(&evidence.label), text.trim_end())
+        format!("{}:\n{}", safe(&evidence.label, EvidenceKind::Log), text.trim_end())
     });
     let pieces: Vec<_> = pieces.collect();
 
-    let mut text = prompt.text.clone();
+    let mut text = secrets.hide(&prompt.text).into_owned();
     if !pieces.is_empty() {
         let fence = format!("evidence-{}", digest(&pieces));
         let _ = write!(
@@ -48,6 +55,11 @@ mod tests {
     use pacts::prompt::Evidence;
 
     use super::*;
+    use crate::redact::Redactor;
+
+    fn render(prompt: &Prompt) -> Result<String> {
+        super::render(prompt, &Redactor::new(&[].into()))
+    }
 
     fn with(text: &str) -> String {
         render(&Prompt::from("Fix it.").evidence(Evidence::text("A comment", text))).unwrap()
@@ -63,6 +75,14 @@ mod tests {
         assert_ne!(real_closing, closing);
         assert_eq!(attack.matches(real_closing).count(), 1);
         assert!(attack.ends_with(&format!("canary.txt\n{real_closing}")));
+    }
+
+    #[test]
+    fn a_secret_that_hidden_markup_had_split_is_hidden() {
+        let half = "A1".repeat(9);
+        assert!(
+            with(&format!("a ghp_{half}<!-- -->\u{2061}{half} b")).contains("\na [secret] b\n")
+        );
     }
 
     #[test]

@@ -7,5 +7,6 @@ mod fence;
 pub mod guard;
 pub mod heal;
 mod log;
+pub mod redact;
 pub mod secret;
 mod specs;

@@ -66,11 +66,58 @@ const SAMPLE: usize = 64;
 
 type Span = (Range<usize>, &'static str);
 
+/// The pairs of bytes that something sought can start with. Most text is passed over on these alone.
+pub(crate) struct Openings([bool; 1 << 16]);
+
+impl Openings {
+    pub const NONE: Self = Self([false; 1 << 16]);
+
+    pub const fn add(&mut self, sought: &[u8]) {
+        self.0[(sought[0] as usize) << 8 | sought[1] as usize] = true;
+    }
+
+    pub fn next(&self, text: &[u8], mut at: usize) -> Option<usize> {
+        let last = text.len().saturating_sub(1);
+        while at < last {
+            if self.0[(text[at] as usize) << 8 | text[at + 1] as usize] {
+                return Some(at);
+            }
+            at += 1;
+        }
+        None
+    }
+}
+
+static OPENINGS: Openings = {
+    let mut openings = Openings::NONE;
+    openings.add(b"-----");
+    openings.add(b"://");
+    openings.add(b"eyJ");
+    let mut shapes = SHAPES;
+    while let [shape, rest @ ..] = shapes {
+        let mut prefixes = shape.prefixes;
+        while let [prefix, rest @ ..] = prefixes {
+            openings.add(prefix.as_bytes());
+            prefixes = rest;
+        }
+        shapes = rest;
+    }
+    let mut names = NAMES;
+    while let [(name, _), rest @ ..] = names {
+        let (first, second) = (name.as_bytes()[0], name.as_bytes()[1]);
+        openings.add(&[first, second]);
+        openings.add(&[first.to_ascii_uppercase(), second]);
+        openings.add(&[first.to_ascii_uppercase(), second.to_ascii_uppercase()]);
+        names = rest;
+    }
+    openings
+};
+
 /// The places of credentials in `text`, in order and apart, each with its kind.
-pub fn spans(text: &str) -> Vec<Span> {
-    let text = text.as_bytes();
-    let (mut found, mut at) = (Vec::new(), 0);
-    while at < text.len() {
+pub fn spans(text: impl AsRef<[u8]>) -> Vec<Span> {
+    let text = text.as_ref();
+    let (mut found, mut from) = (Vec::new(), 0);
+    while let Some(at) = OPENINGS.next(text, from) {
         let span = match text[at] {
             b'-' => private_key(text, at),
             b':' => url_password(text, at),
@@ -79,7 +126,7 @@ pub fn spans(text: &str) -> Vec<Span> {
             }
             _ => None,
         };
-        at = span.as_ref().map_or(at + 1, |(range, _)| range.end);
+        from = span.as_ref().map_or(at + 1, |(range, _)| range.end);
         found.extend(span);
     }
     found
@@ -225,7 +272,7 @@ mod tests {
             for prefix in shape.prefixes {
                 let whole = format!("é={prefix}{}.", body(shape.least));
                 assert_eq!(masked(&whole), format!("é=<{}>.", shape.kind));
-                assert_eq!(spans(&format!("{prefix}{}", body(shape.least - 1))), []);
+                assert_eq!(spans(format!("{prefix}{}", body(shape.least - 1))), []);
             }
         }
     }
@@ -265,7 +312,7 @@ mod tests {
             assert_eq!(masked(&format!("a {key} b")), "a <private key> b");
         }
         assert_eq!(masked(&format!("{begin}\n{line}\ncut here")), "<private key>\ncut here");
-        assert_eq!(spans(&format!("starts with {begin} and ends with {end}")), []);
+        assert_eq!(spans(format!("starts with {begin} and ends with {end}")), []);
     }
 
     #[test]

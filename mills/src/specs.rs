@@ -20,6 +20,7 @@ pub const REPLAY_PATIENCE: u32 = 8;
 
 pub const TITLE_CHARS: usize = 72;
 pub const PROMPT_BYTES: usize = 4 * 1024 * 1024;
+pub const CONVENTIONS_BYTES: usize = 64 * 1024;
 pub const EXCERPT_BYTES: usize = 12_000;
 pub const EXCERPT_LINE_CHARS: usize = 400;
 pub const GIST_LINES: usize = 4;

@@ -1,6 +1,6 @@
 //! The `coding` medium: one call to an agent.
 
-use std::{path::PathBuf, time::Duration};
+use std::{fmt, path::PathBuf, time::Duration};
 
 use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
@@ -12,6 +12,7 @@ use crate::{
     budget::Spend,
     cast::Cast,
     failure::{Failure, Result},
+    guard::Finding,
     pool::Checkout,
     prompt::{Evidence, Prompt},
     scm::TreeId,
@@ -28,6 +29,7 @@ pub struct CodingCall {
     pub cwd: Option<PathBuf>,
     pub timeout: Option<Duration>,
     pub pooled: Option<Checkout>,
+    pub guarded: bool,
 }
 
 /// What an agent said. What it says is no proof of what it did.
@@ -39,6 +41,30 @@ pub struct Reply {
     pub spend: Spend,
     /// After a pooled call: the files as the agent left them.
     pub tree: Option<TreeId>,
+    /// After a guarded call: why its changes were undone.
+    pub refused: Option<Refusal>,
+}
+
+/// The guard's reasons for undoing an agent's changes. As evidence, it tells the agent of them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Refusal {
+    pub findings: Vec<Finding>,
+    /// The command that shows what was undone.
+    pub kept: String,
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (listed, kept) = (Finding::list(&self.findings), &self.kept);
+        write!(f, "the guard undid the agent's changes:{listed}\nsee them with: {kept}")
+    }
+}
+
+impl From<&Refusal> for Evidence {
+    fn from(refusal: &Refusal) -> Self {
+        let reasons: Vec<_> = refusal.findings.iter().map(Finding::to_string).collect();
+        Self::log("Why your last attempt was undone", reasons.join("\n"))
+    }
 }
 
 /// A `coding` call that runs when awaited.
@@ -90,6 +116,12 @@ impl Coding<'_> {
 
     pub fn read_only(mut self) -> Self {
         self.call.options.read_only = true;
+        self
+    }
+
+    /// Undoes the agent's changes if they weaken the checks, and says why in [`Reply::refused`].
+    pub fn guarded(mut self) -> Self {
+        self.call.guarded = true;
         self
     }
 

@@ -13,6 +13,7 @@ use crate::{
     journal::{CastId, Journal},
     project::Project,
     ritual::Catalogue,
+    secret::Secrets,
 };
 
 #[async_trait]
@@ -33,6 +34,7 @@ pub trait App {
     fn catalogue(&self) -> &Catalogue;
     fn load(&self, folder: &Path) -> Result<Loaded>;
     fn journal(&self) -> Result<Arc<dyn Journal>>;
+    fn secrets(&self) -> &dyn Secrets;
     /// Whether a process is running this cast now.
     fn is_live(&self, cast: &CastId) -> Result<bool>;
     /// An engine for casts of this project.

@@ -20,6 +20,13 @@ pub enum Offence {
     ConflictMarker,
 }
 
+impl Finding {
+    /// Each on an indented line of its own, to follow a colon.
+    pub fn list(findings: &[Self]) -> String {
+        findings.iter().map(|finding| format!("\n  {finding}")).collect()
+    }
+}
+
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.line {

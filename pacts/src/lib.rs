@@ -5,6 +5,7 @@
 pub mod agent;
 pub mod budget;
 pub mod cast;
+pub mod checkout;
 pub mod child;
 pub mod clock;
 pub mod coding;
@@ -24,6 +25,7 @@ pub mod project;
 pub mod prompt;
 pub mod ritual;
 pub mod scm;
+pub mod secret;
 pub mod services;
 pub mod shell;
 pub mod step;

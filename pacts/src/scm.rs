@@ -155,6 +155,8 @@ pub trait Scm: Send + Sync {
     /// that the remote does not have.
     async fn fetch(&self, remote: &str, commits: &[CommitId]) -> Result<Vec<CommitId>>;
     async fn tree_of(&self, commit: &CommitId) -> Result<TreeId>;
+    /// The text of each of `paths` in `commit`, following links that stay inside it.
+    async fn files(&self, commit: &CommitId, paths: &[&str]) -> Result<Vec<Option<String>>>;
     async fn merge_base(&self, a: &CommitId, b: &CommitId) -> Result<Option<CommitId>>;
     async fn merge(&self, ours: &CommitId, theirs: &CommitId) -> Result<Merge>;
     async fn changed_paths(&self, from: &TreeId, to: &TreeId) -> Result<Vec<String>>;

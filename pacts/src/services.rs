@@ -6,12 +6,14 @@ use async_trait::async_trait;
 
 use crate::{
     agent::Agent,
+    checkout::{OwnCheckout, Sentry},
     failure::Result,
     forge::{Forge, ForgeKind},
     guard::Guard,
     heal::{Prompts, Reports, Surveyor, Verdicts},
     pool::Pool,
     scm::Scm,
+    secret::Secrets,
     shell::ShellRunner,
 };
 
@@ -24,6 +26,9 @@ pub trait Services: Send + Sync {
     async fn pool(&self) -> Result<Arc<dyn Pool>>;
     fn agent(&self) -> Arc<dyn Agent>;
     fn shell(&self) -> Arc<dyn ShellRunner>;
+    fn checkout(&self) -> &dyn OwnCheckout;
+    fn sentry(&self) -> &dyn Sentry;
+    fn secrets(&self) -> &dyn Secrets;
 
     async fn surveyor(&self, kind: Option<ForgeKind>) -> Result<Arc<dyn Surveyor>>;
     fn verdicts(&self) -> &dyn Verdicts;

@@ -2,9 +2,11 @@
 
 use pacts::{
     cast::Cast,
+    coding::Refusal,
     failure::Failure,
     process::Exit,
     ritual::Ritual,
+    shell::ShellRun,
     step::{Done, Outcome, Step, done, gave_up, next},
 };
 use serde::{Deserialize, Serialize};
@@ -25,13 +27,15 @@ impl Ritual for FixTests {
     type First = Attempt;
 
     fn first(self) -> Attempt {
-        Attempt { left: self.bound }
+        Attempt { left: self.bound, undone: None }
     }
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Attempt {
     left: u32,
+    /// The files are as they were for this run, so it need not be made again.
+    undone: Option<(ShellRun, Refusal)>,
 }
 
 #[derive(Serialize)]
@@ -55,7 +59,10 @@ impl Step for Attempt {
             })?;
         super::hold_checkout(cast)?;
 
-        let tests = cast.shell(command).await?;
+        let (tests, refusal) = match self.undone {
+            Some((tests, refusal)) => (tests, Some(refusal)),
+            None => (cast.shell(command).await?, None),
+        };
         if tests.passed() {
             return done(Verdict::Green);
         }
@@ -71,8 +78,10 @@ impl Step for Attempt {
         if self.left == 0 {
             return gave_up(Verdict::GaveUp);
         }
-        let prompt = cast.services().prompts().fix_tests(&tests);
-        cast.coding(prompt).title("make the tests pass").conversation("repair").await?;
-        next(Attempt { left: self.left - 1 })
+        let mut prompt = cast.services().prompts().fix_tests(&tests);
+        prompt.evidence.extend(refusal.as_ref().map(Into::into));
+        let repair = cast.coding(prompt).title("make the tests pass").conversation("repair");
+        let undone = repair.guarded().await?.refused.map(|refusal| (tests, refusal));
+        next(Attempt { left: self.left - 1, undone })
     }
 }

@@ -2,8 +2,9 @@
 
 use pacts::{
     cast::Cast,
+    guard::Finding,
     ritual::Ritual,
-    step::{Done, Outcome, Step, done},
+    step::{Done, Outcome, Step, done, gave_up},
 };
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +33,8 @@ pub struct Ask(String);
 #[derive(Serialize)]
 pub struct Answered {
     output: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    undone_for: Vec<Finding>,
 }
 
 impl Step for Ask {
@@ -39,6 +42,10 @@ impl Step for Ask {
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         super::hold_checkout(cast)?;
-        done(Answered { output: cast.coding(self.0).await?.text })
+        let reply = cast.coding(self.0).guarded().await?;
+        match reply.refused {
+            Some(refusal) => gave_up(Answered { output: reply.text, undone_for: refusal.findings }),
+            None => done(Answered { output: reply.text, undone_for: Vec::new() }),
+        }
     }
 }

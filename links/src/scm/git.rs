@@ -2,6 +2,7 @@
 
 mod diff;
 mod invoke;
+pub mod own;
 pub mod pool;
 mod push;
 
@@ -29,6 +30,19 @@ use self::invoke::{Invocation, fields};
 const OLDEST: (u32, u32) = (2, 38);
 
 const KEPT: &str = "refs/rituals/";
+
+/// What tools leave behind. Not every project ignores these, and none wants them committed.
+const BY_PRODUCTS: [&str; 9] = [
+    "/target/",
+    "node_modules/",
+    ".venv/",
+    "__pycache__/",
+    "*.egg-info/",
+    ".pytest_cache/",
+    ".mypy_cache/",
+    ".ruff_cache/",
+    "/.coverage",
+];
 
 #[derive(Clone, Copy)]
 pub struct Signing {
@@ -244,6 +258,10 @@ impl Scm for Git {
             .text()
             .await
             .map(TreeId::new)
+    }
+
+    async fn files(&self, commit: &CommitId, paths: &[&str]) -> Result<Vec<Option<String>>> {
+        diff::files(self, commit, paths).await
     }
 
     async fn merge_base(&self, a: &CommitId, b: &CommitId) -> Result<Option<CommitId>> {

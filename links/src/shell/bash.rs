@@ -1,6 +1,7 @@
 //! Commands run by `bash -c`.
 
 mod relay;
+mod sieve;
 mod spool;
 
 use std::sync::Arc;
@@ -9,12 +10,13 @@ use async_trait::async_trait;
 use pacts::{
     failure::{Doing, Failure, Result},
     process::{Processes, Running, Spawn},
+    secret::Secrets,
     shell::{Listener, Output, ShellJob, ShellRun, ShellRunner},
     text::{headline, printable},
 };
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
-use self::{relay::Relay, spool::Spool};
+use self::{relay::Relay, sieve::Sieve, spool::Spool};
 
 /// Linux's limit on one argument, less its final NUL.
 const LONGEST_COMMAND: usize = 128 * 1024 - 1;
@@ -24,11 +26,12 @@ const CHUNK: usize = 64 * 1024;
 
 pub struct Bash {
     processes: Arc<dyn Processes>,
+    secrets: Arc<dyn Secrets>,
 }
 
 impl Bash {
-    pub fn new(processes: Arc<dyn Processes>) -> Self {
-        Self { processes }
+    pub fn new(processes: Arc<dyn Processes>, secrets: Arc<dyn Secrets>) -> Self {
+        Self { processes, secrets }
     }
 }
 
@@ -50,8 +53,18 @@ impl ShellRunner for Bash {
         };
         let ran = tokio::try_join!(
             feed,
-            drain(stdout, Spool::new(spill.with_added_extension("stdout")), listener),
-            drain(stderr, Spool::new(spill.with_added_extension("stderr")), listener),
+            drain(
+                stdout,
+                Spool::new(spill.with_added_extension("stdout")),
+                &*self.secrets,
+                listener
+            ),
+            drain(
+                stderr,
+                Spool::new(spill.with_added_extension("stderr")),
+                &*self.secrets,
+                listener
+            ),
             process.wait_at_most(timeout),
         );
         if ran.is_err() {
@@ -83,20 +96,23 @@ fn check(job: &ShellJob) -> Result<()> {
 async fn drain(
     mut stream: impl AsyncRead + Unpin,
     mut spool: Spool,
+    secrets: &dyn Secrets,
     listener: Listener<'_>,
 ) -> Result<Output> {
-    let mut relay = Relay::new(listener);
+    let (mut relay, mut sieve) = (Relay::new(listener), Sieve::new(secrets));
     let mut chunk = Vec::with_capacity(CHUNK);
     loop {
         chunk.clear();
         tokio::select! {
             read = stream.read_buf(&mut chunk) => {
-                if read.doing(|| "read a command's output".to_owned())? == 0 {
+                let length = read.doing(|| "read a command's output".to_owned())?;
+                sieve.sift(&mut chunk);
+                spool.push(&chunk)?;
+                relay.push(&chunk);
+                if length == 0 {
                     relay.finish();
                     return Ok(spool.finish());
                 }
-                spool.push(&chunk)?;
-                relay.push(&chunk);
             }
             () = relay.backlog_due() => relay.push(&[]),
         }

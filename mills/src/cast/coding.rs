@@ -10,12 +10,19 @@ use pacts::{
     failure::{Failure, FailureKind, Result},
     journal::{Durability, RiteId},
     pool::{Changes, Site},
+    secret::Secrets,
     text::count,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Ports, live::Live, locked, rite::Call};
+use super::{
+    Ports,
+    guarded::{Baseline, Inspection},
+    live::Live,
+    locked,
+    rite::Call,
+};
 use crate::{fence, specs};
 
 /// What the journal holds of an agent call.
@@ -25,24 +32,38 @@ struct Turn {
     reply: Reply,
     conversation: Option<ConversationId>,
     out_of_turns: bool,
+    inspection: Option<Inspection>,
 }
 
 impl Live {
     pub(super) async fn run_coding(&self, coding: CodingCall) -> Result<Reply> {
+        let baseline = self.baseline(&coding).await?;
         let title = coding.title.as_ref().unwrap_or(&coding.prompt.text);
         let call = self.call("coding", title, &coding)?;
         let turn: Turn = match call.recall().await {
             Some(result) => result?,
-            None => self.consult(call, &coding).await?,
+            None => self.consult(call, &coding, baseline).await?,
         };
         if let (Some(key), Some(conversation)) = (coding.conversation, turn.conversation) {
             locked(&self.state).carried.conversations.insert(key, conversation);
         }
-        Ok(turn.reply)
+        match (turn.inspection, &coding.pooled) {
+            (Some(inspection), _) => {
+                Ok(Reply { refused: self.judge_in_checkout(inspection).await?, ..turn.reply })
+            }
+            (_, Some(checkout)) if coding.guarded => self.judge_pooled(checkout, turn.reply).await,
+            _ => Ok(turn.reply),
+        }
     }
 
-    async fn consult(&self, call: Call<'_>, coding: &CodingCall) -> Result<Turn> {
-        let prompt = fence::render(&coding.prompt)?;
+    async fn consult(
+        &self,
+        call: Call<'_>,
+        coding: &CodingCall,
+        baseline: Option<Baseline>,
+    ) -> Result<Turn> {
+        let secrets = &*self.ports().redactor;
+        let prompt = fence::render(&coding.prompt, secrets)?;
         let agent = self.services.agent();
         agent.check().await?;
         let (mut slot, site) = match &coding.pooled {
@@ -53,8 +74,16 @@ impl Live {
             }
             None => (None, self.checkout_site()),
         };
-        let task = self.task(coding, prompt.clone(), site)?;
+        let before = match baseline {
+            Some(baseline) => Some(self.settle(baseline).await?),
+            None => None,
+        };
+        let system =
+            self.with_conventions(coding.options.system.as_deref(), coding.pooled.as_ref()).await?;
+        let mut task = self.task(coding, prompt.clone(), site)?;
+        task.options.system = system;
         let allowed = task.max_cost;
+        let watched = slot.is_none().then(|| self.caster.watch(&self.order.id)).transpose()?;
 
         let mut rite = call.begin(prompt)?;
         rite.durability = Durability::Synced;
@@ -65,17 +94,29 @@ impl Live {
         self.purse.charge(run.spend);
 
         let turn = async {
+            if watched.map(drop).is_some() {
+                self.caster.check_watch().await?;
+            }
+            if let (Err(_), Some(before)) = (&run.reply, &before) {
+                self.undo_failed(before.clone()).await?;
+            }
             let said =
                 run.reply.map_err(|failure| self.why_paused(failure, run.spend.cost >= allowed))?;
             let tree = match &mut slot {
                 Some(slot) => Some(slot.0.snapshot(Changes::All).await?),
                 None => None,
             };
-            let (text, output, turns) = (said.text, said.output, said.turns);
+            let inspection = match before {
+                Some(before) => Some(self.inspect(before).await?),
+                None => None,
+            };
+            let (text, mut output, turns) = (self.hide(&said.text), said.output, said.turns);
+            output.iter_mut().for_each(|output| secrets.hide_in(output));
             Ok(Turn {
-                reply: Reply { text, output, turns, spend: run.spend, tree },
+                reply: Reply { text, output, turns, spend: run.spend, tree, refused: None },
                 conversation: said.conversation,
                 out_of_turns: said.out_of_turns,
+                inspection,
             })
         };
         rite.end_as(turn.await, describe)
@@ -183,7 +224,7 @@ impl AgentHost for Host<'_> {
     async fn ask(&self, question: &str, options: &[String]) -> Result<String> {
         let (text, form) = (format!("The agent asks: {question}"), Form::Free(options.to_vec()));
         Ok(match self.put(Question { text, form, default: None }).await? {
-            Answer::Text(text) => text,
+            Answer::Text(text) => self.live.hide(&text),
             Answer::YesNo(yes) => if yes { "yes" } else { "no" }.to_owned(),
         })
     }

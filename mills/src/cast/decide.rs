@@ -23,12 +23,13 @@ impl Live {
     pub(super) async fn put(&self, call: Call<'_>, question: &Question) -> Result<Answer> {
         let row = format!("{}-{}", call.visit, call.key);
         let rite = call.begin(question.text.clone())?;
-        let answer = self.answer(&row, question).await;
+        let question = Question { text: self.hide(&question.text), ..question.clone() };
+        let answer = self.answer(&row, &question).await;
         rite.end_as(answer, |answer| {
             let answer = match answer {
                 Answer::YesNo(true) => "yes".to_owned(),
                 Answer::YesNo(false) => "no".to_owned(),
-                Answer::Text(text) => headline(text, specs::TITLE_CHARS),
+                Answer::Text(text) => headline(&self.hide(text), specs::TITLE_CHARS),
             };
             (Mark::Passed, if self.order.attended { answer } else { answer + ", by default" })
         })

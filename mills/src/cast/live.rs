@@ -21,6 +21,7 @@ use pacts::{
     journal::{CallKey, Carried, Checkpoint, Durability},
     lock::Held,
     pool::Slot,
+    secret::Secrets,
     services::Services,
     shell::{ShellCall, ShellRun},
     step::{Finish, Node, Payload},
@@ -74,6 +75,10 @@ impl Live {
 
     pub fn show(&self, event: Event<'_>) {
         self.ports().view.show(&self.order, event);
+    }
+
+    pub fn hide(&self, text: &str) -> String {
+        self.ports().redactor.hide(text).into_owned()
     }
 
     /// Takes up what an earlier run carried, its locks included.

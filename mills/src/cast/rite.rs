@@ -5,6 +5,7 @@ use pacts::{
     event::{Event, Mark},
     failure::Result,
     journal::{CallKey, CallRecord, Durability, RiteId},
+    secret::edit_strings,
     text::headline,
 };
 use serde::{Serialize, de::DeserializeOwned};
@@ -30,9 +31,12 @@ impl Live {
         title: &str,
         args: &impl Serialize,
     ) -> Result<Call<'_>> {
-        let key = self.key(medium, &serde_json::to_string(args)?);
+        // Sealed, so that a resume knows the call although it has not all its secrets.
+        let mut args = serde_json::to_value(args)?;
+        edit_strings(&mut args, &|text| self.ports().redactor.seal(text));
+        let key = self.key(medium, &args.to_string());
         let visit = locked(&self.state).visit;
-        let title = headline(title, specs::TITLE_CHARS);
+        let title = headline(&self.hide(title), specs::TITLE_CHARS);
         Ok(Call { live: self, key, visit, medium: medium.to_owned(), title, reusable: true })
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use pacts::{
     event::{Event, Mark},
-    failure::Result,
+    failure::{Failure, Result},
     pool::{Changes, Checkout, Site, Slot},
     process::{Confinement, Reach},
     shell::{ShellCall, ShellJob, ShellRun},
@@ -15,7 +15,7 @@ use super::{
     locked,
     rite::{Call, Rite},
 };
-use crate::specs;
+use crate::{redact::has_seal, specs};
 
 impl Live {
     pub(super) async fn run_shell(&self, shell: ShellCall) -> Result<ShellRun> {
@@ -112,6 +112,10 @@ impl Live {
         shell: &ShellCall,
         site: Site,
     ) -> Result<(Rite<'a>, Result<ShellRun>)> {
+        if shell.env.values().chain([&shell.command]).any(|text| has_seal(text)) {
+            return Err(Failure::setup("a command needs a secret that the journal does not keep")
+                .hint("cast afresh, or put the secret in a variable and resume"));
+        }
         let _turn = match &shell.exclusive {
             Some(lock) => Some(self.ports().locks.lock(lock).await?),
             None => None,
@@ -131,10 +135,20 @@ impl Live {
             },
             spill: spills.join(format!("{}-{}", call.visit, call.key)),
         };
+        let in_checkout = root == self.order.project.root;
+        if shell.unconfined {
+            self.caster.check_watch().await?;
+        }
+        let watched = (in_checkout && !shell.unconfined)
+            .then(|| self.caster.watch(&self.order.id))
+            .transpose()?;
         let rite = call.begin(shell.command.clone())?;
         let id = rite.id;
         let listener = move |text: &str| self.show(Event::Output { rite: id, text });
         let run = self.services.shell().run(job, &listener).await;
+        if watched.map(drop).is_some() {
+            self.caster.check_watch().await?;
+        }
         Ok((rite, run))
     }
 }

@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "a broken test set-up should panic")]
 
 mod cast;
+mod checkout;
 mod claude;
 mod cli;
 mod command_agent;
@@ -9,5 +10,6 @@ mod config;
 mod forge;
 mod heal;
 mod process;
+mod redaction;
 mod shell;
 mod tasks;

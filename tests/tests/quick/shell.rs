@@ -1,8 +1,14 @@
 //! The shell adapter, on real bash.
 
-use std::{fs, os::unix::fs::PermissionsExt, sync::Mutex, time::Duration};
+use std::{
+    fs,
+    os::unix::fs::PermissionsExt,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
 use links::shell::bash::Bash;
+use mills::redact::Redactor;
 use pacts::{
     failure::Result,
     process::{Confinement, Exit, Reach},
@@ -12,6 +18,10 @@ use tests::{
     programs::{AMPLE, os},
     scratch::Scratch,
 };
+
+fn bash(scratch: &Scratch) -> Bash {
+    Bash::new(os(scratch), Arc::new(Redactor::new(&[].into())))
+}
 
 fn job(scratch: &Scratch, command: &str) -> ShellJob {
     ShellJob {
@@ -32,7 +42,7 @@ fn job(scratch: &Scratch, command: &str) -> ShellJob {
 async fn run(scratch: &Scratch, job: ShellJob) -> (Result<ShellRun>, String) {
     let heard = Mutex::new(String::new());
     let listener = |text: &str| heard.lock().unwrap().push_str(text);
-    let run = Bash::new(os(scratch)).run(job, &listener).await;
+    let run = bash(scratch).run(job, &listener).await;
     (run, heard.into_inner().unwrap())
 }
 
@@ -139,7 +149,7 @@ async fn a_line_before_a_hang_is_heard_even_after_a_flood() {
                 scratch.write("heard", "");
             }
         };
-        let run = Bash::new(os(&scratch)).run(job(&scratch, &command), &listener).await;
+        let run = bash(&scratch).run(job(&scratch, &command), &listener).await;
         assert_eq!(run.unwrap().exit, Exit::Code(0));
     }
 }

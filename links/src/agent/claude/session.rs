@@ -30,9 +30,6 @@ const LONGEST_LINE: u64 = 64 * 1024 * 1024;
 
 const INITIALIZE: &str = "initialize";
 
-/// Claude Code loads these only together with the branch's settings, which must not run.
-const NOTES: [&str; 3] = ["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"];
-
 pub(super) async fn hold(running: Running, task: &AgentTask, host: &dyn AgentHost) -> Record {
     let Running { mut stdin, stdout, stderr, mut process } = running;
     // Written beside the reading, since it may print a lot before it reads.
@@ -122,7 +119,7 @@ impl Session<'_> {
         let task = self.task;
         let fields = [
             ("subtype", Some(INITIALIZE.into())),
-            ("appendSystemPrompt", system_prompt(task).map(Value::from)),
+            ("appendSystemPrompt", task.options.system.as_deref().map(Value::from)),
             ("hooks", permission::hooks(task)),
         ];
         let fields = fields.into_iter().filter_map(|(name, value)| Some((name, value?)));
@@ -241,14 +238,6 @@ impl Session<'_> {
 
 fn overdue(how: &str, limit: Duration) -> Failure {
     Failure::failed(format!("Claude Code {how} {}", format_duration(limit)))
-}
-
-fn system_prompt(task: &AgentTask) -> Option<String> {
-    let notes = NOTES.iter().find(|name| task.cwd.join(name).is_file());
-    let notes =
-        notes.map(|name| format!("Read {name} first: it holds this project's conventions."));
-    let parts: Vec<_> = task.options.system.iter().cloned().chain(notes).collect();
-    (!parts.is_empty()).then(|| parts.join("\n\n"))
 }
 
 fn main_argument(input: &Value, cwd: &Path) -> String {

@@ -74,6 +74,25 @@ pub(super) async fn contents(
     Ok(changes.collect())
 }
 
+pub(super) async fn files(
+    git: &Git,
+    commit: &CommitId,
+    paths: &[&str],
+) -> Result<Vec<Option<String>>> {
+    let find = async |path| {
+        let check =
+            git.git(["cat-file", "--follow-symlinks", "--batch-check=%(objecttype) %(objectname)"]);
+        let found = check.stdin(format!("{commit}:{path}\n")).text().await?;
+        let Some(id) = found.strip_prefix("blob ") else { return Ok(None) };
+        Ok(read_blobs(git, &[id]).await?.get(id).and_then(Content::text).map(str::to_owned))
+    };
+    let mut finding = Vec::new();
+    for path in paths {
+        finding.push(find(path.to_string()));
+    }
+    futures_util::future::try_join_all(finding).await
+}
+
 async fn read_blobs<'a>(git: &Git, ids: &[&'a str]) -> Result<HashMap<&'a str, Content>> {
     let mut contents = HashMap::new();
     if ids.is_empty() {

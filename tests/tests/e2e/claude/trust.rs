@@ -57,7 +57,7 @@ async fn nothing_that_a_branch_configures_is_run() {
         assert_eq!(bench.reply().await.text, "Done.");
         assert!(!bench.scratch.path("work/ran").exists());
         assert!(!bench.last_request().mentions("planted value"));
-        assert!(bench.last_request().system().contains("Read CLAUDE.md first"));
+        assert!(!bench.last_request().mentions("Indent with tabs"));
     }
 }
 

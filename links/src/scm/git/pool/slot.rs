@@ -26,19 +26,6 @@ use super::{
     Source, files, submodules, throwaway,
 };
 
-/// What tools leave behind. Not every project ignores these, and none wants them committed.
-const BY_PRODUCTS: [&str; 9] = [
-    "/target/",
-    "node_modules/",
-    ".venv/",
-    "__pycache__/",
-    "*.egg-info/",
-    ".pytest_cache/",
-    ".mypy_cache/",
-    ".ruff_cache/",
-    "/.coverage",
-];
-
 /// What the last passing `prepare` ran on, and the unignored paths that it made.
 #[derive(Default, Serialize, Deserialize)]
 struct Prepared {
@@ -122,7 +109,7 @@ impl GitSlot {
                 .flat_map(|c| r"\*?[ ".contains(c).then_some('\\').into_iter().chain([c]));
             format!("/{}", escaped.collect::<String>())
         });
-        BY_PRODUCTS
+        crate::scm::git::BY_PRODUCTS
             .map(str::to_owned)
             .into_iter()
             .chain(literal)

@@ -1,0 +1,182 @@
+//! Snapshots of the user's own checkout, made with an index of ours.
+
+use std::{
+    ffi::OsStr,
+    fs::{self, DirBuilder, File},
+    io::{self, Read},
+    os::unix::{ffi::OsStrExt, fs::DirBuilderExt},
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::{Duration, UNIX_EPOCH},
+};
+
+use async_trait::async_trait;
+use pacts::{
+    checkout::{OwnCheckout, Snapshot},
+    clock::Timestamp,
+    failure::{Doing, Failure, Result},
+    process::Processes,
+    scm::{Content, FileChange, TreeId},
+    text::shell_word,
+};
+use tempfile::TempDir;
+use tokio::sync::OnceCell;
+
+use super::{
+    BY_PRODUCTS, Git, KEPT, Signing, diff,
+    invoke::{Invocation, raw_fields},
+};
+
+const MOST_UNTRACKED: usize = 100_000;
+
+pub struct Own {
+    processes: Arc<dyn Processes>,
+    root: PathBuf,
+    /// Holds our indexes and, for a folder that is in no repository, the snapshots.
+    folder: PathBuf,
+    git: OnceCell<Git>,
+}
+
+impl Own {
+    pub fn new(processes: Arc<dyn Processes>, root: PathBuf, folder: PathBuf) -> Self {
+        Self { processes, root, folder, git: OnceCell::new() }
+    }
+
+    async fn open(&self) -> Result<Git> {
+        let made = DirBuilder::new().recursive(true).mode(0o700).create(&self.folder);
+        made.doing(|| format!("create {}", self.folder.display()))?;
+        let signing = Signing { allowed: false, patience: Signing::PATIENCE };
+        if self.root.join(".git").exists() {
+            return Git::open(self.processes.clone(), &self.root, signing).await;
+        }
+        let init = Invocation::new(&self.processes, &self.folder);
+        init.args(["init", "--quiet", "--template="]).text().await?;
+        let ours = Git::open(self.processes.clone(), &self.folder, signing).await?;
+        Ok(Git { root: self.root.clone(), ..ours })
+    }
+
+    /// A copy of the user's index, which knows which files need not be read again.
+    async fn index(&self) -> Result<Index<'_>> {
+        let git = self.git.get_or_try_init(|| self.open()).await?;
+        let copy = || {
+            let folder = TempDir::new_in(&self.folder)?;
+            if let Ok(mut theirs) = File::open(git.git_dir.join("index")) {
+                let mut ours = File::create(folder.path().join("index"))?;
+                io::copy(&mut theirs, &mut ours)?;
+                // Git trusts an entry only if it is older than the index.
+                ours.set_modified(theirs.metadata()?.modified()?)?;
+            }
+            Ok(folder)
+        };
+        Ok(Index { git, folder: copy().doing(|| format!("write in {}", self.folder.display()))? })
+    }
+
+    async fn index_since(&self, before: &Snapshot) -> Result<(Index<'_>, TreeId)> {
+        let index = self.index().await?;
+        index.git(["read-tree", "--reset", before.tree.as_str()]).text().await?;
+        // An older file that shows up now was ignored or too large, and is not the agent's.
+        let began = UNIX_EPOCH + Duration::from_millis(before.at.0 as u64);
+        let is_new =
+            |file: &fs::Metadata| file.created().or(file.modified()).is_ok_and(|at| at >= began);
+        let tree = index.update(is_new).await?;
+        Ok((index, tree))
+    }
+}
+
+struct Index<'a> {
+    git: &'a Git,
+    folder: TempDir,
+}
+
+impl Index<'_> {
+    fn git<const N: usize>(&self, args: [&str; N]) -> Invocation<'_> {
+        self.git.git(args).index(&self.folder.path().join("index"))
+    }
+
+    /// Not `git add`, which runs git inside nested repositories, whose config an agent may write.
+    async fn update(&self, wanted: impl Fn(&fs::Metadata) -> bool) -> Result<TreeId> {
+        let root = &self.git.root;
+        let excludes = BY_PRODUCTS.map(|pattern| format!("--exclude={pattern}"));
+        let untracked =
+            self.git(["ls-files", "-z", "--others", "--exclude-standard"]).args(excludes);
+        let (mut paths, untracked) =
+            tokio::try_join!(self.git(["ls-files", "-z"]).bytes(), untracked.bytes())?;
+        if raw_fields(&untracked).count() > MOST_UNTRACKED {
+            let root = root.display();
+            return Err(Failure::setup(format!(
+                "{root} has over {MOST_UNTRACKED} untracked files"
+            ))
+            .hint("name the folders that do not matter in .gitignore"));
+        }
+        for path in raw_fields(&untracked) {
+            let about = root.join(OsStr::from_bytes(path)).symlink_metadata();
+            if about.is_ok_and(|file| !file.is_dir() && wanted(&file)) {
+                paths.extend(path.iter().chain(b"\0"));
+            }
+        }
+        let update = self.git(["update-index", "--add", "--remove", "--replace"]);
+        update
+            .args(["--ignore-skip-worktree-entries", "-z", "--stdin"])
+            .stdin(paths)
+            .text()
+            .await?;
+        self.git(["write-tree"]).text().await.map(TreeId::new)
+    }
+
+    async fn commit(&self, tree: &TreeId, parent: Option<&str>, message: &str) -> Result<String> {
+        self.git(["-c", "user.name=Rituals", "-c", "user.email=rituals@localhost", "commit-tree"])
+            .args(["--no-gpg-sign", "-m", message, tree.as_str()])
+            .args(parent.into_iter().flat_map(|parent| ["-p", parent]))
+            .text()
+            .await
+    }
+}
+
+#[async_trait]
+impl OwnCheckout for Own {
+    fn read(&self, path: &str) -> Option<String> {
+        let inside = |file: &Path| file.starts_with(&self.root) && file.is_file();
+        let file = self.root.join(path).canonicalize().ok().filter(|file| inside(file))?;
+        let mut bytes = Vec::new();
+        File::open(file).ok()?.take(Content::TEXT_LIMIT).read_to_end(&mut bytes).ok()?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    async fn take(&self) -> Result<Snapshot> {
+        let at = Timestamp(UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as _);
+        let tree = self.index().await?.update(|file| file.len() <= Content::TEXT_LIMIT).await?;
+        Ok(Snapshot { tree, at })
+    }
+
+    async fn since(&self, before: &Snapshot) -> Result<(TreeId, Vec<FileChange>)> {
+        let (Index { git, .. }, after) = self.index_since(before).await?;
+        if after == before.tree {
+            return Ok((after, Vec::new()));
+        }
+        let paths = diff::paths(git, before.tree.as_str(), &after).await?;
+        let changes = diff::contents(git, &before.tree, &after, &paths).await?;
+        Ok((after, changes))
+    }
+
+    async fn undo(&self, before: &Snapshot, after: &TreeId) -> Result<String> {
+        let (index, _) = self.index_since(before).await?;
+        let parent = index.commit(&before.tree, None, "The checkout before an agent call").await?;
+        let commit = index.commit(after, Some(&parent), "Changes that were undone").await?;
+        let name = format!("{KEPT}undone/{}", after.as_str().get(..8).unwrap_or_default());
+        index.git(["update-ref", &name, &commit]).text().await?;
+
+        // This refuses to touch a file that has been edited since `after`.
+        let undo = index.git(["read-tree", "-m", "-u", after.as_str(), before.tree.as_str()]);
+        let place = match index.git.git_dir.starts_with(&self.folder) {
+            true => format!(" -C {}", shell_word(&self.folder.to_string_lossy())),
+            false => String::new(),
+        };
+        let show = format!("git{place} show {name}");
+        undo.text().await.map_err(|failure| {
+            failure
+                .during("cannot undo the agent's changes")
+                .hint(format!("take out by hand what `{show}` shows"))
+        })?;
+        Ok(show)
+    }
+}

@@ -1,0 +1,3 @@
+//! The watch on a checkout's git folder.
+
+pub mod files;

@@ -1,0 +1,51 @@
+//! Hides secrets in a stream, wherever its chunks happen to end.
+
+use pacts::secret::{HIDDEN, Secrets};
+
+/// The most that waits for the rest of its line or key. The largest usual key takes half of it.
+const HELD: usize = 8 * 1024;
+
+pub(super) struct Sieve<'a> {
+    secrets: &'a dyn Secrets,
+    held: Vec<u8>,
+}
+
+impl<'a> Sieve<'a> {
+    pub(super) fn new(secrets: &'a dyn Secrets) -> Self {
+        Self { secrets, held: Vec::new() }
+    }
+
+    /// Replaces `chunk` with what may be passed on. An empty one ends the stream.
+    pub(super) fn sift(&mut self, chunk: &mut Vec<u8>) {
+        let ended = chunk.is_empty();
+        self.held.append(chunk);
+        let mut settled = if ended { self.held.len() } else { self.settled() };
+        if settled == 0 {
+            return;
+        }
+        let mut done = 0;
+        for span in self.secrets.spans(&self.held) {
+            if span.end > settled && (span.start >= settled || span.len() <= HELD) {
+                settled = settled.min(span.start);
+                break;
+            }
+            chunk.extend_from_slice(&self.held[done..span.start]);
+            chunk.extend_from_slice(HIDDEN.as_bytes());
+            (done, settled) = (span.end, settled.max(span.end));
+        }
+        chunk.extend_from_slice(&self.held[done..settled]);
+        self.held.drain(..settled);
+    }
+
+    /// How much can hold no start of a secret whose end is still to come.
+    fn settled(&self) -> usize {
+        let floor = self.held.len().saturating_sub(HELD);
+        let recent = &self.held[floor..];
+        let lines = recent.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
+        let text = String::from_utf8_lossy(&recent[..lines]);
+        let open_key = text.rfind("-----BEGIN ").map(|at| &text[at..]);
+        let open_key =
+            open_key.filter(|key| key.contains("PRIVATE KEY") && !key.contains("-----END "));
+        floor + lines.saturating_sub(open_key.map_or(0, str::len))
+    }
+}

@@ -1,0 +1,124 @@
+//! Agent calls whose edits the guard reads, and undoes if it refuses them.
+
+use pacts::{
+    checkout::Snapshot,
+    coding::{CodingCall, Refusal, Reply},
+    decide::{Form, Question},
+    event::Event,
+    failure::{Failure, Result},
+    guard::Finding,
+    pool::Checkout,
+    scm::TreeId,
+};
+use serde::{Deserialize, Serialize};
+
+use super::live::Live;
+
+/// What the guard made of one agent call in the user's checkout.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Inspection {
+    before: Snapshot,
+    after: TreeId,
+    findings: Vec<Finding>,
+}
+
+/// The checkout as it was when a call was first begun.
+pub(super) enum Baseline {
+    Fresh(Snapshot),
+    /// The agent may have worked since, and so may the user.
+    Earlier(Snapshot),
+}
+
+impl Live {
+    /// A call of its own, so that after a crash the first half of the agent's work is still read.
+    pub(super) async fn baseline(&self, coding: &CodingCall) -> Result<Option<Baseline>> {
+        if !coding.guarded || coding.pooled.is_some() {
+            return Ok(None);
+        }
+        let call = self.call("snapshot", "the checkout", &())?;
+        if let Some(earlier) = call.recall().await {
+            return Ok(Some(Baseline::Earlier(earlier?)));
+        }
+        self.services.agent().check().await?;
+        self.caster.check_watch().await?;
+        let rite = call.begin(String::new())?;
+        Ok(Some(Baseline::Fresh(rite.end(self.services.checkout().take().await)?)))
+    }
+
+    /// The snapshot that an undo may go back to without taking the user's work with it.
+    pub(super) async fn settle(&self, baseline: Baseline) -> Result<Snapshot> {
+        let findings = match baseline {
+            Baseline::Fresh(snapshot) => return Ok(snapshot),
+            Baseline::Earlier(snapshot) => self.inspect(snapshot).await?.findings,
+        };
+        if !findings.is_empty() && !self.accepts(&findings).await? {
+            let listed = Finding::list(&findings);
+            return Err(Failure::failed(format!(
+                "the guard refuses changes made during or after the interrupted agent call:{listed}"
+            ))
+            .hint(
+                "if they are the agent's, take them out and resume; if they are yours, cast afresh",
+            ));
+        }
+        self.services.checkout().take().await
+    }
+
+    pub(super) async fn inspect(&self, before: Snapshot) -> Result<Inspection> {
+        let (after, changes) = self.services.checkout().since(&before).await?;
+        Ok(Inspection { before, after, findings: self.services.guard().inspect(&[changes]) })
+    }
+
+    /// An agent that failed may have edited first.
+    pub(super) async fn undo_failed(&self, before: Snapshot) -> Result<()> {
+        let Inspection { before, after, findings } = self.inspect(before).await?;
+        if !findings.is_empty() {
+            self.refusal(findings, self.services.checkout().undo(&before, &after).await?);
+        }
+        Ok(())
+    }
+
+    pub(super) async fn judge_in_checkout(
+        &self,
+        inspection: Inspection,
+    ) -> Result<Option<Refusal>> {
+        let Inspection { before, after, findings } = inspection;
+        if findings.is_empty() || self.accepts(&findings).await? {
+            return Ok(None);
+        }
+        let call = self.call("undo", "the agent's changes", &after)?;
+        let kept = match call.recall().await {
+            Some(kept) => kept?,
+            None => call
+                .begin(String::new())?
+                .end(self.services.checkout().undo(&before, &after).await)?,
+        };
+        Ok(Some(self.refusal(findings, kept)))
+    }
+
+    pub(super) async fn judge_pooled(&self, checkout: &Checkout, reply: Reply) -> Result<Reply> {
+        let (before, Some(after)) = (&checkout.tree, &reply.tree) else { return Ok(reply) };
+        let scm = self.services.scm().await?;
+        let changes = scm.changes(before, after, &scm.changed_paths(before, after).await?).await?;
+        let findings = self.services.guard().inspect(&[changes]);
+        if findings.is_empty() || self.accepts(&findings).await? {
+            return Ok(reply);
+        }
+        let refused = Some(self.refusal(findings, format!("git diff {before} {after}")));
+        Ok(Reply { tree: Some(before.clone()), refused, ..reply })
+    }
+
+    fn refusal(&self, findings: Vec<Finding>, kept: String) -> Refusal {
+        let refusal = Refusal { findings, kept };
+        self.show(Event::Said(&refusal.to_string()));
+        refusal
+    }
+
+    async fn accepts(&self, findings: &[Finding]) -> Result<bool> {
+        if !self.order.attended {
+            return Ok(false);
+        }
+        let text = format!("The guard found:{}\nKeep these changes?", Finding::list(findings));
+        let question = Question { text, form: Form::YesNo, default: Some(false.into()) };
+        Ok(self.run_decide(question).await? == true.into())
+    }
+}

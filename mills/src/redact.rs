@@ -1,0 +1,199 @@
+//! Knows this user's secrets, and finds them in text.
+
+mod journal;
+mod view;
+
+use std::{
+    borrow::Cow,
+    collections::BTreeMap,
+    ops::Range,
+    sync::{Mutex, PoisonError, RwLock},
+};
+
+use pacts::{
+    secret::{Secrets, edit_strings, replace},
+    text::digest,
+};
+use serde::{Serialize, de::DeserializeOwned};
+
+pub use self::{journal::Sealed, view::Veiled};
+use crate::secret::{self, Openings};
+
+const NAME_PARTS: [&str; 7] =
+    ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "APIKEY"];
+const NAME_ENDS: [&str; 4] = ["_KEY", "_PAT", "_PASS", "_AUTH"];
+
+const SEAL_OPENS: &str = "[secret ";
+/// Enough to tell one user's secrets apart, and too few to test a guess against.
+const SEAL_DIGITS: usize = 6;
+
+/// A shorter value would be found all over.
+const SHORTEST: usize = 8;
+
+struct Known {
+    values: Vec<String>,
+    openings: Box<Openings>,
+}
+
+pub struct Redactor {
+    known: RwLock<Option<Known>>,
+    /// What a seal in the journal may stand for, by seal.
+    sealed: Mutex<BTreeMap<String, String>>,
+}
+
+impl Redactor {
+    pub fn new(env: &BTreeMap<String, String>) -> Self {
+        let redactor = Self { known: RwLock::default(), sealed: Mutex::default() };
+        let secret = env.iter().filter(|(name, value)| holds_secret(name, value.trim()));
+        secret.for_each(|(_, value)| redactor.know(value));
+        redactor.learn(env);
+        redactor
+    }
+
+    /// Lets a resume put back the secrets that `source` holds.
+    pub fn learn(&self, source: &impl Serialize) {
+        let mut source = serde_json::to_value(source).unwrap_or_default();
+        edit_strings(&mut source, &|text| self.seal(text));
+    }
+
+    /// `value` with the secrets put back that this run has met too.
+    pub fn unsealed<T: Clone + Serialize + DeserializeOwned>(&self, value: &T) -> T {
+        edited(value, |text| self.unseal(text))
+    }
+
+    pub(crate) fn sealed<T: Clone + Serialize + DeserializeOwned>(&self, value: &T) -> T {
+        edited(value, |text| self.seal(text))
+    }
+
+    /// Hides secrets behind marks that tell them apart.
+    pub(crate) fn seal<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        replace(text, &self.spans(text.as_bytes()), |secret| {
+            let seal = format!("{SEAL_OPENS}{}]", &digest([secret])[..SEAL_DIGITS]);
+            let mut sealed = self.sealed.lock().unwrap_or_else(PoisonError::into_inner);
+            sealed.insert(seal.clone(), secret.to_owned());
+            seal
+        })
+    }
+
+    fn unseal<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        if !text.contains(SEAL_OPENS) {
+            return text.into();
+        }
+        let sealed = self.sealed.lock().unwrap_or_else(PoisonError::into_inner);
+        sealed
+            .iter()
+            .fold(text.to_owned(), |text, (seal, secret)| text.replace(seal, secret))
+            .into()
+    }
+}
+
+/// Whether `text` came from the journal with a secret that could not be put back.
+pub(crate) fn has_seal(text: &str) -> bool {
+    let is_rest = |rest: &str| {
+        rest.split_once(']').is_some_and(|(digits, _)| {
+            digits.len() == SEAL_DIGITS && digits.bytes().all(|digit| digit.is_ascii_hexdigit())
+        })
+    };
+    text.split(SEAL_OPENS).skip(1).any(is_rest)
+}
+
+/// Only strings are edited, so the value still fits its type.
+fn edited<T: Clone + Serialize + DeserializeOwned>(
+    value: &T,
+    edit: impl Fn(&str) -> Cow<'_, str>,
+) -> T {
+    let edited = serde_json::to_value(value).and_then(|mut json| {
+        edit_strings(&mut json, &edit);
+        serde_json::from_value(json)
+    });
+    edited.unwrap_or_else(|_| value.clone())
+}
+
+/// A path, a number or a short word such as `postgres` would be hidden all over, to no purpose.
+fn holds_secret(name: &str, value: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    let named = NAME_PARTS.iter().any(|part| name.contains(part))
+        || NAME_ENDS.iter().any(|end| name.ends_with(end));
+    let least = if value.bytes().all(|byte| byte.is_ascii_lowercase()) { 10 } else { SHORTEST };
+    let is_path = value.starts_with(['/', '~', '.'])
+        && ["FILE", "PATH", "DIR", "CREDENTIALS"].iter().any(|end| name.ends_with(end));
+    named && value.len() >= least && !is_path && value.parse::<u32>().is_err()
+}
+
+impl Secrets for Redactor {
+    fn know(&self, secret: &str) {
+        let mut known = self.known.write().unwrap_or_else(PoisonError::into_inner);
+        let known = known.get_or_insert_with(|| Known {
+            values: Vec::new(),
+            openings: Box::new(Openings::NONE),
+        });
+        // Line by line, since output is read so.
+        for line in secret.lines().map(str::trim).filter(|line| line.len() >= SHORTEST) {
+            known.openings.add(line.as_bytes());
+            known.values.push(line.to_owned());
+        }
+    }
+
+    fn spans(&self, text: &[u8]) -> Vec<Range<usize>> {
+        let mut spans: Vec<_> = secret::spans(text).into_iter().map(|(span, _)| span).collect();
+        if let Some(Known { values, openings }) =
+            &*self.known.read().unwrap_or_else(PoisonError::into_inner)
+        {
+            for at in
+                std::iter::successors(openings.next(text, 0), |at| openings.next(text, at + 1))
+            {
+                let here = values.iter().filter(|value| text[at..].starts_with(value.as_bytes()));
+                spans.extend(here.map(|value| at..at + value.len()));
+            }
+        }
+        spans.sort_by_key(|span| span.start);
+        spans.dedup_by(|next, kept| {
+            let overlaps = next.start < kept.end;
+            if overlaps {
+                kept.end = kept.end.max(next.end);
+            }
+            overlaps
+        });
+        spans
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn redactor(env: &[(&str, &str)]) -> Redactor {
+        Redactor::new(
+            &env.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect(),
+        )
+    }
+
+    #[test]
+    fn known_values_and_token_shapes_are_hidden() {
+        let token = format!("ghp_{}", "A1".repeat(18));
+        let redactor = redactor(&[("GITEA_TOKEN", "0123abcd4567\n"), ("GH_TOKEN", &token)]);
+        let text = format!("a 0123abcd4567 b {token}. c");
+        assert_eq!(redactor.hide(&text), "a [secret] b [secret]. c");
+    }
+
+    #[test]
+    fn ordinary_values_of_secret_sounding_variables_are_not() {
+        let env = [
+            ("POSTGRES_PASSWORD", "postgres"),
+            ("MAX_TOKENS", "10000000"),
+            ("GOOGLE_APPLICATION_CREDENTIALS", "/etc/login.json"),
+            ("EDITOR", "emacsclient-29"),
+        ];
+        let text = env.map(|(_, value)| value).join(" ");
+        assert_eq!(redactor(&env).hide(&text), text);
+    }
+
+    #[test]
+    fn a_seal_opens_only_for_one_who_has_the_secret() {
+        let env = [("DEPLOY_KEY", "open-sesame-1")];
+        let sealed = redactor(&env).seal("use open-sesame-1").into_owned();
+        assert!(!sealed.contains("sesame"));
+        assert_eq!(redactor(&env).unseal(&sealed), "use open-sesame-1");
+        assert_eq!(redactor(&[]).unseal(&sealed), sealed);
+    }
+}

@@ -1,0 +1,46 @@
+//! The ports that look after the user's own checkout while programs work in it.
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    clock::Timestamp,
+    failure::Result,
+    journal::CastId,
+    scm::{FileChange, TreeId},
+};
+
+/// The checkout's files at one moment, uncommitted ones included.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub tree: TreeId,
+    pub at: Timestamp,
+}
+
+/// None of these touches the user's index, branches or stash.
+#[async_trait]
+pub trait OwnCheckout: Send + Sync {
+    /// A file's text. A link that leads out of the checkout is not followed.
+    fn read(&self, path: &str) -> Option<String>;
+
+    async fn take(&self) -> Result<Snapshot>;
+
+    /// The files now, and how they differ from `before`.
+    async fn since(&self, before: &Snapshot) -> Result<(TreeId, Vec<FileChange>)>;
+
+    /// Keeps the change from `before` to `after` under `refs/rituals/`, and then takes it out of
+    /// the files. Gives the command that shows it.
+    async fn undo(&self, before: &Snapshot, after: &TreeId) -> Result<String>;
+}
+
+/// Watches what git would run or obey in the checkout's own git folder, which a sandbox that lets
+/// the files be written cannot shield.
+pub trait Sentry: Send + Sync {
+    /// Notes how things stand. The note outlives a crash.
+    fn post(&self, cast: &CastId) -> Result<()>;
+
+    /// Sets aside whatever has changed since, and says what it did.
+    fn check(&self, cast: &CastId) -> Result<Vec<String>>;
+
+    fn relieve(&self, cast: &CastId);
+}

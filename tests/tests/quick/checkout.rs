@@ -1,0 +1,168 @@
+//! Work in the user's own checkout: the guard's undo, and the watch on git's config and hooks.
+
+use std::{fs, os::unix::fs::symlink};
+
+use rustix::process::Signal;
+use serde_json::json;
+use tests::{
+    binary::{Background, Run, eventually},
+    probe::sh,
+    scratch::Scratch,
+};
+
+use crate::cli::project;
+
+/// An edit that the guard refuses.
+const SPOIL: &str = r"printf '%s a\n1\n%s\n2\n%s b\n' '<<<<<<<' ======= '>>>>>>>' >> notes.py";
+
+/// Ignored, so that an undo leaves it.
+fn with_notebook(scratch: &Scratch) {
+    scratch.commit(
+        "repo",
+        &[(".gitignore", "seen*\n.env\n"), ("notes.py", "committed\n"), ("old", "old\n")],
+    );
+}
+
+fn shown(scratch: &Scratch, stdout: &str) -> String {
+    let command = stdout.lines().find_map(|line| line.split_once("see them with: ")).unwrap().1;
+    scratch.command("bash", "repo").args(["-c", command]).run().exits(0).stdout
+}
+
+#[test]
+fn a_finding_undoes_the_agents_changes_and_none_of_the_users() {
+    let scratch = project(&format!(
+        "echo 42 > answer; {SPOIL}; rm old draft; mkdir new; echo new > new/file; echo > .gitignore"
+    ));
+    with_notebook(&scratch);
+    scratch.write("repo/notes.py", "staged\n");
+    scratch.git("repo", &["add", "notes.py"]);
+    for (name, text) in
+        [("notes.py", "unstaged\n"), ("draft", "untracked\n"), (".env", "ignored\n")]
+    {
+        scratch.write(format!("repo/{name}"), text);
+    }
+    let state = || {
+        let files = ["answer", "notes.py", "old", "draft", ".env", "new/file"]
+            .map(|name| scratch.read(format!("repo/{name}")));
+        (
+            files,
+            scratch.git("repo", &["status", "--porcelain"]),
+            scratch.git("repo", &["diff", "--cached"]),
+        )
+    };
+    let before = state();
+
+    let ran = scratch.rituals(&["cast", "fix_tests", "--bound=1"]).run().exits(1);
+    assert_eq!(ran.result(), json!({"outcome": "gave up"}));
+    assert!(ran.stdout.contains("notes.py:2: "), "{}", ran.stdout);
+    assert_eq!(state(), before);
+    assert!(shown(&scratch, &ran.stdout).contains("+42"));
+}
+
+#[test]
+fn the_agent_is_told_why_and_the_same_files_are_not_tested_again() {
+    let scratch = project(&format!("[ -e seen ] || {SPOIL}; cat > seen; echo 42 > answer"));
+    with_notebook(&scratch);
+    scratch
+        .write("repo/.vekna.toml", "[heal]\ntests = 'echo run >> seen-runs; grep -q 42 answer'\n");
+    let ran = scratch.rituals(&["cast", "fix_tests"]).run().exits(0);
+    assert_eq!(ran.result(), json!({"outcome": "green"}));
+    assert!(scratch.read("repo/seen").contains("Why your last attempt was undone:\nnotes.py:2: "));
+    assert_eq!(scratch.read("repo/notes.py"), "committed\n");
+    assert_eq!(scratch.read("repo/seen-runs"), "run\nrun\n");
+}
+
+#[test]
+fn an_attended_operator_may_keep_what_the_guard_found() {
+    for (answer, code, kept) in [("y\n", 0, true), ("\n", 1, false)] {
+        let scratch = project(SPOIL);
+        with_notebook(&scratch);
+        let input = fs::File::open(scratch.write("answer", answer)).unwrap();
+        let ran =
+            scratch.rituals(&["cast", "--attended", "--prompt=Go"]).stdin(input).run().exits(code);
+        assert!(ran.stdout.contains("Keep these changes?"), "{}", ran.stdout);
+        assert_eq!(scratch.read("repo/notes.py") != "committed\n", kept);
+    }
+}
+
+#[test]
+fn an_agent_that_fails_is_guarded_too_even_in_a_folder_with_no_repository() {
+    let scratch = project(&format!("{SPOIL}; exit 3"));
+    with_notebook(&scratch);
+    fs::remove_dir_all(scratch.path("repo/.git")).unwrap();
+    let ran = scratch.rituals(&["cast", "--prompt=Go"]).run().exits(1);
+    assert_eq!(scratch.read("repo/notes.py"), "committed\n");
+    assert!(shown(&scratch, &ran.stdout).contains("+======="));
+    assert!(!scratch.path("repo/.git").exists());
+}
+
+#[test]
+fn what_an_interrupted_agent_left_is_neither_passed_nor_taken_for_the_agents() {
+    let scratch = project(&format!("[ -e seen ] || {{ {SPOIL}; touch seen; sleep 60; }}"));
+    with_notebook(&scratch);
+    let cast = Background::start(&mut scratch.rituals(&["cast", "--prompt=Go"]));
+    eventually(|| scratch.path("repo/seen").exists());
+    cast.signal(Signal::KILL);
+    scratch.write("repo/draft", "mine\n");
+
+    let refused = scratch.rituals(&["cast", "--continue"]).run().exits(1);
+    assert!(refused.stderr.contains("notes.py:2: "), "{refused:?}");
+    scratch.write("repo/notes.py", "committed\n");
+    scratch.rituals(&["cast", "--continue"]).run().exits(0);
+    assert_eq!(scratch.read("repo/draft"), "mine\n");
+}
+
+const PLANT: &str = "git config core.pager planted; echo planted > .git/hooks/pre-commit";
+
+#[track_caller]
+fn assert_set_aside(scratch: &Scratch, printed: &str) {
+    assert!(!scratch.read("repo/.git/config").contains("planted"));
+    assert!(!scratch.path("repo/.git/hooks/pre-commit").exists());
+    let kept = printed.lines().filter_map(|line| line.split_once("is kept as "));
+    let kept: Vec<_> = kept.map(|(_, path)| scratch.read(path).contains("planted")).collect();
+    assert_eq!(kept, [true, true], "{printed}");
+}
+
+#[test]
+fn changes_to_gits_config_and_hooks_are_set_aside_after_an_agent_or_a_command() {
+    let scratch = project(PLANT);
+    for mut cast in [scratch.rituals(&["cast", "--prompt=Go"]), scratch.cast(&[sh(PLANT)])] {
+        let ran = cast.run().exits(0);
+        assert_set_aside(&scratch, &(ran.stdout + &ran.stderr));
+    }
+}
+
+#[test]
+fn they_are_set_aside_after_a_stop_and_by_the_cast_after_a_kill() {
+    for signal in [Signal::TERM, Signal::KILL] {
+        let scratch = project("true");
+        let cast =
+            Background::start(&mut scratch.cast(&[sh(&format!("{PLANT}; touch seen; sleep 60"))]));
+        eventually(|| scratch.path("repo/seen").exists());
+        let mut ran = cast.signal(signal);
+        if signal == Signal::KILL {
+            ran = scratch.cast(&[sh("true")]).run().exits(0);
+        }
+        assert_set_aside(&scratch, &(ran.stdout + &ran.stderr));
+    }
+}
+
+#[test]
+fn tracking_a_branch_meanwhile_is_left_alone() {
+    let scratch = project("true");
+    scratch.cast(&[sh("git branch --quiet --track topic main")]).run().exits(0);
+    assert_eq!(scratch.git("repo", &["config", "branch.topic.merge"]), "refs/heads/main");
+}
+
+#[test]
+fn conventions_reach_the_agent_once_and_never_from_outside_the_checkout() {
+    let scratch = project("cat > seen");
+    scratch.write("repo/AGENTS.md", "\u{feff}Indent with tabs.\r\n");
+    symlink("AGENTS.md", scratch.path("repo/CLAUDE.md")).unwrap();
+    fs::create_dir(scratch.path("repo/.claude")).unwrap();
+    symlink(scratch.write("home/diary", "private"), scratch.path("repo/.claude/CLAUDE.md"))
+        .unwrap();
+    scratch.rituals(&["cast", "--prompt=Go"]).run().exits(0);
+    let expected = "The project's conventions, from its AGENTS.md:\n\nIndent with tabs.\n\nGo";
+    assert_eq!(scratch.read("repo/seen").trim_end(), expected);
+}
