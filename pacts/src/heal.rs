@@ -38,7 +38,7 @@ pub trait Verdicts: Send + Sync {
     fn next_move(&self, draft: &Draft) -> Move;
 
     /// The files that still conflict: those `marked`, and those that the agent has neither
-    /// `touched` nor named. A binary or deleted file has no markers to tell by.
+    /// `touched` nor said to keep. A binary or deleted file has no markers to tell by.
     fn unresolved(&self, draft: &Draft, marked: &[Finding], touched: &[String]) -> Vec<String>;
 
     /// Whether the next agent call takes the stronger model.

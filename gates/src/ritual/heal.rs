@@ -12,6 +12,7 @@ mod pull;
 mod repair;
 mod runs;
 mod sweep;
+mod vet;
 
 use pacts::{
     forge::{ForgeKind, PullNumber},

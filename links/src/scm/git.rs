@@ -7,6 +7,7 @@ pub mod pool;
 mod push;
 
 use std::{
+    collections::HashSet,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     sync::Arc,
@@ -65,6 +66,8 @@ pub struct Git {
     can_commit: OnceCell<Result<()>>,
     /// Casts side by side often miss the same commits.
     fetching: Mutex<()>,
+    /// The remotes that have been seen to take a push.
+    pushable: Mutex<HashSet<String>>,
 }
 
 impl Git {
@@ -104,6 +107,7 @@ impl Git {
             signing,
             can_commit: OnceCell::new(),
             fetching: Mutex::default(),
+            pushable: Mutex::default(),
         })
     }
 
@@ -171,12 +175,6 @@ impl Git {
     }
 }
 
-/// Git LFS's own pre-push hook checks nothing: it uploads, which needs the user's credentials.
-fn is_lfs_upload(hook: &(Hook, PathBuf)) -> bool {
-    let script = || std::fs::read_to_string(&hook.1).unwrap_or_default();
-    hook.0 == Hook::PrePush && script().contains("git lfs pre-push")
-}
-
 #[async_trait]
 impl Scm for Git {
     fn location(&self) -> &Path {
@@ -223,8 +221,7 @@ impl Scm for Git {
     }
 
     async fn hooks(&self) -> Result<Vec<Hook>> {
-        let files = self.hook_files().await?.into_iter();
-        Ok(files.filter(|hook| !is_lfs_upload(hook)).map(|(hook, _)| hook).collect())
+        Ok(self.hook_files().await?.into_iter().map(|(hook, _)| hook).collect())
     }
 
     async fn fetch(&self, remote: &str, commits: &[CommitId]) -> Result<Vec<CommitId>> {
@@ -301,12 +298,13 @@ impl Scm for Git {
         branch: &Branch,
         head: &CommitId,
     ) -> Result<()> {
-        match to {
-            Destination::Local => Ok(()),
-            Destination::Remote(remote) => {
-                push::probe(self, remote, branch, head, head).await.map(drop)
-            }
+        let Destination::Remote(remote) = to else { return Ok(()) };
+        let mut pushable = self.pushable.lock().await;
+        if !pushable.contains(remote) {
+            push::probe(self, remote, branch, head, head).await?;
+            pushable.insert(remote.clone());
         }
+        Ok(())
     }
 
     async fn commit(&self, commit: &NewCommit) -> Result<CommitId> {

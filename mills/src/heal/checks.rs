@@ -20,6 +20,8 @@ pub struct Board<'a> {
     need_person: Vec<&'a Check>,
     /// Red, but not among those that count.
     ignored: Vec<&'a Check>,
+    /// Neither green nor red, and not among those that count.
+    undecided: Vec<&'a Check>,
     silent: bool,
 }
 
@@ -30,7 +32,8 @@ impl<'a> Board<'a> {
         // A required check that only sums up its run fails, or is skipped, when another job does.
         let summed_up = |check: &Check| {
             let sums = |sum: &&Check| {
-                sum.required && sum.run == check.run && sum.state != CheckState::Passed
+                let has_failed = !matches!(sum.state, CheckState::Passed | CheckState::Pending);
+                sum.required && sum.run == check.run && has_failed
             };
             check.state == CheckState::Failed && check.run.is_some() && latest.iter().any(sums)
         };
@@ -39,7 +42,8 @@ impl<'a> Board<'a> {
             false => settings(check, project).is_some(),
         };
 
-        let mut board = Self { silent: latest.is_empty(), ..Self::default() };
+        let silent = !latest.iter().any(|check| counts(check));
+        let mut board = Self { silent, ..Self::default() };
         for &check in &latest {
             let gaps = is_covering(check, project) && has_gaps(&check.summary);
             match check.state {
@@ -48,7 +52,8 @@ impl<'a> Board<'a> {
                     board.need_person.push(check)
                 }
                 CheckState::Failed if !counts(check) => board.ignored.push(check),
-                _ if !counts(check) && !check.required => {}
+                CheckState::Passed | CheckState::Skipped if !counts(check) => {}
+                _ if !counts(check) && !check.required => board.undecided.push(check),
                 CheckState::Failed => board.red.push(check),
                 CheckState::Passed if gaps && !project.heal.jobs.is_empty() => {
                     board.red.push(check)
@@ -68,7 +73,7 @@ impl<'a> Board<'a> {
     pub fn obstacles(&self) -> Vec<Obstacle> {
         let list = |checks: &[&Check]| (!checks.is_empty()).then(|| names(checks.iter().copied()));
         let obstacles = [
-            self.silent.then(|| Obstacle::waiting("no check has reported on this commit")),
+            self.silent.then(|| Obstacle::waiting("no check that counts has reported yet")),
             list(&self.pending).map(|names| Obstacle::waiting(format!("still running: {names}"))),
             list(&self.cancelled).map(|names| Obstacle::waiting(format!("cancelled: {names}"))),
             list(&self.need_person).map(|names| Obstacle::blocked(format!("needs you: {names}"))),
@@ -82,9 +87,11 @@ impl<'a> Board<'a> {
 
     /// The note for a head with nothing in its way.
     pub fn all_clear(&self) -> String {
-        match self.ignored.is_empty() {
-            true => "CI is green".to_owned(),
-            false => format!("red, but not counted: {}", names(self.ignored.iter().copied())),
+        let list = |checks: &[&Check]| names(checks.iter().copied());
+        match (&self.ignored[..], &self.undecided[..]) {
+            ([], []) => "CI is green".to_owned(),
+            ([], undecided) => format!("unfinished, but not counted: {}", list(undecided)),
+            (ignored, _) => format!("red, but not counted: {}", list(ignored)),
         }
     }
 }
@@ -222,7 +229,7 @@ mod tests {
                 "blocked: needs you: NeedsPerson"
             ]
         );
-        assert_eq!(notes(&[]), ["waiting: no check has reported on this commit"]);
+        assert_eq!(notes(&[]), ["waiting: no check that counts has reported yet"]);
     }
 
     #[test]

@@ -5,7 +5,6 @@
 use std::sync::Arc;
 
 use pacts::{
-    guard::Finding,
     heal::{Draft, Fault, Prompts},
     project::Project,
     prompt::{Evidence, Prompt},
@@ -71,8 +70,7 @@ impl Scribe {
         let mut prompt = self.compose(task, &situation, job_gate);
         prompt.evidence.push(Evidence::text("The pull request", about));
         if !draft.refused.is_empty() {
-            let reasons: Vec<_> = draft.refused.iter().map(Finding::to_string).collect();
-            prompt.evidence.push(Evidence::log("Why it was undone", reasons.join("\n")));
+            prompt.evidence.push(Evidence::log("Why it was undone", draft.refused.join("\n")));
         }
         prompt
     }

@@ -22,6 +22,8 @@ use pacts::{
 use super::checks::{self, Board};
 use crate::specs;
 
+const IS_A_BASE: &str = "its branch is a base, and a base is never pushed to";
+
 pub struct Scout {
     pub forge: Arc<dyn Forge>,
     pub scm: Arc<dyn Scm>,
@@ -85,13 +87,15 @@ impl Surveyor for Scout {
     }
 
     fn off_limits(&self, pull: &Pull) -> Option<String> {
-        let wait = &self.project.heal.wait_label;
+        let (wait, base) = (&self.project.heal.wait_label, self.project.forge.base.as_ref());
         if !pull.mine {
             Some("it is somebody else's".to_owned())
         } else if pull.labels.iter().any(|label| label.eq_ignore_ascii_case(wait)) {
             Some(format!("labelled {wait}"))
         } else if pull.in_merge_queue {
             Some("it is in the merge queue".to_owned())
+        } else if matches!(pull.home, Home::Here(_)) && base == Some(&pull.branch) {
+            Some(IS_A_BASE.to_owned())
         } else {
             destination(pull).err()
         }
@@ -101,7 +105,7 @@ impl Surveyor for Scout {
 fn destination(pull: &Pull) -> Result<Destination, String> {
     match &pull.home {
         Home::Here(_) if pull.from_default_branch || pull.branch == pull.base => {
-            Err("its branch is a base, and a base is never pushed to".to_owned())
+            Err(IS_A_BASE.to_owned())
         }
         Home::Here(destination) => Ok(destination.clone()),
         Home::Fork { remote: Some(remote), .. } => Ok(Destination::Remote(remote.clone())),

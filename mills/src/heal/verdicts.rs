@@ -30,6 +30,10 @@ static MISSING_PROGRAM: LazyLock<Regex> = LazyLock::new(|| {
 static FAILED_MISE_TASK: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?m-u)^\[(\w[\w:.-]*)\] ERROR task failed"));
 
+/// How an agent says that a conflicted file is right as it is. Models dress it in Markdown.
+static KEEP: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?m)^[ \t*`-]*[Kk]eep:[ *`]*(.+?)[ *`\r]*$"));
+
 /// Failures of the machinery that runs a job. No change to the branch cures these.
 static CI_BROKE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -122,10 +126,10 @@ impl Verdicts for Judge {
                 .iter()
                 .any(|found| found.offence == Offence::ConflictMarker && found.path == *path)
         };
+        let kept: Vec<_> =
+            KEEP.captures_iter(&draft.last_word).map(|line| line[1].to_owned()).collect();
         let undecided = |path: &String| {
-            draft.unresolved.contains(path)
-                && !touched.contains(path)
-                && !draft.last_word.contains(path)
+            draft.unresolved.contains(path) && !touched.contains(path) && !kept.contains(path)
         };
         let conflicts = draft.merge.iter().flat_map(|merge| &merge.conflicts);
         conflicts.filter(|path| has_markers(path) || undecided(path)).cloned().collect()

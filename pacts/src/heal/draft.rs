@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use super::{Job, Work};
 use crate::{
     coding::Reply,
-    guard::Finding,
     pool::Checkout,
     prompt::Evidence,
     scm::{CommitId, Merge, NewCommit, TreeId},
@@ -29,8 +28,10 @@ pub struct Draft {
     pub unresolved: Vec<String>,
     /// The latest red run.
     pub red: Option<Red>,
-    /// Why the guard undid the last attempt.
-    pub refused: Vec<Finding>,
+    /// Why the last attempt was undone.
+    pub refused: Vec<String>,
+    /// The guard's objections that the operator has overruled.
+    pub accepted: Vec<String>,
     /// What the agent said last.
     pub last_word: String,
     /// All agent calls so far.
@@ -39,8 +40,10 @@ pub struct Draft {
     pub attempts: u32,
     /// The base has been asked whether it has the failure too.
     pub diagnosed: bool,
-    /// The hooks or the gate have changed the tree once since the agent last did.
-    pub went_round: bool,
+    /// The hooks have changed the tree and failed, since the agent last worked.
+    pub hooks_went_round: bool,
+    /// The gate has changed the tree, since the agent last worked.
+    pub gate_went_round: bool,
     /// As the project's hooks left it.
     pub message: Option<String>,
 }
@@ -56,11 +59,13 @@ impl Draft {
             unresolved: Vec::new(),
             red: None,
             refused: Vec::new(),
+            accepted: Vec::new(),
             last_word: String::new(),
             calls: 0,
             attempts: 0,
             diagnosed: false,
-            went_round: false,
+            hooks_went_round: false,
+            gate_went_round: false,
             message: None,
         }
     }
@@ -111,7 +116,7 @@ impl Draft {
     /// The guard has passed the tree. Resolving conflicts and repairing each have their own bound.
     #[must_use]
     pub fn vet(self) -> Self {
-        let resolved = self.had_conflicts() && self.is_worked_on() && self.vetted == *self.start();
+        let resolved = self.had_conflicts() && self.red.is_none();
         Self {
             attempts: if resolved { 0 } else { self.attempts },
             vetted: self.tree.clone(),
@@ -121,7 +126,7 @@ impl Draft {
 
     /// Goes back to the last tree that the guard passed, conflicts and all.
     #[must_use]
-    pub fn undo(self, refused: Vec<Finding>) -> Self {
+    pub fn undo(self, refused: Vec<String>) -> Self {
         let reopened = self.merge.as_ref().filter(|merge| merge.tree == self.vetted);
         let unresolved = reopened.map(|merge| merge.conflicts.clone()).unwrap_or_default();
         Self { tree: self.vetted.clone(), unresolved, refused, ..self }
@@ -144,16 +149,18 @@ impl Draft {
             Some(job) => Some(format!("that cured {}", job.name())),
             None => self.red.as_ref().map(|_| "repaired the gate".to_owned()),
         };
+        let accepted = (!self.accepted.is_empty())
+            .then(|| format!("you accepted {}", count(self.accepted.len(), "finding")));
         let mut work = Work { tip, tree: self.tree, ..self.work };
         work.by_agent |= self.calls > 0;
         work.repaired |= self.job.is_none() && self.red.is_some();
-        work.done.extend(merged.into_iter().chain(repaired));
+        work.done.extend(merged.into_iter().chain(repaired).chain(accepted));
         work
     }
 
     /// Where the draft is kept if it does not land, under `refs/rituals/`.
     pub fn kept_ref(&self) -> String {
-        format!("kept/{}/{:.8}", self.work.plan.pull.number.0, self.tree)
+        self.work.kept_ref(&self.tree)
     }
 
     /// There is nothing to commit.
@@ -172,7 +179,7 @@ impl Draft {
     /// Takes in what an agent call left, and says whether that changed anything.
     pub fn take(&mut self, reply: Reply) -> bool {
         self.calls += 1;
-        self.went_round = false;
+        (self.hooks_went_round, self.gate_went_round) = (false, false);
         self.refused.clear();
         self.last_word = reply.text;
         self.update(reply.tree)
@@ -205,7 +212,17 @@ pub struct Red {
 }
 
 impl Red {
-    /// What to say when the base fails in the same way.
+    /// What to say when `base`, the same command's run on the base, accounts for this failure.
+    pub fn inherited_from(&self, base: &Self) -> Option<String> {
+        if base.symptom.is_less_than(&self.symptom) {
+            let own = "the branch has failures of its own too, which wait for a green base";
+            return Some(format!("{}\n{own}", base.inherited()));
+        }
+        let ours = || Self { fault: base.fault, ..self.clone() }.inherited();
+        base.symptom.overlaps(&self.symptom).then(ours)
+    }
+
+    /// What to say of a failure that is not the branch's doing.
     pub fn inherited(&self) -> String {
         let Self { command, gist, .. } = self;
         match self.fault {
@@ -240,11 +257,12 @@ pub struct Symptom(pub BTreeSet<String>);
 impl Symptom {
     /// One holds all of the other, so that curing either means curing something of both.
     pub fn overlaps(&self, other: &Self) -> bool {
-        self.0.is_subset(&other.0) || other.0.is_subset(&self.0)
+        self == other || self.is_less_than(other) || other.is_less_than(self)
     }
 
+    /// A silent failure is a part of no other.
     pub fn is_less_than(&self, other: &Self) -> bool {
-        self.0.len() < other.0.len() && self.0.is_subset(&other.0)
+        (1..other.0.len()).contains(&self.0.len()) && self.0.is_subset(&other.0)
     }
 }
 

@@ -7,6 +7,7 @@ use crate::{
     pool::Checkout,
     project::Task,
     scm::{CommitId, TreeId},
+    text::digest,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -101,11 +102,17 @@ impl Work {
         format!("green/{}", self.plan.pull.number.0)
     }
 
-    /// Where green commits wait to be pushed. The name says which head they were made on, and
-    /// whether an agent had a hand in them.
+    /// Where green commits wait to be pushed. The name says which head they were made on, for
+    /// which base, and whether an agent had a hand in them.
     pub fn green_ref(&self, by_agent: bool) -> String {
         let author = if by_agent { "-agent" } else { "" };
-        format!("{}/{}{author}", self.green_folder(), self.plan.pull.head.short())
+        let (head, base) = (self.plan.pull.head.short(), digest([self.plan.pull.base.as_str()]));
+        format!("{}/{head}-{base:.6}{author}", self.green_folder())
+    }
+
+    /// Where a tree that will not be pushed is kept, under `refs/rituals/`.
+    pub fn kept_ref(&self, tree: &TreeId) -> String {
+        format!("kept/{}/{tree:.8}", self.plan.pull.number.0)
     }
 
     /// How to look at the green commits that were not pushed.

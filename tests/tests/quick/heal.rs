@@ -1,6 +1,7 @@
 //! The heal rituals, through the binary, with a command as the agent.
 
 mod ci;
+mod guard;
 mod landing;
 mod merge;
 mod pool;

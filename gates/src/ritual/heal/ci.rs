@@ -5,6 +5,7 @@ use pacts::{
     failure::{Failure, Result},
     forge,
     heal::{Draft, Job, LogReading, Obstacle, Work},
+    pool::Checkout,
     project::Task,
     step::{Outcome, Step, next},
 };
@@ -67,12 +68,12 @@ impl Step for Reproduce {
         let red_on_forge = draft.job.as_ref().is_some_and(|job| !job.is_the_gate());
         if !draft.work.has_proven(&gate, &draft.tree) {
             let run = runs::gate(cast, &gate, &draft.checkout()).await?;
-            draft.red = cast.services().verdicts().judge(&run, draft.is_covering());
+            draft.red = runs::judge(cast, &run, draft.is_covering()).await;
             if draft.red.is_some() || red_on_forge {
                 draft.work.needs(Task::Ci);
                 // A gate that formats or generates may have made the repair itself.
                 if draft.update(run.tree) {
-                    return next(RunHooks(Draft { went_round: true, ..draft }));
+                    return next(RunHooks(Draft { gate_went_round: true, ..draft }));
                 }
             }
             if draft.red.is_some() {
@@ -81,7 +82,7 @@ impl Step for Reproduce {
             draft.work.proven.push((gate.clone(), draft.tree.clone()));
         }
 
-        if !red_on_forge || draft.work.repaired {
+        if !red_on_forge || was_cured(cast, &gate, &draft).await? {
             next(Tend(draft.work))
         } else if draft.is_covering() {
             let note = format!("the forge wants more coverage, but `{gate}` names no missing line");
@@ -94,6 +95,19 @@ impl Step for Reproduce {
     fn recover(self, failure: Failure) -> Outcome<Self> {
         next(StandDown(self.0, failure.in_full()))
     }
+}
+
+/// Whether the commits made so far have turned `gate` green. The job's log is then stale.
+async fn was_cured(cast: &Cast, gate: &str, draft: &Draft) -> Result<bool> {
+    let work = &draft.work;
+    if work.repaired || !work.has_commits() {
+        return Ok(work.repaired);
+    }
+    let head = work.plan.pull.head.clone();
+    let tree = cast.services().scm().await?.tree_of(&head).await?;
+    let surveyed = Checkout { tree, head, ..work.checkout() };
+    let run = runs::gate(cast, gate, &surveyed).title(format!("before the heal: {gate}")).await?;
+    Ok(runs::judge(cast, &run, draft.is_covering()).await.is_some())
 }
 
 /// What the logs of a draft's red checks say.

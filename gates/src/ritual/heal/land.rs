@@ -4,7 +4,6 @@
 use pacts::{
     cast::Cast,
     failure::{Failure, Result},
-    guard::Finding,
     heal::{Draft, Fault, Obstacle, Red},
     pool::Checkout,
     scm::Hook,
@@ -14,10 +13,10 @@ use pacts::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    merge::ResolveConflicts,
     pull::{StandDown, Tend},
-    repair::{Judge, Repair},
+    repair::Judge,
     runs,
+    vet::Inspect,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -35,20 +34,20 @@ impl Step for RunHooks {
         let message = cast.services().prompts().commit_message(&draft);
         let run = run_hooks(cast, &hooks, &message, &draft.checkout()).await?;
         let changed = draft.update(run.tree.clone());
-        let verdicts = cast.services().verdicts();
-        let Some(red) = verdicts.judge(&run, false) else {
+        let Some(red) = runs::judge(cast, &run, false).await else {
             return next(Inspect(Draft { message: Some(run.stdout.text()), ..draft }));
         };
         if red.fault == Fault::Denied {
             return next(StandDown(draft, red.inherited()));
         }
         // A hook that formats fails once, to say that it did.
-        if changed && !draft.went_round {
-            return next(RunHooks(Draft { went_round: true, ..draft }));
+        if changed && !draft.hooks_went_round {
+            return next(RunHooks(Draft { hooks_went_round: true, ..draft }));
         }
 
         let base = runs::base_checkout(cast, &draft.work).await?;
-        let on_base = verdicts.judge(&run_hooks(cast, &hooks, &message, &base).await?, false);
+        let on_base = run_hooks(cast, &hooks, &message, &base).await?;
+        let on_base = runs::judge(cast, &on_base, false).await;
         if on_base.is_some_and(|base| base.symptom.overlaps(&red.symptom)) {
             let why = format!(
                 "`{}` fails, and on the base too:\n{}\nif it needs an ignored file, name that in \
@@ -67,7 +66,7 @@ impl Step for RunHooks {
 
 /// The hooks that git would run for this commit.
 async fn commit_hooks(cast: &Cast, draft: &Draft) -> Result<Vec<Hook>> {
-    let clean_merge = draft.merge.is_some() && !draft.is_worked_on();
+    let clean_merge = draft.merge.is_some() && !draft.had_conflicts() && !draft.is_worked_on();
     let first = if clean_merge { Hook::PreMergeCommit } else { Hook::PreCommit };
     let mut hooks = cast.services().scm().await?.hooks().await?;
     hooks.retain(|hook| [first, Hook::PrepareCommitMsg, Hook::CommitMsg].contains(hook));
@@ -99,53 +98,8 @@ async fn run_hooks(
     Ok(if run.command == script { ShellRun { command: title, ..run } } else { run })
 }
 
-/// The paths that the draft has changed, and what the guard finds in them.
-pub async fn inspect(cast: &Cast, draft: &Draft) -> Result<(Vec<String>, Vec<Finding>)> {
-    let scm = cast.services().scm().await?;
-    let touched = scm.changed_paths(draft.start(), &draft.tree).await?;
-    let conflicts = draft.merge.iter().flat_map(|merge| merge.conflicts.clone());
-    let paths: Vec<_> = conflicts.chain(touched.clone()).collect();
-    let mut sides = Vec::new();
-    for parent in draft.parents() {
-        sides.push(scm.changes(&scm.tree_of(&parent).await?, &draft.tree, &paths).await?);
-    }
-    Ok((touched, cast.services().guard().inspect(&sides)))
-}
-
 #[derive(Serialize, Deserialize)]
-pub struct Inspect(Draft);
-
-impl Step for Inspect {
-    type Exits = (RunGate, Repair, ResolveConflicts, StandDown);
-
-    async fn run(self, cast: &Cast) -> Outcome<Self> {
-        let Self(draft) = self;
-        let findings =
-            if draft.is_worked_on() { inspect(cast, &draft).await?.1 } else { Vec::new() };
-        if findings.is_empty() {
-            return next(RunGate(draft.vet()));
-        }
-        let listed: String = findings.iter().map(|finding| format!("\n  {finding}")).collect();
-        let why = format!("the guard refused the change:{listed}");
-        if draft.is_spent() || draft.calls == 0 {
-            return next(StandDown(draft, why));
-        }
-        cast.say(why);
-        let draft = draft.undo(findings);
-        if draft.unresolved.is_empty() {
-            next(Repair(draft))
-        } else {
-            next(ResolveConflicts(draft))
-        }
-    }
-
-    fn recover(self, failure: Failure) -> Outcome<Self> {
-        next(StandDown(self.0, failure.in_full()))
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct RunGate(Draft);
+pub struct RunGate(pub Draft);
 
 impl Step for RunGate {
     type Exits = (Commit, RunHooks, Judge, StandDown);
@@ -161,10 +115,10 @@ impl Step for RunGate {
                 .job
                 .as_ref()
                 .is_some_and(|job| job.covering && job.gate.as_ref() == Some(&gate));
-            let red = cast.services().verdicts().judge(&run, covering);
+            let red = runs::judge(cast, &run, covering).await;
             match (draft.update(run.tree), red) {
-                (true, _) if !draft.went_round => {
-                    return next(RunHooks(Draft { went_round: true, ..draft }));
+                (true, _) if !draft.gate_went_round => {
+                    return next(RunHooks(Draft { gate_went_round: true, ..draft }));
                 }
                 (_, Some(red)) => return next(Judge(Draft { red: Some(red), ..draft })),
                 (true, None) => {

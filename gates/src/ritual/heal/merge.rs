@@ -10,9 +10,9 @@ use pacts::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    land::{self, RunHooks},
+    land::RunHooks,
     pull::{StandDown, Tend},
-    runs,
+    runs, vet,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -58,7 +58,7 @@ async fn red_on_both_sides(cast: &Cast, gate: &str, work: &Work) -> Result<Optio
     let on_base = runs::on_base(cast, gate, work).await?;
     let Some(on_base) = on_base.filter(|red| !red.symptom.0.is_empty()) else { return Ok(None) };
     let run = runs::gate(cast, gate, &work.checkout()).await?;
-    let red = cast.services().verdicts().judge(&run, false);
+    let red = runs::judge(cast, &run, false).await;
     Ok(red.filter(|red| red.symptom == on_base.symptom))
 }
 
@@ -76,7 +76,7 @@ impl Step for ResolveConflicts {
         draft.take(reply);
         draft.attempts += 1;
 
-        let (touched, findings) = land::inspect(cast, &draft).await?;
+        let (touched, findings) = vet::inspect(cast, &draft).await?;
         draft.unresolved = services.verdicts().unresolved(&draft, &findings, &touched);
         if draft.unresolved.is_empty() {
             next(RunHooks(draft))

@@ -48,6 +48,10 @@ impl Step for Publish {
         if let Some(reason) = services.surveyor(kind).await?.off_limits(&now) {
             return next(hold_back(work, Skipped, &reason));
         }
+        if now.base != work.plan.pull.base {
+            let why = format!("its base is now {}", now.base);
+            return next(hold_back(work, Skipped, &why));
+        }
         if work.by_agent && (now.approved || now.auto_merge) {
             let state = if now.auto_merge { "set to merge by itself" } else { "approved" };
             let question = format!(
@@ -55,9 +59,12 @@ impl Step for Publish {
                 work.how_to_see()
             );
             if !cast.decide(question).default(false).await? {
-                let why = format!(
-                    "it is {state}, so an agent's change needs your yes; cast from a terminal"
-                );
+                let why = match cast.attended() {
+                    true => format!("it is {state}, and you said no"),
+                    false => format!(
+                        "it is {state}, so an agent's change needs your yes; cast from a terminal"
+                    ),
+                };
                 return next(hold_back(work, Waiting, &why));
             }
         }
@@ -83,9 +90,11 @@ async fn pre_push(cast: &Cast, work: &Work) -> Result<Option<String>> {
     let run = runs::gate(cast, script, &work.checkout())
         .title("git hooks: pre-push")
         .env("RITUALS_REMOTE", remote)
+        // An upload needs the user's credentials, so the push itself makes it.
+        .env("GIT_LFS_SKIP_PUSH", "1")
         .stdin(format!("refs/heads/{branch} {tip} refs/heads/{branch} {head}\n"))
         .await?;
-    let red = cast.services().verdicts().judge(&run, false);
+    let red = runs::judge(cast, &run, false).await;
     Ok(red.map(|red| format!("the pre-push hook refuses it:\n{}", red.gist)))
 }
 

@@ -77,12 +77,8 @@ impl Step for Survey {
             return next(Conclude { forge, rows: vec![Row { outcome, note, ..plan.row() }] });
         }
 
-        sweep::preflight(cast, std::slice::from_ref(&plan)).await?;
-        let pull = &plan.pull;
-        if !options.no_push {
-            scm.check_pushing(&plan.destination, &pull.branch, &pull.head).await?;
-        }
-        let tree = scm.tree_of(&pull.head).await?;
+        sweep::preflight(cast, std::slice::from_ref(&plan), options.no_push).await?;
+        let tree = scm.tree_of(&plan.pull.head).await?;
         next(TakeUp(Work { first_try, ..Work::new(options, forge, plan, tree) }))
     }
 }
@@ -114,7 +110,11 @@ impl Step for TakeUp {
         let mut taken = Work { tip, tree, by_agent, repaired: by_agent, ..work.clone() };
         let run = runs::gate(cast, &gate, &taken.checkout()).await?;
         if !run.passed() || run.tree.as_ref() != Some(&taken.tree) {
-            cast.say("the work that an earlier cast kept is not green any more");
+            // Out of the way of this cast's own green commits.
+            let name = work.kept_ref(&taken.tree);
+            scm.keep(&name, &taken.tip).await?;
+            scm.forget(&work.green_ref(by_agent)).await?;
+            cast.say(format!("an earlier cast's work is not green any more: refs/rituals/{name}"));
             return next(Tend(work));
         }
         taken.proven.push((gate, taken.tree.clone()));
@@ -169,7 +169,8 @@ impl Step for StandDown {
             note += &format!("\nthe attempt is kept: git show{option} refs/rituals/{name}");
         }
         let mut work = draft.work.with(Obstacle::blocked(note));
-        work.given_up.extend(draft.red.map(|red| red.symptom));
+        // Silent failures all look alike, so none stands for another.
+        work.given_up.extend(draft.red.map(|red| red.symptom).filter(|seen| !seen.0.is_empty()));
         next(Tend(work))
     }
 

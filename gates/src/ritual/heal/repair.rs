@@ -45,10 +45,10 @@ impl Step for Diagnose {
         let Self(draft, red) = self;
         let draft = Draft { diagnosed: true, ..draft };
         match runs::on_base(cast, &red.command, &draft.work).await? {
-            Some(base) if base.symptom.overlaps(&red.symptom) => {
-                next(StandDown(draft, red.inherited()))
-            }
-            Some(_) => next(Judge(draft)),
+            Some(base) => match red.inherited_from(&base) {
+                Some(why) => next(StandDown(draft, why)),
+                None => next(Judge(draft)),
+            },
             None => match with_base_merged(cast, &draft, &red).await? {
                 Some(merged) if merged.red.is_none() => next(RunHooks(merged)),
                 merged => next(Judge(merged.unwrap_or(draft))),
@@ -74,7 +74,7 @@ async fn with_base_merged(cast: &Cast, draft: &Draft, red: &Red) -> Result<Optio
     }
     let mut merged = draft.clone().merging(merge);
     let run = runs::gate(cast, &red.command, &merged.checkout()).await?;
-    merged.red = cast.services().verdicts().judge(&run, draft.is_covering());
+    merged.red = runs::judge(cast, &run, draft.is_covering()).await;
     if merged.red.as_ref().is_some_and(|left| !left.symptom.is_less_than(&red.symptom)) {
         return Ok(None);
     }
@@ -101,7 +101,12 @@ impl Step for Repair {
             false => Vec::new(),
         };
         if let Some(why) = LogReading::dead_end(&readings).filter(|_| from_log) {
-            return next(StandDown(draft, format!("{name} fails in CI and passes here; {why}")));
+            let note = format!("{name} fails in CI and passes here; {why}");
+            // A push runs the job afresh, and that run may pass or leave a log.
+            return match draft.work.has_commits() && draft.is_empty() {
+                true => next(Tend(draft.work.with(Obstacle::waiting(note)))),
+                false => next(StandDown(draft, note)),
+            };
         }
 
         let logs = readings.into_iter().filter_map(LogReading::evidence).collect();
@@ -154,7 +159,7 @@ impl Step for RunFast {
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         let Self(draft, command) = self;
         let run = runs::gate(cast, &command, &draft.checkout()).await?;
-        match cast.services().verdicts().judge(&run, draft.is_covering()) {
+        match runs::judge(cast, &run, draft.is_covering()).await {
             // The quick measurement may miss lines that the full one reaches.
             Some(red) if !(red.fault == Fault::Uncovered && draft.is_spent()) => {
                 next(Judge(Draft { red: Some(red), ..draft }))

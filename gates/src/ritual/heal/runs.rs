@@ -4,10 +4,10 @@ use pacts::{
     cast::Cast,
     coding::Reply,
     failure::{Failure, Result},
-    heal::{Draft, Red, Todo, Work},
+    heal::{Draft, Fault, Red, Todo, Work},
     pool::Checkout,
     prompt::Prompt,
-    shell::Shell,
+    shell::{Shell, ShellRun},
 };
 
 pub fn no_gate(cast: &Cast) -> Failure {
@@ -51,7 +51,15 @@ pub async fn base_checkout(cast: &Cast, work: &Work) -> Result<Checkout> {
 pub async fn on_base(cast: &Cast, command: &str, work: &Work) -> Result<Option<Red>> {
     let base = base_checkout(cast, work).await?;
     let run = gate(cast, command, &base).title(format!("on the base: {command}")).shared().await?;
-    Ok(cast.services().verdicts().judge(&run, false))
+    Ok(judge(cast, &run, false).await)
+}
+
+/// `None` if the run is green.
+pub async fn judge(cast: &Cast, run: &ShellRun, covering: bool) -> Option<Red> {
+    let red = cast.services().verdicts().judge(run, covering)?;
+    let unprepared =
+        red.fault == Fault::Failed && cast.project().tasks.prepare.as_ref() == Some(&run.command);
+    Some(if unprepared { Red { fault: Fault::CouldNotRun, ..red } } else { red })
 }
 
 pub async fn agent(cast: &Cast, draft: &Draft, title: String, prompt: Prompt) -> Result<Reply> {

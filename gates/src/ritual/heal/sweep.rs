@@ -50,7 +50,7 @@ impl Step for Muster {
         if flags.plan_only || survey.plans.is_empty() {
             return next(Conclude::planned(survey));
         }
-        preflight(cast, &survey.plans).await?;
+        preflight(cast, &survey.plans, flags.no_push).await?;
         cast.report(cast.services().reports().plan(&survey));
         match whose == Whose::Mine && cast.attended() {
             true => next(Confirm { flags, survey }),
@@ -74,14 +74,28 @@ pub(super) async fn survey(cast: &Cast, scope: &Scope, options: &Options) -> Res
 }
 
 /// Finds what would make every repair useless, before any is paid for.
-pub(super) async fn preflight(cast: &Cast, plans: &[Plan]) -> Result<()> {
+pub(super) async fn preflight(cast: &Cast, plans: &[Plan], no_push: bool) -> Result<()> {
     let todos = || plans.iter().flat_map(|plan| &plan.todos);
     let needs_no_gate =
         |todo: &Todo| matches!(todo, Todo::Job(job) if job.gate.is_some() || job.rerun);
     if cast.project().tasks.gate.is_none() && !todos().any(needs_no_gate) {
         return Err(runs::no_gate(cast));
     }
-    cast.services().scm().await?.check_committing().await
+    let scm = cast.services().scm().await?;
+    scm.check_committing().await?;
+
+    // One remote that takes a push is enough to go on: a closed fork stops only its own.
+    let (mut tried, mut access) = (Vec::new(), Ok(()));
+    for Plan { destination, pull, .. } in plans.iter().filter(|_| !no_push) {
+        if !tried.contains(&destination) {
+            tried.push(destination);
+            access = scm.check_pushing(destination, &pull.branch, &pull.head).await;
+        }
+        if access.is_ok() {
+            break;
+        }
+    }
+    access
 }
 
 #[derive(Serialize, Deserialize)]

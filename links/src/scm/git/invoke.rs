@@ -31,7 +31,7 @@ pub(super) struct Invocation<'a> {
     processes: &'a dyn Processes,
     /// Its arguments are those that go before the subcommand.
     spawn: Spawn,
-    settings: Vec<&'static str>,
+    settings: Vec<&'a str>,
     args: Vec<OsString>,
     stdin: Vec<u8>,
     timeout: Duration,
@@ -64,6 +64,12 @@ impl<'a> Invocation<'a> {
     pub fn index(mut self, file: &Path) -> Self {
         self.spawn = self.spawn.env("GIT_INDEX_FILE", file);
         self.settings.extend(POOL_SETTINGS);
+        self
+    }
+
+    /// Overrides the user's config with each `key=value`.
+    pub fn settings(mut self, settings: &'a [String]) -> Self {
+        self.settings.extend(settings.iter().map(String::as_str));
         self
     }
 

@@ -50,6 +50,8 @@ struct Source {
     tags: String,
     /// The few settings that programs in a slot need, none of which can hold a secret.
     settings: Vec<(String, String)>,
+    /// Settings for our own git calls in a slot.
+    filters_off: Vec<String>,
 }
 
 impl GitPool {
@@ -91,6 +93,7 @@ impl GitPool {
                 .filter_map(|entry| entry.split_once('\n'))
                 .map(|(key, value)| (key.into(), value.into()))
                 .collect(),
+            filters_off: filters_off(&git).await?,
             git,
         };
         Ok(Self {
@@ -100,6 +103,16 @@ impl GitPool {
             size: project.worktrees.unwrap_or(u32::MAX),
         })
     }
+}
+
+/// A content filter runs unconfined, in a folder where an agent may have rewritten the script or
+/// module that it names. Without it a slot holds the files as they are stored, as CI does. Git LFS
+/// runs nothing from there.
+async fn filters_off(git: &Git) -> Result<Vec<String>> {
+    let keys = git.git(["config", "--null", "--name-only", "--get-regexp", r"^filter\..+\."]);
+    let keys = keys.text_if_found().await?.unwrap_or_default();
+    let keys = keys.split_terminator('\0').filter(|key| !key.starts_with("filter.lfs."));
+    Ok(keys.map(|key| format!("{key}=")).collect())
 }
 
 #[async_trait]

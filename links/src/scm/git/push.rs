@@ -8,7 +8,6 @@ use pacts::{
 use super::{
     Git,
     invoke::{self, Invocation},
-    is_lfs_upload,
 };
 
 fn push<'a>(
@@ -59,7 +58,8 @@ pub(super) async fn to_remote(
     if let Some(settled) = probe(git, remote, branch, from, commit).await? {
         return Ok(settled);
     }
-    if git.hook_files().await?.iter().any(is_lfs_upload) {
+    // Git LFS uploads from a hook, and hooks are off. Hook managers hide theirs, so go by its store.
+    if git.common_dir.join("lfs/objects").is_dir() && git.processes.find("git-lfs").is_some() {
         git.git(["lfs", "push", remote, commit.as_str()]).text().await?;
     }
     let ran = push(git, false, remote, branch, commit).run().await?;

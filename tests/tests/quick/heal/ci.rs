@@ -43,6 +43,33 @@ fn a_check_that_the_base_fails_too_is_inherited_until_the_base_is_fixed() {
 }
 
 #[test]
+fn where_the_forge_cannot_tell_the_gate_finds_what_is_inherited() {
+    let bench = Bench::local();
+    bench.advance("main", BUG);
+    bench.pull("docs", DOCS);
+    bench.pull("more", &[("src/another", "bug\n")]);
+    let cast = bench.cast("heal.mine").ends("blocked blocked").agent_calls(0);
+    let cast =
+        cast.says("docs", "inherited").says("more", "the branch has failures of its own too");
+    assert!(!cast.row("more").note.contains("src/another"));
+    assert_eq!(bench.noted("gates").iter().filter(|branch| *branch == "main").count(), 1);
+
+    bench.advance("main", FINE);
+    let cast = bench.cast("heal.mine").ends("healed healed").says("docs", "merged main");
+    assert_eq!(bench.noted("agents"), ["more sonnet"]);
+    cast.says("more", "merged main; repaired the gate");
+}
+
+#[test]
+fn a_base_that_fails_in_another_way_excuses_nothing() {
+    let bench = Bench::local();
+    bench.red("red");
+    bench.advance("main", &[("silent", "")]);
+    bench.gate("[ ! -e silent ] && tests");
+    bench.cast("heal.mine").ends("healed").agent_calls(1);
+}
+
+#[test]
 fn a_gate_that_cannot_run_costs_no_agent_call() {
     let bench = Bench::local();
     bench.set("cabinet.gate = 'no-such-runner'");
@@ -140,4 +167,12 @@ fn each_job_has_a_loop_of_its_own_and_every_reason_is_reported() {
     assert_eq!(bench.noted("agents"), ["red sonnet"; 2]);
     let runs = ["lint ", "lint ", "lint fast", "types ", "types ", "types fast"];
     assert_eq!(bench.noted("runs"), runs);
+}
+
+#[test]
+fn one_repair_that_cures_two_jobs_is_paid_for_once() {
+    let bench = Bench::github();
+    bench.set("cabinet.ci.jobs = { lint = { gate = 'check lint' }, test = {} }");
+    bench.pull_with("red", BUG, &[failed("lint"), failed("test").log("error: a bug")]);
+    bench.cast("heal.mine").ends("healed").agent_calls(1);
 }

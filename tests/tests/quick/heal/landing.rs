@@ -109,6 +109,38 @@ fn a_commit_msg_hook_may_add_to_the_message_or_refuse_it() {
 }
 
 #[test]
+fn a_clean_merge_and_a_resolved_one_each_get_the_hook_that_git_would_run() {
+    let bench = Bench::local();
+    bench.set("heal.merge_when = 'behind'");
+    bench.green("clean", &[("src/code", "fine\n")]);
+    bench.green("resolved", &[("logo", "\x001")]);
+    bench.advance("main", &[("logo", "\x002")]);
+    bench.agent("echo 'keep: logo'");
+    for hook in ["pre-commit", "pre-merge-commit"] {
+        bench.script(&format!("repo/.git/hooks/{hook}"), &format!("note $(branch) {hook}"));
+    }
+    bench.cast("heal.mine").ends("healed healed");
+    assert_eq!(
+        [bench.noted("clean"), bench.noted("resolved")],
+        [["pre-merge-commit"], ["pre-commit"]]
+    );
+}
+
+#[test]
+fn what_a_hook_and_the_gate_format_is_gated_and_committed() {
+    let bench = Bench::local();
+    bench.red("red");
+    let hook = "grep -q hook src/code || { echo hook >> src/code; exit 1; }";
+    bench.script("repo/.git/hooks/pre-commit", hook);
+    bench.gate(
+        "tests || exit; [ -e src/code ] || exit 0; grep -q gate src/code || echo gate >> src/code",
+    );
+    bench.cast("heal.mine").ends("healed").agent_calls(1);
+    assert_eq!(bench.file("red", "src/code"), "fix\nhook\ngate");
+    assert_eq!(bench.noted("gates"), ["red", "main", "red", "red"]);
+}
+
+#[test]
 fn a_gate_that_repairs_by_itself_needs_no_agent_and_its_litter_is_not_committed() {
     let bench = Bench::github();
     bench.red("red");
@@ -135,4 +167,17 @@ fn a_gates_output_shows_while_it_is_still_running() {
         eventually(|| cast.printed().contains("compiling the world"));
     });
     cast.ends("healthy");
+}
+
+#[test]
+fn merges_and_repairs_are_both_signed() {
+    let bench = Bench::local();
+    bench.conflicting("conflicting");
+    bench.red("red");
+    sign_with(&bench, r"printf '\n[GNUPG:] SIG_CREATED \n' >&2; echo 'a stand-in signature'");
+    bench.cast("heal.mine").ends("healed healed");
+    for branch in ["conflicting", "red"] {
+        let commit = bench.git(&format!("cat-file commit {branch}"));
+        assert!(commit.contains("\ngpgsig a stand-in signature"), "{commit}");
+    }
 }

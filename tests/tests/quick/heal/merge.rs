@@ -27,6 +27,20 @@ fn markers_that_move_to_another_file_are_undone() {
 }
 
 #[test]
+fn an_aborted_merge_is_never_committed_as_a_merge() {
+    let bench = Bench::local();
+    let head = bench.conflicting("a");
+    bench.advance("main", &[("src/new", "a colleague's work\n")]);
+    bench.agent("git merge --abort; echo both > src/a");
+    bench.cast("heal.mine --bound 1").ends("blocked").says("a", "the base's other changes");
+    assert_eq!(bench.published_head("a"), head);
+
+    bench.agent(r#"[ "$RITUALS_MODEL" = opus ] && mend || git merge --abort"#);
+    bench.cast("heal.mine").ends("healed").agent_calls(2);
+    assert_eq!(bench.file("a", "src/new"), "a colleague's work");
+}
+
+#[test]
 fn a_half_resolved_merge_is_kept() {
     let bench = Bench::local();
     bench.green("two", &[("src/a", "ours\n"), ("src/b", "ours\n")]);
@@ -34,6 +48,23 @@ fn a_half_resolved_merge_is_kept() {
     bench.agent("echo resolved > src/a");
     let cast = bench.cast("heal.mine --bound 1").ends("blocked").says("two", "1 attempt: src/b");
     assert!(bench.bash(&cast.how_to_see("two")).contains("+resolved"));
+}
+
+#[test]
+fn a_conflict_without_markers_needs_a_decision() {
+    let bench = Bench::local();
+    bench.advance("main", &[("old", "1\n"), ("logo", "\x001")]);
+    let head = bench.green("a", &[("old", "2\n"), ("logo", "\x002")]);
+    bench.git("rm -q old");
+    bench.advance("main", &[("logo", "\x003")]);
+
+    bench.agent("echo 'I cannot tell which logo is right, or whether old should go.'");
+    bench.cast("heal.mine --bound 1").ends("blocked").says("a", "1 attempt: logo, old");
+    assert_eq!(bench.published_head("a"), head);
+
+    bench.agent("git checkout -q MERGE_HEAD -- logo; echo 'Both are needed.'; echo 'keep: `old`'");
+    bench.cast("heal.mine").ends("healed").agent_calls(1);
+    assert_eq!([bench.file("a", "logo"), bench.file("a", "old")], ["\x003", "2"]);
 }
 
 #[test]
@@ -87,6 +118,22 @@ fn a_merge_does_not_put_off_the_repair() {
     bench.agent(r#"grep -q '<<<' src/a && mend || touch src/tidy"#);
     let cast = bench.cast("heal.mine").ends("healed");
     cast.says("both", "merged main, resolving 1 file; repaired lint");
+}
+
+#[test]
+fn a_failure_that_the_resolution_cured_costs_no_second_call() {
+    let bench = Bench::github();
+    bench.pull_with("both", &[("src/a", "bug\n")], &[failed("test").log("error: a bug")]);
+    bench.advance("main", &[("src/a", "theirs\n")]);
+    bench.cast("heal.mine").ends("healed").agent_calls(1);
+}
+
+#[test]
+fn after_a_merge_a_red_check_with_no_log_is_left_to_the_next_run() {
+    let bench = Bench::github();
+    bench.pull_with("both", &[("src/a", "ours\n")], &[failed("test"), passed("lint")]);
+    bench.advance("main", &[("src/a", "theirs\n")]);
+    bench.cast("heal.mine").ends("healed").agent_calls(1).says("both", "its log is unavailable");
 }
 
 #[test]

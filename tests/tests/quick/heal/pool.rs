@@ -78,12 +78,51 @@ fn prepare_runs_once_and_again_when_a_lockfile_changes_and_its_files_are_not_com
 }
 
 #[test]
+fn a_prepare_that_fails_everywhere_is_a_fault_of_the_set_up() {
+    let bench = Bench::local();
+    bench.red("red");
+    bench.set("circle.prepare = 'echo error: the registry is down; false'");
+    let cast = bench.cast("heal.mine").ends("blocked").agent_calls(0);
+    cast.says("red", "set-up: ").says("red", "  error: the registry is down");
+    assert_eq!(bench.noted("gates"), [""; 0]);
+}
+
+#[test]
 fn a_prepare_that_the_branch_broke_is_repaired() {
     let bench = Bench::local();
     bench.red("red");
     bench.set("circle.prepare = 'install-all'");
     bench.program("install-all", "tests");
     bench.cast("heal.mine").ends("healed").agent_calls(1);
+}
+
+#[test]
+fn included_files_reach_the_gate_and_no_commit() {
+    let bench = Bench::local();
+    bench.red("red");
+    // Not even ignored, so that only the pool can keep them out.
+    bench.bash(
+        r#"printf '*.env\ndata/\n' > .worktreeinclude; mkdir data
+           for file in .env 'a [b].env' $'caf\xe9.env' data/set; do echo secret > "$file"; done"#,
+    );
+    bench.gate("[ $(cat .env *.env data/set | wc -l) = 4 ] && tests");
+    bench.agent("mend; echo changed > .env; git add --force --all");
+    bench.cast("heal.mine").ends("healed");
+    assert_eq!(bench.paths("red"), ["README.md", "src/code"]);
+    assert_eq!(bench.scratch.read("repo/.env"), "secret\n");
+}
+
+#[test]
+fn caches_outlive_a_cast_and_stray_files_do_not() {
+    let bench = Bench::local();
+    bench.advance("main", &[(".gitignore", "cache\n")]);
+    bench.pull("a", &[("src/code", "")]);
+    bench.gate(r#"note found "$(ls cache stray 2> /dev/null)"; touch cache stray"#);
+    bench.cast("heal.mine").ends("healthy");
+    // From another of the user's worktrees, too.
+    bench.git("worktree add -q --detach ../linked");
+    bench.cast("heal.mine -C ../linked").ends("healthy");
+    assert_eq!(bench.noted("found"), ["", "cache"]);
 }
 
 #[test]
@@ -96,4 +135,18 @@ fn what_the_agent_does_to_its_git_folder_reaches_nothing() {
     );
     bench.cast("heal.mine").ends("healed");
     assert_eq!((bench.checkout(), bench.tip("red", "%an")), (checkout, "Author".into()));
+}
+
+#[test]
+fn a_content_filter_never_runs_a_script_that_the_agent_can_edit() {
+    let bench = Bench::local();
+    bench.advance("main", &[(".gitattributes", "src/* filter=tidy\n"), ("tidy.sh", "cat\n")]);
+    bench.red("red");
+    bench.bash(
+        "git config filter.tidy.clean 'sh tidy.sh'; git config filter.tidy.smudge 'sh tidy.sh'
+         git config filter.tidy.required true",
+    );
+    bench.agent(r#"mend; echo "echo ran >> $SHARED/filtered; cat" > tidy.sh"#);
+    bench.cast("heal.mine").ends("healed");
+    assert_eq!((bench.file("red", "src/code"), bench.noted("filtered")), ("fix".into(), vec![]));
 }

@@ -73,6 +73,24 @@ fn commits_that_somebody_dropped_are_not_put_back() {
 }
 
 #[test]
+fn a_pull_request_that_is_put_out_of_reach_meanwhile_is_not_pushed_to() {
+    let bench = Bench::github();
+    let branches = ["closed", "labelled", "queued", "retargeted"];
+    let heads = branches.map(|branch| bench.red(branch));
+    bench.advance("release", &[]);
+    bench.agent("pause; mend");
+    let cast = bench.interrupted("heal.mine --jobs 4", |_| {
+        tests::binary::eventually(|| bench.noted("paused").len() == 4);
+        bench.close("closed");
+        bench.label("labelled", "pr::wait");
+        bench.edit("queued", |pull| pull.in_merge_queue = true);
+        bench.edit("retargeted", |pull| pull.base = "release".into());
+    });
+    cast.ends("skipped skipped skipped skipped").says("retargeted", "its base is now release");
+    assert_eq!(branches.map(|branch| bench.published_head(branch)), heads);
+}
+
+#[test]
 fn a_wait_label_added_after_the_plan_is_honoured() {
     let (bench, _) = under_repair();
     bench.red("second");
@@ -86,10 +104,6 @@ fn a_rejected_push_fails_the_cast_and_a_later_cast_needs_no_agent() {
     bench.red("red");
     let hook = format!("{ORIGIN}/hooks/pre-receive");
     bench.script(&hook, "echo frozen for the release; exit 1");
-    // The heal turns hooks off for its own git, which a remote on this disk would inherit.
-    bench.bash(
-        "git config remote.origin.receivepack 'env -u GIT_CONFIG_PARAMETERS git-receive-pack'",
-    );
     bench.cast("heal.mine").ends("blocked").says("red", "frozen for the release");
     bench.script(&hook, "exit 0");
     bench.cast("heal.mine").ends("healed").agent_calls(0);
@@ -108,6 +122,65 @@ fn no_push_keeps_green_work_that_a_later_cast_publishes_with_no_agent() {
     bench.cast("heal.mine").ends("healed healed").agent_calls(0);
     assert_eq!(published().join("\n"), kept);
     assert_eq!(bench.git("for-each-ref refs/rituals"), "");
+}
+
+#[test]
+fn kept_work_that_is_no_longer_green_is_not_pushed_and_not_lost() {
+    let bench = Bench::local();
+    bench.red("red");
+    bench.cast("heal.mine --no-push").ends("waiting");
+    let stale = bench.git("for-each-ref --format=%(objectname) refs/rituals");
+    bench.gate("tests && ! grep -s fix src/code");
+    bench.agent("echo better > src/code");
+    bench.cast("heal.mine").ends("healed").agent_calls(1);
+    assert_eq!(bench.file("red", "src/code"), "better");
+    assert_eq!(bench.git("for-each-ref --format=%(objectname) refs/rituals"), stale);
+}
+
+#[test]
+fn a_kept_merge_of_one_base_is_not_published_for_another() {
+    let bench = Bench::github();
+    bench.advance("release", &[("src/a", "released\n")]);
+    bench.conflicting("a");
+    bench.advance("main", &[("src/unreleased", "")]);
+    bench.cast("heal.mine --no-push").ends("waiting");
+    bench.edit("a", |pull| pull.base = "release".into());
+    bench.cast("heal.mine").ends("healed");
+    assert_eq!(bench.paths("a"), ["README.md", "src/a"]);
+}
+
+#[test]
+fn an_agents_change_to_what_is_approved_or_merges_by_itself_waits_for_a_yes() {
+    let bench = Bench::github();
+    let head = bench.red("approved");
+    bench.red("automatic");
+    bench.green("behind", &[("src/other", "")]);
+    bench.advance("main", &[("src/new", "")]);
+    bench.set("heal.merge_when = 'behind'");
+    bench.edit("approved", |pull| pull.approved = true);
+    bench.edit("automatic", |pull| pull.auto_merge = true);
+    bench.edit("behind", |pull| pull.approved = true);
+    bench.cast("heal.mine").ends("waiting waiting healed").says("approved", "needs your yes");
+
+    bench.answering("heal.pr --number 1", "n\n").ends("waiting").says("approved", "you said no");
+    assert_eq!(bench.published_head("approved"), head);
+    bench.answering("heal.pr --number 1", "y\n").ends("healed").agent_calls(0);
+}
+
+#[test]
+fn a_pre_push_hook_is_told_what_is_pushed_and_may_refuse() {
+    let bench = Bench::github();
+    let head = bench.red("red");
+    let hook = r#"note pushes "$1 $(cat)"; echo 'error: not today'; exit 1"#;
+    bench.script("repo/.git/hooks/pre-push", hook);
+    bench.cast("heal.mine").ends("blocked").says("red", "error: not today");
+    let tip = bench.git("for-each-ref --format=%(objectname) refs/rituals");
+    assert_eq!(
+        bench.noted("pushes"),
+        [format!("origin refs/heads/red {tip} refs/heads/red {head}")]
+    );
+    bench.script("repo/.git/hooks/pre-push", "exit 0");
+    bench.cast("heal.mine").ends("healed").agent_calls(0);
 }
 
 #[test]
@@ -158,4 +231,38 @@ fn a_local_branch_that_is_checked_out_moves_only_while_it_is_clean() {
     bench.git("-C ../linked checkout -q src/code");
     bench.cast("heal.mine").ends("healed").agent_calls(0);
     assert_eq!(bench.scratch.read("linked/src/code"), "fix\n");
+}
+
+#[test]
+fn a_forks_main_is_healed_in_the_fork_and_the_base_is_not_touched() {
+    let bench = Bench::github();
+    let base = bench.published_head("main");
+    bench.set_check(&bench.commit("main", &[("src/code", "bug\n")]), &failed("test"));
+    let (_, fork) = bench.open_from_fork("main", "author-fork");
+    bench.git("reset -q --hard origin/main");
+    bench.git(&format!("remote add fork {}", fork.path));
+    bench.cast("heal.mine").ends("healed");
+    assert_eq!(bench.git(&format!("--git-dir {} show main:src/code", fork.path)), "fix");
+    assert_eq!([&bench.published_head("main"), &bench.git("rev-parse main")], [&base; 2]);
+}
+
+#[test]
+fn a_fork_that_takes_no_push_costs_no_agent_call_and_stops_no_other() {
+    let bench = Bench::github();
+    bench.set_check(&bench.commit("closed", &[("src/other", "bug\n")]), &failed("test"));
+    let (_, fork) = bench.open_from_fork("closed", "author-fork");
+    bench.git(&format!("remote add fork {}", fork.path));
+    bench.git("config remote.fork.receivepack false");
+    bench.red("red");
+    bench.cast("heal.mine").ends("blocked healed").agent_calls(1).says("closed", "`git push fork`");
+}
+
+#[test]
+fn a_hosted_branch_that_is_checked_out_is_healed_and_stays_where_it_is() {
+    let bench = Bench::github();
+    let head = bench.red("red");
+    bench.git("worktree add -q ../linked red");
+    bench.cast("heal.mine").ends("healed");
+    assert_eq!(bench.git("-C ../linked rev-parse HEAD"), head);
+    assert_eq!(bench.scratch.read("linked/src/code"), "bug\n");
 }

@@ -21,6 +21,15 @@ fn outside_a_repository() {
 }
 
 #[test]
+fn without_a_token() {
+    let spoil = |bench: &mut Bench<Github>| {
+        bench.env.retain(|(name, _)| name != "GH_TOKEN");
+        bench.program("gh", "exit 1");
+    };
+    refused(spoil, "heal.mine --forge github", &["no GitHub token", "gh auth login"]);
+}
+
+#[test]
 fn with_a_token_that_the_forge_refuses() {
     refused(|bench| bench.env.push(("GH_TOKEN".into(), "stale".into())), "heal.mine", &["token"]);
 }
@@ -42,6 +51,15 @@ fn when_the_forge_is_unreachable() {
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let url = ("RITUALS_FORGE_API_URL".to_owned(), format!("http://{closed}/api/v3"));
     refused(|bench| bench.env.push(url), "heal.mine", &["cannot reach", "127.0.0.1"]);
+}
+
+#[test]
+fn without_access_to_push() {
+    let spoil = |bench: &mut Bench<Github>| {
+        bench.program("deny", "echo 'Permission to author/project denied' >&2; exit 1");
+        bench.git("config remote.origin.receivepack deny");
+    };
+    refused(spoil, "heal.mine", &["Permission to author/project denied", "`git push origin`"]);
 }
 
 #[test]

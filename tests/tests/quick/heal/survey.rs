@@ -105,7 +105,7 @@ fn a_new_head_is_pending_until_its_own_checks_report() {
     bench.edit("pushed", |pull| pull.last_listed_commit = Some(old));
     bench.cast(PLAN).ends("waiting");
     bench.edit("pushed", |pull| pull.last_listed_commit = None);
-    bench.cast(PLAN).ends("waiting").says("pushed", "no check has reported");
+    bench.cast(PLAN).ends("waiting").says("pushed", "no check that counts has reported");
     bench.set_check(&new, &failed("test"));
     bench.cast(PLAN).ends("planned");
 }
@@ -116,6 +116,33 @@ fn the_only_red_check_is_found_past_the_first_hundred() {
     let checks: Vec<_> = (0..100).map(|n| passed(&n.to_string())).chain([failed("last")]).collect();
     bench.pull_with("wide", FINE, &checks);
     bench.cast(PLAN).ends("planned").says("wide", "repair last");
+}
+
+#[test]
+fn a_check_that_sums_up_is_followed_to_the_job_that_failed() {
+    let bench = Bench::github();
+    let sum = |state| Ci::job("all-green", state).required();
+    let optional = failed("spelling").workflow("docs");
+    bench.pull_with(
+        "summed",
+        &[("src/code", "bug\n")],
+        &[failed("unit").log("the log of unit"), sum(Failed), optional.clone()],
+    );
+    bench.pull_with("optional", FINE, &[passed("all-green"), optional]);
+    bench.pull_with("undecided", &[("src/other", "")], &[sum(Pending), failed("spelling")]);
+    let cast = bench.cast("heal.mine").ends("healed healthy waiting").agent_calls(1);
+    cast.says("summed", "repaired unit").says("optional", "red, but not counted: spelling");
+    assert!(bench.prompts().contains("the log of unit"));
+}
+
+#[test]
+fn ci_is_not_called_green_before_the_checks_that_count_have_reported() {
+    let bench = Bench::github();
+    bench.set("cabinet.ci.jobs.test = {}");
+    bench.pull_with("early", FINE, &[passed("lint")]);
+    bench.pull_with("late", &[("src/other", "")], &[passed("test"), Ci::job("docs", Pending)]);
+    let cast = bench.cast(PLAN).ends("waiting healthy");
+    assert!(!cast.stdout.contains("CI is green"));
 }
 
 #[test]
@@ -185,4 +212,24 @@ fn a_rate_limit_that_lasts_still_gives_a_report_and_loses_no_work() {
     assert!(cast.exits(1).stdout.contains(": 1 waiting\n"));
     bench.rate_limit(Limit::Primary, 0);
     bench.cast("heal.mine").ends("healed").agent_calls(0);
+}
+
+#[test]
+fn the_configured_base_is_never_pushed_to() {
+    let bench = Bench::github();
+    bench.set("cabinet.base = 'develop'");
+    bench.red("develop");
+    bench.cast("heal.mine").ends("skipped").says("develop", "a base is never pushed to");
+}
+
+#[test]
+fn a_listing_goes_on_to_its_limit_and_then_says_that_it_stopped() {
+    let bench = Bench::github();
+    for n in 0..1001 {
+        let labels = vec!["pr::wait".to_owned()];
+        bench.add(PullRequest { labels, ..PullRequest::new(&format!("b{n}")) });
+    }
+    let cast = bench.cast(PLAN).exits(0);
+    assert_eq!(cast.report().pulls.len(), 1000);
+    assert!(cast.stdout.contains("only the first 1000 pull requests were read"));
 }

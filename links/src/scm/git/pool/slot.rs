@@ -2,7 +2,9 @@
 
 use std::{
     collections::BTreeMap,
+    ffi::{OsStr, OsString},
     fs, io,
+    os::unix::ffi::{OsStrExt, OsStringExt},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -21,7 +23,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     super::{
         diff,
-        invoke::{Invocation, fields, raw_fields},
+        invoke::{Invocation, raw_fields},
     },
     Source, files, submodules, throwaway,
 };
@@ -30,7 +32,7 @@ use super::{
 #[derive(Default, Serialize, Deserialize)]
 struct Prepared {
     inputs: String,
-    made: Vec<String>,
+    made: Vec<OsString>,
 }
 
 pub struct GitSlot {
@@ -56,8 +58,11 @@ impl GitSlot {
         folder: PathBuf,
         lease: Held,
     ) -> Result<Self> {
-        // Tools name their things after the folder that they run in.
-        let name = source.git.root.file_name().unwrap_or("repository".as_ref());
+        // Tools name their things after the folder that they run in. The name is the main
+        // checkout's, so that casts from any of the user's worktrees share the caches.
+        let common = &source.git.common_dir;
+        let main = if common.ends_with(".git") { common.parent() } else { Some(&**common) };
+        let name = main.and_then(Path::file_name).unwrap_or("repository".as_ref());
         let (root, index) = (folder.join("tree").join(name), folder.join("index"));
         let fresh = !root.exists();
         let tidy = || -> io::Result<()> {
@@ -97,23 +102,21 @@ impl GitSlot {
         Invocation::new(&git.processes, &self.root)
             .repository(&git.git_dir, &self.root)
             .index(&self.index)
+            .settings(&self.source.filters_off)
             .args(args)
     }
 
     /// Untracked paths that belong in the worktree, and in no commit.
-    fn exclusions(&self) -> impl Iterator<Item = String> {
-        let included = self.source.included.iter().map(|path| path.to_string_lossy().into_owned());
-        let literal = included.chain(self.prepared.made.clone()).map(|path| {
-            let escaped = path
-                .chars()
-                .flat_map(|c| r"\*?[ ".contains(c).then_some('\\').into_iter().chain([c]));
-            format!("/{}", escaped.collect::<String>())
+    fn exclusions(&self) -> impl Iterator<Item = OsString> {
+        let included = self.source.included.iter().map(|path| path.as_os_str());
+        let literal = included.chain(self.prepared.made.iter().map(|path| &**path)).map(|path| {
+            let escaped = path.as_bytes().iter().flat_map(|byte| {
+                br"\*?[ ".contains(byte).then_some(b'\\').into_iter().chain([*byte])
+            });
+            OsString::from_vec(b"--exclude=/".iter().copied().chain(escaped).collect())
         });
-        crate::scm::git::BY_PRODUCTS
-            .map(str::to_owned)
-            .into_iter()
-            .chain(literal)
-            .map(|pattern| format!("--exclude={pattern}"))
+        let patterns = crate::scm::git::BY_PRODUCTS.iter();
+        patterns.map(|pattern| format!("--exclude={pattern}").into()).chain(literal)
     }
 
     /// Files are refreshed. A folder is copied once, since it may be large.
@@ -206,7 +209,8 @@ impl Slot for GitSlot {
         }
         let changed = self.changed_paths(checkout).await?;
         let git = &self.source.git;
-        submodules::fill(git, &git.root, &self.root, checkout.tree.as_str(), &self.folder).await?;
+        submodules::fill(&self.source, &git.root, &self.root, checkout.tree.as_str(), &self.folder)
+            .await?;
         throwaway::write(&self.source, &self.root, &self.index, checkout, &changed)
             .doing(|| format!("write the git folder of {}", self.root.display()))?;
         Ok(self.site(checkout))
@@ -250,7 +254,7 @@ impl Slot for GitSlot {
         self.prepared.inputs.clear();
         if passed {
             let made = self.untracked(&["--directory", "--no-empty-directory"]).await?;
-            self.prepared.made.extend(fields(&made).map(Into::into));
+            self.prepared.made.extend(raw_fields(&made).map(|path| OsStr::from_bytes(path).into()));
             self.prepared.inputs = self.prepare_inputs().await?;
         }
         let record = self.folder.join("prepared.json");

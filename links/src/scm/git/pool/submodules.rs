@@ -8,19 +8,23 @@ use pacts::{
 };
 
 use super::{
-    super::{
-        Git,
-        invoke::{Invocation, raw_fields},
-    },
-    files,
+    super::invoke::{Invocation, raw_fields},
+    Source, files,
 };
 
 /// `tree` is checked out at `ours`; `theirs` is the same place in the user's checkout. The files
 /// are reset every time, since an edit there could turn a gate green and is never committed.
-pub async fn fill(git: &Git, theirs: &Path, ours: &Path, tree: &str, slot: &Path) -> Result<()> {
+pub async fn fill(
+    pool: &Source,
+    theirs: &Path,
+    ours: &Path,
+    tree: &str,
+    slot: &Path,
+) -> Result<()> {
     if !ours.join(".gitmodules").exists() {
         return Ok(());
     }
+    let git = &pool.git;
     let entries = git.git_in(theirs, ["ls-tree", "-r", "-d", "-z", tree]).bytes().await?;
     for entry in raw_fields(&entries).filter_map(|entry| entry.strip_prefix(b"160000 commit ")) {
         let mut parts = entry.splitn(2, |&byte| byte == b'\t');
@@ -36,6 +40,7 @@ pub async fn fill(git: &Git, theirs: &Path, ours: &Path, tree: &str, slot: &Path
             Invocation::new(&git.processes, &target)
                 .repository(&source.join(".git"), &target)
                 .index(&index)
+                .settings(&pool.filters_off)
         };
         there().args(["read-tree", "--reset", "-u", &commit]).text().await.map_err(|failure| {
             let path = path.display();
@@ -43,7 +48,7 @@ pub async fn fill(git: &Git, theirs: &Path, ours: &Path, tree: &str, slot: &Path
                 .hint("fetch it with `git submodule foreach --recursive git fetch`")
         })?;
         there().args(["clean", "-fdq"]).text().await?;
-        Box::pin(fill(git, &source, &target, &commit, slot)).await?;
+        Box::pin(fill(pool, &source, &target, &commit, slot)).await?;
     }
     Ok(())
 }

@@ -1,0 +1,76 @@
+//! A change that the guard objects to is undone, and the agent is told why.
+
+use tests::{
+    forge::{Fixture, LocalForge},
+    heal::Bench,
+};
+
+/// A repair that passes the gate, and leaves a marker in another file.
+const SLOPPY: &str = "mend; echo '<<<<<<< ours' >> README.md";
+const OBJECTION: &str = "README.md:2: a conflict marker is left";
+
+fn with_a_sloppy_agent() -> (Bench<LocalForge<'static>>, String) {
+    let bench = Bench::local();
+    let head = bench.red("red");
+    bench.agent(SLOPPY);
+    (bench, head)
+}
+
+#[test]
+fn a_finding_undoes_the_whole_attempt_and_goes_back_to_the_agent() {
+    let (bench, _) = with_a_sloppy_agent();
+    bench.agent(&format!(
+        r#"note seen "$(git status --porcelain)$(<src/code)"
+           if [ "$RITUALS_MODEL" = opus ]; then mend; else touch stray; {SLOPPY}; fi"#
+    ));
+    bench.cast("heal.mine").ends("healed").agent_calls(2);
+    assert_eq!(bench.noted("seen"), ["bug", "bug"]);
+    assert_eq!(bench.prompts().matches(OBJECTION).count(), 1);
+    assert_eq!(bench.git("diff --name-only red~ red"), "src/code");
+    // No gate was spent on the attempt that was undone.
+    assert_eq!(bench.noted("gates"), ["red", "main", "red"]);
+}
+
+#[test]
+fn an_agent_that_persists_is_stood_down_with_the_finding_named() {
+    let (bench, head) = with_a_sloppy_agent();
+    let cast = bench.cast("heal.mine --bound 2").ends("blocked").agent_calls(2);
+    let cast = cast.says("red", OBJECTION);
+    assert_eq!(bench.published_head("red"), head);
+    assert!(bench.bash(&cast.how_to_see("red")).contains("+<<<<<<< ours"));
+}
+
+#[test]
+fn an_operator_sees_the_change_and_may_refuse_or_accept_it() {
+    let (bench, head) = with_a_sloppy_agent();
+    let cast = bench.answering("heal.pr --number 1 --bound 1", "\n").ends("blocked");
+    assert_eq!(bench.published_head("red"), head);
+    let see = cast.stdout.lines().find_map(|line| line.split_once("see it with: ")).unwrap().1;
+    assert!(bench.bash(see).contains("+<<<<<<< ours"));
+
+    let cast = bench.answering("heal.pr --number 1", "n\ny\n").ends("healed").agent_calls(2);
+    cast.says("red", "you accepted 1 finding");
+    assert_eq!(bench.file("red", "README.md"), "A project.\n<<<<<<< ours");
+}
+
+#[test]
+fn an_accepted_change_must_still_pass_the_gate_and_is_not_asked_about_again() {
+    let (bench, _) = with_a_sloppy_agent();
+    bench.agent(r#"[ "$RITUALS_MODEL" = opus ] && mend || echo '<<<<<<< ours' >> README.md"#);
+    let cast = bench.answering("heal.pr --number 1", "y\n").ends("healed").agent_calls(2);
+    assert_eq!(cast.stdout.matches("Accept it all the same?").count(), 1);
+    assert_eq!(bench.file("red", "src/code"), "fix");
+}
+
+#[test]
+fn a_repair_may_not_undo_what_the_merge_brought() {
+    let bench = Bench::github();
+    bench.set("heal.merge_when = 'behind'");
+    let head = bench.green("a", &[("src/old", "")]);
+    bench.advance("main", &[("src/new", "a colleague's work\n")]);
+    bench.gate("[ ! -e src/old ] || [ ! -e src/new ] || { echo 'error: a clash'; exit 1; }");
+    bench.agent("git merge --abort");
+    let cast = bench.cast("heal.mine --bound 1").ends("blocked");
+    cast.says("a", "the base's other changes are undone in 1 file: src/new");
+    assert_eq!(bench.published_head("a"), head);
+}
