@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use self::withheld::is_withheld;
-use crate::{failure::Result, journal::CastId};
+use crate::{failure::{Failure, Result}, journal::CastId};
 
 /// A program to start. There is no default confinement: every spawn states its own.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,8 +59,9 @@ pub enum Confinement {
 }
 
 /// What a confined program may touch, beyond the system and its own temporary files.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Reach {
+    /// Empty for a reading role.
     pub writable: Vec<PathBuf>,
     pub readable: Vec<PathBuf>,
     /// The program's own files, such as an agent's login. It may write them in any role.
@@ -148,6 +149,9 @@ pub trait Processes: Send + Sync {
 
     /// Runs a program to its end, or until `timeout`.
     async fn capture(&self, spawn: Spawn, stdin: &[u8], timeout: Duration) -> Result<Captured>;
+
+    /// What the sandbox kept from a program that failed with this output, and how to grant it.
+    fn denial(&self, reach: &Reach, output: &str) -> Option<Failure>;
 
     /// Returns once every dropped [`Process`] is gone.
     async fn settle(&self);

@@ -3,10 +3,10 @@
 //! Each program leads a session of its own and carries marks in its environment. A task watches
 //! it, and ends what it leaves behind.
 
-mod confinement;
 mod launch;
 mod marks;
 mod pipe;
+mod sandbox;
 mod table;
 mod tree;
 mod watch;
@@ -23,15 +23,16 @@ use async_trait::async_trait;
 use pacts::{
     failure::{Doing, Failure, Result},
     journal::CastId,
-    process::{Captured, Confinement, Processes, Running, Spawn},
+    process::{Captured, Confinement, Processes, Reach, Running, Spawn},
     project::SandboxSettings,
 };
 use rustix::fs::Access;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use self::{
-    confinement::Sandbox,
+    launch::Launch,
     marks::Marks,
+    sandbox::Sandbox,
     tree::{Daemons, Tree},
     watch::Watchers,
 };
@@ -56,21 +57,24 @@ impl Os {
         }
     }
 
-    fn environment(&self, spawn: &Spawn) -> Environment {
-        let mut env = self.env.clone();
-        if let Confinement::Confined(reach) = &spawn.confinement {
-            self.sandbox.withhold(&mut env, reach);
-        }
-        if spawn.cwd.is_absolute() {
-            env.insert("PWD".into(), spawn.cwd.clone().into());
-        }
-        for (name, value) in &spawn.env {
-            match value {
-                Some(value) => env.insert(name.clone(), value.clone()),
-                None => env.remove(name),
-            };
-        }
-        env
+    /// Confined programs share this checkout's caches and may use its Python environment. The rest
+    /// of it is closed to those that work elsewhere.
+    #[must_use]
+    pub fn for_project(mut self, root: &Path) -> Self {
+        self.sandbox.set_project(root);
+        self
+    }
+}
+
+fn lay_over(env: &mut Environment, spawn: &Spawn) {
+    if spawn.cwd.is_absolute() {
+        env.insert("PWD".into(), spawn.cwd.clone().into());
+    }
+    for (name, value) in &spawn.env {
+        match value {
+            Some(value) => env.insert(name.clone(), value.clone()),
+            None => env.remove(name),
+        };
     }
 }
 
@@ -87,7 +91,12 @@ impl Processes for Os {
             return Err(Failure::failed(format!("cannot start `{name}`: no folder {folder}"))
                 .hint("create the folder, or name another to run in"));
         }
-        let mut env = self.environment(&spawn);
+        let mut env = self.env.clone();
+        let (cell, daemons) = match &spawn.confinement {
+            Confinement::Unconfined => (None, Daemons::Stay),
+            Confinement::Confined(reach) => (self.sandbox.enter(reach, &mut env)?, Daemons::End),
+        };
+        lay_over(&mut env, &spawn);
         let program = locate(&spawn.program, &env, &spawn.cwd).ok_or_else(|| {
             Failure::setup(format!("cannot start `{name}`: no such program"))
                 .hint("install it, and check that it is executable and on PATH")
@@ -95,11 +104,11 @@ impl Processes for Os {
         let (mark, all_marks) = self.marks.next();
         env.insert(marks::VARIABLE.into(), all_marks.into());
 
-        let daemons = match spawn.confinement {
-            Confinement::Unconfined => Daemons::Stay,
-            Confinement::Confined(_) => Daemons::End,
-        };
-        let started = launch::launch(&program, &spawn, &env).and_then(|(pid, pipes)| {
+        let started = Launch::new(&program, &spawn, &env).and_then(|launch| {
+            let (pid, pipes) = match cell {
+                Some(cell) => cell.launch(launch)?,
+                None => launch.start()?,
+            };
             let tree = Tree::new(pid, mark, pipes.output_ids(), daemons);
             self.watchers.watch(tree, pipes)
         });
@@ -130,6 +139,10 @@ impl Processes for Os {
         Ok(Captured { exit: exit?, stdout: printed, stderr })
     }
 
+    fn denial(&self, reach: &Reach, output: &str) -> Option<Failure> {
+        self.sandbox.denial(reach, output)
+    }
+
     async fn settle(&self) {
         self.watchers.settle().await;
     }
@@ -150,9 +163,12 @@ impl Processes for Os {
     }
 }
 
+fn is_runnable(path: &Path) -> bool {
+    path.is_file() && rustix::fs::access(path, Access::EXEC_OK).is_ok()
+}
+
 fn locate(program: &OsStr, env: &Environment, cwd: &Path) -> Option<PathBuf> {
-    let runnable =
-        |path: &PathBuf| path.is_file() && rustix::fs::access(path, Access::EXEC_OK).is_ok();
+    let runnable = |path: &PathBuf| is_runnable(path);
     if program.as_encoded_bytes().contains(&b'/') {
         return std::path::absolute(cwd.join(program)).ok().filter(runnable);
     }

@@ -3,6 +3,9 @@
 //! The standard library starts a session only by way of `fork`, whose cost grows with our memory.
 #![expect(unsafe_code, reason = "no stable interface offers POSIX_SPAWN_SETSID")]
 
+#[cfg(target_os = "linux")]
+mod restricted;
+
 use std::{
     ffi::{CString, OsStr, c_char, c_int, c_short},
     io,
@@ -26,13 +29,42 @@ const NEW_SESSION: c_short = 0x0400 | 0x4000;
 const RESET_SIGNALS: c_short =
     (libc::POSIX_SPAWN_SETSIGDEF | libc::POSIX_SPAWN_SETSIGMASK) as c_short;
 
-pub(super) fn launch(program: &Path, spawn: &Spawn, env: &Environment) -> io::Result<(Pid, Pipes)> {
-    let program = c_string(program.as_os_str())?;
-    let cwd = c_string(spawn.cwd.as_os_str())?;
-    let args = [&spawn.program].into_iter().chain(&spawn.args).map(|arg| c_string(arg));
-    let args = args.collect::<io::Result<Vec<_>>>()?;
-    let env = env.iter().map(|(name, value)| c_string(&[&**name, value].join(OsStr::new("="))));
-    let env = env.collect::<io::Result<Vec<_>>>()?;
+/// Rust ignores SIGPIPE, and whoever started us may ignore the others.
+const DEFAULT_SIGNALS: [c_int; 5] =
+    [libc::SIGPIPE, libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
+
+/// A spawn, as the system takes it.
+pub(super) struct Launch {
+    program: CString,
+    cwd: CString,
+    args: Vec<CString>,
+    env: Vec<CString>,
+}
+
+impl Launch {
+    pub(super) fn new(program: &Path, spawn: &Spawn, env: &Environment) -> io::Result<Self> {
+        let args = [&spawn.program].into_iter().chain(&spawn.args).map(|arg| c_string(arg));
+        let env = env.iter().map(|(name, value)| c_string(&[&**name, value].join(OsStr::new("="))));
+        Ok(Self {
+            program: c_string(program.as_os_str())?,
+            cwd: c_string(spawn.cwd.as_os_str())?,
+            args: args.collect::<io::Result<_>>()?,
+            env: env.collect::<io::Result<_>>()?,
+        })
+    }
+
+    /// Has `wrapper` start the program.
+    #[cfg(any(target_os = "macos", test))]
+    pub(super) fn through(mut self, wrapper: &OsStr, options: &[std::ffi::OsString]) -> io::Result<Self> {
+        let words = [wrapper].into_iter().chain(options.iter().map(AsRef::as_ref)).map(c_string);
+        let mut words = words.collect::<io::Result<Vec<_>>>()?;
+        words.push(std::mem::replace(&mut self.program, c_string(wrapper)?));
+        self.args.splice(..1, words);
+        Ok(self)
+    }
+
+    pub(super) fn start(&self) -> io::Result<(Pid, Pipes)> {
+    let Self { program, cwd, args, env } = self;
     let (ours, theirs) = Pipes::open()?;
 
     let (mut actions, mut attributes) = (MaybeUninit::uninit(), MaybeUninit::uninit());
@@ -54,17 +86,17 @@ pub(super) fn launch(program: &Path, spawn: &Spawn, env: &Environment) -> io::Re
         check(libc::posix_spawnattr_setflags(attributes, NEW_SESSION | RESET_SIGNALS))?;
         libc::sigemptyset(signals.as_mut_ptr());
         check(libc::posix_spawnattr_setsigmask(attributes, signals.as_ptr()))?;
-        // Rust ignores SIGPIPE, and whoever started us may ignore the others.
-        for signal in [libc::SIGPIPE, libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM] {
+for signal in DEFAULT_SIGNALS {
             libc::sigaddset(signals.as_mut_ptr(), signal);
         }
         check(libc::posix_spawnattr_setsigdefault(attributes, signals.as_ptr()))?;
 
-        let (args, env) = (pointers(&args), pointers(&env));
+        let (args, env) = (pointers(args), pointers(env));
         let (program, args, env) = (program.as_ptr(), args.as_ptr(), env.as_ptr());
         check(libc::posix_spawn(&raw mut pid, program, actions, attributes, args, env))?;
     }
     Ok((Pid::from_raw(pid).ok_or(io::ErrorKind::InvalidData)?, ours))
+}
 }
 
 struct Guard<T>(*mut T, unsafe extern "C" fn(*mut T) -> c_int);

@@ -1,0 +1,119 @@
+//! Starts a program that shuts itself in between `clone` and `exec`.
+//!
+//! `posix_spawn` has no such step. Spawning from a restricted thread would do, but the program
+//! would share its sandbox with that thread, and so could read our memory through it.
+
+use std::{
+    ffi::{c_char, c_int, c_long, c_void},
+    io,
+    mem::MaybeUninit,
+    os::fd::{AsRawFd, BorrowedFd},
+    ptr,
+};
+
+use rustix::{
+    process::{Pid, WaitOptions, waitpid},
+    thread::{CapabilitySet, CapabilitySets, capabilities, set_capabilities, set_no_new_privs},
+};
+
+use super::{DEFAULT_SIGNALS, Launch, Pipes, pointers};
+
+const STACK_BYTES: usize = 64 * 1024;
+
+/// Root keeps this one, to work in a checkout that another user owns. Landlock still bounds it.
+/// With others, it could read any process's environment.
+const KEPT: CapabilitySet = CapabilitySet::DAC_OVERRIDE;
+
+struct Child<'a> {
+    launch: &'a Launch,
+    args: Vec<*mut c_char>,
+    env: Vec<*mut c_char>,
+    streams: [c_int; 3],
+    ruleset: c_int,
+    error: Option<io::Error>,
+}
+
+impl Launch {
+    pub(in super::super) fn restricted(&self, ruleset: BorrowedFd) -> io::Result<(Pid, Pipes)> {
+        let (ours, theirs) = Pipes::open()?;
+        let mut child = Child {
+            launch: self,
+            args: pointers(&self.args),
+            env: pointers(&self.env),
+            streams: theirs.each_ref().map(AsRawFd::as_raw_fd),
+            ruleset: ruleset.as_raw_fd(),
+            error: None,
+        };
+        let mut stack = Box::<[u128]>::new_uninit_slice(STACK_BYTES / size_of::<u128>());
+        let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+        // SAFETY: the child shares our memory, and this thread sleeps until it has called `exec` or
+        // exited, so it alone uses `child` and `stack`. No handler of ours can run in it.
+        let pid = unsafe {
+            libc::sigfillset(all.as_mut_ptr());
+            libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
+            let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
+            let top = stack.as_mut_ptr_range().end.cast();
+            let pid = check(libc::clone(begin, top, flags, (&raw mut child).cast()));
+            libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut());
+            pid?
+        };
+        let pid = Pid::from_raw(pid).ok_or(io::ErrorKind::InvalidData)?;
+        match child.error {
+            None => Ok((pid, ours)),
+            Some(error) => {
+                waitpid(Some(pid), WaitOptions::empty())?;
+                Err(error)
+            }
+        }
+    }
+}
+
+extern "C" fn begin(child: *mut c_void) -> c_int {
+    // SAFETY: `restricted` passes its `Child`, and leaves it alone until we are gone.
+    let child = unsafe { &mut *child.cast::<Child>() };
+    child.error = child.exec().err();
+    127
+}
+
+impl Child<'_> {
+    /// Returns only if it fails. It may not allocate, lock or panic: our other threads run on.
+    fn exec(&self) -> io::Result<()> {
+        set_no_new_privs(true)?;
+        let kept = capabilities(None)?.permitted & KEPT;
+        let inheritable = CapabilitySet::empty();
+        set_capabilities(None, CapabilitySets { effective: kept, permitted: kept, inheritable })?;
+
+        // SAFETY: system calls on descriptors, strings and pointer lists that outlive them. All
+        // zeroes is a valid `sigaction`, and an empty set of signals.
+        unsafe {
+            check(libc::setsid())?;
+            check(libc::chdir(self.launch.cwd.as_ptr()))?;
+            for (number, stream) in (0..).zip(self.streams) {
+                check(libc::dup2(stream, number))?;
+            }
+            // What our own parent left open would be a way round the rules.
+            let (first, last): (c_long, c_long) = (3, c_int::MAX.into());
+            let on_exec = libc::CLOSE_RANGE_CLOEXEC as c_long;
+            check(libc::syscall(libc::SYS_close_range, first, last, on_exec))?;
+            let (ruleset, no_flags): (c_long, c_long) = (self.ruleset.into(), 0);
+            check(libc::syscall(libc::SYS_landlock_restrict_self, ruleset, no_flags))?;
+
+            let default: libc::sigaction = std::mem::zeroed();
+            for signal in 1..libc::SIGSYS {
+                let mut now = default;
+                libc::sigaction(signal, ptr::null(), &raw mut now);
+                let handled = ![libc::SIG_DFL, libc::SIG_IGN].contains(&now.sa_sigaction);
+                if handled || DEFAULT_SIGNALS.contains(&signal) {
+                    libc::sigaction(signal, &raw const default, ptr::null_mut());
+                }
+            }
+            libc::pthread_sigmask(libc::SIG_SETMASK, &raw const default.sa_mask, ptr::null_mut());
+            let (args, env) = (self.args.as_ptr().cast(), self.env.as_ptr().cast());
+            check(libc::execve(self.launch.program.as_ptr(), args, env)).map(drop)
+        }
+    }
+}
+
+fn check<T: PartialEq + From<i8>>(returned: T) -> io::Result<T> {
+    if returned == T::from(-1) { Err(io::Error::last_os_error()) } else { Ok(returned) }
+}

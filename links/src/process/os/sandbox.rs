@@ -1,0 +1,203 @@
+//! What a confined program is kept from.
+//!
+//! The rules are plain data, the same on every system. Landlock or Seatbelt enforces them.
+
+mod checkout;
+mod denial;
+mod home;
+#[cfg(target_os = "linux")]
+mod landlock;
+mod rules;
+#[cfg(any(target_os = "macos", test))]
+mod seatbelt;
+mod settings;
+mod toolchains;
+mod user;
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    ffi::OsStr,
+    io,
+    os::unix::fs::{MetadataExt, PermissionsExt},
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, PoisonError},
+    time::{Duration, Instant},
+};
+
+use pacts::{
+    failure::{Doing, Failure, Result},
+    process::{Reach, is_named, is_withheld},
+    project::SandboxSettings,
+    text::digest,
+};
+use rustix::process::Pid;
+use tempfile::TempDir;
+
+#[cfg(target_os = "linux")]
+use self::landlock::Enforcer;
+#[cfg(target_os = "macos")]
+use self::seatbelt::Enforcer;
+use self::{
+    home::Home,
+    rules::{Right, Rules},
+    user::User,
+};
+use super::{Environment, launch::Launch, pipe::Pipes};
+
+/// A rule holds on to a file, not to its name, and files such as `/etc/resolv.conf` get replaced.
+const FRESH: Duration = Duration::from_secs(30);
+
+pub(super) struct Sandbox {
+    user: User,
+    grants: SandboxSettings,
+    /// The variables that hold secrets, less those that the user grants.
+    secrets: Vec<String>,
+    project: Option<PathBuf>,
+    built: Mutex<Built>,
+}
+
+#[derive(Default)]
+struct Built {
+    /// Holds every cell's temporary files.
+    folder: Option<TempDir>,
+    cells: HashMap<Reach, Arc<Cell>>,
+}
+
+/// The sandbox of all programs with one reach. Each program is shut in alone, by the same rules.
+pub(super) struct Cell {
+    rules: Rules,
+    enforcer: Enforcer,
+    home: Home,
+    /// Of the reach's paths, when the rules were made.
+    inodes: Vec<Option<u64>>,
+    made: Instant,
+}
+
+impl Sandbox {
+    pub(super) fn new(env: &BTreeMap<String, String>, grants: SandboxSettings) -> Self {
+        let secrets = env
+            .iter()
+            .filter(|(name, value)| is_withheld(name, value) && !is_named(&grants.variables, name));
+        Self {
+            secrets: secrets.map(|(name, _)| name.clone()).collect(),
+            user: User::new(env),
+            grants,
+            project: None,
+            built: Mutex::default(),
+        }
+    }
+
+    pub(super) fn set_project(&mut self, root: &Path) {
+        self.project = Some(rules::real(root));
+    }
+
+    /// Turns `env` into a confined program's. There is no cell where the sandbox is turned off.
+    pub(super) fn enter(&self, reach: &Reach, env: &mut Environment) -> Result<Option<Arc<Cell>>> {
+        for name in self.withheld(reach) {
+            env.remove(OsStr::new(name));
+        }
+        if !self.grants.enabled {
+            return Ok(None);
+        }
+        let cell = self.cell(reach)?;
+        cell.home.enter(env).doing(|| "reset the sandbox's cargo config".to_owned())?;
+        Ok(Some(cell))
+    }
+
+    pub(super) fn denial(&self, reach: &Reach, output: &str) -> Option<Failure> {
+        let cell = self.grants.enabled.then(|| self.cell(reach).ok()).flatten();
+        cell.and_then(|cell| denial::of_path(output, &cell, &self.user))
+            .or_else(|| denial::of_variable(output, self.withheld(reach), &self.user))
+    }
+
+    fn withheld(&self, reach: &Reach) -> impl Iterator<Item = &str> {
+        self.secrets.iter().map(String::as_str).filter(|name| !reach.grants(name))
+    }
+
+    fn cell(&self, reach: &Reach) -> Result<Arc<Cell>> {
+        let paths = reach.writable.iter().chain(&reach.readable).chain(&reach.own);
+        let inodes: Vec<_> = paths.map(|path| Some(path.metadata().ok()?.ino())).collect();
+        let mut built = self.built.lock().unwrap_or_else(PoisonError::into_inner);
+        built.cells.retain(|_, cell| cell.made.elapsed() < FRESH);
+        if let Some(cell) = built.cells.get(reach).filter(|cell| cell.inodes == inodes) {
+            return Ok(cell.clone());
+        }
+
+        let folder = match &mut built.folder {
+            Some(folder) => folder,
+            none => none.insert(self.temporary_folder()?),
+        };
+        // Short, since the whole path of a socket in it must fit in about a hundred bytes.
+        let folder = folder.path().join(&digest([format!("{reach:?}")])[..8]);
+        let (rules, home) = self.plan(reach, &rules::real(&folder))?;
+        let enforcer = Enforcer::new(&rules).map_err(|why| {
+            Failure::setup(format!("there is no sandbox on this machine: {why}")).hint(format!(
+                "to run agents and gates without one, set `enabled = false` under [sandbox] in {}",
+                self.user.config_file()
+            ))
+        })?;
+        let cell = Arc::new(Cell { rules, enforcer, home, inodes, made: Instant::now() });
+        built.cells.insert(reach.clone(), cell.clone());
+        Ok(cell)
+    }
+
+    fn temporary_folder(&self) -> Result<TempDir> {
+        let parent = self.user.path("TMPDIR").unwrap_or_else(|| "/tmp".into());
+        tempfile::Builder::new()
+            .prefix("rituals-")
+            .permissions(PermissionsExt::from_mode(0o700))
+            .tempdir_in(&parent)
+            .doing(|| format!("make a temporary folder in {}", parent.display()))
+    }
+
+    fn plan(&self, reach: &Reach, folder: &Path) -> Result<(Rules, Home)> {
+        let Self { user, grants, project, .. } = self;
+        let all_real = |paths: &[PathBuf]| paths.iter().map(|it| rules::real(it)).collect();
+        let (writable, readable): (Vec<_>, Vec<_>) =
+            (all_real(&reach.writable), all_real(&reach.readable));
+        let is_reader = writable.is_empty();
+        let checkout = project.as_ref().filter(|it| writable.contains(it) || readable.contains(it));
+
+        let mut rules = Rules::new(user.private().chain(project.clone()));
+        for path in &grants.read {
+            rules.grant(path, Right::Read);
+        }
+        for path in &grants.write {
+            // Not even a grant lets a reader edit what it reads.
+            let spared = if is_reader { readable.as_slice() } else { &[] };
+            rules.grant_whole(path, Right::Read);
+            rules.grant_around(path, Right::Write, spared);
+        }
+        for path in &grants.sockets {
+            rules.grant_whole(path, Right::Connect);
+        }
+        for root in &writable {
+            checkout::check_holds_no_home(root, &rules, user)?;
+        }
+        if let Some(root) = checkout {
+            checkout::open_repository(root, &mut rules, user)?;
+        }
+        for path in writable.iter().chain(&reach.own) {
+            rules.grant_whole(path, Right::Write);
+        }
+        for path in &readable {
+            rules.grant(path, Right::Read);
+        }
+        toolchains::open(&mut rules, user, project.as_deref());
+
+        let caches = user.our_cache().filter(|_| !is_reader).map(|cache| {
+            let owner = project.as_ref().or(writable.first());
+            let name = digest(owner.map(|root| root.as_os_str().as_encoded_bytes()));
+            rules::real(&cache.join("caches").join(&name[..12]))
+        });
+        let plan = home::Plan { user, grants, reach, folder, caches, in_checkout: checkout.is_some() };
+        let home = plan.build(&mut rules).doing(|| "make the sandbox's home folder".to_owned())?;
+        Ok((rules, home))
+    }
+}
+
+impl Cell {
+    pub(super) fn launch(&self, launch: Launch) -> io::Result<(Pid, Pipes)> {
+        self.enforcer.launch(launch)
+    }
+}

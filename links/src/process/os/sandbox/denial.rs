@@ -1,0 +1,124 @@
+//! Tells from a failed command's output whether the sandbox stood in its way.
+//!
+//! The kernel tells only the program. So a complaint counts if it names something that the rules
+//! close and that is open to the user.
+
+use std::{
+    os::unix::fs::FileTypeExt,
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
+
+use pacts::failure::Failure;
+use regex::Regex;
+use rustix::fs::{Access, access};
+
+use super::{
+    super::is_runnable,
+    Cell,
+    rules::{Right, real},
+    user::User,
+};
+
+#[expect(clippy::unwrap_used, reason = "the patterns are fixed")]
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).unwrap()
+}
+
+static REFUSED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern("(?i-u)permission denied|PermissionDenied|not permitted|EACCES|EPERM|AccessDenied")
+});
+static ABSENT: LazyLock<Regex> = LazyLock::new(|| pattern("(?i-u)no such file|ENOENT"));
+static UNSET: LazyLock<Regex> = LazyLock::new(|| {
+    pattern("(?i-u)not set|must be set|unset|unbound|missing|required|KeyError|NotPresent")
+});
+static WARNING: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i-u)warn"));
+
+/// In quotes, where it may hold spaces, or bare.
+static PATH: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"['"`‘](/[^'"`’]+)['"`’]|(?:^|[ \t(=\[]|unix://)(/[^ \t:'"`,)\]]+)"#)
+});
+
+/// Cargo gives the path, an empty line, "Caused by:", and then the cause.
+const LINES_TO_A_CAUSE: usize = 3;
+
+pub(super) fn of_path(output: &str, cell: &Cell, user: &User) -> Option<Failure> {
+    let lines: Vec<_> = output.lines().collect();
+    let (path, right) = lines.iter().enumerate().rev().find_map(|(at, line)| {
+        let is_cause = at >= LINES_TO_A_CAUSE && lines[at - 1].trim() == "Caused by:";
+        let subject = if is_cause && !line.contains('/') { lines[at - LINES_TO_A_CAUSE] } else { line };
+        if WARNING.is_match(subject.split('/').next().unwrap_or_default()) {
+            None
+        } else if REFUSED.is_match(line) {
+            paths(subject).into_iter().rev().find_map(|path| closed(&real(path), cell))
+        } else if ABSENT.is_match(line) {
+            paths(subject).into_iter().find_map(|path| left_at_home(path, cell, user))
+        } else {
+            line.contains("out of pty devices").then(|| ("/dev/pts".into(), Right::Write))
+        }
+    })?;
+
+    let (verb, key) = match right {
+        Right::Connect => ("connecting to", "sockets"),
+        Right::Write => ("writing to", "write"),
+        Right::Read | Right::List => ("using", "read"),
+    };
+    // Only what exists can be granted.
+    let existing = path.ancestors().find(|it| it.exists()).unwrap_or(&path);
+    let or_write = if right == Right::Read { " (or `write`)" } else { "" };
+    let caution = match user.is_secret(&path) {
+        true => "; it holds credentials, which every agent and gate would then have",
+        false => "",
+    };
+    let failure = Failure::setup(format!("the sandbox kept it from {verb} {}", path.display()));
+    Some(failure.hint(format!(
+        "to allow that, add {existing:?} to `{key}`{or_write} under [sandbox] in {}{caution}",
+        user.config_file()
+    )))
+}
+
+fn paths(line: &str) -> Vec<&Path> {
+    let found = PATH.captures_iter(line).filter_map(|it| it.get(1).or(it.get(2)));
+    found.map(|path| Path::new(path.as_str().trim_end_matches('.'))).collect()
+}
+
+/// The right that the user has on `path` and the cell lacks.
+fn closed(path: &Path, cell: &Cell) -> Option<(PathBuf, Right)> {
+    let existing = path.ancestors().find(|it| it.exists())?;
+    let readable = cell.rules.allow(path, Right::Read);
+    let (right, needs) = if path.metadata().is_ok_and(|it| it.file_type().is_socket()) {
+        (Right::Connect, Access::WRITE_OK)
+    } else if existing == path && !readable {
+        (Right::Read, Access::READ_OK)
+    } else if is_runnable(path) || existing.parent().is_none() {
+        // The program that complains, or something like a URL's path.
+        return None;
+    } else {
+        (Right::Write, Access::WRITE_OK)
+    };
+    (!cell.rules.allow(path, right) && access(existing, needs).is_ok())
+        .then(|| (path.to_owned(), right))
+}
+
+/// A file that the user's home has and the cell's lacks.
+fn left_at_home(path: &Path, cell: &Cell, user: &User) -> Option<(PathBuf, Right)> {
+    let relative = real(path).strip_prefix(&cell.home.path).ok()?.to_owned();
+    let theirs = user.place(&format!("~/{}", relative.display()))?;
+    (theirs.exists() && !path.exists()).then_some((theirs, Right::Read))
+}
+
+pub(super) fn of_variable<'a>(
+    output: &str,
+    withheld: impl Iterator<Item = &'a str>,
+    user: &User,
+) -> Option<Failure> {
+    let withheld: Vec<_> = withheld.collect();
+    let complaints = output.lines().filter(|line| UNSET.is_match(line) && !WARNING.is_match(line));
+    let mut words = complaints.flat_map(|it| it.split(|c: char| !c.is_alphanumeric() && c != '_'));
+    let name = words.find(|word| withheld.contains(word))?;
+    Some(Failure::setup(format!("the sandbox kept the variable {name} from it")).hint(format!(
+        "to allow that, add \"{name}\" to `variables` under [sandbox] in {}; every agent and gate \
+         would then have it",
+        user.config_file()
+    )))
+}

@@ -1,0 +1,249 @@
+//! A confined program's own home, temporary folder and caches.
+//!
+//! Tools fail on a dot-file that is there but closed, and on a cache that they cannot write. So the
+//! home is a new one, with the user's toolchains linked in and their settings copied, less secrets.
+
+use std::{
+    ffi::{OsStr, OsString},
+    fs::{self, DirBuilder},
+    io::{self, Write},
+    os::unix::fs::{DirBuilderExt, symlink},
+    path::{Path, PathBuf},
+};
+
+use pacts::{process::Reach, project::SandboxSettings};
+
+use super::{
+    super::Environment,
+    rules::{Right, Rules, real},
+    settings, toolchains,
+    user::{SYSTEM_GIT_CONFIGS, User},
+};
+
+/// Each cache of ours, and its place in the home folder.
+const CACHES: &[(&str, &str)] = &[
+    ("cache", ".cache"),
+    ("cache", "Library/Caches"),
+    ("cargo", ".cargo"),
+    ("data", ".local/share"),
+    ("go", "go"),
+    ("gradle", ".gradle"),
+    ("maven", ".m2"),
+    ("npm", ".npm"),
+];
+
+/// Named outright, since the home's own path differs from cast to cast and builds record paths.
+const TO_CACHES: &[(&str, &str)] = &[
+    ("CARGO_HOME", "cargo"),
+    ("GOCACHE", "cache/go-build"),
+    ("GOMODCACHE", "go/pkg/mod"),
+    ("GOPATH", "go"),
+    ("GRADLE_USER_HOME", "gradle"),
+    ("MISE_DATA_DIR", "data/mise"),
+    ("XDG_CACHE_HOME", "cache"),
+    ("XDG_DATA_HOME", "data"),
+    ("npm_config_cache", "npm"),
+];
+
+/// Without these, their tools use the home folder, the caches or the worktree.
+const UNSET: &[&str] = &[
+    "CARGO_TARGET_DIR",
+    "CCACHE_DIR",
+    "COREPACK_HOME",
+    "GOBIN",
+    "GOTMPDIR",
+    "MISE_CACHE_DIR",
+    "MISE_CONFIG_DIR",
+    "MISE_STATE_DIR",
+    "NPM_CONFIG_CACHE",
+    "NPM_CONFIG_USERCONFIG",
+    "PIP_CACHE_DIR",
+    "POETRY_CACHE_DIR",
+    "PRE_COMMIT_HOME",
+    "SCCACHE_DIR",
+    "TEMP",
+    "TMP",
+    "UV_CACHE_DIR",
+    "XDG_CONFIG_HOME",
+    "XDG_STATE_HOME",
+    "YARN_CACHE_FOLDER",
+    "npm_config_userconfig",
+];
+
+const COPIED: &[&str] = &[
+    ".config/go/env",
+    ".config/mise/config.toml",
+    ".config/pip/pip.conf",
+    ".config/pypoetry/config.toml",
+    ".config/uv/uv.toml",
+    ".npmrc",
+    ".pip/pip.conf",
+    ".tool-versions",
+    ".yarnrc",
+    ".yarnrc.yml",
+];
+
+pub(super) struct Plan<'a> {
+    pub user: &'a User,
+    pub grants: &'a SandboxSettings,
+    pub reach: &'a Reach,
+    /// For the home and the temporary files.
+    pub folder: &'a Path,
+    /// `None` for caches that last no longer than the temporary files.
+    pub caches: Option<PathBuf>,
+    pub in_checkout: bool,
+}
+
+pub(super) struct Home {
+    pub path: PathBuf,
+    variables: Vec<(&'static str, Option<OsString>)>,
+    cargo: PathBuf,
+    cargo_config: Option<String>,
+}
+
+impl Plan<'_> {
+    pub(super) fn build(&self, rules: &mut Rules) -> io::Result<Home> {
+        let caches = self.caches.clone().unwrap_or_else(|| self.folder.join("caches"));
+        let (home, temporary) = (self.folder.join("home"), self.folder.join("tmp"));
+        let is_new = !home.exists();
+        // Each has its own rule, so that no program can put a link in its place.
+        let folders = CACHES.iter().map(|(name, _)| caches.join(name));
+        for folder in folders.chain([home.clone(), temporary.clone()]) {
+            DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+            rules.grant_whole(&folder, Right::Write);
+        }
+        // Once a program has run there, writing to it could follow that program's links.
+        if is_new {
+            self.furnish(&home, &caches)?;
+        }
+        Ok(Home {
+            variables: self.variables(&home, &temporary, &caches, rules),
+            path: home,
+            cargo: caches.join("cargo"),
+            cargo_config: self.cargo_config(),
+        })
+    }
+
+    fn furnish(&self, home: &Path, caches: &Path) -> io::Result<()> {
+        let Self { user, grants, reach, .. } = self;
+        let put = |relative: &Path, make: &dyn Fn(&Path) -> io::Result<()>| {
+            let path = home.join(relative);
+            let through_link = relative.ancestors().any(|it| home.join(it).is_symlink());
+            if through_link || path.exists() || !path.starts_with(home) {
+                return Ok(());
+            }
+            fs::create_dir_all(path.parent().unwrap_or(home))?;
+            make(&path)
+        };
+
+        let granted = grants.read.iter().chain(&grants.write).chain(&grants.sockets);
+        let mut linked: Vec<_> = granted.chain(&reach.own).chain(&reach.readable).cloned().collect();
+        linked.extend(user.places(toolchains::AT_HOME));
+        linked.sort();
+        let ours: Vec<_> = user.places(&["~/.cache/rituals", "~/.local/state/rituals"]).collect();
+        linked.retain(|path| path.exists() && !ours.iter().any(|it| path.starts_with(it)));
+        for path in &linked {
+            if let Some(relative) = user.in_home(path) {
+                put(&relative, &|link| symlink(path, link))?;
+            }
+        }
+        for (name, relative) in CACHES {
+            put(relative.as_ref(), &|link| symlink(caches.join(name), link))?;
+        }
+
+        let read = |relative: &str| settings::read(&user.place(&format!("~/{relative}"))?);
+        for relative in COPIED {
+            if let Some(text) = read(relative) {
+                put(relative.as_ref(), &|file| fs::write(file, settings::without_secrets(&text)))?;
+            }
+        }
+        let git = match user.path("GIT_CONFIG_GLOBAL") {
+            Some(file) => vec![settings::read(&file)],
+            None => vec![read(".config/git/config"), read(".gitconfig")],
+        };
+        let git: String = git.iter().flatten().map(|it| settings::plain_git_config(it)).collect();
+        put(".gitconfig".as_ref(), &|file| fs::write(file, &git))
+    }
+
+    fn variables(
+        &self,
+        home: &Path,
+        temporary: &Path,
+        caches: &Path,
+        rules: &Rules,
+    ) -> Vec<(&'static str, Option<OsString>)> {
+        let user = self.user;
+        let moved = TO_CACHES.iter().map(|(name, cache)| (*name, Some(caches.join(cache).into())));
+        let mut variables: Vec<_> = moved.chain(UNSET.iter().map(|name| (*name, None))).collect();
+        // A cache that the user has granted stays where it is.
+        variables.retain(|(name, _)| {
+            !user.path(name).is_some_and(|path| rules.allow(&real(&path), Right::Write))
+        });
+
+        let existing = |place| user.place(place).filter(|path| path.exists());
+        let tree = self.reach.writable.first().or(self.reach.readable.first());
+        let has_secret = user.places(SYSTEM_GIT_CONFIGS).any(|it| settings::holds_secret(&it));
+        let set = [
+            ("HOME", Some(home.to_owned())),
+            ("TMPDIR", Some(temporary.to_owned())),
+            ("XDG_RUNTIME_DIR", Some(temporary.to_owned())),
+            ("CLAUDE_CODE_TMPDIR", Some(temporary.to_owned())),
+            ("GIT_CONFIG_NOSYSTEM", has_secret.then(|| "1".into())),
+            ("RUSTUP_HOME", existing("~/.rustup")),
+            // The user's own server would compile outside the sandbox.
+            ("SCCACHE_SERVER_UDS", Some(temporary.join("sccache"))),
+            ("MISE_SHARED_INSTALL_DIRS", existing("~/.local/share/mise/installs")),
+            ("MISE_TRUSTED_CONFIG_PATHS", tree.cloned()),
+            ("MISE_CEILING_PATHS", tree.and_then(|tree| Some(tree.parent()?.to_owned()))),
+            (
+                "POETRY_VIRTUALENVS_PATH",
+                existing("~/.cache/pypoetry/virtualenvs").filter(|_| self.in_checkout),
+            ),
+        ];
+        variables.extend(set.into_iter().filter_map(|(name, it)| Some((name, Some(it?.into())))));
+        variables
+    }
+
+    /// `None` also where cargo finds the user's by itself, and would apply a copy a second time.
+    fn cargo_config(&self) -> Option<String> {
+        let theirs = self.user.place("~/.cargo")?;
+        let tree = self.reach.writable.first().or(self.reach.readable.first());
+        if tree.is_some_and(|tree| tree.ancestors().any(|it| it.join(".cargo") == theirs)) {
+            return None;
+        }
+        let text = ["config", "config.toml"].iter().find_map(|it| settings::read(&theirs.join(it)));
+        Some(settings::without_secrets(&text?))
+    }
+}
+
+impl Home {
+    pub(super) fn enter(&self, env: &mut Environment) -> io::Result<()> {
+        for (name, value) in &self.variables {
+            match value {
+                Some(value) => env.insert(name.into(), value.clone()),
+                None => env.remove(OsStr::new(name)),
+            };
+        }
+        self.reset_cargo_config()
+    }
+
+    /// Cargo keeps its config among its caches, where an agent could name a runner that passes
+    /// every test.
+    fn reset_cargo_config(&self) -> io::Result<()> {
+        let remove = |name| match fs::remove_file(self.cargo.join(name)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            Err(_) => fs::remove_dir_all(self.cargo.join(name)),
+            removed => removed,
+        };
+        remove("config")?;
+        let Some(text) = &self.cargo_config else { return remove("config.toml") };
+        let file = self.cargo.join("config.toml");
+        if settings::read(&file).as_ref() != Some(text) {
+            remove("config.toml")?;
+            let mut new = tempfile::NamedTempFile::new_in(&self.cargo)?;
+            new.write_all(text.as_bytes())?;
+            new.persist(file)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,75 @@
+//! The rules, as macOS's own sandbox enforces them.
+#![cfg_attr(not(target_os = "macos"), expect(dead_code, reason = "only the profile is tested"))]
+
+use std::{ffi::OsString, io, path::Path};
+
+use rustix::process::Pid;
+
+use super::{
+    super::{launch::Launch, pipe::Pipes},
+    rules::{Right, Rules},
+};
+
+const PROGRAM: &str = "/usr/bin/sandbox-exec";
+
+pub(super) struct Enforcer {
+    arguments: Vec<OsString>,
+}
+
+impl Enforcer {
+    pub(super) fn new(rules: &Rules) -> Result<Self, String> {
+        match Path::new(PROGRAM).is_file() {
+            true => Ok(Self { arguments: arguments(rules) }),
+            false => Err(format!("it needs {PROGRAM}")),
+        }
+    }
+
+    pub(super) fn launch(&self, launch: Launch) -> io::Result<(Pid, Pipes)> {
+        launch.through(PROGRAM.as_ref(), &self.arguments)?.start()
+    }
+}
+
+/// Paths go as parameters, so that no name is ever read as part of the profile.
+fn arguments(rules: &Rules) -> Vec<OsString> {
+    let mut profile = include_str!("seatbelt.sb").to_owned();
+    let mut arguments = Vec::new();
+    for (number, (path, right)) in rules.iter().enumerate() {
+        let name = format!("(param \"P{number}\")");
+        let sockets = format!("(allow network-outbound (remote unix-socket (subpath {name})))\n");
+        profile += &match right {
+            Right::List => format!("(allow file-read* (literal {name}))\n"),
+            Right::Read => format!("(allow file-read* file-map-executable (subpath {name}))\n"),
+            // The profile cannot tell who listens, so a program's own folders stand for itself.
+            Right::Write => format!(
+                "(allow file-read* file-map-executable file-write* file-ioctl (subpath {name}))\n\
+                 {sockets}"
+            ),
+            Right::Connect => sockets,
+        };
+        let mut parameter = OsString::from(format!("-DP{number}="));
+        parameter.push(path);
+        arguments.push(parameter);
+    }
+    arguments.extend(["-p".into(), profile.into(), "--".into()]);
+    arguments
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folders_name_is_never_part_of_the_profile() {
+        let scratch = tempfile::tempdir().unwrap();
+        let folder = scratch.path().canonicalize().unwrap().join("\")) (allow default)");
+        std::fs::create_dir(&folder).unwrap();
+        let mut rules = Rules::new(std::iter::empty());
+        rules.grant(&folder, Right::Read);
+
+        let [parameter, _, profile, _] = arguments(&rules).try_into().unwrap();
+        assert_eq!(parameter, format!("-DP0={}", folder.display()).as_str());
+        let profile = profile.into_string().unwrap();
+        assert!(profile.ends_with("file-map-executable (subpath (param \"P0\")))\n"));
+        assert!(profile.contains("(deny default)") && !profile.contains("(allow default)"));
+    }
+}

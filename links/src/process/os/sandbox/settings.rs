@@ -1,0 +1,106 @@
+//! The settings files of build tools and git, and the secrets in them.
+//!
+//! They are INI, TOML, YAML or `NAME=value`, and all are read by the line.
+
+use std::{fs, path::Path};
+
+use pacts::process::is_withheld;
+
+/// Their names sound secret, but they only say how to get at a secret, or where a package is.
+const HARMLESS: &[&str] = &["always-auth", "askpass", "credential-provider", "credentialstore"];
+
+/// All else in a git config could sign, log in, run a program or include a file that is closed.
+const GIT_SETTINGS: &[&str] = &[
+    "core.autocrlf",
+    "core.eol",
+    "init.defaultbranch",
+    "safe.directory",
+    "user.email",
+    "user.name",
+];
+
+pub(super) fn read(file: &Path) -> Option<String> {
+    let bytes = file.is_file().then(|| fs::read(file).ok())??;
+    Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+}
+
+pub(super) fn holds_secret(file: &Path) -> bool {
+    read(file).is_some_and(|text| text.lines().any(is_secret))
+}
+
+pub(super) fn without_secrets(text: &str) -> String {
+    text.lines().filter(|line| !is_secret(line)).flat_map(|line| [line, "\n"]).collect()
+}
+
+fn is_secret(line: &str) -> bool {
+    let line = line.trim();
+    let Some((name, value)) = line.split_once('=').or_else(|| line.split_once(": ")) else {
+        return is_withheld("", line);
+    };
+    let (name, value) = (name.trim().to_lowercase(), value.trim().to_lowercase());
+    let is_setting = !name.starts_with('[') && !matches!(value.as_str(), "true" | "false");
+    // In a shell variable these beginnings mean a credential; here they mean little.
+    let bare = name.trim_start_matches("git_").trim_start_matches("ssh_");
+    let named = is_setting && !HARMLESS.iter().any(|it| name.contains(it)) && is_withheld(bare, "");
+    let inline = ["token", "password", "secret"]
+        .iter()
+        .any(|word| value.replace(' ', "").contains(&format!("{word}=")) && !value.contains('$'));
+    named || inline || name == "extraheader" || is_withheld("", line)
+}
+
+pub(super) fn plain_git_config(text: &str) -> String {
+    let (mut section, mut kept) = (String::new(), String::new());
+    for mut line in text.lines().map(str::trim) {
+        if let Some((header, rest)) = line.strip_prefix('[').and_then(|it| it.split_once(']')) {
+            (section, line) = (header.to_lowercase(), rest);
+        }
+        let name = line.split('=').next().unwrap_or_default().trim().to_lowercase();
+        if GIT_SETTINGS.contains(&format!("{section}.{name}").as_str()) {
+            kept += &format!("[{section}]\n{line}\n");
+        }
+    }
+    kept
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_is_known_in_each_format() {
+        for line in [
+            "//registry.test/:_authToken=abc",
+            "_auth = abc",
+            "token = \"abc\"",
+            "npmAuthToken: abc",
+            "index-url = https://me:abc@pypi.test/simple",
+            "    https://me:abc@pypi.test/simple",
+            "GOPROXY=https://me:abc@proxy.test",
+            "[url \"https://abc@forge.test/\"]",
+            "\textraheader = AUTHORIZATION: basic abc",
+            "helper = \"!f() { echo password=abc; }; f\"",
+            "mine = { index = \"x\", token = \"abc\" }",
+        ] {
+            assert!(is_secret(line), "{line}");
+        }
+        for line in [
+            "registry=https://registry.test/",
+            "always-auth=true",
+            "global-credential-providers = [\"cargo:token\"]",
+            "[branch \"fix-token=refresh\"]",
+            "\tmerge = refs/heads/password-reset",
+            "\turl = git@forge.test:me/secret-santa.git",
+            "\tsigningkey = ~/.ssh/id.pub",
+            "helper = \"!f() { echo password=$TOKEN; }; f\"",
+        ] {
+            assert!(!is_secret(line), "{line}");
+        }
+    }
+
+    #[test]
+    fn a_git_config_keeps_only_who_the_user_is_and_how_files_look() {
+        let config = "[User]\r\n\tName = A\r\n\tsigningkey = k\n[commit] gpgsign = true\n\
+                      [include]\npath = x\n[core] autocrlf = input\n";
+        assert_eq!(plain_git_config(config), "[user]\nName = A\n[core]\n autocrlf = input\n");
+    }
+}

@@ -1,0 +1,229 @@
+//! What every confined program may use: the system, and the user's toolchains, read-only.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use super::{
+    rules::{Right, Rules, real},
+    settings,
+    user::User,
+};
+
+const SYSTEM: &[&str] = &[
+    "/bin",
+    "/etc",
+    "/etc/resolv.conf",
+    "/gnu/store",
+    "/home/linuxbrew/.linuxbrew",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/nix/store",
+    "/opt",
+    "/proc",
+    "/run/systemd/resolve",
+    "/sbin",
+    "/snap",
+    "/sys",
+    "/usr",
+    "/var/cache/fontconfig",
+    "/var/lib/ca-certificates",
+    "/var/lib/dpkg",
+];
+
+/// Not all of `/System`: every file of the user's is also under `/System/Volumes/Data`.
+const MACOS: &[&str] = &[
+    "/Applications",
+    "/Library",
+    "/System/Cryptexes",
+    "/System/Library",
+    "/System/Volumes/Preboot",
+    "/private/var/db/dyld",
+    "/private/var/db/timezone",
+    "/private/var/select",
+];
+
+/// Not `/dev/pts`, where the user's other terminals are.
+const DEVICES: &[&str] = &[
+    "/dev/full",
+    "/dev/null",
+    "/dev/ptmx",
+    "/dev/random",
+    "/dev/shm",
+    "/dev/tty",
+    "/dev/urandom",
+    "/dev/zero",
+];
+
+/// Through these the C library looks up hosts and users.
+const NAME_SERVICES: &[&str] = &[
+    "/run/nscd",
+    "/run/systemd/resolve",
+    "/run/systemd/userdb",
+    "/var/lib/sss/pipes/nss",
+    "/var/run/mDNSResponder",
+];
+
+/// Their tools look for these in the home folder.
+pub(super) const AT_HOME: &[&str] = &[
+    "~/.asdf",
+    "~/.config/git/attributes",
+    "~/.config/git/ignore",
+    "~/.ghcup",
+    "~/.goenv",
+    "~/.local/bin",
+    "~/.local/lib",
+    "~/.nodenv",
+    "~/.nvm",
+    "~/.pyenv",
+    "~/.rbenv",
+    "~/.rustup",
+    "~/.rvm",
+    "~/.sdkman/candidates",
+    "~/.volta",
+];
+
+const ELSEWHERE: &[&str] = &[
+    "~/.cache/pypoetry/virtualenvs",
+    "~/.cargo/bin",
+    "~/.local/share/mise/installs",
+    "~/.local/share/uv/python",
+    "$ANDROID_HOME",
+    "$ASDF_DATA_DIR",
+    "$CONDA_PREFIX",
+    "$CURL_CA_BUNDLE",
+    "$DOTNET_ROOT",
+    "$GIT_SSL_CAINFO",
+    "$GOROOT",
+    "$JAVA_HOME",
+    "$NODE_EXTRA_CA_CERTS",
+    "$NVM_DIR",
+    "$PIP_CERT",
+    "$PYENV_ROOT",
+    "$RBENV_ROOT",
+    "$REQUESTS_CA_BUNDLE",
+    "$SSL_CERT_DIR",
+    "$SSL_CERT_FILE",
+    "$VIRTUAL_ENV",
+    "$VOLTA_HOME",
+];
+
+/// Tools look for these in every folder above the one that they run in, and fail on one that is
+/// there but closed.
+const INHERITED: &[&str] = &[
+    ".cargo/config",
+    ".cargo/config.toml",
+    ".editorconfig",
+    ".node-version",
+    ".nvmrc",
+    ".python-version",
+    ".ruby-version",
+    ".rustfmt.toml",
+    ".tool-versions",
+    "Cargo.toml",
+    "go.work",
+    "package.json",
+    "pyproject.toml",
+    "rust-toolchain",
+    "rust-toolchain.toml",
+    "rustfmt.toml",
+];
+
+/// A folder with one of these beside its `bin` is an installed toolchain.
+const SIGNS_OF_A_PREFIX: &[&str] = &["conda-meta", "lib", "libexec", "pkg/tool", "pyvenv.cfg"];
+
+pub(super) fn open(rules: &mut Rules, user: &User, project: Option<&Path>) {
+    let macos = if cfg!(target_os = "macos") { MACOS } else { &[] };
+    for path in user.places(SYSTEM).chain(user.places(macos)) {
+        rules.grant(&path, Right::Read);
+    }
+    for path in user.places(DEVICES) {
+        rules.grant(&path, Right::Write);
+    }
+    for path in user.places(NAME_SERVICES) {
+        rules.grant(&path, Right::Connect);
+    }
+
+    let mut finder = Finder {
+        rules,
+        secrets: user.secrets().filter_map(|path| path.canonicalize().ok()).collect(),
+        too_wide: user
+            .places(&["$HOME", "~/.local", "~/.cargo"])
+            .chain(project.map(Path::to_owned))
+            .map(|path| real(&path))
+            .collect(),
+    };
+    for path in user.places(AT_HOME).chain(user.places(ELSEWHERE)) {
+        finder.open(&path);
+    }
+    let project_environments = project.into_iter().flat_map(|root| {
+        let folders = [".venv", "venv"].map(|name| root.join(name)).into_iter();
+        folders.filter(|it| it.join("pyvenv.cfg").is_file()).map(|it| it.join("bin"))
+    });
+    for folder in user.paths("PATH").map(Path::to_owned).chain(project_environments) {
+        finder.open_programs(&folder);
+    }
+    let cache = user.our_cache();
+    let above = project.into_iter().chain(cache.as_deref()).flat_map(|it| it.ancestors().skip(1));
+    for file in above.flat_map(|folder| INHERITED.iter().map(|name| folder.join(name))) {
+        if file.is_file() && !settings::holds_secret(&file) {
+            finder.open(&file);
+        }
+    }
+}
+
+/// Opens places that nobody has granted, and which a link may have led us to.
+struct Finder<'a> {
+    rules: &'a mut Rules,
+    secrets: Vec<PathBuf>,
+    /// Neither these nor the folders above them are toolchains, whatever they look like.
+    too_wide: Vec<PathBuf>,
+}
+
+impl Finder<'_> {
+    fn open(&mut self, path: &Path) {
+        let Ok(path) = path.canonicalize() else { return };
+        if !self.rules.allow(&path, Right::Read)
+            && !self.secrets.iter().any(|secret| path.starts_with(secret))
+            && !self.too_wide.iter().any(|wide| wide.starts_with(&path))
+        {
+            self.rules.grant(&path, Right::Read);
+        }
+    }
+
+    /// A folder of programs, with the toolchains that it belongs to or links to.
+    fn open_programs(&mut self, folder: &Path) {
+        let Ok(folder) = folder.canonicalize() else { return };
+        self.open_prefix(&folder);
+        self.open(&folder);
+        // Thousands of links, all to the system's own files.
+        if matches!(folder.to_str(), Some("/usr/bin" | "/usr/sbin" | "/bin" | "/sbin")) {
+            return;
+        }
+        let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
+        let links = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
+        for program in links.filter_map(|link| link.path().canonicalize().ok()) {
+            if self.rules.allow(&program, Right::Read) || !super::super::is_runnable(&program) {
+                continue;
+            }
+            if let Some(packages) = program.ancestors().filter(|it| it.ends_with("node_modules")).last()
+            {
+                self.open(packages);
+            }
+            self.open_prefix(program.parent().unwrap_or(&program));
+            self.open(&program);
+        }
+    }
+
+    fn open_prefix(&mut self, bin: &Path) {
+        // A repository with `bin` and `lib` is somebody's project.
+        if let Some(prefix) = bin.parent().filter(|_| bin.ends_with("bin"))
+            && SIGNS_OF_A_PREFIX.iter().any(|sign| prefix.join(sign).exists())
+            && !prefix.join(".git").exists()
+        {
+            self.open(prefix);
+        }
+    }
+}
