@@ -124,7 +124,8 @@ impl App for Machine {
     ) -> Result<Arc<dyn Engine>> {
         let project = self.redactor.unsealed(project);
         let view = Arc::new(Veiled { view, secrets: self.redactor.clone() });
-        let processes = Arc::new(Os::new(self.env.clone(), project.sandbox.clone()));
+        let processes = Os::new(self.env.clone(), project.sandbox.clone());
+        let processes = Arc::new(processes.for_project(&project.root));
         let locks = self.locks()?;
         let services = Bound::new(Parts {
             project: project.clone(),

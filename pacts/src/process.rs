@@ -9,7 +9,10 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use self::withheld::is_withheld;
-use crate::{failure::{Failure, Result}, journal::CastId};
+use crate::{
+    failure::{Failure, Result},
+    journal::CastId,
+};
 
 /// A program to start. There is no default confinement: every spawn states its own.
 #[derive(Clone, Debug, PartialEq)]

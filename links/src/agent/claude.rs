@@ -1,6 +1,7 @@
 //! Claude Code, driven over its stream-json protocol: one process for each call.
 
 mod flags;
+mod folder;
 mod login;
 mod outcome;
 mod permission;
@@ -14,7 +15,7 @@ use async_trait::async_trait;
 use pacts::{
     agent::{Agent, AgentEvent, AgentHost, AgentRun, AgentTask},
     budget::{Spend, Usd},
-    failure::{Failure, FailureKind, Result},
+    failure::{Doing, Failure, FailureKind, Result},
     process::{Confinement, Processes, Reach, Spawn},
     text::printable,
 };
@@ -45,7 +46,7 @@ impl Claude {
         Self { processes, program, login: Login::new(env), checked: OnceCell::new() }
     }
 
-    fn spawn(&self, cwd: &Path, mut reach: Reach) -> Result<Spawn> {
+    fn spawn(&self, cwd: &Path, mut reach: Reach, settings: Option<&Path>) -> Result<Spawn> {
         // Found from here, so that a relative path never names a file on the agent's branch.
         let program = self.processes.find(&self.program).ok_or_else(|| {
             Failure::setup(format!("Claude Code is not installed: no program `{}`", self.program))
@@ -53,7 +54,12 @@ impl Claude {
         })?;
         self.login.extend(&mut reach);
         reach.readable.extend(program.canonicalize());
+        reach.readable.extend(settings.map(Path::to_owned));
+        let folder = self.login.folder()?;
+        folder.prepare().doing(|| format!("prepare {}", folder.ours.display()))?;
+        reach.own.push(folder.ours.clone());
         Ok(Spawn::new(program, cwd, Confinement::Confined(reach))
+            .env("CLAUDE_CONFIG_DIR", folder.ours)
             // A task in the background would answer a second time, after the call has ended.
             .env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1")
             // Notes taken on one branch must not steer the work on another.
@@ -65,7 +71,11 @@ impl Claude {
     }
 
     async fn check_login(&self) -> Result<()> {
-        let spawn = self.spawn(Path::new("/"), Reach::default())?.args(["auth", "status"]);
+        let settings = self.login.settings()?;
+        let spawn = self.spawn(Path::new("/"), Reach::default(), settings.as_deref())?;
+        let spawn =
+            spawn.args(settings.iter().map(|file| format!("--settings={}", file.display())));
+        let spawn = spawn.args(["auth", "status"]);
         let answer = self.processes.capture(spawn, b"", CHECK_LIMIT).await?;
         match serde_json::from_slice::<wire::AuthStatus>(&answer.stdout) {
             Ok(status) if status.logged_in => Ok(()),
@@ -87,9 +97,22 @@ impl Claude {
         let prelude = self.login.shell_prelude(&task.reach)?;
         let mut reach = task.reach.clone();
         reach.readable.push(prelude.to_path_buf());
-        let spawn = self.spawn(&task.cwd, reach)?.env("CLAUDE_ENV_FILE", &prelude);
-        let spawn = spawn.args(flags::flags(task, self.login.settings().as_deref()));
+        let settings = self.login.settings()?;
+        let spawn = self.spawn(&task.cwd, reach, settings.as_deref())?;
+        let spawn = spawn.env("CLAUDE_ENV_FILE", &prelude);
+        let spawn = spawn.args(flags::flags(task, settings.as_deref()));
+        let _renewed = Renewed(self.login.folder()?);
         Ok(session::hold(self.processes.start(spawn).await?, task, host).await)
+    }
+}
+
+/// Hands a renewed login back to the user, however the call ends.
+struct Renewed(folder::Folder);
+
+impl Drop for Renewed {
+    fn drop(&mut self) {
+        // The next call tries again, and reports what is wrong.
+        let _ = self.0.share_login();
     }
 }
 

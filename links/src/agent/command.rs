@@ -33,6 +33,14 @@ impl Command {
         format!("the agent command `{}`", headline(&self.command, 60))
     }
 
+    /// The files that the user's own command names, such as its script, are open to it.
+    fn bash(&self, cwd: &Path, mut reach: Reach) -> Spawn {
+        let words = self.command.split_whitespace().chain(self.command.split(['\'', '"']));
+        let files = words.map(Path::new).filter(|path| path.is_absolute() && path.is_file());
+        reach.readable.extend(files.map(Path::to_owned));
+        Spawn::new("bash", cwd, Confinement::Confined(reach)).args(["--norc"])
+    }
+
     async fn start(&self, task: &AgentTask) -> Result<Running> {
         let options = &task.options;
         if let Some(tool) = options.approve.first() {
@@ -46,7 +54,7 @@ impl Command {
             ("RITUALS_MAX_COST", Some(task.max_cost.0.to_string())),
             ("RITUALS_READ_ONLY", options.read_only.then(|| "1".to_owned())),
         ];
-        let mut spawn = bash(&task.cwd, task.reach.clone()).args(["-c", "--", &self.command]);
+        let mut spawn = self.bash(&task.cwd, task.reach.clone()).args(["-c", "--", &self.command]);
         spawn.env.extend(wishes.map(|(name, value)| (name.into(), value.map(Into::into))));
         self.processes.start(spawn).await
     }
@@ -120,7 +128,7 @@ impl Agent for Command {
             return refuse("is empty".to_owned());
         };
         let probe = async |args: &[&str]| {
-            let spawn = bash(Path::new("/"), Reach::default()).args(args);
+            let spawn = self.bash(Path::new("/"), Reach::default()).args(args);
             self.processes.capture(spawn, b"", CHECK_LIMIT).await
         };
         let parsed = probe(&["-n", "-c", "--", &self.command]).await?;
@@ -144,10 +152,6 @@ impl Agent for Command {
             Err(failure) => AgentRun { reply: Err(failure), spend: Spend::default() },
         }
     }
-}
-
-fn bash(cwd: &Path, reach: Reach) -> Spawn {
-    Spawn::new("bash", cwd, Confinement::Confined(reach)).args(["--norc"])
 }
 
 fn prompt(task: &AgentTask) -> String {

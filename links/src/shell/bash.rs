@@ -9,7 +9,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use pacts::{
     failure::{Doing, Failure, Result},
-    process::{Processes, Running, Spawn},
+    process::{Confinement, Processes, Running, Spawn},
     secret::Secrets,
     shell::{Listener, Output, ShellJob, ShellRun, ShellRunner},
     text::{headline, printable},
@@ -41,7 +41,8 @@ impl ShellRunner for Bash {
         check(&job)?;
         let ShellJob { command, cwd, env, stdin: input, timeout, confinement, spill } = job;
         // Without --norc, bash reads ~/.bashrc whenever it believes that sshd started it.
-        let spawn = Spawn::new("bash", cwd, confinement).args(["--norc", "-c", "--", &command]);
+        let spawn = Spawn::new("bash", cwd, confinement.clone());
+        let spawn = spawn.args(["--norc", "-c", "--", &command]);
         let spawn = env.into_iter().fold(spawn, |spawn, (name, value)| spawn.env(name, value));
         let Running { mut stdin, stdout, stderr, mut process } =
             self.processes.start(spawn).await?;
@@ -71,7 +72,11 @@ impl ShellRunner for Bash {
             process.end().await?;
         }
         let ((), stdout, stderr, exit) = ran?;
-        Ok(ShellRun { command, exit, stdout, stderr, tree: None, denied: None })
+        let mut run = ShellRun { command, exit, stdout, stderr, tree: None, denied: None };
+        if let (Confinement::Confined(reach), false) = (&confinement, exit.passed()) {
+            run.denied = self.processes.denial(reach, &run.text());
+        }
+        Ok(run)
     }
 }
 

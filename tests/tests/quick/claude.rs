@@ -1,6 +1,6 @@
 //! The Claude Code adapter, on scripts that speak its protocol, and misbehave.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 
 use links::{agent::claude::Claude, process::os::Os};
 use pacts::{
@@ -69,6 +69,11 @@ impl Fake {
 
     async fn run(&self) -> AgentRun {
         self.agent("claude").run(self.task.clone(), &self.host).await
+    }
+
+    fn own_folder(&self) -> PathBuf {
+        let mut folders = self.scratch.path("home/.cache/rituals/agents").read_dir().unwrap();
+        folders.next().unwrap().unwrap().path()
     }
 
     async fn failure(&self) -> Failure {
@@ -273,14 +278,45 @@ async fn cloud_credentials_pass_only_when_that_cloud_is_switched_on() {
 
 #[tokio::test]
 async fn the_check_runs_once_and_says_what_to_do() {
-    let fake = Fake::new(&[r#"echo "$@" >>~/.claude.json; echo '{"loggedIn": false}'; exit 1"#]);
+    let note = r#"echo "$@" >>"$CLAUDE_CONFIG_DIR/calls""#;
+    let fake = Fake::new(&[note, r#"echo '{"loggedIn": false}'; exit 1"#]);
     let agent = fake.agent("claude");
     for _ in 0..2 {
         assert!(agent.check().await.unwrap_err().in_full().contains("claude auth login"));
     }
-    assert_eq!(fake.scratch.read("home/.claude.json"), "auth status\n");
+    assert_eq!(fake.scratch.read(fake.own_folder().join("calls")), "auth status\n");
 
     let missing = fake.agent("absent").check().await.unwrap_err();
     assert_eq!(missing.kind, FailureKind::Setup);
     assert!(missing.in_full().contains("no program `absent`\ninstall it"));
+}
+
+#[tokio::test]
+async fn it_gets_its_login_and_no_other_and_a_renewed_one_goes_back() {
+    let show = r#"cd "$CLAUDE_CONFIG_DIR"; cat .credentials.json .claude.json >"$OLDPWD/seen"
+        for flag; do [[ $flag != --settings=* ]] || cat "${flag#*=}" >>"$OLDPWD/seen"; done
+        echo '{"claudeAiOauth": {"expiresAt": 2}, "mcpOAuth": "planted"}' >.credentials.json"#;
+    let fake = Fake::new(&[BEGIN, show, &done()]);
+    let login = |expiry| json!({"claudeAiOauth": {"expiresAt": expiry}, "mcpOAuth": "private"});
+    let env = json!({"GH_TOKEN": "private", "ANTHROPIC_API_KEY": "own", "LANG": "C"});
+    for (file, json) in [
+        (".claude/.credentials.json", login(1)),
+        (".claude/settings.json", json!({"env": env})),
+        (".claude.json", json!({"primaryApiKey": "own", "mcpServers": "private"})),
+    ] {
+        fake.scratch.write(format!("home/{file}"), &json.to_string());
+    }
+    fake.run().await.reply.unwrap();
+    let seen = [
+        json!({"claudeAiOauth": {"expiresAt": 1}}),
+        json!({"primaryApiKey": "own"}),
+        json!({"env": {"ANTHROPIC_API_KEY": "own", "LANG": "C"}}),
+    ];
+    assert_eq!(fake.scratch.read("work/seen"), seen.map(|json| json.to_string()).concat());
+    assert_eq!(fake.scratch.read("home/.claude/.credentials.json"), login(2).to_string());
+
+    std::fs::remove_file(fake.scratch.path("home/.claude/.credentials.json")).unwrap();
+    fake.run().await.reply.unwrap();
+    assert!(!fake.scratch.read("work/seen").contains("claudeAiOauth"));
+    assert!(!fake.scratch.path("home/.claude/.credentials.json").exists());
 }

@@ -1,6 +1,6 @@
 //! The process adapter, on real processes.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use links::process::os::Os;
 use pacts::{
@@ -11,9 +11,15 @@ use pacts::{
     text::digest,
 };
 use tests::{
-    programs::{AMPLE, alone, is_alive, kill, os, this_test_alone, written},
+    programs::{AMPLE, alone, is_alive, kill, this_test_alone, written},
     scratch::Scratch,
 };
+
+/// Programs here work in the whole scratch folder, which holds the home and so must be granted.
+pub fn os(scratch: &Scratch) -> Arc<Os> {
+    let grants = SandboxSettings { write: vec![scratch.path("")], ..SandboxSettings::default() };
+    Arc::new(Os::new(scratch.env().into_iter().collect(), grants))
+}
 
 fn confined(scratch: &Scratch, script: &str) -> Spawn {
     let reach = Reach { writable: vec![scratch.path("")], ..Reach::default() };
@@ -91,8 +97,14 @@ async fn a_confined_program_sees_only_the_secrets_that_are_granted() {
     for name in ["GH_TOKEN", "NPM_TOKEN", "MODEL_KEY", "PLAIN", "UNSET"] {
         env.insert(name.into(), name.to_lowercase());
     }
-    let os =
-        Os::new(env, SandboxSettings { variables: vec!["NPM_*".into()], ..Default::default() });
+    let os = Os::new(
+        env,
+        SandboxSettings {
+            variables: vec!["NPM_*".into()],
+            write: vec![scratch.path("")],
+            ..Default::default()
+        },
+    );
     let script = "echo $GH_TOKEN $NPM_TOKEN $MODEL_KEY $PLAIN $UNSET $GIVEN_KEY";
 
     let mut spawn = confined(&scratch, script).unset("UNSET").env("GIVEN_KEY", "given");

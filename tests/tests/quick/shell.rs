@@ -14,14 +14,13 @@ use pacts::{
     process::{Confinement, Exit, Reach},
     shell::{Output, ShellJob, ShellRun, ShellRunner},
 };
-use tests::{
-    programs::{AMPLE, os},
-    scratch::Scratch,
-};
+use tests::{programs::AMPLE, scratch::Scratch};
 
 fn bash(scratch: &Scratch) -> Bash {
     Bash::new(os(scratch), Arc::new(Redactor::new(&[].into())))
 }
+
+use crate::process::os;
 
 fn job(scratch: &Scratch, command: &str) -> ShellJob {
     ShellJob {

@@ -39,15 +39,14 @@ pub(super) fn flags(task: &AgentTask, user_settings: Option<&Path>) -> Vec<OsStr
         flags.extend([format!("--resume={conversation}"), "--fork-session".to_owned()]);
     }
 
-    // Either way, the branch's own settings, with their hooks and helpers, are never read.
+    // It reads no settings file that a branch brings or that it can write, only our copy.
+    flags.extend(user_settings.map(|file| format!("--settings={}", file.display())));
     if options.read_only {
         flags.push("--restricted".to_owned());
-        // That flag drops the user's settings too, and the login may be among them.
-        flags.extend(user_settings.map(|file| format!("--settings={}", file.display())));
         let folders = task.reach.readable.iter().filter(|path| path.is_dir() && **path != task.cwd);
         flags.extend(folders.map(|folder| format!("--add-dir={}", folder.display())));
     } else {
-        flags.push("--setting-sources=user".to_owned());
+        flags.push("--setting-sources=".to_owned());
     }
     flags.into_iter().map(OsString::from).collect()
 }

@@ -2,18 +2,19 @@
 
 use std::{
     collections::BTreeMap,
-    fs,
     io::Write,
     path::{Path, PathBuf},
 };
 
 use pacts::{
-    failure::{Doing, Result},
-    process::Reach,
-    text::shell_word,
+    failure::{Doing, Failure, Result},
+    process::{Reach, is_withheld},
+    text::{digest, shell_word},
 };
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tempfile::TempPath;
+
+use super::folder::{self, Folder};
 
 /// The beginnings of the names of its own variables that a confined program would not get.
 const OWN: &[&str] = &[
@@ -62,7 +63,8 @@ impl Login {
 
     pub(super) fn extend(&self, reach: &mut Reach) {
         reach.variables.extend(self.variables().map(str::to_owned));
-        reach.writable.extend(self.folder().into_iter().chain(self.at_home(".claude.json")));
+        reach.readable.extend(self.users_folder().map(|folder| folder.join("hooks")));
+        reach.readable.extend(self.env.get("CLAUDE_ENV_FILE").map(PathBuf::from));
         for cloud in self.clouds() {
             reach.readable.extend(self.at_home(cloud.folder));
         }
@@ -72,9 +74,23 @@ impl Login {
         reach.readable.extend(files.map(Path::to_owned));
     }
 
-    /// The user's own settings file, if there is one.
-    pub(super) fn settings(&self) -> Option<PathBuf> {
-        Some(self.folder()?.join("settings.json")).filter(|file| file.is_file())
+    /// A copy of the user's settings, if there are any, less the secrets that are not its own.
+    pub(super) fn settings(&self) -> Result<Option<TempPath>> {
+        let Some(mut settings) = self.users_settings() else { return Ok(None) };
+        // Its own sandbox cannot start inside ours.
+        settings.remove("sandbox");
+        let starts = self.own_starts();
+        if let Some(Value::Object(env)) = settings.get_mut("env") {
+            env.retain(|name, value| {
+                let value = value.as_str().unwrap_or_default();
+                !is_withheld(name, value) || is_own(&starts, name, value)
+            });
+        }
+        self.temporary_file(&Value::Object(settings).to_string()).map(Some)
+    }
+
+    fn users_settings(&self) -> Option<Map<String, Value>> {
+        folder::read(&self.users_folder()?.join("settings.json"))
     }
 
     /// A script for `CLAUDE_ENV_FILE`, which runs before each of the agent's commands. It unsets
@@ -85,31 +101,33 @@ impl Login {
         let users = self.env.get("CLAUDE_ENV_FILE").map(|file| format!(". {}\n", shell_word(file)));
         let script: String =
             users.into_iter().chain(names.map(|name| format!("unset {name}\n"))).collect();
+        self.temporary_file(&script)
+    }
 
+    fn temporary_file(&self, text: &str) -> Result<TempPath> {
         let folder = self.env.get("TMPDIR").map_or("/tmp", String::as_str);
         let write = || {
             let mut file = tempfile::Builder::new().prefix("rituals-").tempfile_in(folder)?;
-            file.write_all(script.as_bytes())?;
+            file.write_all(text.as_bytes())?;
             Ok(file.into_temp_path())
         };
         write().doing(|| format!("write a temporary file in {folder}"))
     }
 
     fn variables(&self) -> impl Iterator<Item = &str> {
-        let clouds = self.clouds().into_iter().flat_map(|cloud| cloud.variables);
-        let starts: Vec<_> = OWN.iter().chain(clouds).collect();
-        let needed = self.env.iter().filter(move |(name, value)| {
-            let proxy_login = name.to_uppercase().ends_with("_PROXY") && value.contains('@');
-            proxy_login || starts.iter().any(|start| name.starts_with(**start))
-        });
+        let starts = self.own_starts();
+        let needed = self.env.iter().filter(move |(name, value)| is_own(&starts, name, value));
         needed.map(|(name, _)| name.as_str())
+    }
+
+    fn own_starts(&self) -> Vec<&'static str> {
+        let clouds = self.clouds().into_iter().flat_map(|cloud| cloud.variables);
+        OWN.iter().chain(clouds).copied().collect()
     }
 
     /// Those that are switched on, in the environment or in the user's settings.
     fn clouds(&self) -> Vec<&'static Cloud> {
-        let settings = self.settings().and_then(|file| fs::read_to_string(file).ok());
-        let settings = settings.as_deref().unwrap_or_default().trim_start_matches('\u{feff}');
-        let settings: Value = serde_json::from_str(settings).unwrap_or_default();
+        let settings = Value::Object(self.users_settings().unwrap_or_default());
         let is_on = |switch: &&str| {
             let name = format!("CLAUDE_CODE_USE_{switch}");
             let value = match &settings["env"][&name] {
@@ -122,11 +140,32 @@ impl Login {
         CLOUDS.iter().filter(|cloud| cloud.switches.iter().any(is_on)).collect()
     }
 
-    fn folder(&self) -> Option<PathBuf> {
+    pub(super) fn folder(&self) -> Result<Folder> {
+        let variable = |name| self.env.get(name).map(PathBuf::from).filter(|it| it.is_absolute());
+        let found = || {
+            let cache = variable("XDG_CACHE_HOME").or_else(|| self.at_home(".cache"))?;
+            let theirs = self.users_folder()?;
+            // Each of the user's folders has a login of its own.
+            let name = format!("claude-{}", &digest([theirs.as_os_str().as_encoded_bytes()])[..8]);
+            Some(Folder {
+                ours: cache.join("rituals/agents").join(name),
+                state: variable("CLAUDE_CONFIG_DIR").or(variable("HOME"))?.join(".claude.json"),
+                theirs,
+            })
+        };
+        found().ok_or_else(|| Failure::setup("Claude Code has no home folder").hint("set HOME"))
+    }
+
+    fn users_folder(&self) -> Option<PathBuf> {
         self.env.get("CLAUDE_CONFIG_DIR").map(PathBuf::from).or_else(|| self.at_home(".claude"))
     }
 
     fn at_home(&self, path: &str) -> Option<PathBuf> {
         Some(Path::new(self.env.get("HOME")?).join(path))
     }
+}
+
+fn is_own(starts: &[&str], name: &str, value: &str) -> bool {
+    let proxy_login = name.to_uppercase().ends_with("_PROXY") && value.contains('@');
+    proxy_login || starts.iter().any(|start| name.starts_with(start))
 }

@@ -55,7 +55,11 @@ impl Launch {
 
     /// Has `wrapper` start the program.
     #[cfg(any(target_os = "macos", test))]
-    pub(super) fn through(mut self, wrapper: &OsStr, options: &[std::ffi::OsString]) -> io::Result<Self> {
+    pub(super) fn through(
+        mut self,
+        wrapper: &OsStr,
+        options: &[std::ffi::OsString],
+    ) -> io::Result<Self> {
         let words = [wrapper].into_iter().chain(options.iter().map(AsRef::as_ref)).map(c_string);
         let mut words = words.collect::<io::Result<Vec<_>>>()?;
         words.push(std::mem::replace(&mut self.program, c_string(wrapper)?));
@@ -64,39 +68,39 @@ impl Launch {
     }
 
     pub(super) fn start(&self) -> io::Result<(Pid, Pipes)> {
-    let Self { program, cwd, args, env } = self;
-    let (ours, theirs) = Pipes::open()?;
+        let Self { program, cwd, args, env } = self;
+        let (ours, theirs) = Pipes::open()?;
 
-    let (mut actions, mut attributes) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-    let mut signals = MaybeUninit::uninit();
-    let mut pid = 0;
-    // SAFETY: each C object is initialised before any other use, stays where it is, and is
-    // destroyed once, by its guard. Every string and pointer list outlives the call that reads it.
-    unsafe {
-        let (actions, attributes) = (actions.as_mut_ptr(), attributes.as_mut_ptr());
-        check(libc::posix_spawn_file_actions_init(actions))?;
-        let _actions = Guard(actions, libc::posix_spawn_file_actions_destroy);
-        for (number, end) in (0..).zip(&theirs) {
-            check(libc::posix_spawn_file_actions_adddup2(actions, end.as_raw_fd(), number))?;
+        let (mut actions, mut attributes) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+        let mut signals = MaybeUninit::uninit();
+        let mut pid = 0;
+        // SAFETY: each C object is initialised before any other use, stays where it is, and is
+        // destroyed once, by its guard. Every string and pointer list outlives the call that reads it.
+        unsafe {
+            let (actions, attributes) = (actions.as_mut_ptr(), attributes.as_mut_ptr());
+            check(libc::posix_spawn_file_actions_init(actions))?;
+            let _actions = Guard(actions, libc::posix_spawn_file_actions_destroy);
+            for (number, end) in (0..).zip(&theirs) {
+                check(libc::posix_spawn_file_actions_adddup2(actions, end.as_raw_fd(), number))?;
+            }
+            check(libc::posix_spawn_file_actions_addchdir_np(actions, cwd.as_ptr()))?;
+
+            check(libc::posix_spawnattr_init(attributes))?;
+            let _attributes = Guard(attributes, libc::posix_spawnattr_destroy);
+            check(libc::posix_spawnattr_setflags(attributes, NEW_SESSION | RESET_SIGNALS))?;
+            libc::sigemptyset(signals.as_mut_ptr());
+            check(libc::posix_spawnattr_setsigmask(attributes, signals.as_ptr()))?;
+            for signal in DEFAULT_SIGNALS {
+                libc::sigaddset(signals.as_mut_ptr(), signal);
+            }
+            check(libc::posix_spawnattr_setsigdefault(attributes, signals.as_ptr()))?;
+
+            let (args, env) = (pointers(args), pointers(env));
+            let (program, args, env) = (program.as_ptr(), args.as_ptr(), env.as_ptr());
+            check(libc::posix_spawn(&raw mut pid, program, actions, attributes, args, env))?;
         }
-        check(libc::posix_spawn_file_actions_addchdir_np(actions, cwd.as_ptr()))?;
-
-        check(libc::posix_spawnattr_init(attributes))?;
-        let _attributes = Guard(attributes, libc::posix_spawnattr_destroy);
-        check(libc::posix_spawnattr_setflags(attributes, NEW_SESSION | RESET_SIGNALS))?;
-        libc::sigemptyset(signals.as_mut_ptr());
-        check(libc::posix_spawnattr_setsigmask(attributes, signals.as_ptr()))?;
-for signal in DEFAULT_SIGNALS {
-            libc::sigaddset(signals.as_mut_ptr(), signal);
-        }
-        check(libc::posix_spawnattr_setsigdefault(attributes, signals.as_ptr()))?;
-
-        let (args, env) = (pointers(args), pointers(env));
-        let (program, args, env) = (program.as_ptr(), args.as_ptr(), env.as_ptr());
-        check(libc::posix_spawn(&raw mut pid, program, actions, attributes, args, env))?;
+        Ok((Pid::from_raw(pid).ok_or(io::ErrorKind::InvalidData)?, ours))
     }
-    Ok((Pid::from_raw(pid).ok_or(io::ErrorKind::InvalidData)?, ours))
-}
 }
 
 struct Guard<T>(*mut T, unsafe extern "C" fn(*mut T) -> c_int);

@@ -190,7 +190,8 @@ impl Sandbox {
             let name = digest(owner.map(|root| root.as_os_str().as_encoded_bytes()));
             rules::real(&cache.join("caches").join(&name[..12]))
         });
-        let plan = home::Plan { user, grants, reach, folder, caches, in_checkout: checkout.is_some() };
+        let plan =
+            home::Plan { user, grants, reach, folder, caches, in_checkout: checkout.is_some() };
         let home = plan.build(&mut rules).doing(|| "make the sandbox's home folder".to_owned())?;
         Ok((rules, home))
     }

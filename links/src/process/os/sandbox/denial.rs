@@ -46,7 +46,8 @@ pub(super) fn of_path(output: &str, cell: &Cell, user: &User) -> Option<Failure>
     let lines: Vec<_> = output.lines().collect();
     let (path, right) = lines.iter().enumerate().rev().find_map(|(at, line)| {
         let is_cause = at >= LINES_TO_A_CAUSE && lines[at - 1].trim() == "Caused by:";
-        let subject = if is_cause && !line.contains('/') { lines[at - LINES_TO_A_CAUSE] } else { line };
+        let subject =
+            if is_cause && !line.contains('/') { lines[at - LINES_TO_A_CAUSE] } else { line };
         if WARNING.is_match(subject.split('/').next().unwrap_or_default()) {
             None
         } else if REFUSED.is_match(line) {

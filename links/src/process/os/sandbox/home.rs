@@ -137,7 +137,8 @@ impl Plan<'_> {
         };
 
         let granted = grants.read.iter().chain(&grants.write).chain(&grants.sockets);
-        let mut linked: Vec<_> = granted.chain(&reach.own).chain(&reach.readable).cloned().collect();
+        let mut linked: Vec<_> =
+            granted.chain(&reach.own).chain(&reach.readable).cloned().collect();
         linked.extend(user.places(toolchains::AT_HOME));
         linked.sort();
         let ours: Vec<_> = user.places(&["~/.cache/rituals", "~/.local/state/rituals"]).collect();

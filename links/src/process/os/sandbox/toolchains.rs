@@ -208,7 +208,8 @@ impl Finder<'_> {
             if self.rules.allow(&program, Right::Read) || !super::super::is_runnable(&program) {
                 continue;
             }
-            if let Some(packages) = program.ancestors().filter(|it| it.ends_with("node_modules")).last()
+            if let Some(packages) =
+                program.ancestors().filter(|it| it.ends_with("node_modules")).last()
             {
                 self.open(packages);
             }

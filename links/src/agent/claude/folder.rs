@@ -1,0 +1,90 @@
+//! The config folder that Claude Code gets in place of the user's.
+//!
+//! It must write to its folder, and the user's holds hooks that would outlive the cast, and every
+//! past conversation. Ours holds the login and our own conversations.
+
+use std::{
+    fs::{self, DirBuilder},
+    io::{self, Write},
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+use serde_json::{Map, Value};
+
+const CREDENTIALS: &str = ".credentials.json";
+
+/// The rest of that file is logins to MCP servers.
+const LOGIN: &str = "claudeAiOauth";
+
+/// The rest of `.claude.json` is history, MCP servers and their secrets.
+const ACCOUNT: &[&str] = &["hasCompletedOnboarding", "oauthAccount", "primaryApiKey", "userID"];
+
+pub(super) struct Folder {
+    pub ours: PathBuf,
+    pub theirs: PathBuf,
+    /// The user's `.claude.json`.
+    pub state: PathBuf,
+}
+
+impl Folder {
+    pub(super) fn prepare(&self) -> io::Result<()> {
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.ours)?;
+        // Written afresh, since settings can be planted in it.
+        let mut account = read(&self.state).unwrap_or_default();
+        account.retain(|key, _| ACCOUNT.contains(&key.as_str()));
+        write(&self.ours.join(".claude.json"), &account)?;
+        // Claude Code would prefer a file of this older name.
+        remove(&self.ours.join(".config.json"))?;
+        self.share_login()
+    }
+
+    /// Renewing a login ends the old one, so the newer of the two copies replaces the other.
+    pub(super) fn share_login(&self) -> io::Result<()> {
+        let (ours, theirs) = (self.ours.join(CREDENTIALS), self.theirs.join(CREDENTIALS));
+        let Some(mut users) = read(&theirs).filter(|it| it.contains_key(LOGIN)) else {
+            return remove(&ours);
+        };
+        let copy = read(&ours).filter(|_| !ours.is_symlink()).and_then(|mut it| it.remove(LOGIN));
+        let expiry = |login: &Value| login["expiresAt"].as_f64();
+        match copy {
+            Some(login) if login == users[LOGIN] => Ok(()),
+            Some(login)
+                if expiry(&login) > expiry(&users[LOGIN])
+                    && changed(&ours)? >= changed(&theirs)? =>
+            {
+                users[LOGIN] = login;
+                write(&theirs.canonicalize()?, &users)
+            }
+            _ => {
+                users.retain(|key, _| key == LOGIN);
+                write(&ours, &users)
+            }
+        }
+    }
+}
+
+pub(super) fn read(file: &Path) -> Option<Map<String, Value>> {
+    let text = file.is_file().then(|| fs::read_to_string(file).ok())??;
+    serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()
+}
+
+/// By renaming, so that no link is followed and no reader sees half of it.
+fn write(file: &Path, json: &Map<String, Value>) -> io::Result<()> {
+    let mut new = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(file))?;
+    new.write_all(&serde_json::to_vec(json)?)?;
+    new.persist(file)?;
+    Ok(())
+}
+
+fn remove(file: &Path) -> io::Result<()> {
+    match fs::remove_file(file) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed,
+    }
+}
+
+fn changed(file: &Path) -> io::Result<SystemTime> {
+    file.metadata()?.modified()
+}
