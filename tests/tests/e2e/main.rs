@@ -4,3 +4,4 @@
 mod claude;
 mod gitea;
 mod github_schema;
+mod signing;

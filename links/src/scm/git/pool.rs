@@ -4,6 +4,7 @@
 //! own. The `.git` inside it is a throwaway that we write and never read.
 
 mod files;
+mod leftovers;
 mod slot;
 mod submodules;
 mod throwaway;
@@ -85,9 +86,7 @@ impl GitPool {
         let source = Source {
             tasks: project.tasks.clone(),
             hooks_path,
-            included: raw_fields(&listed)
-                .map(|path| Path::new(OsStr::from_bytes(path)).components().collect())
-                .collect(),
+            included: paths(&listed),
             tags: tags.text().await?,
             settings: settings
                 .filter_map(|entry| entry.split_once('\n'))
@@ -103,6 +102,13 @@ impl GitPool {
             size: project.worktrees.unwrap_or(u32::MAX),
         })
     }
+}
+
+/// The paths in `-z` output, without the slash that ends a folder's.
+fn paths(listed: &[u8]) -> Vec<PathBuf> {
+    raw_fields(listed)
+        .map(|path| Path::new(OsStr::from_bytes(path)).components().collect())
+        .collect()
 }
 
 /// A content filter runs unconfined, in a folder where an agent may have rewritten the script or

@@ -150,3 +150,39 @@ fn a_content_filter_never_runs_a_script_that_the_agent_can_edit() {
     bench.cast("heal.mine").ends("healed");
     assert_eq!((bench.file("red", "src/code"), bench.noted("filtered")), ("fix".into(), vec![]));
 }
+
+#[test]
+fn an_ignored_file_that_the_agent_writes_turns_no_gate_green() {
+    let bench = Bench::local();
+    bench.advance("main", &[(".gitignore", "*.local\n")]);
+    let head = bench.red("red");
+    bench.gate("[ -e src/fix.local ] || tests");
+    bench.agent("touch src/fix.local; echo more >> src/code");
+    bench.cast("heal.mine --bound 1").ends("blocked").says("red", "still fails");
+
+    // Nor does it mislead the next cast, if the agent dies.
+    bench.agent("touch src/fix.local; exit 9");
+    bench.cast("heal.mine").ends("blocked");
+    bench.cast("heal.mine").ends("blocked");
+    assert_eq!(bench.published_head("red"), head);
+}
+
+#[test]
+fn dependencies_are_installed_again_only_if_the_agent_has_tampered_with_them() {
+    let bench = Bench::local();
+    bench.advance("main", &[(".gitignore", "deps\ntarget\n")]);
+    bench.red("red");
+    bench.set("circle.prepare = 'install-all'");
+    bench.program("install-all", "note prepared ''; mkdir -p deps; echo real > deps/library");
+    bench.gate("grep -q forged deps/library || { [ -e deps/library ] && tests; }");
+    for tamper in ["echo forged > deps/library; touch -t 200001010000 deps/library", "rm -r deps"] {
+        bench.agent(&format!("{tamper}; echo more >> src/code"));
+        bench.cast("heal.mine --bound 1").ends("blocked").says("red", "src/code ... FAILED");
+    }
+    assert_eq!(bench.noted("prepared").len(), 3);
+
+    bench.gate("[ -e target/built ] && note warm ''; tests");
+    bench.agent("mend; mkdir -p deps/.cache target; touch deps/.cache/entry target/built");
+    bench.cast("heal.mine").ends("healed");
+    assert_eq!([bench.noted("prepared").len(), bench.noted("warm").len()], [3, 1]);
+}

@@ -25,7 +25,9 @@ use super::{
         diff,
         invoke::{Invocation, raw_fields},
     },
-    Source, files, submodules, throwaway,
+    Source, files,
+    leftovers::{self, Stamp},
+    paths, submodules, throwaway,
 };
 
 /// What the last passing `prepare` ran on, and the unignored paths that it made.
@@ -33,6 +35,8 @@ use super::{
 struct Prepared {
     inputs: String,
     made: Vec<OsString>,
+    /// All that was untracked after it. If any of that is gone, it must run again.
+    left: Vec<OsString>,
 }
 
 pub struct GitSlot {
@@ -189,6 +193,34 @@ impl GitSlot {
         list.args(options.iter().copied()).args(self.exclusions()).bytes().await
     }
 
+    /// Ignored or not, with a folder standing for all that is in it.
+    async fn all_untracked(&self) -> Result<Vec<PathBuf>> {
+        let list = self.git(["ls-files", "-z", "--others", "--directory", "--no-empty-directory"]);
+        Ok(paths(&list.bytes().await?))
+    }
+
+    fn stamp(&self) -> Stamp {
+        Stamp(self.folder.join("restored"))
+    }
+
+    fn keep_leftovers(&self) -> Result<()> {
+        self.stamp().clear().doing(|| format!("write in {}", self.folder.display()))
+    }
+
+    async fn remove_leftovers(&self) -> Result<()> {
+        let Some(since) = self.stamp().time() else { return Ok(()) };
+        let untracked = match self.all_untracked().await {
+            Ok(untracked) => untracked,
+            // Without an index that can be read, nothing is known to be tracked.
+            Err(_) => {
+                files::remove(&self.index).doing(|| format!("remove {}", self.index.display()))?;
+                self.all_untracked().await?
+            }
+        };
+        leftovers::remove(&self.root, &untracked, since)
+            .doing(|| format!("clean the worktree {}", self.root.display()))
+    }
+
     async fn prepare_inputs(&self) -> Result<String> {
         let tasks = &self.source.tasks;
         let lockfiles = tasks.lockfiles.iter().map(|name| format!(":(glob)**/{name}"));
@@ -203,6 +235,7 @@ impl GitSlot {
 #[async_trait]
 impl Slot for GitSlot {
     async fn restore(&mut self, checkout: &Checkout) -> Result<Site> {
+        self.remove_leftovers().await?;
         let untouched = std::mem::take(&mut self.settled) && self.source.included.is_empty();
         if !untouched || self.indexed.as_ref() != Some(&checkout.tree) {
             self.check_out(&checkout.tree).await?;
@@ -213,6 +246,7 @@ impl Slot for GitSlot {
             .await?;
         throwaway::write(&self.source, &self.root, &self.index, checkout, &changed)
             .doing(|| format!("write the git folder of {}", self.root.display()))?;
+        self.stamp().set().doing(|| format!("write in {}", self.folder.display()))?;
         Ok(self.site(checkout))
     }
 
@@ -242,12 +276,17 @@ impl Slot for GitSlot {
                 TreeId::new(self.git(["write-tree"]).text().await?)
             }
         };
+        if changes == Changes::Tracked {
+            self.keep_leftovers()?;
+        }
         (self.indexed, self.settled) = (Some(tree.clone()), !litter);
         Ok(tree)
     }
 
     async fn is_prepared(&mut self) -> Result<bool> {
-        Ok(self.prepared.inputs == self.prepare_inputs().await?)
+        let is_there = |path| self.root.join(path).symlink_metadata().is_ok();
+        let is_whole = self.prepared.left.iter().all(is_there);
+        Ok(is_whole && self.prepared.inputs == self.prepare_inputs().await?)
     }
 
     async fn prepared(&mut self, passed: bool) -> Result<()> {
@@ -255,7 +294,9 @@ impl Slot for GitSlot {
         if passed {
             let made = self.untracked(&["--directory", "--no-empty-directory"]).await?;
             self.prepared.made.extend(raw_fields(&made).map(|path| OsStr::from_bytes(path).into()));
+            self.prepared.left = self.all_untracked().await?.into_iter().map(Into::into).collect();
             self.prepared.inputs = self.prepare_inputs().await?;
+            self.keep_leftovers()?;
         }
         let record = self.folder.join("prepared.json");
         fs::write(&record, serde_json::to_vec(&self.prepared)?)
