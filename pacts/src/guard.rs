@@ -14,10 +14,26 @@ pub struct Finding {
     pub what: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Offence {
     ConflictMarker,
+    /// A test or one of its cases is gone, or the runner no longer finds it.
+    TestRemoved,
+    TestSkipped,
+    /// The runner is told to run some tests only.
+    TestFocused,
+    /// A test still runs, and proves less.
+    TestWeakened,
+    /// A linter, a type checker or a coverage tool is told to look away.
+    Suppression,
+    ThresholdLowered,
+    /// A task, a hook, a workflow or a runner's config checks less.
+    GateNarrowed,
+    /// The product asks whether it is being tested.
+    TestDetection,
+    Secret,
+    StrayFile,
 }
 
 impl Finding {
