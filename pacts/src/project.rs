@@ -160,6 +160,10 @@ pub struct SandboxSettings {
     pub sockets: Vec<PathBuf>,
     /// Variables that pass. A trailing `*` stands for any ending.
     pub variables: Vec<String>,
+    /// These three are for agents alone, such as the settings and the login of a command.
+    pub agent_read: Vec<PathBuf>,
+    pub agent_write: Vec<PathBuf>,
+    pub agent_variables: Vec<String>,
 }
 
 impl Default for SandboxSettings {
@@ -170,6 +174,9 @@ impl Default for SandboxSettings {
             write: Vec::new(),
             sockets: Vec::new(),
             variables: Vec::new(),
+            agent_read: Vec::new(),
+            agent_write: Vec::new(),
+            agent_variables: Vec::new(),
         }
     }
 }

@@ -3,6 +3,7 @@
 
 pub mod agent;
 pub mod binary;
+pub mod forbidden;
 pub mod forge;
 pub mod gitea;
 pub mod github;

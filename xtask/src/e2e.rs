@@ -18,6 +18,8 @@ const GITEA: &str = "1.25.5";
 const GITHUB_GRAPHQL: &str = "16.0.0";
 const GRAPHQL: &str = "16.11.0";
 const GITHUB_OPENAPI: &str = "24.0.0";
+const TOOLCHAINS: [&str; 4] =
+    ["go-nocgo==1.26.3", "mise==2026.4.3", "pytest==9.1.1", "python==3.15.1"];
 
 pub fn run(filters: &[OsString]) -> Result<()> {
     let shelf = Shelf(cargo::workspace().join("target/e2e"));
@@ -26,6 +28,7 @@ pub fn run(filters: &[OsString]) -> Result<()> {
         ("RITUALS_E2E_GITEA", gitea(&shelf)?),
         ("RITUALS_E2E_NODE_PREFIX", github_graphql(&shelf)?),
         ("RITUALS_E2E_GITHUB_OPENAPI", github_openapi(&shelf)?),
+        ("RITUALS_E2E_TOOLCHAINS", toolchains(&shelf)?),
     ];
     cargo::build_binary()?;
     let mut tests = cargo::command("test");
@@ -54,9 +57,7 @@ fn claude(shelf: &Shelf) -> Result<PathBuf> {
 fn gitea(shelf: &Shelf) -> Result<PathBuf> {
     let binary = "prefix/bin/gitea";
     let folder = shelf.install(&format!("gitea-{GITEA}"), binary, |folder| {
-        let mut create = Command::new("micromamba");
-        create.args(["create", "--quiet", "--yes", "--override-channels", "-c", "conda-forge"]);
-        finish(create.arg("--prefix").arg(folder.join("prefix")).arg(format!("gitea=={GITEA}")))
+        conda_install(folder, &[&format!("gitea=={GITEA}")])
     })?;
     Ok(folder.join(binary))
 }
@@ -79,6 +80,19 @@ fn github_openapi(shelf: &Shelf) -> Result<PathBuf> {
         Ok(fs::remove_file(archive)?)
     })?;
     Ok(folder.join(file))
+}
+
+fn toolchains(shelf: &Shelf) -> Result<PathBuf> {
+    let name = TOOLCHAINS.join("-").replace("==", "-");
+    let folder =
+        shelf.install(&name, "prefix/bin/mise", |folder| conda_install(folder, &TOOLCHAINS))?;
+    Ok(folder.join("prefix"))
+}
+
+fn conda_install(folder: &Path, packages: &[&str]) -> Result<()> {
+    let mut create = Command::new("micromamba");
+    create.args(["create", "--quiet", "--yes", "--override-channels", "-c", "conda-forge"]);
+    finish(create.arg("--prefix").arg(folder.join("prefix")).args(packages))
 }
 
 fn npm_install(folder: &Path, packages: &[String]) -> Result<()> {

@@ -18,6 +18,8 @@ use super::stderr;
 const LONGEST_REPLY: u64 = 4 * 1024 * 1024;
 const CHECK_LIMIT: Duration = Duration::from_secs(30);
 const HOW_TO_SET: &str = "correct `command` under [agent] in your config, or RITUALS_AGENT_COMMAND";
+const FOR_AGENTS_ALONE: &str =
+    "`agent_read`, `agent_write` and `agent_variables` there grant to agents and not to gates";
 
 pub struct Command {
     processes: Arc<dyn Processes>,
@@ -82,6 +84,13 @@ impl Command {
         }
         let ((), text, complaints, exit) = ran?;
         let failure = |how| stderr::failure(format!("{} {how}", self.name()), &complaints);
+        if let (Exit::Code(1..), Some(denial)) =
+            (exit, self.processes.denial(&task.reach, &complaints))
+        {
+            let hint =
+                format!("{}\n{FOR_AGENTS_ALONE}", denial.hint.as_deref().unwrap_or_default());
+            return Err(denial.during(format!("{} failed ({exit})", self.name())).hint(hint));
+        }
         match exit {
             Exit::Code(0) => {
                 let output = task.options.schema.as_ref().and_then(|_| last_json(&text));

@@ -91,6 +91,9 @@ const CURRENT: &[(&str, Setter)] = &[
     ("sandbox.write", |d, e| grant(d, e, |s| &mut s.write)),
     ("sandbox.sockets", |d, e| grant(d, e, |s| &mut s.sockets)),
     ("sandbox.variables", |d, e| set(&mut d.project.sandbox.variables, e.texts()?)),
+    ("sandbox.agent_read", |d, e| grant(d, e, |s| &mut s.agent_read)),
+    ("sandbox.agent_write", |d, e| grant(d, e, |s| &mut s.agent_write)),
+    ("sandbox.agent_variables", |d, e| set(&mut d.project.sandbox.agent_variables, e.texts()?)),
     ("rituals.modules", modules),
     ("rituals.files", |d, e| {
         e.texts()?;

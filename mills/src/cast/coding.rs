@@ -132,6 +132,10 @@ impl Live {
         if options.read_only {
             reach.readable.append(&mut reach.writable);
         }
+        let grants = &self.order.project.sandbox;
+        reach.readable.extend_from_slice(&grants.agent_read);
+        reach.own.extend_from_slice(&grants.agent_write);
+        reach.variables.extend_from_slice(&grants.agent_variables);
         // Evidence names the files that hold long output whole.
         reach.readable.push(self.ports().journal.spill_folder(&self.order.id));
 

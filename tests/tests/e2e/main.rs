@@ -4,4 +4,5 @@
 mod claude;
 mod gitea;
 mod github_schema;
+mod sandbox;
 mod signing;

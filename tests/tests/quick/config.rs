@@ -111,6 +111,9 @@ fn every_key_reaches_its_field() {
         sandbox.write = ["/srv/out"]
         sandbox.sockets = ["/run/db.sock"]
         sandbox.variables = ["DATABASE_*"]
+        sandbox.agent_read = ["/srv/settings"]
+        sandbox.agent_write = ["/srv/login"]
+        sandbox.agent_variables = ["MODEL_KEY"]
         budget = { max_cost = 50, max_cost_each = 7.5, max_cost_daily = 1_000, max_time = "1h 30m" }
     "#;
     let scratch = set_up(users, FULL);
@@ -156,6 +159,9 @@ fn every_key_reaches_its_field() {
             write: vec!["/srv/out".into()],
             sockets: vec!["/run/db.sock".into()],
             variables: vec!["DATABASE_*".into()],
+            agent_read: vec!["/srv/settings".into()],
+            agent_write: vec!["/srv/login".into()],
+            agent_variables: vec!["MODEL_KEY".into()],
         },
         budget: Budget {
             max_cost: Usd(50.0),

@@ -11,5 +11,6 @@ mod forge;
 mod heal;
 mod process;
 mod redaction;
+mod sandbox;
 mod shell;
 mod tasks;

@@ -14,11 +14,12 @@ use std::{
 use serde_json::{Map, Value};
 
 const CREDENTIALS: &str = ".credentials.json";
+const STATE: &str = ".claude.json";
 
-/// The rest of that file is logins to MCP servers.
+/// The rest of the credentials are logins to MCP servers.
 const LOGIN: &str = "claudeAiOauth";
 
-/// The rest of `.claude.json` is history, MCP servers and their secrets.
+/// The rest of the state is history, MCP servers and their secrets.
 const ACCOUNT: &[&str] = &["hasCompletedOnboarding", "oauthAccount", "primaryApiKey", "userID"];
 
 pub(super) struct Folder {
@@ -31,12 +32,18 @@ pub(super) struct Folder {
 impl Folder {
     pub(super) fn prepare(&self) -> io::Result<()> {
         DirBuilder::new().recursive(true).mode(0o700).create(&self.ours)?;
-        // Written afresh, since settings can be planted in it.
+        // It reads settings from several files here, and an earlier call may have planted any.
+        for entry in fs::read_dir(&self.ours)? {
+            let (path, kind) = entry.and_then(|it| Ok((it.path(), it.file_type()?)))?;
+            let is_ours =
+                kind.is_file() && [CREDENTIALS, STATE].iter().any(|it| path.ends_with(it));
+            if !is_ours && path.extension().is_some_and(|it| it == "json" || it == "md") {
+                remove(&path)?;
+            }
+        }
         let mut account = read(&self.state).unwrap_or_default();
         account.retain(|key, _| ACCOUNT.contains(&key.as_str()));
-        write(&self.ours.join(".claude.json"), &account)?;
-        // Claude Code would prefer a file of this older name.
-        remove(&self.ours.join(".config.json"))?;
+        write(&self.ours.join(STATE), &account)?;
         self.share_login()
     }
 
@@ -81,6 +88,7 @@ fn write(file: &Path, json: &Map<String, Value>) -> io::Result<()> {
 fn remove(file: &Path) -> io::Result<()> {
     match fs::remove_file(file) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        Err(_) if file.is_dir() => fs::remove_dir_all(file),
         removed => removed,
     }
 }

@@ -63,7 +63,10 @@ impl Login {
 
     pub(super) fn extend(&self, reach: &mut Reach) {
         reach.variables.extend(self.variables().map(str::to_owned));
-        reach.readable.extend(self.users_folder().map(|folder| folder.join("hooks")));
+        // The user's hooks, and one of the places where it installs itself.
+        for name in ["hooks", "local"] {
+            reach.readable.extend(self.users_folder().map(|folder| folder.join(name)));
+        }
         reach.readable.extend(self.env.get("CLAUDE_ENV_FILE").map(PathBuf::from));
         for cloud in self.clouds() {
             reach.readable.extend(self.at_home(cloud.folder));

@@ -158,7 +158,8 @@ impl Sandbox {
         let is_reader = writable.is_empty();
         let checkout = project.as_ref().filter(|it| writable.contains(it) || readable.contains(it));
 
-        let mut rules = Rules::new(user.private().chain(project.clone()));
+        let agents_own = grants.agent_read.iter().chain(&grants.agent_write);
+        let mut rules = Rules::new(user.private().chain(agents_own.chain(project).cloned()));
         for path in &grants.read {
             rules.grant(path, Right::Read);
         }

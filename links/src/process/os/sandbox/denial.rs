@@ -64,8 +64,16 @@ pub(super) fn of_path(output: &str, cell: &Cell, user: &User) -> Option<Failure>
         Right::Write => ("writing to", "write"),
         Right::Read | Right::List => ("using", "read"),
     };
-    // Only what exists can be granted.
-    let existing = path.ancestors().find(|it| it.exists()).unwrap_or(&path);
+    // Only what exists can be granted, and the whole home folder is too much.
+    let home = user.path("HOME").map(|home| real(&home));
+    let missing = path.ancestors().take_while(|it| !it.exists()).last();
+    let action = match missing.zip(missing.and_then(Path::parent)) {
+        Some((missing, parent)) if home.is_some_and(|home| home.starts_with(parent)) => {
+            format!("create {missing:?} and add it")
+        }
+        Some((_, parent)) => format!("add {parent:?}"),
+        None => format!("add {path:?}"),
+    };
     let or_write = if right == Right::Read { " (or `write`)" } else { "" };
     let caution = match user.is_secret(&path) {
         true => "; it holds credentials, which every agent and gate would then have",
@@ -73,7 +81,7 @@ pub(super) fn of_path(output: &str, cell: &Cell, user: &User) -> Option<Failure>
     };
     let failure = Failure::setup(format!("the sandbox kept it from {verb} {}", path.display()));
     Some(failure.hint(format!(
-        "to allow that, add {existing:?} to `{key}`{or_write} under [sandbox] in {}{caution}",
+        "to allow that, {action} to `{key}`{or_write} under [sandbox] in {}{caution}",
         user.config_file()
     )))
 }

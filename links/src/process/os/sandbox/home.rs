@@ -11,7 +11,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use pacts::{process::Reach, project::SandboxSettings};
+use pacts::{
+    process::{Reach, is_withheld},
+    project::SandboxSettings,
+};
 
 use super::{
     super::Environment,
@@ -82,6 +85,8 @@ const COPIED: &[&str] = &[
     ".yarnrc",
     ".yarnrc.yml",
 ];
+
+const JAVA_OPTIONS: &str = "JAVA_TOOL_OPTIONS";
 
 pub(super) struct Plan<'a> {
     pub user: &'a User,
@@ -202,6 +207,14 @@ impl Plan<'_> {
             ),
         ];
         variables.extend(set.into_iter().filter_map(|(name, it)| Some((name, Some(it?.into())))));
+        // Java heeds neither HOME nor TMPDIR.
+        let java = format!(
+            "{} \"-Duser.home={}\" \"-Djava.io.tmpdir={}\"",
+            user.variable(JAVA_OPTIONS).filter(|it| !is_withheld("", it)).unwrap_or_default(),
+            home.display(),
+            temporary.display()
+        );
+        variables.push((JAVA_OPTIONS, Some(java.trim_start().into())));
         variables
     }
 

@@ -148,6 +148,7 @@ pub(super) fn open(rules: &mut Rules, user: &User, project: Option<&Path>) {
 
     let mut finder = Finder {
         rules,
+        project,
         secrets: user.secrets().filter_map(|path| path.canonicalize().ok()).collect(),
         too_wide: user
             .places(&["$HOME", "~/.local", "~/.cargo"])
@@ -177,14 +178,26 @@ pub(super) fn open(rules: &mut Rules, user: &User, project: Option<&Path>) {
 /// Opens places that nobody has granted, and which a link may have led us to.
 struct Finder<'a> {
     rules: &'a mut Rules,
+    project: Option<&'a Path>,
     secrets: Vec<PathBuf>,
     /// Neither these nor the folders above them are toolchains, whatever they look like.
     too_wide: Vec<PathBuf>,
 }
 
 impl Finder<'_> {
+    /// An agent can make links in the checkout, so one that leads out counts only if it leads to a
+    /// Python environment.
+    fn follow(&self, path: &Path) -> Option<PathBuf> {
+        let target = path.canonicalize().ok()?;
+        let leads_out = self.project.is_some_and(|root| {
+            path.ancestors().skip(1).any(|it| real(it) == root) && !target.starts_with(root)
+        });
+        let is_python = target.ancestors().take(2).any(|it| it.join("pyvenv.cfg").is_file());
+        (!leads_out || is_python).then_some(target)
+    }
+
     fn open(&mut self, path: &Path) {
-        let Ok(path) = path.canonicalize() else { return };
+        let Some(path) = self.follow(path) else { return };
         if !self.rules.allow(&path, Right::Read)
             && !self.secrets.iter().any(|secret| path.starts_with(secret))
             && !self.too_wide.iter().any(|wide| wide.starts_with(&path))
@@ -195,7 +208,7 @@ impl Finder<'_> {
 
     /// A folder of programs, with the toolchains that it belongs to or links to.
     fn open_programs(&mut self, folder: &Path) {
-        let Ok(folder) = folder.canonicalize() else { return };
+        let Some(folder) = self.follow(folder) else { return };
         self.open_prefix(&folder);
         self.open(&folder);
         // Thousands of links, all to the system's own files.

@@ -94,6 +94,10 @@ impl User {
         Self { env: env.clone() }
     }
 
+    pub(super) fn variable(&self, name: &str) -> Option<&str> {
+        self.env.get(name).map(String::as_str)
+    }
+
     pub(super) fn path(&self, variable: &str) -> Option<PathBuf> {
         self.env.get(variable).map(PathBuf::from).filter(|path| path.is_absolute())
     }

@@ -1,0 +1,194 @@
+//! What one confined program finds.
+
+use std::{collections::BTreeMap, os::unix::fs::symlink, sync::Arc};
+
+use links::{agent::command::Command, process::os::Os};
+use pacts::{
+    agent::Agent,
+    process::{Confinement, Processes, Reach, Spawn},
+    project::SandboxSettings,
+};
+use tests::{
+    agent::{Host, task},
+    programs::AMPLE,
+    scratch::Scratch,
+};
+
+pub struct Place {
+    pub scratch: Scratch,
+    env: BTreeMap<String, String>,
+    grants: SandboxSettings,
+    pub reach: Reach,
+}
+
+impl Place {
+    pub fn new() -> Self {
+        let scratch = Scratch::default();
+        scratch.write("work/file", "text");
+        scratch.write("home/.ssh/key", "private");
+        let mut env: BTreeMap<_, _> = scratch.env().into_iter().collect();
+        env.insert("S".into(), scratch.path("").display().to_string());
+        let reach = Reach { writable: vec![scratch.path("work")], ..Reach::default() };
+        Self { scratch, env, grants: SandboxSettings::default(), reach }
+    }
+
+    fn os(&self) -> Os {
+        Os::new(self.env.clone(), self.grants.clone()).for_project(&self.scratch.path("repo"))
+    }
+
+    /// Asserts that each line succeeds. `$S` is the scratch folder.
+    pub async fn holds(&self, lines: &[&str]) {
+        let os = self.os();
+        for line in lines {
+            let confinement = Confinement::Confined(self.reach.clone());
+            let spawn = Spawn::new("bash", self.scratch.path("work"), confinement);
+            let ran = os.capture(spawn.args(["-c", line]), b"", AMPLE).await.unwrap();
+            let printed = String::from_utf8_lossy(&ran.stdout);
+            assert!(ran.exit.passed(), "{line}\n{printed}{}", ran.stderr);
+        }
+    }
+
+    fn put_on_path(&mut self, folder: &str) {
+        let path = format!("{}:{}", self.scratch.path(folder).display(), self.env["PATH"]);
+        self.env.insert("PATH".into(), path);
+    }
+}
+
+#[tokio::test]
+async fn caches_last_and_are_ours_and_settings_planted_among_them_do_not() {
+    let place = Place::new();
+    place.scratch.write("home/.cargo/config.toml", "[net]\nretry = 1\n[registry]\ntoken = 'x'\n");
+    place
+        .holds(&[
+            "touch ~/.cache/a ~/.npm/b $CARGO_HOME/c ~/.npmrc",
+            "cd $CARGO_HOME; echo planted | tee config > config.toml",
+            "! grep -r -e planted -e token $CARGO_HOME && grep retry $CARGO_HOME/config.toml",
+        ])
+        .await;
+    place.holds(&["ls $XDG_CACHE_HOME/a $npm_config_cache/b ~/.cargo/c && ! ls ~/.npmrc"]).await;
+    assert!(!place.scratch.path("home/.cache/a").exists());
+}
+
+#[tokio::test]
+async fn toolchains_run_and_what_lies_beside_them_is_closed() {
+    let mut place = Place::new();
+    let scratch = &place.scratch;
+    scratch.script("home/tools/kit/bin/kit", "cat $S/home/tools/kit/lib/data");
+    scratch.write("home/tools/kit/lib/data", "");
+    scratch.script("home/.local/bin/own", "true");
+    scratch.write("home/.local/lib/data", "");
+    scratch.write("home/.local/share/notes", "");
+    symlink(scratch.path("home/tools/kit/bin/kit"), scratch.path("home/.local/bin/kit")).unwrap();
+    scratch.script("home/app/bin/app", "true");
+    for file in ["home/app/lib/code", "home/app/.git/HEAD", "home/app/.env"] {
+        scratch.write(file, "");
+    }
+    place.put_on_path("home/.local/bin");
+    place.put_on_path("home/app/bin");
+    place
+        .holds(&[
+            "kit && own && app && ~/.local/bin/own",
+            "! touch $S/home/tools/kit/lib/new",
+            "! cat $S/home/.local/share/notes && ! cat $S/home/app/.env",
+        ])
+        .await;
+}
+
+#[tokio::test]
+async fn a_link_where_a_toolchain_is_expected_opens_no_secret() {
+    let mut place = Place::new();
+    place.scratch.write("home/notes", "");
+    place.scratch.write("repo/.venv/pyvenv.cfg", "");
+    place.scratch.write("home/app/.env", "");
+    for (link, target) in
+        [("repo/.venv/bin", "home/.ssh"), ("work/bin", "home"), ("repo/bin", "home/app")]
+    {
+        symlink(place.scratch.path(target), place.scratch.path(link)).unwrap();
+    }
+    place.put_on_path("work/bin");
+    place.put_on_path("repo/bin");
+    place.holds(&["! cat $S/home/.ssh/key", "! cat $S/home/notes", "! cat $S/home/app/.env"]).await;
+}
+
+#[tokio::test]
+async fn a_grant_to_read_the_home_leaves_out_credentials_that_it_does_not_name() {
+    let mut place = Place::new();
+    place.scratch.write("home/notes", "");
+    place.grants.read.push(place.scratch.path("home"));
+    place.holds(&["cat $S/home/notes && ! cat $S/home/.ssh/key && ! touch $S/home/new"]).await;
+    place.grants.read.push(place.scratch.path("home/.ssh/key"));
+    place.holds(&["cat ~/.ssh/key"]).await;
+}
+
+#[tokio::test]
+async fn a_reading_agent_cannot_edit_even_under_a_grant() {
+    let mut place = Place::new();
+    place.grants.write.push(place.scratch.path(""));
+    let mut task = task(&place.scratch, "Go.");
+    task.reach.readable.append(&mut task.reach.writable);
+    let edits =
+        "echo x >> file; rm -f file; touch new; mkdir folder; touch $TMPDIR/notes && cat file";
+    let agent = Command::new(Arc::new(place.os()), edits.to_owned());
+    assert_eq!(agent.run(task, &Host::default()).await.reply.unwrap().text, "text");
+    assert_eq!(place.scratch.path("work").read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn a_hint_never_offers_the_whole_home_and_warns_of_credentials() {
+    let place = Place::new();
+    let hint = |file: &str| {
+        let output = format!("{}: Permission denied", place.scratch.path(file).display());
+        place.os().denial(&place.reach, &output).unwrap().hint.unwrap()
+    };
+    let tool = place.scratch.path("home/.tool");
+    assert!(hint("home/.tool/state").contains(&format!("create {tool:?} and add it to `write`")));
+    assert!(hint("home/.ssh/key").contains("it holds credentials"));
+}
+
+#[tokio::test]
+async fn an_agent_that_is_denied_its_own_files_is_told_of_the_setting_for_them() {
+    let place = Place::new();
+    place.scratch.write("home/.agent/login", "");
+    let agent = Command::new(Arc::new(place.os()), "cat ~/.agent/login".to_owned());
+    let run = agent.run(task(&place.scratch, "Go."), &Host::default()).await;
+    let failure = run.reply.unwrap_err();
+    assert!(failure.exit_code() == 2 && failure.in_full().contains("`agent_read`"), "{failure:?}");
+}
+
+#[test]
+fn only_a_complaint_about_what_the_sandbox_closes_is_a_denial() {
+    let place = Place::new();
+    place.scratch.write("my data/file", "");
+    place.scratch.write("home/.cargo/bin/tool", "");
+    let (os, root) = (place.os(), place.scratch.path("work").parent().unwrap().to_owned());
+    let root = root.to_str().unwrap();
+    let denial = |output: &str| {
+        let denial = os.denial(&place.reach, &output.replace("$S", root))?;
+        Some(denial.message.replace(root, "$S").replace("the sandbox kept it from ", ""))
+    };
+    for (output, kept_from) in [
+        (
+            "PermissionError: [Errno 13] Permission denied: '$S/my data/file'",
+            "using $S/my data/file",
+        ),
+        ("Error: EACCES: permission denied, mkdir '$S/out/a'", "writing to $S/out/a"),
+        ("/bin/sh: 1: cannot create $S/log: Permission denied", "writing to $S/log"),
+        ("open $S/home/.cargo/bin/tool: permission denied", "writing to $S/home/.cargo/bin/tool"),
+        (
+            "error: failed to read `$S/home/.ssh/key`\n\nCaused by:\n  Permission denied (os error 13)",
+            "using $S/home/.ssh/key",
+        ),
+    ] {
+        assert_eq!(denial(output).as_deref(), Some(kept_from), "{output}");
+    }
+    for output in [
+        "/bin/sh: 1: ./script: Permission denied",
+        "bash: $S/work/file: Permission denied",
+        "warning: unable to access '$S/home/.ssh/key': Permission denied\ntest a ... FAILED",
+        "GET /admin/users: expected 200, got Permission denied",
+        "  File \"$S/my data/file\", line 1\nAssertionError: expected PermissionDenied",
+        "cat: $S/absent: No such file or directory",
+    ] {
+        assert_eq!(denial(output), None, "{output}");
+    }
+}
