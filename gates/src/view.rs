@@ -1,6 +1,9 @@
 //! What a person sees at the terminal, or reads in a log.
 
 pub mod ask;
+mod blocks;
+pub mod call;
+pub mod fit;
 pub mod screen;
 pub mod table;
 pub mod tree;

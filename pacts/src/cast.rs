@@ -77,7 +77,10 @@ impl Cast {
 
     /// Casts another ritual, on a share of this cast's budget.
     pub fn child(&self, ritual: impl Into<String>) -> Child<'_> {
-        Child { cast: self, call: ChildCall { ritual: ritual.into(), flags: vec![], label: None } }
+        Child {
+            cast: self,
+            call: ChildCall { ritual: ritual.into(), flags: vec![], label: None, title: None },
+        }
     }
 
     /// Makes `work` a medium of your own. A resume reuses its result if `args` are the same.

@@ -49,6 +49,7 @@ pub struct ChildCall {
     pub ritual: String,
     pub flags: Vec<String>,
     pub label: Option<String>,
+    pub title: Option<String>,
 }
 
 /// A child cast that runs when awaited.
@@ -65,8 +66,15 @@ impl Child<'_> {
         self
     }
 
+    /// A short name, which marks the child's lines and questions.
     pub fn label(mut self, label: impl Into<String>) -> Self {
         self.call.label = Some(label.into());
+        self
+    }
+
+    /// Stands after the ritual's name in the tree, in place of the label.
+    pub fn title(mut self, title: impl Into<String>) -> Self {
+        self.call.title = Some(title.into());
         self
     }
 

@@ -4,7 +4,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{agent::AgentEvent, child::Order, journal::RiteId};
+use crate::{
+    agent::AgentEvent,
+    child::Order,
+    journal::{CastId, RiteId},
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event<'a> {
@@ -19,6 +23,12 @@ pub enum Event<'a> {
         rite: RiteId,
         medium: &'a str,
         title: &'a str,
+    },
+    /// The call that has just begun runs this cast.
+    ChildBegan {
+        rite: RiteId,
+        title: &'a str,
+        child: &'a CastId,
     },
     /// Printable text from a command.
     Output {

@@ -22,6 +22,22 @@ pub fn headline(text: &str, width: usize) -> String {
     line.chars().take(width.saturating_sub(1)).chain(['…']).collect()
 }
 
+/// A command as a title: `A=1 /venv/bin/python -m pytest` is `python -m pytest`.
+pub fn command_title(command: &str) -> &str {
+    let is_closed =
+        |word: &str| ['"', '\''].iter().all(|&q| word.matches(q).count().is_multiple_of(2));
+    let mut rest = command;
+    while let Some((word, after)) = rest.split_once(' ')
+        && word.split_once('=').is_some_and(|(name, _)| !name.contains(char::is_lowercase))
+        && is_closed(word)
+        && !word.contains(['(', '`', ';'])
+    {
+        rest = after;
+    }
+    let program = rest.split(' ').next().filter(|program| program.starts_with('/'));
+    &rest[program.and_then(|program| program.rfind('/')).map_or(0, |slash| slash + 1)..]
+}
+
 /// `1 check`, `2 checks`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
@@ -91,6 +107,15 @@ mod tests {
         assert_eq!(headline(" short\n", 10), "short");
         assert_eq!(headline("one\ntwo", 10), "one…");
         assert_eq!(headline("修正修正修正", 4), "修正修…");
+    }
+
+    #[test]
+    fn a_commands_title_starts_at_its_programs_name() {
+        let pytest = r#"PYTHONPATH="$PWD"/src CI=1 /p/.venv/bin/python -m pytest a/b"#;
+        assert_eq!(command_title(pytest), "python -m pytest a/b");
+        for whole in ["./check all", "A='b c' make", "A=$(id -u) make", "make A=1 test", "A=1"] {
+            assert_eq!(command_title(whole), whole);
+        }
     }
 
     #[test]

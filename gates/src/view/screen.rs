@@ -5,10 +5,10 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use console::{Term, truncate_str};
+use console::Term;
 use tokio::sync::Notify;
 
-use super::Paint;
+use super::{Paint, fit};
 
 /// Lines are written out at the latest when this many bytes wait.
 const BUFFER: usize = 32 * 1024;
@@ -26,8 +26,8 @@ pub struct Screen {
 #[derive(Default)]
 struct State {
     pending: String,
-    /// How many redrawn lines are on the screen now.
-    drawn: usize,
+    /// The redrawn lines that are on the screen now.
+    drawn: Vec<String>,
     /// A question is open, and nothing may be printed over the answer.
     held: bool,
 }
@@ -56,6 +56,16 @@ impl Screen {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// How wide a line may be. The last column stays free, since some terminals wrap on filling it.
+    pub fn width(&self) -> usize {
+        if self.is_live { usize::from(self.term.size().1).saturating_sub(1) } else { fit::ENDLESS }
+    }
+
+    /// How many lines can be redrawn.
+    pub fn rows(&self) -> usize {
+        if self.is_live { usize::from(self.term.size().0).saturating_sub(2) } else { 0 }
+    }
+
     /// Adds a line, which is seen at the next [`Screen::draw`].
     pub fn line(&self, text: &str) {
         let mut state = self.state();
@@ -68,26 +78,20 @@ impl Screen {
 
     /// Writes the waiting lines out, and puts `running` under them until the next time.
     pub fn draw(&self, running: &[String]) {
+        // A line that wrapped or scrolled away could not be erased.
+        let (rows, width) = (self.rows(), self.width());
+        let running: Vec<_> = running.iter().take(rows).map(|line| fit::cut(line, width)).collect();
         let mut state = self.state();
-        if state.held {
+        if state.held || (state.pending.is_empty() && state.drawn == running) {
             return;
         }
-        let mut text = match std::mem::take(&mut state.drawn) {
+        let mut text = match state.drawn.len() {
             0 => String::new(),
             drawn => format!("\r\x1b[{drawn}A\x1b[J"),
         };
         text += &std::mem::take(&mut state.pending);
-        if self.is_live && !running.is_empty() {
-            let (rows, columns) = self.term.size();
-            // A line that wrapped or scrolled away could not be erased.
-            for line in running.iter().take(usize::from(rows).saturating_sub(2)) {
-                text.extend([
-                    &*truncate_str(line, usize::from(columns).saturating_sub(1), "…"),
-                    "\n",
-                ]);
-                state.drawn += 1;
-            }
-        }
+        text.extend(running.iter().flat_map(|line| [line, "\n"]));
+        state.drawn = running;
         self.write(&text);
     }
 

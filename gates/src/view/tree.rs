@@ -9,13 +9,13 @@ use std::{
 use pacts::{
     agent::AgentEvent,
     child::Order,
-    clock::span,
     event::{Event, Mark, View},
     journal::{CastId, RiteId},
-    text::{headline, printable},
+    text::printable,
 };
 
-use super::{inline, screen::Screen, table};
+pub use super::call::aside;
+use super::{blocks::Blocks, call, fit, inline, screen::Screen, table};
 
 /// How many lines of a call's output are printed as they come. Children run side by side, so
 /// none of theirs are.
@@ -25,15 +25,15 @@ const FIRST_LINES: usize = 200;
 const FIRST_SIGN_OF_LIFE: Duration = Duration::from_secs(2);
 /// How many of the lines after those are printed when the call ends.
 const LAST_LINES: usize = 8;
-const LINE_CHARS: usize = 400;
 
 pub struct Tree {
     screen: Arc<Screen>,
     state: Mutex<State>,
 }
 
-#[derive(Default)]
 struct State {
+    /// The children, on a terminal. In a log their lines go out as they come, each with its label.
+    blocks: Blocks,
     calls: BTreeMap<RiteId, Call>,
     /// A child's step is printed only once something happens in it.
     unannounced: HashMap<CastId, String>,
@@ -55,7 +55,13 @@ struct Call {
 
 impl Tree {
     pub fn new(screen: Arc<Screen>) -> Self {
-        Self { screen, state: Mutex::default() }
+        let state = State {
+            blocks: Blocks::new(screen.paint),
+            calls: BTreeMap::new(),
+            unannounced: HashMap::new(),
+            speaking: HashMap::new(),
+        };
+        Self { screen, state: Mutex::new(state) }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -64,9 +70,10 @@ impl Tree {
 
     /// Brings the screen up to date. On a terminal, the running calls stand at the bottom.
     pub fn draw(&self) {
-        let paint = self.screen.paint;
+        let (paint, width) = (self.screen.paint, self.screen.width());
         let mut running = Vec::new();
-        for call in self.state().calls.values_mut().filter(|call| !call.is_cast) {
+        let mut state = self.state();
+        for call in state.calls.values_mut().filter(|call| !call.is_cast) {
             let Call { margin, name, began, last, sign_of_life, .. } = call;
             if !self.screen.is_live {
                 if let Some(line) = last.back().filter(|_| began.elapsed() >= *sign_of_life) {
@@ -75,15 +82,13 @@ impl Tree {
                 }
                 continue;
             }
-            let took = span(Duration::from_secs(began.elapsed().as_secs().max(1)));
-            running.push(format!(
-                "{margin}  {} {name}  {}",
-                paint.mark(Mark::Open),
-                paint.dim(took.replace(".0", ""))
-            ));
+            let took = call::elapsed(*began);
             running
-                .extend(last.back().map(|line| format!("{margin}    {}", paint.dim(inline(line)))));
+                .push(format!("  {}", call::marked(Mark::Open, name, &took, paint, self.room())));
+            running.extend(last.back().map(|line| format!("    {}", paint.dim(inline(line)))));
         }
+        running.extend(state.blocks.draw(self.screen.rows().saturating_sub(running.len()), width));
+        drop(state);
         self.screen.draw(&running);
     }
 
@@ -120,7 +125,7 @@ impl Tree {
     fn began(&self, state: &mut State, cast: &Order, rite: RiteId, medium: &str, title: &str) {
         let call = Call {
             margin: self.margin(cast),
-            name: name(medium, title),
+            name: call::name(medium, title),
             began: Instant::now(),
             is_cast: medium == "cast",
             to_print: if cast.parent.is_none() { FIRST_LINES } else { 0 },
@@ -128,7 +133,7 @@ impl Tree {
             last: VecDeque::new(),
             cut: false,
         };
-        let opens = !self.screen.is_live || call.is_cast;
+        let opens = !self.screen.is_live;
         state.calls.insert(rite, call);
         // A question is printed by whoever asks it.
         if opens && medium != "decide" {
@@ -137,7 +142,7 @@ impl Tree {
     }
 
     fn output(&self, state: &mut State, cast: &Order, rite: RiteId, text: &str) {
-        let mut lines = text.lines().map(shorten);
+        let mut lines = text.lines().map(call::shorten);
         while let Some(call) = state.calls.get_mut(&rite).filter(|call| call.to_print > 0) {
             let Some(line) = lines.next() else { return };
             call.to_print -= 1;
@@ -152,21 +157,7 @@ impl Tree {
     }
 
     fn agent(&self, state: &mut State, cast: &Order, rite: RiteId, event: &AgentEvent) {
-        let paint = self.screen.paint;
-        let lines = match event {
-            AgentEvent::Text(text) => printable(text).lines().map(str::to_owned).collect(),
-            AgentEvent::Tool { name, detail } => {
-                vec![
-                    paint
-                        .dim(format!("· {} {}", inline(name), inline(&headline(detail, 100))))
-                        .to_string(),
-                ]
-            }
-            AgentEvent::Notice(text) => {
-                vec![paint.style().yellow().apply_to(inline(text)).to_string()]
-            }
-        };
-        for line in lines {
+        for line in call::agent_lines(event, self.screen.paint) {
             self.print_under(state, cast, rite, Some(&line));
         }
     }
@@ -182,30 +173,32 @@ impl Tree {
         }
         let Some(call) = state.calls.remove(&rite) else { return };
         state.speaking.remove(&cast.id);
-        self.print(
-            state,
-            cast,
-            &format!("{} {}  {}", paint.mark(mark), call.name, paint.dim(detail)),
-        );
+        self.print(state, cast, &call::marked(mark, &call.name, detail, paint, self.room()));
     }
-}
 
-fn name(medium: &str, title: &str) -> String {
-    format!("{}  {}", inline(medium), inline(title))
-}
-
-fn shorten(line: &str) -> String {
-    match line.char_indices().nth(LINE_CHARS) {
-        Some((end, _)) => format!("{}…", &line[..end]),
-        None => line.to_owned(),
+    /// The width that is left under a step.
+    fn room(&self) -> usize {
+        self.screen.width().saturating_sub(2)
     }
-}
 
-/// `(exit 1, 2.5s)`
-pub fn aside(detail: &str, took: Duration) -> String {
-    match inline(&headline(detail, 100)) {
-        detail if detail.is_empty() => format!("({})", span(took)),
-        detail => format!("({detail}, {})", span(took)),
+    /// Hands an event to the blocks, and says whether it was theirs.
+    fn gather(&self, blocks: &mut Blocks, cast: &Order, event: &Event<'_>) -> bool {
+        let width = || self.screen.width();
+        let due = match *event {
+            Event::CallBegan { medium: "cast", .. } => Some(Vec::new()),
+            Event::ChildBegan { rite, title, child } => {
+                blocks.open(rite, title, child.clone());
+                Some(Vec::new())
+            }
+            Event::CallEnded { rite, mark, detail, took } => {
+                blocks.close(rite, mark, &call::aside(detail, took), width())
+            }
+            _ => None,
+        };
+        let due =
+            due.or_else(|| cast.parent.as_ref().map(|_| blocks.note(&cast.id, event, width())));
+        due.iter().flatten().for_each(|line| self.screen.line(line));
+        due.is_some()
     }
 }
 
@@ -214,6 +207,9 @@ impl View for Tree {
         let paint = self.screen.paint;
         let mut guard = self.state();
         let state = &mut *guard;
+        if self.screen.is_live && self.gather(&mut state.blocks, cast, &event) {
+            return;
+        }
         let is_child = cast.parent.is_some();
         match event {
             // Steps can come by the thousand, so they wait for the next drawing.
@@ -228,22 +224,22 @@ impl View for Tree {
             Event::CallBegan { rite, medium, title } => {
                 self.began(state, cast, rite, medium, title)
             }
+            Event::ChildBegan { .. } => return,
             Event::Output { rite, text } => return self.output(state, cast, rite, text),
             Event::Agent { rite, event } => self.agent(state, cast, rite, event),
             Event::CallEnded { rite, mark, detail, took } => {
-                self.ended(state, cast, rite, mark, &aside(detail, took));
+                self.ended(state, cast, rite, mark, &call::aside(detail, took));
             }
             Event::CallReused { medium, title } => {
-                let line =
-                    format!("↺ {}  {}", name(medium, title), paint.dim("(from the journal)"));
-                self.print(state, cast, &line);
+                self.print(state, cast, &call::reused(medium, title, paint, self.room()));
             }
             Event::Said(text) => {
                 printable(text).lines().for_each(|line| self.print(state, cast, line))
             }
             Event::Report(_) if is_child => {}
             Event::Report(report) => {
-                self.screen.line(&format!("\n{}\n", table::render(report, paint).join("\n")));
+                let lines = table::fitted(report, paint, self.screen.width());
+                self.screen.line(&format!("\n{}\n", lines.join("\n")));
             }
         }
         drop(guard);

@@ -1,9 +1,9 @@
 //! Child casts.
 
 use pacts::{
-    budget::{Budget, Spend},
+    budget::{Budget, Spend, Usd},
     child::{ChildCall, Order, Queue},
-    event::Mark,
+    event::{Event, Mark},
     failure::Result,
     step::Finish,
     text::digest,
@@ -14,7 +14,7 @@ use super::live::Live;
 impl Live {
     pub(super) async fn run_child(&self, child: ChildCall) -> Result<Finish> {
         let typed = format!("{} {}", child.ritual, child.flags.join(" "));
-        let title = match &child.label {
+        let title = match child.title.as_ref().or(child.label.as_ref()) {
             Some(label) => format!("{} {label}", child.ritual),
             None => typed.clone(),
         };
@@ -40,6 +40,7 @@ impl Live {
         };
 
         let rite = call.begin(typed)?;
+        self.show(Event::ChildBegan { rite: rite.id, title: &rite.record.title, child: &order.id });
         let queue: &dyn Queue = self.ports().queue.as_deref().unwrap_or(&self.caster);
         let ending = queue.run(order).await;
         self.purse.charge(Spend {
@@ -47,9 +48,11 @@ impl Live {
             cost: ending.spend.cost - before.cost,
             ..ending.spend
         });
-        rite.end_as(ending.result, |finish| match finish.gave_up {
-            true => (Mark::Failed, "gave up".to_owned()),
-            false => (Mark::Passed, String::new()),
+        let cost = (ending.spend.cost > Usd(0.0)).then(|| ending.spend.to_string());
+        rite.end_as(ending.result, |finish| {
+            let gave_up = finish.gave_up.then(|| "gave up".to_owned());
+            let mark = if finish.gave_up { Mark::Failed } else { Mark::Passed };
+            (mark, gave_up.into_iter().chain(cost).collect::<Vec<_>>().join(", "))
         })
     }
 }

@@ -19,8 +19,7 @@ impl Reporter {
     fn commands(&self) -> Vec<String> {
         let tasks = &self.project.tasks;
         let gate = tasks.gate.as_deref().unwrap_or("none found, so nothing can be pushed");
-        let prepare =
-            tasks.prepare.as_ref().map(|prepare| format!("Prepare: {}", headline(prepare, 100)));
+        let prepare = tasks.prepare.as_ref().map(|prepare| format!("Prepare: {prepare}"));
         [format!("Gate: {gate}")].into_iter().chain(prepare).collect()
     }
 }

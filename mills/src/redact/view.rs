@@ -63,6 +63,7 @@ impl View for Veiled {
             Event::Report(table) => show(Event::Report(&self.table(table))),
             // A title is hidden before it is cut short.
             Event::CallBegan { .. }
+            | Event::ChildBegan { .. }
             | Event::CallReused { .. }
             | Event::StepBegan { .. }
             | Event::StepEnded { .. } => show(event),

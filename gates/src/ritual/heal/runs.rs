@@ -8,6 +8,7 @@ use pacts::{
     pool::Checkout,
     prompt::Prompt,
     shell::{Shell, ShellRun},
+    text::command_title,
 };
 
 pub fn no_gate(cast: &Cast) -> Failure {
@@ -35,7 +36,7 @@ pub fn gate_of_kept(cast: &Cast, work: &Work) -> Option<String> {
 
 pub fn gate<'a>(cast: &'a Cast, command: &str, checkout: &Checkout) -> Shell<'a> {
     let project = cast.project();
-    let gate = cast.shell(command).on(checkout);
+    let gate = cast.shell(command).title(command_title(command)).on(checkout);
     match project.heal.serial_gates {
         true => gate.exclusive(format!("the gates of {}", project.root.display())),
         false => gate,
@@ -50,7 +51,10 @@ pub async fn base_checkout(cast: &Cast, work: &Work) -> Result<Checkout> {
 /// How `command` fails on the base, if it does. One run serves all the pull requests of a sweep.
 pub async fn on_base(cast: &Cast, command: &str, work: &Work) -> Result<Option<Red>> {
     let base = base_checkout(cast, work).await?;
-    let run = gate(cast, command, &base).title(format!("on the base: {command}")).shared().await?;
+    let run = gate(cast, command, &base)
+        .title(format!("on the base: {}", command_title(command)))
+        .shared()
+        .await?;
     Ok(judge(cast, &run, false).await)
 }
 

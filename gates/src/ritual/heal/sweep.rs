@@ -171,6 +171,7 @@ async fn heal_one(cast: &Cast, flags: &Flags, plan: Plan) -> (Row, Option<Failur
     let number = plan.pull.number;
     let row = |outcome, note| Row { outcome, note, ..plan.row() };
     let child = cast.child(HealPr::NAME).flags(flags.for_child(number)).label(number.to_string());
+    let child = child.title(format!("{number} {}", plan.pull.branch));
     match child.output::<Report>().await.map(|mut report| report.pulls.pop()) {
         Ok(Some(healed)) => (healed, None),
         Ok(None) => (row(heal::Outcome::Skipped, "it is no longer open".to_owned()), None),

@@ -1,0 +1,213 @@
+//! Child casts on a terminal. They run side by side, and their lines would be a tangle, so each
+//! has a block of its own: redrawn while it runs, and printed whole when it ends.
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    time::Instant,
+};
+
+use pacts::{
+    agent::AgentEvent,
+    event::{Event, Mark},
+    journal::{CastId, RiteId},
+    text::{count, printable},
+};
+
+use super::{Paint, call, fit, inline};
+
+/// How many of its last lines a call keeps. `rituals log` has more.
+const COMMAND_LINES: usize = 3;
+const AGENT_LINES: usize = 8;
+/// The most rows that a running block takes, however tall the terminal is.
+const RUNNING_ROWS: usize = 12;
+/// A block with this many entries is printed without waiting for its end.
+const MOST_ENTRIES: usize = 100;
+
+const HEAD: &str = "  ";
+const ENTRY: &str = "    ";
+const UNDER_CALL: &str = "        ";
+
+pub struct Blocks {
+    paint: Paint,
+    /// By the parent's call, so the oldest comes first.
+    running: BTreeMap<RiteId, Block>,
+}
+
+struct Block {
+    cast: CastId,
+    name: String,
+    step: String,
+    began: Instant,
+    entries: Vec<Entry>,
+}
+
+enum Entry {
+    Line(String),
+    Call(Call),
+}
+
+struct Call {
+    rite: RiteId,
+    name: String,
+    began: Instant,
+    ended: Option<(Mark, String)>,
+    /// Its last lines.
+    lines: VecDeque<String>,
+    /// How many of an agent's lines came before those.
+    earlier: usize,
+    is_agent: bool,
+}
+
+impl Blocks {
+    pub fn new(paint: Paint) -> Self {
+        Self { paint, running: BTreeMap::new() }
+    }
+
+    pub fn open(&mut self, rite: RiteId, title: &str, cast: CastId) {
+        let (name, began) = (call::name("cast", title), Instant::now());
+        let block = Block { cast, name, step: String::new(), began, entries: Vec::new() };
+        self.running.insert(rite, block);
+    }
+
+    /// The lines to print, if `rite` was a child cast.
+    pub fn close(
+        &mut self,
+        rite: RiteId,
+        mark: Mark,
+        aside: &str,
+        width: usize,
+    ) -> Option<Vec<String>> {
+        Some(self.running.remove(&rite)?.render(mark, aside, self.paint, width))
+    }
+
+    /// Takes in what a child did, and gives the lines that cannot wait for its end.
+    pub fn note(&mut self, cast: &CastId, event: &Event<'_>, width: usize) -> Vec<String> {
+        let paint = self.paint;
+        let Some(block) = self.running.values_mut().find(|block| block.cast == *cast) else {
+            return Vec::new();
+        };
+        // Whoever is asked needs to see what led to the question.
+        let asks = matches!(event, Event::CallBegan { medium: "decide", .. });
+        let mut due = Vec::new();
+        if (asks && !block.entries.is_empty()) || block.entries.len() >= MOST_ENTRIES {
+            due = block.render(Mark::Open, &call::elapsed(block.began), paint, width);
+            block.entries.retain(|entry| matches!(entry, Entry::Call(Call { ended: None, .. })));
+        }
+        block.note(event, paint, width);
+        due
+    }
+
+    /// Every block's head, and as many of its newest lines as its share of `rows` holds.
+    pub fn draw(&self, rows: usize, width: usize) -> Vec<String> {
+        let share = (rows / self.running.len().max(1)).clamp(1, RUNNING_ROWS);
+        let draw = |block: &Block| {
+            let aside = format!("{}  {}", block.step, call::elapsed(block.began));
+            let mut lines = block.render(Mark::Open, aside.trim_start(), self.paint, width);
+            lines.drain(1..=lines.len().saturating_sub(share));
+            lines
+        };
+        self.running.values().flat_map(draw).collect()
+    }
+}
+
+impl Block {
+    fn note(&mut self, event: &Event<'_>, paint: Paint, width: usize) {
+        match *event {
+            Event::StepBegan { step } => step.clone_into(&mut self.step),
+            Event::StepEnded { step, mark: mark @ Mark::Failed } => {
+                self.entries.push(Entry::Line(format!("{} {step}", paint.mark(mark))));
+            }
+            Event::CallBegan { rite, medium, title } => self.entries.push(Entry::Call(Call {
+                rite,
+                name: call::name(medium, title),
+                began: Instant::now(),
+                ended: None,
+                lines: VecDeque::new(),
+                earlier: 0,
+                is_agent: false,
+            })),
+            Event::Output { rite, text } => {
+                let Some(call) = self.call(rite) else { return };
+                let newest = text.lines().rev().filter(|line| !line.trim().is_empty());
+                let newest: Vec<_> = newest.take(COMMAND_LINES).map(call::shorten).collect();
+                let dim = |line: &String| paint.dim(inline(line)).to_string();
+                call.keep(newest.iter().rev().map(dim), COMMAND_LINES);
+            }
+            Event::Agent { rite, event } => {
+                let Some(call) = self.call(rite) else { return };
+                let mut lines = call::agent_lines(event, paint);
+                if let AgentEvent::Text(_) = event {
+                    let room = width.saturating_sub(UNDER_CALL.len());
+                    lines = lines.iter().flat_map(|line| fit::wrap(&inline(line), room)).collect();
+                }
+                call.is_agent = true;
+                let lines = lines.into_iter().filter(|line| !line.is_empty());
+                call.earlier += call.keep(lines, AGENT_LINES);
+            }
+            Event::CallEnded { rite, mark, detail, took } => {
+                let Some(call) = self.call(rite) else { return };
+                call.ended = Some((mark, call::aside(detail, took)));
+                if mark == Mark::Passed && !call.is_agent {
+                    call.lines.clear();
+                }
+            }
+            Event::CallReused { medium, title } => {
+                let room = width.saturating_sub(ENTRY.len());
+                self.entries.push(Entry::Line(call::reused(medium, title, paint, room)));
+            }
+            Event::Said(text) => {
+                let room = width.saturating_sub(ENTRY.len());
+                for line in printable(text).lines() {
+                    self.entries
+                        .extend(fit::wrap(&inline(line), room).into_iter().map(Entry::Line));
+                }
+            }
+            Event::StepEnded { .. } | Event::ChildBegan { .. } | Event::Report(_) => {}
+        }
+    }
+
+    fn call(&mut self, rite: RiteId) -> Option<&mut Call> {
+        self.entries.iter_mut().rev().find_map(|entry| match entry {
+            Entry::Call(call) if call.rite == rite => Some(call),
+            _ => None,
+        })
+    }
+
+    fn render(&self, mark: Mark, aside: &str, paint: Paint, width: usize) -> Vec<String> {
+        let marked = |indent: &str, mark, name: &str, aside: &str| {
+            let room = width.saturating_sub(indent.len());
+            format!("{indent}{}", call::marked(mark, name, aside, paint, room))
+        };
+        let name = paint.style().bold().apply_to(&self.name).to_string();
+        let mut lines = vec![marked(HEAD, mark, &name, aside)];
+        for entry in &self.entries {
+            let call = match entry {
+                Entry::Call(call) => call,
+                Entry::Line(line) => {
+                    lines.push(format!("{ENTRY}{line}"));
+                    continue;
+                }
+            };
+            lines.push(match &call.ended {
+                Some((mark, aside)) => marked(ENTRY, *mark, &call.name, aside),
+                None => marked(ENTRY, Mark::Open, &call.name, &call::elapsed(call.began)),
+            });
+            let earlier = (call.earlier > 0)
+                .then(|| paint.dim(format!("… {}", count(call.earlier, "line"))).to_string());
+            let under = earlier.iter().chain(&call.lines);
+            lines.extend(under.map(|line| fit::cut(&format!("{UNDER_CALL}{line}"), width)));
+        }
+        lines
+    }
+}
+
+impl Call {
+    /// Adds lines, and says how many old ones had to go.
+    fn keep(&mut self, lines: impl Iterator<Item = String>, most: usize) -> usize {
+        self.lines.extend(lines);
+        self.lines.drain(..self.lines.len().saturating_sub(most)).count()
+    }
+}
+
+#[cfg(test)]
+mod tests;
