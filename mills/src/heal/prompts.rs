@@ -102,6 +102,7 @@ impl Prompts for Scribe {
         let inert = |text: &str| text.replace(|c: char| c.is_control() || "#[]@".contains(c), "");
         let subject = match (&draft.merge, &draft.job) {
             (None, Some(job)) if job.covering => "test: cover the changed lines".to_owned(),
+            (None, Some(job)) if job.is_the_gate() => "fix: make the checks pass".to_owned(),
             (None, Some(job)) => headline(&format!("fix: repair {}", inert(&job.name())), 72),
             _ => format!(
                 "Merge branch '{}' into {}",

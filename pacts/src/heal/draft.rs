@@ -40,6 +40,8 @@ pub struct Draft {
     pub attempts: u32,
     /// The base has been asked whether it has the failure too.
     pub diagnosed: bool,
+    /// A red tree has been run a second time, in case the failure was a flaky test's.
+    pub retried: bool,
     /// The hooks have changed the tree and failed, since the agent last worked.
     pub hooks_went_round: bool,
     /// The gate has changed the tree, since the agent last worked.
@@ -64,6 +66,7 @@ impl Draft {
             calls: 0,
             attempts: 0,
             diagnosed: false,
+            retried: false,
             hooks_went_round: false,
             gate_went_round: false,
             message: None,

@@ -6,7 +6,7 @@ use pacts::{
     heal::{Draft, Fault, Job, LogReading, Move, Obstacle, Red},
     project::Task,
     step::{Outcome, Step, next},
-    text::headline,
+    text::{command_title, headline},
 };
 use serde::{Deserialize, Serialize};
 
@@ -73,7 +73,8 @@ async fn with_base_merged(cast: &Cast, draft: &Draft, red: &Red) -> Result<Optio
         return Ok(None);
     }
     let mut merged = draft.clone().merging(merge);
-    let run = runs::gate(cast, &red.command, &merged.checkout()).await?;
+    let title = format!("with the base merged: {}", command_title(&red.command));
+    let run = runs::gate(cast, &red.command, &merged.checkout()).title(title).await?;
     merged.red = runs::judge(cast, &run, draft.is_covering()).await;
     if merged.red.as_ref().is_some_and(|left| !left.symptom.is_less_than(&red.symptom)) {
         return Ok(None);
@@ -118,7 +119,12 @@ impl Step for Repair {
 
         let fast = draft.job.as_ref().and_then(|job| job.fast.clone());
         match draft.red.clone() {
-            // The same tree would fail in the same way, whatever the agent says.
+            // The agent stands by its work, so a flaky test may be all that fails it.
+            Some(_) if !changed && draft.is_worked_on() && !draft.retried => {
+                cast.say("the agent changed nothing more, so the checks get one more run");
+                next(RunHooks(Draft { retried: true, ..draft }))
+            }
+            // Otherwise the same tree would fail in the same way, whatever the agent says.
             Some(_) if !changed => next(Judge(draft)),
             None if draft.is_empty() => {
                 let said = headline(&draft.last_word, 200);

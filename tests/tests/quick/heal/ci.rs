@@ -21,6 +21,20 @@ fn the_agents_word_that_all_pass_counts_for_nothing() {
 }
 
 #[test]
+fn a_repair_that_the_agent_stands_by_gets_one_more_run_and_no_third() {
+    for (flakes, outcome, calls) in [(1, "healed", 2), (9, "blocked", 3)] {
+        let bench = Bench::github();
+        bench.red("red");
+        bench.gate(&format!(
+            r#"tests || exit; grep -qs fix src/code || exit 0
+               note repaired run; [ "$(wc -l < "$SHARED/repaired")" -gt {flakes} ]"#
+        ));
+        bench.cast("heal.mine").ends(outcome).agent_calls(calls);
+        assert_eq!(bench.noted("repaired").len(), 2);
+    }
+}
+
+#[test]
 fn a_fix_that_the_agent_commits_itself_is_gated_and_pushed() {
     let bench = Bench::github();
     let head = bench.red("red");

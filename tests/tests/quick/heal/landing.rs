@@ -103,7 +103,7 @@ fn a_commit_msg_hook_may_add_to_the_message_or_refuse_it() {
     bench.cast("heal.mine").ends("blocked").agent_calls(1).says("red", "error: no ticket");
     bench.script("repo/.git/hooks/commit-msg", r#"echo noise; printf '\nTicket: 7\n' >> "$1""#);
     bench.cast("heal.mine").ends("healed");
-    let expected = "fix: repair the gate\n\nAn agent run by Rituals wrote this repair. The gate \
+    let expected = "fix: make the checks pass\n\nAn agent run by Rituals wrote this repair. The gate \
                     passed on this tree.\n\nTicket: 7";
     assert_eq!(bench.tip("red", "%B"), expected);
 }
