@@ -1,4 +1,4 @@
-# Plays the model in the demo. It knows the answers, and ignores the prompt.
+# Plays the agent in the demo. It knows the answers, and ignores the prompt.
 cat > /dev/null
 if grep -q '^<<<<<<<' src/receipt.rs; then
     cat > src/receipt.rs <<'RESOLVED'
