@@ -19,6 +19,7 @@ use mills::{
     redact::{Redactor, Sealed, Veiled},
 };
 use pacts::{
+    clock::Clock,
     decide::Operator,
     engine::{App, Engine, Loaded},
     event::View,
@@ -57,12 +58,24 @@ pub struct Machine {
     catalogue: Catalogue,
     env: BTreeMap<String, String>,
     redactor: Arc<Redactor>,
+    clock: Arc<dyn Clock>,
     journal: OnceCell<Arc<dyn Journal>>,
 }
 
 impl Machine {
     pub fn new(catalogue: Catalogue, env: BTreeMap<String, String>) -> Self {
-        Self { catalogue, redactor: Arc::new(Redactor::new(&env)), env, journal: OnceCell::new() }
+        Self {
+            catalogue,
+            redactor: Arc::new(Redactor::new(&env)),
+            env,
+            clock: Arc::new(System),
+            journal: OnceCell::new(),
+        }
+    }
+
+    #[must_use]
+    pub fn with_clock(self, clock: Arc<dyn Clock>) -> Self {
+        Self { clock, ..self }
     }
 
     /// Our folder in one of the XDG base directories.
@@ -116,6 +129,10 @@ impl App for Machine {
         Ok(self.locks()?.try_lock(&cast_lock(cast))?.is_none())
     }
 
+    fn ignores_hangups(&self) -> bool {
+        links::process::os::ignores_hangups()
+    }
+
     fn engine(
         &self,
         project: &Arc<Project>,
@@ -142,7 +159,7 @@ impl App for Machine {
             journal: self.sealed_journal(true)?,
             view,
             operator,
-            clock: Arc::new(System),
+            clock: self.clock.clone(),
             locks,
             processes,
             services: Arc::new(services),

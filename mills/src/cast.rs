@@ -29,8 +29,8 @@ use pacts::{
     decide::Operator,
     engine::Engine,
     event::{Event, Mark, View},
-    failure::{Failure, Result, Signal},
-    journal::{CastFilter, CastId, CastRecord, Checkpoint, Durability, Journal},
+    failure::{Failure, FailureKind, Result, Signal},
+    journal::{CallRecord, CastFilter, CastId, CastRecord, Checkpoint, Durability, Journal},
     lock::Locks,
     process::Processes,
     ritual::Catalogue,
@@ -96,6 +96,28 @@ impl Caster {
     }
 
     async fn run_order(&self, order: Order) -> Result<Ending> {
+        let Ports { journal, clock, .. } = self.ports();
+        let is_root = order.parent.is_none();
+        let (live, start) = match self.open(order).await {
+            Ok(Opened::Finished(ending)) => return Ok(ending),
+            Ok(Opened::Ready(live, start)) => (live, start),
+            // A pause offers a resume, and this run may have left no record to resume from.
+            Err(failure) if is_root && failure.kind == FailureKind::Paused => {
+                return Err(Failure { kind: FailureKind::Setup, ..failure });
+            }
+            Err(failure) => return Err(failure),
+        };
+        let mut running = Running(Some(live.clone()));
+        let result = self.walk(&live, start).await;
+        running.0 = None;
+
+        journal.end(&live.order.id, clock.now(), &result);
+        let result = journal.commit(Durability::Written).and(result);
+        Ok(Ending { result, spend: live.purse.spend() })
+    }
+
+    /// Claims the cast, and records that a run of it begins.
+    async fn open(&self, order: Order) -> Result<Opened> {
         let Ports { journal, locks, processes, clock, .. } = self.ports();
         let Some(claim) = locks.try_lock(&cast_lock(&order.id))? else {
             return Err(Failure::setup(format!("cast {} is still running", order.id))
@@ -104,7 +126,7 @@ impl Caster {
         let known = journal.cast(&order.id)?;
         let spend = known.as_ref().map(|record| record.spend).unwrap_or_default();
         if let Some(finish) = known.as_ref().and_then(CastRecord::finish) {
-            return Ok(Ending { result: Ok(finish.clone()), spend });
+            return Ok(Opened::Finished(Ending { result: Ok(finish.clone()), spend }));
         }
         if order.parent.is_none() {
             self.reap(&order).await?;
@@ -114,13 +136,8 @@ impl Caster {
         let live = Arc::new(Live::new(self.clone(), order, claim, spend));
         let start = self.start(&live, known.as_ref())?;
         journal.begin(&live.order, clock.now());
-        let mut running = Running(Some(live.clone()));
-        let result = self.walk(&live, start).await;
-        running.0 = None;
-
-        journal.end(&live.order.id, clock.now(), &result);
-        let result = journal.commit(Durability::Written).and(result);
-        Ok(Ending { result, spend: live.purse.spend() })
+        journal.commit(Durability::Written)?;
+        Ok(Opened::Ready(live, start))
     }
 
     /// Ends what killed casts of this project left running, this cast's last run among them. Their
@@ -162,7 +179,13 @@ impl Caster {
         let failed = known.and_then(|record| record.ended.as_ref()).is_some_and(|(_, result)| {
             result.as_ref().is_err_and(|failure| !failure.is_interruption())
         });
-        let (replay, retried) = Replay::new(journal.calls(&order.id, visit)?, failed);
+        let calls = journal.calls(&order.id, visit)?;
+        // Closed, or making them again would wipe out their record, and with it their cost.
+        for call in calls.iter().filter(|call| call.mark == Mark::Open) {
+            let (mark, detail) = (Mark::Cancelled, Failure::stopped(Signal::Kill).message);
+            journal.call(&order.id, CallRecord { mark, detail, ..call.clone() });
+        }
+        let (replay, retried) = Replay::new(calls, failed);
         for key in retried {
             journal.discard(&order.id, visit, &key);
         }
@@ -204,6 +227,9 @@ impl Caster {
         let ran = ran.unwrap_or_else(|_| Err(Failure::failed(format!("step `{step}` panicked"))));
         if live.cancelled_a_call() {
             self.bury(&Failure::failed("cancelled by its parent")).await;
+            if let Some(record) = self.ports().journal.cast(&live.order.id)? {
+                live.purse.correct(record.spend);
+            }
         }
         let mark = match &ran {
             Ok(_) => Mark::Passed,
@@ -250,6 +276,11 @@ impl Caster {
             failure = journaling => failure,
         }
     }
+}
+
+enum Opened {
+    Finished(Ending),
+    Ready(Arc<Live>, Start),
 }
 
 struct Start {

@@ -10,6 +10,8 @@ pub const DAY: Duration = MINUTE.saturating_mul(24 * 60);
 
 pub const SHELL_TIMEOUT: Duration = MINUTE.saturating_mul(60);
 pub const AGENT_TIMEOUT: Duration = MINUTE.saturating_mul(60);
+/// For a question, and for an author's medium, which may hold any number of other calls.
+pub const LONGEST_WAIT: Duration = DAY;
 pub const AGENT_STALL: Duration = MINUTE.saturating_mul(10);
 
 /// Steps that await nothing are made to yield this often, so that signals are heard.

@@ -104,6 +104,9 @@ pub enum AgentEvent {
 #[async_trait]
 pub trait AgentHost: Send + Sync {
     fn observe(&self, event: AgentEvent);
+    /// Reports what the call has cost so far, which stands if it never ends. An error says that
+    /// there is no money for more.
+    fn charge(&self, so_far: Spend) -> Result<()>;
     async fn approve(&self, tool: &str, input: &Value) -> Result<bool>;
     /// `options` are suggestions; any text may come back.
     async fn ask(&self, question: &str, options: &[String]) -> Result<String>;

@@ -56,7 +56,7 @@ pub struct Spend {
     pub cost: Usd,
     /// Some of the cost is what the calls would have cost without a subscription.
     pub estimated: bool,
-    /// Some calls went to an agent that reports no cost.
+    /// Some calls went to an agent that reports no cost, or were cut off before their last report.
     pub unpriced: bool,
 }
 
@@ -77,6 +77,9 @@ impl fmt::Display for Spend {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self { unpriced: true, cost: Usd(0.0), .. } => write!(f, "cost not reported"),
+            Self { unpriced: true, estimated: true, cost, .. } => {
+                write!(f, "at least {cost} at API prices")
+            }
             Self { unpriced: true, cost, .. } => write!(f, "at least {cost}"),
             Self { estimated: true, cost, .. } => write!(f, "about {cost} at API prices"),
             Self { cost, .. } => write!(f, "{cost}"),

@@ -37,6 +37,8 @@ pub trait App {
     fn secrets(&self) -> &dyn Secrets;
     /// Whether a process is running this cast now.
     fn is_live(&self, cast: &CastId) -> Result<bool>;
+    /// Whether we were started to outlive the terminal, as by `nohup`.
+    fn ignores_hangups(&self) -> bool;
     /// An engine for casts of this project.
     fn engine(
         &self,

@@ -7,7 +7,7 @@ use std::{fs, sync::Mutex, time::Duration};
 use async_trait::async_trait;
 use pacts::{
     agent::{AgentEvent, AgentHost, AgentOptions, AgentTask},
-    budget::Usd,
+    budget::{Spend, Usd},
     failure::Result,
     process::Reach,
 };
@@ -64,6 +64,10 @@ impl Host {
 impl AgentHost for Host {
     fn observe(&self, event: AgentEvent) {
         self.events.lock().unwrap().push(event);
+    }
+
+    fn charge(&self, _: Spend) -> Result<()> {
+        Ok(())
     }
 
     async fn approve(&self, tool: &str, input: &Value) -> Result<bool> {

@@ -6,7 +6,7 @@ mod rest;
 mod state;
 mod syntax;
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use self::state::State;
 pub use self::state::{Fault, Fork, Limit, PullRequest};
@@ -20,9 +20,12 @@ pub const TOKEN: &str = "dummy-github-token";
 /// The bare repository, in the scratch folder.
 pub const ORIGIN: &str = "github/author/project.git";
 
+type Hook = Box<dyn Fn(&Request) + Send + Sync>;
+
 pub struct Github<'a> {
     scratch: &'a Scratch,
     state: Arc<Mutex<State>>,
+    before_answer: Arc<OnceLock<Hook>>,
     server: Server,
     /// Job logs are served from another origin, as on GitHub.
     _log_store: Server,
@@ -32,11 +35,17 @@ impl<'a> Github<'a> {
     pub fn start(scratch: &'a Scratch) -> Self {
         let state = Arc::new(Mutex::new(State::new(scratch)));
         let (for_api, for_store) = (state.clone(), state.clone());
-        let server = Server::start(move |request| for_api.lock().unwrap().answer(request));
+        let before_answer = Arc::<OnceLock<Hook>>::default();
+        let hook = before_answer.clone();
+        let server = Server::start(move |request| {
+            let answer = for_api.lock().unwrap().answer(request.clone());
+            hook.get().inspect(|hook| hook(&request));
+            answer
+        });
         let log_store = Server::start(move |request| for_store.lock().unwrap().stored_log(request));
         state.lock().unwrap().log_store = log_store.url();
 
-        let github = Self { scratch, state, server, _log_store: log_store };
+        let github = Self { scratch, state, before_answer, server, _log_store: log_store };
         init(scratch, Some(&github.bare(ORIGIN)));
         github.publish("main");
         github
@@ -95,6 +104,11 @@ impl<'a> Github<'a> {
     /// Queues a fault for the next request whose method, path or query holds `text`.
     pub fn inject(&self, text: &str, fault: Fault) {
         self.state().faults.push((text.to_owned(), fault));
+    }
+
+    /// Calls `hook` when a request has had its effect, and its answer is not yet sent.
+    pub fn before_each_answer(&self, hook: impl Fn(&Request) + Send + Sync + 'static) {
+        assert!(self.before_answer.set(Box::new(hook)).is_ok(), "there is one hook at most");
     }
 
     /// How many reruns were started.

@@ -3,6 +3,7 @@
 
 pub mod agent;
 pub mod binary;
+pub mod crash;
 pub mod forbidden;
 pub mod forge;
 pub mod gitea;

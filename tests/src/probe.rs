@@ -26,6 +26,10 @@ pub enum Op {
     Exclusive(String),
     /// A prompt, and the key of its conversation.
     Agent(String, Option<String>),
+    /// A prompt, and a tool that needs the operator's approval.
+    Guarded(String, String),
+    /// A prompt and a system prompt of so many bytes, with a timeout in milliseconds.
+    Sized(usize, usize, u64),
     /// Asks the agent for a [`Reading`].
     Typed(String),
     YesNo(Option<bool>),
@@ -96,6 +100,11 @@ fn perform<'a>(cast: &'a Cast, op: &'a Op) -> BoxFuture<'a, Result<Value>> {
             Op::Agent(prompt, None) => json!(cast.coding(prompt).await?.text),
             Op::Agent(prompt, Some(key)) => {
                 json!(cast.coding(prompt).conversation(key).await?.text)
+            }
+            Op::Guarded(prompt, tool) => json!(cast.coding(prompt).approve(tool).await?.text),
+            Op::Sized(prompt, system, millis) => {
+                let call = cast.coding("p".repeat(*prompt)).system("s".repeat(*system));
+                json!(call.timeout(Duration::from_millis(*millis)).await?.text)
             }
             Op::Typed(prompt) => json!(cast.coding(prompt).output::<Reading>().await?.value.size),
             Op::YesNo(None) => json!(cast.decide("Go on?").await?),

@@ -52,6 +52,22 @@ pub fn is_alive(pid: &str) -> bool {
     ps.status.success() && !ps.stdout.starts_with(b"Z")
 }
 
+/// The command lines of the processes that were started with this scratch home.
+pub fn running_in(scratch: &Scratch) -> Vec<String> {
+    let home = format!("HOME={}", scratch.path("home").display());
+    if !cfg!(target_os = "linux") {
+        let ps = Command::new("ps").args(["-Exww", "-o", "command="]).output().unwrap();
+        let listed = String::from_utf8_lossy(&ps.stdout);
+        return listed.lines().filter(|line| line.contains(&home)).map(str::to_owned).collect();
+    }
+    let read =
+        |path| String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned();
+    let folders = std::fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path());
+    let ours =
+        folders.filter(|folder| read(folder.join("environ")).split('\0').any(|it| it == home));
+    ours.map(|folder| read(folder.join("cmdline")).replace('\0', " ")).collect()
+}
+
 pub fn kill(pid: &str) {
     let pid = rustix::process::Pid::from_raw(pid.trim().parse().unwrap()).unwrap();
     rustix::process::kill_process(pid, rustix::process::Signal::KILL).unwrap();

@@ -160,12 +160,16 @@ async fn cast(app: &dyn App, global: &Global, order: Order) -> Result<ExitCode> 
         }
     };
     let ending = tokio::select! {
-        ending = engine.cast(order, stop(&screen)?) => ending,
+        ending = engine.cast(order, stop(app, &screen)?) => ending,
         never = redraw => never,
     };
-    screen.draw(&[]);
+    let shown = screen.flush();
 
     let finish = ending.result.map_err(|failure| {
+        let failure = match (failure.kind, shown) {
+            (FailureKind::Stopped(Signal::ClosedPipe), Err(cause)) => cause,
+            _ => failure,
+        };
         let resume = format!("resume with: rituals cast --continue {id}");
         match (failure.kind, &failure.hint) {
             (FailureKind::Setup, _) => failure,
@@ -174,7 +178,12 @@ async fn cast(app: &dyn App, global: &Global, order: Order) -> Result<ExitCode> 
         }
     })?;
     let label = if global.json { "" } else { "result: " };
-    Screen::stdout().line(&format!("{label}{}", json_line(&finish.value)));
+    let stdout = Screen::stdout();
+    stdout.line(&format!("{label}{}", json_line(&finish.value)));
+    stdout.flush().map_err(|failure| {
+        Failure::failed(failure.message)
+            .hint(format!("the cast has finished, and `rituals log {id}` shows its result"))
+    })?;
     if let Err(failure) = app.journal()?.prune() {
         Screen::stderr().line(&format!("note: old casts were not pruned: {failure}"));
     }
@@ -182,15 +191,15 @@ async fn cast(app: &dyn App, global: &Global, order: Order) -> Result<ExitCode> 
 }
 
 /// Resolves when the cast is to stop. The signals are caught from this call on.
-fn stop(screen: &Screen) -> Result<BoxFuture<'_, Signal>> {
+fn stop<'a>(app: &dyn App, screen: &'a Screen) -> Result<BoxFuture<'a, Signal>> {
     let listen = |kind| signal(kind).doing(|| "listen for signals".to_owned());
-    let mut hangup = listen(SignalKind::hangup())?;
+    let mut hangup = (!app.ignores_hangups()).then(|| listen(SignalKind::hangup())).transpose()?;
     let mut interrupt = listen(SignalKind::interrupt())?;
     let mut terminate = listen(SignalKind::terminate())?;
     Ok(Box::pin(async move {
         tokio::select! {
             biased;
-            _ = hangup.recv() => Signal::Hangup,
+            Some(()) = async { hangup.as_mut()?.recv().await } => Signal::Hangup,
             _ = interrupt.recv() => Signal::Interrupt,
             _ = terminate.recv() => Signal::Terminate,
             () = screen.closed.notified() => Signal::ClosedPipe,

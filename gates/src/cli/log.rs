@@ -12,7 +12,7 @@ use pacts::{
     engine::App,
     event::{Mark, Row, Table, Tone},
     failure::{Failure, FailureKind, Result, Signal},
-    journal::{CallRecord, CastFilter, CastRecord, Journal},
+    journal::{CallRecord, CastFilter, CastId, CastRecord, Journal},
     shell::ShellRun,
     text::{count, printable},
 };
@@ -30,11 +30,10 @@ pub fn run(app: &dyn App, global: &Global, id: Option<String>) -> Result<ExitCod
     let history = History { app, journal: &*app.journal()?, screen: Screen::stdout() };
     match (id, global.json) {
         (None, json) => history.list(json)?,
-        (Some(id), false) => history.print(&find(history.journal, &id)?)?,
-        (Some(id), true) => {
-            history.screen.line(&json_line(&history.whole(&find(history.journal, &id)?)?))
-        }
+        (Some(id), false) => history.print(&history.find(&id)?)?,
+        (Some(id), true) => history.screen.line(&json_line(&history.whole(&history.find(&id)?)?)),
     }
+    history.screen.flush()?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -57,6 +56,11 @@ struct History<'a> {
 }
 
 impl History<'_> {
+    /// A child too, by its whole id.
+    fn find(&self, id: &str) -> Result<CastRecord> {
+        self.journal.cast(&CastId::new(id))?.map_or_else(|| find(self.journal, id), Ok)
+    }
+
     fn state(&self, record: &CastRecord) -> Result<(&'static str, Tone)> {
         Ok(match record.ended.as_ref().map(|(_, result)| result) {
             None if self.app.is_live(&record.order.id)? => ("running", Tone::Busy),
@@ -160,8 +164,8 @@ impl History<'_> {
 
     fn print(&self, record: &CastRecord) -> Result<()> {
         let Order { id, label, ritual, flags, .. } = &record.order;
-        let typed =
-            label.iter().chain([ritual]).chain(flags).cloned().collect::<Vec<_>>().join(" ");
+        let label = label.iter().filter(|label| *label != ritual);
+        let typed = label.chain([ritual]).chain(flags).cloned().collect::<Vec<_>>().join(" ");
         self.table(&Table { heading: typed, rows: vec![self.row(record)?], footing: Vec::new() });
 
         let rites = self.rites(record)?;
@@ -192,15 +196,25 @@ impl History<'_> {
         };
         let (mark, medium, title) =
             (paint.mark(call.mark), inline(&call.medium), inline(&call.title));
-        self.screen.line(&format!("  {mark} {medium}  {title}  {}", paint.dim(outcome)));
+        self.screen.line(&format!("  {mark} {medium}  {title}  {}", paint.dim(&outcome)));
 
         let quote = |sign: &str, text: &str| {
             for line in printable(text).lines() {
                 self.screen.line(format!("    {} {line}", paint.dim(sign)).trim_end());
             }
         };
-        if call.medium == "coding" {
-            quote(">", &call.input);
+        let is_cut = call.title.ends_with('…');
+        match call.medium.as_str() {
+            "coding" => quote(">", &call.input),
+            "shell" | "decide" if is_cut => quote(">", &call.input),
+            _ => {}
+        }
+        if let Some(Err(failure)) = &call.result {
+            // The line above has room for the start of the message only.
+            if !outcome.contains(&failure.in_full()) {
+                quote("│", &failure.in_full());
+            }
+        } else if call.medium == "coding" {
             quote("<", &result::<Reply>(call).unwrap_or_default().text);
         } else if let Some(run) = result::<ShellRun>(call).filter(|run| !run.passed()) {
             let text = run.text();

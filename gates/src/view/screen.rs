@@ -1,11 +1,12 @@
 //! One output stream: lines that stay, and under them, on a terminal, lines that are redrawn.
 
 use std::{
-    io::Write,
-    sync::{Mutex, MutexGuard, PoisonError},
+    io::{ErrorKind, Write},
+    sync::{Mutex, MutexGuard, OnceLock, PoisonError},
 };
 
 use console::Term;
+use pacts::failure::{Doing, Failure, Result};
 use tokio::sync::Notify;
 
 use super::{Paint, fit};
@@ -18,8 +19,10 @@ pub struct Screen {
     pub paint: Paint,
     /// Lines can be redrawn here.
     pub is_live: bool,
-    /// Signalled when nobody reads the stream any more.
+    /// Signalled when the stream takes no more.
     pub closed: Notify,
+    /// Why, unless its reader just went away.
+    fault: OnceLock<Failure>,
     state: Mutex<State>,
 }
 
@@ -48,6 +51,7 @@ impl Screen {
             paint: Paint(colours),
             is_live,
             closed: Notify::new(),
+            fault: OnceLock::new(),
             state: Mutex::default(),
         }
     }
@@ -110,9 +114,22 @@ impl Screen {
         self.state().held = false;
     }
 
+    /// Writes the waiting lines out, and fails if any that somebody wanted were lost.
+    pub fn flush(&self) -> Result<()> {
+        self.draw(&[]);
+        self.fault.get().cloned().map_or(Ok(()), Err)
+    }
+
     fn write(&self, text: &str) {
-        if !text.is_empty() && (&self.term).write_all(text.as_bytes()).is_err() {
-            self.closed.notify_one();
+        if text.is_empty() {
+            return;
+        }
+        let Err(error) = (&self.term).write_all(text.as_bytes()) else { return };
+        self.closed.notify_one();
+        if error.kind() != ErrorKind::BrokenPipe
+            && let Err(fault) = Err::<(), _>(error).doing(|| "write the output".to_owned())
+        {
+            self.fault.get_or_init(|| fault);
         }
     }
 }

@@ -9,13 +9,14 @@ use std::{
 use pacts::{
     agent::AgentEvent,
     child::Order,
+    clock::span,
     event::{Event, Mark, View},
     journal::{CastId, RiteId},
     text::printable,
 };
 
 pub use super::call::aside;
-use super::{blocks::Blocks, call, fit, inline, screen::Screen, table};
+use super::{blocks::Blocks, call, inline, screen::Screen, table};
 
 /// How many lines of a call's output are printed as they come. Children run side by side, so
 /// none of theirs are.
@@ -23,6 +24,9 @@ const FIRST_LINES: usize = 200;
 /// After those, a terminal shows the latest line. A log gets it after this long, and then at
 /// doubling intervals.
 const FIRST_SIGN_OF_LIFE: Duration = Duration::from_secs(2);
+/// A log is told after this long, and then at doubling intervals, that a call with no such line
+/// is still running.
+const LONG_SILENCE: Duration = Duration::from_secs(10);
 /// How many of the lines after those are printed when the call ends.
 const LAST_LINES: usize = 8;
 
@@ -76,10 +80,15 @@ impl Tree {
         for call in state.calls.values_mut().filter(|call| !call.is_cast) {
             let Call { margin, name, began, last, sign_of_life, .. } = call;
             if !self.screen.is_live {
-                if let Some(line) = last.back().filter(|_| began.elapsed() >= *sign_of_life) {
-                    self.screen.line(&format!("{margin}    … {line}"));
-                    *sign_of_life = began.elapsed() * 2;
-                }
+                let took = began.elapsed();
+                let sign = match last.back() {
+                    _ if took < *sign_of_life => continue,
+                    Some(line) => line.clone(),
+                    None if took < LONG_SILENCE => continue,
+                    None => format!("still running after {}: {name}", span(took)),
+                };
+                self.screen.line(&format!("{margin}    … {sign}"));
+                *sign_of_life = took * 2;
                 continue;
             }
             let took = call::elapsed(*began);
@@ -129,7 +138,7 @@ impl Tree {
             began: Instant::now(),
             is_cast: medium == "cast",
             to_print: if cast.parent.is_none() { FIRST_LINES } else { 0 },
-            sign_of_life: FIRST_SIGN_OF_LIFE,
+            sign_of_life: if medium == "decide" { Duration::MAX } else { FIRST_SIGN_OF_LIFE },
             last: VecDeque::new(),
             cut: false,
         };

@@ -1,5 +1,7 @@
 //! Agent calls: the budget, the fence, the conversation and the agent's questions.
 
+use std::sync::Mutex;
+
 use async_trait::async_trait;
 use pacts::{
     agent::{AgentEvent, AgentHost, AgentTask, ConversationId},
@@ -8,7 +10,7 @@ use pacts::{
     decide::{Answer, Form, Question},
     event::{Event, Mark},
     failure::{Failure, FailureKind, Result},
-    journal::{Durability, RiteId},
+    journal::Durability,
     pool::{Changes, Site},
     secret::Secrets,
     text::count,
@@ -21,7 +23,7 @@ use super::{
     guarded::{Baseline, Inspection},
     live::Live,
     locked,
-    rite::Call,
+    rite::{Call, Rite},
 };
 use crate::{fence, specs};
 
@@ -56,9 +58,9 @@ impl Live {
         }
     }
 
-    async fn consult(
-        &self,
-        call: Call<'_>,
+    async fn consult<'a>(
+        &'a self,
+        call: Call<'a>,
         coding: &CodingCall,
         baseline: Option<Baseline>,
     ) -> Result<Turn> {
@@ -87,11 +89,11 @@ impl Live {
 
         let mut rite = call.begin(prompt)?;
         rite.durability = Durability::Synced;
-        // What stands if the call is cancelled, and so never says what it cost.
-        rite.record.spend = Spend { agent_calls: 1, unpriced: true, ..Spend::default() };
-        let run = agent.run(task, &Host { live: self, rite: rite.id }).await;
-        rite.record.spend = run.spend;
-        self.purse.charge(run.spend);
+        // What stands if the call is cut off before it says what it has cost.
+        rite.charge(Spend { agent_calls: 1, unpriced: true, ..Spend::default() });
+        self.ports().journal.commit(Durability::Written)?;
+        let run = agent.run(task, &Host { live: self, rite: Mutex::new(&mut rite) }).await;
+        rite.charge(run.spend);
 
         let turn = async {
             if watched.map(drop).is_some() {
@@ -157,18 +159,24 @@ impl Live {
     /// Names the budget that paused a call. Any other pause is the provider's, and would meet
     /// every further call too.
     fn why_paused(&self, failure: Failure, spent_its_allowance: bool) -> Failure {
-        match failure.kind {
-            FailureKind::Paused if spent_its_allowance => self.allowance().err().unwrap_or(failure),
-            FailureKind::Paused => locked(&self.caster.0.usage_limit).insert(failure).clone(),
-            _ => failure,
+        if failure.kind != FailureKind::Paused {
+            return failure;
+        }
+        match self.funds() {
+            Err(spent) => spent,
+            Ok(_) if spent_its_allowance => failure,
+            Ok(_) => locked(&self.caster.0.usage_limit).insert(failure).clone(),
         }
     }
 
     /// The most that the next agent call may cost.
     fn allowance(&self) -> Result<Usd> {
-        if let Some(limit) = locked(&self.caster.0.usage_limit).clone() {
-            return Err(limit);
-        }
+        let limit = locked(&self.caster.0.usage_limit).clone();
+        limit.map_or_else(|| self.funds(), Err)
+    }
+
+    /// What is left of the tightest budget, calls under way counted.
+    fn funds(&self) -> Result<Usd> {
         let Ports { journal, clock, .. } = self.ports();
         let budget = self.order.budget;
         let today = budget.max_cost_daily - journal.cost_since(clock.now().minus(specs::DAY))?;
@@ -201,12 +209,12 @@ fn describe(turn: &Turn) -> (Mark, String) {
     (Mark::Passed, parts.join(", "))
 }
 
-struct Host<'a> {
+struct Host<'a, 'r> {
     live: &'a Live,
-    rite: RiteId,
+    rite: Mutex<&'r mut Rite<'a>>,
 }
 
-impl Host<'_> {
+impl Host<'_, '_> {
     async fn put(&self, question: Question) -> Result<Answer> {
         let call = self.live.call("decide", &question.text, &question)?.aside();
         self.live.put(call, &question).await
@@ -214,9 +222,15 @@ impl Host<'_> {
 }
 
 #[async_trait]
-impl AgentHost for Host<'_> {
+impl AgentHost for Host<'_, '_> {
     fn observe(&self, event: AgentEvent) {
-        self.live.show(Event::Agent { rite: self.rite, event: &event });
+        let rite = locked(&self.rite).id;
+        self.live.show(Event::Agent { rite, event: &event });
+    }
+
+    fn charge(&self, so_far: Spend) -> Result<()> {
+        locked(&self.rite).charge(so_far);
+        self.live.funds().map(drop)
     }
 
     async fn approve(&self, tool: &str, input: &Value) -> Result<bool> {

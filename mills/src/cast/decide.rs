@@ -1,6 +1,7 @@
 //! Questions. Each is a row in the journal, and the first answer to reach the row stands.
 
 use pacts::{
+    clock::span,
     decide::{Answer, Question},
     event::Mark,
     failure::{Failure, Result},
@@ -36,7 +37,7 @@ impl Live {
     }
 
     async fn answer(&self, row: &str, question: &Question) -> Result<Answer> {
-        let Ports { journal, operator, .. } = self.ports();
+        let Ports { journal, operator, clock, .. } = self.ports();
         if !self.order.attended && question.default.is_none() {
             return Err(Failure::failed(format!("nobody is there to answer: {}", question.text))
                 .hint("cast from a terminal, or pass --attended and answer on standard input"));
@@ -48,6 +49,10 @@ impl Live {
                 biased;
                 answer = self.answered_elsewhere(id) => return answer,
                 answer = operator.ask(self.order.label.as_deref(), question) => answer?,
+                () = clock.sleep(specs::LONGEST_WAIT) => {
+                    let waited = span(specs::LONGEST_WAIT);
+                    return Err(Failure::paused(format!("no answer in {waited} to: {}", question.text)));
+                }
             },
         };
         journal.answer(id, &given)?;

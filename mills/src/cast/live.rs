@@ -31,6 +31,7 @@ use serde_json::Value;
 use tokio::sync::{MappedMutexGuard, MutexGuard};
 
 use super::{Caster, Ports, locked, purse::Purse, replay::Replay};
+use crate::specs;
 
 pub(super) struct Live {
     pub caster: Caster,
@@ -219,6 +220,13 @@ impl CastPort for Live {
             locked(&self.state).inside = outer;
             polled
         });
-        rite.end(work.await)
+        let result = tokio::select! {
+            biased;
+            result = work => result,
+            () = self.ports().clock.sleep(specs::LONGEST_WAIT) => {
+                Err(Failure::failed(format!("{medium} timed out after {}", span(specs::LONGEST_WAIT))))
+            }
+        };
+        rite.end(result)
     }
 }

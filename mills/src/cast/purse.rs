@@ -39,6 +39,17 @@ impl Purse {
         account.spend = account.spend + spend;
     }
 
+    /// Replaces the cost so far of a call that is under way.
+    pub fn revise(&self, old: Usd, new: Usd) {
+        let mut account = locked(&self.account);
+        account.spend.cost = account.spend.cost + new - old;
+    }
+
+    /// For when the journal knows better: a cancelled child never says what it spent.
+    pub fn correct(&self, spend: Spend) {
+        locked(&self.account).spend = spend;
+    }
+
     pub fn free(&self) -> Usd {
         let account = locked(&self.account);
         self.budget.max_cost - account.spend.cost - account.promised

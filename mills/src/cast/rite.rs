@@ -1,7 +1,7 @@
 //! What every call goes through: recall it from the journal, or show it, run it and record it.
 
 use pacts::{
-    budget::Spend,
+    budget::{Spend, Usd},
     event::{Event, Mark},
     failure::Result,
     journal::{CallKey, CallRecord, Durability, RiteId},
@@ -113,6 +113,14 @@ pub(super) struct Rite<'a> {
 }
 
 impl Rite<'_> {
+    /// Records what the call has cost so far, so that it counts however the call ends.
+    pub fn charge(&mut self, so_far: Spend) {
+        let Self { live, record, .. } = self;
+        live.purse.revise(record.spend.cost, so_far.cost);
+        (record.spend, record.ended) = (so_far, live.ports().clock.now());
+        live.ports().journal.call(&live.order.id, record.clone());
+    }
+
     pub fn end<T: Serialize>(self, result: Result<T>) -> Result<T> {
         self.end_as(result, |_| (Mark::Passed, String::new()))
     }
@@ -142,6 +150,8 @@ impl Rite<'_> {
     fn close(&mut self, mark: Mark) {
         let Self { live, record, .. } = self;
         (record.mark, record.ended) = (mark, live.ports().clock.now());
+        // Its cost is in the purse already.
+        live.purse.charge(Spend { cost: Usd(0.0), ..record.spend });
         let took = record.ended.since(record.began);
         live.ports().journal.call(&live.order.id, record.clone());
         live.show(Event::CallEnded { rite: self.id, mark, detail: &record.detail, took });

@@ -19,7 +19,7 @@ use crate::{
 };
 
 impl<F: Fixture> Bench<F> {
-    fn command(&self, words: &str) -> Command {
+    pub fn command(&self, words: &str) -> Command {
         self.write_config();
         let mut command = self.scratch.rituals(&["cast"]);
         command.args(words.split(' ')).envs(self.env.clone());

@@ -1,5 +1,6 @@
 //! The Claude Code adapter, on the real program and a scripted model.
 
+mod cast;
 mod heal;
 mod limits;
 mod trust;

@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "a broken test set-up should panic")]
 
 mod claude;
+mod crash;
 mod gitea;
 mod github_schema;
 mod sandbox;

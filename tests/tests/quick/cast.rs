@@ -1,11 +1,16 @@
 //! The engine, through the binary.
 
+mod agent;
 mod budget;
+mod disk;
 mod journal;
 mod mediums;
+mod output;
+mod patience;
 mod replay;
 mod resume;
 mod stop;
+mod usage_limit;
 
 use std::process::Command;
 
@@ -40,17 +45,23 @@ fn until_waiting(scratch: &Scratch, command: &mut Command) -> Background {
 }
 
 /// A `claude` that costs 25 cents a call. It runs its prompt as a command, and notes in `calls`
-/// which conversation it went on from.
+/// which conversation it went on from. In a prompt, `spent USD` reports a cost so far.
 fn priced_agent(scratch: &Scratch) {
     let result = json!({
         "type": "result", "subtype": "success", "is_error": false, "result": "done", "num_turns": 2,
         "session_id": "%s", "model_usage_since_last_result": {"model": {"costUSD": 0.25}},
     });
+    let tool = json!({"type": "tool_use", "id": "t", "name": "Bash"});
+    let turn = json!({"type": "assistant", "message": {"content": [tool]}});
+    let stop = json!({"type": "stream_event", "event": {"type": "message_stop"}});
+    let answer = json!({"request_id": "cost-now", "response": {"text": "Estimated cost: $%s"}});
+    let cost = json!({"type": "control_response", "response": answer});
     let script = format!(
         r#"[ "$1" != auth ] || exec echo '{{"loggedIn":true}}'
         read -r setup; read -r prompt; echo '{{"type":"system","subtype":"init"}}'
         from=new; for flag; do [[ $flag != --resume=* ]] || from=${{flag#*=}}; done
         echo "$from" >> calls
+        spent() {{ printf '{turn}\n{stop}\n' && read -r asked && printf '{cost}\n' "$1"; }}
         prompt=${{prompt#*\"content\":\"}}; eval "${{prompt%%\"*}}"
         printf '{result}\n' "after-$(grep -c '' calls)""#
     );

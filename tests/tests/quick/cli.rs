@@ -12,6 +12,7 @@ use tests::{
 pub fn steady(scratch: &Scratch, text: &str) -> String {
     let text = text.replace(scratch.path("").to_str().unwrap(), "/");
     let noise = [
+        (r".*… still running after .*\n", ""),
         (r"\d{4}-\d\d-\d\dT[\d:]+Z", "DATE"),
         (r"\b\d+ms\b|\b\d+\.\ds\b", "TIME"),
         (r"\b[0-9a-f]{8}(\.[0-9a-f]{10})?\b", "ID"),
@@ -58,6 +59,12 @@ fn help_list_and_show() {
         &["show", "heal.pr"],
     ];
     assert_snapshot!(commands.map(|args| transcript(&scratch, args)).join("\n"));
+}
+
+#[test]
+fn the_version_is_printed() {
+    let ran = Scratch::default().rituals(&["--version"]).run().exits(0);
+    assert_eq!(ran.stdout, format!("rituals {}\n", env!("CARGO_PKG_VERSION")));
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod claude;
 mod cli;
 mod command_agent;
 mod config;
+mod crash;
 mod forge;
 mod heal;
 mod process;

@@ -25,6 +25,8 @@ pub(super) struct Record {
     pub(super) api_error: ApiError,
     /// In Unix seconds.
     pub(super) limit_resets: Option<u32>,
+    /// The cost at the last reading, for a call that gives no result.
+    pub(super) metered: Usd,
     pub(super) result: Option<Final>,
     /// Why we cut the call short.
     pub(super) stopped: Option<Failure>,
@@ -47,7 +49,7 @@ impl Record {
             });
         Spend {
             agent_calls: 1,
-            cost: Usd::default() + Usd(cost.unwrap_or_default()),
+            cost: Usd::default() + cost.map_or(self.metered, Usd),
             estimated: self.subscription,
             unpriced: cost.is_none() && (self.began || self.result.is_some()),
         }

@@ -5,6 +5,7 @@ use std::{collections::HashSet, path::Path, time::Duration};
 use humantime::format_duration;
 use pacts::{
     agent::{AgentEvent, AgentHost, AgentTask},
+    budget::Usd,
     failure::{Doing, Failure, Result},
     process::Running,
     text::{headline, printable},
@@ -19,7 +20,7 @@ use tokio::{
 use super::{
     outcome::{Record, login_refused},
     permission, stderr,
-    wire::{ApiError, Block, Message, Request, System, Turn},
+    wire::{ApiError, Block, Message, Request, StreamEvent, System, Turn},
 };
 
 /// How long it gets to answer an interrupt, and then to exit by itself.
@@ -29,6 +30,8 @@ const COURTESY: Duration = Duration::from_secs(2);
 const LONGEST_LINE: u64 = 64 * 1024 * 1024;
 
 const INITIALIZE: &str = "initialize";
+const COST_BEFORE: &str = "cost-before";
+const COST_NOW: &str = "cost-now";
 
 pub(super) async fn hold(running: Running, task: &AgentTask, host: &dyn AgentHost) -> Record {
     let Running { mut stdin, stdout, stderr, mut process } = running;
@@ -48,6 +51,7 @@ pub(super) async fn hold(running: Running, task: &AgentTask, host: &dyn AgentHos
             record: Record::default(),
             running_tools: HashSet::new(),
             refusals: 0,
+            cost_before: task.conversation.is_none().then_some(Usd(0.0)),
         };
         let mut record = session.run(&mut inbox).await;
         // With the session went the outbox, and a closed input tells it to save and exit.
@@ -94,6 +98,8 @@ struct Session<'a> {
     running_tools: HashSet<String>,
     /// Of the login, in a row.
     refusals: u32,
+    /// What the conversation had cost before this call, once that is known.
+    cost_before: Option<Usd>,
 }
 
 impl Session<'_> {
@@ -127,6 +133,22 @@ impl Session<'_> {
         // Without `client_composed`, `@/path` would attach that file and `/name` run a command.
         let message = json!({"role": "user", "content": task.prompt});
         self.send(json!({"type": "user", "message": message, "client_composed": true}));
+        if self.cost_before.is_none() {
+            self.ask_cost(COST_BEFORE);
+        }
+    }
+
+    /// `get_usage` would give a number, but it also calls the provider.
+    fn ask_cost(&self, id: &str) {
+        self.request(id, json!({"subtype": "get_session_cost"}));
+    }
+
+    fn note_cost(&mut self, total: Option<Usd>) -> Result<()> {
+        let Some((total, before)) = total.zip(self.cost_before) else { return Ok(()) };
+        self.record.metered = total - before;
+        let funded = self.host.charge(self.record.spend(self.task));
+        // With no tool at work this may have been its last turn, and the answer is paid for.
+        if self.running_tools.is_empty() { Ok(()) } else { funded }
     }
 
     /// Until the result, or the end of the output.
@@ -188,6 +210,13 @@ impl Session<'_> {
                     }
                 }
             }
+            Message::StreamEvent { event: StreamEvent::MessageStop } => self.ask_cost(COST_NOW),
+            Message::ControlResponse { response } if response.request_id == COST_BEFORE => {
+                self.cost_before = response.response.cost();
+            }
+            Message::ControlResponse { response } if response.request_id == COST_NOW => {
+                self.note_cost(response.response.cost())?;
+            }
             Message::RateLimitEvent { rate_limit_info: limit } => {
                 self.record.limit_resets = limit.resets_at.filter(|_| limit.status == "rejected");
             }
@@ -206,6 +235,10 @@ impl Session<'_> {
 
     fn note_turn(&mut self, turn: Turn) {
         (self.refusals, self.record.api_error) = (0, ApiError::Other);
+        // A subagent's turns are not streamed.
+        if turn.parent_tool_use_id.is_some() {
+            self.ask_cost(COST_NOW);
+        }
         for block in turn.message.content {
             match block {
                 Block::Text { text } if turn.parent_tool_use_id.is_none() => {

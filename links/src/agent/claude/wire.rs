@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use pacts::budget::Usd;
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
@@ -18,6 +19,9 @@ pub(super) enum Message {
     System(System),
     Assistant(Turn),
     User(Turn),
+    StreamEvent {
+        event: StreamEvent,
+    },
     Result(Final),
     ControlRequest {
         request_id: Value,
@@ -30,6 +34,14 @@ pub(super) enum Message {
     RateLimitEvent {
         rate_limit_info: RateLimit,
     },
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(super) enum StreamEvent {
+    MessageStop,
     #[serde(other)]
     Other,
 }
@@ -181,12 +193,24 @@ pub(super) struct Response {
     pub(super) request_id: String,
     pub(super) error: Option<String>,
     #[serde(deserialize_with = "lenient")]
-    pub(super) response: Initialized,
+    pub(super) response: Answer,
 }
 
 #[derive(Default, Deserialize)]
-pub(super) struct Initialized {
+#[serde(default)]
+pub(super) struct Answer {
+    /// To `initialize`.
     pub(super) account: Account,
+    /// To `get_session_cost`: a summary for people.
+    text: String,
+}
+
+impl Answer {
+    /// Of the whole conversation, from a first line such as `Estimated cost: $0.0600`.
+    pub(super) fn cost(&self) -> Option<Usd> {
+        let (_, amount) = self.text.lines().next()?.split_once('$')?;
+        amount.split_whitespace().next()?.parse().ok()
+    }
 }
 
 #[derive(Default, Deserialize)]

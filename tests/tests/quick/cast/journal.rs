@@ -41,6 +41,19 @@ fn log_shows_rites_costs_failing_output_and_exact_prompts() {
 }
 
 #[test]
+fn log_shows_a_long_command_and_a_long_failure_whole_and_finds_a_child() {
+    let scratch = Scratch::default();
+    let steps = vec![sh("echo one\necho two"), Op::Placed("true".into())];
+    scratch.cast(&[Op::Child(steps)]).run().exits(1);
+    let whole = scratch.probes(&["log", "--json", &newest_id(&scratch)]).run().result();
+    let child = whole["children"][0]["id"].as_str().unwrap();
+
+    let logged = scratch.probes(&["log", child]).run().exits(0).stdout;
+    assert!(logged.contains("    > echo one\n    > echo two\n"), "{logged}");
+    assert!(logged.contains("    │ create the folder, or name another to run in\n"), "{logged}");
+}
+
+#[test]
 fn the_journal_is_private_to_its_user() {
     let scratch = Scratch::default();
     scratch.cast(&[flood()]).run().exits(0);
@@ -109,6 +122,34 @@ fn a_damaged_row_blocks_no_cast() {
     db.execute_batch("UPDATE casts SET request = '{', ended = NULL").unwrap();
     scratch.cast(&[sh("true")]).run().exits(0);
     assert_eq!(newest(&scratch)["state"], "done");
+}
+
+#[test]
+fn a_cast_whose_record_is_lost_or_damaged_is_never_silently_begun_again() {
+    let emptied = |scratch: &Scratch| {
+        for side in ["", "-wal", "-shm"] {
+            scratch.write(format!("{FILE}{side}"), "");
+        }
+    };
+    let altered = |change: &'static str| {
+        move |scratch: &Scratch| {
+            rusqlite::Connection::open(scratch.path(FILE)).unwrap().execute_batch(change).unwrap();
+        }
+    };
+    let refusal = |damage: &dyn Fn(&Scratch)| {
+        let scratch = Scratch::default();
+        scratch.cast(&[Op::Seq(vec![sh("echo A >> notes"), sh("false")])]).run().exits(1);
+        let id = newest_id(&scratch);
+        damage(&scratch);
+        let ran = resume(&scratch).arg(id).run().exits(2);
+        assert_eq!(scratch.read("repo/notes"), "A\n");
+        ran.stderr
+    };
+    assert!(refusal(&emptied).starts_with("error: no cast's id starts with "));
+    assert!(refusal(&altered("UPDATE casts SET request = '{'")).contains("record is damaged"));
+    for change in ["UPDATE checkpoints SET payload = '{'", "UPDATE calls SET result = '{'"] {
+        assert!(refusal(&altered(change)).ends_with("record is damaged; cast it afresh\n"));
+    }
 }
 
 #[test]

@@ -23,6 +23,39 @@ fn a_command_gets_its_folder_its_variables_and_its_input() {
 }
 
 #[test]
+fn a_missing_folder_fails_the_cast_in_a_line() {
+    let scratch = Scratch::default();
+    let ran = scratch.cast(&[Op::Placed("true".into())]).run().exits(1);
+    let folder = scratch.path("repo/sub");
+    let cause = format!("error: cannot start `bash`: no folder {}\nhint: ", folder.display());
+    assert!(ran.stderr.starts_with(&cause), "{}", ran.stderr);
+    assert_eq!(super::newest(&scratch)["state"], "failed");
+}
+
+#[test]
+fn a_child_gets_its_parents_environment() {
+    let scratch = Scratch::default();
+    let mut cast = scratch.cast(&[Op::Child(vec![sh("echo $FLAVOUR")])]);
+    assert_eq!(cast.env("FLAVOUR", "mint").run().exits(0).result(), json!([["mint"]]));
+}
+
+#[test]
+fn a_silent_command_gives_a_sign_of_life_in_a_log() {
+    let scratch = Scratch::default();
+    let cast = until_waiting(&scratch, &mut scratch.cast(&[sh(WAIT)]));
+    tests::binary::eventually(|| cast.stdout().contains("… still running after "));
+    cast.signal(rustix::process::Signal::TERM).exits(143);
+}
+
+#[test]
+fn a_silent_pipe_keeps_no_question_waiting() {
+    let scratch = Scratch::default();
+    let (pipe, _never_written) = std::io::pipe().unwrap();
+    let ran = scratch.cast(&[Op::YesNo(None)]).stdin(pipe).run().exits(1);
+    assert!(ran.stderr.starts_with("error: nobody is there to answer: Go on?"), "{}", ran.stderr);
+}
+
+#[test]
 fn a_red_command_and_one_that_times_out_are_results() {
     let scratch = Scratch::default();
     let steps = [Op::Run("exit 3".into(), None), Op::Run("sleep 60".into(), Some(50))];
@@ -180,7 +213,7 @@ fn a_lock_has_one_holder_and_a_killed_cast_gives_it_up() {
     let second = until_waiting(&scratch, &mut scratch.cast(&[hold(), sh(WAIT)]));
     assert!(!is_alive(&orphan), "the next cast here ends what the killed one left");
 
-    let refused = scratch.probes(&["cast", "--continue", &id]).run().exits(1);
+    let refused = scratch.probes(&["cast", "--continue", &id]).run().exits(2);
     assert!(refused.stderr.contains("another cast now holds deploy"), "{}", refused.stderr);
     scratch.write("repo/go", "");
     assert_eq!(second.wait().result(), json!([true, ""]));

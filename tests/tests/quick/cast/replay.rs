@@ -150,7 +150,7 @@ impl Step for Walk {
     }
 }
 
-struct Nobody;
+pub struct Nobody;
 
 impl View for Nobody {
     fn show(&self, _: &Order, event: Event<'_>) {

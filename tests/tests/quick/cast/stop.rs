@@ -1,6 +1,6 @@
 use std::{io::Read, process::Stdio};
 
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 use tests::{
     binary::{Ran, Run, eventually},
@@ -49,6 +49,17 @@ fn a_signal_ends_the_whole_tree_and_says_how_to_resume() {
             until_waiting(&scratch, &mut scratch.cast(&[family()])).signal(signal).exits(code);
         assert_stopped(&scratch, &ran, "stopped", why);
     }
+}
+
+#[test]
+fn under_nohup_a_hang_up_stops_nothing() {
+    let scratch = Scratch::default();
+    let cast = scratch.cast(&[sh(WAIT)]);
+    let mut nohup = scratch.command("nohup", "repo");
+    let cast = until_waiting(&scratch, nohup.arg(cast.get_program()).args(cast.get_args()));
+    kill_process(Pid::from_child(&cast.child), Signal::HUP).unwrap();
+    scratch.write("repo/go", "");
+    cast.wait().exits(0);
 }
 
 #[test]

@@ -1,0 +1,75 @@
+//! Output of any size.
+
+use serde_json::json;
+use tests::{
+    binary::Run,
+    probe::{Op, sh},
+    scratch::Scratch,
+};
+
+use super::resume;
+
+#[test]
+fn a_resume_reuses_a_result_of_any_size() {
+    let scratch = Scratch::default();
+    let flood = Op::Run("echo ran >> notes; yes | head -c 40000000; echo end".into(), None);
+    scratch.cast(&[Op::Seq(vec![flood, sh("cat go")])]).run().exits(1);
+    scratch.write("repo/go", "");
+    let run = resume(&scratch).run().exits(0).result()[0][0].take();
+    assert_eq!((&run["bytes"], &run["last"]), (&json!(40_000_004), &json!("end")));
+    assert_eq!(scratch.read("repo/notes"), "ran\n");
+}
+
+#[cfg(target_os = "linux")]
+mod memory {
+    use std::fs;
+
+    use pacts::shell::Output;
+    use serde_json::Value;
+    use tests::binary::Background;
+
+    use super::{super::WAIT, *};
+
+    /// The run, and the size of its file.
+    #[track_caller]
+    fn in_under_50_mib(command: &str, millis: Option<u64>) -> (Value, u64) {
+        let scratch = Scratch::default();
+        let steps = [Op::Run(command.into(), millis), sh(WAIT)];
+        let mut cast = Background::start(&mut scratch.cast(&steps));
+        // However long the flood takes, the cast's own timeout ends this wait.
+        while !scratch.path("repo/waiting").exists() && cast.child.try_wait().unwrap().is_none() {
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }
+        let status = fs::read_to_string(format!("/proc/{}/status", cast.child.id())).unwrap();
+        let peak = status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap();
+        assert!(peak.parse::<u32>().unwrap() < 50 * 1024, "{peak} KiB");
+
+        scratch.write("repo/go", "");
+        let ran = cast.wait().exits(0);
+        assert!(ran.stdout.len() < 200_000, "{} bytes were printed", ran.stdout.len());
+        let run = ran.result()[0].take();
+        let size = fs::metadata(run["file"].as_str().unwrap()).unwrap().len();
+        (run, size)
+    }
+
+    #[test]
+    fn a_gigabyte() {
+        let (run, size) =
+            in_under_50_mib("yes $(seq 35) | head -c 1000000000; echo; echo end", None);
+        assert_eq!((&run["bytes"], &run["last"]), (&json!(1_000_000_005), &json!("end")));
+        assert_eq!(size, Output::ON_DISK);
+    }
+
+    #[test]
+    fn one_line_of_50_megabytes() {
+        let (run, size) = in_under_50_mib(r"head -c 50000000 /dev/zero | tr '\0' x", None);
+        assert_eq!((&run["bytes"], size), (&json!(50_000_000), 50_000_000));
+    }
+
+    #[test]
+    fn output_without_end() {
+        let (run, size) = in_under_50_mib("yes", Some(3000));
+        assert_eq!((&run["exit"], &run["last"]), (&json!("timed_out"), &json!("y")));
+        assert_eq!(size, run["bytes"].as_u64().unwrap().min(Output::ON_DISK));
+    }
+}
