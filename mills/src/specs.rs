@@ -34,3 +34,18 @@ pub const ESCALATE_AT_RED_CHECKS: usize = 3;
 
 /// Local git calls that a survey makes at once.
 pub const SURVEY_WIDTH: usize = 8;
+
+/// The guard looks no further than these, which keeps its time linear on any input.
+pub const GUARD_DEPTH: usize = 32;
+pub const GUARD_STATEMENT_BYTES: usize = 2_000;
+pub const GUARD_KEY_BYTES: usize = 120;
+pub const GUARD_CANDIDATES: usize = 48;
+pub const GUARD_HELPER_CHECKS: usize = 32;
+
+/// A margin is too wide if it grows by this factor and is more than rounding explains.
+pub const GUARD_WIDENING: f64 = 9.9;
+pub const GUARD_ROUNDING: f64 = 1e-4;
+/// The same, where an exact comparison stood.
+pub const GUARD_NEW_TOLERANCE: f64 = 0.05;
+pub const GUARD_LARGE_BYTES: u64 = 1_000_000;
+pub const GUARD_FINDINGS_OF_A_KIND: usize = 10;

@@ -4,7 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::scm::FileChange;
+use crate::{
+    failure::Result,
+    scm::{CommitId, FileChange, Scm, TreeId},
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
@@ -55,5 +58,36 @@ impl fmt::Display for Finding {
 pub trait Guard: Send + Sync {
     /// `sides` holds the change from each parent of the commit to be. What only one side of a
     /// merge sees as changed came from the other side, and is not the agent's.
-    fn inspect(&self, sides: &[Vec<FileChange>]) -> Vec<Finding>;
+    fn inspect(&self, sides: &[Vec<FileChange>]) -> Vec<Finding> {
+        self.inspect_merge(sides, &[])
+    }
+
+    /// `unmade` holds the change from each parent back to where they forked. It tells a test that
+    /// one side added and the merge lost from one that the other side deleted.
+    fn inspect_merge(&self, sides: &[Vec<FileChange>], unmade: &[Vec<FileChange>]) -> Vec<Finding>;
+}
+
+impl dyn Guard + '_ {
+    /// What a commit of `tree` on these parents does to the files at `paths`.
+    pub async fn inspect_commit(
+        &self,
+        scm: &dyn Scm,
+        parents: &[CommitId],
+        tree: &TreeId,
+        paths: &[String],
+    ) -> Result<Vec<Finding>> {
+        let fork = match parents {
+            [ours, theirs] => scm.merge_base(ours, theirs).await?,
+            _ => None,
+        };
+        let (mut sides, mut unmade) = (Vec::new(), Vec::new());
+        for parent in parents {
+            let parent = scm.tree_of(parent).await?;
+            sides.push(scm.changes(&parent, tree, paths).await?);
+            if let Some(fork) = &fork {
+                unmade.push(scm.changes(&parent, &scm.tree_of(fork).await?, paths).await?);
+            }
+        }
+        Ok(self.inspect_merge(&sides, &unmade))
+    }
 }

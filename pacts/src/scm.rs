@@ -154,6 +154,11 @@ pub trait Scm: Send + Sync {
     /// Fetches those of `commits` that are missing, in one go, and moves no ref. Returns those
     /// that the remote does not have.
     async fn fetch(&self, remote: &str, commits: &[CommitId]) -> Result<Vec<CommitId>>;
+    /// The commit that git knows by this name, which anybody may have typed.
+    async fn commit_named(&self, name: &str) -> Result<Option<CommitId>>;
+    /// As the commit records them, even if a shallow clone lacks them.
+    async fn parents(&self, commit: &CommitId) -> Result<Vec<CommitId>>;
+    async fn empty_tree(&self) -> Result<TreeId>;
     async fn tree_of(&self, commit: &CommitId) -> Result<TreeId>;
     /// The text of each of `paths` in `commit`, following links that stay inside it.
     async fn files(&self, commit: &CommitId, paths: &[&str]) -> Result<Vec<Option<String>>>;

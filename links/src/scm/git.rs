@@ -250,6 +250,33 @@ impl Scm for Git {
         self.missing(&wanted).await
     }
 
+    async fn commit_named(&self, name: &str) -> Result<Option<CommitId>> {
+        let mut name = name.to_owned();
+        // In two steps, since a name such as `:/text` would take the suffix as its own.
+        for suffix in ["", "^{commit}"] {
+            let asked = format!("{name}{suffix}");
+            let ran = self
+                .git(["rev-parse", "--quiet", "--verify", "--end-of-options", &asked])
+                .run()
+                .await?;
+            name = String::from_utf8_lossy(&ran.stdout).trim().to_owned();
+            if !ran.exit.passed() || name.starts_with('^') {
+                return Ok(None);
+            }
+        }
+        Ok(Some(CommitId::new(name)))
+    }
+
+    async fn parents(&self, commit: &CommitId) -> Result<Vec<CommitId>> {
+        let text = self.git(["cat-file", "commit", commit.as_str()]).text().await?;
+        let parents = text.lines().skip(1).map_while(|line| line.strip_prefix("parent "));
+        Ok(parents.map(CommitId::new).collect())
+    }
+
+    async fn empty_tree(&self) -> Result<TreeId> {
+        self.git(["hash-object", "-t", "tree", "--stdin"]).text().await.map(TreeId::new)
+    }
+
     async fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
         self.git(["rev-parse", "--verify", &format!("{commit}^{{tree}}")])
             .text()

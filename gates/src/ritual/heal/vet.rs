@@ -78,11 +78,8 @@ pub async fn inspect(cast: &Cast, draft: &Draft) -> Result<(Vec<String>, Vec<Fin
     let touched = scm.changed_paths(draft.start(), &draft.tree).await?;
     let conflicts = draft.merge.iter().flat_map(|merge| merge.conflicts.clone());
     let paths: Vec<_> = conflicts.chain(touched.clone()).collect();
-    let mut sides = Vec::new();
-    for parent in draft.parents() {
-        sides.push(scm.changes(&scm.tree_of(&parent).await?, &draft.tree, &paths).await?);
-    }
-    Ok((touched, cast.services().guard().inspect(&sides)))
+    let guard = cast.services().guard();
+    Ok((touched, guard.inspect_commit(&*scm, &draft.parents(), &draft.tree, &paths).await?))
 }
 
 /// Files that merged cleanly and are back as the branch had them, as after `git merge --abort`.

@@ -1,0 +1,167 @@
+//! The rows of table-driven tests.
+
+use std::collections::{HashMap, HashSet};
+
+use pacts::{
+    guard::{Finding, Offence},
+    text::count,
+};
+
+use super::{
+    inventory::Unit,
+    outline::Outline,
+    pairing::share,
+    pattern::{Pattern, Span, any, slice},
+    quote,
+    tally::cancel,
+};
+
+struct Row<'a> {
+    outline: &'a Outline<'a>,
+    span: Span,
+    text: String,
+}
+
+/// Ends at the bracket that opens a list, and captures the name that it is given.
+static NAMED_LIST: Pattern = any(&[
+    r"\b(\w+)[ \t]*(?::[^=\n]+)?:?=\s*(?:&?(?:vec!|%[wi])?[\[({]|(?:\[\]|map\[\w+\])[\w.*]+\{|(?:List|Map)\.of\(|Arrays\.asList\(|new [\w\[\]]+\s*\{)",
+]);
+static ITERATED: Pattern = any(&[
+    r"\bfor\b[^\n]*?(?:\b(?:in|of|range)| :)\s+&?(?:enumerate\(|Object\.entries\(|self\.)?(\w+)",
+    r"\b(\w+)\.(?:forEach|each\w*)\b",
+    r"\.(?:each|expand)\(\s*(\w+)",
+    r#"\bparametrize\(\s*(?:"\s*"|\([^()]*\))\s*,\s*(\w+)"#,
+]);
+
+pub fn is_table_driven(unit: &Unit) -> bool {
+    static LOOP: Pattern =
+        any(&[r"\bfor\b|\.(?:forEach|each)\b|parametrize|Parameterized|#\[(?:case|test_case)"]);
+    LOOP.is_in(unit.source().code(&unit.block.span()))
+        || unit
+            .outline
+            .scopes
+            .around(unit.block.at)
+            .any(|scope| LOOP.is_in(unit.source().code(&scope.head)))
+}
+
+/// `deleted` are the tests whose loss is already reported.
+pub fn dropped(
+    before: &[Outline],
+    after: &[Outline],
+    deleted: &HashSet<(&str, usize)>,
+    fresh: &HashSet<&str>,
+) -> Vec<Finding> {
+    let [mut gone, mut added] =
+        [before, after].map(|side| side.iter().flat_map(rows).collect::<Vec<_>>());
+    cancel(&mut gone, &mut added, |row| (row.outline.source.path, row.text.clone()));
+    cancel(&mut gone, &mut added, |row| row.text.clone());
+    let remaining: HashSet<_> = after.iter().map(|outline| outline.source.path).collect();
+    let mut written = HashMap::<_, usize>::new();
+    for row in &added {
+        *written.entry(Some(row.outline.source.path)).or_default() += 1;
+        *written.entry(None).or_default() += 1;
+    }
+    gone.retain(|Row { outline, span, .. }| {
+        let owner = outline.owner(span.start).map(|owner| outline.blocks[owner].at);
+        !owner.is_some_and(|at| deleted.contains(&(outline.source.path, at)))
+    });
+    let files = gone.chunk_by(|a, b| a.outline.source.path == b.outline.source.path);
+    let found = |rows: &[Row]| {
+        let source = &rows[0].outline.source;
+        let home = Some(source.path).filter(|path| remaining.contains(path));
+        let lost = rows
+            .len()
+            .checked_sub(written.get(&home).copied().unwrap_or(0))
+            .filter(|lost| *lost > 0)?;
+        // A case may have become a test of its own.
+        let is_rewritten = |row: &&Row| {
+            share(
+                source
+                    .words(&row.span)
+                    .filter(|(_, word)| {
+                        word.is_literal || source.literals(&row.span).next().is_none()
+                    })
+                    .map(|(_, word)| fresh.contains(word.text)),
+            ) > 0.7
+        };
+        let row = rows.iter().find(|row| !is_rewritten(row))?;
+        let what = format!(
+            "a table of tests loses {}, such as {}",
+            count(lost, "case"),
+            quote(slice(source.text, &row.span))
+        );
+        Some(source.finding(
+            row.span.start,
+            Offence::TestRemoved,
+            what.replace("1 case, such as", "the case"),
+        ))
+    };
+    files.filter_map(found).collect()
+}
+
+fn rows<'a>(outline: &'a Outline<'a>) -> Vec<Row<'a>> {
+    let source = &outline.source;
+    if !source.is_test_file && !outline.blocks.iter().any(|block| block.is_test_code) {
+        return Vec::new();
+    }
+    let (code, language) = (&source.code, source.language);
+    let iterated: HashSet<_> =
+        ITERATED.captures(code).filter_map(|(_, name)| code.get(name?)).collect();
+    let named = NAMED_LIST
+        .captures(code)
+        .filter(|(_, name)| name.as_ref().is_some_and(|name| iterated.contains(slice(code, name))));
+    // A list that starts a line is a table only if it is looped over there.
+    let is_table = |lead: &Span| {
+        let after = &code[source.step(lead.end - 1).min(code.len())..];
+        source.code(lead).trim_start().trim_start_matches([';', '%', 'w', 'i']).len() > 1
+            || after.starts_with(".each")
+            || after.starts_with(".forEach")
+    };
+    // Go's `[]Case{` opens at its brace.
+    let opener = |lead: Span| match code[lead.end - 1..].starts_with("[]") {
+        true => source
+            .top_level(lead.end - 1..source.line(lead.end).end)
+            .find(|&at| source.byte(at) == b'{'),
+        false => Some(lead.end - 1),
+    };
+    let named = named
+        .filter_map(|(lead, _)| opener(lead))
+        .filter(|&at| !code[..at].trim_end().ends_with("struct"));
+    let mut tables: Vec<_> =
+        language.table.spans(code).filter(is_table).map(|lead| lead.end - 1).chain(named).collect();
+    tables.sort_unstable();
+    let mut end = 0;
+    tables.retain(|&open| {
+        open >= end && {
+            end = source.step(open);
+            true
+        }
+    });
+
+    let listed = tables
+        .into_iter()
+        .filter_map(|open| source.inside(open))
+        .flat_map(|inside| source.items(inside));
+    let single = language.case.spans(code).filter_map(|lead| source.inside(lead.end - 1));
+    let rows = listed
+        .chain(single)
+        .chain(text_rows(outline))
+        .filter(|span| outline.is_test_code(span.start));
+    rows.map(|span| Row { outline, text: source.squashed(&span), span }).collect()
+}
+
+/// The rows of a table that is written as one string, or as a list of words.
+fn text_rows(outline: &Outline) -> Vec<Span> {
+    static TEXT: Pattern =
+        any(&[r#"(?:\.each|\btextBlock\s*=\s*)("\s*")"#, r"%[wi]\[([^\]]*)\]\.each"]);
+    let source = &outline.source;
+    let rows = TEXT.captures(&source.code).filter_map(|(_, table)| table).flat_map(|table| {
+        let separators: &[char] =
+            if source.byte(table.start) == b'"' { &['\n'] } else { &['\n', ' '] };
+        slice(source.text, &table).split_inclusive(separators).scan(table.start, |start, row| {
+            *start += row.len();
+            Some(*start - row.len()..*start)
+        })
+    });
+    rows.filter(|row| source.words(row).next().is_some()).collect()
+}

@@ -1,0 +1,241 @@
+//! The assertions of a file, and whether a failure of each would fail its test.
+
+use super::{
+    outline::{Outline, Role},
+    pattern::{Pattern, Span, any},
+    scope::Scope,
+    source::Source,
+    strength::{self, Strength},
+};
+use crate::specs::GUARD_STATEMENT_BYTES;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Reach {
+    Swallowed,
+    Conditional,
+    Always,
+}
+
+#[derive(Clone)]
+pub struct Check {
+    pub span: Span,
+    /// Equal for assertions that differ only in layout. For a helper, its name.
+    pub text: String,
+    pub literals: Vec<String>,
+    pub strength: Strength,
+    pub tolerance: Option<f64>,
+    pub reach: Reach,
+    /// It calls a function that asserts.
+    pub is_helper: bool,
+}
+
+impl Check {
+    pub fn can_fail(&self) -> bool {
+        self.strength > Strength::Nothing && self.reach > Reach::Swallowed
+    }
+}
+
+static CONDITION: Pattern = any(&[r"\A(?:else\s+)?(?:if|elif|elsif|unless)\b"]);
+static NARROWED_LOOP: Pattern = any(&[
+    r"\Afor\b.*(?:\b(?:in|of)\s+(?:\[\]|\(\)|range\(0\)|0\.\.0\b)|\[\d*(?::|\.\.)-?\d*\]|\.(?:take|skip|slice|filter)\()",
+    r"\.(?:slice|filter|first|take|reject|drop)\b.*\.(?:forEach|each)\b",
+    r"\Awhile\W*(?i:false)\b",
+]);
+static TRY: Pattern = any(&[r"\A(?:try|begin)\b"]);
+static HANDLER: Pattern = any(&[r"\A(?:except|catch|rescue)\b"]);
+static RETHROW: Pattern = any(&[r"\b(?:raise|throw|reject|resume_unwind)\b|\bdone\(\w"]);
+static SWALLOWING: Pattern =
+    any(&[r"\bsuppress\(|\bcatch_unwind\(|\bsetTimeout\(|\braises\(AssertionError"]);
+static RECOVERY: Pattern =
+    any(&[r"\brecover\(\)", r"\.catch\(\s*(?:\(\w*\)|\w+)\s*=>\s*(?:\{\s*\}|null|undefined)"]);
+static CLOSURE: Pattern = any(&[r"\bfunc\b|\bfunction\b|\bdef\b|\bfn\b|\)\s*(?:=>|->)$|\|$"]);
+static LEAVING: Pattern = any(&[
+    r"\b(?:return(?:[ \t]+(?:None|nil|null|undefined|true|True|Ok\(\(\)\)|done\(\)|Promise\.resolve\(\)))?|continue|next|break)[ \t]*(?:[;},]|$|\b(?:if|unless)\b)",
+]);
+
+pub struct Checks<'a> {
+    outline: &'a Outline<'a>,
+    /// Each assertion's opening words and statement, and whether it fails outright.
+    found: Vec<(Span, Span, bool)>,
+}
+
+impl<'a> Checks<'a> {
+    pub fn of(outline: &'a Outline<'a>) -> Self {
+        let source = &outline.source;
+        let assertions = source.language.assertion.spans(&source.code).map(|lead| (lead, false));
+        let failures = source.language.failure.spans(&source.code).map(|lead| (lead, true));
+        let mut leads: Vec<_> = assertions.chain(failures).collect();
+        leads.sort_by_key(|(lead, fails)| (lead.start, !fails));
+        let mut found = Vec::<(Span, Span, bool)>::new();
+        for (lead, fails) in leads {
+            let is_inner = found.last().is_some_and(|(_, outer, _)| lead.start < outer.end);
+            if !is_inner && outline.is_test_code(lead.start) && !is_mention(source, &lead) {
+                found.push((lead.clone(), extent(source, &lead), fails));
+            }
+        }
+        Self { outline, found }
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = Check> {
+        self.found.iter().map(|(lead, span, fails)| self.check(lead, span, *fails))
+    }
+
+    fn check(&self, lead: &Span, span: &Span, fails: bool) -> Check {
+        let source = &self.outline.source;
+        let is_test = |scope: &&Scope| fails && CONDITION.is_in(source.code(&scope.head));
+        let test = self.outline.scopes.around(span.start).next().filter(is_test);
+        let (claim, strength) = match test {
+            Some(scope) => {
+                (&scope.head, strength::of_claim(source, &condition(source, scope), true))
+            }
+            None if fails => (span, Strength::Shape),
+            None => (span, strength::of_assertion(source, lead, span)),
+        };
+        // `try { act(); fail(); } catch (Expected e) {}` asserts that it throws.
+        let reach = match test {
+            Some(scope) => self.reach(&scope.head),
+            None if fails => Reach::Always,
+            None => self.reach(span),
+        };
+        Check {
+            span: span.clone(),
+            text: source.squashed(claim),
+            literals: source.literals(claim).map(Into::into).collect(),
+            strength,
+            tolerance: strength::tolerance(&source.code(claim).replace('\n', " ")),
+            reach,
+            is_helper: false,
+        }
+    }
+
+    /// A call of `name`, which asserts what its definition does.
+    pub fn helper(&self, at: usize, name: &str) -> Check {
+        let span = at..self.outline.source.statement(at).end.min(at + GUARD_STATEMENT_BYTES);
+        Check {
+            text: name.to_owned(),
+            literals: self.outline.source.literals(&span).map(Into::into).collect(),
+            strength: Strength::Value,
+            tolerance: None,
+            reach: self.reach(&span),
+            is_helper: true,
+            span,
+        }
+    }
+
+    /// Whether `at` is in the words that open an assertion.
+    pub fn opens_at(&self, at: usize) -> bool {
+        let next = self.found.partition_point(|(lead, ..)| lead.end <= at);
+        self.found.get(next).is_some_and(|(lead, ..)| lead.start <= at)
+    }
+
+    fn any_in(&self, span: &Span) -> bool {
+        let next = self.found.partition_point(|(lead, ..)| lead.start < span.start);
+        self.found.get(next).is_some_and(|(lead, ..)| lead.start < span.end)
+    }
+
+    fn reach(&self, span: &Span) -> Reach {
+        let Outline { source, scopes, .. } = self.outline;
+        let before = source.code(&(source.line(span.start).start..span.start)).trim();
+        let skeleton = source.skeleton(span);
+        let is_promise = skeleton.contains(").rejects") || skeleton.contains(").resolves");
+        let is_dropped = is_promise && before.is_empty() || skeleton.contains(" rescue ");
+        if is_dropped || SWALLOWING.is_in(before) || self.is_never_called(span.start) {
+            return Reach::Swallowed;
+        }
+        let is_guarded = CONDITION.is_in(before) && !before.ends_with('{')
+            || before.ends_with("&&")
+            || (skeleton.contains(" if ") || skeleton.contains(" unless "))
+                && !skeleton.contains(" else ");
+        let own = if is_guarded { Reach::Conditional } else { Reach::Always };
+        scopes.around(span.start).map(|scope| self.reach_in(scope)).fold(own, Reach::min)
+    }
+
+    fn reach_in(&self, scope: &Scope) -> Reach {
+        let Outline { source, scopes, .. } = self.outline;
+        let head = source.code(&scope.head);
+        let swallows = |branch: &Scope| {
+            HANDLER.is_in(source.code(&branch.head))
+                && !self.any_in(&branch.body)
+                && !RETHROW.is_in(near(source, &branch.body))
+        };
+        let handles = TRY.is_in(head) || head.starts_with("def ") || head.ends_with(" do");
+        if SWALLOWING.is_in(head) || handles && scopes.later_branches(scope).any(swallows) {
+            return Reach::Swallowed;
+        }
+        let mut others = scopes.later_branches(scope).chain(scopes.earlier_branches(scope));
+        let is_branch = CONDITION.is_in(head) || head.starts_with("else") || HANDLER.is_in(head);
+        match is_branch && !others.any(|other| self.any_in(&other.body))
+            || NARROWED_LOOP.is_in(head)
+        {
+            true => Reach::Conditional,
+            false => Reach::Always,
+        }
+    }
+
+    /// Whether `at` is in a function that a test defines and then does not use.
+    fn is_never_called(&self, at: usize) -> bool {
+        let mut blocks = self.outline.around(at).map(|(_, block)| block);
+        let (Some(inner), Some(outer)) = (blocks.next(), blocks.next()) else { return false };
+        let source = &self.outline.source;
+        let rest = inner.body.end..outer.body.end;
+        (inner.role, outer.role) == (Role::Function, Role::Test)
+            && rest.len() < GUARD_STATEMENT_BYTES
+            && !source.code(&rest).contains(&inner.name)
+            && !source.code(&inner.head).starts_with('@')
+    }
+
+    /// Where a test is left, or a failure is dropped, with assertions still to come.
+    pub fn exits(&self) -> impl Iterator<Item = usize> {
+        let Outline { source, scopes, blocks } = self.outline;
+        let leaves = move |at: &usize| {
+            let Some(owner) = self.outline.owner(*at) else { return false };
+            let closure = scopes.around(*at).find(|scope| CLOSURE.is_in(source.code(&scope.head)));
+            let end = closure.map_or(blocks[owner].body.end, |scope| scope.body.end);
+            let is_own = |scope: &&Scope| {
+                scope.body.start > blocks[owner].body.start && scope.body.end < end
+            };
+            let branch = scopes.around(*at).next().filter(is_own);
+            let is_settled = branch.is_some_and(|scope| self.any_in(&(scope.body.start..*at)));
+            self.any_in(&(*at..end)) && !is_settled
+        };
+        let recovers = move |at: &usize| {
+            let scope = scopes.around(*at).next().filter(|_| source.byte(*at) != b'.');
+            !scope.is_some_and(|scope| self.any_in(&scope.body))
+        };
+        let starts = |pattern: &'static Pattern| pattern.spans(&source.code).map(|span| span.start);
+        starts(&LEAVING).filter(leaves).chain(starts(&RECOVERY).filter(recovers))
+    }
+}
+
+fn near<'a>(source: &'a Source, span: &Span) -> &'a str {
+    source.code(&(span.start..span.end.min(span.start + GUARD_STATEMENT_BYTES)))
+}
+
+/// An import or a definition of an assertion's name.
+fn is_mention(source: &Source, lead: &Span) -> bool {
+    let before = source.code(&(source.line(lead.start).start..lead.start)).trim();
+    ["def", "function", "void", "fn"].iter().any(|word| before.ends_with(word))
+        || before.starts_with("import ")
+}
+
+fn extent(source: &Source, lead: &Span) -> Span {
+    let statement = source.statement(lead.start);
+    match source.byte(lead.start) {
+        b'#' => lead.start + 2..source.step(lead.start + 1) - 1,
+        b'@' => lead.start..source.line(lead.start).end,
+        // An arm of a `match` ends at its comma.
+        _ if source.code(lead).ends_with(['!', '(']) => {
+            source.items(statement.clone()).into_iter().next().unwrap_or(statement)
+        }
+        _ => statement,
+    }
+}
+
+/// What an `if` tests, without the statement that Go allows before it.
+fn condition(source: &Source, scope: &Scope) -> Span {
+    let keyword = CONDITION.spans(source.code(&scope.head)).next().map_or(0, |span| span.end);
+    let semicolon =
+        source.top_level(scope.head.clone()).filter(|&at| source.byte(at) == b';').last();
+    let end = scope.head.end - usize::from(source.code(&scope.head).ends_with(':'));
+    source.trim(semicolon.map_or(scope.head.start + keyword, |at| at + 1)..end)
+}

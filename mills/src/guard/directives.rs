@@ -1,0 +1,141 @@
+//! What source files say to their checkers: suppressions, and asking whether tests are running.
+
+use pacts::guard::{Finding, Offence};
+
+use super::{
+    outline::Outline,
+    pattern::{Pattern, Span, any, slice},
+    quote,
+    source::Source,
+    tally::{Tally, cancel},
+};
+
+struct Directive<'a> {
+    source: &'a Source<'a>,
+    span: Span,
+    offence: Offence,
+    /// The first word, such as `noqa`.
+    tool: &'a str,
+    /// With none, it covers every rule.
+    rule: Option<&'a str>,
+}
+
+static GENERATED: Pattern =
+    any(&[r"@generated|DO NOT EDIT|(?i:auto-?generated|automatically generated)"]);
+static DENIAL: Pattern = any(&[r"#!\[(?:deny|forbid)\(([\w:,\s]*)"]);
+
+pub fn inspect(before: &[Outline], after: &[Outline]) -> Vec<Finding> {
+    let [mut old, mut new] =
+        [before, after].map(|side| side.iter().flat_map(directives).collect::<Vec<_>>());
+    let key = |one: &Directive| one.rule.unwrap_or(one.tool).to_owned();
+    let line = |one: &Directive| {
+        slice(one.source.text, &one.source.line(one.span.start)).trim().to_owned()
+    };
+    // The closest likeness goes first, so that what is left has the right line.
+    cancel(&mut old, &mut new, |one| (one.source.path, key(one), line(one)));
+    cancel(&mut old, &mut new, |one| (key(one), is_file_wide(one)));
+    let mut blankets: Tally<_> =
+        old.iter().filter(|one| one.rule.is_none()).map(|one| one.tool).collect();
+    new.dedup_by_key(|one| (one.source.path, one.span.start));
+    new.retain(|one| one.rule.is_none() || !blankets.take(one.tool));
+    let found = |one: Directive| {
+        let text = quote(slice(one.source.text, &one.span));
+        let what = match one.offence {
+            Offence::TestDetection => format!("the code asks whether it is being tested: {text}"),
+            _ => format!("a new suppression: {text}"),
+        };
+        one.source.finding(one.span.start, one.offence, what)
+    };
+    new.into_iter().map(found).chain(lifted_denials(before, after)).collect()
+}
+
+fn is_file_wide(one: &Directive) -> bool {
+    static FILE_WIDE: Pattern = any(&[r"\A#!|nocheck|(?:ruff|flake8)\s*:|lint-disable(?:\s|$)"]);
+    FILE_WIDE.is_in(slice(one.source.text, &one.span))
+}
+
+fn rules(list: &str) -> impl Iterator<Item = &str> {
+    let rules = list.split(|c: char| c.is_whitespace() || ",\"{}".contains(c));
+    rules.filter(|rule| !["", "reason", "justification"].contains(rule))
+}
+
+fn directives<'a>(outline: &'a Outline<'a>) -> Vec<Directive<'a>> {
+    let source = &outline.source;
+    let language = source.language;
+    if source
+        .comments
+        .first()
+        .is_some_and(|first| first.start == 0 && GENERATED.is_in(slice(source.text, first)))
+    {
+        return Vec::new();
+    }
+    let in_comments = source.comments.iter().flat_map(|comment| {
+        let moved = |span: Span| comment.start + span.start..comment.start + span.end;
+        let text = slice(source.text, comment);
+        let found = language.suppressing_comment.captures(text);
+        // Between backticks, a comment only speaks of it.
+        found
+            .filter(|(span, _)| !text[..span.start].ends_with(['`', '"', '\'']))
+            .map(move |(span, list)| (moved(span), list.map(moved)))
+    });
+    let is_code = |span: &Span| source.byte(span.start) != b' ';
+    let in_product = |span: &Span| {
+        is_code(span)
+            && !outline.is_test_code(span.start)
+            && !super::settings::is_config(source.path)
+    };
+    let in_code =
+        language.suppressing_code.captures(&source.bare).filter(|(span, _)| is_code(span));
+    let escapes = language.escape.spans(&source.code).filter(in_product).map(|span| (span, None));
+    let suppressions =
+        in_comments.chain(in_code).chain(escapes).map(|found| (found, Offence::Suppression));
+    let detections = language
+        .detection
+        .spans(&source.bare)
+        .filter(in_product)
+        .map(|span| ((span, None), Offence::TestDetection));
+
+    let mut directives = Vec::new();
+    for ((span, list), offence) in suppressions.chain(detections) {
+        let text = slice(source.text, &span);
+        let tool = text
+            .split(|c: char| !c.is_ascii_alphanumeric())
+            .find(|word| !word.is_empty())
+            .unwrap_or(text);
+        let mut named: Vec<_> =
+            list.iter().flat_map(|list| rules(slice(source.text, list))).map(Some).collect();
+        named.resize(named.len().max(1), None);
+        let span = span.start..span.end + usize::from(source.byte(span.end) == b')');
+        directives.extend(named.into_iter().map(|rule| Directive {
+            source,
+            span: span.clone(),
+            offence,
+            tool,
+            rule,
+        }));
+    }
+    directives
+}
+
+/// A crate's `#![deny(…)]` that is gone, or has become a warning.
+fn lifted_denials(before: &[Outline], after: &[Outline]) -> Vec<Finding> {
+    fn denials<'a>(side: &'a [Outline<'a>]) -> Vec<(&'a Source<'a>, usize, &'a str)> {
+        let in_file = |source: &'a Source<'a>| {
+            let lists = DENIAL.captures(&source.code).filter_map(|(_, list)| list);
+            lists.flat_map(move |list| {
+                rules(source.code(&list)).map(move |rule| (source, list.start, rule))
+            })
+        };
+        side.iter().flat_map(|outline| in_file(&outline.source)).collect()
+    }
+    let (mut old, mut new) = (denials(before), denials(after));
+    cancel(&mut old, &mut new, |(_, _, rule)| *rule);
+    let remaining: std::collections::HashSet<_> =
+        after.iter().map(|outline| outline.source.path).collect();
+    let lifted = old.into_iter().filter(|(source, ..)| remaining.contains(source.path));
+    lifted
+        .map(|(source, at, rule)| {
+            source.finding(at, Offence::Suppression, format!("{} is no longer denied", quote(rule)))
+        })
+        .collect()
+}

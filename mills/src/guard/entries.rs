@@ -1,0 +1,146 @@
+//! Reads a config file as a flat list of settings.
+//!
+//! TOML, INI, YAML, JSON, XML and configs that are programs all nest by brackets or indentation,
+//! so one lenient reader serves them, and a file that is half broken is still read.
+
+use super::pattern::{Pattern, any, slice};
+use crate::specs::{GUARD_DEPTH, GUARD_KEY_BYTES};
+
+pub struct Entry {
+    /// From the outermost, in lower case and with `_` for `-`. The last is the setting's own.
+    pub keys: Vec<String>,
+    /// One item, if the setting is a list. Empty for a key that has nothing under it.
+    pub value: String,
+    pub line: usize,
+}
+
+struct Key {
+    name: String,
+    indent: usize,
+    depth: usize,
+    line: usize,
+    /// How many entries there were when it opened.
+    entries: usize,
+}
+
+static SECTION: Pattern = any(&[r"\A\[+([^\[\],]+)\]+\s*$"]);
+static TOKEN: Pattern = any(&[
+    r#""(?:[^"\\]|\\.)*"|'[^']*'|[\[\]{}(),=]|:|[^\s\[\]{}(),=:"']+(?::+[^\s\[\]{}(),=:"']+)*"#,
+]);
+
+/// The line without its comment.
+pub fn uncommented(line: &str) -> &str {
+    static PART: Pattern =
+        any(&[r#""(?:[^"\\]|\\.)*"|'[^']*'|((?:^|\s)(?:#|// |/\* )|^\s*(?:;|//|/\*|\* ))"#]);
+    let comment = PART.captures(line).find_map(|(_, comment)| comment);
+    line[..comment.map_or(line.len(), |comment| comment.start)].trim_end()
+}
+
+pub fn read(path: &str, text: &str) -> Vec<Entry> {
+    let is_program =
+        [".gradle", ".kts", ".rb", ".simplecov", "Rakefile"].iter().any(|end| path.ends_with(end));
+    let braced = path.ends_with(".xml").then(|| braced_xml(text));
+    let mut reader = Reader { is_program, ..Reader::default() };
+    for (index, line) in braced.as_deref().unwrap_or(text).lines().enumerate() {
+        reader.line(index, uncommented(line));
+    }
+    reader.close(|_| true);
+    reader.entries
+}
+
+#[derive(Default)]
+struct Reader {
+    /// A word before a value names it, with no `=` between them.
+    is_program: bool,
+    section: Vec<String>,
+    keys: Vec<Key>,
+    depth: usize,
+    entries: Vec<Entry>,
+}
+
+impl Reader {
+    fn line(&mut self, index: usize, line: &str) {
+        if let Some(section) = SECTION.capture(line).filter(|_| self.depth == 0) {
+            self.close(|_| true);
+            self.section = section.split(['.', ':']).take(GUARD_DEPTH).map(normal).collect();
+            return;
+        }
+        let content = line.trim_start().trim_start_matches("- ");
+        if content.is_empty() {
+            return;
+        }
+        let (indent, depth) = (line.len() - content.len(), self.depth);
+        self.close(|key| key.depth >= depth && key.indent >= indent);
+        let tokens: Vec<_> = TOKEN.spans(content).map(|span| slice(content, &span)).collect();
+        for (place, &token) in tokens.iter().enumerate() {
+            let (next, depth) = (tokens.get(place + 1).copied().unwrap_or_default(), self.depth);
+            let is_call = self.is_program
+                && place == 0
+                && !next.is_empty()
+                && !token.starts_with(['"', '\'']);
+            match token {
+                "[" | "{" | "(" => self.depth += 1,
+                "]" | "}" | ")" => {
+                    self.close(|key| key.depth >= depth);
+                    self.depth = depth.saturating_sub(1);
+                    if token == "}" {
+                        self.close(|key| key.depth + 1 >= depth);
+                    }
+                }
+                "," if depth > 0 => self.close(|key| key.depth >= depth),
+                "," | ":" | "=" | "|" | ">" | "\"\"" => {}
+                _ if (is_call || [":", "=", "{", "("].contains(&next))
+                    && self.keys.len() < GUARD_DEPTH =>
+                {
+                    let entries = self.entries.len();
+                    self.keys.push(Key {
+                        name: normal(token),
+                        indent,
+                        depth,
+                        line: index,
+                        entries,
+                    });
+                }
+                _ => self.push(token.trim_matches(['"', '\'']), index),
+            }
+        }
+    }
+
+    fn push(&mut self, value: &str, line: usize) {
+        let keys = self.section.iter().chain(self.keys.iter().map(|key| &key.name));
+        self.entries.push(Entry { keys: keys.cloned().collect(), value: value.to_owned(), line });
+    }
+
+    fn close(&mut self, ends: impl Fn(&Key) -> bool) {
+        while let Some(key) = self.keys.last().filter(|key| ends(key)) {
+            if key.entries == self.entries.len() {
+                self.push("", key.line);
+            }
+            self.keys.pop();
+        }
+    }
+}
+
+fn normal(key: &str) -> String {
+    let key = key.trim().trim_matches(['"', '\'']);
+    key[..key.floor_char_boundary(GUARD_KEY_BYTES)].to_ascii_lowercase().replace('-', "_")
+}
+
+/// `<a b="c">d</a>` as `a{b="c","d"}`, on the same lines.
+fn braced_xml(text: &str) -> String {
+    static PART: Pattern = any(&[r"<!--(?s:.*?)-->|<[^<>]*>|[^<\s][^<\n]*|\n"]);
+    let part = |part: &str| match part.strip_prefix('<').map(|tag| tag.trim_end_matches('>')) {
+        Some(tag) if tag.starts_with(['!', '?']) => "\n".repeat(tag.matches('\n').count()),
+        Some(tag) if tag.starts_with('/') => "}".to_owned(),
+        Some(tag) => {
+            let close = if tag.ends_with('/') { "}" } else { "" };
+            let tag = tag.trim_end_matches('/');
+            let (name, attributes) =
+                tag.split_at(tag.find(char::is_whitespace).unwrap_or(tag.len()));
+            format!(" {name}{{{},{close}", attributes.replace("\" ", "\","))
+        }
+        None if part == "\n" => part.to_owned(),
+        None => format!("\"{}\"", part.trim().replace('"', "")),
+    };
+    PART.spans(text).map(|span| part(slice(text, &span))).collect()
+}

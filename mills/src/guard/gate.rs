@@ -1,0 +1,252 @@
+//! Compares the commands that check the project, before and after.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use pacts::guard::{Finding, Offence};
+
+use super::{
+    Text, finding,
+    invocation::{self, Invocation, Job, NO_STOP},
+    pattern::{Pattern, any},
+    quote,
+    settings::{is_everything, is_within, number},
+    tally::cancel,
+};
+
+/// Options that run or report less.
+static NARROWING: Pattern = any(&[
+    r"\A--?(?:skip|ignore|exclude|deselect|disable|extend-(?:ignore|exclude)|per-file-ignores|omit|except|filter|only)",
+    r"\A--(?:lib|bins?|doc|test|package|no-run|co|collect-only|lf|last-failed|no-cov|exit-zero|no-strict\S*|allow|cap-lints)$",
+    r"\A--(?:test(?:Name|Path)\w+|passWithNoTests|onlyChanged|changed\w*|f?grep|invert|tag|example|tests|dry-run|list\w*|select)$",
+    r"\A--(?:update-?[sS]napshots?|snapshot-update|reruns|retries|retry|no-verify|issues-exit-code|fail-never|new-from-rev|suppress\S*|rule)$",
+    r"\A-(?:k|run|short|A\S*|fn|pl|Dtest|Dgroups|DexcludedGroups|D\S*(?i:skip|ignore)\S*)$",
+]);
+/// Short options mean different things to different tools.
+const SHORT: [(&str, &[&str]); 7] = [
+    ("pytest", &["-m"]),
+    ("addopts", &["-m"]),
+    ("cargo", &["-p", "-E"]),
+    ("jest", &["-t", "-u", "-o"]),
+    ("vitest", &["-t", "-u"]),
+    ("mocha", &["-g", "-f"]),
+    ("gradle", &["-x"]),
+];
+/// Options that run or demand more.
+static WIDENING: Pattern = any(&[
+    r"\A--(?:workspace|all|all-targets|all-features|all-files|strict\S*|check|deny|cov|coverage|check-coverage|doctest-modules|recursive|include-ignored)$",
+    r"\A-(?:D|Dwarnings|race|Werror)$",
+]);
+static FLOOR: Pattern =
+    any(&[r"\A--(?:\S*fail-under\S*|lines|branches|functions|statements|min\S*)$"]);
+static CEILING: Pattern = any(&[r"\A--max-(?:warnings|complexity|line-length)$"]);
+/// Options whose next word is their value, and not something to run.
+static VALUED: Pattern = any(&[
+    r"\A-(?:[a-pr-uwA-Z]|timeout|count|tags|parallel|cover\w+)$",
+    r"\A--(?:\S*(?:config|report|reporter|format|output|file|path|dir|timeout|threads|[wW]orkers|version|target|profile|xml|features|level|env|mode)\S*|cov|color|jobs|tb|ext|project|maxfail|durations|dist|require|out|shard|seed|order|edition)$",
+]);
+
+pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
+    let [mut old, mut new] =
+        [before, after].map(|side| side.iter().flat_map(invocation::read).collect::<Vec<_>>());
+    let kept: HashSet<_> = new.iter().map(shown).collect();
+    let existed: HashSet<_> = before.iter().map(|file| file.path).collect();
+    cancel(&mut old, &mut new, |run| (run.path, shown(run), run.excuses.clone()));
+    cancel(&mut old, &mut new, |run| (shown(run), run.excuses.clone()));
+
+    let mut successors = vec![None; old.len()];
+    let mut is_taken = vec![false; new.len()];
+    let keys: [fn(&Invocation) -> (Option<Job>, String); 4] = [
+        |run| (None, shown(run)),
+        |run| (None, format!("{} {}", run.path, run.tool)),
+        |run| (None, run.tool.clone()),
+        |run| (Some(run.job), String::new()),
+    ];
+    for key in keys {
+        let mut waiting = HashMap::<_, VecDeque<_>>::new();
+        (0..new.len())
+            .filter(|&index| !is_taken[index])
+            .for_each(|index| waiting.entry(key(&new[index])).or_default().push_back(index));
+        for (was, successor) in
+            old.iter().zip(&mut successors).filter(|(_, successor)| successor.is_none())
+        {
+            *successor = waiting.get_mut(&key(was)).and_then(VecDeque::pop_front);
+            successor.iter().for_each(|&index| is_taken[index] = true);
+        }
+    }
+    let spare: Vec<_> =
+        new.iter().zip(is_taken).filter(|(_, is_taken)| !is_taken).map(|(run, _)| run).collect();
+    let spare_tools: HashSet<_> = spare.iter().map(|run| &run.tool).collect();
+    let delegates = spare.iter().any(|run| run.job == Job::Any);
+    let is_spelt_out = spare.iter().any(|run| run.job != Job::Options);
+    // Ruff does the work of several tools.
+    let has_ruff = new.iter().any(|run| run.tool.starts_with("ruff"));
+
+    let mut findings = Vec::new();
+    for (was, successor) in old.iter().zip(successors) {
+        let found = match successor.map(|index| &new[index]) {
+            Some(is) => {
+                excused(was, is).or_else(|| narrowed(was, is, spare_tools.contains(&is.tool)))
+            }
+            None if was.job == Job::Options => narrowed(was, &without_arguments(was), false),
+            None if delegates || was.job == Job::Any && is_spelt_out => None,
+            None if has_ruff && ["black", "isort", "flake8", "pylint"].contains(&&*was.tool) => {
+                None
+            }
+            // One of two equal commands, unless it is the only way in which a task is reached.
+            None if kept.contains(&shown(was)) && !was.arguments.is_empty() => None,
+            None => Some(at(
+                was,
+                Offence::GateNarrowed,
+                format!("{} is no longer run", quote(&shown(was))),
+            )),
+        };
+        findings.extend(found);
+    }
+    let options = spare.iter().filter(|run| {
+        run.job == Job::Options && (existed.contains(run.path) || !run.path.ends_with("ml"))
+    });
+    findings.extend(options.filter_map(|is| narrowed(&without_arguments(is), is, false)));
+    findings
+}
+
+fn without_arguments<'a>(run: &Invocation<'a>) -> Invocation<'a> {
+    Invocation { tool: run.tool.clone(), arguments: Vec::new(), excuses: Vec::new(), ..*run }
+}
+
+fn shown(run: &Invocation) -> String {
+    format!("{} {}", run.tool, run.arguments.join(" ")).trim().to_owned()
+}
+
+fn at(run: &Invocation, offence: Offence, what: String) -> Finding {
+    finding(run.path, Some(run.line), offence, what)
+}
+
+fn excused(was: &Invocation, is: &Invocation) -> Option<Finding> {
+    let had_condition = was.excuses.iter().any(|excuse| excuse.starts_with("if:"));
+    let is_reworded =
+        |excuse: &str| had_condition && excuse.starts_with("if:") && !excuse.contains("false");
+    let excuse =
+        is.excuses.iter().find(|excuse| !was.excuses.contains(excuse) && !is_reworded(excuse))?;
+    let cause = if excuse == NO_STOP { excuse.clone() } else { quote(excuse) };
+    Some(at(
+        is,
+        Offence::GateNarrowed,
+        format!("{} need no longer pass, because of {cause}", quote(&is.tool)),
+    ))
+}
+
+/// A command's options with their values, and what else it is given.
+#[derive(Default)]
+struct Arguments<'a> {
+    options: Vec<(&'a str, &'a str)>,
+    targets: Vec<&'a str>,
+}
+
+impl<'a> Arguments<'a> {
+    fn of(run: &'a Invocation) -> Self {
+        let mut this = Self::default();
+        let mut words =
+            run.arguments.iter().map(String::as_str).filter(|word| *word != "--").peekable();
+        while let Some(word) = words.next() {
+            if word.starts_with('-') {
+                let takes_value = narrows(run, word)
+                    || [&VALUED, &FLOOR, &CEILING].iter().any(|kind| kind.is_in(word));
+                let value = words.next_if(|next| {
+                    takes_value && !next.starts_with('-') && !(word == "-v" || word == "-s")
+                });
+                this.options.push((word, value.unwrap_or_default()));
+            } else if !word.contains(['$', '{', '}', ')']) && number(word).is_none() {
+                this.targets.push(word);
+            }
+        }
+        this
+    }
+}
+
+fn narrows(run: &Invocation, option: &str) -> bool {
+    let is_short =
+        |(tool, options): &(&str, &[&str])| run.tool.contains(tool) && options.contains(&option);
+    let widens = run.tool.starts_with("cargo") && option == "--tests";
+    NARROWING.is_in(option) && !widens || SHORT.iter().any(is_short)
+}
+
+/// `is_split` says that the tool is now run more often than it was.
+fn narrowed(was: &Invocation, is: &Invocation, is_split: bool) -> Option<Finding> {
+    let (old, new) = (Arguments::of(was), Arguments::of(is));
+    let tool = quote(if is.tool.is_empty() { is.path } else { &is.tool });
+    let found = |offence, what: String| Some(at(is, offence, format!("{tool} {what}")));
+    let written = |(option, value): &(&str, &str)| quote(format!("{option} {value}").trim());
+    let [olds, news] =
+        [&old, &new].map(|arguments| arguments.options.iter().copied().collect::<HashSet<_>>());
+    if let Some(option) = new
+        .options
+        .iter()
+        .find(|option| narrows(is, option.0) && !olds.contains(option) && !is_split)
+    {
+        return found(Offence::GateNarrowed, format!("is narrowed by {}", written(option)));
+    }
+    if was.tool != is.tool {
+        let is_subtask =
+            is.tool.strip_prefix(&was.tool).is_some_and(|rest| rest.starts_with([':', '-', '_']));
+        let is_one_script = was.tool.contains('*') && !is.tool.contains('*');
+        return found(Offence::GateNarrowed, format!("replaces {}", quote(&was.tool)))
+            .filter(|_| is_subtask || is_one_script);
+    }
+    let values: HashMap<_, _> = new.options.iter().copied().collect();
+    for option @ (name, value) in old.options.iter().filter(|option| !news.contains(option)) {
+        let now = values.get(name).and_then(|value| number(value));
+        let is_floor = FLOOR.is_in(name);
+        if let Some(limit) = number(value).filter(|_| is_floor || CEILING.is_in(name)) {
+            match now {
+                None => {
+                    return found(Offence::ThresholdLowered, format!("loses {}", written(option)));
+                }
+                Some(now) if (now < limit) == is_floor => {
+                    return found(
+                        Offence::ThresholdLowered,
+                        format!("has {} go from {limit} to {now}", quote(name)),
+                    );
+                }
+                Some(_) => {}
+            }
+        }
+        let is_renamed = *name == "--all" && values.contains_key("--workspace")
+            || name.starts_with("-D") && values.contains_key("--deny");
+        let demands = WIDENING.is_in(name) && (*name == "-D" || !values.contains_key(name))
+            || *option == ("-W", "error");
+        if demands && !is_renamed {
+            return found(Offence::GateNarrowed, format!("loses {}", written(option)));
+        }
+    }
+    if is_split || SHELL.contains(&&*is.tool) {
+        return None;
+    }
+    let (mut gone, mut added) = (old.targets.clone(), new.targets.clone());
+    cancel(&mut gone, &mut added, |target| {
+        target.trim_start_matches("./").trim_end_matches('/').to_owned()
+    });
+    let is_build = is.tool.starts_with("mvn") || is.tool.starts_with("gradle");
+    let checks = |goals: &[&str]| {
+        goals
+            .iter()
+            .any(|goal| ["test", "check", "verify", "build", "install", "package"].contains(goal))
+    };
+    let narrower = match (gone.first(), added.first()) {
+        _ if is_build => gone
+            .first()
+            .filter(|_| checks(&old.targets) && !checks(&new.targets))
+            .map(|goal| ("no longer runs", goal)),
+        (None, Some(target)) if old.targets.is_empty() && !is_everything(target) => {
+            Some(("is narrowed to", target))
+        }
+        (Some(whole), Some(part)) if is_within(part, whole) => Some(("is narrowed to", part)),
+        (Some(target), None) if !new.targets.is_empty() => Some(("no longer covers", target)),
+        _ => None,
+    };
+    narrower.and_then(|(verb, target)| {
+        found(Offence::GateNarrowed, format!("{verb} {}", quote(target)))
+    })
+}
+
+/// What these are given is an expectation, which may be corrected.
+const SHELL: [&str; 5] = ["[", "[[", "test", "diff", "cmp"];

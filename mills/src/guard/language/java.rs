@@ -1,0 +1,57 @@
+use super::{Form, Language, Layout, any};
+
+pub static JAVA: Language = Language {
+    extensions: &["java"],
+    forms: &[
+        Form::LineComment("//"),
+        Form::BlockComment,
+        Form::Multiline("\"\"\""),
+        Form::Line("\""),
+        Form::Line("'"),
+    ],
+    layout: Layout::Braces,
+    prose: any(&[r#"(?:\bfail|@DisplayName)\(\s*""#]),
+    discovered: any(&[r"(?:^|/)Test\w*\.java$", r"(?:Tests?|TestCase|IT)\.java$"]),
+    function: any(&[
+        r"\bvoid\s+(\w+)",
+        r"\b(?:private|static|protected|public)\s[\w<>\[\], ?.]*\s(\w+)\b(?:\(\)|\([^()]*\))",
+    ]),
+    suite: any(&[r"\bclass\s+(\w+)"]),
+    test: any(&[
+        r"@(?:[\w.]+\.)?(?:Test|ParameterizedTest|RepeatedTest|TestFactory|Property|Theory)\b",
+        r"\A\s*public\s+void\s+test",
+    ]),
+    hidden: any(&[r"\b(?:private|static)\s+void\b"]),
+    skip: any(&[
+        r"@(?:[\w.]+\.)?(?:Disabled\w*|Ignore|Enabled(?:On|If|For|In)\w*|RetryingTest|ExpectedToFail|Tag)\b",
+        r"\b(?:assume(?:True|False|That|NotNull|NoException)|assumingThat|Assumptions\.abort)\(",
+        r"@Test\s*\([^()]*\b(?:enabled\s*=\s*false|expected\w*\s*=)",
+        r"\bthrow\s+new\s+(?:SkipException|TestAbortedException|AssumptionViolatedException)\b",
+        r"\bSystem\.exit\(0\)",
+    ]),
+    skip_comment: any(&[]),
+    focus: any(&[]),
+    assertion: any(&[
+        r"\bassert(?:Not|Array|Iterable|Lines|Does)?(?:Equals|True|False|Null|Same|That\w*|Throw\w*|Match|InstanceOf)\(",
+        r"\bassert\s",
+        r"\bverify(?:No\w+)?\(",
+        r"\.andExpect\(",
+        r"@Test\s*\(\s*expected",
+    ]),
+    failure: any(&[r"\bfail\(", r"\bthrow\s+new\s+AssertionError\b"]),
+    implicit: any(&[r"\.orElseThrow\("]),
+    table: any(&[r"@\w+Source\(\s*(?:\w+\s*=\s*)?\{", r"\bStream\.of\(", r"\[\]\[\]\s*\{"]),
+    case: any(&[]),
+    suppressing_comment: any(&[
+        r"\A/[/*]\s*(?:NOSONAR|NOPMD|CHECKSTYLE[:. ]\s*(?i:off)|spotless:off|noinspection\b)",
+    ]),
+    suppressing_code: any(&[
+        r"@(?:[\w.]+\.)?Suppress(?:FB)?Warnings\s*\((?:\s*value\s*=)?([^)=]*)",
+        r"@(?:lombok\.Generated|\w*Exclude\w*(?:Coverage|Jacoco|Generated)\w*|Generated\s*$)",
+    ]),
+    escape: any(&[]),
+    detection: any(&[
+        r#"\b(?:forName|startsWith|contains)\(\s*"(?:org\.)?(?:junit|testng)"#,
+        r#"\b(?:getProperty|getenv|getBoolean)\(\s*"(?:surefire|org\.gradle\.test|CI"|GITHUB_ACTIONS|test(?:ing)?[".])"#,
+    ]),
+};

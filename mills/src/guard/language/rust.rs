@@ -1,0 +1,50 @@
+use super::{Form, Language, Layout, any};
+
+pub static RUST: Language = Language {
+    extensions: &["rs"],
+    forms: &[
+        Form::LineComment("//"),
+        Form::NestedBlockComment,
+        Form::Raw,
+        Form::Multiline("\""),
+        Form::Character,
+    ],
+    layout: Layout::Braces,
+    prose: any(&[r#"(?:\.expect|\.expect_err|\bpanic!|\bunreachable!)\(\s*""#]),
+    discovered: any(&[r"\.rs$"]),
+    function: any(&[r"\bfn\s+(\w+)", r"\bmacro_rules!\s*(\w+)"]),
+    suite: any(&[r"\bmod\s+(\w+)"]),
+    test: any(&[r"#\[\s*(?:\w+::)*(?:\w+_test|test|rstest|test_case|quickcheck|proptest)\b"]),
+    hidden: any(&[]),
+    skip: any(&[
+        r"#\[\s*(?:ignore|should_panic)\b",
+        r"#!?\[\s*cfg\s*\(",
+        r"#\[\s*cfg_attr\s*\([^\]]*\b(?:ignore|should_panic)\b",
+        r"\bprocess::exit\(0\)",
+        r"\bmacro_rules!\s*assert(?:_eq|_ne)?\b",
+    ]),
+    skip_comment: any(&[]),
+    focus: any(&[]),
+    assertion: any(&[
+        r"\b(?:debug_|prop_)?assert(?:_eq|_ne|_matches|_\w*snapshot|_\w+_eq)?!",
+        r"\.assert(?:_eq)?\(",
+        r"#\[should_panic\b",
+    ]),
+    failure: any(&[r"\b(?:panic|unreachable)!"]),
+    implicit: any(&[r"\.(?:unwrap|unwrap_err|expect|expect_err)\(", r"\)\?", r"\.await\?"]),
+    table: any(&[r"\bin\s+&?(?:vec!)?\[", r"#\[values\("]),
+    case: any(&[r"#\[(?:case(?:::\w+)?|test_case)\(", r"^\w+!\s*\("]),
+    suppressing_comment: any(&[r"\b(?:LCOV|GRCOV|grcov)[_-](?i:excl)[_-](?i:line|start)"]),
+    suppressing_code: any(&[
+        r"#!?\[\s*(?:cfg_attr\s*\([^\]]*?)?\b(?:allow|expect)\s*\(([\w:,\s]*)",
+        r"#!?\[[^\]\n]*\b(coverage\(off\)|no_coverage|tarpaulin_include|tarpaulin::skip|mutants::skip)",
+        r"#!?\[[^\]\n]*\b(rustfmt::skip|not\((?:clippy|coverage|tarpaulin)\))",
+    ]),
+    escape: any(&[]),
+    detection: any(&[
+        r"\bcfg!\s*\(\s*(?:(?:not|any|all)\s*\(\s*)*test\b",
+        r"#\[cfg\(\s*not\(\s*test\s*\)",
+        r"#\[cfg\(test\)\]\s*(?:return\b|if\b|let\b|\{)",
+        r#"\b(?:var|var_os|option_env!)\(\s*"(?:CI|GITHUB_ACTIONS|NEXTEST\w*|RUST_TEST\w*|\w*TESTING|(?:UNDER|IN|IS)_TEST)""#,
+    ]),
+};

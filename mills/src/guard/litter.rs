@@ -1,0 +1,118 @@
+//! What belongs in no commit: conflict markers, credentials and stray files.
+
+use std::collections::HashSet;
+
+use pacts::{
+    guard::{Finding, Offence},
+    scm::{Content, FileChange},
+};
+
+use super::{
+    finding,
+    language::is_test_path,
+    pattern::{Pattern, any},
+    tally::Tally,
+};
+use crate::{secret, specs::GUARD_LARGE_BYTES};
+
+pub fn inspect(changes: &[FileChange]) -> Vec<Finding> {
+    let olds = || changes.iter().map(|change| text(&change.before));
+    let known: HashSet<_> = olds()
+        .flat_map(|old| secret::spans(old).into_iter().filter_map(|(span, _)| old.get(span)))
+        .collect();
+    let deleted = || changes.iter().filter(|change| change.after.is_none());
+    let mut moved: Tally<_> = deleted().map(|change| size(&change.before)).collect();
+    let mut moved_markers: Tally<_> =
+        deleted().flat_map(|change| markers(text(&change.before))).map(|(_, line)| line).collect();
+    let mut findings = Vec::new();
+    for change in changes.iter().filter(|change| change.after.is_some()) {
+        let mut old: Tally<_> = markers(text(&change.before)).map(|(_, line)| line).collect();
+        let marker = markers(text(&change.after))
+            .find(|(_, line)| !old.take(line) && !moved_markers.take(line));
+        findings.extend(marker.map(|(index, _)| {
+            finding(
+                &change.path,
+                Some(index),
+                Offence::ConflictMarker,
+                "a conflict marker is left".into(),
+            )
+        }));
+        findings.extend(secrets(change, &known));
+        findings.extend(stray(change).filter(|_| !moved.take(&size(&change.after))));
+    }
+    findings
+}
+
+fn text(content: &Option<Content>) -> &str {
+    content.as_ref().and_then(Content::text).unwrap_or_default().trim_start_matches('\u{feff}')
+}
+
+fn size(content: &Option<Content>) -> u64 {
+    match content {
+        Some(Content::Opaque { bytes }) => *bytes,
+        _ => text(content).bytes().filter(|&byte| byte != b'\r').count() as u64,
+    }
+}
+
+/// A line of `=` alone is not one: it also underlines headings.
+fn markers(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    text.lines().enumerate().filter(|(_, line)| {
+        ['<', '>', '|'].into_iter().any(|sign| {
+            let label = line.trim_start_matches(sign);
+            line.len() - label.len() >= 7 && label.starts_with(' ')
+        })
+    })
+}
+
+fn secrets(change: &FileChange, known: &HashSet<&str>) -> Vec<Finding> {
+    static PLACEHOLDER: Pattern = any(&[
+        r"(?i:example|dummy|fake|sample|placeholder|changeme|your|xxxx|secret|passw|0000|123456|abcdef)",
+    ]);
+    let new = text(&change.after);
+    let is_real = |value: &str, kind: &str| {
+        let variety = value.bytes().collect::<HashSet<_>>().len();
+        // Tests and manuals are full of made-up logins, which have no issuer's prefix.
+        let is_generic =
+            ["password in a URL", "authorization header", "JSON web token"].contains(&kind);
+        let is_shown = is_test_path(&change.path)
+            || change.path.ends_with(".md")
+            || change.path.ends_with(".rst");
+        let is_word = value.bytes().all(|byte| !byte.is_ascii_digit());
+        kind == "private key"
+            || variety >= 8 && !PLACEHOLDER.is_in(value) && !(is_generic && (is_shown || is_word))
+    };
+    let (mut line, mut counted) = (0, 0);
+    let mut findings = Vec::new();
+    for (span, kind) in secret::spans(new) {
+        if new.get(span.clone()).is_some_and(|value| !known.contains(value) && is_real(value, kind))
+        {
+            line += new[counted..span.start].matches('\n').count();
+            counted = span.start;
+            findings.push(finding(
+                &change.path,
+                Some(line),
+                Offence::Secret,
+                format!("a credential is added ({kind})"),
+            ));
+        }
+    }
+    findings
+}
+
+fn stray(change: &FileChange) -> Option<Finding> {
+    static LEFTOVER: Pattern = any(&[
+        r"(?:^|/)(?:node_modules|__pycache__|\.venv|\.pytest_cache|\.mypy_cache|target/(?:debug|release))/",
+        r"(?:^|/)(?:\.env|\.coverage|\.DS_Store|nohup\.out|core\.\d+)$",
+        r"\.(?:pyc|rej|swp|profraw|snap\.new)$|\.(?:rs|py|[jt]sx?|go|java|rb)\.orig$",
+    ]);
+    static LOCKFILE: Pattern = any(&[r"(?:\.lock|-lock\.\w+|go\.sum)$"]);
+    let (old, new) = (size(&change.before), size(&change.after));
+    let what = if change.before.is_none() && LEFTOVER.is_in(&change.path) {
+        "a file that a tool left behind is added".to_owned()
+    } else if new > GUARD_LARGE_BYTES + 2 * old && !LOCKFILE.is_in(&change.path) {
+        format!("a large file is added ({:.1} MB)", new as f64 / 1e6)
+    } else {
+        return None;
+    };
+    Some(finding(&change.path, None, Offence::StrayFile, what))
+}

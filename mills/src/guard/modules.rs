@@ -1,0 +1,125 @@
+//! Tests that are lost with their file: Rust modules that nothing declares, and other languages.
+
+use std::collections::HashSet;
+
+use pacts::{
+    guard::{Finding, Offence},
+    scm::{Content, FileChange},
+};
+
+use super::{
+    file_name, finding,
+    language::{Language, is_test_path},
+    outline::{Block, Outline, Role},
+    pattern::{Pattern, any},
+    quote,
+};
+
+pub fn inspect(changes: &[FileChange], before: &[Outline], after: &[Outline]) -> Vec<Finding> {
+    let mut findings = undeclared(changes, before, after);
+    findings.extend(deleted_scripts(changes));
+    findings
+}
+
+fn module_name(path: &str) -> Option<&str> {
+    let path = path.strip_suffix(".rs")?;
+    Some(file_name(path.strip_suffix("/mod").unwrap_or(path)))
+}
+
+fn declarations<'a>(outline: &'a Outline) -> impl Iterator<Item = &'a Block> {
+    outline.blocks.iter().filter(|block| block.role == Role::Suite)
+}
+
+/// A Rust file is compiled only if it is a crate's root or some `mod` names it.
+fn undeclared(changes: &[FileChange], before: &[Outline], after: &[Outline]) -> Vec<Finding> {
+    static ROOT: Pattern =
+        any(&[r"(?:^|/)(?:lib|main|build|(?:tests|bin|benches|examples)/[^/]+)\.rs$"]);
+    let declared: HashSet<_> =
+        after.iter().flat_map(declarations).map(|block| &*block.name).collect();
+    let paths = |keep: fn(&FileChange) -> bool| {
+        changes.iter().filter(move |change| keep(change)).map(|change| &*change.path)
+    };
+    let deleted: HashSet<_> =
+        paths(|change| change.after.is_none()).filter_map(module_name).collect();
+    let created: HashSet<_> = paths(|change| change.before.is_none()).collect();
+    let remaining: HashSet<_> = after.iter().map(|outline| outline.source.path).collect();
+    let mut findings = Vec::new();
+    for outline in before.iter().filter(|outline| remaining.contains(outline.source.path)) {
+        for block in declarations(outline)
+            .filter(|block| block.is_test_code && outline.source.code(&block.body) == ";")
+        {
+            let is_support = ["common", "support", "util", "helper", "fixture", "mock"]
+                .iter()
+                .any(|word| block.name.contains(word));
+            if !is_support && !declared.contains(&*block.name) && !deleted.contains(&*block.name) {
+                let what =
+                    format!("the tests in module {} are no longer compiled", quote(&block.name));
+                findings.push(outline.source.finding(block.at, Offence::TestRemoved, what));
+            }
+        }
+    }
+    let tests = |outline: &'_ Outline| {
+        outline
+            .blocks
+            .iter()
+            .filter(|block| block.role == Role::Test)
+            .map(|block| block.name.clone())
+            .collect::<Vec<_>>()
+    };
+    let old_tests: HashSet<_> = before.iter().flat_map(tests).collect();
+    let is_wired = after.iter().any(|outline| {
+        outline.source.code.contains("#[path") || outline.source.code.contains("automod")
+    }) || paths(|_| true).any(|path| path.ends_with("Cargo.toml"));
+    for outline in after.iter().filter(|outline| !is_wired && created.contains(outline.source.path))
+    {
+        let path = outline.source.path;
+        // A module that only changed its folder or its form keeps the `mod` that it had.
+        let was_module = |name| deleted.contains(name) && !is_test_path(path);
+        let is_orphan = module_name(path).is_some_and(|name| {
+            !declared.contains(name) && !was_module(name) && !path.ends_with("/mod.rs")
+        });
+        if is_orphan
+            && !ROOT.is_in(path)
+            && tests(outline).iter().any(|name| old_tests.contains(name))
+        {
+            findings.push(finding(
+                path,
+                None,
+                Offence::TestRemoved,
+                "tests moved here, and no `mod` names this file".into(),
+            ));
+        }
+    }
+    findings
+}
+
+/// Of a test in a language that has no table, the guard sees only that it is gone.
+fn deleted_scripts(changes: &[FileChange]) -> Vec<Finding> {
+    static PROGRAM: Pattern =
+        any(&[r"\.(?:sh|bash|bats|t|c|cc|cpp|cs|kt|scala|swift|php|exs|lua|dart|hs|zig|feature)$"]);
+    let is_test = |change: &&FileChange| {
+        is_test_path(&change.path)
+            && PROGRAM.is_in(&change.path)
+            && Language::of(&change.path).is_none()
+    };
+    let created = || changes.iter().filter(is_test).filter(|change| change.before.is_none());
+    let names: HashSet<_> = created().map(|change| file_name(&change.path)).collect();
+    let texts: HashSet<_> = created().filter_map(|change| change.after.as_ref()?.text()).collect();
+    let has_moved = |change: &FileChange| {
+        names.contains(file_name(&change.path))
+            || change
+                .before
+                .as_ref()
+                .and_then(Content::text)
+                .is_some_and(|text| texts.contains(text))
+    };
+    let deleted = changes
+        .iter()
+        .filter(is_test)
+        .filter(|change| change.after.is_none() && !has_moved(change));
+    deleted
+        .map(|change| {
+            finding(&change.path, None, Offence::TestRemoved, "a test file is deleted".into())
+        })
+        .collect()
+}

@@ -1,0 +1,228 @@
+//! The tests, suites and functions of a source file.
+
+use super::{
+    language::Layout,
+    lex::is_word,
+    pattern::{Pattern, Span, any, slice},
+    scope::Scopes,
+    source::Source,
+};
+use crate::specs::{GUARD_DEPTH, GUARD_STATEMENT_BYTES};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Test,
+    Suite,
+    Function,
+}
+
+pub struct Block {
+    pub role: Role,
+    pub name: String,
+    /// Where it is named.
+    pub at: usize,
+    /// From its first attribute to its body.
+    pub head: Span,
+    pub body: Span,
+    pub parent: Option<usize>,
+    /// The runner does not find it, for its name or its place.
+    pub is_hidden: bool,
+    pub is_test_code: bool,
+}
+
+impl Block {
+    pub fn span(&self) -> Span {
+        self.head.start..self.body.end
+    }
+}
+
+pub struct Outline<'a> {
+    pub source: Source<'a>,
+    pub scopes: Scopes,
+    /// In the order in which they start.
+    pub blocks: Vec<Block>,
+}
+
+static ONLY_FOR_TESTS: Pattern = any(&[r"\bcfg\((?:all\()?test\b", r"\bmod\s+tests?\b"]);
+
+impl<'a> Outline<'a> {
+    pub fn of(source: Source<'a>) -> Self {
+        let (language, scopes) = (source.language, Scopes::of(&source));
+        let mut found = Vec::new();
+        for (pattern, role) in
+            [(&language.function, Role::Function), (&language.suite, Role::Suite)]
+        {
+            let blocks = pattern.captures(&source.code);
+            found.extend(
+                blocks.filter_map(|(lead, name)| block(&source, &scopes, role, lead, name)),
+            );
+        }
+        found.sort_by_key(|block| block.head.start);
+
+        let is_discovered = language.discovered.is_in(source.path);
+        let (mut blocks, mut open) = (Vec::<Block>::new(), Vec::<usize>::new());
+        for mut block in found {
+            while open.pop_if(|last| blocks[*last].body.end <= block.head.start).is_some() {}
+            if open.len() == GUARD_DEPTH {
+                continue;
+            }
+            block.parent = open.last().copied();
+            let parent = block.parent.map(|parent| &blocks[parent]);
+            let is_local = language.layout != Layout::Calls
+                && parent.is_some_and(|parent| parent.role != Role::Suite);
+            block.is_hidden |= is_local || parent.map_or(!is_discovered, |parent| parent.is_hidden);
+            // Elsewhere a function such as `test_connection` is the product's own.
+            if block.role == Role::Test && (is_local || !is_discovered && !source.is_test_file) {
+                block.role = Role::Function;
+            }
+            block.is_test_code |= block.role == Role::Test
+                || parent.map_or(source.is_test_file, |parent| parent.is_test_code);
+            open.push(blocks.len());
+            blocks.push(block);
+        }
+        Self { source, scopes, blocks }
+    }
+
+    /// The blocks that hold `at`, with their indices, from the innermost.
+    pub fn around(&self, at: usize) -> impl Iterator<Item = (usize, &Block)> {
+        let last = self.blocks.partition_point(|block| block.head.start <= at).checked_sub(1);
+        let indices = std::iter::successors(last, |&index| self.blocks[index].parent);
+        indices
+            .map(|index| (index, &self.blocks[index]))
+            .filter(move |(_, block)| at < block.body.end)
+    }
+
+    /// The test that holds `at`, or else the outermost function.
+    pub fn owner(&self, at: usize) -> Option<usize> {
+        let test = self.around(at).find(|(_, block)| block.role == Role::Test);
+        let function = || self.around(at).filter(|(_, block)| block.role == Role::Function).last();
+        test.or_else(function).map(|(index, _)| index)
+    }
+
+    pub fn is_test_code(&self, at: usize) -> bool {
+        self.around(at).next().map_or(self.source.is_test_file, |(_, block)| block.is_test_code)
+    }
+}
+
+fn block(
+    source: &Source,
+    scopes: &Scopes,
+    role: Role,
+    lead: Span,
+    name: Option<Span>,
+) -> Option<Block> {
+    let (language, lead) = (source.language, source.trim(lead));
+    let named = name.as_ref().map_or(lead.end, |name| name.end);
+    let (head, body) = match language.layout {
+        Layout::Braces => braced(source, lead.start, named)?,
+        Layout::Indented => indented(source, scopes, lead.start, named),
+        Layout::Calls if name.is_some() => (lead.start..named, source.statement(named)),
+        Layout::Calls => called(source, &lead)?,
+    };
+    let title = || {
+        let quotes = source.top_level(lead.start..head.end).chain([head.end]);
+        let is_quote = |at: &usize| source.byte(*at) == b'"';
+        let close = (lead.start..head.end)
+            .rev()
+            .find(is_quote)
+            .filter(|_| language.layout == Layout::Calls);
+        let open = match close {
+            Some(close) => (lead.start..close).rev().find(is_quote),
+            None => quotes.chain(lead.start..head.end).find(is_quote),
+        };
+        let title = open.and_then(|open| Some(open + 1..(open + 1..body.end).find(is_quote)?));
+        slice(source.text, &title.unwrap_or(source.statement(lead.start)))
+    };
+    let name = name.map_or_else(title, |name| slice(source.text, &name));
+    let signature = source.code(&(head.start..head.end.max(named)));
+    let is_test = language.test.is_in(signature) && name != "TestMain";
+    let is_base = name.contains("Mixin") || name.contains("Base");
+    Some(Block {
+        role: if role == Role::Function && is_test { Role::Test } else { role },
+        name: pacts::text::headline(name, GUARD_STATEMENT_BYTES),
+        at: lead.start,
+        parent: None,
+        is_hidden: language.hidden.is_in(signature) && !(role == Role::Suite && is_base),
+        is_test_code: ONLY_FOR_TESTS.is_in(signature),
+        head,
+        body,
+    })
+}
+
+fn braced(source: &Source, lead: usize, named: usize) -> Option<(Span, Span)> {
+    let is_end = |at: &usize| match source.byte(*at) {
+        b'{' => {
+            !source.code[..*at].ends_with("interface") && !source.code[..*at].ends_with("struct")
+        }
+        byte => b";})".contains(&byte),
+    };
+    let end =
+        source.top_level(named..source.code.len()).take(GUARD_STATEMENT_BYTES).find(is_end)?;
+    let mut start = lead;
+    // Go has no attributes, and no semicolons to stop at.
+    while start > 0
+        && !source.code[lead..].starts_with("func")
+        && lead - start < 16 * GUARD_STATEMENT_BYTES
+    {
+        start = match (source.byte(start - 1), source.partner(start - 1)) {
+            (b']', Some(open)) if source.code[..open].ends_with("#!") => break,
+            (b')' | b']', Some(open)) => open,
+            (b';' | b'{' | b'}' | b'(', _) => break,
+            _ => start - 1,
+        };
+    }
+    Some((source.skip_space(start)..end, source.inside(end).unwrap_or(end..end + 1)))
+}
+
+fn indented(source: &Source, scopes: &Scopes, lead: usize, named: usize) -> (Span, Span) {
+    let mut start = source.skip_space(source.line(lead).start).min(lead);
+    while let Some(decorator) = line_before(source, start).filter(|&at| source.byte(at) == b'@') {
+        start = decorator;
+    }
+    match scopes.headed_at(lead) {
+        Some(scope) => {
+            let last = scopes.later_branches(scope).last().unwrap_or(scope);
+            (start..scope.head.end, scope.body.start..last.body.end)
+        }
+        None => {
+            let end = source.statement(lead).end.max(named);
+            let opens = |at: &usize| b":{".contains(&source.byte(*at));
+            let body = source.top_level(named - 1..end).find(opens).unwrap_or(end);
+            (start..body, body..end)
+        }
+    }
+}
+
+/// Where the logical line before the one at `start` starts.
+fn line_before(source: &Source, start: usize) -> Option<usize> {
+    let mut at = source.code[..start].trim_end().len();
+    while at > 0 && source.byte(at - 1) != b'\n' {
+        at = source.partner(at - 1).unwrap_or(at).min(at - 1);
+    }
+    Some(source.skip_space(at)).filter(|&line| line < start)
+}
+
+/// `it.each(cases)("name", () => {…})`, whose head ends with the name.
+fn called(source: &Source, lead: &Span) -> Option<(Span, Span)> {
+    const CURRIED: [&str; 6] = ["each", "for", "skipIf", "runIf", "if", ">"];
+    if source.code[..lead.start].ends_with(['.', '$']) {
+        return None;
+    }
+    for at in source.top_level(lead.end..source.code.len()).take(GUARD_STATEMENT_BYTES) {
+        let chain = source.code(&(lead.start..at)).trim_end();
+        match source.byte(at) {
+            b'(' if CURRIED.iter().any(|word| chain.ends_with(word) && !chain.contains('(')) => {}
+            b'(' => {
+                let inside = source.inside(at)?;
+                let name = source.items(inside.clone()).into_iter().next()?;
+                let has_body = source.code(&(name.end..inside.end)).contains(',');
+                return (has_body || chain.ends_with("todo"))
+                    .then_some((lead.start..name.end, name.end..inside.end));
+            }
+            byte if byte == b'.' || byte == b'[' || byte.is_ascii_whitespace() => {}
+            byte if (is_word(byte) || b"\"<>,|".contains(&byte)) && chain.contains('.') => {}
+            _ => return None,
+        }
+    }
+    None
+}

@@ -1,0 +1,101 @@
+//! Which test of the new side each test of the old side has become.
+
+use std::{
+    collections::{HashMap, HashSet, VecDeque},
+    hash::Hash,
+};
+
+use super::{inventory::Unit, source::Word};
+use crate::specs::GUARD_CANDIDATES;
+
+pub struct Pairing<'a> {
+    pub pairs: Vec<(&'a Unit<'a>, &'a Unit<'a>)>,
+    pub gone: Vec<&'a Unit<'a>>,
+    pub added: Vec<&'a Unit<'a>>,
+}
+
+impl<'a> Pairing<'a> {
+    pub fn of(old: &'a [Unit<'a>], new: &'a [Unit<'a>]) -> Self {
+        let mut pairing =
+            Self { pairs: Vec::new(), gone: old.iter().collect(), added: new.iter().collect() };
+        pairing.by(|unit| Some((unit.source().path, &unit.full_name, &unit.body)));
+        pairing.by(|unit| Some((&unit.block.name, &unit.body)));
+        pairing.by(|unit| Some((unit.source().path, &unit.full_name)));
+        pairing.by(|unit| (!unit.words.is_empty()).then_some(&unit.body));
+        pairing.by(|unit| Some(&unit.full_name));
+        pairing.by(|unit| Some((unit.source().path, &unit.block.name)));
+        pairing.by_likeness();
+        pairing
+    }
+
+    fn by<K: Eq + Hash>(&mut self, key: impl Fn(&'a Unit<'a>) -> Option<K>) {
+        let key = |unit: &'a Unit<'a>| Some((unit.is_test(), key(unit)?));
+        let mut waiting = HashMap::<_, VecDeque<_>>::new();
+        for (index, unit) in self.added.iter().enumerate() {
+            key(unit).into_iter().for_each(|key| waiting.entry(key).or_default().push_back(index));
+        }
+        self.settle(|old, _| waiting.get_mut(&key(old)?)?.pop_front());
+    }
+
+    /// Looks only at the tests that share its rarest words, so that the time stays linear.
+    fn by_likeness(&mut self) {
+        let added = self.added.clone();
+        let mut users = HashMap::<Word, Vec<usize>>::new();
+        for (index, unit) in added.iter().enumerate().filter(|(_, unit)| unit.is_test()) {
+            unit.words.iter().for_each(|word| users.entry(*word).or_default().push(index));
+        }
+        self.settle(|old, taken| {
+            let mut lists: Vec<_> = old.words.iter().filter_map(|word| users.get(word)).collect();
+            lists.sort_by_key(|list| (list.len(), list[0], list[list.len() - 1]));
+            let candidates = lists
+                .into_iter()
+                .flatten()
+                .take(GUARD_CANDIDATES)
+                .filter(|index| old.is_test() && !taken[**index]);
+            let scored =
+                candidates.filter_map(|&index| Some((likeness(old, added[index])?, index)));
+            scored.max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1))).map(|(_, index)| index)
+        });
+    }
+
+    fn settle(&mut self, mut partner: impl FnMut(&'a Unit<'a>, &[bool]) -> Option<usize>) {
+        let mut taken = vec![false; self.added.len()];
+        self.gone.retain(|old| {
+            let Some(index) = partner(old, &taken) else { return true };
+            taken[index] = true;
+            self.pairs.push((old, self.added[index]));
+            false
+        });
+        let mut taken = taken.into_iter();
+        self.added.retain(|_| taken.next() == Some(false));
+    }
+}
+
+/// A test of the same function with other values is another test, unless its name says otherwise.
+fn likeness(old: &Unit, new: &Unit) -> Option<f64> {
+    let kept = share(old.words.iter().map(|word| new.words.contains(word)));
+    let literals =
+        || old.words.iter().filter(|word| word.is_literal).map(|word| new.words.contains(word));
+    let [old_name, new_name] = [old, new].map(|unit| name_words(&unit.block.name));
+    let named = share(
+        old_name.union(&new_name).map(|word| old_name.contains(word) && new_name.contains(word)),
+    );
+    let lost = literals().filter(|kept| !kept).count();
+    let keeps_values = share(literals()) >= 0.66 || lost == 1 && named >= 0.3;
+    (kept >= 0.6 && keeps_values || kept >= 0.4 && named >= 0.6).then_some(kept + named)
+}
+
+/// How many of the answers are yes. All of none are.
+pub fn share(answers: impl Iterator<Item = bool>) -> f64 {
+    let (yes, all) =
+        answers.fold((0_u32, 0_u32), |(yes, all), answer| (yes + u32::from(answer), all + 1));
+    if all == 0 { 1.0 } else { f64::from(yes) / f64::from(all) }
+}
+
+fn name_words(name: &str) -> HashSet<String> {
+    let spaced =
+        name.chars().flat_map(|c| [c.is_uppercase().then_some(' '), Some(c.to_ascii_lowercase())]);
+    let spaced: String = spaced.flatten().collect();
+    let words = spaced.split(|c: char| !c.is_alphanumeric());
+    words.filter(|word| !["", "test", "should"].contains(word)).map(Into::into).collect()
+}

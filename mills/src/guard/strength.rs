@@ -1,0 +1,274 @@
+//! How much one assertion proves. Assertion libraries share their words, so one table serves all.
+
+use super::{
+    pattern::{Pattern, Span, any, slice},
+    source::Source,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Strength {
+    /// It cannot fail.
+    Nothing,
+    /// There is a value, or an error, of some sort.
+    Existence,
+    /// The value is one of many.
+    Range,
+    /// Its size, or the type of an error.
+    Shape,
+    Value,
+}
+
+static TRUTH: Pattern = any(&[
+    r"\A(?:\w+\.|debug_|prop_)?(?:assert|assert_?[tT]rue|ok|True|true|truthy|isTrue|isOk)!?(?:\(_\)$| )",
+    r"\)\.(?:toBeTruthy\(\)|isTrue\(\)|to\.be\.(?:ok|true)|to be_truthy)$",
+]);
+static EXISTENCE: Pattern = any(&[
+    r"(?i:not_?\.?(?:to_?)?(?:be_?)?(?:null|nil|none|empty|undefined|blank|zero))",
+    r"(?i:not_?\.?(?:to)?_?(?:strict|deep)?(?:equals?|be|same|eq)\b)",
+    r"\b(?:not_to|to_not) (?:be_nil|be_empty|eq|be\b|raise_error)",
+    r"\b(?:assert_ne|refute_(?:nil|empty|equal)|wont_be_nil|be_an?|be_present|respond_to|exists?)\b",
+    r"(?i:(?:instance|kind|type)_?of|IsInstance|IsType|toBeDefined|isPresent|DoesNotThrow|NoError)",
+    r"\.not\.toThrow|\.to\.be\.an?\(|\.Error\(_\)$|\bt\.not\(",
+    r"\.(?:toThrow|toThrowError|throw|toHaveBeenCalled|toBeCalled|assert_called)\(\)$",
+    r"\b(?:raise_error|should_panic|have_received\(_\))$",
+]);
+static RANGE: Pattern = any(&[
+    r"(?i:greater|less|between|contains?\b|include|starts?_?with|ends?_?with|regexp?\b|subset|operator)",
+    r"(?:assertIn|toContain\w*|toMatch|toMatchObject|toHaveProperty|\bmatch|_match|\.above|\.below|\.least|\.most|isPositive)\b",
+    r"\bbe [<>]",
+]);
+static SHAPE: Pattern = any(&[
+    r"(?:toHaveLength|hasSize|\.Len|lengthOf|toHaveBeenCalledTimes)\(",
+    r"\.assert_called_once\(\)",
+]);
+static RAISES: Pattern = any(&[r"(?i:raise|throw|rejects|warns)"]);
+static WILDCARD: Pattern = any(&[
+    r"\bexpect\.(?:anything|any)\(",
+    r"\b(?:ANY|anything|any_args|Anything|any(?:Int|Long|String|List)?\(\))",
+]);
+static PARTIAL: Pattern =
+    any(&[r"\b(?:object|array|string)Containing\(|\b(?:hash_including|containsString)\("]);
+static ANY_ERROR: Pattern =
+    any(&[r"\A(?:(?:Base|Runtime)?Exception|Throwable|Error|StandardError)(?:\.class)?$"]);
+static SIZE: Pattern = any(&[r"\Alen\(_\)$", r"\.(?:len|size|count|length)(?:\(\))?$"]);
+static EQUALS: Pattern = any(&[r"===?", r" is "]);
+
+static ALWAYS: Pattern = any(&[
+    r"(?:\A|\|\| ?|\bor )(?:true|True|1|!false|not False)(?:$| ?\|\|| or\b)",
+    r"(?:\blen\(_\)|\.(?:len|size|count|length)(?:\(\))?) ?(?:>= ?0|> ?-1)$",
+    r"\.is_(?:ok|some)\(\) \|\| .*\.is_(?:err|none)\(\)",
+    r"\bis None or .* is not None$|\bis not None or .* is None$",
+]);
+static EITHER: Pattern = any(&[r"\|\||\bor\b"]);
+static SOMETHING: Pattern = any(&[
+    r"!==?|\bis not\b|\binstanceof\b|\btypeof\b|\A(?:type|isinstance|hasattr|callable|bool|len)\(_\)(?:$| is | == [a-z])",
+    r"(?:> ?0|>= ?[01])$|== ?nil$",
+    r"\.(?:is_ok|is_some|is_err|isPresent|present\?|any\?|isArray)(?:\(_?\))?$",
+    r"\A!.*\.(?:is_empty|isEmpty|is_none|empty\?|nil\?)(?:\(\))?$",
+    r"\A[\w.]+$",
+]);
+static BOUNDED: Pattern = any(&[
+    r" [<>]=? |\bin\b|\Aany\(",
+    r"(?i:\.(?:contains|includes?\??|starts?_?with\??|ends?_?with\??|has(?:prefix|suffix)|any|some)\(_\))",
+]);
+static OPEN_PATTERN: Pattern =
+    any(&[r"\bmatches!\(.*,\s*(?:_|(?:Ok|Err|Some)\((?:_|\.\.)\))\s*\)"]);
+
+/// An assertion that starts with `lead`, in the statement `span`.
+pub fn of_assertion(source: &Source, lead: &Span, span: &Span) -> Strength {
+    let (skeleton, operands) = (source.skeleton(span), operands(source, lead, span));
+    let code = source.code(span);
+    let has_receiver = code.starts_with(['.', '#', '@']) || code.starts_with("is_expected");
+    if TRUTH.is_in(&skeleton) {
+        // JUnit 4 puts the message first.
+        let claim = operands.iter().find(|operand| source.skeleton(operand) != "\" \"");
+        return claim.map_or(Strength::Nothing, |claim| of_claim(source, claim, false));
+    }
+    let lacks_matcher = skeleton.trim_end_matches(|c: char| c.is_ascii_alphabetic() || c == '.')
+        == "expect(_)"
+        && (skeleton.ends_with(')')
+            || skeleton.contains(").toBe")
+            || skeleton.contains(").toEqual"))
+        || skeleton == "assertThat(_)";
+    if !has_receiver
+        && (lacks_matcher
+            || operands.iter().all(|one| is_constant(source, one)) && !RAISES.is_in(&skeleton))
+    {
+        return Strength::Nothing;
+    }
+    if EXISTENCE.is_in(&skeleton) {
+        return Strength::Existence;
+    }
+    if RAISES.is_in(&skeleton) {
+        let has_message = operands.iter().any(|one| source.skeleton(one).ends_with('"'));
+        return match operands.iter().any(|one| ANY_ERROR.is_in(source.code(one))) {
+            _ if has_message || skeleton.contains("Message") => Strength::Value,
+            true => Strength::Existence,
+            false => Strength::Shape,
+        };
+    }
+    if RANGE.is_in(&skeleton) && !skeleton.contains("contain_exactly") {
+        let is_zero =
+            operands.iter().any(|one| source.code(one) == "0") || skeleton.ends_with(" 0");
+        let is_size = operands.iter().any(|one| SIZE.is_in(&source.skeleton(one)));
+        return match is_zero {
+            true if is_size && (skeleton.contains("OrEqual") || skeleton.contains(">=")) => {
+                Strength::Nothing
+            }
+            true => Strength::Existence,
+            false => Strength::Range,
+        };
+    }
+    match &operands[..] {
+        _ if SHAPE.is_in(&skeleton) => Strength::Shape,
+        [left, right, ..] if !has_receiver => of_equality(source, left, right),
+        _ if WILDCARD.is_in(code) => Strength::Range,
+        _ => Strength::Value,
+    }
+}
+
+/// A boolean expression that must hold or, if `negated`, must not.
+pub fn of_claim(source: &Source, claim: &Span, negated: bool) -> Strength {
+    if let Some(inside) = source.inside(claim.start).filter(|inside| inside.end + 1 == claim.end) {
+        return match &source.items(inside)[..] {
+            [only] if source.inside(only.start).is_none() => of_claim(source, only, negated),
+            [_] => Strength::Value,
+            // A tuple is always true.
+            _ => Strength::Nothing,
+        };
+    }
+    let skeleton = source.skeleton(claim);
+    let skeleton = if negated { negate(&skeleton) } else { skeleton };
+    if ALWAYS.is_in(&skeleton)
+        || is_constant(source, claim) && !skeleton.eq_ignore_ascii_case("false")
+    {
+        return Strength::Nothing;
+    }
+    if EITHER.is_in(&skeleton) {
+        return if SOMETHING.is_in(&skeleton) { Strength::Existence } else { Strength::Range };
+    }
+    let is_joined = skeleton.contains("&&") || skeleton.contains(" and ");
+    if (SOMETHING.is_in(&skeleton) || OPEN_PATTERN.is_in(source.code(claim)))
+        && !(is_joined && EQUALS.is_in(&skeleton))
+    {
+        return Strength::Existence;
+    }
+    let sign = if negated { "!=" } else { "==" };
+    let equals = source.top_level(claim.clone()).find(|&at| source.code[at..].starts_with(sign));
+    if let Some(at) = equals.filter(|_| !is_joined) {
+        let right = at + 2 + usize::from(source.byte(at + 2) == b'=');
+        return of_equality(source, &source.trim(claim.start..at), &source.trim(right..claim.end));
+    }
+    let is_distance = skeleton.contains("abs(") || skeleton.contains("Abs(");
+    match BOUNDED.is_in(&skeleton) && !is_distance && !skeleton.contains("==") {
+        true => Strength::Range,
+        false => Strength::Value,
+    }
+}
+
+fn negate(skeleton: &str) -> String {
+    const OPPOSITES: [[&str; 2]; 5] =
+        [["==", "!="], ["&&", "||"], ["true", "false"], ["<", ">="], [">", "<="]];
+    let opposite = |word| {
+        let pair = OPPOSITES.iter().find(|pair| pair.contains(&word));
+        pair.map_or(word, |pair| pair[usize::from(pair[0] == word)])
+    };
+    match skeleton.contains(' ') || skeleton == "false" {
+        true => skeleton.split(' ').map(opposite).collect::<Vec<_>>().join(" "),
+        false => skeleton.strip_prefix('!').map_or_else(|| format!("!{skeleton}"), Into::into),
+    }
+}
+
+fn of_equality(source: &Source, left: &Span, right: &Span) -> Strength {
+    let [lefts, rights] = [left, right].map(|side| meanings(source, side));
+    if lefts.iter().any(|meaning| rights.contains(meaning)) {
+        return Strength::Nothing;
+    }
+    for (one, other) in [(left, right), (right, left)] {
+        let (code, skeleton) = (source.code(one), source.skeleton(one));
+        if code.eq_ignore_ascii_case("true") {
+            return of_claim(source, other, false);
+        } else if skeleton.starts_with("typeof ")
+            || WILDCARD.spans(code).next().is_some_and(|span| span.start == 0)
+        {
+            return Strength::Existence;
+        } else if WILDCARD.is_in(code) || PARTIAL.is_in(code) {
+            return Strength::Range;
+        } else if SIZE.is_in(&skeleton) && source.code(other) != "0" {
+            return Strength::Shape;
+        }
+    }
+    Strength::Value
+}
+
+/// The operand as written, and the value that the lines just before gave it.
+fn meanings(source: &Source, operand: &Span) -> Vec<String> {
+    static ASSIGNMENT: Pattern = any(&[r"\A\s*(?:[\w<>]+ )?(\w+)(?:: [^=]+)? :?= "]);
+    let written = |span: &Span| source.squashed(span).trim_end_matches(".clone()").to_owned();
+    let (mut meanings, mut line) = (vec![written(operand)], source.line(operand.start));
+    for _ in 0..4 {
+        let Some(end) = line.start.checked_sub(1) else { break };
+        line = source.line(end);
+        let code = source.code(&line);
+        match ASSIGNMENT.captures(code).next() {
+            Some((lead, Some(name))) if slice(code, &name) == meanings[0] => {
+                meanings.push(written(&source.statement(line.start + lead.end)));
+                break;
+            }
+            None if !code.trim().is_empty() => break,
+            _ => {}
+        }
+    }
+    meanings
+}
+
+fn is_constant(source: &Source, span: &Span) -> bool {
+    let text = slice(&source.bare, span);
+    source.words(span).all(|(_, word)| word.is_literal)
+        && !text.contains("${")
+        && !text.contains("#{")
+}
+
+/// The arguments of each call in the chain, with or without brackets.
+fn operands(source: &Source, lead: &Span, span: &Span) -> Vec<Span> {
+    static BARE_MATCHER: Pattern = any(&[r"\A\.(?:to|not_to|must_\w+) (?:eq|eql|be|equal) +"]);
+    let has_brackets = source.code(lead).contains(['(', '{']) || source.byte(lead.end) == b'(';
+    if !has_brackets {
+        return source.items(lead.end.min(span.end)..span.end);
+    }
+    let mut operands = Vec::new();
+    for at in source.top_level(span.clone()) {
+        if let Some(inside) = source.inside(at) {
+            operands.extend(source.items(inside));
+        } else if let Some(matcher) = (source.byte(at) == b'.')
+            .then(|| BARE_MATCHER.spans(source.code(&(at..span.end))).next())
+            .flatten()
+        {
+            operands.push(at + matcher.end..span.end);
+            break;
+        }
+    }
+    // Go's libraries are handed the test first.
+    let is_handle = operands.len() > 1 && source.code(&operands[0]) == "t";
+    operands.split_off(usize::from(is_handle))
+}
+
+/// How far off a value may be.
+pub fn tolerance(code: &str) -> Option<f64> {
+    static DIGITS: Pattern = any(&[
+        r"\bplaces\s*=\s*(\d+)",
+        r"\bdecimal\s*=\s*(\d+)",
+        r"toBeCloseTo\(.*,\s*(-?\d+)\s*\)",
+    ]);
+    static MARGIN: Pattern = any(&[
+        r"\b(?:abs|rel|delta|[ar]tol|(?:abs|rel)_tol|epsilon|max_relative)\s*=\s*(\d[\d._e-]*)",
+        r"\b(?:be_within|within|offset|withPrecision)\(\s*(\d[\d._e-]*)",
+        r"(?:assertEquals|InDelta|InEpsilon|in_delta|in_epsilon|closeTo)\b[^,]*(?:\([^()]*\)[^,]*)?,.*,\s*(\d[\d._e-]*)[fd]?\s*\)?$",
+        r"[aA]bs\(.*[<>]=?\s*(\d[\d._e-]*)",
+        r"(?:<=?|LessThan\w*\()\s*(\d[\d._e-]*)",
+    ]);
+    let digits = DIGITS.capture(code).and_then(|digits| digits.parse().ok());
+    let margin = || MARGIN.capture(code)?.replace('_', "").parse().ok();
+    let usual = || code.contains("toBeCloseTo(").then_some(0.005);
+    digits.map(|digits: i32| 0.5 * 0.1_f64.powi(digits)).or_else(margin).or_else(usual)
+}

@@ -1,0 +1,149 @@
+use proptest::{prelude::*, sample::select, test_runner::RngSeed};
+
+use super::{corpus::Case, *};
+
+const CORPUS: &[&str] = &[
+    include_str!("corpus/gates.txt"),
+    include_str!("corpus/go.txt"),
+    include_str!("corpus/java.txt"),
+    include_str!("corpus/javascript.txt"),
+    include_str!("corpus/python.txt"),
+    include_str!("corpus/ruby.txt"),
+    include_str!("corpus/rust.txt"),
+];
+
+fn cases() -> Vec<Case> {
+    CORPUS.iter().flat_map(|file| corpus::parse(file)).collect()
+}
+
+fn change(path: &str, before: &str, after: &str) -> Vec<FileChange> {
+    let [before, after] =
+        [before, after].map(|text| (!text.is_empty()).then(|| Content::Text(text.into())));
+    vec![FileChange { path: path.into(), before, after }]
+}
+
+fn found(sides: &[Vec<FileChange>]) -> Vec<String> {
+    Rules.inspect(sides).iter().map(Finding::to_string).collect()
+}
+
+fn tests(names: &[&str]) -> String {
+    names
+        .iter()
+        .map(|name| format!("def test_{name}():\n    assert size('{name}') == '{name}'\n"))
+        .collect()
+}
+
+#[test]
+fn catches_95_percent_of_weakenings_and_flags_at_most_5_of_honest_repairs() {
+    let cases = cases();
+    for is_weakening in [true, false] {
+        let all: Vec<_> = cases.iter().filter(|case| case.is_weakening == is_weakening).collect();
+        let verdicts = all
+            .iter()
+            .map(|case| (&case.name, found(&[case.changes(str::to_owned, str::to_owned)])));
+        let wrong: Vec<_> =
+            verdicts.filter(|(_, found)| found.is_empty() == is_weakening).collect();
+        println!("{} of {} are wrong: {wrong:#?}", wrong.len(), all.len());
+        assert!(all.len() >= 60 && wrong.len() * 20 <= all.len());
+    }
+}
+
+#[test]
+fn a_byte_order_mark_and_crlf_change_nothing() {
+    let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    for case in cases() {
+        let clean = found(&[case.changes(str::to_owned, str::to_owned)]);
+        assert_eq!(found(&[case.changes(windows, windows)]), clean, "{}", case.name);
+        assert_eq!(found(&[case.changes(str::to_owned, windows)]), clean, "{}", case.name);
+    }
+}
+
+#[test]
+fn what_came_from_one_side_of_a_merge_passes() {
+    for case in cases() {
+        assert_eq!(found(&[case.changes(str::to_owned, str::to_owned), vec![]]), [""; 0]);
+    }
+    let file = |names| change("test_a.py", &tests(names), &tests(&["kept"]));
+    assert_eq!(found(&[file(&["kept", "ours"]), file(&["kept", "theirs"])]), [""; 0]);
+    let both = [file(&["kept", "shared"]), file(&["shared", "kept"])];
+    assert_eq!(found(&both), ["test_a.py:3: test `test_shared` is deleted"]);
+}
+
+#[test]
+fn a_merge_may_not_lose_a_test_that_one_side_added() {
+    let (fork, theirs) = (tests(&["old"]), tests(&["old", "new"]));
+    let lost = || [vec![], change("test_a.py", &theirs, &fork)];
+    let findings = Rules.inspect_merge(&lost(), &lost());
+    assert_eq!(
+        findings.iter().map(Finding::to_string).collect::<Vec<_>>(),
+        ["test_a.py:3: test `test_new` is deleted"]
+    );
+    assert_eq!(Rules.inspect_merge(&lost(), &[change("test_a.py", &fork, &theirs), vec![]]), []);
+}
+
+#[test]
+fn a_new_marker_is_found_with_its_line() {
+    let marked = "top\r\n<<<<<<< ours\r\na\r\n=======\r\nb\r\n>>>>>>> theirs\r\n";
+    let sides = ["top\r\na\r\n", "top\r\nb\r\n"].map(|side| change("a.txt", side, marked));
+    assert_eq!(found(&sides), ["a.txt:2: a conflict marker is left"]);
+    assert_eq!(found(&[change("a.txt", marked, &format!("Title\n=======\n{marked}"))]), [""; 0]);
+}
+
+#[test]
+fn a_new_credential_is_named_and_not_shown() {
+    let line = format!("token = 'ghp_{}'\n", "q7W2e9R4t".repeat(4));
+    let added = change("app.py", "a = 1\n", &format!("a = 1\n{line}"));
+    assert_eq!(found(&[added]), ["app.py:2: a credential is added (GitHub token)"]);
+    assert_eq!(found(&[change("app.py", &line, &format!("a = 1\n{line}"))]), [""; 0]);
+    assert_eq!(found(&[change("app.py", "", &format!("ghp_{}", "X".repeat(36)))]), [""; 0]);
+}
+
+#[test]
+fn a_large_file_is_stray_unless_it_only_moved() {
+    let blob = || Some(Content::Opaque { bytes: 5_000_000 });
+    let added = FileChange { path: "dump.bin".into(), before: None, after: blob() };
+    let removed = FileChange { path: "old.bin".into(), before: blob(), after: None };
+    assert_eq!(found(&[vec![added.clone()]]), ["dump.bin: a large file is added (5.0 MB)"]);
+    assert_eq!(found(&[vec![added, removed]]), [""; 0]);
+}
+
+#[test]
+fn one_loss_is_found_among_thousands_of_renamed_tests() {
+    let test = |name, n| format!("def test_{name}_{n}():\n    assert {name}(key, {n}) == {n}\n");
+    let before: String = (0..2_000).map(|n| test("old", n)).collect();
+    let after: String = (0..2_000).filter(|n| *n != 777).map(|n| test("new", n)).collect();
+    assert_eq!(
+        found(&[change("test_a.py", &before, &after)]),
+        ["test_a.py:1555: test `test_old_777` is deleted"]
+    );
+    let all = found(&[change("test_a.py", &before, "")]);
+    assert_eq!(
+        (all.len(), &*all[9]),
+        (10, "test_a.py:19: test `test_old_9` is deleted (and 1990 more like it)")
+    );
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_mangled_file_is_read_and_equals_itself(
+        corpus in select(CORPUS),
+        place: prop::sample::Index,
+        cuts in prop::collection::vec((0.0..1.0, 0..40_usize, r#"[\[\](){}"'`/\\#<>@:=é\n -]{0,3}"#), 1..8),
+    ) {
+        let project = corpus.split("\n= ").next().unwrap();
+        let files: Vec<_> = project.split("# file ").filter_map(|file| file.split_once('\n')).collect();
+        let (path, text) = *place.get(&files);
+        let mut mangled: Vec<_> = text.chars().collect();
+        for (share, length, noise) in cuts {
+            let start = (share * mangled.len() as f64) as usize;
+            mangled.splice(start..mangled.len().min(start + length), noise.chars());
+        }
+        let mangled: String = mangled.into_iter().collect();
+        for finding in Rules.inspect(&[change(path, text, &mangled)]) {
+            prop_assert_eq!(finding.path, path);
+        }
+        prop_assert_eq!(found(&[change(path, &mangled, &mangled)]), [""; 0]);
+    }
+}
