@@ -8,7 +8,7 @@ const TOOLCHAIN: [&str; 6] = ["PATH", "CARGO_HOME", "RUSTUP_", "NIX_", "SDKROOT"
 /// The closing report, without commit ids.
 fn report(text: &str) -> Vec<&str> {
     let lines = text.lines().skip_while(|line| !line.starts_with("3 pull requests on "));
-    let lines = lines.take_while(|line| !line.is_empty());
+    let lines = lines.take_while(|line| !["", "```"].contains(line));
     lines.map(|line| line.split_once("now at ").map_or(line, |(before, _)| before)).collect()
 }
 
