@@ -6,7 +6,7 @@ pub mod cast;
 mod fence;
 pub mod guard;
 pub mod heal;
-mod log;
+pub mod log;
 pub mod redact;
 pub mod secret;
 mod specs;

@@ -14,7 +14,7 @@ use pacts::{
 use regex::Regex;
 
 use crate::{
-    log::{excerpt, pattern, tells_of_failure},
+    log::{excerpt, last_words, pattern, tells_of_failure},
     specs,
 };
 
@@ -93,8 +93,9 @@ impl Verdicts for Judge {
     fn read_log(&self, check: &Check, log: &str) -> LogReading {
         let text = excerpt(log, specs::EXCERPT_BYTES);
         // Only where the job ended: earlier on, it was survived.
-        let mut end = text.lines().rev().take(specs::SYMPTOM_TAIL_LINES);
-        match end.find(|line| CI_BROKE.is_match(line)) {
+        let broke =
+            last_words(&text, specs::SYMPTOM_TAIL_LINES).find(|line| CI_BROKE.is_match(line));
+        match broke {
             Some(line) => LogReading::CiBroke(headline(line, 160)),
             None if text.trim().is_empty() => LogReading::Unavailable,
             None => LogReading::Evidence(Evidence::log(format!("CI log of {}", check.name), text)),
