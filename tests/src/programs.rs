@@ -52,9 +52,10 @@ pub fn is_alive(pid: &str) -> bool {
     ps.status.success() && !ps.stdout.starts_with(b"Z")
 }
 
-/// The command lines of the processes that were started with this scratch home.
+/// The command lines of the processes that were started with a home in this scratch folder.
+/// A confined one has its own, under `tmp`.
 pub fn running_in(scratch: &Scratch) -> Vec<String> {
-    let home = format!("HOME={}", scratch.path("home").display());
+    let home = format!("HOME={}", scratch.path("").display());
     if !cfg!(target_os = "linux") {
         let ps = Command::new("ps").args(["-Exww", "-o", "command="]).output().unwrap();
         let listed = String::from_utf8_lossy(&ps.stdout);
@@ -63,8 +64,8 @@ pub fn running_in(scratch: &Scratch) -> Vec<String> {
     let read =
         |path| String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned();
     let folders = std::fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path());
-    let ours =
-        folders.filter(|folder| read(folder.join("environ")).split('\0').any(|it| it == home));
+    let ours = folders
+        .filter(|folder| read(folder.join("environ")).split('\0').any(|it| it.starts_with(&home)));
     ours.map(|folder| read(folder.join("cmdline")).replace('\0', " ")).collect()
 }
 

@@ -69,6 +69,12 @@ async fn caches_last_and_are_ours_and_settings_planted_among_them_do_not() {
     assert!(!place.scratch.path("home/.cache/a").exists());
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn an_archive_of_another_users_files_unpacks() {
+    Place::new().holds(&["tar --owner=5 -cf all.tar file && tar -C $TMPDIR -xf all.tar"]).await;
+}
+
 #[tokio::test]
 async fn toolchains_run_and_what_lies_beside_them_is_closed() {
     let mut place = Place::new();

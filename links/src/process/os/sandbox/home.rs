@@ -86,8 +86,6 @@ const COPIED: &[&str] = &[
     ".yarnrc.yml",
 ];
 
-const JAVA_OPTIONS: &str = "JAVA_TOOL_OPTIONS";
-
 pub(super) struct Plan<'a> {
     pub user: &'a User,
     pub grants: &'a SandboxSettings,
@@ -207,14 +205,18 @@ impl Plan<'_> {
             ),
         ];
         variables.extend(set.into_iter().filter_map(|(name, it)| Some((name, Some(it?.into())))));
+        let mut add_options = |name, ours: &str| {
+            let theirs = user.variable(name).filter(|it| !is_withheld("", it)).unwrap_or_default();
+            variables.push((name, Some(format!("{theirs} {ours}").trim_start().into())));
+        };
         // Java heeds neither HOME nor TMPDIR.
-        let java = format!(
-            "{} \"-Duser.home={}\" \"-Djava.io.tmpdir={}\"",
-            user.variable(JAVA_OPTIONS).filter(|it| !is_withheld("", it)).unwrap_or_default(),
-            home.display(),
-            temporary.display()
-        );
-        variables.push((JAVA_OPTIONS, Some(java.trim_start().into())));
+        let (home, temporary) = (home.display(), temporary.display());
+        let java = format!(r#""-Duser.home={home}" "-Djava.io.tmpdir={temporary}""#);
+        add_options("JAVA_TOOL_OPTIONS", &java);
+        // Root can no longer give files away, which tar would try.
+        if rustix::process::geteuid().is_root() {
+            add_options("TAR_OPTIONS", "--no-same-owner");
+        }
         variables
     }
 

@@ -2,6 +2,7 @@
 
 use std::{
     fs,
+    io::Read,
     time::{Duration, Instant},
 };
 
@@ -82,8 +83,15 @@ fn with_newcomers(mut entries: Vec<Entry>, mut seen: Option<i32>) -> Vec<Entry> 
     entries
 }
 
+/// In one read, since this is done after every program. The kernel gives a whole line at once.
+fn short_file(path: &str) -> Option<String> {
+    let mut bytes = [0; 2048];
+    let length = fs::File::open(path).ok()?.read(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes[..length]).into_owned())
+}
+
 fn newest_id() -> Option<i32> {
-    fs::read_to_string("/proc/loadavg").ok()?.split_whitespace().nth(4)?.parse().ok()
+    short_file("/proc/loadavg")?.split_whitespace().nth(4)?.parse().ok()
 }
 
 fn entry(pid: i32) -> Option<Entry> {
@@ -121,8 +129,8 @@ struct Stat(String);
 
 impl Stat {
     fn read(pid: i32) -> Option<Self> {
-        let line = fs::read(format!("/proc/{pid}/stat")).ok()?;
-        Some(Self(String::from_utf8_lossy(&line).rsplit_once(") ")?.1.to_owned()))
+        let line = short_file(&format!("/proc/{pid}/stat"))?;
+        Some(Self(line.rsplit_once(") ")?.1.to_owned()))
     }
 
     fn field(&self, number: usize) -> Option<&str> {
