@@ -177,9 +177,9 @@ async fn cast(app: &dyn App, global: &Global, order: Order) -> Result<ExitCode> 
             (_, None) => failure.hint(resume),
         }
     })?;
-    let label = if global.json { "" } else { "result: " };
+    let json = json_line(&finish.value);
     let stdout = Screen::stdout();
-    stdout.line(&format!("{label}{}", json_line(&finish.value)));
+    stdout.line(&if global.json { json } else { tree.result_line(&json) });
     stdout.flush().map_err(|failure| {
         Failure::failed(failure.message)
             .hint(format!("the cast has finished, and `rituals log {id}` shows its result"))

@@ -20,7 +20,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::{Global, json_line};
-use crate::view::{inline, screen::Screen, table, tree::aside};
+use crate::view::{call::aside, inline, screen::Screen, table};
 
 const LISTED: u32 = 20;
 const STEPS_SHOWN: u32 = 1000;
@@ -109,7 +109,8 @@ impl History<'_> {
     }
 
     fn table(&self, table: &Table) {
-        table::render(table, self.screen.paint).iter().for_each(|line| self.screen.line(line));
+        let lines = table::render(table, self.screen.paint, self.screen.width());
+        lines.iter().for_each(|line| self.screen.line(line));
     }
 
     fn row(&self, record: &CastRecord) -> Result<Row> {

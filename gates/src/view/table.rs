@@ -7,12 +7,8 @@ use super::{Paint, fit, inline};
 
 const UNDER_ROW: &str = "      ";
 
-pub fn render(table: &Table, paint: Paint) -> Vec<String> {
-    fitted(table, paint, fit::ENDLESS)
-}
-
 /// A last cell that would pass `room` goes under its row, with the notes.
-pub fn fitted(table: &Table, paint: Paint, room: usize) -> Vec<String> {
+pub fn render(table: &Table, paint: Paint, room: usize) -> Vec<String> {
     let rows: Vec<Vec<String>> =
         table.rows.iter().map(|row| row.cells.iter().map(|cell| inline(cell)).collect()).collect();
     let width = |column: usize| {
@@ -46,7 +42,8 @@ pub fn fitted(table: &Table, paint: Paint, room: usize) -> Vec<String> {
             lines.extend(wrapped.iter().map(|line| format!("{UNDER_ROW}{line}")));
         }
     }
-    lines.extend(table.footing.iter().flat_map(|line| fit::wrap(&inline(line), room)));
+    let footing = table.footing.iter().map(|line| fit::wrap(&inline(line), room.saturating_sub(2)));
+    lines.extend(footing.map(|wrapped| wrapped.join("\n  ")));
     lines
 }
 
@@ -70,7 +67,7 @@ mod tests {
             ],
             footing: vec!["4 agent calls".into()],
         };
-        insta::assert_snapshot!(fitted(&table, Paint(false), 40).join("\n"), @r"
+        insta::assert_snapshot!(render(&table, Paint(false), 40).join("\n"), @r"
         2 pull requests
           ✓ healed   #1   merged main
           ✗ blocked  #12
@@ -79,6 +76,6 @@ mod tests {
               git show refs/rituals/kept/12
         4 agent calls
         ");
-        assert_eq!(render(&table, Paint(false)).len(), 5);
+        assert_eq!(render(&table, Paint(false), fit::ENDLESS).len(), 5);
     }
 }

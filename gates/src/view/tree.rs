@@ -15,8 +15,7 @@ use pacts::{
     text::printable,
 };
 
-pub use super::call::aside;
-use super::{blocks::Blocks, call, inline, screen::Screen, table};
+use super::{blocks::Blocks, call, fit, inline, screen::Screen, table};
 
 /// How many lines of a call's output are printed as they come. Children run side by side, so
 /// none of theirs are.
@@ -38,6 +37,7 @@ pub struct Tree {
 struct State {
     /// The children, on a terminal. In a log their lines go out as they come, each with its label.
     blocks: Blocks,
+    has_reported: bool,
     calls: BTreeMap<RiteId, Call>,
     /// A child's step is printed only once something happens in it.
     unannounced: HashMap<CastId, String>,
@@ -61,6 +61,7 @@ impl Tree {
     pub fn new(screen: Arc<Screen>) -> Self {
         let state = State {
             blocks: Blocks::new(screen.paint),
+            has_reported: false,
             calls: BTreeMap::new(),
             unannounced: HashMap::new(),
             speaking: HashMap::new(),
@@ -99,6 +100,16 @@ impl Tree {
         running.extend(state.blocks.draw(self.screen.rows().saturating_sub(running.len()), width));
         drop(state);
         self.screen.draw(&running);
+    }
+
+    /// The cast's last line. After a report it says nothing new, and must not push that off the
+    /// screen.
+    pub fn result_line(&self, json: &str) -> String {
+        let line = format!("result: {json}");
+        match self.state().has_reported {
+            true => self.screen.paint.dim(fit::cut(&line, self.screen.width())).to_string(),
+            false => line,
+        }
     }
 
     fn margin(&self, cast: &Order) -> String {
@@ -247,8 +258,9 @@ impl View for Tree {
             }
             Event::Report(_) if is_child => {}
             Event::Report(report) => {
-                let lines = table::fitted(report, paint, self.screen.width());
+                let lines = table::render(report, paint, self.screen.width());
                 self.screen.line(&format!("\n{}\n", lines.join("\n")));
+                state.has_reported = true;
             }
         }
         drop(guard);

@@ -7,3 +7,4 @@ mod gitea;
 mod github_schema;
 mod sandbox;
 mod signing;
+mod terminal;

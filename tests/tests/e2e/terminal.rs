@@ -1,0 +1,54 @@
+//! What a heal leaves on a terminal of 80 by 24, which util-linux's `script` provides.
+
+use pacts::text::shell_word;
+use regex::Regex;
+use tests::{
+    binary::Run,
+    heal::{Bench, failed},
+};
+
+/// The lines that stay, once every redrawing has erased what it meant to.
+fn settle(written: &str) -> Vec<&str> {
+    let erase = Regex::new(r"^\r\x1b\[(\d+)A\x1b\[J").unwrap();
+    let mut screen = Vec::new();
+    for mut line in written.lines() {
+        while let Some(found) = erase.captures(line) {
+            let rows: usize = found[1].parse().unwrap();
+            assert!(rows < 24, "{rows} rows cannot be erased");
+            screen.truncate(screen.len() - rows);
+            line = &line[found[0].len()..];
+        }
+        assert!(line.chars().count() < 80, "it would wrap: {line}");
+        screen.push(line);
+    }
+    screen
+}
+
+#[test]
+fn each_pull_request_has_a_block_and_the_report_ends_the_screen() {
+    let bench = Bench::local();
+    bench.pull_with("unfixable", &[("src/code", "hopeless\n")], &[failed("test")]);
+    bench.conflicting("conflicting");
+    // Each agent waits for the other, so the two are sure to run side by side.
+    bench.agent(r#"until [ "$(wc -l < "$SHARED/agents")" -ge 2 ]; do sleep 0.05; done; mend"#);
+    let cast = bench.command("heal.mine --unattended --bound 1");
+    let words = [cast.get_program()].into_iter().chain(cast.get_args());
+    let words: Vec<_> = words.map(|word| shell_word(word.to_str().unwrap())).collect();
+    let mut script = bench.scratch.command("script", "repo");
+    script.envs(bench.env.clone()).envs([("TERM", "xterm"), ("NO_COLOR", "1")]);
+    let typed = format!("stty cols 80 rows 24; {}", words.join(" "));
+
+    let ran = script.args(["-qec", &typed, "/dev/null"]).run().exits(1);
+
+    let screen = settle(&ran.stdout).join("\n");
+    let varying = Regex::new(r"(\d+m )?[\d.]+m?s\b|\b[0-9a-f]{8}\b").unwrap();
+    let screen = varying.replace_all(&screen, "_");
+    let (_, rest) = screen.split_once("▶ Summon\n").unwrap();
+    let (children, report) = rest.split_once("▶ Conclude\n").unwrap();
+    // They are printed in the order in which they end.
+    let second = children.rfind(" cast  ").and_then(|head| children[..head].rfind('\n')).unwrap();
+    let mut blocks: [_; 2] = children.split_at(second + 1).into();
+    blocks.sort_unstable();
+    // Either may be the one that runs the gate on the base.
+    insta::assert_snapshot!(format!("{}{report}", blocks.concat().replace("shared, ", "")));
+}
