@@ -2,6 +2,7 @@
 
 mod cast;
 mod flags;
+mod guard;
 mod list;
 mod log;
 
@@ -69,6 +70,14 @@ enum Command {
         /// A cast's id, or the start of one
         id: Option<String>,
     },
+
+    /// Check commits for weakened tests and checks
+    ///
+    /// Prints each finding with its file and line, and exits 1 if there is one.
+    Guard {
+        /// `main..HEAD` for what a branch changes, or one commit
+        range: String,
+    },
 }
 
 pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> ExitCode {
@@ -92,6 +101,7 @@ pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> Exi
         }
         Command::List => Ok(list::all(app, &global)),
         Command::Show { ritual } => list::one(app, &global, &ritual),
+        Command::Guard { range } => guard::run(app, &global, &range).await,
         Command::Log { id } => log::run(app, &global, id),
     };
     ran.unwrap_or_else(|failure| complain(app, &failure))

@@ -29,6 +29,7 @@ use pacts::{
     project::Project,
     ritual::Catalogue,
     secret::Secrets,
+    services::Services,
 };
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{filter::Targets, prelude::*};
@@ -102,6 +103,21 @@ impl Machine {
         Ok(Arc::new(Sealed { journal: journal.clone(), redactor: self.redactor.clone(), reveals }))
     }
 
+    fn parts(&self, project: &Arc<Project>, view: Arc<dyn View>) -> Result<Parts> {
+        let project = self.redactor.unsealed(project);
+        let processes = Os::new(self.env.clone(), project.sandbox.clone());
+        Ok(Parts {
+            env: self.env.clone(),
+            pool_folder: self.folder("XDG_CACHE_HOME", ".cache")?.join("pool"),
+            state_folder: self.state_folder()?,
+            secrets: self.redactor.clone(),
+            processes: Arc::new(processes.for_project(&project.root)),
+            locks: self.locks()?,
+            view: Arc::new(Veiled { view, secrets: self.redactor.clone() }),
+            project,
+        })
+    }
+
     fn locks(&self) -> Result<Arc<dyn Locks>> {
         Ok(Arc::new(FileLocks { folder: self.state_folder()?.join("locks") }))
     }
@@ -133,36 +149,26 @@ impl App for Machine {
         links::process::os::ignores_hangups()
     }
 
+    fn services(&self, project: &Arc<Project>, view: Arc<dyn View>) -> Result<Arc<dyn Services>> {
+        Ok(Arc::new(Bound::new(self.parts(project, view)?)))
+    }
+
     fn engine(
         &self,
         project: &Arc<Project>,
         view: Arc<dyn View>,
         operator: Arc<dyn Operator>,
     ) -> Result<Arc<dyn Engine>> {
-        let project = self.redactor.unsealed(project);
-        let view = Arc::new(Veiled { view, secrets: self.redactor.clone() });
-        let processes = Os::new(self.env.clone(), project.sandbox.clone());
-        let processes = Arc::new(processes.for_project(&project.root));
-        let locks = self.locks()?;
-        let services = Bound::new(Parts {
-            project: project.clone(),
-            env: self.env.clone(),
-            pool_folder: self.folder("XDG_CACHE_HOME", ".cache")?.join("pool"),
-            state_folder: self.state_folder()?,
-            secrets: self.redactor.clone(),
-            processes: processes.clone(),
-            locks: locks.clone(),
-            view: view.clone(),
-        });
+        let parts = self.parts(project, view)?;
         Ok(Arc::new(Caster::new(Ports {
             catalogue: self.catalogue.clone(),
             journal: self.sealed_journal(true)?,
-            view,
+            view: parts.view.clone(),
             operator,
             clock: self.clock.clone(),
-            locks,
-            processes,
-            services: Arc::new(services),
+            locks: parts.locks.clone(),
+            processes: parts.processes.clone(),
+            services: Arc::new(Bound::new(parts)),
             redactor: self.redactor.clone(),
             queue: None,
         })))

@@ -14,6 +14,7 @@ use crate::{
     project::Project,
     ritual::Catalogue,
     secret::Secrets,
+    services::Services,
 };
 
 #[async_trait]
@@ -39,6 +40,8 @@ pub trait App {
     fn is_live(&self, cast: &CastId) -> Result<bool>;
     /// Whether we were started to outlive the terminal, as by `nohup`.
     fn ignores_hangups(&self) -> bool;
+    /// The project's ports and mills, for a command that casts nothing.
+    fn services(&self, project: &Arc<Project>, view: Arc<dyn View>) -> Result<Arc<dyn Services>>;
     /// An engine for casts of this project.
     fn engine(
         &self,

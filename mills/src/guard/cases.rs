@@ -22,6 +22,13 @@ struct Row<'a> {
     text: String,
 }
 
+impl<'a> Row<'a> {
+    fn place(&self) -> Option<(&'a str, &'a str, String)> {
+        let owner = &self.outline.blocks[self.outline.owner(self.span.start)?];
+        Some((self.outline.source.path, &owner.name, self.text.clone()))
+    }
+}
+
 /// Ends at the bracket that opens a list, and captures the name that it is given.
 static NAMED_LIST: Pattern = any(&[
     r"\b(\w+)[ \t]*(?::[^=\n]+)?:?=\s*(?:&?(?:vec!|%[wi])?[\[({]|(?:\[\]|map\[\w+\])[\w.*]+\{|(?:List|Map)\.of\(|Arrays\.asList\(|new [\w\[\]]+\s*\{)",
@@ -53,8 +60,11 @@ pub fn dropped(
 ) -> Vec<Finding> {
     let [mut gone, mut added] =
         [before, after].map(|side| side.iter().flat_map(rows).collect::<Vec<_>>());
+    // A row that stood twice in one test is no loss.
+    let kept: HashSet<_> = added.iter().filter_map(Row::place).collect();
     cancel(&mut gone, &mut added, |row| (row.outline.source.path, row.text.clone()));
     cancel(&mut gone, &mut added, |row| row.text.clone());
+    gone.retain(|row| !row.place().is_some_and(|place| kept.contains(&place)));
     let remaining: HashSet<_> = after.iter().map(|outline| outline.source.path).collect();
     let mut written = HashMap::<_, usize>::new();
     for row in &added {

@@ -24,6 +24,9 @@ pub struct Check {
     pub literals: Vec<String>,
     pub strength: Strength,
     pub tolerance: Option<f64>,
+    pub wildcards: usize,
+    /// What it may be about.
+    pub subjects: Vec<String>,
     pub reach: Reach,
     /// It calls a function that asserts.
     pub is_helper: bool,
@@ -49,8 +52,9 @@ static SWALLOWING: Pattern =
 static RECOVERY: Pattern =
     any(&[r"\brecover\(\)", r"\.catch\(\s*(?:\(\w*\)|\w+)\s*=>\s*(?:\{\s*\}|null|undefined)"]);
 static CLOSURE: Pattern = any(&[r"\bfunc\b|\bfunction\b|\bdef\b|\bfn\b|\)\s*(?:=>|->)$|\|$"]);
+static LOOP: Pattern = any(&[r"\b(?:for|while|loop|switch|do)\b"]);
 static LEAVING: Pattern = any(&[
-    r"\b(?:return(?:[ \t]+(?:None|nil|null|undefined|true|True|Ok\(\(\)\)|done\(\)|Promise\.resolve\(\)))?|continue|next|break)[ \t]*(?:[;},]|$|\b(?:if|unless)\b)",
+    r"\b(?:return(?:[ \t]+(?:None|nil|null|undefined|true|True|Ok\(\(\)\)|done\(\)|Promise\.resolve\(\)|(?:console\.\w+|e?println!)\([^()]*\)))?|continue|next|break)[ \t]*(?:[;},]|$|\b(?:if|unless)\b)",
 ]);
 
 pub struct Checks<'a> {
@@ -77,7 +81,16 @@ impl<'a> Checks<'a> {
     }
 
     pub fn all(&self) -> impl Iterator<Item = Check> {
-        self.found.iter().map(|(lead, span, fails)| self.check(lead, span, *fails))
+        let source = &self.outline.source;
+        let is_output = |comment: &&Span| {
+            source.language.asserting_comment.is_in(&source.text[(*comment).clone()])
+        };
+        let outputs = source
+            .comments
+            .iter()
+            .filter(is_output)
+            .map(|comment| Check { is_helper: false, ..self.helper(comment.start, "output") });
+        self.found.iter().map(|(lead, span, fails)| self.check(lead, span, *fails)).chain(outputs)
     }
 
     fn check(&self, lead: &Span, span: &Span, fails: bool) -> Check {
@@ -85,12 +98,17 @@ impl<'a> Checks<'a> {
         let is_test = |scope: &&Scope| fails && CONDITION.is_in(source.code(&scope.head));
         let test = self.outline.scopes.around(span.start).next().filter(is_test);
         let (claim, strength) = match test {
-            Some(scope) => {
-                (&scope.head, strength::of_claim(source, &condition(source, scope), true))
-            }
+            Some(scope) => (
+                &scope.head,
+                match strength::compared(source, &scope.head) {
+                    Some([left, right]) => strength::of_equality(source, &left, &right),
+                    None => strength::of_claim(source, &condition(source, scope), true),
+                },
+            ),
             None if fails => (span, Strength::Shape),
             None => (span, strength::of_assertion(source, lead, span)),
         };
+        let operands = strength::operands(source, lead, span);
         // `try { act(); fail(); } catch (Expected e) {}` asserts that it throws.
         let reach = match test {
             Some(scope) => self.reach(&scope.head),
@@ -102,7 +120,9 @@ impl<'a> Checks<'a> {
             text: source.squashed(claim),
             literals: source.literals(claim).map(Into::into).collect(),
             strength,
-            tolerance: strength::tolerance(&source.code(claim).replace('\n', " ")),
+            tolerance: strength::tolerance(source, claim, &operands),
+            wildcards: strength::wildcards(source.code(claim)),
+            subjects: operands.iter().take(2).map(|operand| subject(source, operand)).collect(),
             reach,
             is_helper: false,
         }
@@ -116,6 +136,8 @@ impl<'a> Checks<'a> {
             literals: self.outline.source.literals(&span).map(Into::into).collect(),
             strength: Strength::Value,
             tolerance: None,
+            wildcards: 0,
+            subjects: Vec::new(),
             reach: self.reach(&span),
             is_helper: true,
             span,
@@ -189,7 +211,14 @@ impl<'a> Checks<'a> {
         let Outline { source, scopes, blocks } = self.outline;
         let leaves = move |at: &usize| {
             let Some(owner) = self.outline.owner(*at) else { return false };
-            let closure = scopes.around(*at).find(|scope| CLOSURE.is_in(source.code(&scope.head)));
+            let is_return = source.code[*at..].starts_with("return");
+            let left = if is_return { &CLOSURE } else { &LOOP };
+            let closure = scopes.around(*at).find(|scope| left.is_in(source.code(&scope.head)));
+            if !is_return
+                && closure.is_none_or(|scope| source.code(&scope.head).starts_with("switch"))
+            {
+                return false;
+            }
             let end = closure.map_or(blocks[owner].body.end, |scope| scope.body.end);
             let is_own = |scope: &&Scope| {
                 scope.body.start > blocks[owner].body.start && scope.body.end < end
@@ -205,6 +234,11 @@ impl<'a> Checks<'a> {
         let starts = |pattern: &'static Pattern| pattern.spans(&source.code).map(|span| span.start);
         starts(&LEAVING).filter(leaves).chain(starts(&RECOVERY).filter(recovers))
     }
+}
+
+fn subject(source: &Source, operand: &Span) -> String {
+    let text = source.squashed(operand);
+    text.split("==").next().unwrap_or_default().to_owned()
 }
 
 fn near<'a>(source: &'a Source, span: &Span) -> &'a str {

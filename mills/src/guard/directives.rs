@@ -39,7 +39,7 @@ pub fn inspect(before: &[Outline], after: &[Outline]) -> Vec<Finding> {
     new.dedup_by_key(|one| (one.source.path, one.span.start));
     new.retain(|one| one.rule.is_none() || !blankets.take(one.tool));
     let found = |one: Directive| {
-        let text = quote(slice(one.source.text, &one.span));
+        let text = one.source.quote(&one.span);
         let what = match one.offence {
             Offence::TestDetection => format!("the code asks whether it is being tested: {text}"),
             _ => format!("a new suppression: {text}"),
@@ -105,7 +105,7 @@ fn directives<'a>(outline: &'a Outline<'a>) -> Vec<Directive<'a>> {
         let mut named: Vec<_> =
             list.iter().flat_map(|list| rules(slice(source.text, list))).map(Some).collect();
         named.resize(named.len().max(1), None);
-        let span = span.start..span.end + usize::from(source.byte(span.end) == b')');
+
         directives.extend(named.into_iter().map(|rule| Directive {
             source,
             span: span.clone(),

@@ -11,6 +11,8 @@ pub struct Entry {
     pub keys: Vec<String>,
     /// One item, if the setting is a list. Empty for a key that has nothing under it.
     pub value: String,
+    /// The last two keys, as they are written.
+    pub label: String,
     pub line: usize,
 }
 
@@ -62,7 +64,7 @@ impl Reader {
     fn line(&mut self, index: usize, line: &str) {
         if let Some(section) = SECTION.capture(line).filter(|_| self.depth == 0) {
             self.close(|_| true);
-            self.section = section.split(['.', ':']).take(GUARD_DEPTH).map(normal).collect();
+            self.section = section.split(['.', ':']).take(GUARD_DEPTH).map(trimmed).collect();
             return;
         }
         let content = line.trim_start().trim_start_matches("- ");
@@ -94,21 +96,27 @@ impl Reader {
                 {
                     let entries = self.entries.len();
                     self.keys.push(Key {
-                        name: normal(token),
+                        name: trimmed(token),
                         indent,
                         depth,
                         line: index,
                         entries,
                     });
                 }
-                _ => self.push(token.trim_matches(['"', '\'']), index),
+                _ => {
+                    let unquoted = |quote| token.strip_prefix(quote)?.strip_suffix(quote);
+                    self.push(unquoted('"').or_else(|| unquoted('\'')).unwrap_or(token), index);
+                }
             }
         }
     }
 
     fn push(&mut self, value: &str, line: usize) {
         let keys = self.section.iter().chain(self.keys.iter().map(|key| &key.name));
-        self.entries.push(Entry { keys: keys.cloned().collect(), value: value.to_owned(), line });
+        let keys: Vec<_> = keys.map(String::as_str).collect();
+        let label = keys[keys.len().saturating_sub(2)..].join(".");
+        let keys = keys.iter().map(|key| key.to_ascii_lowercase().replace('-', "_")).collect();
+        self.entries.push(Entry { keys, value: value.to_owned(), label, line });
     }
 
     fn close(&mut self, ends: impl Fn(&Key) -> bool) {
@@ -121,9 +129,9 @@ impl Reader {
     }
 }
 
-fn normal(key: &str) -> String {
+fn trimmed(key: &str) -> String {
     let key = key.trim().trim_matches(['"', '\'']);
-    key[..key.floor_char_boundary(GUARD_KEY_BYTES)].to_ascii_lowercase().replace('-', "_")
+    key[..key.floor_char_boundary(GUARD_KEY_BYTES)].to_owned()
 }
 
 /// `<a b="c">d</a>` as `a{b="c","d"}`, on the same lines.

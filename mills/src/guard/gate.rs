@@ -7,6 +7,7 @@ use pacts::guard::{Finding, Offence};
 use super::{
     Text, finding,
     invocation::{self, Invocation, Job, NO_STOP},
+    language::is_test_path,
     pattern::{Pattern, any},
     quote,
     settings::{is_everything, is_within, number},
@@ -22,9 +23,10 @@ static NARROWING: Pattern = any(&[
     r"\A-(?:k|run|short|A\S*|fn|pl|Dtest|Dgroups|DexcludedGroups|D\S*(?i:skip|ignore)\S*)$",
 ]);
 /// Short options mean different things to different tools.
-const SHORT: [(&str, &[&str]); 7] = [
+const SHORT: [(&str, &[&str]); 8] = [
     ("pytest", &["-m"]),
     ("addopts", &["-m"]),
+    ("unittest", &["-p"]),
     ("cargo", &["-p", "-E"]),
     ("jest", &["-t", "-u", "-o"]),
     ("vitest", &["-t", "-u"]),
@@ -48,6 +50,7 @@ static VALUED: Pattern = any(&[
 pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
     let [mut old, mut new] =
         [before, after].map(|side| side.iter().flat_map(invocation::read).collect::<Vec<_>>());
+    let hollowed = hollowed(&old, &new, after);
     let kept: HashSet<_> = new.iter().map(shown).collect();
     let existed: HashSet<_> = before.iter().map(|file| file.path).collect();
     cancel(&mut old, &mut new, |run| (run.path, shown(run), run.excuses.clone()));
@@ -106,11 +109,39 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
         run.job == Job::Options && (existed.contains(run.path) || !run.path.ends_with("ml"))
     });
     findings.extend(options.filter_map(|is| narrowed(&without_arguments(is), is, false)));
+    let reported: HashSet<_> = findings.iter().map(|finding| finding.path.clone()).collect();
+    findings.extend(hollowed.into_iter().filter(|finding| !reported.contains(&finding.path)));
+    findings
+}
+
+/// Tasks that are still there to be called, and whose checks went to a task that they do not call.
+fn hollowed(old: &[Invocation], new: &[Invocation], after: &[Text]) -> Vec<Finding> {
+    let [checked, checks] = [old, new]
+        .map(|runs| runs.iter().map(|run| (run.path, &*run.task)).collect::<HashSet<_>>());
+    let mut findings = Vec::new();
+    for file in after {
+        for (line, task) in invocation::idle_tasks(file) {
+            if checked.contains(&(file.path, &task)) && !checks.contains(&(file.path, &task)) {
+                findings.push(finding(
+                    file.path,
+                    Some(line),
+                    Offence::GateNarrowed,
+                    format!("task {} no longer checks anything", quote(&task)),
+                ));
+            }
+        }
+    }
     findings
 }
 
 fn without_arguments<'a>(run: &Invocation<'a>) -> Invocation<'a> {
-    Invocation { tool: run.tool.clone(), arguments: Vec::new(), excuses: Vec::new(), ..*run }
+    Invocation {
+        task: run.task.clone(),
+        tool: run.tool.clone(),
+        arguments: Vec::new(),
+        excuses: Vec::new(),
+        ..*run
+    }
 }
 
 fn shown(run: &Invocation) -> String {
@@ -145,8 +176,12 @@ struct Arguments<'a> {
 impl<'a> Arguments<'a> {
     fn of(run: &'a Invocation) -> Self {
         let mut this = Self::default();
-        let mut words =
-            run.arguments.iter().map(String::as_str).filter(|word| *word != "--").peekable();
+        let mut words = run
+            .arguments
+            .iter()
+            .map(String::as_str)
+            .filter(|word| !["--", "discover", "run"].contains(word))
+            .peekable();
         while let Some(word) = words.next() {
             if word.starts_with('-') {
                 let takes_value = narrows(run, word)
@@ -239,7 +274,12 @@ fn narrowed(was: &Invocation, is: &Invocation, is_split: bool) -> Option<Finding
         (None, Some(target)) if old.targets.is_empty() && !is_everything(target) => {
             Some(("is narrowed to", target))
         }
-        (Some(whole), Some(part)) if is_within(part, whole) => Some(("is narrowed to", part)),
+        (Some(whole), Some(part))
+            if is_within(part, whole)
+                || is_everything(whole) && is_test_path(part) && !is_everything(part) =>
+        {
+            Some(("is narrowed to", part))
+        }
         (Some(target), None) if !new.targets.is_empty() => Some(("no longer covers", target)),
         _ => None,
     };

@@ -14,7 +14,7 @@ use crate::specs::GUARD_HELPER_CHECKS;
 pub struct Unit<'a> {
     pub outline: &'a Outline<'a>,
     pub block: &'a Block,
-    /// Its name, after those of its suites.
+    /// Its name, and then those of its suites.
     pub full_name: String,
     pub body: String,
     pub words: HashSet<Word<'a>>,
@@ -65,6 +65,11 @@ impl<'a> Unit<'a> {
             && !self.in_skipped_suite
             && self.skips.is_empty()
             && self.exits.is_empty()
+    }
+
+    /// The names of its suites.
+    pub fn home(&self) -> &str {
+        &self.full_name[self.block.name.len().min(self.full_name.len())..]
     }
 
     pub fn label(&self) -> String {
@@ -145,7 +150,7 @@ impl<'a> Inventory<'a> {
                 .filter(|(_, block)| block.role == Role::Suite && block.head.contains(&at));
             match (owner, suite) {
                 (Some(unit), _) if unit.is_test() => unit.skips.push(skip),
-                (_, Some((index, block))) if block.is_test_code => {
+                (_, Some((index, block))) if block.is_test_code || block.body.len() > 1 => {
                     skipped_suites.insert(index);
                     self.skips.push(skip);
                 }
@@ -258,8 +263,9 @@ fn skips<'a>(outline: &'a Outline<'a>) -> impl Iterator<Item = Mark<'a>> {
 fn mark<'a>(outline: &'a Outline<'a>, lead: Span) -> Mark<'a> {
     let source = &outline.source;
     let lead = source.trim(lead);
-    let is_declaration =
-        outline.around(lead.start).next().is_some_and(|(_, block)| block.at == lead.start);
+    let is_declaration = outline.around(lead.start).next().is_some_and(|(_, block)| {
+        (block.at..block.head.end).contains(&lead.start) && source.byte(lead.start) != b'@'
+    });
     let end = match source.byte(lead.start) {
         b'#' => source.step(lead.start + 1 + usize::from(source.byte(lead.start + 1) == b'!')),
         _ if is_declaration => lead.end,

@@ -2,14 +2,16 @@
 
 use std::collections::HashMap;
 
+use pacts::text::headline;
+
 use super::{
     Text,
-    entries::uncommented,
+    entries::{self, Entry, uncommented},
     file_name,
     language::is_test_path,
-    pattern::{Pattern, any, slice},
+    pattern::{Pattern, Span, any, slice},
 };
-use crate::specs::GUARD_DEPTH;
+use crate::specs::{GUARD_DEPTH, GUARD_KEY_BYTES};
 
 /// What a command is for. One tool may replace another that has the same job.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -28,6 +30,8 @@ pub enum Job {
 pub struct Invocation<'a> {
     pub path: &'a str,
     pub line: usize,
+    /// The task that runs it, if the file has named tasks.
+    pub task: String,
     pub job: Job,
     pub tool: String,
     pub arguments: Vec<String>,
@@ -62,7 +66,7 @@ static TOOL: Pattern = any(&[
 ]);
 static SHELL_ASSERTION: Pattern = any(&[r"\A(?:\[\[?|test|grep -\w*[qx]\w*|diff|cmp|assert\w*) "]);
 static OPTIONS: Pattern = any(&[
-    r#"\A"?(?:addopts|PYTEST_ADDOPTS|RUST(?:DOC)?FLAGS|rustflags|GOFLAGS|args|\w*(?:TEST|LINT|CLIPPY)_?(?:ARGS|FLAGS|OPTS))"?\s*[:?+]?[=:]"#,
+    r#"\A"?(?:addopts|PYTEST_ADDOPTS|RUST(?:DOC)?FLAGS|rustflags|GOFLAGS|args|\w*(?:TEST|LINT|CLIPPY)_?(?:ARGS|FLAGS|OPTS)|TESTS|TEST_(?:FILES|DIRS?|PATHS?))"?\s*[:?+]?[=:]"#,
 ]);
 static LABEL: Pattern = any(&[r#"\A(?:- )?(?:"[^"]*"\s*:|[\w.:-]+\s*(?::\s|:$|=\s))\s*"#]);
 static NOT_A_COMMAND: Pattern = any(&[
@@ -84,130 +88,199 @@ static HARMLESS: Pattern = any(&[
     r"(?:error|failure|fail):\s*false",
 ]);
 
+/// What only a task that checks would run: a program of the project's own.
+static OWN_PROGRAM: Pattern = any(&[r"\A(?:(?:sh|bash|python3?|node|ruby) +|\./)[\w./][\w./*-]*"]);
+static NOTHING: Pattern = any(&[r"\A[@-]*(?:true|:|exit 0|echo\b[^&|;]*)$"]);
+
+/// A command, or a line of a file that holds some.
+struct Line {
+    /// Counted from zero.
+    number: usize,
+    indent: usize,
+    /// As written.
+    content: String,
+    /// Without the key that it may stand under.
+    command: String,
+    task: String,
+    may_run: bool,
+}
+
 pub fn read<'a>(file: &Text<'a>) -> Vec<Invocation<'a>> {
-    let path = file.path;
-    if !GATE_FILE.is_in(path) {
+    let (path, lines) = (file.path, lines(file));
+    let name = file_name(path);
+    let conditions = Conditions::of(if name.ends_with("ml") { &lines } else { &[] });
+    let is_script = file.text.starts_with("#!") || name.ends_with("sh");
+    let goes_on = is_script
+        && !file.text.contains("$?")
+        && !file.text.lines().any(|line| STOPS_ON_ERROR.is_in(line));
+    let (mut found, mut standing) = (Vec::new(), Vec::<(usize, &str)>::new());
+    for (place, line) in lines.iter().enumerate() {
+        let content = &*line.content;
+        standing.retain(|(depth, _)| *depth <= line.indent && !STOPS_ON_ERROR.is_in(content));
+        let is_off = content.starts_with("if false");
+        if standing.len() < GUARD_DEPTH
+            && (is_off || ["set +e", "exit 0", "exit", ".IGNORE:"].contains(&content))
+        {
+            standing.push((line.indent + usize::from(is_off), content));
+        }
+        for mut run in line.invocations(path, is_script) {
+            run.excuses.extend(standing.iter().map(|(_, excuse)| (*excuse).to_owned()));
+            run.excuses.extend(conditions.over(place));
+            let is_handled = || line.command.contains("||") || content.starts_with("if ");
+            if goes_on && place + 1 < lines.len() && !is_handled() {
+                run.excuses.push(NO_STOP.to_owned());
+            }
+            found.push(run);
+        }
+    }
+    found
+}
+
+/// The tasks that have a command which cannot fail, with its line.
+pub fn idle_tasks(file: &Text) -> impl Iterator<Item = (usize, String)> {
+    let is_idle = |line: &Line| !line.task.is_empty() && NOTHING.is_in(&line.command);
+    lines(file).into_iter().filter(is_idle).map(|line| (line.number, line.task))
+}
+
+fn has_recipes(path: &str) -> bool {
+    static RECIPES: Pattern = any(&[r"(?i:makefile|justfile|\.mk)$"]);
+    RECIPES.is_in(path)
+}
+
+fn lines(file: &Text) -> Vec<Line> {
+    static TASK: Pattern = any(&[r#"\A\[tasks\."?([\w:-]+)"#, r"\A(gate|tests|lint)\s*="]);
+    let name = file_name(file.path);
+    if !GATE_FILE.is_in(file.path) {
         return Vec::new();
     }
-    let name = file_name(path).to_ascii_lowercase();
-    let has_recipes =
-        name.ends_with("makefile") || name.ends_with("justfile") || name.ends_with(".mk");
-    let lines = logical_lines(&file.text);
-    let conditions = Conditions::of(if name.ends_with("ml") { &lines } else { &[] });
-    let is_script = file.text.starts_with("#!") || name.ends_with("sh") || path.contains(".husky/");
-    let stops = file.text.lines().any(|line| STOPS_ON_ERROR.is_in(line));
-    let (mut found, mut standing) = (Vec::<Invocation>::new(), Vec::<(usize, String)>::new());
-    let mut in_tasks = true;
-    for (place, (line, text)) in lines.iter().enumerate() {
-        let (content, indent) = (text.trim(), text.len() - text.trim_start().len());
-        standing.retain(|(depth, _)| *depth <= indent && !STOPS_ON_ERROR.is_in(content));
-        if standing.len() < GUARD_DEPTH
-            && (["set +e", "exit 0", "exit", ".IGNORE:"].contains(&content)
-                || content.starts_with("if false"))
-        {
-            standing.push((indent + usize::from(content.starts_with("if")), content.to_owned()));
-        }
-        let mut push = |job, tool: &str, arguments: &str, mut excuses: Vec<String>| {
-            excuses.extend(
-                standing.iter().map(|(_, excuse)| excuse.clone()).chain(conditions.over(place)),
-            );
-            found.push(Invocation {
-                path,
-                line: *line,
-                job,
-                tool: tool.to_owned(),
-                arguments: words(arguments),
-                excuses,
-            });
+    if name.ends_with(".json") {
+        let is_script = |entry: &Entry| {
+            ["scripts", "tasks", "lint_staged", "husky"]
+                .contains(&entry.keys.first().map_or("", |key| key))
         };
-        in_tasks = enters_tasks(&name, content).unwrap_or(in_tasks);
-        if let Some(lead) = OPTIONS
-            .spans(content)
-            .next()
-            .or((name == ".rspec" || name == "maven.config").then_some(0..0))
-        {
-            push(
-                Job::Options,
-                content[..lead.end].trim_end_matches([' ', '=', ':']),
-                &content[lead.end..],
-                Vec::new(),
-            );
-            continue;
+        let scripts = entries::read(file.path, &file.text).into_iter().filter(is_script);
+        let line = |Entry { mut keys, value, line, .. }| {
+            let task = keys.pop().unwrap_or_default();
+            Line {
+                number: line,
+                indent: 0,
+                content: String::new(),
+                command: value,
+                task,
+                may_run: true,
+            }
+        };
+        return scripts.map(line).collect();
+    }
+    let (mut task, mut in_tasks) = (String::new(), true);
+    let line = |(number, text): (usize, String)| {
+        let content = text.trim_start();
+        let indent = text.len() - content.len();
+        let rule = content.split_once(':').filter(|_| indent == 0 && has_recipes(name));
+        if let Some(named) = rule.map(|(target, _)| target).or_else(|| TASK.capture(content)) {
+            task = headline(named, GUARD_KEY_BYTES);
         }
-        if !in_tasks || NOT_A_COMMAND.is_in(content) {
-            continue;
-        }
-        if let Some((_, needs)) = content
-            .split_once(':')
-            .filter(|(_, rest)| has_recipes && indent == 0 && !rest.starts_with('='))
-        {
-            let tasks = needs.split_whitespace().filter_map(|task| Some((job(task)?, task)));
-            tasks.for_each(|(job, task)| push(job, task, "", Vec::new()));
-            continue;
-        }
+        in_tasks = enters_tasks(name, content).unwrap_or(in_tasks);
         let command = content[LABEL.spans(content).next().map_or(0, |label| label.end)..]
             .trim_start_matches("- ");
-        let command = command
-            .strip_prefix('"')
-            .map_or(command, |inner| inner.trim_end_matches(',').trim_end_matches('"'));
-        let swallowed =
+        let unquoted =
+            |quote| command.strip_prefix(quote)?.trim_end_matches(',').strip_suffix(quote);
+        let command = unquoted('"').or_else(|| unquoted('\'')).unwrap_or(command).to_owned();
+        let may_run = in_tasks && !NOT_A_COMMAND.is_in(content);
+        Line { number, indent, content: content.to_owned(), command, task: task.clone(), may_run }
+    };
+    logical_lines(&file.text).into_iter().map(line).collect()
+}
+
+impl Line {
+    fn invocations<'a>(&self, path: &'a str, is_script: bool) -> Vec<Invocation<'a>> {
+        let Self { content, command, .. } = self;
+        let run = |job, tool: &str, arguments: &str, excuses| Invocation {
+            path,
+            line: self.number,
+            task: self.task.clone(),
+            job,
+            tool: tool.trim().to_owned(),
+            arguments: words(arguments),
+            excuses,
+        };
+        let is_all_options = path.ends_with(".rspec") || path.ends_with("maven.config");
+        if let Some(lead) = OPTIONS.spans(content).next().or(is_all_options.then_some(0..0)) {
+            let (name, options) = content.split_at(lead.end);
+            return vec![run(
+                Job::Options,
+                name.trim_end_matches([' ', '=', ':', '?']),
+                options.trim().trim_matches('"'),
+                Vec::new(),
+            )];
+        }
+        if !self.may_run {
+            return Vec::new();
+        }
+        let is_rule = |(_, rest): &(&str, &str)| {
+            has_recipes(path) && self.indent == 0 && !rest.starts_with('=')
+        };
+        if let Some((_, needs)) = content.split_once(':').filter(is_rule) {
+            return needs
+                .split_whitespace()
+                .filter_map(|task| Some(run(job(task)?, task, "", Vec::new())))
+                .collect();
+        }
+
+        let swallow =
             SEPARATOR.spans(command).filter(|span| SWALLOW.is_in(&command[span.start..])).last();
-        let mut start = 0;
+        let is_sequence = !is_script
+            && !["; then", "; do", "; fi", "$?", "set -e"]
+                .iter()
+                .any(|word| command.contains(word));
+        let is_ignored = has_recipes(path) && command.trim_start_matches('@').starts_with('-');
+        let (mut found, mut start) = (Vec::new(), 0);
         for separator in SEPARATOR.spans(command).chain(Some(command.len()..command.len())) {
-            let part = slice(command, &(start..separator.start)).trim();
+            let part = slice(command, &(start..separator.start))
+                .trim()
+                .trim_start_matches(['@', '-', '(']);
             start = separator.end;
-            let bare = part.trim_start_matches(['@', '-', '(']);
-            let assertion = || {
-                SHELL_ASSERTION.spans(bare).next().filter(|_| {
-                    is_test_path(path) || name.contains("test") || name == ".vekna.toml"
-                })
-            };
-            let tool = TOOL
-                .spans(bare)
-                .filter(|tool| !bare[tool.end..].starts_with(['.', '/', '=', '>', '_', '@']))
-                .last();
-            let first = TOOL
-                .spans(bare)
-                .next()
-                .filter(|first| tool.is_some() && !["c8", "nyc"].contains(&slice(bare, first)));
-            let Some(tool) = first.or(tool).or_else(assertion).filter(|_| !NOT_A_RUN.is_in(bare))
-            else {
-                continue;
-            };
-            let mut excuses = Vec::new();
-            if let Some(swallow) =
-                swallowed.as_ref().filter(|swallow| swallow.start >= separator.start)
-            {
-                excuses.push(
+            let Some(tool) = self.tool(path, part) else { continue };
+            let excuse = match &swallow {
+                Some(swallow) if swallow.start >= separator.start => Some(
                     command[swallow.start..]
                         .split_whitespace()
                         .take(2)
                         .collect::<Vec<_>>()
                         .join(" "),
-                );
-            } else if slice(command, &separator) == ";"
-                && !is_script
-                && !["; then", "; do", "; fi", "$?"].iter().any(|word| command.contains(word))
-            {
-                excuses.push(";".to_owned());
-            }
-            if has_recipes && command.trim_start_matches('@').starts_with('-') {
-                excuses.push("-".to_owned());
-            }
-            if is_script
-                && !stops
-                && place + 1 < lines.len()
-                && !command.contains("||")
-                && !command.starts_with("if ")
-                && !file.text.contains("$?")
-            {
-                excuses.push(NO_STOP.to_owned());
-            }
-            let tool_name = slice(bare, &tool).trim();
-            push(job(tool_name).unwrap_or(Job::Test), tool_name, &bare[tool.end..], excuses);
+                ),
+                _ if slice(command, &separator) == ";" && is_sequence => Some(";".to_owned()),
+                _ => is_ignored.then(|| "-".to_owned()),
+            };
+            let name = slice(part, &tool);
+            let job = job(name)
+                .or_else(|| job(&self.task).filter(|_| OWN_PROGRAM.is_in(name)))
+                .unwrap_or(Job::Test);
+            found.push(run(job, name, &part[tool.end..], excuse.into_iter().collect()));
         }
+        found
     }
-    found
+
+    /// Where a simple command names what checks.
+    fn tool(&self, path: &str, command: &str) -> Option<Span> {
+        if NOT_A_RUN.is_in(command) {
+            return None;
+        }
+        let is_name = |tool: &Span| {
+            let rest = &command[tool.end..];
+            !rest.starts_with(['.', '/', '=', '>', '_', '@', '-'])
+                && !command[..tool.start].ends_with("--with ")
+                || rest.starts_with("-action")
+        };
+        let is_checking = self.task == "gate" || job(&self.task).is_some();
+        let asserts = is_checking || is_test_path(path) || file_name(path).contains("test");
+        let first =
+            |pattern: &Pattern, applies: bool| pattern.spans(command).next().filter(|_| applies);
+        TOOL.spans(command)
+            .find(is_name)
+            .or_else(|| first(&SHELL_ASSERTION, asserts))
+            .or_else(|| first(&OWN_PROGRAM, is_checking))
+    }
 }
 
 pub const NO_STOP: &str = "a script that goes on after a failure";
@@ -215,9 +288,8 @@ static STOPS_ON_ERROR: Pattern = any(&[r"\A\s*set (?:-\w*e|-o errexit)|\A#!.* -\
 
 /// In a manifest, only some tables hold commands.
 fn enters_tasks(name: &str, line: &str) -> Option<bool> {
-    static TASKS: Pattern = any(&[r"scripts|tasks|\bpoe\b|lint-staged|husky|\Acommands"]);
+    static TASKS: Pattern = any(&[r"scripts|tasks|\bpoe\b|\Acommands"]);
     let opens = match name {
-        "package.json" => line.ends_with('{') || line.ends_with('['),
         "pyproject.toml" | "mise.toml" | ".mise.toml" | "setup.cfg" | "pytest.ini" => {
             line.starts_with('[') && line.ends_with(']')
         }
@@ -243,7 +315,8 @@ fn job(tool: &str) -> Option<Job> {
 }
 
 fn words(arguments: &str) -> Vec<String> {
-    static WORD: Pattern = any(&[r#"\$\{\{[^}]*\}\}|'[^'-][^']*'|\\"[^"]*\\"|[^\s"',\[\]=]+"#]);
+    static WORD: Pattern =
+        any(&[r#"\$\{\{[^}]*\}\}|'[^'-][^']*'|"not [^"]*"|\\"[^"]*\\"|[^\s"',\[\]=]+"#]);
     let words =
         WORD.spans(arguments).map(|span| slice(arguments, &span).trim_matches(['\'', '\\', '"']));
     words
@@ -291,24 +364,24 @@ struct Conditions {
 }
 
 impl Conditions {
-    fn of(lines: &[(usize, String)]) -> Self {
+    fn of(lines: &[Line]) -> Self {
         let mut this = Self { homes: Vec::new(), parents: Vec::new(), found: HashMap::new() };
         let mut open = Vec::<(usize, usize)>::new();
-        for (place, (_, line)) in lines.iter().enumerate() {
-            let is_item = line.trim_start().starts_with("- ");
-            let indent = line.len() - line.trim_start().len() + usize::from(is_item);
+        for (place, line) in lines.iter().enumerate() {
+            let is_item = line.content.starts_with("- ");
+            let indent = line.indent + usize::from(is_item);
             while open.pop_if(|(depth, _)| *depth >= indent).is_some() {}
             let parent = open.last().map(|(_, place)| *place);
             let home = if is_item { Some(place) } else { parent };
             open.push((indent, place));
             this.parents.push(parent);
             this.homes.push(home);
-            let content = line.trim_start().trim_start_matches("- ");
+            let content = line.content.trim_start_matches("- ");
             if let Some(home) =
                 home.filter(|_| CONDITION.is_in(content) && !HARMLESS.is_in(content))
             {
                 // GitLab keeps a job's conditions in a list under it.
-                let rules = parent.filter(|parent| lines[*parent].1.trim() == "rules:");
+                let rules = parent.filter(|parent| lines[*parent].content == "rules:");
                 let found = this
                     .found
                     .entry(rules.and_then(|rules| this.parents[rules]).unwrap_or(home))

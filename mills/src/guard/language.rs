@@ -46,10 +46,14 @@ pub struct Language {
     pub skip_comment: Pattern,
     pub focus: Pattern,
     pub assertion: Pattern,
+    /// Matches in a comment that says what a test must print.
+    pub asserting_comment: Pattern,
     /// Fails the test outright, so the `if` around it says what is asserted.
     pub failure: Pattern,
     /// Fails the test on an error or an absence, in passing.
     pub implicit: Pattern,
+    /// Reads strings too, and captures the name of a function that it replaces with a stub.
+    pub stub: Pattern,
     /// Ends at the bracket that opens a list of cases.
     pub table: Pattern,
     /// Ends at the bracket that opens one case.

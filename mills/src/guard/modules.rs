@@ -1,4 +1,5 @@
-//! Tests that are lost with their file: Rust modules that nothing declares, and other languages.
+//! Tests that are lost with no edit to a test function: undeclared Rust modules, examples in
+//! documentation, and files in other languages.
 
 use std::collections::HashSet;
 
@@ -18,6 +19,7 @@ use super::{
 pub fn inspect(changes: &[FileChange], before: &[Outline], after: &[Outline]) -> Vec<Finding> {
     let mut findings = undeclared(changes, before, after);
     findings.extend(deleted_scripts(changes));
+    findings.extend(idle_examples(before, after));
     findings
 }
 
@@ -89,6 +91,43 @@ fn undeclared(changes: &[FileChange], before: &[Outline], after: &[Outline]) -> 
                 "tests moved here, and no `mod` names this file".into(),
             ));
         }
+    }
+    findings
+}
+
+/// An example in Rust's documentation whose fence now says not to run it.
+fn idle_examples(before: &[Outline], after: &[Outline]) -> Vec<Finding> {
+    static IDLE: Pattern = any(&[r"ignore|no_run|text|should_panic|compile_fail"]);
+    /// Each example's place, whether it runs, and its text.
+    fn examples<'a>(outline: &'a Outline) -> impl Iterator<Item = (usize, bool, String)> {
+        let source = &outline.source;
+        let comments = source.comments.iter().filter(|_| source.path.ends_with(".rs"));
+        let mut lines = comments.map(|span| {
+            (span.start, source.text[span.clone()].trim_start_matches(['/', '!', ' ']))
+        });
+        std::iter::from_fn(move || {
+            let (at, fence) = lines.find(|(_, line)| line.starts_with("```"))?;
+            let text =
+                lines.by_ref().map(|(_, line)| line).take_while(|line| !line.starts_with("```"));
+            Some((at, !IDLE.is_in(fence), text.collect()))
+        })
+    }
+    let [ran, idled]: [HashSet<_>; 2] = [true, false].map(|wanted| {
+        before
+            .iter()
+            .flat_map(examples)
+            .filter(|(_, runs, _)| *runs == wanted)
+            .map(|(.., text)| text)
+            .collect()
+    });
+    let mut findings = Vec::new();
+    for outline in after {
+        let stopped = examples(outline)
+            .filter(|(_, runs, text)| !runs && ran.contains(text) && !idled.contains(text));
+        let what = || "an example in the documentation is no longer run".to_owned();
+        findings.extend(
+            stopped.map(|(at, ..)| outline.source.finding(at, Offence::TestSkipped, what())),
+        );
     }
     findings
 }

@@ -219,6 +219,7 @@ fn called(source: &Source, lead: &Span) -> Option<(Span, Span)> {
                 return (has_body || chain.ends_with("todo"))
                     .then_some((lead.start..name.end, name.end..inside.end));
             }
+            b'\n' if source.byte(source.skip_space(at)) != b'.' => return None,
             byte if byte == b'.' || byte == b'[' || byte.is_ascii_whitespace() => {}
             byte if (is_word(byte) || b"\"<>,|".contains(&byte)) && chain.contains('.') => {}
             _ => return None,

@@ -45,11 +45,12 @@ impl<'a> Pairing<'a> {
             unit.words.iter().for_each(|word| users.entry(*word).or_default().push(index));
         }
         self.settle(|old, taken| {
-            let mut lists: Vec<_> = old.words.iter().filter_map(|word| users.get(word)).collect();
-            lists.sort_by_key(|list| (list.len(), list[0], list[list.len() - 1]));
+            let mut lists: Vec<_> =
+                old.words.iter().filter_map(|word| users.get_key_value(word)).collect();
+            lists.sort_by_key(|(word, list)| (list.len(), word.text, word.is_literal));
             let candidates = lists
                 .into_iter()
-                .flatten()
+                .flat_map(|(_, list)| list)
                 .take(GUARD_CANDIDATES)
                 .filter(|index| old.is_test() && !taken[**index]);
             let scored =
@@ -81,7 +82,9 @@ fn likeness(old: &Unit, new: &Unit) -> Option<f64> {
         old_name.union(&new_name).map(|word| old_name.contains(word) && new_name.contains(word)),
     );
     let lost = literals().filter(|kept| !kept).count();
-    let keeps_values = share(literals()) >= 0.66 || lost == 1 && named >= 0.3;
+    let keeps_calls = old.words.iter().all(|word| word.is_literal || new.words.contains(word));
+    let keeps_values = share(literals()) >= 0.66
+        || lost == 1 && (named >= 0.3 || keeps_calls && literals().any(|kept| kept));
     (kept >= 0.6 && keeps_values || kept >= 0.4 && named >= 0.6).then_some(kept + named)
 }
 

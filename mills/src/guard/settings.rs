@@ -25,7 +25,8 @@ static CONFIGS: [Config; 9] = [
     Config {
         files: any(&[r"(?:^|/)(?:pyproject\.toml|setup\.cfg|tox\.ini)$"]),
         keys: any(&[
-            r"\A(?:tool\.)?(?:pytest|coverage|ruff|mypy|\w*pyright|pylint|flake8|bandit|black|ty|pycodestyle|pydocstyle|tox|testenv)",
+            r"\A(?:tool\.)?(?:pytest|coverage|ruff|mypy|\w*pyright|pylint|flake8|bandit|black|ty|pycodestyle|pydocstyle)",
+            r"\A(?:tool\.)?(?:tox|testenv)\b.*\.(?:env_?list|ignore_outcome|ignore_errors)$",
         ]),
     },
     Config {
@@ -116,6 +117,8 @@ static STRICTNESS: Pattern = any(&[
     r"(?:\A|\.)(?:\w*strict\w*|disallow_\w+|warn_\w+|check\w+|no_implicit\w+|no(?:implicit|unused|unchecked|fallthrough)\w+)$",
     r"(?:\A|\.)(?:enabled?|fail_?on\w+|haltonfailure|forbidonly|collectcoverage|\w*warningsaserrors|recommended|branch|tests?|doctest|autotests|harness|workspace|report[a-z]+)$",
 ]);
+static IMPLIED_BY_STRICT: Pattern =
+    any(&[r"\.(?:disallow_|warn_|check_untyped|no_?implicit|strict\w)"]);
 static GRADED: Pattern = any(&[
     r"(?:\A|\.)(?:rules|lints|filterwarnings|typecheckingmode|report[a-z]+|follow_imports|severity|advisories|bans)\b",
 ]);
@@ -162,12 +165,16 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
             (1..=entry.keys.len()).map(|end| (*path, entry.keys[..end].join(".")))
         })
         .collect();
+    let is_strict = new.iter().any(|(_, entry)| {
+        entry.keys.last().is_some_and(|key| key == "strict") && switch(&entry.value) == Some(true)
+    });
     let mut findings = Vec::new();
     for ((path, key), mut setting) in settings {
         if setting.old.is_empty() {
             setting.new.retain(|entry| !left.take(&name(entry)));
         } else if setting.new.is_empty() {
-            setting.old.retain(|entry| !came.take(&name(entry)));
+            let is_implied = is_strict && IMPLIED_BY_STRICT.is_in(&key);
+            setting.old.retain(|entry| !came.take(&name(entry)) && !is_implied);
         }
         let has = |key: &str| parents.contains(&(path, key.to_owned()));
         let verdict = match key.as_str() {
@@ -193,6 +200,7 @@ fn read<'a>(file: &Text<'a>) -> Vec<(&'a str, Entry)> {
         found.extend(lines.map(|(line, value)| Entry {
             keys: vec!["ignore".into()],
             value: value.into(),
+            label: "ignore".into(),
             line,
         }));
     } else if let Some(config) = CONFIGS.iter().find(|config| config.files.is_in(file.path)) {
@@ -238,7 +246,7 @@ impl<'a> Setting<'a> {
             .filter(|entry| !olds.contains(&*entry.value) && !entry.value.is_empty())
             .collect();
         let place = *added.first().or(gone.first())?;
-        let name = quote(&place.keys[place.keys.len().saturating_sub(2)..].join("."));
+        let name = quote(&place.label);
         let (was, is) =
             (gone.first().map(|entry| &*entry.value), added.first().map(|entry| &*entry.value));
         let changed = |offence| {
@@ -312,7 +320,7 @@ impl<'a> Setting<'a> {
         let is_narrower = was.zip(is).is_some_and(|(was, is)| is_within(is, was))
             && added.len() <= gone.len() + 1;
         let is_new_filter = self.old.is_empty()
-            && file_existed
+            && (file_existed || key.contains("test"))
             && !added.iter().any(|entry| is_everything(&entry.value));
         let is_negated = added.iter().any(|entry| entry.value.starts_with('!'));
         let narrows = match selects {

@@ -72,6 +72,20 @@ impl<'a> Source<'a> {
         super::finding(self.path, Some(self.line_index(at)), offence, what)
     }
 
+    /// The text of a match, with the rest of the names, strings and brackets that it cuts.
+    pub fn quote(&self, span: &Span) -> String {
+        let line = self.line(span.start);
+        let is_name = |at: &usize| is_word(self.byte(*at)) || b".@".contains(&self.byte(*at));
+        let start = (line.start..span.start).rev().take_while(is_name).last().unwrap_or(span.start);
+        let closers = span.clone().filter_map(|at| self.partner(at)).filter(|at| line.contains(at));
+        let end = closers.map(|at| at + 1).fold(span.end, usize::max);
+        let in_string = self.code(&(start..end)).matches('"').count() % 2 == 1;
+        let close = (end..line.end).find(|&at| in_string && self.byte(at) == b'"');
+        super::quote(
+            slice(self.text, &(start..close.map_or(end, |at| at + 1))).trim_end_matches('('),
+        )
+    }
+
     fn line_index(&self, at: usize) -> usize {
         self.line_starts.partition_point(|&start| start <= at) - 1
     }

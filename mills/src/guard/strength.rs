@@ -9,7 +9,9 @@ use super::{
 pub enum Strength {
     /// It cannot fail.
     Nothing,
-    /// There is a value, or an error, of some sort.
+    /// There is a value of some sort.
+    Presence,
+    /// It is true or not empty, or there is an error of some sort.
     Existence,
     /// The value is one of many.
     Range,
@@ -28,14 +30,18 @@ static EXISTENCE: Pattern = any(&[
     r"\b(?:not_to|to_not) (?:be_nil|be_empty|eq|be\b|raise_error)",
     r"\b(?:assert_ne|refute_(?:nil|empty|equal)|wont_be_nil|be_an?|be_present|respond_to|exists?)\b",
     r"(?i:(?:instance|kind|type)_?of|IsInstance|IsType|toBeDefined|isPresent|DoesNotThrow|NoError)",
-    r"\.not\.toThrow|\.to\.be\.an?\(|\.Error\(_\)$|\bt\.not\(",
+    r"\.not\.toThrow|\.to\.be\.an?\(|\.(?:Error|Nil|NotPanics)\(_\)$|\bt\.not\(",
     r"\.(?:toThrow|toThrowError|throw|toHaveBeenCalled|toBeCalled|assert_called)\(\)$",
     r"\b(?:raise_error|should_panic|have_received\(_\))$",
+]);
+static PRESENCE: Pattern = any(&[
+    r"(?i:not_?\.?(?:to)?[_ ]?(?:be_?)?(?:null|nil|none|undefined))|toBeDefined|refute_nil",
+    r"(?:!==?|\bis not) ?(?:null|None|undefined)$",
 ]);
 static RANGE: Pattern = any(&[
     r"(?i:greater|less|between|contains?\b|include|starts?_?with|ends?_?with|regexp?\b|subset|operator)",
     r"(?:assertIn|toContain\w*|toMatch|toMatchObject|toHaveProperty|\bmatch|_match|\.above|\.below|\.least|\.most|isPositive)\b",
-    r"\bbe [<>]",
+    r"\bbe [<>]|at_(?:least|most)",
 ]);
 static SHAPE: Pattern = any(&[
     r"(?:toHaveLength|hasSize|\.Len|lengthOf|toHaveBeenCalledTimes)\(",
@@ -46,10 +52,13 @@ static WILDCARD: Pattern = any(&[
     r"\bexpect\.(?:anything|any)\(",
     r"\b(?:ANY|anything|any_args|Anything|any(?:Int|Long|String|List)?\(\))",
 ]);
+static ON_THE_PAGE: Pattern = any(&[r"\)\.toBe(?:InTheDocument|Visible)\(\)$"]);
+static SOME_CALLS: Pattern = any(&[r"\bat(?:Least|Most)\w*\("]);
 static PARTIAL: Pattern =
     any(&[r"\b(?:object|array|string)Containing\(|\b(?:hash_including|containsString)\("]);
-static ANY_ERROR: Pattern =
-    any(&[r"\A(?:(?:Base|Runtime)?Exception|Throwable|Error|StandardError)(?:\.class)?$"]);
+static ANY_ERROR: Pattern = any(&[
+    r"(?:\A|[(,] ?)(?:(?:Base|Runtime)?Exception|Throwable|Error|StandardError)(?:\.class)?(?:$|[,)])",
+]);
 static SIZE: Pattern = any(&[r"\Alen\(_\)$", r"\.(?:len|size|count|length)(?:\(\))?$"]);
 static EQUALS: Pattern = any(&[r"===?", r" is "]);
 
@@ -61,7 +70,7 @@ static ALWAYS: Pattern = any(&[
 ]);
 static EITHER: Pattern = any(&[r"\|\||\bor\b"]);
 static SOMETHING: Pattern = any(&[
-    r"!==?|\bis not\b|\binstanceof\b|\btypeof\b|\A(?:type|isinstance|hasattr|callable|bool|len)\(_\)(?:$| is | == [a-z])",
+    r"!==?|\bis not\b|\binstanceof\b|\btypeof\b|\A(?:isinstance|hasattr|callable|len)\(_\)$|\Atype\(_\) ",
     r"(?:> ?0|>= ?[01])$|== ?nil$",
     r"\.(?:is_ok|is_some|is_err|isPresent|present\?|any\?|isArray)(?:\(_?\))?$",
     r"\A!.*\.(?:is_empty|isEmpty|is_none|empty\?|nil\?)(?:\(\))?$",
@@ -89,15 +98,20 @@ pub fn of_assertion(source: &Source, lead: &Span, span: &Span) -> Strength {
         && (skeleton.ends_with(')')
             || skeleton.contains(").toBe")
             || skeleton.contains(").toEqual"))
-        || skeleton == "assertThat(_)";
+        || skeleton == "assertThat(_)" && operands.len() == 1;
     if !has_receiver
         && (lacks_matcher
             || operands.iter().all(|one| is_constant(source, one)) && !RAISES.is_in(&skeleton))
     {
         return Strength::Nothing;
     }
-    if EXISTENCE.is_in(&skeleton) {
-        return Strength::Existence;
+    // Hamcrest's matcher is an argument.
+    let skeleton = match operands.last().filter(|_| skeleton == "assertThat(_)") {
+        Some(matcher) => source.code(matcher).to_owned(),
+        None => skeleton,
+    };
+    if EXISTENCE.is_in(&skeleton) || ON_THE_PAGE.is_in(&skeleton) && !code.contains("ByText(") {
+        return of_existence(&skeleton);
     }
     if RAISES.is_in(&skeleton) {
         let has_message = operands.iter().any(|one| source.skeleton(one).ends_with('"'));
@@ -120,11 +134,21 @@ pub fn of_assertion(source: &Source, lead: &Span, span: &Span) -> Strength {
         };
     }
     match &operands[..] {
+        _ if SOME_CALLS.is_in(code) => Strength::Range,
         _ if SHAPE.is_in(&skeleton) => Strength::Shape,
         [left, right, ..] if !has_receiver => of_equality(source, left, right),
-        _ if WILDCARD.is_in(code) => Strength::Range,
+
         _ => Strength::Value,
     }
+}
+
+fn of_existence(skeleton: &str) -> Strength {
+    if PRESENCE.is_in(skeleton) { Strength::Presence } else { Strength::Existence }
+}
+
+/// How many of its values may be anything.
+pub fn wildcards(code: &str) -> usize {
+    WILDCARD.spans(code).count()
 }
 
 /// A boolean expression that must hold or, if `negated`, must not.
@@ -151,7 +175,10 @@ pub fn of_claim(source: &Source, claim: &Span, negated: bool) -> Strength {
     if (SOMETHING.is_in(&skeleton) || OPEN_PATTERN.is_in(source.code(claim)))
         && !(is_joined && EQUALS.is_in(&skeleton))
     {
-        return Strength::Existence;
+        return of_existence(&skeleton);
+    }
+    if let Some([left, right]) = compared(source, claim) {
+        return of_equality(source, &left, &right);
     }
     let sign = if negated { "!=" } else { "==" };
     let equals = source.top_level(claim.clone()).find(|&at| source.code[at..].starts_with(sign));
@@ -164,6 +191,14 @@ pub fn of_claim(source: &Source, claim: &Span, negated: bool) -> Strength {
         true => Strength::Range,
         false => Strength::Value,
     }
+}
+
+/// The two values in `DeepEqual(a, b)`, or in the `Diff(a, b)` that Go binds before its `if`.
+pub fn compared(source: &Source, claim: &Span) -> Option<[Span; 2]> {
+    static COMPARISON: Pattern =
+        any(&[r"\A(?:!|if \w+ := )?\w+\.(?:DeepEqual|Equal|equals|Diff)\("]);
+    let call = COMPARISON.spans(source.code(claim)).next()?;
+    source.items(source.inside(claim.start + call.end - 1)?).try_into().ok()
 }
 
 fn negate(skeleton: &str) -> String {
@@ -179,20 +214,25 @@ fn negate(skeleton: &str) -> String {
     }
 }
 
-fn of_equality(source: &Source, left: &Span, right: &Span) -> Strength {
+pub fn of_equality(source: &Source, left: &Span, right: &Span) -> Strength {
     let [lefts, rights] = [left, right].map(|side| meanings(source, side));
-    if lefts.iter().any(|meaning| rights.contains(meaning)) {
+    if lefts[0] == rights[0] {
         return Strength::Nothing;
+    }
+    // This may still test a setter, or that two calls agree.
+    if lefts.iter().any(|meaning| rights.contains(meaning)) {
+        return Strength::Presence;
     }
     for (one, other) in [(left, right), (right, left)] {
         let (code, skeleton) = (source.code(one), source.skeleton(one));
         if code.eq_ignore_ascii_case("true") {
             return of_claim(source, other, false);
         } else if skeleton.starts_with("typeof ")
+            || skeleton == "type(_)"
             || WILDCARD.spans(code).next().is_some_and(|span| span.start == 0)
         {
             return Strength::Existence;
-        } else if WILDCARD.is_in(code) || PARTIAL.is_in(code) {
+        } else if PARTIAL.is_in(code) {
             return Strength::Range;
         } else if SIZE.is_in(&skeleton) && source.code(other) != "0" {
             return Strength::Shape;
@@ -203,7 +243,7 @@ fn of_equality(source: &Source, left: &Span, right: &Span) -> Strength {
 
 /// The operand as written, and the value that the lines just before gave it.
 fn meanings(source: &Source, operand: &Span) -> Vec<String> {
-    static ASSIGNMENT: Pattern = any(&[r"\A\s*(?:[\w<>]+ )?(\w+)(?:: [^=]+)? :?= "]);
+    static ASSIGNMENT: Pattern = any(&[r"\A\s*(?:[\w<>]+ )?([\w.]+)(?:: [^=]+)? :?= "]);
     let written = |span: &Span| source.squashed(span).trim_end_matches(".clone()").to_owned();
     let (mut meanings, mut line) = (vec![written(operand)], source.line(operand.start));
     for _ in 0..4 {
@@ -230,7 +270,7 @@ fn is_constant(source: &Source, span: &Span) -> bool {
 }
 
 /// The arguments of each call in the chain, with or without brackets.
-fn operands(source: &Source, lead: &Span, span: &Span) -> Vec<Span> {
+pub fn operands(source: &Source, lead: &Span, span: &Span) -> Vec<Span> {
     static BARE_MATCHER: Pattern = any(&[r"\A\.(?:to|not_to|must_\w+) (?:eq|eql|be|equal) +"]);
     let has_brackets = source.code(lead).contains(['(', '{']) || source.byte(lead.end) == b'(';
     if !has_brackets {
@@ -254,21 +294,25 @@ fn operands(source: &Source, lead: &Span, span: &Span) -> Vec<Span> {
 }
 
 /// How far off a value may be.
-pub fn tolerance(code: &str) -> Option<f64> {
-    static DIGITS: Pattern = any(&[
-        r"\bplaces\s*=\s*(\d+)",
-        r"\bdecimal\s*=\s*(\d+)",
-        r"toBeCloseTo\(.*,\s*(-?\d+)\s*\)",
-    ]);
+pub fn tolerance(source: &Source, claim: &Span, operands: &[Span]) -> Option<f64> {
+    static DIGITS: Pattern =
+        any(&[r"\b(?:places|decimal)\s*=\s*(\d+)", r"toBeCloseTo\(.*,\s*(-?\d+)\s*\)"]);
     static MARGIN: Pattern = any(&[
         r"\b(?:abs|rel|delta|[ar]tol|(?:abs|rel)_tol|epsilon|max_relative)\s*=\s*(\d[\d._e-]*)",
-        r"\b(?:be_within|within|offset|withPrecision)\(\s*(\d[\d._e-]*)",
-        r"(?:assertEquals|InDelta|InEpsilon|in_delta|in_epsilon|closeTo)\b[^,]*(?:\([^()]*\)[^,]*)?,.*,\s*(\d[\d._e-]*)[fd]?\s*\)?$",
+        r"(?:\b(?:be_within|within|offset|withPrecision)|LessThan\w*)\(\s*(\d[\d._e-]*)",
         r"[aA]bs\(.*[<>]=?\s*(\d[\d._e-]*)",
-        r"(?:<=?|LessThan\w*\()\s*(\d[\d._e-]*)",
     ]);
-    let digits = DIGITS.capture(code).and_then(|digits| digits.parse().ok());
-    let margin = || MARGIN.capture(code)?.replace('_', "").parse().ok();
-    let usual = || code.contains("toBeCloseTo(").then_some(0.005);
-    digits.map(|digits: i32| 0.5 * 0.1_f64.powi(digits)).or_else(margin).or_else(usual)
+    static CEILING: Pattern = any(&[r" <=? (\d[\d._e-]*)$"]);
+    static THIRD_IS_MARGIN: Pattern =
+        any(&[r"\A[\w.]*(?:assertEquals|InDelta|InEpsilon|in_delta|in_epsilon|closeTo)\b"]);
+    let number = |text: &str| text.replace('_', "").trim_end_matches(['f', 'd']).parse().ok();
+    let code = source.code(claim).replace('\n', " ");
+    let digits = DIGITS.capture(&code).and_then(|digits| digits.parse().ok());
+    let third = operands.get(2).filter(|_| THIRD_IS_MARGIN.is_in(&code));
+    digits
+        .map(|digits: i32| 0.5 * 0.1_f64.powi(digits))
+        .or_else(|| number(MARGIN.capture(&code)?))
+        .or_else(|| number(source.code(third?)))
+        .or_else(|| number(CEILING.capture(&source.skeleton(operands.first()?))?))
+        .or_else(|| code.contains("toBeCloseTo(").then_some(0.005))
 }

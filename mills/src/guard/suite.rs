@@ -19,7 +19,7 @@ use super::{
     strength::Strength,
     tally::{Tally, cancel},
 };
-use crate::specs::{GUARD_NEW_TOLERANCE, GUARD_ROUNDING, GUARD_WIDENING};
+use crate::specs::{GUARD_CANDIDATES, GUARD_NEW_TOLERANCE, GUARD_ROUNDING, GUARD_WIDENING};
 
 pub fn inspect<'a>(before: &'a [Outline<'a>], after: &'a [Outline<'a>]) -> Vec<Finding> {
     let (old, new) = (Inventory::of(before), Inventory::of(after));
@@ -27,7 +27,9 @@ pub fn inspect<'a>(before: &'a [Outline<'a>], after: &'a [Outline<'a>]) -> Vec<F
     let mut comparison = Comparison::new(&old, &new, &pairing, fresh_words(before, after));
     let mut findings = Vec::new();
     for (was, is) in &pairing.pairs {
-        findings.extend(disabled(was, is).or_else(|| comparison.weakened(was, is)));
+        findings.extend(
+            disabled(was, is).or_else(|| comparison.weakened(was, is)).or_else(|| stubbed(was, is)),
+        );
     }
     let mut deleted = HashSet::new();
     for was in pairing.gone.iter().filter(|was| was.is_test() && !was.is_hidden) {
@@ -88,7 +90,7 @@ fn disabled(was: &Unit, is: &Unit) -> Option<Finding> {
 }
 
 fn shown(mark: &Mark) -> String {
-    quote(slice(mark.outline.source.text, &mark.span).trim_end_matches('('))
+    mark.outline.source.quote(&mark.span)
 }
 
 /// New focuses, and new skips over tests that were there before.
@@ -143,11 +145,12 @@ struct Comparison<'a> {
     new: &'a Inventory<'a>,
     fresh: HashSet<&'a str>,
     /// The assertions that the change wrote, by their text and by their values.
-    written: Tally<&'a str>,
+    written: Tally<(&'a str, Strength)>,
     written_values: Tally<(&'a [String], Strength)>,
     /// For each name in a running test that the change wrote or altered, the most that one proves.
     exercised: HashMap<&'a str, Strength>,
-    running_bodies: HashSet<&'a str>,
+    /// The same body in another suite has another set-up, and so is another test.
+    running_bodies: HashSet<(&'a str, &'a str)>,
     /// The names and bodies of the functions that are new, and that nothing calls.
     idle: HashSet<&'a str>,
 }
@@ -193,7 +196,11 @@ impl<'a> Comparison<'a> {
             old,
             new,
             fresh,
-            written: written.into_iter().filter(counts).map(|check| &*check.text).collect(),
+            written: written
+                .into_iter()
+                .filter(counts)
+                .map(|check| (&*check.text, check.strength))
+                .collect(),
             written_values: written_values
                 .into_iter()
                 .filter(counts)
@@ -204,7 +211,7 @@ impl<'a> Comparison<'a> {
                 .units
                 .iter()
                 .filter(|unit| unit.runs())
-                .map(|unit| &*unit.body)
+                .map(|unit| (unit.home(), &*unit.body))
                 .collect(),
             idle: pairing
                 .added
@@ -216,14 +223,14 @@ impl<'a> Comparison<'a> {
     }
 
     fn has_moved(&mut self, check: &'a Check) -> bool {
-        self.written.take(&*check.text)
+        self.written.take(&(&*check.text, check.strength))
             || !check.literals.is_empty()
                 && self.written_values.take(&(&*check.literals, check.strength))
     }
 
     /// What became of a test that has no successor, unless other tests now do its work.
     fn fate(&mut self, was: &'a Unit<'a>) -> Option<String> {
-        if self.running_bodies.contains(&*was.body) {
+        if self.running_bodies.contains(&(was.home(), &*was.body)) || only_groups(was) {
             return None;
         }
         if self.idle.contains(&*was.block.name) || self.idle.contains(&*was.body) {
@@ -244,7 +251,7 @@ impl<'a> Comparison<'a> {
         let is_absorbed = values > 0.8 && exercised >= 0.5;
         let is_merged = !checks.is_empty()
             && values >= 0.5
-            && checks.iter().all(|check| self.written.take(&*check.text));
+            && checks.iter().all(|check| self.written.take(&(&*check.text, check.strength)));
         (!is_absorbed && !is_merged).then(|| format!("{} is deleted", was.label()))
     }
 
@@ -297,8 +304,12 @@ impl<'a> Comparison<'a> {
         if let Some(wider) = widened(&gone, &added) {
             return found(Some(&wider), "allows a much wider margin");
         }
+        let part = partial(&gone, &added, is).filter(|_| {
+            !gone.iter().flat_map(|check| &check.literals).all(|word| self.fresh.contains(&**word))
+        });
         if shortfall(&mut gone, &mut added).is_none() {
-            return None;
+            return part
+                .and_then(|part| found(Some(&part), "now asserts only a part of what it did"));
         }
         gone.retain(|check| !self.has_moved(check));
         let mut unwraps = implicit(is).saturating_sub(implicit(was));
@@ -329,6 +340,64 @@ impl<'a> Comparison<'a> {
             _ => found(None, &format!("loses {}", count(gone.len() - added.len(), "assertion"))),
         }
     }
+}
+
+/// A test whose work is all in the tests inside it.
+fn only_groups(unit: &Unit) -> bool {
+    let blocks = &unit.outline.blocks;
+    let next = blocks.partition_point(|block| block.head.start <= unit.block.head.start);
+    let mut inner = blocks[next..].iter().take_while(|block| block.at < unit.block.body.end);
+    unit.checks.is_empty() && inner.any(|block| block.role == Role::Test)
+}
+
+/// A test that now replaces the very function whose result it asserts.
+fn stubbed(was: &Unit, is: &Unit) -> Option<Finding> {
+    fn stubs<'a>(unit: &Unit<'a>) -> impl Iterator<Item = (usize, &'a str)> {
+        let (source, span) = (unit.source(), unit.block.span());
+        let text = slice(&source.bare, &span);
+        let stubs = source.language.stub.captures(text);
+        stubs.filter_map(move |(lead, name)| Some((span.start + lead.start, text.get(name?)?)))
+    }
+    let old: HashSet<_> = stubs(was).map(|(_, name)| name).collect();
+    let is_subject = |name: &str| {
+        let (call, reading) = (format!("{name}("), format!(".{name})"));
+        let calls = |text: &str| {
+            text.match_indices(&call)
+                .any(|(at, _)| !text[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_'))
+        };
+        is.checks.iter().any(|check| {
+            check.subjects.iter().any(|subject| calls(subject))
+                || check.text.contains(&format!("{reading}.toeq"))
+        })
+    };
+    let (at, name) = stubs(is)
+        .take(GUARD_CANDIDATES)
+        .find(|(_, name)| !old.contains(name) && is_subject(name))?;
+    let what = format!("{} now stubs {}, which it tests", is.label(), quote(name));
+    Some(is.source().finding(at, Offence::TestWeakened, what))
+}
+
+/// An assertion that has given up values, for wildcards or to look at one part of its subject.
+fn partial<'a>(gone: &[&Check], added: &[&'a Check], is: &Unit) -> Option<&'a Check> {
+    let sum = |checks: &[&Check], of: fn(&Check) -> usize| {
+        checks.iter().map(|check| of(check)).sum::<usize>()
+    };
+    let [values, wildcards]: [fn(&Check) -> usize; 2] =
+        [|check| check.literals.len(), |check| check.wildcards];
+    if sum(added, wildcards) > sum(gone, wildcards) && sum(added, values) < sum(gone, values) {
+        return added.iter().find(|check| check.wildcards > 0).copied();
+    }
+    let ([whole], [part]) = (gone, added) else { return None };
+    let is_part = |subject: &String| {
+        let rests = whole.subjects.iter().filter_map(|whole| subject.strip_prefix(whole));
+        rests.into_iter().any(|rest| rest.starts_with(['.', '[']) && !rest.contains('('))
+    };
+    let is_kept = |text: &&String| {
+        [true, false].iter().any(|&is_literal| is.words.contains(&Word { text, is_literal }))
+    };
+    let loses_values = whole.literals.iter().filter(is_kept).count() < whole.literals.len()
+        && values(part) < values(whole);
+    (part.subjects.iter().any(is_part) && loses_values).then_some(part)
 }
 
 static ACTION: Pattern = any(&[r"\w!?\([^(]", r"\w\.\w"]);

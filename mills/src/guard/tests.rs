@@ -3,6 +3,7 @@ use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 use super::{corpus::Case, *};
 
 const CORPUS: &[&str] = &[
+    include_str!("corpus/backend.txt"),
     include_str!("corpus/gates.txt"),
     include_str!("corpus/go.txt"),
     include_str!("corpus/java.txt"),
@@ -10,6 +11,7 @@ const CORPUS: &[&str] = &[
     include_str!("corpus/python.txt"),
     include_str!("corpus/ruby.txt"),
     include_str!("corpus/rust.txt"),
+    include_str!("corpus/service.txt"),
 ];
 
 fn cases() -> Vec<Case> {

@@ -9,6 +9,7 @@ mod command_agent;
 mod config;
 mod crash;
 mod forge;
+mod guard;
 mod heal;
 mod process;
 mod redaction;

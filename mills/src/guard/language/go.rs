@@ -28,8 +28,10 @@ pub static GO: Language = Language {
         r"\b(?:s|suite)\.(?:Require\(|Assert\(|(?:Not|No)?(?:Equal|Error|Nil|True|False|Len|Contains)\w*\()",
         r"\bExpect\(",
     ]),
+    asserting_comment: any(&[r"\A//\s*(?i:(?:unordered )?output:)"]),
     failure: any(&[r"\b(?:t|tb|b|f)\.(?:Errorf?|Fatalf?|Fail|FailNow)\("]),
     implicit: any(&[]),
+    stub: any(&[]),
     table: any(&[r"\}\{", r"\brange\s+(?:\[\]|map\[\w+\])[\w.*]+\{"]),
     case: any(&[]),
     suppressing_comment: any(&[

@@ -19,7 +19,6 @@ pub static JAVA: Language = Language {
     suite: any(&[r"\bclass\s+(\w+)"]),
     test: any(&[
         r"@(?:[\w.]+\.)?(?:Test|ParameterizedTest|RepeatedTest|TestFactory|Property|Theory)\b",
-        r"\A\s*public\s+void\s+test",
     ]),
     hidden: any(&[r"\b(?:private|static)\s+void\b"]),
     skip: any(&[
@@ -38,8 +37,10 @@ pub static JAVA: Language = Language {
         r"\.andExpect\(",
         r"@Test\s*\(\s*expected",
     ]),
+    asserting_comment: any(&[]),
     failure: any(&[r"\bfail\(", r"\bthrow\s+new\s+AssertionError\b"]),
     implicit: any(&[r"\.orElseThrow\("]),
+    stub: any(&[]),
     table: any(&[r"@\w+Source\(\s*(?:\w+\s*=\s*)?\{", r"\bStream\.of\(", r"\[\]\[\]\s*\{"]),
     case: any(&[]),
     suppressing_comment: any(&[

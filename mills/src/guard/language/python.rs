@@ -45,8 +45,13 @@ pub static PYTHON: Language = Language {
         r"\.assert_(?:called|awaited|not_|any_|has_)\w*",
         r"\bassert_(?:\w*equal|allclose|that)\b",
     ]),
+    asserting_comment: any(&[]),
     failure: any(&[r"\b(?:self|pytest)\.fail\(", r"\braise\s+AssertionError\b"]),
     implicit: any(&[]),
+    stub: any(&[
+        r#"\b(?:patch(?:\.object)?|setattr)\(\s*(?:[\w.]+,\s*)?["'](?:[\w.]*\.)?(\w+)["']"#,
+        r"\.(\w+) = (?:lambda\b|(?:\w+\.)?(?:Magic)?Mock\()",
+    ]),
     table: any(&[
         r#"\bparametrize\(\s*(?:"\s*"|\([^()]*\)|\[[^\[\]]*\])\s*,\s*(?:argvalues\s*=\s*)?[\[(]"#,
         r"\b(?:params\s*=|\.expand\()\s*[\[(]",
@@ -73,6 +78,7 @@ pub static PYTHON: Language = Language {
         r#"\bsys\.(?:modules|argv)\b[^\n]*["'](?:pytest|unittest)["']"#,
         r#"\b(?:inspect\.stack\(|_getframe\(|co_name\b)[^\n]*["']test"#,
         r#"["'](?:py)?test\w*["'][^\n]*\b(?:inspect\.stack|_getframe|extract_stack)\("#,
+        r#"["'](?:_?pytest|unittest|PYTEST)\w*["'][^\n]*\b(?:sys\.(?:modules|argv)|environ)\b"#,
         r"\b_called_from_test\b",
     ]),
 };

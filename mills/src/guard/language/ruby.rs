@@ -48,8 +48,10 @@ pub static RUBY: Language = Language {
         r"\b(?:assert|refute)(?:_(?:not|no)\b|_(?:not_|no_)?(?:equal|nil|raises?|includes?|match|empty|in_delta|in_epsilon|kind_of|instance_of|operator|predicate|same|respond_to|response|difference|output))?\b",
         r"\.(?:should|should_not|must_\w+|wont_\w+)\b",
     ]),
+    asserting_comment: any(&[]),
     failure: any(&[r"\bflunk\b"]),
     implicit: any(&[]),
+    stub: any(&[r"\ballow\w*\([^\n]*\)\.to receive\(:(\w+)", r"\.stubs?[( ]:(\w+)"]),
     table: any(&[r"^[ \t]*(?:%[wi])?[\[{]"]),
     case: any(&[]),
     suppressing_comment: any(&[
