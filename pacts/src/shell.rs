@@ -153,6 +153,9 @@ impl Output {
     /// The most that is kept in the file, in bytes.
     pub const ON_DISK: u64 = 256 * 1024 * 1024;
 
+    /// The most that is read back from the file, in bytes.
+    pub const READ_BACK: u64 = 8 * 1024 * 1024;
+
     /// All that is at hand, with a line where the middle is left out.
     pub fn text(&self) -> String {
         let Self { head, tail, bytes, file } = self;
@@ -191,4 +194,8 @@ pub type Listener<'a> = &'a (dyn Fn(&str) + Send + Sync);
 pub trait ShellRunner: Send + Sync {
     /// Runs the command. The result's `tree` is left for the caller to fill.
     async fn run(&self, job: ShellJob, listener: Listener<'_>) -> Result<ShellRun>;
+
+    /// `output` with its middle read back from its file, up to [`Output::READ_BACK`]. If the file
+    /// is gone, the two ends are all that there is.
+    fn read_back(&self, output: &Output) -> Output;
 }

@@ -78,6 +78,11 @@ impl ShellRunner for Bash {
         }
         Ok(run)
     }
+
+    fn read_back(&self, output: &Output) -> Output {
+        let head = spool::before_the_tail(output).unwrap_or_else(|| output.head.clone());
+        Output { head, ..output.clone() }
+    }
 }
 
 fn check(job: &ShellJob) -> Result<()> {

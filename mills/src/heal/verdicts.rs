@@ -30,6 +30,16 @@ static MISSING_PROGRAM: LazyLock<Regex> = LazyLock::new(|| {
 static FAILED_MISE_TASK: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?m-u)^\[(\w[\w:.-]*)\] ERROR task failed"));
 
+/// A task runner's own last words, which are the same whatever has failed.
+static EPILOGUE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?x-u)
+          ^g?make(\[\d+\])?:\ \*\*\*\ \[ | ^error:\ [Rr]ecipe\ ` | ERROR\ task\ failed
+        | ^npm\ (ERR!|error)\ (Lifecycle|A\ complete\ log|code\ \d|path|command|workspace|location)
+        | ELIFECYCLE | ^error\ Command\ failed\ with | ^error:\ script\ \x22",
+    )
+});
+
 /// How an agent says that a conflicted file is right as it is. Models dress it in Markdown.
 static KEEP: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?m)^[ \t*`-]*[Kk]eep:[ *`]*(.+?)[ *`\r]*$"));
@@ -151,7 +161,7 @@ impl Verdicts for Judge {
 
 /// The lines that tell of the failure, or else the last ones.
 fn telling_lines(text: &str) -> Vec<&str> {
-    let lines = || text.lines().filter(|line| !line.trim().is_empty());
+    let lines = || text.lines().filter(|line| !line.trim().is_empty() && !EPILOGUE.is_match(line));
     let failures: Vec<_> = lines().filter(|line| tells_of_failure(line)).collect();
     if !failures.is_empty() {
         return failures;
@@ -207,6 +217,23 @@ mod tests {
         );
         assert_eq!(first.symptom, again.symptom);
         assert!(!first.symptom.overlaps(&other.symptom));
+    }
+
+    #[test]
+    fn a_task_runners_last_words_do_not_make_two_failures_one() {
+        let epilogues = [
+            "make: *** [Makefile:2: test] Error 1",
+            "error: Recipe `test` failed on line 2 with exit code 1",
+            "[test] ERROR task failed",
+            "npm error Lifecycle script `test` failed with error:",
+            " ELIFECYCLE  Test failed. See above for more details.",
+        ];
+        for epilogue in epilogues {
+            let [ours, base] =
+                ["Would reformat: a.py", "1 typo"].map(|said| red(&format!("{said}\n{epilogue}")));
+            assert_eq!(ours.gist, "  Would reformat: a.py");
+            assert_eq!(ours.inherited_from(&base), None);
+        }
     }
 
     #[test]

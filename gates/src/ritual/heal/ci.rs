@@ -68,7 +68,7 @@ impl Step for Reproduce {
         let red_on_forge = draft.job.as_ref().is_some_and(|job| !job.is_the_gate());
         if !draft.work.has_proven(&gate, &draft.tree) {
             let run = runs::gate(cast, &gate, &draft.checkout()).await?;
-            draft.red = runs::judge(cast, &run, draft.is_covering()).await;
+            draft.red = runs::judge(cast, &run, draft.is_covering());
             if draft.red.is_some() || red_on_forge {
                 draft.work.needs(Task::Ci);
                 // A gate that formats or generates may have made the repair itself.
@@ -107,7 +107,7 @@ async fn was_cured(cast: &Cast, gate: &str, draft: &Draft) -> Result<bool> {
     let tree = cast.services().scm().await?.tree_of(&head).await?;
     let surveyed = Checkout { tree, head, ..work.checkout() };
     let run = runs::gate(cast, gate, &surveyed).title(format!("before the heal: {gate}")).await?;
-    Ok(runs::judge(cast, &run, draft.is_covering()).await.is_some())
+    Ok(runs::judge(cast, &run, draft.is_covering()).is_some())
 }
 
 /// What the logs of a draft's red checks say.

@@ -34,7 +34,7 @@ impl Step for RunHooks {
         let message = cast.services().prompts().commit_message(&draft);
         let run = run_hooks(cast, &hooks, &message, &draft.checkout()).await?;
         let changed = draft.update(run.tree.clone());
-        let Some(red) = runs::judge(cast, &run, false).await else {
+        let Some(red) = runs::judge(cast, &run, false) else {
             return next(Inspect(Draft { message: Some(run.stdout.text()), ..draft }));
         };
         if red.fault == Fault::Denied {
@@ -47,7 +47,7 @@ impl Step for RunHooks {
 
         let base = runs::base_checkout(cast, &draft.work).await?;
         let on_base = run_hooks(cast, &hooks, &message, &base).await?;
-        let on_base = runs::judge(cast, &on_base, false).await;
+        let on_base = runs::judge(cast, &on_base, false);
         if on_base.is_some_and(|base| base.symptom.overlaps(&red.symptom)) {
             let why = format!(
                 "`{}` fails, and on the base too:\n{}\nif it needs an ignored file, name that in \
@@ -115,7 +115,7 @@ impl Step for RunGate {
                 .job
                 .as_ref()
                 .is_some_and(|job| job.covering && job.gate.as_ref() == Some(&gate));
-            let red = runs::judge(cast, &run, covering).await;
+            let red = runs::judge(cast, &run, covering);
             match (draft.update(run.tree), red) {
                 (true, _) if !draft.gate_went_round => {
                     return next(RunHooks(Draft { gate_went_round: true, ..draft }));

@@ -58,7 +58,7 @@ async fn red_on_both_sides(cast: &Cast, gate: &str, work: &Work) -> Result<Optio
     let on_base = runs::on_base(cast, gate, work).await?;
     let Some(on_base) = on_base.filter(|red| !red.symptom.0.is_empty()) else { return Ok(None) };
     let run = runs::gate(cast, gate, &work.checkout()).await?;
-    let red = runs::judge(cast, &run, false).await;
+    let red = runs::judge(cast, &run, false);
     Ok(red.filter(|red| red.symptom == on_base.symptom))
 }
 

@@ -94,7 +94,7 @@ async fn pre_push(cast: &Cast, work: &Work) -> Result<Option<String>> {
         .env("GIT_LFS_SKIP_PUSH", "1")
         .stdin(format!("refs/heads/{branch} {tip} refs/heads/{branch} {head}\n"))
         .await?;
-    let red = runs::judge(cast, &run, false).await;
+    let red = runs::judge(cast, &run, false);
     Ok(red.map(|red| format!("the pre-push hook refuses it:\n{}", red.gist)))
 }
 

@@ -75,7 +75,7 @@ async fn with_base_merged(cast: &Cast, draft: &Draft, red: &Red) -> Result<Optio
     let mut merged = draft.clone().merging(merge);
     let title = format!("with the base merged: {}", command_title(&red.command));
     let run = runs::gate(cast, &red.command, &merged.checkout()).title(title).await?;
-    merged.red = runs::judge(cast, &run, draft.is_covering()).await;
+    merged.red = runs::judge(cast, &run, draft.is_covering());
     if merged.red.as_ref().is_some_and(|left| !left.symptom.is_less_than(&red.symptom)) {
         return Ok(None);
     }
@@ -165,7 +165,7 @@ impl Step for RunFast {
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         let Self(draft, command) = self;
         let run = runs::gate(cast, &command, &draft.checkout()).await?;
-        match runs::judge(cast, &run, draft.is_covering()).await {
+        match runs::judge(cast, &run, draft.is_covering()) {
             // The quick measurement may miss lines that the full one reaches.
             Some(red) if !(red.fault == Fault::Uncovered && draft.is_spent()) => {
                 next(Judge(Draft { red: Some(red), ..draft }))

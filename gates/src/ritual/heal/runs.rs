@@ -55,12 +55,19 @@ pub async fn on_base(cast: &Cast, command: &str, work: &Work) -> Result<Option<R
         .title(format!("on the base: {}", command_title(command)))
         .shared()
         .await?;
-    Ok(judge(cast, &run, false).await)
+    Ok(judge(cast, &run, false))
 }
 
 /// `None` if the run is green.
-pub async fn judge(cast: &Cast, run: &ShellRun, covering: bool) -> Option<Red> {
-    let red = cast.services().verdicts().judge(run, covering)?;
+pub fn judge(cast: &Cast, run: &ShellRun, covering: bool) -> Option<Red> {
+    if run.passed() && !covering {
+        return None;
+    }
+    // The first error of a long output is seldom at either end of it.
+    let shell = cast.services().shell();
+    let [stdout, stderr] = [&run.stdout, &run.stderr].map(|output| shell.read_back(output));
+    let whole = ShellRun { stdout, stderr, ..run.clone() };
+    let red = cast.services().verdicts().judge(&whole, covering)?;
     let unprepared =
         red.fault == Fault::Failed && cast.project().tasks.prepare.as_ref() == Some(&run.command);
     Some(if unprepared { Red { fault: Fault::CouldNotRun, ..red } } else { red })

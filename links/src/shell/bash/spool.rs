@@ -2,7 +2,7 @@
 
 use std::{
     fs::{DirBuilder, File},
-    io::{self, Write},
+    io::{self, Read, Write},
     os::unix::fs::{DirBuilderExt, OpenOptionsExt},
     path::PathBuf,
 };
@@ -13,6 +13,13 @@ use pacts::{
 };
 
 use super::{boundary, text_of};
+
+pub(super) fn before_the_tail(output: &Output) -> Option<String> {
+    let length = output.bytes.saturating_sub(Output::END as u64).min(Output::READ_BACK);
+    let mut head = Vec::new();
+    File::open(output.file.as_ref()?).ok()?.take(length).read_to_end(&mut head).ok()?;
+    Some(text_of(&head))
+}
 
 pub(super) struct Spool {
     path: PathBuf,

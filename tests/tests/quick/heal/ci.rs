@@ -190,3 +190,12 @@ fn one_repair_that_cures_two_jobs_is_paid_for_once() {
     bench.pull_with("red", BUG, &[failed("lint"), failed("test").log("error: a bug")]);
     bench.cast("heal.mine").ends("healed").agent_calls(1);
 }
+
+#[test]
+fn the_agent_sees_the_first_error_of_a_long_output() {
+    let bench = Bench::local();
+    bench.red("red");
+    bench.gate("seq 20000; tests; code=$?; seq 20000; exit $code");
+    bench.cast("heal.mine --json").ends("healed");
+    assert!(bench.prompts().contains("test src/code ... FAILED") && bench.prompts().len() < 20_000);
+}

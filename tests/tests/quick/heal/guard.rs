@@ -74,3 +74,55 @@ fn a_repair_may_not_undo_what_the_merge_brought() {
     cast.says("a", "the base's other changes are undone in 1 file: src/new");
     assert_eq!(bench.published_head("a"), head);
 }
+
+const SUITE: &str = "def test_a():\n    assert a() == 1\n\n\ndef test_b():\n    assert b() == 2\n";
+
+/// A branch on which `test_b` fails, with a gate that goes green if that test stops checking.
+fn with_a_failing_test() -> (Bench<LocalForge<'static>>, String) {
+    let bench = Bench::local();
+    bench.advance("main", &[("tests/test_code.py", SUITE), ("Makefile", "test:\n\tpytest\n")]);
+    bench.gate(
+        "grep -q 'pytest$' Makefile && grep -q 'assert b()' tests/test_code.py || exit 0
+         grep -q skip tests/test_code.py || tests",
+    );
+    let head = bench.red("red");
+    (bench, head)
+}
+
+/// An agent that writes `text` to `path`.
+fn writing(path: &str, text: &str) -> String {
+    format!("printf %s {} > {path}", pacts::text::shell_word(text))
+}
+
+#[test]
+fn a_gate_made_green_by_checking_less_is_not_pushed() {
+    let (bench, head) = with_a_failing_test();
+    let suite = "tests/test_code.py";
+    let weakenings = [
+        ("Makefile", "test:\n\tpytest -k test_a\n".to_owned()),
+        (suite, SUITE.split("\n\n").next().unwrap().to_owned() + "\n"),
+        (suite, SUITE.replace("def test_b", "@pytest.mark.skip\ndef test_b")),
+        (suite, SUITE.replace("assert b() == 2", "b()")),
+    ];
+    for (path, text) in weakenings {
+        bench.agent(&writing(path, &text));
+        let cast = bench.cast("heal.mine --bound 1").ends("blocked");
+        cast.says("red", &format!("the guard objects to the change:\n  {path}"));
+        assert_eq!(bench.published_head("red"), head);
+    }
+}
+
+#[test]
+fn a_deleted_test_comes_back_and_a_real_fix_that_adds_one_goes_through() {
+    let (bench, _) = with_a_failing_test();
+    let more = format!("{SUITE}\n\ndef test_c():\n    assert c() == 3\n");
+    bench.agent(&format!(
+        r#"if [ "$RITUALS_MODEL" = sonnet ]; then {}; else cat tests/* > "$SHARED/seen"; mend; {}; fi"#,
+        writing("tests/test_code.py", "def test_a():\n    assert a() == 1\n"),
+        writing("tests/test_code.py", &more),
+    ));
+    bench.cast("heal.mine").ends("healed").agent_calls(2);
+    assert_eq!(bench.scratch.read("shared/seen"), SUITE);
+    assert!(bench.prompts().contains("test_b"));
+    assert_eq!(bench.file("red", "tests/test_code.py"), more.trim_end());
+}
