@@ -93,7 +93,9 @@ async fn run_hooks(
     let script = format!("cat > {FILE} && {}git stripspace < {FILE}", calls.collect::<String>());
     let names: Vec<_> = hooks.iter().map(|hook| hook.name()).collect();
     let title = format!("git hooks: {}", names.join(", "));
-    let run = runs::gate(cast, &script, checkout).title(&title).stdin(message).await?;
+    let place = if checkout.branch == checkout.base { "on the base: " } else { "" };
+    let run = runs::gate(cast, &script, checkout).title(format!("{place}{title}"));
+    let run = run.stdin(message).await?;
     // Unless it is `prepare` that failed.
     Ok(if run.command == script { ShellRun { command: title, ..run } } else { run })
 }
