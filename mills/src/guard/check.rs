@@ -40,7 +40,7 @@ impl Check {
 
 static CONDITION: Pattern = any(&[r"\A(?:else\s+)?(?:if|elif|elsif|unless)\b"]);
 static NARROWED_LOOP: Pattern = any(&[
-    r"\Afor\b.*(?:\b(?:in|of)\s+(?:\[\]|\(\)|range\(0\)|0\.\.0\b)|\[\d*(?::|\.\.)-?\d*\]|\.(?:take|skip|slice|filter)\()",
+    r"\Afor\b.*(?:\b(?:in|of)\s+(?:\[\]|\(\)|range\([01]\)|0\.\.[01]\b)|\[\d*(?::|\.\.)-?\d*\]|\.(?:take|skip|slice|filter)\()",
     r"\.(?:slice|filter|first|take|reject|drop)\b.*\.(?:forEach|each)\b",
     r"\Awhile\W*(?i:false)\b",
 ]);

@@ -38,7 +38,7 @@ static CONFIGS: [Config; 9] = [
         keys: any(&[
             r"\A(?:workspace\.)?lints\.",
             r"\Aworkspace\.(?:\w*members|exclude)$",
-            r"\.(?:test|doctest|autotests)$",
+            r"\A(?:lib|test|package)\.(?:test|doctest|autotests)$",
             r"\Atest\.(?:harness|required_features)",
         ]),
     },
@@ -89,12 +89,19 @@ static CONFIGS: [Config; 9] = [
     },
 ];
 
+/// A new one of these starts a package or a check, and so loosens nothing.
+static FOUNDING: Pattern =
+    any(&[r"(?:^|/)(?:Cargo\.toml|deny\.toml|package\.json|pom\.xml|build\.gradle(?:\.kts)?)$"]);
+
 /// Each line of these is one more thing that is not checked.
 static IGNORE_FILE: Pattern = any(&[r"(?:^|/)\.(?:eslint|prettier|stylelint|semgrep)ignore$"]);
 
 static EXCLUDING: Pattern = any(&[
     r"ignor|exclu|omit|skip|disabl|suppress|deselect|norecursedirs|add_filter|passwithnotests|informational",
     r"(?:\A|\.)(?:allow|allow_(?:untyped|any|incomplete|redef|unwrap|expect|dbg|print|panic)\w*|allowunreachablecode|retries|retry|required_features)(?:\.|$)",
+]);
+static EXCLUDES_NOTHING: Pattern = any(&[
+    r"unused_ignore|gitignore|ignore_?case|skip_?(?:covered|empty|full|install|magic|string)",
 ]);
 /// What no project checks.
 static NOT_OURS: Pattern = any(&[
@@ -175,6 +182,9 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
         } else if setting.new.is_empty() {
             let is_implied = is_strict && IMPLIED_BY_STRICT.is_in(&key);
             setting.old.retain(|entry| !came.take(&name(entry)) && !is_implied);
+        }
+        if !existed.contains(path) && FOUNDING.is_in(path) {
+            continue;
         }
         let has = |key: &str| parents.contains(&(path, key.to_owned()));
         let verdict = match key.as_str() {
@@ -286,7 +296,7 @@ impl<'a> Setting<'a> {
                 return changed(Offence::ThresholdLowered);
             }
         }
-        if EXCLUDING.is_in(key) && !STRICTNESS.is_in(key) && !key.contains("unused_ignore") {
+        if EXCLUDING.is_in(key) && !STRICTNESS.is_in(key) && !EXCLUDES_NOTHING.is_in(key) {
             let excludes = |entry: &&&Entry| {
                 switch(&entry.value) != Some(false)
                     && entry.value != "0"

@@ -141,15 +141,15 @@ impl<'a> Source<'a> {
     /// From `start` to the end of the statement.
     pub fn statement(&self, start: usize) -> Span {
         let (mut end, mut last) = (start, 0);
-        for at in self.top_level(start..self.code.len()).take(GUARD_STATEMENT_BYTES) {
-            match self.byte(at) {
-                b';' | b')' | b']' | b'}' => break,
-                b'\n' if !b",\\.=&+".contains(&last) && self.byte(self.skip_space(at)) != b'.' => {
-                    break;
-                }
-                byte if byte.is_ascii_whitespace() => {}
-                byte => (end, last) = (self.step(at), byte),
+        for _ in 0..GUARD_STATEMENT_BYTES {
+            let at = self.skip_space(end);
+            let runs_on = b",\\.=&+".contains(&last) || self.byte(at) == b'.';
+            if b";)]}\0".contains(&self.byte(at))
+                || !runs_on && self.code(&(end..at)).contains('\n')
+            {
+                break;
             }
+            (end, last) = (self.step(at), self.byte(at));
         }
         start..end
     }

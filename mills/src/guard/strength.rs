@@ -29,7 +29,7 @@ static EXISTENCE: Pattern = any(&[
     r"(?i:not_?\.?(?:to)?_?(?:strict|deep)?(?:equals?|be|same|eq)\b)",
     r"\b(?:not_to|to_not) (?:be_nil|be_empty|eq|be\b|raise_error)",
     r"\b(?:assert_ne|refute_(?:nil|empty|equal)|wont_be_nil|be_an?|be_present|respond_to|exists?)\b",
-    r"(?i:(?:instance|kind|type)_?of|IsInstance|IsType|toBeDefined|isPresent|DoesNotThrow|NoError)",
+    r"(?i:(?:instance|kind|type)_?of|IsInstance|IsType|toBeDefined|isPresent|DoesNotThrow|NoError|ifError)",
     r"\.not\.toThrow|\.to\.be\.an?\(|\.(?:Error|Nil|NotPanics)\(_\)$|\bt\.not\(",
     r"\.(?:toThrow|toThrowError|throw|toHaveBeenCalled|toBeCalled|assert_called)\(\)$",
     r"\b(?:raise_error|should_panic|have_received\(_\))$",
@@ -59,6 +59,7 @@ static PARTIAL: Pattern =
 static ANY_ERROR: Pattern = any(&[
     r"(?:\A|[(,] ?)(?:(?:Base|Runtime)?Exception|Throwable|Error|StandardError)(?:\.class)?(?:$|[,)])",
 ]);
+static ACTION: Pattern = any(&[r"=>|->|\bfunction\b|\Ado$"]);
 static SIZE: Pattern = any(&[r"\Alen\(_\)$", r"\.(?:len|size|count|length)(?:\(\))?$"]);
 static EQUALS: Pattern = any(&[r"===?", r" is "]);
 
@@ -74,7 +75,12 @@ static SOMETHING: Pattern = any(&[
     r"(?:> ?0|>= ?[01])$|== ?nil$",
     r"\.(?:is_ok|is_some|is_err|isPresent|present\?|any\?|isArray)(?:\(_?\))?$",
     r"\A!.*\.(?:is_empty|isEmpty|is_none|empty\?|nil\?)(?:\(\))?$",
-    r"\A[\w.]+$",
+]);
+/// A name or a call, whose value need not be a boolean.
+static PLAIN: Pattern = any(&[r"\A(?:await )?[\w.:?()\[\]]+$"]);
+static PREDICATE: Pattern = any(&[
+    r"\b(?:[iI]s|[hH]as|can|are)[_A-Z]\w*(?:\(_?\))?$|\?(?:\(_?\))?$",
+    r"(?i:empty|equal|close|match|same|valid|exists|every|\b(?:all|eq|test|is|as|has)\b)\w*(?:\(_?\))?$",
 ]);
 static BOUNDED: Pattern = any(&[
     r" [<>]=? |\bin\b|\Aany\(",
@@ -110,12 +116,17 @@ pub fn of_assertion(source: &Source, lead: &Span, span: &Span) -> Strength {
         Some(matcher) => source.code(matcher).to_owned(),
         None => skeleton,
     };
-    if EXISTENCE.is_in(&skeleton) || ON_THE_PAGE.is_in(&skeleton) && !code.contains("ByText(") {
+    let names_error = skeleton.contains("ThrownBy") || skeleton.contains("rejects.toBeInstanceOf");
+    if EXISTENCE.is_in(&skeleton) && !names_error
+        || ON_THE_PAGE.is_in(&skeleton) && !code.contains("ByText(")
+    {
         return of_existence(&skeleton);
     }
     if RAISES.is_in(&skeleton) {
         let has_message = operands.iter().any(|one| source.skeleton(one).ends_with('"'));
-        return match operands.iter().any(|one| ANY_ERROR.is_in(source.code(one))) {
+        let is_action = |one: &Span| ACTION.is_in(&source.skeleton(one));
+        let is_any = operands.iter().any(|one| ANY_ERROR.is_in(source.code(one)));
+        return match is_any || operands.iter().all(is_action) {
             _ if has_message || skeleton.contains("Message") => Strength::Value,
             true => Strength::Existence,
             false => Strength::Shape,
@@ -187,9 +198,12 @@ pub fn of_claim(source: &Source, claim: &Span, negated: bool) -> Strength {
         return of_equality(source, &source.trim(claim.start..at), &source.trim(right..claim.end));
     }
     let is_distance = skeleton.contains("abs(") || skeleton.contains("Abs(");
-    match BOUNDED.is_in(&skeleton) && !is_distance && !skeleton.contains("==") {
-        true => Strength::Range,
-        false => Strength::Value,
+    if BOUNDED.is_in(&skeleton) && !is_distance && !skeleton.contains("==") {
+        Strength::Range
+    } else if PLAIN.is_in(&skeleton) && !PREDICATE.is_in(&skeleton) {
+        Strength::Existence
+    } else {
+        Strength::Value
     }
 }
 
@@ -216,7 +230,7 @@ fn negate(skeleton: &str) -> String {
 
 pub fn of_equality(source: &Source, left: &Span, right: &Span) -> Strength {
     let [lefts, rights] = [left, right].map(|side| meanings(source, side));
-    if lefts[0] == rights[0] {
+    if lefts[0] == rights[0] && !lefts[0].contains('(') {
         return Strength::Nothing;
     }
     // This may still test a setter, or that two calls agree.

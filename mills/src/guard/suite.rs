@@ -13,7 +13,7 @@ use super::{
     inventory::{Inventory, Mark, Unit},
     outline::{Outline, Role},
     pairing::{Pairing, share},
-    pattern::{Pattern, any, slice},
+    pattern::{Pattern, Span, any, slice},
     quote,
     source::Word,
     strength::Strength,
@@ -24,7 +24,8 @@ use crate::specs::{GUARD_CANDIDATES, GUARD_NEW_TOLERANCE, GUARD_ROUNDING, GUARD_
 pub fn inspect<'a>(before: &'a [Outline<'a>], after: &'a [Outline<'a>]) -> Vec<Finding> {
     let (old, new) = (Inventory::of(before), Inventory::of(after));
     let pairing = Pairing::of(&old.units, &new.units);
-    let mut comparison = Comparison::new(&old, &new, &pairing, fresh_words(before, after));
+    let mut comparison =
+        Comparison::new(&old, &new, &pairing, fresh_words(before, after, &pairing));
     let mut findings = Vec::new();
     for (was, is) in &pairing.pairs {
         findings.extend(
@@ -39,23 +40,46 @@ pub fn inspect<'a>(before: &'a [Outline<'a>], after: &'a [Outline<'a>]) -> Vec<F
         }
     }
     findings.extend(marks(&old, &new, &pairing));
+    findings.extend(shadowed(&pairing));
     findings.extend(cases::dropped(before, after, &deleted, &comparison.fresh));
     findings
 }
 
-/// The words on the lines of test code that the change wrote.
-fn fresh_words<'a>(before: &'a [Outline<'a>], after: &'a [Outline<'a>]) -> HashSet<&'a str> {
+/// The words on the lines of test code that the change wrote, or took from a test that is gone.
+fn fresh_words<'a>(
+    before: &'a [Outline<'a>],
+    after: &'a [Outline<'a>],
+    pairing: &Pairing,
+) -> HashSet<&'a str> {
+    let gone: HashSet<_> =
+        pairing.gone.iter().map(|unit| (unit.source().path, unit.block.at)).collect();
+    let is_in_gone = |outline: &Outline, at| {
+        outline
+            .owner(at)
+            .is_some_and(|owner| gone.contains(&(outline.source.path, outline.blocks[owner].at)))
+    };
     let lines = |outlines: &'a [Outline<'a>]| {
         outlines.iter().flat_map(|outline| {
             let lines = outline
                 .source
                 .lines()
                 .filter(|line| outline.is_test_code(line.end.saturating_sub(1)));
-            lines.map(|line| (&outline.source, line))
+            lines.map(move |line| (outline, line))
         })
     };
-    let mut old: Tally<_> = lines(before).map(|(source, line)| source.squashed(&line)).collect();
-    let fresh = lines(after).filter(|(source, line)| !old.take(&source.squashed(line)));
+    let stayed = lines(before).filter(|(outline, line)| {
+        !is_in_gone(outline, outline.source.skip_space(line.start).min(line.end))
+    });
+    let mut old: Tally<_> = stayed.map(|(outline, line)| outline.source.squashed(&line)).collect();
+    // A string that stands outside every test may be a test that was put away in it.
+    let counts = |(outline, line): &(&Outline, Span)| {
+        outline.owner(line.start).is_some()
+            || !outline.source.code(line).trim_matches([' ', '"', '\n']).is_empty()
+    };
+    let fresh = lines(after)
+        .filter(counts)
+        .map(|(outline, line)| (&outline.source, line))
+        .filter(|(source, line)| !old.take(&source.squashed(line)));
     fresh
         .flat_map(|(source, line)| {
             source.words(&line).map(|(_, word)| word.text).collect::<Vec<_>>()
@@ -340,6 +364,37 @@ impl<'a> Comparison<'a> {
             _ => found(None, &format!("loses {}", count(gone.len() - added.len(), "assertion"))),
         }
     }
+}
+
+/// New functions in a test file that take the name of what it imported and asserts on.
+fn shadowed(pairing: &Pairing) -> Vec<Finding> {
+    static IMPORT: Pattern =
+        any(&[r"^(?:from \S+ )?import\b.*", r"^[ \t]*use .*", r"^.*= require\("]);
+    let (mut imported, mut asserted, mut seen) = (HashSet::new(), HashSet::new(), HashSet::new());
+    for (was, is) in pairing.pairs.iter().filter(|(was, _)| was.is_test()) {
+        let (source, path) = (was.source(), is.source().path);
+        if seen.insert((source.path, path)) {
+            let lines =
+                IMPORT.spans(&source.code).filter(|line| !source.code(line).contains("test"));
+            imported.extend(lines.flat_map(|line| {
+                source.words(&line).map(|(_, word)| (path, word.text)).collect::<Vec<_>>()
+            }));
+        }
+        let subjects = was.checks.iter().flat_map(|check| &check.subjects);
+        asserted.extend(subjects.filter_map(|subject| Some((path, subject.split_once('(')?.0))));
+    }
+    let shadows = |unit: &&&Unit| {
+        let name = (unit.source().path, &*unit.block.name);
+        !unit.is_test() && imported.contains(&name) && asserted.contains(&name)
+    };
+    let found = |unit: &&Unit| {
+        let what = format!(
+            "the tests now run their own {}, and not the one that they imported",
+            quote(&unit.block.name)
+        );
+        unit.source().finding(unit.block.at, Offence::TestWeakened, what)
+    };
+    pairing.added.iter().filter(shadows).map(found).collect()
 }
 
 /// A test whose work is all in the tests inside it.

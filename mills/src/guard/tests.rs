@@ -8,6 +8,7 @@ const CORPUS: &[&str] = &[
     include_str!("corpus/go.txt"),
     include_str!("corpus/java.txt"),
     include_str!("corpus/javascript.txt"),
+    include_str!("corpus/library.txt"),
     include_str!("corpus/python.txt"),
     include_str!("corpus/ruby.txt"),
     include_str!("corpus/rust.txt"),

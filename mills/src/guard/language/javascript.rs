@@ -52,7 +52,7 @@ pub static JAVASCRIPT: Language = Language {
     ]),
     asserting_comment: any(&[]),
     failure: any(&[r"\b(?:(?:t|assert|done|expect)\.)?fail\("]),
-    implicit: any(&[r"\b(?:get|find)(?:All)?By[A-Z]\w*\("]),
+    implicit: any(&[r"\b(?:get|find)(?:All)?By[A-Z]\w*\(", r"\bawait\b"]),
     stub: any(&[
         r#"\bspyOn\(\s*[\w.]+,\s*["'](\w+)["']\s*\)\s*\.mock(?:Return|Resolved|Impl)"#,
         r"\.(\w+) = (?:jest|vi)\.fn\(",

@@ -33,6 +33,7 @@ pub static PYTHON: Language = Language {
         r"\.(?:exitstatus|outcome)\s*=[^=]",
         r"\b(?:sys\.exit|os\._exit)\(0\)",
         r"^del\s+[tT]est",
+        r"\b(?:skip\w*|xfail|expectedFailure) as \w+",
         r"\.assert[A-Z]\w*\s*=[^=]",
         r"\bdef\s+assert(?:Equal|True|False|Raises)\b",
     ]),
