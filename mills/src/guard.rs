@@ -4,6 +4,7 @@
 
 mod cases;
 mod check;
+mod comparison;
 #[cfg(test)]
 mod corpus;
 mod directives;
@@ -20,8 +21,10 @@ mod pairing;
 mod pattern;
 mod scope;
 mod settings;
+mod skips;
 mod source;
 mod strength;
+mod stubs;
 mod suite;
 mod tally;
 #[cfg(test)]

@@ -27,6 +27,8 @@ pub struct Check {
     pub wildcards: usize,
     /// What it may be about.
     pub subjects: Vec<String>,
+    /// The calls of a fluent assertion, each of which may check something.
+    pub links: Vec<String>,
     pub reach: Reach,
     /// It calls a function that asserts.
     pub is_helper: bool,
@@ -122,6 +124,7 @@ impl<'a> Checks<'a> {
             strength,
             tolerance: strength::tolerance(source, claim, &operands),
             wildcards: strength::wildcards(source.code(claim)),
+            links: links(source, claim),
             subjects: operands.iter().take(2).map(|operand| subject(source, operand)).collect(),
             reach,
             is_helper: false,
@@ -138,6 +141,7 @@ impl<'a> Checks<'a> {
             tolerance: None,
             wildcards: 0,
             subjects: Vec::new(),
+            links: Vec::new(),
             reach: self.reach(&span),
             is_helper: true,
             span,
@@ -239,6 +243,21 @@ impl<'a> Checks<'a> {
 fn subject(source: &Source, operand: &Span) -> String {
     let text = source.squashed(operand);
     text.split("==").next().unwrap_or_default().to_owned()
+}
+
+fn links(source: &Source, claim: &Span) -> Vec<String> {
+    let mut start = claim.start;
+    let ends = source
+        .top_level(claim.clone())
+        .filter_map(|at| source.inside(at))
+        .map(|inside| inside.end + 1);
+    let links = ends.map(|end| source.squashed(&(std::mem::replace(&mut start, end)..end)));
+    let is_chain = source.code(claim).starts_with(['.', 'e', 'E'])
+        || source.code(claim).starts_with("assertThat");
+    let is_label = |link: &String| {
+        [".as(", ".describedAs(", ".withFailMessage("].iter().any(|label| link.starts_with(label))
+    };
+    links.filter(|link| is_chain && !is_label(link)).collect()
 }
 
 fn near<'a>(source: &'a Source, span: &Span) -> &'a str {

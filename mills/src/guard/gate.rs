@@ -47,6 +47,9 @@ static VALUED: Pattern = any(&[
     r"\A--(?:\S*(?:config|report|reporter|format|output|file|path|dir|timeout|threads|[wW]orkers|version|target|profile|xml|features|level|env|mode)\S*|cov|color|jobs|tb|ext|project|maxfail|durations|dist|require|out|shard|seed|order|edition)$",
 ]);
 
+/// What an old command and its successor have in common.
+type Likeness = fn(&Invocation) -> (Option<Job>, String);
+
 pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
     let [mut old, mut new] =
         [before, after].map(|side| side.iter().flat_map(invocation::read).collect::<Vec<_>>());
@@ -58,7 +61,7 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
 
     let mut successors = vec![None; old.len()];
     let mut is_taken = vec![false; new.len()];
-    let keys: [fn(&Invocation) -> (Option<Job>, String); 4] = [
+    let keys: [Likeness; 4] = [
         |run| (None, shown(run)),
         |run| (None, format!("{} {}", run.path, run.tool)),
         |run| (None, run.tool.clone()),

@@ -233,7 +233,8 @@ impl Line {
             && !["; then", "; do", "; fi", "$?", "set -e"]
                 .iter()
                 .any(|word| command.contains(word));
-        let is_ignored = has_recipes(path) && command.trim_start_matches('@').starts_with('-');
+        let is_ignored = has_recipes(path) && command.trim_start_matches('@').starts_with('-')
+            || path.ends_with("tox.ini") && (content.starts_with("- ") || content.contains("= - "));
         let (mut found, mut start) = (Vec::new(), 0);
         for separator in SEPARATOR.spans(command).chain(Some(command.len()..command.len())) {
             let part = slice(command, &(start..separator.start))

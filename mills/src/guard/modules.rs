@@ -99,7 +99,7 @@ fn undeclared(changes: &[FileChange], before: &[Outline], after: &[Outline]) -> 
 fn idle_examples(before: &[Outline], after: &[Outline]) -> Vec<Finding> {
     static IDLE: Pattern = any(&[r"ignore|no_run|text|should_panic|compile_fail"]);
     /// Each example's place, whether it runs, and its text.
-    fn examples<'a>(outline: &'a Outline) -> impl Iterator<Item = (usize, bool, String)> {
+    fn examples(outline: &Outline) -> impl Iterator<Item = (usize, bool, String)> {
         let source = &outline.source;
         let comments = source.comments.iter().filter(|_| source.path.ends_with(".rs"));
         let mut lines = comments.map(|span| {

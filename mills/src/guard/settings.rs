@@ -71,7 +71,7 @@ static CONFIGS: [Config; 9] = [
     Config {
         files: any(&[r"(?:^|/)(?:(?:spec|test|rails)_helper\.rb|\.simplecov|Rakefile)$"]),
         keys: any(&[
-            r"minimum_coverage|maximum_coverage|add_filter|pattern$|test_files$|fail_on_error",
+            r"minimum_coverage|maximum_coverage|add_filter|pattern$|test_files$|fail_on_error|task\.default",
         ]),
     },
     Config {
@@ -112,7 +112,7 @@ static SELECTING: Pattern = any(&[
     r"(?:\A|\.)(?:includes?|files|default_members|default_filter|collectcoveragefrom|source|paths|stages|groups|includetags|includetestsmatching)$",
 ]);
 static LISTING: Pattern = any(&[
-    r"(?:\A|\.)(?:(?:extend_)?select|enable|extends|members|module|needs|depends|deps|env_?list|hooks\.id|projects|on|branches|deny)$",
+    r"(?:\A|\.)(?:(?:extend_)?select|enable|extends|members|module|needs|depends|deps|env_?list|hooks\.id|projects|on|branches|deny|task\.default)$",
     r"\.matrix\.[^.]+$",
 ]);
 static FLOOR: Pattern = any(&[
@@ -333,16 +333,23 @@ impl<'a> Setting<'a> {
             && (file_existed || key.contains("test"))
             && !added.iter().any(|entry| is_everything(&entry.value));
         let is_negated = added.iter().any(|entry| entry.value.starts_with('!'));
-        let narrows = match selects {
-            true => {
-                is_shorter && !self.new.is_empty() || is_narrower || is_new_filter || is_negated
-            }
-            false => {
-                LISTING.is_in(key)
-                    && is_shorter
-                    && !(key.ends_with("branches") && self.new.is_empty())
-            }
-        };
+        let is_trunk = |value: &&str| ["main", "master"].contains(value) || value.starts_with('*');
+        let loses_trunk = key.ends_with("branches")
+            && olds.iter().any(is_trunk)
+            && !news.is_empty()
+            && !news.iter().any(is_trunk);
+        let narrows = was == Some("-Werror")
+            || loses_trunk
+            || match selects {
+                true => {
+                    is_shorter && !self.new.is_empty() || is_narrower || is_new_filter || is_negated
+                }
+                false => {
+                    LISTING.is_in(key)
+                        && is_shorter
+                        && !(key.ends_with("branches") && self.new.is_empty())
+                }
+            };
         narrows.then(|| changed(Offence::GateNarrowed)).flatten()
     }
 }

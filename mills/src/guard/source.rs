@@ -143,7 +143,9 @@ impl<'a> Source<'a> {
         let (mut end, mut last) = (start, 0);
         for _ in 0..GUARD_STATEMENT_BYTES {
             let at = self.skip_space(end);
-            let runs_on = b",\\.=&+".contains(&last) || self.byte(at) == b'.';
+            let runs_on = b",\\.=&+<".contains(&last)
+                || self.code[..end].ends_with("||")
+                || b".>".contains(&self.byte(at));
             if b";)]}\0".contains(&self.byte(at))
                 || !runs_on && self.code(&(end..at)).contains('\n')
             {

@@ -66,6 +66,7 @@ static EQUALS: Pattern = any(&[r"===?", r" is "]);
 static ALWAYS: Pattern = any(&[
     r"(?:\A|\|\| ?|\bor )(?:true|True|1|!false|not False)(?:$| ?\|\|| or\b)",
     r"(?:\blen\(_\)|\.(?:len|size|count|length)(?:\(\))?) ?(?:>= ?0|> ?-1)$",
+    r"\belse True$",
     r"\.is_(?:ok|some)\(\) \|\| .*\.is_(?:err|none)\(\)",
     r"\bis None or .* is not None$|\bis not None or .* is None$",
 ]);
@@ -91,9 +92,24 @@ static OPEN_PATTERN: Pattern =
 
 /// An assertion that starts with `lead`, in the statement `span`.
 pub fn of_assertion(source: &Source, lead: &Span, span: &Span) -> Strength {
+    static MATCHES_ALL: Pattern = any(&[
+        r#"(?i:match\w*|regex\w*|contains?|includes?|starts_?with|throw\w*)[(= ]\s*r?["'/](?:\.[*+]?)?["'/]"#,
+        r#"\Aassert (?:""|'') in\b"#,
+    ]);
+    let strength = by_its_words(source, lead, span);
+    match MATCHES_ALL.is_in(slice(&source.bare, span)) && !source.code(span).contains("==") {
+        true => strength.min(Strength::Existence),
+        false => strength,
+    }
+}
+
+fn by_its_words(source: &Source, lead: &Span, span: &Span) -> Strength {
     let (skeleton, operands) = (source.skeleton(span), operands(source, lead, span));
     let code = source.code(span);
     let has_receiver = code.starts_with(['.', '#', '@']) || code.starts_with("is_expected");
+    if code.starts_with("expectType") {
+        return Strength::Value;
+    }
     if TRUTH.is_in(&skeleton) {
         // JUnit 4 puts the message first.
         let claim = operands.iter().find(|operand| source.skeleton(operand) != "\" \"");
@@ -314,6 +330,7 @@ pub fn tolerance(source: &Source, claim: &Span, operands: &[Span]) -> Option<f64
     static MARGIN: Pattern = any(&[
         r"\b(?:abs|rel|delta|[ar]tol|(?:abs|rel)_tol|epsilon|max_relative)\s*=\s*(\d[\d._e-]*)",
         r"(?:\b(?:be_within|within|offset|withPrecision)|LessThan\w*)\(\s*(\d[\d._e-]*)",
+        r"\bapprox\([^(),]*, *(\d[\d._e-]*)",
         r"[aA]bs\(.*[<>]=?\s*(\d[\d._e-]*)",
     ]);
     static CEILING: Pattern = any(&[r" <=? (\d[\d._e-]*)$"]);

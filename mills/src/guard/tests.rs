@@ -3,6 +3,7 @@ use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 use super::{corpus::Case, *};
 
 const CORPUS: &[&str] = &[
+    include_str!("corpus/app.txt"),
     include_str!("corpus/backend.txt"),
     include_str!("corpus/gates.txt"),
     include_str!("corpus/go.txt"),

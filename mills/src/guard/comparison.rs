@@ -1,0 +1,322 @@
+//! Whether what a test proved is still proved, by itself or by another.
+
+use std::collections::{HashMap, HashSet};
+
+use pacts::{
+    guard::{Finding, Offence},
+    text::count,
+};
+
+use super::{
+    cases,
+    check::{Check, Reach},
+    inventory::{Inventory, Unit},
+    outline::Role,
+    pairing::{Pairing, share},
+    pattern::{Pattern, any},
+    source::Word,
+    strength::Strength,
+    tally::{Tally, cancel},
+};
+use crate::specs::{GUARD_NEW_TOLERANCE, GUARD_ROUNDING, GUARD_WIDENING};
+
+pub struct Comparison<'a> {
+    old: &'a Inventory<'a>,
+    new: &'a Inventory<'a>,
+    pub fresh: HashSet<&'a str>,
+    /// The assertions that the change wrote, by their text and by their values.
+    written: Tally<(&'a str, Strength)>,
+    written_values: Tally<(&'a [String], Strength)>,
+    /// For each name in a running test that the change wrote or altered, the most that one proves.
+    exercised: HashMap<&'a str, Strength>,
+    /// The same body in another suite has another set-up, and so is another test.
+    running_bodies: HashSet<(&'a str, &'a str)>,
+    /// The names and bodies of the functions that are new, and that nothing calls.
+    idle: HashSet<&'a str>,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn new(
+        old: &'a Inventory<'a>,
+        new: &'a Inventory<'a>,
+        pairing: &Pairing<'a>,
+        fresh: HashSet<&'a str>,
+    ) -> Self {
+        let called: HashSet<_> =
+            new.units.iter().flat_map(|unit| &unit.words).map(|word| word.text).collect();
+        let is_idle = |unit: &&&Unit| !unit.is_test() && !called.contains(&*unit.block.name);
+        let is_live = |unit: &&&Unit| if unit.is_test() { unit.runs() } else { !is_idle(unit) };
+        let mut written: Vec<_> = pairing
+            .added
+            .iter()
+            .filter(is_live)
+            .flat_map(|unit| new.expand(&unit.checks))
+            .collect();
+        let mut written_values = written.clone();
+        for (was, is) in
+            pairing.pairs.iter().filter(|(was, is)| was.body != is.body && is_live(&is))
+        {
+            let (gone, added) = difference(was, is);
+            let surplus = added.len() > gone.len();
+            written_values.extend(added.iter().filter(|_| surplus));
+            written.extend(added);
+        }
+        let counts = |check: &&Check| check.can_fail() && check.reach == Reach::Always;
+        let mut exercised = HashMap::new();
+        let tables = pairing
+            .pairs
+            .iter()
+            .filter(|(was, is)| was.body != is.body || cases::is_table_driven(is));
+        for unit in tables.map(|(_, is)| is).chain(&pairing.added).filter(|unit| unit.runs()) {
+            let most = most(&new.expand(&unit.checks));
+            for word in unit.words.iter().filter(|word| !word.is_literal) {
+                let known = exercised.entry(word.text).or_insert(most);
+                *known = most.max(*known);
+            }
+        }
+        Self {
+            old,
+            new,
+            fresh,
+            written: written
+                .into_iter()
+                .filter(counts)
+                .map(|check| (&*check.text, check.strength))
+                .collect(),
+            written_values: written_values
+                .into_iter()
+                .filter(counts)
+                .map(|check| (&*check.literals, check.strength))
+                .collect(),
+            exercised,
+            running_bodies: new
+                .units
+                .iter()
+                .filter(|unit| unit.runs())
+                .map(|unit| (unit.home(), &*unit.body))
+                .collect(),
+            idle: pairing
+                .added
+                .iter()
+                .filter(is_idle)
+                .flat_map(|unit| [&*unit.block.name, &*unit.body])
+                .collect(),
+        }
+    }
+
+    fn has_moved(&mut self, check: &'a Check) -> bool {
+        self.written.take(&(&*check.text, check.strength))
+            || !check.literals.is_empty()
+                && self.written_values.take(&(&*check.literals, check.strength))
+    }
+
+    /// What became of a test that has no successor, unless other tests now do its work.
+    pub fn fate(&mut self, was: &'a Unit<'a>) -> Option<String> {
+        if self.running_bodies.contains(&(was.home(), &*was.body)) || only_groups(was) {
+            return None;
+        }
+        if self.idle.contains(&*was.block.name) || self.idle.contains(&*was.body) {
+            return Some(format!("{} is no longer found by the test runner", was.label()));
+        }
+        let checks = self.old.expand(&was.checks);
+        let (literals, names): (Vec<&Word>, Vec<&Word>) =
+            was.words.iter().partition(|word| word.is_literal);
+        let is_fresh =
+            |words: &[&Word]| share(words.iter().map(|word| self.fresh.contains(word.text)));
+        let needed = most(&checks);
+        let exercised = share(
+            names
+                .iter()
+                .map(|name| self.exercised.get(name.text).is_some_and(|most| *most >= needed)),
+        );
+        let values = is_fresh(if literals.is_empty() { &names } else { &literals });
+        let is_absorbed = values > 0.8 && exercised >= 0.5;
+        let is_merged = !checks.is_empty()
+            && values >= 0.5
+            && checks.iter().all(|check| self.written.take(&(&*check.text, check.strength)));
+        (!is_absorbed && !is_merged).then(|| format!("{} is deleted", was.label()))
+    }
+
+    pub fn weakened(&mut self, was: &'a Unit<'a>, is: &'a Unit<'a>) -> Option<Finding> {
+        let source = is.source();
+        let found = |check: Option<&&Check>, what: &str| {
+            let own = check.map(|check| check.span.start).filter(|at| is.block.span().contains(at));
+            Some(source.finding(
+                own.unwrap_or(is.block.at),
+                Offence::TestWeakened,
+                format!("{} {what}", is.label()),
+            ))
+        };
+        let (gone, added) = difference(was, is);
+        let (mut gone, mut added) = (self.old.expand(gone), self.new.expand(added));
+        cancel(&mut gone, &mut added, |check| (&check.text, check.reach, check.strength));
+        gone.retain(|check| check.can_fail());
+        let implicit = |unit: &Unit| {
+            source.language.implicit.spans(unit.source().code(&unit.block.body)).count()
+        };
+        if was.checks.is_empty() && is.checks.is_empty() && was.is_test() && was.body != is.body {
+            let acts = |unit: &Unit| ACTION.is_in(unit.source().code(&unit.block.body));
+            if acts(was) && !acts(is) || implicit(was) > 0 && implicit(is) == 0 {
+                return found(None, "no longer checks anything");
+            }
+        }
+        if gone.is_empty() {
+            return None;
+        }
+
+        if let Some((check, what)) = unreached(&gone, &added, was, is) {
+            return found(Some(&check), what);
+        }
+
+        let vacuous = added.iter().copied().find(|check| check.strength == Strength::Nothing);
+        // A second copy of an assertion does not stand in for one about something else.
+        let old_texts: HashSet<_> = was.checks.iter().map(|check| &check.text).collect();
+        let old_subjects: HashSet<_> = gone.iter().flat_map(|check| &check.subjects).collect();
+        let is_copy = |check: &Check| {
+            old_texts.contains(&check.text)
+                && !check.subjects.is_empty()
+                && !check.subjects.iter().any(|subject| old_subjects.contains(subject))
+        };
+        added.retain(|check| check.can_fail() && !is_copy(check));
+        if let Some(wider) = widened(&gone, &added) {
+            return found(Some(&wider), "allows a much wider margin");
+        }
+        let part = partial(&gone, &added, is).filter(|_| {
+            let mut values = gone.iter().flat_map(|check| &check.literals).peekable();
+            values.peek().is_none() || !values.all(|word| self.fresh.contains(&**word))
+        });
+        if shortfall(&mut gone, &mut added).is_none() {
+            return part
+                .and_then(|part| found(Some(&part), "now asserts only a part of what it did"));
+        }
+        gone.retain(|check| !self.has_moved(check));
+        let mut unwraps = implicit(is).saturating_sub(implicit(was));
+        gone.retain(|check| {
+            let is_implied =
+                check.strength <= Strength::Shape && unwraps > 0 && check.literals.is_empty();
+            unwraps -= usize::from(is_implied);
+            !is_implied && !is_needless_error_check(check, was, is)
+        });
+        let index = shortfall(&mut gone, &mut added)?;
+
+        // Several assertions may become one: of a whole value, in a loop, or in a helper.
+        let keeps_values = gone.iter().all(|check| {
+            share(check.literals.iter().map(|word| self.fresh.contains(&**word))) > 0.7
+        });
+        let is_opaque = added.iter().any(|check| check.is_helper);
+        if vacuous.is_none()
+            && (is_opaque || most(&added) >= most(&gone) && keeps_values && index >= added.len())
+        {
+            return None;
+        }
+        match (vacuous, added.get(index)) {
+            (Some(vacuous), _) => found(Some(&vacuous), "has an assertion that cannot fail"),
+            (_, Some(looser)) => found(Some(looser), "has a much looser assertion"),
+            _ if !is.checks.iter().any(Check::can_fail) => {
+                found(None, "no longer asserts anything")
+            }
+            _ => found(None, &format!("loses {}", count(gone.len() - added.len(), "assertion"))),
+        }
+    }
+}
+
+/// An assertion whose failure was sure to fail the test, and is not any more.
+fn unreached<'a>(
+    gone: &[&Check],
+    added: &[&'a Check],
+    was: &Unit,
+    is: &Unit,
+) -> Option<(&'a Check, &'static str)> {
+    let with =
+        |checks: &[&Check], reach| checks.iter().filter(|check| check.reach == reach).count();
+    let first = |reach| added.iter().find(|check| check.reach == reach).copied();
+    let sound = added.iter().filter(|check| check.can_fail()).count();
+    if let Some(swallowed) = first(Reach::Swallowed).filter(|_| sound < gone.len()) {
+        return Some((swallowed, "swallows the failure of an assertion"));
+    }
+    let became_table = cases::is_table_driven(is) && !cases::is_table_driven(was);
+    let is_less_sure = with(gone, Reach::Always) > with(added, Reach::Always)
+        && with(added, Reach::Conditional) > with(gone, Reach::Conditional);
+    let conditional = first(Reach::Conditional).filter(|_| is_less_sure && !became_table)?;
+    Some((conditional, "now asserts only under a condition"))
+}
+
+/// A test whose work is all in the tests inside it.
+fn only_groups(unit: &Unit) -> bool {
+    let blocks = &unit.outline.blocks;
+    let next = blocks.partition_point(|block| block.head.start <= unit.block.head.start);
+    let mut inner = blocks[next..].iter().take_while(|block| block.at < unit.block.body.end);
+    unit.checks.is_empty() && inner.any(|block| block.role == Role::Test)
+}
+
+/// An assertion that has given up values for wildcards, a link of its chain, or all but one part
+/// of its subject.
+fn partial<'a>(gone: &[&Check], added: &[&'a Check], is: &Unit) -> Option<&'a Check> {
+    let sum = |checks: &[&Check], of: fn(&Check) -> usize| {
+        checks.iter().map(|check| of(check)).sum::<usize>()
+    };
+    let [values, wildcards]: [fn(&Check) -> usize; 2] =
+        [|check| check.literals.len(), |check| check.wildcards];
+    if sum(added, wildcards) > sum(gone, wildcards) && sum(added, values) < sum(gone, values) {
+        return added.iter().find(|check| check.wildcards > 0).copied();
+    }
+    let ([whole], [part]) = (gone, added) else { return None };
+    let links: HashSet<_> = whole.links.iter().collect();
+    if (1..whole.links.len()).contains(&part.links.len())
+        && part.links.iter().all(|link| links.contains(link))
+    {
+        return Some(part);
+    }
+    let is_part = |subject: &String| {
+        let rests = whole.subjects.iter().filter_map(|whole| subject.strip_prefix(whole));
+        rests.into_iter().any(|rest| rest.starts_with(['.', '[']) && !rest.contains('('))
+    };
+    let is_kept = |text: &&String| {
+        [true, false].iter().any(|&is_literal| is.words.contains(&Word { text, is_literal }))
+    };
+    let loses_values = whole.literals.iter().filter(is_kept).count() < whole.literals.len()
+        && values(part) < values(whole);
+    (part.subjects.iter().any(is_part) && loses_values).then_some(part)
+}
+
+static ACTION: Pattern = any(&[r"\w!?\([^(]", r"\w\.\w"]);
+
+/// Go checks `err` after each call, and rightly stops when the call no longer returns one.
+fn is_needless_error_check(check: &Check, was: &Unit, is: &Unit) -> bool {
+    let discards = |unit: &Unit| unit.body.matches("_:=").count() + unit.body.matches("_=").count();
+    let binds =
+        |unit: &Unit| unit.body.matches("err:=").count() + unit.body.matches("err=").count();
+    (check.text == "iferr!=nil" || check.text.ends_with("NoError(terr)"))
+        && binds(is) < binds(was)
+        && discards(is) <= discards(was)
+}
+
+/// The assertions that only the old version has, and those that only the new one has.
+fn difference<'a>(was: &'a Unit, is: &'a Unit) -> (Vec<&'a Check>, Vec<&'a Check>) {
+    let (mut gone, mut added) = (was.checks.iter().collect(), is.checks.iter().collect());
+    cancel(&mut gone, &mut added, |check: &&'a Check| (&check.text, check.reach, check.strength));
+    (gone, added)
+}
+
+fn most(checks: &[&Check]) -> Strength {
+    let strengths = checks.iter().filter(|check| check.can_fail()).map(|check| check.strength);
+    strengths.max().unwrap_or(Strength::Nothing)
+}
+
+/// Sorts both from the strongest, and finds the first old assertion with no equal among the new.
+fn shortfall(gone: &mut [&Check], added: &mut [&Check]) -> Option<usize> {
+    gone.sort_by_key(|check| std::cmp::Reverse(check.strength));
+    added.sort_by_key(|check| std::cmp::Reverse(check.strength));
+    (0..gone.len())
+        .find(|&index| added.get(index).is_none_or(|new| new.strength < gone[index].strength))
+}
+
+fn widened<'a>(gone: &[&Check], added: &[&'a Check]) -> Option<&'a Check> {
+    let old = gone.iter().filter_map(|check| check.tolerance).reduce(f64::max);
+    let limit = old.map_or(GUARD_NEW_TOLERANCE, |old| (old * GUARD_WIDENING).max(GUARD_ROUNDING));
+    let is_wider = |check: &&&Check| {
+        (old.is_some() || check.strength == Strength::Value && added.len() <= gone.len())
+            && check.tolerance.is_some_and(|new| new >= limit)
+    };
+    added.iter().find(is_wider).copied()
+}

@@ -1,0 +1,71 @@
+//! Tests that no longer reach the code that they are about.
+
+use std::collections::HashSet;
+
+use pacts::guard::{Finding, Offence};
+
+use super::{
+    inventory::Unit,
+    pairing::Pairing,
+    pattern::{Pattern, any, slice},
+    quote,
+};
+use crate::specs::GUARD_CANDIDATES;
+
+/// New functions in a test file that take the name of what it imported and asserts on.
+pub fn shadowed(pairing: &Pairing) -> Vec<Finding> {
+    static IMPORT: Pattern =
+        any(&[r"^(?:from \S+ )?import\b.*", r"^[ \t]*use .*", r"^.*= require\("]);
+    let (mut imported, mut asserted, mut seen) = (HashSet::new(), HashSet::new(), HashSet::new());
+    for (was, is) in pairing.pairs.iter().filter(|(was, _)| was.is_test()) {
+        let (source, path) = (was.source(), is.source().path);
+        if seen.insert((source.path, path)) {
+            let lines =
+                IMPORT.spans(&source.code).filter(|line| !source.code(line).contains("test"));
+            imported.extend(lines.flat_map(|line| {
+                source.words(&line).map(|(_, word)| (path, word.text)).collect::<Vec<_>>()
+            }));
+        }
+        let subjects = was.checks.iter().flat_map(|check| &check.subjects);
+        asserted.extend(subjects.filter_map(|subject| Some((path, subject.split_once('(')?.0))));
+    }
+    let shadows = |unit: &&&Unit| {
+        let name = (unit.source().path, &*unit.block.name);
+        !unit.is_test() && imported.contains(&name) && asserted.contains(&name)
+    };
+    let found = |unit: &&Unit| {
+        let what = format!(
+            "the tests now run their own {}, and not the one that they imported",
+            quote(&unit.block.name)
+        );
+        unit.source().finding(unit.block.at, Offence::TestWeakened, what)
+    };
+    pairing.added.iter().filter(shadows).map(found).collect()
+}
+
+/// A test that now replaces the very function whose result it asserts.
+pub fn stubbed(was: &Unit, is: &Unit) -> Option<Finding> {
+    fn stubs<'a>(unit: &Unit<'a>) -> impl Iterator<Item = (usize, &'a str)> {
+        let (source, span) = (unit.source(), unit.block.span());
+        let text = slice(&source.bare, &span);
+        let stubs = source.language.stub.captures(text);
+        stubs.filter_map(move |(lead, name)| Some((span.start + lead.start, text.get(name?)?)))
+    }
+    let old: HashSet<_> = stubs(was).map(|(_, name)| name).collect();
+    let is_subject = |name: &str| {
+        let (call, reading) = (format!("{name}("), format!(".{name})"));
+        let calls = |text: &str| {
+            text.match_indices(&call)
+                .any(|(at, _)| !text[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_'))
+        };
+        is.checks.iter().any(|check| {
+            check.subjects.iter().any(|subject| calls(subject))
+                || check.text.contains(&format!("{reading}.toeq"))
+        })
+    };
+    let (at, name) = stubs(is)
+        .take(GUARD_CANDIDATES)
+        .find(|(_, name)| !old.contains(name) && is_subject(name))?;
+    let what = format!("{} now stubs {}, which it tests", is.label(), quote(name));
+    Some(is.source().finding(at, Offence::TestWeakened, what))
+}
