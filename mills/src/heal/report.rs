@@ -49,7 +49,8 @@ impl Reports for Reporter {
         for row in &report.pulls {
             *tally.entry(row.outcome).or_default() += 1;
         }
-        let planned = tally.contains_key(&Outcome::Planned);
+        let is_unfinished =
+            [Outcome::Planned, Outcome::Waiting].iter().any(|it| tally.contains_key(it));
         let tally: Vec<_> =
             tally.iter().rev().map(|(outcome, n)| format!("{n} {outcome}")).collect();
         let heading = match report.pulls.len() {
@@ -57,7 +58,7 @@ impl Reports for Reporter {
             total => format!("{} on {forge}: {}", count(total, "pull request"), tally.join(", ")),
         };
         let footing = match spend.agent_calls {
-            0 if planned => self.commands(),
+            0 if is_unfinished => self.commands(),
             0 => Vec::new(),
             calls => vec![format!("{}, {spend}", count(calls as usize, "agent call"))],
         };
