@@ -18,7 +18,8 @@ use pacts::{
     scm::Remote,
 };
 
-/// `kind` overrides the config. `notice` tells the user of a rate limit's pause.
+/// `kind` overrides the config. `notice` tells the user of a rate limit's pause, and shows the
+/// local forge's posts.
 pub async fn connect(
     project: &Project,
     kind: Option<ForgeKind>,
@@ -36,6 +37,8 @@ pub async fn connect(
             let token = Token::gitea(&site, env)?;
             Arc::new(Gitea::new(site, token, notice))
         }
-        Location::Local { remote } => Arc::new(Local::open(project, remote, processes).await?),
+        Location::Local { remote } => {
+            Arc::new(Local::open(project, remote, processes, notice).await?)
+        }
     })
 }

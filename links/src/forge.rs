@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 pub mod address;
+mod diff;
 pub mod gitea;
 pub mod github;
 mod http;
 pub mod local;
 pub mod locate;
+mod rest;
 mod time;
 pub mod token;
 

@@ -1,13 +1,30 @@
 //! The port to the place where pull requests live.
 
+mod defuse;
+mod discussion;
+mod issue;
+mod marker;
+mod post;
+mod write;
+
 use std::{collections::BTreeMap, fmt};
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
+pub use self::{
+    discussion::{
+        Author, Comment, CommentId, Discussion, Need, Place, Review, Side, Thread, ThreadId,
+        Verdict,
+    },
+    issue::{Issue, IssueNumber, Issues, Label, Link, Subject},
+    marker::{Key, Marker},
+    post::Post,
+    write::{Change, Finding, Inline, Lack, Layout, NewIssue, NewPull, NewReview, Opened, Posted},
+};
 use crate::{
     clock::Timestamp,
-    failure::Result,
+    failure::{Failure, Result},
     id::text_id,
     scm::{Branch, CommitId, Destination},
 };
@@ -66,14 +83,37 @@ pub struct Pull {
     pub checks: Vec<Check>,
 }
 
+impl Pull {
+    /// Its base is `parent`'s branch. A fork's branch of the same name is another branch.
+    pub fn is_stacked_on(&self, parent: &Self) -> bool {
+        matches!(parent.home, Home::Here(_))
+            && !parent.from_default_branch
+            && parent.branch == self.base
+    }
+}
+
+/// A branch of the repository itself, as it is now.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BranchHead {
+    pub branch: Branch,
+    pub head: CommitId,
+    /// With `required` unset.
+    pub checks: Vec<Check>,
+}
+
 /// Where a pull request's branch lives.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Home {
     /// In the repository that the pull request is made to.
     Here(Destination),
-    /// In a fork, with the user's git remote for that fork if there is one.
-    Fork { repository: String, remote: Option<String> },
+    Fork {
+        repository: String,
+        /// The user's git remote for it.
+        remote: Option<String>,
+        /// The user has write access to it, or its author lets maintainers push to the branch.
+        may_push: bool,
+    },
     /// In a fork or a branch that has been deleted.
     Gone,
 }
@@ -157,6 +197,9 @@ pub enum Rerun {
 
 /// A refused token or an unreachable host is a set-up failure. A rate limit is waited out, and
 /// one that lasts too long is a paused failure.
+///
+/// Every write can be called again, after a crash or from another cast: it reads the forge first,
+/// and writes only what is not there. If that read fails, nothing is written.
 #[async_trait]
 pub trait Forge: Send + Sync {
     /// The forge and the repository, for people: `github.com/owner/name`.
@@ -166,11 +209,20 @@ pub trait Forge: Send + Sync {
     /// the gate is the CI and pull requests have no checks.
     fn remote(&self) -> Option<&str>;
 
+    /// What this server cannot do. A write may find more, as where a repository turns a feature off.
+    async fn lacks(&self) -> Result<Vec<Lack>>;
+
     /// All of them, or only those whose head is `branch`.
     async fn my_pulls(&self, branch: Option<&Branch>) -> Result<Pulls>;
 
     /// `None` if there is no such open pull request.
     async fn pull(&self, number: PullNumber) -> Result<Option<Pull>>;
+
+    /// With no name, the default branch. `None` if there is no such branch.
+    async fn branch(&self, name: Option<&Branch>) -> Result<Option<BranchHead>>;
+
+    /// Opens none if one from that branch to that base is open, or has ever had the marker.
+    async fn open_pull(&self, pull: &NewPull) -> Result<Opened<PullNumber>>;
 
     /// The checks of commits, with `required` unset. One that the forge does not know has none.
     async fn checks(&self, commits: &[CommitId]) -> Result<BTreeMap<CommitId, Vec<Check>>>;
@@ -181,6 +233,52 @@ pub trait Forge: Send + Sync {
 
     /// Runs a failed check of `head` again, at most once per commit however often this is called.
     async fn rerun(&self, head: &CommitId, check: &Check) -> Result<Rerun>;
+
+    /// One result for each, so that one that cannot be read spoils no other.
+    async fn discussions(&self, pulls: &[PullNumber]) -> Result<Vec<Result<Discussion>>>;
+
+    async fn discussion(&self, pull: PullNumber) -> Result<Discussion> {
+        let read = self.discussions(&[pull]).await?.pop();
+        read.unwrap_or_else(|| Err(Failure::failed("the forge gave nothing")))
+            .map_err(|failure| failure.during(format!("cannot read the discussion of {pull}")))
+    }
+
+    /// Reviews `pull.head`, in one submission. A finding that cannot be anchored goes in the body.
+    async fn submit_review(&self, pull: &Pull, review: &NewReview) -> Result<Posted>;
+
+    /// Answers `thread` as it was read, once. A summary gets a plain comment, which settles it.
+    async fn reply(&self, pull: PullNumber, thread: &Thread, post: &Post) -> Result<Posted>;
+
+    /// Needless for a summary, which its reply settles.
+    async fn resolve(&self, pull: PullNumber, thread: &Thread) -> Result<Change>;
+
+    /// Makes the user's plain comment with this marker say `post`, by editing or by posting it.
+    async fn comment(&self, pull: PullNumber, marker: &Marker, post: &Post) -> Result<Posted>;
+
+    /// Those that can be put on this repository's issues and pull requests.
+    async fn labels(&self) -> Result<Vec<Label>>;
+
+    /// Creates the label, or gives it this colour and description.
+    async fn put_label(&self, label: &Label) -> Result<Change>;
+
+    /// Creates those that do not exist, and leaves the looks of the others alone.
+    async fn add_labels(&self, subject: Subject, labels: &[Label]) -> Result<Change>;
+
+    async fn remove_label(&self, subject: Subject, name: &str) -> Result<Change>;
+
+    async fn my_issues(&self) -> Result<Issues>;
+
+    /// The user's own issue with this marker, open or closed, however many there are.
+    async fn issue_marked(&self, marker: &Marker) -> Result<Option<Opened<IssueNumber>>>;
+
+    /// Opens none if [`Self::issue_marked`] finds one.
+    async fn open_issue(&self, issue: &NewIssue) -> Result<Opened<IssueNumber>>;
+
+    /// The parts or the blockers of `issue` that are in this repository, open or closed.
+    async fn linked(&self, issue: IssueNumber, link: Link) -> Result<Vec<IssueNumber>>;
+
+    /// Makes `other` a part or a blocker of `issue`.
+    async fn link(&self, issue: IssueNumber, link: Link, other: IssueNumber) -> Result<Change>;
 }
 
 /// In bytes.

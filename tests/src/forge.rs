@@ -2,6 +2,7 @@
 
 pub mod contract;
 mod local;
+pub mod relay;
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -18,6 +19,29 @@ use crate::{programs::os, scratch::Scratch};
 /// The user's clone, in the scratch folder.
 pub const REPO: &str = "repo";
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum User {
+    /// The user: the product has this account's token.
+    Author,
+    /// Has write access.
+    Reviewer,
+    /// Has read access.
+    Stranger,
+}
+
+impl User {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Author => "author",
+            Self::Reviewer => "reviewer",
+            Self::Stranger => "stranger",
+        }
+    }
+}
+
+/// A comment on a line: its path, its line and its text.
+pub type Remark<'a> = (&'a str, u32, &'a str);
+
 /// A forge, and a clone at [`REPO`] that is on `main`. Pull requests go by their branch's name.
 pub trait Fixture {
     fn scratch(&self) -> &Scratch;
@@ -25,8 +49,26 @@ pub trait Fixture {
     /// What the binary needs on top of [`Scratch::env`] to find this forge and log in.
     fn env(&self) -> Vec<(String, String)>;
 
+    /// The root of the REST API. The local forge has none.
+    fn api_url(&self) -> Option<String>;
+
     /// Opens a pull request from a branch of the clone to `main`, and gives its number.
-    fn open(&self, branch: &str) -> u64;
+    fn open(&self, branch: &str) -> u64 {
+        self.open_onto(branch, "main")
+    }
+
+    fn open_onto(&self, branch: &str, base: &str) -> u64;
+
+    /// Submits a review by hand. A remark on a line that has a thread is a reply in it.
+    fn review(&self, branch: &str, by: User, summary: &str, remarks: &[Remark]);
+
+    /// Posts a plain comment by hand.
+    fn say(&self, branch: &str, by: User, text: &str);
+
+    /// Opens an issue by hand, and gives its number. Somebody else's is assigned to the user.
+    fn file(&self, by: User, title: &str, body: &str) -> u64;
+
+    fn close_issue(&self, number: u64);
 
     fn close(&self, branch: &str);
 

@@ -16,8 +16,9 @@ use pacts::forge::CheckState;
 use serde_json::{Value, json};
 
 use self::{runner::Runner, server::Server};
+pub use crate::forge::User;
 use crate::{
-    forge::{Ci, Fixture, REPO, init},
+    forge::{Ci, Fixture, REPO, Remark, init},
     programs::AMPLE,
     scratch::Scratch,
 };
@@ -31,27 +32,10 @@ jobs:
       - run: exit 0
 ";
 
-#[derive(Clone, Copy)]
-pub enum User {
-    Author,
-    Reviewer,
-}
-
-impl User {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Author => "author",
-            Self::Reviewer => "reviewer",
-        }
-    }
-}
-
 pub struct Gitea<'a> {
     scratch: &'a Scratch,
     server: Arc<Server>,
     name: String,
-    /// It has only the scopes that the manual asks for.
-    token: String,
     numbers: Mutex<BTreeMap<String, u64>>,
     required: Mutex<Vec<String>>,
     runner: OnceLock<Runner>,
@@ -62,13 +46,13 @@ impl<'a> Gitea<'a> {
         static PROJECTS: AtomicU32 = AtomicU32::new(1);
         let server = Server::shared();
         let name = format!("project-{}", PROJECTS.fetch_add(1, Ordering::Relaxed));
-        let token = server.new_token("author", &name, "read:user,read:repository,read:issue");
         let (numbers, required, runner) = Default::default();
-        let gitea = Self { scratch, server, name, token, numbers, required, runner };
+        let gitea = Self { scratch, server, name, numbers, required, runner };
 
         let project = json!({ "name": gitea.name, "private": true });
         assert_eq!(gitea.server.call(User::Author, "POST", "/user/repos", &project).status, 201);
         gitea.api(User::Author, "PUT", "/collaborators/reviewer", json!({ "permission": "write" }));
+        gitea.api(User::Author, "PUT", "/collaborators/stranger", json!({ "permission": "read" }));
         let key = format!("http.{}/.extraHeader", gitea.url());
         let login = format!("Authorization: token {}", gitea.server.token(User::Author));
         scratch.git("", &["config", "--global", &key, &login]);
@@ -97,6 +81,15 @@ impl<'a> Gitea<'a> {
         self.api(User::Author, "GET", path, Value::Null)
     }
 
+    /// The HTML that a comment with this text is shown as.
+    pub fn render(&self, text: &str) -> String {
+        let path = format!("/repos/author/{}/markdown", self.name);
+        let comment = json!({ "Mode": "comment", "Text": text });
+        let response = self.server.call(User::Author, "POST", &path, &comment);
+        assert_eq!(response.status, 200, "{}", response.body);
+        response.body
+    }
+
     /// Ends the next queued Actions job as `SUCCESS`, `FAILURE`, `CANCELLED` or `SKIPPED`.
     pub fn finish_job(&self, result: &str, log: &str) {
         let register = || {
@@ -121,15 +114,20 @@ impl<'a> Gitea<'a> {
         };
     }
 
-    /// Lets the author push to one of the reviewer's repositories.
-    pub fn share(&self, repository: &str) {
+    /// Lets the author `read` or `write` one of the reviewer's repositories.
+    pub fn share(&self, repository: &str, permission: &str) {
         let path = format!("/repos/{repository}/collaborators/author");
-        let write = json!({ "permission": "write" });
-        assert_eq!(self.server.call(User::Reviewer, "PUT", &path, &write).status, 204);
+        let access = json!({ "permission": permission });
+        assert_eq!(self.server.call(User::Reviewer, "PUT", &path, &access).status, 204);
     }
 
     fn number(&self, branch: &str) -> u64 {
-        self.numbers.lock().unwrap()[branch]
+        let known = self.numbers.lock().unwrap().get(branch).copied();
+        known.unwrap_or_else(|| {
+            let pulls = self.get("/pulls?limit=50");
+            let mut pulls = pulls.as_array().unwrap().iter();
+            pulls.find(|pull| pull["head"]["label"] == branch).unwrap()["number"].as_u64().unwrap()
+        })
     }
 
     /// Has a real job on `commit` print `log`, and gives the job's page.
@@ -151,12 +149,45 @@ impl Fixture for Gitea<'_> {
     }
 
     fn env(&self) -> Vec<(String, String)> {
-        vec![("GITEA_TOKEN".into(), self.token.clone())]
+        vec![("GITEA_TOKEN".into(), self.server.product_token.clone())]
     }
 
-    fn open(&self, branch: &str) -> u64 {
+    fn api_url(&self) -> Option<String> {
+        Some(format!("{}/api/v1", self.url()))
+    }
+
+    fn review(&self, branch: &str, by: User, summary: &str, remarks: &[Remark]) {
+        let remarks = remarks.iter();
+        let remarks = remarks
+            .map(|(path, line, text)| json!({ "path": path, "new_position": line, "body": text }));
+        let review =
+            json!({ "event": "COMMENT", "body": summary, "comments": remarks.collect::<Value>() });
+        self.api(by, "POST", &format!("/pulls/{}/reviews", self.number(branch)), review);
+    }
+
+    fn say(&self, branch: &str, by: User, text: &str) {
+        let path = format!("/issues/{}/comments", self.number(branch));
+        self.api(by, "POST", &path, json!({ "body": text }));
+    }
+
+    fn file(&self, by: User, title: &str, body: &str) -> u64 {
+        let number =
+            self.api(by, "POST", "/issues", json!({ "title": title, "body": body }))["number"]
+                .take();
+        if by != User::Author {
+            let assigned = json!({ "assignees": ["author"] });
+            self.api(User::Author, "PATCH", &format!("/issues/{number}"), assigned);
+        }
+        number.as_u64().unwrap()
+    }
+
+    fn close_issue(&self, number: u64) {
+        self.api(User::Author, "PATCH", &format!("/issues/{number}"), json!({ "state": "closed" }));
+    }
+
+    fn open_onto(&self, branch: &str, base: &str) -> u64 {
         self.publish(branch);
-        let pull = json!({ "base": "main", "head": branch, "title": "Change" });
+        let pull = json!({ "base": base, "head": branch, "title": "Change" });
         let number = self.api(User::Author, "POST", "/pulls", pull)["number"].as_u64().unwrap();
         self.numbers.lock().unwrap().insert(branch.to_owned(), number);
         number

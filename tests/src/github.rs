@@ -1,17 +1,19 @@
 //! A stand-in for GitHub on loopback, over a real bare repository whose heads it reads live.
 
+mod board;
 mod graph;
 mod graphql;
 mod rest;
 mod state;
 mod syntax;
+mod writes;
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use self::state::State;
 pub use self::state::{Fault, Fork, Limit, PullRequest};
 use crate::{
-    forge::{Ci, Fixture, REPO, init},
+    forge::{Ci, Fixture, REPO, Remark, User, init},
     scratch::Scratch,
     web::{Request, Server},
 };
@@ -81,6 +83,30 @@ impl<'a> Github<'a> {
         (number, fork)
     }
 
+    /// Like [`Fixture::review`], in any of GitHub's states. A `login` that ends in `[bot]` is an
+    /// app, and an empty one a deleted account.
+    pub fn review_as(
+        &self,
+        branch: &str,
+        login: &str,
+        state: &str,
+        summary: &str,
+        remarks: &[Remark],
+    ) {
+        let mut github = self.state();
+        let place = github.pulls.iter().rposition(|pull| pull.branch == branch).unwrap();
+        let review = github.said(login, state, summary);
+        github.pulls[place].talk.reviews.push(review);
+        for &(path, line, text) in remarks {
+            let said = github.remark(login, state, text);
+            let threads = &mut github.pulls[place].talk.threads;
+            match threads.iter_mut().find(|it| it["path"] == path && it["line"] == line) {
+                Some(thread) => board::push(&mut thread["comments"], said),
+                None => threads.push(board::thread(path, line.into(), said)),
+            }
+        }
+    }
+
     /// Gives the user this many open pull requests in other repositories.
     pub fn open_elsewhere(&self, count: usize) {
         self.state().elsewhere = count;
@@ -147,13 +173,34 @@ impl Fixture for Github<'_> {
     }
 
     fn env(&self) -> Vec<(String, String)> {
-        let api = format!("{}/api/v3", self.url());
+        let api = self.api_url().unwrap();
         vec![("GH_TOKEN".into(), TOKEN.into()), ("RITUALS_FORGE_API_URL".into(), api)]
     }
 
-    fn open(&self, branch: &str) -> u64 {
+    fn api_url(&self) -> Option<String> {
+        Some(format!("{}/api/v3", self.url()))
+    }
+
+    fn open_onto(&self, branch: &str, base: &str) -> u64 {
         self.publish(branch);
-        self.add(PullRequest::new(branch))
+        self.add(PullRequest { base: base.into(), ..PullRequest::new(branch) })
+    }
+
+    fn review(&self, branch: &str, by: User, summary: &str, remarks: &[Remark]) {
+        self.review_as(branch, by.name(), "COMMENTED", summary, remarks);
+    }
+
+    fn say(&self, branch: &str, by: User, text: &str) {
+        let said = self.state().said(by.name(), "", text);
+        self.edit(branch, |pull| pull.talk.comments.push(said));
+    }
+
+    fn file(&self, by: User, title: &str, body: &str) -> u64 {
+        self.state().file(by.name(), title, body)
+    }
+
+    fn close_issue(&self, number: u64) {
+        self.state().issue(number).unwrap()["state"] = "CLOSED".into();
     }
 
     fn close(&self, branch: &str) {
@@ -161,6 +208,7 @@ impl Fixture for Github<'_> {
     }
 
     fn label(&self, branch: &str, label: &str) {
+        self.state().define(label);
         self.edit(branch, |pull| pull.labels.push(label.to_owned()));
     }
 

@@ -1,4 +1,5 @@
 //! Stand-in servers and scratch set-ups for the tests of the adapters and of the binary.
+#![recursion_limit = "256"]
 #![expect(clippy::unwrap_used, reason = "a broken test set-up should panic")]
 
 pub mod agent;

@@ -124,5 +124,9 @@ pub fn call(
     stream.write_all(request.as_bytes())?;
     let answer = io::read_to_string(stream)?;
     let (head, body) = answer.split_once("\r\n\r\n").ok_or(io::ErrorKind::UnexpectedEof)?;
-    Ok(Response::new(head.split(' ').nth(1).unwrap().parse().unwrap(), body))
+    let response = Response::new(head.split(' ').nth(1).unwrap().parse().unwrap(), body);
+    let is_framing = |name: &str| ["connection", "content-length"].contains(&&*name.to_lowercase());
+    let headers = head.lines().filter_map(|line| line.split_once(": "));
+    let headers = headers.filter(|(name, _)| !is_framing(name));
+    Ok(headers.fold(response, |response, (name, value)| response.header(name, value)))
 }

@@ -1,20 +1,31 @@
 //! Gitea and Forgejo, over REST.
 
+mod discussion;
+mod issues;
+mod labels;
 mod paging;
 mod required;
+mod reviews;
 mod wire;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    slice,
+};
 
 use async_trait::async_trait;
 use futures_util::future::{join_all, try_join, try_join_all};
 use pacts::{
     failure::{Failure, FailureKind, Result},
-    forge::{Check, Forge, Home, Pull, PullNumber, Pulls, Rerun, Unreadable},
+    forge::{
+        BranchHead, Change, Check, Discussion, Forge, Home, IssueNumber, Issues, Label, Lack, Link,
+        Marker, NewIssue, NewPull, NewReview, Opened, Post, Posted, Pull, PullNumber, Pulls, Rerun,
+        Subject, Thread, Unreadable,
+    },
     scm::{Branch, CommitId, Destination},
 };
 use serde::de::DeserializeOwned;
-use tokio::sync::OnceCell;
+use tokio::sync::{Mutex, OnceCell};
 use url::Url;
 
 use self::{paging::Listing, required::Required};
@@ -23,6 +34,7 @@ use super::{
     address::below,
     http::{Http, Request},
     locate::Site,
+    rest::{comments, opening},
     token::Token,
 };
 
@@ -30,6 +42,11 @@ pub struct Gitea {
     site: Site,
     http: Http,
     user: OnceCell<wire::User>,
+    version: OnceCell<Option<wire::Version>>,
+    /// By login. `None` where the server will not say.
+    writers: Mutex<BTreeMap<String, Option<bool>>>,
+    /// A review is a draft while it is being sent, and must not be taken for an abandoned one.
+    reviewing: Mutex<()>,
 }
 
 /// A base branch, read once for all the pull requests to it.
@@ -40,11 +57,41 @@ struct Base {
 
 impl Gitea {
     pub fn new(site: Site, token: Token, notice: Notice) -> Self {
-        Self { http: Http::new(&site.api, Some(token), notice), site, user: OnceCell::new() }
+        let http = Http::new(&site.api, Some(token), notice);
+        let (user, version, writers, reviewing) = Default::default();
+        Self { site, http, user, version, writers, reviewing }
     }
 
     async fn get<T: DeserializeOwned>(&self, url: Url) -> Result<Option<T>> {
         self.http.read(&Request::get(url)).await?.json_if_found()
+    }
+
+    /// A list that must be there.
+    async fn list<T: DeserializeOwned>(&self, url: Url) -> Result<Vec<T>> {
+        let path = url.path().to_owned();
+        let list = Listing::of(url).read(&self.http).await?;
+        list.ok_or_else(|| Failure::failed(format!("{} has no {path}", self.site.host)))
+    }
+
+    async fn pull_in_any_state(&self, number: PullNumber) -> Result<wire::Pull> {
+        let found = self.get(self.site.url(["pulls", &number.0.to_string()])).await?;
+        found.ok_or_else(|| Failure::failed(format!("there is no pull request {number}")))
+    }
+
+    /// `state` is `open` or `all`.
+    async fn list_mine(&self, state: &str) -> Result<Vec<wire::Pull>> {
+        let user = self.user().await?;
+        let mut url = self.site.url(["pulls"]);
+        url.query_pairs_mut().append_pair("state", state).append_pair("poster", &user.login);
+        let listed = Listing::of(url).read(&self.http).await?;
+        let mut listed: Vec<wire::Pull> = listed.ok_or_else(|| self.site.not_found())?;
+        // An older server ignores `poster`.
+        listed.retain(|pull| pull.is_by(user));
+        Ok(listed)
+    }
+
+    async fn branch_named(&self, name: &Branch) -> Result<Option<wire::BaseBranch>> {
+        self.get(self.site.url(["branches"].into_iter().chain(name.as_str().split('/')))).await
     }
 
     async fn user(&self) -> Result<&wire::User> {
@@ -58,9 +105,10 @@ impl Gitea {
     }
 
     async fn base(&self, name: &Branch) -> Result<Base> {
-        let url = self.site.url(["branches"].into_iter().chain(name.as_str().split('/')));
-        let branch: wire::BaseBranch =
-            self.get(url).await?.ok_or_else(|| Failure::failed("its base branch is gone"))?;
+        let branch = self
+            .branch_named(name)
+            .await?
+            .ok_or_else(|| Failure::failed("its base branch is gone"))?;
         let patterns = branch.status_check_contexts.filter(|_| branch.enable_status_check);
         Ok(Base { head: branch.commit.id, required: Required::new(patterns.unwrap_or_default()) })
     }
@@ -69,6 +117,18 @@ impl Gitea {
     async fn statuses(&self, commit: &CommitId) -> Result<Vec<wire::Status>> {
         let url = self.site.url(["commits", commit.as_str(), "status"]);
         Ok(Listing::of(url).under("statuses").read(&self.http).await?.unwrap_or_default())
+    }
+
+    /// The permissions inside a pull request are not always the user's, so each is asked for.
+    async fn may_push(&self, pull: &wire::Pull, fork: &wire::Repository) -> Result<bool> {
+        let writes = async |repository: &str| {
+            let url = below(&self.site.api, ["repos"].into_iter().chain(repository.split('/')));
+            Ok::<_, Failure>(
+                self.get::<wire::Access>(url).await?.is_some_and(|it| it.permissions.push),
+            )
+        };
+        Ok(writes(&fork.full_name).await?
+            || pull.allow_maintainer_edit && writes(&self.site.repository).await?)
     }
 
     async fn complete(&self, found: &wire::Pull, base: &Base) -> Result<Pull> {
@@ -84,7 +144,7 @@ impl Gitea {
         let home = match &found.head.repo {
             Some(_) if !found.head.is_branch() => Home::Gone,
             Some(_) if is_here => Home::Here(Destination::Remote(self.site.remote.clone())),
-            Some(fork) => self.site.fork(fork.full_name.clone()),
+            Some(fork) => self.site.fork(fork.full_name.clone(), self.may_push(found, fork).await?),
             None => Home::Gone,
         };
         let default = found.base.repo.as_ref().map(|repository| &repository.default_branch);
@@ -126,14 +186,18 @@ impl Forge for Gitea {
         Some(&self.site.remote)
     }
 
+    async fn lacks(&self) -> Result<Vec<Lack>> {
+        let version = self.version.get_or_try_init(|| self.get(below(&self.site.api, ["version"])));
+        let resolves = version.await?.as_ref().is_some_and(wire::Version::resolves);
+        Ok([Lack::Reruns, Lack::Parts]
+            .into_iter()
+            .chain((!resolves).then_some(Lack::Resolving))
+            .collect())
+    }
+
     async fn my_pulls(&self, branch: Option<&Branch>) -> Result<Pulls> {
-        let user = self.user().await?;
-        let mut url = self.site.url(["pulls"]);
-        url.query_pairs_mut().append_pair("state", "open").append_pair("poster", &user.login);
-        let listed = Listing::of(url).read(&self.http).await?;
-        let mut listed: Vec<wire::Pull> = listed.ok_or_else(|| self.site.not_found())?;
-        // An older server ignores `poster`.
-        listed.retain(|pull| pull.is_by(user) && branch.is_none_or(|b| *b == pull.head.label));
+        let mut listed = self.list_mine("open").await?;
+        listed.retain(|pull| branch.is_none_or(|b| *b == pull.head.label));
         listed.sort_by_key(|pull| pull.number);
         listed.dedup_by_key(|pull| pull.number);
         let excess = listed.len().saturating_sub(Pulls::LIMIT);
@@ -176,6 +240,34 @@ impl Forge for Gitea {
         }
     }
 
+    async fn branch(&self, name: Option<&Branch>) -> Result<Option<BranchHead>> {
+        let repository: Option<wire::Repository> = self.get(self.site.url([])).await?;
+        let default = repository.ok_or_else(|| self.site.not_found())?.default_branch;
+        let branch = name.cloned().unwrap_or(default);
+        let Some(found) = self.branch_named(&branch).await? else { return Ok(None) };
+        let checks = self.statuses(&found.commit.id).await?.into_iter().map(Check::from).collect();
+        Ok(Some(BranchHead { branch, head: found.commit.id, checks }))
+    }
+
+    async fn open_pull(&self, pull: &NewPull) -> Result<Opened<PullNumber>> {
+        let find = || async {
+            let same = self.list_mine("all").await?.into_iter().filter(|found| {
+                found.head.repo_id == found.base.repo_id
+                    && (&found.head.label, &found.base.label) == (&pull.branch, &pull.base)
+            });
+            Ok(opening::earlier_pull(
+                &pull.marker,
+                same.map(|found| opening::Earlier {
+                    number: found.number,
+                    url: found.html_url,
+                    state: found.state,
+                    body: found.body,
+                }),
+            ))
+        };
+        self.http.write(&opening::pull(&self.site, pull), find).await?.opened()
+    }
+
     async fn checks(&self, commits: &[CommitId]) -> Result<BTreeMap<CommitId, Vec<Check>>> {
         let statuses = try_join_all(commits.iter().map(|commit| self.statuses(commit))).await?;
         let checks = statuses.into_iter().map(|all| all.into_iter().map(Check::from).collect());
@@ -197,5 +289,72 @@ impl Forge for Gitea {
 
     async fn rerun(&self, _head: &CommitId, _check: &Check) -> Result<Rerun> {
         Ok(Rerun::Unsupported)
+    }
+
+    async fn discussions(&self, pulls: &[PullNumber]) -> Result<Vec<Result<Discussion>>> {
+        try_join_all(pulls.iter().map(|&pull| async move {
+            match self.read_discussion(pull).await {
+                Err(failure) if failure.kind != FailureKind::Failed => Err(failure),
+                read => Ok(read),
+            }
+        }))
+        .await
+    }
+
+    async fn submit_review(&self, pull: &Pull, review: &NewReview) -> Result<Posted> {
+        self.post_review(pull, review).await
+    }
+
+    async fn reply(&self, pull: PullNumber, thread: &Thread, post: &Post) -> Result<Posted> {
+        self.post_reply(pull, thread, post).await
+    }
+
+    async fn resolve(&self, pull: PullNumber, thread: &Thread) -> Result<Change> {
+        self.resolve_thread(pull, thread).await
+    }
+
+    async fn comment(&self, pull: PullNumber, marker: &Marker, post: &Post) -> Result<Posted> {
+        let find = || async { Ok(self.discussion(pull).await?.comment_marked(marker).cloned()) };
+        comments::put(&self.http, &self.site, pull, post.body(slice::from_ref(marker)), find).await
+    }
+
+    async fn labels(&self) -> Result<Vec<Label>> {
+        Ok(self.read_labels().await?.iter().map(Label::from).collect())
+    }
+
+    async fn put_label(&self, label: &Label) -> Result<Change> {
+        self.define_label(label).await
+    }
+
+    async fn add_labels(&self, subject: Subject, labels: &[Label]) -> Result<Change> {
+        self.attach_labels(subject, labels).await
+    }
+
+    async fn remove_label(&self, subject: Subject, name: &str) -> Result<Change> {
+        self.detach_label(subject, name).await
+    }
+
+    async fn my_issues(&self) -> Result<Issues> {
+        self.read_issues().await
+    }
+
+    async fn issue_marked(&self, marker: &Marker) -> Result<Option<Opened<IssueNumber>>> {
+        self.find_issue(marker).await
+    }
+
+    async fn open_issue(&self, issue: &NewIssue) -> Result<Opened<IssueNumber>> {
+        let request = opening::issue(&self.site, issue);
+        self.http.write(&request, || self.find_issue(&issue.marker)).await?.opened()
+    }
+
+    async fn linked(&self, issue: IssueNumber, _link: Link) -> Result<Vec<IssueNumber>> {
+        Ok(self.blockers(issue).await?.unwrap_or_default())
+    }
+
+    async fn link(&self, issue: IssueNumber, link: Link, other: IssueNumber) -> Result<Change> {
+        Ok(match (self.block(issue, other).await?, link) {
+            (Change::Made, Link::Part) => Change::Lacking(Lack::Parts),
+            (change, _) => change,
+        })
     }
 }

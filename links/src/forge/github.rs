@@ -1,26 +1,37 @@
-//! GitHub and GitHub Enterprise: GraphQL for reading, REST for Actions.
+//! GitHub and GitHub Enterprise: GraphQL for reading, REST for Actions and most writes.
 
+mod branches;
 mod checks;
+mod discussion;
 mod graphql;
+mod issues;
+mod labels;
 mod listing;
 mod pulls;
+mod reviews;
 mod wire;
 
-use std::{collections::BTreeMap, sync::atomic::AtomicBool};
+use std::{collections::BTreeMap, slice, sync::atomic::AtomicBool};
 
 use async_trait::async_trait;
 use pacts::{
     failure::Result,
-    forge::{Check, Forge, Pull, PullNumber, Pulls, Rerun, Unreadable},
+    forge::{
+        BranchHead, Change, Check, Discussion, Forge, IssueNumber, Issues, Label, Lack, Link,
+        Marker, NewIssue, NewPull, NewReview, Opened, Post, Posted, Pull, PullNumber, Pulls, Rerun,
+        Subject, Thread, Unreadable,
+    },
     scm::{Branch, CommitId},
 };
 use reqwest::StatusCode;
 use serde_json::json;
+use tokio::sync::OnceCell;
 
 use super::{
     Notice,
     http::{Http, Request, Written},
     locate::Site,
+    rest::{comments, opening},
     token::Token,
 };
 
@@ -28,6 +39,7 @@ pub struct Github {
     site: Site,
     http: Http,
     notice: Notice,
+    login: OnceCell<String>,
     /// Until an older Enterprise Server says that it has none.
     has_merge_queue: AtomicBool,
 }
@@ -35,7 +47,7 @@ pub struct Github {
 impl Github {
     pub fn new(site: Site, token: Token, notice: Notice) -> Self {
         let http = Http::new(&site.api, Some(token), notice.clone());
-        Self { site, http, notice, has_merge_queue: AtomicBool::new(true) }
+        Self { site, http, notice, login: OnceCell::new(), has_merge_queue: AtomicBool::new(true) }
     }
 
     async fn workflow_run(&self, id: &str) -> Result<Option<wire::Attempt>> {
@@ -51,6 +63,10 @@ impl Forge for Github {
 
     fn remote(&self) -> Option<&str> {
         Some(&self.site.remote)
+    }
+
+    async fn lacks(&self) -> Result<Vec<Lack>> {
+        Ok(Vec::new())
     }
 
     async fn my_pulls(&self, branch: Option<&Branch>) -> Result<Pulls> {
@@ -82,6 +98,14 @@ impl Forge for Github {
         pull.map_err(|failure| failure.during(format!("cannot read {number}")))
     }
 
+    async fn branch(&self, name: Option<&Branch>) -> Result<Option<BranchHead>> {
+        self.read_branch(name).await
+    }
+
+    async fn open_pull(&self, pull: &NewPull) -> Result<Opened<PullNumber>> {
+        self.http.write(&opening::pull(&self.site, pull), || self.find_pull(pull)).await?.opened()
+    }
+
     async fn checks(&self, commits: &[CommitId]) -> Result<BTreeMap<CommitId, Vec<Check>>> {
         let mut boards: Vec<_> = commits.iter().map(checks::Board::of_commit).collect();
         self.fill(boards.iter_mut().collect()).await?;
@@ -108,19 +132,71 @@ impl Forge for Github {
             (false, true) => {}
         }
         let url = self.site.url(["actions", "runs", id, "rerun-failed-jobs"]);
-        let arrived = || async { Ok(self.workflow_run(id).await?.is_some_and(|r| r.is_repeat())) };
-        match self.http.write(&Request::post(url, json!({})), arrived).await? {
-            Written::Found => Ok(Rerun::Started),
-            Written::Answered(reply) if reply.status.is_success() => Ok(Rerun::Started),
+        let find = || async { Ok(self.workflow_run(id).await?.filter(wire::Attempt::is_repeat)) };
+        match self.http.write(&Request::post(url, json!({})), find).await? {
             Written::Answered(reply) if reply.status == StatusCode::FORBIDDEN => {
-                // Somebody else may have been quicker.
-                if arrived().await? {
-                    return Ok(Rerun::Started);
-                }
                 (self.notice)(&format!("cannot rerun a job: {}", reply.refusal()));
                 Ok(Rerun::Unsupported)
             }
-            Written::Answered(reply) => Err(reply.refusal()),
+            written => written.change().map(|_| Rerun::Started),
         }
+    }
+
+    async fn discussions(&self, pulls: &[PullNumber]) -> Result<Vec<Result<Discussion>>> {
+        self.read_discussions(pulls).await
+    }
+
+    async fn submit_review(&self, pull: &Pull, review: &NewReview) -> Result<Posted> {
+        self.post_review(pull, review).await
+    }
+
+    async fn reply(&self, pull: PullNumber, thread: &Thread, post: &Post) -> Result<Posted> {
+        self.post_reply(pull, thread, post).await
+    }
+
+    async fn resolve(&self, pull: PullNumber, thread: &Thread) -> Result<Change> {
+        self.resolve_thread(pull, thread).await
+    }
+
+    async fn comment(&self, pull: PullNumber, marker: &Marker, post: &Post) -> Result<Posted> {
+        let find = || async { Ok(self.discussion(pull).await?.comment_marked(marker).cloned()) };
+        comments::put(&self.http, &self.site, pull, post.body(slice::from_ref(marker)), find).await
+    }
+
+    async fn labels(&self) -> Result<Vec<Label>> {
+        self.read_labels().await
+    }
+
+    async fn put_label(&self, label: &Label) -> Result<Change> {
+        self.define_label(label).await
+    }
+
+    async fn add_labels(&self, subject: Subject, labels: &[Label]) -> Result<Change> {
+        self.attach_labels(subject, labels).await
+    }
+
+    async fn remove_label(&self, subject: Subject, name: &str) -> Result<Change> {
+        self.detach_label(subject, name).await
+    }
+
+    async fn my_issues(&self) -> Result<Issues> {
+        self.read_issues().await
+    }
+
+    async fn issue_marked(&self, marker: &Marker) -> Result<Option<Opened<IssueNumber>>> {
+        self.find_issue(marker).await
+    }
+
+    async fn open_issue(&self, issue: &NewIssue) -> Result<Opened<IssueNumber>> {
+        let request = opening::issue(&self.site, issue);
+        self.http.write(&request, || self.find_issue(&issue.marker)).await?.opened()
+    }
+
+    async fn linked(&self, issue: IssueNumber, link: Link) -> Result<Vec<IssueNumber>> {
+        Ok(self.read_links(issue, link).await?.unwrap_or_default())
+    }
+
+    async fn link(&self, issue: IssueNumber, link: Link, other: IssueNumber) -> Result<Change> {
+        self.add_link(issue, link, other).await
     }
 }

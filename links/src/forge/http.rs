@@ -2,6 +2,7 @@
 
 mod limit;
 mod reply;
+mod written;
 
 use std::{error::Error, time::Duration};
 
@@ -15,7 +16,7 @@ use tokio::{
 use url::{Host, Url};
 
 use self::limit::Pause;
-pub use self::reply::Reply;
+pub use self::{reply::Reply, written::Written};
 use super::{Notice, address::authority, token::Token};
 
 const TRIES: u32 = 3;
@@ -39,12 +40,14 @@ impl Request {
     pub fn post(url: Url, body: Value) -> Self {
         Self { method: Method::POST, body: Some(body), ..Self::get(url) }
     }
-}
 
-pub enum Written {
-    Answered(Reply),
-    /// The answer was lost, but the read-back found the write.
-    Found,
+    pub fn patch(url: Url, body: Value) -> Self {
+        Self { method: Method::PATCH, ..Self::post(url, body) }
+    }
+
+    pub fn delete(url: Url) -> Self {
+        Self { method: Method::DELETE, ..Self::get(url) }
+    }
 }
 
 /// Why one try gave no answer.
@@ -89,13 +92,17 @@ impl Http {
         }
     }
 
-    /// A write whose answer is lost is repeated only if `arrived` shows that it did not land.
-    pub async fn write<F: Future<Output = Result<bool>>>(
+    /// Sends `request` unless `find` finds its effect on the forge, and again after a lost answer
+    /// only if `find` still finds none. Writes take turns, so two that race do not both miss.
+    pub async fn write<T, F: Future<Output = Result<Option<T>>>>(
         &self,
         request: &Request,
-        arrived: impl Fn() -> F,
-    ) -> Result<Written> {
+        find: impl Fn() -> F,
+    ) -> Result<Written<T>> {
         let mut next_write = self.next_write.lock().await;
+        if let Some(found) = find().await? {
+            return Ok(Written::Before(found));
+        }
         let mut tried = 0;
         loop {
             tried += 1;
@@ -103,15 +110,19 @@ impl Http {
             let sent = self.send(request).await;
             *next_write = Instant::now() + BETWEEN_WRITES;
             let lost = match sent {
-                Ok(reply) => return Ok(Written::Answered(reply)),
+                Ok(reply) if reply.status.is_success() => return Ok(Written::Answered(reply)),
+                // Somebody else may have been quicker.
+                Ok(reply) => {
+                    return Ok(find().await?.map_or(Written::Answered(reply), Written::Before));
+                }
                 Err(Miss::Lasting(failure)) => return Err(failure),
                 Err(Miss::Passing(failure)) => failure,
             };
             // The server may still be at work on it.
             sleep_until(*next_write).await;
             let unknown = format!("{lost}, and it is not known whether the write arrived");
-            if arrived().await.map_err(|failure| failure.during(unknown))? {
-                return Ok(Written::Found);
+            if let Some(found) = find().await.map_err(|failure| failure.during(unknown))? {
+                return Ok(Written::Found(found));
             }
             if tried == TRIES {
                 return Err(lost);
@@ -178,7 +189,9 @@ impl Http {
             let next = location.and_then(|location| url.join(location.to_str().ok()?).ok());
             match next.filter(|_| response.status().is_redirection()) {
                 // Only a plain read may leave: a body is as private as the token.
-                Some(next) if request.body.is_none() || next.origin() == self.api.origin() => {
+                Some(next)
+                    if request.method == Method::GET || next.origin() == self.api.origin() =>
+                {
                     url = next;
                 }
                 _ => {

@@ -2,12 +2,17 @@
 
 mod git;
 mod history;
+mod issues;
+mod labels;
 mod landed;
 mod numbers;
+mod posts;
 mod refs;
+mod store;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
+    slice,
     sync::Arc,
     time::{Duration, SystemTime},
 };
@@ -15,7 +20,11 @@ use std::{
 use async_trait::async_trait;
 use pacts::{
     failure::{Failure, Result},
-    forge::{Check, Forge, Home, Pull, PullNumber, Pulls, Rerun, Unreadable},
+    forge::{
+        BranchHead, Change, Check, Discussion, Forge, Home, IssueNumber, Issues, Label, Lack, Link,
+        Marker, NewIssue, NewPull, NewReview, Opened, Post, Posted, Pull, PullNumber, Pulls, Rerun,
+        Subject, Thread, Unreadable,
+    },
     process::Processes,
     project::Project,
     scm::{Branch, CommitId, Destination},
@@ -26,8 +35,9 @@ use self::{
     history::History,
     numbers::Numbers,
     refs::{Config, Refs, Tip},
+    store::Store,
 };
-use super::time::timestamp;
+use super::{Notice, time::timestamp};
 
 /// A branch that has not moved for this long is left alone, unless it is named.
 const RECENT: Duration = Duration::from_secs(30 * 24 * 60 * 60);
@@ -35,6 +45,8 @@ const RECENT: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 pub struct Local {
     git: Git,
     numbers: Numbers,
+    store: Store,
+    notice: Notice,
     remote: Option<String>,
     base: Option<Branch>,
 }
@@ -45,54 +57,97 @@ enum Authors {
     Anybody,
 }
 
+/// A branch that would change its base.
+struct Open<'a> {
+    branch: &'a Branch,
+    tip: &'a Tip,
+    added: history::Added,
+    base: &'a Branch,
+    base_tip: &'a Tip,
+}
+
 impl Local {
     /// `remote` only helps to find the base.
     pub async fn open(
         project: &Project,
         remote: Option<String>,
         processes: Arc<dyn Processes>,
+        notice: Notice,
     ) -> Result<Self> {
         let git = Git::find(&project.root, processes).await?;
-        let numbers = Numbers::under(git.common_dir());
-        Ok(Self { git, numbers, remote, base: project.forge.base.clone() })
+        let (numbers, store) = (Numbers::under(git.common_dir()), Store::under(git.common_dir()));
+        Ok(Self { git, numbers, store, notice, remote, base: project.forge.base.clone() })
     }
 
-    /// Starts the same few programs however many branches there are.
+    fn base<'a>(&'a self, default: Option<&'a Branch>) -> Result<&'a Branch> {
+        self.base.as_ref().or(default).ok_or_else(|| {
+            Failure::setup("cannot tell the base: there is no branch main or master")
+                .hint("set `base` under [cabinet] in .vekna.toml")
+        })
+    }
+
+    async fn branch_of(&self, number: PullNumber) -> Result<Branch> {
+        let branch = self.numbers.branch(number).await?;
+        branch.ok_or_else(|| Failure::failed(format!("there is no pull request {number}")))
+    }
+
+    async fn open_against<'a>(
+        &self,
+        base: &'a Branch,
+        base_tip: &'a Tip,
+        tips: Vec<(&'a Branch, &'a Tip)>,
+        email: &str,
+    ) -> Result<Vec<Open<'a>>> {
+        let history = History::read(&self.git, base_tip, tips.iter().map(|(_, tip)| *tip)).await?;
+        let mut open = Vec::new();
+        for (branch, tip) in tips {
+            let added = history.added(&tip.commit, email);
+            open.extend(added.map(|added| Open { branch, tip, added, base, base_tip }));
+        }
+        let tips: Vec<_> = open.iter().map(|it| it.tip).collect();
+        let landed = landed::among(&self.git, base_tip, &tips).await?;
+        open.retain(|it| !landed.contains(&it.tip.commit));
+        Ok(open)
+    }
+
+    /// Starts the same few programs for each base, however many branches there are.
     async fn survey(&self, only: Option<&Branch>, authors: Authors) -> Result<Pulls> {
         let (config, refs) = tokio::try_join!(Config::read(&self.git), Refs::read(&self.git))?;
         let email = config.last("user.email").ok_or_else(|| {
             Failure::setup("git has no `user.email`, so no branch can be told to be yours")
                 .hint("set it with `git config --global user.email ADDRESS`")
         })?;
-        let remote = self.remote.as_deref();
-        let default = refs.default_branch(remote, &config);
-        let Some(base) = self.base.as_ref().or(default.as_ref()) else {
-            return Err(Failure::setup("cannot tell the base: there is no branch main or master")
-                .hint("set `base` under [cabinet] in .vekna.toml"));
-        };
-        let base_tip = refs.base(base, remote, &self.git).await?;
+        let default = refs.default_branch(self.remote.as_deref(), &config);
+        let base = self.base(default.as_ref())?;
+        let base_tip = refs.base(base, self.remote.as_deref(), &self.git).await?;
 
         let since = timestamp(SystemTime::now()).minus(RECENT);
-        let mut tips: Vec<_> = refs.branches().filter(|(name, _)| name != base).collect();
-        tips.retain(|(name, tip)| only.map_or(tip.moved >= since, |only| only == name));
-        let history = History::read(&self.git, base_tip, tips.iter().map(|(_, tip)| *tip)).await?;
-        let mut open: Vec<(Branch, &Tip, history::Added)> = tips
-            .into_iter()
-            .filter_map(|(name, tip)| Some((name, tip, history.added(&tip.commit, email)?)))
-            .filter(|(.., added)| added.mine || authors == Authors::Anybody)
-            .collect();
-        let tips: Vec<_> = open.iter().map(|(_, tip, _)| *tip).collect();
-        let landed = landed::among(&self.git, base_tip, &tips).await?;
-        open.retain(|(_, tip, _)| !landed.contains(&tip.commit));
+        let all: BTreeMap<_, _> = refs.branches().filter(|(name, _)| name != base).collect();
+        let is_wanted = |name: &Branch| only.map_or(all[name].moved >= since, |only| only == name);
+        let wanted = || all.keys().filter(|name| is_wanted(name));
+        let parents: BTreeSet<_> = wanted().filter_map(|name| config.parent(name)).collect();
+        let tips = all.iter().filter(|(name, _)| is_wanted(name) || parents.contains(name));
+        let tips = tips.map(|(name, tip)| (name, *tip)).collect();
+        let mut open = self.open_against(base, base_tip, tips, email).await?;
+        // A branch whose parent has landed, or is gone, stands on the base again.
+        let parents = open.iter().filter(|it| parents.contains(it.branch));
+        for (parent, tip) in parents.map(|it| (it.branch, it.tip)).collect::<Vec<_>>() {
+            let is_child = |it: &mut Open| config.parent(it.branch).as_ref() == Some(parent);
+            let children = open.extract_if(.., is_child).map(|it| (it.branch, it.tip)).collect();
+            open.extend(self.open_against(parent, tip, children, email).await?);
+        }
+        open.retain(|it| is_wanted(it.branch) && (it.added.mine || authors == Authors::Anybody));
 
         let truncated = open.len() > Pulls::LIMIT;
         if truncated {
-            open.sort_by_key(|(_, tip, _)| std::cmp::Reverse(tip.moved));
+            open.sort_by_key(|it| std::cmp::Reverse(it.tip.moved));
             open.truncate(Pulls::LIMIT);
         }
-        let numbers = self.numbers.assign(open.iter().map(|(name, ..)| name.clone())).await?;
+        let numbers = self.numbers.assign(open.iter().map(|it| it.branch.clone())).await?;
+        let mut titles = self.store.read()?.titles;
         let mut pulls = Pulls { truncated, ..Pulls::default() };
-        for ((branch, tip, added), number) in open.into_iter().zip(numbers) {
+        for (Open { branch, tip, added, base, base_tip }, number) in open.into_iter().zip(numbers) {
+            let branch = branch.clone();
             if branch.as_str().contains(char::REPLACEMENT_CHARACTER) {
                 let why = "its name is not UTF-8".to_owned();
                 pulls.unreadable.push(Unreadable { number, branch, url: None, why });
@@ -100,7 +155,7 @@ impl Local {
             }
             pulls.read.push(Pull {
                 number,
-                title: added.title,
+                title: titles.remove(&number).unwrap_or(added.title),
                 url: None,
                 mine: added.mine,
                 updated: tip.moved,
@@ -133,6 +188,10 @@ impl Forge for Local {
         None
     }
 
+    async fn lacks(&self) -> Result<Vec<Lack>> {
+        Ok(vec![Lack::Checks, Lack::Reruns])
+    }
+
     async fn my_pulls(&self, branch: Option<&Branch>) -> Result<Pulls> {
         self.survey(branch, Authors::Me).await
     }
@@ -140,6 +199,54 @@ impl Forge for Local {
     async fn pull(&self, number: PullNumber) -> Result<Option<Pull>> {
         let Some(branch) = self.numbers.branch(number).await? else { return Ok(None) };
         Ok(self.survey(Some(&branch), Authors::Anybody).await?.read.pop())
+    }
+
+    async fn branch(&self, name: Option<&Branch>) -> Result<Option<BranchHead>> {
+        let (config, refs) = tokio::try_join!(Config::read(&self.git), Refs::read(&self.git))?;
+        let default = refs.default_branch(self.remote.as_deref(), &config);
+        let branch = name.map_or_else(|| self.base(default.as_ref()), Ok)?.clone();
+        let tip = refs.newest(&branch, self.remote.as_deref(), &self.git).await?;
+        Ok(tip.map(|tip| BranchHead { branch, head: tip.commit.clone(), checks: Vec::new() }))
+    }
+
+    /// The branch is a pull request as it is. This gives it its base, title and description.
+    async fn open_pull(&self, new: &NewPull) -> Result<Opened<PullNumber>> {
+        let mut turn = self.store.turn().await?;
+        let known = self.numbers.number(&new.branch).await?;
+        let described =
+            known.and_then(|number| Some((number, turn.records.discussions.get(&number)?)));
+        let open = self.survey(Some(&new.branch), Authors::Anybody).await?.read.pop();
+        if let Some((number, discussion)) = described
+            && Marker::all_in(&discussion.description).contains(&new.marker)
+        {
+            return Ok(Opened {
+                change: Change::Needless,
+                number,
+                url: None,
+                closed: open.is_none(),
+            });
+        }
+        let Some(Pull { number, base, .. }) = open else {
+            return Err(Failure::failed(format!(
+                "`{}` would not change `{}`",
+                new.branch, new.base
+            )));
+        };
+        if base != new.base {
+            let key = format!("branch.{}.base", new.branch);
+            self.git.run(&["config", "--replace-all", &key, new.base.as_str()], "").await?;
+        }
+        let description = new.body.body(slice::from_ref(&new.marker));
+        turn.records.discussions.entry(number).or_default().description = description;
+        turn.records.titles.insert(number, new.title.title());
+        turn.save()?;
+        (self.notice)(&format!(
+            "{number} {}: {}\n{}",
+            new.branch,
+            new.title.title(),
+            new.body.text()
+        ));
+        Ok(Opened { change: Change::Made, number, url: None, closed: false })
     }
 
     async fn checks(&self, commits: &[CommitId]) -> Result<BTreeMap<CommitId, Vec<Check>>> {
@@ -152,5 +259,69 @@ impl Forge for Local {
 
     async fn rerun(&self, _head: &CommitId, _check: &Check) -> Result<Rerun> {
         Ok(Rerun::Unsupported)
+    }
+
+    async fn discussions(&self, pulls: &[PullNumber]) -> Result<Vec<Result<Discussion>>> {
+        let (kept, mut read) = (self.store.read()?.discussions, Vec::new());
+        for &pull in pulls {
+            read.push(
+                self.branch_of(pull).await.map(|_| kept.get(&pull).cloned().unwrap_or_default()),
+            );
+        }
+        Ok(read)
+    }
+
+    async fn submit_review(&self, pull: &Pull, review: &NewReview) -> Result<Posted> {
+        self.post_review(pull, review).await
+    }
+
+    async fn reply(&self, pull: PullNumber, thread: &Thread, post: &Post) -> Result<Posted> {
+        self.post_reply(pull, thread, post).await
+    }
+
+    async fn resolve(&self, pull: PullNumber, thread: &Thread) -> Result<Change> {
+        self.resolve_thread(pull, thread).await
+    }
+
+    async fn comment(&self, pull: PullNumber, marker: &Marker, post: &Post) -> Result<Posted> {
+        self.put_comment(pull, marker, post).await
+    }
+
+    async fn labels(&self) -> Result<Vec<Label>> {
+        Ok(self.store.read()?.labels)
+    }
+
+    async fn put_label(&self, label: &Label) -> Result<Change> {
+        self.define_label(label).await
+    }
+
+    async fn add_labels(&self, subject: Subject, labels: &[Label]) -> Result<Change> {
+        self.relabel(subject, labels, None).await
+    }
+
+    async fn remove_label(&self, subject: Subject, name: &str) -> Result<Change> {
+        self.relabel(subject, &[], Some(name)).await
+    }
+
+    async fn my_issues(&self) -> Result<Issues> {
+        Ok(self.store.read()?.open_issues())
+    }
+
+    async fn issue_marked(&self, marker: &Marker) -> Result<Option<Opened<IssueNumber>>> {
+        Ok(self.store.read()?.issue_marked(marker))
+    }
+
+    async fn open_issue(&self, issue: &NewIssue) -> Result<Opened<IssueNumber>> {
+        self.file_issue(issue).await
+    }
+
+    async fn linked(&self, issue: IssueNumber, link: Link) -> Result<Vec<IssueNumber>> {
+        let mut records = self.store.read()?;
+        let links = records.issue(issue)?.links.iter();
+        Ok(links.filter(|(kind, _)| *kind == link).map(|(_, other)| *other).collect())
+    }
+
+    async fn link(&self, issue: IssueNumber, link: Link, other: IssueNumber) -> Result<Change> {
+        self.add_link(issue, link, other).await
     }
 }

@@ -52,9 +52,9 @@ impl Site {
         below(&self.api, ["repos"].into_iter().chain(self.repository.split('/')).chain(path))
     }
 
-    pub(super) fn fork(&self, repository: String) -> Home {
+    pub(super) fn fork(&self, repository: String, may_push: bool) -> Home {
         let remote = self.neighbours.iter().find(|(_, of)| of.eq_ignore_ascii_case(&repository));
-        Home::Fork { remote: remote.map(|(name, _)| name.clone()), repository }
+        Home::Fork { remote: remote.map(|(name, _)| name.clone()), repository, may_push }
     }
 
     pub(super) fn not_found(&self) -> Failure {

@@ -108,8 +108,11 @@ fn destination(pull: &Pull) -> Result<Destination, String> {
             Err(IS_A_BASE.to_owned())
         }
         Home::Here(destination) => Ok(destination.clone()),
+        Home::Fork { repository, may_push: false, .. } => {
+            Err(format!("its branch is in the fork {repository}, which you may not push to"))
+        }
         Home::Fork { remote: Some(remote), .. } => Ok(Destination::Remote(remote.clone())),
-        Home::Fork { repository, remote: None } => Err(format!(
+        Home::Fork { repository, remote: None, .. } => Err(format!(
             "its branch is in the fork {repository}; add that as a git remote to heal it"
         )),
         Home::Gone => Err("its branch has been deleted".to_owned()),

@@ -1,13 +1,25 @@
 //! What every forge must do. `forge_contract!` makes a test of each for one fixture.
 
-use std::time::{SystemTime, UNIX_EPOCH};
+mod issues;
+mod once;
+mod talk;
 
-use pacts::{
-    forge::{Check, CheckState, Home, Pull, PullNumber, Pulls, Rerun},
-    scm::{Branch, CommitId, Destination},
+use std::{
+    ops::Range,
+    time::{SystemTime, UNIX_EPOCH},
 };
 
-use super::{Ci, Fixture, REPO, connect};
+use pacts::{
+    forge::{
+        Change, Check, CheckState, Finding, Home, Key, Marker, NewIssue, NewPull, NewReview,
+        Opened, Post, Pull, PullNumber, Pulls, Rerun,
+    },
+    scm::{Branch, CommitId, Destination},
+    secret::Secrets,
+};
+
+pub use self::{issues::*, once::*, talk::*};
+use super::{Ci, Fixture, REPO, Remark, connect};
 
 /// `$start` makes a fixture from a `&Scratch`. `with_ci` adds the tests for a hosted forge.
 #[macro_export]
@@ -19,6 +31,14 @@ macro_rules! forge_contract {
             any_branch_name_can_be_asked_for
             closed_and_unknown_pull_requests_are_absent
             an_unknown_commit_has_no_checks
+            a_stacked_pull_request_stands_on_its_parent
+            a_pull_request_is_opened_once_even_after_it_is_closed
+            threads_and_summaries_are_read_with_their_authors
+            a_thread_is_answered_once_and_waits_again_for_a_new_comment
+            a_review_is_one_submission_with_unanchored_findings_in_its_body
+            a_marked_comment_is_edited_and_cabinets_is_taken_over
+            labels_are_created_added_and_removed
+            issues_are_opened_once_listed_and_linked
         );
     };
     ($start:expr, with_ci) => {
@@ -29,6 +49,10 @@ macro_rules! forge_contract {
             a_newer_run_supersedes_only_its_own_workflow
             a_job_has_a_log_and_a_status_has_none
             the_only_red_check_is_found_past_the_first_hundred
+            a_branch_has_the_checks_of_its_head
+            the_only_waiting_thread_is_found_past_the_first_hundred
+            a_marker_in_somebody_elses_issue_counts_for_nothing
+            every_write_arrives_once_whatever_befalls_it
         );
     };
     (@each $start:expr; $($name:ident)*) => {$(
@@ -52,6 +76,40 @@ pub async fn read(fixture: &dyn Fixture, number: PullNumber) -> Pull {
 
 pub fn branches(pulls: &Pulls) -> Vec<&str> {
     pulls.read.iter().map(|pull| pull.branch.as_str()).collect()
+}
+
+struct NoSecrets;
+
+impl Secrets for NoSecrets {
+    fn spans(&self, _text: &[u8]) -> Vec<Range<usize>> {
+        Vec::new()
+    }
+
+    fn know(&self, _secret: &str) {}
+}
+
+pub fn post(text: &str) -> Post {
+    Post::new(text, &NoSecrets)
+}
+
+/// A review with the summary "Read.".
+pub fn new_review(key: &str, findings: &[Remark]) -> NewReview {
+    let finding =
+        |&(path, line, text): &Remark| Finding::new(path, Some(line), post(text), &NoSecrets);
+    NewReview {
+        key: Key::of([key]),
+        summary: post("Read."),
+        findings: findings.iter().map(finding).collect(),
+    }
+}
+
+pub fn new_issue(title: &str) -> NewIssue {
+    NewIssue { marker: Marker::Key(Key::of([title])), title: post(title), body: post("Later.") }
+}
+
+pub fn new_pull(branch: &str) -> NewPull {
+    let (marker, base) = (Marker::Key(Key::of([branch])), Branch::new("main"));
+    NewPull { marker, branch: Branch::new(branch), base, title: post("Mend"), body: post("Red.") }
 }
 
 fn states(checks: &[Check]) -> Vec<(&str, CheckState, bool)> {
@@ -144,6 +202,62 @@ pub async fn an_unknown_commit_has_no_checks(fixture: &dyn Fixture) {
     let commits = [fixture.published_head("main"), "1".repeat(40)].map(CommitId::new);
     let checks = connect(fixture).await.checks(&commits).await.unwrap();
     assert_eq!(checks, commits.map(|commit| (commit, Vec::new())).into());
+}
+
+pub async fn a_stacked_pull_request_stands_on_its_parent(fixture: &dyn Fixture) {
+    open(fixture, "parent");
+    fixture.scratch().git(REPO, &["branch", "child", "parent"]);
+    fixture.commit("child", &[("child.txt", "")]);
+    let number = PullNumber(fixture.open_onto("child", "parent"));
+    let moved = fixture.commit("parent", &[("more.txt", "")]);
+    fixture.publish("parent");
+
+    let pulls = connect(fixture).await.my_pulls(None).await.unwrap().read;
+
+    let [parent, child] = &pulls[..] else { panic!("{pulls:?}") };
+    assert_eq!((child.base.as_str(), child.base_head.as_str()), ("parent", &*moved));
+    assert!(child.is_stacked_on(parent) && !parent.is_stacked_on(child));
+    assert_eq!(read(fixture, number).await.base_head, child.base_head);
+}
+
+pub async fn a_pull_request_is_opened_once_even_after_it_is_closed(fixture: &dyn Fixture) {
+    let forge = connect(fixture).await;
+    let base = forge.branch(None).await.unwrap().unwrap();
+    assert_eq!(
+        (base.branch.as_str(), base.head.as_str()),
+        ("main", &*fixture.published_head("main"))
+    );
+    let new = new_pull("fix/#1");
+    assert_eq!(forge.branch(Some(&new.branch)).await, Ok(None));
+    let head = fixture.commit("fix/#1", &[("a", "")]);
+    fixture.publish("fix/#1");
+
+    let opened = forge.open_pull(&new).await.unwrap();
+
+    assert_eq!((opened.change, opened.closed), (Change::Made, false));
+    let pull = read(fixture, opened.number).await;
+    assert_eq!((&*pull.title, pull.head.as_str(), &pull.url), ("Mend", &*head, &opened.url));
+    assert_eq!(forge.branch(Some(&new.branch)).await.unwrap().unwrap().head, pull.head);
+    let description = forge.discussion(pull.number).await.unwrap().description;
+    assert_eq!(description, new.body.body(std::slice::from_ref(&new.marker)));
+    let again = Opened { change: Change::Needless, ..opened };
+    assert_eq!(forge.open_pull(&new).await.unwrap(), again);
+    fixture.close("fix/#1");
+    assert_eq!(forge.open_pull(&new).await.unwrap(), Opened { closed: true, ..again });
+}
+
+pub async fn a_branch_has_the_checks_of_its_head(fixture: &dyn Fixture) {
+    fixture.set_check(&fixture.published_head("main"), &Ci::job("old", CheckState::Passed));
+    let head = fixture.commit("main", &[("a", "")]);
+    fixture.publish("main");
+    fixture.set_check(&head, &Ci::job("test", CheckState::Failed));
+
+    let main = connect(fixture).await.branch(Some(&Branch::new("main"))).await.unwrap().unwrap();
+
+    assert_eq!(
+        (main.head.as_str(), states(&main.checks)),
+        (&*head, vec![("test", CheckState::Failed, false)])
+    );
 }
 
 pub async fn checks_carry_their_state_and_whether_they_are_required(fixture: &dyn Fixture) {

@@ -1,6 +1,11 @@
 //! A repository with no remote.
 
-use super::{Ci, Fixture, REPO, init};
+use pacts::forge::{
+    Author, Comment, CommentId, Discussion, Place, Review, Side, Thread, ThreadId, Verdict,
+};
+use serde_json::{Value, json};
+
+use super::{Ci, Fixture, REPO, Remark, User, init};
 use crate::scratch::Scratch;
 
 pub struct LocalForge<'a>(&'a Scratch);
@@ -10,6 +15,33 @@ impl<'a> LocalForge<'a> {
         init(scratch, None);
         Self(scratch)
     }
+
+    fn edit<T>(&self, change: impl FnOnce(&mut Value) -> T) -> T {
+        let file = format!("{REPO}/.git/rituals/forge.json");
+        let empty = json!({ "issues": [], "discussions": {} });
+        let mut records = serde_json::from_str(&self.0.read(&file)).unwrap_or(empty);
+        let result = change(&mut records);
+        self.0.write(&file, &records.to_string());
+        result
+    }
+
+    fn discuss(&self, branch: &str, change: impl FnOnce(&mut Discussion)) {
+        let numbered = self.0.read(format!("{REPO}/.git/rituals/pulls"));
+        let number = numbered.lines().position(|line| line == branch).unwrap() + 1;
+        self.edit(|records| {
+            let kept = &mut records["discussions"][number.to_string()];
+            let mut discussion = serde_json::from_value(kept.take()).unwrap_or_default();
+            change(&mut discussion);
+            *kept = json!(discussion);
+        });
+    }
+}
+
+fn comment(by: User, body: &str) -> Comment {
+    let (is_me, can_write) = (by == User::Author, by != User::Stranger);
+    let author = Author { login: by.name().into(), is_me, is_bot: false, can_write };
+    let id = CommentId::new(uuid::Uuid::new_v4().to_string());
+    Comment { id, author, body: body.into(), url: None }
 }
 
 impl Fixture for LocalForge<'_> {
@@ -21,8 +53,49 @@ impl Fixture for LocalForge<'_> {
         Vec::new()
     }
 
+    fn api_url(&self) -> Option<String> {
+        None
+    }
+
+    fn review(&self, branch: &str, by: User, summary: &str, remarks: &[Remark]) {
+        self.discuss(branch, |Discussion { reviews, inline, .. }| {
+            reviews.push(Review { summary: comment(by, summary), verdict: Verdict::Commented });
+            for &(path, line, text) in remarks {
+                let place = Place::File { path: path.into(), line: Some(line), side: Side::Head };
+                let comment = comment(by, text);
+                match inline.iter_mut().find(|thread| thread.place == place) {
+                    Some(thread) => thread.comments.push(comment),
+                    None => {
+                        let id = ThreadId::new(comment.id.as_str());
+                        inline.push(Thread { id, place, resolved: false, comments: vec![comment] });
+                    }
+                }
+            }
+        });
+    }
+
+    fn say(&self, branch: &str, by: User, text: &str) {
+        self.discuss(branch, |discussion| discussion.comments.push(comment(by, text)));
+    }
+
+    /// Every issue here is the user's.
+    fn file(&self, _by: User, title: &str, body: &str) -> u64 {
+        self.edit(|records| {
+            let issues = records["issues"].as_array_mut().unwrap();
+            issues.push(json!({ "title": title, "body": body }));
+            issues.len() as u64
+        })
+    }
+
+    fn close_issue(&self, number: u64) {
+        self.edit(|records| records["issues"][number as usize - 1]["closed"] = true.into());
+    }
+
     /// A branch is open as it is. This only settles its number, as a survey would.
-    fn open(&self, branch: &str) -> u64 {
+    fn open_onto(&self, branch: &str, base: &str) -> u64 {
+        if base != "main" {
+            self.0.git(REPO, &["branch", "--set-upstream-to", base, branch]);
+        }
         let file = format!("{REPO}/.git/rituals/pulls");
         let numbered = format!("{}{branch}\n", self.0.read(&file));
         self.0.write(&file, &numbered);

@@ -18,6 +18,8 @@ const NOBODY: u32 = 65534;
 
 pub struct Server {
     pub port: u16,
+    /// The author's, with only the scopes that the manual asks for.
+    pub product_token: String,
     tokens: Vec<String>,
     keeper: Child,
     folder: tempfile::TempDir,
@@ -56,12 +58,22 @@ impl Server {
             .stdin(Stdio::piped())
             .stdout(log.try_clone().unwrap())
             .stderr(log);
-        let mut server = Self { port, tokens: Vec::new(), keeper: keeper.spawn().unwrap(), folder };
+        let mut server = Self {
+            port,
+            product_token: String::new(),
+            tokens: Vec::new(),
+            keeper: keeper.spawn().unwrap(),
+            folder,
+        };
         eventually("Gitea to start", || {
             let health = web::call(port, "GET", "/api/healthz", &[], &Value::Null);
             health.ok().filter(|health| health.status == 200)
         });
-        server.tokens = [User::Author, User::Reviewer].map(|user| server.add(user.name())).into();
+        server.tokens = [User::Author, User::Reviewer, User::Stranger]
+            .map(|user| server.add(user.name()))
+            .into();
+        server.product_token =
+            server.new_token("author", "product", "read:user,write:repository,write:issue");
         server
     }
 
@@ -73,7 +85,7 @@ impl Server {
         self.new_token(name, "set-up", "all")
     }
 
-    pub fn new_token(&self, user: &str, name: &str, scopes: &str) -> String {
+    fn new_token(&self, user: &str, name: &str, scopes: &str) -> String {
         let args = ["--username", user, "--token-name", name, "--scopes", scopes, "--raw"];
         self.admin(&[&["generate-access-token"], &args[..]].concat())
     }

@@ -40,15 +40,43 @@ impl<'a> Graph<'a> {
             ("Query", "viewer") => Ok(json!({ "__typename": "User", "login": "author" })),
             ("Query", "repository") => {
                 let ours = arguments["owner"] == "author" && arguments["name"] == "project";
-                let default = json!({ "name": "main" });
-                let found =
-                    json!({ "__typename": "Repository", "id": "R_1", "defaultBranchRef": default });
+                let found = json!({
+                    "__typename": "Repository", "id": "R_1", "labels": self.state.labels,
+                    "defaultBranchRef": self.branch("main"),
+                });
                 ours.then_some(found).ok_or(not_found("Repository"))
             }
             ("Repository", "pullRequest") => {
                 let exists = |n: &u64| (1..=self.state.pulls.len() as u64).contains(n);
                 let number = arguments["number"].as_u64().filter(exists);
                 number.map(|number| self.pull(number)).ok_or(not_found("PullRequest"))
+            }
+            ("Repository", "ref") => {
+                let name = arguments["qualifiedName"].as_str().unwrap();
+                Ok(self.branch(name.strip_prefix("refs/heads/").unwrap_or(name)))
+            }
+            ("Repository", "issue") => {
+                let mut issues = self.state.issues.iter();
+                let found = issues.find(|issue| issue["number"] == arguments["number"]);
+                found.cloned().ok_or(not_found("Issue"))
+            }
+            ("Repository", "issues") => {
+                let filter = &arguments["filterBy"];
+                let fits = |issue: &&Value| {
+                    ["createdBy", "assignee"]
+                        .iter()
+                        .all(|role| filter[role].is_null() || filter[role] == issue[role])
+                        && filter["states"]
+                            .as_array()
+                            .is_none_or(|all| all.contains(&issue["state"]))
+                };
+                Ok(self.state.issues.iter().filter(fits).cloned().collect())
+            }
+            ("Query", "node") => {
+                let id = arguments["id"].as_str().unwrap();
+                let mut threads = self.state.pulls.iter().flat_map(|pull| &pull.talk.threads);
+                let pull = id.strip_prefix("PR_").map(|number| self.pull(number.parse().unwrap()));
+                pull.or_else(|| threads.find(|it| it["id"] == id).cloned()).ok_or(not_found("node"))
             }
             ("Repository", "object") => {
                 let oid = arguments["oid"].as_str().unwrap();
@@ -72,6 +100,7 @@ impl<'a> Graph<'a> {
         let here = self.state.pulls.iter().zip(1u64..).filter(|(pull, _)| {
             !(pull.closed && arguments["states"] == "OPEN" || of_user && pull.someone_elses)
                 && branch.is_none_or(|branch| branch == pull.branch)
+                && arguments["baseRefName"].as_str().is_none_or(|base| base == pull.base)
         });
         let elsewhere = if of_user && branch.is_none() { self.state.elsewhere } else { 0 };
         let elsewhere = (1..=elsewhere).map(|number| {
@@ -87,6 +116,10 @@ impl<'a> Graph<'a> {
         all.into()
     }
 
+    fn branch(&self, name: &str) -> Value {
+        json!(self.heads.get(name).map(|oid| json!({ "name": name, "target": { "oid": oid } })))
+    }
+
     fn pull(&self, number: u64) -> Value {
         let pull = &self.state.pulls[number as usize - 1];
         let of_fork = pull.fork.as_ref().map(|fork| self.state.heads(&fork.path));
@@ -94,11 +127,18 @@ impl<'a> Graph<'a> {
         let head = branch.cloned().unwrap_or(format!("{number:040x}"));
         let home = pull.fork.as_ref().map_or("author/project", |fork| &fork.repository);
         let reviews = pull.approved.then(|| json!({ "state": "APPROVED" }));
+        let permission = if pull.fork_is_read_only { "READ" } else { "WRITE" };
         json!({
+            "id": format!("PR_{number}"),
+            "body": pull.talk.description,
+            "reviewThreads": pull.talk.threads,
+            "reviews": pull.talk.reviews,
+            "comments": pull.talk.comments,
+            "maintainerCanModify": pull.maintainer_can_modify,
             "__typename": "PullRequest",
             "$broken": pull.broken_field,
             "number": number,
-            "repository": { "id": "R_1" },
+            "repository": { "id": "R_1", "viewerPermission": "WRITE" },
             "title": pull.title,
             "url": format!("https://github.invalid/author/project/pull/{number}"),
             "state": if pull.closed { "CLOSED" } else { "OPEN" },
@@ -109,9 +149,9 @@ impl<'a> Graph<'a> {
             "headRefOid": head,
             "headRef": branch.map(|_| json!({ "name": pull.branch })),
             "isCrossRepository": pull.fork.is_some(),
-            "headRepository": { "nameWithOwner": home },
+            "headRepository": { "nameWithOwner": home, "viewerPermission": permission },
             "baseRefName": pull.base,
-            "baseRef": self.heads.get(&pull.base).map(|oid| json!({ "target": { "oid": oid } })),
+            "baseRef": self.branch(&pull.base),
             "reviewDecision": null,
             "latestOpinionatedReviews": reviews.as_slice(),
             "autoMergeRequest": pull.auto_merge.then(|| json!({ "enabledAt": self.state.started })),

@@ -7,8 +7,19 @@ use super::{
     syntax::{Document, Field, Selection, parse},
 };
 
-const CONNECTIONS: [&str; 5] =
-    ["pullRequests", "labels", "commits", "contexts", "latestOpinionatedReviews"];
+const CONNECTIONS: [&str; 11] = [
+    "pullRequests",
+    "labels",
+    "commits",
+    "contexts",
+    "latestOpinionatedReviews",
+    "reviewThreads",
+    "reviews",
+    "comments",
+    "issues",
+    "subIssues",
+    "blockedBy",
+];
 const MOST_NODES: u64 = 500_000;
 
 pub fn run(query: &str, variables: &Value, graph: &Graph) -> Value {

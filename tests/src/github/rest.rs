@@ -13,7 +13,7 @@ use super::{
 };
 use crate::web::{Request, Response};
 
-fn refusal(status: u16, message: &str) -> Response {
+pub fn refusal(status: u16, message: &str) -> Response {
     Response::new(status, json!({ "message": message }))
 }
 
@@ -85,13 +85,16 @@ impl State {
                     self.rerun(id)
                 }
             }),
-            _ => None,
+            _ => self.write(request),
         };
         found.unwrap_or_else(|| refusal(404, "Not Found"))
     }
 
-    fn graphql(&self, request: &Request) -> Response {
+    fn graphql(&mut self, request: &Request) -> Response {
         let query = request.body["query"].as_str().unwrap_or_default();
+        if query.trim_start().starts_with("mutation") {
+            return Response::new(200, self.mutate(query, &request.body["variables"]));
+        }
         if query.matches("pullRequest(").count() > self.most_pulls_at_once {
             return refusal(502, "We couldn't respond to your request in time");
         }

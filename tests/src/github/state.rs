@@ -6,6 +6,9 @@ use std::{
     time::{Instant, SystemTime},
 };
 
+use serde_json::Value;
+
+use super::board::Talk;
 use crate::{
     forge::Ci,
     scratch::Scratch,
@@ -25,6 +28,10 @@ pub struct PullRequest {
     pub auto_merge: bool,
     pub in_merge_queue: bool,
     pub fork: Option<Fork>,
+    /// The user may only read the fork.
+    pub fork_is_read_only: bool,
+    pub maintainer_can_modify: bool,
+    pub talk: Talk,
     /// Its list of commits still ends at this one, as just after a push.
     pub last_listed_commit: Option<String>,
     /// This field of it comes back null, with an error beside the data.
@@ -87,6 +94,8 @@ pub struct State {
     /// A pull request's number is its place here, from 1.
     pub pulls: Vec<PullRequest>,
     pub elsewhere: usize,
+    pub labels: Vec<Value>,
+    pub issues: Vec<Value>,
     pub jobs: Vec<Job>,
     pub required: BTreeSet<String>,
     /// The runs that were started again.
@@ -136,14 +145,16 @@ impl State {
         self.jobs.push(Job { id, run, commit: commit.to_owned(), check: check.clone() });
     }
 
+    pub fn git(&self, git_dir: &str, args: &[&str]) -> String {
+        let mut git = Command::new("git");
+        git.env_clear().envs(self.git_env.clone()).args(["--git-dir", git_dir]).args(args);
+        String::from_utf8(git.output().unwrap().stdout).unwrap()
+    }
+
     /// The branches of a bare repository.
     pub fn heads(&self, git_dir: &str) -> BTreeMap<String, String> {
         let format = "--format=%(refname:lstrip=2) %(objectname)";
-        let mut git = Command::new("git");
-        git.env_clear().envs(self.git_env.clone());
-        let listed =
-            git.args(["--git-dir", git_dir, "for-each-ref", format, "refs/heads"]).output();
-        let listed = String::from_utf8(listed.unwrap().stdout).unwrap();
+        let listed = self.git(git_dir, &["for-each-ref", format, "refs/heads"]);
         let heads = listed.lines().filter_map(|line| line.split_once(' '));
         heads.map(|(branch, commit)| (branch.to_owned(), commit.to_owned())).collect()
     }

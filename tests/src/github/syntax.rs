@@ -6,6 +6,7 @@ use regex::Regex;
 use serde_json::{Map, Value};
 
 pub struct Document {
+    /// Or the mutation.
     pub query: Vec<Selection>,
     /// Each is a [`Selection::On`].
     pub fragments: BTreeMap<String, Selection>,

@@ -1,12 +1,17 @@
 use pacts::{
     failure::FailureKind,
-    forge::{CheckState, Home, PullNumber},
+    forge::{Change, CheckState, Home, IssueNumber, Lack, Link, Marker, PullNumber},
+};
+use proptest::{
+    collection::vec,
+    sample::select,
+    test_runner::{Config, RngSeed, TestRunner},
 };
 use serde_json::{Value, json};
 use tests::{
     forge::{
         Ci, Fixture, REPO, Setup, connect,
-        contract::{branches, open, read},
+        contract::{branches, new_review, open, post, read},
         remote,
     },
     gitea::{Gitea, User, eventually},
@@ -106,7 +111,7 @@ async fn a_forks_branch_is_never_taken_for_origins_branch_of_the_same_name() {
     let (url, repository) = (fork["clone_url"].as_str().unwrap(), &fork["full_name"]);
     let head = gitea.commit("fix", &[("a", "in the fork")]);
     scratch.git(REPO, &["remote", "add", "theirs", url]);
-    gitea.share(repository.as_str().unwrap());
+    gitea.share(repository.as_str().unwrap(), "write");
     scratch.git(REPO, &["push", "--quiet", "theirs", "fix"]);
     let pull = json!({ "base": "main", "head": "reviewer:fix", "title": "Change" });
     gitea.api(User::Reviewer, "POST", "/pulls", pull);
@@ -114,8 +119,62 @@ async fn a_forks_branch_is_never_taken_for_origins_branch_of_the_same_name() {
     let pull = read(&gitea, PullNumber(1)).await;
 
     let repository = repository.as_str().unwrap().to_owned();
-    assert_eq!(pull.home, Home::Fork { repository, remote: Some("theirs".into()) });
+    let home = |may_push| Home::Fork {
+        repository: repository.clone(),
+        remote: Some("theirs".into()),
+        may_push,
+    };
+    assert_eq!(pull.home, home(true));
     assert_eq!((pull.branch.as_str(), pull.head.as_str()), ("fix", &*head));
+
+    gitea.share(&repository, "read");
+    for allowed in [false, true] {
+        gitea.api(User::Reviewer, "PATCH", "/pulls/1", json!({ "allow_maintainer_edit": allowed }));
+        assert_eq!(read(&gitea, PullNumber(1)).await.home, home(allowed));
+    }
+}
+
+#[tokio::test]
+async fn the_users_draft_review_is_never_published_and_a_half_sent_one_of_ours_is_dropped() {
+    let scratch = Scratch::default();
+    let gitea = Gitea::start(&scratch);
+    let (number, _) = open(&gitea, "fix");
+    let draft = |text: &str| {
+        let comments = json!([{ "path": "change.txt", "new_position": 1, "body": text }]);
+        let review = json!({ "event": "PENDING", "body": "Draft", "comments": comments });
+        gitea.api(User::Author, "POST", "/pulls/1/reviews", review)["id"].take()
+    };
+    let (forge, pull) = (connect(&gitea).await, read(&gitea, number).await);
+    let review = new_review("", &[("change.txt", 1, "Why?")]);
+
+    let by_hand = draft("Not for anybody's eyes yet.");
+    let failure = forge.submit_review(&pull, &review).await.unwrap_err();
+    assert_eq!(failure.message, "you have a draft review on #1, and posting would publish it");
+    assert_eq!(forge.discussion(number).await.unwrap().threads(), []);
+
+    gitea.api(User::Author, "DELETE", &format!("/pulls/1/reviews/{by_hand}"), Value::Null);
+    draft("Why?\n<!-- rituals:item -->");
+    forge.submit_review(&pull, &review).await.unwrap();
+    let threads = forge.discussion(number).await.unwrap().threads();
+    assert_eq!(threads.iter().map(|thread| thread.comments.len()).collect::<Vec<_>>(), [1]);
+}
+
+#[tokio::test]
+async fn issues_stay_unlinked_where_dependencies_are_turned_off() {
+    let scratch = Scratch::default();
+    let gitea = Gitea::start(&scratch);
+    let [one, two] = ["One", "Two"].map(|title| IssueNumber(gitea.file(User::Author, title, "")));
+    let tracker = json!({ "enable_issue_dependencies": false });
+    gitea.api(
+        User::Author,
+        "PATCH",
+        "",
+        json!({ "has_issues": true, "internal_tracker": tracker }),
+    );
+
+    let linked = connect(&gitea).await.link(one, Link::Blocker, two).await;
+
+    assert_eq!(linked, Ok(Change::Lacking(Lack::Links)));
 }
 
 #[tokio::test]
@@ -137,4 +196,56 @@ async fn a_wrong_repository_or_token_is_a_set_up_failure() {
         assert!(failure.message.ends_with(end), "{failure:?}");
         assert_eq!(forge.pull(PullNumber(1)).await.unwrap_err(), failure);
     }
+}
+
+#[test]
+fn no_post_is_shown_with_a_mention_or_an_image_or_without_its_signature() {
+    let scratch = Scratch::default();
+    let gitea = Gitea::start(&scratch);
+    let acts = |html: &str| html.contains("/reviewer\"") || html.contains("<img");
+    let live = ["@reviewer", "&#64;reviewer", "![](a.png)", "<img src=a.png>"];
+    let shown = live.map(|text| gitea.render(text));
+    assert!(shown.iter().all(|html| acts(html)), "{shown:?}");
+    let markup = [
+        "`",
+        "`",
+        "``",
+        "```",
+        "~~~",
+        "\n",
+        "\n",
+        "\n\n",
+        " ",
+        " ",
+        "    ",
+        "> ",
+        "- ",
+        "|",
+        "\n-|-\n",
+        "\\",
+        "$",
+        "$$",
+        "\\[",
+        "[a](",
+        ")",
+        "[a]: ",
+        "\"",
+        "<!--",
+        "<div>",
+        "---",
+        "<!-- rituals:item -->",
+    ];
+    let texts = vec(select([&live[..], &markup].concat()), 1..16);
+    let rng_seed = RngSeed::Fixed(1);
+    let config = Config { cases: 500, rng_seed, failure_persistence: None, ..Config::default() };
+
+    let held = TestRunner::new(config).run(&texts, |parts| {
+        let body = post(&parts.concat()).body(&[Marker::Guide]);
+        let html = gitea.render(&body);
+        proptest::prop_assert!(!acts(&html) && html.contains("<sub>Written by an agent"), "{html}");
+        proptest::prop_assert_eq!(Marker::all_in(&body), [Marker::Guide]);
+        Ok(())
+    });
+
+    held.unwrap();
 }

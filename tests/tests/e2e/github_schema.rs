@@ -1,14 +1,22 @@
 //! Holds what the adapter really sent, and the stand-in's answers, to GitHub's published schemas.
 
-use std::{collections::BTreeSet, env, fs, process::Command};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    env, fs,
+    process::Command,
+};
 
 use pacts::{
-    forge::{CheckState, Rerun},
+    forge::{Change, CheckState, Rerun, Subject},
     scm::Branch,
 };
 use serde_json::{Value, json};
 use tests::{
-    forge::{Ci, Fixture, Setup, contract::open, remote},
+    forge::{
+        Ci, Fixture, Setup, User, connect,
+        contract::{Stage, Write, open},
+        remote,
+    },
     github::{Github, TOKEN},
     scratch::Scratch,
     web::{self, Request},
@@ -40,6 +48,20 @@ async fn exercise(github: &Github<'_>) -> Vec<Request> {
     forge.checks(&[pull.head.clone(), pull.base_head]).await.unwrap();
     forge.log(&pull.head, &pull.checks[0]).await.unwrap().unwrap();
     assert_eq!(forge.rerun(&pull.head, &pull.checks[0]).await, Ok(Rerun::Started));
+
+    let stage = Stage::set(github, "posts").await;
+    for &write in Write::ROWS.into_iter().flatten() {
+        assert_eq!(stage.write(&*connect(github).await, write).await, Ok(Change::Made));
+    }
+    for n in 1..=101 {
+        github.review("fix", User::Reviewer, "Hm.", &[("a", 1, "Why?"), ("b", n, "Why?")]);
+        github.say("fix", User::Stranger, "Hello.");
+    }
+    github.review_as("fix", "linter[bot]", "APPROVED", "", &[]);
+    forge.discussion(number).await.unwrap();
+    forge.branch(Some(&pull.branch)).await.unwrap().unwrap();
+    let issue = forge.my_issues().await.unwrap().read[0].number;
+    forge.remove_label(Subject::Issue(issue), "absent").await.unwrap();
     github.requests()
 }
 
@@ -68,7 +90,11 @@ async fn every_query_and_answer_fits_the_graphql_schema() {
         exchanges.push(json!({ "query": query, "variables": variables, "data": answer["data"] }));
     }
 
-    assert_eq!(Vec::from_iter(names), ["Checks", "Labels", "Mine", "Pulls"]);
+    assert_eq!(
+        Vec::from_iter(names).join(" "),
+        "AddBlocker AddPart Checks Defined Discussions FromBranch Head Ids Issues Labels Links Login \
+         Mine More Pulls Resolve"
+    );
     assert_eq!(complaints(&scratch, &exchanges), "");
 
     let wrong = [
@@ -78,39 +104,90 @@ async fn every_query_and_answer_fits_the_graphql_schema() {
     assert_eq!(complaints(&scratch, &wrong).lines().count(), 2, "the validator lets anything by");
 }
 
+/// `schema` with its reference followed.
+fn follow<'a>(api: &'a Value, schema: &'a Value) -> &'a Value {
+    schema["$ref"].as_str().map_or(schema, |to| follow(api, api.pointer(&to[1..]).unwrap()))
+}
+
+/// Stricter than the schema: a field that it does not name is refused.
+fn fits(api: &Value, schema: &Value, value: &Value) -> bool {
+    let schema = follow(api, schema);
+    if let Some(choices) = schema["oneOf"].as_array().or(schema["anyOf"].as_array())
+        && schema["type"].is_null()
+    {
+        return choices.iter().any(|choice| fits(api, choice, value));
+    }
+    let is_listed = schema["enum"].as_array().is_none_or(|all| all.contains(value));
+    is_listed
+        && match (schema["type"].as_str(), value) {
+            (Some("object"), Value::Object(fields)) => {
+                let mut required = schema["required"].as_array().into_iter().flatten();
+                required.all(|name| fields.contains_key(name.as_str().unwrap()))
+                    && fields.iter().all(|(name, it)| fits(api, &schema["properties"][name], it))
+            }
+            (Some("array"), Value::Array(items)) => {
+                items.iter().all(|item| fits(api, &schema["items"], item))
+            }
+            (Some("string"), Value::String(_)) | (Some("integer"), Value::Number(_)) => true,
+            _ => false,
+        }
+}
+
 #[tokio::test]
 async fn every_rest_call_is_an_operation_of_the_openapi_description() {
     let file = env::var("RITUALS_E2E_GITHUB_OPENAPI").expect("run this with `cargo xtask e2e`");
     let api: Value = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
     let scratch = Scratch::default();
-    let mut called = Vec::new();
+    let mut called = BTreeMap::new();
     for sent in exercise(&Github::start(&scratch)).await {
         let Some(path) = sent.path.strip_prefix("/api/v3") else { continue };
-        let fits = |template: &str| {
+        let is_for_path = |template: &str| {
             let part_fits = |(wanted, part): (&str, &str)| match wanted {
-                _ if wanted.ends_with("_id}") => part.parse::<u64>().is_ok(),
+                _ if wanted.ends_with("_id}") || wanted.ends_with("_number}") => {
+                    part.parse::<u64>().is_ok()
+                }
                 _ => wanted == part || wanted.starts_with('{'),
             };
             template.split('/').count() == path.split('/').count()
                 && template.split('/').zip(path.split('/')).all(part_fits)
         };
         let paths = api["paths"].as_object().unwrap();
-        let (_, methods) = paths.iter().find(|(template, _)| fits(template)).expect(path);
+        let (_, methods) = paths.iter().find(|(template, _)| is_for_path(template)).expect(path);
         let operation = &methods[sent.method.to_lowercase()];
         let schema = &operation["requestBody"]["content"]["application/json"]["schema"];
-        assert_eq!(schema["required"], Value::Null, "{path}");
-        assert!(sent.body.is_null() || (sent.body == json!({}) && schema["type"] == "object"));
+        assert!(
+            schema.is_null() && sent.body.is_null() || fits(&api, schema, &sent.body),
+            "{sent:?}"
+        );
+        assert!(!fits(&api, schema, &json!({ "unknown": 1 })), "the validator lets anything by");
         assert_ne!(operation["deprecated"], true, "{path}");
-        called.push(operation["operationId"].as_str().expect(path));
+        called.insert(operation["operationId"].as_str().expect(path), &operation["responses"]);
     }
 
-    let expected = [
-        "meta/get",
-        "actions/download-job-logs-for-workflow-run",
-        "actions/get-workflow-run",
-        "actions/re-run-workflow-failed-jobs",
+    // With the fields that the adapter reads of each answer.
+    let expected: [(&str, &[&str]); 15] = [
+        ("actions/download-job-logs-for-workflow-run", &[]),
+        ("actions/get-workflow-run", &["run_attempt", "status"]),
+        ("actions/re-run-workflow-failed-jobs", &[]),
+        ("issues/add-labels", &[]),
+        ("issues/create", &["number", "html_url"]),
+        ("issues/create-comment", &["html_url"]),
+        ("issues/create-label", &[]),
+        ("issues/remove-label", &[]),
+        ("issues/update-comment", &["html_url"]),
+        ("issues/update-label", &[]),
+        ("meta/get", &[]),
+        ("pulls/create", &["number", "html_url"]),
+        ("pulls/create-reply-for-review-comment", &["html_url"]),
+        ("pulls/create-review", &["html_url"]),
+        ("repos/compare-commits-with-basehead", &["files"]),
     ];
-    assert_eq!(called, expected);
-    let run = &api["components"]["schemas"]["workflow-run"]["properties"];
-    assert_eq!([&run["run_attempt"]["type"], &run["status"]["type"]], ["integer", "string"]);
+    assert_eq!(Vec::from_iter(called.keys().copied()), expected.map(|(name, _)| name));
+    for (name, fields) in expected {
+        let success = called[name].get("200").unwrap_or(&called[name]["201"]);
+        let answer = follow(&api, &success["content"]["application/json"]["schema"]);
+        assert!(fields.iter().all(|field| answer["properties"][field].is_object()), "{name}");
+    }
+    let file = &api["components"]["schemas"]["diff-entry"]["properties"];
+    assert_eq!([&file["filename"]["type"], &file["patch"]["type"]], ["string"; 2]);
 }

@@ -1,4 +1,5 @@
 mod choosing;
 mod github;
+mod github_posts;
 mod http;
 mod local;

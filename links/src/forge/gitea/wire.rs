@@ -15,7 +15,7 @@ const RUN_PAGES: &str = "/actions/runs/";
 
 #[derive(Deserialize)]
 pub struct User {
-    id: i64,
+    pub id: i64,
     pub login: String,
 }
 
@@ -23,8 +23,11 @@ pub struct User {
 pub struct Pull {
     pub number: PullNumber,
     pub title: String,
+    pub body: String,
     pub html_url: String,
     pub state: String,
+    #[serde(default)]
+    pub allow_maintainer_edit: bool,
     user: Option<User>,
     #[serde(default)]
     pub draft: bool,
@@ -43,7 +46,40 @@ impl Pull {
 
 #[derive(Deserialize)]
 pub struct Label {
+    pub id: u64,
     pub name: String,
+    color: String,
+    description: String,
+}
+
+impl From<&Label> for pacts::forge::Label {
+    fn from(label: &Label) -> Self {
+        Self::new(&label.name, &label.color, &label.description)
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Version {
+    version: String,
+}
+
+impl Version {
+    /// From Gitea 1.26. Forgejo counts on its own, and puts the Gitea that it matches after a `+`.
+    pub fn resolves(&self) -> bool {
+        let gitea = self.version.rsplit("+gitea-").next().unwrap_or_default();
+        let mut numbers = gitea.split('.').map(|number| number.parse().unwrap_or(0));
+        (numbers.next(), numbers.next()) >= (Some(1), Some(26))
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Access {
+    pub permissions: Permissions,
+}
+
+#[derive(Deserialize)]
+pub struct Permissions {
+    pub push: bool,
 }
 
 #[derive(Deserialize)]
@@ -84,9 +120,14 @@ pub struct Commit {
 
 #[derive(Deserialize)]
 pub struct Review {
-    user: Option<User>,
-    state: String,
-    dismissed: bool,
+    pub id: u64,
+    pub user: Option<User>,
+    pub state: String,
+    pub body: String,
+    pub html_url: String,
+    pub dismissed: bool,
+    /// Its verdict counts towards merging.
+    pub official: bool,
     pub comments_count: usize,
 }
 
@@ -172,4 +213,16 @@ pub fn id_of_page(all: Option<Vec<Paged>>, wanted: &str) -> Option<String> {
 /// `3` for a run's page, `3/jobs/0` for a job's.
 fn page(url: &str) -> Option<&str> {
     url.rsplit_once(RUN_PAGES).map(|(_, page)| page)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_recent_gitea_resolves_threads() {
+        let versions = ["1.25.5", "15.0.0+gitea-1.22.0", "dev", "1.26.0-rc1", "26.0.1"];
+        let resolves = versions.map(|version| Version { version: version.into() }.resolves());
+        assert_eq!(resolves, [false, false, false, true, true]);
+    }
 }

@@ -3,16 +3,23 @@
 use futures_util::future::try_join_all;
 use pacts::{
     failure::{Failure, FailureKind, Result},
+    forge::Change,
     text::{headline, printable},
 };
 use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::Github;
-use crate::forge::{address::below, http::Request};
+use super::{Github, wire::Page};
+use crate::forge::{
+    address::below,
+    http::{Request, Written},
+};
 
 /// The size that a batch is cut to when GitHub gives up on it, as it does after ten seconds.
 const SMALL_BATCH: usize = 5;
+const MOST_PAGES: usize = 200;
+
+pub const PAGE_INFO: &str = "pageInfo { hasNextPage endCursor }";
 
 #[derive(Deserialize)]
 pub struct Answer {
@@ -59,6 +66,12 @@ impl Answer {
         self.part_despite(path, |error| error.is("NOT_FOUND") && error.path().len() == path.len())
     }
 
+    /// Like [`Self::part`], for what must be there.
+    pub fn whole<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T> {
+        self.part_despite(path, |_| false)?
+            .ok_or_else(|| Failure::failed(format!("GitHub has no {}", path.join("."))))
+    }
+
     /// Like [`Self::part`], for a list whose forbidden entries do not matter.
     pub fn visible_part<T: DeserializeOwned>(&self, path: &[&str]) -> Result<Option<T>> {
         self.part_despite(path, |error| error.is("FORBIDDEN"))
@@ -83,13 +96,7 @@ impl Github {
         let (owner, name) = self.site.repository.split_once('/').unwrap_or_default();
         variables["owner"] = owner.into();
         variables["name"] = name.into();
-        let mut root = self.site.api.clone();
-        if let Some(path) = self.site.api.path().trim_end_matches('/').strip_suffix("/v3") {
-            root.set_path(path);
-        }
-        let body = serde_json::json!({ "query": query, "variables": variables });
-        let request = Request::post(below(&root, ["graphql"]), body);
-        let answer: Answer = self.http.read(&request).await?.json()?;
+        let answer: Answer = self.http.read(&self.request(query, variables)).await?.json()?;
 
         let no_repository = answer.data["repository"].is_null();
         // An error with no path could have spoilt any part.
@@ -103,6 +110,50 @@ impl Github {
             None if no_repository => Err(self.site.not_found()),
             None => Ok(answer),
         }
+    }
+
+    /// Reads the list at `path` to its end, from a query that also takes `$after`.
+    pub(super) async fn all<T: DeserializeOwned>(
+        &self,
+        query: &str,
+        mut variables: Value,
+        path: &[&str],
+    ) -> Result<Vec<T>> {
+        let mut all = Vec::new();
+        for _ in 0..MOST_PAGES {
+            let page: Page<T> = self.query(query, variables.clone()).await?.whole(path)?;
+            let next = page.next();
+            all.extend(page.into_nodes());
+            let Some(after) = next else { return Ok(all) };
+            variables["after"] = after.into();
+        }
+        Err(Failure::failed(format!("GitHub's {} has over {MOST_PAGES} pages", path.join("."))))
+    }
+
+    /// Runs a mutation unless it `is_done`. GitHub refuses one with a 200.
+    pub(super) async fn mutate<F: Future<Output = Result<bool>>>(
+        &self,
+        mutation: &str,
+        variables: Value,
+        is_done: impl Fn() -> F,
+    ) -> Result<Change> {
+        let find = || async { Ok(is_done().await?.then_some(())) };
+        let written = self.http.write(&self.request(mutation, variables), find).await?;
+        if let Written::Answered(reply) = &written
+            && let Some(error) = reply.json::<Answer>()?.errors.first()
+            && !is_done().await?
+        {
+            return Err(error.failure());
+        }
+        written.change()
+    }
+
+    fn request(&self, query: &str, variables: Value) -> Request {
+        let mut root = self.site.api.clone();
+        if let Some(path) = self.site.api.path().trim_end_matches('/').strip_suffix("/v3") {
+            root.set_path(path);
+        }
+        Request::post(below(&root, ["graphql"]), json!({ "query": query, "variables": variables }))
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use pacts::{
     failure::{Failure, Result},
-    forge::{Home, Pull, PullNumber},
+    forge::{Home, Pull, PullNumber, Subject},
     scm::{Branch, Destination},
 };
 use serde_json::json;
@@ -13,30 +13,21 @@ use super::{
     Github,
     checks::{self, Board},
     graphql::{Answer, in_batches},
-    wire::{self, Named, Page},
+    wire,
 };
 
-/// Three requests for a hundred, each light enough for GitHub's ten seconds.
-const BATCH: usize = 34;
-const MOST_LABEL_PAGES: usize = 20;
+/// A hundred at once would seldom fit in GitHub's ten seconds.
+const BATCH: usize = 50;
 const MERGE_QUEUE: &str = "isInMergeQueue";
 
 const FIELDS: &str = "
   number title url state isDraft updatedAt viewerDidAuthor
-  headRefName headRefOid headRef { name } isCrossRepository headRepository { nameWithOwner }
+  headRefName headRefOid headRef { name } isCrossRepository maintainerCanModify
+  headRepository { nameWithOwner viewerPermission } repository { viewerPermission }
   baseRefName baseRef { target { oid } }
   reviewDecision latestOpinionatedReviews(first: 100) { nodes { state } }
   autoMergeRequest { enabledAt }
   labels(first: 100) { pageInfo { hasNextPage endCursor } nodes { name } }";
-
-const LABELS: &str = "
-query Labels($owner: String!, $name: String!, $number: Int!, $after: String) {
-  repository(owner: $owner, name: $name) {
-    pullRequest(number: $number) {
-      labels(first: 100, after: $after) { pageInfo { hasNextPage endCursor } nodes { name } }
-    }
-  }
-}";
 
 /// A pull request, with what is still to be paged.
 struct Draft {
@@ -88,11 +79,13 @@ impl Github {
     ) -> Result<Option<Draft>> {
         let found: Option<wire::Pull> = answer.part(&["repository", &format!("p{}", number.0)])?;
         let Some(found) = found.filter(|found| found.state == "OPEN") else { return Ok(None) };
-        let approved = found.is_approved();
+        let (approved, may_push) = (found.is_approved(), found.may_push());
         let base = found.base_ref.ok_or_else(|| Failure::failed("its base branch is gone"))?;
         let home = match (found.head_ref, found.head_repository) {
             (None, _) | (_, None) => Home::Gone,
-            (_, Some(fork)) if found.is_cross_repository => self.site.fork(fork.name_with_owner),
+            (_, Some(fork)) if found.is_cross_repository => {
+                self.site.fork(fork.name_with_owner, may_push)
+            }
             _ => Home::Here(Destination::Remote(self.site.remote.clone())),
         };
         // The list of commits can lag behind the head, and another commit's checks say nothing.
@@ -125,19 +118,12 @@ impl Github {
         Ok(Some(Draft { pull, more_labels, board }))
     }
 
-    async fn finish(&self, Draft { mut pull, mut more_labels, board }: Draft) -> Result<Pull> {
+    async fn finish(&self, Draft { mut pull, more_labels, board }: Draft) -> Result<Pull> {
         pull.checks = board.finish()?;
-        for _ in 0..MOST_LABEL_PAGES {
-            let Some(after) = more_labels else { return Ok(pull) };
-            let answer =
-                self.query(LABELS, json!({ "number": pull.number, "after": after })).await?;
-            let page: Option<Page<Named>> =
-                answer.part(&["repository", "pullRequest", "labels"])?;
-            let Some(page) = page else { break };
-            more_labels = page.next();
-            pull.labels.extend(page.into_nodes().map(|label| label.name));
+        if more_labels.is_some() {
+            pull.labels.extend(self.labels_of(Subject::Pull(pull.number), more_labels).await?);
         }
-        Err(Failure::failed("its labels cannot be read to the end"))
+        Ok(pull)
     }
 }
 

@@ -69,6 +69,8 @@ pub struct Pull {
     pub head_ref: Option<IgnoredAny>,
     pub is_cross_repository: bool,
     pub head_repository: Option<Repository>,
+    maintainer_can_modify: bool,
+    repository: Access,
     pub base_ref_name: Branch,
     pub base_ref: Option<Ref>,
     review_decision: Option<String>,
@@ -81,6 +83,15 @@ pub struct Pull {
 }
 
 impl Pull {
+    /// An app is told no permissions, and then it is for git to say.
+    pub fn may_push(&self) -> bool {
+        let writes = |access: &Access| {
+            !matches!(access.viewer_permission.as_deref(), Some("READ" | "TRIAGE" | "TRIAGE_PLUS"))
+        };
+        self.head_repository.as_ref().is_some_and(|fork| writes(&fork.access))
+            || self.maintainer_can_modify && writes(&self.repository)
+    }
+
     /// There is a decision only where the base's rules ask for reviews.
     pub fn is_approved(&self) -> bool {
         let reviews = self.latest_opinionated_reviews.iter().flat_map(|page| &page.nodes).flatten();
@@ -97,6 +108,14 @@ struct Review {
 #[serde(rename_all = "camelCase")]
 pub struct Repository {
     pub name_with_owner: String,
+    #[serde(flatten)]
+    access: Access,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Access {
+    viewer_permission: Option<String>,
 }
 
 #[derive(Deserialize)]

@@ -67,7 +67,11 @@ impl Reply {
     /// What the server gave as its reason, fit for a terminal.
     pub fn message(&self) -> Option<String> {
         let body: Value = serde_json::from_slice(&self.body).ok()?;
-        Some(headline(&printable(body["message"].as_str()?), 300))
+        // GitHub's message is often just "Validation Failed", with the reason beside it.
+        let error = &body["errors"][0];
+        let detail = error["message"].as_str().or(error.as_str()).map(|text| format!(" ({text})"));
+        let message = format!("{}{}", body["message"].as_str()?, detail.unwrap_or_default());
+        Some(headline(&printable(&message), 300))
     }
 
     pub fn refusal(&self) -> Failure {

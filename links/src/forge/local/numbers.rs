@@ -33,6 +33,11 @@ impl Numbers {
         Ok(all.into_iter().zip(1..).find(|(_, n)| *n == number.0).map(|(branch, _)| branch))
     }
 
+    pub async fn number(&self, branch: &Branch) -> Result<Option<PullNumber>> {
+        let all = self.including(Vec::new()).await?;
+        Ok(all.iter().zip(1..).find(|(each, _)| *each == branch).map(|(_, n)| PullNumber(n)))
+    }
+
     async fn including(&self, branches: Vec<Branch>) -> Result<Vec<Branch>> {
         let file = self.file.clone();
         let all = tokio::task::spawn_blocking(move || append_missing(&file, branches)).await;

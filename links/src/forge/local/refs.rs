@@ -30,6 +30,14 @@ impl Config {
     pub fn last(&self, key: &str) -> Option<&str> {
         self.all(key).last().map(String::as_str)
     }
+
+    /// The branch that `branch` is stacked on: its `base`, or an upstream that is a local branch.
+    pub fn parent(&self, branch: &Branch) -> Option<Branch> {
+        let setting = |name| self.last(&format!("branch.{branch}.{name}"));
+        let upstream = setting("merge").filter(|_| setting("remote") == Some("."));
+        let parent = setting("base").or(upstream.and_then(|name| name.strip_prefix("refs/heads/")));
+        parent.map(Branch::new).filter(|parent| parent != branch)
+    }
 }
 
 /// The newest commit of a branch.
@@ -80,17 +88,27 @@ impl Refs {
             .map(Branch::new)
     }
 
-    /// The local branch, unless it is missing or merely lags behind what was last fetched.
     pub async fn base(&self, name: &Branch, remote: Option<&str>, git: &Git) -> Result<&Tip> {
+        self.newest(name, remote, git).await?.ok_or_else(|| {
+            Failure::setup(format!("the base branch `{name}` does not exist"))
+                .hint("correct `base` under [cabinet] in .vekna.toml")
+        })
+    }
+
+    /// The local branch, unless it is missing or merely lags behind what was last fetched.
+    pub async fn newest(
+        &self,
+        name: &Branch,
+        remote: Option<&str>,
+        git: &Git,
+    ) -> Result<Option<&Tip>> {
         match (self.local(name.as_str()), self.tracking(remote, name.as_str())) {
             (Some(local), Some(fetched)) if local.commit != fetched.commit => {
                 let ahead = format!("{}..{}", fetched.commit, local.commit);
                 let ahead = git.run(&["rev-list", "--max-count=1", &ahead, "--"], "").await?;
-                Ok(if ahead.is_empty() { fetched } else { local })
+                Ok(Some(if ahead.is_empty() { fetched } else { local }))
             }
-            (Some(tip), _) | (None, Some(tip)) => Ok(tip),
-            (None, None) => Err(Failure::setup(format!("the base branch `{name}` does not exist"))
-                .hint("correct `base` under [cabinet] in .vekna.toml")),
+            (local, fetched) => Ok(local.or(fetched)),
         }
     }
 

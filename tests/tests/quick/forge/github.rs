@@ -6,7 +6,7 @@ use pacts::{
 use serde_json::json;
 use tests::{
     forge::{
-        Ci, Fixture, REPO, Setup, connect,
+        Ci, Fixture, REPO, Setup, User, connect,
         contract::{branches, open, read},
         remote,
     },
@@ -28,18 +28,26 @@ async fn survey(github: &Github<'_>) -> Pulls {
 }
 
 #[tokio::test]
-async fn a_hundred_pull_requests_take_at_most_five_requests_whatever_surrounds_them() {
-    for (others, elsewhere, requests) in [(0, 0, 4), (3000, 0, 4), (0, 3000, 4), (3000, 100, 5)] {
+async fn a_hundred_pull_requests_take_at_most_six_requests_whatever_surrounds_them() {
+    for (others, elsewhere, requests) in [(0, 0, 5), (3000, 0, 5), (0, 3000, 5), (3000, 100, 6)] {
         let scratch = Scratch::default();
         let github = Github::start(&scratch);
         add_many(&github, 100, false);
+        for n in 0..100 {
+            github.review(&format!("branch-{n}"), User::Reviewer, "Hm.", &[("a", 1, "Why?")]);
+        }
         add_many(&github, others, true);
         github.open_elsewhere(elsewhere);
 
-        let pulls = survey(&github).await;
+        let forge = connect(&github).await;
+        let pulls = forge.my_pulls(None).await.unwrap().read;
+        let numbers: Vec<_> = pulls.iter().map(|pull| pull.number).collect();
+        forge.checks(&[pulls[0].base_head.clone()]).await.unwrap();
+        let discussions = forge.discussions(&numbers).await.unwrap();
 
-        let numbers: Vec<_> = pulls.read.iter().map(|pull| pull.number.0).collect();
-        assert_eq!(numbers, (1..=100).collect::<Vec<_>>());
+        assert_eq!(numbers, (1..=100).map(PullNumber).collect::<Vec<_>>());
+        let threads = discussions.into_iter().map(|read| read.unwrap().threads().len());
+        assert_eq!(threads.collect::<Vec<_>>(), [2; 100]);
         assert_eq!(github.request_count(), requests, "{others} others, {elsewhere} elsewhere");
     }
 }
@@ -103,6 +111,7 @@ async fn a_forks_branch_is_never_taken_for_origins_branch_of_the_same_name() {
     let home = |remote: Option<&str>| Home::Fork {
         repository: "fork/project".into(),
         remote: remote.map(str::to_owned),
+        may_push: true,
     };
 
     let pull = read(&github, PullNumber(number)).await;
@@ -114,6 +123,14 @@ async fn a_forks_branch_is_never_taken_for_origins_branch_of_the_same_name() {
     scratch.git(REPO, &["remote", "add", "elsewhere", "https://forge.invalid/fork/project"]);
     scratch.git(REPO, &["remote", "add", "mine", &fork.path]);
     assert_eq!(read(&github, PullNumber(number)).await.home, home(Some("mine")));
+
+    for allowed in [false, true] {
+        github.edit("main", |pull| {
+            (pull.fork_is_read_only, pull.maintainer_can_modify) = (true, allowed)
+        });
+        let home = read(&github, PullNumber(number)).await.home;
+        assert!(matches!(home, Home::Fork { may_push, .. } if may_push == allowed));
+    }
 }
 
 #[tokio::test]

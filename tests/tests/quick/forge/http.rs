@@ -120,7 +120,12 @@ async fn a_server_error_is_retried_a_bounded_number_of_times() {
 
 #[tokio::test]
 async fn a_write_is_repeated_only_when_a_read_back_shows_that_it_was_lost() {
-    let blind = vec![("GET", Fault::None), ("rerun", status(502)), ("GET", status(400))];
+    let blind = vec![
+        ("GET", Fault::None),
+        ("GET", Fault::None),
+        ("rerun", status(502)),
+        ("GET", status(400)),
+    ];
     let (landed, lost, unknown, refused) = tokio::join!(
         rerun_through(vec![("rerun", Fault::AnswerLost)]),
         rerun_through(vec![("rerun", status(502))]),

@@ -1,0 +1,104 @@
+//! Labels, which go by id: Gitea takes a name that it does not know, and adds nothing.
+
+use pacts::{
+    failure::{FailureKind, Result},
+    forge::{Change, Label, Subject},
+};
+use serde_json::{Value, json};
+use url::Url;
+
+use super::{Gitea, paging::Listing, wire};
+use crate::forge::{
+    address::below,
+    http::{Request, Written},
+};
+
+fn named(labels: Vec<wire::Label>, name: &str) -> Option<wire::Label> {
+    labels.into_iter().find(|label| Label::same_name(&label.name, name))
+}
+
+fn looks(label: &Label) -> Value {
+    json!({ "color": format!("#{}", label.color), "description": label.description })
+}
+
+impl Gitea {
+    /// The repository's own, then those of its organisation if the token may read them.
+    pub(super) async fn read_labels(&self) -> Result<Vec<wire::Label>> {
+        let mut labels = self.own_labels().await?;
+        let owner = self.site.repository.split('/').next().unwrap_or_default();
+        match Listing::of(below(&self.site.api, ["orgs", owner, "labels"])).read(&self.http).await {
+            Err(failure) if failure.kind == FailureKind::Setup => {}
+            shared => labels.extend(shared?.into_iter().flatten()),
+        }
+        Ok(labels)
+    }
+
+    async fn own_labels(&self) -> Result<Vec<wire::Label>> {
+        self.list(self.site.url(["labels"])).await
+    }
+
+    async fn labels_of(&self, subject: Subject) -> Result<Vec<wire::Label>> {
+        let reply = self.http.read(&Request::get(self.labels_url(subject))).await?;
+        Ok(reply.json::<Option<_>>()?.unwrap_or_default())
+    }
+
+    fn labels_url(&self, subject: Subject) -> Url {
+        self.site.url(["issues", &subject.number().to_string(), "labels"])
+    }
+
+    async fn create_label(&self, label: &Label) -> Result<Written<wire::Label>> {
+        let mut fields = looks(label);
+        fields["name"] = label.name.as_str().into();
+        let find = || async { Ok(named(self.read_labels().await?, &label.name)) };
+        self.http.write(&Request::post(self.site.url(["labels"]), fields), find).await
+    }
+
+    /// An organisation's label is shared with other repositories, and keeps its looks.
+    pub(super) async fn define_label(&self, label: &Label) -> Result<Change> {
+        let written = self.create_label(label).await?;
+        let Written::Before(old) = written else { return written.change() };
+        let url = self.site.url(["labels", &old.id.to_string()]);
+        let find = || async {
+            let own = named(self.own_labels().await?, &label.name);
+            Ok(own.is_none_or(|own| Label::from(&own).looks_like(label)).then_some(()))
+        };
+        self.http.write(&Request::patch(url, looks(label)), find).await?.change()
+    }
+
+    pub(super) async fn attach_labels(&self, subject: Subject, labels: &[Label]) -> Result<Change> {
+        let mut ids = Vec::new();
+        for label in labels {
+            ids.push(match self.create_label(label).await? {
+                Written::Before(found) | Written::Found(found) => found.id,
+                Written::Answered(reply) => reply.json::<wire::Label>()?.id,
+            });
+        }
+        let find = || async {
+            let has: Vec<_> =
+                self.labels_of(subject).await?.into_iter().map(|it| it.name).collect();
+            Ok(labels.iter().all(|label| Label::is_among(&label.name, &has)).then_some(()))
+        };
+        let request = Request::post(self.labels_url(subject), json!({ "labels": ids }));
+        self.http.write(&request, find).await?.change()
+    }
+
+    pub(super) async fn detach_label(&self, subject: Subject, name: &str) -> Result<Change> {
+        let mut change = Change::Needless;
+        // Two labels may bear one name.
+        for label in self.labels_of(subject).await? {
+            if Label::same_name(&label.name, name) {
+                let url = below(&self.labels_url(subject), [&*label.id.to_string()]);
+                let find = || async {
+                    Ok(self
+                        .labels_of(subject)
+                        .await?
+                        .iter()
+                        .all(|it| it.id != label.id)
+                        .then_some(()))
+                };
+                change = self.http.write(&Request::delete(url), find).await?.change()?;
+            }
+        }
+        Ok(change)
+    }
+}

@@ -1,0 +1,68 @@
+//! A branch's head, and the pull requests that have been made from it.
+
+use std::slice;
+
+use pacts::{
+    failure::Result,
+    forge::{BranchHead, Forge, NewPull, Opened, PullNumber},
+    scm::Branch,
+};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Github, wire};
+use crate::forge::rest::opening::{self, Earlier};
+
+const HEAD: &str = "
+query Head($owner: String!, $name: String!, $ref: String!) {
+  repository(owner: $owner, name: $name) {
+    named: ref(qualifiedName: $ref) { name target { oid } }
+    default: defaultBranchRef { name target { oid } }
+  }
+}";
+
+const FROM_BRANCH: &str = "
+query FromBranch($owner: String!, $name: String!, $branch: String!, $base: String!, $after: String) {
+  repository(owner: $owner, name: $name) {
+    pullRequests(headRefName: $branch, baseRefName: $base, first: 100, after: $after) {
+      pageInfo { hasNextPage endCursor }
+      nodes { number url state body viewerDidAuthor isCrossRepository }
+    }
+  }
+}";
+
+#[derive(Deserialize)]
+struct Head {
+    name: Branch,
+    target: wire::Commit,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct FromBranch {
+    #[serde(flatten)]
+    earlier: Earlier<PullNumber>,
+    viewer_did_author: bool,
+    is_cross_repository: bool,
+}
+
+impl Github {
+    pub(super) async fn read_branch(&self, name: Option<&Branch>) -> Result<Option<BranchHead>> {
+        let full = format!("refs/heads/{}", name.map_or("HEAD", Branch::as_str));
+        let answer = self.query(HEAD, json!({ "ref": full })).await?;
+        let found =
+            answer.part(&["repository", if name.is_some() { "named" } else { "default" }])?;
+        let Some(Head { name: branch, target }) = found else { return Ok(None) };
+        let checks = self.checks(slice::from_ref(&target.oid)).await?.into_values().flatten();
+        Ok(Some(BranchHead { branch, head: target.oid, checks: checks.collect() }))
+    }
+
+    pub(super) async fn find_pull(&self, pull: &NewPull) -> Result<Option<Opened<PullNumber>>> {
+        let variables = json!({ "branch": pull.branch, "base": pull.base });
+        let same = self.all(FROM_BRANCH, variables, &["repository", "pullRequests"]).await?;
+        let mine = same.into_iter().filter_map(|found: FromBranch| {
+            (found.viewer_did_author && !found.is_cross_repository).then_some(found.earlier)
+        });
+        Ok(opening::earlier_pull(&pull.marker, mine))
+    }
+}

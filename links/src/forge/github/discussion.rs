@@ -1,0 +1,232 @@
+//! Reads discussions whole: a hundred in one request, and then the rest of each long list.
+
+use futures_util::future::try_join_all;
+use pacts::{
+    failure::{Failure, FailureKind, Result},
+    forge::{
+        Author, Comment, CommentId, Discussion, Place, PullNumber, Review, Side, Thread, ThreadId,
+        Verdict,
+    },
+};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::json;
+
+use super::{
+    Github,
+    graphql::{PAGE_INFO, in_batches},
+    wire::Page,
+};
+
+const BATCH: usize = 100;
+const SAID: &str = "fullDatabaseId body url viewerDidAuthor author { __typename login }";
+
+/// A list that a pull request or a thread holds.
+#[derive(Clone, Copy)]
+enum List {
+    Threads,
+    Replies,
+    Reviews,
+    Comments,
+}
+
+impl List {
+    /// Each thread that is asked for costs a hundredth of a point, whether or not it exists.
+    fn first_page(self) -> String {
+        self.select(match self {
+            Self::Threads => "first: 30",
+            Self::Replies => "first: 20",
+            Self::Reviews | Self::Comments => "first: 100",
+        })
+    }
+
+    fn field(self) -> &'static str {
+        match self {
+            Self::Threads => "reviewThreads",
+            Self::Reviews => "reviews",
+            Self::Replies | Self::Comments => "comments",
+        }
+    }
+
+    fn select(self, page: &str) -> String {
+        let fields = match self {
+            Self::Threads => {
+                let replies = Self::Replies.first_page();
+                format!("id isResolved path line originalLine diffSide {replies}")
+            }
+            Self::Replies => {
+                format!("{SAID} state pullRequestReview {{ authorCanPushToRepository }}")
+            }
+            Self::Reviews => format!("{SAID} state authorCanPushToRepository"),
+            Self::Comments => SAID.to_owned(),
+        };
+        format!("{}({page}) {{ {PAGE_INFO} nodes {{ {fields} }} }}", self.field())
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Talk {
+    id: String,
+    body: String,
+    review_threads: Page<WireThread>,
+    reviews: Page<Said>,
+    comments: Page<Said>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct WireThread {
+    id: ThreadId,
+    is_resolved: bool,
+    path: String,
+    line: Option<u32>,
+    original_line: Option<u32>,
+    diff_side: String,
+    comments: Page<Said>,
+}
+
+/// A review, or a comment of either kind.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Said {
+    full_database_id: CommentId,
+    body: String,
+    url: String,
+    viewer_did_author: bool,
+    author: Option<Actor>,
+    #[serde(default)]
+    state: String,
+    #[serde(default)]
+    author_can_push_to_repository: bool,
+    pull_request_review: Option<Reviewer>,
+}
+
+#[derive(Deserialize)]
+struct Actor {
+    #[serde(rename = "__typename")]
+    kind: String,
+    login: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Reviewer {
+    author_can_push_to_repository: bool,
+}
+
+impl Said {
+    /// The user's own drafts are listed too, though nobody else sees them.
+    fn is_public(&self) -> bool {
+        self.state != "PENDING"
+    }
+
+    fn comment(self) -> Comment {
+        let author = Author {
+            is_me: self.viewer_did_author,
+            is_bot: self.author.as_ref().is_some_and(|actor| actor.kind == "Bot"),
+            login: self.author.map(|actor| actor.login).unwrap_or_default(),
+            // Not `authorAssociation`: a member or a collaborator may have read access alone.
+            can_write: self.author_can_push_to_repository
+                || self.pull_request_review.is_some_and(|by| by.author_can_push_to_repository),
+        };
+        Comment { id: self.full_database_id, author, body: self.body, url: Some(self.url) }
+    }
+
+    fn review(self) -> Review {
+        let verdict = match self.state.as_str() {
+            "APPROVED" => Verdict::Approved,
+            "CHANGES_REQUESTED" => Verdict::ChangesRequested,
+            "DISMISSED" => Verdict::Dismissed,
+            _ => Verdict::Commented,
+        };
+        Review { summary: self.comment(), verdict }
+    }
+}
+
+impl Github {
+    pub(super) async fn read_discussions(
+        &self,
+        pulls: &[PullNumber],
+    ) -> Result<Vec<Result<Discussion>>> {
+        let starts = in_batches(pulls, BATCH, |batch| self.first_pages(batch)).await?;
+        try_join_all(starts.into_iter().map(|start| async {
+            match async { self.whole_discussion(start?).await }.await {
+                Err(failure) if failure.kind != FailureKind::Failed => Err(failure),
+                read => Ok(read),
+            }
+        }))
+        .await
+    }
+
+    async fn first_pages(&self, pulls: &[PullNumber]) -> Result<Vec<Result<Talk>>> {
+        let each = |PullNumber(n): &_| format!("p{n}: pullRequest(number: {n}) {{ ...Talk }}\n");
+        let query = format!(
+            "query Discussions($owner: String!, $name: String!) {{
+               repository(owner: $owner, name: $name) {{ {} }} }}
+             fragment Talk on PullRequest {{ id body {} }}",
+            pulls.iter().map(each).collect::<String>(),
+            [List::Threads, List::Reviews, List::Comments].map(List::first_page).join(" "),
+        );
+        let answer = self.query(&query, json!({})).await?;
+        let talk = |pull: &PullNumber| {
+            let found = answer.part(&["repository", &format!("p{}", pull.0)])?;
+            found.ok_or_else(|| Failure::failed(format!("there is no pull request {pull}")))
+        };
+        Ok(pulls.iter().map(talk).collect())
+    }
+
+    async fn whole_discussion(&self, talk: Talk) -> Result<Discussion> {
+        let mut inline = Vec::new();
+        for thread in self.read_on(talk.review_threads, List::Threads, &talk.id).await? {
+            let said = self.read_on(thread.comments, List::Replies, thread.id.as_str()).await?;
+            let comments: Vec<_> =
+                said.into_iter().filter(Said::is_public).map(Said::comment).collect();
+            let place = Place::File {
+                path: thread.path,
+                line: thread.line.or(thread.original_line),
+                side: if thread.diff_side == "LEFT" { Side::Base } else { Side::Head },
+            };
+            if !comments.is_empty() {
+                inline.push(Thread {
+                    id: thread.id,
+                    place,
+                    resolved: thread.is_resolved,
+                    comments,
+                });
+            }
+        }
+        let reviews = self.read_on(talk.reviews, List::Reviews, &talk.id).await?;
+        let comments = self.read_on(talk.comments, List::Comments, &talk.id).await?;
+        Ok(Discussion {
+            description: talk.body,
+            inline,
+            reviews: reviews.into_iter().filter(Said::is_public).map(Said::review).collect(),
+            comments: comments.into_iter().map(Said::comment).collect(),
+        })
+    }
+
+    async fn read_on<T: DeserializeOwned>(
+        &self,
+        first: Page<T>,
+        list: List,
+        holder: &str,
+    ) -> Result<Vec<T>> {
+        let next = first.next();
+        let mut all: Vec<_> = first.into_nodes().collect();
+        if let Some(after) = next {
+            let on = match list {
+                List::Replies => "PullRequestReviewThread",
+                _ => "PullRequest",
+            };
+            let query = format!(
+                "query More($owner: String!, $name: String!, $id: ID!, $after: String) {{
+                   repository(owner: $owner, name: $name) {{ id }}
+                   node(id: $id) {{ __typename ... on {on} {{ {} }} }} }}",
+                list.select("first: 100, after: $after")
+            );
+            let variables = json!({ "id": holder, "after": after });
+            all.extend(self.all(&query, variables, &["node", list.field()]).await?);
+        }
+        Ok(all)
+    }
+}

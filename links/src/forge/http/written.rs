@@ -1,0 +1,64 @@
+//! How a write ended.
+
+use pacts::{
+    failure::Result,
+    forge::{Change, Comment, Opened, Posted},
+};
+use serde::{Deserialize, de::DeserializeOwned};
+
+use super::Reply;
+
+pub enum Written<T> {
+    /// It was there already.
+    Before(T),
+    /// The answer was lost, but the read-back found the write.
+    Found(T),
+    /// It may be a refusal.
+    Answered(Reply),
+}
+
+#[derive(Deserialize)]
+struct Page {
+    html_url: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Created<N> {
+    number: N,
+    html_url: Option<String>,
+}
+
+impl<T> Written<T> {
+    /// A refusal becomes a failure.
+    pub fn change(&self) -> Result<Change> {
+        match self {
+            Self::Before(_) => Ok(Change::Needless),
+            Self::Answered(reply) if !reply.status.is_success() => Err(reply.refusal()),
+            Self::Found(_) | Self::Answered(_) => Ok(Change::Made),
+        }
+    }
+}
+
+impl Written<Comment> {
+    pub fn posted(self) -> Result<Posted> {
+        let change = self.change()?;
+        let url = match self {
+            Self::Before(found) | Self::Found(found) => found.url,
+            Self::Answered(reply) => reply.json::<Page>()?.html_url,
+        };
+        Ok(Posted { change, url })
+    }
+}
+
+impl<N: DeserializeOwned> Written<Opened<N>> {
+    pub fn opened(self) -> Result<Opened<N>> {
+        let change = self.change()?;
+        match self {
+            Self::Before(found) | Self::Found(found) => Ok(Opened { change, ..found }),
+            Self::Answered(reply) => {
+                let Created { number, html_url: url } = reply.json()?;
+                Ok(Opened { change, number, url, closed: false })
+            }
+        }
+    }
+}

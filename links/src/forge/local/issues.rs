@@ -1,0 +1,70 @@
+//! Issues, which are all the user's own.
+
+use std::slice;
+
+use pacts::{
+    failure::Result,
+    forge::{Change, Issue, IssueNumber, Issues, Link, Marker, NewIssue, Opened},
+};
+
+use super::{
+    Local,
+    store::{self, Records},
+};
+
+impl Records {
+    pub fn open_issues(self) -> Issues {
+        let open = self.issues.into_iter().zip(1..).filter(|(issue, _)| !issue.closed);
+        let open = open.map(|(store::Issue { title, body, labels, .. }, number)| Issue {
+            number: IssueNumber(number),
+            title,
+            body,
+            url: None,
+            mine: true,
+            labels,
+        });
+        Issues::newest_of(open.collect())
+    }
+
+    pub fn issue_marked(&self, marker: &Marker) -> Option<Opened<IssueNumber>> {
+        let mut issues = self.issues.iter().zip(1..);
+        let (issue, n) = issues.find(|(issue, _)| Marker::all_in(&issue.body).contains(marker))?;
+        Some(Opened {
+            change: Change::Needless,
+            number: IssueNumber(n),
+            url: None,
+            closed: issue.closed,
+        })
+    }
+}
+
+impl Local {
+    pub(super) async fn file_issue(&self, new: &NewIssue) -> Result<Opened<IssueNumber>> {
+        let mut turn = self.store.turn().await?;
+        if let Some(earlier) = turn.records.issue_marked(&new.marker) {
+            return Ok(earlier);
+        }
+        let (title, body) = (new.title.title(), new.body.body(slice::from_ref(&new.marker)));
+        turn.records.issues.push(store::Issue { title, body, ..store::Issue::default() });
+        turn.save()?;
+        let number = IssueNumber(turn.records.issues.len() as u64);
+        (self.notice)(&format!("issue {number}: {}\n{}", new.title.title(), new.body.text()));
+        Ok(Opened { change: Change::Made, number, url: None, closed: false })
+    }
+
+    pub(super) async fn add_link(
+        &self,
+        issue: IssueNumber,
+        link: Link,
+        other: IssueNumber,
+    ) -> Result<Change> {
+        let mut turn = self.store.turn().await?;
+        turn.records.issue(other)?;
+        let links = &mut turn.records.issue(issue)?.links;
+        if links.contains(&(link, other)) {
+            return Ok(Change::Needless);
+        }
+        links.push((link, other));
+        turn.save().map(|()| Change::Made)
+    }
+}

@@ -1,0 +1,67 @@
+//! A branch's labels are git config, so that the user can set them. The rest are in the store.
+
+use std::collections::BTreeSet;
+
+use pacts::{
+    failure::Result,
+    forge::{Change, Label, Subject},
+};
+
+use super::{Local, refs::Config};
+
+impl Local {
+    pub(super) async fn define_label(&self, label: &Label) -> Result<Change> {
+        let mut turn = self.store.turn().await?;
+        let labels = &mut turn.records.labels;
+        match labels.iter_mut().find(|old| Label::same_name(&old.name, &label.name)) {
+            Some(old) if old.looks_like(label) => return Ok(Change::Needless),
+            Some(old) => *old = Label { name: old.name.clone(), ..label.clone() },
+            None => labels.push(label.clone()),
+        }
+        turn.save().map(|()| Change::Made)
+    }
+
+    /// Puts `add` on `subject`, and takes the label called `remove` off it.
+    pub(super) async fn relabel(
+        &self,
+        subject: Subject,
+        add: &[Label],
+        remove: Option<&str>,
+    ) -> Result<Change> {
+        // Git refuses a second writer of its config, and does not wait.
+        let mut turn = self.store.turn().await?;
+        let (key, has) = match subject {
+            Subject::Issue(number) => (None, turn.records.issue(number)?.labels.clone()),
+            Subject::Pull(number) => {
+                let key = format!("branch.{}.label", self.branch_of(number).await?);
+                let has = Config::read(&self.git).await?.all(&key).to_vec();
+                (Some(key), has)
+            }
+        };
+        let (gone, mut kept): (Vec<_>, Vec<_>) =
+            has.into_iter().partition(|has| remove.is_some_and(|name| Label::same_name(has, name)));
+        let old = kept.len();
+        for label in add {
+            let defined = &mut turn.records.labels;
+            let known = defined.iter().find(|it| Label::same_name(&it.name, &label.name)).cloned();
+            defined.extend(known.is_none().then(|| label.clone()));
+            if !Label::is_among(&label.name, &kept) {
+                kept.push(known.as_ref().unwrap_or(label).name.clone());
+            }
+        }
+        let change =
+            if gone.is_empty() && kept.len() == old { Change::Needless } else { Change::Made };
+        if let Some(key) = &key {
+            for name in BTreeSet::from_iter(&gone) {
+                self.git.run(&["config", "--fixed-value", "--unset-all", key, name], "").await?;
+            }
+            for name in &kept[old..] {
+                self.git.run(&["config", "--add", key, name], "").await?;
+            }
+        }
+        if let Subject::Issue(number) = subject {
+            turn.records.issue(number)?.labels = kept;
+        }
+        turn.save().map(|()| change)
+    }
+}

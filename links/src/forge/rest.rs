@@ -1,0 +1,4 @@
+//! The writes for which Gitea copied GitHub's REST API.
+
+pub mod comments;
+pub mod opening;

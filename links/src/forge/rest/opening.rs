@@ -1,0 +1,60 @@
+//! Opening an issue or a pull request, and knowing one that was opened before.
+
+use std::slice;
+
+use pacts::forge::{Change, Marker, NewIssue, NewPull, Opened};
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::forge::{http::Request, locate::Site};
+
+pub fn issue(site: &Site, issue: &NewIssue) -> Request {
+    let body = issue.body.body(slice::from_ref(&issue.marker));
+    Request::post(site.url(["issues"]), json!({ "title": issue.title.title(), "body": body }))
+}
+
+pub fn pull(site: &Site, pull: &NewPull) -> Request {
+    let (title, body) = (pull.title.title(), pull.body.body(slice::from_ref(&pull.marker)));
+    let fields = json!({ "title": title, "body": body, "head": pull.branch, "base": pull.base });
+    Request::post(site.url(["pulls"]), fields)
+}
+
+/// One that the user wrote.
+#[derive(Deserialize)]
+pub struct Earlier<N> {
+    pub number: N,
+    pub url: String,
+    pub state: String,
+    pub body: String,
+}
+
+impl<N> Earlier<N> {
+    fn is_closed(&self) -> bool {
+        !self.state.eq_ignore_ascii_case("open")
+    }
+
+    fn has(&self, marker: &Marker) -> bool {
+        Marker::all_in(&self.body).contains(marker)
+    }
+
+    fn opened(self) -> Opened<N> {
+        let closed = self.is_closed();
+        Opened { change: Change::Needless, number: self.number, url: Some(self.url), closed }
+    }
+}
+
+pub fn earlier_issue<N>(
+    marker: &Marker,
+    mine: impl IntoIterator<Item = Earlier<N>>,
+) -> Option<Opened<N>> {
+    mine.into_iter().find(|issue| issue.has(marker)).map(Earlier::opened)
+}
+
+/// Of those with the same branch and base, an open one, else one with the marker.
+pub fn earlier_pull<N>(
+    marker: &Marker,
+    same: impl IntoIterator<Item = Earlier<N>>,
+) -> Option<Opened<N>> {
+    let earlier = same.into_iter().filter(|pull| !pull.is_closed() || pull.has(marker));
+    earlier.min_by_key(Earlier::is_closed).map(Earlier::opened)
+}

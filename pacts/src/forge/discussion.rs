@@ -1,0 +1,307 @@
+//! What people have said on a pull request, and what of it waits for an answer.
+
+use serde::{Deserialize, Serialize};
+
+use super::{marker::Marker, post::SIGNATURE};
+use crate::{id::text_id, scm::CommitId};
+
+text_id! {
+    /// A comment or a review.
+    CommentId
+}
+
+text_id! {
+    /// A thread. One that the forge does not take for a thread goes by its first comment's URL.
+    ThreadId
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Author {
+    /// Empty for an account that was deleted.
+    pub login: String,
+    /// The account that the token is for.
+    pub is_me: bool,
+    /// The forge says that it is an app.
+    pub is_bot: bool,
+    /// Known to have write access. Unset where the forge will not say.
+    pub can_write: bool,
+}
+
+impl Author {
+    /// A name that ends in `[bot]` fits only an app, since a person may hold the bare name.
+    pub fn is_among(&self, bots: &[String]) -> bool {
+        let login = self.login.trim_end_matches("[bot]");
+        bots.iter().any(|name| match name.strip_suffix("[bot]") {
+            Some(app) => self.is_bot && app.eq_ignore_ascii_case(login),
+            None => !name.is_empty() && name.eq_ignore_ascii_case(login),
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Comment {
+    pub id: CommentId,
+    pub author: Author,
+    /// Anybody may have written it.
+    pub body: String,
+    pub url: Option<String>,
+}
+
+impl Comment {
+    /// None, unless the user wrote it.
+    pub fn markers(&self) -> Vec<Marker> {
+        if self.author.is_me { Marker::all_in(&self.body) } else { Vec::new() }
+    }
+
+    pub fn has(&self, marker: &Marker) -> bool {
+        self.markers().contains(marker)
+    }
+
+    /// The body without markers and our signature.
+    pub fn text(&self) -> String {
+        let lines = self.body.lines().map(|line| Marker::split(line).0);
+        lines.filter(|line| *line != SIGNATURE).collect::<Vec<_>>().join("\n").trim().to_owned()
+    }
+
+    fn is_answer(&self) -> bool {
+        self.markers().iter().any(|m| matches!(m, Marker::Answered(_) | Marker::Settles(_)))
+    }
+}
+
+/// A submitted review, apart from its inline comments.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Review {
+    /// Its body may be empty.
+    pub summary: Comment,
+    pub verdict: Verdict,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Commented,
+    Approved,
+    ChangesRequested,
+    Dismissed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Thread {
+    pub id: ThreadId,
+    pub place: Place,
+    pub resolved: bool,
+    /// Oldest first, and never empty.
+    pub comments: Vec<Comment>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Place {
+    /// `line` is absent for a comment on the whole file.
+    File { path: String, line: Option<u32>, side: Side },
+    /// A review's summary, or a finding that was posted as a plain comment.
+    Summary,
+}
+
+/// The version of a file that a line is counted in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Side {
+    Base,
+    /// The head, or an earlier one if the line has changed since.
+    Head,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Need {
+    Nothing,
+    Answer,
+    /// It was answered, and is ours to resolve. See [`super::write::Lack::Resolving`].
+    Resolving,
+}
+
+impl Thread {
+    pub fn need(&self, bots: &[String]) -> Need {
+        match (self.resolved, self.is_answered()) {
+            (false, false) => Need::Answer,
+            (false, true) if self.is_closable(bots) => Need::Resolving,
+            _ => Need::Nothing,
+        }
+    }
+
+    /// The user, an app or a listed bot opened it. A person resolves their own.
+    pub fn is_closable(&self, bots: &[String]) -> bool {
+        let opener = self.comments.first().map(|comment| &comment.author);
+        opener.is_some_and(|author| author.is_me || author.is_bot || author.is_among(bots))
+    }
+
+    /// Everybody in it is the user, has write access or is a listed bot.
+    pub fn is_trusted(&self, bots: &[String]) -> bool {
+        let mut authors = self.comments.iter().map(|comment| &comment.author);
+        authors.all(|author| author.is_me || author.can_write || author.is_among(bots))
+    }
+
+    /// A comment that came while our reply was being written is above that reply, yet unanswered.
+    pub fn is_answered(&self) -> bool {
+        let wanted = [self.answer_marker(), Marker::Answered(None)];
+        let mut answers = self.comments.iter().rev().take_while(|comment| comment.is_answer());
+        answers.any(|answer| wanted.iter().any(|marker| answer.has(marker)))
+    }
+
+    /// What a reply to the thread as it stands is marked with.
+    pub fn answer_marker(&self) -> Marker {
+        match self.place {
+            Place::Summary => Marker::Settles(self.id.clone()),
+            Place::File { .. } => {
+                let question = self.comments.iter().rfind(|comment| !comment.is_answer());
+                Marker::Answered(question.map(|comment| comment.id.clone()))
+            }
+        }
+    }
+}
+
+/// All of it, or it is a failure: a partial read never passes for a quiet pull request.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Discussion {
+    /// The pull request's own text.
+    pub description: String,
+    /// Those on files. [`Self::threads`] adds the summaries.
+    pub inline: Vec<Thread>,
+    /// Oldest first, like the comments.
+    pub reviews: Vec<Review>,
+    pub comments: Vec<Comment>,
+}
+
+impl Discussion {
+    /// Those on files, then review summaries, then findings that were posted as plain comments.
+    ///
+    /// A summary is resolved once it is answered or dismissed, or its author approves.
+    pub fn threads(&self) -> Vec<Thread> {
+        let summaries = self.reviews.iter().enumerate().filter_map(|(place, review)| {
+            let Review { summary, verdict } = review;
+            let is_ours = !summary.markers().is_empty();
+            let asks =
+                if is_ours { summary.has(&Marker::Item) } else { !summary.text().is_empty() };
+            let approves = |later: &Review| {
+                later.verdict == Verdict::Approved
+                    && later.summary.author.login == summary.author.login
+            };
+            let over = *verdict == Verdict::Dismissed || self.reviews[place..].iter().any(approves);
+            asks.then_some((summary, over))
+        });
+        let items = self.comments.iter().filter(|comment| comment.has(&Marker::Item));
+        let plain = summaries.chain(items.map(|item| (item, false))).map(|(first, over)| {
+            let id = ThreadId::new(first.url.as_deref().unwrap_or(first.id.as_str()));
+            let answer = self.comment_marked(&Marker::Settles(id.clone()));
+            let comments = [first].into_iter().chain(answer).cloned().collect();
+            Thread { id, place: Place::Summary, resolved: over || answer.is_some(), comments }
+        });
+        self.inline.iter().cloned().chain(plain).collect()
+    }
+
+    /// The thread is on a file, is still there, and is not resolved.
+    pub fn is_open(&self, thread: &ThreadId) -> bool {
+        self.inline.iter().any(|each| each.id == *thread && !each.resolved)
+    }
+
+    /// The commit that we reviewed last.
+    pub fn last_reviewed(&self) -> Option<CommitId> {
+        let mut markers = self.reviews.iter().rev().flat_map(|review| review.summary.markers());
+        markers.find_map(|marker| match marker {
+            Marker::Review(commit, _) => Some(commit),
+            _ => None,
+        })
+    }
+
+    pub fn comment_marked(&self, marker: &Marker) -> Option<&Comment> {
+        self.comments.iter().find(|comment| comment.has(marker))
+    }
+
+    pub fn review_marked(&self, marker: &Marker) -> Option<&Comment> {
+        self.reviews.iter().map(|review| &review.summary).find(|summary| summary.has(marker))
+    }
+
+    /// Our reply to `thread`, which may have been read earlier than this discussion.
+    pub fn answer_to(&self, thread: &Thread) -> Option<&Comment> {
+        let marker = thread.answer_marker();
+        let inline = self.inline.iter().flat_map(|thread| &thread.comments);
+        inline.chain(&self.comments).find(|comment| comment.has(&marker))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `me` is the user and `app` is an app.
+    fn said(id: &str, login: &str, body: &str) -> Comment {
+        let (is_me, is_bot) = (login == "me", login == "app");
+        let author = Author { login: login.into(), is_me, is_bot, can_write: login == "writer" };
+        Comment { id: CommentId::new(id), author, body: body.into(), url: None }
+    }
+
+    fn thread(comments: &[(&str, &str)]) -> Thread {
+        let comments = comments.iter().zip(1..);
+        Thread {
+            id: ThreadId::new("T"),
+            place: Place::File { path: "a".into(), line: Some(1), side: Side::Head },
+            resolved: false,
+            comments: comments.map(|((by, body), n)| said(&format!("{n}"), by, body)).collect(),
+        }
+    }
+
+    #[test]
+    fn a_thread_waits_until_its_last_question_has_our_answer() {
+        let (first, cabinets) = ("<!-- rituals:answered 1 -->", "<!-- cabinet:answered -->");
+        let need = |comments: &[_]| thread(comments).need(&["linter".into()]);
+        assert_eq!(need(&[("writer", "Why?")]), Need::Answer);
+        assert_eq!(need(&[("writer", "Why?"), ("me", first)]), Need::Nothing);
+        assert_eq!(need(&[("writer", "Why?"), ("me", cabinets)]), Need::Nothing);
+        assert_eq!(need(&[("writer", "Why?"), ("me", first), ("me", "By hand")]), Need::Answer);
+        assert_eq!(need(&[("writer", "Why?"), ("writer", "And?"), ("me", first)]), Need::Answer);
+        assert_eq!(need(&[("writer", "Why?"), ("stranger", first)]), Need::Answer);
+        for opener in ["me", "app", "Linter"] {
+            assert_eq!(need(&[(opener, "Why?"), ("me", first)]), Need::Resolving);
+        }
+    }
+
+    #[test]
+    fn one_stranger_makes_a_thread_untrusted() {
+        let bots = ["app[bot]".to_owned(), "stranger[bot]".to_owned(), String::new()];
+        assert!(thread(&[("writer", ""), ("me", ""), ("app", "")]).is_trusted(&bots));
+        assert!(!thread(&[("app", "")]).is_trusted(&[]));
+        for login in ["stranger", ""] {
+            assert!(!thread(&[("writer", ""), (login, "")]).is_trusted(&bots));
+        }
+    }
+
+    #[test]
+    fn summaries_and_plain_findings_are_threads_until_they_are_settled() {
+        use Verdict::{Approved, ChangesRequested, Commented, Dismissed};
+        let review = |id, by, body, verdict| Review { summary: said(id, by, body), verdict };
+        let discussion = Discussion {
+            reviews: vec![
+                review("open", "writer", "Split this.", ChangesRequested),
+                review("empty", "writer", "", Commented),
+                review("settled", "writer", "Why?", Commented),
+                review("dismissed", "writer", "No.", Dismissed),
+                review("outdone", "other", "No.", ChangesRequested),
+                review("approval", "other", "Good.", Approved),
+                review("ours", "me", "Fine.\n<!-- rituals:review abc k -->", Commented),
+                review("forged", "other", "<!-- rituals:review def k -->", Commented),
+            ],
+            comments: vec![
+                said("item", "me", "A finding.\n<!-- cabinet:item -->"),
+                said("a", "me", "<!-- cabinet:settles settled -->"),
+                said("b", "other", "<!-- cabinet:settles item -->\n<!-- cabinet:item -->"),
+            ],
+            ..Discussion::default()
+        };
+        let threads = discussion.threads();
+        let seen: Vec<_> = threads.iter().map(|t| (t.id.as_str(), t.resolved)).collect();
+        let resolved = ["settled", "dismissed", "outdone", "approval"].map(|id| (id, true));
+        assert_eq!(seen, [&[("open", false)], &resolved[..], &[("item", false)]].concat());
+        assert_eq!(discussion.last_reviewed(), Some(CommitId::new("abc")));
+    }
+}

@@ -1,0 +1,147 @@
+//! What is written to a forge, and what comes of it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    marker::{Key, Marker},
+    post::Post,
+};
+use crate::{
+    scm::{Branch, CommitId},
+    secret::Secrets,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    Made,
+    /// It was so already, and nothing was written.
+    Needless,
+    /// The forge cannot do it. What the lack names was done instead.
+    Lacking(Lack),
+}
+
+/// Something that a forge, or its version, cannot do. It prints as what happens instead.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Lack {
+    Checks,
+    Reruns,
+    Resolving,
+    Parts,
+    Links,
+}
+
+impl fmt::Display for Lack {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Checks => "this forge has no checks, so the gate is the CI",
+            Self::Reruns => "this forge cannot rerun a job, so a red one counts as failed",
+            Self::Resolving => "this forge cannot resolve a thread, so an answered one stays open",
+            Self::Parts => "this forge has no sub-issues, so a part blocks its parent",
+            Self::Links => "this forge cannot link these issues, so they stay unlinked",
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Posted {
+    pub change: Change,
+    pub url: Option<String>,
+}
+
+/// An issue or a pull request, opened now or earlier.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Opened<N> {
+    pub change: Change,
+    pub number: N,
+    pub url: Option<String>,
+    /// It was opened earlier, and has been closed or merged since.
+    pub closed: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct NewIssue {
+    pub marker: Marker,
+    pub title: Post,
+    pub body: Post,
+}
+
+/// From a branch that has been pushed to the repository itself.
+#[derive(Clone, Debug)]
+pub struct NewPull {
+    pub marker: Marker,
+    pub branch: Branch,
+    pub base: Branch,
+    pub title: Post,
+    pub body: Post,
+}
+
+/// A review that comments, and neither approves nor blocks.
+#[derive(Clone, Debug)]
+pub struct NewReview {
+    /// A commit gets one review for each key.
+    pub key: Key,
+    pub summary: Post,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    path: String,
+    line: Option<u32>,
+    text: Post,
+    /// Its path and line, for when it cannot stand there.
+    heading: Post,
+}
+
+impl Finding {
+    /// `line` is counted in the head's version of the file.
+    pub fn new(path: &str, line: Option<u32>, text: Post, secrets: &dyn Secrets) -> Self {
+        let at = line.map(|line| format!(":{line}")).unwrap_or_default();
+        let heading = Post::new(&format!("**`{path}{at}`**"), secrets);
+        Self { path: path.to_owned(), line, text, heading }
+    }
+}
+
+/// A review as it is sent.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Layout {
+    pub body: String,
+    pub inline: Vec<Inline>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Inline {
+    pub path: String,
+    pub line: u32,
+    pub body: String,
+}
+
+impl NewReview {
+    pub fn marker(&self, commit: &CommitId) -> Marker {
+        Marker::Review(commit.clone(), self.key.clone())
+    }
+
+    /// A finding whose line is not `in_diff` goes in the body, which then counts as a thread.
+    pub fn lay_out(&self, commit: &CommitId, in_diff: impl Fn(&str, u32) -> bool) -> Layout {
+        let (mut parts, mut inline) = (vec![&self.summary], Vec::new());
+        for Finding { path, line, text, heading } in &self.findings {
+            match line.filter(|&line| in_diff(path, line)) {
+                Some(line) => {
+                    inline.push(Inline {
+                        path: path.clone(),
+                        line,
+                        body: text.body(&[Marker::Item]),
+                    });
+                }
+                None => parts.extend([heading, text]),
+            }
+        }
+        let mut markers = vec![self.marker(commit)];
+        markers.extend((parts.len() > 1).then_some(Marker::Item));
+        Layout { body: Post::join(parts).body(&markers), inline }
+    }
+}

@@ -1,0 +1,147 @@
+//! Every write, broken in every way.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use pacts::{
+    failure::Result,
+    forge::{Change, Forge, IssueNumber, Label, Lack, Link, Marker, Pull, Subject, Thread},
+};
+
+use super::{new_issue, new_pull, new_review, open, post, read};
+use crate::forge::{
+    Fixture, User, connect,
+    relay::{Mishap, Relay},
+};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Write {
+    Review,
+    Reply,
+    Comment,
+    EditComment,
+    CreateLabel,
+    EditLabel,
+    AddLabel,
+    RemoveLabel,
+    Issue,
+    Part,
+    Blocker,
+    Pull,
+    Resolve,
+}
+
+impl Write {
+    /// Those in one row build on each other, and the rows do not.
+    pub const ROWS: [&[Self]; 7] = [
+        &[Self::Review, Self::Reply],
+        &[Self::Comment, Self::EditComment],
+        &[Self::CreateLabel, Self::EditLabel],
+        &[Self::RemoveLabel, Self::AddLabel],
+        &[Self::Issue, Self::Part],
+        &[Self::Pull, Self::Blocker],
+        &[Self::Resolve],
+    ];
+}
+
+/// A pull request with a thread and a label, three issues and a spare branch, to write to.
+pub struct Stage {
+    name: String,
+    pull: Pull,
+    thread: Thread,
+    issues: [IssueNumber; 3],
+}
+
+impl Stage {
+    pub async fn set(fixture: &dyn Fixture, name: &str) -> Self {
+        let (number, _) = open(fixture, name);
+        fixture.label(name, &format!("{name}-old"));
+        fixture.review(name, User::Reviewer, "", &[("change.txt", 1, "Why?")]);
+        fixture.commit(&format!("{name}-spare"), &[("a", "")]);
+        fixture.publish(&format!("{name}-spare"));
+        let discussion = connect(fixture).await.discussion(number).await.unwrap();
+        Self {
+            name: name.to_owned(),
+            pull: read(fixture, number).await,
+            thread: discussion.threads().remove(0),
+            issues: [(); 3].map(|()| IssueNumber(fixture.file(User::Author, name, ""))),
+        }
+    }
+
+    pub async fn write(&self, forge: &dyn Forge, write: Write) -> Result<Change> {
+        let Self { name, pull, thread, issues: [issue, part, blocker] } = self;
+        let (number, subject) = (pull.number, Subject::Pull(pull.number));
+        let label = |end, color| Label::new(&format!("{name}-{end}"), color, "");
+        Ok(match write {
+            Write::Review => {
+                forge
+                    .submit_review(pull, &new_review(name, &[("change.txt", 1, "Hm.")]))
+                    .await?
+                    .change
+            }
+            Write::Reply => forge.reply(number, thread, &post("Done.")).await?.change,
+            Write::Comment => forge.comment(number, &Marker::Guide, &post("One.")).await?.change,
+            Write::EditComment => {
+                forge.comment(number, &Marker::Guide, &post("Two.")).await?.change
+            }
+            Write::CreateLabel => forge.put_label(&label("new", "111111")).await?,
+            Write::EditLabel => forge.put_label(&label("new", "222222")).await?,
+            Write::RemoveLabel => forge.remove_label(subject, &label("old", "").name).await?,
+            Write::AddLabel => forge.add_labels(subject, &[label("old", "333333")]).await?,
+            Write::Issue => forge.open_issue(&new_issue(name)).await?.change,
+            Write::Part => forge.link(*issue, Link::Part, *part).await?,
+            Write::Blocker => forge.link(*issue, Link::Blocker, *blocker).await?,
+            Write::Pull => forge.open_pull(&new_pull(&format!("{name}-spare"))).await?.change,
+            Write::Resolve => forge.resolve(number, thread).await?,
+        })
+    }
+
+    async fn survive(&self, fixture: &dyn Fixture, write: Write, mishap: Mishap) {
+        let relay = Relay::to(fixture);
+        let cast = async || self.write(&*relay.setup(fixture).connect().await?, write).await;
+        let killed = async {
+            while !relay.is_hanging() {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+        };
+        relay.plan(0, mishap);
+
+        let first = tokio::select! {
+            change = cast() => Some(change.unwrap()),
+            () = killed => None,
+        };
+        relay.reset();
+        let second = cast().await.unwrap();
+
+        let what = format!("{write:?}, {mishap:?}: {first:?}, then {second:?}");
+        if second == Change::Lacking(Lack::Resolving) {
+            return assert_eq!(relay.writes().len(), 0, "{what}");
+        }
+        let made = |change: Change| change != Change::Needless;
+        let expected = match mishap {
+            Mishap::RequestLost | Mishap::ReplyLost => (Some(true), false),
+            Mishap::CrashBefore => (None, true),
+            Mishap::CrashAfter => (None, false),
+        };
+        assert_eq!((first.map(made), made(second)), expected, "{what}");
+        assert_eq!(relay.writes().len(), 1, "{what}");
+    }
+}
+
+pub async fn every_write_arrives_once_whatever_befalls_it(fixture: &dyn Fixture) {
+    for mishap in Mishap::ALL {
+        let stage = Stage::set(fixture, &format!("{mishap:?}")).await;
+        join_all(Write::ROWS.map(async |row| {
+            for &write in row {
+                stage.survive(fixture, write, mishap).await;
+            }
+        }))
+        .await;
+
+        let discussion = connect(fixture).await.discussion(stage.pull.number).await.unwrap();
+        let inline = discussion.inline.iter().flat_map(|thread| &thread.comments);
+        let mut said: Vec<_> = inline.chain(&discussion.comments).map(|it| it.text()).collect();
+        said.sort();
+        assert_eq!(said, ["Done.", "Hm.", "Two.", "Why?"], "{mishap:?}");
+    }
+}

@@ -1,0 +1,133 @@
+//! Stands between the product and any hosted fixture, and breaks a chosen write.
+
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+
+use url::Url;
+
+use super::{Fixture, Setup};
+use crate::web::{self, Request, Response, Server};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mishap {
+    /// The forge never sees the write, and the product gets a 502.
+    RequestLost,
+    /// The forge makes the write, and the product gets a 502.
+    ReplyLost,
+    /// The forge never sees the write, and the product hangs, to be killed.
+    CrashBefore,
+    /// The forge makes the write, and the product hangs, to be killed.
+    CrashAfter,
+}
+
+impl Mishap {
+    pub const ALL: [Self; 4] =
+        [Self::RequestLost, Self::ReplyLost, Self::CrashBefore, Self::CrashAfter];
+}
+
+#[derive(Default)]
+struct State {
+    /// How many writes to let by, and what befalls the next.
+    planned: Option<(usize, Mishap)>,
+    delivered: Vec<Request>,
+    hanging: bool,
+}
+
+#[derive(Default)]
+struct Shared {
+    state: Mutex<State>,
+    released: Condvar,
+}
+
+pub struct Relay {
+    api_url: String,
+    shared: Arc<Shared>,
+    _server: Server,
+}
+
+impl Relay {
+    pub fn to(fixture: &dyn Fixture) -> Self {
+        let api = Url::parse(&fixture.api_url().unwrap()).unwrap();
+        let shared = Arc::<Shared>::default();
+        let (port, for_server) = (api.port().unwrap(), shared.clone());
+        let server = Server::start(move |request| for_server.pass(port, &request));
+        Self { api_url: format!("{}{}", server.url(), api.path()), shared, _server: server }
+    }
+
+    /// Goes after [`Fixture::env`], to send the binary through the relay.
+    pub fn env(&self) -> [(&str, &str); 1] {
+        [("RITUALS_FORGE_API_URL", &self.api_url)]
+    }
+
+    pub fn setup<'a>(&self, fixture: &'a dyn Fixture) -> Setup<'a> {
+        let mut setup = Setup::of(fixture);
+        setup.project.forge.api_url = Some(self.api_url.clone());
+        setup
+    }
+
+    /// Lets `spared` writes by, and breaks the one after them.
+    pub fn plan(&self, spared: usize, mishap: Mishap) {
+        self.shared.state().planned = Some((spared, mishap));
+    }
+
+    /// The product is now waiting at a planned crash: kill it.
+    pub fn is_hanging(&self) -> bool {
+        self.shared.state().hanging
+    }
+
+    /// Forgets the plan and the crash, once the product is dead.
+    pub fn reset(&self) {
+        let mut state = self.shared.state();
+        (state.planned, state.hanging) = (None, false);
+        self.shared.released.notify_all();
+    }
+
+    /// The writes that reached the forge, oldest first.
+    pub fn writes(&self) -> Vec<Request> {
+        self.shared.state().delivered.clone()
+    }
+}
+
+impl Drop for Relay {
+    fn drop(&mut self) {
+        self.reset();
+    }
+}
+
+impl Shared {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    fn pass(&self, port: u16, request: &Request) -> Response {
+        let login =
+            Vec::from_iter(request.authorization.iter().map(|it| format!("authorization: {it}")));
+        let send =
+            || web::call(port, &request.method, &request.path, &login, &request.body).unwrap();
+        let query = request.body["query"].as_str().unwrap_or_default();
+        if request.method == "GET" || query.trim_start().starts_with("query") {
+            return send();
+        }
+        let deliver = || {
+            let response = send();
+            self.state().delivered.push(request.clone());
+            response
+        };
+        let Some(mishap) = self.next_mishap() else { return deliver() };
+        if matches!(mishap, Mishap::ReplyLost | Mishap::CrashAfter) {
+            deliver();
+        }
+        if matches!(mishap, Mishap::CrashBefore | Mishap::CrashAfter) {
+            let mut state = self.state();
+            state.hanging = true;
+            drop(self.released.wait_while(state, |state| state.hanging));
+        }
+        Response::new(502, "")
+    }
+
+    fn next_mishap(&self) -> Option<Mishap> {
+        let planned = &mut self.state().planned;
+        let (spared, mishap) = planned.take()?;
+        *planned = spared.checked_sub(1).map(|spared| (spared, mishap));
+        (spared == 0).then_some(mishap)
+    }
+}

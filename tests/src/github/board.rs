@@ -1,0 +1,83 @@
+//! What people post, kept as the objects of GitHub's schema.
+
+use serde_json::{Value, json};
+
+use super::state::State;
+
+pub const PAGES: &str = "https://github.invalid/author/project";
+/// Issues are numbered from here, clear of the pull requests.
+const FIRST_ISSUE: u64 = 10_001;
+
+#[derive(Clone, Debug, Default)]
+pub struct Talk {
+    pub description: String,
+    pub threads: Vec<Value>,
+    pub reviews: Vec<Value>,
+    pub comments: Vec<Value>,
+}
+
+pub fn push(list: &mut Value, item: Value) {
+    list.as_array_mut().unwrap().push(item);
+}
+
+pub fn thread(path: &str, line: u64, first: Value) -> Value {
+    json!({
+        "__typename": "PullRequestReviewThread",
+        "id": format!("PRRT_{}", first["fullDatabaseId"].as_str().unwrap()),
+        "isResolved": false, "path": path, "line": line, "originalLine": line, "diffSide": "RIGHT",
+        "comments": [first],
+    })
+}
+
+pub fn is_named(label: &Value, name: &str) -> bool {
+    label["name"].as_str().unwrap().eq_ignore_ascii_case(name)
+}
+
+impl State {
+    /// A review or a plain comment.
+    pub fn said(&mut self, login: &str, state: &str, body: &str) -> Value {
+        let id = self.next_id();
+        let author = match login.strip_suffix("[bot]") {
+            Some(app) => json!({ "__typename": "Bot", "login": app }),
+            None if login.is_empty() => Value::Null,
+            None => json!({ "__typename": "User", "login": login }),
+        };
+        json!({
+            "fullDatabaseId": id.to_string(), "body": body, "url": format!("{PAGES}/pull#{id}"),
+            "viewerDidAuthor": login == "author", "author": author, "state": state,
+            "authorCanPushToRepository": matches!(login, "author" | "reviewer"),
+        })
+    }
+
+    /// A comment of a review that is in `state`.
+    pub fn remark(&mut self, login: &str, state: &str, body: &str) -> Value {
+        let mut said = self.said(login, if state == "PENDING" { state } else { "SUBMITTED" }, body);
+        said["pullRequestReview"] = said.clone();
+        said
+    }
+
+    pub fn file(&mut self, login: &str, title: &str, body: &str) -> u64 {
+        let number = FIRST_ISSUE + self.issues.len() as u64;
+        self.issues.push(json!({
+            "__typename": "Issue", "id": format!("I_{number}"), "number": number, "state": "OPEN",
+            "url": format!("{PAGES}/issues/{number}"), "title": title, "body": body,
+            "viewerDidAuthor": login == "author", "createdBy": login,
+            "assignee": (login != "author").then_some("author"),
+            "repository": { "nameWithOwner": "author/project" },
+            "labels": [], "subIssues": [], "blockedBy": [],
+        }));
+        number
+    }
+
+    pub fn issue(&mut self, number: u64) -> Option<&mut Value> {
+        self.issues.get_mut(number.checked_sub(FIRST_ISSUE)? as usize)
+    }
+
+    /// The label of this name, made in grey if there is none.
+    pub fn define(&mut self, name: &str) -> &mut Value {
+        if !self.labels.iter().any(|label| is_named(label, name)) {
+            self.labels.push(json!({ "name": name, "color": "ededed", "description": null }));
+        }
+        self.labels.iter_mut().find(|label| is_named(label, name)).unwrap()
+    }
+}
