@@ -1,6 +1,7 @@
 //! The command line.
 
 mod cast;
+mod excerpt;
 mod flags;
 mod guard;
 mod list;
@@ -78,6 +79,9 @@ enum Command {
         /// `main..HEAD` for what a branch changes, or one commit
         range: String,
     },
+
+    /// Cut a log down to the lines that explain its failure
+    Excerpt(excerpt::ExcerptArgs),
 }
 
 pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> ExitCode {
@@ -103,6 +107,7 @@ pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> Exi
         Command::Show { ritual } => list::one(app, &global, &ritual),
         Command::Guard { range } => guard::run(app, &global, &range).await,
         Command::Log { id } => log::run(app, &global, id),
+        Command::Excerpt(args) => excerpt::run(app, &global, &args),
     };
     ran.unwrap_or_else(|failure| complain(app, &failure))
 }

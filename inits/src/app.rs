@@ -26,6 +26,7 @@ use pacts::{
     failure::{Failure, Result},
     journal::{CastId, Journal},
     lock::Locks,
+    log::Cutter,
     project::Project,
     ritual::Catalogue,
     secret::Secrets,
@@ -139,6 +140,10 @@ impl App for Machine {
 
     fn secrets(&self) -> &dyn Secrets {
         &*self.redactor
+    }
+
+    fn cutter(&self, bytes: usize) -> Box<dyn Cutter> {
+        Box::new(mills::log::Cutter::new(bytes))
     }
 
     fn is_live(&self, cast: &CastId) -> Result<bool> {

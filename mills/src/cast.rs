@@ -4,6 +4,7 @@ mod child;
 mod coding;
 mod conventions;
 mod decide;
+mod excerpt;
 mod guarded;
 mod live;
 mod purse;

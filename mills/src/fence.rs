@@ -6,6 +6,7 @@ use std::fmt::Write;
 
 use pacts::{
     failure::{Failure, Result},
+    log::EXCERPT_BYTES,
     prompt::{EvidenceKind, Prompt},
     secret::Secrets,
     text::digest,
@@ -23,7 +24,7 @@ pub fn render(prompt: &Prompt, secrets: &dyn Secrets) -> Result<String> {
         let text = safe(&evidence.text, evidence.kind);
         let text = match evidence.kind {
             EvidenceKind::Text => text,
-            EvidenceKind::Log => log::excerpt(&text, specs::EXCERPT_BYTES),
+            EvidenceKind::Log => log::excerpt(&text, EXCERPT_BYTES),
         };
         format!("{}:\n{}", safe(&evidence.label, EvidenceKind::Log), text.trim_end())
     });

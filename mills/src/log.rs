@@ -10,6 +10,7 @@ mod tests;
 mod weights;
 mod worth;
 
+use pacts::log::Cutter as _;
 use regex::Regex;
 
 pub use self::cutter::Cutter;

@@ -23,7 +23,6 @@ pub const REPLAY_PATIENCE: u32 = 8;
 pub const TITLE_CHARS: usize = 72;
 pub const PROMPT_BYTES: usize = 4 * 1024 * 1024;
 pub const CONVENTIONS_BYTES: usize = 64 * 1024;
-pub const EXCERPT_BYTES: usize = 12_000;
 pub const GIST_LINES: usize = 4;
 pub const SYMPTOM_LINES: usize = 200;
 pub const SYMPTOM_TAIL_LINES: usize = 12;

@@ -15,6 +15,7 @@ use crate::{
     decide::{Answer, Decide, Question},
     event::Table,
     failure::{Failure, Result},
+    log::Excerpt,
     project::Project,
     prompt::Prompt,
     services::Services,
@@ -39,6 +40,7 @@ pub trait CastPort: Send + Sync {
     fn say(&self, text: String);
     fn report(&self, table: Table);
     fn hold(&self, lock: &str) -> Result<bool>;
+    async fn excerpt(&self, log: &str) -> Result<Excerpt>;
     async fn sleep(&self, span: Duration) -> Result<()>;
     async fn shell(&self, call: ShellCall) -> Result<ShellRun>;
     async fn coding(&self, call: CodingCall) -> Result<Reply>;
@@ -95,6 +97,12 @@ impl Cast {
         let call = MediumCall { medium: medium.to_owned(), title: title.into(), args };
         let work = Box::pin(async { Ok(serde_json::to_value(work.await?)?) });
         Ok(serde_json::from_value(self.0.medium(call, work).await?)?)
+    }
+
+    /// Cuts a log down to its cause, and keeps the whole of it where agents can read it. Secrets
+    /// are hidden in both.
+    pub async fn excerpt(&self, log: &str) -> Result<Excerpt> {
+        self.0.excerpt(log).await
     }
 
     pub async fn sleep(&self, span: Duration) -> Result<()> {

@@ -11,6 +11,7 @@ use crate::{
     event::View,
     failure::{Result, Signal},
     journal::{CastId, Journal},
+    log::Cutter,
     project::Project,
     ritual::Catalogue,
     secret::Secrets,
@@ -36,6 +37,8 @@ pub trait App {
     fn load(&self, folder: &Path) -> Result<Loaded>;
     fn journal(&self) -> Result<Arc<dyn Journal>>;
     fn secrets(&self) -> &dyn Secrets;
+    /// A cutter whose excerpt has at most `bytes` bytes.
+    fn cutter(&self, bytes: usize) -> Box<dyn Cutter>;
     /// Whether a process is running this cast now.
     fn is_live(&self, cast: &CastId) -> Result<bool>;
     /// Whether we were started to outlive the terminal, as by `nohup`.

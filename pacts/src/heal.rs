@@ -14,6 +14,7 @@ use crate::{
     failure::Result,
     forge::{Check, Pull},
     guard::Finding,
+    log::Excerpt,
     prompt::{Evidence, Prompt},
     shell::ShellRun,
 };
@@ -32,7 +33,7 @@ pub trait Verdicts: Send + Sync {
     fn judge(&self, run: &ShellRun, covering: bool) -> Option<Red>;
 
     /// The part of a CI log that an agent gets, or the line that shows that CI itself broke.
-    fn read_log(&self, check: &Check, log: &str) -> LogReading;
+    fn read_log(&self, check: &Check, log: &Excerpt) -> LogReading;
 
     /// What to do about a draft that is red.
     fn next_move(&self, draft: &Draft) -> Move;

@@ -2,7 +2,8 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    path::PathBuf,
+    io::{self, Read},
+    path::{Path, PathBuf},
 };
 
 use serde::{Deserialize, Serialize};
@@ -161,6 +162,9 @@ pub trait Journal: Send + Sync {
 
     /// The folder for a cast's long output. It may not exist yet.
     fn spill_folder(&self, id: &CastId) -> PathBuf;
+    /// Writes a file in such a folder.
+    fn spill(&self, file: &Path, text: &str) -> io::Result<()>;
+    fn spilled(&self, file: &Path) -> io::Result<Box<dyn Read + Send>>;
 
     /// Drops the oldest finished casts beyond the journal's limits.
     fn prune(&self) -> Result<()>;

@@ -19,6 +19,7 @@ pub mod heal;
 mod id;
 pub mod journal;
 pub mod lock;
+pub mod log;
 pub mod pool;
 pub mod process;
 pub mod project;

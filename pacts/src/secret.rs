@@ -1,8 +1,12 @@
 //! Keeping credentials out of the terminal, the journal, prompts, commits and posts.
 
+mod sieve;
+
 use std::{borrow::Cow, ops::Range};
 
 use serde_json::Value;
+
+pub use self::sieve::Sieve;
 
 /// What stands in a secret's place.
 pub const HIDDEN: &str = "[secret]";

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     cast::Cast,
     failure::{Failure, Result},
+    log::Excerpt,
     pool::Checkout,
     process::{Confinement, Exit},
     prompt::Evidence,
@@ -115,6 +116,8 @@ pub struct ShellRun {
     pub tree: Option<TreeId>,
     /// The command failed on something that the sandbox keeps from it, which no edit can cure.
     pub denied: Option<Failure>,
+    /// After a failure with long output: what explains it, cut from the whole of both streams.
+    pub excerpt: Option<Excerpt>,
 }
 
 impl ShellRun {
@@ -132,7 +135,11 @@ impl ShellRun {
 
 impl From<&ShellRun> for Evidence {
     fn from(run: &ShellRun) -> Self {
-        Self::log(format!("Output of `{}` ({})", run.command, run.exit), run.text())
+        let label = format!("Output of `{}` ({})", run.command, run.exit);
+        match &run.excerpt {
+            Some(excerpt) => excerpt.evidence(&label),
+            None => Self::log(label, run.text()),
+        }
     }
 }
 

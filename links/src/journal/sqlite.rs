@@ -6,6 +6,8 @@ mod write;
 
 use std::{
     fs,
+    io::{self, Read, Write as _},
+    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
     path::{Path, PathBuf},
     sync::{Mutex, MutexGuard, PoisonError},
 };
@@ -261,6 +263,19 @@ impl Journal for Sqlite {
 
     fn spill_folder(&self, id: &CastId) -> PathBuf {
         self.folder.join("output").join(id.root().as_str()).join(id.as_str())
+    }
+
+    fn spill(&self, file: &Path, text: &str) -> io::Result<()> {
+        if let Some(folder) = file.parent() {
+            fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        }
+        let mut options = fs::File::options();
+        options.write(true).create(true).truncate(true).mode(0o600);
+        options.open(file)?.write_all(text.as_bytes())
+    }
+
+    fn spilled(&self, file: &Path) -> io::Result<Box<dyn Read + Send>> {
+        Ok(Box::new(fs::File::open(file)?))
     }
 
     fn prune(&self) -> Result<()> {

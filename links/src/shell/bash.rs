@@ -1,7 +1,6 @@
 //! Commands run by `bash -c`.
 
 mod relay;
-mod sieve;
 mod spool;
 
 use std::sync::Arc;
@@ -10,13 +9,13 @@ use async_trait::async_trait;
 use pacts::{
     failure::{Doing, Failure, Result},
     process::{Confinement, Processes, Running, Spawn},
-    secret::Secrets,
+    secret::{Secrets, Sieve},
     shell::{Listener, Output, ShellJob, ShellRun, ShellRunner},
     text::{headline, printable},
 };
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
-use self::{relay::Relay, sieve::Sieve, spool::Spool};
+use self::{relay::Relay, spool::Spool};
 
 /// Linux's limit on one argument, less its final NUL.
 const LONGEST_COMMAND: usize = 128 * 1024 - 1;
@@ -72,7 +71,8 @@ impl ShellRunner for Bash {
             process.end().await?;
         }
         let ((), stdout, stderr, exit) = ran?;
-        let mut run = ShellRun { command, exit, stdout, stderr, tree: None, denied: None };
+        let mut run =
+            ShellRun { command, exit, stdout, stderr, tree: None, denied: None, excerpt: None };
         if let (Confinement::Confined(reach), false) = (&confinement, exit.passed()) {
             run.denied = self.processes.denial(reach, &run.text());
         }

@@ -20,6 +20,7 @@ use pacts::{
     failure::{Failure, Result},
     journal::{CallKey, Carried, Checkpoint, Durability},
     lock::Held,
+    log::Excerpt,
     pool::Slot,
     secret::Secrets,
     services::Services,
@@ -172,6 +173,10 @@ impl CastPort for Live {
             state.carried.locks.insert(lock.to_owned());
         }
         Ok(true)
+    }
+
+    async fn excerpt(&self, log: &str) -> Result<Excerpt> {
+        self.keep_log(log).await
     }
 
     async fn sleep(&self, duration: Duration) -> Result<()> {

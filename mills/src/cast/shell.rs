@@ -123,6 +123,7 @@ impl Live {
         let spills = self.ports().journal.spill_folder(&self.order.id);
         let Site { root, mut env, reach } = site;
         env.extend(shell.env.clone());
+        let spill = spills.join(format!("{}-{}", call.visit, call.key));
         let job = ShellJob {
             command: shell.command.clone(),
             cwd: shell.cwd.as_ref().map_or_else(|| root.clone(), |cwd| root.join(cwd)),
@@ -133,7 +134,7 @@ impl Live {
                 true => Confinement::Unconfined,
                 false => Confinement::Confined(reach),
             },
-            spill: spills.join(format!("{}-{}", call.visit, call.key)),
+            spill: spill.clone(),
         };
         let in_checkout = root == self.order.project.root;
         if shell.unconfined {
@@ -149,7 +150,7 @@ impl Live {
         if watched.map(drop).is_some() {
             self.caster.check_watch().await?;
         }
-        Ok((rite, run))
+        Ok((rite, async { self.with_excerpt(run?, &spill).await }.await))
     }
 }
 

@@ -6,6 +6,7 @@ use pacts::{
     forge::Check,
     guard::{Finding, Offence},
     heal::{Draft, Fault, LogReading, Move, Red, Symptom, Todo, Verdicts},
+    log::Excerpt,
     process::Exit,
     prompt::Evidence,
     shell::ShellRun,
@@ -14,7 +15,7 @@ use pacts::{
 use regex::Regex;
 
 use crate::{
-    log::{excerpt, last_words, pattern, tells_of_failure},
+    log::{last_words, pattern, tells_of_failure},
     specs,
 };
 
@@ -71,11 +72,8 @@ impl Verdicts for Judge {
         let (fault, evidence) = match gaps {
             Some(report) => (Fault::Uncovered, Evidence::text("The coverage report", report)),
             None if run.passed() => return None,
-            None => {
-                let whole = Evidence::from(run);
-                let evidence = Evidence { text: excerpt(&text, specs::EXCERPT_BYTES), ..whole };
-                (if missing_program() { Fault::CouldNotRun } else { Fault::Failed }, evidence)
-            }
+            None if missing_program() => (Fault::CouldNotRun, run.into()),
+            None => (Fault::Failed, run.into()),
         };
         let telling = match gaps {
             Some(report) => report.lines().filter(|line| line.contains("Missing lines")).collect(),
@@ -100,15 +98,15 @@ impl Verdicts for Judge {
         })
     }
 
-    fn read_log(&self, check: &Check, log: &str) -> LogReading {
-        let text = excerpt(log, specs::EXCERPT_BYTES);
+    fn read_log(&self, check: &Check, log: &Excerpt) -> LogReading {
+        let text = &log.text;
         // Only where the job ended: earlier on, it was survived.
         let broke =
-            last_words(&text, specs::SYMPTOM_TAIL_LINES).find(|line| CI_BROKE.is_match(line));
+            last_words(text, specs::SYMPTOM_TAIL_LINES).find(|line| CI_BROKE.is_match(line));
         match broke {
             Some(line) => LogReading::CiBroke(headline(line, 160)),
             None if text.trim().is_empty() => LogReading::Unavailable,
-            None => LogReading::Evidence(Evidence::log(format!("CI log of {}", check.name), text)),
+            None => LogReading::Evidence(log.evidence(&format!("CI log of {}", check.name))),
         }
     }
 
@@ -182,6 +180,7 @@ mod tests {
             stderr,
             tree: None,
             denied: None,
+            excerpt: None,
         }
     }
 

@@ -57,18 +57,19 @@ impl Cutter {
         Self { splitter: Splitter::default(), held: Held { budget, ..Held::default() } }
     }
 
-    pub fn push(&mut self, chunk: &[u8]) {
-        self.splitter.push(chunk, |raw, ending| self.held.take(raw, ending));
-    }
-
     /// What follows is the same command's other stream, so the one before has an end of its own.
     pub fn end_stream(&mut self) {
         self.splitter.finish(|raw, ending| self.held.take(raw, ending));
         self.held.lines.last_mut().into_iter().for_each(|last| last.is_end = true);
     }
+}
 
-    /// At most `budget` bytes, in the log's order, with every cut marked.
-    pub fn finish(&mut self) -> String {
+impl pacts::log::Cutter for Cutter {
+    fn push(&mut self, chunk: &[u8]) {
+        self.splitter.push(chunk, |raw, ending| self.held.take(raw, ending));
+    }
+
+    fn finish(&mut self) -> String {
         self.end_stream();
         if self.held.has_erred {
             self.held.close_step(Fate::Failed);

@@ -3,7 +3,11 @@
 //! A flag, a config value or a payload may hold one that a resume needs. It is written as a seal,
 //! and put back when the environment or the config still has it.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    io::{self, Read},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use pacts::{
     budget::Usd,
@@ -128,6 +132,14 @@ impl Journal for Sealed {
 
     fn spill_folder(&self, id: &CastId) -> PathBuf {
         self.journal.spill_folder(id)
+    }
+
+    fn spill(&self, file: &Path, text: &str) -> io::Result<()> {
+        self.journal.spill(file, &self.redactor.hide(text))
+    }
+
+    fn spilled(&self, file: &Path) -> io::Result<Box<dyn Read + Send>> {
+        self.journal.spilled(file)
     }
 
     fn prune(&self) -> Result<()> {

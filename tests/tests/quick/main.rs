@@ -8,6 +8,7 @@ mod cli;
 mod command_agent;
 mod config;
 mod crash;
+mod excerpt;
 mod forge;
 mod guard;
 mod heal;

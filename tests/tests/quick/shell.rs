@@ -63,6 +63,7 @@ async fn a_command_gets_its_folder_variables_and_input() {
         stderr: "in".into(),
         tree: None,
         denied: None,
+        excerpt: None,
     };
     assert_eq!(run(&scratch, job).await.0, Ok(expected));
     assert!(!scratch.path("spill").exists());

@@ -118,8 +118,10 @@ pub async fn read_logs(cast: &Cast, draft: &Draft) -> Result<Vec<LogReading>> {
     let mut readings = Vec::new();
     for check in checks.take(LOGS_PER_JOB).collect::<Vec<_>>() {
         let read = async {
-            let log = forge.log(head, check).await?.unwrap_or_default();
-            Ok(cast.services().verdicts().read_log(check, &log))
+            let Some(log) = forge.log(head, check).await? else {
+                return Ok(LogReading::Unavailable);
+            };
+            Ok(cast.services().verdicts().read_log(check, &cast.excerpt(&log).await?))
         };
         readings.push(match cast.medium("log", &check.name, (head, check), read).await {
             Err(failure) if !failure.is_interruption() => LogReading::Unavailable,

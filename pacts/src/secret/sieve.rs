@@ -1,22 +1,22 @@
 //! Hides secrets in a stream, wherever its chunks happen to end.
 
-use pacts::secret::{HIDDEN, Secrets};
+use super::{HIDDEN, Secrets};
 
 /// The most that waits for the rest of its line or key. The largest usual key takes half of it.
 const HELD: usize = 8 * 1024;
 
-pub(super) struct Sieve<'a> {
+pub struct Sieve<'a> {
     secrets: &'a dyn Secrets,
     held: Vec<u8>,
 }
 
 impl<'a> Sieve<'a> {
-    pub(super) fn new(secrets: &'a dyn Secrets) -> Self {
+    pub fn new(secrets: &'a dyn Secrets) -> Self {
         Self { secrets, held: Vec::new() }
     }
 
     /// Replaces `chunk` with what may be passed on. An empty one ends the stream.
-    pub(super) fn sift(&mut self, chunk: &mut Vec<u8>) {
+    pub fn sift(&mut self, chunk: &mut Vec<u8>) {
         let ended = chunk.is_empty();
         self.held.append(chunk);
         let mut settled = if ended { self.held.len() } else { self.settled() };

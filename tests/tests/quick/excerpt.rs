@@ -1,0 +1,67 @@
+//! The log cutter through the binary.
+
+use serde_json::{Value, json};
+use tests::{
+    binary::Run,
+    heal::{Bench, failed},
+    scratch::Scratch,
+};
+
+fn numbered(count: usize) -> String {
+    (0..count).map(|n| format!("step {n}\n")).collect()
+}
+
+#[test]
+fn a_file_is_cut_to_its_cause_with_its_secrets_hidden() {
+    let (scratch, half) = (Scratch::default(), "A1".repeat(9));
+    let cause = format!("error: ghp_{half}{half} and ghp_{half}\x1b[0m{half} are refused");
+    scratch.write("repo/logs/ci.log", &format!("{0}{cause}\n{0}", numbered(20_000)));
+    let cut = ["-C", "logs", "excerpt", "ci.log", "--bytes", "300"];
+    let text = scratch.rituals(&cut).run().exits(0).stdout;
+    assert!(text.len() <= 300 && text.starts_with("[… "), "{text}");
+    assert!(text.contains("\nerror: [secret] and [secret] are refused\n"), "{text}");
+
+    let ran = scratch.rituals(&cut).arg("--json").run().exits(0);
+    assert_eq!(serde_json::from_str::<Value>(&ran.stdout).unwrap(), json!({ "excerpt": text }));
+}
+
+/// An agent that says what the middle of its prompt's log file holds, and then mends the code.
+const READER: &str = r#"file=$(grep -o 'kept whole in .*' "$SHARED/prompts" | tail -1)
+    file=${file#kept whole in }
+    note whole "$(grep -h refused "${file%:}") in $(wc -l < "${file%:}" | xargs)"
+    mend; echo more >> src/code"#;
+
+#[test]
+fn the_middle_of_a_gates_output_reaches_the_agent_beside_the_path_of_the_whole() {
+    for lines in [3000, 40_000] {
+        let bench = Bench::github();
+        bench.red("red");
+        bench.gate(&format!(
+            "tests > /dev/null && exit; seq {lines}; echo error: it is refused; seq {lines}; exit 1"
+        ));
+        bench.agent(READER);
+        bench.cast("heal.mine").ends("healed").agent_calls(1);
+        assert!(bench.prompts().contains("\nerror: it is refused\n"));
+        assert_eq!(bench.noted("whole"), [format!("error: it is refused in {}", 2 * lines + 1)]);
+    }
+}
+
+#[test]
+fn a_ci_log_is_kept_for_the_agent_with_its_secrets_hidden() {
+    let bench = Bench::github();
+    let log = format!("{0}error: ghp_{1} is refused\n{0}", numbered(5000), "A1".repeat(18));
+    bench.pull_with("ci", &[("src/code", "fine\n")], &[failed("windows").log(&log)]);
+    bench.agent(READER);
+    bench.cast("heal.mine").ends("healed").agent_calls(1);
+    assert!(bench.prompts().contains("\nerror: [secret] is refused\n"));
+    assert_eq!(bench.noted("whole"), ["error: [secret] is refused in 10001"]);
+}
+
+#[test]
+fn a_missing_file_or_a_useless_budget_is_refused() {
+    let scratch = Scratch::default();
+    let missing = scratch.rituals(&["excerpt", "no.log"]).run().exits(2);
+    assert!(missing.stderr.starts_with("error: cannot read no.log: "), "{}", missing.stderr);
+    let tiny = scratch.rituals(&["excerpt", "-", "--bytes", "5"]).run().exits(2);
+    assert!(tiny.stderr.contains("5 is not in 100..=1000000"), "{}", tiny.stderr);
+}
