@@ -53,7 +53,7 @@ static GATE_FILE: Pattern = any(&[
 static TOOL: Pattern = any(&[
     r"\bcargo(?: \+\S+)?(?: hack| miri)? (?:test|nextest run|clippy|fmt|check|deny|audit|llvm-cov|tarpaulin)\b",
     r"\b(?:go (?:test|vet)|(?:deno|bun) (?:test|lint)|node --test|playwright test|cypress run|rails test|manage\.py test)\b",
-    r"\b(?:ruff(?: check| format)?|coverage report|biome (?:check|ci|lint)|golangci-lint(?: run)?|vitest(?: run)?)\b",
+    r"\b(?:ruff(?:[ -](?:check|format))?|coverage report|biome (?:check|ci|lint)|golangci-lint(?: run)?|vitest(?: run)?)\b",
     r"\b(?:pytest|unittest|tox|nox|mypy|pyright|flake8|pylint|black|isort|bandit|pip-audit|pre-commit run)\b",
     r"\b(?:jest|mocha|ava|eslint|oxlint|stylelint|prettier|tsc|lint-staged|c8|nyc)\b",
     r"\b(?:gotestsum|staticcheck|gofmt|govulncheck|rspec|rubocop|standardrb|brakeman|shellcheck|bats|ctest)\b",
@@ -330,7 +330,7 @@ fn words(arguments: &str) -> Vec<String> {
 /// With their numbers, without comments, and joined where a command or its options run on.
 fn logical_lines(text: &str) -> Vec<(usize, String)> {
     let mut lines = Vec::<(usize, String)>::new();
-    let indent = |line: &str| line.len() - line.trim_start().len();
+    let indent = |line: &str| line.len() - line.trim_start().trim_start_matches("- ").len();
     let mut is_folded = false;
     for (index, line) in
         text.lines().map(uncommented).enumerate().filter(|(_, line)| !line.is_empty())
