@@ -50,6 +50,10 @@ impl Failure {
         Self { kind: FailureKind::Paused, ..Self::failed(message) }
     }
 
+    pub fn disk_full(message: impl Into<String>) -> Self {
+        Self::paused(message).hint("free some disk space")
+    }
+
     pub fn stopped(signal: Signal) -> Self {
         let message = match signal {
             Signal::Hangup => "stopped: the terminal hung up",
@@ -107,6 +111,14 @@ impl From<serde_json::Error> for Failure {
     }
 }
 
+/// Whether a program's output says that a disk of this machine is full.
+pub fn tells_of_full_disk(output: &str) -> bool {
+    let signs = ["No space left on device", "Disk quota exceeded", "Out of diskspace"];
+    output
+        .lines()
+        .any(|line| !line.starts_with("remote:") && signs.iter().any(|sign| line.contains(sign)))
+}
+
 /// Turns an I/O error into a [`Failure`] that says what was being done.
 pub trait Doing<T> {
     fn doing(self, what: impl FnOnce() -> String) -> Result<T>;
@@ -118,9 +130,7 @@ impl<T> Doing<T> for std::io::Result<T> {
         self.map_err(|error| {
             let message = format!("cannot {}: {error}", what());
             match error.kind() {
-                StorageFull | QuotaExceeded => {
-                    Failure::paused(message).hint("free some disk space")
-                }
+                StorageFull | QuotaExceeded => Failure::disk_full(message),
                 _ => Failure::failed(message),
             }
         })

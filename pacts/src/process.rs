@@ -154,6 +154,7 @@ pub trait Processes: Send + Sync {
     async fn capture(&self, spawn: Spawn, stdin: &[u8], timeout: Duration) -> Result<Captured>;
 
     /// What the sandbox kept from a program that failed with this output, and how to grant it.
+    /// A pause, if what it lacked was disk space.
     fn denial(&self, reach: &Reach, output: &str) -> Option<Failure>;
 
     /// Returns once every dropped [`Process`] is gone.

@@ -124,13 +124,14 @@ struct Heal {
 
 impl Heal {
     fn new() -> Self {
-        let mut bench = Bench::github();
+        let bench = Bench::github();
         bench.conflicting("conflicting");
         let checks = [failed("flaky").workflow("nightly"), failed("test")];
         bench.pull_with("red", &[("src/first", "bug\n"), ("src/code", "bug\n")], &checks);
         bench.pull_with("both", &[("src/both", "ours\n"), ("src/code", "bug\n")], &checks[1..]);
         bench.advance("main", &[("src/both", "theirs\n")]);
         bench.set("cabinet.ci.jobs.flaky.rerun = true");
+        // Once any job is named, only named ones are repaired.
         bench.set("cabinet.ci.jobs.test.rerun = false");
         bench.scratch.git(ORIGIN, &["config", "core.logAllRefUpdates", "true"]);
 
@@ -144,9 +145,6 @@ impl Heal {
             bench.script(&path, &format!("{}{body}", include_str!("crash/ticks.sh")));
         }
         let shared = bench.scratch.path("shared");
-        let (_, path) = bench.env.iter_mut().rfind(|(name, _)| name == "PATH").unwrap();
-        *path = format!("{}/ticking:{path}", shared.display());
-
         let aim = Arc::<Mutex<(usize, Option<usize>)>>::default();
         let aimed = aim.clone();
         bench.before_each_answer(move |request| {
@@ -163,6 +161,12 @@ impl Heal {
         *self.aim.lock().unwrap() = (self.runs, at);
         let mut command = self.bench.command(words);
         command.env("CRASH_RUN", self.runs.to_string()).env("CRASH_ORPHAN", format!("{orphan:?}"));
+        // Counting git's ticks is slow, and a resume that is left to finish has no use for them.
+        if at.is_some() || self.runs == 1 {
+            let (_, path) = self.bench.env.iter().rfind(|(name, _)| name == "PATH").unwrap();
+            let ticking = self.bench.scratch.path("shared/ticking");
+            command.env("PATH", format!("{}:{path}", ticking.display()));
+        }
         let mut cast = Background::start(command.env("CRASH_AT", at.unwrap_or(0).to_string()));
         if at.is_some() {
             let reached = || !self.noted("reached").is_empty();

@@ -3,6 +3,7 @@
 //! Each program leads a session of its own and carries marks in its environment. A task watches
 //! it, and ends what it leaves behind.
 
+mod disk;
 mod hangup;
 mod launch;
 mod marks;
@@ -142,7 +143,7 @@ impl Processes for Os {
     }
 
     fn denial(&self, reach: &Reach, output: &str) -> Option<Failure> {
-        self.sandbox.denial(reach, output)
+        disk::shortage(&reach.writable, output).or_else(|| self.sandbox.denial(reach, output))
     }
 
     async fn settle(&self) {

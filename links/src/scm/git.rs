@@ -16,7 +16,7 @@ use std::{
 
 use async_trait::async_trait;
 use pacts::{
-    failure::{Failure, Result},
+    failure::{Failure, Result, tells_of_full_disk},
     process::{Exit, Processes},
     scm::{
         Branch, CommitId, Destination, FileChange, Hook, LocalBranch, Merge, NewCommit, Pushed,
@@ -356,7 +356,7 @@ impl Scm for Git {
                     .hint("set user.name and user.email with `git config --global`"))
             }
             Exit::TimedOut if signed => Err(unsigned("the signer gave no answer in time")),
-            _ if signed && !invoke::is_disk_full(complaint) => Err(unsigned(complaint)),
+            _ if signed && !tells_of_full_disk(complaint) => Err(unsigned(complaint)),
             _ => Err(invoke::failure("commit-tree", &made)),
         }
     }

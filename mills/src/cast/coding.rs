@@ -74,7 +74,7 @@ impl Live {
                 let site = slot.0.restore(checkout).await?;
                 (Some(slot), site)
             }
-            None => (None, self.checkout_site()),
+            None => (None, self.checkout_site().await),
         };
         let before = match baseline {
             Some(baseline) => Some(self.settle(baseline).await?),
@@ -84,7 +84,8 @@ impl Live {
             self.with_conventions(coding.options.system.as_deref(), coding.pooled.as_ref()).await?;
         let mut task = self.task(coding, prompt.clone(), site)?;
         task.options.system = system;
-        let allowed = task.max_cost;
+        let AgentTask { max_cost: allowed, timeout, stall, .. } = task;
+        tracing::debug!(%allowed, ?timeout, ?stall, "an agent call is placed");
         let watched = slot.is_none().then(|| self.caster.watch(&self.order.id)).transpose()?;
 
         let mut rite = call.begin(prompt)?;

@@ -54,7 +54,9 @@ impl Live {
     }
 
     /// The user's own checkout, as a place to run in.
-    pub(super) fn checkout_site(&self) -> Site {
+    pub(super) async fn checkout_site(&self) -> Site {
+        // A cancelled call's programs may still be writing there.
+        self.ports().processes.settle().await;
         let root = self.order.project.root.clone();
         let reach = Reach { writable: vec![root.clone()], ..Reach::default() };
         Site { root, env: BTreeMap::new(), reach }
@@ -62,7 +64,7 @@ impl Live {
 
     async fn place(&self, call: Call<'_>, shell: &ShellCall) -> Result<ShellRun> {
         let Some(checkout) = &shell.pooled else {
-            let (rite, run) = self.execute(call, shell, self.checkout_site()).await?;
+            let (rite, run) = self.execute(call, shell, self.checkout_site().await).await?;
             return rite.end_as(run, describe);
         };
         let mut slot = self.slot().await?;
@@ -136,6 +138,7 @@ impl Live {
             },
             spill: spill.clone(),
         };
+        tracing::debug!(cwd = %job.cwd.display(), timeout = ?job.timeout, "a command is placed");
         let in_checkout = root == self.order.project.root;
         if shell.unconfined {
             self.caster.check_watch().await?;
@@ -150,6 +153,10 @@ impl Live {
         if watched.map(drop).is_some() {
             self.caster.check_watch().await?;
         }
+        let run = run.and_then(|run| match &run.denied {
+            Some(pause) if pause.is_interruption() => Err(pause.clone()),
+            _ => Ok(run),
+        });
         Ok((rite, async { self.with_excerpt(run?, &spill).await }.await))
     }
 }

@@ -2,8 +2,9 @@
 tick() {
   local line="$$ $1" lines
   note "ticks-$CRASH_RUN" "$line"
+  [ "$CRASH_AT" != 0 ] || return 0
   IFS=$'\n' read -rd '' -a lines < "$SHARED/ticks-$CRASH_RUN"
-  [ "$CRASH_AT" != 0 ] && [ "${lines[CRASH_AT - 1]}" = "$line" ] || return 0
+  [ "${lines[CRASH_AT - 1]}" = "$line" ] || return 0
 
   note "reached-$CRASH_RUN" "$1"
   until [ -e "$SHARED/killed-$CRASH_RUN" ] && [ "$CRASH_ORPHAN" = GoesOn ]; do

@@ -3,7 +3,7 @@
 use std::{borrow::Cow, ffi::OsString, path::Path, sync::Arc, time::Duration};
 
 use pacts::{
-    failure::{Failure, Result},
+    failure::{Failure, Result, tells_of_full_disk},
     process::{Captured, Confinement, Exit, Processes, Spawn},
 };
 
@@ -138,19 +138,12 @@ pub(super) fn raw_fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
         .map(|field| field.strip_suffix(b"\0").unwrap_or(field))
 }
 
-pub(super) fn is_disk_full(stderr: &str) -> bool {
-    let signs = ["No space left on device", "Disk quota exceeded", "Out of diskspace"];
-    stderr
-        .lines()
-        .any(|line| !line.starts_with("remote:") && signs.iter().any(|sign| line.contains(sign)))
-}
-
 pub(super) fn failure(subcommand: &str, ran: &Captured) -> Failure {
     let said: Vec<_> =
         ran.stderr.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
     let message = format!("git {subcommand} failed ({}): {}", ran.exit, said.join("\n"));
-    match is_disk_full(&ran.stderr) {
-        true => Failure::paused(message).hint("free some disk space"),
+    match tells_of_full_disk(&ran.stderr) {
+        true => Failure::disk_full(message),
         false => Failure::failed(message),
     }
 }

@@ -87,6 +87,19 @@ mod with_no_space {
     }
 
     #[test]
+    fn for_a_command_the_cast_pauses_but_the_words_alone_are_a_red_result() {
+        let scratch = Scratch::default();
+        scratch.write("home/.config/vekna/config.toml", "[sandbox]\nenabled = false");
+        let cast = || scratch.cast(&[Op::Run("echo > /dev/full".into(), None)]);
+        assert_eq!(cast().run().exits(0).result()[0]["exit"], json!({"code": 1}));
+
+        // A file system that has no room, on any Linux.
+        let ran = cast().args(["-C", "/proc"]).run().exits(1);
+        let said = "unfinished: a command ran out of space in /proc\nhint: free some disk space\n";
+        assert!(ran.stderr.contains(said), "{}", ran.stderr);
+    }
+
+    #[test]
     fn for_what_the_cast_prints_it_says_so_and_loses_no_result() {
         let scratch = Scratch::default();
         let full = || File::create("/dev/full").unwrap();

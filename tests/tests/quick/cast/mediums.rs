@@ -98,6 +98,25 @@ fn a_race_ends_its_losers_and_fails_only_when_all_do() {
 }
 
 #[test]
+fn the_next_call_waits_for_a_loser_that_is_slow_to_end() {
+    let scratch = Scratch::default();
+    let slow = "exec 2> /dev/null; trap 'sleep 0.3; echo gone > last_word; exit' TERM";
+    let loser = sh(&format!("{slow}; {WAIT}"));
+    let race = Op::Race(vec![loser, sh("until [ -s waiting ]; do sleep 0.01; done")]);
+    let ran = scratch.cast(&[Op::Seq(vec![race, sh("cat last_word")])]).run().exits(0);
+    assert_eq!(ran.result(), json!([["", "gone"]]));
+}
+
+#[test]
+fn commands_and_agents_have_limits_by_default() {
+    let scratch = Scratch::default();
+    priced_agent(&scratch);
+    let said = scratch.cast(&[sh("true"), agent(":")]).arg("-v").run().exits(0).stderr;
+    assert!(said.contains("/repo timeout=3600s\n"), "{said}");
+    assert!(said.contains("allowed=$25.00 timeout=3600s stall=600s\n"), "{said}");
+}
+
+#[test]
 fn a_timeout_ends_its_work_and_the_step_can_recover() {
     let scratch = Scratch::default();
     let slow = Op::Risky(Box::new(Op::Timeout(1000, Box::new(sh(WAIT)))));

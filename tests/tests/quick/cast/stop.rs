@@ -1,5 +1,6 @@
 use std::{io::Read, process::Stdio};
 
+use pacts::text::shell_word;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 use tests::{
@@ -49,6 +50,20 @@ fn a_signal_ends_the_whole_tree_and_says_how_to_resume() {
             until_waiting(&scratch, &mut scratch.cast(&[family()])).signal(signal).exits(code);
         assert_stopped(&scratch, &ran, "stopped", why);
     }
+}
+
+#[test]
+fn a_stop_is_recorded_only_once_the_most_stubborn_descendant_is_gone() {
+    let scratch = Scratch::default();
+    let detached = if cfg!(target_os = "linux") { "setsid" } else { "" };
+    let appends =
+        "trap '' TERM; echo $$ > waiting; while :; do echo x >> appends; sleep 0.05; done";
+    let step = sh(&format!(r#"({detached} bash -c {} &); sleep 600"#, shell_word(appends)));
+    let cast = until_waiting(&scratch, &mut scratch.cast(&[step]));
+    kill_process(Pid::from_child(&cast.child), Signal::INT).unwrap();
+    eventually(|| newest(&scratch)["state"] == "stopped");
+    assert!(!is_alive(&scratch.read("repo/waiting")));
+    cast.wait().exits(130);
 }
 
 #[test]

@@ -186,3 +186,15 @@ fn dependencies_are_installed_again_only_if_the_agent_has_tampered_with_them() {
     bench.cast("heal.mine").ends("healed");
     assert_eq!([bench.noted("prepared").len(), bench.noted("warm").len()], [3, 1]);
 }
+
+#[test]
+fn litter_that_nothing_ignores_blocks_no_later_cast() {
+    let bench = Bench::local();
+    bench.set("circle.worktrees = 1");
+    bench.gate("mkdir -p __pycache__; touch __pycache__/a.pyc stray; tests");
+    bench.red("first");
+    bench.cast("heal.mine").ends("healed");
+    bench.red("second");
+    bench.cast("heal.mine").ends("healthy healed");
+    assert_eq!(bench.paths("second"), ["README.md", "src/code"]);
+}
