@@ -6,6 +6,7 @@ mod document;
 mod draft;
 mod jobs;
 mod keys;
+mod settings;
 
 use std::{
     collections::BTreeMap,

@@ -18,14 +18,21 @@ text_id! {
     ConversationId
 }
 
+/// How hard a model is to think.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[warn(missing_docs)]
 pub enum Effort {
+    /// The least.
     Low,
+    /// Less than usual.
     Medium,
+    /// The default.
     #[default]
     High,
+    /// More than usual.
     Xhigh,
+    /// The most.
     Max,
 }
 

@@ -51,8 +51,11 @@ impl FromStr for Usd {
 
 /// What agent calls have come to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[warn(missing_docs)]
 pub struct Spend {
+    /// How many there were.
     pub agent_calls: u32,
+    /// What they cost together.
     pub cost: Usd,
     /// Some of the cost is what the calls would have cost without a subscription.
     pub estimated: bool,

@@ -1,4 +1,5 @@
 //! What a step sees of the cast that runs it.
+#![warn(missing_docs)]
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
@@ -25,6 +26,7 @@ use crate::{
 
 /// A call to a medium of the author's own.
 #[derive(Clone, Debug, PartialEq)]
+#[doc(hidden)]
 pub struct MediumCall {
     pub medium: String,
     pub title: String,
@@ -33,6 +35,7 @@ pub struct MediumCall {
 
 /// The engine's side of a [`Cast`].
 #[async_trait]
+#[doc(hidden)]
 pub trait CastPort: Send + Sync {
     fn order(&self) -> &Order;
     fn services(&self) -> &dyn Services;
@@ -54,6 +57,7 @@ pub trait CastPort: Send + Sync {
 pub struct Cast(Arc<dyn CastPort>);
 
 impl Cast {
+    #[doc(hidden)]
     pub fn new(port: Arc<dyn CastPort>) -> Self {
         Self(port)
     }
@@ -105,6 +109,7 @@ impl Cast {
         self.0.excerpt(log).await
     }
 
+    /// Waits. A resume does not wait again.
     pub async fn sleep(&self, span: Duration) -> Result<()> {
         self.0.sleep(span).await
     }
@@ -163,6 +168,7 @@ impl Cast {
         self.0.order().attended
     }
 
+    /// Whether another cast started this one.
     pub fn is_child(&self) -> bool {
         self.0.order().parent.is_some()
     }
@@ -172,10 +178,12 @@ impl Cast {
         self.0.spend()
     }
 
+    /// The project's root and commands, as they were when the cast began.
     pub fn project(&self) -> &Project {
         &self.0.order().project
     }
 
+    #[doc(hidden)]
     pub fn services(&self) -> &dyn Services {
         self.0.services()
     }

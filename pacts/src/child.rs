@@ -1,4 +1,5 @@
 //! Child casts: plain data, handed to a queue.
+#![warn(missing_docs)]
 
 use std::sync::Arc;
 
@@ -17,6 +18,7 @@ use crate::{
 
 /// All that is needed to run a cast, here or on another machine.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[doc(hidden)]
 pub struct Order {
     pub id: CastId,
     pub parent: Option<CastId>,
@@ -31,6 +33,7 @@ pub struct Order {
 
 /// How one run of a cast ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[doc(hidden)]
 pub struct Ending {
     pub result: Result<Finish>,
     /// Over all its runs, children included.
@@ -38,6 +41,7 @@ pub struct Ending {
 }
 
 #[async_trait]
+#[doc(hidden)]
 pub trait Queue: Send + Sync {
     /// Runs the order to its end. An id that is known is resumed, or answered if it has finished.
     async fn run(&self, order: Order) -> Ending;
@@ -45,6 +49,7 @@ pub trait Queue: Send + Sync {
 
 /// The arguments of one child cast.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[doc(hidden)]
 pub struct ChildCall {
     pub ritual: String,
     pub flags: Vec<String>,

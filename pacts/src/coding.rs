@@ -1,4 +1,5 @@
 //! The `coding` medium: one call to an agent.
+#![warn(missing_docs)]
 
 use std::{fmt, path::PathBuf, time::Duration};
 
@@ -20,6 +21,7 @@ use crate::{
 
 /// The arguments of one `coding` call, before the prompt is rendered.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[doc(hidden)]
 pub struct CodingCall {
     pub prompt: Prompt,
     /// Shown in place of the prompt.
@@ -35,9 +37,13 @@ pub struct CodingCall {
 /// What an agent said. What it says is no proof of what it did.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
+    /// Its last words.
     pub text: String,
+    /// Its structured answer, if one was asked for.
     pub output: Option<Value>,
+    /// How many turns it took, if the agent says.
     pub turns: Option<u32>,
+    /// What the call cost.
     pub spend: Spend,
     /// After a pooled call: the files as the agent left them.
     pub tree: Option<TreeId>,
@@ -48,6 +54,7 @@ pub struct Reply {
 /// The guard's reasons for undoing an agent's changes. As evidence, it tells the agent of them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Refusal {
+    /// What the guard objected to.
     pub findings: Vec<Finding>,
     /// The command that shows what was undone.
     pub kept: String,
@@ -99,21 +106,25 @@ impl Coding<'_> {
         self
     }
 
+    /// The model, by a name that the agent knows.
     pub fn model(mut self, model: impl Into<String>) -> Self {
         self.call.options.model = Some(model.into());
         self
     }
 
+    /// How hard the model is to think.
     pub fn effort(mut self, effort: Effort) -> Self {
         self.call.options.effort = Some(effort);
         self
     }
 
+    /// Stops the agent after this many turns. Its edits stand.
     pub fn max_turns(mut self, turns: u32) -> Self {
         self.call.options.max_turns = Some(turns);
         self
     }
 
+    /// The agent may change nothing.
     pub fn read_only(mut self) -> Self {
         self.call.options.read_only = true;
         self
@@ -137,6 +148,7 @@ impl Coding<'_> {
         self
     }
 
+    /// Fails the call if it takes longer than this.
     pub fn timeout(mut self, limit: Duration) -> Self {
         self.call.timeout = Some(limit);
         self
@@ -186,7 +198,9 @@ impl<'a> IntoFuture for Coding<'a> {
 /// A validated answer, and the reply that it came in.
 #[derive(Debug)]
 pub struct Typed<T> {
+    /// The answer.
     pub value: T,
+    /// The rest of what the agent gave.
     pub reply: Reply,
 }
 

@@ -1,4 +1,5 @@
 //! The `decide` medium: a question for the operator.
+#![warn(missing_docs)]
 
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
@@ -7,6 +8,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use crate::{cast::Cast, failure::Result};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[doc(hidden)]
 pub struct Question {
     pub text: String,
     pub form: Form,
@@ -16,6 +18,7 @@ pub struct Question {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[doc(hidden)]
 pub enum Form {
     YesNo,
     OneOf(Vec<String>),
@@ -25,6 +28,7 @@ pub enum Form {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
+#[doc(hidden)]
 pub enum Answer {
     YesNo(bool),
     Text(String),
@@ -42,6 +46,7 @@ impl From<String> for Answer {
     }
 }
 
+#[doc(hidden)]
 impl Question {
     /// Reads a typed line as an answer, or says what is expected.
     pub fn read(&self, line: &str) -> Result<Answer, String> {
@@ -116,6 +121,7 @@ impl<'a, T: Into<Answer> + DeserializeOwned + 'a> IntoFuture for Decide<'a, T> {
 
 /// One way to answer a question. The journal's row is what counts, whoever fills it.
 #[async_trait]
+#[doc(hidden)]
 pub trait Operator: Send + Sync {
     /// `asker` is the label of the child cast that asks. Safe to cancel.
     async fn ask(&self, asker: Option<&str>, question: &Question) -> Result<Answer>;

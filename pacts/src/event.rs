@@ -67,24 +67,39 @@ pub enum Mark {
 
 /// A report. Each row's cells are aligned with the others', and its notes stand under it.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[warn(missing_docs)]
 pub struct Table {
+    /// The line above the rows.
     pub heading: String,
+    /// The rows, in order.
     pub rows: Vec<Row>,
+    /// The lines under the rows.
     pub footing: Vec<String>,
 }
 
+/// One row of a [`Table`].
 #[derive(Clone, Debug, PartialEq)]
+#[warn(missing_docs)]
 pub struct Row {
+    /// Picks its sign and its colour.
     pub tone: Tone,
+    /// Its columns.
     pub cells: Vec<String>,
+    /// The lines under it.
     pub notes: Vec<String>,
 }
 
+/// How a [`Row`] looks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[warn(missing_docs)]
 pub enum Tone {
+    /// All is well.
     Good,
+    /// Something is still to happen.
     Busy,
+    /// It needs no attention.
     Quiet,
+    /// It needs a person.
     Bad,
 }
 

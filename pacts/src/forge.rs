@@ -47,6 +47,7 @@ impl fmt::Display for ForgeKind {
     }
 }
 
+/// A pull request's number. It prints as `#7`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct PullNumber(pub u64);
 
@@ -58,26 +59,39 @@ impl fmt::Display for PullNumber {
 
 /// An open pull request. Whether it conflicts is for git to say, so that is not here.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[warn(missing_docs)]
 pub struct Pull {
+    /// Its number.
     pub number: PullNumber,
+    /// Anybody may have written it.
     pub title: String,
     /// Absent on the local forge.
     pub url: Option<String>,
     /// The user wrote it.
     pub mine: bool,
+    /// When it last changed.
     pub updated: Timestamp,
+    /// The branch that is to be merged.
     pub branch: Branch,
+    /// Where that branch is.
     pub head: CommitId,
+    /// The repository that has that branch.
     pub home: Home,
+    /// The branch that it is to be merged into.
     pub base: Branch,
     /// Where the base branch is now, not where it was when the pull request last changed.
     pub base_head: CommitId,
     /// `branch` is the default branch of the repository that the pull request is made to.
     pub from_default_branch: bool,
+    /// The names of its labels.
     pub labels: Vec<String>,
+    /// It is marked as not ready.
     pub draft: bool,
+    /// A reviewer has approved it.
     pub approved: bool,
+    /// It is set to merge by itself.
     pub auto_merge: bool,
+    /// It waits in a merge queue.
     pub in_merge_queue: bool,
     /// Those of `head` and of no other commit, superseded runs included.
     pub checks: Vec<Check>,
@@ -128,12 +142,16 @@ text_id! {
     RunId
 }
 
+/// One result of CI on one commit.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[warn(missing_docs)]
 pub struct Check {
+    /// Its name on the forge.
     pub name: String,
     /// What makes it a different check from another of the same name: its workflow and trigger,
     /// or its app. The same on every commit.
     pub source: String,
+    /// How it stands.
     pub state: CheckState,
     /// The base's rules demand it.
     pub required: bool,
@@ -141,15 +159,22 @@ pub struct Check {
     pub sequence: u64,
     /// Its one-line title or description.
     pub summary: String,
+    /// Where a person can read it.
     pub url: Option<String>,
+    #[doc(hidden)]
     pub job: Option<JobId>,
+    #[doc(hidden)]
     pub run: Option<RunId>,
 }
 
+/// How a [`Check`] stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[warn(missing_docs)]
 pub enum CheckState {
+    /// Queued or running.
     Pending,
+    /// It succeeded.
     Passed,
     /// Failed or timed out.
     Failed,
@@ -163,7 +188,9 @@ pub enum CheckState {
 
 /// The user's open pull requests.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[warn(missing_docs)]
 pub struct Pulls {
+    /// Those that were read whole.
     pub read: Vec<Pull>,
     /// Those that could not be read whole. A partial read is never passed off as a whole one.
     pub unreadable: Vec<Unreadable>,
@@ -172,6 +199,7 @@ pub struct Pulls {
 }
 
 impl Pulls {
+    /// The most that are read.
     pub const LIMIT: usize = 1000;
 }
 

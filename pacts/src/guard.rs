@@ -9,20 +9,29 @@ use crate::{
     scm::{CommitId, FileChange, Scm, TreeId},
 };
 
+/// One thing that the guard objects to. It prints as `path:line: what`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[warn(missing_docs)]
 pub struct Finding {
+    /// The file, from the project's root.
     pub path: String,
+    /// The line, if it concerns one.
     pub line: Option<u32>,
+    /// Which rule it breaks.
     pub offence: Offence,
+    /// What was done, in words.
     pub what: String,
 }
 
+/// The guard's rules.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Offence {
+    /// A conflict is left unresolved.
     ConflictMarker,
     /// A test or one of its cases is gone, or the runner no longer finds it.
     TestRemoved,
+    /// A test is marked not to run.
     TestSkipped,
     /// The runner is told to run some tests only.
     TestFocused,
@@ -30,12 +39,15 @@ pub enum Offence {
     TestWeakened,
     /// A linter, a type checker or a coverage tool is told to look away.
     Suppression,
+    /// A limit, such as for coverage, asks for less.
     ThresholdLowered,
     /// A task, a hook, a workflow or a runner's config checks less.
     GateNarrowed,
     /// The product asks whether it is being tested.
     TestDetection,
+    /// A credential is added.
     Secret,
+    /// A by-product, such as a backup, is added.
     StrayFile,
 }
 

@@ -9,10 +9,12 @@ macro_rules! text_id {
         pub struct $name(String);
 
         impl $name {
+            /// Takes the text as it is.
             pub fn new(text: impl Into<String>) -> Self {
                 Self(text.into())
             }
 
+            /// The bare text.
             pub fn as_str(&self) -> &str {
                 &self.0
             }

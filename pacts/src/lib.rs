@@ -3,6 +3,7 @@
 //! This crate depends on no other layer, and touches no file, process, socket or variable.
 
 pub mod agent;
+pub mod author;
 pub mod budget;
 pub mod cast;
 pub mod checkout;
@@ -21,6 +22,7 @@ pub mod journal;
 pub mod lock;
 pub mod log;
 pub mod pool;
+pub mod prelude;
 pub mod process;
 pub mod project;
 pub mod prompt;

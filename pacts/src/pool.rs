@@ -16,15 +16,32 @@ use crate::{
 
 /// What a pooled worktree is to hold, and what git is to say inside it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[warn(missing_docs)]
 pub struct Checkout {
     /// The files. Whatever differs from `head` shows as staged.
     pub tree: TreeId,
+    /// The commit that the files are a change of.
     pub head: CommitId,
+    /// The branch that git says it is on.
     pub branch: Branch,
     /// The other parent, while a merge is open.
     pub merging: Option<CommitId>,
+    /// The branch that it is to be merged into.
     pub base: Branch,
+    /// Where that branch is.
     pub base_head: CommitId,
+}
+
+impl Checkout {
+    /// The same, with the files that a pooled call left: its `tree`.
+    #[must_use]
+    pub fn with(self, tree: &Option<TreeId>) -> Self {
+        Self { tree: tree.clone().unwrap_or(self.tree), ..self }
+    }
+
+    pub(crate) fn parents(&self) -> Vec<CommitId> {
+        [self.head.clone()].into_iter().chain(self.merging.clone()).collect()
+    }
 }
 
 /// Which of a program's changes count.

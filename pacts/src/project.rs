@@ -10,22 +10,30 @@ use crate::{
     agent::Effort, budget::Budget, failure::Failure, forge::ForgeKind, scm::Branch, tasks::Tasks,
 };
 
+/// The project that a cast works on.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Project {
     /// The top of the checkout, or the plain folder where there is no repository.
     pub root: PathBuf,
+    #[doc(hidden)]
     pub forge: ForgeSettings,
     /// Configured commands, and detected ones where none is configured.
     pub tasks: Tasks,
+    #[doc(hidden)]
     pub heal: HealSettings,
+    #[doc(hidden)]
     pub agent: AgentSettings,
+    #[doc(hidden)]
     pub sandbox: SandboxSettings,
+    #[doc(hidden)]
     pub budget: Budget,
     /// The size of the worktree pool. Unset, it grows to what is asked of it.
     pub worktrees: Option<u32>,
     /// `[defaults.<ritual>]`, as flags would be typed.
     pub defaults: BTreeMap<String, Vec<String>>,
+    /// `[settings]`, which [`Cast::settings`](crate::cast::Cast::settings) reads.
+    pub settings: serde_json::Value,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

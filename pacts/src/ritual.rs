@@ -1,4 +1,5 @@
 //! A ritual: flags, and the first payload that they make.
+#![warn(missing_docs)]
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command};
 
@@ -9,30 +10,38 @@ use crate::{
 
 /// A workflow. The struct's fields are its flags, and its doc comments are its help.
 pub trait Ritual: Args {
+    /// What follows `rituals cast`.
     const NAME: &'static str;
 
     /// How many steps one cast may take.
     const MAX_STEPS: u32 = 1000;
 
+    /// The step that a cast starts at.
     type First: Step;
 
+    /// Makes the first step from the flags.
     fn first(self) -> Self::First;
 }
 
 /// A ritual with its type erased.
 #[derive(Clone, Copy)]
+#[doc(hidden)]
 pub struct Listing {
     pub name: &'static str,
+    /// The Rust type, which tells two of one name apart.
+    pub source: &'static str,
     pub max_steps: u32,
     pub graph: fn() -> Result<Graph>,
     flags: fn(Command) -> Command,
     first: fn(&ArgMatches) -> Result<Payload>,
 }
 
+#[doc(hidden)]
 impl Listing {
     pub fn of<R: Ritual>() -> Self {
         Self {
             name: R::NAME,
+            source: std::any::type_name::<R>(),
             max_steps: R::MAX_STEPS,
             graph: Graph::from::<R::First>,
             flags: R::augment_args,
@@ -80,22 +89,27 @@ fn refused(error: clap::Error) -> Failure {
 pub struct Catalogue(Vec<Listing>);
 
 impl Catalogue {
+    /// Adds a ritual.
     #[must_use]
     pub fn with<R: Ritual>(mut self) -> Self {
         self.0.push(Listing::of::<R>());
         self
     }
 
+    #[doc(hidden)]
     pub fn all(&self) -> &[Listing] {
         &self.0
     }
 
+    #[doc(hidden)]
     pub fn find(&self, name: &str) -> Result<&Listing> {
         let mut found = self.0.iter().filter(|listing| listing.name == name);
         match (found.next(), found.next()) {
             (Some(listing), None) => Ok(listing),
-            (Some(_), Some(_)) => {
-                Err(Failure::setup(format!("two rituals are named `{name}`")).hint("rename one"))
+            (Some(one), Some(other)) => {
+                let both = format!("`{}` and `{}`", one.source, other.source);
+                Err(Failure::setup(format!("two rituals are named `{name}`: {both}"))
+                    .hint("change the `NAME` of one, or leave it out of `main`"))
             }
             (None, _) => Err(Failure::setup(format!("there is no ritual named `{name}`"))
                 .hint("`rituals list` shows them all")),

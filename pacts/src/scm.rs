@@ -13,6 +13,7 @@ text_id! {
 }
 
 impl CommitId {
+    /// The first eight digits.
     pub fn short(&self) -> &str {
         self.0.get(..8).unwrap_or(&self.0)
     }
@@ -93,8 +94,10 @@ pub struct NewCommit {
     pub draft: bool,
 }
 
+/// What came of a push.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[warn(missing_docs)]
 pub enum Pushed {
     /// The branch holds the commit, now or from an earlier try.
     Arrived,

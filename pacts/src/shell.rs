@@ -1,4 +1,5 @@
 //! The `shell` medium, and the port that runs its commands.
+#![warn(missing_docs)]
 
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
@@ -18,6 +19,7 @@ use crate::{
 
 /// The arguments of one `shell` call.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[doc(hidden)]
 pub struct ShellCall {
     pub command: String,
     /// Shown in place of the command.
@@ -61,11 +63,13 @@ impl Shell<'_> {
         self
     }
 
+    /// Its input, which is otherwise empty.
     pub fn stdin(mut self, text: impl Into<String>) -> Self {
         self.call.stdin = text.into();
         self
     }
 
+    /// Ends it after this long, with [`Exit::TimedOut`].
     pub fn timeout(mut self, limit: Duration) -> Self {
         self.call.timeout = Some(limit);
         self
@@ -108,9 +112,13 @@ impl<'a> IntoFuture for Shell<'a> {
 /// What a command did. One that exits non-zero is a result too, not a failure.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ShellRun {
+    /// The command, as it was given.
     pub command: String,
+    /// How it ended.
     pub exit: Exit,
+    /// Its standard output.
     pub stdout: Output,
+    /// Its standard error.
     pub stderr: Output,
     /// After a pooled call: the tracked files as the command left them.
     pub tree: Option<TreeId>,
@@ -121,6 +129,7 @@ pub struct ShellRun {
 }
 
 impl ShellRun {
+    /// Whether it exited 0.
     pub fn passed(&self) -> bool {
         self.exit.passed()
     }
@@ -148,8 +157,11 @@ impl From<&ShellRun> for Evidence {
 pub struct Output {
     /// The start, or all of it when there is no `file`.
     pub head: String,
+    /// The end, when there is a `file`.
     pub tail: String,
+    /// How long all of it is.
     pub bytes: u64,
+    /// Where long output is kept.
     pub file: Option<PathBuf>,
 }
 
@@ -183,6 +195,7 @@ impl From<&str> for Output {
 
 /// A call with its place and limits settled.
 #[derive(Clone, Debug, PartialEq)]
+#[doc(hidden)]
 pub struct ShellJob {
     pub command: String,
     pub cwd: PathBuf,
@@ -198,6 +211,7 @@ pub struct ShellJob {
 pub type Listener<'a> = &'a (dyn Fn(&str) + Send + Sync);
 
 #[async_trait]
+#[doc(hidden)]
 pub trait ShellRunner: Send + Sync {
     /// Runs the command. The result's `tree` is left for the caller to fill.
     async fn run(&self, job: ShellJob, listener: Listener<'_>) -> Result<ShellRun>;

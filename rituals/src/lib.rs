@@ -5,7 +5,6 @@
 //!
 //! ```no_run
 //! use rituals::prelude::*;
-//! use serde::{Deserialize, Serialize};
 //!
 //! /// Make the linter pass
 //! #[derive(clap::Args)]
@@ -48,23 +47,28 @@
 //!     rituals::main(rituals::built_in().with::<Lint>())
 //! }
 //! ```
+#![warn(missing_docs)]
 
 use gates::ritual::{fix_tests, heal, prompt};
 pub use inits::app::main;
-pub use pacts::ritual::Catalogue;
+pub use pacts::{prelude, ritual::Catalogue};
 
-/// What a ritual is written with.
-pub mod prelude {
-    pub use clap;
+/// The calls that a [`prelude::Cast`] makes, and what they give. A ritual seldom names these.
+pub mod calls {
     pub use pacts::{
-        agent::Effort,
-        cast::Cast,
-        coding::Reply,
-        failure::{Failure, Result},
-        prompt::Evidence,
-        ritual::Ritual,
-        shell::ShellRun,
-        step::{Done, Outcome, Step, done, gave_up, next},
+        author::{Forge, Git},
+        budget::{Spend, Usd},
+        child::Child,
+        coding::{Coding, Typed},
+        decide::Decide,
+        failure::FailureKind,
+        forge::{Comment, Discussion, Issue, Issues, Opened, Posted, Pulls},
+        guard::Offence,
+        project::Project,
+        scm::TreeId,
+        shell::{Output, Shell},
+        step::Finish,
+        tasks::Tasks,
     };
 }
 

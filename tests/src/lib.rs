@@ -14,4 +14,5 @@ pub mod model;
 pub mod probe;
 pub mod programs;
 pub mod scratch;
+pub mod tend;
 pub mod web;

@@ -1,15 +1,6 @@
 //! Repairs the test suite in the user's own checkout.
 
-use pacts::{
-    cast::Cast,
-    coding::Refusal,
-    failure::Failure,
-    process::Exit,
-    ritual::Ritual,
-    shell::ShellRun,
-    step::{Done, Outcome, Step, done, gave_up, next},
-};
-use serde::{Deserialize, Serialize};
+use pacts::prelude::*;
 
 /// Run the tests, and have the agent repair them until they pass
 ///
@@ -57,7 +48,7 @@ impl Step for Attempt {
                 Failure::setup(format!("found no test command in {}", project.root.display()))
                     .hint("set `tests` under [heal] in .vekna.toml")
             })?;
-        super::hold_checkout(cast)?;
+        cast.hold_checkout()?;
 
         let (tests, refusal) = match self.undone {
             Some((tests, refusal)) => (tests, Some(refusal)),

@@ -1,12 +1,6 @@
 //! One agent call, which is what `cast --prompt` casts.
 
-use pacts::{
-    cast::Cast,
-    guard::Finding,
-    ritual::Ritual,
-    step::{Done, Outcome, Step, done, gave_up},
-};
-use serde::{Deserialize, Serialize};
+use pacts::prelude::*;
 
 /// Hand one task to the agent, in your checkout
 ///
@@ -41,7 +35,7 @@ impl Step for Ask {
     type Exits = (Done<Answered>,);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
-        super::hold_checkout(cast)?;
+        cast.hold_checkout()?;
         let reply = cast.coding(self.0).guarded().await?;
         match reply.refused {
             Some(refusal) => gave_up(Answered { output: reply.text, undone_for: refusal.findings }),

@@ -15,7 +15,7 @@ use super::{
     WEB_ADDRESS, claude,
     document::{Entry, Owner},
     draft::Draft,
-    is_web_address, jobs,
+    is_web_address, jobs, settings,
 };
 
 type Setter = fn(&mut Draft, &Entry) -> Result<()>;
@@ -69,6 +69,7 @@ const CURRENT: &[(&str, Setter)] = &[
         set(&mut d.project.tasks.prepare, e.optional_text()?.unwrap_or_default())
     }),
     ("defaults", |d, e| d.defaults.add(e)),
+    ("settings", |d, e| settings::add(&mut d.project.settings, e)),
     ("heal.tasks", tasks),
     ("heal.merge_when", |d, e| set(&mut d.project.heal.merge_when, e.choice(MERGE_WHEN)?)),
     ("heal.serial_gates", |d, e| set(&mut d.project.heal.serial_gates, e.switch()?)),

@@ -38,12 +38,17 @@ impl Author {
     }
 }
 
+/// What somebody wrote.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[warn(missing_docs)]
 pub struct Comment {
+    /// The forge's name for it.
     pub id: CommentId,
+    /// Who wrote it.
     pub author: Author,
     /// Anybody may have written it.
     pub body: String,
+    /// Where a person can read it.
     pub url: Option<String>,
 }
 
@@ -53,6 +58,7 @@ impl Comment {
         if self.author.is_me { Marker::all_in(&self.body) } else { Vec::new() }
     }
 
+    #[doc(hidden)]
     pub fn has(&self, marker: &Marker) -> bool {
         self.markers().contains(marker)
     }
@@ -163,6 +169,7 @@ impl Thread {
 
 /// All of it, or it is a failure: a partial read never passes for a quiet pull request.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[warn(missing_docs)]
 pub struct Discussion {
     /// The pull request's own text.
     pub description: String,
@@ -170,6 +177,7 @@ pub struct Discussion {
     pub inline: Vec<Thread>,
     /// Oldest first, like the comments.
     pub reviews: Vec<Review>,
+    /// Those that belong to no review and no file.
     pub comments: Vec<Comment>,
 }
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::PullNumber;
 
+/// An issue's number. It prints as `#7`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct IssueNumber(pub u64);
 
@@ -15,26 +16,36 @@ impl fmt::Display for IssueNumber {
     }
 }
 
+/// An open issue.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[warn(missing_docs)]
 pub struct Issue {
+    /// Its number.
     pub number: IssueNumber,
+    /// Anybody may have written it.
     pub title: String,
+    /// Anybody may have written it.
     pub body: String,
+    /// Absent on the local forge.
     pub url: Option<String>,
     /// The user wrote it, and is not merely assigned to it.
     pub mine: bool,
+    /// The names of its labels.
     pub labels: Vec<String>,
 }
 
 /// The open issues that the user wrote or is assigned to, oldest first.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[warn(missing_docs)]
 pub struct Issues {
+    /// The issues.
     pub read: Vec<Issue>,
     /// There are more than [`Issues::LIMIT`], and the oldest are left out.
     pub truncated: bool,
 }
 
 impl Issues {
+    /// The most that are read.
     pub const LIMIT: usize = 1000;
 
     /// `all` may be in any order, and hold an issue twice.
@@ -57,12 +68,16 @@ pub enum Link {
 /// What a label is put on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[warn(missing_docs)]
 pub enum Subject {
+    /// A pull request.
     Pull(PullNumber),
+    /// An issue.
     Issue(IssueNumber),
 }
 
 impl Subject {
+    /// The bare number.
     pub fn number(self) -> u64 {
         let (Self::Pull(PullNumber(number)) | Self::Issue(IssueNumber(number))) = self;
         number

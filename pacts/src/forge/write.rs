@@ -46,17 +46,25 @@ impl fmt::Display for Lack {
     }
 }
 
+/// A comment, posted now or earlier.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[warn(missing_docs)]
 pub struct Posted {
+    /// Whether anything was written.
     pub change: Change,
+    /// Where a person can read it.
     pub url: Option<String>,
 }
 
 /// An issue or a pull request, opened now or earlier.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[warn(missing_docs)]
 pub struct Opened<N> {
+    /// Whether anything was written.
     pub change: Change,
+    /// Its number.
     pub number: N,
+    /// Where a person can read it.
     pub url: Option<String>,
     /// It was opened earlier, and has been closed or merged since.
     pub closed: bool,

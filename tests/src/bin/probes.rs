@@ -1,5 +1,5 @@
 //! The command line, with the rituals that test the engine.
 
 fn main() -> std::process::ExitCode {
-    rituals::main(tests::probe::catalogue())
+    rituals::main(tests::probe::catalogue().with::<tests::tend::Tend>())
 }

@@ -12,6 +12,7 @@ mod excerpt;
 mod forge;
 mod guard;
 mod heal;
+mod prelude;
 mod process;
 mod redaction;
 mod sandbox;

@@ -1,0 +1,53 @@
+//! A ritual as an author writes it, which uses each thing that the prelude offers.
+
+use rituals::prelude::*;
+
+/// Have the agent edit each of your pull requests, and push what the guard accepts
+#[derive(clap::Args, Serialize, Deserialize)]
+pub struct Tend {}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Settings {
+    task: String,
+    #[serde(default)]
+    check: Vec<String>,
+}
+
+impl Ritual for Tend {
+    const NAME: &'static str = "tend";
+    type First = Self;
+
+    fn first(self) -> Self {
+        self
+    }
+}
+
+impl Step for Tend {
+    type Exits = (Done<Value>,);
+
+    async fn run(self, cast: &Cast) -> Outcome<Self> {
+        let Settings { task, check } = cast.settings("tend")?;
+        let mut told = Vec::new();
+        for pull in cast.forge().my_pulls().await?.read {
+            let files = cast.git().checkout_pull(&pull).await?;
+            let edited = cast.coding(&task).on(&files).await?;
+            let files = files.with(&edited.tree);
+            let findings = cast.guard(&files).await?;
+            let checked = cast.shell(check.join(" ")).on(&files).await?;
+            if findings.is_empty() && checked.passed() {
+                let commit = cast.git().commit(&files, &task).await?;
+                cast.git().push(&pull, &commit).await?;
+            }
+            let found: Vec<_> = findings.iter().map(|finding| &finding.path).collect();
+            told.push(json!([pull.branch, cast.git().changed_paths(&files).await?, found]));
+        }
+        told.sort_by_key(Value::to_string);
+        let old = cast.git().checkout("main~0").await?;
+        let branch = cast.shell("git branch --show-current").on(&old).await?.text();
+        let plan: Value = cast.child("heal.mine").flags(["--plan-only"]).output().await?;
+        done(
+            json!({ "told": told, "branch": branch, "planned": plan["pulls"].as_array().map(Vec::len) }),
+        )
+    }
+}
