@@ -14,8 +14,8 @@ use links::{
     shell::bash::Bash,
 };
 use mills::{
-    guard::Rules,
     heal::{prompts::Scribe, report::Reporter, survey::Scout, verdicts::Judge},
+    redact::{Redactor, Wary},
 };
 use pacts::{
     agent::Agent,
@@ -43,7 +43,7 @@ pub struct Parts {
     pub env: BTreeMap<String, String>,
     pub pool_folder: PathBuf,
     pub state_folder: PathBuf,
-    pub secrets: Arc<dyn Secrets>,
+    pub secrets: Arc<Redactor>,
     pub processes: Arc<dyn Processes>,
     pub locks: Arc<dyn Locks>,
     pub view: Arc<dyn View>,
@@ -53,6 +53,7 @@ pub struct Bound {
     parts: Parts,
     scribe: Scribe,
     reporter: Reporter,
+    guard: Wary,
     checkout: Own,
     sentry: FileSentry,
     git: OnceCell<Arc<Git>>,
@@ -69,6 +70,7 @@ impl Bound {
             .join("snapshots")
             .join(digest([root.as_os_str().as_encoded_bytes()]));
         Self {
+            guard: Wary(parts.secrets.clone()),
             checkout: Own::new(parts.processes.clone(), root.clone(), snapshots),
             sentry: FileSentry { root: root.clone(), folder: parts.state_folder.join("watch") },
             scribe: Scribe { project: parts.project.clone() },
@@ -165,6 +167,6 @@ impl Services for Bound {
     }
 
     fn guard(&self) -> &dyn Guard {
-        &Rules
+        &self.guard
     }
 }

@@ -1,5 +1,6 @@
 //! Knows this user's secrets, and finds them in text.
 
+mod guard;
 mod journal;
 mod view;
 
@@ -16,7 +17,7 @@ use pacts::{
 };
 use serde::{Serialize, de::DeserializeOwned};
 
-pub use self::{journal::Sealed, view::Veiled};
+pub use self::{guard::Wary, journal::Sealed, view::Veiled};
 use crate::secret::{self, Openings};
 
 const NAME_PARTS: [&str; 7] =
@@ -73,6 +74,21 @@ impl Redactor {
             sealed.insert(seal.clone(), secret.to_owned());
             seal
         })
+    }
+
+    fn known_spans(&self, text: &[u8]) -> Vec<Range<usize>> {
+        let mut spans = Vec::new();
+        if let Some(Known { values, openings }) =
+            &*self.known.read().unwrap_or_else(PoisonError::into_inner)
+        {
+            for at in
+                std::iter::successors(openings.next(text, 0), |at| openings.next(text, at + 1))
+            {
+                let here = values.iter().filter(|value| text[at..].starts_with(value.as_bytes()));
+                spans.extend(here.map(|value| at..at + value.len()));
+            }
+        }
+        spans
     }
 
     fn unseal<'a>(&self, text: &'a str) -> Cow<'a, str> {
@@ -136,16 +152,7 @@ impl Secrets for Redactor {
 
     fn spans(&self, text: &[u8]) -> Vec<Range<usize>> {
         let mut spans: Vec<_> = secret::spans(text).into_iter().map(|(span, _)| span).collect();
-        if let Some(Known { values, openings }) =
-            &*self.known.read().unwrap_or_else(PoisonError::into_inner)
-        {
-            for at in
-                std::iter::successors(openings.next(text, 0), |at| openings.next(text, at + 1))
-            {
-                let here = values.iter().filter(|value| text[at..].starts_with(value.as_bytes()));
-                spans.extend(here.map(|value| at..at + value.len()));
-            }
-        }
+        spans.extend(self.known_spans(text));
         spans.sort_by_key(|span| span.start);
         spans.dedup_by(|next, kept| {
             let overlaps = next.start < kept.end;

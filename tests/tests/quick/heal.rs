@@ -8,6 +8,7 @@ mod pool;
 mod push;
 mod refusals;
 mod repositories;
+mod strangers;
 mod survey;
 
 use tests::{
