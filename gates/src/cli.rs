@@ -2,6 +2,7 @@
 
 mod cast;
 mod excerpt;
+mod fixture;
 mod flags;
 mod guard;
 mod list;
@@ -70,6 +71,10 @@ enum Command {
     Log {
         /// A cast's id, or the start of one
         id: Option<String>,
+
+        /// Print the cast as a fixture, which a test can replay
+        #[arg(long, requires = "id")]
+        fixture: bool,
     },
 
     /// Check commits for weakened tests and checks
@@ -106,7 +111,8 @@ pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> Exi
         Command::List => Ok(list::all(app, &global)),
         Command::Show { ritual } => list::one(app, &global, &ritual),
         Command::Guard { range } => guard::run(app, &global, &range).await,
-        Command::Log { id } => log::run(app, &global, id),
+        Command::Log { id: Some(id), fixture: true } => fixture::run(app, &id),
+        Command::Log { id, .. } => log::run(app, &global, id),
         Command::Excerpt(args) => excerpt::run(app, &global, &args),
     };
     ran.unwrap_or_else(|failure| complain(app, &failure))
@@ -142,7 +148,10 @@ impl Global {
 
 /// JSON that cannot drive a terminal: it leaves DEL and the C1 controls bare unless told.
 fn json_line(value: &serde_json::Value) -> String {
+    without_controls(value.to_string())
+}
+
+fn without_controls(line: String) -> String {
     let escape = |c: char| if c.is_control() { format!("\\u{:04x}", c as u32) } else { c.into() };
-    let line = value.to_string();
     if line.contains(char::is_control) { line.chars().map(escape).collect() } else { line }
 }

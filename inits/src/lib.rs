@@ -4,3 +4,4 @@ pub mod app;
 pub mod config;
 pub mod forge;
 mod services;
+pub mod trial;

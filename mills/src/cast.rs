@@ -8,6 +8,7 @@ mod excerpt;
 mod guarded;
 mod live;
 mod purse;
+mod rehearsal;
 mod replay;
 mod rite;
 mod shell;

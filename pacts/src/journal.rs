@@ -44,6 +44,17 @@ text_id! {
     CallKey
 }
 
+impl CallKey {
+    /// `inner` is for a call that is made inside a medium of the author's own.
+    pub fn of(content: &str, place: u32, inner: bool) -> Self {
+        Self(format!("{content}-{place}{}", if inner { "-inner" } else { "" }))
+    }
+
+    pub fn is_inner(&self) -> bool {
+        self.0.ends_with("-inner")
+    }
+}
+
 /// Tells apart the calls that run in one process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RiteId(pub u64);

@@ -26,6 +26,7 @@ pub mod prelude;
 pub mod process;
 pub mod project;
 pub mod prompt;
+pub mod recording;
 pub mod ritual;
 pub mod scm;
 pub mod secret;

@@ -72,6 +72,18 @@ pub enum Hop {
     End(Finish),
 }
 
+impl Hop {
+    /// What a step did, to follow the word "it".
+    pub fn told(exit: &Result<Self>) -> String {
+        match exit {
+            Ok(Self::To(payload)) => format!("goes to {}", payload.step),
+            Ok(Self::End(Finish { value, gave_up: false })) => format!("ends with {value}"),
+            Ok(Self::End(Finish { value, gave_up: true })) => format!("gives up with {value}"),
+            Err(failure) => format!("fails with `{failure}`"),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Payload {
     pub step: String,

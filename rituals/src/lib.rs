@@ -50,7 +50,7 @@
 #![warn(missing_docs)]
 
 use gates::ritual::{fix_tests, heal, prompt};
-pub use inits::app::main;
+pub use inits::{app::main, trial};
 pub use pacts::{prelude, ritual::Catalogue};
 
 /// The calls that a [`prelude::Cast`] makes, and what they give. A ritual seldom names these.

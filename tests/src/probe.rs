@@ -137,7 +137,7 @@ fn perform<'a>(cast: &'a Cast, op: &'a Op) -> BoxFuture<'a, Result<Value>> {
 
 /// Make the calls that --steps describes
 #[derive(clap::Args)]
-struct Script {
+pub struct Script {
     #[arg(long)]
     steps: String,
 }
@@ -152,7 +152,7 @@ impl Ritual for Script {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Play {
+pub struct Play {
     left: Vec<Op>,
     results: Vec<Value>,
 }
@@ -174,7 +174,7 @@ impl Step for Play {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Recover(String);
+pub struct Recover(String);
 
 impl Step for Recover {
     type Exits = (Done<String>,);

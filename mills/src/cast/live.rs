@@ -31,7 +31,7 @@ use pacts::{
 use serde_json::Value;
 use tokio::sync::{MappedMutexGuard, MutexGuard};
 
-use super::{Caster, Ports, locked, purse::Purse, replay::Replay};
+use super::{Caster, Ports, locked, purse::Purse, rehearsal::Rehearsal, replay::Replay};
 use crate::specs;
 
 pub(super) struct Live {
@@ -51,6 +51,7 @@ pub(super) struct State {
     pub visit: u32,
     pub carried: Carried,
     pub replay: Replay,
+    pub rehearsal: Option<Rehearsal>,
     pub cancelled_a_call: bool,
     /// How many calls of each content this visit has made.
     places: HashMap<String, u32>,
@@ -126,7 +127,8 @@ impl Live {
         let content = digest([medium, args, state.inside.as_ref().map_or("", CallKey::as_str)]);
         let place = state.places.entry(content.clone()).or_default();
         *place += 1;
-        CallKey::new(format!("{content}-{place}"))
+        let place = *place;
+        CallKey::of(&content, place, state.inside.is_some())
     }
 
     /// The cast's worktree. Pooled calls take turns in it.

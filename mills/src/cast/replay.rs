@@ -9,6 +9,7 @@ use pacts::{
     event::Mark,
     failure::Result,
     journal::{CallKey, CallRecord},
+    recording::RecordedCall,
 };
 use serde_json::Value;
 
@@ -61,6 +62,15 @@ impl Replay {
             }
         }
         (replay, retried)
+    }
+
+    pub fn of(calls: &[RecordedCall]) -> Self {
+        let ended = calls.iter().filter_map(|call| Some((call.key.clone(), call.result.clone()?)));
+        Self {
+            due: ended.clone().map(|(key, _)| key).collect(),
+            results: ended.collect(),
+            ..Self::default()
+        }
     }
 
     pub fn recall(&mut self, key: &CallKey, waiting: &mut Waiting) -> Recall {

@@ -50,6 +50,10 @@ impl<'a> Call<'a> {
     /// The result from an earlier run, when its turn comes; `None` if the call is to run live.
     pub async fn recall<T: DeserializeOwned>(&self) -> Option<Result<T>> {
         let live = self.live;
+        if locked(&live.state).rehearsal.as_mut().is_some_and(|recorded| recorded.meets(&self.key))
+        {
+            return std::future::pending().await;
+        }
         let mut waiting = Default::default();
         loop {
             let recall = locked(&live.state).replay.recall(&self.key, &mut waiting);
@@ -93,6 +97,9 @@ impl<'a> Call<'a> {
             spend: Spend::default(),
             result: None,
         };
+        if let Some(rehearsal) = &mut locked(&live.state).rehearsal {
+            return Err(rehearsal.refuse(&record));
+        }
         ports.journal.call(&live.order.id, record.clone());
         ports.journal.commit(Durability::Written)?;
         tracing::debug!(cast = %live.order.id, key = %record.key, "{} begins", record.medium);

@@ -18,3 +18,4 @@ mod redaction;
 mod sandbox;
 mod shell;
 mod tasks;
+mod trial;

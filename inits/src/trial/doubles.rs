@@ -1,0 +1,192 @@
+//! The mediums' far ends, played from the script.
+
+use std::{collections::BTreeMap, path::PathBuf, sync::Mutex};
+
+use async_trait::async_trait;
+use pacts::{
+    agent::{Agent, AgentHost, AgentReply, AgentRun, AgentTask, ConversationId},
+    budget::Spend,
+    checkout::{OwnCheckout, Snapshot},
+    child::{Ending, Order, Queue},
+    clock::Timestamp,
+    decide::{Answer, Operator, Question},
+    event::{Event, View},
+    failure::Result,
+    pool::{Changes, Checkout, Pool, Site, Slot},
+    process::Reach,
+    scm::{FileChange, TreeId},
+    shell::{Listener, Output, ShellJob, ShellRun, ShellRunner},
+    text::digest,
+};
+
+use super::{
+    replies::{self, Act, Ran},
+    run::AgentCall,
+    script::{Party, Script, locked},
+};
+
+#[derive(Default)]
+pub(super) struct Doubles {
+    pub script: Script,
+    /// What the latest agent call changed.
+    pub edits: Mutex<Vec<FileChange>>,
+}
+
+#[async_trait]
+impl ShellRunner for Doubles {
+    fn read_back(&self, output: &Output) -> Output {
+        output.clone()
+    }
+
+    async fn run(&self, job: ShellJob, _: Listener<'_>) -> Result<ShellRun> {
+        self.script.calls().commands.push(job.command.clone());
+        let Ran { exit, stdout, stderr } = self.script.take(Party::Shell, &job.command)?;
+        let (stdout, stderr) = (stdout.as_str().into(), stderr.as_str().into());
+        Ok(ShellRun {
+            command: job.command,
+            exit,
+            stdout,
+            stderr,
+            tree: None,
+            denied: None,
+            excerpt: None,
+        })
+    }
+}
+
+#[async_trait]
+impl Agent for Doubles {
+    async fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
+    async fn run(&self, task: AgentTask, host: &dyn AgentHost) -> AgentRun {
+        let AgentTask { prompt, options, conversation, .. } = task;
+        let scripted = self.script.take::<replies::Agent>(Party::Agent, &prompt);
+        let continues = conversation.and_then(|earlier| earlier.as_str().parse().ok());
+        let (approve, place) = (options.approve.clone(), self.script.calls().agent_calls.len());
+        let call =
+            AgentCall { prompt, options, continues, denied: Vec::new(), answers: Vec::new() };
+        self.script.calls().agent_calls.push(call);
+
+        let cost = scripted.as_ref().map(|agent| agent.cost).unwrap_or_default();
+        let reply = async {
+            locked(&self.edits).clear();
+            let replies::Agent { acts, edits, text, output, .. } = scripted?;
+            for act in acts {
+                match act {
+                    Act::Uses(tool, input) => {
+                        if approve.contains(&tool) && !host.approve(&tool, &input).await? {
+                            self.script.calls().agent_calls[place].denied.push(tool);
+                        }
+                    }
+                    Act::Asks(question) => {
+                        let answer = host.ask(&question, &[]).await?;
+                        self.script.calls().agent_calls[place].answers.push(answer);
+                    }
+                }
+            }
+            *locked(&self.edits) = edits;
+            let conversation = Some(ConversationId::new(place.to_string()));
+            Ok(AgentReply { text, output, conversation, ..AgentReply::default() })
+        };
+        AgentRun { reply: reply.await, spend: Spend { agent_calls: 1, cost, ..Spend::default() } }
+    }
+}
+
+#[async_trait]
+impl Operator for Doubles {
+    async fn ask(&self, _: Option<&str>, question: &Question) -> Result<Answer> {
+        let Question { text, .. } = question;
+        self.script.calls().questions.push(text.clone());
+        let line: String = self.script.take(Party::Operator, text)?;
+        question.read(&line).map_err(|expected| {
+            self.script.fault(format!("`{line}` does not answer `{text}`: {expected}"))
+        })
+    }
+}
+
+#[async_trait]
+impl Queue for Doubles {
+    async fn run(&self, order: Order) -> Ending {
+        let typed = [vec![order.ritual], order.flags].concat().join(" ");
+        self.script.calls().children.push(typed.clone());
+        Ending { result: self.script.take(Party::Child, &typed), spend: Spend::default() }
+    }
+}
+
+impl View for Doubles {
+    fn show(&self, _: &Order, event: Event<'_>) {
+        match event {
+            Event::StepBegan { step } => self.script.calls().steps.push(step.to_owned()),
+            Event::Said(text) => self.notice(text),
+            Event::Report(table) => self.script.calls().reports.push(table.clone()),
+            _ => {}
+        }
+    }
+
+    fn notice(&self, text: &str) {
+        self.script.calls().said.push(text.to_owned());
+    }
+}
+
+#[async_trait]
+impl OwnCheckout for Doubles {
+    fn read(&self, _: &str) -> Option<String> {
+        None
+    }
+
+    async fn take(&self) -> Result<Snapshot> {
+        Ok(Snapshot { tree: TreeId::new("before"), at: Timestamp::default() })
+    }
+
+    async fn since(&self, _: &Snapshot) -> Result<(TreeId, Vec<FileChange>)> {
+        Ok((TreeId::new("after"), locked(&self.edits).clone()))
+    }
+
+    async fn undo(&self, _: &Snapshot, _: &TreeId) -> Result<String> {
+        Ok("git show refs/rituals/undone/after".to_owned())
+    }
+}
+
+/// Marks the name of a tree that a scripted agent made.
+pub(super) const EDITED: &str = "edited-";
+
+/// A pool, and each of its slots.
+#[derive(Clone)]
+pub(super) struct Worktree {
+    pub doubles: std::sync::Arc<Doubles>,
+    pub root: PathBuf,
+    pub tree: TreeId,
+}
+
+#[async_trait]
+impl Pool for Worktree {
+    async fn lease(&self) -> Result<Box<dyn Slot>> {
+        Ok(Box::new(self.clone()))
+    }
+}
+
+#[async_trait]
+impl Slot for Worktree {
+    async fn restore(&mut self, checkout: &Checkout) -> Result<Site> {
+        self.tree = checkout.tree.clone();
+        Ok(Site { root: self.root.clone(), env: BTreeMap::new(), reach: Reach::default() })
+    }
+
+    async fn snapshot(&mut self, changes: Changes) -> Result<TreeId> {
+        let edits = locked(&self.doubles.edits);
+        Ok(match changes == Changes::All && !edits.is_empty() {
+            true => TreeId::new(EDITED.to_owned() + &digest([format!("{}{edits:?}", self.tree)])),
+            false => self.tree.clone(),
+        })
+    }
+
+    async fn is_prepared(&mut self) -> Result<bool> {
+        Ok(true)
+    }
+
+    async fn prepared(&mut self, _: bool) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,118 @@
+//! The forge and git, played from the script.
+
+use std::{collections::BTreeMap, path::Path};
+
+use async_trait::async_trait;
+use pacts::{failure::Result, forge::*, scm::*};
+
+use super::{
+    doubles::{Doubles, EDITED},
+    script::{Party, locked},
+};
+
+impl Doubles {
+    fn play<T: Clone + 'static>(&self, party: Party, method: &str, args: &[String]) -> Result<T> {
+        let call = format!("{method}({})", args.join(", "));
+        match party {
+            Party::Forge => self.script.calls().forge_calls.push(call.clone()),
+            _ => self.script.calls().git_calls.push(call.clone()),
+        }
+        self.script.take(party, &call)
+    }
+
+    /// The changes between two trees, where they are a scripted agent's.
+    fn edits_between(&self, from: &TreeId, to: &TreeId) -> Option<Vec<FileChange>> {
+        let edited = || to.as_str().starts_with(EDITED).then(|| locked(&self.edits).clone());
+        (from == to).then(Vec::new).or_else(edited)
+    }
+}
+
+/// Implements a port: the methods in braces as written, and each of the rest from the script.
+macro_rules! scripted {
+    ($port:ident as $party:ident { $($written:tt)* } $($method:ident($($arg:ident: $kind:ty),*) -> $reply:ty;)*) => {
+        #[async_trait]
+        impl $port for Doubles {
+            $($written)*
+            $(async fn $method(&self, $($arg: $kind),*) -> Result<$reply> {
+                self.play(Party::$party, stringify!($method), &[$(format!("{:?}", $arg)),*])
+            })*
+        }
+    };
+}
+
+scripted! {
+    Forge as Forge {
+        fn name(&self) -> String {
+            "forge.invalid/trial".to_owned()
+        }
+
+        fn remote(&self) -> Option<&str> {
+            Some("origin")
+        }
+    }
+    lacks() -> Vec<Lack>;
+    my_pulls(branch: Option<&Branch>) -> Pulls;
+    pull(number: PullNumber) -> Option<Pull>;
+    branch(name: Option<&Branch>) -> Option<BranchHead>;
+    open_pull(pull: &NewPull) -> Opened<PullNumber>;
+    checks(commits: &[CommitId]) -> BTreeMap<CommitId, Vec<Check>>;
+    log(head: &CommitId, check: &Check) -> Option<String>;
+    rerun(head: &CommitId, check: &Check) -> Rerun;
+    discussions(pulls: &[PullNumber]) -> Vec<Result<Discussion>>;
+    submit_review(pull: &Pull, review: &NewReview) -> Posted;
+    reply(pull: PullNumber, thread: &Thread, post: &Post) -> Posted;
+    resolve(pull: PullNumber, thread: &Thread) -> Change;
+    comment(pull: PullNumber, marker: &Marker, post: &Post) -> Posted;
+    labels() -> Vec<Label>;
+    put_label(label: &Label) -> Change;
+    add_labels(subject: Subject, labels: &[Label]) -> Change;
+    remove_label(subject: Subject, name: &str) -> Change;
+    my_issues() -> Issues;
+    issue_marked(marker: &Marker) -> Option<Opened<IssueNumber>>;
+    open_issue(issue: &NewIssue) -> Opened<IssueNumber>;
+    linked(issue: IssueNumber, link: Link) -> Vec<IssueNumber>;
+    link(issue: IssueNumber, link: Link, other: IssueNumber) -> Change;
+}
+
+scripted! {
+    Scm as Git {
+        fn location(&self) -> &Path {
+            Path::new(".git")
+        }
+
+        async fn files(&self, _: &CommitId, paths: &[&str]) -> Result<Vec<Option<String>>> {
+            Ok(vec![None; paths.len()])
+        }
+
+        async fn changed_paths(&self, from: &TreeId, to: &TreeId) -> Result<Vec<String>> {
+            match self.edits_between(from, to) {
+                Some(edits) => Ok(edits.into_iter().map(|edit| edit.path).collect()),
+                None => self.play(Party::Git, "changed_paths", &[format!("{from:?}, {to:?}")]),
+            }
+        }
+
+        async fn changes(&self, from: &TreeId, to: &TreeId, _: &[String]) -> Result<Vec<FileChange>> {
+            let scripted = || self.play(Party::Git, "changes", &[format!("{from:?}, {to:?}")]);
+            self.edits_between(from, to).map_or_else(scripted, Ok)
+        }
+    }
+    remotes() -> Vec<Remote>;
+    current_branch() -> Option<Branch>;
+    local_branch(branch: &Branch) -> Option<LocalBranch>;
+    is_clean(worktree: &Path) -> bool;
+    hooks() -> Vec<Hook>;
+    fetch(remote: &str, commits: &[CommitId]) -> Vec<CommitId>;
+    commit_named(name: &str) -> Option<CommitId>;
+    parents(commit: &CommitId) -> Vec<CommitId>;
+    empty_tree() -> TreeId;
+    tree_of(commit: &CommitId) -> TreeId;
+    merge_base(a: &CommitId, b: &CommitId) -> Option<CommitId>;
+    merge(ours: &CommitId, theirs: &CommitId) -> Merge;
+    check_committing() -> ();
+    check_pushing(to: &Destination, branch: &Branch, head: &CommitId) -> ();
+    commit(commit: &NewCommit) -> CommitId;
+    push(to: &Destination, branch: &Branch, from: &CommitId, commit: &CommitId) -> Pushed;
+    keep(name: &str, commit: &CommitId) -> ();
+    kept(folder: &str) -> Vec<(String, CommitId)>;
+    forget(name: &str) -> ();
+}
