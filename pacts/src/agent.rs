@@ -1,6 +1,6 @@
 //! The port to a coding agent.
 
-use std::{fmt, path::PathBuf, time::Duration};
+use std::{collections::BTreeMap, fmt, path::PathBuf, time::Duration};
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
@@ -63,6 +63,8 @@ pub struct AgentTask {
     pub prompt: String,
     pub options: AgentOptions,
     pub cwd: PathBuf,
+    /// What a gate in the same place is told, so that the agent's builds are like the gate's.
+    pub env: BTreeMap<String, String>,
     /// The adapter adds what its own program needs, such as its login.
     pub reach: Reach,
     /// Goes on from here. That state must stay usable, since a resume may start from it again.

@@ -171,7 +171,8 @@ pub trait Journal: Send + Sync {
     fn answer(&self, id: QuestionId, answer: &Answer) -> Result<bool>;
     fn answer_to(&self, id: QuestionId) -> Result<Option<Answer>>;
 
-    /// The folder for a cast's long output. It may not exist yet.
+    /// The folder for a cast's long output. It may not exist yet, and it shares its parent with
+    /// those of the cast's own parents and children only.
     fn spill_folder(&self, id: &CastId) -> PathBuf;
     /// Writes a file in such a folder.
     fn spill(&self, file: &Path, text: &str) -> io::Result<()>;

@@ -24,6 +24,7 @@ pub fn task(scratch: &Scratch, prompt: &str) -> AgentTask {
         options: AgentOptions::default(),
         reach: Reach { writable: vec![cwd.clone()], ..Reach::default() },
         cwd,
+        env: [].into(),
         conversation: None,
         may_ask: false,
         max_cost: Usd(5.0),

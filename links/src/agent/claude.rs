@@ -99,6 +99,7 @@ impl Claude {
         reach.readable.push(prelude.to_path_buf());
         let settings = self.login.settings()?;
         let spawn = self.spawn(&task.cwd, reach, settings.as_deref())?;
+        let spawn = task.env.iter().fold(spawn, |spawn, (name, value)| spawn.env(name, value));
         let spawn = spawn.env("CLAUDE_ENV_FILE", &prelude);
         let spawn = spawn.args(flags::flags(task, settings.as_deref()));
         let _renewed = Renewed(self.login.folder()?);

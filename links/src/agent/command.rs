@@ -57,6 +57,7 @@ impl Command {
             ("RITUALS_READ_ONLY", options.read_only.then(|| "1".to_owned())),
         ];
         let mut spawn = self.bash(&task.cwd, task.reach.clone()).args(["-c", "--", &self.command]);
+        spawn.env.extend(task.env.iter().map(|(name, value)| (name.into(), Some(value.into()))));
         spawn.env.extend(wishes.map(|(name, value)| (name.into(), value.map(Into::into))));
         self.processes.start(spawn).await
     }

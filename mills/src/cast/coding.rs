@@ -131,7 +131,7 @@ impl Live {
         options.effort = options.effort.or(Some(settings.effort));
         options.max_turns = options.max_turns.or(settings.max_turns);
 
-        let Site { root, mut reach, .. } = site;
+        let Site { root, env, mut reach } = site;
         if options.read_only {
             reach.readable.append(&mut reach.writable);
         }
@@ -139,14 +139,16 @@ impl Live {
         reach.readable.extend_from_slice(&grants.agent_read);
         reach.own.extend_from_slice(&grants.agent_write);
         reach.variables.extend_from_slice(&grants.agent_variables);
-        // Evidence names the files that hold long output whole.
-        reach.readable.push(self.ports().journal.spill_folder(&self.order.id));
+        // Evidence names the files that hold long output whole, and a shared run's is a sibling's.
+        let spills = self.ports().journal.spill_folder(&self.order.id);
+        reach.readable.extend(spills.parent().map(Into::into));
 
         let key = coding.conversation.as_ref();
         Ok(AgentTask {
             prompt,
             options,
             cwd: coding.cwd.as_ref().map_or_else(|| root.clone(), |cwd| root.join(cwd)),
+            env,
             reach,
             conversation: key
                 .and_then(|key| locked(&self.state).carried.conversations.get(key).cloned()),

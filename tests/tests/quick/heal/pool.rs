@@ -33,6 +33,15 @@ fn a_gate_is_told_its_slot_its_base_and_the_changed_paths() {
 }
 
 #[test]
+fn an_agent_is_told_what_a_gate_is() {
+    let bench = Bench::local();
+    bench.red("red");
+    bench.agent(r#"note told "$RITUALS_BASE $PYTHONDONTWRITEBYTECODE"; mend"#);
+    bench.cast("heal.mine").ends("healed");
+    assert_eq!(bench.noted("told"), [bench.git("rev-parse main") + " 1"]);
+}
+
+#[test]
 fn as_many_pull_requests_heal_side_by_side_as_jobs_says() {
     let bench = three_branches();
     bench.gate("note slots $RITUALS_SLOT; pause");
