@@ -1,5 +1,7 @@
 //! The built-in rituals.
 
+mod claim;
 pub mod fix_tests;
 pub mod heal;
+pub mod identify;
 pub mod prompt;

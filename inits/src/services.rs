@@ -15,6 +15,7 @@ use links::{
 };
 use mills::{
     heal::{prompts::Scribe, report::Reporter, survey::Scout, verdicts::Judge},
+    identify::Sorter,
     redact::{Redactor, Wary},
 };
 use pacts::{
@@ -25,6 +26,7 @@ use pacts::{
     forge::{Forge, ForgeKind},
     guard::Guard,
     heal::{Prompts, Reports, Surveyor, Verdicts},
+    identify::Identifier,
     lock::Locks,
     pool::Pool,
     process::Processes,
@@ -164,6 +166,10 @@ impl Services for Bound {
 
     fn reports(&self) -> &dyn Reports {
         &self.reporter
+    }
+
+    fn identifier(&self) -> &dyn Identifier {
+        &Sorter
     }
 
     fn guard(&self) -> &dyn Guard {

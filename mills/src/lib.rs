@@ -6,6 +6,7 @@ pub mod cast;
 mod fence;
 pub mod guard;
 pub mod heal;
+pub mod identify;
 pub mod log;
 pub mod redact;
 pub mod secret;

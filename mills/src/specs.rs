@@ -30,6 +30,11 @@ pub const SYMPTOM_TAIL_LINES: usize = 12;
 pub const ESCALATE_AT_CONFLICTS: usize = 5;
 pub const ESCALATE_AT_RED_CHECKS: usize = 3;
 
+pub const PARTS_OF_AN_EPIC: usize = 10;
+pub const ISSUE_BYTES: usize = 20_000;
+/// The titles that an agent is shown beside the issues that it reads.
+pub const OTHER_ISSUES: usize = 200;
+
 /// Local git calls that a survey makes at once.
 pub const SURVEY_WIDTH: usize = 8;
 

@@ -1,5 +1,6 @@
 //! Healing pull requests: what its steps carry, and the mills that they ask.
 
+mod base;
 mod draft;
 mod plan;
 mod report;
@@ -7,12 +8,12 @@ mod work;
 
 use async_trait::async_trait;
 
-pub use self::{draft::*, plan::*, report::*, work::*};
+pub use self::{base::*, draft::*, plan::*, report::*, work::*};
 use crate::{
     budget::Spend,
     event::Table,
     failure::Result,
-    forge::{Check, Pull},
+    forge::{BranchHead, Check, Pull},
     guard::Finding,
     log::Excerpt,
     prompt::{Evidence, Prompt},
@@ -23,6 +24,9 @@ use crate::{
 pub trait Surveyor: Send + Sync {
     /// Reads the forge, fetches once, and says what each pull request needs.
     async fn survey(&self, scope: &Scope, options: &Options) -> Result<Survey>;
+
+    /// The configured base, or else the default branch, with its head fetched.
+    async fn base(&self) -> Result<BranchHead>;
 
     /// Why the pull request must be left alone, whatever state it is in.
     fn off_limits(&self, pull: &Pull) -> Option<String>;

@@ -18,6 +18,7 @@ pub mod forge;
 pub mod guard;
 pub mod heal;
 mod id;
+pub mod identify;
 pub mod journal;
 pub mod lock;
 pub mod log;

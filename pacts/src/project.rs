@@ -7,7 +7,8 @@ use std::{collections::BTreeMap, fmt, path::PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    agent::Effort, budget::Budget, failure::Failure, forge::ForgeKind, scm::Branch, tasks::Tasks,
+    agent::Effort, budget::Budget, failure::Failure, forge::ForgeKind, heal::FixBranch,
+    scm::Branch, tasks::Tasks,
 };
 
 /// The project that a cast works on.
@@ -44,7 +45,7 @@ pub struct ForgeSettings {
     pub refusal: Option<Failure>,
     /// Unset: `origin`, or the only remote.
     pub remote: Option<String>,
-    /// The base on the local forge. Elsewhere each pull request names its own.
+    /// The project's base. On a hosted forge each pull request names its own.
     pub base: Option<Branch>,
     /// Where the forge's API is, if the remote does not tell. Only the user may set it.
     pub api_url: Option<String>,
@@ -60,6 +61,7 @@ pub struct HealSettings {
     /// False turns signing off. True leaves it to git's own config.
     pub sign_commits: bool,
     pub wait_label: String,
+    pub fix_branch: FixBranch,
     /// By prefix of a check's name. Empty: the required checks count, or else all.
     pub jobs: BTreeMap<String, JobSettings>,
 }
@@ -72,6 +74,7 @@ impl Default for HealSettings {
             serial_gates: false,
             sign_commits: true,
             wait_label: "pr::wait".to_owned(),
+            fix_branch: FixBranch::default(),
             jobs: BTreeMap::new(),
         }
     }

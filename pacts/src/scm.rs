@@ -141,7 +141,7 @@ impl Hook {
     }
 }
 
-/// None of these runs a hook, and only `push` moves a branch.
+/// None of these runs a hook, and only `push` and `start_branch` move a branch.
 #[async_trait]
 pub trait Scm: Send + Sync {
     /// Where the repository is. It is the same from each of its worktrees.
@@ -189,6 +189,14 @@ pub trait Scm: Send + Sync {
         to: &Destination,
         branch: &Branch,
         from: &CommitId,
+        commit: &CommitId,
+    ) -> Result<Pushed>;
+
+    /// Makes `branch` at `commit`. One that exists is left alone.
+    async fn start_branch(
+        &self,
+        to: &Destination,
+        branch: &Branch,
         commit: &CommitId,
     ) -> Result<Pushed>;
 

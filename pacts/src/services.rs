@@ -11,6 +11,7 @@ use crate::{
     forge::{Forge, ForgeKind},
     guard::Guard,
     heal::{Prompts, Reports, Surveyor, Verdicts},
+    identify::Identifier,
     pool::Pool,
     scm::Scm,
     secret::Secrets,
@@ -34,5 +35,6 @@ pub trait Services: Send + Sync {
     fn verdicts(&self) -> &dyn Verdicts;
     fn prompts(&self) -> &dyn Prompts;
     fn reports(&self) -> &dyn Reports;
+    fn identifier(&self) -> &dyn Identifier;
     fn guard(&self) -> &dyn Guard;
 }

@@ -49,7 +49,7 @@
 //! ```
 #![warn(missing_docs)]
 
-use gates::ritual::{fix_tests, heal, prompt};
+use gates::ritual::{fix_tests, heal, identify, prompt};
 pub use inits::{app::main, trial};
 pub use pacts::{prelude, ritual::Catalogue};
 
@@ -78,8 +78,10 @@ pub fn built_in() -> Catalogue {
         .with::<heal::HealMine>()
         .with::<heal::HealThis>()
         .with::<heal::HealPr>()
+        .with::<heal::HealMain>()
         .with::<heal::Merge>()
         .with::<heal::Ci>()
+        .with::<identify::Identify>()
         .with::<fix_tests::FixTests>()
         .with::<prompt::Prompt>()
 }

@@ -4,14 +4,20 @@
 //! keeps both sides of a conflict and turns `bug` into `fix`. Either can be replaced, by a script
 //! that may use what `heal/prelude.sh` defines.
 
+pub mod base;
 mod casting;
+mod killing;
+pub mod stack;
 pub mod sweep;
 
 use std::{cell::RefCell, fs, ops::Deref};
 
 use pacts::{forge::CheckState, text::shell_word};
 
-pub use self::casting::{Casting, Healing};
+pub use self::{
+    casting::{Casting, Healing},
+    killing::Recovery,
+};
 use crate::{
     forge::{Ci, Fixture, LocalForge, REPO},
     gitea::Gitea,

@@ -10,6 +10,7 @@ pub mod forge;
 pub mod gitea;
 pub mod github;
 pub mod heal;
+pub mod identify;
 pub mod model;
 pub mod probe;
 pub mod programs;

@@ -1,9 +1,10 @@
 //! The heal rituals.
 //!
-//! All but `heal.pr` survey, and then cast one `heal.pr` for each pull request that needs work.
+//! All but `heal.pr` and `heal.main` survey, and then cast one `heal.pr` for each pull request that needs work.
 //! That one tends to its todos in turn. Each todo makes a draft, and every draft that becomes a
 //! commit goes through `land`.
 
+mod base;
 mod ci;
 mod land;
 mod merge;
@@ -11,6 +12,7 @@ mod publish;
 mod pull;
 mod repair;
 mod runs;
+mod stack;
 mod sweep;
 mod vet;
 
@@ -22,6 +24,7 @@ use pacts::{
 };
 use serde::{Deserialize, Serialize};
 
+pub use self::base::HealMain;
 use self::{
     pull::Survey,
     sweep::{Muster, Whose},

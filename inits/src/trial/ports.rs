@@ -112,6 +112,7 @@ scripted! {
     check_pushing(to: &Destination, branch: &Branch, head: &CommitId) -> ();
     commit(commit: &NewCommit) -> CommitId;
     push(to: &Destination, branch: &Branch, from: &CommitId, commit: &CommitId) -> Pushed;
+    start_branch(to: &Destination, branch: &Branch, commit: &CommitId) -> Pushed;
     keep(name: &str, commit: &CommitId) -> ();
     kept(folder: &str) -> Vec<(String, CommitId)>;
     forget(name: &str) -> ();

@@ -11,6 +11,7 @@ use pacts::{
     forge::{Forge, ForgeKind},
     guard::Guard,
     heal::{Prompts, Reports, Surveyor, Verdicts},
+    identify::Identifier,
     pool::Pool,
     project::Project,
     scm::{Scm, TreeId},
@@ -78,6 +79,10 @@ impl Services for Scripted {
 
     fn reports(&self) -> &dyn Reports {
         self.bound.reports()
+    }
+
+    fn identifier(&self) -> &dyn Identifier {
+        self.bound.identifier()
     }
 
     fn guard(&self) -> &dyn Guard {

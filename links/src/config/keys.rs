@@ -7,6 +7,7 @@ use pacts::{
     budget::Budget,
     failure::{Failure, Result},
     forge::ForgeKind,
+    heal::FixBranch,
     project::{AgentProgram, MergeWhen, Models, SandboxSettings, Task},
     scm::Branch,
 };
@@ -47,6 +48,10 @@ const RETIRED: &[(&str, Setter)] = &[
 const CURRENT: &[(&str, Setter)] = &[
     ("cabinet.forge", forge),
     ("cabinet.base", |d, e| set(&mut d.project.forge.base, Branch::new(e.word()?))),
+    ("cabinet.main_fix_branch", |d, e| match FixBranch::new(&e.word()?) {
+        Some(pattern) => set(&mut d.project.heal.fix_branch, pattern),
+        None => Err(e.must_be("a branch name with one `{sha}` in it")),
+    }),
     ("cabinet.remote", |d, e| set(&mut d.project.forge.remote, e.word()?)),
     ("cabinet.gate", |d, e| set(&mut d.project.tasks.gate, e.text()?)),
     ("cabinet.coverage", |d, e| set(&mut d.project.tasks.coverage, e.text()?)),
@@ -102,10 +107,6 @@ const CURRENT: &[(&str, Setter)] = &[
         Ok(())
     }),
     // Keys of vekna and cabinet that nothing reads. They are checked all the same.
-    ("cabinet.main_fix_branch", |_, e| match e.word()?.matches("{sha}").count() {
-        1 => Ok(()),
-        _ => Err(e.must_be("a branch name with one `{sha}` in it")),
-    }),
     ("cabinet.review_skill", unread_text),
     ("cabinet.review_title", unread_text),
     ("cabinet.identify_skill", unread_text),

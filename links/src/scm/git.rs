@@ -328,7 +328,7 @@ impl Scm for Git {
         let Destination::Remote(remote) = to else { return Ok(()) };
         let mut pushable = self.pushable.lock().await;
         if !pushable.contains(remote) {
-            push::probe(self, remote, branch, head, head).await?;
+            push::probe(self, remote, branch, Some(head), head).await?;
             pushable.insert(remote.clone());
         }
         Ok(())
@@ -368,12 +368,16 @@ impl Scm for Git {
         from: &CommitId,
         commit: &CommitId,
     ) -> Result<Pushed> {
-        match to {
-            Destination::Local => push::locally(self, branch, from, commit).await,
-            Destination::Remote(remote) => {
-                push::to_remote(self, remote, branch, from, commit).await
-            }
-        }
+        push::to(self, to, branch, Some(from), commit).await
+    }
+
+    async fn start_branch(
+        &self,
+        to: &Destination,
+        branch: &Branch,
+        commit: &CommitId,
+    ) -> Result<Pushed> {
+        push::to(self, to, branch, None, commit).await
     }
 
     async fn keep(&self, name: &str, commit: &CommitId) -> Result<()> {

@@ -16,6 +16,7 @@ const RESOLVE: &str = include_str!("prompts/resolve.md");
 const GATE: &str = include_str!("prompts/gate.md");
 const LOG: &str = include_str!("prompts/log.md");
 const COVERAGE: &str = include_str!("prompts/coverage.md");
+const BASE: &str = include_str!("prompts/base.md");
 const HONESTY: &str = include_str!("prompts/honesty.md");
 
 pub struct Scribe {
@@ -51,6 +52,7 @@ impl Scribe {
     fn for_draft(&self, task: &str, draft: &Draft) -> Prompt {
         let pull = &draft.work.plan.pull;
         let place = match (&draft.merge, draft.unresolved.is_empty()) {
+            _ if draft.work.is_for_base() => BASE.to_owned(),
             (Some(_), true) => "The base has just been merged in, and the merge is still open. \
                 The failure may come from how the two sides' changes meet."
                 .to_owned(),

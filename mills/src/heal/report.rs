@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use pacts::{
     budget::Spend,
     event::{self, Table, Tone},
-    forge::Pulls,
+    forge::{PullNumber, Pulls},
     heal::{Outcome, Plan, Report, Reports, Row, Survey},
     project::Project,
     text::{count, headline},
@@ -55,6 +55,9 @@ impl Reports for Reporter {
             tally.iter().rev().map(|(outcome, n)| format!("{n} {outcome}")).collect();
         let heading = match report.pulls.len() {
             0 => format!("You have no open pull request on {forge}."),
+            1 if report.pulls[0].number == PullNumber::UNOPENED => {
+                format!("The base on {forge}: {}", report.pulls[0].outcome)
+            }
             total => format!("{} on {forge}: {}", count(total, "pull request"), tally.join(", ")),
         };
         let footing = match spend.agent_calls {
@@ -80,7 +83,7 @@ fn line(row: &Row) -> event::Row {
         tone,
         cells: vec![
             row.outcome.to_string(),
-            row.number.to_string(),
+            if row.number == PullNumber::UNOPENED { "base".into() } else { row.number.to_string() },
             headline(row.branch.as_str(), 32),
             first,
         ],

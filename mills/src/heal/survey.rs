@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use futures_util::{StreamExt, stream};
 use pacts::{
     failure::Result,
-    forge::{Check, CheckState, Forge, Home, Pull, Pulls},
+    forge::{BranchHead, Check, CheckState, Forge, Home, Pull, Pulls},
     heal::{
         Job, MergeReason, Obstacle, Options, Outcome, Plan, Row, Scope, Survey, Surveyor, Todo,
         names,
@@ -19,7 +19,10 @@ use pacts::{
     text::count,
 };
 
-use super::checks::{self, Board};
+use super::{
+    checks::{self, Board},
+    stack,
+};
 use crate::specs;
 
 const IS_A_BASE: &str = "its branch is a base, and a base is never pushed to";
@@ -48,6 +51,9 @@ impl Position {
 #[async_trait]
 impl Surveyor for Scout {
     async fn survey(&self, scope: &Scope, options: &Options) -> Result<Survey> {
+        if *scope == Scope::Base {
+            return self.survey_base().await;
+        }
         let Pulls { mut read, unreadable, truncated } = self.list(scope).await?;
         read.sort_by_key(|pull| (pull.updated, pull.number));
         let mut settled: Vec<_> = unreadable
@@ -67,6 +73,8 @@ impl Surveyor for Scout {
             reason.is_none()
         });
 
+        stack::parents_first(&mut read);
+
         let missing = self.fetch(&read).await?;
         let positions = stream::iter(read).map(|pull| self.position(pull, &missing));
         let positions: Vec<_> = positions.buffered(specs::SURVEY_WIDTH).collect().await;
@@ -78,12 +86,21 @@ impl Surveyor for Scout {
         let base_checks = self.base_checks(&positions).await?;
         let mut plans = Vec::new();
         for position in positions {
-            match self.vet(self.plan(position, &base_checks, options), options).await {
+            let planned = self.plan(position, &base_checks, options);
+            if let Some(child) = stack::following(&planned.0, &plans) {
+                plans.push(child);
+                continue;
+            }
+            match self.vet(planned, options).await {
                 Ok(plan) => plans.push(plan),
                 Err(row) => settled.push(row),
             }
         }
         Ok(Survey { forge: self.forge.name(), plans, settled, truncated })
+    }
+
+    async fn base(&self) -> Result<BranchHead> {
+        self.fetch_base().await
     }
 
     fn off_limits(&self, pull: &Pull) -> Option<String> {
@@ -122,7 +139,7 @@ fn destination(pull: &Pull) -> Result<Destination, String> {
 impl Scout {
     async fn list(&self, scope: &Scope) -> Result<Pulls> {
         match scope {
-            Scope::Mine => self.forge.my_pulls(None).await,
+            Scope::Mine | Scope::Base => self.forge.my_pulls(None).await,
             Scope::Branch(branch) => self.forge.my_pulls(Some(branch)).await,
             Scope::One(number) => {
                 let read = self.forge.pull(*number).await?.into_iter().collect();

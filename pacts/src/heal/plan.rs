@@ -17,6 +17,8 @@ pub enum Scope {
     Mine,
     Branch(Branch),
     One(PullNumber),
+    /// The one that would repair the base.
+    Base,
 }
 
 /// A heal's flags, with the config filled in.
@@ -35,7 +37,7 @@ pub struct Options {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Survey {
     pub forge: String,
-    /// Pull requests with something to do, least recently updated first.
+    /// Pull requests with something to do: parents first, then the least recently updated.
     pub plans: Vec<Plan>,
     /// The others.
     pub settled: Vec<Row>,

@@ -41,7 +41,8 @@ pub struct Row {
 
 impl Row {
     pub fn new(pull: &Pull, outcome: Outcome, note: impl Into<String>) -> Self {
-        let (number, branch, url) = (pull.number, pull.branch.clone(), pull.url.clone());
+        let (number, url) = (pull.number, pull.url.clone());
+        let branch = if number == PullNumber::UNOPENED { &pull.base } else { &pull.branch }.clone();
         Self { number, branch, url, todos: Vec::new(), outcome, note: note.into() }
     }
 }

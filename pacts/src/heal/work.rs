@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Obstacle, Options, Outcome, Plan, Row, Symptom};
 use crate::{
+    forge::PullNumber,
     pool::Checkout,
     project::Task,
     scm::{CommitId, TreeId},
@@ -33,6 +34,11 @@ pub struct Work {
     pub done: Vec<String>,
     /// Present once the head has moved, which may happen only once: what became of the first try.
     pub first_try: Option<String>,
+}
+
+/// The folder, under `refs/rituals/`, of a pull request's green commits.
+pub fn green_folder(number: PullNumber) -> String {
+    format!("green/{}", number.0)
 }
 
 impl Work {
@@ -97,9 +103,8 @@ impl Work {
         }
     }
 
-    /// The folder, under `refs/rituals/`, of this pull request's green commits.
     pub fn green_folder(&self) -> String {
-        format!("green/{}", self.plan.pull.number.0)
+        green_folder(self.plan.pull.number)
     }
 
     /// Where green commits wait to be pushed. The name says which head they were made on, for

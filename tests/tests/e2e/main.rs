@@ -8,3 +8,4 @@ mod github_schema;
 mod sandbox;
 mod signing;
 mod terminal;
+mod upkeep;

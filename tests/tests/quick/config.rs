@@ -8,6 +8,7 @@ use pacts::{
     engine::Loaded,
     failure::{FailureKind, Result},
     forge::ForgeKind,
+    heal::FixBranch,
     project::{
         AgentProgram, AgentSettings, ForgeSettings, HealSettings, JobSettings, MergeWhen, Models,
         Project, SandboxSettings, Task,
@@ -65,6 +66,7 @@ modules = ["cabinet.rituals"]
 [cabinet]
 forge = "gitea"
 base = "trunk"
+main_fix_branch = "mend/{sha}"
 remote = "upstream"
 gate = "./gate"
 coverage = "./cover"
@@ -144,6 +146,7 @@ fn every_key_reaches_its_field() {
             serial_gates: true,
             sign_commits: false,
             wait_label: "hold".into(),
+            fix_branch: FixBranch::new("mend/{sha}").unwrap(),
             jobs: jobs.into(),
         },
         agent: AgentSettings {

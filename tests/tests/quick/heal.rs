@@ -1,5 +1,6 @@
 //! The heal rituals, through the binary, with a command as the agent.
 
+mod base;
 mod ci;
 mod guard;
 mod landing;
@@ -8,6 +9,7 @@ mod pool;
 mod push;
 mod refusals;
 mod repositories;
+mod stack;
 mod strangers;
 mod survey;
 

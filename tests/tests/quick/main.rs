@@ -12,6 +12,7 @@ mod excerpt;
 mod forge;
 mod guard;
 mod heal;
+mod identify;
 mod prelude;
 mod process;
 mod redaction;

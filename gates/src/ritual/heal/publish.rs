@@ -9,14 +9,14 @@ use pacts::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{pull::Survey, runs, sweep::Conclude};
+use super::{base::PushRepair, pull::Survey, runs, sweep::Conclude};
 
 fn conclude(work: Work, outcome: heal::Outcome) -> Conclude {
     Conclude { forge: work.forge.clone(), rows: vec![work.row(outcome)] }
 }
 
 /// Ends with green commits that were not pushed.
-fn hold_back(work: Work, outcome: heal::Outcome, why: &str) -> Conclude {
+pub(super) fn hold_back(work: Work, outcome: heal::Outcome, why: &str) -> Conclude {
     let note = format!("not pushed: {why}\n{}", work.how_to_see());
     conclude(work.with(Obstacle::waiting(note)), outcome)
 }
@@ -25,7 +25,7 @@ fn hold_back(work: Work, outcome: heal::Outcome, why: &str) -> Conclude {
 pub struct Publish(pub Work);
 
 impl Step for Publish {
-    type Exits = (Push, Conclude);
+    type Exits = (Push, PushRepair, Conclude);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         use heal::Outcome::{Blocked, Healthy, Skipped, Waiting};
@@ -38,6 +38,9 @@ impl Step for Publish {
         }
         if work.options.no_push {
             return next(hold_back(work, Waiting, "--no-push was given"));
+        }
+        if work.is_for_base() {
+            return next(PushRepair(work));
         }
 
         // A repair takes minutes, and much can happen to a pull request in those.
@@ -80,7 +83,7 @@ impl Step for Publish {
 }
 
 /// Runs the user's pre-push hook, confined like the others, and says why it refuses.
-async fn pre_push(cast: &Cast, work: &Work) -> Result<Option<String>> {
+pub(super) async fn pre_push(cast: &Cast, work: &Work) -> Result<Option<String>> {
     let Destination::Remote(remote) = &work.plan.destination else { return Ok(None) };
     if !cast.services().scm().await?.hooks().await?.contains(&Hook::PrePush) {
         return Ok(None);

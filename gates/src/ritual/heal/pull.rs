@@ -18,6 +18,7 @@ use super::{
     runs,
     sweep::{self, Conclude},
 };
+use crate::ritual::claim::claim;
 
 #[derive(Serialize, Deserialize)]
 pub struct Survey {
@@ -54,9 +55,8 @@ impl Step for Survey {
         };
         let (scm, forge) =
             (cast.services().scm().await?, cast.services().forge(options.forge).await?);
-        let place =
-            forge.remote().map_or_else(|| scm.location().display().to_string(), |_| forge.name());
-        let ours = options.plan_only || cast.hold(&format!("pull request {number} of {place}"))?;
+        let name = format!("pull request {number}");
+        let ours = options.plan_only || claim(cast, options.forge, &name).await?;
         let forge = forge.name();
 
         let mut survey = sweep::survey(cast, &Scope::One(number), &options).await?;
@@ -85,7 +85,7 @@ impl Step for Survey {
 
 /// Goes on from green commits that an earlier cast made on this head and did not push.
 #[derive(Serialize, Deserialize)]
-pub struct TakeUp(Work);
+pub struct TakeUp(pub Work);
 
 impl Step for TakeUp {
     type Exits = (Tend,);

@@ -44,6 +44,13 @@ impl Step for Diagnose {
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         let Self(draft, red) = self;
         let draft = Draft { diagnosed: true, ..draft };
+        if draft.work.is_for_base() {
+            // That the base fails is the very reason for this draft.
+            return match red.fault == Fault::CouldNotRun && draft.calls == 0 {
+                true => next(StandDown(draft, red.inherited())),
+                false => next(Judge(draft)),
+            };
+        }
         match runs::on_base(cast, &red.command, &draft.work).await? {
             Some(base) => match red.inherited_from(&base) {
                 Some(why) => next(StandDown(draft, why)),

@@ -11,7 +11,7 @@ use pacts::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Flags, HealPr, runs};
+use super::{Flags, HealPr, runs, stack};
 
 const DEFAULT_JOBS: u32 = 2;
 
@@ -147,12 +147,12 @@ impl Step for Summon {
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         let Self { flags, survey: Survey { forge, plans, settled: mut rows, .. } } = self;
         let jobs = flags.jobs.or(cast.project().worktrees).unwrap_or(DEFAULT_JOBS);
-        let children = stream::iter(plans).map(|plan| heal_one(cast, &flags, plan));
+        let children = stream::iter(stack::stacks(plans)).map(|it| stack::heal(cast, &flags, it));
         let mut pause = None;
-        for (row, interruption) in
+        for (healed, interruption) in
             children.buffer_unordered(jobs as usize).collect::<Vec<_>>().await
         {
-            rows.push(row);
+            rows.extend(healed);
             pause = pause.or(interruption);
         }
         let conclusion = Conclude { forge, rows };
@@ -167,7 +167,7 @@ impl Step for Summon {
 }
 
 /// The pull request's row, and the reason if its child is to be resumed.
-async fn heal_one(cast: &Cast, flags: &Flags, plan: Plan) -> (Row, Option<Failure>) {
+pub(super) async fn heal_one(cast: &Cast, flags: &Flags, plan: Plan) -> (Row, Option<Failure>) {
     let number = plan.pull.number;
     let row = |outcome, note| Row { outcome, note, ..plan.row() };
     let child = cast.child(HealPr::NAME).flags(flags.for_child(number)).label(number.to_string());

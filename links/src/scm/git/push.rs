@@ -2,7 +2,7 @@
 
 use pacts::{
     failure::{Failure, Result},
-    scm::{Branch, CommitId, Pushed, Scm},
+    scm::{Branch, CommitId, Destination, Pushed, Scm},
 };
 
 use super::{
@@ -30,29 +30,48 @@ pub(super) async fn probe(
     git: &Git,
     remote: &str,
     branch: &Branch,
-    from: &CommitId,
+    from: Option<&CommitId>,
     commit: &CommitId,
 ) -> Result<Option<Pushed>> {
     let ran = push(git, true, remote, branch, commit).run().await?;
     let report = String::from_utf8_lossy(&ran.stdout);
     // `FLAG \t SOURCE:TARGET \t SUMMARY`
     let line = report.lines().find_map(|line| line.split_once('\t').zip(line.rsplit('\t').next()));
-    let starts_at_from =
-        |range: &str| range.split_once("..").is_some_and(|(old, _)| from.as_str().starts_with(old));
+    let starts_at_from = |range: &str| {
+        range
+            .split_once("..")
+            .zip(from)
+            .is_some_and(|((old, _), from)| from.as_str().starts_with(old))
+    };
     match line {
         Some((("=", _), _)) => Ok(Some(Pushed::Arrived)),
         Some(((" ", _), range)) if starts_at_from(range) => Ok(None),
+        Some((("*", _), _)) if from.is_none() => Ok(None),
         Some(_) => Ok(Some(Pushed::HeadMoved)),
         None => Err(Failure::setup(invoke::failure("push", &ran).message)
             .hint(format!("`git push {remote}` must work without asking for anything"))),
     }
 }
 
-pub(super) async fn to_remote(
+/// With no `from`, the branch must be new.
+pub(super) async fn to(
+    git: &Git,
+    destination: &Destination,
+    branch: &Branch,
+    from: Option<&CommitId>,
+    commit: &CommitId,
+) -> Result<Pushed> {
+    match destination {
+        Destination::Local => locally(git, branch, from, commit).await,
+        Destination::Remote(remote) => to_remote(git, remote, branch, from, commit).await,
+    }
+}
+
+async fn to_remote(
     git: &Git,
     remote: &str,
     branch: &Branch,
-    from: &CommitId,
+    from: Option<&CommitId>,
     commit: &CommitId,
 ) -> Result<Pushed> {
     if let Some(settled) = probe(git, remote, branch, from, commit).await? {
@@ -71,15 +90,16 @@ pub(super) async fn to_remote(
     settled.ok_or_else(|| invoke::failure("push", &ran))
 }
 
-pub(super) async fn locally(
+async fn locally(
     git: &Git,
     branch: &Branch,
-    from: &CommitId,
+    from: Option<&CommitId>,
     commit: &CommitId,
 ) -> Result<Pushed> {
     let worktree = match git.local_branch(branch).await? {
         Some(local) if local.head == *commit => return Ok(Pushed::Arrived),
-        Some(local) if local.head == *from => local.worktree,
+        Some(local) if Some(&local.head) == from => local.worktree,
+        None if from.is_none() => None,
         _ => return Ok(Pushed::HeadMoved),
     };
     let moving = match worktree {
