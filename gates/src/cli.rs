@@ -7,6 +7,8 @@ mod flags;
 mod guard;
 mod list;
 mod log;
+mod new;
+mod own;
 
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
@@ -77,6 +79,34 @@ enum Command {
         fixture: bool,
     },
 
+    /// Start a ritual of your own, with its test, in .rituals
+    New {
+        /// What will follow `rituals cast`
+        name: String,
+    },
+
+    /// Run the tests of the project's own rituals
+    Test {
+        /// Passed to `cargo test`
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        args: Vec<OsString>,
+    },
+
+    /// Let the code in .rituals, as it is now, be built and run
+    ///
+    /// It runs with your credentials, outside the sandbox. Any change to it needs trust again.
+    Trust {
+        /// Forget all that you have trusted in this project
+        #[arg(long)]
+        revoke: bool,
+    },
+
+    /// Print a script that completes commands, built-in rituals and flags
+    Completions {
+        /// The shell that is to load it
+        shell: clap_complete::Shell,
+    },
+
     /// Check commits for weakened tests and checks
     ///
     /// Prints each finding with its file and line, and exits 1 if there is one.
@@ -90,10 +120,13 @@ enum Command {
 }
 
 pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> ExitCode {
-    let command =
-        Cli::command().mut_subcommand("cast", |cast| flags::with_rituals(cast, app.catalogue()));
-    let parsed = flags::with_valued_switches(command)
-        .try_get_matches_from(flags::join_switch_values(args))
+    let grammar = match flags::check(Cli::command(), app.catalogue()) {
+        Ok(ours) => ours.mut_subcommand("cast", |cast| flags::with_rituals(cast, app.catalogue())),
+        Err(failure) => return complain(app, &failure),
+    };
+    let args = flags::join_switch_values(args);
+    let parsed = flags::with_valued_switches(grammar)
+        .try_get_matches_from(&args)
         .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
     let (Cli { global, command }, matches) = match parsed {
         Ok(parsed) => parsed,
@@ -103,6 +136,10 @@ pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> Exi
         }
     };
     app.trace(global.verbose);
+    let typed = args.get(1..).unwrap_or_default();
+    if let Err(failure) = own::hand_over(app, &global, &command, &matches, typed).await {
+        return complain(app, &failure);
+    }
     let ran = match command {
         Command::Cast(args) => {
             let ritual = matches.subcommand().and_then(|(_, cast)| cast.subcommand());
@@ -110,12 +147,25 @@ pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> Exi
         }
         Command::List => Ok(list::all(app, &global)),
         Command::Show { ritual } => list::one(app, &global, &ritual),
+        Command::New { name } => new::run(app, &global, &name),
+        Command::Test { args } => own::test(app, &global, &args).await,
+        Command::Trust { revoke } => own::trust(app, &global, revoke),
+        Command::Completions { shell } => complete(app, shell),
         Command::Guard { range } => guard::run(app, &global, &range).await,
         Command::Log { id: Some(id), fixture: true } => fixture::run(app, &id),
         Command::Log { id, .. } => log::run(app, &global, id),
         Command::Excerpt(args) => excerpt::run(app, &global, &args),
     };
     ran.unwrap_or_else(|failure| complain(app, &failure))
+}
+
+fn complete(app: &dyn App, shell: clap_complete::Shell) -> Result<ExitCode> {
+    let mut grammar =
+        Cli::command().mut_subcommand("cast", |cast| flags::with_rituals(cast, app.catalogue()));
+    let (mut script, screen) = (Vec::new(), Screen::stdout());
+    clap_complete::generate(shell, &mut grammar, "rituals", &mut script);
+    screen.line(String::from_utf8_lossy(&script).trim_end());
+    screen.flush().map(|()| ExitCode::SUCCESS)
 }
 
 fn complain(app: &dyn App, failure: &Failure) -> ExitCode {

@@ -13,6 +13,7 @@ use links::{
     journal::sqlite::{Retention, Sqlite},
     lock::file::FileLocks,
     process::os::Os,
+    workshop::cargo::{Cargo, Places},
 };
 use mills::{
     cast::{Caster, Ports, cast_lock},
@@ -31,6 +32,7 @@ use pacts::{
     ritual::Catalogue,
     secret::Secrets,
     services::Services,
+    workshop::{Library, Workshop},
 };
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{filter::Targets, prelude::*};
@@ -39,9 +41,14 @@ use crate::services::{Bound, Parts};
 
 /// Runs the command line over these rituals.
 pub fn main(catalogue: Catalogue) -> ExitCode {
+    run(catalogue, None)
+}
+
+/// With the library's source, it also builds and runs a project's own rituals.
+pub fn run(catalogue: Catalogue, library: Option<Library>) -> ExitCode {
     let env = std::env::vars_os();
     let env = env.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    let app = Machine::new(catalogue, env.collect());
+    let app = Machine { library, ..Machine::new(catalogue, env.collect()) };
     // Casts wait on other programs, so one thread is enough, and it starts sooner.
     match tokio::runtime::Builder::new_current_thread().enable_all().build() {
         Ok(runtime) => {
@@ -58,6 +65,7 @@ pub fn main(catalogue: Catalogue) -> ExitCode {
 
 pub struct Machine {
     catalogue: Catalogue,
+    library: Option<Library>,
     env: BTreeMap<String, String>,
     redactor: Arc<Redactor>,
     clock: Arc<dyn Clock>,
@@ -68,6 +76,7 @@ impl Machine {
     pub fn new(catalogue: Catalogue, env: BTreeMap<String, String>) -> Self {
         Self {
             catalogue,
+            library: None,
             redactor: Arc::new(Redactor::new(&env)),
             env,
             clock: Arc::new(System),
@@ -95,6 +104,14 @@ impl Machine {
         self.folder("XDG_STATE_HOME", ".local/state")
     }
 
+    fn cache_folder(&self) -> Result<PathBuf> {
+        self.folder("XDG_CACHE_HOME", ".cache")
+    }
+
+    fn pool_folder(&self) -> Result<PathBuf> {
+        Ok(self.cache_folder()?.join("pool"))
+    }
+
     fn sealed_journal(&self, reveals: bool) -> Result<Arc<dyn Journal>> {
         let (folder, notice) =
             (self.state_folder()?, Box::new(|text: &str| eprintln!("note: {text}")));
@@ -109,7 +126,7 @@ impl Machine {
         let processes = Os::new(self.env.clone(), project.sandbox.clone());
         Ok(Parts {
             env: self.env.clone(),
-            pool_folder: self.folder("XDG_CACHE_HOME", ".cache")?.join("pool"),
+            pool_folder: self.pool_folder()?,
             state_folder: self.state_folder()?,
             secrets: self.redactor.clone(),
             processes: Arc::new(processes.for_project(&project.root)),
@@ -132,6 +149,16 @@ impl App for Machine {
     fn load(&self, folder: &Path) -> Result<Loaded> {
         crate::config::load(folder, &self.env)
             .inspect(|loaded| self.redactor.learn(&loaded.project))
+    }
+
+    fn workshop(&self, folder: &Path) -> Result<Option<Box<dyn Workshop>>> {
+        let Some(library) = self.library else { return Ok(None) };
+        let places = Places {
+            trust: self.state_folder()?.join("trust"),
+            build: self.cache_folder()?.join("build"),
+            pool: self.pool_folder()?,
+        };
+        Ok(Some(Box::new(Cargo::new(links::config::root(folder)?, library, places))))
     }
 
     fn journal(&self) -> Result<Arc<dyn Journal>> {

@@ -51,6 +51,11 @@ pub fn read(folder: &Path, env: &BTreeMap<String, String>) -> Result<Loaded> {
     Ok(loaded)
 }
 
+/// The top of the checkout around `folder`, or the folder itself if there is none.
+pub fn root(folder: &Path) -> Result<PathBuf> {
+    Ok(Checkout::around(folder)?.root)
+}
+
 fn apply_users(document: &Document, checkout: &Checkout, draft: &mut Draft) -> Result<()> {
     let table = document.parse()?;
     let (projects, general): (Vec<_>, Vec<_>) =

@@ -15,6 +15,7 @@ pub mod sentry;
 pub mod shell;
 
 pub mod tasks;
+pub mod workshop;
 
 pub mod clock;
 pub mod journal;

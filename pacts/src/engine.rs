@@ -16,6 +16,7 @@ use crate::{
     ritual::Catalogue,
     secret::Secrets,
     services::Services,
+    workshop::Workshop,
 };
 
 #[async_trait]
@@ -35,6 +36,8 @@ pub struct Loaded {
 pub trait App {
     fn catalogue(&self) -> &Catalogue;
     fn load(&self, folder: &Path) -> Result<Loaded>;
+    /// The rituals of the project around `folder`. `None` in a program that was built from some.
+    fn workshop(&self, folder: &Path) -> Result<Option<Box<dyn Workshop>>>;
     fn journal(&self) -> Result<Arc<dyn Journal>>;
     fn secrets(&self) -> &dyn Secrets;
     /// A cutter whose excerpt has at most `bytes` bytes.

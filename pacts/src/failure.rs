@@ -1,18 +1,24 @@
 //! The one error type that crosses layers.
+#![warn(missing_docs)]
 
 use serde::{Deserialize, Serialize};
 
+/// A result whose error is a [`Failure`].
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 /// What went wrong and where, and what to do next.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct Failure {
+    /// Decides the exit code, and whether a step may recover.
     pub kind: FailureKind,
+    /// What went wrong, and where.
     pub message: String,
+    /// What to do next.
     pub hint: Option<String>,
 }
 
+/// What sort of thing went wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FailureKind {
@@ -28,6 +34,7 @@ pub enum FailureKind {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[doc(hidden)]
 pub enum Signal {
     Hangup,
     Interrupt,
@@ -38,22 +45,27 @@ pub enum Signal {
 }
 
 impl Failure {
+    /// The work was tried, and failed. The cast exits 1.
     pub fn failed(message: impl Into<String>) -> Self {
         Self { kind: FailureKind::Failed, message: message.into(), hint: None }
     }
 
+    /// A flag, the config or the machine is wrong. The cast exits 2.
     pub fn setup(message: impl Into<String>) -> Self {
         Self { kind: FailureKind::Setup, ..Self::failed(message) }
     }
 
+    /// Something stands in the way for now. The cast exits 1, and can be resumed.
     pub fn paused(message: impl Into<String>) -> Self {
         Self { kind: FailureKind::Paused, ..Self::failed(message) }
     }
 
+    #[doc(hidden)]
     pub fn disk_full(message: impl Into<String>) -> Self {
         Self::paused(message).hint("free some disk space")
     }
 
+    #[doc(hidden)]
     pub fn stopped(signal: Signal) -> Self {
         let message = match signal {
             Signal::Hangup => "stopped: the terminal hung up",
@@ -84,6 +96,7 @@ impl Failure {
         matches!(self.kind, FailureKind::Paused | FailureKind::Stopped(_))
     }
 
+    #[doc(hidden)]
     pub fn exit_code(&self) -> u8 {
         match self.kind {
             FailureKind::Failed | FailureKind::Paused => 1,
@@ -120,6 +133,7 @@ pub fn tells_of_full_disk(output: &str) -> bool {
 }
 
 /// Turns an I/O error into a [`Failure`] that says what was being done.
+#[doc(hidden)]
 pub trait Doing<T> {
     fn doing(self, what: impl FnOnce() -> String) -> Result<T>;
 }

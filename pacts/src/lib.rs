@@ -36,3 +36,4 @@ pub mod shell;
 pub mod step;
 pub mod tasks;
 pub mod text;
+pub mod workshop;

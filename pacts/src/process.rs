@@ -91,13 +91,18 @@ pub fn is_named(patterns: &[impl AsRef<str>], variable: &str) -> bool {
 /// How a program ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[warn(missing_docs)]
 pub enum Exit {
+    /// It exited with this code.
     Code(i32),
+    /// This signal ended it.
     Signal(i32),
+    /// It outlasted its timeout.
     TimedOut,
 }
 
 impl Exit {
+    /// Whether it exited 0.
     pub fn passed(self) -> bool {
         self == Self::Code(0)
     }

@@ -1,4 +1,5 @@
 //! Typed steps. A payload's type names the step that takes it, so payloads are the graph.
+#![warn(missing_docs)]
 
 use std::{any::TypeId, collections::HashMap, marker::PhantomData};
 
@@ -34,6 +35,8 @@ pub trait Step: Serialize + DeserializeOwned + Send + 'static {
         path.rsplit("::").next().unwrap_or(path)
     }
 
+    /// Does the work, and takes an exit with [`next`], [`done`] or [`gave_up`].
+    /// A resume runs it again, so take all that varies from `self` or from a call on `cast`.
     fn run(self, cast: &Cast) -> impl Future<Output = Outcome<Self>> + Send;
 
     /// Where to go when [`Step::run`] fails. Pauses and stops do not come here.
@@ -67,11 +70,13 @@ pub struct Next<E>(Hop, PhantomData<fn() -> E>);
 
 /// An exit with its type erased, as the journal holds it.
 #[derive(Clone, Debug, PartialEq)]
+#[doc(hidden)]
 pub enum Hop {
     To(Payload),
     End(Finish),
 }
 
+#[doc(hidden)]
 impl Hop {
     /// What a step did, to follow the word "it".
     pub fn told(exit: &Result<Self>) -> String {
@@ -85,11 +90,13 @@ impl Hop {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[doc(hidden)]
 pub struct Payload {
     pub step: String,
     pub value: Value,
 }
 
+#[doc(hidden)]
 impl Payload {
     pub fn of<S: Step>(payload: &S) -> Result<Self> {
         Ok(Self { step: S::name().to_owned(), value: serde_json::to_value(payload)? })
@@ -99,7 +106,9 @@ impl Payload {
 /// The result of a cast that reached an end.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finish {
+    /// The result, as JSON.
     pub value: Value,
+    /// It ended with [`gave_up`].
     pub gave_up: bool,
 }
 
@@ -107,6 +116,7 @@ pub struct Finish {
 pub const DONE: &str = "done";
 
 /// One step with its type erased.
+#[doc(hidden)]
 pub struct Node {
     pub name: &'static str,
     pub exits: Vec<&'static str>,
@@ -119,11 +129,13 @@ pub struct Node {
 
 /// Every step that can be reached from a first one, in the order found.
 #[derive(Default)]
+#[doc(hidden)]
 pub struct Graph {
     nodes: Vec<Node>,
     places: HashMap<&'static str, usize>,
 }
 
+#[doc(hidden)]
 impl Graph {
     pub fn from<S: Step>() -> Result<Self> {
         let mut graph = Self::default();
@@ -140,6 +152,7 @@ impl Graph {
     }
 }
 
+/// A step, or [`Done`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is named as an exit, but it is not a step",
     label = "no step takes `{Self}`",
@@ -188,6 +201,7 @@ impl<R: Serialize> Exit for Done<R> {
     }
 }
 
+/// A tuple of one to eight exits.
 #[diagnostic::on_unimplemented(
     message = "`type Exits` must be a tuple of 1 to 8 exits, not `{Self}`",
     label = "one exit alone needs a comma: `({Self},)`"

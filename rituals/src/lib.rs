@@ -54,6 +54,27 @@ pub use inits::{app::main, trial};
 pub use pacts::{prelude, ritual::Catalogue};
 
 /// The calls that a [`prelude::Cast`] makes, and what they give. A ritual seldom names these.
+///
+/// This has an agent edit a pull request in a pooled worktree, and pushes a green, honest result:
+///
+/// ```no_run
+/// use rituals::prelude::*;
+///
+/// async fn tend(cast: &Cast, pull: &Pull) -> Result<()> {
+///     let files = cast.git().checkout_pull(pull).await?;
+///     let edited = cast.coding("Bring the changelog up to date.").on(&files).await?;
+///     let files = files.with(&edited.tree);
+///
+///     let honest = cast.guard(&files).await?.is_empty();
+///     if honest && cast.shell("make check").on(&files).await?.passed() {
+///         let commit = cast.git().commit(&files, "docs: update the changelog").await?;
+///         if cast.git().push(pull, &commit).await? == Pushed::Arrived {
+///             cast.forge().comment(pull.number, "changelog", "Updated the changelog.").await?;
+///         }
+///     }
+///     Ok(())
+/// }
+/// ```
 pub mod calls {
     pub use pacts::{
         author::{Forge, Git},
@@ -84,4 +105,11 @@ pub fn built_in() -> Catalogue {
         .with::<identify::Identify>()
         .with::<fix_tests::FixTests>()
         .with::<prompt::Prompt>()
+}
+
+/// The `main` of the installed binary, which also builds and runs a project's own rituals.
+#[doc(hidden)]
+pub fn installed() -> std::process::ExitCode {
+    use pacts::workshop::Library;
+    inits::app::run(built_in(), Some(include!(concat!(env!("OUT_DIR"), "/library.rs"))))
 }

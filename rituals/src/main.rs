@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    rituals::main(rituals::built_in())
+    rituals::installed()
 }

@@ -1,4 +1,4 @@
-//! A ritual as an author writes it, which uses each thing that the prelude offers.
+//! Rituals as an author writes them, which use each thing that the prelude offers.
 
 use rituals::prelude::*;
 
@@ -49,5 +49,42 @@ impl Step for Tend {
         done(
             json!({ "told": told, "branch": branch, "planned": plan["pulls"].as_array().map(Vec::len) }),
         )
+    }
+}
+
+/// Comment on a pull request, label it and file an issue, then tell what the forge holds
+#[derive(clap::Args, Serialize, Deserialize)]
+pub struct Remark {
+    text: String,
+}
+
+impl Ritual for Remark {
+    const NAME: &'static str = "remark";
+    type First = Self;
+
+    fn first(self) -> Self {
+        self
+    }
+}
+
+impl Step for Remark {
+    type Exits = (Done<Value>,);
+
+    async fn run(self, cast: &Cast) -> Outcome<Self> {
+        let forge = cast.forge();
+        let number = forge.my_pulls().await?.read[0].number;
+        forge.comment(number, "remark", &self.text).await?;
+        forge.open_issue("remark", &self.text, "Details").await?;
+        forge.add_label(Subject::Pull(number), "kept").await?;
+        forge.add_label(Subject::Pull(number), "dropped").await?;
+        forge.remove_label(Subject::Pull(number), "dropped").await?;
+
+        let comments = forge.discussion(number).await?.comments;
+        let issues = forge.my_issues().await?.read;
+        done(json!({
+            "comments": Vec::from_iter(comments.iter().map(|comment| comment.text())),
+            "issues": Vec::from_iter(issues.iter().map(|issue| &issue.title)),
+            "labels": forge.pull(number).await?.map(|pull| pull.labels),
+        }))
     }
 }

@@ -18,16 +18,31 @@ pub fn workspace() -> &'static Path {
 /// Cargo unifies features over the packages selected. Selecting them all, every time, lets every
 /// command share one build of the dependencies.
 pub fn command(verb: &str) -> Command {
+    let mut command = cargo();
+    command.args([verb, "--workspace"]);
+    command
+}
+
+fn cargo() -> Command {
     let mut command = as_if_typed(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    command.current_dir(workspace()).args([verb, "--workspace"]);
+    command.current_dir(workspace());
     command
 }
 
 /// Builds `rituals` in the dev profile, and gives its path.
 pub fn build_binary() -> Result<PathBuf> {
     // Asking for examples turns on the features of dev-dependencies, as a test build does.
-    let build = command("build")
-        .args(["--bin", "rituals", "--examples", "--message-format=json-render-diagnostics"])
+    build(command("build").arg("--examples"))
+}
+
+/// Builds `rituals` as `cargo install` does: optimised, and with no feature that only tests need.
+pub fn build_release() -> Result<PathBuf> {
+    build(cargo().args(["build", "--package", "rituals", "--release", "--locked"]))
+}
+
+fn build(cargo: &mut Command) -> Result<PathBuf> {
+    let build = cargo
+        .args(["--bin", "rituals", "--message-format=json-render-diagnostics"])
         .stdin(Stdio::null())
         .stderr(Stdio::inherit())
         .output()

@@ -2,10 +2,11 @@
 
 mod cargo;
 mod demo;
+mod dist;
 mod e2e;
 mod layers;
 
-use std::{ffi::OsString, os::unix::process::CommandExt, process::ExitCode};
+use std::{ffi::OsString, os::unix::process::CommandExt, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result};
 use clap::Parser;
@@ -28,6 +29,15 @@ enum Task {
         #[arg(long)]
         real_agent: bool,
     },
+    /// Pack the binary, completions, a man page and the docs, and print the archive's path
+    Dist {
+        /// Pack the unoptimised binary, which builds sooner
+        #[arg(long)]
+        dev: bool,
+        /// The folder for the archive [default: target/dist]
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
     /// Install the pinned programs under target/, and test against them
     E2e {
         /// Parts of test names, and options of the test harness such as --nocapture
@@ -41,6 +51,7 @@ fn main() -> ExitCode {
         Task::Cast { arguments } => cast(&arguments),
         Task::CheckLayers => layers::run(cargo::workspace()),
         Task::Demo { real_agent } => demo::run(real_agent),
+        Task::Dist { dev, out } => dist::run(dev, out),
         Task::E2e { filters } => e2e::run(&filters),
     };
     if let Err(error) = outcome {

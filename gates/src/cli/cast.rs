@@ -121,6 +121,12 @@ pub async fn run(
     cast(app, global, order).await
 }
 
+/// The cast that `--continue` names, if it names one.
+pub fn resumed(app: &dyn App, global: &Global, args: &CastArgs) -> Option<Order> {
+    let id = args.resume.as_ref()?;
+    unfinished(app, id.as_deref(), &app.load(&global.directory).ok()?.project.root).ok()
+}
+
 fn unfinished(app: &dyn App, id: Option<&str>, root: &Path) -> Result<Order> {
     let journal = app.journal()?;
     let record = match id {

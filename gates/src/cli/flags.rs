@@ -4,10 +4,35 @@ use std::ffi::OsString;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, parser::ValueSource};
 use pacts::{
-    failure::Result,
+    failure::{Failure, Result},
     project::Project,
     ritual::{Catalogue, Listing, valued_switch},
 };
+
+/// Refuses two rituals of one name, and a ritual's flag that is one of `ours`.
+pub fn check(ours: Command, catalogue: &Catalogue) -> Result<Command> {
+    let of_casts = ours.find_subcommand("cast").into_iter().flat_map(Command::get_arguments);
+    let taken: Vec<_> =
+        ours.get_arguments().chain(of_casts).filter(|arg| arg.is_global_set()).collect();
+    for listing in catalogue.all() {
+        let command = catalogue.find(listing.name)?.command();
+        let clashes = |arg: &&Arg| {
+            taken.iter().any(|our| {
+                our.get_id() == arg.get_id()
+                    || (arg.get_long().is_some() && our.get_long() == arg.get_long())
+                    || (arg.get_short().is_some() && our.get_short() == arg.get_short())
+            })
+        };
+        if let Some(arg) = command.get_arguments().find(clashes) {
+            let (field, ritual) = (arg.get_id(), listing.source);
+            return Err(Failure::setup(format!(
+                "`{field}` of `{ritual}` clashes with an option of every cast"
+            ))
+            .hint("rename the field, or its flag"));
+        }
+    }
+    Ok(ours)
+}
 
 pub fn with_rituals(cast: Command, catalogue: &Catalogue) -> Command {
     // A required flag may come from the config, so it is demanded only once that has been read.

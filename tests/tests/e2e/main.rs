@@ -5,6 +5,7 @@ mod claude;
 mod crash;
 mod gitea;
 mod github_schema;
+mod install;
 mod sandbox;
 mod signing;
 mod terminal;

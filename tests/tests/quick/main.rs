@@ -1,6 +1,7 @@
 //! Tests that need only Rust and git.
 #![expect(clippy::unwrap_used, reason = "a broken test set-up should panic")]
 
+mod authoring;
 mod cast;
 mod checkout;
 mod claude;

@@ -59,3 +59,13 @@ fn settings_that_do_not_fit_are_a_fault_of_the_set_up() {
     let said = tend(&Bench::local()).exits(2).stderr;
     assert!(said.contains("[settings.tend] in the config does not fit: missing field `task`"));
 }
+
+#[test]
+fn posting_again_repeats_nothing_and_calls_nobody() {
+    let bench = Bench::local();
+    bench.green("topic", &[("notes", "old\n")]);
+    let remark = |text| bench.scratch.probes(&["cast", "remark", text]).run().exits(0).result();
+    remark("First");
+    let held = json!({ "comments": ["Ask @\u{200b}all"], "issues": ["First"], "labels": ["kept"] });
+    assert_eq!(remark("Ask @all"), held);
+}

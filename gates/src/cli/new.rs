@@ -1,0 +1,118 @@
+//! `rituals new`.
+
+use std::process::ExitCode;
+
+use pacts::{
+    engine::App,
+    failure::{Failure, Result},
+    workshop::{FOLDER, LOCK_FILE, MANIFEST, Source},
+};
+use serde_json::json;
+
+use super::{Global, json_line, own};
+use crate::view::screen::Screen;
+
+const MAIN: &str = "src/main.rs";
+const LONGEST: usize = 60;
+
+/// Rust's keywords, and the names that the crate has other uses for.
+const TAKEN: &str = "abstract alloc as async await become box break const continue core crate do \
+    dyn else enum extern false final fn for gen if impl in let lib loop macro main match mod move \
+    mut override priv pub ref return rituals self serde static std struct super trait true try \
+    type typeof unsafe unsized use virtual where while yield";
+
+pub fn run(app: &dyn App, global: &Global, name: &str) -> Result<ExitCode> {
+    let module = module_for(name)?;
+    if let Ok(built_in) = app.catalogue().find(name) {
+        let message = format!("`{name}` is the name of the built-in `{}`", built_in.source);
+        return Err(Failure::setup(message).hint("choose another name"));
+    }
+    let workshop = own::workshop(app, global)?;
+    let mut source = workshop.read()?;
+    let file = format!("src/{module}.rs");
+    let has_module = source
+        .0
+        .keys()
+        .any(|path| path.starts_with(&file) || path.starts_with(format!("src/{module}")));
+    if has_module || own::may_define(&source, name) {
+        return Err(Failure::setup(format!(
+            "{FOLDER} has `{name}` or a module `{module}` already"
+        ))
+        .hint("choose another name"));
+    }
+
+    let mut added = Source::default();
+    if source.0.is_empty() {
+        added.put(MANIFEST, include_str!("new/manifest.toml"));
+        added.put(LOCK_FILE, workshop.lock_file());
+        added.put(".gitignore", "/.library\n/target\n");
+        added.put(MAIN, include_str!("new/main.txt").replace("MODULE", &module));
+    } else {
+        let main = source.text(MAIN).and_then(|main| with_module(main, &module));
+        added.put(
+            MAIN,
+            main.ok_or_else(|| {
+                Failure::setup(format!(
+                    "cannot add to {FOLDER}: no `rituals::built_in()` is in its {MAIN}"
+                ))
+                .hint("add the ritual by hand, or move the folder away to start afresh")
+            })?,
+        );
+    }
+    added.put(&file, include_str!("new/ritual.rs").replace("\"NAME\"", &format!("\"{name}\"")));
+
+    // What we write needs no review, but it must not vouch for what was there.
+    let trusted = source.0.is_empty() || workshop.is_trusted(&source);
+    workshop.write(&added)?;
+    source.0.extend(added.0);
+    if trusted {
+        workshop.trust(&source)?;
+    }
+
+    let (screen, path) = (Screen::stdout(), workshop.folder().join(file));
+    let path = path.to_string_lossy();
+    if global.json {
+        screen.line(&json_line(&json!({ "name": name, "file": path, "trusted": trusted })));
+    } else {
+        screen.line(&format!("wrote {}", crate::view::inline(&path)));
+        screen.line(&format!("cast it: rituals cast {name}\ntest it: rituals test"));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn module_for(name: &str) -> Result<String> {
+    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    let is_word = |word: &str| !word.is_empty() && word.chars().all(is_plain);
+    let refused = |why: &str| Failure::setup(format!("that cannot name a ritual: {why}"));
+    if !name.starts_with(|c: char| c.is_ascii_lowercase())
+        || !name.split(['_', '-', '.']).all(is_word)
+        || name.len() > LONGEST
+    {
+        return Err(refused("it must be words of a-z and 0-9, joined by `_`, `-` or `.`").hint(
+            format!("start with a letter, as in `fix_lint`, and keep to {LONGEST} characters"),
+        ));
+    }
+    if TAKEN.split(' ').any(|taken| taken == name) {
+        return Err(refused(&format!("`{name}` means something else in Rust"))
+            .hint(format!("add a word, as in `{name}_it`")));
+    }
+    Ok(name.replace(['-', '.'], "_"))
+}
+
+/// `main.rs` with the module declared and its ritual added, in the file's own line endings.
+fn with_module(main: &str, module: &str) -> Option<String> {
+    let newline = if main.contains("\r\n") { "\r\n" } else { "\n" };
+    let mut lines: Vec<_> = main.lines().map(str::to_owned).collect();
+    let is_code = |line: &str| !line.trim_start().starts_with("//");
+    let call = lines.iter_mut().find(|line| is_code(line) && line.contains("built_in()"))?;
+    let added = format!("built_in(){newline}        .with::<{module}::Flags>()");
+    *call = call.replacen("built_in().", &format!("built_in(){newline}        ."), 1);
+    *call = call.replacen("built_in()", &added, 1);
+
+    let declares = |line: &String| {
+        line.trim_start_matches('\u{feff}').starts_with("mod ") && line.ends_with(';')
+    };
+    let place = lines.iter().rposition(declares).map_or(lines.len(), |last| last + 1);
+    lines.insert(place, format!("mod {module};"));
+    Some(lines.join(newline) + newline)
+}

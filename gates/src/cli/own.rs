@@ -1,0 +1,191 @@
+//! A project's own rituals: when a command is handed to their program, `trust` and `test`.
+
+use std::{
+    ffi::OsString,
+    io::{self, IsTerminal},
+    path::{Path, PathBuf},
+    process::ExitCode,
+    sync::Arc,
+};
+
+use clap::ArgMatches;
+use pacts::{
+    decide::{Form, Operator, Question},
+    engine::App,
+    failure::{Failure, Result},
+    text::{count, shell_word},
+    workshop::{MANIFEST, Source, Workshop},
+};
+use serde_json::json;
+
+use super::{Command, Global, cast, json_line};
+use crate::view::{ask::Terminal, inline, screen::Screen};
+
+/// Returns if this program is to run the command. `args` are as typed.
+///
+/// A built-in ritual never waits for trust, so it works on anybody's branch.
+pub async fn hand_over(
+    app: &dyn App,
+    global: &Global,
+    command: &Command,
+    matches: &ArgMatches,
+    args: &[OsString],
+) -> Result<()> {
+    let named = matches.subcommand().and_then(|(_, cast)| cast.subcommand());
+    let (name, folder) = match (command, named) {
+        (Command::List, _) => (None, global.directory.clone()),
+        (Command::Show { ritual, .. }, _) => (Some(ritual.clone()), global.directory.clone()),
+        (Command::Cast(_), Some((name, given))) => {
+            (Some(name.to_owned()), directory_in(given).unwrap_or(global.directory.clone()))
+        }
+        (Command::Cast(args), None) => match cast::resumed(app, global, args) {
+            Some(order) => (Some(order.ritual), order.project.root.clone()),
+            None => return Ok(()),
+        },
+        _ => return Ok(()),
+    };
+    // The command itself reports a folder that is missing.
+    let Ok(Some(workshop)) = app.workshop(&folder) else { return Ok(()) };
+    let built_in = name.as_ref().filter(|name| app.catalogue().find(name).is_ok());
+    let source = match workshop.read() {
+        Ok(source) if source.text(MANIFEST).is_some() => source,
+        Err(failure) if built_in.is_none() => return Err(failure),
+        _ => return Ok(()),
+    };
+    let may_ask = !args.iter().any(|arg| arg == "--unattended" || arg == "--unattended=true");
+    let trusted = match built_in {
+        // Only their own program can tell whether this is a clash.
+        Some(name) => may_define(&source, name) && workshop.is_trusted(&source),
+        None => obtain_trust(&*workshop, &source, may_ask).await?,
+    };
+    if trusted {
+        return Err(workshop.hand_over(&source, args));
+    }
+    match (&name, built_in) {
+        (Some(name), None) => {
+            Err(untrusted(&*workshop, &source).during(format!("`{name}` is not built in")))
+        }
+        (None, _) => {
+            let folder = inline(&workshop.folder().to_string_lossy());
+            let note = format!("note: the rituals in {folder} are left out until `rituals trust`");
+            Screen::stderr().line(&note);
+            Ok(())
+        }
+        (Some(_), Some(_)) => Ok(()),
+    }
+}
+
+/// `-C` among the words after the name of a ritual whose flags we do not know.
+fn directory_in(given: &ArgMatches) -> Option<PathBuf> {
+    let mut words = given.try_get_raw("").ok()??.take_while(|word| *word != "--");
+    let mut directory = None;
+    while let Some(word) = words.next() {
+        match word.to_str().and_then(|word| word.strip_prefix("-C")) {
+            Some("") => directory = words.next().map(PathBuf::from),
+            Some(joined) => directory = Some(joined.strip_prefix('=').unwrap_or(joined).into()),
+            None => {}
+        }
+    }
+    directory
+}
+
+pub(super) fn may_define(source: &Source, ritual: &str) -> bool {
+    let named = format!("str = \"{ritual}\";");
+    source.0.values().any(|content| str::from_utf8(content).is_ok_and(|text| text.contains(&named)))
+}
+
+/// Only a person at a terminal is asked: piped answers were meant for the ritual.
+async fn obtain_trust(workshop: &dyn Workshop, source: &Source, may_ask: bool) -> Result<bool> {
+    if workshop.is_trusted(source) {
+        return Ok(true);
+    }
+    if !(may_ask && io::stdin().is_terminal() && io::stderr().is_terminal()) {
+        return Ok(false);
+    }
+    let (state, how_to_read) = standing(workshop, source);
+    let text = format!("{state}\n{how_to_read}\nBuild it and run it, with your credentials?");
+    let question = Question { text, form: Form::YesNo, default: Some(false.into()) };
+    let answer = Terminal::new(Arc::new(Screen::stderr())).ask(None, &question).await?;
+    let yes = answer == true.into();
+    if yes {
+        workshop.trust(source)?;
+    }
+    Ok(yes)
+}
+
+fn untrusted(workshop: &dyn Workshop, source: &Source) -> Failure {
+    let (state, how_to_read) = standing(workshop, source);
+    Failure::setup(state)
+        .hint(format!("{how_to_read}\nif it may run with your credentials: rituals trust"))
+}
+
+/// What is not trusted, and how to read it.
+fn standing(workshop: &dyn Workshop, source: &Source) -> (String, String) {
+    let word = |path: &Path| shell_word(&inline(&path.to_string_lossy()));
+    let folder = word(workshop.folder());
+    match workshop.last_trusted() {
+        Some((last, copy)) => (
+            format!("{folder} has changed since you trusted it:{}", listed(source, &last)),
+            format!("see how with: diff -ruN -x target -x .library {} {folder}", word(&copy)),
+        ),
+        None => (
+            format!(
+                "{folder} holds code that you have not trusted:{}",
+                listed(source, &Source::default())
+            ),
+            "read it first".to_owned(),
+        ),
+    }
+}
+
+/// Every one, since a cut list could hide the file that matters.
+fn listed(source: &Source, earlier: &Source) -> String {
+    let line =
+        |(how, path): (&str, &Path)| format!("\n  {how:7}  {}", inline(&path.to_string_lossy()));
+    source.changes_since(earlier).into_iter().map(line).collect()
+}
+
+pub(super) fn workshop(app: &dyn App, global: &Global) -> Result<Box<dyn Workshop>> {
+    app.workshop(&global.directory)?.ok_or_else(|| {
+        Failure::setup("this program was built from rituals, and cannot build others")
+            .hint("use the installed `rituals`")
+    })
+}
+
+fn existing(workshop: &dyn Workshop) -> Result<Source> {
+    Some(workshop.read()?).filter(|source| source.text(MANIFEST).is_some()).ok_or_else(|| {
+        Failure::setup(format!("there are no rituals in {}", workshop.folder().display()))
+            .hint("`rituals new NAME` starts one")
+    })
+}
+
+pub fn trust(app: &dyn App, global: &Global, revoke: bool) -> Result<ExitCode> {
+    let workshop = workshop(app, global)?;
+    let folder = workshop.folder().to_string_lossy();
+    let said = if revoke {
+        workshop.revoke()?;
+        format!("{} is no longer trusted", inline(&folder))
+    } else {
+        let source = existing(&*workshop)?;
+        let (last, _) = workshop.last_trusted().unwrap_or_default();
+        workshop.trust(&source)?;
+        let files = count(source.0.len(), "file");
+        format!(
+            "trusted the {files} in {} as they are now{}",
+            inline(&folder),
+            listed(&source, &last)
+        )
+    };
+    let json = json!({ "folder": folder, "trusted": !revoke });
+    Screen::stdout().line(&if global.json { json_line(&json) } else { said });
+    Ok(ExitCode::SUCCESS)
+}
+
+pub async fn test(app: &dyn App, global: &Global, args: &[OsString]) -> Result<ExitCode> {
+    let workshop = workshop(app, global)?;
+    let source = existing(&*workshop)?;
+    if !obtain_trust(&*workshop, &source, true).await? {
+        return Err(untrusted(&*workshop, &source));
+    }
+    Ok(if workshop.test(&source, args)? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

@@ -1,0 +1,3 @@
+//! Adapters that build a project's own rituals.
+
+pub mod cargo;

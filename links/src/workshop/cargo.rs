@@ -1,0 +1,214 @@
+//! Builds a project's rituals with cargo, from a copy outside the project.
+//!
+//! In the checkout, a build would also obey files that nobody was asked about: cargo's config, a
+//! toolchain file, a tampered `target`, or an edit made just after the source was read.
+
+mod files;
+mod yard;
+
+use std::{
+    ffi::OsString,
+    fs,
+    os::unix::process::CommandExt,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use pacts::{
+    failure::{Doing, Failure, Result},
+    text::digest,
+    workshop::{FOLDER, LOCK_FILE, Library, Source, Workshop},
+};
+
+use self::yard::Yard;
+
+/// Of one project, so that going back and forth between a few branches builds nothing.
+const PROGRAMS_KEPT: usize = 3;
+
+pub struct Cargo {
+    root: PathBuf,
+    folder: PathBuf,
+    library: Library,
+    /// Holds an empty file for each trusted fingerprint, and a copy of the last source.
+    trusted: PathBuf,
+    programs: PathBuf,
+    yard: PathBuf,
+    pool: PathBuf,
+}
+
+/// Our own folders, none of which a confined program can write.
+pub struct Places {
+    pub trust: PathBuf,
+    pub build: PathBuf,
+    pub pool: PathBuf,
+}
+
+impl Cargo {
+    pub fn new(root: PathBuf, library: Library, places: Places) -> Self {
+        let project = digest([root.as_os_str().as_encoded_bytes()]);
+        Self {
+            folder: root.join(FOLDER),
+            trusted: places.trust.join(&project),
+            programs: places.build.join("programs").join(&project),
+            yard: places.build,
+            pool: places.pool,
+            root,
+            library,
+        }
+    }
+
+    fn check_place(&self) -> Result<()> {
+        let real = |path: &Path| {
+            let mut known = path.ancestors().filter_map(|above| {
+                Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?))
+            });
+            known.next().unwrap_or_default()
+        };
+        let refused = |why| Failure::setup(format!("cannot use {}: {why}", self.folder.display()));
+        if self.root.starts_with(real(&self.pool)) {
+            return Err(refused("it is in a worktree of the pool, where agents work")
+                .hint("cast from your own checkout"));
+        }
+        if [&self.trusted, &self.yard].iter().any(|ours| real(ours).starts_with(&self.root)) {
+            return Err(refused("the project holds the folders where trust and builds are kept")
+                .hint(
+                    "work in a project's folder, with XDG_STATE_HOME and XDG_CACHE_HOME outside it",
+                ));
+        }
+        Ok(())
+    }
+
+    fn check_trusted(&self, source: &Source) -> Result<()> {
+        self.check_place()?;
+        match self.is_trusted(source) {
+            true => Ok(()),
+            false => Err(Failure::setup(format!("{} is not trusted", self.folder.display()))),
+        }
+    }
+
+    fn enter(&self) -> Result<Yard<'_>> {
+        let yard = Yard::enter(&self.yard, self.library)?;
+        // Only editors and a plain `cargo` follow this link, so a read-only checkout may lack it.
+        let _ = yard.link_library(&self.folder);
+        Ok(yard)
+    }
+
+    fn program(&self, source: &Source) -> PathBuf {
+        self.programs.join(format!("{}-{}", source.fingerprint(), self.library.stamp))
+    }
+
+    fn built(&self, source: &Source) -> Result<PathBuf> {
+        self.check_trusted(source)?;
+        let program = self.program(source);
+        if program.exists() {
+            return Ok(program);
+        }
+        let yard = self.enter()?;
+        // Another cast may have built it while we waited.
+        if program.exists() {
+            return Ok(program);
+        }
+        let built = yard.build(source).map_err(|failure| failure.during(self.folder.display()))?;
+        let program = self.program(&self.settle(source, &yard)?);
+        self.keep(&built, &program).doing(|| format!("write {}", program.display()))?;
+        Ok(program)
+    }
+
+    /// Hands the project the lock file that cargo made of trusted source, which is as trusted.
+    fn settle(&self, source: &Source, yard: &Yard) -> Result<Source> {
+        let (mut lock, mut settled) = (Source::default(), source.clone());
+        lock.0.extend(yard.lock_file().map(|text| (PathBuf::from(LOCK_FILE), text)));
+        settled.0.extend(lock.0.clone());
+        // An edit made meanwhile is not ours to overwrite, and a read-only checkout still runs.
+        let is_as_read = || self.read().is_ok_and(|now| now == *source);
+        if settled == *source || !is_as_read() || self.write(&lock).is_err() {
+            return Ok(source.clone());
+        }
+        self.record(&settled)?;
+        Ok(settled)
+    }
+
+    fn keep(&self, built: &Path, program: &Path) -> std::io::Result<()> {
+        files::private_folder(&self.programs)?;
+        let mut older: Vec<_> = fs::read_dir(&self.programs)?.flatten().collect();
+        older.sort_by_cached_key(|entry| entry.metadata().and_then(|it| it.modified()).ok());
+        for entry in older.iter().rev().skip(PROGRAMS_KEPT - 1) {
+            fs::remove_file(entry.path())?;
+        }
+        let partial = self.programs.join("partial");
+        fs::copy(built, &partial)?;
+        fs::rename(partial, program)
+    }
+
+    fn record(&self, source: &Source) -> Result<()> {
+        let record = || {
+            files::private_folder(&self.trusted)?;
+            files::replace(&self.trusted.join("last"), &source.0)?;
+            fs::write(self.trusted.join(source.fingerprint()), "")
+        };
+        record().doing(|| format!("record trust in {}", self.trusted.display()))
+    }
+}
+
+impl Workshop for Cargo {
+    fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    fn read(&self) -> Result<Source> {
+        files::read(&self.folder)
+    }
+
+    fn write(&self, source: &Source) -> Result<()> {
+        self.check_place()?;
+        source.0.iter().try_for_each(|(path, content)| {
+            let path = self.folder.join(path);
+            files::write_whole(&path, content).doing(|| format!("write {}", path.display()))
+        })
+    }
+
+    fn lock_file(&self) -> &str {
+        let found = self.library.files.iter().find(|(path, _)| *path == LOCK_FILE);
+        found.map_or("", |(_, text)| text)
+    }
+
+    fn is_trusted(&self, source: &Source) -> bool {
+        self.trusted.join(source.fingerprint()).exists()
+    }
+
+    fn last_trusted(&self) -> Option<(Source, PathBuf)> {
+        let copy = self.trusted.join("last");
+        Some((files::read(&copy).ok().filter(|source| !source.0.is_empty())?, copy))
+    }
+
+    fn trust(&self, source: &Source) -> Result<()> {
+        self.check_place()?;
+        let _turn = self.enter()?;
+        self.record(source)
+    }
+
+    fn revoke(&self) -> Result<()> {
+        [&self.trusted, &self.programs].into_iter().try_for_each(|folder| {
+            files::remove(folder).doing(|| format!("remove {}", folder.display()))
+        })
+    }
+
+    fn hand_over(&self, source: &Source, args: &[OsString]) -> Failure {
+        match self.built(source) {
+            Ok(program) => {
+                let error = Command::new(&program).args(args).exec();
+                Failure::setup(format!("cannot start {}: {error}", program.display()))
+                    .hint("remove that file, and it is built again")
+            }
+            Err(failure) => failure,
+        }
+    }
+
+    fn test(&self, source: &Source, args: &[OsString]) -> Result<bool> {
+        self.check_trusted(source)?;
+        let yard = self.enter()?;
+        let passed = yard.test(source, args)?;
+        self.settle(source, &yard)?;
+        Ok(passed)
+    }
+}

@@ -1,0 +1,95 @@
+//! A crate's source, to and from the disk.
+
+use std::{
+    fs::{self, DirBuilder, File, Permissions},
+    io::{self, ErrorKind, Read, Write},
+    os::unix::fs::{DirBuilderExt, PermissionsExt},
+    path::{Path, PathBuf},
+};
+
+use pacts::{
+    failure::{Failure, Result},
+    workshop::Source,
+};
+
+const MAX_ENTRIES: usize = 5000;
+const MAX_BYTES: u64 = 32 * 1024 * 1024;
+
+/// Other hidden files are editors' and tools'. What is not read is not built either.
+const HIDDEN_SOURCE: [&str; 2] = [".cargo", ".gitignore"];
+
+/// Links are followed, so what they lead to is trusted and built like any other file.
+pub(super) fn read(top: &Path) -> Result<Source> {
+    let mut source = Source::default();
+    let (mut entries, mut room) = (0, MAX_BYTES);
+    let mut folders = Vec::from_iter(top.is_dir().then(PathBuf::new));
+    while let Some(folder) = folders.pop() {
+        let unreadable = |path: &Path, error: io::Error| {
+            Failure::setup(format!("cannot read {}: {error}", top.join(path).display()))
+                .hint("mend it, or move it out of the folder")
+        };
+        for entry in fs::read_dir(top.join(&folder)).map_err(|error| unreadable(&folder, error))? {
+            let entry = entry.map_err(|error| unreadable(&folder, error))?;
+            let (path, full) = (folder.join(entry.file_name()), entry.path());
+            if !is_source(&path) {
+                continue;
+            }
+            let about = full.metadata().map_err(|error| unreadable(&path, error))?;
+            entries += 1;
+            if entries > MAX_ENTRIES || about.len() > room {
+                let limit = format!("{MAX_ENTRIES} files or {} MiB", MAX_BYTES >> 20);
+                return Err(Failure::setup(format!("{} holds over {limit}", top.display()))
+                    .hint("keep only the source of your rituals there"));
+            }
+            if about.is_dir() {
+                folders.push(path);
+            } else if about.is_file() {
+                let mut content = Vec::new();
+                let read = File::open(&full).and_then(|it| it.take(room).read_to_end(&mut content));
+                room -= read.map_err(|error| unreadable(&path, error))? as u64;
+                source.put(path, content);
+            }
+        }
+    }
+    Ok(source)
+}
+
+fn is_source(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_litter = name.starts_with(['.', '#']) || name.ends_with('~');
+    HIDDEN_SOURCE.contains(&&*name) || !(is_litter || name == "target")
+}
+
+/// Makes `folder` hold these files alone, each as new, which is how cargo knows to build them.
+pub(super) fn replace(
+    folder: &Path,
+    files: impl IntoIterator<Item = (impl AsRef<Path>, impl AsRef<[u8]>)>,
+) -> io::Result<()> {
+    remove(folder)?;
+    files.into_iter().try_for_each(|(path, content)| {
+        let path = folder.join(path);
+        fs::create_dir_all(path.parent().unwrap_or(folder))?;
+        fs::write(path, content)
+    })
+}
+
+/// Never leaves half a file, and replaces a link without writing where it leads.
+pub(super) fn write_whole(path: &Path, content: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let mut file =
+        tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+    file.write_all(content)?;
+    Ok(file.persist(path).map(drop)?)
+}
+
+pub(super) fn private_folder(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}
+
+pub(super) fn remove(folder: &Path) -> io::Result<()> {
+    match fs::remove_dir_all(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        removed => removed,
+    }
+}

@@ -1,0 +1,93 @@
+//! The port to a project's own rituals: their source, the user's trust in it, and its build.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ffi::OsString,
+    path::{Path, PathBuf},
+};
+
+use sha2::{Digest, Sha256};
+
+use crate::failure::{Failure, Result};
+
+/// In the project's root.
+pub const FOLDER: &str = ".rituals";
+pub const MANIFEST: &str = "Cargo.toml";
+pub const LOCK_FILE: &str = "Cargo.lock";
+
+/// The source of this library, which the binary carries so that it can build rituals against it.
+#[derive(Clone, Copy)]
+pub struct Library {
+    /// Differs when any file does.
+    pub stamp: &'static str,
+    /// Paths from the workspace's root, each with its text.
+    pub files: &'static [(&'static str, &'static str)],
+}
+
+/// The files of [`FOLDER`] at one moment. They are read once, so what is trusted is what is built.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Source(pub BTreeMap<PathBuf, Vec<u8>>);
+
+impl Source {
+    /// A whole SHA-256, since a stranger may look for two sources that share it.
+    pub fn fingerprint(&self) -> String {
+        let mut hasher = Sha256::new();
+        for (path, content) in &self.0 {
+            for part in [path.as_os_str().as_encoded_bytes(), content] {
+                hasher.update((part.len() as u64).to_le_bytes());
+                hasher.update(part);
+            }
+        }
+        format!("{:x}", hasher.finalize())
+    }
+
+    pub fn text(&self, path: &str) -> Option<&str> {
+        str::from_utf8(self.0.get(Path::new(path))?).ok()
+    }
+
+    pub fn put(&mut self, path: impl Into<PathBuf>, content: impl Into<Vec<u8>>) {
+        self.0.insert(path.into(), content.into());
+    }
+
+    /// Each path that differs from `earlier`, after a word that says how.
+    pub fn changes_since<'a>(&'a self, earlier: &'a Self) -> Vec<(&'static str, &'a Path)> {
+        let paths: BTreeSet<_> = self.0.keys().chain(earlier.0.keys()).collect();
+        let change = |path: &'a PathBuf| match (earlier.0.get(path), self.0.get(path)) {
+            (None, _) => Some(("new", &**path)),
+            (_, None) => Some(("removed", &**path)),
+            (before, now) => (before != now).then_some(("changed", &**path)),
+        };
+        paths.into_iter().filter_map(change).collect()
+    }
+}
+
+/// One project's own rituals.
+pub trait Workshop {
+    /// The project's [`FOLDER`].
+    fn folder(&self) -> &Path;
+
+    /// Empty if there is no such folder.
+    fn read(&self) -> Result<Source>;
+
+    /// Writes these files into the folder, and leaves the others.
+    fn write(&self, files: &Source) -> Result<()>;
+
+    /// A lock file with the versions that the library was tested with.
+    fn lock_file(&self) -> &str;
+
+    fn is_trusted(&self, source: &Source) -> bool;
+
+    /// What was trusted last, and the folder that holds a copy of it.
+    fn last_trusted(&self) -> Option<(Source, PathBuf)>;
+
+    fn trust(&self, source: &Source) -> Result<()>;
+
+    /// Forgets all that was trusted in this project.
+    fn revoke(&self) -> Result<()>;
+
+    /// Puts the program that `source` builds in this process's place, or says why it cannot.
+    fn hand_over(&self, source: &Source, args: &[OsString]) -> Failure;
+
+    /// Runs `cargo test` with these arguments, and says whether it passed.
+    fn test(&self, source: &Source, args: &[OsString]) -> Result<bool>;
+}
