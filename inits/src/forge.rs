@@ -6,6 +6,7 @@ use links::forge::{
     Notice,
     gitea::Gitea,
     github::Github,
+    gitlab::Gitlab,
     local::Local,
     locate::{Location, locate},
     token::Token,
@@ -16,6 +17,7 @@ use pacts::{
     process::Processes,
     project::Project,
     scm::Remote,
+    secret::Secrets,
 };
 
 /// `kind` overrides the config. `notice` tells the user of a rate limit's pause, and shows the
@@ -26,16 +28,21 @@ pub async fn connect(
     remotes: Vec<Remote>,
     processes: Arc<dyn Processes>,
     env: &BTreeMap<String, String>,
+    secrets: &dyn Secrets,
     notice: Notice,
 ) -> Result<Arc<dyn Forge>> {
     Ok(match locate(project, kind, &remotes, &*processes, &notice).await? {
         Location::Github(site) => {
             let token = Token::github(&site, env, &*processes, &project.root).await?;
-            Arc::new(Github::new(site, token, notice))
+            Arc::new(Github::new(site, token.hidden_by(secrets), notice))
+        }
+        Location::Gitlab(site) => {
+            let token = Token::gitlab(&site, env, &*processes, &project.root).await?;
+            Arc::new(Gitlab::new(site, token.hidden_by(secrets), notice))
         }
         Location::Gitea(site) => {
             let token = Token::gitea(&site, env)?;
-            Arc::new(Gitea::new(site, token, notice))
+            Arc::new(Gitea::new(site, token.hidden_by(secrets), notice))
         }
         Location::Local { remote } => {
             Arc::new(Local::open(project, remote, processes, notice).await?)

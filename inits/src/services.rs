@@ -107,8 +107,16 @@ impl Services for Bound {
         }
         let (remotes, view) = (self.git().await?.remotes().await?, view.clone());
         let notice = Arc::new(move |text: &str| view.notice(text));
-        let forge =
-            crate::forge::connect(project, kind, remotes, processes.clone(), env, notice).await?;
+        let forge = crate::forge::connect(
+            project,
+            kind,
+            remotes,
+            processes.clone(),
+            env,
+            self.secrets(),
+            notice,
+        )
+        .await?;
         Ok(forges.entry(kind).or_insert(forge).clone())
     }
 

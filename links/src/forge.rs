@@ -1,4 +1,4 @@
-//! Forges: three adapters, and beside them what finds a forge and talks to it.
+//! Forges: four adapters, and beside them what finds a forge and talks to it.
 
 use std::sync::Arc;
 
@@ -6,6 +6,7 @@ pub mod address;
 mod diff;
 pub mod gitea;
 pub mod github;
+pub mod gitlab;
 mod http;
 pub mod local;
 pub mod locate;

@@ -33,6 +33,7 @@ use crate::{
 #[serde(rename_all = "lowercase")]
 pub enum ForgeKind {
     Github,
+    Gitlab,
     Gitea,
     Local,
 }
@@ -41,6 +42,7 @@ impl fmt::Display for ForgeKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Github => "github",
+            Self::Gitlab => "gitlab",
             Self::Gitea => "gitea",
             Self::Local => "local",
         })

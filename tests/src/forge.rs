@@ -6,6 +6,7 @@ pub mod relay;
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use mills::redact::Redactor;
 use pacts::{
     failure::Result,
     forge::{CheckState, Forge, ForgeKind},
@@ -76,6 +77,11 @@ pub trait Fixture {
 
     /// Reports a check on a published commit. The local forge has none, and keeps nothing.
     fn set_check(&self, commit: &str, check: &Ci);
+
+    /// How many writes a review with one finding takes before the one that shows it, and after.
+    fn writes_around_a_review(&self) -> (usize, usize) {
+        (0, 0)
+    }
 
     /// Makes the forge see the clone's `branch` as it is now.
     fn publish(&self, branch: &str) {
@@ -165,6 +171,7 @@ pub struct Setup<'a> {
     pub kind: Option<ForgeKind>,
     pub remotes: Vec<Remote>,
     pub env: BTreeMap<String, String>,
+    pub secrets: Redactor,
     pub notices: Arc<std::sync::Mutex<Vec<String>>>,
 }
 
@@ -183,6 +190,7 @@ impl<'a> Setup<'a> {
             kind: None,
             remotes: remotes.collect(),
             env,
+            secrets: Redactor::new(&BTreeMap::new()),
             notices: Arc::default(),
         }
     }
@@ -191,7 +199,16 @@ impl<'a> Setup<'a> {
         let notices = self.notices.clone();
         let notice = Arc::new(move |text: &str| notices.lock().unwrap().push(text.to_owned()));
         let (remotes, processes) = (self.remotes.clone(), os(self.scratch));
-        inits::forge::connect(&self.project, self.kind, remotes, processes, &self.env, notice).await
+        inits::forge::connect(
+            &self.project,
+            self.kind,
+            remotes,
+            processes,
+            &self.env,
+            &self.secrets,
+            notice,
+        )
+        .await
     }
 }
 

@@ -9,6 +9,7 @@ pub mod forbidden;
 pub mod forge;
 pub mod gitea;
 pub mod github;
+pub mod gitlab;
 pub mod heal;
 pub mod identify;
 pub mod model;

@@ -10,6 +10,8 @@ pub struct Address {
     pub root: Url,
     /// `owner/name`.
     pub repository: String,
+    /// With the folders before it, which on GitLab may be groups.
+    pub path: String,
     /// The host may be an alias in the user's ssh config.
     pub over_ssh: bool,
 }
@@ -26,6 +28,7 @@ impl Software {
     pub fn of(kind: ForgeKind) -> Option<Self> {
         match kind {
             ForgeKind::Github => Some(Self::Github),
+            ForgeKind::Gitlab => Some(Self::Gitlab),
             ForgeKind::Gitea => Some(Self::Gitea),
             ForgeKind::Local => None,
         }
@@ -60,6 +63,7 @@ impl Address {
     pub fn parse(text: &str) -> Option<Self> {
         let url = if text.contains("://") { Url::parse(text).ok()? } else { scp_like(text)? };
         let (mut folders, repository) = split_repository(url.path())?;
+        let path = [&folders[..], &[repository.as_str()]].concat().join("/");
         let over_ssh = url.scheme().contains("ssh");
         let mut root = match url.scheme() {
             "http" | "https" => Url::parse(&url.origin().ascii_serialization()).ok()?,
@@ -71,7 +75,7 @@ impl Address {
             _ => return None,
         };
         root.set_path(&folders.join("/"));
-        Some(Self { root, repository, over_ssh }.canonical())
+        Some(Self { root, repository, path, over_ssh }.canonical())
     }
 
     /// `insteadOf` may turn a shorthand into a host, or a host into a mirror or a path.
@@ -101,6 +105,13 @@ impl Address {
 
     pub fn software(&self) -> Option<Software> {
         Software::at(self.host())
+    }
+
+    /// The whole path of a project on the GitLab whose API is at `api`.
+    pub fn gitlab_project(&self, api: &Url) -> String {
+        let folder = api.path().trim_matches('/').strip_suffix("api/v4");
+        let below = folder.filter(|_| !self.over_ssh).and_then(|it| self.path.strip_prefix(it));
+        below.unwrap_or(&self.path).to_owned()
     }
 
     /// Where `software` serves its API at this address.

@@ -23,18 +23,39 @@ impl Shown {
 
     /// Takes in one file's hunks.
     pub fn add(&mut self, path: &str, patch: &str) {
-        let hunks = patch.lines().filter_map(|line| {
-            let new = line.strip_prefix("@@ -")?.split(' ').nth(1)?.strip_prefix('+')?;
-            let (start, length) = new.split_once(',').unwrap_or((new, "1"));
-            let start: u32 = start.parse().ok()?;
-            Some(start..start.saturating_add(length.parse().ok()?))
-        });
+        let hunks = patch.lines().filter_map(|line| Some(hunk(line)?.1));
         self.0.entry(path.to_owned()).or_default().extend(hunks);
     }
 
     pub fn has(&self, path: &str, line: u32) -> bool {
         self.0.get(path).is_some_and(|hunks| hunks.iter().any(|hunk| hunk.contains(&line)))
     }
+}
+
+/// For each line of the new version that one file's hunks show, its old number unless it was added.
+pub fn old_lines(patch: &str) -> BTreeMap<u32, Option<u32>> {
+    let (mut lines, mut old, mut new) = (BTreeMap::new(), 0..0, 0..0);
+    for line in patch.lines() {
+        if let Some(ranges) = hunk(line) {
+            (old, new) = ranges;
+        } else if !line.starts_with('\\') {
+            let was = if line.starts_with('+') { None } else { old.next() };
+            let is = if line.starts_with('-') { None } else { new.next() };
+            lines.extend(is.map(|is| (is, was)));
+        }
+    }
+    lines
+}
+
+/// The old and the new lines that a hunk's header names.
+fn hunk(header: &str) -> Option<(Range<u32>, Range<u32>)> {
+    let range = |text: &str| {
+        let (start, length) = text.split_once(',').unwrap_or((text, "1"));
+        let start: u32 = start.parse().ok()?;
+        Some(start..start.saturating_add(length.parse().ok()?))
+    };
+    let mut sides = header.strip_prefix("@@ -")?.split(' ');
+    Some((range(sides.next()?)?, range(sides.next()?.strip_prefix('+')?)?))
 }
 
 /// Git writes an unusual name as a C string.

@@ -45,6 +45,10 @@ impl Request {
         Self { method: Method::PATCH, ..Self::post(url, body) }
     }
 
+    pub fn put(url: Url, body: Value) -> Self {
+        Self { method: Method::PUT, ..Self::post(url, body) }
+    }
+
     pub fn delete(url: Url) -> Self {
         Self { method: Method::DELETE, ..Self::get(url) }
     }

@@ -22,6 +22,7 @@ const USE_LOCAL: &str = "use `--forge local` to work on your local branches";
 
 pub enum Location {
     Github(Site),
+    Gitlab(Site),
     Gitea(Site),
     Local { remote: Option<String> },
 }
@@ -35,7 +36,7 @@ pub struct Site {
     pub api_is_users: bool,
     /// The remote's host, with its port if it has one.
     pub host: String,
-    /// `owner/name`.
+    /// `owner/name`, which on GitLab may have groups before it.
     pub repository: String,
     pub remote: String,
     /// The user's remotes on this host, as name and `owner/name`.
@@ -118,19 +119,23 @@ pub async fn locate(
                 (known, _) => known,
             };
             let software = agree(authority(&address.root), found, wanted)?;
-            (software, address.api(software))
+            match software {
+                Software::Gitlab => (software, gitlab_api(address, notice).await),
+                _ => (software, address.api(software)),
+            }
         }
         (None, None) if kind.is_none() => return Ok(local),
         (None, None) => return Err(no_repository()),
     };
 
     let repository = |remote: &Remote, address: Option<&Address>| match address {
+        Some(address) if software == Software::Gitlab => Some(address.gitlab_project(&api)),
         Some(address) => Some(address.repository.clone()),
         None => split_repository(&remote.resolved_url).map(|(_, repository)| repository),
     };
     let host = authority(address.map_or(&api, |address| &address.root)).to_owned();
     let site = Site {
-        api,
+        api: api.clone(),
         api_is_users: users_api.is_some(),
         host,
         repository: repository(remote, address).ok_or_else(no_repository)?,
@@ -143,11 +148,29 @@ pub async fn locate(
     match software {
         Software::Github => Ok(Location::Github(site)),
         Software::Gitea => Ok(Location::Gitea(site)),
-        Software::Gitlab => {
-            Err(Failure::setup(format!("{} is GitLab, which is not supported yet", site.host))
-                .hint(USE_LOCAL))
+        Software::Gitlab => Ok(Location::Gitlab(site)),
+    }
+}
+
+/// Of the folders before `owner/name`, the first may be where GitLab is served, and the rest are
+/// groups. Only the server can tell, and it is asked with no token.
+async fn gitlab_api(address: &Address, notice: &Notice) -> Url {
+    let folders: Vec<_> = address.root.path().split('/').filter(|it| !it.is_empty()).collect();
+    let api = |depth: usize| {
+        let mut root = address.root.clone();
+        root.set_path(&folders[..depth].join("/"));
+        Address { root, ..address.clone() }.api(Software::Gitlab)
+    };
+    if !folders.is_empty() {
+        let http = Http::new(&address.root, None, notice.clone());
+        for depth in 0..=folders.len() {
+            let asked = http.read(&Request::get(below(&api(depth), ["version"]))).await;
+            if asked.is_ok_and(|reply| reply.status.as_u16() == 401 && reply.message().is_some()) {
+                return api(depth);
+            }
         }
     }
+    api(0)
 }
 
 fn choose_remote<'a>(wanted: Option<&str>, remotes: &'a [Remote]) -> Result<Option<&'a Remote>> {
@@ -190,8 +213,9 @@ fn api_url(text: &str) -> Result<Url> {
             && url.password().is_none()
     };
     Url::parse(text).ok().filter(plain).ok_or_else(|| {
-        Failure::setup("`api_url` must be an http or https URL with no user name or password")
-            .hint("write it as https://HOST/api/v3 for GitHub, or https://HOST/api/v1 for Gitea")
+        Failure::setup("`api_url` must be an http or https URL with no user name or password").hint(
+            "write it as https://HOST/api/v3 for GitHub, /api/v4 for GitLab or /api/v1 for Gitea",
+        )
     })
 }
 
@@ -204,8 +228,8 @@ fn agree(host: &str, found: Option<Software>, wanted: Option<Software>) -> Resul
                 .hint("drop `--forge`, or `forge` in .vekna.toml"))
         }
         _ => found.or(wanted).ok_or_else(|| {
-            Failure::setup(format!("{host} does not answer as GitHub, Gitea or Forgejo does"))
-                .hint(format!("name it with `--forge github` or `--forge gitea`, or {USE_LOCAL}"))
+            Failure::setup(format!("{host} does not answer as GitHub, GitLab or Gitea does"))
+                .hint(format!("name it with `--forge github`, `gitlab` or `gitea`, or {USE_LOCAL}"))
         }),
     }
 }
@@ -214,6 +238,7 @@ async fn behind_api(api: &Url, notice: &Notice) -> Result<Option<Software>> {
     let host = api.host_str().unwrap_or_default();
     match api.path().trim_end_matches('/') {
         path if path.ends_with("/api/v3") => Ok(Some(Software::Github)),
+        path if path.ends_with("/api/v4") => Ok(Some(Software::Gitlab)),
         path if path.ends_with("/api/v1") => Ok(Some(Software::Gitea)),
         _ => match host.strip_prefix("api.").and_then(Software::at) {
             None => ask(api, api, notice).await,

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, path::Path, time::Duration};
 use pacts::{
     failure::{Failure, Result},
     process::{Confinement, Processes, Spawn},
+    secret::Secrets,
 };
 use reqwest::header::HeaderValue;
 
@@ -12,11 +13,14 @@ use super::{address::is_github_cloud, locate::Site};
 
 const CLOUD: [&str; 2] = ["GH_TOKEN", "GITHUB_TOKEN"];
 const ENTERPRISE: [&str; 2] = ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
+const GITLAB: [&str; 2] = ["GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN"];
+const GITLAB_HOSTS: [&str; 3] = ["GITLAB_HOST", "GITLAB_URI", "GL_HOST"];
 const GITEA: [&str; 3] = ["GITEA_TOKEN", "FORGEJO_TOKEN", "GITEA_SERVER_TOKEN"];
 
 type Env = BTreeMap<String, String>;
 
 pub struct Token {
+    secret: String,
     pub(super) header: HeaderValue,
     /// Where it came from, for when the forge refuses it.
     pub(super) source: String,
@@ -40,17 +44,37 @@ impl Token {
             .env("GH_TELEMETRY", "0");
         // Or gh would hand back a variable that was just passed over.
         let gh = CLOUD.into_iter().chain(ENTERPRISE).fold(gh, Spawn::unset);
-        match processes.capture(gh, b"", Duration::from_secs(30)).await {
-            Ok(run) if run.exit.passed() && !run.stdout.trim_ascii().is_empty() => {
-                Self::new(&String::from_utf8_lossy(&run.stdout), "`gh auth token`")
-            }
-            Err(failure) if failure.is_interruption() => Err(failure),
-            _ => {
-                let set = variables.first().map_or("GH_HOST and GH_ENTERPRISE_TOKEN", |name| name);
-                Err(Failure::setup(format!("no GitHub token for {host}"))
-                    .hint(format!("set {set}, or run `gh auth login --hostname {host}`")))
-            }
+        Self::from_client(gh, "`gh auth token`", processes).await.unwrap_or_else(|| {
+            let set = variables.first().map_or("GH_HOST and GH_ENTERPRISE_TOKEN", |name| name);
+            Err(Failure::setup(format!("no GitHub token for {host}"))
+                .hint(format!("set {set}, or run `gh auth login --hostname {host}`")))
+        })
+    }
+
+    pub async fn gitlab(
+        site: &Site,
+        env: &Env,
+        processes: &dyn Processes,
+        folder: &Path,
+    ) -> Result<Self> {
+        let tie = GITLAB_HOSTS.into_iter().find(|name| value(env, name).is_some());
+        let tie = tie.filter(|name| !site.api_is_users && names_another_host(env, name, site));
+        if let Some(token) = Self::from_env(&GITLAB, env).filter(|_| tie.is_none()) {
+            return token;
         }
+        let host = site.host.as_str();
+        let glab = Spawn::new("glab", folder, Confinement::Unconfined)
+            .args(["config", "get", "token", "--host", host])
+            .env("GLAB_CHECK_UPDATE", "false")
+            .env("GLAB_SEND_TELEMETRY", "false");
+        // glab hands these back for any host, and the last may not be GitLab's at all.
+        let glab = GITLAB.into_iter().chain(["OAUTH_TOKEN"]).fold(glab, Spawn::unset);
+        Self::from_client(glab, "glab", processes).await.unwrap_or_else(|| {
+            let also = tie.map(|name| format!(" and {name} for it")).unwrap_or_default();
+            Err(Failure::setup(format!("no GitLab token for {host}")).hint(format!(
+                "set GITLAB_TOKEN{also}, or run `glab auth login --hostname {host}`"
+            )))
+        })
     }
 
     pub fn gitea(site: &Site, env: &Env) -> Result<Self> {
@@ -65,6 +89,28 @@ impl Token {
         })
     }
 
+    /// One that a client gave is in no variable, so nothing else would know to hide it.
+    #[must_use]
+    pub fn hidden_by(self, secrets: &dyn Secrets) -> Self {
+        secrets.know(&self.secret);
+        self
+    }
+
+    /// `None` if the client is missing, fails or prints nothing.
+    async fn from_client(
+        client: Spawn,
+        source: &str,
+        processes: &dyn Processes,
+    ) -> Option<Result<Self>> {
+        match processes.capture(client, b"", Duration::from_secs(30)).await {
+            Ok(run) if run.exit.passed() && !run.stdout.trim_ascii().is_empty() => {
+                Some(Self::new(&String::from_utf8_lossy(&run.stdout), source))
+            }
+            Err(failure) if failure.is_interruption() => Some(Err(failure)),
+            _ => None,
+        }
+    }
+
     fn from_env(names: &[&str], env: &Env) -> Option<Result<Self>> {
         names.iter().find_map(|name| Some(Self::new(value(env, name)?, name)))
     }
@@ -76,7 +122,7 @@ impl Token {
                     .hint("give the token alone, on one line")
             })?;
         header.set_sensitive(true);
-        Ok(Self { header, source: source.to_owned() })
+        Ok(Self { secret: secret.trim().to_owned(), header, source: source.to_owned() })
     }
 }
 

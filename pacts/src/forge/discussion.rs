@@ -69,6 +69,10 @@ impl Comment {
         lines.filter(|line| *line != SIGNATURE).collect::<Vec<_>>().join("\n").trim().to_owned()
     }
 
+    fn as_thread(&self) -> ThreadId {
+        ThreadId::new(self.url.as_deref().unwrap_or(self.id.as_str()))
+    }
+
     fn is_answer(&self) -> bool {
         self.markers().iter().any(|m| matches!(m, Marker::Answered(_) | Marker::Settles(_)))
     }
@@ -105,7 +109,7 @@ pub struct Thread {
 pub enum Place {
     /// `line` is absent for a comment on the whole file.
     File { path: String, line: Option<u32>, side: Side },
-    /// A review's summary, or a finding that was posted as a plain comment.
+    /// A review's summary, a finding that was posted as a plain comment, or a thread on no file.
     Summary,
 }
 
@@ -157,13 +161,17 @@ impl Thread {
 
     /// What a reply to the thread as it stands is marked with.
     pub fn answer_marker(&self) -> Marker {
-        match self.place {
-            Place::Summary => Marker::Settles(self.id.clone()),
-            Place::File { .. } => {
-                let question = self.comments.iter().rfind(|comment| !comment.is_answer());
-                Marker::Answered(question.map(|comment| comment.id.clone()))
-            }
+        if !self.takes_replies() {
+            return Marker::Settles(self.id.clone());
         }
+        let question = self.comments.iter().rfind(|comment| !comment.is_answer());
+        Marker::Answered(question.map(|comment| comment.id.clone()))
+    }
+
+    /// The forge takes it for a thread: one on a file, and on GitLab one on no file too.
+    pub fn takes_replies(&self) -> bool {
+        self.place != Place::Summary
+            || self.comments.first().is_some_and(|first| first.as_thread() != self.id)
     }
 }
 
@@ -173,7 +181,7 @@ impl Thread {
 pub struct Discussion {
     /// The pull request's own text.
     pub description: String,
-    /// Those on files. [`Self::threads`] adds the summaries.
+    /// Those that take replies. [`Self::threads`] adds the summaries.
     pub inline: Vec<Thread>,
     /// Oldest first, like the comments.
     pub reviews: Vec<Review>,
@@ -200,7 +208,7 @@ impl Discussion {
         });
         let items = self.comments.iter().filter(|comment| comment.has(&Marker::Item));
         let plain = summaries.chain(items.map(|item| (item, false))).map(|(first, over)| {
-            let id = ThreadId::new(first.url.as_deref().unwrap_or(first.id.as_str()));
+            let id = first.as_thread();
             let answer = self.comment_marked(&Marker::Settles(id.clone()));
             let comments = [first].into_iter().chain(answer).cloned().collect();
             Thread { id, place: Place::Summary, resolved: over || answer.is_some(), comments }
@@ -208,7 +216,7 @@ impl Discussion {
         self.inline.iter().cloned().chain(plain).collect()
     }
 
-    /// The thread is on a file, is still there, and is not resolved.
+    /// The thread takes replies, is still there, and is not resolved.
     pub fn is_open(&self, thread: &ThreadId) -> bool {
         self.inline.iter().any(|each| each.id == *thread && !each.resolved)
     }

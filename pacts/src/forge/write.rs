@@ -31,6 +31,7 @@ pub enum Lack {
     Reruns,
     Resolving,
     Parts,
+    Blocking,
     Links,
 }
 
@@ -41,6 +42,7 @@ impl fmt::Display for Lack {
             Self::Reruns => "this forge cannot rerun a job, so a red one counts as failed",
             Self::Resolving => "this forge cannot resolve a thread, so an answered one stays open",
             Self::Parts => "this forge has no sub-issues, so a part blocks its parent",
+            Self::Blocking => "this forge cannot block an issue, so the two are only related",
             Self::Links => "this forge cannot link these issues, so they stay unlinked",
         })
     }

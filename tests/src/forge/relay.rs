@@ -74,6 +74,13 @@ impl Relay {
         self.shared.state().hanging
     }
 
+    /// Ends when [`Self::is_hanging`].
+    pub async fn hangs(&self) {
+        while !self.is_hanging() {
+            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+        }
+    }
+
     /// Forgets the plan and the crash, once the product is dead.
     pub fn reset(&self) {
         let mut state = self.shared.state();

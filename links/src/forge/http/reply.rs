@@ -70,7 +70,10 @@ impl Reply {
         // GitHub's message is often just "Validation Failed", with the reason beside it.
         let error = &body["errors"][0];
         let detail = error["message"].as_str().or(error.as_str()).map(|text| format!(" ({text})"));
-        let message = format!("{}{}", body["message"].as_str()?, detail.unwrap_or_default());
+        // GitLab's may be a list or a table of reasons, and goes by `error` for a bad parameter.
+        let reason = body.get("message").or(body.get("error")).filter(|it| !it.is_null())?;
+        let reason = reason.as_str().map_or_else(|| reason.to_string(), str::to_owned);
+        let message = reason + &detail.unwrap_or_default();
         Some(headline(&printable(&message), 300))
     }
 

@@ -24,7 +24,9 @@ struct Page {
 
 #[derive(Deserialize)]
 struct Created<N> {
+    #[serde(alias = "iid")]
     number: N,
+    #[serde(alias = "web_url")]
     html_url: Option<String>,
 }
 

@@ -1,7 +1,5 @@
 //! Every write, broken in every way.
 
-use std::time::Duration;
-
 use futures_util::future::join_all;
 use pacts::{
     failure::Result,
@@ -99,16 +97,13 @@ impl Stage {
     async fn survive(&self, fixture: &dyn Fixture, write: Write, mishap: Mishap) {
         let relay = Relay::to(fixture);
         let cast = async || self.write(&*relay.setup(fixture).connect().await?, write).await;
-        let killed = async {
-            while !relay.is_hanging() {
-                tokio::time::sleep(Duration::from_millis(10)).await;
-            }
-        };
-        relay.plan(0, mishap);
+        let (before, after) =
+            if matches!(write, Write::Review) { fixture.writes_around_a_review() } else { (0, 0) };
+        relay.plan(before, mishap);
 
         let first = tokio::select! {
             change = cast() => Some(change.unwrap()),
-            () = killed => None,
+            () = relay.hangs() => None,
         };
         relay.reset();
         let second = cast().await.unwrap();
@@ -124,7 +119,7 @@ impl Stage {
             Mishap::CrashAfter => (None, false),
         };
         assert_eq!((first.map(made), made(second)), expected, "{what}");
-        assert_eq!(relay.writes().len(), 1, "{what}");
+        assert_eq!(relay.writes().len(), before + 1 + after, "{what}");
     }
 }
 

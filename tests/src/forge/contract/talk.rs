@@ -78,7 +78,9 @@ pub async fn a_thread_is_answered_once_and_waits_again_for_a_new_comment(fixture
     );
     assert!(answered.iter().all(|thread| thread.need(&[]) == Need::Nothing));
     assert_eq!(reply(&answered[0], "Done again.").await.change, Change::Needless);
-    assert_eq!(connect(fixture).await.resolve(number, &answered[1]).await, Ok(Change::Needless));
+    let resolving = if answered[1].takes_replies() { Change::Made } else { Change::Needless };
+    assert_eq!(connect(fixture).await.resolve(number, &answered[1]).await, Ok(resolving));
+    assert!(discussion(fixture, number).await.threads()[1].resolved);
 
     fixture.review("fix", User::Author, "", &[("change.txt", 1, "By hand: one more thing.")]);
     let reopened = discussion(fixture, number).await.threads().remove(0);

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use pacts::{
     failure::{Failure, FailureKind},
     forge::ForgeKind,
+    secret::Secrets,
 };
 use tests::{
     forge::{Fixture, LocalForge, Setup, remote},
@@ -13,9 +14,10 @@ use tests::{
     web::{Response, Server},
 };
 
-/// With `origin` at `url`, these variables alone, and a gh that is not logged in.
+/// With `origin` at `url`, these variables alone, and a gh and a glab that are not logged in.
 fn setup<'a>(fixture: &'a dyn Fixture, url: &str, env: &[(&str, &str)]) -> Setup<'a> {
     fixture.scratch().script("bin/gh", "exit 1");
+    fixture.scratch().script("bin/glab", "true");
     let mut setup = Setup::of(fixture);
     setup.project.forge.api_url = None;
     setup.remotes = vec![remote("origin", url)];
@@ -65,10 +67,8 @@ async fn a_path_or_the_flag_means_local() {
     on_disk.kind = Some(ForgeKind::Github);
     assert!(refusal(&on_disk).await.contains("`origin` names no repository on a forge"));
 
-    let mut hosted = setup(&local, "git@gitlab.com:group/sub/one.git", &[]);
-    assert!(
-        refusal(&hosted).await.contains("GitLab, which is not supported yet\nuse `--forge local`")
-    );
+    let mut hosted = setup(&local, "git@gitlab.com:group/sub/one.git", &[("GITLAB_TOKEN", TOKEN)]);
+    assert_eq!(name(&hosted).await, "gitlab.com/group/sub/one");
     hosted.project.forge.kind = Some(ForgeKind::Github);
     hosted.kind = Some(ForgeKind::Local);
     assert_eq!(name(&hosted).await, "local branches");
@@ -116,6 +116,7 @@ async fn gh_is_asked_once_for_the_remotes_host() {
 
     let host = github.url().replace("http://", "");
     assert_eq!(scratch.read("home/asked"), format!("auth token --hostname {host}\n"));
+    assert_eq!(setup.secrets.hide(TOKEN), "[secret]");
 }
 
 #[tokio::test]
@@ -142,8 +143,8 @@ async fn an_unknown_host_is_asked_what_it_is() {
     for (answer, expected) in [
         (Response::new(200, r#"{"version":"15.0.0+gitea-1.22.0"}"#), "no Gitea token for"),
         (Response::new(403, private), "no Gitea token for"),
-        (Response::new(404, "").header("x-gitlab-meta", "{}"), "is GitLab"),
-        (Response::new(200, "<html>"), "does not answer as GitHub, Gitea or Forgejo does"),
+        (Response::new(404, "").header("x-gitlab-meta", "{}"), "no GitLab token for"),
+        (Response::new(200, "<html>"), "does not answer as GitHub, GitLab or Gitea does"),
     ] {
         let logins = Arc::new(Mutex::new(Vec::new()));
         let seen = logins.clone();
@@ -160,7 +161,7 @@ async fn an_unknown_host_is_asked_what_it_is() {
         let refusal = refusal(&setup(&local, &url, &[("GH_TOKEN", TOKEN)])).await;
 
         assert!(refusal.contains(expected) && !refusal.contains("secret"), "{refusal}");
-        assert_eq!(*logins.lock().unwrap(), [None, None]);
+        assert!(logins.lock().unwrap().iter().all(Option::is_none));
     }
 }
 

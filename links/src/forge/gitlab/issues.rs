@@ -1,0 +1,106 @@
+//! The user's issues, and what blocks an issue.
+
+use std::slice;
+
+use futures_util::future::try_join;
+use pacts::{
+    failure::Result,
+    forge::{Change, Issue, IssueNumber, Issues, Lack, Marker, NewIssue, Opened},
+};
+use reqwest::StatusCode;
+use serde::Deserialize;
+use serde_json::json;
+use url::Url;
+
+use super::{Gitlab, wire, with};
+use crate::forge::{
+    http::{Request, Written},
+    rest::opening::{self, Earlier},
+};
+
+const BLOCKED_BY: &str = "is_blocked_by";
+const RELATED: &str = "relates_to";
+
+#[derive(Deserialize)]
+struct Linked {
+    iid: IssueNumber,
+    project_id: u64,
+    link_type: String,
+}
+
+impl Gitlab {
+    /// `role` is `author_id` or `assignee_id`.
+    async fn issues(&self, role: &str, state: &str) -> Result<Vec<wire::Issuable<IssueNumber>>> {
+        let (user, _) = try_join(self.user(), self.project()).await?;
+        let url = with(self.url("issues"), &[("state", state), (role, &user.id.to_string())]);
+        self.list(url).await
+    }
+
+    pub(super) async fn read_issues(&self) -> Result<Issues> {
+        let user = self.user().await?;
+        let (written, assigned) =
+            try_join(self.issues("author_id", "opened"), self.issues("assignee_id", "opened"))
+                .await?;
+        let all = written.into_iter().chain(assigned).map(|listed| Issue {
+            mine: listed.is_by(user),
+            number: listed.iid,
+            title: listed.title,
+            body: listed.description.unwrap_or_default(),
+            url: Some(listed.web_url),
+            labels: listed.labels,
+        });
+        Ok(Issues::newest_of(all.collect()))
+    }
+
+    pub(super) async fn find_issue(&self, marker: &Marker) -> Result<Option<Opened<IssueNumber>>> {
+        let mine = self.issues("author_id", "all").await?;
+        Ok(opening::earlier_issue(marker, mine.into_iter().map(Earlier::from)))
+    }
+
+    pub(super) async fn create_issue(&self, issue: &NewIssue) -> Result<Opened<IssueNumber>> {
+        let body = issue.body.body(slice::from_ref(&issue.marker));
+        let fields = json!({ "title": issue.title.title(), "description": body });
+        let request = Request::post(self.url("issues"), fields);
+        self.http.write(&request, || self.find_issue(&issue.marker)).await?.opened()
+    }
+
+    fn links_url(&self, issue: IssueNumber) -> Url {
+        self.url(&format!("issues/{}/links", issue.0))
+    }
+
+    /// Those in this project.
+    async fn links(&self, issue: IssueNumber) -> Result<Vec<Linked>> {
+        let here = self.project().await?.id;
+        let mut links: Vec<Linked> = self.get(self.links_url(issue)).await?;
+        links.retain(|link| link.project_id == here);
+        Ok(links)
+    }
+
+    pub(super) async fn blockers(&self, issue: IssueNumber) -> Result<Vec<IssueNumber>> {
+        let links = self.links(issue).await?.into_iter();
+        Ok(links.filter(|link| link.link_type == BLOCKED_BY).map(|link| link.iid).collect())
+    }
+
+    /// Free has no blocking, and says so with a 403, or a 400 in the Community Edition. Two issues
+    /// have one link at most, so two that are related already stay so.
+    pub(super) async fn block(&self, issue: IssueNumber, by: IssueNumber) -> Result<Change> {
+        let project = self.project().await?.id;
+        let find = || async {
+            let mut links = self.links(issue).await?.into_iter();
+            Ok(links
+                .find(|link| link.iid == by && [BLOCKED_BY, RELATED].contains(&&*link.link_type)))
+        };
+        for (kind, made) in [(BLOCKED_BY, Change::Made), (RELATED, Change::Lacking(Lack::Blocking))]
+        {
+            let fields =
+                json!({ "target_project_id": project, "target_issue_iid": by, "link_type": kind });
+            match self.http.write(&Request::post(self.links_url(issue), fields), &find).await? {
+                Written::Before(_) => return Ok(Change::Needless),
+                Written::Answered(reply)
+                    if matches!(reply.status, StatusCode::FORBIDDEN | StatusCode::BAD_REQUEST) => {}
+                written => return written.change().map(|_| made),
+            }
+        }
+        Ok(Change::Lacking(Lack::Links))
+    }
+}

@@ -1,0 +1,331 @@
+//! Checks: the jobs of a commit's pipelines and of their children, and what outside CI reports.
+
+use std::{cmp::Reverse, collections::BTreeSet};
+
+use futures_util::future::{try_join, try_join_all};
+use pacts::{
+    failure::Result,
+    forge::{Check, CheckState, JobId, PullNumber, Rerun, RunId},
+    scm::{Branch, CommitId},
+};
+use reqwest::StatusCode;
+use serde::Deserialize;
+use serde_json::json;
+use url::Url;
+
+use super::{Gitlab, wire, with};
+use crate::forge::{
+    address::below,
+    http::{Request, Written},
+};
+
+/// The triggers whose pipelines GitLab takes for a ref's status. Scans and the like are not.
+const TRIGGERS: [&str; 11] = [
+    "api",
+    "chat",
+    "external",
+    "external_pull_request_event",
+    "merge_request_event",
+    "pipeline",
+    "push",
+    "schedule",
+    "trigger",
+    "unknown",
+    "web",
+];
+/// A pipeline, its children and theirs. GitLab allows no more.
+const GENERATIONS: usize = 3;
+/// Why a job failed that never ran, which no change to the code can cure.
+const UNSTARTED: [&str; 2] = ["ci_quota_exceeded", "no_matching_runner"];
+
+#[derive(Clone, Deserialize)]
+pub struct Pipeline {
+    id: u64,
+    project_id: u64,
+    sha: CommitId,
+    #[serde(rename = "ref")]
+    git_ref: String,
+    status: String,
+    source: Option<String>,
+    name: Option<String>,
+    web_url: String,
+}
+
+impl Pipeline {
+    /// `head`, `merge` or `train`, if it is a merge request's.
+    fn merge_ref(&self) -> Option<&str> {
+        Some(self.git_ref.strip_prefix("refs/merge-requests/")?.split_once('/')?.1)
+    }
+
+    pub fn is_of_a_train(&self) -> bool {
+        self.merge_ref() == Some("train")
+    }
+
+    fn trigger(&self) -> &str {
+        self.source.as_deref().unwrap_or("unknown")
+    }
+
+    /// A newer pipeline with the same label replaces this one, as one that is started by hand
+    /// replaces that of the push.
+    fn label(&self) -> String {
+        let kind = match self.trigger() {
+            "merge_request_event" => "merge request",
+            apart @ ("external" | "schedule") => apart,
+            _ => "branch",
+        };
+        self.name.as_ref().map_or_else(|| kind.to_owned(), |name| format!("{name} ({kind})"))
+    }
+
+    /// Its path in the API, which is what a [`RunId`] holds.
+    fn path(&self) -> String {
+        format!("{}/pipelines/{}", self.project_id, self.id)
+    }
+}
+
+/// A job, a job that triggers a pipeline, or a status from outside.
+#[derive(Deserialize)]
+struct Job {
+    id: u64,
+    name: String,
+    status: String,
+    allow_failure: Option<bool>,
+    failure_reason: Option<String>,
+    description: Option<String>,
+    web_url: Option<String>,
+    target_url: Option<String>,
+    pipeline_id: Option<u64>,
+    downstream_pipeline: Option<Pipeline>,
+}
+
+fn state(status: &str) -> CheckState {
+    match status {
+        "success" => CheckState::Passed,
+        "failed" => CheckState::Failed,
+        "skipped" => CheckState::Skipped,
+        "canceled" | "canceling" => CheckState::Cancelled,
+        "manual" => CheckState::NeedsPerson,
+        _ => CheckState::Pending,
+    }
+}
+
+/// A pipeline, with what it hands down to its checks.
+struct Run {
+    pipeline: Pipeline,
+    source: String,
+    required: bool,
+    may_fail: bool,
+}
+
+impl Run {
+    fn check(&self, job: Job) -> Check {
+        let may_fail = self.may_fail || job.allow_failure == Some(true);
+        let never_ran = job.failure_reason.as_deref().is_some_and(|why| UNSTARTED.contains(&why));
+        let reason = job.failure_reason.map(|reason| reason.replace('_', " "));
+        Check {
+            state: match state(&job.status) {
+                CheckState::Failed | CheckState::NeedsPerson if may_fail => CheckState::Skipped,
+                CheckState::Failed if never_ran => CheckState::NeedsPerson,
+                other => other,
+            },
+            name: job.name,
+            source: self.source.clone(),
+            required: self.required && !may_fail,
+            sequence: job.id,
+            summary: job.description.or(reason).unwrap_or_default(),
+            url: job.web_url.or(job.target_url),
+            job: None,
+            run: None,
+        }
+    }
+
+    fn own_check(&self, job: Job) -> Check {
+        let id = JobId::new(format!("{}/jobs/{}", self.pipeline.project_id, job.id));
+        Check { job: Some(id), run: Some(RunId::new(self.pipeline.path())), ..self.check(job) }
+    }
+
+    /// For a pipeline that shows no job, as when its config is invalid.
+    fn as_one_check(&self) -> Check {
+        Check {
+            name: "pipeline".to_owned(),
+            source: self.source.clone(),
+            state: match state(&self.pipeline.status) {
+                CheckState::Failed => CheckState::NeedsPerson,
+                other => other,
+            },
+            required: self.required,
+            sequence: self.pipeline.id,
+            summary: "it shows no job".to_owned(),
+            url: Some(self.pipeline.web_url.clone()),
+            job: None,
+            run: None,
+        }
+    }
+
+    /// The child pipeline whose jobs stand for this trigger job. Another project's pipeline tests
+    /// other code, and one that could not start has no job.
+    fn child(&self, trigger: &Job) -> Option<Self> {
+        let child = trigger.downstream_pipeline.as_ref()?;
+        let may_fail = self.may_fail || trigger.allow_failure == Some(true);
+        // With no `strategy`, a trigger passes as soon as its child has started.
+        let is_awaited = trigger.status != "success" || child.status == "success";
+        (child.project_id == self.pipeline.project_id && child.sha == self.pipeline.sha).then(
+            || Self {
+                pipeline: child.clone(),
+                source: format!("{} > {}", self.source, trigger.name),
+                required: self.required && is_awaited && !may_fail,
+                may_fail,
+            },
+        )
+    }
+}
+
+/// The newest of each label, on each ref.
+fn newest(mut pipelines: Vec<Pipeline>) -> Vec<Pipeline> {
+    let mut seen = BTreeSet::new();
+    pipelines.sort_by_key(|pipeline| Reverse(pipeline.id));
+    pipelines.retain(|it| {
+        TRIGGERS.contains(&it.trigger()) && seen.insert((it.label(), it.git_ref.clone()))
+    });
+    pipelines
+}
+
+impl Gitlab {
+    /// `id` is a job's or a run's.
+    pub(super) fn url_under(&self, id: &str, end: &str) -> Url {
+        below(&self.site.api, ["projects"].into_iter().chain(id.split('/')).chain([end]))
+    }
+
+    async fn pipelines(&self, project: u64, commit: &CommitId) -> Result<Vec<Pipeline>> {
+        let url = self.url_in(&project.to_string(), "pipelines");
+        self.list_if_shown(with(url, &[("sha", commit.as_str())])).await
+    }
+
+    pub(super) async fn checks_of_commit(
+        &self,
+        commit: &CommitId,
+        branch: Option<&Branch>,
+    ) -> Result<Vec<Check>> {
+        let mut all = self.pipelines(self.project().await?.id, commit).await?;
+        all.retain(|it| branch.is_none_or(|branch| branch.as_str() == it.git_ref));
+        self.checks_of_all(newest(all), None).await
+    }
+
+    /// `source` is the project that has `branch`, and `deciding` the merge request's own pipeline.
+    pub(super) async fn checks_of_pull(
+        &self,
+        number: PullNumber,
+        source: u64,
+        branch: &Branch,
+        head: &CommitId,
+        deciding: Option<&Pipeline>,
+    ) -> Result<Vec<Check>> {
+        let detached = format!("refs/merge-requests/{}/head", number.0);
+        let mut all = self.pipelines(source, head).await?;
+        all.retain(|it| it.git_ref == branch.as_str() || it.git_ref == detached);
+        if let Some(deciding) = deciding
+            && all.iter().all(|it| it.id != deciding.id)
+            && self.tests(deciding, head).await?
+        {
+            // It is on a merged result, or it runs here for a fork.
+            all.retain(|it| it.git_ref != detached);
+            all.push(deciding.clone());
+        }
+        let must_pass = self.project().await?.only_allow_merge_if_pipeline_succeeds == Some(true);
+        self.checks_of_all(newest(all), deciding.filter(|_| must_pass).map(|it| it.id)).await
+    }
+
+    /// After a push, a merge request keeps its old pipeline until it has a new one.
+    async fn tests(&self, pipeline: &Pipeline, head: &CommitId) -> Result<bool> {
+        if !matches!(pipeline.merge_ref(), Some("merge" | "train")) {
+            return Ok(pipeline.sha == *head);
+        }
+        let path = format!("repository/commits/{}", pipeline.sha);
+        let url = self.url_in(&pipeline.project_id.to_string(), &path);
+        let merged: Option<wire::Commit> = self.get_if_shown(url).await?;
+        Ok(merged.and_then(|commit| commit.parent_ids).is_some_and(|all| all.contains(head)))
+    }
+
+    async fn checks_of_all(&self, all: Vec<Pipeline>, required: Option<u64>) -> Result<Vec<Check>> {
+        let mut reads = Vec::new();
+        for pipeline in all {
+            let (source, required) = (pipeline.label(), required == Some(pipeline.id));
+            reads.push(self.checks_of(Run { pipeline, source, required, may_fail: false }));
+        }
+        Ok(try_join_all(reads).await?.into_iter().flatten().collect())
+    }
+
+    async fn checks_of(&self, top: Run) -> Result<Vec<Check>> {
+        let (mut outside, (jobs, triggers)) =
+            try_join(self.statuses(&top.pipeline), self.jobs(&top.pipeline)).await?;
+        // The statuses hold the jobs too, and nothing in one says which it is.
+        outside.retain(|status| jobs.iter().chain(&triggers).all(|job| job.id != status.id));
+        let mut checks: Vec<_> = outside.into_iter().map(|status| top.check(status)).collect();
+        if checks.is_empty() && jobs.is_empty() && triggers.is_empty() {
+            return Ok(vec![top.as_one_check()]);
+        }
+        let mut generation = vec![(top, (jobs, triggers))];
+        for left in (0..GENERATIONS).rev() {
+            let mut children = Vec::new();
+            for (run, (jobs, triggers)) in generation {
+                checks.extend(jobs.into_iter().map(|job| run.own_check(job)));
+                for trigger in triggers {
+                    match run.child(&trigger).filter(|_| left > 0) {
+                        Some(child) => children.push(child),
+                        None => checks.push(run.check(trigger)),
+                    }
+                }
+            }
+            let read =
+                try_join_all(children.iter().map(|child| self.jobs(&child.pipeline))).await?;
+            generation = children.into_iter().zip(read).collect();
+            for (child, (jobs, triggers)) in &generation {
+                if jobs.is_empty() && triggers.is_empty() && !child.may_fail {
+                    checks.push(child.as_one_check());
+                }
+            }
+        }
+        Ok(checks)
+    }
+
+    /// Those that run a script, and those that trigger a pipeline. Retried ones are left out.
+    async fn jobs(&self, pipeline: &Pipeline) -> Result<(Vec<Job>, Vec<Job>)> {
+        let path = pipeline.path();
+        let jobs = self.list_if_shown(self.url_under(&path, "jobs"));
+        try_join(jobs, self.list_if_shown(self.url_under(&path, "bridges"))).await
+    }
+
+    async fn statuses(&self, pipeline: &Pipeline) -> Result<Vec<Job>> {
+        let path = format!("repository/commits/{}/statuses", pipeline.sha);
+        let url = self.url_in(&pipeline.project_id.to_string(), &path);
+        let url =
+            with(url, &[("ref", &pipeline.git_ref), ("pipeline_id", &pipeline.id.to_string())]);
+        let mut statuses: Vec<Job> = self.list_if_shown(url).await?;
+        // An older server ignores the filter.
+        statuses.retain(|status| status.pipeline_id.is_none_or(|id| id == pipeline.id));
+        Ok(statuses)
+    }
+
+    /// A retry is a new job of the same name, and that is the record that makes it happen once.
+    pub(super) async fn retry(&self, check: &Check) -> Result<Rerun> {
+        let (Some(job), Some(run)) = (&check.job, &check.run) else {
+            return Ok(Rerun::Unsupported);
+        };
+        let find = || async {
+            let url = with(self.url_under(run.as_str(), "jobs"), &[("include_retried", "true")]);
+            let mut tries: Vec<Job> = self.list(url).await?;
+            tries.retain(|job| job.name == check.name);
+            let last = tries.iter().max_by_key(|job| job.id).filter(|_| tries.len() > 1);
+            Ok(last.map(|job| state(&job.status)))
+        };
+        let request = Request::post(self.url_under(job.as_str(), "retry"), json!({}));
+        match self.http.write(&request, find).await? {
+            Written::Before(CheckState::Pending) => Ok(Rerun::Started),
+            Written::Before(_) => Ok(Rerun::Spent),
+            Written::Answered(reply) if reply.status == StatusCode::FORBIDDEN => {
+                (self.notice)(&format!("cannot rerun a job: {}", reply.refusal()));
+                Ok(Rerun::Unsupported)
+            }
+            written => written.change().map(|_| Rerun::Started),
+        }
+    }
+}
