@@ -7,6 +7,7 @@ mod draft;
 mod jobs;
 mod keys;
 mod settings;
+mod skill;
 
 use std::{
     collections::BTreeMap,

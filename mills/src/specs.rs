@@ -35,6 +35,14 @@ pub const ISSUE_BYTES: usize = 20_000;
 /// The titles that an agent is shown beside the issues that it reads.
 pub const OTHER_ISSUES: usize = 200;
 
+/// What a reader is shown: of a diff, of one thread, and of the points that were made before.
+pub const DIFF_BYTES: usize = 240_000;
+pub const THREAD_COMMENTS: usize = 20;
+pub const EARLIER_POINTS: usize = 100;
+pub const POINT_CHARS: usize = 600;
+/// How many of a heal's own commits in a row call for no new review.
+pub const OWN_COMMITS: usize = 32;
+
 /// Local git calls that a survey makes at once.
 pub const SURVEY_WIDTH: usize = 8;
 

@@ -1,19 +1,22 @@
 //! Healing pull requests: what its steps carry, and the mills that they ask.
 
+mod answer;
 mod base;
 mod draft;
 mod plan;
 mod report;
+mod review;
+mod talk;
 mod work;
 
 use async_trait::async_trait;
 
-pub use self::{base::*, draft::*, plan::*, report::*, work::*};
+pub use self::{answer::*, base::*, draft::*, plan::*, report::*, review::*, talk::*, work::*};
 use crate::{
     budget::Spend,
     event::Table,
     failure::Result,
-    forge::{BranchHead, Check, Pull},
+    forge::{BranchHead, Check, Discussion, Pull, Thread},
     guard::Finding,
     log::Excerpt,
     prompt::{Evidence, Prompt},
@@ -30,6 +33,9 @@ pub trait Surveyor: Send + Sync {
 
     /// Why the pull request must be left alone, whatever state it is in.
     fn off_limits(&self, pull: &Pull) -> Option<String>;
+
+    /// What of the pull request is yet to be reviewed.
+    async fn review(&self, pull: &Pull, discussion: &Discussion) -> Result<Due>;
 }
 
 pub trait Verdicts: Send + Sync {
@@ -50,7 +56,18 @@ pub trait Verdicts: Send + Sync {
     fn escalates(&self, draft: &Draft) -> bool;
 }
 
-pub trait Prompts: Send + Sync {
+/// The prompts of the tasks that post.
+pub trait Briefs {
+    fn review(&self, reading: &Reading) -> Prompt;
+    fn guide(&self, reading: &Reading) -> Prompt;
+    /// Threads go by their place, from 1.
+    fn triage(&self, pull: &Pull, diff: &str, threads: &[Thread]) -> Prompt;
+    fn answer(&self, draft: &Draft) -> Prompt;
+    /// `wish` is the operator's.
+    fn reword(&self, item: &Item, wish: &str) -> Prompt;
+}
+
+pub trait Prompts: Briefs + Send + Sync {
     fn resolve(&self, draft: &Draft) -> Prompt;
     fn repair(&self, draft: &Draft, logs: Vec<Evidence>) -> Prompt;
     fn commit_message(&self, draft: &Draft) -> String;

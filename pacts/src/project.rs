@@ -7,8 +7,13 @@ use std::{collections::BTreeMap, fmt, path::PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    agent::Effort, budget::Budget, failure::Failure, forge::ForgeKind, heal::FixBranch,
-    scm::Branch, tasks::Tasks,
+    agent::Effort,
+    budget::Budget,
+    failure::Failure,
+    forge::ForgeKind,
+    heal::{FixBranch, TalkSettings},
+    scm::Branch,
+    tasks::Tasks,
 };
 
 /// The project that a cast works on.
@@ -23,6 +28,8 @@ pub struct Project {
     pub tasks: Tasks,
     #[doc(hidden)]
     pub heal: HealSettings,
+    /// For reviews, answers and guides.
+    pub talk: TalkSettings,
     #[doc(hidden)]
     pub agent: AgentSettings,
     #[doc(hidden)]
@@ -69,7 +76,7 @@ pub struct HealSettings {
 impl Default for HealSettings {
     fn default() -> Self {
         Self {
-            tasks: vec![Task::Merge, Task::Ci],
+            tasks: Task::DEFAULT.into(),
             merge_when: MergeWhen::default(),
             serial_gates: false,
             sign_commits: true,
@@ -88,6 +95,19 @@ impl Default for HealSettings {
 pub enum Task {
     Merge,
     Ci,
+    Review,
+    Answer,
+    Guide,
+}
+
+impl Task {
+    pub const ALL: [Self; 5] = [Self::Merge, Self::Ci, Self::Review, Self::Answer, Self::Guide];
+    /// Reviews and guides post, so they have to be asked for.
+    pub const DEFAULT: [Self; 3] = [Self::Merge, Self::Ci, Self::Answer];
+
+    pub fn is_repair(self) -> bool {
+        matches!(self, Self::Merge | Self::Ci)
+    }
 }
 
 impl fmt::Display for Task {
@@ -95,6 +115,9 @@ impl fmt::Display for Task {
         f.write_str(match self {
             Self::Merge => "merge",
             Self::Ci => "ci",
+            Self::Review => "review",
+            Self::Answer => "answer",
+            Self::Guide => "guide",
         })
     }
 }
@@ -151,11 +174,23 @@ pub struct Models {
     pub fix: String,
     /// For retries and for large repairs.
     pub escalated: String,
+    /// For triage.
+    pub plan: String,
+    pub review: String,
+    /// For guides.
+    pub doc: String,
+}
+
+impl Models {
+    pub fn all(model: &str) -> Self {
+        let [fix, escalated, plan, review, doc] = [model; 5].map(str::to_owned);
+        Self { fix, escalated, plan, review, doc }
+    }
 }
 
 impl Default for Models {
     fn default() -> Self {
-        Self { fix: "sonnet".to_owned(), escalated: "opus".to_owned() }
+        Self { fix: "sonnet".to_owned(), doc: "sonnet".to_owned(), ..Self::all("opus") }
     }
 }
 

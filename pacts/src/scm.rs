@@ -161,6 +161,7 @@ pub trait Scm: Send + Sync {
     async fn commit_named(&self, name: &str) -> Result<Option<CommitId>>;
     /// As the commit records them, even if a shallow clone lacks them.
     async fn parents(&self, commit: &CommitId) -> Result<Vec<CommitId>>;
+    async fn message(&self, commit: &CommitId) -> Result<String>;
     async fn empty_tree(&self) -> Result<TreeId>;
     async fn tree_of(&self, commit: &CommitId) -> Result<TreeId>;
     /// The text of each of `paths` in `commit`, following links that stay inside it.
@@ -168,6 +169,8 @@ pub trait Scm: Send + Sync {
     async fn merge_base(&self, a: &CommitId, b: &CommitId) -> Result<Option<CommitId>>;
     async fn merge(&self, ours: &CommitId, theirs: &CommitId) -> Result<Merge>;
     async fn changed_paths(&self, from: &TreeId, to: &TreeId) -> Result<Vec<String>>;
+    /// As `git diff` prints it. Unless `only` is empty, for those files and folders alone.
+    async fn diff(&self, from: &TreeId, to: &TreeId, only: &[String]) -> Result<String>;
     /// How those of `paths` that differ do so.
     async fn changes(
         &self,

@@ -9,6 +9,7 @@ mod casting;
 mod killing;
 pub mod stack;
 pub mod sweep;
+pub mod talk;
 
 use std::{cell::RefCell, fs, ops::Deref};
 

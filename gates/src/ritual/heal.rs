@@ -2,29 +2,37 @@
 //!
 //! All but `heal.pr` and `heal.main` survey, and then cast one `heal.pr` for each pull request that needs work.
 //! That one tends to its todos in turn. Each todo makes a draft, and every draft that becomes a
-//! commit goes through `land`.
+//! commit goes through `land`. After the push, `talk` takes over for the tasks that post.
 
+mod answer;
 mod base;
 mod ci;
+mod guide;
 mod land;
 mod merge;
 mod publish;
 mod pull;
 mod repair;
+mod reply;
+mod review;
 mod runs;
 mod stack;
+mod stages;
 mod sweep;
+mod talk;
+mod threads;
 mod vet;
 
 use pacts::{
+    cast::Cast,
     forge::{ForgeKind, PullNumber},
-    heal::Options,
-    project::{Project, Task},
+    heal::{Options, Stage},
+    project::Task,
     ritual::Ritual,
 };
 use serde::{Deserialize, Serialize};
 
-pub use self::base::HealMain;
+pub use self::{base::HealMain, review::Review};
 use self::{
     pull::Survey,
     sweep::{Muster, Whose},
@@ -45,7 +53,7 @@ struct Flags {
     #[arg(value_parser = clap::value_parser!(u32).range(1..=5))]
     bound: u32,
 
-    /// What to work on [default: merge,ci]
+    /// What to work on [default: merge,ci,answer]
     #[arg(long, value_delimiter = ',')]
     tasks: Vec<Task>,
 
@@ -57,9 +65,14 @@ struct Flags {
     #[arg(long)]
     forge: Option<ForgeKind>,
 
-    // cabinet's configs set this. It sizes rounds of answers, and no task here answers.
-    #[arg(long, hide = true, value_parser = clap::value_parser!(u32).range(1..))]
-    batch: Option<u32>,
+    /// Threads in each of up to three rounds of answers
+    #[arg(long, value_name = "N", default_value_t = 7, allow_negative_numbers = true)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    batch: u32,
+
+    // How a sweep asks a child for one part of the tasks.
+    #[arg(long, hide = true)]
+    stage: Option<Stage>,
 
     // How `heal.this` asks a child to fast-forward the local branch after its push.
     #[arg(long, hide = true)]
@@ -67,10 +80,13 @@ struct Flags {
 }
 
 impl Flags {
-    fn options(&self, project: &Project) -> Options {
-        let Self { plan_only, no_push, bound, forge, follow, .. } = *self;
-        let tasks = if self.tasks.is_empty() { &project.heal.tasks } else { &self.tasks };
-        Options { plan_only, no_push, bound, tasks: tasks.clone(), forge, follow }
+    fn options(&self, cast: &Cast) -> Options {
+        let Self { plan_only, no_push, bound, forge, follow, batch, stage, .. } = *self;
+        let configured = &cast.project().heal.tasks;
+        let tasks = if self.tasks.is_empty() { configured } else { &self.tasks }.clone();
+        let asked = !self.tasks.is_empty() || tasks != Task::DEFAULT;
+        let attended = cast.attended();
+        Options { plan_only, no_push, bound, tasks, forge, follow, batch, asked, attended, stage }
     }
 
     /// The flags of the `heal.pr` that heals one of this cast's pull requests.
@@ -78,12 +94,14 @@ impl Flags {
         let always = [
             format!("--number={}", number.0),
             format!("--bound={}", self.bound),
+            format!("--batch={}", self.batch),
             format!("--no-push={}", self.no_push),
             format!("--follow={}", self.follow),
         ];
         let tasks = self.tasks.iter().map(|task| format!("--tasks={task}"));
         let forge = self.forge.map(|forge| format!("--forge={forge}"));
-        always.into_iter().chain(tasks).chain(forge).collect()
+        let stage = self.stage.map(|stage| format!("--stage={}", stage.name()));
+        always.into_iter().chain(tasks).chain(forge).chain(stage).collect()
     }
 
     fn for_this_branch(self) -> Muster {
@@ -93,8 +111,8 @@ impl Flags {
 
 /// Heal all your open pull requests
 ///
-/// Resolves conflicts and repairs red CI in worktrees of its own, and pushes only what passes the
-/// gate. Your checkout is not touched.
+/// Resolves conflicts, repairs red CI and answers reviewers in worktrees of its own, and pushes
+/// only what passes the gate. Your checkout is not touched.
 #[derive(clap::Args)]
 pub struct HealMine {
     #[command(flatten)]
@@ -179,5 +197,42 @@ impl Ritual for Ci {
 
     fn first(self) -> Muster {
         Flags { tasks: vec![Task::Ci], ..self.flags }.for_this_branch()
+    }
+}
+
+/// Answer the reviewers of this branch, and no more
+///
+/// Shows a card for each waiting thread, and you decide. Replies go out after their fixes are
+/// pushed.
+#[derive(clap::Args)]
+#[command(mut_arg("tasks", |tasks| tasks.hide(true)))]
+pub struct Answer {
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Ritual for Answer {
+    const NAME: &'static str = "answer";
+    type First = Muster;
+
+    fn first(self) -> Muster {
+        Flags { tasks: vec![Task::Answer], ..self.flags }.for_this_branch()
+    }
+}
+
+/// Post a guide to trying this branch by hand
+#[derive(clap::Args)]
+#[command(mut_arg("tasks", |tasks| tasks.hide(true)))]
+pub struct Guide {
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Ritual for Guide {
+    const NAME: &'static str = "guide";
+    type First = Muster;
+
+    fn first(self) -> Muster {
+        Flags { tasks: vec![Task::Guide], ..self.flags }.for_this_branch()
     }
 }

@@ -104,6 +104,8 @@ scripted! {
     fetch(remote: &str, commits: &[CommitId]) -> Vec<CommitId>;
     commit_named(name: &str) -> Option<CommitId>;
     parents(commit: &CommitId) -> Vec<CommitId>;
+    message(commit: &CommitId) -> String;
+    diff(from: &TreeId, to: &TreeId, only: &[String]) -> String;
     empty_tree() -> TreeId;
     tree_of(commit: &CommitId) -> TreeId;
     merge_base(a: &CommitId, b: &CommitId) -> Option<CommitId>;

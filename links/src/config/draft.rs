@@ -11,6 +11,8 @@ pub(super) struct Draft {
     pub project: Project,
     pub defaults: Defaults,
     pub home: Option<PathBuf>,
+    /// `heal.tasks` was given, so `rituals.modules` has no say in them.
+    pub names_tasks: bool,
     user_file: Option<PathBuf>,
     notices: Vec<String>,
 }

@@ -16,7 +16,7 @@ use super::{
     WEB_ADDRESS, claude,
     document::{Entry, Owner},
     draft::Draft,
-    is_web_address, jobs, settings,
+    is_web_address, jobs, settings, skill,
 };
 
 type Setter = fn(&mut Draft, &Entry) -> Result<()>;
@@ -27,7 +27,7 @@ const USERS_TABLES: [&str; 4] = ["agent", "forge", "sandbox", "projects"];
 /// These are applied first, so that the key that replaced one wins.
 const RETIRED: &[(&str, Setter)] = &[
     ("cabinet.agent.model", |d, e| {
-        d.project.agent.models = Models { fix: e.word()?, escalated: e.word()? };
+        d.project.agent.models = Models::all(&e.word()?);
         retire(d, e, "it is read as every model of [cabinet.agent.models]")
     }),
     ("cabinet.agent.may_run", |d, e| retire(d, e, "it is ignored; see `may_not_run`")),
@@ -68,6 +68,21 @@ const CURRENT: &[(&str, Setter)] = &[
     ("cabinet.agent.models.escalated", |d, e| {
         set(&mut d.project.agent.models.escalated, e.word()?)
     }),
+    ("cabinet.agent.models.plan", |d, e| set(&mut d.project.agent.models.plan, e.word()?)),
+    ("cabinet.agent.models.review", |d, e| set(&mut d.project.agent.models.review, e.word()?)),
+    ("cabinet.agent.models.doc", |d, e| set(&mut d.project.agent.models.doc, e.word()?)),
+    ("cabinet.review_skill", |d, e| skill::read(d, e).map(|it| d.project.talk.review_skill = it)),
+    ("cabinet.smoke_skill", |d, e| skill::read(d, e).map(|it| d.project.talk.guide_skill = it)),
+    ("cabinet.review_title", |d, e| set(&mut d.project.talk.review_title, e.text()?)),
+    ("cabinet.bots", |d, e| set(&mut d.project.talk.bots, e.texts()?)),
+    ("cabinet.approve_replies", |d, e| set(&mut d.project.talk.approve_replies, e.switch()?)),
+    ("cabinet.labels.reviewed", |d, e| set(&mut d.project.talk.reviewed_label, e.text()?)),
+    ("cabinet.labels.answered", |d, e| set(&mut d.project.talk.answered_label, e.text()?)),
+    ("cabinet.labels.qa", |d, e| set(&mut d.project.talk.guide_label, e.text()?)),
+    ("heal.answer_unattended", |d, e| match (e.switch()?, e.owner()) {
+        (true, Owner::Repository) => Err(d.users_only(e)),
+        (allowed, _) => set(&mut d.project.talk.answer_unattended, allowed),
+    }),
     ("circle.worktrees", |d, e| set(&mut d.project.worktrees, e.whole(1)?)),
     // Blank text is kept, since it turns the detected command off.
     ("circle.prepare", |d, e| {
@@ -107,19 +122,8 @@ const CURRENT: &[(&str, Setter)] = &[
         Ok(())
     }),
     // Keys of vekna and cabinet that nothing reads. They are checked all the same.
-    ("cabinet.review_skill", unread_text),
-    ("cabinet.review_title", unread_text),
     ("cabinet.identify_skill", unread_text),
-    ("cabinet.smoke_skill", unread_text),
-    ("cabinet.bots", |_, e| e.texts().map(drop)),
-    ("cabinet.approve_replies", |_, e| e.switch().map(drop)),
-    ("cabinet.labels.reviewed", unread_text),
-    ("cabinet.labels.qa", unread_text),
-    ("cabinet.labels.answered", unread_text),
-    ("cabinet.agent.models.plan", unread_text),
     ("cabinet.agent.models.build", unread_text),
-    ("cabinet.agent.models.review", unread_text),
-    ("cabinet.agent.models.doc", unread_text),
     ("circle.processes", |_, e| e.whole(1).map(drop)),
     ("circle.coding", |_, e| e.whole(1).map(drop)),
 ];
@@ -248,23 +252,18 @@ fn forge(draft: &mut Draft, entry: &Entry) -> Result<()> {
 
 fn tasks(draft: &mut Draft, entry: &Entry) -> Result<()> {
     let choices = [
-        ("merge", Some(Task::Merge)),
-        ("ci", Some(Task::Ci)),
-        ("review", None),
-        ("answer", None),
-        ("guide", None),
+        ("merge", Task::Merge),
+        ("ci", Task::Ci),
+        ("review", Task::Review),
+        ("answer", Task::Answer),
+        ("guide", Task::Guide),
     ];
     let items = entry.items()?;
     if items.is_empty() {
         return Err(entry.must_be("a list of one task or more"));
     }
-    let mut tasks = Vec::new();
-    for item in items {
-        match item.choice(&choices)? {
-            Some(task) => tasks.push(task),
-            None => draft.notice(&item, format!("names {}, which is not built yet", item.text()?)),
-        }
-    }
+    let mut tasks = items.iter().map(|item| item.choice(&choices)).collect::<Result<Vec<_>>>()?;
+    draft.names_tasks = true;
     tasks.sort_unstable();
     tasks.dedup();
     set(&mut draft.project.heal.tasks, tasks)
@@ -313,6 +312,15 @@ fn modules(draft: &mut Draft, entry: &Entry) -> Result<()> {
         let name = module.word()?;
         if name.split('.').next() != Some("cabinet") {
             draft.notice(&module, format!("names the Python module {name:?}, which is ignored"));
+        }
+        // In cabinet these heal with every task. `refresh` is the older one, which had no guide.
+        let tasks = match name.as_str() {
+            "cabinet" | "cabinet.rituals" | "cabinet.rituals.heal" => &Task::ALL[..],
+            "cabinet.rituals.refresh" => &Task::ALL[..4],
+            _ => continue,
+        };
+        if !draft.names_tasks && tasks.len() > draft.project.heal.tasks.len() {
+            draft.project.heal.tasks = tasks.into();
         }
     }
     Ok(())

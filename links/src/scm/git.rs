@@ -273,6 +273,11 @@ impl Scm for Git {
         Ok(parents.map(CommitId::new).collect())
     }
 
+    async fn message(&self, commit: &CommitId) -> Result<String> {
+        let text = self.git(["cat-file", "commit", commit.as_str()]).text().await?;
+        Ok(text.split_once("\n\n").unwrap_or_default().1.to_owned())
+    }
+
     async fn empty_tree(&self) -> Result<TreeId> {
         self.git(["hash-object", "-t", "tree", "--stdin"]).text().await.map(TreeId::new)
     }
@@ -299,6 +304,13 @@ impl Scm for Git {
 
     async fn changed_paths(&self, from: &TreeId, to: &TreeId) -> Result<Vec<String>> {
         diff::paths(self, from.as_str(), to).await
+    }
+
+    async fn diff(&self, from: &TreeId, to: &TreeId, only: &[String]) -> Result<String> {
+        let names_as_they_are = ["core.quotePath=false".to_owned()];
+        let diff = self.git(["diff-tree", "-p", "-M", from.as_str(), to.as_str(), "--"]);
+        let only: Vec<_> = only.iter().map(|path| format!(":(literal){path}")).collect();
+        diff.settings(&names_as_they_are).args(only).text().await
     }
 
     async fn changes(

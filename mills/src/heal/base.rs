@@ -80,7 +80,7 @@ impl Scout {
             in_merge_queue: false,
             checks: Vec::new(),
         };
-        Plan { pull, destination, todos, obstacles }
+        Plan { pull, destination, todos, talk: Vec::new(), obstacles }
     }
 
     /// The row to report if a repair is on offer, or was turned down.

@@ -2,6 +2,9 @@
 //!
 //! Names of branches, files and checks are other people's text: they go in as evidence only.
 
+mod briefs;
+mod diff;
+
 use std::sync::Arc;
 
 use pacts::{
@@ -18,6 +21,9 @@ const LOG: &str = include_str!("prompts/log.md");
 const COVERAGE: &str = include_str!("prompts/coverage.md");
 const BASE: &str = include_str!("prompts/base.md");
 const HONESTY: &str = include_str!("prompts/honesty.md");
+
+/// Ends the message of every commit that a heal makes, and so tells those from the author's.
+pub(super) const GATED: &str = "The gate passed on this tree.";
 
 pub struct Scribe {
     pub project: Arc<Project>,
@@ -106,6 +112,7 @@ impl Prompts for Scribe {
             (None, Some(job)) if job.covering => "test: cover the changed lines".to_owned(),
             (None, Some(job)) if job.is_the_gate() => "fix: make the checks pass".to_owned(),
             (None, Some(job)) => headline(&format!("fix: repair {}", inert(&job.name())), 72),
+            (None, None) => "fix: address review comments".to_owned(),
             _ => format!(
                 "Merge branch '{}' into {}",
                 inert(pull.base.as_str()),
@@ -113,15 +120,11 @@ impl Prompts for Scribe {
             ),
         };
         let body = match (draft.calls, draft.had_conflicts()) {
-            (0, _) => "Made by Rituals, with no agent. The gate passed on this tree.",
-            (_, true) => {
-                "An agent run by Rituals resolved the conflicts. The gate passed on this tree."
-            }
-            (_, false) => {
-                "An agent run by Rituals wrote this repair. The gate passed on this tree."
-            }
+            (0, _) => "Made by Rituals, with no agent.",
+            (_, true) => "An agent run by Rituals resolved the conflicts.",
+            (_, false) => "An agent run by Rituals wrote this repair.",
         };
-        format!("{subject}\n\n{body}\n")
+        format!("{subject}\n\n{body} {GATED}\n")
     }
 
     fn fix_tests(&self, run: &ShellRun) -> Prompt {

@@ -1,5 +1,7 @@
 //! The survey: what each pull request needs, from one listing, one fetch and no checkout.
 
+mod talk;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
@@ -9,10 +11,10 @@ use async_trait::async_trait;
 use futures_util::{StreamExt, stream};
 use pacts::{
     failure::Result,
-    forge::{BranchHead, Check, CheckState, Forge, Home, Pull, Pulls},
+    forge::{BranchHead, Check, CheckState, Discussion, Forge, Home, Pull, Pulls},
     heal::{
-        Job, MergeReason, Obstacle, Options, Outcome, Plan, Row, Scope, Survey, Surveyor, Todo,
-        names,
+        Due, Job, MergeReason, Obstacle, Options, Outcome, Plan, Row, Scope, Survey, Surveyor,
+        Todo, names,
     },
     project::{MergeWhen, Project, Task},
     scm::{CommitId, Destination, Scm},
@@ -85,8 +87,11 @@ impl Surveyor for Scout {
 
         let base_checks = self.base_checks(&positions).await?;
         let mut plans = Vec::new();
+        let mut heard = self.listen(&positions, options).await?;
         for position in positions {
+            let heard = heard.remove(&position.pull.number);
             let planned = self.plan(position, &base_checks, options);
+            let planned = self.with_talk(planned, heard, options).await;
             if let Some(child) = stack::following(&planned.0, &plans) {
                 plans.push(child);
                 continue;
@@ -101,6 +106,10 @@ impl Surveyor for Scout {
 
     async fn base(&self) -> Result<BranchHead> {
         self.fetch_base().await
+    }
+
+    async fn review(&self, pull: &Pull, discussion: &Discussion) -> Result<Due> {
+        self.review_due(pull, discussion).await
     }
 
     fn off_limits(&self, pull: &Pull) -> Option<String> {
@@ -252,7 +261,10 @@ impl Scout {
         }
         let all_clear = board.all_clear();
         let pull = Pull { checks: Vec::new(), ..position.pull };
-        (Plan { pull, destination: position.destination, todos, obstacles }, all_clear)
+        (
+            Plan { pull, destination: position.destination, todos, talk: Vec::new(), obstacles },
+            all_clear,
+        )
     }
 
     /// Why this cast will not do the todo.
@@ -283,7 +295,7 @@ impl Scout {
 
     /// Lets a plan through if it has work, and if that work would not get in the user's way.
     async fn vet(&self, (plan, all_clear): (Plan, String), options: &Options) -> Result<Plan, Row> {
-        if plan.todos.is_empty() {
+        if plan.todos.is_empty() && plan.talk.is_empty() {
             return Err(match plan.obstacles.iter().map(|obstacle| obstacle.outcome).max() {
                 Some(outcome) => Row { outcome, ..plan.row() },
                 None => Row::new(&plan.pull, Outcome::Healthy, all_clear),
@@ -301,7 +313,7 @@ impl Scout {
         let pull = &plan.pull;
         let Some(local) = self.scm.local_branch(&pull.branch).await? else { return Ok(None) };
         if plan.destination == Destination::Local {
-            return Ok(match local.worktree {
+            return Ok(match local.worktree.filter(|_| plan.may_commit()) {
                 Some(worktree) if !options.no_push && !self.scm.is_clean(&worktree).await? => {
                     Some("it is checked out with uncommitted changes; commit or stash them".into())
                 }

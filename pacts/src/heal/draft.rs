@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Job, Work};
+use super::{Item, Job, Work};
 use crate::{
     coding::Reply,
     pool::Checkout,
@@ -21,6 +21,8 @@ pub struct Draft {
     pub merge: Option<Merge>,
     /// The job that this change is to turn green.
     pub job: Option<Job>,
+    /// The threads that this change answers.
+    pub items: Vec<Item>,
     pub tree: TreeId,
     /// What to go back to when the guard refuses `tree`.
     pub vetted: TreeId,
@@ -58,6 +60,7 @@ impl Draft {
             work,
             merge: None,
             job: None,
+            items: Vec::new(),
             unresolved: Vec::new(),
             red: None,
             refused: Vec::new(),
@@ -75,6 +78,10 @@ impl Draft {
 
     pub fn for_job(work: Work, job: Job) -> Self {
         Self { job: Some(job), ..Self::new(work) }
+    }
+
+    pub fn for_answers(work: Work, items: Vec<Item>) -> Self {
+        Self { items, ..Self::new(work) }
     }
 
     pub fn for_merge(work: Work, merge: Merge) -> Self {
@@ -156,6 +163,7 @@ impl Draft {
             .then(|| format!("you accepted {}", count(self.accepted.len(), "finding")));
         let mut work = Work { tip, tree: self.tree, ..self.work };
         work.by_agent |= self.calls > 0;
+        work.progress.landed = self.items;
         work.repaired |= self.job.is_none() && self.red.is_some();
         work.done.extend(merged.into_iter().chain(repaired).chain(accepted));
         work
@@ -195,7 +203,11 @@ impl Draft {
 
     /// The key of this loop's one conversation.
     pub fn conversation(&self) -> String {
-        let subject = self.job.as_ref().map_or_else(|| "merge".to_owned(), Job::name);
+        let subject = match (&self.job, &self.items[..]) {
+            (Some(job), _) => job.name(),
+            (None, []) => "merge".to_owned(),
+            (None, _) => format!("answers {}", self.work.progress.rounds),
+        };
         format!("{} {subject}", self.work.tip.short())
     }
 }

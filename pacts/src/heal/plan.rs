@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Outcome, Row};
+use super::{Outcome, Row, Stage, Talk};
 use crate::{
     forge::{Check, ForgeKind, Pull, PullNumber},
     project::Task,
@@ -32,6 +32,19 @@ pub struct Options {
     pub forge: Option<ForgeKind>,
     /// After a push, fast-forward the local branch too.
     pub follow: bool,
+    /// Threads per round of answers.
+    pub batch: u32,
+    /// The tasks are not merely the default ones.
+    pub asked: bool,
+    pub attended: bool,
+    /// The one part of the tasks that this cast does for a sweep.
+    pub stage: Option<Stage>,
+}
+
+impl Options {
+    pub fn is_only(&self, task: Task) -> bool {
+        self.tasks.iter().all(|each| *each == task)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,6 +64,8 @@ pub struct Plan {
     pub destination: Destination,
     /// In working order.
     pub todos: Vec<Todo>,
+    /// What follows them, in working order.
+    pub talk: Vec<Talk>,
     /// What stands between the pull request and green that no todo will cure.
     pub obstacles: Vec<Obstacle>,
 }
@@ -59,7 +74,12 @@ impl Plan {
     pub fn tasks(&self) -> Vec<Task> {
         let mut tasks: Vec<_> = self.todos.iter().filter_map(Todo::task).collect();
         tasks.dedup();
+        tasks.extend(self.talk.iter().map(|talk| talk.task()));
         tasks
+    }
+
+    pub fn may_commit(&self) -> bool {
+        !self.todos.is_empty() || self.talk.iter().any(|talk| talk.task() == Task::Answer)
     }
 
     /// The row of a pull request that is planned and no more.
@@ -69,7 +89,8 @@ impl Plan {
         // A merge is gated anyway.
         let todos = self.todos.iter().filter(|todo| tasks.is_empty() || todo.task().is_some());
         let obstacles = self.obstacles.iter().map(|obstacle| obstacle.note.clone());
-        let notes: Vec<_> = todos.map(Todo::describe).chain(obstacles).collect();
+        let talk = self.talk.iter().map(|talk| talk.describe());
+        let notes: Vec<_> = todos.map(Todo::describe).chain(talk).chain(obstacles).collect();
         Row { todos: tasks, ..Row::new(&self.pull, outcome, notes.join("\n")) }
     }
 }
@@ -86,6 +107,10 @@ pub struct Obstacle {
 impl Obstacle {
     pub fn waiting(note: impl Into<String>) -> Self {
         Self { outcome: Outcome::Waiting, note: note.into(), until_push: false }
+    }
+
+    pub fn guide_waits() -> Self {
+        Self::waiting("the guide waits until the branch is green")
     }
 
     pub fn blocked(note: impl Into<String>) -> Self {

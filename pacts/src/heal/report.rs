@@ -45,6 +45,16 @@ impl Row {
         let branch = if number == PullNumber::UNOPENED { &pull.base } else { &pull.branch }.clone();
         Self { number, branch, url, todos: Vec::new(), outcome, note: note.into() }
     }
+
+    /// Takes in the row that a later stage gave for the same pull request.
+    pub fn absorb(&mut self, later: Self) {
+        self.todos.extend(later.todos);
+        self.todos.sort_unstable();
+        self.todos.dedup();
+        self.outcome = self.outcome.max(later.outcome);
+        let new = later.note.lines().filter(|line| self.note.lines().all(|old| old != *line));
+        self.note = self.note.lines().chain(new).collect::<Vec<_>>().join("\n");
+    }
 }
 
 /// Ordered so that, of two that both apply, the greater is the one to report.

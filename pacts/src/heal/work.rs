@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Obstacle, Options, Outcome, Plan, Row, Symptom};
+use super::{Obstacle, Options, Outcome, Plan, Progress, Row, Symptom};
 use crate::{
     forge::PullNumber,
     pool::Checkout,
@@ -34,6 +34,7 @@ pub struct Work {
     pub done: Vec<String>,
     /// Present once the head has moved, which may happen only once: what became of the first try.
     pub first_try: Option<String>,
+    pub progress: Progress,
 }
 
 /// The folder, under `refs/rituals/`, of a pull request's green commits.
@@ -56,11 +57,16 @@ impl Work {
             given_up: Vec::new(),
             done: Vec::new(),
             first_try: None,
+            progress: Progress::default(),
         }
     }
 
     pub fn has_commits(&self) -> bool {
         self.tip != self.plan.pull.head
+    }
+
+    pub fn is_blocked(&self) -> bool {
+        self.plan.obstacles.iter().any(|obstacle| obstacle.outcome == Outcome::Blocked)
     }
 
     pub fn needs(&mut self, task: Task) {

@@ -4,6 +4,7 @@
 mod claude;
 mod crash;
 mod gitea;
+mod gitea_talk;
 mod github_schema;
 mod install;
 mod sandbox;

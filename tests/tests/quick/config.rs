@@ -73,8 +73,10 @@ coverage = "./cover"
 fast_coverage = "./cover --fast"
 sign_commits = false
 review_skill = "skills/review.md"
+review_title = "Notes"
 bots = ["helper"]
-labels = { wait = "hold", reviewed = "seen" }
+approve_replies = true
+labels = { wait = "hold", reviewed = "seen", answered = "told", qa = "guided" }
 
 [cabinet.ci.jobs]
 test = { rerun = true, gate = "./test", fast = "" }
@@ -84,7 +86,7 @@ test = { rerun = true, gate = "./test", fast = "" }
 effort = "low"
 max_turns = 40
 may_not_run = ["./slow"]
-models = { fix = "small", escalated = "large", doc = "small" }
+models = { fix = "small", escalated = "large", plan = "p", review = "r", doc = "d" }
 
 [circle]
 worktrees = 3
@@ -108,6 +110,7 @@ fn every_key_reaches_its_field() {
     let users = r#"
         agent.command = "./agent --yes"
         forge.api_url = "https://forge.example.invalid/api/v1"
+        heal.answer_unattended = true
         sandbox.enabled = false
         sandbox.read = ["/srv/data"]
         sandbox.write = ["/srv/out"]
@@ -119,6 +122,7 @@ fn every_key_reaches_its_field() {
         budget = { max_cost = 50, max_cost_each = 7.5, max_cost_daily = 1_000, max_time = "1h 30m" }
     "#;
     let scratch = set_up(users, FULL);
+    scratch.write("app/skills/review.md", "\u{feff}Look closely.\r\n");
     let jobs = [
         ("test".into(), JobSettings { rerun: true, gate: text("./test"), ..<_>::default() }),
         ("codecov/patch".into(), JobSettings { covering: true, ..<_>::default() }),
@@ -149,12 +153,29 @@ fn every_key_reaches_its_field() {
             fix_branch: FixBranch::new("mend/{sha}").unwrap(),
             jobs: jobs.into(),
         },
+        talk: pacts::heal::TalkSettings {
+            review_skill: Some(Ok("Look closely.\n".into())),
+            guide_skill: None,
+            review_title: "Notes".into(),
+            bots: vec!["helper".into()],
+            approve_replies: true,
+            answer_unattended: true,
+            reviewed_label: "seen".into(),
+            answered_label: "told".into(),
+            guide_label: "guided".into(),
+        },
         agent: AgentSettings {
             program: AgentProgram::Command("./agent --yes".into()),
             effort: Effort::Low,
             max_turns: Some(40),
             may_not_run: vec!["./slow".into()],
-            models: Models { fix: "small".into(), escalated: "large".into() },
+            models: Models {
+                fix: "small".into(),
+                escalated: "large".into(),
+                plan: "p".into(),
+                review: "r".into(),
+                doc: "d".into(),
+            },
         },
         sandbox: SandboxSettings {
             enabled: false,
@@ -430,14 +451,13 @@ fn retired_and_python_keys_are_noticed_and_keep_their_meaning() {
          [heal]\ntasks = ['ci', 'review']",
     );
     let Project { agent, heal, .. } = project(&scratch);
-    assert_eq!(agent.models, Models { fix: "medium".into(), escalated: "large".into() });
+    assert_eq!(agent.models, Models { escalated: "large".into(), ..Models::all("medium") });
     let jobs: Vec<_> = heal.jobs.iter().map(|(name, job)| (name.as_str(), job.covering)).collect();
     assert_eq!(jobs, [("codecov/patch", true), ("quality", false)]);
-    assert_eq!(heal.tasks, [Task::Ci]);
+    assert_eq!(heal.tasks, [Task::Ci, Task::Review]);
     insta::assert_snapshot!(notices(&scratch).join("\n"), @r#"
     app/.vekna.toml:8: `cabinet.agent.model` is retired: it is read as every model of [cabinet.agent.models]
     app/.vekna.toml:5: `cabinet.ci.gate_checks` is retired: it is read as jobs of [cabinet.ci.jobs]
-    app/.vekna.toml:10: `heal.tasks` names review, which is not built yet
     app/.vekna.toml:3: `rituals.modules` names the Python module "extras", which is ignored
     app/.vekna.toml:2: `rituals.files` is ignored: it names Python sources
     "#);

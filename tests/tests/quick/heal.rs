@@ -1,5 +1,6 @@
 //! The heal rituals, through the binary, with a command as the agent.
 
+mod answer;
 mod base;
 mod ci;
 mod guard;
@@ -9,9 +10,11 @@ mod pool;
 mod push;
 mod refusals;
 mod repositories;
+mod review;
 mod stack;
 mod strangers;
 mod survey;
+mod talk;
 
 use tests::{
     forge::Fixture,

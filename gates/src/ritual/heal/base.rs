@@ -20,6 +20,7 @@ use super::{
     publish::{hold_back, pre_push},
     pull::TakeUp,
     sweep::{self, Conclude},
+    talk::Converse,
 };
 use crate::ritual::claim::claim;
 
@@ -49,7 +50,7 @@ impl Step for SurveyBase {
     type Exits = (TakeUp, Conclude);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
-        let options = self.0.options(cast.project());
+        let options = self.0.options(cast);
         let ours = options.plan_only || claim(cast, options.forge, "the base").await?;
         let mut survey = sweep::survey(cast, &Scope::Base, &options).await?;
         let Some(plan) = survey.plans.pop_if(|_| !options.plan_only) else {
@@ -71,7 +72,7 @@ impl Step for SurveyBase {
 pub struct PushRepair(pub Work);
 
 impl Step for PushRepair {
-    type Exits = (OpenPull, Conclude);
+    type Exits = (OpenPull, Converse);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         use heal::Outcome::{Blocked, Skipped};

@@ -9,32 +9,28 @@ use pacts::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{base::PushRepair, pull::Survey, runs, sweep::Conclude};
-
-fn conclude(work: Work, outcome: heal::Outcome) -> Conclude {
-    Conclude { forge: work.forge.clone(), rows: vec![work.row(outcome)] }
-}
+use super::{base::PushRepair, pull::Survey, runs, talk::Converse};
 
 /// Ends with green commits that were not pushed.
-pub(super) fn hold_back(work: Work, outcome: heal::Outcome, why: &str) -> Conclude {
+pub(super) fn hold_back(work: Work, outcome: heal::Outcome, why: &str) -> Converse {
     let note = format!("not pushed: {why}\n{}", work.how_to_see());
-    conclude(work.with(Obstacle::waiting(note)), outcome)
+    Converse::after(work.with(Obstacle::waiting(note)), outcome)
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Publish(pub Work);
 
 impl Step for Publish {
-    type Exits = (Push, PushRepair, Conclude);
+    type Exits = (Push, PushRepair, Converse);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         use heal::Outcome::{Blocked, Healthy, Skipped, Waiting};
         let Self(mut work) = self;
         if !work.has_commits() {
-            if work.plan.obstacles.is_empty() {
+            if work.plan.obstacles.is_empty() && !work.proven.is_empty() {
                 work.done.push("the gate is green".to_owned());
             }
-            return next(conclude(work, Healthy));
+            return next(Converse::after(work, Healthy));
         }
         if work.options.no_push {
             return next(hold_back(work, Waiting, "--no-push was given"));
@@ -105,7 +101,7 @@ pub(super) async fn pre_push(cast: &Cast, work: &Work) -> Result<Option<String>>
 pub struct Push(Work);
 
 impl Step for Push {
-    type Exits = (Conclude, Survey);
+    type Exits = (Converse, Survey);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         let Self(mut work) = self;
@@ -135,7 +131,7 @@ impl Step for Push {
         work.plan.obstacles.retain(|obstacle| !obstacle.until_push);
         let note = left_behind.map(|why| format!("your local branch was left where it is: {why}"));
         work.plan.obstacles.extend(note.map(Obstacle::waiting));
-        next(conclude(work, heal::Outcome::Healed))
+        next(Converse::after(work, heal::Outcome::Healed))
     }
 
     fn recover(self, failure: Failure) -> Outcome<Self> {

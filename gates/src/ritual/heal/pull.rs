@@ -15,8 +15,10 @@ use super::{
     ci::{Reproduce, Rerun},
     merge::MergeBase,
     publish::Publish,
+    reply::KeepReplies,
     runs,
     sweep::{self, Conclude},
+    talk::Converse,
 };
 use crate::ritual::claim::claim;
 
@@ -45,12 +47,12 @@ impl Survey {
 }
 
 impl Step for Survey {
-    type Exits = (TakeUp, Conclude);
+    type Exits = (TakeUp, Converse, Conclude);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         let Self { number, asked } = self;
         let (options, first_try) = match asked {
-            Asked::First(flags) => (flags.options(cast.project()), None),
+            Asked::First(flags) => (flags.options(cast), None),
             Asked::Again(options, note) => (options, Some(note)),
         };
         let (scm, forge) =
@@ -79,7 +81,8 @@ impl Step for Survey {
 
         sweep::preflight(cast, std::slice::from_ref(&plan), options.no_push).await?;
         let tree = scm.tree_of(&plan.pull.head).await?;
-        next(TakeUp(Work { first_try, ..Work::new(options, forge, plan, tree) }))
+        let work = Work { first_try, ..Work::new(options, forge, plan, tree) };
+        if work.plan.may_commit() { next(TakeUp(work)) } else { next(Converse(work)) }
     }
 }
 
@@ -133,10 +136,13 @@ impl Step for TakeUp {
 pub struct Tend(pub Work);
 
 impl Step for Tend {
-    type Exits = (MergeBase, Rerun, Reproduce, Publish);
+    type Exits = (MergeBase, Rerun, Reproduce, KeepReplies, Publish);
 
     async fn run(self, _: &Cast) -> Outcome<Self> {
         let Self(mut work) = self;
+        if !work.progress.landed.is_empty() {
+            return next(KeepReplies(work));
+        }
         if work.plan.todos.is_empty() {
             return next(Publish(work));
         }

@@ -159,7 +159,8 @@ impl Step for Repair {
 }
 
 fn subject(draft: &Draft) -> String {
-    draft.job.as_ref().map_or_else(|| "the merge".to_owned(), Job::name)
+    let change = if draft.items.is_empty() { "the merge" } else { "the fix" };
+    draft.job.as_ref().map_or_else(|| change.to_owned(), Job::name)
 }
 
 /// Tries a repair on the part that failed, before the whole gate is spent on it.

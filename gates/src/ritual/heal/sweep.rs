@@ -5,13 +5,16 @@ use pacts::{
     cast::Cast,
     failure::{Failure, Result},
     forge::Pulls,
-    heal::{self, Options, Plan, Report, Row, Scope, Survey, Todo},
+    heal::{self, Options, Plan, Report, Row, Scope, Stage, Survey, Todo},
     ritual::Ritual,
     step::{Done, Outcome, Step, done, gave_up, next},
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Flags, HealPr, runs, stack};
+use super::{
+    Flags, HealPr, runs, stack,
+    stages::{self, Convene},
+};
 
 const DEFAULT_JOBS: u32 = 2;
 
@@ -36,7 +39,7 @@ impl Step for Muster {
             Whose::Mine => Scope::Mine,
             Whose::ThisBranch => this_branch(cast).await?,
         };
-        let survey = survey(cast, &scope, &flags.options(cast.project())).await?;
+        let survey = survey(cast, &scope, &flags.options(cast)).await?;
         if let (Scope::Branch(branch), [], []) = (&scope, &survey.plans[..], &survey.settled[..]) {
             let forge = survey.forge;
             return Err(Failure::setup(format!(
@@ -75,6 +78,13 @@ pub(super) async fn survey(cast: &Cast, scope: &Scope, options: &Options) -> Res
 
 /// Finds what would make every repair useless, before any is paid for.
 pub(super) async fn preflight(cast: &Cast, plans: &[Plan], no_push: bool) -> Result<()> {
+    plans
+        .iter()
+        .flat_map(Plan::tasks)
+        .try_for_each(|task| cast.project().talk.check_skill(task))?;
+    if !plans.iter().any(Plan::may_commit) {
+        return Ok(());
+    }
     let todos = || plans.iter().flat_map(|plan| &plan.todos);
     let needs_no_gate =
         |todo: &Todo| matches!(todo, Todo::Job(job) if job.gate.is_some() || job.rerun);
@@ -142,15 +152,15 @@ pub struct Summon {
 }
 
 impl Step for Summon {
-    type Exits = (Conclude,);
+    type Exits = (Convene, Conclude);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
-        let Self { flags, survey: Survey { forge, plans, settled: mut rows, .. } } = self;
-        let jobs = flags.jobs.or(cast.project().worktrees).unwrap_or(DEFAULT_JOBS);
+        let Self { mut flags, survey: Survey { forge, mut plans, settled: mut rows, .. } } = self;
+        let later = stages::put_off(&mut flags, &mut plans);
         let children = stream::iter(stack::stacks(plans)).map(|it| stack::heal(cast, &flags, it));
         let mut pause = None;
         for (healed, interruption) in
-            children.buffer_unordered(jobs as usize).collect::<Vec<_>>().await
+            children.buffer_unordered(jobs(cast, &flags)).collect::<Vec<_>>().await
         {
             rows.extend(healed);
             pause = pause.or(interruption);
@@ -161,9 +171,16 @@ impl Step for Summon {
                 conclusion.report(cast);
                 Err(pause)
             }
-            None => next(conclusion),
+            None if later.is_empty() => next(conclusion),
+            None => {
+                next(Convene { stage: Stage::Reviews, flags, plans: later, so_far: conclusion })
+            }
         }
     }
+}
+
+pub(super) fn jobs(cast: &Cast, flags: &Flags) -> usize {
+    flags.jobs.or(cast.project().worktrees).unwrap_or(DEFAULT_JOBS) as usize
 }
 
 /// The pull request's row, and the reason if its child is to be resumed.
@@ -195,7 +212,7 @@ impl Conclude {
         Self { forge: survey.forge, rows: planned.chain(survey.settled).collect() }
     }
 
-    fn report(self, cast: &Cast) -> Report {
+    pub(super) fn report(self, cast: &Cast) -> Report {
         let report = Report::new(self.rows, cast.spend());
         cast.report(cast.services().reports().outcome(&self.forge, &report, cast.spend()));
         report

@@ -13,7 +13,9 @@ use pacts::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{land::RunGate, merge::ResolveConflicts, pull::StandDown, repair::Repair};
+use super::{
+    answer::Respond, land::RunGate, merge::ResolveConflicts, pull::StandDown, repair::Repair,
+};
 
 /// The most objections or paths that a person is shown at once.
 const SHOWN: usize = 10;
@@ -22,7 +24,7 @@ const SHOWN: usize = 10;
 pub struct Inspect(pub Draft);
 
 impl Step for Inspect {
-    type Exits = (RunGate, Repair, ResolveConflicts, StandDown);
+    type Exits = (RunGate, Repair, ResolveConflicts, Respond, StandDown);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         let Self(mut draft) = self;
@@ -45,7 +47,9 @@ impl Step for Inspect {
             return next(StandDown(draft, why));
         }
         let draft = draft.undo(objections);
-        if draft.unresolved.is_empty() {
+        if !draft.items.is_empty() && draft.is_empty() {
+            next(Respond(draft))
+        } else if draft.unresolved.is_empty() {
             next(Repair(draft))
         } else {
             next(ResolveConflicts(draft))

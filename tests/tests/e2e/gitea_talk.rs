@@ -1,0 +1,13 @@
+//! Reviews, answers and guides on a real Gitea.
+
+use tests::heal::{Bench, Recovery, talk};
+
+#[test]
+fn a_pull_request_is_reviewed_answered_and_explained() {
+    talk::a_pull_request_is_reviewed_answered_and_explained(&Bench::gitea());
+}
+
+#[test]
+fn every_post_survives_a_crash_on_either_side() {
+    talk::every_post_survives_a_crash_on_either_side(&Bench::gitea(), Recovery::CastAgain);
+}
