@@ -36,6 +36,7 @@ pub fn read(folder: &Path, env: &BTreeMap<String, String>) -> Result<Loaded> {
 
     let checkout = Checkout::around(folder)?;
     let mut draft = Draft::new(home, user_file.clone());
+    draft.project.root = checkout.root.clone();
     if let Some(path) = user_file
         && let Some(document) = Document::read(path, Owner::User)?
     {
@@ -47,7 +48,7 @@ pub fn read(folder: &Path, env: &BTreeMap<String, String>) -> Result<Loaded> {
         keys::apply(document.top(&document.parse()?), &mut draft)?;
     }
 
-    let mut loaded = draft.finish(checkout.root);
+    let mut loaded = draft.finish();
     apply_variables(variable, &mut loaded.project)?;
     Ok(loaded)
 }

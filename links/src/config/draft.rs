@@ -32,8 +32,8 @@ impl Draft {
         entry.refuse("is not for a repository to set").hint(hint)
     }
 
-    pub fn finish(self, root: PathBuf) -> Loaded {
-        let project = Project { root, defaults: self.defaults.into_flags(), ..self.project };
+    pub fn finish(self) -> Loaded {
+        let project = Project { defaults: self.defaults.into_flags(), ..self.project };
         Loaded { project, notices: self.notices }
     }
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Item, Outcome};
 use crate::{
     failure::Result,
-    forge::{Label, Thread, ThreadId},
+    forge::{Label, PullNumber, Thread},
     project::Task,
     text::count,
 };
@@ -74,8 +74,8 @@ pub struct Progress {
     /// This cast has moved the head.
     pub pushed: bool,
     pub rounds: u32,
-    /// The threads that have had their turn.
-    pub taken: Vec<ThreadId>,
+    /// The threads that have had their turn, each by a digest of what it said then.
+    pub taken: Vec<String>,
     /// Answers whose fixes are in the tip, and that are yet to be kept.
     pub landed: Vec<Item>,
 }
@@ -87,6 +87,13 @@ impl Progress {
     pub fn reach(&mut self, outcome: Outcome) {
         self.outcome = self.outcome.max(Some(outcome));
     }
+}
+
+/// The folder, under `refs/rituals/`, of replies that are written and not yet done with.
+pub const REPLIES: &str = "replies";
+
+pub fn replies_folder(number: PullNumber) -> String {
+    format!("{REPLIES}/{}", number.0)
 }
 
 /// The text of a file that replaces a built-in method, or why it cannot be used. Only a cast that

@@ -110,7 +110,6 @@ fn check_the_end<F: Fixture>(bench: &Bench<F>, first_head: &str) {
 /// A review is posted, its findings and a reviewer's threads are answered, and a guide follows.
 pub fn a_pull_request_is_reviewed_answered_and_explained<F: Fixture>(bench: &Bench<F>) {
     let head = set_the_scene(bench);
-    let checkout = bench.checkout();
     let cast = bench.answering(EVERY_TASK, "yes\n\nok\n\n\n").ends("healed");
     let cast =
         cast.says(TOPIC, "posted a review with 2 findings").says(TOPIC, "answered 4 threads");
@@ -124,7 +123,7 @@ pub fn a_pull_request_is_reviewed_answered_and_explained<F: Fixture>(bench: &Ben
     }
     let calls = ["Critique reading", "Cards reading", "Responses", "Guide reading"];
     assert_eq!(bench.noted("calls"), calls.map(|call| format!("{TOPIC} {call}")));
-    assert_eq!(bench.checkout(), checkout);
+    assert_eq!(bench.git("status --porcelain") + &bench.git("for-each-ref refs/rituals"), "");
     check_the_end(bench, &head);
 }
 

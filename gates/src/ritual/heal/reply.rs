@@ -5,7 +5,7 @@ use pacts::{
     cast::Cast,
     failure::{Failure, Result},
     forge::{Marker, Need, NewIssue, Place, Post},
-    heal::{self, Item, Obstacle, Progress, Response, Work, place_of},
+    heal::{self, Item, Obstacle, Progress, Response, Work, place_of, replies_folder},
     scm::{CommitId, NewCommit},
     step::{Outcome, Step, next},
     text::count,
@@ -23,10 +23,6 @@ use super::{
 struct Kept {
     commit: CommitId,
     items: Vec<Item>,
-}
-
-fn folder(work: &Work) -> String {
-    format!("replies/{}", work.plan.pull.number.0)
 }
 
 #[derive(Serialize, Deserialize)]
@@ -47,7 +43,8 @@ impl Step for KeepReplies {
             let message = serde_json::to_string(&Kept { commit: work.tip.clone(), items })?;
             let (tree, parents) = (work.tree.clone(), vec![work.tip.clone()]);
             let kept = scm.commit(&NewCommit { tree, parents, message, draft: true }).await?;
-            scm.keep(&format!("{}/{}", folder(&work), kept.short()), &kept).await?;
+            let folder = replies_folder(work.plan.pull.number);
+            scm.keep(&format!("{folder}/{}", kept.short()), &kept).await?;
         }
         if work.has_commits() { next(Publish(work)) } else { next(PostReplies(work)) }
     }
@@ -69,7 +66,7 @@ impl Step for PostReplies {
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         let Self(mut work) = self;
         let scm = cast.services().scm().await?;
-        for (name, holder) in scm.kept(&folder(&work)).await? {
+        for (_, holder) in scm.kept(&replies_folder(work.plan.pull.number)).await? {
             if work.options.no_push || !cast.project().talk.may_answer(cast.attended()) {
                 let note = "the replies are kept, for a later cast to post";
                 return next(Converse::onward(work.with(Obstacle::waiting(note))));
@@ -84,7 +81,6 @@ impl Step for PostReplies {
                     work.progress.reach(heal::Outcome::Healed);
                 }
             }
-            scm.forget(&name).await?;
         }
         next(Gather(work))
     }

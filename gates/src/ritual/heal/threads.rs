@@ -4,7 +4,7 @@ use pacts::{
     cast::Cast,
     failure::{Failure, FailureKind, Result},
     forge::{Label, Lack, Need, Subject, Thread},
-    heal::{self, Obstacle, Progress, Work, place_of},
+    heal::{self, Obstacle, Progress, Work, place_of, replies_folder},
     step::{Outcome, Step, next},
     text::{count, digest},
 };
@@ -51,7 +51,7 @@ impl Step for Gather {
         let parked = parked(cast, &work, &waiting).await?;
         let is_next = |thread: &&Thread| {
             settings.may_take(thread, attended)
-                && !work.progress.taken.contains(&thread.id)
+                && !work.progress.taken.contains(&state_of(thread))
                 && (attended || !parked.contains(&parking(&work, thread)))
         };
         let batch: Vec<_> =
@@ -61,17 +61,21 @@ impl Step for Gather {
         if may_write && (any_answered || !waiting.is_empty()) {
             show_answered(cast, &mut work, waiting.is_empty()).await?;
         }
+        // Kept until now, so that after a crash the next survey sees that something is unfinished.
+        let scm = cast.services().scm().await?;
+        for (name, _) in scm.kept(&replies_folder(work.plan.pull.number)).await? {
+            scm.forget(&name).await?;
+        }
         if may_go_on && !batch.is_empty() {
             work.progress.rounds += 1;
-            work.progress.taken.extend(batch.iter().map(|thread| thread.id.clone()));
+            work.progress.taken.extend(batch.iter().map(state_of));
             return next(Triage(work, batch));
         }
 
-        let scm = cast.services().scm().await?;
         let mut stuck = 0;
         for thread in waiting.iter().filter(|_| !attended) {
             let name = parking(&work, thread);
-            if work.progress.taken.contains(&thread.id) || parked.contains(&name) {
+            if work.progress.taken.contains(&state_of(thread)) || parked.contains(&name) {
                 scm.keep(&name, &work.tip).await?;
                 stuck += 1;
             }
@@ -113,11 +117,14 @@ async fn resolve(cast: &Cast, work: &mut Work, threads: &[Thread]) -> Result<()>
     Ok(())
 }
 
+fn state_of(thread: &Thread) -> String {
+    digest(thread.comments.iter().flat_map(|it| [it.id.as_str(), it.body.as_str()]))
+}
+
 /// The ref that keeps unattended casts from paying for this thread again and again. It holds
 /// while it points at the head.
 fn parking(work: &Work, thread: &Thread) -> String {
-    let said = thread.comments.iter().flat_map(|it| [it.id.as_str(), it.body.as_str()]);
-    format!("{}/{}", parking_folder(work), digest(said))
+    format!("{}/{}", parking_folder(work), state_of(thread))
 }
 
 fn parking_folder(work: &Work) -> String {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use pacts::{
     failure::{FailureKind, Result},
     forge::{Discussion, Label, Lack, Need, Pull, PullNumber},
-    heal::{Due, Guide, Lens, Obstacle, Options, Plan, Stage, Talk},
+    heal::{Due, Guide, Lens, Obstacle, Options, Plan, REPLIES, Stage, Talk, replies_folder},
     project::Task,
     scm::CommitId,
     text::count,
@@ -19,6 +19,8 @@ pub(super) struct Heard {
     discussion: Result<Discussion>,
     /// It has no conflict, and every check that counts has passed.
     is_green: bool,
+    /// An earlier cast left a round of answers unfinished.
+    has_kept_replies: bool,
 }
 
 impl Scout {
@@ -40,12 +42,15 @@ impl Scout {
             }
             read => read?,
         };
+        let kept = self.scm.kept(REPLIES).await?;
         let heard = ready.into_iter().zip(discussions).map(|(position, discussion)| {
             let board = Board::read(&position.pull.checks, &self.project);
             let passed = board.red.is_empty() && board.obstacles().is_empty();
             // On the local forge only the heal itself can tell.
             let is_green = self.forge.remote().is_none() || (passed && position.conflicts == 0);
-            (position.pull.number, Heard { discussion, is_green })
+            let folder = replies_folder(position.pull.number) + "/";
+            let has_kept_replies = kept.iter().any(|(name, _)| name.starts_with(&folder));
+            (position.pull.number, Heard { discussion, is_green, has_kept_replies })
         });
         Ok(heard.collect())
     }
@@ -89,7 +94,7 @@ impl Scout {
         if wanted(Task::Answer) {
             // A plan says what there is to do, whoever looks at it.
             let attended = options.attended || options.plan_only;
-            self.add_answer(plan, &discussion, attended).await?;
+            self.add_answer(plan, &discussion, heard.has_kept_replies, attended).await?;
         }
         if wanted(Task::Guide) && self.guide_due(&plan.pull, &discussion).await? != Due::Nothing {
             match heard.is_green || options.is_only(Task::Guide) {
@@ -104,6 +109,7 @@ impl Scout {
         &self,
         plan: &mut Plan,
         discussion: &Discussion,
+        has_kept_replies: bool,
         attended: bool,
     ) -> Result<()> {
         let settings = &self.project.talk;
@@ -120,6 +126,7 @@ impl Scout {
         if may_answer && unresolved > 0 && !self.forge.lacks().await?.contains(&Lack::Resolving) {
             workable += unresolved;
         }
+        workable = workable.max(usize::from(may_answer && has_kept_replies));
         if workable > 0 || (may_answer && plan.talk.contains(&Talk::Review)) {
             plan.talk.push(Talk::Answer(workable));
         } else if waiting > 0 {

@@ -254,11 +254,13 @@ fn each_half_done_write_is_finished_by_the_next_cast_with_no_agent() {
 }
 
 #[test]
-fn a_comment_that_comes_during_the_answer_keeps_its_thread_open() {
+fn a_comment_that_comes_during_the_answer_gets_its_own_before_the_thread_is_resolved() {
     let (bench, _) = with_thread(Author, "Why?");
     bench.talker("pause");
     let cast = bench.interrupted(ANSWER, |_| bench.remark(Reviewer, 1, "And another thing."));
-    cast.ends("healed").says(TOPIC, "1 thread left");
-    assert!(!bench.seen().thread(1).resolved);
-    bench.cast(ANSWER).ends("healed").agent_calls(2);
+    cast.ends("healed")
+        .agent_calls(4)
+        .says(TOPIC, "answered 1 thread; answered 1 thread; resolved");
+    assert!(bench.prompts().contains("And another thing."));
+    assert_eq!(bench.seen().texts(1).len(), 4);
 }
