@@ -268,7 +268,10 @@ impl View for Tree {
     }
 
     fn notice(&self, text: &str) {
-        self.screen.line(&self.screen.paint.style().yellow().apply_to(inline(text)).to_string());
+        // The local forge shows its posts this way. Indented, no line of one passes for ours.
+        let lines: Vec<_> = text.lines().map(inline).collect();
+        self.screen
+            .line(&self.screen.paint.style().yellow().apply_to(lines.join("\n  ")).to_string());
         self.draw();
     }
 }

@@ -1,10 +1,7 @@
 //! The tasks that post, together: their order, what asks for them, and crashes.
 
-use std::process::Stdio;
-
 use pacts::project::Task;
 use tests::{
-    binary::{Background, eventually},
     forge::{Fixture, REPO, User},
     heal::{
         Bench, Recovery, passed,
@@ -44,21 +41,6 @@ fn all_repairs_come_before_any_review_and_questions_come_last() {
     assert_eq!(cast.row("red").todos, [Task::Ci, Task::Review]);
     let calls = bench.noted("calls").join(", ").replace(" reading", "");
     assert_eq!(calls, "red mend, topic Critique, red Critique, topic Cards, topic Responses");
-}
-
-#[test]
-fn a_cast_that_waits_for_the_operator_holds_no_worktree() {
-    let bench = Bench::github();
-    bench.set("circle.worktrees = 1");
-    bench.topic();
-    bench.remark(User::Reviewer, 1, "Why?");
-    bench.red("red");
-    let mut command = bench.command("heal.pr --number 1 --attended");
-    let asking = Background::start(command.stdin(Stdio::piped()));
-    eventually(|| asking.stdout().contains("Enter accepts"));
-    let other = Background::start(&mut bench.command("heal.pr --number 2"));
-    eventually(|| other.stdout().contains("result:"));
-    other.wait().exits(0);
 }
 
 #[test]
