@@ -9,6 +9,7 @@ mod list;
 mod log;
 mod new;
 mod own;
+mod signals;
 
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 

@@ -4,6 +4,7 @@ pub mod ask;
 mod blocks;
 pub mod call;
 pub mod fit;
+mod outlet;
 pub mod screen;
 pub mod table;
 pub mod tree;

@@ -26,6 +26,7 @@ use futures_util::{FutureExt, future::BoxFuture};
 use pacts::{
     budget::Spend,
     cast::Cast,
+    checkout::Snapshot,
     child::{Ending, Order, Queue},
     clock::{Clock, span},
     decide::Operator,
@@ -74,6 +75,8 @@ struct Shared {
     /// programs are gone.
     abandoned: Mutex<Vec<Arc<Live>>>,
     watch: Mutex<Watch>,
+    /// The checkout before a guarded call whose changes have not been read yet.
+    unread: Mutex<Option<Snapshot>>,
 }
 
 /// The name of the lock that a running cast holds.
@@ -90,6 +93,7 @@ impl Caster {
             usage_limit: Mutex::default(),
             abandoned: Mutex::default(),
             watch: Mutex::default(),
+            unread: Mutex::default(),
         }))
     }
 
@@ -248,7 +252,11 @@ impl Caster {
     /// Records why the abandoned casts ended, once nothing of theirs is running.
     async fn bury(&self, why: &Failure) {
         let Ports { journal, clock, view, .. } = self.ports();
-        if let Err(failure) = self.check_watch().await {
+        let tidied = async {
+            self.check_watch().await?;
+            self.rescue_unread().await
+        };
+        if let Err(failure) = tidied.await {
             view.notice(&failure.in_full());
         }
         for live in std::mem::take(&mut *locked(&self.0.abandoned)) {

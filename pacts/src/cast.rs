@@ -20,7 +20,7 @@ use crate::{
     project::Project,
     prompt::Prompt,
     services::Services,
-    shell::{Shell, ShellCall, ShellRun},
+    shell::{Output, Shell, ShellCall, ShellRun},
     step::Finish,
 };
 
@@ -44,6 +44,7 @@ pub trait CastPort: Send + Sync {
     fn report(&self, table: Table);
     fn hold(&self, lock: &str) -> Result<bool>;
     async fn excerpt(&self, log: &str) -> Result<Excerpt>;
+    fn read_back(&self, output: &Output) -> Output;
     async fn sleep(&self, span: Duration) -> Result<()>;
     async fn shell(&self, call: ShellCall) -> Result<ShellRun>;
     async fn coding(&self, call: CodingCall) -> Result<Reply>;
@@ -107,6 +108,12 @@ impl Cast {
     /// are hidden in both.
     pub async fn excerpt(&self, log: &str) -> Result<Excerpt> {
         self.0.excerpt(log).await
+    }
+
+    /// `output` with its middle read back from its file: whole, or of more than
+    /// [`Output::READ_BACK`], that much and the end. If the file is gone, it stays as it is.
+    pub fn read_back(&self, output: &Output) -> Output {
+        self.0.read_back(output)
     }
 
     /// Waits. A resume does not wait again.

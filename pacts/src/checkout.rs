@@ -14,7 +14,16 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Snapshot {
     pub tree: TreeId,
+    /// What `HEAD` held, unless there was no commit yet.
+    pub committed: Option<TreeId>,
     pub at: Timestamp,
+}
+
+/// Uncommitted work that was thrown away, and that a snapshot still has.
+pub struct Rescued {
+    pub paths: Vec<String>,
+    /// The command that brings back the paths that follow it.
+    pub restore: String,
 }
 
 /// None of these touches the user's index, branches or stash.
@@ -27,6 +36,10 @@ pub trait OwnCheckout: Send + Sync {
 
     /// The files now, and how they differ from `before`.
     async fn since(&self, before: &Snapshot) -> Result<(TreeId, Vec<FileChange>)>;
+
+    /// Keeps `before` under `refs/rituals/` if `after` has lost all the uncommitted work in one of
+    /// its files, as `git checkout`, `stash` or `clean` would have it.
+    async fn rescue(&self, before: &Snapshot, after: &TreeId) -> Result<Option<Rescued>>;
 
     /// Keeps the change from `before` to `after` under `refs/rituals/`, and then takes it out of
     /// the files. Gives the command that shows it.

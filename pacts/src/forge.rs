@@ -312,4 +312,4 @@ pub trait Forge: Send + Sync {
 }
 
 /// In bytes.
-pub const LOG_LIMIT: usize = 8 * 1024 * 1024;
+pub const LOG_LIMIT: usize = 64 * 1024 * 1024;

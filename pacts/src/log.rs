@@ -27,14 +27,14 @@ pub trait Cutter: Send {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Excerpt {
     pub text: String,
-    /// The files that hold the whole log. The cast's agents can read them.
+    /// The files that hold the log, up to the limits of its source. The cast's agents can read them.
     pub files: Vec<PathBuf>,
 }
 
 impl Excerpt {
     pub fn evidence(&self, label: &str) -> Evidence {
         let files: Vec<_> = self.files.iter().map(|file| file.to_string_lossy()).collect();
-        Evidence::log(format!("{label}, kept whole in {}", files.join(" and ")), &self.text)
+        Evidence::log(format!("{label}, kept in {}", files.join(" and ")), &self.text)
     }
 }
 

@@ -15,6 +15,7 @@ use crate::{
     process::{Confinement, Exit},
     prompt::Evidence,
     scm::TreeId,
+    text::printable,
 };
 
 /// The arguments of one `shell` call.
@@ -134,9 +135,10 @@ impl ShellRun {
         self.exit.passed()
     }
 
-    /// Standard output, then standard error.
+    /// Standard output, then standard error, for reading: without escape codes and control
+    /// characters.
     pub fn text(&self) -> String {
-        let streams = [self.stdout.text(), self.stderr.text()];
+        let streams = [&self.stdout, &self.stderr].map(|output| printable(&output.text()));
         let streams = streams.iter().map(|text| text.trim_end()).filter(|text| !text.is_empty());
         streams.collect::<Vec<_>>().join("\n")
     }
@@ -153,6 +155,8 @@ impl From<&ShellRun> for Evidence {
 }
 
 /// One stream of a command, however long: its two ends are at hand, and the rest is in a file.
+///
+/// It is as the command printed it, NULs and escape codes included, but with secrets hidden.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Output {
     /// The start, or all of it when there is no `file`.
@@ -163,6 +167,9 @@ pub struct Output {
     pub bytes: u64,
     /// Where long output is kept.
     pub file: Option<PathBuf>,
+    /// All of it, when there is no `file` and `head` had to replace bytes that are not UTF-8.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub binary: Option<Vec<u8>>,
 }
 
 impl Output {
@@ -177,13 +184,25 @@ impl Output {
 
     /// All that is at hand, with a line where the middle is left out.
     pub fn text(&self) -> String {
-        let Self { head, tail, bytes, file } = self;
+        let Self { head, tail, bytes, file, .. } = self;
         match file {
             Some(file) => {
                 format!("{head}\n[… {bytes} bytes in all; see {} …]\n{tail}", file.display())
             }
             None => format!("{head}{tail}"),
         }
+    }
+
+    /// All of it, byte for byte, unless it is so long that it is in its `file`.
+    pub fn raw(&self) -> Option<&[u8]> {
+        self.file.is_none().then(|| self.binary.as_deref().unwrap_or(self.head.as_bytes()))
+    }
+}
+
+impl From<Vec<u8>> for Output {
+    fn from(all: Vec<u8>) -> Self {
+        let (head, bytes) = (String::from_utf8_lossy(&all).into_owned(), all.len() as u64);
+        Self { binary: (head.as_bytes() != all).then_some(all), head, bytes, ..Self::default() }
     }
 }
 
@@ -215,8 +234,4 @@ pub type Listener<'a> = &'a (dyn Fn(&str) + Send + Sync);
 pub trait ShellRunner: Send + Sync {
     /// Runs the command. The result's `tree` is left for the caller to fill.
     async fn run(&self, job: ShellJob, listener: Listener<'_>) -> Result<ShellRun>;
-
-    /// `output` with its middle read back from its file, up to [`Output::READ_BACK`]. If the file
-    /// is gone, the two ends are all that there is.
-    fn read_back(&self, output: &Output) -> Output;
 }

@@ -14,13 +14,12 @@ use pacts::{
     budget::{Budget, Usd},
     child::Order,
     engine::App,
-    failure::{Doing, Failure, FailureKind, Result, Signal},
+    failure::{Failure, FailureKind, Result, Signal},
     journal::CastFilter,
     ritual::Ritual,
 };
-use tokio::signal::unix::{SignalKind, signal};
 
-use super::{Global, flags, json_line, log};
+use super::{Global, flags, json_line, log, signals};
 use crate::{
     ritual::prompt::Prompt,
     view::{ask::Terminal, screen::Screen, tree::Tree},
@@ -154,7 +153,8 @@ fn unfinished(app: &dyn App, id: Option<&str>, root: &Path) -> Result<Order> {
 }
 
 async fn cast(app: &dyn App, global: &Global, order: Order) -> Result<ExitCode> {
-    let screen = Arc::new(if global.json { Screen::stderr() } else { Screen::stdout() });
+    let screen = if global.json { Screen::stderr() } else { Screen::stdout() };
+    let screen = Arc::new(screen.detached());
     let tree = Arc::new(Tree::new(screen.clone()));
     let engine =
         app.engine(&order.project, tree.clone(), Arc::new(Terminal::new(screen.clone())))?;
@@ -169,6 +169,7 @@ async fn cast(app: &dyn App, global: &Global, order: Order) -> Result<ExitCode> 
         ending = engine.cast(order, stop(app, &screen)?) => ending,
         never = redraw => never,
     };
+    signals::exit_when_asked(app.ignores_hangups(), ending.result.as_ref().err());
     let shown = screen.flush();
 
     let finish = ending.result.map_err(|failure| {
@@ -198,16 +199,11 @@ async fn cast(app: &dyn App, global: &Global, order: Order) -> Result<ExitCode> 
 
 /// Resolves when the cast is to stop. The signals are caught from this call on.
 fn stop<'a>(app: &dyn App, screen: &'a Screen) -> Result<BoxFuture<'a, Signal>> {
-    let listen = |kind| signal(kind).doing(|| "listen for signals".to_owned());
-    let mut hangup = (!app.ignores_hangups()).then(|| listen(SignalKind::hangup())).transpose()?;
-    let mut interrupt = listen(SignalKind::interrupt())?;
-    let mut terminate = listen(SignalKind::terminate())?;
+    let signal = signals::next(app.ignores_hangups())?;
     Ok(Box::pin(async move {
         tokio::select! {
             biased;
-            Some(()) = async { hangup.as_mut()?.recv().await } => Signal::Hangup,
-            _ = interrupt.recv() => Signal::Interrupt,
-            _ = terminate.recv() => Signal::Terminate,
+            signal = signal => signal,
             () = screen.closed.notified() => Signal::ClosedPipe,
         }
     }))

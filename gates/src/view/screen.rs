@@ -1,18 +1,18 @@
 //! One output stream: lines that stay, and under them, on a terminal, lines that are redrawn.
 
-use std::{
-    io::{ErrorKind, Write},
-    sync::{Mutex, MutexGuard, OnceLock, PoisonError},
-};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use console::Term;
-use pacts::failure::{Doing, Failure, Result};
+use pacts::failure::Result;
 use tokio::sync::Notify;
 
-use super::{Paint, fit};
+use super::{Paint, fit, outlet::Outlet};
 
 /// Lines are written out at the latest when this many bytes wait.
 const BUFFER: usize = 32 * 1024;
+
+/// When more than this waits for a reader, the older half is left out.
+const UNREAD: usize = 4 * 1024 * 1024;
 
 pub struct Screen {
     term: Term,
@@ -20,9 +20,8 @@ pub struct Screen {
     /// Lines can be redrawn here.
     pub is_live: bool,
     /// Signalled when the stream takes no more.
-    pub closed: Notify,
-    /// Why, unless its reader just went away.
-    fault: OnceLock<Failure>,
+    pub closed: Arc<Notify>,
+    outlet: Outlet,
     state: Mutex<State>,
 }
 
@@ -46,14 +45,17 @@ impl Screen {
 
     fn new(term: Term, colours: bool) -> Self {
         let is_live = term.is_term() && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
-        Self {
-            term,
-            paint: Paint(colours),
-            is_live,
-            closed: Notify::new(),
-            fault: OnceLock::new(),
-            state: Mutex::default(),
-        }
+        let closed = Arc::new(Notify::new());
+        let outlet = Outlet::new(term.clone(), closed.clone());
+        Self { term, paint: Paint(colours), is_live, closed, outlet, state: Mutex::default() }
+    }
+
+    /// For a caller with other work to do: only [`Screen::flush`] waits for the reader, who may be
+    /// a pager that nobody looks at.
+    #[must_use]
+    pub fn detached(mut self) -> Self {
+        self.outlet.detach();
+        self
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -73,6 +75,11 @@ impl Screen {
     /// Adds a line, which is seen at the next [`Screen::draw`].
     pub fn line(&self, text: &str) {
         let mut state = self.state();
+        if state.pending.len() > UNREAD {
+            let half = state.pending.floor_char_boundary(UNREAD / 2);
+            let cut = state.pending[half..].find('\n').map_or(half, |at| half + at);
+            state.pending.replace_range(..cut, "[… lines that nobody read in time are left out …]");
+        }
         state.pending.extend([text, "\n"]);
         if state.pending.len() > BUFFER {
             drop(state);
@@ -82,6 +89,12 @@ impl Screen {
 
     /// Writes the waiting lines out, and puts `running` under them until the next time.
     pub fn draw(&self, running: &[String]) {
+        if self.outlet.backlog() <= BUFFER {
+            self.put(running);
+        }
+    }
+
+    fn put(&self, running: &[String]) {
         // A line that wrapped or scrolled away could not be erased.
         let (rows, width) = (self.rows(), self.width());
         let running: Vec<_> = running.iter().take(rows).map(|line| fit::cut(line, width)).collect();
@@ -96,46 +109,33 @@ impl Screen {
         text += &std::mem::take(&mut state.pending);
         text.extend(running.iter().flat_map(|line| [line, "\n"]));
         state.drawn = running;
-        self.write(&text);
+        self.outlet.write(text);
     }
 
     /// Shows `prompt`, and holds all other output back until [`Screen::release`].
     pub fn hold(&self, prompt: &str) {
-        self.draw(&[]);
+        self.put(&[]);
         self.state().held = true;
-        self.write(prompt);
+        self.outlet.write(prompt.to_owned());
     }
 
     /// `ended` says whether the prompt's line has been ended already, by the operator's Enter.
     pub fn release(&self, ended: bool) {
         if !ended {
-            self.write("\n");
+            self.outlet.write("\n".to_owned());
         }
         self.state().held = false;
     }
 
     /// Writes the waiting lines out, and fails if any that somebody wanted were lost.
     pub fn flush(&self) -> Result<()> {
-        self.draw(&[]);
-        self.fault.get().cloned().map_or(Ok(()), Err)
-    }
-
-    fn write(&self, text: &str) {
-        if text.is_empty() {
-            return;
-        }
-        let Err(error) = (&self.term).write_all(text.as_bytes()) else { return };
-        self.closed.notify_one();
-        if error.kind() != ErrorKind::BrokenPipe
-            && let Err(fault) = Err::<(), _>(error).doing(|| "write the output".to_owned())
-        {
-            self.fault.get_or_init(|| fault);
-        }
+        self.put(&[]);
+        self.outlet.flush()
     }
 }
 
 impl Drop for Screen {
     fn drop(&mut self) {
-        self.draw(&[]);
+        let _ = self.flush();
     }
 }

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use pacts::{
     agent::{Agent, AgentHost, AgentReply, AgentRun, AgentTask, ConversationId},
     budget::Spend,
-    checkout::{OwnCheckout, Snapshot},
+    checkout::{OwnCheckout, Rescued, Snapshot},
     child::{Ending, Order, Queue},
     clock::Timestamp,
     decide::{Answer, Operator, Question},
@@ -15,7 +15,7 @@ use pacts::{
     pool::{Changes, Checkout, Pool, Site, Slot},
     process::Reach,
     scm::{FileChange, TreeId},
-    shell::{Listener, Output, ShellJob, ShellRun, ShellRunner},
+    shell::{Listener, ShellJob, ShellRun, ShellRunner},
     text::digest,
 };
 
@@ -34,10 +34,6 @@ pub(super) struct Doubles {
 
 #[async_trait]
 impl ShellRunner for Doubles {
-    fn read_back(&self, output: &Output) -> Output {
-        output.clone()
-    }
-
     async fn run(&self, job: ShellJob, _: Listener<'_>) -> Result<ShellRun> {
         self.script.calls().commands.push(job.command.clone());
         let Ran { exit, stdout, stderr } = self.script.take(Party::Shell, &job.command)?;
@@ -137,11 +133,15 @@ impl OwnCheckout for Doubles {
     }
 
     async fn take(&self) -> Result<Snapshot> {
-        Ok(Snapshot { tree: TreeId::new("before"), at: Timestamp::default() })
+        Ok(Snapshot { tree: TreeId::new("before"), committed: None, at: Timestamp::default() })
     }
 
     async fn since(&self, _: &Snapshot) -> Result<(TreeId, Vec<FileChange>)> {
         Ok((TreeId::new("after"), locked(&self.edits).clone()))
+    }
+
+    async fn rescue(&self, _: &Snapshot, _: &TreeId) -> Result<Option<Rescued>> {
+        Ok(None)
     }
 
     async fn undo(&self, _: &Snapshot, _: &TreeId) -> Result<String> {

@@ -7,7 +7,6 @@ mod write;
 use std::{
     fs,
     io::{self, Read, Write as _},
-    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
     path::{Path, PathBuf},
     sync::{Mutex, MutexGuard, PoisonError},
 };
@@ -31,6 +30,7 @@ use rusqlite::{
 use serde::{Serialize, de::DeserializeOwned};
 
 use self::write::Write;
+use crate::private_file;
 
 /// How much of the past is kept. Unfinished casts are kept whatever these say.
 #[derive(Clone, Copy)]
@@ -266,12 +266,7 @@ impl Journal for Sqlite {
     }
 
     fn spill(&self, file: &Path, text: &str) -> io::Result<()> {
-        if let Some(folder) = file.parent() {
-            fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-        }
-        let mut options = fs::File::options();
-        options.write(true).create(true).truncate(true).mode(0o600);
-        options.open(file)?.write_all(text.as_bytes())
+        private_file(file)?.write_all(text.as_bytes())
     }
 
     fn spilled(&self, file: &Path) -> io::Result<Box<dyn Read + Send>> {

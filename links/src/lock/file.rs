@@ -1,9 +1,9 @@
 //! Locks that the kernel holds on files, so that a killed cast's locks free themselves.
 
 use std::{
-    fs::{self, DirBuilder, File, TryLockError},
+    fs::{self, File, TryLockError},
     io,
-    os::unix::fs::{DirBuilderExt, MetadataExt},
+    os::unix::fs::MetadataExt,
     path::PathBuf,
     time::Duration,
 };
@@ -34,7 +34,7 @@ impl Drop for Lock {
 
 impl FileLocks {
     fn take(&self, name: &str) -> io::Result<Option<Lock>> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
+        crate::private_folder(&self.folder)?;
         let path = self.folder.join(digest([name]));
         loop {
             let file = File::create(&path)?;

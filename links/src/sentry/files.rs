@@ -2,9 +2,9 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs::{self, DirBuilder},
+    fs,
     io::{self, Write},
-    os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt, symlink},
+    os::unix::fs::{PermissionsExt, symlink},
     path::{Path, PathBuf},
     time::UNIX_EPOCH,
 };
@@ -15,6 +15,8 @@ use pacts::{
     journal::CastId,
 };
 use serde::{Deserialize, Serialize};
+
+use crate::private_file;
 
 /// In a git folder: what names programs, points git elsewhere, or hides files from the guard.
 const WATCHED: [&str; 6] =
@@ -188,17 +190,9 @@ impl Sentry for FileSentry {
             return Ok(());
         }
         let (note, json) = (self.note(cast), serde_json::to_vec(&entries)?);
-        let write = || {
-            DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
-            let mut file = fs::File::options()
-                .write(true)
-                .create(true)
-                .truncate(true)
-                .mode(0o600)
-                .open(&note)?;
-            file.write_all(&json)
-        };
-        write().doing(|| format!("write {}", note.display()))
+        private_file(&note)
+            .and_then(|mut file| file.write_all(&json))
+            .doing(|| format!("write {}", note.display()))
     }
 
     fn check(&self, cast: &CastId) -> Result<Vec<String>> {

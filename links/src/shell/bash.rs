@@ -11,7 +11,7 @@ use pacts::{
     process::{Confinement, Processes, Running, Spawn},
     secret::{Secrets, Sieve},
     shell::{Listener, Output, ShellJob, ShellRun, ShellRunner},
-    text::{headline, printable},
+    text::headline,
 };
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
@@ -78,11 +78,6 @@ impl ShellRunner for Bash {
         }
         Ok(run)
     }
-
-    fn read_back(&self, output: &Output) -> Output {
-        let head = spool::before_the_tail(output).unwrap_or_else(|| output.head.clone());
-        Output { head, ..output.clone() }
-    }
 }
 
 fn check(job: &ShellJob) -> Result<()> {
@@ -127,10 +122,6 @@ async fn drain(
             () = relay.backlog_due() => relay.push(&[]),
         }
     }
-}
-
-fn text_of(bytes: &[u8]) -> String {
-    printable(&String::from_utf8_lossy(bytes))
 }
 
 /// The first place at or after `at` that is not inside a character.

@@ -1,4 +1,4 @@
-//! Long logs: cut from the whole, and kept whole in the cast's spill folder.
+//! Long logs: cut from the whole, and kept in the cast's spill folder.
 
 use std::{
     io::{self, Read},
@@ -15,13 +15,16 @@ use pacts::{
 use super::live::Live;
 use crate::log::Cutter;
 
+/// The cutter's time goes by lines, and a loop that prints makes many millions.
+const MOST_LINES: usize = 1_000_000;
+
 impl Live {
     pub(super) async fn keep_log(&self, log: &str) -> Result<Excerpt> {
         let (journal, log) = (&self.ports().journal, self.hide(log));
         let file = journal.spill_folder(&self.order.id).join(digest([&log]) + ".log");
         journal.spill(&file, &printable(&log)).doing(|| format!("write {}", file.display()))?;
         let mut cutter = Cutter::new(EXCERPT_BYTES);
-        feed(&mut cutter, log.as_bytes()).await.doing(|| "read a log".to_owned())?;
+        feed(&mut cutter, log.as_bytes(), usize::MAX).await.doing(|| "read a log".to_owned())?;
         Ok(Excerpt { text: self.hide(&cutter.finish()), files: vec![file] })
     }
 
@@ -42,6 +45,23 @@ impl Live {
         Ok(ShellRun { excerpt: Some(Excerpt { text: self.hide(&cutter.finish()), files }), ..run })
     }
 
+    pub(super) fn with_middle(&self, output: &Output) -> Option<Output> {
+        let file = self.ports().journal.spilled(output.file.as_ref()?).ok()?;
+        let fits = output.bytes <= Output::READ_BACK;
+        let length = match fits {
+            true => output.bytes,
+            false => (output.bytes - Output::END as u64).min(Output::READ_BACK),
+        };
+        let mut start = Vec::new();
+        file.take(length).read_to_end(&mut start).ok().filter(|&read| read as u64 == length)?;
+        Some(match fits {
+            true => start.into(),
+            false => {
+                Output { head: String::from_utf8_lossy(&start).into_owned(), ..output.clone() }
+            }
+        })
+    }
+
     async fn feed_stream(
         &self,
         cutter: &mut Cutter,
@@ -52,20 +72,32 @@ impl Live {
         if output.file.is_none() {
             journal.spill(file, &output.head)?;
         }
-        feed(cutter, journal.spilled(file)?).await?;
-        if output.bytes > Output::ON_DISK {
-            cutter.push(format!("\n[… the file ends here …]\n{}", output.tail).as_bytes());
+        if feed(cutter, journal.spilled(file)?, MOST_LINES).await? < output.bytes
+            && output.file.is_some()
+        {
+            cutter.push(
+                format!("\n[… the rest is left out, but for its end …]\n{}", output.tail)
+                    .as_bytes(),
+            );
         }
         cutter.end_stream();
         Ok(())
     }
 }
 
-async fn feed(cutter: &mut Cutter, log: impl Read) -> io::Result<()> {
+/// Gives the number of bytes read.
+async fn feed(cutter: &mut Cutter, log: impl Read, most_lines: usize) -> io::Result<u64> {
+    let (mut bytes, mut lines) = (0, 0);
     for chunk in chunks(log) {
-        cutter.push(&chunk?);
+        let chunk = chunk?;
+        cutter.push(&chunk);
+        bytes += chunk.len() as u64;
+        lines += chunk.split(|&byte| byte == b'\n').count() - 1;
+        if lines >= most_lines {
+            break;
+        }
         // Other casts share this thread, and so do signals.
         tokio::task::yield_now().await;
     }
-    Ok(())
+    Ok(bytes)
 }

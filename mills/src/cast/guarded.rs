@@ -1,7 +1,7 @@
 //! Agent calls whose edits the guard reads, and undoes if it refuses them.
 
 use pacts::{
-    checkout::Snapshot,
+    checkout::{Rescued, Snapshot},
     coding::{CodingCall, Refusal, Reply},
     decide::{Form, Question},
     event::Event,
@@ -9,10 +9,14 @@ use pacts::{
     guard::Finding,
     pool::Checkout,
     scm::TreeId,
+    text::{count, shell_word},
 };
 use serde::{Deserialize, Serialize};
 
-use super::live::Live;
+use super::{Caster, Ports, live::Live, locked};
+
+/// Of more rescued files, the command to bring them back names only these.
+const NAMED_FILES: usize = 20;
 
 /// What the guard made of one agent call in the user's checkout.
 #[derive(Serialize, Deserialize)]
@@ -47,10 +51,16 @@ impl Live {
 
     /// The snapshot that an undo may go back to without taking the user's work with it.
     pub(super) async fn settle(&self, baseline: Baseline) -> Result<Snapshot> {
-        let findings = match baseline {
-            Baseline::Fresh(snapshot) => return Ok(snapshot),
-            Baseline::Earlier(snapshot) => self.inspect(snapshot).await?.findings,
+        let before = match baseline {
+            Baseline::Fresh(snapshot) => snapshot,
+            Baseline::Earlier(snapshot) => self.take_again(snapshot).await?,
         };
+        *locked(&self.caster.0.unread) = Some(before.clone());
+        Ok(before)
+    }
+
+    async fn take_again(&self, earlier: Snapshot) -> Result<Snapshot> {
+        let findings = self.inspect(earlier).await?.findings;
         if !findings.is_empty() && !self.accepts(&findings).await? {
             let listed = Finding::list(&findings);
             return Err(Failure::failed(format!(
@@ -65,6 +75,8 @@ impl Live {
 
     pub(super) async fn inspect(&self, before: Snapshot) -> Result<Inspection> {
         let (after, changes) = self.services.checkout().since(&before).await?;
+        self.caster.rescue(&before, &after).await?;
+        *locked(&self.caster.0.unread) = None;
         Ok(Inspection { before, after, findings: self.services.guard().inspect(&[changes]) })
     }
 
@@ -121,4 +133,31 @@ impl Live {
         let question = Question { text, form: Form::YesNo, default: Some(false.into()) };
         Ok(self.run_decide(question).await? == true.into())
     }
+}
+
+impl Caster {
+    /// For a call that was cut off, perhaps because the user saw what the agent was doing.
+    pub(super) async fn rescue_unread(&self) -> Result<()> {
+        let Some(before) = locked(&self.0.unread).take() else { return Ok(()) };
+        let (after, _) = self.ports().services.checkout().since(&before).await?;
+        self.rescue(&before, &after).await
+    }
+
+    async fn rescue(&self, before: &Snapshot, after: &TreeId) -> Result<()> {
+        let Ports { services, view, .. } = self.ports();
+        if let Some(rescued) = services.checkout().rescue(before, after).await? {
+            view.notice(&way_back(&rescued));
+        }
+        Ok(())
+    }
+}
+
+fn way_back(Rescued { paths, restore }: &Rescued) -> String {
+    let named: Vec<_> = paths.iter().take(NAMED_FILES).map(|path| shell_word(path)).collect();
+    let which = if paths.len() > named.len() { "the first of them" } else { "it" };
+    format!(
+        "uncommitted work in {} was thrown away during the call; get {which} back with: {restore} {}",
+        count(paths.len(), "file"),
+        named.join(" ")
+    )
 }

@@ -24,7 +24,7 @@ use pacts::{
     pool::Slot,
     secret::Secrets,
     services::Services,
-    shell::{ShellCall, ShellRun},
+    shell::{Output, ShellCall, ShellRun},
     step::{Finish, Node, Payload},
     text::digest,
 };
@@ -179,6 +179,10 @@ impl CastPort for Live {
 
     async fn excerpt(&self, log: &str) -> Result<Excerpt> {
         self.keep_log(log).await
+    }
+
+    fn read_back(&self, output: &Output) -> Output {
+        self.with_middle(output).unwrap_or_else(|| output.clone())
     }
 
     async fn sleep(&self, duration: Duration) -> Result<()> {

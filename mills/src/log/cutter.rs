@@ -148,7 +148,11 @@ impl Held {
     /// Keeps the best lines, up to an eighth of the limit.
     fn thin(&mut self) {
         let mut worth = worth::of(&self.lines, &self.text);
-        worth.iter_mut().rev().take(RECENT_LINES).for_each(|worth| *worth += 100.0);
+        // They get half of the room at most, or long ones would push an earlier failure out.
+        let floor = self.text.len().saturating_sub(self.limit() / 8);
+        let recent = self.lines.iter().rev().take_while(|line| line.text.start >= floor).count();
+        let recent = recent.min(RECENT_LINES).min(self.lines.len() / 16);
+        worth.iter_mut().rev().take(recent).for_each(|worth| *worth += 100.0);
         let mut order: Vec<usize> = (0..self.lines.len()).collect();
         let better = |a: &usize, b: &usize| worth[*b].total_cmp(&worth[*a]).then(a.cmp(b));
         let best = order.len() / 8;

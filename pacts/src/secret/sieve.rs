@@ -1,6 +1,11 @@
 //! Hides secrets in a stream, wherever its chunks happen to end.
 
+use std::borrow::Cow;
+
 use super::{HIDDEN, Secrets};
+use crate::text::printable;
+
+const ESCAPE: u8 = 0x1b;
 
 /// The most that waits for the rest of its line or key. The largest usual key takes half of it.
 const HELD: usize = 8 * 1024;
@@ -35,6 +40,22 @@ impl<'a> Sieve<'a> {
         }
         chunk.extend_from_slice(&self.held[done..settled]);
         self.held.drain(..settled);
+        if chunk.contains(&ESCAPE) {
+            *chunk = self.through_colours(chunk);
+        }
+    }
+
+    /// `grep --color` parts a secret with escape codes. Such a line loses them.
+    fn through_colours(&self, lines: &[u8]) -> Vec<u8> {
+        let mut sifted = Vec::with_capacity(lines.len());
+        for line in lines.split_inclusive(|&byte| byte == b'\n') {
+            let plain = line.contains(&ESCAPE).then(|| printable(&String::from_utf8_lossy(line)));
+            match plain.as_deref().map(|plain| self.secrets.hide(plain)) {
+                Some(Cow::Owned(hidden)) => sifted.extend_from_slice(hidden.as_bytes()),
+                _ => sifted.extend_from_slice(line),
+            }
+        }
+        sifted
     }
 
     /// How much can hold no start of a secret whose end is still to come.

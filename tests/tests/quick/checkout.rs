@@ -166,3 +166,48 @@ fn conventions_reach_the_agent_once_and_never_from_outside_the_checkout() {
     let expected = "The project's conventions, from its AGENTS.md:\n\nIndent with tabs.\n\nGo";
     assert_eq!(scratch.read("repo/seen").trim_end(), expected);
 }
+
+#[track_caller]
+fn get_back(scratch: &Scratch, stdout: &str) {
+    let command = stdout.lines().find_map(|line| line.split_once("get it back with: ")).unwrap().1;
+    scratch.command("bash", "repo").args(["-c", command]).run().exits(0);
+}
+
+#[test]
+fn uncommitted_work_that_an_agent_throws_away_can_be_got_back() {
+    for (repository, agent) in
+        [(true, "git reset -q --hard; git clean -fdq"), (false, "rm my* *.py")]
+    {
+        let scratch = project(&format!("{agent}; echo 42 > answer"));
+        with_notebook(&scratch);
+        if !repository {
+            fs::remove_dir_all(scratch.path("repo/.git")).unwrap();
+        }
+        scratch.write("repo/notes.py", "a day's work\n");
+        scratch.write("repo/my draft", "untracked\n");
+        let ran = scratch.rituals(&["cast", "--prompt=Go"]).run().exits(0);
+        get_back(&scratch, &ran.stdout);
+        let files = ["notes.py", "my draft", "answer"].map(|it| scratch.read(format!("repo/{it}")));
+        assert_eq!(files, ["a day's work\n", "untracked\n", "42\n"]);
+    }
+}
+
+#[test]
+fn so_can_what_an_agent_threw_away_before_it_was_stopped() {
+    let scratch = project("git reset -q --hard; touch seen; sleep 60");
+    with_notebook(&scratch);
+    scratch.write("repo/notes.py", "a day's work\n");
+    let cast = Background::start(&mut scratch.rituals(&["cast", "--prompt=Go"]));
+    eventually(|| scratch.path("repo/seen").exists());
+    get_back(&scratch, &cast.signal(Signal::INT).exits(130).stdout);
+    assert_eq!(scratch.read("repo/notes.py"), "a day's work\n");
+}
+
+#[test]
+fn an_edit_on_top_of_uncommitted_work_leaves_no_ref() {
+    let scratch = project("echo more >> notes.py");
+    with_notebook(&scratch);
+    scratch.write("repo/notes.py", "a day's work\n");
+    scratch.rituals(&["cast", "--prompt=Go"]).run().exits(0);
+    assert_eq!(scratch.git("repo", &["for-each-ref", "refs/rituals"]), "");
+}

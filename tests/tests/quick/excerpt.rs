@@ -26,8 +26,8 @@ fn a_file_is_cut_to_its_cause_with_its_secrets_hidden() {
 }
 
 /// An agent that says what the middle of its prompt's log file holds, and then mends the code.
-const READER: &str = r#"file=$(grep -o 'kept whole in .*' "$SHARED/prompts" | tail -1)
-    file=${file#kept whole in }
+const READER: &str = r#"file=$(grep -o 'kept in .*' "$SHARED/prompts" | tail -1)
+    file=${file#kept in }
     note whole "$(grep -h refused "${file%:}") in $(wc -l < "${file%:}" | xargs)"
     mend; echo more >> src/code"#;
 
@@ -55,6 +55,28 @@ fn a_ci_log_is_kept_for_the_agent_with_its_secrets_hidden() {
     bench.cast("heal.mine").ends("healed").agent_calls(1);
     assert!(bench.prompts().contains("\nerror: [secret] is refused\n"));
     assert_eq!(bench.noted("whole"), ["error: [secret] is refused in 10001"]);
+}
+
+#[test]
+fn the_cause_in_the_middle_of_a_very_long_ci_log_reaches_the_agent() {
+    let bench = Bench::github();
+    let noise = format!("{}\n", "downloading ".repeat(500)).repeat(1200);
+    let log = format!("{noise}error: it is refused\n{noise}");
+    bench.pull_with("ci", &[("src/code", "fine\n")], &[failed("windows").log(&log)]);
+    bench.agent(READER);
+    bench.cast("heal.mine").ends("healed").agent_calls(1);
+    assert!(bench.prompts().contains("\nerror: it is refused\n"));
+    assert_eq!(bench.noted("whole"), ["error: it is refused in 2401"]);
+}
+
+#[test]
+fn of_millions_of_lines_the_start_and_the_end_are_read() {
+    let scratch = crate::cli::project("cat > prompt");
+    let tests = "echo error: first; yes | head -3000000; echo error: last; exit 1";
+    scratch.write("repo/.vekna.toml", &format!("[heal]\ntests = '{tests}'\n"));
+    scratch.rituals(&["cast", "fix_tests", "--bound=1"]).run().exits(1);
+    let prompt = scratch.read("repo/prompt");
+    assert!(prompt.contains("\nerror: first\n") && prompt.contains("\nerror: last\n"), "{prompt}");
 }
 
 #[test]

@@ -104,3 +104,14 @@ fn a_resume_gets_a_secret_back_from_the_environment_or_refuses() {
     );
     assert_clean(&scratch, &ran.stdout);
 }
+
+#[test]
+fn a_secret_that_colours_have_parted_is_hidden_in_short_and_in_long_output() {
+    let scratch = Scratch::default();
+    scratch.write("repo/leak", &format!("a {KNOWN} b {}\n", token()));
+    let coloured = "grep --color=always -e open -e ghp leak";
+    let steps = [sh(coloured), Op::Run(format!("{coloured}; seq 50000"), None)];
+    let ran = scratch.cast(&steps).env("DEPLOY_TOKEN", KNOWN).run().exits(0);
+    assert_eq!(ran.result()[0], "a [secret] b [secret]");
+    assert_clean(&scratch, &ran.stdout);
+}

@@ -70,11 +70,15 @@ async fn a_command_gets_its_folder_variables_and_input() {
 }
 
 #[tokio::test]
-async fn output_is_printable_wherever_it_goes() {
+async fn output_is_kept_as_it_came_and_is_printable_where_it_is_read() {
     let scratch = Scratch::default();
     let command = r"printf '\033[31mred\033[0m\r\n\0bad \377 cut \344\277'";
     let (run, heard) = run(&scratch, job(&scratch, command)).await;
-    assert_eq!(run.unwrap().stdout.head, "red\nbad � cut �");
+    let run = run.unwrap();
+    let journaled: Output = serde_json::from_value(serde_json::json!(run.stdout)).unwrap();
+    assert_eq!(journaled.raw().unwrap(), b"\x1b[31mred\x1b[0m\r\n\0bad \xff cut \xe4\xbf");
+    assert_eq!(journaled.text(), "\x1b[31mred\x1b[0m\r\n\0bad � cut �");
+    assert_eq!(run.text(), "red\nbad � cut �");
     assert_eq!(heard, "red\nbad � cut �");
 }
 
@@ -95,7 +99,7 @@ async fn output_spills_only_when_it_is_longer_than_both_ends() {
 async fn of_a_flood_the_ends_are_at_hand_and_the_whole_is_in_the_file() {
     let scratch = Scratch::default();
     let (run, heard) = run(&scratch, job(&scratch, "seq -f %.0f 1000000")).await;
-    let Output { head, tail, bytes, file } = run.unwrap().stdout;
+    let Output { head, tail, bytes, file, .. } = run.unwrap().stdout;
     let whole = fs::read_to_string(file.unwrap()).unwrap();
     assert_eq!((whole.lines().count(), whole.len() as u64), (1_000_000, bytes));
     assert!(whole.starts_with(&head) && (Output::END - 3..=Output::END).contains(&head.len()));

@@ -64,8 +64,7 @@ pub fn judge(cast: &Cast, run: &ShellRun, covering: bool) -> Option<Red> {
         return None;
     }
     // The first error of a long output is seldom at either end of it.
-    let shell = cast.services().shell();
-    let [stdout, stderr] = [&run.stdout, &run.stderr].map(|output| shell.read_back(output));
+    let [stdout, stderr] = [&run.stdout, &run.stderr].map(|output| cast.read_back(output));
     let whole = ShellRun { stdout, stderr, ..run.clone() };
     let red = cast.services().verdicts().judge(&whole, covering)?;
     let unprepared =

@@ -4,9 +4,8 @@
 //! past conversation. Ours holds the login and our own conversations.
 
 use std::{
-    fs::{self, DirBuilder},
+    fs,
     io::{self, Write},
-    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
     time::SystemTime,
 };
@@ -31,7 +30,7 @@ pub(super) struct Folder {
 
 impl Folder {
     pub(super) fn prepare(&self) -> io::Result<()> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.ours)?;
+        crate::private_folder(&self.ours)?;
         // It reads settings from several files here, and an earlier call may have planted any.
         for entry in fs::read_dir(&self.ours)? {
             let (path, kind) = entry.and_then(|it| Ok((it.path(), it.file_type()?)))?;

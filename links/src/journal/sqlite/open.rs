@@ -1,8 +1,8 @@
 //! Opening the file: privately, at a format that this release knows.
 
 use std::{
-    fs::{self, DirBuilder, File},
-    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
+    fs::{self, File},
+    os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
     time::{Duration, UNIX_EPOCH},
 };
@@ -18,7 +18,7 @@ const FORMAT: u32 = 1;
 pub(super) fn open(path: &Path) -> Result<Connection, Trouble> {
     let folder = path.parent().unwrap_or(path);
     let creating = || format!("create the journal in {}", folder.display());
-    DirBuilder::new().recursive(true).mode(0o700).create(folder).doing(creating)?;
+    crate::private_folder(folder).doing(creating)?;
     // SQLite gives its other files this one's mode. An existing file is left unopened, since
     // closing it would drop this process's locks on it.
     if !path.exists() {

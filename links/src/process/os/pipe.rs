@@ -11,6 +11,7 @@ use futures_util::{FutureExt, future::Shared};
 use tokio::{
     io::{AsyncRead, AsyncWrite, ReadBuf},
     net::unix::pipe::{Receiver, Sender},
+    runtime::Handle,
     sync::oneshot,
 };
 
@@ -86,6 +87,37 @@ impl AsyncRead for Closing<Receiver> {
                 *left -= read;
                 Poll::Ready(Ok(()))
             }
+        }
+    }
+}
+
+/// What a program prints. If its reader leaves first, the rest is read and thrown away: a closed
+/// pipe would kill a clean-up that prints.
+pub(super) struct Printed(Option<Closing<Receiver>>);
+
+impl Printed {
+    pub(super) fn new(pipe: Receiver, over: Over) -> Self {
+        Self(Some(Closing::new(pipe, over)))
+    }
+}
+
+impl AsyncRead for Printed {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        let pipe = self.get_mut().0.as_mut();
+        pipe.map_or(Poll::Ready(Ok(())), |pipe| Pin::new(pipe).poll_read(context, buffer))
+    }
+}
+
+impl Drop for Printed {
+    fn drop(&mut self) {
+        if let Some(mut pipe) = self.0.take().filter(|pipe| matches!(pipe.state, State::Open(_)))
+            && let Ok(runtime) = Handle::try_current()
+        {
+            runtime.spawn(async move { tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await });
         }
     }
 }

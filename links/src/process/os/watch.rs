@@ -14,7 +14,7 @@ use tokio::{
 };
 
 use super::{
-    pipe::{Closing, Pipes},
+    pipe::{Closing, Pipes, Printed},
     tree::Tree,
 };
 
@@ -37,8 +37,8 @@ impl Watchers {
         let over = over.shared();
         Ok(Running {
             stdin: Box::new(Closing::new(pipes.stdin, over.clone())),
-            stdout: Box::new(Closing::new(pipes.stdout, over.clone())),
-            stderr: Box::new(Closing::new(pipes.stderr, over)),
+            stdout: Box::new(Printed::new(pipes.stdout, over.clone())),
+            stderr: Box::new(Printed::new(pipes.stderr, over)),
             process: Box::new(Handle { stop: Some(stop), stage, ending: self.ending.clone() }),
         })
     }

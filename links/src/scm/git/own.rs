@@ -1,10 +1,11 @@
 //! Snapshots of the user's own checkout, made with an index of ours.
 
 use std::{
+    collections::HashSet,
     ffi::OsStr,
-    fs::{self, DirBuilder, File},
+    fs::{self, File},
     io::{self, Read},
-    os::unix::{ffi::OsStrExt, fs::DirBuilderExt},
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, UNIX_EPOCH},
@@ -12,7 +13,7 @@ use std::{
 
 use async_trait::async_trait;
 use pacts::{
-    checkout::{OwnCheckout, Snapshot},
+    checkout::{OwnCheckout, Rescued, Snapshot},
     clock::Timestamp,
     failure::{Doing, Failure, Result},
     process::Processes,
@@ -29,6 +30,8 @@ use super::{
 
 const MOST_UNTRACKED: usize = 100_000;
 
+const BEFORE_A_CALL: &str = "The checkout before an agent call";
+
 pub struct Own {
     processes: Arc<dyn Processes>,
     root: PathBuf,
@@ -43,7 +46,7 @@ impl Own {
     }
 
     async fn open(&self) -> Result<Git> {
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(&self.folder);
+        let made = crate::private_folder(&self.folder);
         made.doing(|| format!("create {}", self.folder.display()))?;
         let signing = Signing { allowed: false, patience: Signing::PATIENCE };
         if self.root.join(".git").exists() {
@@ -69,6 +72,14 @@ impl Own {
             Ok(folder)
         };
         Ok(Index { git, folder: copy().doing(|| format!("write in {}", self.folder.display()))? })
+    }
+
+    /// How the user reaches our refs from the checkout's root.
+    fn git_command(&self, git: &Git) -> String {
+        match git.git_dir.starts_with(&self.folder) {
+            true => format!("git --git-dir={}", shell_word(&git.git_dir.to_string_lossy())),
+            false => "git".to_owned(),
+        }
     }
 
     async fn index_since(&self, before: &Snapshot) -> Result<(Index<'_>, TreeId)> {
@@ -123,6 +134,13 @@ impl Index<'_> {
         self.git(["write-tree"]).text().await.map(TreeId::new)
     }
 
+    /// Points a ref that is named after `tree` at `commit`, and gives its name.
+    async fn keep(&self, kind: &str, tree: &TreeId, commit: &str) -> Result<String> {
+        let name = format!("{KEPT}{kind}/{}", tree.as_str().get(..8).unwrap_or_default());
+        self.git(["update-ref", &name, commit]).text().await?;
+        Ok(name)
+    }
+
     async fn commit(&self, tree: &TreeId, parent: Option<&str>, message: &str) -> Result<String> {
         self.git(["-c", "user.name=Rituals", "-c", "user.email=rituals@localhost", "commit-tree"])
             .args(["--no-gpg-sign", "-m", message, tree.as_str()])
@@ -144,8 +162,12 @@ impl OwnCheckout for Own {
 
     async fn take(&self) -> Result<Snapshot> {
         let at = Timestamp(UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as _);
-        let tree = self.index().await?.update(|file| file.len() <= Content::TEXT_LIMIT).await?;
-        Ok(Snapshot { tree, at })
+        let index = self.index().await?;
+        let (tree, committed) = tokio::try_join!(
+            index.update(|file| file.len() <= Content::TEXT_LIMIT),
+            index.git(["rev-parse", "--quiet", "--verify", "HEAD^{tree}"]).text_if_found(),
+        )?;
+        Ok(Snapshot { tree, committed: committed.map(TreeId::new), at })
     }
 
     async fn since(&self, before: &Snapshot) -> Result<(TreeId, Vec<FileChange>)> {
@@ -158,20 +180,37 @@ impl OwnCheckout for Own {
         Ok((after, changes))
     }
 
+    async fn rescue(&self, before: &Snapshot, after: &TreeId) -> Result<Option<Rescued>> {
+        if *after == before.tree || before.committed.as_ref() == Some(&before.tree) {
+            return Ok(None);
+        }
+        let index = self.index().await?;
+        let committed = match &before.committed {
+            Some(tree) => tree.to_string(),
+            None => index.git(["hash-object", "-t", "tree", "--stdin"]).text().await?,
+        };
+        let uncommitted = diff::paths(index.git, &committed, after).await?;
+        let uncommitted: HashSet<_> = uncommitted.iter().collect();
+        let mut paths = diff::paths(index.git, before.tree.as_str(), after).await?;
+        paths.retain(|path| !uncommitted.contains(path));
+        if paths.is_empty() {
+            return Ok(None);
+        }
+        let commit = index.commit(&before.tree, None, BEFORE_A_CALL).await?;
+        let name = index.keep("before", &before.tree, &commit).await?;
+        let restore = format!("{} restore --source={name} --", self.git_command(index.git));
+        Ok(Some(Rescued { paths, restore }))
+    }
+
     async fn undo(&self, before: &Snapshot, after: &TreeId) -> Result<String> {
         let (index, _) = self.index_since(before).await?;
-        let parent = index.commit(&before.tree, None, "The checkout before an agent call").await?;
+        let parent = index.commit(&before.tree, None, BEFORE_A_CALL).await?;
         let commit = index.commit(after, Some(&parent), "Changes that were undone").await?;
-        let name = format!("{KEPT}undone/{}", after.as_str().get(..8).unwrap_or_default());
-        index.git(["update-ref", &name, &commit]).text().await?;
+        let name = index.keep("undone", after, &commit).await?;
 
         // This refuses to touch a file that has been edited since `after`.
         let undo = index.git(["read-tree", "-m", "-u", after.as_str(), before.tree.as_str()]);
-        let place = match index.git.git_dir.starts_with(&self.folder) {
-            true => format!(" -C {}", shell_word(&self.folder.to_string_lossy())),
-            false => String::new(),
-        };
-        let show = format!("git{place} show {name}");
+        let show = format!("{} show {name}", self.git_command(index.git));
         undo.text().await.map_err(|failure| {
             failure
                 .during("cannot undo the agent's changes")

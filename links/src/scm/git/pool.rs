@@ -11,8 +11,7 @@ mod throwaway;
 
 use std::{
     ffi::OsStr,
-    fs::DirBuilder,
-    os::unix::{ffi::OsStrExt, fs::DirBuilderExt},
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
@@ -65,7 +64,7 @@ impl GitPool {
     ) -> Result<Self> {
         let folder = cache.join(&digest([git.common_dir.as_os_str().as_bytes()])[..12]);
         let creating = || format!("create the worktree pool in {}", folder.display());
-        DirBuilder::new().recursive(true).mode(0o700).create(&folder).doing(creating)?;
+        crate::private_folder(&folder).doing(creating)?;
 
         let hooks_path = git.hooks_path().await?;
         let mut listed = Vec::new();

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use pacts::shell::Listener;
+use pacts::{shell::Listener, text::printable};
 use tokio::time::Instant;
 
-use super::{boundary, text_of};
+use super::boundary;
 
 /// About this much is told in each [`PERIOD`], and as much again may wait for the next.
 const SAMPLE: usize = 32 * 1024;
@@ -71,7 +71,7 @@ impl<'a> Relay<'a> {
         if let skipped @ 1.. = std::mem::take(&mut self.skipped) {
             (self.listener)(&format!("[… {skipped} bytes not shown …]\n"));
         }
-        (self.listener)(&text_of(&self.backlog[..length]));
+        (self.listener)(&printable(&String::from_utf8_lossy(&self.backlog[..length])));
         self.backlog.drain(..length);
         self.told += length;
     }

@@ -1,9 +1,8 @@
 //! Keeps a stream of any length: its two ends in memory, and the whole in a file.
 
 use std::{
-    fs::{DirBuilder, File},
-    io::{self, Read, Write},
-    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
+    fs::File,
+    io::{self, Write},
     path::PathBuf,
 };
 
@@ -12,14 +11,8 @@ use pacts::{
     shell::Output,
 };
 
-use super::{boundary, text_of};
-
-pub(super) fn before_the_tail(output: &Output) -> Option<String> {
-    let length = output.bytes.saturating_sub(Output::END as u64).min(Output::READ_BACK);
-    let mut head = Vec::new();
-    File::open(output.file.as_ref()?).ok()?.take(length).read_to_end(&mut head).ok()?;
-    Some(text_of(&head))
-}
+use super::boundary;
+use crate::private_file;
 
 pub(super) struct Spool {
     path: PathBuf,
@@ -50,26 +43,20 @@ impl Spool {
                 self.recent.drain(..self.recent.len() - Output::END);
             }
         } else if self.recent.len() > 2 * Output::END {
-            let file = self.create()?;
+            let file = private_file(&self.path)?;
             self.file.insert(file).write_all(&self.recent)?;
             self.head = self.recent[..boundary(&self.recent, Output::END - 3)].to_vec();
         }
         Ok(())
     }
 
-    fn create(&self) -> io::Result<File> {
-        if let Some(folder) = self.path.parent() {
-            DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-        }
-        File::options().write(true).create(true).truncate(true).mode(0o600).open(&self.path)
-    }
-
     pub(super) fn finish(self) -> Output {
         let Self { path, file, head, recent, bytes } = self;
         if file.is_none() {
-            return Output { head: text_of(&recent), bytes, ..Output::default() };
+            return recent.into();
         }
         let tail = &recent[boundary(&recent, recent.len() - Output::END)..];
-        Output { head: text_of(&head), tail: text_of(tail), bytes, file: Some(path) }
+        let [head, tail] = [&head[..], tail].map(|end| String::from_utf8_lossy(end).into_owned());
+        Output { head, tail, bytes, file: Some(path), binary: None }
     }
 }

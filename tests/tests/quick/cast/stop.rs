@@ -100,3 +100,32 @@ fn a_closed_pipe_stops_the_cast() {
     );
     assert_eq!(newest(&scratch)["state"], "stopped");
 }
+
+#[test]
+fn a_stopped_command_may_print_while_it_cleans_up() {
+    let scratch = Scratch::default();
+    let cleaning = "trap 'seq 50000 && echo bye >&2 && touch cleaned; exit' TERM";
+    let step = sh(&format!("{cleaning}; {WAIT}"));
+    until_waiting(&scratch, &mut scratch.cast(&[step])).signal(Signal::TERM).exits(143);
+    assert!(scratch.path("repo/cleaned").exists());
+}
+
+#[test]
+fn output_that_nobody_reads_holds_up_neither_the_cast_nor_a_signal() {
+    // Far more than a pipe holds.
+    let chatter = Op::Seq(vec![Op::Run("yes $(seq 40) | head -200".into(), None); 20]);
+    for (last, state) in [(WAIT, "stopped"), ("echo $$ > waiting", "done")] {
+        let scratch = Scratch::default();
+        let (_unread, pipe) = std::io::pipe().unwrap();
+        let mut command = scratch.cast(&[chatter.clone(), sh(last)]);
+        let mut cast = command.stdout(pipe.try_clone().unwrap()).stderr(pipe).spawn().unwrap();
+        eventually(|| scratch.read("repo/waiting").ends_with('\n'));
+        eventually(|| last == WAIT || newest(&scratch)["state"] == state);
+        eventually(|| {
+            kill_process(Pid::from_child(&cast), Signal::TERM).unwrap();
+            cast.try_wait().unwrap().is_some()
+        });
+        assert_eq!(cast.wait().unwrap().code(), Some(143));
+        assert_eq!(newest(&scratch)["state"], state);
+    }
+}

@@ -285,7 +285,7 @@ async fn a_huge_log_keeps_its_start_and_end_and_a_withheld_one_is_absent() {
     let scratch = Scratch::default();
     let github = Github::start(&scratch);
     let (number, head) = open(&github, "fix");
-    let log = format!("first\n{}last\n", "noise\n".repeat(LOG_LIMIT / 3));
+    let log = format!("first\n{}last\n", "noise\n".repeat(LOG_LIMIT / 6));
     github.set_check(&head, &Ci::job("test", CheckState::Failed).log(&log));
     let (forge, pull) = (connect(&github).await, read(&github, number).await);
 

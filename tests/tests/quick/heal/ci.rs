@@ -199,3 +199,25 @@ fn the_agent_sees_the_first_error_of_a_long_output() {
     bench.cast("heal.mine --json").ends("healed");
     assert!(bench.prompts().contains("test src/code ... FAILED") && bench.prompts().len() < 20_000);
 }
+
+#[test]
+fn each_loop_is_one_conversation_and_no_two_loops_share_one() {
+    let mut bench = Bench::github();
+    bench.env.retain(|(name, _)| name != "RITUALS_AGENT_COMMAND");
+    bench.program(
+        "claude",
+        r#"[ "$1" != auth ] || exec echo '{"loggedIn":true}'
+        read -r setup; read -r prompt; echo more >> src/code
+        from=new; for flag; do [[ $flag != --resume=* ]] || from=${flag#*=}; done
+        note calls "$from"
+        printf '{"type":"result","subtype":"success","is_error":false,"result":"","session_id":"%s"}\n' \
+          "after-$(grep -c '' "$SHARED/calls")""#,
+    );
+    for job in ["lint", "types"] {
+        bench.set(&format!("cabinet.ci.jobs.{job}.gate = '{job}'"));
+        bench.program(job, &format!("! grep -s {job} src/code"));
+    }
+    bench.pull_with("red", &[("src/code", "lint\ntypes\n")], &[failed("lint"), failed("types")]);
+    bench.cast("heal.mine").ends("blocked");
+    assert_eq!(bench.noted("calls"), ["new", "after-1", "after-2", "new", "after-4", "after-5"]);
+}

@@ -5,9 +5,9 @@
 
 use std::{
     ffi::{OsStr, OsString},
-    fs::{self, DirBuilder},
+    fs,
     io::{self, Write},
-    os::unix::fs::{DirBuilderExt, symlink},
+    os::unix::fs::symlink,
     path::{Path, PathBuf},
 };
 
@@ -112,7 +112,7 @@ impl Plan<'_> {
         // Each has its own rule, so that no program can put a link in its place.
         let folders = CACHES.iter().map(|(name, _)| caches.join(name));
         for folder in folders.chain([home.clone(), temporary.clone()]) {
-            DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+            crate::private_folder(&folder)?;
             rules.grant_whole(&folder, Right::Write);
         }
         // Once a program has run there, writing to it could follow that program's links.
