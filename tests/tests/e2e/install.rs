@@ -7,6 +7,7 @@ use std::{
     os::unix::fs::symlink,
     path::{Path, PathBuf},
     process::Command,
+    sync::Once,
 };
 
 use serde_json::json;
@@ -31,6 +32,17 @@ fn workspace() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
+/// Cargo takes a git checkout for unchanging, and would install an earlier run's crates again.
+fn forget_our_crates(builds: &Path) {
+    let ours = ["pacts", "mills", "links", "gates", "inits", "rituals"];
+    let built = fs::read_dir(builds.join("target/debug/.fingerprint"));
+    for entry in built.into_iter().flatten().flatten() {
+        if ours.contains(&entry.file_name().to_str().unwrap().rsplit_once('-').unwrap().0) {
+            fs::remove_dir_all(entry.path()).unwrap();
+        }
+    }
+}
+
 /// A user with Rust, and nothing of ours but what they install under `prefix`.
 struct Newcomer {
     scratch: Scratch,
@@ -41,6 +53,8 @@ impl Newcomer {
     fn new() -> Self {
         let (scratch, builds) = (Scratch::default(), workspace().join("target/e2e/install/build"));
         fs::create_dir_all(&builds).unwrap();
+        static FORGET: Once = Once::new();
+        FORGET.call_once(|| forget_our_crates(&builds));
         fs::create_dir_all(scratch.path("home/.cache/rituals")).unwrap();
         symlink(&builds, scratch.path("home/.cache/rituals/build")).unwrap();
         Self { scratch, builds: builds.canonicalize().unwrap() }
@@ -100,7 +114,7 @@ impl Newcomer {
 fn from_a_git_url_into_a_cargo_workspace() {
     let user = Newcomer::new();
     let scratch = &user.scratch;
-    // The working files, committed the same way each time, so that cargo can reuse its build.
+    // The working files, committed the same way each time, so that cargo keeps one checkout.
     let origin = user.builds.with_file_name("origin.git");
     let commit = r#"rm -rf "$GIT_DIR"; git init -q; git add --all; git commit -qm Source"#;
     let mut git = scratch.command("bash", "");
