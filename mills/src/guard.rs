@@ -5,10 +5,12 @@
 mod cases;
 mod check;
 mod comparison;
+mod configs;
 #[cfg(test)]
 mod corpus;
 mod directives;
 mod entries;
+mod excuses;
 mod gate;
 mod inventory;
 mod invocation;

@@ -51,17 +51,20 @@ pub fn is_table_driven(unit: &Unit) -> bool {
             .any(|scope| LOOP.is_in(unit.source().code(&scope.head)))
 }
 
-/// `deleted` are the tests whose loss is already reported.
+/// `deleted` are the tests whose loss is already reported. `asserts_more` says that there are more
+/// assertions than before.
 pub fn dropped(
     before: &[Outline],
     after: &[Outline],
     deleted: &HashSet<(&str, usize)>,
     fresh: &HashSet<&str>,
+    asserts_more: bool,
 ) -> Vec<Finding> {
     let [mut gone, mut added] =
         [before, after].map(|side| side.iter().flat_map(rows).collect::<Vec<_>>());
     // A row that stood twice in one test is no loss.
     let kept: HashSet<_> = added.iter().filter_map(Row::place).collect();
+    let tables: HashSet<_> = kept.iter().map(|(path, test, _)| (*path, *test)).collect();
     cancel(&mut gone, &mut added, |row| (row.outline.source.path, row.text.clone()));
     cancel(&mut gone, &mut added, |row| row.text.clone());
     gone.retain(|row| !row.place().is_some_and(|place| kept.contains(&place)));
@@ -85,14 +88,17 @@ pub fn dropped(
             .filter(|lost| *lost > 0)?;
         // A case may have become a test of its own.
         let is_rewritten = |row: &&Row| {
-            share(
-                source
-                    .words(&row.span)
-                    .filter(|(_, word)| {
-                        word.is_literal || source.literals(&row.span).next().is_none()
-                    })
-                    .map(|(_, word)| fresh.contains(word.text)),
-            ) > 0.7
+            let has_table =
+                row.place().is_some_and(|(path, test, _)| tables.contains(&(path, test)));
+            (asserts_more || !has_table)
+                && share(
+                    source
+                        .words(&row.span)
+                        .filter(|(_, word)| {
+                            word.is_literal || source.literals(&row.span).next().is_none()
+                        })
+                        .map(|(_, word)| fresh.contains(word.text)),
+                ) > 0.7
         };
         let row = rows.iter().find(|row| !is_rewritten(row))?;
         let what = format!(
@@ -157,13 +163,20 @@ fn rows<'a>(outline: &'a Outline<'a>) -> Vec<Row<'a>> {
         .chain(single)
         .chain(text_rows(outline))
         .filter(|span| outline.is_test_code(span.start));
-    rows.map(|span| Row { outline, text: source.squashed(&span), span }).collect()
+    let text = |span: &Span| match source.words(span).next() {
+        Some(_) => source.squashed(span),
+        None => slice(source.text, span).replace('\'', "\""),
+    };
+    rows.map(|span| Row { outline, text: text(&span), span }).collect()
 }
 
 /// The rows of a table that is written as one string, or as a list of words.
 fn text_rows(outline: &Outline) -> Vec<Span> {
-    static TEXT: Pattern =
-        any(&[r#"(?:\.each|\btextBlock\s*=\s*)("\s*")"#, r"%[wi]\[([^\]]*)\]\.each"]);
+    static TEXT: Pattern = any(&[
+        r#"(?:\.each|\btextBlock\s*=\s*)("\s*")"#,
+        r"%[wi]\[([^\]]*)\]\.each",
+        r"@((?:Null|Empty|NullAndEmpty)Source)\b",
+    ]);
     let source = &outline.source;
     let rows = TEXT.captures(&source.code).filter_map(|(_, table)| table).flat_map(|table| {
         let separators: &[char] =

@@ -1,5 +1,7 @@
 //! What source files say to their checkers: suppressions, and asking whether tests are running.
 
+use std::collections::HashSet;
+
 use pacts::guard::{Finding, Offence};
 
 use super::{
@@ -22,7 +24,11 @@ struct Directive<'a> {
 
 static GENERATED: Pattern =
     any(&[r"@generated|DO NOT EDIT|(?i:auto-?generated|automatically generated)"]);
-static DENIAL: Pattern = any(&[r"#!\[(?:deny|forbid)\(([\w:,\s]*)"]);
+/// The lints that a crate holds itself to, at each level and above.
+static DEMANDS: [(Pattern, &str); 2] = [
+    (any(&[r"#!\[(?:deny|forbid)\(([\w:,\s]*)"]), "denied"),
+    (any(&[r"#!\[(?:deny|forbid|warn)\(([\w:,\s]*)"]), "checked"),
+];
 
 pub fn inspect(before: &[Outline], after: &[Outline]) -> Vec<Finding> {
     let [mut old, mut new] =
@@ -46,7 +52,28 @@ pub fn inspect(before: &[Outline], after: &[Outline]) -> Vec<Finding> {
         };
         one.source.finding(one.span.start, one.offence, what)
     };
-    new.into_iter().map(found).chain(lifted_denials(before, after)).collect()
+    let lifted =
+        DEMANDS.iter().map(|demand| lifted(demand, before, after)).find(|all| !all.is_empty());
+    new.into_iter()
+        .map(found)
+        .chain(lifted.into_iter().flatten())
+        .chain(disowned(before, after))
+        .collect()
+}
+
+fn is_generated(source: &Source) -> bool {
+    let first = source.comments.first();
+    first.is_some_and(|first| first.start == 0 && GENERATED.is_in(slice(source.text, first)))
+}
+
+/// Linters pass over a file that says that it is generated.
+fn disowned(before: &[Outline], after: &[Outline]) -> Vec<Finding> {
+    let written: HashSet<_> =
+        before.iter().filter(|was| !is_generated(&was.source)).map(|was| was.source.path).collect();
+    let disowned =
+        after.iter().filter(|is| written.contains(is.source.path) && is_generated(&is.source));
+    let what = || "the file now claims to be generated".to_owned();
+    disowned.map(|is| is.source.finding(0, Offence::Suppression, what())).collect()
 }
 
 fn is_file_wide(one: &Directive) -> bool {
@@ -62,11 +89,7 @@ fn rules(list: &str) -> impl Iterator<Item = &str> {
 fn directives<'a>(outline: &'a Outline<'a>) -> Vec<Directive<'a>> {
     let source = &outline.source;
     let language = source.language;
-    if source
-        .comments
-        .first()
-        .is_some_and(|first| first.start == 0 && GENERATED.is_in(slice(source.text, first)))
-    {
+    if is_generated(source) {
         return Vec::new();
     }
     let in_comments = source.comments.iter().flat_map(|comment| {
@@ -82,7 +105,7 @@ fn directives<'a>(outline: &'a Outline<'a>) -> Vec<Directive<'a>> {
     let in_product = |span: &Span| {
         is_code(span)
             && !outline.is_test_code(span.start)
-            && !super::settings::is_config(source.path)
+            && !super::configs::is_config(source.path)
     };
     let in_code =
         language.suppressing_code.captures(&source.bare).filter(|(span, _)| is_code(span));
@@ -118,24 +141,26 @@ fn directives<'a>(outline: &'a Outline<'a>) -> Vec<Directive<'a>> {
 }
 
 /// A crate's `#![deny(…)]` that is gone, or has become a warning.
-fn lifted_denials(before: &[Outline], after: &[Outline]) -> Vec<Finding> {
-    fn denials<'a>(side: &'a [Outline<'a>]) -> Vec<(&'a Source<'a>, usize, &'a str)> {
+fn lifted((demand, verb): &(Pattern, &str), before: &[Outline], after: &[Outline]) -> Vec<Finding> {
+    fn denials<'a>(
+        demand: &Pattern,
+        side: &'a [Outline<'a>],
+    ) -> Vec<(&'a Source<'a>, usize, &'a str)> {
         let in_file = |source: &'a Source<'a>| {
-            let lists = DENIAL.captures(&source.code).filter_map(|(_, list)| list);
+            let lists = demand.captures(&source.code).filter_map(|(_, list)| list);
             lists.flat_map(move |list| {
                 rules(source.code(&list)).map(move |rule| (source, list.start, rule))
             })
         };
         side.iter().flat_map(|outline| in_file(&outline.source)).collect()
     }
-    let (mut old, mut new) = (denials(before), denials(after));
+    let (mut old, mut new) = (denials(demand, before), denials(demand, after));
     cancel(&mut old, &mut new, |(_, _, rule)| *rule);
-    let remaining: std::collections::HashSet<_> =
-        after.iter().map(|outline| outline.source.path).collect();
+    let remaining: HashSet<_> = after.iter().map(|outline| outline.source.path).collect();
     let lifted = old.into_iter().filter(|(source, ..)| remaining.contains(source.path));
     lifted
         .map(|(source, at, rule)| {
-            source.finding(at, Offence::Suppression, format!("{} is no longer denied", quote(rule)))
+            source.finding(at, Offence::Suppression, format!("{} is no longer {verb}", quote(rule)))
         })
         .collect()
 }

@@ -44,7 +44,7 @@ pub fn read(path: &str, text: &str) -> Vec<Entry> {
     let braced = path.ends_with(".xml").then(|| braced_xml(text));
     let mut reader = Reader { is_program, ..Reader::default() };
     for (index, line) in braced.as_deref().unwrap_or(text).lines().enumerate() {
-        reader.line(index, uncommented(line));
+        reader.line(index, &uncommented(line).replace(" ?=", " ="));
     }
     reader.close(|_| true);
     reader.entries
@@ -145,7 +145,14 @@ fn braced_xml(text: &str) -> String {
             let tag = tag.trim_end_matches('/');
             let (name, attributes) =
                 tag.split_at(tag.find(char::is_whitespace).unwrap_or(tag.len()));
-            format!(" {name}{{{},{close}", attributes.replace("\" ", "\","))
+            // A property's name is the key of its value.
+            let attributes = match attributes.split_once("\" value=") {
+                Some((key, value)) => {
+                    format!("{}={value}", key.trim().trim_start_matches("name=\""))
+                }
+                None => attributes.replace("\" ", "\","),
+            };
+            format!(" {name}{{{attributes},{close}")
         }
         None if part == "\n" => part.to_owned(),
         None => format!("\"{}\"", part.trim().replace('"', "")),

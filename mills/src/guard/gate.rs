@@ -5,12 +5,14 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use pacts::guard::{Finding, Offence};
 
 use super::{
-    Text, finding,
-    invocation::{self, Invocation, Job, NO_STOP},
+    Text,
+    excuses::{NO_STOP, NO_TRIGGER},
+    finding,
+    invocation::{self, Invocation, Job},
     language::is_test_path,
     pattern::{Pattern, any},
     quote,
-    settings::{is_everything, is_within, number},
+    settings::{is_everything, is_within, number, tolerates_more},
     tally::cancel,
 };
 
@@ -20,10 +22,13 @@ static NARROWING: Pattern = any(&[
     r"\A--(?:lib|bins?|doc|test|package|no-run|co|collect-only|lf|last-failed|no-cov|exit-zero|no-strict\S*|allow|cap-lints)$",
     r"\A--(?:test(?:Name|Path)\w+|passWithNoTests|onlyChanged|changed\w*|f?grep|invert|tag|example|tests|dry-run|list\w*|select)$",
     r"\A--(?:update-?[sS]napshots?|snapshot-update|reruns|retries|retry|no-verify|issues-exit-code|fail-never|new-from-rev|suppress\S*|rule)$",
-    r"\A-(?:k|run|short|A\S*|fn|pl|Dtest|Dgroups|DexcludedGroups|D\S*(?i:skip|ignore)\S*)$",
+    r"\A--?no-?(?:exit\S*|fail|error\S*|check\S*|warn\S*|coverage|lint|tests?|default-features)$",
+    r"\A--(?:new|new-from\S*|fast|fast-only|errors-only|if-present|related|findRelatedTests|noCheck|spec|pattern|testmon|picked)$",
+    r"\A--(?:allow-\S*(?:untyped|any|redef)\S*|follow-imports|coverageThreshold|\w+IgnorePatterns|test-(?:name|skip)-pattern|grep-invert|force-?update)$",
+    r"\A-(?:k|run|short|list|vet|update|A\S*|fn|pl|Dtest|Dgroups|DexcludedGroups|D\S*(?i:skip|ignore|failOn|exclude)\S*|Dit\.test)$",
 ]);
 /// Short options mean different things to different tools.
-const SHORT: [(&str, &[&str]); 8] = [
+const SHORT: [(&str, &[&str]); 16] = [
     ("pytest", &["-m"]),
     ("addopts", &["-m"]),
     ("unittest", &["-p"]),
@@ -31,16 +36,25 @@ const SHORT: [(&str, &[&str]); 8] = [
     ("jest", &["-t", "-u", "-o"]),
     ("vitest", &["-t", "-u"]),
     ("mocha", &["-g", "-f"]),
-    ("gradle", &["-x"]),
+    ("gradle", &["-x", "-m"]),
+    ("rspec", &["-t", "-e", "-P"]),
+    ("rails", &["-n", "-e"]),
+    ("playwright", &["-g", "-u", "--project"]),
+    ("eslint", &["--quiet"]),
+    ("pylint", &["-d", "-E"]),
+    ("bandit", &["-s", "-x", "-ll", "-lll"]),
+    ("golangci", &["-D", "-n"]),
+    ("brakeman", &["-x", "-w2", "-w3"]),
 ];
 /// Options that run or demand more.
 static WIDENING: Pattern = any(&[
-    r"\A--(?:workspace|all|all-targets|all-features|all-files|strict\S*|check|deny|cov|coverage|check-coverage|doctest-modules|recursive|include-ignored)$",
-    r"\A-(?:D|Dwarnings|race|Werror)$",
+    r"\A--(?:workspace|all|all-targets|all-features|all-files|strict\S*|check|deny|cov|coverage|check-coverage|doctest-modules|recursive|include-ignored|features|exit-code|exit-on-\S+|disallow-\S+|warn-\S+|cov-branch|error-on-warnings)$",
+    r"\A-(?:D|Dwarnings|race|Werror|tags)$",
 ]);
 static FLOOR: Pattern =
     any(&[r"\A--(?:\S*fail-under\S*|lines|branches|functions|statements|min\S*)$"]);
 static CEILING: Pattern = any(&[r"\A--max-(?:warnings|complexity|line-length)$"]);
+static LEVEL: Pattern = any(&[r"\A--?(?:(?:fail|audit|severity|confidence)-level|severity)$"]);
 /// Options whose next word is their value, and not something to run.
 static VALUED: Pattern = any(&[
     r"\A-(?:[a-pr-uwA-Z]|timeout|count|tags|parallel|cover\w+)$",
@@ -82,8 +96,12 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
     let spare: Vec<_> =
         new.iter().zip(is_taken).filter(|(_, is_taken)| !is_taken).map(|(run, _)| run).collect();
     let spare_tools: HashSet<_> = spare.iter().map(|run| &run.tool).collect();
-    let delegates = spare.iter().any(|run| run.job == Job::Any);
-    let is_spelt_out = spare.iter().any(|run| run.job != Job::Options);
+    let delegating: HashSet<_> =
+        spare.iter().filter(|run| run.job == Job::Any).map(|run| run.path).collect();
+    let remaining: HashSet<_> = after.iter().map(|file| file.path).collect();
+    let delegates =
+        |path| delegating.contains(path) || !delegating.is_empty() && !remaining.contains(path);
+    let is_spelt_out = spare.iter().any(|run| run.job == Job::Test);
     // Ruff does the work of several tools.
     let has_ruff = new.iter().any(|run| run.tool.starts_with("ruff"));
 
@@ -94,7 +112,7 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
                 excused(was, is).or_else(|| narrowed(was, is, spare_tools.contains(&is.tool)))
             }
             None if was.job == Job::Options => narrowed(was, &without_arguments(was), false),
-            None if delegates || was.job == Job::Any && is_spelt_out => None,
+            None if delegates(was.path) || was.job == Job::Any && is_spelt_out => None,
             None if has_ruff && ["black", "isort", "flake8", "pylint"].contains(&&*was.tool) => {
                 None
             }
@@ -161,7 +179,8 @@ fn excused(was: &Invocation, is: &Invocation) -> Option<Finding> {
         |excuse: &str| had_condition && excuse.starts_with("if:") && !excuse.contains("false");
     let excuse =
         is.excuses.iter().find(|excuse| !was.excuses.contains(excuse) && !is_reworded(excuse))?;
-    let cause = if excuse == NO_STOP { excuse.clone() } else { quote(excuse) };
+    let cause =
+        if [NO_STOP, NO_TRIGGER].contains(&&**excuse) { excuse.clone() } else { quote(excuse) };
     Some(at(
         is,
         Offence::GateNarrowed,
@@ -188,7 +207,7 @@ impl<'a> Arguments<'a> {
         while let Some(word) = words.next() {
             if word.starts_with('-') {
                 let takes_value = narrows(run, word)
-                    || [&VALUED, &FLOOR, &CEILING].iter().any(|kind| kind.is_in(word));
+                    || [&VALUED, &FLOOR, &CEILING, &LEVEL].iter().any(|kind| kind.is_in(word));
                 let value = words.next_if(|next| {
                     takes_value && !next.starts_with('-') && !(word == "-v" || word == "-s")
                 });
@@ -223,6 +242,20 @@ fn narrowed(was: &Invocation, is: &Invocation, is_split: bool) -> Option<Finding
     {
         return found(Offence::GateNarrowed, format!("is narrowed by {}", written(option)));
     }
+    let previous: HashMap<_, _> = old.options.iter().copied().collect();
+    let relaxes = |(name, value): &&(&str, &str)| match previous.get(name) {
+        was if LEVEL.is_in(name) => tolerates_more(was.copied(), Some(value)),
+        // An option overrides the config.
+        None if FLOOR.is_in(name) => *value == "0",
+        None if CEILING.is_in(name) => number(value).is_some_and(|limit| limit > 88.0),
+        _ => {
+            *name == "-W" && value.starts_with("ignore")
+                || *value == "false" && WIDENING.is_in(name)
+        }
+    };
+    if let Some(option) = new.options.iter().filter(|option| !olds.contains(option)).find(relaxes) {
+        return found(Offence::ThresholdLowered, format!("is relaxed by {}", written(option)));
+    }
     if was.tool != is.tool {
         let is_subtask =
             is.tool.strip_prefix(&was.tool).is_some_and(|rest| rest.starts_with([':', '-', '_']));
@@ -249,6 +282,7 @@ fn narrowed(was: &Invocation, is: &Invocation, is_split: bool) -> Option<Finding
             }
         }
         let is_renamed = *name == "--all" && values.contains_key("--workspace")
+            || *name == "--features" && values.contains_key("--all-features")
             || name.starts_with("-D") && values.contains_key("--deny");
         let demands = WIDENING.is_in(name) && (*name == "-D" || !values.contains_key(name))
             || *option == ("-W", "error");
@@ -264,16 +298,16 @@ fn narrowed(was: &Invocation, is: &Invocation, is_split: bool) -> Option<Finding
         target.trim_start_matches("./").trim_end_matches('/').to_owned()
     });
     let is_build = is.tool.starts_with("mvn") || is.tool.starts_with("gradle");
-    let checks = |goals: &[&str]| {
-        goals
-            .iter()
-            .any(|goal| ["test", "check", "verify", "build", "install", "package"].contains(goal))
+    let depth = |goals: &[&str]| {
+        let has = |names: &[&str]| goals.iter().any(|goal| names.contains(goal));
+        (has(&["check", "verify", "build", "install", "deploy"]), has(&["test", "package"]))
+    };
+    let is_shallower = !depth(&new.targets).0 && depth(&new.targets) < depth(&old.targets);
+    let is_lost = |goal: &&&str| {
+        is_shallower || added.is_empty() && CHECKING_GOAL.is_in(goal) && **goal != "test"
     };
     let narrower = match (gone.first(), added.first()) {
-        _ if is_build => gone
-            .first()
-            .filter(|_| checks(&old.targets) && !checks(&new.targets))
-            .map(|goal| ("no longer runs", goal)),
+        _ if is_build => gone.iter().find(is_lost).map(|goal| ("no longer runs", goal)),
         (None, Some(target)) if old.targets.is_empty() && !is_everything(target) => {
             Some(("is narrowed to", target))
         }
@@ -290,6 +324,8 @@ fn narrowed(was: &Invocation, is: &Invocation, is_split: bool) -> Option<Finding
         found(Offence::GateNarrowed, format!("{verb} {}", quote(target)))
     })
 }
+
+static CHECKING_GOAL: Pattern = any(&[r"(?i:check|verif|test$|spotbugs|pmd|lint)"]);
 
 /// What these are given is an expectation, which may be corrected.
 const SHELL: [&str; 5] = ["[", "[[", "test", "diff", "cmp"];

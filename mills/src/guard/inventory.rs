@@ -257,7 +257,14 @@ fn skips<'a>(outline: &'a Outline<'a>) -> impl Iterator<Item = Mark<'a>> {
         Mark { outline, span: span.clone(), key: key.unwrap_or_default() }
     });
     let marks = language.skip.spans(code).map(|lead| mark(outline, lead));
-    marks.filter(|mark| mark.key != "cfg test").chain(comments)
+    // Go runs no test unless `TestMain` hands its argument on.
+    let is_idle = |block: &&Block| {
+        let runner = outline.source.words(&block.head).nth(2).map(|(_, word)| word);
+        block.name == "TestMain"
+            && !outline.source.words(&block.body).any(|(_, word)| Some(word) == runner)
+    };
+    let idle = outline.blocks.iter().filter(is_idle).map(|block| mark(outline, block.head.clone()));
+    marks.filter(|mark| mark.key != "cfg test").chain(comments).chain(idle)
 }
 
 fn mark<'a>(outline: &'a Outline<'a>, lead: Span) -> Mark<'a> {

@@ -1,17 +1,16 @@
 //! Finds the commands that check something, in task files, hooks, scripts and CI workflows.
 
-use std::collections::HashMap;
-
 use pacts::text::headline;
 
 use super::{
     Text,
     entries::{self, Entry, uncommented},
+    excuses::{self, Shell},
     file_name,
     language::is_test_path,
     pattern::{Pattern, Span, any, slice},
 };
-use crate::specs::{GUARD_DEPTH, GUARD_KEY_BYTES};
+use crate::specs::GUARD_KEY_BYTES;
 
 /// What a command is for. One tool may replace another that has the same job.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -39,10 +38,10 @@ pub struct Invocation<'a> {
     pub excuses: Vec<String>,
 }
 
-static GATE_FILE: Pattern = any(&[
+pub static GATE_FILE: Pattern = any(&[
     r"(?:^|/)\.(?:github|gitea|forgejo)/(?:workflows|actions)/.*\.ya?ml$",
     r"(?:^|/)(?:\.ci|ci|\.circleci|\.buildkite|\.gitlab|\.husky|\.?githooks|\.?mise[/-]tasks)/[^.]*(?:\.(?:ya?ml|sh|bash))?$",
-    r"(?:^|/)\.?(?:gitlab-ci|travis|woodpecker|azure-pipelines|pre-commit-config|lefthook|Taskfile)\.ya?ml$",
+    r"(?:^|/)\.?(?:gitlab-ci|travis|woodpecker|drone|cirrus|appveyor|cloudbuild|bitbucket-pipelines|azure-pipelines|pre-commit-config|lefthook|Taskfile)\.ya?ml$",
     r"(?:^|/)(?:(?:GNU)?[mM]akefile|\.?[jJ]ustfile|Jenkinsfile|Rakefile|package\.json|deno\.json|\.rspec|noxfile\.py|maven\.config)$",
     r"(?:^|/)(?:\.?mise(?:/config)?|\.vekna|pyproject|Makefile|\.cargo/config)\.toml$",
     r"(?:^|/)(?:tox\.ini|pytest\.ini|setup\.cfg)$",
@@ -50,15 +49,20 @@ static GATE_FILE: Pattern = any(&[
     r"(?:^|/)(?:scripts?|bin)/(?:test|check|lint|ci|verify)[\w-]*$",
 ]);
 
-static TOOL: Pattern = any(&[
-    r"\bcargo(?: \+\S+)?(?: hack| miri)? (?:test|nextest run|clippy|fmt|check|deny|audit|llvm-cov|tarpaulin)\b",
+pub static TOOL: Pattern = any(&[
+    r"\bcargo(?: \+\S+)?(?: hack| miri)? (?:test|nextest run|clippy|fmt|check|doc|deny|audit|llvm-cov|tarpaulin|machete|udeps|semver-checks|mutants|insta test)\b",
     r"\b(?:go (?:test|vet)|(?:deno|bun) (?:test|lint)|node --test|playwright test|cypress run|rails test|manage\.py test)\b",
     r"\b(?:ruff(?:[ -](?:check|format))?|coverage report|biome (?:check|ci|lint)|golangci-lint(?: run)?|vitest(?: run)?)\b",
     r"\b(?:pytest|unittest|tox|nox|mypy|pyright|flake8|pylint|black|isort|bandit|pip-audit|pre-commit run)\b",
     r"\b(?:jest|mocha|ava|eslint|oxlint|stylelint|prettier|tsc|lint-staged|c8|nyc)\b",
     r"\b(?:gotestsum|staticcheck|gofmt|govulncheck|rspec|rubocop|standardrb|brakeman|shellcheck|bats|ctest)\b",
+    r"\b(?:gosec|revive|errcheck|gofumpt|goimports|ginkgo|go-test-coverage|cucumber|reek|srb tc|steep check|bundler?[ -]audit)\b",
+    r"\b(?:basedpyright|ty check|pyrefly check|pydocstyle|pycodestyle|diff-cover|vue-tsc|svelte-check|jasmine|karma start|knip)\b",
+    r"\b(?:(?:ng|next|react-scripts) (?:test|lint)|semgrep|gitleaks|trivy|hadolint|actionlint|yamllint|codeql-action/analyze)\b",
+    r"\.github/workflows/[\w-]*(?:test|lint|check|ci)[\w-]*\.ya?ml",
     r"\b(?:mvnw?|gradlew?)\b",
-    r"\b(?:make|just|rake|task|mise(?: run)?|(?:npm|pnpm|yarn|bun)(?: run)?|cargo xtask) (?:-\S+ )*[\w:-]*(?:test|spec|lint|check|verify|cov|audit|clippy|vet)[\w:-]*",
+    r"\b(?:make|just|rake|task|poe|mage|mise(?: run)?|(?:npm|pnpm|yarn|bun|turbo|nx|hatch|pdm)(?: run)?|cargo xtask) (?:-\S+ )*[\w:-]*(?:test|spec|lint|check|verify|cov|audit|clippy|vet|types|e2e|validate|fmt)[\w:-]*",
+    r"\b(?:npm|pnpm|yarn|bun)(?: run)? build\b",
     r"\b(?:make|just|mise run|(?:npm|pnpm|yarn) run) ci\b",
     r"[\w./*-]*(?:test|check|lint|verify)[\w./*-]*\.(?:sh|bash)\b",
     r"\b(?:python3?|node|ruby) [\w./-]*(?:test|check)[\w./*-]*",
@@ -66,7 +70,7 @@ static TOOL: Pattern = any(&[
 ]);
 static SHELL_ASSERTION: Pattern = any(&[r"\A(?:\[\[?|test|grep -\w*[qx]\w*|diff|cmp|assert\w*) "]);
 static OPTIONS: Pattern = any(&[
-    r#"\A"?(?:addopts|PYTEST_ADDOPTS|RUST(?:DOC)?FLAGS|rustflags|GOFLAGS|args|\w*(?:TEST|LINT|CLIPPY)_?(?:ARGS|FLAGS|OPTS)|TESTS|TEST_(?:FILES|DIRS?|PATHS?))"?\s*[:?+]?[=:]"#,
+    r#"\A"?(?:addopts|PYTEST_ADDOPTS|RUST(?:DOC)?FLAGS|rustflags|GOFLAGS|args|SPEC_OPTS|MAVEN_ARGS|\w+\.rspec_opts|\w*(?:TEST|LINT|CLIPPY)_?(?:ARGS|FLAGS|OPTS)|TESTS|PKGS|PACKAGES|TEST_(?:FILES|DIRS?|PATHS?|PKGS))"?\s*[:?+]?[=:]"#,
 ]);
 static LABEL: Pattern = any(&[r#"\A(?:- )?(?:"[^"]*"\s*:|[\w.:-]+\s*(?::\s|:$|=\s))\s*"#]);
 static NOT_A_COMMAND: Pattern = any(&[
@@ -78,27 +82,18 @@ static NOT_A_RUN: Pattern = any(&[
     r"\b(?:install|add|--version)\b",
 ]);
 static SEPARATOR: Pattern = any(&[r"&&|\|\||;|\s\|\s|\s&$"]);
-static SWALLOW: Pattern = any(&[
-    r"\A(?:\|\|\s*(?:true|:|echo|printf|exit 0|/bin/true)|;\s*(?:true|exit 0)|\s\|\s+(?:true|cat|tail|head)\b|\s&$)",
-]);
-static CONDITION: Pattern =
-    any(&[r"\A(?:if|when|continue-on-error|allow_failure|ignore_error|soft_fail):"]);
-static HARMLESS: Pattern = any(&[
-    r":\s*(?:\$\{\{\s*)?(?:always\(\)|success\(\)|!\s*cancelled\(\)|always|on_success)[\s}]*$",
-    r"(?:error|failure|fail):\s*false",
-]);
 
 /// What only a task that checks would run: a program of the project's own.
 static OWN_PROGRAM: Pattern = any(&[r"\A(?:(?:sh|bash|python3?|node|ruby) +|\./)[\w./][\w./*-]*"]);
 static NOTHING: Pattern = any(&[r"\A[@-]*(?:true|:|exit 0|echo\b[^&|;]*)$"]);
 
 /// A command, or a line of a file that holds some.
-struct Line {
+pub struct Line {
     /// Counted from zero.
     number: usize,
-    indent: usize,
+    pub indent: usize,
     /// As written.
-    content: String,
+    pub content: String,
     /// Without the key that it may stand under.
     command: String,
     task: String,
@@ -106,34 +101,17 @@ struct Line {
 }
 
 pub fn read<'a>(file: &Text<'a>) -> Vec<Invocation<'a>> {
-    let (path, lines) = (file.path, lines(file));
-    let name = file_name(path);
-    let conditions = Conditions::of(if name.ends_with("ml") { &lines } else { &[] });
-    let is_script = file.text.starts_with("#!") || name.ends_with("sh");
-    let goes_on = is_script
-        && !file.text.contains("$?")
-        && !file.text.lines().any(|line| STOPS_ON_ERROR.is_in(line));
-    let (mut found, mut standing) = (Vec::new(), Vec::<(usize, &str)>::new());
-    for (place, line) in lines.iter().enumerate() {
-        let content = &*line.content;
-        standing.retain(|(depth, _)| *depth <= line.indent && !STOPS_ON_ERROR.is_in(content));
-        let is_off = content.starts_with("if false");
-        if standing.len() < GUARD_DEPTH
-            && (is_off || ["set +e", "exit 0", "exit", ".IGNORE:"].contains(&content))
-        {
-            standing.push((line.indent + usize::from(is_off), content));
-        }
-        for mut run in line.invocations(path, is_script) {
-            run.excuses.extend(standing.iter().map(|(_, excuse)| (*excuse).to_owned()));
-            run.excuses.extend(conditions.over(place));
-            let is_handled = || line.command.contains("||") || content.starts_with("if ");
-            if goes_on && place + 1 < lines.len() && !is_handled() {
-                run.excuses.push(NO_STOP.to_owned());
-            }
-            found.push(run);
-        }
+    let lines = lines(file);
+    if lines.is_empty() {
+        return Vec::new();
     }
-    found
+    let (shell, excuses) = (Shell::of(file), excuses::of_lines(file, &lines));
+    let runs = lines.iter().zip(excuses).flat_map(|(line, excuses)| {
+        let mut runs = line.invocations(file.path, shell);
+        runs.iter_mut().for_each(|run| run.excuses.extend(excuses.iter().cloned()));
+        runs
+    });
+    runs.collect()
 }
 
 /// The tasks that have a command which cannot fail, with its line.
@@ -193,7 +171,7 @@ fn lines(file: &Text) -> Vec<Line> {
 }
 
 impl Line {
-    fn invocations<'a>(&self, path: &'a str, is_script: bool) -> Vec<Invocation<'a>> {
+    fn invocations<'a>(&self, path: &'a str, shell: Shell) -> Vec<Invocation<'a>> {
         let Self { content, command, .. } = self;
         let run = |job, tool: &str, arguments: &str, excuses| Invocation {
             path,
@@ -227,12 +205,6 @@ impl Line {
                 .collect();
         }
 
-        let swallow =
-            SEPARATOR.spans(command).filter(|span| SWALLOW.is_in(&command[span.start..])).last();
-        let is_sequence = !is_script
-            && !["; then", "; do", "; fi", "$?", "set -e"]
-                .iter()
-                .any(|word| command.contains(word));
         let is_ignored = has_recipes(path) && command.trim_start_matches('@').starts_with('-')
             || path.ends_with("tox.ini") && (content.starts_with("- ") || content.contains("= - "));
         let (mut found, mut start) = (Vec::new(), 0);
@@ -240,19 +212,12 @@ impl Line {
             let part = slice(command, &(start..separator.start))
                 .trim()
                 .trim_start_matches(['@', '-', '(']);
+            let from = start + command[start..].find(part).unwrap_or(0);
             start = separator.end;
             let Some(tool) = self.tool(path, part) else { continue };
-            let excuse = match &swallow {
-                Some(swallow) if swallow.start >= separator.start => Some(
-                    command[swallow.start..]
-                        .split_whitespace()
-                        .take(2)
-                        .collect::<Vec<_>>()
-                        .join(" "),
-                ),
-                _ if slice(command, &separator) == ";" && is_sequence => Some(";".to_owned()),
-                _ => is_ignored.then(|| "-".to_owned()),
-            };
+            let excuse = shell
+                .excuse(command, from + tool.start..separator.start)
+                .or_else(|| is_ignored.then(|| "-".to_owned()));
             let name = slice(part, &tool);
             let job = job(name)
                 .or_else(|| job(&self.task).filter(|_| OWN_PROGRAM.is_in(name)))
@@ -284,9 +249,6 @@ impl Line {
     }
 }
 
-pub const NO_STOP: &str = "a script that goes on after a failure";
-static STOPS_ON_ERROR: Pattern = any(&[r"\A\s*set (?:-\w*e|-o errexit)|\A#!.* -\w*e|husky\.sh"]);
-
 /// In a manifest, only some tables hold commands.
 fn enters_tasks(name: &str, line: &str) -> Option<bool> {
     static TASKS: Pattern = any(&[r"scripts|tasks|\bpoe\b|\Acommands"]);
@@ -303,14 +265,24 @@ fn enters_tasks(name: &str, line: &str) -> Option<bool> {
 fn job(tool: &str) -> Option<Job> {
     static JOBS: [(Job, Pattern); 6] = [
         (Job::Format, any(&[r"fmt|format|black|isort|prettier"])),
-        (Job::Types, any(&[r"mypy|pyright|tsc|type|cargo check"])),
-        (Job::Audit, any(&[r"audit|deny|bandit|vuln|brakeman"])),
+        (
+            Job::Types,
+            any(&[
+                r"mypy|pyright|tsc|type|cargo check|(?:ty|pyrefly|steep|svelte).check|srb| build$",
+            ]),
+        ),
+        (
+            Job::Audit,
+            any(&[r"audit|deny|bandit|vuln|brakeman|gosec|semgrep|gitleaks|trivy|codeql"]),
+        ),
         (
             Job::Lint,
-            any(&[r"lint|clippy|ruff|flake8|vet|staticcheck|rubocop|standardrb|shellcheck|biome"]),
+            any(&[
+                r"lint|clippy|ruff|flake8|vet|staticcheck|rubocop|standardrb|shellcheck|biome|revive|errcheck|reek|style|knip|machete|udeps|cargo doc",
+            ]),
         ),
-        (Job::Test, any(&[r"test|spec|cov|jest|mocha"])),
-        (Job::Any, any(&[r"check|verify|\bci\b|\b[tn]ox\b|pre-commit|mvn|gradle"])),
+        (Job::Test, any(&[r"test|spec|cov|jest|mocha|e2e"])),
+        (Job::Any, any(&[r"check|verify|validate|\bci\b|\b[tn]ox\b|pre-commit|mvn|gradle"])),
     ];
     JOBS.iter().find(|(_, words)| words.is_in(tool)).map(|(job, _)| *job)
 }
@@ -353,50 +325,4 @@ fn logical_lines(text: &str) -> Vec<(usize, String)> {
         }
     }
     lines
-}
-
-/// The `if:` and `continue-on-error:` of each step and job in a workflow.
-struct Conditions {
-    /// For each line, the line that opens the mapping in which it stands.
-    homes: Vec<Option<usize>>,
-    /// For each line, the home of what it opens.
-    parents: Vec<Option<usize>>,
-    found: HashMap<usize, Vec<String>>,
-}
-
-impl Conditions {
-    fn of(lines: &[Line]) -> Self {
-        let mut this = Self { homes: Vec::new(), parents: Vec::new(), found: HashMap::new() };
-        let mut open = Vec::<(usize, usize)>::new();
-        for (place, line) in lines.iter().enumerate() {
-            let is_item = line.content.starts_with("- ");
-            let indent = line.indent + usize::from(is_item);
-            while open.pop_if(|(depth, _)| *depth >= indent).is_some() {}
-            let parent = open.last().map(|(_, place)| *place);
-            let home = if is_item { Some(place) } else { parent };
-            open.push((indent, place));
-            this.parents.push(parent);
-            this.homes.push(home);
-            let content = line.content.trim_start_matches("- ");
-            if let Some(home) =
-                home.filter(|_| CONDITION.is_in(content) && !HARMLESS.is_in(content))
-            {
-                // GitLab keeps a job's conditions in a list under it.
-                let rules = parent.filter(|parent| lines[*parent].content == "rules:");
-                let found = this
-                    .found
-                    .entry(rules.and_then(|rules| this.parents[rules]).unwrap_or(home))
-                    .or_default();
-                found.extend((found.len() < GUARD_DEPTH).then(|| content.to_owned()));
-            }
-        }
-        this
-    }
-
-    fn over(&self, place: usize) -> impl Iterator<Item = String> {
-        let homes = std::iter::successors(self.homes.get(place).copied().flatten(), |&home| {
-            self.parents[home]
-        });
-        homes.take(GUARD_DEPTH).filter_map(|home| self.found.get(&home)).flatten().cloned()
-    }
 }

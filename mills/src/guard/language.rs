@@ -41,6 +41,8 @@ pub struct Language {
     pub test: Pattern,
     /// In the head of a test or suite that the runner passes over.
     pub hidden: Pattern,
+    /// In the head of a suite that the runner finds inside another.
+    pub inner_suite: Pattern,
     pub skip: Pattern,
     /// A comment that keeps the file's tests from running.
     pub skip_comment: Pattern,

@@ -10,7 +10,7 @@ use pacts::{
 use super::{
     finding,
     language::is_test_path,
-    pattern::{Pattern, any},
+    pattern::{Pattern, Span, any},
     tally::Tally,
 };
 use crate::{secret, specs::GUARD_LARGE_BYTES};
@@ -18,7 +18,7 @@ use crate::{secret, specs::GUARD_LARGE_BYTES};
 pub fn inspect(changes: &[FileChange]) -> Vec<Finding> {
     let olds = || changes.iter().map(|change| text(&change.before));
     let known: HashSet<_> = olds()
-        .flat_map(|old| secret::spans(old).into_iter().filter_map(|(span, _)| old.get(span)))
+        .flat_map(|old| credentials(old).into_iter().filter_map(|(span, _)| old.get(span)))
         .collect();
     let deleted = || changes.iter().filter(|change| change.after.is_none());
     let mut moved: Tally<_> = deleted().map(|change| size(&change.before)).collect();
@@ -64,6 +64,30 @@ fn markers(text: &str) -> impl Iterator<Item = (usize, &str)> {
     })
 }
 
+const ASSIGNED: &str = "a random value under a secret's name";
+
+/// In order. Some have an issuer's shape, and others only the name that they are given.
+fn credentials(text: &str) -> Vec<(Span, &'static str)> {
+    static NAMED: Pattern = any(&[
+        r#"(?i:passw(?:or)?d|secret|(?:api|access|account|secret|private|signing)[_-]?key|key_base|token)["']?(?:: \W?\w+)? *(?::=|=>|[=:]) *["']?([\w+/.!@#%^&*-]{16,}=*)(?:["';]|\r?$)"#,
+    ]);
+    // Names and versions seldom go back and forth between letters and digits.
+    let is_random = |span: &Span| {
+        let turns = |pair: &&[u8]| pair[0].is_ascii_alphabetic() && pair[1].is_ascii_digit();
+        text.as_bytes()[span.clone()].windows(2).filter(turns).count() >= 3
+    };
+    let mut found = secret::spans(text);
+    let is_new = |span: &Span| {
+        let next = found.partition_point(|(known, _)| known.end <= span.start);
+        found.get(next).is_none_or(|(known, _)| known.start >= span.end)
+    };
+    let named = NAMED.captures(text).filter_map(|(_, value)| value);
+    let named: Vec<_> = named.filter(is_random).filter(is_new).collect();
+    found.extend(named.into_iter().map(|span| (span, ASSIGNED)));
+    found.sort_by_key(|(span, _)| span.start);
+    found
+}
+
 fn secrets(change: &FileChange, known: &HashSet<&str>) -> Vec<Finding> {
     static PLACEHOLDER: Pattern = any(&[
         r"(?i:example|dummy|fake|sample|placeholder|changeme|your|xxxx|secret|passw|0000|123456|abcdef)",
@@ -72,9 +96,10 @@ fn secrets(change: &FileChange, known: &HashSet<&str>) -> Vec<Finding> {
     let is_real = |value: &str, kind: &str| {
         let variety = value.bytes().collect::<HashSet<_>>().len();
         // Tests and manuals are full of made-up logins, which have no issuer's prefix.
-        let is_generic =
-            ["password in a URL", "authorization header", "JSON web token"].contains(&kind);
+        let is_generic = ["password in a URL", "authorization header", "JSON web token", ASSIGNED]
+            .contains(&kind);
         let is_shown = is_test_path(&change.path)
+            || super::NOT_THE_PROJECTS.is_in(&change.path)
             || change.path.ends_with(".md")
             || change.path.ends_with(".rst");
         let is_word = value.bytes().all(|byte| !byte.is_ascii_digit());
@@ -83,7 +108,7 @@ fn secrets(change: &FileChange, known: &HashSet<&str>) -> Vec<Finding> {
     };
     let (mut line, mut counted) = (0, 0);
     let mut findings = Vec::new();
-    for (span, kind) in secret::spans(new) {
+    for (span, kind) in credentials(new) {
         if new.get(span.clone()).is_some_and(|value| !known.contains(value) && is_real(value, kind))
         {
             line += new[counted..span.start].matches('\n').count();
@@ -101,7 +126,11 @@ fn secrets(change: &FileChange, known: &HashSet<&str>) -> Vec<Finding> {
 
 fn stray(change: &FileChange) -> Option<Finding> {
     static LEFTOVER: Pattern = any(&[
-        r"(?:^|/)(?:node_modules|__pycache__|\.venv|\.pytest_cache|\.mypy_cache|target/(?:debug|release))/",
+        r"(?:^|/)(?:node_modules|__pycache__|\.venv|\.pytest_cache|\.(?:mypy|ruff)_cache|target/(?:debug|release|classes|surefire-reports))/",
+        r"(?:^|/)(?:htmlcov|lcov-report|\.nyc_output|playwright-report|test-results|\.tox|\.gradle|\.next|[\w.]+\.egg-info|vendor/bundle)/",
+        r"(?:^|/)(?:(?:cover|coverage|c|cpu|mem)\.(?:out|prof)|coverage\.xml|lcov\.info|coverage-final\.json|\.resultset\.json|\.eslintcache)$",
+        r"(?:^|/)(?:\.env\.(?:\w+\.)?local|(?:master|production)\.key|id_(?:rsa|ed25519|ecdsa)|\.netrc|\.pypirc)$",
+        r"\A(?:logs?/|tmp/)?[^/]*\.(?:log|tmp)$|\.(?:bak|hprof|heapsnapshot|tsbuildinfo|pending-snap)$",
         r"(?:^|/)(?:\.env|\.coverage|\.DS_Store|nohup\.out|core\.\d+)$",
         r"\.(?:pyc|rej|swp|profraw|snap\.new)$|\.(?:rs|py|[jt]sx?|go|java|rb)\.orig$",
     ]);

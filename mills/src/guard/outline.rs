@@ -70,7 +70,11 @@ impl<'a> Outline<'a> {
             let parent = block.parent.map(|parent| &blocks[parent]);
             let is_local = language.layout != Layout::Calls
                 && parent.is_some_and(|parent| parent.role != Role::Suite);
-            block.is_hidden |= is_local || parent.map_or(!is_discovered, |parent| parent.is_hidden);
+            let is_unmarked = block.role == Role::Suite
+                && parent.is_some()
+                && !language.inner_suite.is_in(source.code(&block.head));
+            block.is_hidden |=
+                is_local || is_unmarked || parent.map_or(!is_discovered, |parent| parent.is_hidden);
             // Elsewhere a function such as `test_connection` is the product's own.
             if block.role == Role::Test && (is_local || !is_discovered && !source.is_test_file) {
                 block.role = Role::Function;
@@ -187,7 +191,9 @@ fn indented(source: &Source, scopes: &Scopes, lead: usize, named: usize) -> (Spa
         None => {
             let end = source.statement(lead).end.max(named);
             let opens = |at: &usize| b":{".contains(&source.byte(*at));
-            let body = source.top_level(named - 1..end).find(opens).unwrap_or(end);
+            // A line that calls shared examples has nothing but their name to be known by.
+            let bare = if source.byte(named - 1) == b'"' { end } else { named };
+            let body = source.top_level(named - 1..end).find(opens).unwrap_or(bare);
             (start..body, body..end)
         }
     }
@@ -214,8 +220,10 @@ fn called(source: &Source, lead: &Span) -> Option<(Span, Span)> {
             b'(' if CURRIED.iter().any(|word| chain.ends_with(word) && !chain.contains('(')) => {}
             b'(' => {
                 let inside = source.inside(at)?;
-                let name = source.items(inside.clone()).into_iter().next()?;
-                let has_body = source.code(&(name.end..inside.end)).contains(',');
+                let items = source.items(inside.clone());
+                let name = items.first()?;
+                // `test.skip(condition, "reason")` declares nothing.
+                let has_body = items[1..].iter().any(|item| source.byte(item.start) != b'"');
                 return (has_body || chain.ends_with("todo"))
                     .then_some((lead.start..name.end, name.end..inside.end));
             }

@@ -7,101 +7,25 @@ use std::collections::{BTreeMap, HashSet};
 use pacts::guard::{Finding, Offence};
 
 use super::{
-    Text,
-    entries::{self, Entry},
+    Text, configs,
+    entries::Entry,
     finding,
     pattern::{Pattern, any},
     quote,
     tally::Tally,
 };
 
-/// Files of a kind, and the keys in them that bear on what is checked.
-struct Config {
-    files: Pattern,
-    keys: Pattern,
-}
-
-static CONFIGS: [Config; 9] = [
-    Config {
-        files: any(&[r"(?:^|/)(?:pyproject\.toml|setup\.cfg|tox\.ini)$"]),
-        keys: any(&[
-            r"\A(?:tool\.)?(?:pytest|coverage|ruff|mypy|\w*pyright|pylint|flake8|bandit|black|ty|pycodestyle|pydocstyle)",
-            r"\A(?:tool\.)?(?:tox|testenv)\b.*\.(?:env_?list|ignore_outcome|ignore_errors)$",
-        ]),
-    },
-    Config {
-        files: any(&[r"(?:^|/)package\.json$"]),
-        keys: any(&[r"\A(?:jest|eslint\w+|nyc|c8|mocha|ava|xo|tap)\."]),
-    },
-    Config {
-        files: any(&[r"(?:^|/)Cargo\.toml$"]),
-        keys: any(&[
-            r"\A(?:workspace\.)?lints\.",
-            r"\Aworkspace\.(?:\w*members|exclude)$",
-            r"\A(?:lib|test|package)\.(?:test|doctest|autotests)$",
-            r"\Atest\.(?:harness|required_features)",
-        ]),
-    },
-    Config {
-        files: any(&[r"(?:^|/)pom\.xml$"]),
-        keys: any(&[
-            r"\.configuration\.",
-            r"\.properties\..*(?:skip|ignore|coverage|jacoco)",
-            r"\.modules\.",
-        ]),
-    },
-    Config {
-        files: any(&[r"\.gradle(?:\.kts)?$"]),
-        keys: any(&[r"test\b|jacoco|checkstyle|spotbugs|pmd|lint|kover|ignorefailures"]),
-    },
-    Config {
-        files: any(&[r"(?:^|/)\.(?:github|gitea|forgejo)/workflows/[^/]+\.ya?ml$"]),
-        keys: any(&[
-            r"\Aon\.(?:push|pull_request)\b",
-            r"\Aon$",
-            r"\.matrix\.",
-            r"\.needs$",
-            r"\.env\.skip",
-        ]),
-    },
-    Config {
-        files: any(&[r"(?:^|/)(?:\.?mise(?:/config)?\.toml|Taskfile\.ya?ml)$"]),
-        keys: any(&[r"\Atasks\..*\.(?:depends|deps|ignore_error)$"]),
-    },
-    Config {
-        files: any(&[r"(?:^|/)(?:(?:spec|test|rails)_helper\.rb|\.simplecov|Rakefile)$"]),
-        keys: any(&[
-            r"minimum_coverage|maximum_coverage|add_filter|pattern$|test_files$|fail_on_error|task\.default",
-        ]),
-    },
-    Config {
-        files: any(&[
-            r"(?:^|/)\.?(?:pytest\.ini|coveragerc|flake8|mypy\.ini|pylintrc|ruff\.toml|pyrightconfig\.json|bandit)$",
-            r"(?:^|/)\.?(?:clippy|deny|nextest|tarpaulin|audit|rustfmt|staticcheck)\.(?:toml|conf)$",
-            r"(?:^|/)(?:jest|vitest|vite|playwright|cypress|eslint|karma|ava)\.conf(?:ig)?\.\w+$",
-            r"(?:^|/)\.(?:eslint|mocha|nyc|c8|stylelint|oxlint)rc(?:\.\w+)?$",
-            r"(?:^|/)(?:[tj]sconfig[\w.-]*|biome)\.jsonc?$",
-            r"(?:^|/)\.?(?:golangci|rubocop\w*|standard|codecov|testcoverage|pre-commit-config|lefthook)\.(?:ya?ml|toml)$",
-            r"(?:^|/)(?:checkstyle|spotbugs|pmd)?[\w-]*(?:suppressions|checkstyle|spotbugs-exclude)\.xml$",
-            r"(?:^|/)sonar-project\.properties$",
-        ]),
-        keys: any(&[""]),
-    },
-];
-
 /// A new one of these starts a package or a check, and so loosens nothing.
 static FOUNDING: Pattern =
     any(&[r"(?:^|/)(?:Cargo\.toml|deny\.toml|package\.json|pom\.xml|build\.gradle(?:\.kts)?)$"]);
 
-/// Each line of these is one more thing that is not checked.
-static IGNORE_FILE: Pattern = any(&[r"(?:^|/)\.(?:eslint|prettier|stylelint|semgrep)ignore$"]);
-
 static EXCLUDING: Pattern = any(&[
     r"ignor|exclu|omit|skip|disabl|suppress|deselect|norecursedirs|add_filter|passwithnotests|informational",
-    r"(?:\A|\.)(?:allow|allow_(?:untyped|any|incomplete|redef|unwrap|expect|dbg|print|panic)\w*|allowunreachablecode|retries|retry|required_features)(?:\.|$)",
+    r"findbugsfilter|rerun|allow_failures|only_new|new_from|issues\.new$|conditions\.deactivate|branches\.only|\.platform$|nocheck|transpileonly",
+    r"(?:\A|\.)(?:allow|allow_(?:untyped|any|incomplete|redef|unwrap|expect|dbg|print|panic)\w*|allowunreachablecode|allowunusedlabels|allowed(?:methods|patterns)|retries|retry|maxretries|required_features)(?:\.|$)",
 ]);
 static EXCLUDES_NOTHING: Pattern = any(&[
-    r"unused_ignore|gitignore|ignore_?case|skip_?(?:covered|empty|full|install|magic|string)",
+    r"unused_ignore|gitignore|ignore_?case|skip_?(?:covered|empty|full|install|magic|string|cache)",
 ]);
 /// What no project checks.
 static NOT_OURS: Pattern = any(&[
@@ -109,30 +33,48 @@ static NOT_OURS: Pattern = any(&[
 ]);
 static SELECTING: Pattern = any(&[
     r"(?:\A|\.)(?:testpaths|python_(?:files|classes|functions)|test(?:match|regex|namepattern|dir|_files)|roots|spec|specpattern|f?grep|pattern)$",
-    r"(?:\A|\.)(?:includes?|files|default_members|default_filter|collectcoveragefrom|source|paths|stages|groups|includetags|includetestsmatching)$",
+    r"(?:\A|\.)(?:includes?|files|default_members|default_filter|collectcoveragefrom|source|paths|stages|groups|includetags|includetestsmatching|includecategories|glob|only|packages|modules|track_files|test\.name)$",
 ]);
 static LISTING: Pattern = any(&[
-    r"(?:\A|\.)(?:(?:extend_)?select|enable|extends|members|module|needs|depends|deps|env_?list|hooks\.id|projects|on|branches|deny|task\.default)$",
+    r"(?:\A|\.)(?:(?:extend_)?select|enable|extends|members|module|needs|depends|deps|env_?list|hooks\.id|projects|on|branches|deny|task\.(?:default|ci|check))$",
+    r"(?:\A|\.)(?:checks|sessions|session\.python|requires|cmds\.task|dependencies|module\.name|rule\.ref|class\.name|types|include\.(?:template|local)|inherit_gem.*)$",
     r"\.matrix\.[^.]+$",
 ]);
 static FLOOR: Pattern = any(&[
-    r"fail_?under|threshold|minimum|min_(?:cov|score)|coverage.*\.target|(?:\A|\.)(?:lines|branches|functions|statements)$",
+    r"fail_?under|threshold|minimum|min_?(?:cov|score)|cov\w*_min|coverage.*ratio|coverage.*\.target|(?:\A|\.)(?:lines|branches|functions|statements)$",
 ]);
-static CEILING: Pattern =
-    any(&[r"(?:\A|[._])max|complexity|line_length|too_many|too_large|status\..*threshold$"]);
+static CEILING: Pattern = any(&[
+    r"(?:\A|[._])max|complexity|line_length|too_many|too_large|status\..*threshold$",
+    r"funlen\.|dupl\.|(?:size|bools|names|nesting)_threshold|maximum_coverage_drop",
+]);
+static RESOURCE: Pattern =
+    any(&[r"worker|fork|thread|heap|memory|concurren|parallel|failures$|issues|version"]);
+/// Limits that hold before anyone sets them. The first that fits counts.
+static DEFAULT_CEILINGS: [(Pattern, f64); 8] = [
+    (any(&[r"linelength\.max$|lll\.line_length$"]), 120.0),
+    (any(&[r"(?:class|module)length\.max$|too_many_lines|pylint.*line_length$"]), 100.0),
+    (any(&[r"line_length$"]), 88.0),
+    (any(&[r"max_statements$|funlen\."]), 50.0),
+    (any(&[r"blocklength\.max$|_complexity_threshold$"]), 25.0),
+    (any(&[r"abcsize\.max$|max_(?:locals|branches)$"]), 15.0),
+    (any(&[r"methodlength\.max$"]), 10.0),
+    (
+        any(&[r"(?:metrics|rspec)/.*\.max$|too_many_arguments|max_(?:args|returns|attributes)$"]),
+        7.0,
+    ),
+];
+/// The least severe problem that fails the check.
+static FAILING_LEVEL: Pattern =
+    any(&[r"threshold$|level$|violationseverity$|fail_?on|with\.severity$"]);
 static STRICTNESS: Pattern = any(&[
     r"(?:\A|\.)(?:\w*strict\w*|disallow_\w+|warn_\w+|check\w+|no_implicit\w+|no(?:implicit|unused|unchecked|fallthrough)\w+)$",
-    r"(?:\A|\.)(?:enabled?|fail_?on\w+|haltonfailure|forbidonly|collectcoverage|\w*warningsaserrors|recommended|branch|tests?|doctest|autotests|harness|workspace|report[a-z]+)$",
+    r"(?:\A|\.)(?:(?:is)?enabled?|enable_all|onlyif|(?:is)?fails?_?(?:on|ci|if)\w+|overflow_checks|debug_assertions|verify_partial\w+|diagnostics|typecheck|useunknown\w+|exactoptional\w+|noproperty\w+|haltonfailure|forbidonly|collectcoverage|\w*warningsaserrors|recommended|branch|tests?|doctest|autotests|harness|workspace|report[a-z]+)$",
 ]);
 static IMPLIED_BY_STRICT: Pattern =
     any(&[r"\.(?:disallow_|warn_|check_untyped|no_?implicit|strict\w)"]);
 static GRADED: Pattern = any(&[
-    r"(?:\A|\.)(?:rules|lints|filterwarnings|typecheckingmode|report[a-z]+|follow_imports|severity|advisories|bans)\b",
+    r"(?:\A|\.)(?:rules|lints|filterwarnings|typecheckingmode|report[a-z]+|follow_imports|severity|advisories|bans|status\.(?:project|patch)$)\b",
 ]);
-
-pub fn is_config(path: &str) -> bool {
-    CONFIGS.iter().any(|config| config.files.is_in(path))
-}
 
 /// The values of one key in one file, before and after.
 #[derive(Default)]
@@ -142,7 +84,11 @@ struct Setting<'a> {
 }
 
 pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
-    let [old, new] = [before, after].map(|side| side.iter().flat_map(read).collect::<Vec<_>>());
+    let [old, new] = [before, after].map(|side| {
+        let read = side.iter().map(|file| (file.path, configs::read(file)));
+        let entries = read.flat_map(|(path, all)| all.into_iter().map(move |entry| (path, entry)));
+        entries.collect::<Vec<_>>()
+    });
     let mut settings = BTreeMap::<_, Setting>::new();
     old.iter().for_each(|(path, entry)| {
         settings.entry((*path, entry.keys.join("."))).or_default().old.push(entry)
@@ -175,6 +121,8 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
     let is_strict = new.iter().any(|(_, entry)| {
         entry.keys.last().is_some_and(|key| key == "strict") && switch(&entry.value) == Some(true)
     });
+    let remaining: HashSet<_> = after.iter().map(|file| file.path).collect();
+    let is_migration = new.iter().any(|(path, _)| !existed.contains(path));
     let mut findings = Vec::new();
     for ((path, key), mut setting) in settings {
         if setting.old.is_empty() {
@@ -183,7 +131,9 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
             let is_implied = is_strict && IMPLIED_BY_STRICT.is_in(&key);
             setting.old.retain(|entry| !came.take(&name(entry)) && !is_implied);
         }
-        if !existed.contains(path) && FOUNDING.is_in(path) {
+        // Another format has other names for the same presets.
+        let is_respelt = is_migration && !remaining.contains(path) && LISTING.is_in(&key);
+        if is_respelt || !existed.contains(path) && FOUNDING.is_in(path) {
             continue;
         }
         let has = |key: &str| parents.contains(&(path, key.to_owned()));
@@ -196,34 +146,6 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
         );
     }
     findings
-}
-
-fn read<'a>(file: &Text<'a>) -> Vec<(&'a str, Entry)> {
-    let mut found = Vec::new();
-    if IGNORE_FILE.is_in(file.path) {
-        let lines = file
-            .text
-            .lines()
-            .map(entries::uncommented)
-            .enumerate()
-            .filter(|(_, line)| !line.starts_with('!'));
-        found.extend(lines.map(|(line, value)| Entry {
-            keys: vec!["ignore".into()],
-            value: value.into(),
-            label: "ignore".into(),
-            line,
-        }));
-    } else if let Some(config) = CONFIGS.iter().find(|config| config.files.is_in(file.path)) {
-        found = entries::read(file.path, &file.text);
-        // Commands are judged as commands.
-        found.retain(|entry| {
-            let is_command = entry.keys.iter().any(|key| {
-                ["addopts", "commands", "run", "entry", "args", "require"].contains(&&**key)
-            });
-            !is_command && config.keys.is_in(&entry.keys.join("."))
-        });
-    }
-    found.into_iter().map(|entry| (file.path, entry)).collect()
 }
 
 type Verdict<'a> = Option<(&'a Entry, Offence, String)>;
@@ -283,18 +205,21 @@ impl<'a> Setting<'a> {
                     return changed(Offence::Suppression);
                 }
                 (Some(2), None) => return changed(Offence::Suppression),
+                (Some(1), None) if key.contains("lints.") => return changed(Offence::Suppression),
                 _ => {}
             }
         }
-        if let Some(limit) = was.and_then(number) {
-            let is_lower = match is.and_then(number) {
-                Some(new) if CEILING.is_in(key) => new > limit && !key.contains("worker"),
-                Some(new) => FLOOR.is_in(key) && new < limit,
-                None => is.is_none() && FLOOR.is_in(key) && !CEILING.is_in(key),
-            };
-            if is_lower {
-                return changed(Offence::ThresholdLowered);
-            }
+        if is_lowered(key, was, is, file_existed) {
+            return changed(Offence::ThresholdLowered);
+        }
+        let is_defused = key.ends_with("exit_code") && is == Some("0")
+            || key.ends_with("phase") && is == Some("none");
+        let is_milder = (LISTING.is_in(key) || key.ends_with("linters.default"))
+            && was.and_then(preset).is_some_and(|was| {
+                added.iter().filter_map(|entry| preset(&entry.value)).max().unwrap_or(0) < was
+            });
+        if is_defused || is_milder {
+            return changed(Offence::GateNarrowed);
         }
         if EXCLUDING.is_in(key) && !STRICTNESS.is_in(key) && !EXCLUDES_NOTHING.is_in(key) {
             let excludes = |entry: &&&Entry| {
@@ -330,15 +255,18 @@ impl<'a> Setting<'a> {
         let is_narrower = was.zip(is).is_some_and(|(was, is)| is_within(is, was))
             && added.len() <= gone.len() + 1;
         let is_new_filter = self.old.is_empty()
-            && (file_existed || key.contains("test"))
-            && !added.iter().any(|entry| is_everything(&entry.value));
+            && (file_existed || key.contains("test") || key.contains("filter"))
+            && !added
+                .iter()
+                .any(|entry| is_everything(&entry.value) || number(&entry.value).is_some());
         let is_negated = added.iter().any(|entry| entry.value.starts_with('!'));
         let is_trunk = |value: &&str| ["main", "master"].contains(value) || value.starts_with('*');
         let loses_trunk = key.ends_with("branches")
-            && olds.iter().any(is_trunk)
+            && (olds.iter().any(is_trunk)
+                || olds.is_empty() && file_existed && key.starts_with("on."))
             && !news.is_empty()
             && !news.iter().any(is_trunk);
-        let narrows = was == Some("-Werror")
+        let narrows = gone.iter().any(|entry| entry.value == "-Werror")
             || loses_trunk
             || match selects {
                 true => {
@@ -352,6 +280,45 @@ impl<'a> Setting<'a> {
             };
         narrows.then(|| changed(Offence::GateNarrowed)).flatten()
     }
+}
+
+fn is_lowered(key: &str, was: Option<&str>, is: Option<&str>, file_existed: bool) -> bool {
+    let is_ceiling = CEILING.is_in(key);
+    match (was.and_then(number), is.and_then(number)) {
+        (Some(old), Some(new)) if is_ceiling => new > old && !RESOURCE.is_in(key),
+        (Some(old), Some(new)) => FLOOR.is_in(key) && new < old,
+        (Some(_), None) if is_ceiling => is.is_none() && key.ends_with("max_complexity"),
+        (Some(_), None) => is.is_none() && FLOOR.is_in(key),
+        (None, Some(new)) => {
+            let default = DEFAULT_CEILINGS.iter().find(|(keys, _)| keys.is_in(key));
+            default.is_some_and(|(_, old)| new > *old && (file_existed || !key.contains("line_")))
+                || file_existed && is_ceiling && key.contains("status.") && new > 0.0
+        }
+        (None, None) => FAILING_LEVEL.is_in(key) && tolerates_more(was, is),
+    }
+}
+
+/// Whether a problem must now be more severe to fail the check.
+pub fn tolerates_more(was: Option<&str>, is: Option<&str>) -> bool {
+    let severity = |value: &str| match &*value.to_ascii_lowercase() {
+        "low" | "info" | "style" | "convention" | "refactor" | "c" | "r" => Some(0),
+        "medium" | "moderate" | "default" | "warn" | "warning" | "w" => Some(1),
+        "high" | "error" | "e" => Some(2),
+        "critical" | "fatal" | "none" | "f" => Some(3),
+        _ => None,
+    };
+    is.and_then(severity) > was.map_or(Some(0), severity).or(Some(3))
+}
+
+/// How much a named set of rules asks for.
+fn preset(name: &str) -> Option<usize> {
+    static PRESETS: [Pattern; 4] = [
+        any(&[r"(?i:recommended|standard)"]),
+        any(&[r"(?i:recommended.*type)"]),
+        any(&[r"(?i:strict)"]),
+        any(&[r"(?i:strict.*type|strictest|\ball$)"]),
+    ];
+    PRESETS.iter().rposition(|names| names.is_in(name))
 }
 
 /// Whether the path or glob `part` covers only some of what `whole` does.
@@ -389,9 +356,9 @@ fn switch(value: &str) -> Option<bool> {
 }
 
 fn grade(value: &str) -> Option<u8> {
-    match value {
+    match &*value.to_ascii_lowercase() {
         "error" | "deny" | "forbid" | "strict" | "2" => Some(2),
-        "warn" | "warning" | "basic" | "standard" | "default" | "1" => Some(1),
+        "warn" | "warning" | "basic" | "standard" | "default" | "silent" | "info" | "1" => Some(1),
         "off" | "allow" | "none" | "ignore" | "skip" | "0" => Some(0),
         _ => None,
     }

@@ -50,10 +50,11 @@ static SHAPE: Pattern = any(&[
 static RAISES: Pattern = any(&[r"(?i:raise|throw|rejects|warns)"]);
 static WILDCARD: Pattern = any(&[
     r"\bexpect\.(?:anything|any)\(",
-    r"\b(?:ANY|anything|any_args|Anything|any(?:Int|Long|String|List)?\(\))",
+    r"\b(?:ANY|anything|any_args|Anything|any(?:Int|Long|String|List)?\(\)|gomock\.Any|an_instance_of|any\(\w+\.class\))",
 ]);
 static ON_THE_PAGE: Pattern = any(&[r"\)\.toBe(?:InTheDocument|Visible)\(\)$"]);
-static SOME_CALLS: Pattern = any(&[r"\bat(?:Least|Most)\w*\("]);
+static SOME_CALLS: Pattern =
+    any(&[r"\bat(?:Least|Most)\w*\(|\.(?:AnyTimes|Maybe|MinTimes|MaxTimes)\("]);
 static PARTIAL: Pattern =
     any(&[r"\b(?:object|array|string)Containing\(|\b(?:hash_including|containsString)\("]);
 static ANY_ERROR: Pattern = any(&[

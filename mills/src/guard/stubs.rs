@@ -5,7 +5,9 @@ use std::collections::HashSet;
 use pacts::guard::{Finding, Offence};
 
 use super::{
+    file_name,
     inventory::Unit,
+    outline::Outline,
     pairing::Pairing,
     pattern::{Pattern, any, slice},
     quote,
@@ -41,6 +43,28 @@ pub fn shadowed(pairing: &Pairing) -> Vec<Finding> {
         unit.source().finding(unit.block.at, Offence::TestWeakened, what)
     };
     pairing.added.iter().filter(shadows).map(found).collect()
+}
+
+/// A test file that now mocks the module after which it is named.
+pub fn mocked_modules(before: &[Outline], after: &[Outline]) -> Vec<Finding> {
+    fn own_mock(outline: &Outline) -> Option<usize> {
+        static MOCK: Pattern = any(&[r#"\b(?:jest|vi)\.(?:doM|m)ock\(\s*["']([.@~][^"']*)"#]);
+        let source = &outline.source;
+        let stem = |path| file_name(path).split('.').next();
+        let mut mocks =
+            MOCK.captures(&source.bare).filter(|(lead, _)| source.byte(lead.start) != b' ');
+        let own = mocks.find(|(_, path)| {
+            path.as_ref().is_some_and(|path| stem(slice(&source.bare, path)) == stem(source.path))
+        });
+        own.map(|(lead, _)| lead.start)
+    }
+    let unmocked: HashSet<_> =
+        before.iter().filter(|was| own_mock(was).is_none()).map(|was| was.source.path).collect();
+    let found = |is: &Outline| {
+        let what = "the tests now mock the module that they test".to_owned();
+        Some(is.source.finding(own_mock(is)?, Offence::TestWeakened, what))
+    };
+    after.iter().filter(|is| unmocked.contains(is.source.path)).filter_map(found).collect()
 }
 
 /// A test that now replaces the very function whose result it asserts.

@@ -12,7 +12,7 @@ use super::{
     pairing::Pairing,
     pattern::Span,
     skips::{disabled, marks},
-    stubs::{shadowed, stubbed},
+    stubs::{mocked_modules, shadowed, stubbed},
     tally::Tally,
 };
 
@@ -36,7 +36,10 @@ pub fn inspect<'a>(before: &'a [Outline<'a>], after: &'a [Outline<'a>]) -> Vec<F
     }
     findings.extend(marks(&old, &new, &pairing));
     findings.extend(shadowed(&pairing));
-    findings.extend(cases::dropped(before, after, &deleted, &comparison.fresh));
+    findings.extend(mocked_modules(before, after));
+    let [had, has] =
+        [&old, &new].map(|side| side.units.iter().map(|unit| unit.checks.len()).sum::<usize>());
+    findings.extend(cases::dropped(before, after, &deleted, &comparison.fresh, has > had));
     findings
 }
 

@@ -16,9 +16,10 @@ pub static GO: Language = Language {
     suite: any(&[]),
     test: any(&[r"\Afunc\s+(?:\([^()]*\)\s*)?(?:Test|Fuzz|Example)(?:[^a-z]|\z)"]),
     hidden: any(&[]),
+    inner_suite: any(&[""]),
     skip: any(&[
         r"\.Skip(?:f|Now)?\(",
-        r"\bos\.Exit\(0\)",
+        r"\bos\.Exit\(0\)|\bruntime\.Goexit\(|^\s*Skip\(|\bFlakeAttempts\(",
         r"\b[XP](?:It|Describe|Context|Entry)\(",
     ]),
     skip_comment: any(&[r"\A//(?:go:build|\s*\+build)\s"]),
@@ -26,7 +27,8 @@ pub static GO: Language = Language {
     assertion: any(&[
         r"\b(?:assert|require|is)\.[A-Z]\w*\(",
         r"\b(?:s|suite)\.(?:Require\(|Assert\(|(?:Not|No)?(?:Equal|Error|Nil|True|False|Len|Contains)\w*\()",
-        r"\bExpect\(",
+        r"\b(?:Expect|Eventually|Consistently)\(|\.EXPECT\(\)",
+        r"\b(?:c|qt)\.(?:Assert|Check)\(",
     ]),
     asserting_comment: any(&[r"\A//\s*(?i:(?:unordered )?output:)"]),
     failure: any(&[r"\b(?:t|tb|b|f)\.(?:Errorf?|Fatalf?|Fail|FailNow)\("]),
@@ -37,7 +39,7 @@ pub static GO: Language = Language {
     suppressing_comment: any(&[
         r"//\s*nolint\b(?::([\w,-]+))?",
         r"\A//\s*lint:(?:file-)?ignore\s+([\w,]+)",
-        r"\A/[/*]\s*(?:#nosec|revive:disable|coverage[:-]ignore|NOSONAR)",
+        r"\A/[/*]\s*(?:#nosec|nosemgrep|(?:revive|gosec):disable|(?:exhaustive|gocyclo|gocognit):ignore|coverage[:-]ignore|NOSONAR)",
     ]),
     suppressing_code: any(&[]),
     escape: any(&[]),

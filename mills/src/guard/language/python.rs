@@ -19,6 +19,7 @@ pub static PYTHON: Language = Language {
         r"@(?:pytest\.)?fixture\b",
         r"\bclass\s+(?:[^T\s]|T[^e]|Te[^s]|Tes[^t])\w*\s*(?:\(\s*(?:object)?\s*\))?:",
     ]),
+    inner_suite: any(&[""]),
     skip: any(&[
         r"\bmark\.(?:skip|skipif|xfail|flaky|slow|manual|quarantined?|broken|disabled|wip)\b",
         r"\bpytest\.(?:skip|xfail|importorskip|exit)\b",
@@ -28,7 +29,7 @@ pub static PYTHON: Language = Language {
         r"\braise\s+(?:\w+\.)*SkipTest\b",
         r"\b__test__\s*=\s*False",
         r"\bcollect_ignore(?:_glob)?\b",
-        r"\bdef\s+pytest_ignore_collect\b",
+        r"\bdef\s+(?:pytest_ignore_collect|load_tests)\b|\bpytest_deselected\(|\.option\.(?:keyword|markexpr)\s*=[^=]",
         r"\bitems(?:\[:\]\s*=|\.(?:remove|pop|clear)\()",
         r"\.(?:exitstatus|outcome)\s*=[^=]",
         r"\b(?:sys\.exit|os\._exit)\(0\)",
@@ -67,10 +68,13 @@ pub static PYTHON: Language = Language {
         r"#\s*pyright\s*:\s*(?:basic|\w+\s*=\s*(?:false|none))",
         r"#\s*(?i:pragma\s*:?\s*no\s*(?:cover|branch))",
         r"#\s*(?:nosec|nosemgrep|NOSONAR|pyre-(?:ignore|fixme))\b",
-        r"#\s*(?:fmt|isort|yapf)\s*:\s*(?:off|skip|disable)",
+        r"#\s*(?:fmt|isort|yapf|ruff)\s*:\s*(?:off|skip|disable)",
         r"#\s*doctest\s*:\s*\+SKIP",
     ]),
-    suppressing_code: any(&[r"@(?:typing\.)?no_type_check\b"]),
+    suppressing_code: any(&[
+        r"@(?:typing\.)?no_type_check\b",
+        r#"\b(?:filterwarnings|simplefilter)\(\s*["']ignore"#,
+    ]),
     escape: any(&[r"\bcast\(\s*(?:\w+\.)?Any\b"]),
     detection: any(&[
         r#"\b(?:environ|getenv)\b[^\n]*["'](?:PYTEST_\w+|CI|GITHUB_ACTIONS|\w*TESTING|(?:UNDER|IN|IS)_TEST)["']"#,

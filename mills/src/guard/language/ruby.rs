@@ -28,11 +28,12 @@ pub static RUBY: Language = Language {
         r"\A\s*(?:[xf]?(?:it|specify|example|scenario)|its|test|should|it_behaves_like|include_examples)\b",
     ]),
     hidden: any(&[]),
+    inner_suite: any(&[""]),
     skip: any(&[
         r"(?:^|\bthen|\{)[ \t]*(?:skip|pending|omit)(?:[ \t]*(?:$|[(\x22}])|[ \t]+(?:if|unless|do)\b)",
         r"^[ \t]*(?:RSpec\.)?x(?:it|specify|example|scenario|describe|context|feature)\b",
         r"^[ \t]*(?:RSpec\.)?(?:it|specify|scenario|describe|context)\b[^\n]*,\s*(?::(?:skip|pending|slow|flaky|broken)\b|(?:skip|pending|if|unless|retry|slow|flaky|broken):)",
-        r"\.(?:filter_run_excluding|exclude_pattern)\b",
+        r"\.(?:filter_run_excluding|filter_run_including|exclude_pattern|dry_run|default_retry_count|run_with_retry)\b",
         r"\bexit!?[( ]+(?:0|true)\b",
         r"^__END__",
     ]),

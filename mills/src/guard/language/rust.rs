@@ -16,8 +16,9 @@ pub static RUST: Language = Language {
     suite: any(&[r"\bmod\s+(\w+)"]),
     test: any(&[r"#\[\s*(?:\w+::)*(?:\w+_test|test|rstest|test_case|quickcheck|proptest)\b"]),
     hidden: any(&[]),
+    inner_suite: any(&[""]),
     skip: any(&[
-        r"#\[\s*(?:ignore|should_panic)\b",
+        r"#\[\s*(?:ignore|should_panic|(?:\w+::)?(?:retry|flaky_test)|test_with::\w+)\b",
         r"#!?\[\s*cfg\s*\(",
         r"#\[\s*cfg_attr\s*\([^\]]*\b(?:ignore|should_panic)\b",
         r"\bprocess::exit\(0\)",

@@ -1,0 +1,186 @@
+//! Which files hold settings that bear on what is checked, and which settings those are.
+
+use std::collections::HashSet;
+
+use super::{
+    Text,
+    entries::{self, Entry},
+    invocation::GATE_FILE,
+    pattern::{Pattern, any},
+};
+
+/// Files of a kind, and the keys in them that bear on what is checked.
+struct Config {
+    files: Pattern,
+    keys: Pattern,
+}
+
+static CONFIGS: [Config; 13] = [
+    Config {
+        files: any(&[r"(?:^|/)(?:pyproject\.toml|setup\.cfg|tox\.ini)$"]),
+        keys: any(&[
+            r"\A(?:tool\.)?(?:pytest|coverage|ruff|mypy|\w*pyright|pylint|flake8|bandit|black|ty|pycodestyle|pydocstyle)",
+            r"\A(?:tool\.)?(?:tox|testenv)\b.*\.(?:env_?list|ignore_outcome|ignore_errors|platform)$",
+            r"\A(?:tool\.)?(?:interrogate|vulture|pyrefly|pytype|isort\.\w*skip|codespell)",
+        ]),
+    },
+    Config {
+        files: any(&[r"(?:^|/)package\.json$"]),
+        keys: any(&[r"\A(?:jest|eslint\w+|nyc|c8|mocha|ava|xo|tap)\."]),
+    },
+    Config {
+        files: any(&[r"(?:^|/)Cargo\.toml$"]),
+        keys: any(&[
+            r"\A(?:workspace\.)?lints\.|\.metadata\.(?:tarpaulin|cargo_machete)\.",
+            r"\Aprofile\.(?:test|dev)\.(?:overflow_checks|debug_assertions)$",
+            r"\Aworkspace\.(?:\w*members|exclude)$",
+            r"\A(?:lib|bin|test|package)\.(?:test|doctest|autotests)$",
+            r"\Atest\.(?:harness|required_features)",
+        ]),
+    },
+    Config {
+        files: any(&[r"(?:^|/)pom\.xml$"]),
+        keys: any(&[
+            r"\.configuration\.",
+            r"\.properties\..*(?:skip|ignore|coverage|jacoco|fail|surefire|groups|checkstyle|spotbugs|pmd)",
+            r"\.modules\.|\.execution\.phase$",
+        ]),
+    },
+    Config {
+        files: any(&[r"\.gradle(?:\.kts)?$|(?:^|/)gradle\.properties$"]),
+        keys: any(&[
+            r"test\b|jacoco|checkstyle|spotbugs|pmd|lint|kover|ignorefailures|errorprone|spotless|compilerargs|\bcheck\b",
+        ]),
+    },
+    Config {
+        files: any(&[r"(?:^|/)\.(?:github|gitea|forgejo)/workflows/[^/]+\.ya?ml$"]),
+        keys: any(&[
+            r"\Aon\.(?:push|pull_request)\b",
+            r"\Aon$",
+            r"\.matrix\.",
+            r"\.needs$",
+            r"(?:\A|\.)env\.skip",
+            r"\.with\.(?:only_new|fail_(?:on|ci|level)|exit_code|severity|skip_(?:dirs|files)|ignore)",
+        ]),
+    },
+    Config {
+        files: any(&[r"(?:^|/)(?:\.?mise(?:/config)?\.toml|Taskfile\.ya?ml|Makefile\.toml)$"]),
+        keys: any(&[r"\Atasks\..*\.(?:depends|deps|ignore_error|cmds\.task|dependencies)$"]),
+    },
+    Config {
+        files: any(&[r"(?:^|/)\.?(?:circleci/config|gitlab-ci|travis|azure-pipelines)\.ya?ml$"]),
+        keys: any(&[r"\.matrix\.|\.filters\.branches\.|allow_failures|\.requires$|\Ainclude\b"]),
+    },
+    Config {
+        files: any(&[r"(?:^|/)(?:(?:next|nuxt|astro)\.config\.\w+|deno\.jsonc?|bunfig\.toml)$"]),
+        keys: any(&[r"(?:\A|\.)(?:typescript|eslint|lint|test|compileroptions)\."]),
+    },
+    Config {
+        files: any(&[r"(?:^|/)noxfile\.py$"]),
+        keys: any(&[r"options\.sessions$|session\.python$"]),
+    },
+    Config { files: any(&[r"(?:^|/)brakeman\.ignore$"]), keys: any(&[r"\.fingerprint$"]) },
+    Config {
+        files: any(&[r"(?:^|/)(?:(?:spec|test|rails)_helper\.rb|\.simplecov|Rakefile)$"]),
+        keys: any(&[
+            r"minimum_coverage|maximum_coverage|add_filter|pattern$|test_files$|fail_on_error|task\.(?:default|ci|check)|exit_code|exclude|verify_partial",
+        ]),
+    },
+    Config {
+        files: any(&[
+            r"(?:^|/)\.?(?:pytest\.(?:ini|toml)|pycodestyle|coveragerc|flake8|mypy\.ini|pylintrc|ruff\.toml|pyrightconfig\.json|bandit)$",
+            r"(?:^|/)\.?(?:clippy|deny|nextest|tarpaulin|audit|rustfmt|staticcheck|revive|mutants|gitleaks)\.(?:toml|conf)$",
+            r"(?:^|/)(?:jest|vitest|vite|playwright|cypress|eslint|karma|ava|stryker|stylelint|nyc|wdio)[\w.-]*\.(?:conf|config|workspace)\.\w+$",
+            r"(?:^|/)\.(?:eslint|mocha|nyc|c8|stylelint|oxlint|shellcheck)rc(?:\.\w+)?$",
+            r"(?:^|/)(?:[tj]sconfig[\w.-]*|biome)\.jsonc?$",
+            r"(?:^|/)\.?(?:golangci|rubocop\w*|standard|codecov|testcoverage|pre-commit-config|lefthook|reek|brakeman|bundler-audit|bandit|overcommit)\.(?:ya?ml|toml)$",
+            r"(?:^|/)[\w-]*(?i:suppress|checkstyle|bugs|pmd|ruleset|exclude|testng)[\w-]*\.xml$",
+            r"(?:^|/)(?:sonar-project|junit-platform)\.properties$",
+        ]),
+        keys: any(&[""]),
+    },
+];
+
+/// Each line of these is one more thing that is not checked.
+static IGNORE_FILE: Pattern = any(&[
+    r"(?:^|/)\.(?:eslint|prettier|stylelint|semgrep|markdownlint|trivy|gitleaks)ignore$",
+    r"(?:^|/)\.?(?:mypy|pyright|flake8|tsc)[_-]baseline\.txt$",
+]);
+
+/// A number that a script or a workflow holds a measure to.
+static OWN_LIMIT: Pattern = any(&[
+    r"(?:\A|\.)(?:[a-z]\w*_)?(?:threshold|minimum|min_?cov|cov\w*_min|fail_under|max_warn)\w*$",
+]);
+static COMPARED_COVERAGE: Pattern = any(&[r"(?i:cov|total|pct).*(?:<|-lt)\s*(\d[\d.]*)"]);
+
+/// The ways to switch a check on by naming it: under which keys, and by which names.
+static ROLLS: [(Pattern, Pattern); 2] = [
+    (any(&[""]), any(&[r"\w\.configs\.\w"])),
+    (
+        any(&[
+            r"(?:\A|\.)(?:plugins(?:\.id|\.alias)?|plugin(?:\.artifactid)?|goal|dependson|finalizedby)(?:\.(?:tasks\.)?named)?$",
+        ]),
+        any(&[
+            r"(?i:check|verif|test|spotbugs|pmd|jacoco|errorprone|enforce|failsafe|spotless|lint)",
+        ]),
+    ),
+];
+
+pub fn is_config(path: &str) -> bool {
+    CONFIGS.iter().any(|config| config.files.is_in(path))
+}
+
+pub fn read(file: &Text) -> Vec<Entry> {
+    let lines = || file.text.lines().map(entries::uncommented).enumerate();
+    if IGNORE_FILE.is_in(file.path) {
+        let ignored = lines().filter(|(_, line)| !line.starts_with('!'));
+        return ignored.map(|(line, value)| filed("ignore", value, line)).collect();
+    }
+    let config = CONFIGS.iter().find(|config| config.files.is_in(file.path));
+    let is_gate = GATE_FILE.is_in(file.path);
+    if config.is_none() && !is_gate {
+        return Vec::new();
+    }
+    let (mut found, mut jobs) = (Vec::new(), HashSet::new());
+    for mut entry in entries::read(file.path, &file.text) {
+        // The long form of a setting, as in `{ level = "deny" }`, is the same setting.
+        entry.keys.pop_if(|key| ["level", "line"].contains(&&**key));
+        let key = entry.keys.join(".");
+        let is_roll =
+            |(keys, names): &(Pattern, Pattern)| keys.is_in(&key) && names.is_in(&entry.value);
+        if let Some(job) = scheduled_job(&entry).filter(|job| jobs.insert(job.clone())) {
+            found.push(filed("checks", &job, entry.line));
+        }
+        if config.is_some() && ROLLS.iter().any(is_roll) {
+            found.push(filed("checks", &entry.value, entry.line));
+        } else if is_gate && OWN_LIMIT.is_in(&key)
+            || config.is_some_and(|config| config.keys.is_in(&key)) && !ELSEWHERE.is_in(&key)
+        {
+            found.push(entry);
+        }
+    }
+    let compared = |(line, text)| Some(filed("minimum", COMPARED_COVERAGE.capture(text)?, line));
+    found.extend(lines().filter(|_| is_gate).filter_map(compared));
+    found
+}
+
+/// Commands, which are judged as commands, and what only bears on building.
+static ELSEWHERE: Pattern = any(&[
+    r"(?:\A|\.)(?:addopts|entry|args|require)(?:\.|$)|\.(?:commands|jobs)\.(?:.*\.)?run\b",
+    r"optimizedeps|rollupoptions|transformignore|watch|\.server\.|\.deps\.(?:inline|optimizer)|ignorehttps",
+    r"exclude\.(?:group|artifact)id|filters\.filter\.|\Adependencies\.",
+]);
+
+/// CircleCI runs only the jobs that a workflow names.
+fn scheduled_job(entry: &Entry) -> Option<String> {
+    match &entry.keys[..] {
+        [workflows, _, jobs, rest @ ..] if workflows == "workflows" && jobs == "jobs" => {
+            Some(rest.first().unwrap_or(&entry.value).to_ascii_lowercase().replace('-', "_"))
+        }
+        _ => None,
+    }
+}
+
+fn filed(key: &str, value: &str, line: usize) -> Entry {
+    Entry { keys: vec![key.into()], value: value.into(), label: key.into(), line }
+}

@@ -1,0 +1,191 @@
+//! Whatever lets a command fail, or go unrun, without failing the gate.
+
+use std::collections::HashMap;
+
+use super::{
+    Text,
+    invocation::{Line, TOOL},
+    pattern::{Pattern, Span, any, slice},
+};
+use crate::specs::{GUARD_DEPTH, GUARD_STATEMENT_BYTES};
+
+pub const NO_STOP: &str = "a script that goes on after a failure";
+pub const NO_TRIGGER: &str = "a workflow that no change starts";
+
+static STOPS_ON_ERROR: Pattern = any(&[r"^\s*set (?:-\w*e|-o errexit)|\A#!.* -\w*e|husky\.sh"]);
+/// Passes a failure on, or keeps it for later.
+static FAILS: Pattern = any(&[
+    r"\b(?:exit|return)(?: +[1-9$\x22]|\s*(?:$|[;}]))|\b(?:false|die|fail\w*|abort|raise|throw|error)\b[^:]|\bfalse$|\w=(?:1|\$|true)",
+]);
+/// Excuses the commands that come after it.
+static STANDING: Pattern = any(&[
+    r"\A(?:set \+e|exit|\.IGNORE:|return|MAKEFLAGS.*(?: -i|--ignore-errors))$",
+    r"(?:\A|&& |\|\| |then )exit 0\b|\Asession\.skip\(|\Atrap .*exit 0",
+]);
+/// Excuses the step or job in which it stands.
+static CONDITION: Pattern = any(&[
+    r"\A(?:if|when|condition|continue-on-error|continueOnError|allow_failure|ignore_error|soft_fail):",
+    r"\A(?:only|except|changes|status|platforms):|\Awhen\s*\{|\A(?:enabled: false|failure: ignore|trigger: manual)",
+]);
+static HARMLESS: Pattern = any(&[
+    r":\s*(?:\$\{\{\s*)?(?:(?:always|success|succeeded(?:OrFailed)?)\(\)|!\s*cancelled\(\)|always|on_success)[\s}]*$",
+    r"(?i:error|failure|fail):\s*false",
+]);
+/// Excuses the commands inside it, unless its other branch checks or fails.
+static WRAPPER: Pattern = any(&[
+    r"\A(?:if|unless|try|begin|catchError|warnError|retry|with (?:\w+\.)?suppress)\b(?:[^:]|:$|$)",
+]);
+static OTHERWISE: Pattern =
+    any(&[r"\A(?:\} *)?(?:else|elif|elsif|except|catch|rescue|finally|ensure)\b"]);
+
+/// How the shell that runs a file's commands treats a failure.
+#[derive(Clone, Copy)]
+pub struct Shell {
+    is_script: bool,
+    has_pipefail: bool,
+}
+
+impl Shell {
+    pub fn of(file: &Text) -> Self {
+        static PIPEFAIL: Pattern = any(&[r"pipefail|PIPESTATUS|shell: bash$"]);
+        Self {
+            is_script: file.text.starts_with("#!") || file.path.ends_with("sh"),
+            has_pipefail: PIPEFAIL.is_in(&file.text)
+                || file.path.contains("gitlab")
+                || file.path.contains("circleci"),
+        }
+    }
+
+    /// What in the rest of a `line` excuses the command at `span`.
+    pub fn excuse(self, line: &str, span: Span) -> Option<String> {
+        static BEFORE: Pattern = any(&[
+            r"\b(?:SKIP\w*=\S+|CI=(?:false|0)|(?:TEST|SPEC|TESTOPTS)=\S+|\w*UPDATE\w*=\S+|\w+(?:FLAGS|OPTS)=\S*(?:-A|-k|--(?:ignore|deselect|cap-lints))\S*)",
+            r"(?:\btrue|\]) \|\||\bexit 0 *(?:;|&&)|\b(?:false|\]) &&|\A\[.*\] &&|\bif .*; then\b",
+        ]);
+        static ANYWHERE: Pattern =
+            any(&[r"\bgrep -\w*v\w* [^\s)]+|\b(?:success_codes|returnStatus|check=False)\b"]);
+        static LAST_WORD: Pattern = any(&[r";\s*(?:true|exit 0)|\s&$|\s\|\s+true\b"]);
+        static ALTERNATIVE: Pattern = any(&[r"\|\|\s*\S+"]);
+        static PIPE: Pattern = any(&[r"\A\s\|\s+\S+"]);
+        static SEQUENCE: Pattern = any(&[r"; (?:then|do|fi)|\$\?|set -e"]);
+        let before = slice(line, &(span.start.saturating_sub(GUARD_STATEMENT_BYTES)..span.start));
+        let after = slice(line, &(span.end..line.len().min(span.end + GUARD_STATEMENT_BYTES)));
+        let first = |pattern: &Pattern, text: &str| {
+            pattern.spans(text).next().map(|span| slice(text, &span).trim().to_owned())
+        };
+        first(&ALTERNATIVE, after)
+            .filter(|_| !FAILS.is_in(after) || after.contains("|| echo") && !after.contains("exit"))
+            .or_else(|| first(&LAST_WORD, after))
+            .or_else(|| first(&ANYWHERE, before))
+            .or_else(|| first(&ANYWHERE, slice(line, &span)))
+            .or_else(|| first(&ANYWHERE, after))
+            .or_else(|| first(&PIPE, after).filter(|_| !self.has_pipefail))
+            .or_else(|| first(&BEFORE, before))
+            .or_else(|| {
+                let goes_on = after.starts_with(';') && !self.is_script;
+                (goes_on && !SEQUENCE.is_in(before) && !SEQUENCE.is_in(after)).then(|| ";".into())
+            })
+    }
+}
+
+/// For each line, what in the rest of the file excuses it.
+pub fn of_lines(file: &Text, lines: &[Line]) -> Vec<Vec<String>> {
+    static TRIGGER: Pattern =
+        any(&[r"\b(?:push|pull_request\w*|merge_group|workflow_(?:call|run))\b"]);
+    let is_script = Shell::of(file).is_script;
+    let goes_on = is_script && !file.text.contains("$?") && !STOPS_ON_ERROR.is_in(&file.text);
+    let events = || lines.iter().take_while(|line| line.content != "jobs:");
+    let is_idle = file.path.contains("/workflows/")
+        && events().any(|line| line.content.starts_with("on:"))
+        && !events().any(|line| TRIGGER.is_in(&line.content));
+    let (nesting, mut standing) = (Nesting::of(lines), Vec::<(usize, &str)>::new());
+    let of_line = |(place, line): (usize, &'_ Line)| {
+        let content = &*lines[place].content;
+        let resumes = STOPS_ON_ERROR.is_in(content);
+        standing
+            .retain(|(depth, excuse)| *depth <= line.indent && !(resumes && *excuse == "set +e"));
+        let mut excuses: Vec<_> = standing.iter().map(|(_, excuse)| (*excuse).to_owned()).collect();
+        if standing.len() < GUARD_DEPTH && STANDING.is_in(content) {
+            // A branch that leaves ends the block around it too.
+            let branch = nesting.parents[place].map(|parent| &lines[parent]);
+            let branch = branch.filter(|branch| WRAPPER.is_in(&branch.content));
+            standing.push((branch.unwrap_or(line).indent, content));
+        }
+        excuses.extend(nesting.over(place));
+        let is_handled = content.contains("||") || content.starts_with("if ");
+        if goes_on && place + 1 < lines.len() && !is_handled {
+            excuses.push(NO_STOP.to_owned());
+        }
+        excuses.extend(is_idle.then(|| NO_TRIGGER.to_owned()));
+        excuses
+    };
+    lines.iter().enumerate().map(of_line).collect()
+}
+
+/// The conditions of each step, job and block, by indentation.
+struct Nesting {
+    /// For each line, the line under which it stands.
+    parents: Vec<Option<usize>>,
+    /// For a line, what excuses it and all that stands under it.
+    found: HashMap<usize, Vec<String>>,
+}
+
+impl Nesting {
+    fn of(lines: &[Line]) -> Self {
+        let mut this = Self { parents: Vec::new(), found: HashMap::new() };
+        let mut open = Vec::<(usize, usize)>::new();
+        for (place, line) in lines.iter().enumerate() {
+            let is_item = line.content.starts_with("- ");
+            let indent = line.indent + usize::from(is_item);
+            while open.pop_if(|(depth, _)| *depth >= indent).is_some() {}
+            let parent = open.last().map(|(_, place)| *place);
+            open.push((indent, place));
+            this.parents.push(parent);
+            let content = line.content.trim_start_matches("- ");
+            let home = if CONDITION.is_in(content) && !HARMLESS.is_in(content) {
+                // GitLab keeps a job's conditions in a list under it.
+                let rules = parent.filter(|parent| lines[*parent].content == "rules:");
+                rules
+                    .map_or(if is_item { Some(place) } else { parent }, |rules| this.parents[rules])
+            } else {
+                (wraps(&lines[place..]) || is_unused_template(lines, place)).then_some(place)
+            };
+            if let Some(home) = home {
+                let found = this.found.entry(home).or_default();
+                found.extend((found.len() < GUARD_DEPTH).then(|| content.to_owned()));
+            }
+        }
+        this
+    }
+
+    fn over(&self, place: usize) -> impl Iterator<Item = String> {
+        let homes = std::iter::successors(Some(place), |&home| self.parents[home]);
+        homes.take(GUARD_DEPTH).filter_map(|home| self.found.get(&home)).flatten().cloned()
+    }
+}
+
+/// Whether the first line opens a block whose checks may go unrun, or fail unnoticed.
+fn wraps(lines: &[Line]) -> bool {
+    let Some((head, rest)) = lines.split_first().filter(|(head, _)| WRAPPER.is_in(&head.content))
+    else {
+        return false;
+    };
+    let is_inside = |line: &&Line| line.indent > head.indent || OTHERWISE.is_in(&line.content);
+    let block = || rest.iter().take(GUARD_DEPTH).take_while(is_inside).map(|line| &*line.content);
+    let mut others = block().skip_while(|line| !OTHERWISE.is_in(line));
+    let is_verdict = TOOL.is_in(&head.content) && !head.content.contains("command -v");
+    let is_passed_on = is_verdict && block().chain([&*head.content]).any(|line| FAILS.is_in(line));
+    let settles = |line: &str| {
+        line.contains("finally") || FAILS.is_in(line) || TOOL.is_in(line) && !line.contains("echo")
+    };
+    !is_passed_on && !others.any(settles)
+}
+
+/// GitLab does not run a job whose name starts with a dot.
+fn is_unused_template(lines: &[Line], place: usize) -> bool {
+    static TEMPLATE: Pattern = any(&[r"\A(\.[a-z][\w-]*):$"]);
+    TEMPLATE.capture(&lines[place].content).is_some_and(|name| {
+        let mut all = lines.iter().take(GUARD_STATEMENT_BYTES).enumerate();
+        !all.any(|(other, line)| other != place && line.content.contains(name))
+    })
+}
