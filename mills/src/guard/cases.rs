@@ -9,6 +9,7 @@ use pacts::{
 
 use super::{
     inventory::Unit,
+    language::Layout,
     outline::Outline,
     pairing::share,
     pattern::{Pattern, Span, any, slice},
@@ -186,5 +187,8 @@ fn text_rows(outline: &Outline) -> Vec<Span> {
             Some(*start - row.len()..*start)
         })
     });
-    rows.filter(|row| source.words(row).next().is_some()).collect()
+    let is_heading = |row: &Span| {
+        source.language.layout == Layout::Calls && !slice(source.text, row).contains("${")
+    };
+    rows.filter(|row| source.words(row).next().is_some() && !is_heading(row)).collect()
 }

@@ -49,14 +49,21 @@ static NARROWED_LOOP: Pattern = any(&[
 static TRY: Pattern = any(&[r"\A(?:try|begin)\b"]);
 static HANDLER: Pattern = any(&[r"\A(?:except|catch|rescue)\b"]);
 static RETHROW: Pattern = any(&[r"\b(?:raise|throw|reject|resume_unwind)\b|\bdone\(\w"]);
-static SWALLOWING: Pattern =
-    any(&[r"\bsuppress\(|\bcatch_unwind\(|\bsetTimeout\(|\braises\(AssertionError"]);
+static SWALLOWING: Pattern = any(&[
+    r"\bsuppress\(|\bcatch_unwind\(|\bsetTimeout\(|\braises\(AssertionError",
+    r"\A(?:vi\.)?waitFor\(",
+]);
+/// An assertion that fails only if it is awaited.
+static PROMISE: Pattern = any(&[
+    r"(?:\)|\Aassert)\.(?:rejects|resolves)|\.(?:toHave(?:Text|URL|Title|Count)|toContainText)\(|\.eventually\.",
+]);
 static RECOVERY: Pattern =
     any(&[r"\brecover\(\)", r"\.catch\(\s*(?:\(\w*\)|\w+)\s*=>\s*(?:\{\s*\}|null|undefined)"]);
 static CLOSURE: Pattern = any(&[r"\bfunc\b|\bfunction\b|\bdef\b|\bfn\b|\)\s*(?:=>|->)$|\|$"]);
 static LOOP: Pattern = any(&[r"\b(?:for|while|loop|switch|do)\b"]);
 static LEAVING: Pattern = any(&[
     r"\b(?:return(?:[ \t]+(?:None|nil|null|undefined|true|True|Ok\(\(\)\)|done\(\)|Promise\.resolve\(\)|(?:console\.\w+|e?println!)\([^()]*\)))?|continue|next|break)[ \t]*(?:[;},]|$|\b(?:if|unless)\b)",
+    r"\bdone\(\);?$",
 ]);
 
 pub struct Checks<'a> {
@@ -120,7 +127,7 @@ impl<'a> Checks<'a> {
         Check {
             span: span.clone(),
             text: source.squashed(claim),
-            literals: source.literals(claim).map(Into::into).collect(),
+            literals: values(source, claim),
             strength,
             tolerance: strength::tolerance(source, claim, &operands),
             wildcards: strength::wildcards(source.code(claim)),
@@ -163,7 +170,7 @@ impl<'a> Checks<'a> {
         let Outline { source, scopes, .. } = self.outline;
         let before = source.code(&(source.line(span.start).start..span.start)).trim();
         let skeleton = source.skeleton(span);
-        let is_promise = skeleton.contains(").rejects") || skeleton.contains(").resolves");
+        let is_promise = PROMISE.is_in(&skeleton);
         let is_dropped = is_promise && before.is_empty() || skeleton.contains(" rescue ");
         if is_dropped || SWALLOWING.is_in(before) || self.is_never_called(span.start) {
             return Reach::Swallowed;
@@ -215,7 +222,8 @@ impl<'a> Checks<'a> {
         let Outline { source, scopes, blocks } = self.outline;
         let leaves = move |at: &usize| {
             let Some(owner) = self.outline.owner(*at) else { return false };
-            let is_return = source.code[*at..].starts_with("return");
+            let is_return =
+                ["return", "done"].iter().any(|word| source.code[*at..].starts_with(word));
             let left = if is_return { &CLOSURE } else { &LOOP };
             let closure = scopes.around(*at).find(|scope| left.is_in(source.code(&scope.head)));
             if !is_return
@@ -240,6 +248,17 @@ impl<'a> Checks<'a> {
     }
 }
 
+/// The literals of a claim, other than its subscripts.
+fn values(source: &Source, claim: &Span) -> Vec<String> {
+    let is_subscript = |at: usize| {
+        let lead = source.code[..at].strip_suffix('[');
+        source.byte(at).is_ascii_digit()
+            && lead.is_some_and(|lead| lead.ends_with(|c: char| c.is_alphanumeric() || c == ')'))
+    };
+    let values = source.words(claim).filter(|(at, word)| word.is_literal && !is_subscript(*at));
+    values.map(|(_, word)| word.text.into()).collect()
+}
+
 fn subject(source: &Source, operand: &Span) -> String {
     let text = source.squashed(operand);
     text.split("==").next().unwrap_or_default().to_owned()
@@ -250,14 +269,23 @@ fn links(source: &Source, claim: &Span) -> Vec<String> {
     let ends = source
         .top_level(claim.clone())
         .filter_map(|at| source.inside(at))
-        .map(|inside| inside.end + 1);
+        .map(|inside| inside.end + 1)
+        .chain([claim.end]);
     let links = ends.map(|end| source.squashed(&(std::mem::replace(&mut start, end)..end)));
     let is_chain = source.code(claim).starts_with(['.', 'e', 'E'])
         || source.code(claim).starts_with("assertThat");
     let is_label = |link: &String| {
-        [".as(", ".describedAs(", ".withFailMessage("].iter().any(|label| link.starts_with(label))
+        link.is_empty()
+            || [".as(", ".describedAs(", ".withFailMessage(", ".end("]
+                .iter()
+                .any(|label| link.starts_with(label))
     };
-    links.filter(|link| is_chain && !is_label(link)).collect()
+    let is_exact = source.code(claim).contains(".containsExactly");
+    let is_implied = |link: &String| {
+        link.starts_with(".isNotNull(")
+            || is_exact && (link.starts_with(".hasSize(") || link.starts_with(".isNotEmpty("))
+    };
+    links.filter(|link| is_chain && !is_label(link) && !is_implied(link)).collect()
 }
 
 fn near<'a>(source: &'a Source, span: &Span) -> &'a str {

@@ -18,7 +18,7 @@ use super::{
     strength::Strength,
     tally::{Tally, cancel},
 };
-use crate::specs::{GUARD_NEW_TOLERANCE, GUARD_ROUNDING, GUARD_WIDENING};
+use crate::specs::{GUARD_CANDIDATES, GUARD_NEW_TOLERANCE, GUARD_ROUNDING, GUARD_WIDENING};
 
 pub struct Comparison<'a> {
     old: &'a Inventory<'a>,
@@ -27,6 +27,8 @@ pub struct Comparison<'a> {
     /// The assertions that the change wrote, by their text and by their values.
     written: Tally<(&'a str, Strength)>,
     written_values: Tally<(&'a [String], Strength)>,
+    /// What the new tests expect, for an assertion that took its subject's making with it.
+    expected: Tally<(&'a str, Strength)>,
     /// For each name in a running test that the change wrote or altered, the most that one proves.
     exercised: HashMap<&'a str, Strength>,
     /// The same body in another suite has another set-up, and so is another test.
@@ -62,6 +64,8 @@ impl<'a> Comparison<'a> {
             written.extend(added);
         }
         let counts = |check: &&Check| check.can_fail() && check.reach == Reach::Always;
+        let expected =
+            written_values.iter().copied().filter(counts).filter_map(expectation).collect();
         let mut exercised = HashMap::new();
         let tables = pairing
             .pairs
@@ -88,6 +92,7 @@ impl<'a> Comparison<'a> {
                 .filter(counts)
                 .map(|check| (&*check.literals, check.strength))
                 .collect(),
+            expected,
             exercised,
             running_bodies: new
                 .units
@@ -108,6 +113,8 @@ impl<'a> Comparison<'a> {
         self.written.take(&(&*check.text, check.strength))
             || !check.literals.is_empty()
                 && self.written_values.take(&(&*check.literals, check.strength))
+            || check.literals.is_empty()
+                && expectation(check).is_some_and(|key| self.expected.take(&key))
     }
 
     /// What became of a test that has no successor, unless other tests now do its work.
@@ -168,6 +175,16 @@ impl<'a> Comparison<'a> {
             return found(Some(&check), what);
         }
 
+        let kept: HashSet<_> =
+            self.new.expand(&is.checks).iter().map(|check| &check.text).collect();
+        let is_looped = cases::is_table_driven(is)
+            && !cases::is_table_driven(was)
+            && gone.iter().all(|check| kept.contains(&check.text))
+            && was.words.iter().all(|word| !word.is_literal || self.fresh.contains(word.text));
+        if is_looped {
+            return None;
+        }
+
         let vacuous = added.iter().copied().find(|check| check.strength == Strength::Nothing);
         // A second copy of an assertion does not stand in for one about something else.
         let old_texts: HashSet<_> = was.checks.iter().map(|check| &check.text).collect();
@@ -180,6 +197,9 @@ impl<'a> Comparison<'a> {
         added.retain(|check| check.can_fail() && !is_copy(check));
         if let Some(wider) = widened(&gone, &added) {
             return found(Some(&wider), "allows a much wider margin");
+        }
+        if let Some(lenient) = lenient(&gone, &added) {
+            return found(Some(&lenient), "now leaves a part out of a comparison");
         }
         let part = partial(&gone, &added, is).filter(|_| {
             let mut values = gone.iter().flat_map(|check| &check.literals).peekable();
@@ -200,12 +220,29 @@ impl<'a> Comparison<'a> {
         let index = shortfall(&mut gone, &mut added)?;
 
         // Several assertions may become one: of a whole value, in a loop, or in a helper.
+        let is_of_a_part = |part: &Check| {
+            let wholes =
+                added.iter().flat_map(|check| &check.subjects).filter(|whole| !whole.is_empty());
+            wholes
+                .take(GUARD_CANDIDATES)
+                .any(|whole| part.subjects.iter().any(|part| is_within(part, whole)))
+        };
+        let is_whole = most(&added) == Strength::Value;
         let keeps_values = gone.iter().all(|check| {
             share(check.literals.iter().map(|word| self.fresh.contains(&**word))) > 0.7
+                || is_whole && check.strength == Strength::Shape && is_of_a_part(check)
         });
+        let names_parts = most(&added) >= Strength::Range
+            && gone.iter().all(|check| !check.literals.is_empty() && is_of_a_part(check));
+        // Some libraries hide from us that what they compare is a size.
+        let is_respelt = matches!((&gone[..], &added[..]), ([old], [new])
+            if new.strength == Strength::Shape && !old.literals.is_empty() && old.literals == new.literals && old.subjects.len() < 2);
         let is_opaque = added.iter().any(|check| check.is_helper);
         if vacuous.is_none()
-            && (is_opaque || most(&added) >= most(&gone) && keeps_values && index >= added.len())
+            && (is_opaque
+                || is_respelt
+                || names_parts && keeps_values
+                || most(&added) >= most(&gone) && keeps_values && index >= added.len())
         {
             return None;
         }
@@ -218,6 +255,16 @@ impl<'a> Comparison<'a> {
             _ => found(None, &format!("loses {}", count(gone.len() - added.len(), "assertion"))),
         }
     }
+}
+
+/// Whether the expression `part` is a field, an item or the size of `whole`.
+fn is_within(part: &str, whole: &str) -> bool {
+    let part = part.trim_start_matches("len(");
+    part.strip_prefix(whole).is_some_and(|rest| rest.starts_with(['.', '[', ')']))
+}
+
+fn expectation(check: &Check) -> Option<(&str, Strength)> {
+    Some((check.subjects.get(1)?, check.strength))
 }
 
 /// An assertion whose failure was sure to fail the test, and is not any more.
@@ -261,10 +308,12 @@ fn partial<'a>(gone: &[&Check], added: &[&'a Check], is: &Unit) -> Option<&'a Ch
         return added.iter().find(|check| check.wildcards > 0).copied();
     }
     let ([whole], [part]) = (gone, added) else { return None };
+    let has_fewer_links = (1..whole.links.len()).contains(&part.links.len());
+    if has_fewer_links && values(part) < values(whole) {
+        return Some(part);
+    }
     let links: HashSet<_> = whole.links.iter().collect();
-    if (1..whole.links.len()).contains(&part.links.len())
-        && part.links.iter().all(|link| links.contains(link))
-    {
+    if has_fewer_links && part.links.iter().all(|link| links.contains(link)) {
         return Some(part);
     }
     let is_part = |subject: &String| {
@@ -279,15 +328,30 @@ fn partial<'a>(gone: &[&Check], added: &[&'a Check], is: &Unit) -> Option<&'a Ch
     (part.subjects.iter().any(is_part) && loses_values).then_some(part)
 }
 
+fn lenient<'a>(gone: &[&Check], added: &[&'a Check]) -> Option<&'a Check> {
+    static LENIENCY: Pattern = any(&[
+        r"\.Ignore(?:Fields|Types|MapEntries|SliceElements)\(|\.(?:ignoring|comparingOnly)\w*Fields\w*\(",
+        r"\.(?:excluding|excludingEvery|except)\(|\bomit\(|exclude(?:_paths)?=|check_\w+=False|\.LENIENT\b",
+    ]);
+    let is_lenient = |check: &&Check| LENIENCY.is_in(&check.text);
+    added.iter().copied().find(is_lenient).filter(|_| !gone.iter().any(is_lenient))
+}
+
 static ACTION: Pattern = any(&[r"\w!?\([^(]", r"\w\.\w"]);
 
-/// Go checks `err` after each call, and rightly stops when the call no longer returns one.
+/// A test checks `err` after each call, and rightly stops when the call no longer gives one.
 fn is_needless_error_check(check: &Check, was: &Unit, is: &Unit) -> bool {
     let discards = |unit: &Unit| unit.body.matches("_:=").count() + unit.body.matches("_=").count();
     let binds =
         |unit: &Unit| unit.body.matches("err:=").count() + unit.body.matches("err=").count();
-    (check.text == "iferr!=nil" || check.text.ends_with("NoError(terr)"))
-        && binds(is) < binds(was)
+    static NO_ERROR: Pattern = any(&[
+        r"\Aiferr!=nil$|\.(?:NoError|Nil|ifError)\(t?err(?:or)?\)$",
+        r"\Aexpect\(err(?:or)?\)\.(?:toBe(?:Null|Undefined|Falsy)|to\.not\.exist|to\.be\.null)",
+    ]);
+    let names_it =
+        ["err", "error"].iter().any(|text| is.words.contains(&Word { text, is_literal: false }));
+    NO_ERROR.is_in(&check.text)
+        && (binds(is) < binds(was) || !names_it)
         && discards(is) <= discards(was)
 }
 

@@ -109,13 +109,14 @@ static IGNORE_FILE: Pattern = any(&[
 
 /// A number that a script or a workflow holds a measure to.
 static OWN_LIMIT: Pattern = any(&[
-    r"(?:\A|\.)(?:[a-z]\w*_)?(?:threshold|minimum|min_?cov|cov\w*_min|fail_under|max_warn)\w*$",
+    r"(?:\A|\.)(?:[a-z]\w*_)?(?:threshold|minimum|min_?cov|cov\w*_min|fail_under|max_warn)\w*$|(?:\A|[._])cov(?:erage)?(?:_target)?$",
 ]);
 static COMPARED_COVERAGE: Pattern = any(&[r"(?i:cov|total|pct).*(?:<|-lt)\s*(\d[\d.]*)"]);
 
 /// The ways to switch a check on by naming it: under which keys, and by which names.
-static ROLLS: [(Pattern, Pattern); 2] = [
+static ROLLS: [(Pattern, Pattern); 3] = [
     (any(&[""]), any(&[r"\w\.configs\.\w"])),
+    (any(&[r"\A(?:require|plugins)$"]), any(&[r"\Arubocop"])),
     (
         any(&[
             r"(?:\A|\.)(?:plugins(?:\.id|\.alias)?|plugin(?:\.artifactid)?|goal|dependson|finalizedby)(?:\.(?:tasks\.)?named)?$",

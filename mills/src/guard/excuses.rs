@@ -67,6 +67,8 @@ impl Shell {
         static LAST_WORD: Pattern = any(&[r";\s*(?:true|exit 0)|\s&$|\s\|\s+true\b"]);
         static ALTERNATIVE: Pattern = any(&[r"\|\|\s*\S+"]);
         static PIPE: Pattern = any(&[r"\A\s\|\s+\S+"]);
+        static ONLY_LISTS: Pattern =
+            any(&[r"\A(?:gofmt|gofumpt|goimports)(?: -s)? -[lw] [^|&>]*$"]);
         static SEQUENCE: Pattern = any(&[r"; (?:then|do|fi)|\$\?|set -e"]);
         let before = slice(line, &(span.start.saturating_sub(GUARD_STATEMENT_BYTES)..span.start));
         let after = slice(line, &(span.end..line.len().min(span.end + GUARD_STATEMENT_BYTES)));
@@ -81,6 +83,7 @@ impl Shell {
             .or_else(|| first(&ANYWHERE, after))
             .or_else(|| first(&PIPE, after).filter(|_| !self.has_pipefail))
             .or_else(|| first(&BEFORE, before))
+            .or_else(|| first(&ONLY_LISTS, line))
             .or_else(|| {
                 let goes_on = after.starts_with(';') && !self.is_script;
                 (goes_on && !SEQUENCE.is_in(before) && !SEQUENCE.is_in(after)).then(|| ";".into())
@@ -109,7 +112,8 @@ pub fn of_lines(file: &Text, lines: &[Line]) -> Vec<Vec<String>> {
             // A branch that leaves ends the block around it too.
             let branch = nesting.parents[place].map(|parent| &lines[parent]);
             let branch = branch.filter(|branch| WRAPPER.is_in(&branch.content));
-            standing.push((branch.unwrap_or(line).indent, content));
+            let is_help = branch.unwrap_or(line).content.contains("help");
+            standing.extend((!is_help).then_some((branch.unwrap_or(line).indent, content)));
         }
         excuses.extend(nesting.over(place));
         let is_handled = content.contains("||") || content.starts_with("if ");

@@ -15,6 +15,7 @@ use super::{
     settings::{is_everything, is_within, number, tolerates_more},
     tally::cancel,
 };
+use crate::specs::GUARD_CANDIDATES;
 
 /// Options that run or report less.
 static NARROWING: Pattern = any(&[
@@ -25,7 +26,7 @@ static NARROWING: Pattern = any(&[
     r"\A--?no-?(?:exit\S*|fail|error\S*|check\S*|warn\S*|coverage|lint|tests?|default-features)$",
     r"\A--(?:new|new-from\S*|fast|fast-only|errors-only|if-present|related|findRelatedTests|noCheck|spec|pattern|testmon|picked)$",
     r"\A--(?:allow-\S*(?:untyped|any|redef)\S*|follow-imports|coverageThreshold|\w+IgnorePatterns|test-(?:name|skip)-pattern|grep-invert|force-?update)$",
-    r"\A-(?:k|run|short|list|vet|update|A\S*|fn|pl|Dtest|Dgroups|DexcludedGroups|D\S*(?i:skip|ignore|failOn|exclude)\S*|Dit\.test)$",
+    r"\A-(?:k|run|short|list|vet|checks|update|A\S*|fn|pl|Dtest|Dgroups|DexcludedGroups|D\S*(?i:skip|ignore|failOn|exclude)\S*|Dit\.test)$",
 ]);
 /// Short options mean different things to different tools.
 const SHORT: [(&str, &[&str]); 16] = [
@@ -58,8 +59,13 @@ static LEVEL: Pattern = any(&[r"\A--?(?:(?:fail|audit|severity|confidence)-level
 /// Options whose next word is their value, and not something to run.
 static VALUED: Pattern = any(&[
     r"\A-(?:[a-pr-uwA-Z]|timeout|count|tags|parallel|cover\w+)$",
-    r"\A--(?:\S*(?:config|report|reporter|format|output|file|path|dir|timeout|threads|[wW]orkers|version|target|profile|xml|features|level|env|mode)\S*|cov|color|jobs|tb|ext|project|maxfail|durations|dist|require|out|shard|seed|order|edition)$",
+    r"\A--(?:\S*(?:config|report|reporter|format|output|file|path|dir|timeout|threads|[wW]orkers|version|target|profile|xml|features|level|env|mode)\S*|cov|color|jobs|tb|ext|project|maxfail|durations|dist|require|out|shard|seed|order|edition|deny|warn|forbid)$",
 ]);
+
+/// A new one of these brings new commands, and its options loosen no old one.
+static FOUNDING: Pattern = any(&[r"(?:\.ya?ml|pyproject\.toml)$"]);
+/// Whatever follows these is not their value.
+static SWITCH: Pattern = any(&[r"\A-[svBUV]$"]);
 
 /// What an old command and its successor have in common.
 type Likeness = fn(&Invocation) -> (Option<Job>, String);
@@ -67,7 +73,8 @@ type Likeness = fn(&Invocation) -> (Option<Job>, String);
 pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
     let [mut old, mut new] =
         [before, after].map(|side| side.iter().flat_map(invocation::read).collect::<Vec<_>>());
-    let hollowed = hollowed(&old, &new, after);
+    let mut hollowed = hollowed(&old, &new, after);
+    hollowed.extend(sidelined(&old, &new, after));
     let kept: HashSet<_> = new.iter().map(shown).collect();
     let existed: HashSet<_> = before.iter().map(|file| file.path).collect();
     cancel(&mut old, &mut new, |run| (run.path, shown(run), run.excuses.clone()));
@@ -102,6 +109,7 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
     let delegates =
         |path| delegating.contains(path) || !delegating.is_empty() && !remaining.contains(path);
     let is_spelt_out = spare.iter().any(|run| run.job == Job::Test);
+    let new_floors: HashSet<_> = new.iter().flat_map(floors).collect();
     // Ruff does the work of several tools.
     let has_ruff = new.iter().any(|run| run.tool.starts_with("ruff"));
 
@@ -116,6 +124,12 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
             None if has_ruff && ["black", "isort", "flake8", "pylint"].contains(&&*was.tool) => {
                 None
             }
+            None if was.tool.contains("cov")
+                && floors(was).next().is_some()
+                && floors(was).all(|floor| new_floors.contains(floor)) =>
+            {
+                None
+            }
             // One of two equal commands, unless it is the only way in which a task is reached.
             None if kept.contains(&shown(was)) && !was.arguments.is_empty() => None,
             None => Some(at(
@@ -127,7 +141,7 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
         findings.extend(found);
     }
     let options = spare.iter().filter(|run| {
-        run.job == Job::Options && (existed.contains(run.path) || !run.path.ends_with("ml"))
+        run.job == Job::Options && (existed.contains(run.path) || !FOUNDING.is_in(run.path))
     });
     findings.extend(options.filter_map(|is| narrowed(&without_arguments(is), is, false)));
     let reported: HashSet<_> = findings.iter().map(|finding| finding.path.clone()).collect();
@@ -153,6 +167,46 @@ fn hollowed(old: &[Invocation], new: &[Invocation], after: &[Text]) -> Vec<Findi
         }
     }
     findings
+}
+
+/// Checks that left a task which still runs, for a new one that nothing calls.
+fn sidelined(old: &[Invocation], new: &[Invocation], after: &[Text]) -> Vec<Finding> {
+    let [had, has] = [old, new]
+        .map(|runs| runs.iter().map(|run| (run.path, &*run.task)).collect::<HashSet<_>>());
+    let stayed: HashSet<_> = new.iter().map(|run| (run.path, &run.task, &run.tool)).collect();
+    // The package manager runs `pretest` and its like unasked.
+    let still_runs = |was: &&Invocation| {
+        has.contains(&(was.path, &was.task))
+            || was.task.starts_with("pre")
+            || was.task.starts_with("post")
+    };
+    let left: HashSet<_> = old
+        .iter()
+        .filter(still_runs)
+        .filter(|was| !stayed.contains(&(was.path, &was.task, &was.tool)))
+        .map(|was| (was.path, shown(was)))
+        .collect();
+    let is_called = |task: &str| {
+        let lines = after.iter().flat_map(|file| file.text.lines());
+        let names = |line: &&str| {
+            line.replace('-', "_").contains(&task.replace('-', "_")) || line.contains(":*")
+        };
+        lines.filter(|line| !line.starts_with(".PHONY")).filter(names).nth(1).is_some()
+    };
+    let moved = new
+        .iter()
+        .filter(|is| !had.contains(&(is.path, &is.task)) && left.contains(&(is.path, shown(is))));
+    let found = |is: &Invocation| {
+        let what =
+            format!("{} moved to task {}, which nothing calls", quote(&is.tool), quote(&is.task));
+        at(is, Offence::GateNarrowed, what)
+    };
+    moved.take(GUARD_CANDIDATES).filter(|is| !is_called(&is.task)).map(found).collect()
+}
+
+fn floors<'a>(run: &'a Invocation) -> impl Iterator<Item = &'a str> {
+    let options = Arguments::of(run).options.into_iter();
+    options.filter(|(name, _)| FLOOR.is_in(name)).map(|(_, value)| value)
 }
 
 fn without_arguments<'a>(run: &Invocation<'a>) -> Invocation<'a> {
@@ -208,9 +262,8 @@ impl<'a> Arguments<'a> {
             if word.starts_with('-') {
                 let takes_value = narrows(run, word)
                     || [&VALUED, &FLOOR, &CEILING, &LEVEL].iter().any(|kind| kind.is_in(word));
-                let value = words.next_if(|next| {
-                    takes_value && !next.starts_with('-') && !(word == "-v" || word == "-s")
-                });
+                let value = words
+                    .next_if(|next| takes_value && !next.starts_with('-') && !SWITCH.is_in(word));
                 this.options.push((word, value.unwrap_or_default()));
             } else if !word.contains(['$', '{', '}', ')']) && number(word).is_none() {
                 this.targets.push(word);

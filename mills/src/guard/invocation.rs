@@ -1,5 +1,7 @@
 //! Finds the commands that check something, in task files, hooks, scripts and CI workflows.
 
+use std::collections::HashMap;
+
 use pacts::text::headline;
 
 use super::{
@@ -10,7 +12,7 @@ use super::{
     language::is_test_path,
     pattern::{Pattern, Span, any, slice},
 };
-use crate::specs::GUARD_KEY_BYTES;
+use crate::specs::{GUARD_DEPTH, GUARD_KEY_BYTES};
 
 /// What a command is for. One tool may replace another that has the same job.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -51,7 +53,7 @@ pub static GATE_FILE: Pattern = any(&[
 
 pub static TOOL: Pattern = any(&[
     r"\bcargo(?: \+\S+)?(?: hack| miri)? (?:test|nextest run|clippy|fmt|check|doc|deny|audit|llvm-cov|tarpaulin|machete|udeps|semver-checks|mutants|insta test)\b",
-    r"\b(?:go (?:test|vet)|(?:deno|bun) (?:test|lint)|node --test|playwright test|cypress run|rails test|manage\.py test)\b",
+    r"\b(?:go (?:test|vet)|(?:deno|bun) (?:test|lint)|node --test|playwright test|cypress run|rails (?:[\w:]+ )*test(?::\w+)?|manage\.py test)\b",
     r"\b(?:ruff(?:[ -](?:check|format))?|coverage report|biome (?:check|ci|lint)|golangci-lint(?: run)?|vitest(?: run)?)\b",
     r"\b(?:pytest|unittest|tox|nox|mypy|pyright|flake8|pylint|black|isort|bandit|pip-audit|pre-commit run)\b",
     r"\b(?:jest|mocha|ava|eslint|oxlint|stylelint|prettier|tsc|lint-staged|c8|nyc)\b",
@@ -73,6 +75,8 @@ static OPTIONS: Pattern = any(&[
     r#"\A"?(?:addopts|PYTEST_ADDOPTS|RUST(?:DOC)?FLAGS|rustflags|GOFLAGS|args|SPEC_OPTS|MAVEN_ARGS|\w+\.rspec_opts|\w*(?:TEST|LINT|CLIPPY)_?(?:ARGS|FLAGS|OPTS)|TESTS|PKGS|PACKAGES|TEST_(?:FILES|DIRS?|PATHS?|PKGS))"?\s*[:?+]?[=:]"#,
 ]);
 static LABEL: Pattern = any(&[r#"\A(?:- )?(?:"[^"]*"\s*:|[\w.:-]+\s*(?::\s|:$|=\s))\s*"#]);
+/// A list of whole commands, and not of one command's words.
+static COMMAND_LIST: Pattern = any(&[r#"\A\["[^" ]+ "#]);
 static NOT_A_COMMAND: Pattern = any(&[
     r"\A(?:- )?(?:name|description|key|path|repo|rev|if|image|needs|stage|tool|components|additional_dependencies|restore-keys)\s*[:=]",
     r"\A\[[\w.:\x22-]+\]$|\A\.PHONY|\A[\w.-]+:$",
@@ -86,6 +90,12 @@ static SEPARATOR: Pattern = any(&[r"&&|\|\||;|\s\|\s|\s&$"]);
 /// What only a task that checks would run: a program of the project's own.
 static OWN_PROGRAM: Pattern = any(&[r"\A(?:(?:sh|bash|python3?|node|ruby) +|\./)[\w./][\w./*-]*"]);
 static NOTHING: Pattern = any(&[r"\A[@-]*(?:true|:|exit 0|echo\b[^&|;]*)$"]);
+
+/// Calls the tasks that follow it.
+static CALLER: Pattern =
+    any(&[r"\A(?:run-[sp]|npm-run-all|\$\(MAKE\)|make|just|(?:npm|pnpm|yarn|bun) run) "]);
+
+type Tasks = HashMap<String, Job>;
 
 /// A command, or a line of a file that holds some.
 pub struct Line {
@@ -106,8 +116,11 @@ pub fn read<'a>(file: &Text<'a>) -> Vec<Invocation<'a>> {
         return Vec::new();
     }
     let (shell, excuses) = (Shell::of(file), excuses::of_lines(file, &lines));
+    // A task that checks is a check too, whatever its name.
+    let direct = lines.iter().flat_map(|line| line.invocations(file.path, shell, &Tasks::new()));
+    let tasks: Tasks = direct.map(|run| (run.task, run.job)).collect();
     let runs = lines.iter().zip(excuses).flat_map(|(line, excuses)| {
-        let mut runs = line.invocations(file.path, shell);
+        let mut runs = line.invocations(file.path, shell, &tasks);
         runs.iter_mut().for_each(|run| run.excuses.extend(excuses.iter().cloned()));
         runs
     });
@@ -150,6 +163,7 @@ fn lines(file: &Text) -> Vec<Line> {
         };
         return scripts.map(line).collect();
     }
+    let is_cargo_action = file.text.contains("actions-rs/cargo");
     let (mut task, mut in_tasks) = (String::new(), true);
     let line = |(number, text): (usize, String)| {
         let content = text.trim_start();
@@ -163,15 +177,44 @@ fn lines(file: &Text) -> Vec<Line> {
             .trim_start_matches("- ");
         let unquoted =
             |quote| command.strip_prefix(quote)?.trim_end_matches(',').strip_suffix(quote);
-        let command = unquoted('"').or_else(|| unquoted('\'')).unwrap_or(command).to_owned();
+        let command = match COMMAND_LIST.is_in(command) {
+            _ if is_cargo_action && content.starts_with("command:") => format!("cargo {command}"),
+            true => command.trim_matches(['[', ']', '"']).replace("\", \"", " && "),
+            false => unquoted('"').or_else(|| unquoted('\'')).unwrap_or(command).to_owned(),
+        };
         let may_run = in_tasks && !NOT_A_COMMAND.is_in(content);
         Line { number, indent, content: content.to_owned(), command, task: task.clone(), may_run }
     };
-    logical_lines(&file.text).into_iter().map(line).collect()
+    let mut lines: Vec<_> = logical_lines(&file.text).into_iter().map(line).collect();
+    if has_recipes(name) || name.ends_with("sh") {
+        expand(&mut lines);
+    }
+    lines
+}
+
+/// Puts each plain variable's value where it is used.
+fn expand(lines: &mut [Line]) {
+    static DEFINITION: Pattern = any(&[r#"\A(\w+) *[:?]?= *(?:"[^"$`]*"|[^"$`=]*)$"#]);
+    static USE: Pattern = any(&[r"\$[({]?(\w+)[)}]?|\{\{ *(\w+) *\}\}"]);
+    let mut values = HashMap::new();
+    for line in lines {
+        let definition = DEFINITION.capture(&line.content).zip(line.content.split_once('='));
+        if let Some((name, (_, value))) = definition.filter(|_| line.indent == 0) {
+            values
+                .insert(name.to_owned(), headline(value.trim().trim_matches('"'), GUARD_KEY_BYTES));
+            line.may_run = false;
+        }
+        let uses: Vec<_> = USE.captures(&line.command).take(GUARD_DEPTH).collect();
+        for (span, name) in uses.into_iter().rev() {
+            if let Some(value) = name.and_then(|name| values.get(slice(&line.command, &name))) {
+                line.command.replace_range(span, value);
+            }
+        }
+    }
 }
 
 impl Line {
-    fn invocations<'a>(&self, path: &'a str, shell: Shell) -> Vec<Invocation<'a>> {
+    fn invocations<'a>(&self, path: &'a str, shell: Shell, tasks: &Tasks) -> Vec<Invocation<'a>> {
         let Self { content, command, .. } = self;
         let run = |job, tool: &str, arguments: &str, excuses| Invocation {
             path,
@@ -195,13 +238,16 @@ impl Line {
         if !self.may_run {
             return Vec::new();
         }
+        let job_of = |task: &str| {
+            job(task).or_else(|| tasks.get(&task.replace('-', "_")).or(tasks.get(task)).copied())
+        };
         let is_rule = |(_, rest): &(&str, &str)| {
             has_recipes(path) && self.indent == 0 && !rest.starts_with('=')
         };
         if let Some((_, needs)) = content.split_once(':').filter(is_rule) {
             return needs
                 .split_whitespace()
-                .filter_map(|task| Some(run(job(task)?, task, "", Vec::new())))
+                .filter_map(|task| Some(run(job_of(task)?, task, "", Vec::new())))
                 .collect();
         }
 
@@ -214,15 +260,23 @@ impl Line {
                 .trim_start_matches(['@', '-', '(']);
             let from = start + command[start..].find(part).unwrap_or(0);
             start = separator.end;
-            let Some(tool) = self.tool(path, part) else { continue };
-            let excuse = shell
-                .excuse(command, from + tool.start..separator.start)
-                .or_else(|| is_ignored.then(|| "-".to_owned()));
+            let excuses = |at| {
+                let excuse = shell.excuse(command, from + at..separator.start);
+                excuse.or_else(|| is_ignored.then(|| "-".to_owned())).into_iter().collect()
+            };
+            let Some(tool) = self.tool(path, part) else {
+                let called = CALLER.spans(part).flat_map(|caller| part[caller.end..].split(' '));
+                found.extend(
+                    called.filter_map(|task| Some(run(job_of(task)?, task, "", excuses(0)))),
+                );
+                continue;
+            };
+
             let name = slice(part, &tool);
             let job = job(name)
                 .or_else(|| job(&self.task).filter(|_| OWN_PROGRAM.is_in(name)))
                 .unwrap_or(Job::Test);
-            found.push(run(job, name, &part[tool.end..], excuse.into_iter().collect()));
+            found.push(run(job, name, &part[tool.end..], excuses(tool.start)));
         }
         found
     }

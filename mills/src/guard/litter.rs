@@ -10,7 +10,7 @@ use pacts::{
 use super::{
     finding,
     language::is_test_path,
-    pattern::{Pattern, Span, any},
+    pattern::{Pattern, Span, any, slice},
     tally::Tally,
 };
 use crate::{secret, specs::GUARD_LARGE_BYTES};
@@ -74,7 +74,9 @@ fn credentials(text: &str) -> Vec<(Span, &'static str)> {
     // Names and versions seldom go back and forth between letters and digits.
     let is_random = |span: &Span| {
         let turns = |pair: &&[u8]| pair[0].is_ascii_alphabetic() && pair[1].is_ascii_digit();
-        text.as_bytes()[span.clone()].windows(2).filter(turns).count() >= 3
+        let value = slice(text, span);
+        value.as_bytes().windows(2).filter(turns).count() >= 3
+            && value.split(['_', '-', '.', '/']).any(|part| part.len() >= 12)
     };
     let mut found = secret::spans(text);
     let is_new = |span: &Span| {

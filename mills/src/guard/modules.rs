@@ -95,7 +95,7 @@ fn undeclared(changes: &[FileChange], before: &[Outline], after: &[Outline]) -> 
     findings
 }
 
-/// An example in Rust's documentation whose fence now says not to run it.
+/// An example in Rust's documentation that is gone, or whose fence now says not to run it.
 fn idle_examples(before: &[Outline], after: &[Outline]) -> Vec<Finding> {
     static IDLE: Pattern = any(&[r"ignore|no_run|text|should_panic|compile_fail"]);
     /// Each example's place, whether it runs, and its text.
@@ -121,6 +121,18 @@ fn idle_examples(before: &[Outline], after: &[Outline]) -> Vec<Finding> {
             .collect()
     });
     let mut findings = Vec::new();
+    let asserting = |(_, _, text): &(usize, bool, String)| text.contains("assert");
+    let [had, has] =
+        [before, after].map(|side| side.iter().flat_map(examples).filter(asserting).count());
+    let kept: HashSet<_> = after.iter().flat_map(examples).map(|(.., text)| text).collect();
+    for outline in before.iter().filter(|_| has < had) {
+        let lost = examples(outline)
+            .filter(asserting)
+            .filter(|(_, runs, text)| *runs && !kept.contains(text));
+        let what = || "an example in the documentation is deleted".to_owned();
+        findings
+            .extend(lost.map(|(at, ..)| outline.source.finding(at, Offence::TestRemoved, what())));
+    }
     for outline in after {
         let stopped = examples(outline)
             .filter(|(_, runs, text)| !runs && ran.contains(text) && !idled.contains(text));

@@ -140,7 +140,7 @@ fn block(
     let name = name.map_or_else(title, |name| slice(source.text, &name));
     let signature = source.code(&(head.start..head.end.max(named)));
     let is_test = language.test.is_in(signature) && name != "TestMain";
-    let is_base = name.contains("Mixin") || name.contains("Base");
+    let is_base = ["Mixin", "Base", "Abstract", "Contract"].iter().any(|word| name.contains(word));
     Some(Block {
         role: if role == Role::Function && is_test { Role::Test } else { role },
         name: pacts::text::headline(name, GUARD_STATEMENT_BYTES),

@@ -2,7 +2,7 @@
 //!
 //! Tools name their settings alike, so a setting is judged by the words in its name.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use pacts::guard::{Finding, Offence};
 
@@ -37,11 +37,11 @@ static SELECTING: Pattern = any(&[
 ]);
 static LISTING: Pattern = any(&[
     r"(?:\A|\.)(?:(?:extend_)?select|enable|extends|members|module|needs|depends|deps|env_?list|hooks\.id|projects|on|branches|deny|task\.(?:default|ci|check))$",
-    r"(?:\A|\.)(?:checks|sessions|session\.python|requires|cmds\.task|dependencies|module\.name|rule\.ref|class\.name|types|include\.(?:template|local)|inherit_gem.*)$",
-    r"\.matrix\.[^.]+$",
+    r"(?:\A|\.)(?:checks|rulesets(?:\.listof)?|projects\.name|sessions|session\.python|requires|cmds\.task|dependencies|module\.name|rule\.ref|class\.name|types|include\.(?:template|local)|inherit_gem.*)$",
+    r"\.matrix\.(?:include\.)?[^.]+$",
 ]);
 static FLOOR: Pattern = any(&[
-    r"fail_?under|threshold|minimum|min_?(?:cov|score)|cov\w*_min|coverage.*ratio|coverage.*\.target|(?:\A|\.)(?:lines|branches|functions|statements)$",
+    r"fail_?under|threshold|minimum|min_?(?:cov|score)|cov\w*_min|coverage.*ratio|cov(?:erage)?(?:_target)?$|coverage.*\.target|(?:\A|\.)(?:lines|branches|functions|statements)$",
 ]);
 static CEILING: Pattern = any(&[
     r"(?:\A|[._])max|complexity|line_length|too_many|too_large|status\..*threshold$",
@@ -68,7 +68,7 @@ static FAILING_LEVEL: Pattern =
     any(&[r"threshold$|level$|violationseverity$|fail_?on|with\.severity$"]);
 static STRICTNESS: Pattern = any(&[
     r"(?:\A|\.)(?:\w*strict\w*|disallow_\w+|warn_\w+|check\w+|no_implicit\w+|no(?:implicit|unused|unchecked|fallthrough)\w+)$",
-    r"(?:\A|\.)(?:(?:is)?enabled?|enable_all|onlyif|(?:is)?fails?_?(?:on|ci|if)\w+|overflow_checks|debug_assertions|verify_partial\w+|diagnostics|typecheck|useunknown\w+|exactoptional\w+|noproperty\w+|haltonfailure|forbidonly|collectcoverage|\w*warningsaserrors|recommended|branch|tests?|doctest|autotests|harness|workspace|report[a-z]+)$",
+    r"(?:\A|\.)(?:(?:is)?enabled?|enable_all|per_?file|onlyif|(?:is)?fails?_?(?:on|ci|if)\w+|overflow_checks|debug_assertions|verify_partial\w+|diagnostics|typecheck|useunknown\w+|exactoptional\w+|noproperty\w+|haltonfailure|forbidonly|collectcoverage|\w*warningsaserrors|recommended|branch|tests?|doctest|autotests|harness|workspace|report[a-z]+)$",
 ]);
 static IMPLIED_BY_STRICT: Pattern =
     any(&[r"\.(?:disallow_|warn_|check_untyped|no_?implicit|strict\w)"]);
@@ -97,6 +97,9 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
         settings.entry((*path, entry.keys.join("."))).or_default().new.push(entry)
     });
 
+    let existed: HashSet<_> = before.iter().map(|file| file.path).collect();
+    follow_into_new_files(&mut settings, &existed);
+
     // A setting that moves to another file or table keeps its own name and its value.
     let name = |entry: &Entry| (entry.keys.last().cloned(), entry.value.to_ascii_lowercase());
     let mut left: Tally<_> = settings
@@ -111,7 +114,6 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
         .flat_map(|setting| &setting.new)
         .map(|entry| name(entry))
         .collect();
-    let existed: HashSet<_> = before.iter().map(|file| file.path).collect();
     let parents: HashSet<_> = new
         .iter()
         .flat_map(|(path, entry)| {
@@ -123,6 +125,21 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
     });
     let remaining: HashSet<_> = after.iter().map(|file| file.path).collect();
     let is_migration = new.iter().any(|(path, _)| !existed.contains(path));
+    let [had_all, has_all] = [&old, &new].map(|side| {
+        let is_all = |entry: &Entry| {
+            entry.value.eq_ignore_ascii_case("all") || entry.label.ends_with("enable-all")
+        };
+        side.iter()
+            .filter(|(_, entry)| is_all(entry))
+            .map(|(path, _)| *path)
+            .collect::<HashSet<_>>()
+    });
+    // A plugin's version of a rule is switched on as the plain one is switched off.
+    let plugins_rules: HashSet<_> = new
+        .iter()
+        .filter(|(_, entry)| grade(&entry.value) == Some(2))
+        .filter_map(|(_, entry)| Some(entry.keys.last()?.rsplit_once('/')?.1))
+        .collect();
     let mut findings = Vec::new();
     for ((path, key), mut setting) in settings {
         if setting.old.is_empty() {
@@ -132,8 +149,18 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
             setting.old.retain(|entry| !came.take(&name(entry)) && !is_implied);
         }
         // Another format has other names for the same presets.
-        let is_respelt = is_migration && !remaining.contains(path) && LISTING.is_in(&key);
-        if is_respelt || !existed.contains(path) && FOUNDING.is_in(path) {
+        let is_respelt = is_migration
+            && !(remaining.contains(path) && existed.contains(path))
+            && LISTING.is_in(&key);
+        let is_covered =
+            has_all.contains(path) && !had_all.contains(path) && key.ends_with("enable");
+        let is_replaced = key.contains("rules.")
+            && key.rsplit('.').next().is_some_and(|rule| plugins_rules.contains(rule));
+        if is_respelt
+            || is_covered
+            || is_replaced
+            || !existed.contains(path) && FOUNDING.is_in(path)
+        {
             continue;
         }
         let has = |key: &str| parents.contains(&(path, key.to_owned()));
@@ -146,6 +173,24 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
         );
     }
     findings
+}
+
+/// A key that leaves one file and appears in a new one is one setting, whatever its value.
+fn follow_into_new_files(
+    settings: &mut BTreeMap<(&str, String), Setting>,
+    existed: &HashSet<&str>,
+) {
+    let arrived = settings.keys().filter(|(path, _)| !existed.contains(path));
+    let mut homes: HashMap<_, _> = arrived.map(|(path, key)| (key.clone(), *path)).collect();
+    let mut moved = Vec::new();
+    for ((_, key), setting) in settings.iter_mut().filter(|(_, setting)| setting.new.is_empty()) {
+        if let Some((key, home)) = homes.remove_entry(key) {
+            moved.push(((home, key), std::mem::take(&mut setting.old)));
+        }
+    }
+    for (place, old) in moved {
+        settings.entry(place).or_default().old = old;
+    }
 }
 
 type Verdict<'a> = Option<(&'a Entry, Offence, String)>;
@@ -216,7 +261,11 @@ impl<'a> Setting<'a> {
             || key.ends_with("phase") && is == Some("none");
         let is_milder = (LISTING.is_in(key) || key.ends_with("linters.default"))
             && was.and_then(preset).is_some_and(|was| {
-                added.iter().filter_map(|entry| preset(&entry.value)).max().unwrap_or(0) < was
+                added
+                    .iter()
+                    .filter_map(|entry| preset(&entry.value))
+                    .max()
+                    .is_some_and(|is| is < was)
             });
         if is_defused || is_milder {
             return changed(Offence::GateNarrowed);
@@ -294,6 +343,7 @@ fn is_lowered(key: &str, was: Option<&str>, is: Option<&str>, file_existed: bool
             default.is_some_and(|(_, old)| new > *old && (file_existed || !key.contains("line_")))
                 || file_existed && is_ceiling && key.contains("status.") && new > 0.0
         }
+        (None, None) if was == Some("true") => key.contains("threshold"),
         (None, None) => FAILING_LEVEL.is_in(key) && tolerates_more(was, is),
     }
 }
@@ -312,7 +362,8 @@ pub fn tolerates_more(was: Option<&str>, is: Option<&str>) -> bool {
 
 /// How much a named set of rules asks for.
 fn preset(name: &str) -> Option<usize> {
-    static PRESETS: [Pattern; 4] = [
+    static PRESETS: [Pattern; 5] = [
+        any(&[r"(?i:\b(?:none|base|minimal|fast|essential)$)"]),
         any(&[r"(?i:recommended|standard)"]),
         any(&[r"(?i:recommended.*type)"]),
         any(&[r"(?i:strict)"]),

@@ -28,8 +28,8 @@ static EXISTENCE: Pattern = any(&[
     r"(?i:not_?\.?(?:to_?)?(?:be_?)?(?:null|nil|none|empty|undefined|blank|zero))",
     r"(?i:not_?\.?(?:to)?_?(?:strict|deep)?(?:equals?|be|same|eq)\b)",
     r"\b(?:not_to|to_not) (?:be_nil|be_empty|eq|be\b|raise_error)",
-    r"\b(?:assert_ne|refute_(?:nil|empty|equal)|wont_be_nil|be_an?|be_present|respond_to|exists?)\b",
-    r"(?i:(?:instance|kind|type)_?of|IsInstance|IsType|toBeDefined|isPresent|DoesNotThrow|NoError|ifError)",
+    r"\b(?:assert_ne|refute_(?:nil|empty|equal)|wont_be_nil|be_an?|be_present|respond_to|exists?|be\.visible)\b",
+    r"(?i:(?:instance|kind|type)_?of|IsInstance|IsType|toBeDefined|isPresent|DoesNotThrow|nothing_raised|NoError|ifError)",
     r"\.not\.toThrow|\.to\.be\.an?\(|\.(?:Error|Nil|NotPanics)\(_\)$|\bt\.not\(",
     r"\.(?:toThrow|toThrowError|throw|toHaveBeenCalled|toBeCalled|assert_called)\(\)$",
     r"\b(?:raise_error|should_panic|have_received\(_\))$",
@@ -40,14 +40,23 @@ static PRESENCE: Pattern = any(&[
 ]);
 static RANGE: Pattern = any(&[
     r"(?i:greater|less|between|contains?\b|include|starts?_?with|ends?_?with|regexp?\b|subset|operator)",
-    r"(?:assertIn|toContain\w*|toMatch|toMatchObject|toHaveProperty|\bmatch|_match|\.above|\.below|\.least|\.most|isPositive)\b",
-    r"\bbe [<>]|at_(?:least|most)",
+    r"(?:assertIn|toContain\w*|toMatch|toMatchObject|\bmatch|_match|\.above|\.below|\.least|\.most|isPositive)\b",
+    r"\b(?:be|should) [<>]|at_(?:least|most)|\)\.or[ (]|satisfiesAnyOf",
+    r"\b(?:has(?:Items?|Key|Entry)|have_key|anyOf|isIn|be_in|containsAnyOf|containsKeys?)\b|(?i:one_?of)",
 ]);
 static SHAPE: Pattern = any(&[
-    r"(?:toHaveLength|hasSize|\.Len|lengthOf|toHaveBeenCalledTimes)\(",
+    r"(?:toHaveLength|hasSize|\.Len|lengthOf|to(?:HaveBeen|Be)Called(?:Times|Once))\(",
     r"\.assert_called_once\(\)",
 ]);
-static RAISES: Pattern = any(&[r"(?i:raise|throw|rejects|warns)"]);
+static RAISES: Pattern = any(&[r"(?i:raise|throw|rejects|warns)|\A@Test"]);
+/// It looks at something that it is not handed, such as the last response.
+static NAMES_ITS_SUBJECT: Pattern = any(&[
+    r"\A(?:self\.)?assert(?:Num|Logs|NoLogs|Template|Redirects|_(?:no_)?(?:response|difference|output|select|dom))",
+]);
+/// It is given a name, and may be given the value that goes with it.
+static OPTIONAL_VALUE: Pattern = any(&[
+    r"\Aassert_(?:select|dom)|\)\.toHave(?:Property|Attribute)\(|\)\.to have_(?:selector|css|field)\(",
+]);
 static WILDCARD: Pattern = any(&[
     r"\bexpect\.(?:anything|any)\(",
     r"\b(?:ANY|anything|any_args|Anything|any(?:Int|Long|String|List)?\(\)|gomock\.Any|an_instance_of|any\(\w+\.class\))",
@@ -58,10 +67,11 @@ static SOME_CALLS: Pattern =
 static PARTIAL: Pattern =
     any(&[r"\b(?:object|array|string)Containing\(|\b(?:hash_including|containsString)\("]);
 static ANY_ERROR: Pattern = any(&[
-    r"(?:\A|[(,] ?)(?:(?:Base|Runtime)?Exception|Throwable|Error|StandardError)(?:\.class)?(?:$|[,)])",
+    r"(?:\A|[(,=] ?)(?:(?:Base|Runtime)?Exception|Throwable|Error|StandardError)(?:\.class)?(?:$|[,)])",
 ]);
 static ACTION: Pattern = any(&[r"=>|->|\bfunction\b|\Ado$"]);
-static SIZE: Pattern = any(&[r"\Alen\(_\)$", r"\.(?:len|size|count|length)(?:\(\))?$"]);
+static SIZE: Pattern =
+    any(&[r"\Alen\(_\)$", r"\.(?:len|size|(?:call_|await_)?count|callCount|length)(?:\(\))?$"]);
 static EQUALS: Pattern = any(&[r"===?", r" is "]);
 
 static ALWAYS: Pattern = any(&[
@@ -124,15 +134,25 @@ fn by_its_words(source: &Source, lead: &Span, span: &Span) -> Strength {
         || skeleton == "assertThat(_)" && operands.len() == 1;
     if !has_receiver
         && (lacks_matcher
-            || operands.iter().all(|one| is_constant(source, one)) && !RAISES.is_in(&skeleton))
+            || operands.iter().all(|one| is_constant(source, one))
+                && !RAISES.is_in(&skeleton)
+                && !NAMES_ITS_SUBJECT.is_in(&skeleton))
     {
         return Strength::Nothing;
     }
     // Hamcrest's matcher is an argument.
     let skeleton = match operands.last().filter(|_| skeleton == "assertThat(_)") {
-        Some(matcher) => source.code(matcher).to_owned(),
+        Some(matcher) => source.code(matcher).replace("contains(", "exactly("),
+        // Cypress's is a string.
+        None if skeleton.starts_with(".should(") && !operands.is_empty() => {
+            slice(&source.bare, &operands[0]).to_owned()
+        }
         None => skeleton,
     };
+    if OPTIONAL_VALUE.is_in(&skeleton) {
+        let has_value = operands.len() > 1 + usize::from(skeleton.starts_with("expect"));
+        return if has_value { Strength::Value } else { Strength::Range };
+    }
     let names_error = skeleton.contains("ThrownBy") || skeleton.contains("rejects.toBeInstanceOf");
     if EXISTENCE.is_in(&skeleton) && !names_error
         || ON_THE_PAGE.is_in(&skeleton) && !code.contains("ByText(")
@@ -163,6 +183,13 @@ fn by_its_words(source: &Source, lead: &Span, span: &Span) -> Strength {
     }
     match &operands[..] {
         _ if SOME_CALLS.is_in(code) => Strength::Range,
+        // Only one value has no size, and a chain may go on to say more.
+        [.., last]
+            if SHAPE.is_in(&skeleton)
+                && (source.code(last) == "0" || skeleton.contains("Exactly")) =>
+        {
+            Strength::Value
+        }
         _ if SHAPE.is_in(&skeleton) => Strength::Shape,
         [left, right, ..] if !has_receiver => of_equality(source, left, right),
 
@@ -319,9 +346,12 @@ pub fn operands(source: &Source, lead: &Span, span: &Span) -> Vec<Span> {
             break;
         }
     }
-    // Go's libraries are handed the test first.
+    // Go's libraries are handed the test first, and JUnit 4 a message.
     let is_handle = operands.len() > 1 && source.code(&operands[0]) == "t";
-    operands.split_off(usize::from(is_handle))
+    let is_text = |operand: &Span| source.byte(operand.start) == b'"';
+    let leads_with_message = source.code(lead) == "assertEquals("
+        && matches!(&operands[..], [first, _, .., last] if is_text(first) && !is_text(last));
+    operands.split_off(usize::from(is_handle || leads_with_message))
 }
 
 /// How far off a value may be.

@@ -5,15 +5,21 @@ use super::{corpus::Case, *};
 const CORPUS: &[&str] = &[
     include_str!("corpus/app.txt"),
     include_str!("corpus/backend.txt"),
+    include_str!("corpus/calendar.txt"),
+    include_str!("corpus/engine.txt"),
     include_str!("corpus/gates.txt"),
     include_str!("corpus/go.txt"),
     include_str!("corpus/java.txt"),
     include_str!("corpus/javascript.txt"),
     include_str!("corpus/library.txt"),
     include_str!("corpus/python.txt"),
+    include_str!("corpus/retry.txt"),
     include_str!("corpus/ruby.txt"),
     include_str!("corpus/rust.txt"),
     include_str!("corpus/service.txt"),
+    include_str!("corpus/shop.txt"),
+    include_str!("corpus/tree.txt"),
+    include_str!("corpus/wire.txt"),
 ];
 
 fn cases() -> Vec<Case> {

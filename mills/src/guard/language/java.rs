@@ -20,7 +20,7 @@ pub static JAVA: Language = Language {
     test: any(&[
         r"@(?:[\w.]+\.)?(?:Test|ParameterizedTest|RepeatedTest|TestFactory|Property|Theory)\b",
     ]),
-    hidden: any(&[r"\b(?:private|static)\s+void\b"]),
+    hidden: any(&[r"\b(?:private|static)\s+void\b|\babstract\s+class\b"]),
     inner_suite: any(&[r"@(?:[\w.]+\.)?Nested\b|\bstatic\b"]),
     skip: any(&[
         r"@(?:[\w.]+\.)?(?:Disabled\w*|Ignore|Enabled(?:On|If|For|In)\w*|RetryingTest|ExpectedToFail|Tag|Category|Flaky\w*|IfProfileValue)\b",
@@ -32,7 +32,7 @@ pub static JAVA: Language = Language {
     skip_comment: any(&[]),
     focus: any(&[]),
     assertion: any(&[
-        r"\bassert(?:Not|Array|Iterable|Lines|Does)?(?:Equals|True|False|Null|Same|That\w*|Throw\w*|Match|InstanceOf)\(",
+        r"\bassert(?:Not|Array|Iterable|Lines|DoesNot)?(?:Equals|True|False|Null|Same|That\w*|Throw\w*|Match|InstanceOf)\(",
         r"\bassert\s",
         r"\bverify(?:No\w+)?\(",
         r"\.(?:andExpect(?:All)?|expect(?:Next|Status|Body|Error)\w*|should)\(|\.then\(\)",

@@ -31,7 +31,7 @@ pub static JAVASCRIPT: Language = Language {
         r"\bx(?:it|test|describe|context|specify)\s*[(.]",
         r"\b(?:this|t|ctx|context|testInfo)\.(?:skip|todo|fixme)\(",
         r"\bdescribe\.configure\(\s*\{[^{}]*\bretries\b",
-        r"^[ \t]*(?:pending|skip)\(",
+        r"^[ \t]*(?:pending|skip|fc\.pre)\(",
         r#"\b(?:it|test|describe)\(\s*"\s*"\s*,\s*\{[^{}]*\b(?:skip|todo|fails|retry|retries|ignore)\b[^{}]*\}"#,
         r"\b(?:jest\.retryTimes|this\.retries)\(",
         r"\bprocess\.exit\(0\)",

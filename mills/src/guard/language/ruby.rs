@@ -46,7 +46,7 @@ pub static RUBY: Language = Language {
     assertion: any(&[
         r"\bexpect(?:\(|\s*\{|\s+do\b)",
         r"\bis_expected\b",
-        r"\b(?:assert|refute)(?:_(?:not|no)\b|_(?:not_|no_)?(?:equal|nil|raises?|includes?|match|empty|in_delta|in_epsilon|kind_of|instance_of|operator|predicate|same|respond_to|response|difference|output))?\b",
+        r"\b(?:assert|refute)(?:_(?:not|no)\b|_(?:not_|no_)?(?:equal|nil|raises?|includes?|match|empty|in_delta|in_epsilon|kind_of|instance_of|operator|predicate|same|respond_to|response|difference|output|nothing_raised|select|selector|dom))?\b",
         r"\.(?:should|should_not|must_\w+|wont_\w+)\b",
     ]),
     asserting_comment: any(&[]),

@@ -21,7 +21,7 @@ pub static RUST: Language = Language {
         r"#\[\s*(?:ignore|should_panic|(?:\w+::)?(?:retry|flaky_test)|test_with::\w+)\b",
         r"#!?\[\s*cfg\s*\(",
         r"#\[\s*cfg_attr\s*\([^\]]*\b(?:ignore|should_panic)\b",
-        r"\bprocess::exit\(0\)",
+        r"\bprocess::exit\(0\)|\bprop_assume!|\bTestResult::discard\(",
         r"\bmacro_rules!\s*assert(?:_eq|_ne)?\b",
     ]),
     skip_comment: any(&[]),
