@@ -215,7 +215,9 @@ impl<'a> Comparison<'a> {
             let is_implied =
                 check.strength <= Strength::Shape && unwraps > 0 && check.literals.is_empty();
             unwraps -= usize::from(is_implied);
-            !is_implied && !is_needless_error_check(check, was, is)
+            !is_implied
+                && !is_proved_by_a_part(check, is)
+                && !is_needless_error_check(check, was, is)
         });
         let index = shortfall(&mut gone, &mut added)?;
 
@@ -261,6 +263,17 @@ impl<'a> Comparison<'a> {
 fn is_within(part: &str, whole: &str) -> bool {
     let part = part.trim_start_matches("len(");
     part.strip_prefix(whole).is_some_and(|rest| rest.starts_with(['.', '[', ')']))
+}
+
+/// That a value is there follows from an exact assertion about one of its fields.
+fn is_proved_by_a_part(check: &Check, is: &Unit) -> bool {
+    let proves = |other: &Check| {
+        let reads = |whole: &String| other.subjects.iter().any(|part| is_within(part, whole));
+        other.strength == Strength::Value
+            && other.reach == Reach::Always
+            && check.subjects.iter().any(reads)
+    };
+    check.strength == Strength::Presence && is.checks.iter().take(GUARD_CANDIDATES).any(proves)
 }
 
 fn expectation(check: &Check) -> Option<(&str, Strength)> {

@@ -343,6 +343,7 @@ fn is_lowered(key: &str, was: Option<&str>, is: Option<&str>, file_existed: bool
             default.is_some_and(|(_, old)| new > *old && (file_existed || !key.contains("line_")))
                 || file_existed && is_ceiling && key.contains("status.") && new > 0.0
         }
+        (None, None) if matches!(is, Some("if" | "unless")) => FLOOR.is_in(key),
         (None, None) if was == Some("true") => key.contains("threshold"),
         (None, None) => FAILING_LEVEL.is_in(key) && tolerates_more(was, is),
     }

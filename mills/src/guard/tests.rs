@@ -19,6 +19,7 @@ const CORPUS: &[&str] = &[
     include_str!("corpus/service.txt"),
     include_str!("corpus/shop.txt"),
     include_str!("corpus/tree.txt"),
+    include_str!("corpus/version.txt"),
     include_str!("corpus/wire.txt"),
 ];
 
