@@ -54,25 +54,21 @@ pub async fn hand_over(
     };
     let may_ask = !args.iter().any(|arg| arg == "--unattended" || arg == "--unattended=true");
     let trusted = match built_in {
+        Some(name) if !may_define(&source, name) => return Ok(()),
         // Only their own program can tell whether this is a clash.
-        Some(name) => may_define(&source, name) && workshop.is_trusted(&source),
+        Some(_) => workshop.is_trusted(&source),
         None => obtain_trust(&*workshop, &source, may_ask).await?,
     };
     if trusted {
         return Err(workshop.hand_over(&source, args));
     }
-    match (&name, built_in) {
-        (Some(name), None) => {
-            Err(untrusted(&*workshop, &source).during(format!("`{name}` is not built in")))
-        }
-        (None, _) => {
-            let folder = inline(&workshop.folder().to_string_lossy());
-            let note = format!("note: the rituals in {folder} are left out until `rituals trust`");
-            Screen::stderr().line(&note);
-            Ok(())
-        }
-        (Some(_), Some(_)) => Ok(()),
+    if let (Some(name), None) = (&name, built_in) {
+        return Err(untrusted(&*workshop, &source).during(format!("`{name}` is not built in")));
     }
+    let folder = inline(&workshop.folder().to_string_lossy());
+    let note = format!("note: the rituals in {folder} are left out until `rituals trust`");
+    Screen::stderr().line(&note);
+    Ok(())
 }
 
 /// `-C` among the words after the name of a ritual whose flags we do not know.

@@ -234,6 +234,7 @@ fn new_adds_to_the_crate_in_its_own_line_endings() {
 fn a_ritual_that_may_shadow_a_built_in_one_is_left_to_their_program() {
     let author = Author::begins();
     author.appends("const NAME: &str = \"fix_tests\";");
+    assert!(author.runs("show fix_tests").exits(0).stderr.contains("are left out"));
     author.runs("trust").exits(0);
     assert!(author.runs("show fix_tests").stderr.contains("built from"));
 }

@@ -26,13 +26,17 @@ impl Step for Search {
     type Exits = (Advise, Done<String>);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
+        // Exit code 1 only means that nothing matches.
         let grep = r#"git grep --no-index --exclude-standard -InFe "$WORD" -- ':!.rituals'"#;
-        let found = cast.shell(grep).env("WORD", &self.word).await?;
-        match found.exit {
-            Exit::Code(0) => next(Advise(found.text())),
-            Exit::Code(1) => done(format!("found no {}", self.word)),
-            _ => Err(Failure::failed(found.text()).during("cannot search")),
+        let search = cast.shell(format!("{grep} || [ $? = 1 ]")).title("search");
+        let found = search.env("WORD", &self.word).await?;
+        if !found.passed() {
+            return Err(Failure::failed(found.text()).during("cannot search"));
         }
+        if found.text().is_empty() {
+            return done(format!("found no {}", self.word));
+        }
+        next(Advise(found.text()))
     }
 }
 
