@@ -20,6 +20,8 @@ pub struct Pipeline {
     pub jobs: Vec<Job>,
     /// The [`Ci::run`] that it was made for.
     pub run: u32,
+    /// By `[skip ci]`.
+    pub skipped: bool,
 }
 
 impl Pipeline {
@@ -30,6 +32,9 @@ impl Pipeline {
 
     /// One with no job had an invalid config.
     fn status(&self) -> &'static str {
+        if self.skipped {
+            return "skipped";
+        }
         let counted = || self.jobs.iter().filter(|job| !job.retried && !job.allow_failure);
         let worst = ["running", "failed", "manual", "canceled"].into_iter();
         let mut worst = worst.filter(|status| counted().any(|job| job.status == *status));

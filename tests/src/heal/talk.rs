@@ -84,7 +84,10 @@ fn check_the_end<F: Fixture>(bench: &Bench<F>, first_head: &str) {
 
     let review = "## Review\n\nNearly there.\n\n**`README.md:1`**\n\n**Blocker**\n\nStale.";
     assert_eq!(seen.reviews(), [review]);
-    assert_eq!(seen.discussion.inline.len(), 3);
+    let threads = seen.discussion.threads();
+    let [_, _, _, summary] = &threads[..] else { panic!("{threads:?}") };
+    let [_, settling] = &summary.comments[..] else { panic!("{summary:?}") };
+    assert!(summary.resolved && settling.text().ends_with("It is meant so."));
     assert_eq!(seen.texts(1), ["Rename this.".into(), format!("Renamed.\n\nChanged in {head}.")]);
     let [issue] = &seen.issues[..] else { panic!("{:?}", seen.issues) };
     let filed = format!("Agreed.\n\nFiled as {}.", issue.number);
@@ -94,8 +97,8 @@ fn check_the_end<F: Fixture>(bench: &Bench<F>, first_head: &str) {
         !bench.ask(async |forge| forge.lacks().await.unwrap()).contains(&Lack::Resolving);
     assert_eq!([1, 2, 3].map(|line| seen.thread(line).resolved), [false, false, resolves]);
 
-    let [settling, guide] = &seen.discussion.comments[..] else { panic!("{seen:?}") };
-    assert!(settling.text().ends_with("It is meant so."));
+    let others: Vec<_> = seen.discussion.comments.iter().filter(|it| *it != settling).collect();
+    let [guide] = others[..] else { panic!("{seen:?}") };
     assert!(guide.has(&Marker::Guide) && guide.text().ends_with(&format!("{head}\n\n1. Open it.")));
     let mut labels = seen.pull.labels.clone();
     labels.sort();

@@ -3,6 +3,7 @@
 mod answer;
 mod base;
 mod ci;
+mod gitlab;
 mod guard;
 mod landing;
 mod merge;

@@ -261,7 +261,10 @@ impl Gitlab {
         outside.retain(|status| jobs.iter().chain(&triggers).all(|job| job.id != status.id));
         let mut checks: Vec<_> = outside.into_iter().map(|status| top.check(status)).collect();
         if checks.is_empty() && jobs.is_empty() && triggers.is_empty() {
-            return Ok(vec![top.as_one_check()]);
+            // One that `[skip ci]` stopped says nothing of the commit, and must not pass for green.
+            return Ok(Vec::from_iter(
+                (top.pipeline.status != "skipped").then(|| top.as_one_check()),
+            ));
         }
         let mut generation = vec![(top, (jobs, triggers))];
         for left in (0..GENERATIONS).rev() {

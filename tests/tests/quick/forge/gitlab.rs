@@ -269,6 +269,8 @@ async fn children_manual_jobs_and_allowed_failures_are_read_as_gitlab_counts_the
 
     run("web", vec![]);
     assert_eq!(checks(&read(&gitlab, number).await), ["branch: pipeline NeedsPerson"]);
+    gitlab.state().pipelines.last_mut().unwrap().skipped = true;
+    assert_eq!(read(&gitlab, number).await.checks, []);
 }
 
 #[tokio::test]
