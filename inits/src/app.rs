@@ -147,7 +147,7 @@ impl App for Machine {
     }
 
     fn load(&self, folder: &Path) -> Result<Loaded> {
-        crate::config::load(folder, &self.env)
+        crate::config::load_for(Some(&self.catalogue), folder, &self.env)
             .inspect(|loaded| self.redactor.learn(&loaded.project))
     }
 

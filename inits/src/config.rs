@@ -8,6 +8,7 @@ use links::tasks::{
 use pacts::{
     engine::Loaded,
     failure::Result,
+    ritual::Catalogue,
     tasks::{TaskRunner, Tasks},
 };
 
@@ -19,7 +20,16 @@ const BY_LANGUAGE: [&dyn TaskRunner; 4] = [&Cargo, &Npm, &Go, &Pytest];
 
 /// The config of a cast that starts in `folder`. It reads files, and starts no program.
 pub fn load(folder: &Path, env: &BTreeMap<String, String>) -> Result<Loaded> {
-    let mut loaded = links::config::read(folder, env)?;
+    load_for(None, folder, env)
+}
+
+/// The same, with the names under `[defaults]` checked against `rituals`.
+pub fn load_for(
+    rituals: Option<&Catalogue>,
+    folder: &Path,
+    env: &BTreeMap<String, String>,
+) -> Result<Loaded> {
+    let mut loaded = links::config::read(folder, env, rituals)?;
     let detect = |runner: &dyn TaskRunner| runner.detect(&loaded.project.root);
     let general = GENERAL.map(detect).into_iter().fold(Tasks::default(), Tasks::or);
     let by_language = BY_LANGUAGE.map(detect).into_iter().fold(Tasks::default(), Tasks::and);

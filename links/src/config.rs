@@ -18,6 +18,8 @@ use pacts::{
     engine::Loaded,
     failure::{Failure, Result},
     project::{AgentProgram, Project},
+    ritual::Catalogue,
+    workshop,
 };
 
 use self::{
@@ -27,7 +29,11 @@ use self::{
 };
 
 /// The config of a cast that starts in `folder`. Its `tasks` hold configured commands only.
-pub fn read(folder: &Path, env: &BTreeMap<String, String>) -> Result<Loaded> {
+pub fn read(
+    folder: &Path,
+    env: &BTreeMap<String, String>,
+    rituals: Option<&Catalogue>,
+) -> Result<Loaded> {
     let variable = |name: &str| env.get(name).map(String::as_str).filter(|text| !text.is_empty());
     let absolute = |name| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
     let home = absolute("HOME");
@@ -37,6 +43,9 @@ pub fn read(folder: &Path, env: &BTreeMap<String, String>) -> Result<Loaded> {
     let checkout = Checkout::around(folder)?;
     let mut draft = Draft::new(home, user_file.clone());
     draft.project.root = checkout.root.clone();
+    // A project's own rituals may be in another program than this one.
+    let rituals = rituals.filter(|_| !checkout.root.join(workshop::FOLDER).exists());
+    draft.rituals = rituals.map(|it| it.all().iter().map(|it| it.name.to_owned()).collect());
     if let Some(path) = user_file
         && let Some(document) = Document::read(path, Owner::User)?
     {

@@ -11,7 +11,7 @@ use crate::{
     budget::Budget,
     failure::Failure,
     forge::ForgeKind,
-    heal::{FixBranch, TalkSettings},
+    heal::{FixBranch, Skill, TalkSettings},
     scm::Branch,
     tasks::Tasks,
 };
@@ -30,6 +30,8 @@ pub struct Project {
     pub heal: HealSettings,
     /// For reviews, answers and guides.
     pub talk: TalkSettings,
+    #[doc(hidden)]
+    pub identify_skill: Skill,
     #[doc(hidden)]
     pub agent: AgentSettings,
     #[doc(hidden)]
@@ -174,7 +176,7 @@ pub struct Models {
     pub fix: String,
     /// For retries and for large repairs.
     pub escalated: String,
-    /// For triage.
+    /// For triage, and for reading issues.
     pub plan: String,
     pub review: String,
     /// For guides.

@@ -49,7 +49,7 @@
 //! ```
 #![warn(missing_docs)]
 
-use gates::ritual::{fix_tests, heal, identify, prompt};
+use gates::ritual::{fix_tests, heal, identify, labels, prompt};
 pub use inits::{app::main, trial};
 pub use pacts::{prelude, ritual::Catalogue};
 
@@ -106,6 +106,9 @@ pub fn built_in() -> Catalogue {
         .with::<heal::Answer>()
         .with::<heal::Guide>()
         .with::<identify::Identify>()
+        .with::<labels::Labels>()
+        .with::<labels::HealLabels>()
+        .with::<labels::IdentifyLabels>()
         .with::<fix_tests::FixTests>()
         .with::<prompt::Prompt>()
 }

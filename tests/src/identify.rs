@@ -105,6 +105,31 @@ pub async fn a_killed_split_leaves_each_part_once<F: Fixture>(
     }
 }
 
+pub async fn labels_are_created_and_restyled_once<F: Fixture>(bench: &Bench<F>) {
+    bench.set("cabinet.labels.wait = 'on hold'");
+    let forge = connect(&**bench).await;
+    forge.put_label(&Label::new("bug", "000000", "Old")).await.unwrap();
+    let names = |cast: Healing| cast.exits(0).result()["names"].take();
+
+    let for_pulls = names(bench.cast("labels.heal"));
+    assert_eq!(for_pulls, json!(["pr::thermo", "on hold", "v:guide:done", "v:answer:done"]));
+    assert_eq!(forge.labels().await.unwrap().len(), 5);
+    let for_issues = names(bench.cast("labels.identify"));
+    assert_eq!(for_issues, json!(["feature", "edit", "chore", "bug", "S", "M", "L", "epic"]));
+    let labels = forge.labels().await.unwrap();
+    let color = |name: &str| &*labels.iter().find(|label| label.name == name).unwrap().color;
+    assert_eq!((labels.len(), color("bug"), color("on hold")), (12, "d73a4a", "d93f0b"));
+
+    let again = bench.cast("labels").exits(0);
+    assert_eq!(again.stdout.matches("– unchanged").count(), 12);
+    assert_eq!(forge.labels().await.unwrap(), labels);
+}
+
+pub async fn killed_labels_are_each_made_once<F: Fixture>(bench: &Bench<F>) {
+    assert_eq!(bench.killed_at_each_write("labels.heal", Recovery::Resume), 4);
+    assert_eq!(connect(&**bench).await.labels().await.unwrap().len(), 4);
+}
+
 impl<F: Fixture> Bench<F> {
     /// Opens an issue of the user's, with no text.
     pub fn file_issue(&self, title: &str) -> u64 {

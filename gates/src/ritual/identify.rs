@@ -132,11 +132,12 @@ impl Step for ReadIssues {
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         let Self(mut progress, page) = self;
         let identifier = cast.services().identifier();
+        let method = cast.project().identify_skill.clone().transpose()?;
         let base = base(cast, progress.flags.forge).await?;
         let readings = cast
-            .coding(identifier.prompt(&page, None))
+            .coding(identifier.prompt(&page, method.as_deref()))
             .title(format!("read {}", count(page.candidates.len(), "issue")))
-            .model(&cast.project().agent.models.escalated)
+            .model(&cast.project().agent.models.plan)
             .read_only()
             .on(&base)
             .output::<Readings>()

@@ -179,8 +179,18 @@ impl<'a> Entry<'a> {
         Ok((!text.trim().is_empty()).then(|| text.to_owned()))
     }
 
+    /// The same, for a command or a name, which a space copied from a web page would spoil unseen.
+    pub fn typed_text(&self) -> Result<Option<String>> {
+        match self.optional_text()? {
+            Some(text) if text.contains(['\u{a0}', '\u{2007}', '\u{202f}']) => {
+                Err(self.refuse("holds a no-break space").hint("type its spaces again"))
+            }
+            text => Ok(text),
+        }
+    }
+
     pub fn text(&self) -> Result<String> {
-        self.optional_text()?.ok_or_else(|| self.must_be("some text"))
+        self.typed_text()?.ok_or_else(|| self.must_be("some text"))
     }
 
     pub fn texts(&self) -> Result<Vec<String>> {
@@ -222,7 +232,8 @@ impl<'a> Entry<'a> {
     }
 
     pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T> {
-        let chosen = choices.iter().find(|(name, _)| self.value.as_str() == Some(name));
+        let text = self.value.as_str().unwrap_or_default();
+        let chosen = choices.iter().find(|(name, _)| text.eq_ignore_ascii_case(name));
         chosen.map(|&(_, value)| value).ok_or_else(|| {
             let names: Vec<_> = choices.iter().map(|(name, _)| format!("{name:?}")).collect();
             self.must_be(format!("one of {}", names.join(", ")))

@@ -4,7 +4,7 @@ use std::{fmt::Display, path::PathBuf};
 
 use pacts::{engine::Loaded, failure::Failure, project::Project};
 
-use super::{defaults::Defaults, document::Entry};
+use super::{defaults::Defaults, document::Entry, jobs};
 
 #[derive(Clone, Default)]
 pub(super) struct Draft {
@@ -13,6 +13,10 @@ pub(super) struct Draft {
     pub home: Option<PathBuf>,
     /// `heal.tasks` was given, so `rituals.modules` has no say in them.
     pub names_tasks: bool,
+    /// The repository's file names cabinet's rituals, so its silences mean cabinet's defaults.
+    pub follows_cabinet: bool,
+    /// The names of all the rituals that can be cast, if they are known.
+    pub rituals: Option<Vec<String>>,
     user_file: Option<PathBuf>,
     notices: Vec<String>,
 }
@@ -32,7 +36,11 @@ impl Draft {
         entry.refuse("is not for a repository to set").hint(hint)
     }
 
-    pub fn finish(self) -> Loaded {
+    pub fn finish(mut self) -> Loaded {
+        if self.follows_cabinet {
+            self.project.tasks.gate.get_or_insert_with(|| "mise run pr-fix".to_owned());
+            jobs::or_cabinets(&mut self.project.heal.jobs);
+        }
         let project = Project { defaults: self.defaults.into_flags(), ..self.project };
         Loaded { project, notices: self.notices }
     }

@@ -16,12 +16,23 @@ fn settings(table: &Entry) -> Result<JobSettings> {
         match entry.name() {
             "covering" => job.covering = entry.switch()?,
             "rerun" => job.rerun = entry.switch()?,
-            "gate" => job.gate = entry.optional_text()?,
-            "fast" => job.fast = entry.optional_text()?,
+            "gate" => job.gate = entry.typed_text()?,
+            "fast" => job.fast = entry.typed_text()?,
             _ => return Err(entry.unknown(&["covering", "rerun", "gate", "fast"])),
         }
     }
     Ok(job)
+}
+
+fn job(name: &str, covering: bool) -> (String, JobSettings) {
+    (name.to_owned(), JobSettings { covering, ..<_>::default() })
+}
+
+/// Puts cabinet's default in the place of no jobs.
+pub(super) fn or_cabinets(jobs: &mut BTreeMap<String, JobSettings>) {
+    if jobs.is_empty() {
+        jobs.extend([job("checks", false), job("test", false), job("codecov/patch", true)]);
+    }
 }
 
 /// The older keys each named one kind of check, and left the other kind at cabinet's default.
@@ -30,10 +41,7 @@ pub(super) fn replace_kind(
     names: Vec<String>,
     covering: bool,
 ) {
-    let job = |name: &str, covering| (name.to_owned(), JobSettings { covering, ..<_>::default() });
-    if jobs.is_empty() {
-        jobs.extend([job("checks", false), job("test", false), job("codecov/patch", true)]);
-    }
+    or_cabinets(jobs);
     jobs.retain(|_, job| job.covering != covering);
     jobs.extend(names.iter().map(|name| job(name, covering)));
 }

@@ -13,7 +13,7 @@ use pacts::{
 };
 
 use super::{
-    WEB_ADDRESS, claude,
+    WEB_ADDRESS, claude, defaults,
     document::{Entry, Owner},
     draft::Draft,
     is_web_address, jobs, settings, skill,
@@ -73,6 +73,7 @@ const CURRENT: &[(&str, Setter)] = &[
     ("cabinet.agent.models.doc", |d, e| set(&mut d.project.agent.models.doc, e.word()?)),
     ("cabinet.review_skill", |d, e| skill::read(d, e).map(|it| d.project.talk.review_skill = it)),
     ("cabinet.smoke_skill", |d, e| skill::read(d, e).map(|it| d.project.talk.guide_skill = it)),
+    ("cabinet.identify_skill", |d, e| skill::read(d, e).map(|it| d.project.identify_skill = it)),
     ("cabinet.review_title", |d, e| set(&mut d.project.talk.review_title, e.text()?)),
     ("cabinet.bots", |d, e| set(&mut d.project.talk.bots, e.texts()?)),
     ("cabinet.approve_replies", |d, e| set(&mut d.project.talk.approve_replies, e.switch()?)),
@@ -86,9 +87,9 @@ const CURRENT: &[(&str, Setter)] = &[
     ("circle.worktrees", |d, e| set(&mut d.project.worktrees, e.whole(1)?)),
     // Blank text is kept, since it turns the detected command off.
     ("circle.prepare", |d, e| {
-        set(&mut d.project.tasks.prepare, e.optional_text()?.unwrap_or_default())
+        set(&mut d.project.tasks.prepare, e.typed_text()?.unwrap_or_default())
     }),
-    ("defaults", |d, e| d.defaults.add(e)),
+    ("defaults", defaults::add),
     ("settings", |d, e| settings::add(&mut d.project.settings, e)),
     ("heal.tasks", tasks),
     ("heal.merge_when", |d, e| set(&mut d.project.heal.merge_when, e.choice(MERGE_WHEN)?)),
@@ -121,11 +122,15 @@ const CURRENT: &[(&str, Setter)] = &[
         d.notice(e, "is ignored: it names Python sources");
         Ok(())
     }),
-    // Keys of vekna and cabinet that nothing reads. They are checked all the same.
-    ("cabinet.identify_skill", unread_text),
-    ("cabinet.agent.models.build", unread_text),
-    ("circle.processes", |_, e| e.whole(1).map(drop)),
-    ("circle.coding", |_, e| e.whole(1).map(drop)),
+    // cabinet does not read this one either.
+    ("cabinet.agent.models.build", |_, e| e.word().map(drop)),
+    ("circle.processes", for_the_daemon),
+    ("circle.total_processes", for_the_daemon),
+    ("circle.vigil_processes", for_the_daemon),
+    ("circle.coding", for_the_daemon),
+    ("circle.base_branch", for_the_daemon),
+    ("vigil", for_the_daemon),
+    ("window", for_the_daemon),
 ];
 
 const EFFORTS: &[(&str, Effort)] = &[
@@ -209,8 +214,9 @@ fn set<T>(field: &mut T, value: impl Into<T>) -> Result<()> {
     Ok(())
 }
 
-fn unread_text(_: &mut Draft, entry: &Entry) -> Result<()> {
-    entry.optional_text().map(drop)
+fn for_the_daemon(draft: &mut Draft, entry: &Entry) -> Result<()> {
+    draft.notice(entry, "is ignored: it is for vekna's daemon, and there is none here");
+    Ok(())
 }
 
 fn retire(draft: &mut Draft, entry: &Entry, fate: &str) -> Result<()> {
@@ -312,7 +318,10 @@ fn modules(draft: &mut Draft, entry: &Entry) -> Result<()> {
         let name = module.word()?;
         if name.split('.').next() != Some("cabinet") {
             draft.notice(&module, format!("names the Python module {name:?}, which is ignored"));
+            continue;
         }
+        // The user's own file speaks for projects that never saw cabinet, too.
+        draft.follows_cabinet |= entry.owner() == Owner::Repository;
         // In cabinet these heal with every task. `refresh` is the older one, which had no guide.
         let tasks = match name.as_str() {
             "cabinet" | "cabinet.rituals" | "cabinet.rituals.heal" => &Task::ALL[..],

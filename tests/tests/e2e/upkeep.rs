@@ -31,3 +31,13 @@ async fn issues_are_typed_sized_split_and_linked_once() {
 async fn a_killed_split_leaves_each_part_once() {
     identify::a_killed_split_leaves_each_part_once(&Bench::gitea(), Recovery::CastAgain).await;
 }
+
+#[tokio::test]
+async fn labels_are_created_and_restyled_once() {
+    identify::labels_are_created_and_restyled_once(&Bench::gitea()).await;
+}
+
+#[tokio::test]
+async fn killed_labels_are_each_made_once() {
+    identify::killed_labels_are_each_made_once(&Bench::gitea()).await;
+}

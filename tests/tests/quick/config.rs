@@ -193,6 +193,7 @@ fn every_key_reaches_its_field() {
             max_cost_daily: Usd(1000.0),
             max_time: Some(Duration::from_secs(90 * 60)),
         },
+        identify_skill: None,
         worktrees: Some(3),
         defaults: [("heal.mine".into(), vec!["--plan-only=true".into()])].into(),
         settings: serde_json::Value::Null,

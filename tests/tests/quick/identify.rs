@@ -5,6 +5,7 @@ use serde_json::json;
 use tests::{
     forge::{Fixture, User, connect},
     github::{Fault, Github},
+    gitlab::Gitlab,
     heal::{Bench, Recovery},
     identify::{self, answer, board, ends, epic, linked, sized},
     web::Response,
@@ -27,6 +28,11 @@ async fn issues_on_github_are_typed_sized_split_and_linked_once() {
 }
 
 #[tokio::test]
+async fn issues_on_gitlab_are_typed_sized_split_and_linked_once() {
+    identify::issues_are_typed_sized_split_and_linked_once(&Bench::on(Gitlab::start)).await;
+}
+
+#[tokio::test]
 async fn a_killed_split_that_is_resumed_leaves_each_part_once() {
     identify::a_killed_split_leaves_each_part_once(&Bench::github(), Recovery::Resume).await;
 }
@@ -34,6 +40,35 @@ async fn a_killed_split_that_is_resumed_leaves_each_part_once() {
 #[tokio::test]
 async fn a_killed_split_that_is_read_afresh_leaves_each_part_once() {
     identify::a_killed_split_leaves_each_part_once(&Bench::github(), Recovery::CastAgain).await;
+}
+
+#[tokio::test]
+async fn local_labels_are_created_and_restyled_once() {
+    identify::labels_are_created_and_restyled_once(&Bench::local()).await;
+}
+
+#[tokio::test]
+async fn labels_on_github_are_created_and_restyled_once() {
+    identify::labels_are_created_and_restyled_once(&Bench::github()).await;
+}
+
+#[tokio::test]
+async fn labels_on_gitlab_are_created_and_restyled_once() {
+    identify::labels_are_created_and_restyled_once(&Bench::on(Gitlab::start)).await;
+}
+
+#[tokio::test]
+async fn killed_labels_are_each_made_once() {
+    identify::killed_labels_are_each_made_once(&Bench::github()).await;
+}
+
+#[tokio::test]
+async fn labels_stop_at_the_first_refusal() {
+    let bench = Bench::github();
+    refuse(&bench, "labels");
+    let cast = bench.cast("labels").exits(1);
+    assert!(cast.stderr.contains("label pr::thermo") && cast.stderr.contains("Not today"));
+    assert_eq!(connect(&*bench).await.labels().await.unwrap(), []);
 }
 
 #[tokio::test]
@@ -165,4 +200,15 @@ async fn a_strangers_issue_is_evidence_for_a_reader_and_its_parts_are_defused() 
     let posted = part.title + &part.body;
     assert!(["@all", "Fixes #1", "<!-- rituals:guide"].iter().all(|it| !posted.contains(it)));
     assert!(posted.contains("Written by an agent"));
+}
+
+#[test]
+fn a_skill_takes_the_place_of_the_built_in_method() {
+    let bench = Bench::local();
+    answer(&bench, &[sized(bench.file_issue("One"), "bug", "S")]);
+    bench.scratch.write("repo/skill.md", "Count the commas.\n");
+    bench.scratch.write("repo/.vekna.toml", "cabinet.identify_skill = 'skill.md'");
+    ends(bench.cast("identify"), "identified");
+    let prompts = bench.prompts();
+    assert!(prompts.contains("Count the commas.") && !prompts.contains("take the larger"));
 }

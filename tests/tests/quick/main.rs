@@ -19,5 +19,6 @@ mod process;
 mod redaction;
 mod sandbox;
 mod shell;
+mod switching;
 mod tasks;
 mod trial;
