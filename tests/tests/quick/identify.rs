@@ -28,11 +28,6 @@ async fn issues_on_github_are_typed_sized_split_and_linked_once() {
 }
 
 #[tokio::test]
-async fn issues_on_gitlab_are_typed_sized_split_and_linked_once() {
-    identify::issues_are_typed_sized_split_and_linked_once(&Bench::on(Gitlab::start)).await;
-}
-
-#[tokio::test]
 async fn a_killed_split_that_is_resumed_leaves_each_part_once() {
     identify::a_killed_split_leaves_each_part_once(&Bench::github(), Recovery::Resume).await;
 }

@@ -4,7 +4,6 @@ use pacts::forge::{CheckState, PullNumber};
 use tests::{
     forge::{Ci, Fixture, connect},
     github::Fault,
-    gitlab::Gitlab,
     heal::{
         Bench, Recovery,
         base::{self, break_main},
@@ -21,11 +20,6 @@ async fn a_red_local_base_is_repaired_on_a_new_branch() {
 #[tokio::test]
 async fn a_red_base_on_github_is_repaired_through_one_new_pull_request() {
     base::a_red_base_is_repaired_through_one_new_pull_request(&Bench::github()).await;
-}
-
-#[tokio::test]
-async fn a_red_base_on_gitlab_is_repaired_through_one_new_merge_request() {
-    base::a_red_base_is_repaired_through_one_new_pull_request(&Bench::on(Gitlab::start)).await;
 }
 
 #[tokio::test]

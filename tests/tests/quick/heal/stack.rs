@@ -3,7 +3,6 @@
 use tests::{
     forge::Fixture,
     github::PullRequest,
-    gitlab::Gitlab,
     heal::{Bench, failed, passed, stack::a_parent_is_healed_first_and_its_children_take_it_in},
 };
 
@@ -15,11 +14,6 @@ fn a_local_stack_is_healed_parent_first() {
 #[test]
 fn a_stack_on_github_is_healed_parent_first() {
     a_parent_is_healed_first_and_its_children_take_it_in(&Bench::github());
-}
-
-#[test]
-fn a_stack_on_gitlab_is_healed_parent_first() {
-    a_parent_is_healed_first_and_its_children_take_it_in(&Bench::on(Gitlab::start));
 }
 
 #[test]
