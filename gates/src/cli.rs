@@ -68,7 +68,14 @@ enum Command {
     List,
 
     /// Show a ritual's flags and its steps
-    Show { ritual: String },
+    Show {
+        /// The ritual's name
+        ritual: String,
+
+        /// Print only the steps, as a Mermaid flowchart
+        #[arg(long)]
+        mermaid: bool,
+    },
 
     /// List past casts, or show what one did
     Log {
@@ -147,7 +154,7 @@ pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> Exi
             cast::run(app, &global, args, ritual).await
         }
         Command::List => Ok(list::all(app, &global)),
-        Command::Show { ritual } => list::one(app, &global, &ritual),
+        Command::Show { ritual, mermaid } => list::one(app, &global, &ritual, mermaid),
         Command::New { name } => new::run(app, &global, &name),
         Command::Test { args } => own::test(app, &global, &args).await,
         Command::Trust { revoke } => own::trust(app, &global, revoke),

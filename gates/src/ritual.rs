@@ -1,8 +1,12 @@
 //! The built-in rituals.
 
 mod claim;
+pub mod cover_diff;
+mod editing;
 pub mod fix_tests;
 pub mod heal;
 pub mod identify;
 pub mod labels;
+pub mod merge_ready;
 pub mod prompt;
+pub mod triage;

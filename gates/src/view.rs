@@ -4,6 +4,7 @@ pub mod ask;
 mod blocks;
 pub mod call;
 pub mod fit;
+pub mod graph;
 mod outlet;
 pub mod screen;
 pub mod table;

@@ -13,7 +13,16 @@ use crate::{
     failure::{Failure, Result},
     guard::Finding,
     pool::Checkout,
+    project::Project,
 };
+
+impl Project {
+    /// The commands that an agent should be asked to leave to the ritual.
+    pub fn slow_commands(&self) -> Vec<&String> {
+        let tasks = [&self.tasks.gate, &self.tasks.coverage, &self.tasks.fast_coverage];
+        tasks.into_iter().flatten().chain(&self.agent.may_not_run).collect()
+    }
+}
 
 impl Cast {
     /// The project's forge: GitHub, Gitea or local branches, found as a heal finds it.

@@ -49,6 +49,9 @@ pub struct Reply {
     pub tree: Option<TreeId>,
     /// After a guarded call: why its changes were undone.
     pub refused: Option<Refusal>,
+    /// After a guarded call: the files differ from before it. Those that git ignores do not count.
+    #[serde(default)]
+    pub edited: bool,
 }
 
 /// The guard's reasons for undoing an agent's changes. As evidence, it tells the agent of them.
@@ -180,6 +183,7 @@ impl Coding<'_> {
         }
         let mut second = cast.port().coding(call).await?;
         second.spend = second.spend + first.spend;
+        second.edited |= first.edited;
         Typed::take(second).map_err(|flaw| {
             Failure::failed(format!("the agent twice gave no valid `{}`: {flaw}", T::schema_name()))
         })

@@ -5,6 +5,7 @@ mod discussion;
 mod issue;
 mod marker;
 mod post;
+mod ticket;
 mod write;
 
 use std::{collections::BTreeMap, fmt};
@@ -20,6 +21,7 @@ pub use self::{
     issue::{Issue, IssueNumber, Issues, Label, Link, Subject},
     marker::{Key, Marker},
     post::Post,
+    ticket::Ticket,
     write::{Change, Finding, Inline, Lack, Layout, NewIssue, NewPull, NewReview, Opened, Posted},
 };
 use crate::{
@@ -295,6 +297,9 @@ pub trait Forge: Send + Sync {
     async fn add_labels(&self, subject: Subject, labels: &[Label]) -> Result<Change>;
 
     async fn remove_label(&self, subject: Subject, name: &str) -> Result<Change>;
+
+    /// Anybody's, open or closed. `None` if there is none.
+    async fn ticket(&self, subject: Subject) -> Result<Option<Ticket>>;
 
     async fn my_issues(&self) -> Result<Issues>;
 

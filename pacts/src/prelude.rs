@@ -15,7 +15,7 @@ pub use crate::{
     coding::{Refusal, Reply},
     event::{Row, Table, Tone},
     failure::{Failure, Result},
-    forge::{Check, CheckState, IssueNumber, Pull, PullNumber, Subject},
+    forge::{Check, CheckState, IssueNumber, Pull, PullNumber, Subject, Ticket},
     guard::Finding,
     pool::Checkout,
     process::Exit,

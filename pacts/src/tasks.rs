@@ -11,6 +11,8 @@ pub struct Tasks {
     pub gate: Option<String>,
     /// The test suite alone.
     pub tests: Option<String>,
+    /// The linter alone.
+    pub lint: Option<String>,
     /// Measures how much of the diff the tests cover.
     pub coverage: Option<String>,
     /// The same, for between rounds.
@@ -33,7 +35,7 @@ impl Tasks {
     #[must_use]
     pub fn or(self, mut other: Self) -> Self {
         if self.tests.is_some() {
-            (other.gate, other.tests) = (None, None);
+            (other.gate, other.tests, other.lint) = (None, None, None);
         }
         self.and(other)
     }
@@ -49,6 +51,7 @@ impl Tasks {
         Self {
             gate: both(self.gate, other.gate),
             tests: both(self.tests, other.tests),
+            lint: both(self.lint, other.lint),
             coverage: self.coverage.or(other.coverage),
             fast_coverage: self.fast_coverage.or(other.fast_coverage),
             prepare: both(self.prepare, other.prepare),
@@ -63,6 +66,7 @@ impl Tasks {
         let coverage = self.coverage.or(detected.coverage);
         Self {
             tests: self.tests.or(detected.tests).or_else(|| gate.clone()),
+            lint: self.lint.or(detected.lint),
             fast_coverage: self
                 .fast_coverage
                 .or(detected.fast_coverage)

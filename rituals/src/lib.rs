@@ -49,7 +49,7 @@
 //! ```
 #![warn(missing_docs)]
 
-use gates::ritual::{fix_tests, heal, identify, labels, prompt};
+use gates::ritual::{cover_diff, fix_tests, heal, identify, labels, merge_ready, prompt, triage};
 pub use inits::{app::main, trial};
 pub use pacts::{prelude, ritual::Catalogue};
 
@@ -110,6 +110,9 @@ pub fn built_in() -> Catalogue {
         .with::<labels::HealLabels>()
         .with::<labels::IdentifyLabels>()
         .with::<fix_tests::FixTests>()
+        .with::<merge_ready::MergeReady>()
+        .with::<cover_diff::CoverDiff>()
+        .with::<triage::Triage>()
         .with::<prompt::Prompt>()
 }
 

@@ -7,7 +7,10 @@ use pacts::{engine::App, failure::Result, ritual::Listing};
 use serde_json::{Value, json};
 
 use super::{Global, flags, json_line};
-use crate::view::{inline, screen::Screen};
+use crate::view::{graph, inline, screen::Screen};
+
+/// A drawing is no wider than this, even in a pipe.
+const PAGE: usize = 80;
 
 pub fn all(app: &dyn App, global: &Global) -> ExitCode {
     let screen = Screen::stdout();
@@ -29,11 +32,15 @@ pub fn all(app: &dyn App, global: &Global) -> ExitCode {
     ExitCode::SUCCESS
 }
 
-pub fn one(app: &dyn App, global: &Global, name: &str) -> Result<ExitCode> {
+pub fn one(app: &dyn App, global: &Global, name: &str, mermaid: bool) -> Result<ExitCode> {
     let listing = flags::find(app.catalogue(), name)?;
     let graph = (listing.graph)()?;
     let defaults = global.load(app)?.defaults.remove(name).unwrap_or_default();
     let screen = Screen::stdout();
+    if mermaid && !global.json {
+        graph::mermaid(&graph).iter().for_each(|line| screen.line(line));
+        return Ok(ExitCode::SUCCESS);
+    }
     if global.json {
         let steps = graph.nodes().iter().map(
             |node| json!({ "name": node.name, "exits": node.exits, "max_visits": node.max_visits }),
@@ -42,6 +49,9 @@ pub fn one(app: &dyn App, global: &Global, name: &str) -> Result<ExitCode> {
         ritual["configured"] = defaults.into();
         ritual["max_steps"] = listing.max_steps.into();
         ritual["steps"] = steps.collect();
+        if mermaid {
+            ritual["mermaid"] = graph::mermaid(&graph).join("\n").into();
+        }
         screen.line(&json_line(&ritual));
         return Ok(ExitCode::SUCCESS);
     }
@@ -60,15 +70,11 @@ pub fn one(app: &dyn App, global: &Global, name: &str) -> Result<ExitCode> {
     if !defaults.is_empty() {
         screen.line(&format!("\nFrom the config: {}", inline(&defaults.join(" "))));
     }
-    let steps = graph.nodes().iter().map(|node| {
-        let limit = node.max_visits.map(|visits| format!("  (at most {visits} visits)"));
-        (node.name.to_owned(), format!("→ {}{}", node.exits.join(", "), limit.unwrap_or_default()))
-    });
-    section(
-        &screen,
-        &format!("Steps (at most {} in a cast)", listing.max_steps),
-        &steps.collect::<Vec<_>>(),
-    );
+    let heading = format!("Steps (at most {} in a cast)", listing.max_steps);
+    screen.line(&format!("\n{}", bold.apply_to(heading)));
+    for line in graph::tree(&graph, screen.paint, screen.width().min(PAGE).saturating_sub(2)) {
+        screen.line(format!("  {line}").trim_end());
+    }
     Ok(ExitCode::SUCCESS)
 }
 

@@ -2,15 +2,15 @@
 
 use pacts::prelude::*;
 
+use super::editing::{Bound, REPAIR, Setback, check, checked_by, edit, no_command};
+
 /// Run the tests, and have the agent repair them until they pass
 ///
 /// Works in your checkout, uncommitted files included, and commits nothing.
 #[derive(clap::Args)]
 pub struct FixTests {
-    /// How many repairs to try
-    #[arg(long, value_name = "N", default_value_t = 3, allow_negative_numbers = true)]
-    #[arg(value_parser = clap::value_parser!(u32).range(0..=100))]
-    bound: u32,
+    #[command(flatten)]
+    limit: Bound,
 }
 
 impl Ritual for FixTests {
@@ -18,7 +18,7 @@ impl Ritual for FixTests {
     type First = Attempt;
 
     fn first(self) -> Attempt {
-        Attempt { left: self.bound, undone: None }
+        Attempt { left: self.limit.bound, unchanged: None }
     }
 }
 
@@ -26,7 +26,7 @@ impl Ritual for FixTests {
 pub struct Attempt {
     left: u32,
     /// The files are as they were for this run, so it need not be made again.
-    undone: Option<(ShellRun, Refusal)>,
+    unchanged: Option<(ShellRun, Setback)>,
 }
 
 #[derive(Serialize)]
@@ -42,37 +42,23 @@ impl Step for Attempt {
     type Exits = (Attempt, Done<Verdict>);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
-        let project = cast.project();
-        let command =
-            project.tasks.tests.as_ref().or(project.tasks.gate.as_ref()).ok_or_else(|| {
-                Failure::setup(format!("found no test command in {}", project.root.display()))
-                    .hint("set `tests` under [heal] in .vekna.toml")
-            })?;
+        let command = cast.project().tasks.tests.as_ref();
+        let command = command.ok_or_else(|| no_command(cast, "test", "tests", "heal"))?;
         cast.hold_checkout()?;
 
-        let (tests, refusal) = match self.undone {
-            Some((tests, refusal)) => (tests, Some(refusal)),
-            None => (cast.shell(command).await?, None),
+        let (tests, setback) = match self.unchanged {
+            Some((tests, setback)) => (tests, Some(setback)),
+            None => (check(cast, command).await?, None),
         };
         if tests.passed() {
             return done(Verdict::Green);
         }
-        if let Some(denial) = tests.denied {
-            return Err(denial.during(format!("`{command}` cannot run")));
-        }
-        if tests.exit == Exit::Code(127) {
-            return Err(Failure::setup(format!(
-                "`{command}` needs a program that is not installed"
-            ))
-            .hint("install it, or set `tests` under [heal] in .vekna.toml"));
-        }
         if self.left == 0 {
             return gave_up(Verdict::GaveUp);
         }
-        let mut prompt = cast.services().prompts().fix_tests(&tests);
-        prompt.evidence.extend(refusal.as_ref().map(Into::into));
-        let repair = cast.coding(prompt).title("make the tests pass").conversation("repair");
-        let undone = repair.guarded().await?.refused.map(|refusal| (tests, refusal));
-        next(Attempt { left: self.left - 1, undone })
+        let prompt = checked_by(cast, REPAIR, &[command]).evidence(&tests);
+        let reply = edit(cast, "make the tests pass", prompt, setback.as_ref()).await?;
+        let unchanged = Setback::of(reply).map(|setback| (tests, setback));
+        next(Attempt { left: self.left - 1, unchanged })
     }
 }

@@ -67,6 +67,7 @@ scripted! {
     put_label(label: &Label) -> Change;
     add_labels(subject: Subject, labels: &[Label]) -> Change;
     remove_label(subject: Subject, name: &str) -> Change;
+    ticket(subject: Subject) -> Option<Ticket>;
     my_issues() -> Issues;
     issue_marked(marker: &Marker) -> Option<Opened<IssueNumber>>;
     open_issue(issue: &NewIssue) -> Opened<IssueNumber>;

@@ -20,7 +20,7 @@ use pacts::{
     forge::{
         BranchHead, Change, Check, Discussion, Forge, Home, IssueNumber, Issues, Label, Lack, Link,
         Marker, NewIssue, NewPull, NewReview, Opened, Post, Posted, Pull, PullNumber, Pulls, Rerun,
-        Subject, Thread, Unreadable,
+        Subject, Thread, Ticket, Unreadable,
     },
     scm::{Branch, CommitId, Destination},
 };
@@ -34,7 +34,7 @@ use super::{
     address::below,
     http::{Http, Request},
     locate::Site,
-    rest::{comments, opening},
+    rest::{comments, opening, ticket},
     token::Token,
 };
 
@@ -332,6 +332,10 @@ impl Forge for Gitea {
 
     async fn remove_label(&self, subject: Subject, name: &str) -> Result<Change> {
         self.detach_label(subject, name).await
+    }
+
+    async fn ticket(&self, subject: Subject) -> Result<Option<Ticket>> {
+        ticket::read(&self.http, &self.site, subject).await
     }
 
     async fn my_issues(&self) -> Result<Issues> {

@@ -19,7 +19,7 @@ use pacts::{
     forge::{
         BranchHead, Change, Check, Discussion, Forge, IssueNumber, Issues, Label, Lack, Link,
         Marker, NewIssue, NewPull, NewReview, Opened, Post, Posted, Pull, PullNumber, Pulls, Rerun,
-        Subject, Thread, Unreadable,
+        Subject, Thread, Ticket, Unreadable,
     },
     scm::{Branch, CommitId},
 };
@@ -31,7 +31,7 @@ use super::{
     Notice,
     http::{Http, Request, Written},
     locate::Site,
-    rest::{comments, opening},
+    rest::{comments, opening, ticket},
     token::Token,
 };
 
@@ -177,6 +177,10 @@ impl Forge for Github {
 
     async fn remove_label(&self, subject: Subject, name: &str) -> Result<Change> {
         self.detach_label(subject, name).await
+    }
+
+    async fn ticket(&self, subject: Subject) -> Result<Option<Ticket>> {
+        ticket::read(&self.http, &self.site, subject).await
     }
 
     async fn my_issues(&self) -> Result<Issues> {

@@ -17,7 +17,7 @@ use pacts::{
     forge::{
         Author, BranchHead, Change, Check, Discussion, Forge, IssueNumber, Issues, Label, Lack,
         Link, Marker, NewIssue, NewPull, NewReview, Opened, Post, Posted, Pull, PullNumber, Pulls,
-        Rerun, Subject, Thread,
+        Rerun, Subject, Thread, Ticket,
     },
     scm::{Branch, CommitId},
 };
@@ -231,6 +231,10 @@ impl Forge for Gitlab {
 
     async fn remove_label(&self, subject: Subject, name: &str) -> Result<Change> {
         self.detach_label(subject, name).await
+    }
+
+    async fn ticket(&self, subject: Subject) -> Result<Option<Ticket>> {
+        self.read_ticket(subject).await
     }
 
     async fn my_issues(&self) -> Result<Issues> {

@@ -23,7 +23,7 @@ use pacts::{
     forge::{
         BranchHead, Change, Check, Discussion, Forge, Home, IssueNumber, Issues, Label, Lack, Link,
         Marker, NewIssue, NewPull, NewReview, Opened, Post, Posted, Pull, PullNumber, Pulls, Rerun,
-        Subject, Thread, Unreadable,
+        Subject, Thread, Ticket, Unreadable,
     },
     process::Processes,
     project::Project,
@@ -301,6 +301,10 @@ impl Forge for Local {
 
     async fn remove_label(&self, subject: Subject, name: &str) -> Result<Change> {
         self.relabel(subject, &[], Some(name)).await
+    }
+
+    async fn ticket(&self, subject: Subject) -> Result<Option<Ticket>> {
+        self.read_ticket(subject).await
     }
 
     async fn my_issues(&self) -> Result<Issues> {

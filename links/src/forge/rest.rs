@@ -1,4 +1,5 @@
-//! The writes for which Gitea copied GitHub's REST API.
+//! The calls for which Gitea copied GitHub's REST API.
 
 pub mod comments;
 pub mod opening;
+pub mod ticket;

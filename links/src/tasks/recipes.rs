@@ -75,6 +75,7 @@ impl Recipes {
         Tasks {
             gate: gate.into_iter().map(command).reduce(|all, next| format!("{all} && {next}")),
             tests: test.or(whole).map(command),
+            lint: self.named(LINTS).next().map(command),
             coverage: self.named(COVERAGE).next().map(command),
             fast_coverage: self.named(FAST_COVERAGE).next().map(command),
             ..Tasks::default()

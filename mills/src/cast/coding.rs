@@ -40,6 +40,7 @@ struct Turn {
 impl Live {
     pub(super) async fn run_coding(&self, coding: CodingCall) -> Result<Reply> {
         let baseline = self.baseline(&coding).await?;
+        let began = baseline.as_ref().map(Baseline::tree);
         let title = coding.title.as_ref().unwrap_or(&coding.prompt.text);
         let call = self.call("coding", title, &coding)?;
         let turn: Turn = match call.recall().await {
@@ -49,9 +50,9 @@ impl Live {
         if let (Some(key), Some(conversation)) = (coding.conversation, turn.conversation) {
             locked(&self.state).carried.conversations.insert(key, conversation);
         }
-        match (turn.inspection, &coding.pooled) {
-            (Some(inspection), _) => {
-                Ok(Reply { refused: self.judge_in_checkout(inspection).await?, ..turn.reply })
+        match (began.zip(turn.inspection), &coding.pooled) {
+            (Some((began, inspection)), _) => {
+                self.judge_in_checkout(began, inspection, turn.reply).await
             }
             (_, Some(checkout)) if coding.guarded => self.judge_pooled(checkout, turn.reply).await,
             _ => Ok(turn.reply),
@@ -116,7 +117,7 @@ impl Live {
             let (text, mut output, turns) = (self.hide(&said.text), said.output, said.turns);
             output.iter_mut().for_each(|output| secrets.hide_in(output));
             Ok(Turn {
-                reply: Reply { text, output, turns, spend: run.spend, tree, refused: None },
+                reply: Reply { text, output, turns, spend: run.spend, tree, ..Reply::default() },
                 conversation: said.conversation,
                 out_of_turns: said.out_of_turns,
                 inspection,

@@ -23,6 +23,7 @@ const NAMED_FILES: usize = 20;
 pub(super) struct Inspection {
     before: Snapshot,
     after: TreeId,
+    changed: bool,
     findings: Vec<Finding>,
 }
 
@@ -31,6 +32,13 @@ pub(super) enum Baseline {
     Fresh(Snapshot),
     /// The agent may have worked since, and so may the user.
     Earlier(Snapshot),
+}
+
+impl Baseline {
+    pub fn tree(&self) -> TreeId {
+        let (Self::Fresh(snapshot) | Self::Earlier(snapshot)) = self;
+        snapshot.tree.clone()
+    }
 }
 
 impl Live {
@@ -77,25 +85,35 @@ impl Live {
         let (after, changes) = self.services.checkout().since(&before).await?;
         self.caster.rescue(&before, &after).await?;
         *locked(&self.caster.0.unread) = None;
-        Ok(Inspection { before, after, findings: self.services.guard().inspect(&[changes]) })
+        let changed = !changes.is_empty();
+        Ok(Inspection {
+            before,
+            after,
+            changed,
+            findings: self.services.guard().inspect(&[changes]),
+        })
     }
 
     /// An agent that failed may have edited first.
     pub(super) async fn undo_failed(&self, before: Snapshot) -> Result<()> {
-        let Inspection { before, after, findings } = self.inspect(before).await?;
+        let Inspection { before, after, findings, .. } = self.inspect(before).await?;
         if !findings.is_empty() {
             self.refusal(findings, self.services.checkout().undo(&before, &after).await?);
         }
         Ok(())
     }
 
+    /// `began` is older than the inspection's `before` if the call was interrupted.
     pub(super) async fn judge_in_checkout(
         &self,
+        began: TreeId,
         inspection: Inspection,
-    ) -> Result<Option<Refusal>> {
-        let Inspection { before, after, findings } = inspection;
+        reply: Reply,
+    ) -> Result<Reply> {
+        let Inspection { before, after, changed, findings } = inspection;
+        let edited_earlier = before.tree != began;
         if findings.is_empty() || self.accepts(&findings).await? {
-            return Ok(None);
+            return Ok(Reply { edited: edited_earlier || changed, ..reply });
         }
         let call = self.call("undo", "the agent's changes", &after)?;
         let kept = match call.recall().await {
@@ -104,7 +122,8 @@ impl Live {
                 .begin(String::new())?
                 .end(self.services.checkout().undo(&before, &after).await)?,
         };
-        Ok(Some(self.refusal(findings, kept)))
+        let refused = Some(self.refusal(findings, kept));
+        Ok(Reply { edited: edited_earlier, refused, ..reply })
     }
 
     pub(super) async fn judge_pooled(&self, checkout: &Checkout, reply: Reply) -> Result<Reply> {
@@ -113,7 +132,7 @@ impl Live {
         let changes = scm.changes(before, after, &scm.changed_paths(before, after).await?).await?;
         let findings = self.services.guard().inspect(&[changes]);
         if findings.is_empty() || self.accepts(&findings).await? {
-            return Ok(reply);
+            return Ok(Reply { edited: before != after, ..reply });
         }
         let refused = Some(self.refusal(findings, format!("git diff {before} {after}")));
         Ok(Reply { tree: Some(before.clone()), refused, ..reply })

@@ -6,10 +6,10 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
     cast::Cast,
-    failure::Result,
+    failure::{Failure, Result},
     forge::{
         self, Check, Discussion, IssueNumber, Issues, Key, Label, Marker, NewIssue, Opened, Post,
-        Posted, Pull, PullNumber, Pulls, Subject,
+        Posted, Pull, PullNumber, Pulls, Subject, Ticket,
     },
     prompt::Evidence,
 };
@@ -53,6 +53,21 @@ impl Forge<'_> {
         let (marker, post) = (marker(key), self.post(text));
         let work = async { self.port().await?.comment(number, &marker, &post).await };
         self.call(format!("comment on {number}"), (key, text), work).await
+    }
+
+    /// The issue or pull request at `link`, which may be just `7`, `issues/7` or `pull/7`.
+    ///
+    /// The link itself is never requested, and one to another repository is refused.
+    pub async fn ticket(self, link: &str) -> Result<Ticket> {
+        let work = async {
+            let forge = self.port().await?;
+            let subject = Subject::at(link, &forge.name())?;
+            forge.ticket(subject).await?.ok_or_else(|| {
+                Failure::setup(format!("there is no #{} on {}", subject.number(), forge.name()))
+                    .hint("check the number, and that your token may read it")
+            })
+        };
+        self.call("read the issue or pull request".into(), link, work).await
     }
 
     /// The open issues that the user wrote or is assigned to.

@@ -39,6 +39,7 @@ macro_rules! forge_contract {
             a_marked_comment_is_edited_and_cabinets_is_taken_over
             labels_are_created_added_and_removed
             issues_are_opened_once_listed_and_linked
+            an_issue_or_a_pull_request_is_read_by_its_number
         );
     };
     ($start:expr, with_ci) => {

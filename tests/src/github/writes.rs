@@ -52,6 +52,7 @@ impl State {
                 talk.reviews.push(review);
                 page_of(201, &said)
             }
+            ("GET", ["issues", number]) => Response::new(200, self.ticket(number)?),
             ("POST", ["issues"]) => {
                 let number = self.file("author", text("title"), text("body"));
                 let url = &self.issue(number)?["url"];
@@ -126,6 +127,23 @@ impl State {
 
     fn pull(&mut self, number: &str) -> Option<&mut PullRequest> {
         self.pulls.get_mut(number.parse::<usize>().ok()?.checked_sub(1)?)
+    }
+
+    /// An empty description is null.
+    fn ticket(&mut self, number: &str) -> Option<Value> {
+        let found = match self.pull(number) {
+            Some(pull) => json!({
+                "title": pull.title, "body": pull.talk.description, "createdBy": "author",
+                "state": if pull.closed { "CLOSED" } else { "OPEN" },
+                "url": format!("{PAGES}/pull/{number}"),
+            }),
+            None => self.issue(number.parse().ok()?)?.clone(),
+        };
+        Some(json!({
+            "title": found["title"], "body": found["body"].as_str().filter(|body| !body.is_empty()),
+            "state": found["state"].as_str()?.to_lowercase(), "html_url": found["url"],
+            "user": { "login": found["createdBy"] },
+        }))
     }
 
     /// Whether it had the label.

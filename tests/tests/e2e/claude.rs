@@ -3,6 +3,7 @@
 mod cast;
 mod heal;
 mod limits;
+mod plugin;
 mod trust;
 
 use std::{collections::BTreeMap, sync::Arc};

@@ -62,6 +62,7 @@ async fn exercise(github: &Github<'_>) -> Vec<Request> {
     forge.branch(Some(&pull.branch)).await.unwrap().unwrap();
     let issue = forge.my_issues().await.unwrap().read[0].number;
     forge.remove_label(Subject::Issue(issue), "absent").await.unwrap();
+    forge.ticket(Subject::Issue(issue)).await.unwrap().unwrap();
     github.requests()
 }
 
@@ -165,7 +166,7 @@ async fn every_rest_call_is_an_operation_of_the_openapi_description() {
     }
 
     // With the fields that the adapter reads of each answer.
-    let expected: [(&str, &[&str]); 15] = [
+    let expected: [(&str, &[&str]); 16] = [
         ("actions/download-job-logs-for-workflow-run", &[]),
         ("actions/get-workflow-run", &["run_attempt", "status"]),
         ("actions/re-run-workflow-failed-jobs", &[]),
@@ -173,6 +174,7 @@ async fn every_rest_call_is_an_operation_of_the_openapi_description() {
         ("issues/create", &["number", "html_url"]),
         ("issues/create-comment", &["html_url"]),
         ("issues/create-label", &[]),
+        ("issues/get", &["title", "body", "user", "state", "html_url"]),
         ("issues/remove-label", &[]),
         ("issues/update-comment", &["html_url"]),
         ("issues/update-label", &[]),

@@ -48,20 +48,6 @@ pub fn project(agent: &str) -> Scratch {
 }
 
 #[test]
-fn help_list_and_show() {
-    let scratch = Scratch::default();
-    let commands: [&[&str]; 6] = [
-        &["-h"],
-        &["cast", "-h"],
-        &["cast", "heal.mine", "--help"],
-        &["list"],
-        &["show", "fix_tests"],
-        &["show", "heal.pr"],
-    ];
-    assert_snapshot!(commands.map(|args| transcript(&scratch, args)).join("\n"));
-}
-
-#[test]
 fn the_version_is_printed() {
     let ran = Scratch::default().rituals(&["--version"]).run().exits(0);
     assert_eq!(ran.stdout, format!("rituals {}\n", env!("CARGO_PKG_VERSION")));

@@ -139,6 +139,7 @@ fn every_key_reaches_its_field() {
         tasks: Tasks {
             gate: text("./gate"),
             tests: text("./test"),
+            lint: None,
             coverage: text("./cover"),
             fast_coverage: text("./cover --fast"),
             prepare: text("./fetch \\\n  --all\n"),

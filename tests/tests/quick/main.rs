@@ -9,6 +9,8 @@ mod cli;
 mod command_agent;
 mod config;
 mod crash;
+mod docs;
+mod examples;
 mod excerpt;
 mod forge;
 mod guard;

@@ -5,7 +5,7 @@ use std::slice;
 use futures_util::future::try_join;
 use pacts::{
     failure::Result,
-    forge::{Change, Issue, IssueNumber, Issues, Lack, Marker, NewIssue, Opened},
+    forge::{Change, Issue, IssueNumber, Issues, Lack, Marker, NewIssue, Opened, Subject, Ticket},
 };
 use reqwest::StatusCode;
 use serde::Deserialize;
@@ -34,6 +34,20 @@ impl Gitlab {
         let (user, _) = try_join(self.user(), self.project()).await?;
         let url = with(self.url("issues"), &[("state", state), (role, &user.id.to_string())]);
         self.list(url).await
+    }
+
+    pub(super) async fn read_ticket(&self, subject: Subject) -> Result<Option<Ticket>> {
+        let url = match subject {
+            Subject::Issue(issue) => self.url(&format!("issues/{}", issue.0)),
+            Subject::Pull(pull) => self.pull_url(pull, ""),
+        };
+        Ok(self.get_if_found(url).await?.map(|found: wire::Issuable<u64>| Ticket {
+            open: found.is_open(),
+            title: found.title,
+            body: found.description.unwrap_or_default(),
+            author: found.author.map(|author| author.username).unwrap_or_default(),
+            url: Some(found.web_url),
+        }))
     }
 
     pub(super) async fn read_issues(&self) -> Result<Issues> {

@@ -4,7 +4,9 @@ use std::slice;
 
 use pacts::{
     failure::Result,
-    forge::{Change, Issue, IssueNumber, Issues, Link, Marker, NewIssue, Opened},
+    forge::{
+        Change, Forge, Issue, IssueNumber, Issues, Link, Marker, NewIssue, Opened, Subject, Ticket,
+    },
 };
 
 use super::{
@@ -39,6 +41,22 @@ impl Records {
 }
 
 impl Local {
+    /// A branch that is no longer a pull request has left no record.
+    pub(super) async fn read_ticket(&self, subject: Subject) -> Result<Option<Ticket>> {
+        let ticket =
+            |title, body, open| Ticket { title, body, open, author: "you".into(), url: None };
+        match subject {
+            Subject::Issue(number) => {
+                let found = self.store.read()?.issue(number).ok().map(std::mem::take);
+                Ok(found.map(|issue| ticket(issue.title, issue.body, !issue.closed)))
+            }
+            Subject::Pull(number) => {
+                let Some(pull) = self.pull(number).await? else { return Ok(None) };
+                Ok(Some(ticket(pull.title, self.discussion(number).await?.description, true)))
+            }
+        }
+    }
+
     pub(super) async fn file_issue(&self, new: &NewIssue) -> Result<Opened<IssueNumber>> {
         let mut turn = self.store.turn().await?;
         if let Some(earlier) = turn.records.issue_marked(&new.marker) {

@@ -2,7 +2,7 @@
 
 use pacts::forge::{
     Change::{self, Made, Needless},
-    IssueNumber, Label, Lack, Link, Marker, NewIssue, Opened, Subject, ThreadId,
+    IssueNumber, Label, Lack, Link, Marker, NewIssue, Opened, PullNumber, Subject, ThreadId,
 };
 
 use super::{new_issue, open, read};
@@ -72,6 +72,24 @@ pub async fn issues_are_opened_once_listed_and_linked(fixture: &dyn Fixture) {
     }
     let missing = forge().await.link(part, Link::Blocker, IssueNumber(99)).await.unwrap_err();
     assert_eq!(missing.kind, pacts::failure::FailureKind::Failed);
+}
+
+pub async fn an_issue_or_a_pull_request_is_read_by_its_number(fixture: &dyn Fixture) {
+    let (pull, _) = open(fixture, "fix");
+    let issue = IssueNumber(fixture.file(User::Author, "Crash", "At the start."));
+    fixture.close_issue(issue.0);
+    let forge = connect(fixture).await;
+
+    let closed = forge.ticket(Subject::Issue(issue)).await.unwrap().unwrap();
+    assert_eq!((&*closed.title, &*closed.body, closed.open), ("Crash", "At the start.", false));
+    assert!(!closed.author.is_empty());
+    let (ticket, read) = (forge.ticket(Subject::Pull(pull)).await, read(fixture, pull).await);
+    let ticket = ticket.unwrap().unwrap();
+    assert_eq!((ticket.title, ticket.open), (read.title, true));
+    assert_eq!(ticket.url.is_some(), read.url.is_some());
+    for absent in [Subject::Issue(IssueNumber(99)), Subject::Pull(PullNumber(99))] {
+        assert_eq!(forge.ticket(absent).await, Ok(None));
+    }
 }
 
 pub async fn a_marker_in_somebody_elses_issue_counts_for_nothing(fixture: &dyn Fixture) {
