@@ -242,18 +242,12 @@ fn limit<T: PartialOrd>(
 }
 
 fn forge(draft: &mut Draft, entry: &Entry) -> Result<()> {
-    let forge = &mut draft.project.forge;
-    forge.kind = entry.choice(&[
-        ("github", Some(ForgeKind::Github)),
-        ("gitea", Some(ForgeKind::Gitea)),
-        ("local", Some(ForgeKind::Local)),
-        ("gitlab", None),
-    ])?;
-    forge.refusal = forge.kind.is_none().then(|| {
-        entry
-            .refuse("names GitLab, which is not supported yet")
-            .hint("`--forge local` heals your local branches without it")
-    });
+    draft.project.forge.kind = Some(entry.choice(&[
+        ("github", ForgeKind::Github),
+        ("gitea", ForgeKind::Gitea),
+        ("local", ForgeKind::Local),
+        ("gitlab", ForgeKind::Gitlab),
+    ])?);
     Ok(())
 }
 

@@ -466,11 +466,9 @@ fn retired_and_python_keys_are_noticed_and_keep_their_meaning() {
 }
 
 #[test]
-fn gitlab_is_refused_only_to_whoever_needs_the_forge() {
+fn gitlab_is_a_forge() {
     let scratch = set_up("", "cabinet.forge = 'gitlab'");
-    let forge = project(&scratch).forge;
-    assert_eq!(forge.kind, None);
-    assert!(forge.refusal.unwrap().message.ends_with("names GitLab, which is not supported yet"));
+    assert_eq!(project(&scratch).forge.kind, Some(ForgeKind::Gitlab));
 }
 
 #[test]
