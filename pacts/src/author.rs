@@ -25,7 +25,7 @@ impl Project {
 }
 
 impl Cast {
-    /// The project's forge: GitHub, Gitea or local branches, found as a heal finds it.
+    /// The project's forge: GitHub, GitLab, Gitea or local branches, found as a heal finds it.
     pub fn forge(&self) -> Forge<'_> {
         Forge(self)
     }
