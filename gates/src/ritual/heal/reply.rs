@@ -4,7 +4,7 @@
 use pacts::{
     cast::Cast,
     failure::{Failure, Result},
-    forge::{Marker, Need, NewIssue, Place, Post},
+    forge::{Marker, Need, NewIssue, Post},
     heal::{self, Item, Obstacle, Progress, Response, Work, place_of, replies_folder},
     scm::{CommitId, NewCommit},
     step::{Outcome, Step, next},
@@ -123,7 +123,7 @@ async fn post_one(
     let (pull, post) = (&work.plan.pull, |text: &str| talk::post(cast, text));
     let url = thread.comments.first().and_then(|first| first.url.as_ref());
     let mut parts = Vec::new();
-    if let (Place::Summary, Some(url)) = (&thread.place, url) {
+    if let Some(url) = url.filter(|_| !thread.takes_replies()) {
         parts.push(post(&format!("In reply to {url}")));
     }
     parts.push(post(&response.reply));
