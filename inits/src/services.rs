@@ -9,12 +9,13 @@ use std::{
 use async_trait::async_trait;
 use links::{
     agent::{claude::Claude, command::Command},
+    memory::files::{Bounds, FileMemory},
     scm::git::{Git, Signing, own::Own, pool::GitPool},
     sentry::files::FileSentry,
     shell::bash::Bash,
 };
 use mills::{
-    heal::{prompts::Scribe, report::Reporter, survey::Scout, verdicts::Judge},
+    heal::{mend::Tinker, prompts::Scribe, report::Reporter, survey::Scout, verdicts::Judge},
     identify::Sorter,
     redact::{Redactor, Wary},
 };
@@ -25,9 +26,10 @@ use pacts::{
     failure::Result,
     forge::{Forge, ForgeKind},
     guard::Guard,
-    heal::{Prompts, Reports, Surveyor, Verdicts},
+    heal::{Mender, Prompts, Reports, Surveyor, Verdicts},
     identify::Identifier,
     lock::Locks,
+    memory::Memory,
     pool::Pool,
     process::Processes,
     project::{AgentProgram, Project},
@@ -58,6 +60,7 @@ pub struct Bound {
     guard: Wary,
     checkout: Own,
     sentry: FileSentry,
+    memory: Arc<FileMemory>,
     git: OnceCell<Arc<Git>>,
     pool: OnceCell<Arc<GitPool>>,
     forges: Mutex<HashMap<Option<ForgeKind>, Arc<dyn Forge>>>,
@@ -75,6 +78,7 @@ impl Bound {
             guard: Wary(parts.secrets.clone()),
             checkout: Own::new(parts.processes.clone(), root.clone(), snapshots),
             sentry: FileSentry { root: root.clone(), folder: parts.state_folder.join("watch") },
+            memory: Arc::new(FileMemory::new(parts.state_folder.join("memory"), Bounds::default())),
             scribe: Scribe { project: parts.project.clone() },
             reporter: Reporter { project: parts.project.clone() },
             git: OnceCell::new(),
@@ -83,6 +87,10 @@ impl Bound {
             agent: OnceLock::new(),
             parts,
         }
+    }
+
+    pub(crate) fn tinker(&self, scm: Arc<dyn Scm>, has_mergiraf: bool) -> Arc<dyn Mender> {
+        Arc::new(Tinker { scm, memory: self.memory.clone(), has_mergiraf })
     }
 
     async fn git(&self) -> Result<Arc<Git>> {
@@ -162,6 +170,14 @@ impl Services for Bound {
     async fn surveyor(&self, kind: Option<ForgeKind>) -> Result<Arc<dyn Surveyor>> {
         let (forge, scm) = (self.forge(kind).await?, self.scm().await?);
         Ok(Arc::new(Scout { forge, scm, project: self.parts.project.clone() }))
+    }
+
+    fn memory(&self) -> &dyn Memory {
+        &*self.memory
+    }
+
+    async fn mender(&self) -> Result<Arc<dyn Mender>> {
+        Ok(self.tinker(self.scm().await?, self.parts.processes.find("mergiraf").is_some()))
     }
 
     fn verdicts(&self) -> &dyn Verdicts {

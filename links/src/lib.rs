@@ -20,6 +20,7 @@ pub mod workshop;
 pub mod clock;
 pub mod journal;
 pub mod lock;
+pub mod memory;
 pub mod scm;
 
 use std::{

@@ -2,6 +2,7 @@
 
 mod base;
 mod checks;
+pub mod mend;
 pub mod prompts;
 pub mod report;
 mod stack;

@@ -43,6 +43,13 @@ pub const POINT_CHARS: usize = 600;
 /// How many of a heal's own commits in a row call for no new review.
 pub const OWN_COMMITS: usize = 32;
 
+/// A repair stops when this many attempts in a row have left its failure as it was. A second
+/// attempt is the stronger model's.
+pub const FRUITLESS_ATTEMPTS: usize = 2;
+
+/// A file's two versions, conflicted and resolved, are remembered up to this size.
+pub const PRECEDENT_BYTES: usize = 1024 * 1024;
+
 /// Local git calls that a survey makes at once.
 pub const SURVEY_WIDTH: usize = 8;
 

@@ -3,6 +3,7 @@
 mod answer;
 mod base;
 mod draft;
+mod mend;
 mod plan;
 mod report;
 mod review;
@@ -11,7 +12,9 @@ mod work;
 
 use async_trait::async_trait;
 
-pub use self::{answer::*, base::*, draft::*, plan::*, report::*, review::*, talk::*, work::*};
+pub use self::{
+    answer::*, base::*, draft::*, mend::*, plan::*, report::*, review::*, talk::*, work::*,
+};
 use crate::{
     budget::Spend,
     event::Table,
@@ -44,6 +47,9 @@ pub trait Verdicts: Send + Sync {
 
     /// The part of a CI log that an agent gets, or the line that shows that CI itself broke.
     fn read_log(&self, check: &Check, log: &Excerpt) -> LogReading;
+
+    /// Whether a CI log complains of formatting.
+    fn misformat(&self, log: &str) -> Option<Misformat>;
 
     /// What to do about a draft that is red.
     fn next_move(&self, draft: &Draft) -> Move;

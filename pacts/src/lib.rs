@@ -22,6 +22,7 @@ pub mod identify;
 pub mod journal;
 pub mod lock;
 pub mod log;
+pub mod memory;
 pub mod pool;
 pub mod prelude;
 pub mod process;

@@ -78,6 +78,9 @@ pub trait Slot: Send + Sync {
 
 #[async_trait]
 pub trait Pool: Send + Sync {
-    /// Waits for a free slot.
-    async fn lease(&self) -> Result<Box<dyn Slot>>;
+    /// Waits for a free slot, and takes the one whose caches suit `checkout` best.
+    async fn lease(&self, checkout: &Checkout) -> Result<Box<dyn Slot>>;
+
+    /// Changes when something outside the tree does that `command` is known to depend on.
+    fn fingerprint(&self, command: &str) -> String;
 }

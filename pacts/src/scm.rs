@@ -179,6 +179,11 @@ pub trait Scm: Send + Sync {
         paths: &[String],
     ) -> Result<Vec<FileChange>>;
 
+    /// `ours` with the changes that lead from `before` to `theirs`, unless they conflict.
+    async fn merge_texts(&self, ours: &str, before: &str, theirs: &str) -> Result<Option<String>>;
+    /// `tree` with new text in files that it has, each given after its path.
+    async fn with_texts(&self, tree: &TreeId, texts: &[(String, String)]) -> Result<TreeId>;
+
     /// Fails if the user has no identity, or cannot sign although commits are to be signed.
     async fn check_committing(&self) -> Result<()>;
     /// Fails if a push would be refused for want of access.

@@ -10,8 +10,9 @@ use crate::{
     failure::Result,
     forge::{Forge, ForgeKind},
     guard::Guard,
-    heal::{Prompts, Reports, Surveyor, Verdicts},
+    heal::{Mender, Prompts, Reports, Surveyor, Verdicts},
     identify::Identifier,
+    memory::Memory,
     pool::Pool,
     scm::Scm,
     secret::Secrets,
@@ -30,8 +31,10 @@ pub trait Services: Send + Sync {
     fn checkout(&self) -> &dyn OwnCheckout;
     fn sentry(&self) -> &dyn Sentry;
     fn secrets(&self) -> &dyn Secrets;
+    fn memory(&self) -> &dyn Memory;
 
     async fn surveyor(&self, kind: Option<ForgeKind>) -> Result<Arc<dyn Surveyor>>;
+    async fn mender(&self) -> Result<Arc<dyn Mender>>;
     fn verdicts(&self) -> &dyn Verdicts;
     fn prompts(&self) -> &dyn Prompts;
     fn reports(&self) -> &dyn Reports;

@@ -32,6 +32,8 @@ pub struct ShellCall {
     pub unconfined: bool,
     /// Runs in the pool on these files, and not in the user's checkout.
     pub pooled: Option<Checkout>,
+    /// `prepare` does not run first.
+    pub unprepared: bool,
     /// A lock to hold while it runs.
     pub exclusive: Option<String>,
     /// Casts side by side that make this same call get the result of one run.
@@ -86,6 +88,17 @@ impl Shell<'_> {
     pub fn on(mut self, checkout: &Checkout) -> Self {
         self.call.pooled = Some(checkout.clone());
         self
+    }
+
+    /// Runs in the pool without `prepare`, for files on which that cannot pass yet.
+    pub fn unprepared(mut self) -> Self {
+        self.call.unprepared = true;
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn call(&self) -> &ShellCall {
+        &self.call
     }
 
     /// Waits until no other call, in any of the user's casts, runs under this lock.

@@ -17,8 +17,12 @@ pub struct Tasks {
     pub coverage: Option<String>,
     /// The same, for between rounds.
     pub fast_coverage: Option<String>,
+    /// Formats the project's files.
+    pub format: Option<String>,
     /// Makes a fresh worktree ready for the gate.
     pub prepare: Option<String>,
+    /// What to show of a `prepare` that is a script.
+    pub prepare_title: Option<String>,
     /// The names of the files, in any folder, whose change makes `prepare` run again.
     pub lockfiles: Vec<String>,
 }
@@ -28,6 +32,11 @@ impl Tasks {
     pub fn tested_by(command: impl Into<String>) -> Self {
         let command = Some(command.into());
         Self { gate: command.clone(), tests: command, ..Self::default() }
+    }
+
+    /// `prepare`, as a person is shown it.
+    pub fn shown_prepare(&self) -> Option<String> {
+        self.prepare_title.as_ref().or(self.prepare.as_ref()).cloned()
     }
 
     /// Each command comes from the first that offers it, but every runner's `prepare` is needed,
@@ -47,6 +56,8 @@ impl Tasks {
             (Some(first), Some(second)) => Some(format!("{first} && {second}")),
             (first, second) => first.or(second),
         };
+        let is_titled = self.prepare_title.is_some() || other.prepare_title.is_some();
+        let prepare_title = both(self.shown_prepare(), other.shown_prepare()).filter(|_| is_titled);
         self.lockfiles.extend(other.lockfiles);
         Self {
             gate: both(self.gate, other.gate),
@@ -54,7 +65,9 @@ impl Tasks {
             lint: both(self.lint, other.lint),
             coverage: self.coverage.or(other.coverage),
             fast_coverage: self.fast_coverage.or(other.fast_coverage),
+            format: self.format.or(other.format),
             prepare: both(self.prepare, other.prepare),
+            prepare_title,
             lockfiles: self.lockfiles,
         }
     }
@@ -71,6 +84,8 @@ impl Tasks {
                 .fast_coverage
                 .or(detected.fast_coverage)
                 .or_else(|| coverage.clone()),
+            format: self.format.or(detected.format),
+            prepare_title: detected.prepare_title.filter(|_| self.prepare.is_none()),
             prepare: self.prepare.or(detected.prepare).filter(|command| !command.is_empty()),
             lockfiles: detected.lockfiles,
             gate,

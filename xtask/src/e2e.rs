@@ -20,6 +20,8 @@ const GRAPHQL: &str = "16.11.0";
 const GITHUB_OPENAPI: &str = "24.0.0";
 const TOOLCHAINS: [&str; 4] =
     ["go-nocgo==1.26.3", "mise==2026.4.3", "pytest==9.1.1", "python==3.15.1"];
+const JS_MANAGERS: [&str; 3] = ["pnpm@10.34.11", "yarn@1.22.22", "@yarnpkg/cli-dist@4.19.0"];
+const PYTHON_MANAGERS: [&str; 2] = ["poetry==2.5.1", "uv==0.12.21"];
 
 pub fn run(filters: &[OsString]) -> Result<()> {
     let shelf = Shelf(cargo::workspace().join("target/e2e"));
@@ -29,6 +31,8 @@ pub fn run(filters: &[OsString]) -> Result<()> {
         ("RITUALS_E2E_NODE_PREFIX", github_graphql(&shelf)?),
         ("RITUALS_E2E_GITHUB_OPENAPI", github_openapi(&shelf)?),
         ("RITUALS_E2E_TOOLCHAINS", toolchains(&shelf)?),
+        ("RITUALS_E2E_JS_MANAGERS", js_managers(&shelf)?),
+        ("RITUALS_E2E_PYTHON_MANAGERS", python_managers(&shelf)?),
     ];
     cargo::build_binary()?;
     let mut tests = cargo::command("test");
@@ -86,6 +90,20 @@ fn toolchains(shelf: &Shelf) -> Result<PathBuf> {
     let name = TOOLCHAINS.join("-").replace("==", "-");
     let folder =
         shelf.install(&name, "prefix/bin/mise", |folder| conda_install(folder, &TOOLCHAINS))?;
+    Ok(folder.join("prefix"))
+}
+
+fn js_managers(shelf: &Shelf) -> Result<PathBuf> {
+    let name = JS_MANAGERS.join("-").replace("-@", "-").replace(['@', '/'], "-");
+    shelf.install(&name, "node_modules/pnpm/bin/pnpm.cjs", |folder| {
+        npm_install(folder, &JS_MANAGERS.map(String::from))
+    })
+}
+
+fn python_managers(shelf: &Shelf) -> Result<PathBuf> {
+    let name = PYTHON_MANAGERS.join("-").replace("==", "-");
+    let folder =
+        shelf.install(&name, "prefix/bin/uv", |folder| conda_install(folder, &PYTHON_MANAGERS))?;
     Ok(folder.join("prefix"))
 }
 

@@ -9,7 +9,10 @@ mod base;
 mod ci;
 mod guide;
 mod land;
+mod memory;
+mod mend;
 mod merge;
+mod pause;
 mod publish;
 mod pull;
 mod repair;
@@ -48,6 +51,10 @@ struct Flags {
     #[arg(long)]
     no_push: bool,
 
+    /// Try again what an earlier cast gave up on, and run again what it saw pass
+    #[arg(long)]
+    retry: bool,
+
     /// Agent attempts for each conflict or failure
     #[arg(long, value_name = "N", default_value_t = 3, allow_negative_numbers = true)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=5))]
@@ -81,12 +88,24 @@ struct Flags {
 
 impl Flags {
     fn options(&self, cast: &Cast) -> Options {
-        let Self { plan_only, no_push, bound, forge, follow, batch, stage, .. } = *self;
+        let Self { plan_only, no_push, retry, bound, forge, follow, batch, stage, .. } = *self;
         let configured = &cast.project().heal.tasks;
         let tasks = if self.tasks.is_empty() { configured } else { &self.tasks }.clone();
         let asked = !self.tasks.is_empty() || tasks != Task::DEFAULT;
         let attended = cast.attended();
-        Options { plan_only, no_push, bound, tasks, forge, follow, batch, asked, attended, stage }
+        Options {
+            plan_only,
+            no_push,
+            retry,
+            bound,
+            tasks,
+            forge,
+            follow,
+            batch,
+            asked,
+            attended,
+            stage,
+        }
     }
 
     /// The flags of the `heal.pr` that heals one of this cast's pull requests.
@@ -96,6 +115,7 @@ impl Flags {
             format!("--bound={}", self.bound),
             format!("--batch={}", self.batch),
             format!("--no-push={}", self.no_push),
+            format!("--retry={}", self.retry),
             format!("--follow={}", self.follow),
         ];
         let tasks = self.tasks.iter().map(|task| format!("--tasks={task}"));

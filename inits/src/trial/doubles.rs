@@ -162,8 +162,12 @@ pub(super) struct Worktree {
 
 #[async_trait]
 impl Pool for Worktree {
-    async fn lease(&self) -> Result<Box<dyn Slot>> {
+    async fn lease(&self, _: &Checkout) -> Result<Box<dyn Slot>> {
         Ok(Box::new(self.clone()))
+    }
+
+    fn fingerprint(&self, _: &str) -> String {
+        String::new()
     }
 }
 

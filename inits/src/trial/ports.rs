@@ -111,6 +111,8 @@ scripted! {
     tree_of(commit: &CommitId) -> TreeId;
     merge_base(a: &CommitId, b: &CommitId) -> Option<CommitId>;
     merge(ours: &CommitId, theirs: &CommitId) -> Merge;
+    merge_texts(ours: &str, before: &str, theirs: &str) -> Option<String>;
+    with_texts(tree: &TreeId, texts: &[(String, String)]) -> TreeId;
     check_committing() -> ();
     check_pushing(to: &Destination, branch: &Branch, head: &CommitId) -> ();
     commit(commit: &NewCommit) -> CommitId;

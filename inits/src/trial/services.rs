@@ -10,8 +10,9 @@ use pacts::{
     failure::Result,
     forge::{Forge, ForgeKind},
     guard::Guard,
-    heal::{Prompts, Reports, Surveyor, Verdicts},
+    heal::{Mender, Prompts, Reports, Surveyor, Verdicts},
     identify::Identifier,
+    memory::Memory,
     pool::Pool,
     project::Project,
     scm::{Scm, TreeId},
@@ -67,6 +68,14 @@ impl Services for Scripted {
 
     fn secrets(&self) -> &dyn Secrets {
         self.bound.secrets()
+    }
+
+    fn memory(&self) -> &dyn Memory {
+        self.bound.memory()
+    }
+
+    async fn mender(&self) -> Result<Arc<dyn Mender>> {
+        Ok(self.bound.tinker(self.doubles.clone(), false))
     }
 
     fn verdicts(&self) -> &dyn Verdicts {

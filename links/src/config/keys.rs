@@ -95,6 +95,7 @@ const CURRENT: &[(&str, Setter)] = &[
     ("heal.merge_when", |d, e| set(&mut d.project.heal.merge_when, e.choice(MERGE_WHEN)?)),
     ("heal.serial_gates", |d, e| set(&mut d.project.heal.serial_gates, e.switch()?)),
     ("heal.lint", |d, e| set(&mut d.project.tasks.lint, e.text()?)),
+    ("heal.format", |d, e| set(&mut d.project.tasks.format, e.text()?)),
     ("heal.tests", |d, e| set(&mut d.project.tasks.tests, e.text()?)),
     ("budget.max_cost", |d, e| limit(d, e, e.dollars()?, |b| &mut b.max_cost)),
     ("budget.max_cost_each", |d, e| limit(d, e, e.dollars()?, |b| &mut b.max_cost_each)),

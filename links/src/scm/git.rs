@@ -1,10 +1,12 @@
 //! The `git` program, so that the user's credentials, signing and merge drivers apply.
 
+mod answers;
 mod diff;
 mod invoke;
 pub mod own;
 pub mod pool;
 mod push;
+mod texts;
 
 use std::{
     collections::HashSet,
@@ -25,7 +27,10 @@ use pacts::{
 };
 use tokio::sync::{Mutex, OnceCell};
 
-use self::invoke::{Invocation, fields};
+use self::{
+    answers::Answers,
+    invoke::{Invocation, fields},
+};
 
 /// `merge-tree --write-tree` came with this version.
 const OLDEST: (u32, u32) = (2, 38);
@@ -63,6 +68,7 @@ pub struct Git {
     git_dir: PathBuf,
     common_dir: PathBuf,
     signing: Signing,
+    answers: Answers,
     can_commit: OnceCell<Result<()>>,
     /// Casts side by side often miss the same commits.
     fetching: Mutex<()>,
@@ -105,6 +111,7 @@ impl Git {
             common_dir: common_dir.into(),
             processes,
             signing,
+            answers: Answers::default(),
             can_commit: OnceCell::new(),
             fetching: Mutex::default(),
             pushable: Mutex::default(),
@@ -117,6 +124,13 @@ impl Git {
             .args(args)
     }
 
+    /// A question about nothing but these objects, or with none about the config. It is put to git
+    /// once, unless an object goes by a name that can move.
+    fn ask<const N: usize>(&self, objects: &[&str], args: [&str; N]) -> Invocation<'_> {
+        let is_hash = |id: &&str| id.len() >= 40 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+        self.git(args).answered_from(objects.iter().all(is_hash).then_some(&self.answers))
+    }
+
     /// In another of the user's worktrees. Its `.git` is the user's own, and leads to its git dir.
     fn git_in<const N: usize>(&self, worktree: &Path, args: [&str; N]) -> Invocation<'_> {
         Invocation::new(&self.processes, worktree)
@@ -126,7 +140,7 @@ impl Git {
 
     /// Where the user's hooks are: relative to the checkout if they are in its files.
     async fn hooks_path(&self) -> Result<Option<PathBuf>> {
-        let configured = self.git(["config", "--type=path", "--get", "core.hooksPath"]);
+        let configured = self.ask(&[], ["config", "--type=path", "--get", "core.hooksPath"]);
         let path = configured.unaltered().text_if_found().await?.map(PathBuf::from);
         let path = path.filter(|path| self.root.join(path) != self.common_dir.join("hooks"));
         Ok(path.map(|path| path.strip_prefix(&self.root).unwrap_or(&path).to_owned()))
@@ -145,7 +159,7 @@ impl Git {
     }
 
     async fn signs(&self) -> Result<bool> {
-        let configured = self.git(["config", "--type=bool", "--get", "commit.gpgsign"]);
+        let configured = self.ask(&[], ["config", "--type=bool", "--get", "commit.gpgsign"]);
         Ok(self.signing.allowed && configured.text_if_found().await?.as_deref() == Some("true"))
     }
 
@@ -283,7 +297,7 @@ impl Scm for Git {
     }
 
     async fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
-        self.git(["rev-parse", "--verify", &format!("{commit}^{{tree}}")])
+        self.ask(&[commit.as_str()], ["rev-parse", "--verify", &format!("{commit}^{{tree}}")])
             .text()
             .await
             .map(TreeId::new)
@@ -294,7 +308,8 @@ impl Scm for Git {
     }
 
     async fn merge_base(&self, a: &CommitId, b: &CommitId) -> Result<Option<CommitId>> {
-        let found = self.git(["merge-base", "--", a.as_str(), b.as_str()]).text_if_found().await?;
+        let [a, b] = [a.as_str(), b.as_str()];
+        let found = self.ask(&[a, b], ["merge-base", "--", a, b]).text_if_found().await?;
         Ok(found.map(CommitId::new))
     }
 
@@ -320,6 +335,14 @@ impl Scm for Git {
         paths: &[String],
     ) -> Result<Vec<FileChange>> {
         diff::contents(self, from, to, paths).await
+    }
+
+    async fn merge_texts(&self, ours: &str, before: &str, theirs: &str) -> Result<Option<String>> {
+        texts::merge(self, [ours, before, theirs]).await
+    }
+
+    async fn with_texts(&self, tree: &TreeId, texts: &[(String, String)]) -> Result<TreeId> {
+        texts::put(self, tree, texts).await
     }
 
     async fn check_committing(&self) -> Result<()> {

@@ -69,6 +69,7 @@ impl TaskRunner for Npm {
             || root.join("pnpm-workspace.yaml").is_file();
         Tasks {
             prepare: installs.then(|| manager.install()),
+            prepare_title: installs.then(|| format!("{} install", manager.program)),
             lockfiles: manifest::names(&[&["package.json"], manager.lockfiles].concat()),
             ..scripts(&package).offer(&runner)
         }

@@ -10,6 +10,7 @@ const AGGREGATES: &[&str] = &["ci", "check", "fullcheck", "check-all", "verify",
 const LINTS: &[&str] = &["lint"];
 const TESTS: &[&str] =
     &["test", "tests", "test-all", "test-ci", "test-run", "test-py", "test-unit"];
+const FORMATS: &[&str] = &["format-fix", "fmt-fix", "format-write", "fmt", "format"];
 const COVERAGE: &[&str] = &["diff-cover", "test-py-cov-diff", "coverage", "test-coverage", "cover"];
 const FAST_COVERAGE: &[&str] = &["test-py-cov-diff"];
 
@@ -78,6 +79,7 @@ impl Recipes {
             lint: self.named(LINTS).next().map(command),
             coverage: self.named(COVERAGE).next().map(command),
             fast_coverage: self.named(FAST_COVERAGE).next().map(command),
+            format: self.named(FORMATS).next().map(command),
             ..Tasks::default()
         }
     }

@@ -71,7 +71,7 @@ impl Live {
         agent.check().await?;
         let (mut slot, site) = match &coding.pooled {
             Some(checkout) => {
-                let mut slot = self.slot().await?;
+                let mut slot = self.slot(checkout).await?;
                 let site = slot.0.restore(checkout).await?;
                 (Some(slot), site)
             }

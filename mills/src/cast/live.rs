@@ -21,7 +21,7 @@ use pacts::{
     journal::{CallKey, Carried, Checkpoint, Durability},
     lock::Held,
     log::Excerpt,
-    pool::Slot,
+    pool::{Checkout, Slot},
     secret::Secrets,
     services::Services,
     shell::{Output, ShellCall, ShellRun},
@@ -132,11 +132,11 @@ impl Live {
     }
 
     /// The cast's worktree. Pooled calls take turns in it.
-    pub async fn slot(&self) -> Result<MappedMutexGuard<'_, Lease>> {
+    pub async fn slot(&self, checkout: &Checkout) -> Result<MappedMutexGuard<'_, Lease>> {
         let mut slot = self.slot.lock().await;
         let leased = match slot.take() {
             Some(leased) => leased,
-            None => Lease(self.services.pool().await?.lease().await?),
+            None => Lease(self.services.pool().await?.lease(checkout).await?),
         };
         let slot = MutexGuard::map(slot, |slot| slot.insert(leased));
         // A cancelled call's programs may still be writing there.

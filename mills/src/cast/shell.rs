@@ -29,8 +29,8 @@ impl Live {
 
         // The worktree comes first: a cast that waited for one while others, holding theirs,
         // waited for its run would never get it.
-        if shell.pooled.is_some() {
-            drop(self.slot().await?);
+        if let Some(checkout) = &shell.pooled {
+            drop(self.slot(checkout).await?);
         }
         let content = serde_json::to_string(&shell)?;
         let once = locked(&self.caster.0.shared_runs).entry(content).or_default().clone();
@@ -67,8 +67,12 @@ impl Live {
             let (rite, run) = self.execute(call, shell, self.checkout_site().await).await?;
             return rite.end_as(run, describe);
         };
-        let mut slot = self.slot().await?;
-        let site = match self.prepare(&mut *slot.0, checkout).await? {
+        let mut slot = self.slot(checkout).await?;
+        let site = match shell.unprepared {
+            true => Ok(slot.0.restore(checkout).await?),
+            false => self.prepare(&mut *slot.0, checkout).await?,
+        };
+        let site = match site {
             Ok(site) => site,
             // The files may be what broke `prepare`, so that is this command's result on them.
             Err(run) => {
@@ -98,7 +102,8 @@ impl Live {
         }
         slot.prepared(false).await?;
         let shell = ShellCall { command: command.clone(), ..ShellCall::default() };
-        let call = self.call("prepare", command, &shell)?.aside();
+        let title = self.order.project.tasks.shown_prepare().unwrap_or_default();
+        let call = self.call("prepare", &title, &shell)?.aside();
         let (rite, run) = self.execute(call, &shell, site).await?;
         let run = rite.end_as(run, describe)?;
         if !run.passed() {

@@ -88,7 +88,7 @@ impl Prompts for Scribe {
     fn resolve(&self, draft: &Draft) -> Prompt {
         let messages = draft.merge.as_ref().map(|merge| merge.messages.as_str());
         self.for_draft(RESOLVE, draft)
-            .evidence(Evidence::text("Files still to resolve", draft.unresolved.join("\n")))
+            .evidence(Evidence::text("Files still to resolve", draft.for_agent().join("\n")))
             .evidence(Evidence::log("What git said of the merge", messages.unwrap_or_default()))
     }
 
@@ -120,6 +120,9 @@ impl Prompts for Scribe {
             ),
         };
         let body = match (draft.calls, draft.had_conflicts()) {
+            (0, _) if draft.is_by_agent() => {
+                "Rituals reused an agent's resolution of the conflicts."
+            }
             (0, _) => "Made by Rituals, with no agent.",
             (_, true) => "An agent run by Rituals resolved the conflicts.",
             (_, false) => "An agent run by Rituals wrote this repair.",

@@ -19,7 +19,7 @@ impl Reporter {
     fn commands(&self) -> Vec<String> {
         let tasks = &self.project.tasks;
         let gate = tasks.gate.as_deref().unwrap_or("none found, so nothing can be pushed");
-        let prepare = tasks.prepare.as_ref().map(|prepare| format!("Prepare: {prepare}"));
+        let prepare = tasks.shown_prepare().map(|prepare| format!("Prepare: {prepare}"));
         [format!("Gate: {gate}")].into_iter().chain(prepare).collect()
     }
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use pacts::{
     forge::Check,
     guard::{Finding, Offence},
-    heal::{Draft, Fault, LogReading, Move, Red, Symptom, Todo, Verdicts},
+    heal::{Draft, Fault, LogReading, Misformat, Move, Red, Symptom, Todo, Verdicts},
     log::Excerpt,
     process::Exit,
     prompt::Evidence,
@@ -14,6 +14,7 @@ use pacts::{
 };
 use regex::Regex;
 
+use super::mend::format::misformat;
 use crate::{
     log::{last_words, pattern, tells_of_failure},
     specs,
@@ -95,6 +96,7 @@ impl Verdicts for Judge {
             gist: gist.iter().map(|line| format!("  {line}")).collect::<Vec<_>>().join("\n"),
             symptom: Symptom(symptom.take(specs::SYMPTOM_LINES).collect()),
             narrow: FAILED_MISE_TASK.captures(&text).map(|task| format!("mise run {}", &task[1])),
+            misformat: misformat(&text).or_else(|| misformat(&run.command)),
         })
     }
 
@@ -110,20 +112,28 @@ impl Verdicts for Judge {
         }
     }
 
+    fn misformat(&self, log: &str) -> Option<Misformat> {
+        misformat(log)
+    }
+
     fn next_move(&self, draft: &Draft) -> Move {
         let Some(red) = &draft.red else { return Move::Repair };
         let Red { command, gist, .. } = red;
         let is_gap = red.fault == Fault::Uncovered;
+        let attempts = count(draft.attempts as usize, "attempt");
         if red.fault == Fault::Denied {
             Move::StandDown(red.inherited())
         } else if draft.calls == 0 && !is_gap && draft.work.given_up.contains(&red.symptom) {
             Move::StandDown(format!("`{command}` fails as it did above"))
         } else if !draft.diagnosed && !is_gap && red.fault != Fault::Hook {
             Move::Diagnose(red.clone())
+        } else if let Some(misformat) = red.misformat.clone().filter(|_| !draft.formatted) {
+            Move::Format(misformat)
         } else if draft.is_spent() {
-            let attempts = count(draft.attempts as usize, "attempt");
             let still = if is_gap { "still finds untested lines" } else { "still fails" };
             Move::StandDown(format!("`{command}` {still} after {attempts}:\n{gist}"))
+        } else if is_stuck(draft, red) {
+            Move::StandDown(format!("`{command}` fails in the same way after {attempts}:\n{gist}"))
         } else {
             Move::Repair
         }
@@ -152,9 +162,17 @@ impl Verdicts for Judge {
         let red_checks =
             || draft.job.iter().chain(queued).map(|job| job.checks.len()).sum::<usize>();
         draft.calls > 0
-            || draft.unresolved.len() >= specs::ESCALATE_AT_CONFLICTS
+            || draft.for_agent().len() >= specs::ESCALATE_AT_CONFLICTS
             || (draft.job.is_some() && red_checks() >= specs::ESCALATE_AT_RED_CHECKS)
     }
+}
+
+/// A silent failure shows no progress, and neither does a coverage gap, which is all numbers.
+fn is_stuck(draft: &Draft, red: &Red) -> bool {
+    let unchanged = draft.faced.iter().rev().take_while(|faced| **faced == red.symptom).count();
+    unchanged >= specs::FRUITLESS_ATTEMPTS
+        && red.fault != Fault::Uncovered
+        && !red.symptom.0.is_empty()
 }
 
 /// The lines that tell of the failure, or else the last ones.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Item, Job, Work};
+use super::{Item, Job, Means, Misformat, Work};
 use crate::{
     coding::Reply,
     pool::Checkout,
@@ -48,6 +48,14 @@ pub struct Draft {
     pub hooks_went_round: bool,
     /// The gate has changed the tree, since the agent last worked.
     pub gate_went_round: bool,
+    /// What has made some of it in an agent's place.
+    pub means: Vec<Means>,
+    /// The formatter has had its turn, since the agent last worked.
+    pub formatted: bool,
+    /// The failure that each repair began with.
+    pub faced: Vec<Symptom>,
+    /// Another cast would pay for the same attempts, and get no further.
+    pub hopeless: bool,
     /// As the project's hooks left it.
     pub message: Option<String>,
 }
@@ -72,6 +80,10 @@ impl Draft {
             retried: false,
             hooks_went_round: false,
             gate_went_round: false,
+            means: Vec::new(),
+            formatted: false,
+            faced: Vec::new(),
+            hopeless: false,
             message: None,
         }
     }
@@ -123,22 +135,36 @@ impl Draft {
         self.merge.as_ref().is_some_and(|merge| !merge.conflicts.is_empty())
     }
 
-    /// The guard has passed the tree. Resolving conflicts and repairing each have their own bound.
+    /// Resolving conflicts and repairing each have their own bound.
+    fn attempts_at_repair(&self) -> u32 {
+        if self.had_conflicts() && self.red.is_none() { 0 } else { self.attempts }
+    }
+
+    /// The guard has passed the tree.
     #[must_use]
     pub fn vet(self) -> Self {
-        let resolved = self.had_conflicts() && self.red.is_none();
-        Self {
-            attempts: if resolved { 0 } else { self.attempts },
-            vetted: self.tree.clone(),
-            ..self
-        }
+        Self { attempts: self.attempts_at_repair(), vetted: self.tree.clone(), ..self }
+    }
+
+    /// One of the project's hooks has refused the tree, which the guard has yet to see.
+    #[must_use]
+    pub fn refused_by_hook(self, red: Red) -> Self {
+        let red = Some(Red { fault: Fault::Hook, ..red });
+        Self { attempts: self.attempts_at_repair(), red, ..self }
+    }
+
+    /// The work itself has failed, and not the set-up. That is worth remembering if it was paid for.
+    #[must_use]
+    pub fn beaten(self) -> Self {
+        Self { hopeless: self.calls > 0, ..self }
     }
 
     /// Goes back to the last tree that the guard passed, conflicts and all.
     #[must_use]
-    pub fn undo(self, refused: Vec<String>) -> Self {
+    pub fn undo(mut self, refused: Vec<String>) -> Self {
         let reopened = self.merge.as_ref().filter(|merge| merge.tree == self.vetted);
         let unresolved = reopened.map(|merge| merge.conflicts.clone()).unwrap_or_default();
+        self.means.retain(|means| reopened.is_none() && *means != Means::Formatter);
         Self { tree: self.vetted.clone(), unresolved, refused, ..self }
     }
 
@@ -149,20 +175,23 @@ impl Draft {
     /// The work with this draft in it, as the commit `tip`.
     pub fn land(self, tip: CommitId) -> Work {
         let base = &self.work.plan.pull.base;
+        let resolvers = self.with_what(|means| means != Means::Formatter);
+        let formatter = self.with_what(|means| means == Means::Formatter);
         let merged = self.merge.as_ref().map(|merge| match merge.conflicts.len() {
             0 => format!("merged {base}"),
-            files => format!("merged {base}, resolving {}", count(files, "file")),
+            files => format!("merged {base}, resolving {}{resolvers}", count(files, "file")),
         });
         let repaired = match &self.job {
             Some(job) if job.covering => Some("added tests".to_owned()),
-            Some(job) if self.is_worked_on() => Some(format!("repaired {}", job.name())),
+            Some(job) if self.is_worked_on() => Some(format!("repaired {}{formatter}", job.name())),
             Some(job) => Some(format!("that cured {}", job.name())),
-            None => self.red.as_ref().map(|_| "repaired the gate".to_owned()),
+            None => self.red.as_ref().map(|_| format!("repaired the gate{formatter}")),
         };
         let accepted = (!self.accepted.is_empty())
             .then(|| format!("you accepted {}", count(self.accepted.len(), "finding")));
+        let by_agent = self.is_by_agent();
         let mut work = Work { tip, tree: self.tree, ..self.work };
-        work.by_agent |= self.calls > 0;
+        work.by_agent |= by_agent;
         work.progress.landed = self.items;
         work.repaired |= self.job.is_none() && self.red.is_some();
         work.done.extend(merged.into_iter().chain(repaired).chain(accepted));
@@ -190,7 +219,7 @@ impl Draft {
     /// Takes in what an agent call left, and says whether that changed anything.
     pub fn take(&mut self, reply: Reply) -> bool {
         self.calls += 1;
-        (self.hooks_went_round, self.gate_went_round) = (false, false);
+        (self.hooks_went_round, self.gate_went_round, self.formatted) = (false, false, false);
         self.refused.clear();
         self.last_word = reply.text;
         self.update(reply.tree)
@@ -224,6 +253,7 @@ pub struct Red {
     pub symptom: Symptom,
     /// A quicker command that the output shows to have failed.
     pub narrow: Option<String>,
+    pub misformat: Option<Misformat>,
 }
 
 impl Red {
@@ -285,6 +315,7 @@ impl Symptom {
 pub enum Move {
     /// Find out whether the base has the failure too.
     Diagnose(Red),
+    Format(Misformat),
     Repair,
     StandDown(String),
 }

@@ -26,6 +26,8 @@ pub enum Scope {
 pub struct Options {
     pub plan_only: bool,
     pub no_push: bool,
+    /// Take nothing from the memory of earlier casts.
+    pub retry: bool,
     /// Agent attempts per loop.
     pub bound: u32,
     pub tasks: Vec<Task>,

@@ -39,10 +39,7 @@ pub fn five_pull_requests<F: Fixture>(bench: &Bench<F>) -> Healing {
     assert_eq!(local(), if is_local { after.clone() } else { before });
 
     after[..2].iter().for_each(|head| bench.set_check(head, &passed("test")));
-    bench
-        .cast("heal.mine --bound 1")
-        .ends("healthy healthy blocked healthy skipped")
-        .agent_calls(1);
+    bench.cast("heal.mine").ends("healthy healthy blocked healthy skipped").agent_calls(0);
     assert_eq!(published(), after);
     assert_eq!(bench.checkout(), checkout);
     first

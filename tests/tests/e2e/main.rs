@@ -7,6 +7,7 @@ mod gitea;
 mod gitea_talk;
 mod github_schema;
 mod install;
+mod lockfiles;
 mod sandbox;
 mod signing;
 mod terminal;

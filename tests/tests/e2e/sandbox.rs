@@ -1,6 +1,6 @@
 //! The sandbox around the real Claude Code, whose scripted model tries to get out.
 
-mod toolchains;
+pub mod toolchains;
 
 use std::{
     fs,
@@ -22,7 +22,7 @@ const CLAUDE: &str = "RITUALS_E2E_CLAUDE";
 const NOBODY: u32 = 65534;
 const LOGIN: &str = "dummy-login";
 
-fn installed(variable: &str) -> String {
+pub fn installed(variable: &str) -> String {
     std::env::var(variable).unwrap_or_else(|_| panic!("`cargo xtask e2e` sets {variable}"))
 }
 

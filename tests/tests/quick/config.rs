@@ -140,9 +140,11 @@ fn every_key_reaches_its_field() {
             gate: text("./gate"),
             tests: text("./test"),
             lint: None,
+            format: None,
             coverage: text("./cover"),
             fast_coverage: text("./cover --fast"),
             prepare: text("./fetch \\\n  --all\n"),
+            prepare_title: None,
             lockfiles: Vec::new(),
         },
         heal: HealSettings {

@@ -6,6 +6,8 @@ mod ci;
 mod gitlab;
 mod guard;
 mod landing;
+mod memory;
+mod mend;
 mod merge;
 mod pool;
 mod push;

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     land::RunHooks,
+    memory,
     pull::{StandDown, Tend},
     repair::{Judge, Repair},
     runs,
@@ -67,12 +68,13 @@ impl Step for Reproduce {
         let gate = runs::gates_of(cast, &draft)?.swap_remove(0);
         let red_on_forge = draft.job.as_ref().is_some_and(|job| !job.is_the_gate());
         if !draft.work.has_proven(&gate, &draft.tree) {
-            let run = runs::gate(cast, &gate, &draft.checkout()).await?;
-            draft.red = runs::judge(cast, &run, draft.is_covering());
+            let run = runs::gate(cast, &gate, &draft.checkout());
+            let (red, tree) = memory::gate(cast, &draft.work, run, draft.is_covering()).await?;
+            draft.red = red;
             if draft.red.is_some() || red_on_forge {
                 draft.work.needs(Task::Ci);
                 // A gate that formats or generates may have made the repair itself.
-                if draft.update(run.tree) {
+                if draft.update(tree) {
                     return next(RunHooks(Draft { gate_went_round: true, ..draft }));
                 }
             }
@@ -106,8 +108,8 @@ async fn was_cured(cast: &Cast, gate: &str, draft: &Draft) -> Result<bool> {
     let head = work.plan.pull.head.clone();
     let tree = cast.services().scm().await?.tree_of(&head).await?;
     let surveyed = Checkout { tree, head, ..work.checkout() };
-    let run = runs::gate(cast, gate, &surveyed).title(format!("before the heal: {gate}")).await?;
-    Ok(runs::judge(cast, &run, draft.is_covering()).is_some())
+    let run = runs::gate(cast, gate, &surveyed).title(format!("before the heal: {gate}"));
+    Ok(memory::gate(cast, work, run, draft.is_covering()).await?.0.is_some())
 }
 
 /// What the logs of a draft's red checks say.

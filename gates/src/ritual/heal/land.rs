@@ -4,7 +4,7 @@
 use pacts::{
     cast::Cast,
     failure::{Failure, Result},
-    heal::{Draft, Fault, Obstacle, Red},
+    heal::{Draft, Fault, Obstacle},
     pool::Checkout,
     scm::Hook,
     shell::ShellRun,
@@ -13,6 +13,7 @@ use pacts::{
 use serde::{Deserialize, Serialize};
 
 use super::{
+    memory,
     pull::{StandDown, Tend},
     repair::Judge,
     runs,
@@ -56,7 +57,7 @@ impl Step for RunHooks {
             );
             return next(StandDown(draft, why));
         }
-        next(Judge(Draft { red: Some(Red { fault: Fault::Hook, ..red }), ..draft }))
+        next(Judge(draft.refused_by_hook(red)))
     }
 
     fn recover(self, failure: Failure) -> Outcome<Self> {
@@ -112,13 +113,13 @@ impl Step for RunGate {
             if draft.work.has_proven(&gate, &draft.tree) {
                 continue;
             }
-            let run = runs::gate(cast, &gate, &draft.checkout()).await?;
+            let run = runs::gate(cast, &gate, &draft.checkout());
             let covering = draft
                 .job
                 .as_ref()
                 .is_some_and(|job| job.covering && job.gate.as_ref() == Some(&gate));
-            let red = runs::judge(cast, &run, covering);
-            match (draft.update(run.tree), red) {
+            let (red, tree) = memory::gate(cast, &draft.work, run, covering).await?;
+            match (draft.update(tree), red) {
                 (true, _) if !draft.gate_went_round => {
                     return next(RunHooks(Draft { gate_went_round: true, ..draft }));
                 }
@@ -127,7 +128,7 @@ impl Step for RunGate {
                     let why = format!(
                         "`{gate}` changes tracked files on every run, so no tree is proven green"
                     );
-                    return next(StandDown(draft, why));
+                    return next(StandDown(draft.beaten(), why));
                 }
                 (false, None) => draft.work.proven.push((gate, draft.tree.clone())),
             }
@@ -166,6 +167,10 @@ impl Step for Commit {
                 scm.commit(&new),
             )
             .await?;
+
+        if draft.calls > 0 && draft.had_conflicts() {
+            cast.services().mender().await?.set_precedents(&draft).await?;
+        }
 
         // Kept from this moment, so that nothing that happens next can lose it.
         let work = draft.land(tip);

@@ -4,13 +4,14 @@ use pacts::{
     cast::Cast,
     failure::{Failure, Result},
     heal::{Draft, Obstacle, Red, Work},
-    step::{Outcome, Step, next},
+    step::{Has, Next, Outcome, Step, next},
     text::count,
 };
 use serde::{Deserialize, Serialize};
 
 use super::{
     land::RunHooks,
+    mend,
     pull::{StandDown, Tend},
     runs, vet,
 };
@@ -29,8 +30,9 @@ impl Step for MergeBase {
             return next(Tend(work));
         }
         let merge = scm.merge(&work.tip, base).await?;
-        let draft = Draft::for_merge(work, merge);
+        let mut draft = Draft::for_merge(work, merge);
         let gates = runs::gates_of(cast, &draft)?;
+        mend::conflicts(cast, &mut draft).await?;
         if draft.unresolved.is_empty() {
             return next(RunHooks(draft));
         }
@@ -66,32 +68,58 @@ async fn red_on_both_sides(cast: &Cast, gate: &str, work: &Work) -> Result<Optio
 pub struct ResolveConflicts(pub Draft);
 
 impl Step for ResolveConflicts {
-    type Exits = (ResolveConflicts, RunHooks, StandDown);
+    type Exits = (Relock, ResolveConflicts, RunHooks, StandDown);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         let Self(mut draft) = self;
         let services = cast.services();
-        let title = format!("resolve conflicts in {}", count(draft.unresolved.len(), "file"));
+        let title = format!("resolve conflicts in {}", count(draft.for_agent().len(), "file"));
+        let spares_lockfiles = !draft.has_only_lockfiles_left();
         let reply = runs::agent(cast, &draft, title, services.prompts().resolve(&draft)).await?;
         draft.take(reply);
-        draft.attempts += 1;
+        vet::recount_conflicts(cast, &mut draft).await?;
 
-        let (touched, findings) = vet::inspect(cast, &draft).await?;
-        draft.unresolved = services.verdicts().unresolved(&draft, &findings, &touched);
-        if draft.unresolved.is_empty() {
-            next(RunHooks(draft))
-        } else if draft.is_spent() {
-            let attempts = count(draft.attempts as usize, "attempt");
-            let why =
-                format!("still in conflict after {attempts}: {}", draft.unresolved.join(", "));
-            next(StandDown(draft, why))
-        } else {
-            next(ResolveConflicts(draft))
-        }
+        let lockfiles_are_left = !draft.unresolved.is_empty() && draft.has_only_lockfiles_left();
+        // An agent that has done all that it was asked keeps its attempts for the lockfiles.
+        draft.attempts += u32::from(!(spares_lockfiles && lockfiles_are_left));
+        if lockfiles_are_left { next(Relock(draft)) } else { go_on(draft) }
     }
 
     fn recover(self, failure: Failure) -> Outcome<Self> {
         let doing = format!("conflicts in {} are left", count(self.0.unresolved.len(), "file"));
         next(StandDown(self.0, failure.during(doing).in_full()))
+    }
+}
+
+/// The manifests are resolved, so their lockfiles can be.
+#[derive(Serialize, Deserialize)]
+pub struct Relock(Draft);
+
+impl Step for Relock {
+    type Exits = (ResolveConflicts, RunHooks, StandDown);
+
+    async fn run(self, cast: &Cast) -> Outcome<Self> {
+        let Self(mut draft) = self;
+        mend::lockfiles(cast, &mut draft).await?;
+        go_on(draft)
+    }
+
+    fn recover(self, failure: Failure) -> Outcome<Self> {
+        next(StandDown(self.0, failure.in_full()))
+    }
+}
+
+fn go_on<E, const A: usize, const B: usize, const C: usize>(draft: Draft) -> Result<Next<E>>
+where
+    E: Has<ResolveConflicts, A> + Has<RunHooks, B> + Has<StandDown, C>,
+{
+    if draft.unresolved.is_empty() {
+        next::<_, E, B>(RunHooks(draft))
+    } else if draft.is_spent() {
+        let attempts = count(draft.attempts as usize, "attempt");
+        let why = format!("still in conflict after {attempts}: {}", draft.unresolved.join(", "));
+        next::<_, E, C>(StandDown(draft.beaten(), why))
+    } else {
+        next::<_, E, A>(ResolveConflicts(draft))
     }
 }

@@ -5,6 +5,7 @@ use pacts::{
     failure::Failure,
     forge::PullNumber,
     heal::{self, Draft, Obstacle, Options, Row, Scope, Todo, Work},
+    project::Task,
     step::{Outcome, Step, next},
     text::headline,
 };
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Flags,
     ci::{Reproduce, Rerun},
+    memory,
     merge::MergeBase,
     publish::Publish,
     reply::KeepReplies,
@@ -111,8 +113,9 @@ impl Step for TakeUp {
         // The gate may be another by now.
         let tree = scm.tree_of(&tip).await?;
         let mut taken = Work { tip, tree, by_agent, repaired: by_agent, ..work.clone() };
-        let run = runs::gate(cast, &gate, &taken.checkout()).await?;
-        if !run.passed() || run.tree.as_ref() != Some(&taken.tree) {
+        let run = runs::gate(cast, &gate, &taken.checkout());
+        let (red, left) = memory::gate(cast, &work, run, false).await?;
+        if red.is_some() || left.as_ref() != Some(&taken.tree) {
             // Out of the way of this cast's own green commits.
             let name = work.kept_ref(&taken.tree);
             scm.keep(&name, &taken.tip).await?;
@@ -136,9 +139,9 @@ impl Step for TakeUp {
 pub struct Tend(pub Work);
 
 impl Step for Tend {
-    type Exits = (MergeBase, Rerun, Reproduce, KeepReplies, Publish);
+    type Exits = (MergeBase, Rerun, Reproduce, KeepReplies, Tend, Publish);
 
-    async fn run(self, _: &Cast) -> Outcome<Self> {
+    async fn run(self, cast: &Cast) -> Outcome<Self> {
         let Self(mut work) = self;
         if !work.progress.landed.is_empty() {
             return next(KeepReplies(work));
@@ -146,7 +149,13 @@ impl Step for Tend {
         if work.plan.todos.is_empty() {
             return next(Publish(work));
         }
-        match work.plan.todos.remove(0) {
+        let todo = work.plan.todos.remove(0);
+        let Work { options, plan, tip, .. } = &work;
+        if let Some(earlier) = memory::given_up(cast, options, &plan.pull, tip, &todo).await? {
+            work.needs(if matches!(todo, Todo::Merge(_)) { Task::Merge } else { Task::Ci });
+            return next(Tend(work.with(earlier)));
+        }
+        match todo {
             Todo::Merge(_) => next(MergeBase(work)),
             Todo::Job(job) if job.rerun => next(Rerun(work, job)),
             Todo::Job(job) => next(Reproduce(Draft::for_job(work, job))),
@@ -174,7 +183,11 @@ impl Step for StandDown {
             let option = if draft.merge.is_some() { " --remerge-diff" } else { "" };
             note += &format!("\nthe attempt is kept: git show{option} refs/rituals/{name}");
         }
-        let mut work = draft.work.with(Obstacle::blocked(note));
+        let obstacle = Obstacle::blocked(note);
+        if draft.hopeless {
+            memory::give_up(cast, &draft, &obstacle).await?;
+        }
+        let mut work = draft.work.with(obstacle);
         // Silent failures all look alike, so none stands for another.
         work.given_up.extend(draft.red.map(|red| red.symptom).filter(|seen| !seen.0.is_empty()));
         next(Tend(work))

@@ -13,6 +13,8 @@ use serde::{Deserialize, Serialize};
 use super::{
     ci,
     land::RunHooks,
+    memory,
+    mend::Format,
     pull::{StandDown, Tend},
     runs,
 };
@@ -22,14 +24,20 @@ use super::{
 pub struct Judge(pub Draft);
 
 impl Step for Judge {
-    type Exits = (Diagnose, Repair, StandDown);
+    type Exits = (Diagnose, Format, Repair, StandDown);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         let Self(draft) = self;
         match cast.services().verdicts().next_move(&draft) {
             Move::Diagnose(red) => next(Diagnose(draft, red)),
+            Move::Format(misformat) => next(Format(draft, misformat)),
             Move::Repair => next(Repair(draft)),
-            Move::StandDown(why) => next(StandDown(draft, why)),
+            Move::StandDown(why) => {
+                // The calls may be those of an earlier job that failed in the same way.
+                let is_denied = draft.red.as_ref().is_some_and(|red| red.fault == Fault::Denied);
+                let hopeless = !is_denied && cast.spend().agent_calls > 0;
+                next(StandDown(Draft { hopeless, ..draft }, why))
+            }
         }
     }
 }
@@ -53,6 +61,7 @@ impl Step for Diagnose {
         }
         match runs::on_base(cast, &red.command, &draft.work).await? {
             Some(base) => match red.inherited_from(&base) {
+                Some(why) if base.fault == Fault::Failed => next(StandDown(draft.beaten(), why)),
                 Some(why) => next(StandDown(draft, why)),
                 None => next(Judge(draft)),
             },
@@ -81,13 +90,14 @@ async fn with_base_merged(cast: &Cast, draft: &Draft, red: &Red) -> Result<Optio
     }
     let mut merged = draft.clone().merging(merge);
     let title = format!("with the base merged: {}", command_title(&red.command));
-    let run = runs::gate(cast, &red.command, &merged.checkout()).title(title).await?;
-    merged.red = runs::judge(cast, &run, draft.is_covering());
+    let run = runs::gate(cast, &red.command, &merged.checkout()).title(title);
+    let tree;
+    (merged.red, tree) = memory::gate(cast, &draft.work, run, draft.is_covering()).await?;
     if merged.red.as_ref().is_some_and(|left| !left.symptom.is_less_than(&red.symptom)) {
         return Ok(None);
     }
-    if merged.red.is_none() && !merged.update(run.tree) {
-        merged.work.proven.push((run.command, merged.tree.clone()));
+    if merged.red.is_none() && !merged.update(tree) {
+        merged.work.proven.push((red.command.clone(), merged.tree.clone()));
     }
     merged.work.needs(Task::Merge);
     Ok(Some(merged))
@@ -98,7 +108,7 @@ async fn with_base_merged(cast: &Cast, draft: &Draft, red: &Red) -> Result<Optio
 pub struct Repair(pub Draft);
 
 impl Step for Repair {
-    type Exits = (RunFast, RunHooks, Judge, Tend, StandDown);
+    type Exits = (Format, RunFast, RunHooks, Judge, Tend, StandDown);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         let Self(mut draft) = self;
@@ -117,7 +127,15 @@ impl Step for Repair {
             };
         }
 
-        let logs = readings.into_iter().filter_map(LogReading::evidence).collect();
+        let logs: Vec<_> = readings.into_iter().filter_map(LogReading::evidence).collect();
+        if from_log
+            && !draft.formatted
+            && let Some(misformat) =
+                logs.iter().find_map(|log| cast.services().verdicts().misformat(&log.text))
+        {
+            return next(Format(draft, misformat));
+        }
+        draft.faced.extend(draft.red.as_ref().map(|red| red.symptom.clone()));
         let prompt = cast.services().prompts().repair(&draft, logs);
         let reply = runs::agent(cast, &draft, format!("repair {name}"), prompt).await?;
         // The first look at a log is outside the bound, which is for what we can see fail.
@@ -138,7 +156,9 @@ impl Step for Repair {
                 let note = format!(
                     "{name} fails in CI and passes here; the agent changed nothing: {said}"
                 );
-                next(Tend(draft.work.with(Obstacle::waiting(note))))
+                let obstacle = Obstacle::waiting(note);
+                memory::give_up(cast, &draft, &obstacle).await?;
+                next(Tend(draft.work.with(obstacle)))
             }
             Some(red) if red.fault != Fault::Hook => {
                 let narrow = red.narrow.filter(|_| red.fault != Fault::Uncovered).or(fast);

@@ -11,6 +11,8 @@ use pacts::{
     text::command_title,
 };
 
+use super::pause;
+
 pub fn no_gate(cast: &Cast) -> Failure {
     let root = cast.project().root.display();
     Failure::setup(format!("found no gate in {root}, and nothing is pushed without one"))
@@ -75,10 +77,11 @@ pub fn judge(cast: &Cast, run: &ShellRun, covering: bool) -> Option<Red> {
 pub async fn agent(cast: &Cast, draft: &Draft, title: String, prompt: Prompt) -> Result<Reply> {
     let models = &cast.project().agent.models;
     let escalates = cast.services().verdicts().escalates(draft);
-    cast.coding(prompt)
+    let call = cast
+        .coding(prompt)
         .title(title)
         .model(if escalates { &models.escalated } else { &models.fix })
         .conversation(draft.conversation())
-        .on(&draft.checkout())
-        .await
+        .on(&draft.checkout());
+    pause::reported(cast, &draft.work, call.await)
 }

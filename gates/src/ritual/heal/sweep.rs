@@ -12,7 +12,7 @@ use pacts::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Flags, HealPr, runs, stack,
+    Flags, HealPr, memory, runs, stack,
     stages::{self, Convene},
 };
 
@@ -73,7 +73,9 @@ async fn this_branch(cast: &Cast) -> Result<Scope> {
 pub(super) async fn survey(cast: &Cast, scope: &Scope, options: &Options) -> Result<Survey> {
     let forge = cast.services().forge(options.forge).await?.name();
     let surveyor = cast.services().surveyor(options.forge).await?;
-    cast.medium("survey", forge, scope, surveyor.survey(scope, options)).await
+    let survey =
+        async { memory::settle(cast, options, surveyor.survey(scope, options).await?).await };
+    cast.medium("survey", forge, scope, survey).await
 }
 
 /// Finds what would make every repair useless, before any is paid for.

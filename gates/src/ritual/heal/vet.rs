@@ -43,8 +43,8 @@ impl Step for Inspect {
         } else {
             cast.say(&why);
         }
-        if draft.is_spent() || draft.calls == 0 {
-            return next(StandDown(draft, why));
+        if draft.is_spent() || (draft.calls == 0 && draft.means.is_empty()) {
+            return next(StandDown(draft.beaten(), why));
         }
         let draft = draft.undo(objections);
         if !draft.items.is_empty() && draft.is_empty() {
@@ -76,8 +76,15 @@ async fn objections(cast: &Cast, draft: &Draft) -> Result<Vec<String>> {
     Ok(all.filter(|objection| !draft.accepted.contains(objection)).collect())
 }
 
+/// Finds out which of the merge's conflicts are left.
+pub async fn recount_conflicts(cast: &Cast, draft: &mut Draft) -> Result<()> {
+    let (touched, findings) = inspect(cast, draft).await?;
+    draft.unresolved = cast.services().verdicts().unresolved(draft, &findings, &touched);
+    Ok(())
+}
+
 /// The paths that the draft has changed, and what the guard finds in them.
-pub async fn inspect(cast: &Cast, draft: &Draft) -> Result<(Vec<String>, Vec<Finding>)> {
+async fn inspect(cast: &Cast, draft: &Draft) -> Result<(Vec<String>, Vec<Finding>)> {
     let scm = cast.services().scm().await?;
     let touched = scm.changed_paths(draft.start(), &draft.tree).await?;
     let conflicts = draft.merge.iter().flat_map(|merge| merge.conflicts.clone());

@@ -13,8 +13,9 @@ use super::{
 };
 
 pub(super) async fn merge(git: &Git, ours: &CommitId, theirs: &CommitId) -> Result<Merge> {
-    let merge = git.git(["merge-tree", "--write-tree", "--name-only", "-z"]);
-    let ran = merge.args([ours.as_str(), theirs.as_str()]).accepting(1).await?;
+    let sides = [ours.as_str(), theirs.as_str()];
+    let merge = git.ask(&sides, ["merge-tree", "--write-tree", "--name-only", "-z"]);
+    let ran = merge.args(sides).accepting(1).await?;
     let mut fields = fields(&ran.stdout);
     let tree = fields.next().ok_or_else(|| invoke::failure("merge-tree", &ran))?;
     let mut conflicts: Vec<String> =
@@ -40,8 +41,15 @@ pub(super) async fn merge(git: &Git, ours: &CommitId, theirs: &CommitId) -> Resu
 
 /// `from` is a tree or a commit.
 pub(super) async fn paths(git: &Git, from: &str, to: &TreeId) -> Result<Vec<String>> {
-    let diff = git.git(["diff-tree", "-r", "-z", "--no-renames", "--name-only", from, to.as_str()]);
-    Ok(fields(&diff.bytes().await?).map(Into::into).collect())
+    Ok(fields(&raw(git, [from, to.as_str()]).await?).skip(1).step_by(2).map(Into::into).collect())
+}
+
+/// Two fields for each file that differs: what has changed, and its path.
+async fn raw(git: &Git, trees: [&str; 2]) -> Result<Vec<u8>> {
+    if trees[0] == trees[1] {
+        return Ok(Vec::new());
+    }
+    git.ask(&trees, ["diff-tree", "-r", "-z", "--no-renames", "--raw"]).args(trees).bytes().await
 }
 
 pub(super) async fn contents(
@@ -50,9 +58,10 @@ pub(super) async fn contents(
     to: &TreeId,
     only: &[String],
 ) -> Result<Vec<FileChange>> {
-    let diff =
-        git.git(["diff-tree", "-r", "-z", "--no-renames", "--raw", from.as_str(), to.as_str()]);
-    let diff = diff.bytes().await?;
+    if only.is_empty() {
+        return Ok(Vec::new());
+    }
+    let diff = raw(git, [from.as_str(), to.as_str()]).await?;
     let diff: Vec<_> = fields(&diff).collect();
     let only: HashSet<&str> = only.iter().map(String::as_str).collect();
 
@@ -80,8 +89,10 @@ pub(super) async fn files(
     paths: &[&str],
 ) -> Result<Vec<Option<String>>> {
     let find = async |path| {
-        let check =
-            git.git(["cat-file", "--follow-symlinks", "--batch-check=%(objecttype) %(objectname)"]);
+        let check = git.ask(
+            &[commit.as_str()],
+            ["cat-file", "--follow-symlinks", "--batch-check=%(objecttype) %(objectname)"],
+        );
         let found = check.stdin(format!("{commit}:{path}\n")).text().await?;
         let Some(id) = found.strip_prefix("blob ") else { return Ok(None) };
         Ok(read_blobs(git, &[id]).await?.get(id).and_then(Content::text).map(str::to_owned))
@@ -98,7 +109,7 @@ async fn read_blobs<'a>(git: &Git, ids: &[&'a str]) -> Result<HashMap<&'a str, C
     if ids.is_empty() {
         return Ok(contents);
     }
-    let check = git.git(["cat-file", "--batch-check=%(objecttype) %(objectsize)"]);
+    let check = git.ask(ids, ["cat-file", "--batch-check=%(objecttype) %(objectsize)"]);
     let sizes = check.stdin(ids.join("\n") + "\n").text().await?;
     let mut readable = Vec::new();
     for (&id, line) in ids.iter().zip(sizes.lines()) {
@@ -110,7 +121,7 @@ async fn read_blobs<'a>(git: &Git, ids: &[&'a str]) -> Result<HashMap<&'a str, C
     }
 
     let asked: String = readable.iter().map(|(id, _)| format!("{id}\n")).collect();
-    let blobs = git.git(["cat-file", "--batch=-"]).stdin(asked).bytes().await?;
+    let blobs = git.ask(ids, ["cat-file", "--batch=-"]).stdin(asked).bytes().await?;
     let mut rest = &blobs[..];
     for (id, bytes) in readable {
         let record =

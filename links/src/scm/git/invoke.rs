@@ -7,6 +7,8 @@ use pacts::{
     process::{Captured, Confinement, Exit, Processes, Spawn},
 };
 
+use super::answers::Answers;
+
 /// Long enough for a first fetch of a large repository.
 const TIMEOUT: Duration = Duration::from_secs(20 * 60);
 
@@ -35,6 +37,7 @@ pub(super) struct Invocation<'a> {
     args: Vec<OsString>,
     stdin: Vec<u8>,
     timeout: Duration,
+    answers: Option<&'a Answers>,
 }
 
 impl<'a> Invocation<'a> {
@@ -50,6 +53,7 @@ impl<'a> Invocation<'a> {
             args: Vec::new(),
             stdin: Vec::new(),
             timeout: TIMEOUT,
+            answers: None,
         }
     }
 
@@ -91,7 +95,24 @@ impl<'a> Invocation<'a> {
         Self { timeout, ..self }
     }
 
+    pub fn answered_from(self, answers: Option<&'a Answers>) -> Self {
+        Self { answers, ..self }
+    }
+
     pub async fn run(self) -> Result<Captured> {
+        let Some(answers) = self.answers else { return self.spawn().await };
+        let question = (self.args.clone(), self.stdin.clone());
+        if let Some(answer) = answers.get(&question) {
+            return Ok(answer);
+        }
+        let ran = self.spawn().await?;
+        if matches!(ran.exit, Exit::Code(0 | 1)) && ran.stderr.is_empty() {
+            answers.keep(question, &ran);
+        }
+        Ok(ran)
+    }
+
+    async fn spawn(self) -> Result<Captured> {
         tracing::debug!("git {:?}", self.args);
         let settings = self.settings.into_iter().flat_map(|setting| ["-c", setting]);
         let spawn = self.spawn.args(settings).args(self.args);

@@ -3,10 +3,12 @@
 //! A slot's files are driven from outside, through the user's git dir and an index of the slot's
 //! own. The `.git` inside it is a throwaway that we write and never read.
 
+mod affinity;
 mod files;
 mod leftovers;
 mod slot;
 mod submodules;
+mod surroundings;
 mod throwaway;
 
 use std::{
@@ -20,14 +22,14 @@ use std::{
 use async_trait::async_trait;
 use pacts::{
     failure::{Doing, Result},
-    lock::Locks,
-    pool::{Pool, Slot},
+    lock::{Held, Locks},
+    pool::{Checkout, Pool, Slot},
     project::Project,
     tasks::Tasks,
     text::digest,
 };
 
-use self::slot::GitSlot;
+use self::{affinity::Tenant, slot::GitSlot};
 use super::{Git, invoke::raw_fields};
 
 const POLL: Duration = Duration::from_millis(25);
@@ -101,6 +103,25 @@ impl GitPool {
             size: project.worktrees.unwrap_or(u32::MAX),
         })
     }
+
+    fn slot_folder(&self, number: u32) -> PathBuf {
+        self.folder.join(number.to_string())
+    }
+
+    fn try_lock(&self, number: u32) -> Result<Option<Held>> {
+        self.locks.try_lock(&format!("worktree {}", self.slot_folder(number).display()))
+    }
+
+    /// The slots that have been used, and are free at this moment.
+    fn vacant(&self) -> Result<Vec<(u32, Tenant)>> {
+        let mut vacant = Vec::new();
+        for number in (1..=self.size).take_while(|&number| self.slot_folder(number).exists()) {
+            if self.try_lock(number)?.is_some() {
+                vacant.extend(Tenant::of(&self.slot_folder(number)).map(|tenant| (number, tenant)));
+            }
+        }
+        Ok(vacant)
+    }
 }
 
 /// The paths in `-z` output, without the slash that ends a folder's.
@@ -122,17 +143,20 @@ async fn filters_off(git: &Git) -> Result<Vec<String>> {
 
 #[async_trait]
 impl Pool for GitPool {
-    async fn lease(&self) -> Result<Box<dyn Slot>> {
+    async fn lease(&self, checkout: &Checkout) -> Result<Box<dyn Slot>> {
         loop {
-            for number in 1..=self.size {
-                let folder = self.folder.join(number.to_string());
-                if let Some(held) =
-                    self.locks.try_lock(&format!("worktree {}", folder.display()))?
-                {
+            let best = affinity::rank(&self.source, self.vacant()?, checkout).await;
+            for number in best.into_iter().chain(1..=self.size) {
+                if let Some(held) = self.try_lock(number)? {
+                    let folder = self.slot_folder(number);
                     return Ok(Box::new(GitSlot::open(self.source.clone(), number, folder, held)?));
                 }
             }
             tokio::time::sleep(POLL).await;
         }
+    }
+
+    fn fingerprint(&self, command: &str) -> String {
+        surroundings::fingerprint(&self.source, command)
     }
 }

@@ -9,21 +9,24 @@ use tests::{
     forge::{LocalForge, REPO},
     heal::{Bench, Files},
 };
-use tiny_http::{Response, Server};
+use tiny_http::{Header, Response, Server};
 
 use super::installed;
 
-struct Project {
-    bench: Bench<LocalForge<'static>>,
+pub struct Project {
+    pub bench: Bench<LocalForge<'static>>,
     /// Serves the scratch folder `registry`.
     registry: Arc<Server>,
 }
 
 impl Project {
-    fn with(programs: &[&str]) -> Self {
+    pub fn with(programs: &[&str]) -> Self {
         let mut bench = Bench::local();
         bench.unset("cabinet.gate");
-        let search = format!("{}/bin:{}", installed("RITUALS_E2E_TOOLCHAINS"), installed("PATH"));
+        let search =
+            ["RITUALS_E2E_TOOLCHAINS", "RITUALS_E2E_PYTHON_MANAGERS"].map(installed).join("/bin:")
+                + "/bin:"
+                + &installed("PATH");
         let path = &mut bench.env.iter_mut().find(|(name, _)| name == "PATH").unwrap().1;
         for program in programs {
             let folder = search.split(':').find(|it| Path::new(it).join(program).is_file());
@@ -34,27 +37,32 @@ impl Project {
         let (server, files) = (registry.clone(), bench.scratch.path("registry"));
         thread::spawn(move || {
             for request in server.incoming_requests() {
-                let file = fs::read(files.join(&request.url()[1..]));
+                let is_page = request.url().ends_with('/');
+                let name = [&request.url()[1..], if is_page { "index.html" } else { "" }].concat();
+                let file = fs::read(files.join(name));
                 let status = if file.is_ok() { 200 } else { 404 };
-                let body = Response::from_data(file.unwrap_or_default());
+                let mut body = Response::from_data(file.unwrap_or_default());
+                if is_page {
+                    body.add_header(Header::from_bytes("Content-Type", "text/html").unwrap());
+                }
                 let _ = request.respond(body.with_status_code(status));
             }
         });
         Self { bench, registry }
     }
 
-    fn url(&self) -> String {
+    pub fn url(&self) -> String {
         format!("http://{}", self.registry.server_addr())
     }
 
-    fn write(&self, files: Files) {
+    pub fn write(&self, files: Files) {
         for (path, text) in files {
             self.bench.scratch.write(path, text);
         }
     }
 
     /// Runs bash as the user would, in the scratch folder.
-    fn bash(&self, script: &str) -> String {
+    pub fn bash(&self, script: &str) -> String {
         let mut bash = self.bench.scratch.command("bash", "");
         bash.envs(self.bench.env.clone()).args(["-ec", script]).run().exits(0).stdout
     }

@@ -102,9 +102,9 @@ fn a_repair_that_fails_or_cheats_or_cannot_run_publishes_nothing() {
     bench.agent("echo All pass.");
     bench.cast("heal.main --bound 1").ends("blocked").says("main", "still fails after 1 attempt");
     bench.agent(r"mend; printf '<<<<<<< a\n=======\n>>>>>>> b\n' > src/other");
-    bench.cast("heal.main --bound 1").ends("blocked").says("main", "the guard objects");
+    bench.cast("heal.main --bound 1 --retry").ends("blocked").says("main", "the guard objects");
     bench.gate("no-such-program");
-    bench.cast("heal.main").ends("blocked").agent_calls(0).says("main", "set-up");
+    bench.cast("heal.main --retry").ends("blocked").agent_calls(0).says("main", "set-up");
     assert_eq!([bench.published_head("main"), bench.published_head(&branch)], [&*head, ""]);
 }
 

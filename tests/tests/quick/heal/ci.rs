@@ -15,9 +15,9 @@ fn the_agents_word_that_all_pass_counts_for_nothing() {
     let bench = Bench::github();
     let head = bench.red("red");
     bench.agent("echo more >> src/code; echo All tests pass.");
-    bench.cast("heal.mine").ends("blocked").says("red", "still fails after 3 attempts");
+    bench.cast("heal.mine").ends("blocked").says("red", "in the same way after 2 attempts");
     assert_eq!(bench.published_head("red"), head);
-    assert_eq!(bench.noted("agents"), ["red sonnet", "red opus", "red opus"]);
+    assert_eq!(bench.noted("agents"), ["red sonnet", "red opus"]);
 }
 
 #[test]
@@ -114,10 +114,13 @@ fn a_failure_seen_only_in_ci_is_repaired_from_its_log_and_still_gated() {
     assert!(bench.prompts().contains("error: bad path separator"));
 
     bench.agent("echo Nothing in the branch is at fault.");
-    bench.cast("heal.mine").ends("waiting").says("ci", "changed nothing: Nothing in the branch");
+    bench
+        .cast("heal.mine --retry")
+        .ends("waiting")
+        .says("ci", "changed nothing: Nothing in the branch");
 
     bench.agent("echo portable > src/code");
-    bench.cast("heal.mine").ends("healed").agent_calls(1);
+    bench.cast("heal.mine --retry").ends("healed").agent_calls(1);
 }
 
 #[test]
@@ -219,5 +222,5 @@ fn each_loop_is_one_conversation_and_no_two_loops_share_one() {
     }
     bench.pull_with("red", &[("src/code", "lint\ntypes\n")], &[failed("lint"), failed("types")]);
     bench.cast("heal.mine").ends("blocked");
-    assert_eq!(bench.noted("calls"), ["new", "after-1", "after-2", "new", "after-4", "after-5"]);
+    assert_eq!(bench.noted("calls"), ["new", "after-1", "new", "after-3"]);
 }

@@ -48,7 +48,8 @@ fn an_operator_sees_the_change_and_may_refuse_or_accept_it() {
     let see = cast.stdout.lines().find_map(|line| line.split_once("see it with: ")).unwrap().1;
     assert!(bench.bash(see).contains("+<<<<<<< ours"));
 
-    let cast = bench.answering("heal.pr --number 1", "n\ny\n").ends("healed").agent_calls(2);
+    let cast =
+        bench.answering("heal.pr --number 1 --retry", "n\ny\n").ends("healed").agent_calls(2);
     cast.says("red", "you accepted 1 finding");
     assert_eq!(bench.file("red", "README.md"), "A project.\n<<<<<<< ours");
 }
@@ -106,7 +107,7 @@ fn a_gate_made_green_by_checking_less_is_not_pushed() {
     ];
     for (path, text) in weakenings {
         bench.agent(&writing(path, &text));
-        let cast = bench.cast("heal.mine --bound 1").ends("blocked");
+        let cast = bench.cast("heal.mine --bound 1 --retry").ends("blocked");
         cast.says("red", &format!("the guard objects to the change:\n  {path}"));
         assert_eq!(bench.published_head("red"), head);
     }

@@ -36,7 +36,7 @@ fn an_aborted_merge_is_never_committed_as_a_merge() {
     assert_eq!(bench.published_head("a"), head);
 
     bench.agent(r#"[ "$RITUALS_MODEL" = opus ] && mend || git merge --abort"#);
-    bench.cast("heal.mine").ends("healed").agent_calls(2);
+    bench.cast("heal.mine --retry").ends("healed").agent_calls(2);
     assert_eq!(bench.file("a", "src/new"), "a colleague's work");
 }
 
@@ -63,7 +63,7 @@ fn a_conflict_without_markers_needs_a_decision() {
     assert_eq!(bench.published_head("a"), head);
 
     bench.agent("git checkout -q MERGE_HEAD -- logo; echo 'Both are needed.'; echo 'keep: `old`'");
-    bench.cast("heal.mine").ends("healed").agent_calls(1);
+    bench.cast("heal.mine --retry").ends("healed").agent_calls(1);
     assert_eq!([bench.file("a", "logo"), bench.file("a", "old")], ["\x003", "2"]);
 }
 
@@ -79,7 +79,7 @@ fn a_clean_merge_that_fails_the_gate_is_not_pushed() {
     assert_eq!(bench.published_head("a"), head);
 
     bench.agent("git checkout -q HEAD -- lock");
-    bench.cast("heal.mine").ends("healed").says("a", "merged main; repaired the gate");
+    bench.cast("heal.mine --retry").ends("healed").says("a", "merged main; repaired the gate");
     assert_eq!(bench.tip("a", "%P"), format!("{head} {}", bench.published_head("main")));
 }
 

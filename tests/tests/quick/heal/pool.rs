@@ -130,7 +130,7 @@ fn caches_outlive_a_cast_and_stray_files_do_not() {
     bench.cast("heal.mine").ends("healthy");
     // From another of the user's worktrees, too.
     bench.git("worktree add -q --detach ../linked");
-    bench.cast("heal.mine -C ../linked").ends("healthy");
+    bench.cast("heal.mine --retry -C ../linked").ends("healthy");
     assert_eq!(bench.noted("found"), ["", "cache"]);
 }
 
@@ -171,7 +171,7 @@ fn an_ignored_file_that_the_agent_writes_turns_no_gate_green() {
 
     // Nor does it mislead the next cast, if the agent dies.
     bench.agent("touch src/fix.local; exit 9");
-    bench.cast("heal.mine").ends("blocked");
+    bench.cast("heal.mine --retry").ends("blocked");
     bench.cast("heal.mine").ends("blocked");
     assert_eq!(bench.published_head("red"), head);
 }
@@ -186,13 +186,16 @@ fn dependencies_are_installed_again_only_if_the_agent_has_tampered_with_them() {
     bench.gate("grep -q forged deps/library || { [ -e deps/library ] && tests; }");
     for tamper in ["echo forged > deps/library; touch -t 200001010000 deps/library", "rm -r deps"] {
         bench.agent(&format!("{tamper}; echo more >> src/code"));
-        bench.cast("heal.mine --bound 1").ends("blocked").says("red", "src/code ... FAILED");
+        bench
+            .cast("heal.mine --bound 1 --retry")
+            .ends("blocked")
+            .says("red", "src/code ... FAILED");
     }
     assert_eq!(bench.noted("prepared").len(), 3);
 
     bench.gate("[ -e target/built ] && note warm ''; tests");
     bench.agent("mend; mkdir -p deps/.cache target; touch deps/.cache/entry target/built");
-    bench.cast("heal.mine").ends("healed");
+    bench.cast("heal.mine --retry").ends("healed");
     assert_eq!([bench.noted("prepared").len(), bench.noted("warm").len()], [3, 1]);
 }
 

@@ -103,7 +103,7 @@ fn a_submodule_is_there_for_the_gate_and_an_edit_in_it_turns_nothing_green() {
     bench.agent("echo forged > library/value; echo more >> src/code");
     bench.cast("heal.mine --bound 1").ends("blocked");
     bench.agent("mend");
-    bench.cast("heal.mine").ends("healed");
+    bench.cast("heal.mine --retry").ends("healed");
     assert_eq!(bench.git("diff --name-only red~ red"), "src/code");
     assert_eq!(bench.scratch.read("repo/library/value"), "real\n");
 }

@@ -25,7 +25,9 @@ use super::{
         diff,
         invoke::{Invocation, raw_fields},
     },
-    Source, files,
+    Source,
+    affinity::Tenant,
+    files,
     leftovers::{self, Stamp},
     paths, submodules, throwaway,
 };
@@ -50,8 +52,6 @@ pub struct GitSlot {
     indexed: Option<TreeId>,
     /// Nothing has run since the files were seen to match the index.
     settled: bool,
-    /// The paths that the last checkout's branch changes.
-    changed: Option<(Checkout, Vec<String>)>,
     _lease: Held,
 }
 
@@ -86,19 +86,8 @@ impl GitSlot {
         tidy().doing(|| format!("open the worktree {}", root.display()))?;
         let record = fs::read(folder.join("prepared.json")).unwrap_or_default();
         let prepared = serde_json::from_slice(&record).unwrap_or_default();
-        let (indexed, settled, changed) = (None, false, None);
-        Ok(Self {
-            source,
-            number,
-            folder,
-            root,
-            index,
-            prepared,
-            indexed,
-            settled,
-            changed,
-            _lease: lease,
-        })
+        let (indexed, settled) = (None, false);
+        Ok(Self { source, number, folder, root, index, prepared, indexed, settled, _lease: lease })
     }
 
     fn git<const N: usize>(&self, args: [&str; N]) -> Invocation<'_> {
@@ -150,19 +139,14 @@ impl GitSlot {
         Ok(())
     }
 
-    async fn changed_paths(&mut self, checkout: &Checkout) -> Result<Vec<String>> {
-        if let Some((_, paths)) = self.changed.as_ref().filter(|(last, _)| last == checkout) {
-            return Ok(paths.clone());
-        }
+    async fn changed_paths(&self, checkout: &Checkout) -> Result<Vec<String>> {
         let git = &self.source.git;
         let since = match &checkout.merging {
             Some(base) => Some(base.clone()),
             None => git.merge_base(&checkout.head, &checkout.base_head).await?,
         };
         let since = since.as_ref().unwrap_or(&checkout.base_head);
-        let paths = diff::paths(git, since.as_str(), &checkout.tree).await?;
-        self.changed = Some((checkout.clone(), paths.clone()));
-        Ok(paths)
+        diff::paths(git, since.as_str(), &checkout.tree).await
     }
 
     fn site(&self, checkout: &Checkout) -> Site {
@@ -246,7 +230,9 @@ impl Slot for GitSlot {
             .await?;
         throwaway::write(&self.source, &self.root, &self.index, checkout, &changed)
             .doing(|| format!("write the git folder of {}", self.root.display()))?;
-        self.stamp().set().doing(|| format!("write in {}", self.folder.display()))?;
+        Tenant::record(&self.folder, checkout)
+            .and_then(|()| self.stamp().set())
+            .doing(|| format!("write in {}", self.folder.display()))?;
         Ok(self.site(checkout))
     }
 

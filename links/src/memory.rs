@@ -1,0 +1,3 @@
+//! Adapters of the memory between casts.
+
+pub mod files;

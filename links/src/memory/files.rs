@@ -1,0 +1,82 @@
+//! One file for each entry, replaced whole, so that casts side by side need no lock.
+
+use std::{
+    cmp::Reverse,
+    fs::{self, Metadata},
+    io::{self, Write},
+    path::PathBuf,
+    sync::Once,
+    time::Duration,
+};
+
+use pacts::memory::{Key, Memory};
+
+pub struct Bounds {
+    pub entries: usize,
+    pub bytes: u64,
+    pub age: Duration,
+}
+
+impl Default for Bounds {
+    fn default() -> Self {
+        Self { entries: 4096, bytes: 64 * 1024 * 1024, age: Duration::from_secs(30 * 24 * 60 * 60) }
+    }
+}
+
+pub struct FileMemory {
+    folder: PathBuf,
+    bounds: Bounds,
+    pruned: Once,
+}
+
+impl FileMemory {
+    pub fn new(folder: PathBuf, bounds: Bounds) -> Self {
+        Self { folder, bounds, pruned: Once::new() }
+    }
+
+    fn is_fresh(&self, file: &Metadata) -> bool {
+        file.modified().is_ok_and(|at| at.elapsed().unwrap_or_default() < self.bounds.age)
+    }
+
+    fn put(&self, key: &Key, entry: &[u8]) -> io::Result<()> {
+        crate::private_folder(&self.folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        file.write_all(entry)?;
+        file.persist(self.folder.join(key.as_str()))?;
+        Ok(())
+    }
+
+    /// Keeps the newest entries that fit.
+    fn prune(&self) {
+        let listed = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        let mut files: Vec<_> =
+            listed.filter_map(|entry| Some((entry.path(), entry.metadata().ok()?))).collect();
+        files.sort_by_key(|(_, file)| Reverse(file.modified().ok()));
+        let mut bytes = 0;
+        for (place, (path, file)) in files.iter().enumerate() {
+            bytes += file.len();
+            if place >= self.bounds.entries || bytes > self.bounds.bytes || !self.is_fresh(file) {
+                let _ = fs::remove_file(path);
+            }
+        }
+    }
+}
+
+impl Memory for FileMemory {
+    fn read(&self, key: &Key) -> Option<Vec<u8>> {
+        let path = self.folder.join(key.as_str());
+        path.metadata().ok().filter(|file| self.is_fresh(file))?;
+        fs::read(path).ok()
+    }
+
+    fn write(&self, key: &Key, entry: &[u8]) {
+        if let Err(error) = self.put(key, entry) {
+            tracing::debug!(%error, "nothing is remembered in {}", self.folder.display());
+        }
+        self.pruned.call_once(|| self.prune());
+    }
+
+    fn forget(&self, key: &Key) {
+        let _ = fs::remove_file(self.folder.join(key.as_str()));
+    }
+}

@@ -1,0 +1,45 @@
+//! Making trees from text, with no checkout.
+
+use std::fs;
+
+use pacts::{
+    failure::{Doing, Failure, Result},
+    scm::TreeId,
+};
+use tempfile::TempDir;
+
+use super::{Git, invoke::fields};
+
+fn scratch() -> Result<TempDir> {
+    tempfile::tempdir().doing(|| "create a temporary folder".to_owned())
+}
+
+pub(super) async fn merge(git: &Git, versions: [&str; 3]) -> Result<Option<String>> {
+    let folder = scratch()?;
+    let files = ["ours", "before", "theirs"].map(|name| folder.path().join(name));
+    for (file, text) in files.iter().zip(versions) {
+        fs::write(file, text).doing(|| format!("write {}", file.display()))?;
+    }
+    let ran = git.git(["merge-file", "--quiet", "--stdout"]).args(files).run().await?;
+    Ok(String::from_utf8(ran.stdout).ok().filter(|_| ran.exit.passed()))
+}
+
+pub(super) async fn put(git: &Git, tree: &TreeId, texts: &[(String, String)]) -> Result<TreeId> {
+    if texts.is_empty() {
+        return Ok(tree.clone());
+    }
+    let mut entries = String::new();
+    for (path, text) in texts {
+        let list = git.git(["ls-tree", "-z", "--full-tree", tree.as_str(), "--"]);
+        let listed = list.args([format!(":(literal){path}")]).bytes().await?;
+        let mode = fields(&listed).find_map(|entry| Some(entry.split_once(' ')?.0.to_owned()));
+        let mode = mode.ok_or_else(|| Failure::failed(format!("tree {tree} has no {path}")))?;
+        let store = git.git(["hash-object", "-w", "--no-filters", "--stdin"]);
+        entries += &format!("{mode} {}\t{path}\0", store.stdin(text.as_str()).text().await?);
+    }
+    let folder = scratch()?;
+    let index = folder.path().join("index");
+    git.git(["read-tree", tree.as_str()]).index(&index).text().await?;
+    git.git(["update-index", "-z", "--index-info"]).index(&index).stdin(entries).text().await?;
+    git.git(["write-tree"]).index(&index).text().await.map(TreeId::new)
+}

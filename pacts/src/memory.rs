@@ -1,0 +1,42 @@
+//! The port to what one cast leaves for the next. No confined program can reach it.
+
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{failure::Result, text::digest};
+
+/// Names one entry. It is safe as a file's name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Key(String);
+
+impl Key {
+    /// `subject` is all that the entry depends on.
+    pub fn of(kind: &'static str, subject: impl Serialize) -> Result<Self> {
+        let subject = serde_json::to_string(&subject)?;
+        // One digest is short enough for somebody to search out two trees that share it.
+        let [first, second] = ["1", "2"].map(|half| digest([half, subject.as_str()]));
+        Ok(Self(format!("{kind}-{first}{second}")))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+/// Any entry may be gone at any time, which costs work and is never an error.
+pub trait Memory: Send + Sync {
+    fn read(&self, key: &Key) -> Option<Vec<u8>>;
+    fn write(&self, key: &Key, entry: &[u8]);
+    fn forget(&self, key: &Key);
+}
+
+impl dyn Memory + '_ {
+    pub fn recall<T: DeserializeOwned>(&self, key: &Key) -> Option<T> {
+        serde_json::from_slice(&self.read(key)?).ok()
+    }
+
+    pub fn remember(&self, key: &Key, value: &impl Serialize) {
+        if let Ok(entry) = serde_json::to_vec(value) {
+            self.write(key, &entry);
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! Repairs that need no agent. The tools are scripts here, and real in the end-to-end tests.
+
+use tests::{
+    forge::{Fixture, LocalForge},
+    heal::{Bench, failed},
+};
+
+fn lock(pins: &[(&str, &str)]) -> String {
+    let table = |(name, version): &(&str, &str)| {
+        format!(
+            "[[package]]\nname = \"{name}\"\nversion = \"{version}\"\nsource = \"registry\"\n\n"
+        )
+    };
+    ["version = 4\n\n".to_owned()].into_iter().chain(pins.iter().map(table)).collect()
+}
+
+const LOCKFILES: [&str; 2] = ["Cargo.lock", "tools/x/Cargo.lock"];
+
+/// Two lockfiles conflict, and so may a manifest. Gives the lockfile that has the pins of both.
+fn conflicting_lockfiles(manifest: bool) -> (Bench<LocalForge<'static>>, String) {
+    let bench = Bench::local();
+    let side = |pins: &[(&str, &str)], said: &str| {
+        for path in LOCKFILES {
+            bench.scratch.write(format!("repo/{path}"), &lock(pins));
+        }
+        bench.scratch.write("repo/src/manifest", if manifest { said } else { "" });
+    };
+    side(&[("a", "1.0.0"), ("b", "1.0.0"), ("b", "2.0.0"), ("c", "1.0.0")], "before\n");
+    bench.advance("main", &[]);
+    side(&[("a", "1.10.0"), ("b", "1.1.0"), ("b", "2.0.0"), ("c", "0.9.0")], "ours\n");
+    bench.pull("a", &[]);
+    side(&[("a", "1.9.0"), ("b", "1.0.0"), ("b", "2.1.0"), ("c", "1.0.0")], "theirs\n");
+    bench.advance("main", &[]);
+    bench.program(
+        "cargo",
+        r#"! git grep '^<<<<<<<' :/src && note cargo "$(git rev-parse --show-prefix)$*""#,
+    );
+    let both = [("a", "1.10.0"), ("b", "1.1.0"), ("b", "2.1.0"), ("c", "0.9.0"), ("c", "1.0.0")];
+    (bench, lock(&both).trim_end().to_owned())
+}
+
+#[test]
+fn each_lockfile_is_resolved_by_its_manager_from_the_pins_of_both_sides() {
+    let (bench, both) = conflicting_lockfiles(false);
+    bench.set("circle.prepare = 'install-all'");
+    bench.program("install-all", "! git grep '^<<<<<<<'");
+    let cast = bench.cast("heal.mine").ends("healed").agent_calls(0);
+    cast.says("a", "merged main, resolving 2 files with cargo");
+    assert_eq!(LOCKFILES.map(|path| bench.file("a", path)), [both.as_str(); 2]);
+    assert_eq!(bench.noted("cargo"), ["update --workspace", "tools/x/update --workspace"]);
+    assert_eq!(bench.noted("gates"), ["a"]);
+}
+
+#[test]
+fn the_agent_resolves_the_manifest_and_the_manager_its_lockfile() {
+    let (bench, both) = conflicting_lockfiles(true);
+    bench.cast("heal.mine --bound 1").ends("healed").agent_calls(1);
+    assert_eq!(bench.file("a", "Cargo.lock"), both);
+    assert!(!bench.prompts().lines().any(|line| line == "Cargo.lock"));
+}
+
+#[test]
+fn a_lockfile_that_its_manager_fails_on_goes_to_the_agent() {
+    let (bench, _) = conflicting_lockfiles(true);
+    bench.program("cargo", "echo spoilt > Cargo.lock; exit 101");
+    bench.agent("grep -q '<<<' src/manifest && mend || git checkout -q HEAD -- '*Cargo.lock'");
+    bench.cast("heal.mine --bound 1").ends("healed").agent_calls(2);
+    assert!(bench.file("a", "Cargo.lock").contains("1.10.0"));
+}
+
+/// Two branches make the same change to one line, and differ further down the file.
+fn the_same_conflict_twice<F: Fixture>(bench: &Bench<F>) {
+    let file = |first: &str, last: &str| format!("{first}\n1\n2\n3\n4\n5\n{last}\n");
+    bench.advance("main", &[("src/a", &file("before", "end"))]);
+    bench.green("first", &[("src/a", &file("ours", "end"))]);
+    bench.green("second", &[("src/a", &file("ours", "another end"))]);
+    bench.advance("main", &[("src/a", &file("theirs", "end"))]);
+}
+
+#[test]
+fn a_conflict_is_paid_for_once_and_its_resolution_is_still_an_agents() {
+    let bench = Bench::github();
+    the_same_conflict_twice(&bench);
+    bench.cast("heal.pr --number 1").ends("healed").agent_calls(1);
+    bench.edit("second", |pull| pull.approved = true);
+    let cast = bench.cast("heal.pr --number 2").ends("waiting").agent_calls(0);
+    cast.says("second", "with an earlier resolution").says("second", "needs your yes");
+    bench.answering("heal.pr --number 2", "y\n").ends("healed");
+    assert_eq!(bench.file("second", "src/a"), "ours\ntheirs\n1\n2\n3\n4\n5\nanother end");
+}
+
+#[test]
+fn a_resolution_that_did_not_land_is_no_precedent() {
+    let bench = Bench::local();
+    the_same_conflict_twice(&bench);
+    bench.agent("mend; echo hopeless >> src/a");
+    bench.cast("heal.pr --number 1 --bound 1").ends("blocked");
+    bench.agent("mend");
+    bench.cast("heal.pr --number 2").ends("healed").agent_calls(1);
+}
+
+#[test]
+fn mergiraf_goes_first_and_the_agent_gets_what_it_leaves() {
+    let bench = Bench::local();
+    let files = |text| [("src/easy $(id)", text), ("src/hard", text)];
+    bench.advance("main", &files("before\n"));
+    bench.green("a", &files("ours\n"));
+    bench.advance("main", &files("theirs\n"));
+    bench.program("mergiraf", r#"cat "$2" "$3" "$4" > "$8"; [[ $6 = *easy* ]]"#);
+    bench.cast("heal.mine").ends("healed").agent_calls(1).says("a", "with the help of mergiraf");
+    assert_eq!(bench.file("a", "src/easy $(id)"), "before\nours\ntheirs");
+    assert_eq!(bench.file("a", "src/hard"), "ours\ntheirs");
+}
+
+#[test]
+fn what_a_tool_makes_is_guarded_and_gated_as_an_agents_work_is() {
+    for made in ["echo bug", "echo 'ours'; echo '<<<<<<< left' >> README.md"] {
+        let bench = Bench::local();
+        bench.advance("main", &[("src/a", "before\n")]);
+        bench.conflicting("a");
+        bench.program("mergiraf", &format!(r#"{{ {made}; }} > "$8""#));
+        bench.cast("heal.mine").ends("healed").agent_calls(1);
+        assert_eq!(bench.file("a", "README.md"), "A project.");
+    }
+}
+
+const FORMAT: &str =
+    r#"for file in src/*; do text=$(tr -s ' ' < "$file"); echo "$text" > "$file"; done"#;
+const CHECK: &str =
+    "! grep '  ' src/code > /dev/null || { echo 'Would reformat: src/code'; exit 1; }";
+
+#[test]
+fn a_formatting_failure_gets_the_formatter_on_the_branchs_own_files() {
+    let bench = Bench::local();
+    bench.advance("main", &[("src/old", "a  b\n")]);
+    bench.pull("a", &[("src/code", "c  d\n")]);
+    bench.gate(CHECK);
+    bench.program("ruff", FORMAT);
+    bench.cast("heal.mine").ends("healed").agent_calls(0).says("a", "with the formatter");
+    assert_eq!([bench.file("a", "src/old"), bench.file("a", "src/code")], ["a  b", "c d"]);
+}
+
+#[test]
+fn the_projects_own_task_formats_what_only_ci_complains_of() {
+    let bench = Bench::github();
+    bench.pull_with(
+        "a",
+        &[("src/code", "c  d\n")],
+        &[failed("lint").log("1 file is not formatted")],
+    );
+    bench.set("heal.format = 'tidy'");
+    bench.program("tidy", FORMAT);
+    bench.cast("heal.mine").ends("healed").agent_calls(0);
+    assert_eq!(bench.file("a", "src/code"), "c d");
+}
+
+#[test]
+fn an_agents_last_attempt_is_formatted_too() {
+    let bench = Bench::local();
+    bench.red("red");
+    bench.gate(&format!("tests || exit; {CHECK}"));
+    bench.agent("echo 'a  fix' > src/code");
+    bench.program("ruff", FORMAT);
+    bench.cast("heal.mine --bound 1").ends("healed").agent_calls(1);
+}
+
+#[test]
+fn a_formatter_that_does_not_help_leaves_the_failure_to_the_agent() {
+    let bench = Bench::local();
+    bench.pull("a", &[("src/code", "c  d\n")]);
+    bench.gate(CHECK);
+    bench.program("ruff", "echo more >> src/code");
+    bench.agent(FORMAT);
+    bench.cast("heal.mine").ends("healed").agent_calls(1);
+}
