@@ -7,6 +7,7 @@
 pub mod base;
 mod casting;
 mod killing;
+mod many;
 pub mod stack;
 pub mod sweep;
 pub mod talk;

@@ -13,6 +13,7 @@ pub mod gitlab;
 pub mod heal;
 pub mod identify;
 pub mod model;
+pub mod newcomer;
 pub mod probe;
 pub mod programs;
 pub mod scratch;

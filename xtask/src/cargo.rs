@@ -36,8 +36,8 @@ pub fn build_binary() -> Result<PathBuf> {
 }
 
 /// Builds `rituals` as `cargo install` does: optimised, and with no feature that only tests need.
-pub fn build_release() -> Result<PathBuf> {
-    build(cargo().args(["build", "--package", "rituals", "--release", "--locked"]))
+pub fn build_release(also: &[&str]) -> Result<PathBuf> {
+    build(cargo().args(["build", "--package", "rituals", "--release", "--locked"]).args(also))
 }
 
 fn build(cargo: &mut Command) -> Result<PathBuf> {

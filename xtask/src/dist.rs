@@ -18,7 +18,7 @@ const COMPLETIONS: [(&str, &str); 3] = [
 ];
 
 pub fn run(dev: bool, out: Option<PathBuf>) -> Result<()> {
-    let binary = if dev { cargo::build_binary()? } else { cargo::build_release()? };
+    let binary = if dev { cargo::build_binary()? } else { cargo::build_release(&[])? };
     let name = format!("rituals-{}-{ARCH}-{OS}", env!("CARGO_PKG_VERSION"));
     let stage = tempfile::tempdir()?;
     let place = |path: &str| -> Result<PathBuf> {

@@ -1,10 +1,12 @@
 //! Development commands. This crate depends on nothing of ours, so it runs when they do not build.
 
+mod bench;
 mod cargo;
 mod demo;
 mod dist;
 mod e2e;
 mod layers;
+mod shelf;
 
 use std::{ffi::OsString, os::unix::process::CommandExt, path::PathBuf, process::ExitCode};
 
@@ -15,6 +17,11 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Time every command and ritual in an optimised build, beside vekna and gh
+    Bench {
+        /// engine, surveys, heals, commands or authoring [default: all]
+        groups: Vec<String>,
+    },
     /// Build the binary, and run `rituals cast` with these arguments
     #[command(disable_help_flag = true)]
     Cast {
@@ -48,6 +55,7 @@ enum Task {
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
+        Task::Bench { groups } => bench::run(&groups),
         Task::Cast { arguments } => cast(&arguments),
         Task::CheckLayers => layers::run(cargo::workspace()),
         Task::Demo { real_agent } => demo::run(real_agent),

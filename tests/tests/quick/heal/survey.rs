@@ -3,7 +3,7 @@
 use pacts::forge::CheckState::{Cancelled, Failed, NeedsPerson, Pending, Skipped};
 use tests::{
     forge::{Ci, Fixture},
-    github::{Limit, ORIGIN, PullRequest},
+    github::{Limit, PullRequest},
     heal::{Bench, Files, failed, passed},
 };
 
@@ -13,28 +13,7 @@ const PLAN: &str = "heal.mine --plan-only";
 #[test]
 fn a_plan_for_a_hundred_takes_a_few_requests_and_one_fetch_and_changes_nothing() {
     let mut bench = Bench::github();
-    // Each leaves the base at a commit of its own, and the clone has none of them.
-    let mut import = String::new();
-    let commit = |branch: &str, from: &str, path: &str, text: usize| {
-        format!(
-            "commit refs/heads/{branch}\ncommitter Author <author@example.invalid> 0 +0000\n\
-             data 0\n{from}M 644 inline {path}\ndata <<END\n{text}\nEND\n"
-        )
-    };
-    for n in 0..100 {
-        let first = if n == 0 { "from refs/heads/main^0\n" } else { "" };
-        import += &commit("main", first, "contested", n);
-        let path = if n % 10 == 0 { "contested" } else { "own" };
-        import += &commit(&format!("b{n}"), "from refs/heads/main\n", path, 1000);
-    }
-    bench.scratch.write("import", &import);
-    bench.bash(&format!("git -C ../{ORIGIN} fast-import --quiet < ../import"));
-    let heads = bench.git("ls-remote origin refs/heads/b*");
-    for n in 0..100 {
-        bench.add(PullRequest::new(&format!("b{n}")));
-        let line = heads.lines().find(|line| line.ends_with(&format!("/b{n}"))).unwrap();
-        bench.set_check(&line[..40], &if n % 2 == 1 { failed("test") } else { passed("test") });
-    }
+    bench.open_mixed(100);
     let trace = bench.scratch.path("shared/trace").display().to_string();
     bench.env.push(("GIT_TRACE".into(), trace));
     let state = || (bench.checkout(), bench.git("for-each-ref"), bench.git("ls-remote origin"));

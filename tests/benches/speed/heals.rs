@@ -1,0 +1,107 @@
+//! Surveys beside cabinet's pattern of requests, and heals beside the time that their calls need.
+
+use std::{
+    thread::sleep,
+    time::{Duration, Instant},
+};
+
+use tests::{
+    binary::Run,
+    forge::Fixture,
+    github::Github,
+    heal::{Bench, failed},
+    web::{Response, Server},
+};
+
+use crate::measure::{Sample, heading, median, once, program, span};
+
+const LATENCY: Duration = Duration::from_millis(100);
+
+fn cast(bench: &Bench<Github<'static>>, words: &str, code: i32) -> Sample {
+    once(&program("BINARY"), &bench.command(words), code)
+}
+
+pub fn surveys() {
+    heading(&["Survey, at 100 ms a request", "Rituals", "1 + 3N `gh api` calls in turn", "Ratio"]);
+    let server = Server::start(|_| {
+        sleep(LATENCY);
+        Response::new(200, "{}")
+    });
+    for pulls in [20, 200] {
+        let survey = || {
+            let bench = Bench::github();
+            bench.open_mixed(pulls);
+            bench.before_each_answer(|_| sleep(LATENCY));
+            cast(&bench, "heal.mine --plan-only", 0)
+        };
+        let ours = median(5, survey);
+
+        let (scratch, began) = (tests::scratch::Scratch::default(), Instant::now());
+        for _ in 0..1 + 3 * pulls {
+            let mut gh = scratch.command(program("GH"), "");
+            gh.env("GH_TOKEN", "dummy")
+                .envs(["GH_NO_UPDATE_NOTIFIER", "DO_NOT_TRACK"].map(|name| (name, "1")));
+            gh.args(["api", &format!("{}/pulls", server.url())]).run().exits(0);
+        }
+        let theirs = began.elapsed().as_secs_f64();
+        println!(
+            "| {pulls} pull requests | {ours} | {} | {:.0}x faster |",
+            span(theirs),
+            theirs / ours.seconds
+        );
+    }
+}
+
+pub fn heals() {
+    heading(&["Heal", "Time", "Agent calls", "Gate runs"]);
+    let show = |work: &str, bench: &Bench<Github<'static>>, words: &str, code| {
+        ["agents", "gates"]
+            .iter()
+            .for_each(|name| drop(bench.scratch.write(format!("shared/{name}"), "")));
+        let sample = cast(bench, words, code);
+        let [agents, gates] = ["agents", "gates"].map(|name| bench.noted(name).len());
+        println!("| {work} | {sample} | {agents} | {gates} |");
+        (sample.seconds, agents, gates)
+    };
+    let twenty = |text: fn(usize) -> &'static str| {
+        let bench = Bench::github();
+        bench.open_many(20, |n| (format!("src/b{n}"), text(n), failed("test")));
+        bench
+    };
+
+    let bench = twenty(|_| "bug");
+    bench.agent("sleep 2 & mend; wait");
+    bench.gate("sleep 1 & tests; code=$?; wait; exit $code");
+    let (took, agents, gates) =
+        show("20 red pull requests, 4 jobs, agent 2 s, gate 1 s", &bench, "heal.mine --jobs 4", 0);
+    let needed = (2 * agents + gates) as f64 / 4.0;
+    println!("| Those calls alone | {}, so {:.2}x | | |", span(needed), took / needed);
+
+    let bench = twenty(|n| if n % 4 == 0 { "hopeless" } else { "bug" });
+    show(
+        "20 red, 5 of them beyond repair, instant agent and gate",
+        &bench,
+        "heal.mine --jobs 4",
+        1,
+    );
+    show("The same sweep again", &bench, "heal.mine --jobs 4", 1);
+
+    for files in [50, 50_000] {
+        let bench = Bench::github();
+        for n in 0..files {
+            bench.scratch.write(format!("repo/bulk/{}/{n}", n / 100), &n.to_string());
+        }
+        bench.commit("main", &[]);
+        bench.publish("main");
+        bench.git("gc --quiet");
+        for (branch, pool) in [("first", "new"), ("second", "warm")] {
+            bench.pull_with(branch, &[(&format!("src/{branch}"), "bug\n")], &[failed("test")]);
+            show(
+                &format!("One red pull request among {files} files, {pool} pool"),
+                &bench,
+                "heal.mine",
+                0,
+            );
+        }
+    }
+}
