@@ -33,6 +33,7 @@ const ANY_CAST: &str = "Options of every cast";
 pub struct CastArgs {
     /// Hand TEXT to the agent, with no ritual
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
     prompt: Option<String>,
 
     /// Resume a cast; with no ID, the newest unfinished one of this project
@@ -49,10 +50,12 @@ pub struct CastArgs {
 
     /// Pause when agent calls have cost this much in all [default: 25]
     #[arg(long, value_name = "USD", global = true, help_heading = ANY_CAST)]
+    #[arg(allow_negative_numbers = true)]
     max_cost: Option<Usd>,
 
     /// The same for each pull request, or other child cast [default: 5]
     #[arg(long, value_name = "USD", global = true, help_heading = ANY_CAST)]
+    #[arg(allow_negative_numbers = true)]
     max_cost_each: Option<Usd>,
 
     /// Pause after this long, such as 45m or 2h
@@ -98,7 +101,11 @@ pub async fn run(
         (None, Some(text), None) => (Prompt::NAME, vec![format!("--text={text}")]),
         (None, None, Some(id)) => {
             let order = unfinished(app, id.as_deref(), &project.root)?;
-            // The daily cap is not this cast's own, so it is whatever the user says now.
+            // What is the machine's and not this cast's own is whatever the user says now.
+            let now = app.load(&order.project.root)?.project;
+            let mut then = (*order.project).clone();
+            (then.agent.program, then.sandbox) = (now.agent.program, now.sandbox);
+            let order = Order { project: Arc::new(then), ..order };
             let budget = Budget { max_cost_daily: project.budget.max_cost_daily, ..order.budget };
             return cast(app, global, Order { attended, budget: args.over(budget), ..order }).await;
         }

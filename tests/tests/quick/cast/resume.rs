@@ -132,3 +132,11 @@ fn a_cast_resumes_in_its_own_folder_from_anywhere() {
     elsewhere.current_dir(scratch.path("tmp")).arg(newest_id(&scratch));
     assert_eq!(elsewhere.run().exits(0).result(), json!(["found"]));
 }
+
+#[test]
+fn a_resume_uses_the_agent_program_that_the_user_names_now() {
+    let scratch = crate::cli::project("exit 9");
+    scratch.rituals(&["cast", "--prompt=Go"]).run().exits(1);
+    scratch.write("home/.config/vekna/config.toml", "agent.command = 'echo corrected'");
+    assert_eq!(resume(&scratch).run().exits(0).result(), json!({"output": "corrected"}));
+}
