@@ -77,8 +77,6 @@ pub trait Prompts: Briefs + Send + Sync {
     fn resolve(&self, draft: &Draft) -> Prompt;
     fn repair(&self, draft: &Draft, logs: Vec<Evidence>) -> Prompt;
     fn commit_message(&self, draft: &Draft) -> String;
-    /// For a test suite in the user's own checkout.
-    fn fix_tests(&self, run: &ShellRun) -> Prompt;
 }
 
 pub trait Reports: Send + Sync {

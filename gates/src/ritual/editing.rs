@@ -32,6 +32,11 @@ impl Setback {
     pub fn of(reply: Reply) -> Option<Self> {
         (!reply.edited).then(|| reply.refused.map_or(Self::NoEdit, Self::Undone))
     }
+
+    /// A repair may lie wholly in ignored files, such as installed packages, so only an undo counts.
+    pub fn of_repair(reply: Reply) -> Option<Self> {
+        Self::of(reply).filter(|setback| matches!(setback, Self::Undone(_)))
+    }
 }
 
 /// One guarded agent call. All of a cast's are one conversation, but each prompt is whole, since
@@ -50,7 +55,7 @@ pub async fn edit(
     prompt.text += &format!("\n\n{TERMS}");
     let reply = cast.coding(prompt).title(title).conversation("edit").guarded().await?;
     if !reply.edited && reply.refused.is_none() {
-        cast.say("the agent changed no file");
+        cast.say("the agent changed no file that git sees");
     }
     Ok(reply)
 }

@@ -58,7 +58,7 @@ impl Step for Attempt {
         }
         let prompt = checked_by(cast, REPAIR, &[command]).evidence(&tests);
         let reply = edit(cast, "make the tests pass", prompt, setback.as_ref()).await?;
-        let unchanged = Setback::of(reply).map(|setback| (tests, setback));
+        let unchanged = Setback::of_repair(reply).map(|setback| (tests, setback));
         next(Attempt { left: self.left - 1, unchanged })
     }
 }

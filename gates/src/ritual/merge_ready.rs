@@ -68,7 +68,7 @@ impl Step for Repair {
         let mut prompt = checked_by(cast, REPAIR, &commands(cast)?);
         prompt.evidence.extend(self.red.iter().map(Evidence::from));
         let reply = edit(cast, "make the checks pass", prompt, self.setback.as_ref()).await?;
-        match Setback::of(reply) {
+        match Setback::of_repair(reply) {
             None => next(RunChecks { left }),
             setback => next(Repair { left, red: self.red, setback }),
         }

@@ -11,7 +11,6 @@ use pacts::{
     heal::{Draft, Fault, Prompts},
     project::Project,
     prompt::{Evidence, Prompt},
-    shell::ShellRun,
     text::headline,
 };
 
@@ -128,11 +127,5 @@ impl Prompts for Scribe {
             (_, false) => "An agent run by Rituals wrote this repair.",
         };
         format!("{subject}\n\n{body} {GATED}\n")
-    }
-
-    fn fix_tests(&self, run: &ShellRun) -> Prompt {
-        let situation =
-            ["Uncommitted changes here are the developer's work in progress: keep them."];
-        self.compose(GATE, &situation, Some(&run.command)).evidence(run)
     }
 }

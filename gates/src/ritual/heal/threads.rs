@@ -159,10 +159,10 @@ async fn show_answered(cast: &Cast, work: &mut Work, is_answered: bool) -> Resul
             cast.medium("unlabel", &label.name, pull.number, remove).await?;
             pull.labels.retain(|name| !is_it(name));
         }
-        (true, false) => {
-            if work.options.asked || forge.labels().await?.iter().any(|it| is_it(&it.name)) {
-                talk::label(cast, kind, pull.number, label.clone()).await?;
-            }
+        (true, false)
+            if work.options.asked || forge.labels().await?.iter().any(|it| is_it(&it.name)) =>
+        {
+            talk::label(cast, kind, pull.number, label.clone()).await?;
         }
         _ => {}
     }

@@ -27,13 +27,16 @@ fn only_what_fails_is_shown_and_the_repairs_are_one_conversation() {
 }
 
 #[test]
-fn no_check_runs_again_on_the_same_files_and_the_agent_is_told_why() {
+fn no_check_runs_again_after_an_undo_and_the_agent_is_told_why() {
     let stuck = || {
         let trial = trial();
         trial.shell("test").fails("FAILED");
         trial.agent("*").edits("test_a.py", TEST, "").replies("Green!");
-        trial.agent("*FAILED*was undone*test_a.py*").replies("Green!");
-        trial.agent("*changed no file*FAILED*").replies("Green!");
+        trial
+            .agent("*FAILED*was undone*test_a.py*")
+            .always()
+            .edits("test_a.py", TEST, "")
+            .replies("");
         trial
     };
     assert_eq!(stuck().cast::<FixTests>(&[]).gave_up::<Value>(), json!({ "outcome": "gave up" }));
@@ -42,6 +45,15 @@ fn no_check_runs_again_on_the_same_files_and_the_agent_is_told_why() {
     trial.shell("lint").passes("");
     let result = trial.cast::<MergeReady>(&[]).gave_up::<Value>();
     assert_eq!(result, json!({ "green": false, "remaining": ["test"] }));
+}
+
+#[test]
+fn a_repair_in_ignored_files_alone_is_checked() {
+    let trial = trial();
+    trial.shell("test").fails("no module b");
+    trial.agent("*").replies("I installed b.");
+    trial.shell("test").passes("");
+    assert_eq!(trial.cast::<FixTests>(&[]).done::<Value>(), json!({ "outcome": "green" }));
 }
 
 #[test]
