@@ -1,6 +1,8 @@
 //! The command line.
 
 mod cast;
+mod clean;
+mod doctor;
 mod excerpt;
 mod fixture;
 mod flags;
@@ -9,6 +11,7 @@ mod list;
 mod log;
 mod new;
 mod own;
+mod reply;
 mod signals;
 
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
@@ -87,6 +90,36 @@ enum Command {
         fixture: bool,
     },
 
+    /// List the questions that casts wait on, or answer one
+    Reply {
+        /// The question's number
+        number: Option<i64>,
+
+        /// Without it, the question is asked here
+        #[arg(allow_hyphen_values = true)]
+        answer: Option<String>,
+    },
+
+    /// Stop a cast that runs elsewhere, and its later rounds
+    Cancel {
+        /// A cast's id, or the start of one
+        #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
+        id: String,
+    },
+
+    /// Check the set-up, and show where each setting comes from
+    Doctor,
+
+    /// Free this repository's pooled worktrees and kept work
+    Clean {
+        /// Remove them without asking
+        #[arg(short, long)]
+        yes: bool,
+    },
+
+    #[command(name = pacts::background::COMMAND, hide = true)]
+    Detached,
+
     /// Start a ritual of your own, with its test, in .rituals
     New {
         /// What will follow `rituals cast`
@@ -155,6 +188,11 @@ pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> Exi
         }
         Command::List => Ok(list::all(app, &global)),
         Command::Show { ritual, mermaid } => list::one(app, &global, &ritual, mermaid),
+        Command::Reply { number, answer } => reply::reply(app, &global, number, answer).await,
+        Command::Cancel { id } => reply::cancel(app, &global, &id).await,
+        Command::Doctor => doctor::run(app, &global).await,
+        Command::Clean { yes } => clean::run(app, &global, yes).await,
+        Command::Detached => cast::rounds::detached(app).await,
         Command::New { name } => new::run(app, &global, &name),
         Command::Test { args } => own::test(app, &global, &args).await,
         Command::Trust { revoke } => own::trust(app, &global, revoke),
@@ -195,6 +233,13 @@ fn harmless(app: &dyn App, text: &str) -> String {
 }
 
 impl Global {
+    /// Prints a command's last word, in the form that was asked for.
+    fn tell(&self, text: &str, json: &serde_json::Value) -> Result<ExitCode> {
+        let screen = Screen::stdout();
+        screen.line(&if self.json { json_line(json) } else { printable(text) });
+        screen.flush().map(|()| ExitCode::SUCCESS)
+    }
+
     /// The config, with its notices printed.
     fn load(&self, app: &dyn App) -> Result<Project> {
         let Loaded { project, notices } = app.load(&self.directory)?;

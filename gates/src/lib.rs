@@ -2,6 +2,7 @@
 //!
 //! This crate knows `pacts` only. A step body has no effect except through its `Cast`.
 
+mod background;
 pub mod cli;
 pub mod ritual;
 mod view;

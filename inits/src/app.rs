@@ -12,7 +12,8 @@ use links::{
     clock::system::System,
     journal::sqlite::{Retention, Sqlite},
     lock::file::FileLocks,
-    process::os::Os,
+    process::os::{Os, Session},
+    scm::git::pool::stock::Slots,
     workshop::cargo::{Cargo, Places},
 };
 use mills::{
@@ -20,6 +21,7 @@ use mills::{
     redact::{Redactor, Sealed, Veiled},
 };
 use pacts::{
+    background::Background,
     clock::Clock,
     decide::Operator,
     engine::{App, Engine, Loaded},
@@ -28,10 +30,12 @@ use pacts::{
     journal::{CastId, Journal},
     lock::Locks,
     log::Cutter,
+    process::Processes,
     project::Project,
     ritual::Catalogue,
     secret::Secrets,
     services::Services,
+    upkeep::{Setting, Stock},
     workshop::{Library, Workshop},
 };
 use tracing::level_filters::LevelFilter;
@@ -123,21 +127,16 @@ impl Machine {
 
     fn parts(&self, project: &Arc<Project>, view: Arc<dyn View>) -> Result<Parts> {
         let project = self.redactor.unsealed(project);
-        let processes = Os::new(self.env.clone(), project.sandbox.clone());
         Ok(Parts {
             env: self.env.clone(),
             pool_folder: self.pool_folder()?,
             state_folder: self.state_folder()?,
             secrets: self.redactor.clone(),
-            processes: Arc::new(processes.for_project(&project.root)),
+            processes: self.processes(&project),
             locks: self.locks()?,
             view: Arc::new(Veiled { view, secrets: self.redactor.clone() }),
             project,
         })
-    }
-
-    fn locks(&self) -> Result<Arc<dyn Locks>> {
-        Ok(Arc::new(FileLocks { folder: self.state_folder()?.join("locks") }))
     }
 }
 
@@ -163,6 +162,30 @@ impl App for Machine {
 
     fn journal(&self) -> Result<Arc<dyn Journal>> {
         self.sealed_journal(false)
+    }
+
+    fn journal_file(&self) -> Result<PathBuf> {
+        Ok(Sqlite::file_in(&self.state_folder()?))
+    }
+
+    fn locks(&self) -> Result<Arc<dyn Locks>> {
+        Ok(Arc::new(FileLocks { folder: self.state_folder()?.join("locks") }))
+    }
+
+    fn background(&self) -> Arc<dyn Background> {
+        Arc::new(Session)
+    }
+
+    fn processes(&self, project: &Arc<Project>) -> Arc<dyn Processes> {
+        Arc::new(Os::new(self.env.clone(), project.sandbox.clone()).for_project(&project.root))
+    }
+
+    fn stock(&self, repository: &Path) -> Result<Box<dyn Stock>> {
+        Ok(Box::new(Slots::new(&self.pool_folder()?, repository, self.locks()?)))
+    }
+
+    fn settings(&self, folder: &Path) -> Result<Vec<Setting>> {
+        crate::config::settings(folder, &self.env)
     }
 
     fn secrets(&self) -> &dyn Secrets {

@@ -10,6 +10,7 @@ use pacts::{
     failure::Result,
     ritual::Catalogue,
     tasks::{TaskRunner, Tasks},
+    upkeep::Setting,
 };
 
 /// A task written for one of these speaks for the whole project, so the first one found counts.
@@ -35,4 +36,11 @@ pub fn load_for(
     let by_language = BY_LANGUAGE.map(detect).into_iter().fold(Tasks::default(), Tasks::and);
     loaded.project.tasks = loaded.project.tasks.over(general.or(by_language));
     Ok(loaded)
+}
+
+/// What [`load`] gives, key by key, each with where it came from.
+pub fn settings(folder: &Path, env: &BTreeMap<String, String>) -> Result<Vec<Setting>> {
+    let mut trail = links::config::trail(folder, env)?;
+    trail.add("detected", None, &load(folder, env)?.project);
+    Ok(trail.settings())
 }

@@ -8,6 +8,7 @@ mod jobs;
 mod keys;
 mod settings;
 mod skill;
+pub mod trail;
 
 use std::{
     collections::BTreeMap,
@@ -26,6 +27,7 @@ use self::{
     checkout::Checkout,
     document::{Document, Owner},
     draft::Draft,
+    trail::Trail,
 };
 
 /// The config of a cast that starts in `folder`. Its `tasks` hold configured commands only.
@@ -33,6 +35,24 @@ pub fn read(
     folder: &Path,
     env: &BTreeMap<String, String>,
     rituals: Option<&Catalogue>,
+) -> Result<Loaded> {
+    layers(folder, env, rituals, &mut None)
+}
+
+/// Where each value of [`read`] comes from.
+pub fn trail(folder: &Path, env: &BTreeMap<String, String>) -> Result<Trail> {
+    let mut trail = Some(Trail::default());
+    let loaded = layers(folder, env, None, &mut trail)?;
+    let mut trail = trail.unwrap_or_default();
+    trail.add("environment", None, &loaded.project);
+    Ok(trail)
+}
+
+fn layers(
+    folder: &Path,
+    env: &BTreeMap<String, String>,
+    rituals: Option<&Catalogue>,
+    trail: &mut Option<Trail>,
 ) -> Result<Loaded> {
     let variable = |name: &str| env.get(name).map(String::as_str).filter(|text| !text.is_empty());
     let absolute = |name| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
@@ -42,6 +62,7 @@ pub fn read(
 
     let checkout = Checkout::around(folder)?;
     let mut draft = Draft::new(home, user_file.clone());
+    draft.trail = trail.take();
     draft.project.root = checkout.root.clone();
     // A project's own rituals may be in another program than this one.
     let rituals = rituals.filter(|_| !checkout.root.join(workshop::FOLDER).exists());
@@ -57,6 +78,7 @@ pub fn read(
         keys::apply(document.top(&document.parse()?), &mut draft)?;
     }
 
+    *trail = draft.trail.take();
     let mut loaded = draft.finish();
     apply_variables(variable, &mut loaded.project)?;
     Ok(loaded)

@@ -11,6 +11,7 @@ mod purse;
 mod rehearsal;
 mod replay;
 mod rite;
+mod seat;
 mod shell;
 mod watch;
 
@@ -75,6 +76,8 @@ struct Shared {
     /// programs are gone.
     abandoned: Mutex<Vec<Arc<Live>>>,
     watch: Mutex<Watch>,
+    /// The casts that have been waiting for an answer for a while, once for each question.
+    waiting: Mutex<Vec<CastId>>,
     /// The checkout before a guarded call whose changes have not been read yet.
     unread: Mutex<Option<Snapshot>>,
 }
@@ -93,6 +96,7 @@ impl Caster {
             usage_limit: Mutex::default(),
             abandoned: Mutex::default(),
             watch: Mutex::default(),
+            waiting: Mutex::default(),
             unread: Mutex::default(),
         }))
     }

@@ -40,6 +40,7 @@ pub trait CastPort: Send + Sync {
     fn order(&self) -> &Order;
     fn services(&self) -> &dyn Services;
     fn spend(&self) -> Spend;
+    fn children_waiting(&self) -> usize;
     fn say(&self, text: String);
     fn report(&self, table: Table);
     fn hold(&self, lock: &str) -> Result<bool>;
@@ -173,6 +174,12 @@ impl Cast {
     /// Whether somebody is there to answer questions.
     pub fn attended(&self) -> bool {
         self.0.order().attended
+    }
+
+    /// How many of its children have been waiting for an answer for a while.
+    #[doc(hidden)]
+    pub fn children_waiting(&self) -> usize {
+        self.0.children_waiting()
     }
 
     /// Whether another cast started this one.

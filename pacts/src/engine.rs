@@ -1,21 +1,28 @@
 //! The engine, as the command line sees it.
 
-use std::{path::Path, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
 
 use crate::{
+    background::Background,
     child::{Ending, Order},
     decide::Operator,
     event::View,
     failure::{Result, Signal},
     journal::{CastId, Journal},
+    lock::Locks,
     log::Cutter,
+    process::Processes,
     project::Project,
     ritual::Catalogue,
     secret::Secrets,
     services::Services,
+    upkeep::{Setting, Stock},
     workshop::Workshop,
 };
 
@@ -39,6 +46,15 @@ pub trait App {
     /// The rituals of the project around `folder`. `None` in a program that was built from some.
     fn workshop(&self, folder: &Path) -> Result<Option<Box<dyn Workshop>>>;
     fn journal(&self) -> Result<Arc<dyn Journal>>;
+    /// It may not exist yet.
+    fn journal_file(&self) -> Result<PathBuf>;
+    fn locks(&self) -> Result<Arc<dyn Locks>>;
+    fn background(&self) -> Arc<dyn Background>;
+    fn processes(&self, project: &Arc<Project>) -> Arc<dyn Processes>;
+    /// The pool of the repository at this location.
+    fn stock(&self, repository: &Path) -> Result<Box<dyn Stock>>;
+    /// What [`App::load`] gives, key by key.
+    fn settings(&self, folder: &Path) -> Result<Vec<Setting>>;
     fn secrets(&self) -> &dyn Secrets;
     /// A cutter whose excerpt has at most `bytes` bytes.
     fn cutter(&self, bytes: usize) -> Box<dyn Cutter>;

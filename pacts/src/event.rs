@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     agent::AgentEvent,
     child::Order,
-    journal::{CastId, RiteId},
+    journal::{CastId, QuestionId, RiteId},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -49,6 +49,11 @@ pub enum Event<'a> {
     CallReused {
         medium: &'a str,
         title: &'a str,
+    },
+    /// The cast begins to wait for an answer.
+    Asked {
+        id: QuestionId,
+        text: &'a str,
     },
     Said(&'a str),
     Report(&'a Table),

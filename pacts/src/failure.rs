@@ -40,6 +40,7 @@ pub enum Signal {
     Interrupt,
     ClosedPipe,
     Terminate,
+    Cancel,
     /// Never seen by the cast itself: a later one finds that it died without a word.
     Kill,
 }
@@ -72,6 +73,7 @@ impl Failure {
             Signal::Interrupt => "stopped by Ctrl-C",
             Signal::ClosedPipe => "stopped: the output pipe was closed",
             Signal::Terminate => "stopped by SIGTERM",
+            Signal::Cancel => "stopped by `rituals cancel`",
             Signal::Kill => "killed",
         };
         Self { kind: FailureKind::Stopped(signal), ..Self::failed(message) }
@@ -105,7 +107,7 @@ impl Failure {
             FailureKind::Stopped(Signal::Interrupt) => 130,
             FailureKind::Stopped(Signal::Kill) => 137,
             FailureKind::Stopped(Signal::ClosedPipe) => 141,
-            FailureKind::Stopped(Signal::Terminate) => 143,
+            FailureKind::Stopped(Signal::Terminate | Signal::Cancel) => 143,
         }
     }
 

@@ -62,6 +62,13 @@ pub struct RiteId(pub u64);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct QuestionId(pub i64);
 
+#[derive(Clone, Debug, PartialEq)]
+pub struct Asked {
+    pub id: QuestionId,
+    pub cast: CastId,
+    pub question: Question,
+}
+
 /// All that is needed to enter a step.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Checkpoint {
@@ -170,6 +177,8 @@ pub trait Journal: Send + Sync {
     /// False if it has been answered already: the first answer stands.
     fn answer(&self, id: QuestionId, answer: &Answer) -> Result<bool>;
     fn answer_to(&self, id: QuestionId) -> Result<Option<Answer>>;
+    /// The questions whose calls have not ended, oldest first. Their casts may have been killed.
+    fn unanswered(&self) -> Result<Vec<Asked>>;
 
     /// The folder for a cast's long output. It may not exist yet, and it shares its parent with
     /// those of the cast's own parents and children only.
@@ -180,4 +189,6 @@ pub trait Journal: Send + Sync {
 
     /// Drops the oldest finished casts beyond the journal's limits.
     fn prune(&self) -> Result<()>;
+    /// Drops a cast that the user started, with its children.
+    fn forget(&self, id: &CastId) -> Result<()>;
 }

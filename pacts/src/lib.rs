@@ -4,6 +4,7 @@
 
 pub mod agent;
 pub mod author;
+pub mod background;
 pub mod budget;
 pub mod cast;
 pub mod checkout;
@@ -37,4 +38,5 @@ pub mod shell;
 pub mod step;
 pub mod tasks;
 pub mod text;
+pub mod upkeep;
 pub mod workshop;

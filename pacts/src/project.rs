@@ -44,6 +44,21 @@ pub struct Project {
     pub defaults: BTreeMap<String, Vec<String>>,
     /// `[settings]`, which [`Cast::settings`](crate::cast::Cast::settings) reads.
     pub settings: serde_json::Value,
+    #[doc(hidden)]
+    pub max_agents: AgentLimit,
+    /// The command that is told of questions and endings. Only the user may set it.
+    #[doc(hidden)]
+    pub notify: Option<String>,
+}
+
+/// How many agents may work at once, over all of the user's casts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AgentLimit(pub u32);
+
+impl Default for AgentLimit {
+    fn default() -> Self {
+        Self(4)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -120,3 +120,37 @@ impl Drop for Background {
         let _ = self.child.wait();
     }
 }
+
+/// A cast that was started with `--detach`. Dropping it cancels the cast.
+pub struct Detached<'a> {
+    scratch: &'a Scratch,
+    pub id: String,
+    pub output: PathBuf,
+}
+
+impl<'a> Detached<'a> {
+    pub fn start(scratch: &'a Scratch, cast: &mut Command) -> Self {
+        let started = cast.args(["--detach", "--json"]).run().exits(0).result();
+        let text = |key: &str| started[key].as_str().unwrap().to_owned();
+        Self { scratch, id: text("cast"), output: text("output").into() }
+    }
+
+    pub fn logged(&self) -> Value {
+        self.scratch.rituals(&["log", &self.id, "--json"]).run().exits(0).result()
+    }
+
+    /// Waits for its end, and gives its record.
+    pub fn ended(&self) -> Value {
+        eventually(|| {
+            std::thread::sleep(Duration::from_millis(200));
+            self.logged()["state"] != "running"
+        });
+        self.logged()
+    }
+}
+
+impl Drop for Detached<'_> {
+    fn drop(&mut self) {
+        let _ = self.scratch.rituals(&["cancel", &self.id]).output();
+    }
+}

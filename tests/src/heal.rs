@@ -11,6 +11,7 @@ mod many;
 pub mod stack;
 pub mod sweep;
 pub mod talk;
+pub mod wait;
 
 use std::{cell::RefCell, fs, ops::Deref};
 

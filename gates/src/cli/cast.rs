@@ -1,31 +1,35 @@
 //! `rituals cast`.
 
+mod events;
+mod herald;
+pub mod rounds;
+mod series;
+
 use std::{
     io::{self, IsTerminal},
-    path::Path,
+    path::{Path, PathBuf},
     process::ExitCode,
     sync::Arc,
     time::Duration,
 };
 
 use clap::{ArgMatches, Args};
-use futures_util::future::BoxFuture;
 use pacts::{
+    background::Errand,
     budget::{Budget, Usd},
     child::Order,
     engine::App,
-    failure::{Failure, FailureKind, Result, Signal},
+    failure::{Failure, Result},
     journal::CastFilter,
     ritual::Ritual,
+    text::shell_word,
 };
 
-use super::{Global, flags, json_line, log, signals};
-use crate::{
-    ritual::prompt::Prompt,
-    view::{ask::Terminal, screen::Screen, tree::Tree},
-};
+use serde_json::json;
 
-const REDRAW: Duration = Duration::from_millis(100);
+use super::{Global, flags, log};
+use crate::{background, ritual::prompt::Prompt};
+
 const ANY_CAST: &str = "Options of every cast";
 
 #[derive(Args)]
@@ -62,6 +66,19 @@ pub struct CastArgs {
     #[arg(long, value_name = "TIME", global = true, help_heading = ANY_CAST)]
     #[arg(value_parser = humantime::parse_duration)]
     max_time: Option<Duration>,
+
+    /// Leave it running in the background
+    #[arg(long, global = true, help_heading = ANY_CAST)]
+    detach: bool,
+
+    /// Cast it again this long after each end, such as 15m
+    #[arg(long, value_name = "TIME", global = true, help_heading = ANY_CAST)]
+    #[arg(value_parser = interval)]
+    every: Option<Duration>,
+
+    /// Append what happens to FILE, as lines of JSON
+    #[arg(long, value_name = "FILE", global = true, help_heading = ANY_CAST)]
+    events: Option<PathBuf>,
 }
 
 impl CastArgs {
@@ -94,11 +111,17 @@ pub async fn run(
         ritual.map(|(name, given)| flags::find(app.catalogue(), name).map(|found| (found, given)));
     let listing = listing.transpose()?;
     let project = global.load(app)?;
+    let notify = project.notify.clone();
+    let errand = |order| Errand { order, every: args.every, events: args.events.clone(), notify };
     let (ritual, flags) = match (listing, &args.prompt, &args.resume) {
         (Some((listing, given)), None, None) => {
             (listing.name, flags::gather(listing, given, &project)?)
         }
         (None, Some(text), None) => (Prompt::NAME, vec![format!("--text={text}")]),
+        (None, None, Some(_)) if args.every.is_some() => {
+            return Err(Failure::setup("--every cannot repeat a resume")
+                .hint("name the ritual, or leave --every out"));
+        }
         (None, None, Some(id)) => {
             let order = unfinished(app, id.as_deref(), &project.root)?;
             // What is the machine's and not this cast's own is whatever the user says now.
@@ -107,7 +130,8 @@ pub async fn run(
             (then.agent.program, then.sandbox) = (now.agent.program, now.sandbox);
             let order = Order { project: Arc::new(then), ..order };
             let budget = Budget { max_cost_daily: project.budget.max_cost_daily, ..order.budget };
-            return cast(app, global, Order { attended, budget: args.over(budget), ..order }).await;
+            let order = Order { attended, budget: args.over(budget), ..order };
+            return cast(app, global, &args, errand(order)).await;
         }
         _ => {
             return Err(Failure::setup("give one of a ritual's name, --prompt and --continue")
@@ -124,7 +148,7 @@ pub async fn run(
         budget: args.over(project.budget),
         project: Arc::new(project),
     };
-    cast(app, global, order).await
+    cast(app, global, &args, errand(order)).await
 }
 
 /// The cast that `--continue` names, if it names one.
@@ -159,59 +183,23 @@ fn unfinished(app: &dyn App, id: Option<&str>, root: &Path) -> Result<Order> {
     Ok(record.order)
 }
 
-async fn cast(app: &dyn App, global: &Global, order: Order) -> Result<ExitCode> {
-    let screen = if global.json { Screen::stderr() } else { Screen::stdout() };
-    let screen = Arc::new(screen.detached());
-    let tree = Arc::new(Tree::new(screen.clone()));
-    let engine =
-        app.engine(&order.project, tree.clone(), Arc::new(Terminal::new(screen.clone())))?;
-    let id = order.id.clone();
-    let redraw = async {
-        loop {
-            tokio::time::sleep(REDRAW).await;
-            tree.draw();
-        }
-    };
-    let ending = tokio::select! {
-        ending = engine.cast(order, stop(app, &screen)?) => ending,
-        never = redraw => never,
-    };
-    signals::exit_when_asked(app.ignores_hangups(), ending.result.as_ref().err());
-    let shown = screen.flush();
-
-    let finish = ending.result.map_err(|failure| {
-        let failure = match (failure.kind, shown) {
-            (FailureKind::Stopped(Signal::ClosedPipe), Err(cause)) => cause,
-            _ => failure,
-        };
-        let resume = format!("resume with: rituals cast --continue {id}");
-        match (failure.kind, &failure.hint) {
-            (FailureKind::Setup, _) => failure,
-            (_, Some(hint)) => Failure { hint: Some(format!("{hint}\n{resume}")), ..failure },
-            (_, None) => failure.hint(resume),
-        }
-    })?;
-    let json = json_line(&finish.value);
-    let stdout = Screen::stdout();
-    stdout.line(&if global.json { json } else { tree.result_line(&json) });
-    stdout.flush().map_err(|failure| {
-        Failure::failed(failure.message)
-            .hint(format!("the cast has finished, and `rituals log {id}` shows its result"))
-    })?;
-    if let Err(failure) = app.journal()?.prune() {
-        Screen::stderr().line(&format!("note: old casts were not pruned: {failure}"));
+async fn cast(app: &dyn App, global: &Global, args: &CastArgs, errand: Errand) -> Result<ExitCode> {
+    if !args.detach {
+        return rounds::run(app, errand, global.json, None).await;
     }
-    Ok(ExitCode::from(u8::from(finish.gave_up)))
+    let (output, id) = (background::start(app, &errand)?, &errand.order.id);
+    let output = output.to_string_lossy();
+    let mut said = format!(
+        "cast {id} runs in the background\n  watch:  tail -f {}\n  stop:   rituals cancel {id}",
+        shell_word(&output)
+    );
+    if errand.order.attended {
+        said += "\n  answer: rituals reply";
+    }
+    global.tell(&said, &json!({ "cast": id, "output": output }))
 }
 
-/// Resolves when the cast is to stop. The signals are caught from this call on.
-fn stop<'a>(app: &dyn App, screen: &'a Screen) -> Result<BoxFuture<'a, Signal>> {
-    let signal = signals::next(app.ignores_hangups())?;
-    Ok(Box::pin(async move {
-        tokio::select! {
-            biased;
-            signal = signal => signal,
-            () = screen.closed.notified() => Signal::ClosedPipe,
-        }
-    }))
+fn interval(text: &str) -> Result<Duration, String> {
+    let time = humantime::parse_duration(text).map_err(|error| error.to_string())?;
+    Some(time).filter(|time| !time.is_zero()).ok_or_else(|| "it must be more than zero".to_owned())
 }

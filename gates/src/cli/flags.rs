@@ -59,7 +59,9 @@ pub fn join_switch_values(args: impl IntoIterator<Item = OsString>) -> Vec<OsStr
     let mut joined = Vec::<OsString>::new();
     for arg in args {
         let is_switch = |last: &&mut OsString| {
-            ["--json", "--attended", "--unattended"].iter().any(|switch| **last == *switch)
+            ["--json", "--attended", "--unattended", "--detach"]
+                .iter()
+                .any(|switch| **last == *switch)
         };
         match joined.last_mut().filter(is_switch).filter(|_| arg == "true" || arg == "false") {
             Some(switch) => switch.extend(["=".as_ref(), &*arg]),

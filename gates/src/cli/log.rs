@@ -20,7 +20,10 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::{Global, json_line};
-use crate::view::{call::aside, inline, screen::Screen, table};
+use crate::{
+    background,
+    view::{call::aside, inline, screen::Screen, table},
+};
 
 const LISTED: u32 = 20;
 const STEPS_SHOWN: u32 = 1000;
@@ -124,7 +127,10 @@ impl History<'_> {
             if record.spend.agent_calls > 0 { record.spend.to_string() } else { String::new() },
             record.order.project.root.display().to_string(),
         ];
-        Ok(Row { tone, cells: cells.into(), notes: Vec::new() })
+        let id = &record.order.id;
+        let repeats = id.root() == *id && background::repeats(self.app, id)?;
+        let note = repeats.then(|| format!("repeats until: rituals cancel {id}"));
+        Ok(Row { tone, cells: cells.into(), notes: note.into_iter().collect() })
     }
 
     /// The cast's last steps, each with its calls.

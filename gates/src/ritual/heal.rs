@@ -4,7 +4,9 @@
 //! That one tends to its todos in turn. Each todo makes a draft, and every draft that becomes a
 //! commit goes through `land`. After the push, `talk` takes over for the tasks that post.
 
+mod abreast;
 mod answer;
+mod await_ci;
 mod base;
 mod ci;
 mod guide;
@@ -35,11 +37,12 @@ use pacts::{
 };
 use serde::{Deserialize, Serialize};
 
-pub use self::{base::HealMain, review::Review};
 use self::{
+    await_ci::Tended,
     pull::Survey,
     sweep::{Muster, Whose},
 };
+pub use self::{base::HealMain, review::Review};
 
 #[derive(Clone, clap::Args, Serialize, Deserialize)]
 struct Flags {
@@ -84,6 +87,10 @@ struct Flags {
     // How `heal.this` asks a child to fast-forward the local branch after its push.
     #[arg(long, hide = true)]
     follow: bool,
+
+    // Present while `--wait` has something to wait for.
+    #[arg(skip)]
+    wait: Option<Tended>,
 }
 
 impl Flags {
@@ -135,6 +142,10 @@ impl Flags {
 /// only what passes the gate. Your checkout is not touched.
 #[derive(clap::Args)]
 pub struct HealMine {
+    /// Follow CI after a push, and repair again until it is green
+    #[arg(long)]
+    wait: bool,
+
     #[command(flatten)]
     flags: Flags,
 }
@@ -144,7 +155,9 @@ impl Ritual for HealMine {
     type First = Muster;
 
     fn first(self) -> Muster {
-        Muster { whose: Whose::Mine, flags: self.flags }
+        let Self { wait, flags } = self;
+        let wait = (wait && !flags.plan_only && !flags.no_push).then(Tended::default);
+        Muster { whose: Whose::Mine, flags: Flags { wait, ..flags } }
     }
 }
 

@@ -29,7 +29,7 @@ impl Terminal {
         Self { screen, reading: Mutex::default() }
     }
 
-    fn pose(&self, asker: Option<&str>, question: &Question) {
+    pub fn pose(&self, asker: Option<&str>, question: &Question) {
         let asker = asker.map(|label| format!("{} ", inline(label))).unwrap_or_default();
         let sign = self.screen.paint.style().yellow().bold().apply_to("?");
         let text = printable(&question.text).trim_end().replace('\n', "\n  ");

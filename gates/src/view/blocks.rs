@@ -162,7 +162,10 @@ impl Block {
                         .extend(fit::wrap(&inline(line), room).into_iter().map(Entry::Line));
                 }
             }
-            Event::StepEnded { .. } | Event::ChildBegan { .. } | Event::Report(_) => {}
+            Event::StepEnded { .. }
+            | Event::ChildBegan { .. }
+            | Event::Asked { .. }
+            | Event::Report(_) => {}
         }
     }
 

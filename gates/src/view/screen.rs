@@ -112,6 +112,14 @@ impl Screen {
         self.outlet.write(text);
     }
 
+    /// Raises a notification (OSC 9) and rings the bell. `text` must be printable.
+    pub fn alert(&self, text: &str) {
+        if self.is_live {
+            // After a leading number, some terminals would take the rest for a command.
+            self.outlet.write(format!("\x1b]9;rituals {text}\x07\x07"));
+        }
+    }
+
     /// Shows `prompt`, and holds all other output back until [`Screen::release`].
     pub fn hold(&self, prompt: &str) {
         self.put(&[]);

@@ -244,7 +244,7 @@ impl View for Tree {
             Event::CallBegan { rite, medium, title } => {
                 self.began(state, cast, rite, medium, title)
             }
-            Event::ChildBegan { .. } => return,
+            Event::ChildBegan { .. } | Event::Asked { .. } => return,
             Event::Output { rite, text } => return self.output(state, cast, rite, text),
             Event::Agent { rite, event } => self.agent(state, cast, rite, event),
             Event::CallEnded { rite, mark, detail, took } => {

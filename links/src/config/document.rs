@@ -115,10 +115,15 @@ impl<'a> Entry<'a> {
         self.document.path.parent().unwrap_or(&self.document.path)
     }
 
+    /// The file and the line.
+    pub fn place(&self) -> String {
+        self.document.place(self.offset)
+    }
+
     /// One line that names the file, the line and the key, and goes on with `rest`.
     pub fn remark(&self, rest: impl Display) -> String {
         let key = headline(&printable(&self.path.join(".")), 120);
-        format!("{}: `{key}` {rest}", self.document.place(self.offset))
+        format!("{}: `{key}` {rest}", self.place())
     }
 
     pub fn refuse(&self, rest: impl Display) -> Failure {

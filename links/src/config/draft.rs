@@ -2,9 +2,13 @@
 
 use std::{fmt::Display, path::PathBuf};
 
-use pacts::{engine::Loaded, failure::Failure, project::Project};
+use pacts::{
+    engine::Loaded,
+    failure::{Failure, Result},
+    project::Project,
+};
 
-use super::{defaults::Defaults, document::Entry, jobs};
+use super::{defaults::Defaults, document::Entry, jobs, keys::Setter, trail::Trail};
 
 #[derive(Clone, Default)]
 pub(super) struct Draft {
@@ -17,6 +21,8 @@ pub(super) struct Draft {
     pub follows_cabinet: bool,
     /// The names of all the rituals that can be cast, if they are known.
     pub rituals: Option<Vec<String>>,
+    /// Kept only for one who asks where the values came from.
+    pub trail: Option<Trail>,
     user_file: Option<PathBuf>,
     notices: Vec<String>,
 }
@@ -24,6 +30,17 @@ pub(super) struct Draft {
 impl Draft {
     pub fn new(home: Option<PathBuf>, user_file: Option<PathBuf>) -> Self {
         Self { home, user_file, ..Self::default() }
+    }
+
+    pub fn obey(&mut self, key: &'static str, entry: &Entry, set: Setter) -> Result<()> {
+        let notices = self.notices.len();
+        set(self, entry)?;
+        if let Some(mut trail) = self.trail.take() {
+            let key = (self.notices.len() == notices).then_some(key);
+            trail.add(&entry.place(), key, &self.clone().finish().project);
+            self.trail = Some(trail);
+        }
+        Ok(())
     }
 
     pub fn notice(&mut self, entry: &Entry, rest: impl Display) {

@@ -8,7 +8,7 @@ use pacts::{
     failure::{Failure, Result},
     forge::ForgeKind,
     heal::FixBranch,
-    project::{AgentProgram, MergeWhen, Models, SandboxSettings, Task},
+    project::{AgentLimit, AgentProgram, MergeWhen, Models, SandboxSettings, Task},
     scm::Branch,
 };
 
@@ -19,10 +19,10 @@ use super::{
     is_web_address, jobs, settings, skill,
 };
 
-type Setter = fn(&mut Draft, &Entry) -> Result<()>;
+pub(super) type Setter = fn(&mut Draft, &Entry) -> Result<()>;
 
 /// Tables that name a program, loosen the sandbox or say where a token goes.
-const USERS_TABLES: [&str; 4] = ["agent", "forge", "sandbox", "projects"];
+const USERS_TABLES: [&str; 5] = ["agent", "forge", "notify", "sandbox", "projects"];
 
 /// These are applied first, so that the key that replaced one wins.
 const RETIRED: &[(&str, Setter)] = &[
@@ -109,6 +109,8 @@ const CURRENT: &[(&str, Setter)] = &[
     }),
     ("agent.claude", claude_program),
     ("agent.command", |d, e| set(&mut d.project.agent.program, AgentProgram::Command(e.text()?))),
+    ("agent.max_concurrent", |d, e| set(&mut d.project.max_agents, AgentLimit(e.whole(1)?))),
+    ("notify.command", |d, e| set(&mut d.project.notify, e.text()?)),
     ("forge.api_url", api_url),
     ("sandbox.enabled", |d, e| set(&mut d.project.sandbox.enabled, e.switch()?)),
     ("sandbox.read", |d, e| grant(d, e, |s| &mut s.read)),
@@ -155,7 +157,9 @@ pub(super) fn apply(layer: Vec<Entry>, draft: &mut Draft) -> Result<()> {
         return Err(command.refuse("cannot be set beside `claude`").hint("keep one of the two"));
     }
     let mut keys = RETIRED.iter().chain(CURRENT);
-    keys.try_for_each(|(key, set)| entry_of(key).map_or(Ok(()), |entry| set(draft, entry)))
+    keys.try_for_each(|(key, set)| {
+        entry_of(key).map_or(Ok(()), |entry| draft.obey(key, entry, *set))
+    })
 }
 
 /// Goes down through the tables to the keys. `above` is empty or ends in a dot.

@@ -18,8 +18,8 @@ use pacts::{
     decide::{Answer, Question},
     failure::{Failure, Result},
     journal::{
-        CallKey, CallRecord, CastFilter, CastId, CastRecord, Checkpoint, Durability, Journal,
-        QuestionId,
+        Asked, CallKey, CallRecord, CastFilter, CastId, CastRecord, Checkpoint, Durability,
+        Journal, QuestionId,
     },
     step::Finish,
 };
@@ -70,8 +70,17 @@ impl Sqlite {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub fn file_in(folder: &Path) -> PathBuf {
+        folder.join("journal.sqlite")
+    }
+
+    fn remove_output(&self, id: &str) {
+        // Most casts have no files.
+        let _ = fs::remove_dir_all(self.folder.join("output").join(id));
+    }
+
     fn path(&self) -> PathBuf {
-        self.folder.join("journal.sqlite")
+        Self::file_in(&self.folder)
     }
 
     /// Commits the buffer, then asks. A damaged file is set aside, so that it blocks no new cast.
@@ -261,6 +270,10 @@ impl Journal for Sqlite {
         Ok(answer.map(|answer| answer.0))
     }
 
+    fn unanswered(&self) -> Result<Vec<Asked>> {
+        self.query(read::unanswered)
+    }
+
     fn spill_folder(&self, id: &CastId) -> PathBuf {
         self.folder.join("output").join(id.root().as_str()).join(id.as_str())
     }
@@ -275,9 +288,14 @@ impl Journal for Sqlite {
 
     fn prune(&self) -> Result<()> {
         for id in self.query(|db| write::prune(db, self.retention))? {
-            // Most casts have no files.
-            let _ = fs::remove_dir_all(self.folder.join("output").join(id));
+            self.remove_output(&id);
         }
+        Ok(())
+    }
+
+    fn forget(&self, id: &CastId) -> Result<()> {
+        self.query(|db| write::delete(db, &[id.to_string()]))?;
+        self.remove_output(id.as_str());
         Ok(())
     }
 }

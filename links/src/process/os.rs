@@ -3,6 +3,7 @@
 //! Each program leads a session of its own and carries marks in its environment. A task watches
 //! it, and ends what it leaves behind.
 
+mod detach;
 mod disk;
 mod hangup;
 mod launch;
@@ -31,7 +32,7 @@ use pacts::{
 use rustix::fs::Access;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-pub use self::hangup::ignores_hangups;
+pub use self::{detach::Session, hangup::ignores_hangups};
 use self::{
     launch::Launch,
     marks::Marks,

@@ -18,7 +18,7 @@ use std::{
 
 use async_trait::async_trait;
 use pacts::{
-    failure::{Failure, Result, tells_of_full_disk},
+    failure::{Doing, Failure, Result, tells_of_full_disk},
     process::{Exit, Processes},
     scm::{
         Branch, CommitId, Destination, FileChange, Hook, LocalBranch, Merge, NewCommit, Pushed,
@@ -187,6 +187,35 @@ impl Git {
         .await
         .map(drop)
     }
+
+    /// Into the folder `objects`, or else the repository's own.
+    async fn write_commit(&self, commit: &NewCommit, objects: Option<&Path>) -> Result<CommitId> {
+        let signed = !commit.draft && self.signs().await?;
+        let made = self
+            .git(["commit-tree", if signed { "--gpg-sign" } else { "--no-gpg-sign" }])
+            .args(commit.parents.iter().flat_map(|parent| ["-p", parent.as_str()]))
+            .args([commit.tree.as_str()])
+            .stdin(commit.message.as_str())
+            .objects(objects)
+            .timeout(self.signing.patience)
+            .run()
+            .await?;
+        let complaint = made.stderr.trim();
+        let unsigned = |why: &str| {
+            Failure::setup(format!("cannot sign a commit: {why}"))
+                .hint("unlock your signing key, or set `sign_commits = false` under [cabinet]")
+        };
+        match made.exit {
+            Exit::Code(0) => Ok(CommitId::new(String::from_utf8_lossy(&made.stdout).trim())),
+            _ if complaint.contains("identity unknown") => {
+                Err(Failure::setup("git does not know who you are")
+                    .hint("set user.name and user.email with `git config --global`"))
+            }
+            Exit::TimedOut if signed => Err(unsigned("the signer gave no answer in time")),
+            _ if signed && !tells_of_full_disk(complaint) => Err(unsigned(complaint)),
+            _ => Err(invoke::failure("commit-tree", &made)),
+        }
+    }
 }
 
 #[async_trait]
@@ -347,9 +376,12 @@ impl Scm for Git {
 
     async fn check_committing(&self) -> Result<()> {
         let probe = || async {
-            let tree = TreeId::new(self.git(["mktree"]).text().await?);
+            // Elsewhere, so that asking leaves nothing in the repository.
+            let objects = tempfile::tempdir().doing(|| "make a temporary folder".to_owned())?;
+            let tree = self.empty_tree().await?;
             let message = "A probe of the identity and the signing key".to_owned();
-            self.commit(&NewCommit { tree, parents: vec![], message, draft: false }).await.map(drop)
+            let commit = NewCommit { tree, parents: vec![], message, draft: false };
+            self.write_commit(&commit, Some(objects.path())).await.map(drop)
         };
         self.can_commit.get_or_init(probe).await.clone()
     }
@@ -370,30 +402,7 @@ impl Scm for Git {
     }
 
     async fn commit(&self, commit: &NewCommit) -> Result<CommitId> {
-        let signed = !commit.draft && self.signs().await?;
-        let made = self
-            .git(["commit-tree", if signed { "--gpg-sign" } else { "--no-gpg-sign" }])
-            .args(commit.parents.iter().flat_map(|parent| ["-p", parent.as_str()]))
-            .args([commit.tree.as_str()])
-            .stdin(commit.message.as_str())
-            .timeout(self.signing.patience)
-            .run()
-            .await?;
-        let complaint = made.stderr.trim();
-        let unsigned = |why: &str| {
-            Failure::setup(format!("cannot sign a commit: {why}"))
-                .hint("unlock your signing key, or set `sign_commits = false` under [cabinet]")
-        };
-        match made.exit {
-            Exit::Code(0) => Ok(CommitId::new(String::from_utf8_lossy(&made.stdout).trim())),
-            _ if complaint.contains("identity unknown") => {
-                Err(Failure::setup("git does not know who you are")
-                    .hint("set user.name and user.email with `git config --global`"))
-            }
-            Exit::TimedOut if signed => Err(unsigned("the signer gave no answer in time")),
-            _ if signed && !tells_of_full_disk(complaint) => Err(unsigned(complaint)),
-            _ => Err(invoke::failure("commit-tree", &made)),
-        }
+        self.write_commit(commit, None).await
     }
 
     async fn push(

@@ -77,7 +77,12 @@ impl Live {
             }
             None => (None, self.checkout_site().await),
         };
+        let (_seat, has_waited) = self.seat().await?;
         let before = match baseline {
+            // What the user has changed meanwhile is not the agent's, to be undone.
+            Some(Baseline::Fresh(_)) if has_waited => {
+                Some(self.settle(Baseline::Fresh(self.services.checkout().take().await?)).await?)
+            }
             Some(baseline) => Some(self.settle(baseline).await?),
             None => None,
         };

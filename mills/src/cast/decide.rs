@@ -3,13 +3,13 @@
 use pacts::{
     clock::span,
     decide::{Answer, Question},
-    event::Mark,
+    event::{Event, Mark},
     failure::{Failure, Result},
     journal::QuestionId,
     text::headline,
 };
 
-use super::{Ports, live::Live, rite::Call};
+use super::{Ports, live::Live, locked, rite::Call};
 use crate::specs;
 
 impl Live {
@@ -37,19 +37,22 @@ impl Live {
     }
 
     async fn answer(&self, row: &str, question: &Question) -> Result<Answer> {
-        let Ports { journal, operator, clock, .. } = self.ports();
+        let Ports { journal, operator, .. } = self.ports();
         if !self.order.attended && question.default.is_none() {
             return Err(Failure::failed(format!("nobody is there to answer: {}", question.text))
                 .hint("cast from a terminal, or pass --attended and answer on standard input"));
         }
         let id = journal.ask(&self.order.id, row, question)?;
+        if self.order.attended && journal.answer_to(id)?.is_none() {
+            self.show(Event::Asked { id, text: &question.text });
+        }
         let given = match &question.default {
             Some(default) if !self.order.attended => default.clone(),
             _ => tokio::select! {
                 biased;
                 answer = self.answered_elsewhere(id) => return answer,
                 answer = operator.ask(self.order.label.as_deref(), question) => answer?,
-                () = clock.sleep(specs::LONGEST_WAIT) => {
+                () = self.wait_out() => {
                     let waited = span(specs::LONGEST_WAIT);
                     return Err(Failure::paused(format!("no answer in {waited} to: {}", question.text)));
                 }
@@ -59,6 +62,14 @@ impl Live {
         Ok(journal.answer_to(id)?.unwrap_or(given))
     }
 
+    async fn wait_out(&self) {
+        let clock = &self.ports().clock;
+        clock.sleep(specs::STEP_ASIDE).await;
+        locked(&self.caster.0.waiting).push(self.order.id.clone());
+        let _waiting = Waiting(self);
+        clock.sleep(specs::LONGEST_WAIT - specs::STEP_ASIDE).await;
+    }
+
     async fn answered_elsewhere(&self, id: QuestionId) -> Result<Answer> {
         let Ports { journal, clock, .. } = self.ports();
         loop {
@@ -66,6 +77,18 @@ impl Live {
                 return Ok(answer);
             }
             clock.sleep(specs::ANSWER_POLL).await;
+        }
+    }
+}
+
+/// Takes its cast off the list of those that wait, however the wait ends.
+struct Waiting<'a>(&'a Live);
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        let mut waiting = locked(&self.0.caster.0.waiting);
+        if let Some(place) = waiting.iter().position(|id| *id == self.0.order.id) {
+            waiting.swap_remove(place);
         }
     }
 }

@@ -159,6 +159,12 @@ impl CastPort for Live {
         self.purse.spend()
     }
 
+    fn children_waiting(&self) -> usize {
+        let below = self.order.id.child("");
+        let waiting = locked(&self.caster.0.waiting);
+        waiting.iter().filter(|id| id.as_str().starts_with(below.as_str())).count()
+    }
+
     fn say(&self, text: String) {
         self.show(Event::Said(&text));
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use pacts::{
     forge::{Check, CheckState},
-    heal::{Job, Obstacle, Outcome, names},
+    heal::{Job, NOT_REPORTED, Obstacle, Outcome, STILL_RUNNING, names},
     project::{JobSettings, Project},
 };
 
@@ -73,8 +73,8 @@ impl<'a> Board<'a> {
     pub fn obstacles(&self) -> Vec<Obstacle> {
         let list = |checks: &[&Check]| (!checks.is_empty()).then(|| names(checks.iter().copied()));
         let obstacles = [
-            self.silent.then(|| Obstacle::waiting("no check that counts has reported yet")),
-            list(&self.pending).map(|names| Obstacle::waiting(format!("still running: {names}"))),
+            self.silent.then(|| Obstacle::waiting(NOT_REPORTED)),
+            list(&self.pending).map(|names| Obstacle::waiting(format!("{STILL_RUNNING}{names}"))),
             list(&self.cancelled).map(|names| Obstacle::waiting(format!("cancelled: {names}"))),
             list(&self.need_person).map(|names| Obstacle::blocked(format!("needs you: {names}"))),
         ];

@@ -16,8 +16,8 @@ use pacts::{
     decide::{Answer, Question},
     failure::Result,
     journal::{
-        CallKey, CallRecord, CastFilter, CastId, CastRecord, Checkpoint, Durability, Journal,
-        QuestionId,
+        Asked, CallKey, CallRecord, CastFilter, CastId, CastRecord, Checkpoint, Durability,
+        Journal, QuestionId,
     },
     secret::{Secrets, edit_strings},
     step::Finish,
@@ -130,6 +130,10 @@ impl Journal for Sealed {
         Ok(self.unseal(&self.journal.answer_to(id)?))
     }
 
+    fn unanswered(&self) -> Result<Vec<Asked>> {
+        self.journal.unanswered()
+    }
+
     fn spill_folder(&self, id: &CastId) -> PathBuf {
         self.journal.spill_folder(id)
     }
@@ -140,6 +144,10 @@ impl Journal for Sealed {
 
     fn spilled(&self, file: &Path) -> io::Result<Box<dyn Read + Send>> {
         self.journal.spilled(file)
+    }
+
+    fn forget(&self, id: &CastId) -> Result<()> {
+        self.journal.forget(id)
     }
 
     fn prune(&self) -> Result<()> {

@@ -59,6 +59,7 @@ impl View for Veiled {
             Event::CallEnded { rite, mark, detail, took } => {
                 show(Event::CallEnded { rite, mark, detail: &hide(detail), took })
             }
+            Event::Asked { id, text } => show(Event::Asked { id, text: &hide(text) }),
             Event::Said(text) => show(Event::Said(&hide(text))),
             Event::Report(table) => show(Event::Report(&self.table(table))),
             // A title is hidden before it is cut short.

@@ -11,6 +11,15 @@ use crate::{
     scm::Branch,
 };
 
+pub const STILL_RUNNING: &str = "still running: ";
+pub const NOT_REPORTED: &str = "no check that counts has reported yet";
+pub const RUNNING_AGAIN: &str = " is running again";
+
+/// Whether a line of a row's note is one that CI will put an end to by itself.
+pub fn awaits_ci(line: &str) -> bool {
+    line.starts_with(STILL_RUNNING) || line == NOT_REPORTED || line.ends_with(RUNNING_AGAIN)
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     pub pulls: Vec<Row>,

@@ -5,6 +5,7 @@ mod claude;
 mod crash;
 mod gitea;
 mod gitea_talk;
+mod gitea_wait;
 mod github_schema;
 mod install;
 mod lockfiles;

@@ -200,6 +200,7 @@ fn every_key_reaches_its_field() {
         worktrees: Some(3),
         defaults: [("heal.mine".into(), vec!["--plan-only=true".into()])].into(),
         settings: serde_json::Value::Null,
+        ..Project::default()
     };
     assert_eq!(load_in(&scratch, "app", &[]), Ok(Loaded { project, notices: Vec::new() }));
 }

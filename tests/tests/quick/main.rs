@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "a broken test set-up should panic")]
 
 mod authoring;
+mod background;
 mod cast;
 mod checkout;
 mod claude;
@@ -10,6 +11,7 @@ mod command_agent;
 mod config;
 mod crash;
 mod docs;
+mod doctor;
 mod examples;
 mod excerpt;
 mod forge;

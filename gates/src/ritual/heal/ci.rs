@@ -44,7 +44,7 @@ impl Step for Rerun {
         let note = if answers.contains(&forge::Rerun::NotYet) {
             format!("{name} can run again only when the rest of its run has ended")
         } else if answers.contains(&forge::Rerun::Started) {
-            format!("{name} is running again")
+            format!("{name}{}", pacts::heal::RUNNING_AGAIN)
         } else {
             return next(Reproduce(Draft::for_job(work, job)));
         };

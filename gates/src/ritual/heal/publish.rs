@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{base::PushRepair, pull::Survey, runs, talk::Converse};
 
+pub(super) const UNREPORTED: &str = ", and CI has yet to report";
+
 /// Ends with green commits that were not pushed.
 pub(super) fn hold_back(work: Work, outcome: heal::Outcome, why: &str) -> Converse {
     let note = format!("not pushed: {why}\n{}", work.how_to_see());
@@ -126,7 +128,7 @@ impl Step for Push {
         };
         work.done.push(match to {
             Destination::Local => format!("now at {}", tip.short()),
-            Destination::Remote(_) => format!("pushed {}, and CI has yet to report", tip.short()),
+            Destination::Remote(_) => format!("pushed {}{UNREPORTED}", tip.short()),
         });
         work.plan.obstacles.retain(|obstacle| !obstacle.until_push);
         let note = left_behind.map(|why| format!("your local branch was left where it is: {why}"));

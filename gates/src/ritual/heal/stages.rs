@@ -1,6 +1,5 @@
 //! The stages of a sweep that follow its repairs.
 
-use futures_util::{StreamExt, stream};
 use pacts::{
     cast::Cast,
     heal::{self, Plan, Row, Stage, Talk},
@@ -9,7 +8,8 @@ use pacts::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Flags,
+    Flags, abreast,
+    await_ci::AwaitCi,
     sweep::{self, Conclude},
 };
 
@@ -37,7 +37,7 @@ pub struct Convene {
 }
 
 impl Step for Convene {
-    type Exits = (Convene, Conclude);
+    type Exits = (Convene, AwaitCi, Conclude);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         let Self { stage, flags, mut plans, mut so_far } = self;
@@ -49,8 +49,8 @@ impl Step for Convene {
         let mut due: Vec<_> = plans.iter().filter(is_due).cloned().collect();
         // Those that will wait for the operator go last, where they hold up no other.
         due.sort_by_key(|plan| plan.talk.iter().any(|talk| matches!(talk, Talk::Answer(_))));
-        let children = stream::iter(due).map(|plan| sweep::heal_one(cast, &flags, plan));
-        let ended: Vec<_> = children.buffer_unordered(sweep::jobs(cast, &flags)).collect().await;
+        let children = due.into_iter().map(|plan| sweep::heal_one(cast, &flags, plan)).collect();
+        let ended = abreast::run(cast, sweep::jobs(cast, &flags), children).await;
         let mut pause = None;
         for (row, interruption) in ended {
             pause = pause.or(interruption);
@@ -64,6 +64,7 @@ impl Step for Convene {
                 so_far.report(cast);
                 Err(pause)
             }
+            (None, Stage::Answers) if flags.wait.is_some() => next(AwaitCi::after(flags, so_far)),
             (None, Stage::Answers) => next(so_far),
             (None, _) => next(Convene { stage: Stage::Answers, flags, plans, so_far }),
         }

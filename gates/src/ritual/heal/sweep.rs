@@ -1,6 +1,5 @@
 //! Many pull requests: survey them, agree on the plan, cast a child for each, and report.
 
-use futures_util::{StreamExt, stream};
 use pacts::{
     cast::Cast,
     failure::{Failure, Result},
@@ -12,7 +11,9 @@ use pacts::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Flags, HealPr, memory, runs, stack,
+    Flags, HealPr, abreast,
+    await_ci::AwaitCi,
+    memory, runs, stack,
     stages::{self, Convene},
 };
 
@@ -31,10 +32,10 @@ pub struct Muster {
 }
 
 impl Step for Muster {
-    type Exits = (Confirm, Summon, Conclude);
+    type Exits = (Confirm, Summon, AwaitCi, Conclude);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
-        let Self { whose, flags } = self;
+        let Self { whose, mut flags } = self;
         let scope = match whose {
             Whose::Mine => Scope::Mine,
             Whose::ThisBranch => this_branch(cast).await?,
@@ -50,8 +51,15 @@ impl Step for Muster {
         if survey.truncated {
             cast.say(format!("only the first {} pull requests were read", Pulls::LIMIT));
         }
+        // On the local forge the gate is the CI.
+        let is_hosted = cast.services().forge(flags.forge).await?.remote().is_some();
+        flags.wait = flags.wait.take().filter(|_| is_hosted);
+        flags.wait.iter_mut().for_each(|tended| tended.add(&survey.plans));
         if flags.plan_only || survey.plans.is_empty() {
-            return next(Conclude::planned(survey));
+            return match flags.wait {
+                Some(_) => next(AwaitCi::after(flags, Conclude::planned(survey))),
+                None => next(Conclude::planned(survey)),
+            };
         }
         preflight(cast, &survey.plans, flags.no_push).await?;
         cast.report(cast.services().reports().plan(&survey));
@@ -154,24 +162,21 @@ pub struct Summon {
 }
 
 impl Step for Summon {
-    type Exits = (Convene, Conclude);
+    type Exits = (Convene, AwaitCi, Conclude);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         let Self { mut flags, survey: Survey { forge, mut plans, settled: mut rows, .. } } = self;
         let later = stages::put_off(&mut flags, &mut plans);
-        let children = stream::iter(stack::stacks(plans)).map(|it| stack::heal(cast, &flags, it));
-        let mut pause = None;
-        for (healed, interruption) in
-            children.buffer_unordered(jobs(cast, &flags)).collect::<Vec<_>>().await
-        {
-            rows.extend(healed);
-            pause = pause.or(interruption);
-        }
+        let (healed, pause) = heal_all(cast, &flags, plans).await;
+        rows.extend(healed);
         let conclusion = Conclude { forge, rows };
         match pause {
             Some(pause) => {
                 conclusion.report(cast);
                 Err(pause)
+            }
+            None if later.is_empty() && flags.wait.is_some() => {
+                next(AwaitCi::after(flags, conclusion))
             }
             None if later.is_empty() => next(conclusion),
             None => {
@@ -183,6 +188,21 @@ impl Step for Summon {
 
 pub(super) fn jobs(cast: &Cast, flags: &Flags) -> usize {
     flags.jobs.or(cast.project().worktrees).unwrap_or(DEFAULT_JOBS) as usize
+}
+
+/// The rows, and the reason if a child is to be resumed.
+pub(super) async fn heal_all(
+    cast: &Cast,
+    flags: &Flags,
+    plans: Vec<Plan>,
+) -> (Vec<Row>, Option<Failure>) {
+    let stacks = stack::stacks(plans).into_iter().map(|it| stack::heal(cast, flags, it)).collect();
+    let (mut rows, mut pause) = (Vec::new(), None);
+    for (healed, interruption) in abreast::run(cast, jobs(cast, flags), stacks).await {
+        rows.extend(healed);
+        pause = pause.or(interruption);
+    }
+    (rows, pause)
 }
 
 /// The pull request's row, and the reason if its child is to be resumed.

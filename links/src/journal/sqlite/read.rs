@@ -4,7 +4,8 @@ use pacts::{
     budget::{Spend, Usd},
     child::Order,
     clock::Timestamp,
-    journal::{CallKey, CallRecord, CastId, CastRecord, Checkpoint},
+    event::Mark,
+    journal::{Asked, CallKey, CallRecord, CastId, CastRecord, Checkpoint, QuestionId},
     step::Payload,
 };
 use rusqlite::{Connection, Error, Params, Result, Row};
@@ -90,4 +91,22 @@ pub(super) fn calls(db: &Connection, id: &CastId, from_visit: u32) -> Result<Vec
         })
     })?;
     records.collect()
+}
+
+/// A question's key is its call's visit and key.
+pub(super) fn unanswered(db: &Connection) -> Result<Vec<Asked>> {
+    let mut open = db.prepare_cached(
+        "SELECT * FROM questions WHERE answer IS NULL AND EXISTS (
+             SELECT 1 FROM calls WHERE calls.cast_id = questions.cast_id AND mark = ?
+             AND visit || '-' || calls.key = questions.key)
+         ORDER BY id",
+    )?;
+    let asked = open.query_map([Json(Mark::Open)], |row| {
+        Ok(Asked {
+            id: QuestionId(row.get("id")?),
+            cast: CastId::new(row.get::<_, String>("cast_id")?),
+            question: json(row, "question")?,
+        })
+    })?;
+    asked.collect()
 }

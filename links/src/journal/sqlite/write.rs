@@ -141,9 +141,13 @@ pub(super) fn prune(db: &Connection, retention: Retention) -> rusqlite::Result<V
     )?;
     let ids = beyond.query_map((retention.casts, retention.bytes, DAY_MILLIS), |row| row.get(0))?;
     let ids: Vec<String> = ids.collect::<Result<_, _>>()?;
-    if ids.is_empty() {
-        return Ok(ids);
+    if !ids.is_empty() {
+        delete(db, &ids)?;
     }
+    Ok(ids)
+}
+
+pub(super) fn delete(db: &Connection, ids: &[String]) -> rusqlite::Result<()> {
     let transaction = Transaction::new_unchecked(db, Immediate)?;
     let tables = [
         ("casts", "id"),
@@ -154,10 +158,9 @@ pub(super) fn prune(db: &Connection, retention: Retention) -> rusqlite::Result<V
     for (table, column) in tables {
         let delete = format!("DELETE FROM {table} WHERE {column} >= ?1 AND {column} < ?1 || '/'");
         let mut delete = db.prepare(&delete)?;
-        for id in &ids {
+        for id in ids {
             delete.execute([id])?;
         }
     }
-    transaction.commit()?;
-    Ok(ids)
+    transaction.commit()
 }

@@ -71,6 +71,13 @@ impl<'a> Invocation<'a> {
         self
     }
 
+    pub fn objects(mut self, folder: Option<&Path>) -> Self {
+        if let Some(folder) = folder {
+            self.spawn = self.spawn.env("GIT_OBJECT_DIRECTORY", folder);
+        }
+        self
+    }
+
     /// Overrides the user's config with each `key=value`.
     pub fn settings(mut self, settings: &'a [String]) -> Self {
         self.settings.extend(settings.iter().map(String::as_str));

@@ -7,6 +7,7 @@ mod affinity;
 mod files;
 mod leftovers;
 mod slot;
+pub mod stock;
 mod submodules;
 mod surroundings;
 mod throwaway;
@@ -64,7 +65,7 @@ impl GitPool {
         cache: &Path,
         project: &Project,
     ) -> Result<Self> {
-        let folder = cache.join(&digest([git.common_dir.as_os_str().as_bytes()])[..12]);
+        let folder = folder_for(cache, &git.common_dir);
         let creating = || format!("create the worktree pool in {}", folder.display());
         crate::private_folder(&folder).doing(creating)?;
 
@@ -109,7 +110,7 @@ impl GitPool {
     }
 
     fn try_lock(&self, number: u32) -> Result<Option<Held>> {
-        self.locks.try_lock(&format!("worktree {}", self.slot_folder(number).display()))
+        self.locks.try_lock(&slot_lock(&self.slot_folder(number)))
     }
 
     /// The slots that have been used, and are free at this moment.
@@ -122,6 +123,14 @@ impl GitPool {
         }
         Ok(vacant)
     }
+}
+
+fn folder_for(cache: &Path, repository: &Path) -> PathBuf {
+    cache.join(&digest([repository.as_os_str().as_bytes()])[..12])
+}
+
+fn slot_lock(folder: &Path) -> String {
+    format!("worktree {}", folder.display())
 }
 
 /// The paths in `-z` output, without the slash that ends a folder's.

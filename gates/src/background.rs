@@ -1,0 +1,106 @@
+//! Reaching a cast from another process: through the journal and the locks, with no daemon.
+//!
+//! Nothing here prints, so that any view can be built on it.
+
+use std::{path::PathBuf, time::Duration};
+
+use pacts::{
+    background::Errand,
+    decide::Answer,
+    engine::App,
+    failure::{Failure, Result},
+    journal::{Asked, CastId, QuestionId},
+    lock::{Held, Locks},
+};
+use tokio::time::{sleep, timeout};
+
+const POLL: Duration = Duration::from_millis(250);
+const STOPPING: Duration = Duration::from_secs(60);
+
+/// Starts the errand in the background, and gives the file that takes its output.
+pub fn start(app: &dyn App, errand: &Errand) -> Result<PathBuf> {
+    let log = app.journal()?.spill_folder(&errand.order.id).join("detached.log");
+    app.background().start(errand, &log)?;
+    Ok(log)
+}
+
+/// The questions that running casts wait on, oldest first.
+pub fn questions(app: &dyn App) -> Result<Vec<Asked>> {
+    let mut open = Vec::new();
+    for asked in app.journal()?.unanswered()? {
+        if app.is_live(&asked.cast)? {
+            open.push(asked);
+        }
+    }
+    Ok(open)
+}
+
+pub fn question(app: &dyn App, id: QuestionId) -> Result<Asked> {
+    questions(app)?.into_iter().find(|asked| asked.id == id).ok_or_else(|| {
+        Failure::setup(format!("no cast is waiting for an answer to question {}", id.0))
+            .hint("it may have been answered; `rituals reply` lists those that are open")
+    })
+}
+
+/// Fails if another answer came first.
+pub fn answer(app: &dyn App, id: QuestionId, answer: &Answer) -> Result<()> {
+    if app.journal()?.answer(id, answer)? {
+        return Ok(());
+    }
+    Err(Failure::setup(format!("question {} has just been answered elsewhere", id.0))
+        .hint("the first answer stands; `rituals log` shows it"))
+}
+
+/// Stops a cast and its later rounds, and returns when its programs are gone.
+///
+/// The request is a lock that the cast finds held, so none can outlast its sender and stop a resume.
+pub async fn cancel(app: &dyn App, id: &CastId) -> Result<()> {
+    let _request = app.locks()?.lock(&cancel_lock(id)).await?;
+    if !is_going(app, id)? {
+        return Err(Failure::setup(format!("cast {id} is not running"))
+            .hint("`rituals log` shows which are"));
+    }
+    let stopped = async {
+        while is_going(app, id)? {
+            sleep(POLL / 5).await;
+        }
+        Ok(())
+    };
+    timeout(STOPPING, stopped).await.unwrap_or_else(|_| {
+        Err(Failure::failed(format!("cast {id} has not stopped"))
+            .hint("its process may be suspended; bring it back with `fg`, and try again"))
+    })
+}
+
+fn is_going(app: &dyn App, id: &CastId) -> Result<bool> {
+    Ok(app.is_live(id)? || repeats(app, id)?)
+}
+
+/// Whether this is the first or the latest round of an `--every` that goes on.
+pub fn repeats(app: &dyn App, id: &CastId) -> Result<bool> {
+    Ok(mark_repeating(&*app.locks()?, id)?.is_none())
+}
+
+/// Makes [`repeats`] true for as long as it is held.
+pub fn mark_repeating(locks: &dyn Locks, id: &CastId) -> Result<Option<Held>> {
+    locks.try_lock(&format!("repeats {id}"))
+}
+
+/// Keeps [`cancel`] waiting for as long as it is held. `None` if that has been called already.
+pub fn defer_cancel(locks: &dyn Locks, id: &CastId) -> Result<Option<Held>> {
+    locks.try_lock(&cancel_lock(id))
+}
+
+/// Resolves when [`cancel`] is called for one of these.
+pub async fn cancelled(locks: &dyn Locks, ids: [&CastId; 2]) {
+    loop {
+        sleep(POLL).await;
+        if ids.iter().any(|id| matches!(defer_cancel(locks, id), Ok(None))) {
+            return;
+        }
+    }
+}
+
+fn cancel_lock(id: &CastId) -> String {
+    format!("cancel {id}")
+}

@@ -1,0 +1,168 @@
+//! Tells of a cast beyond its own output: in the events file, and in notifications.
+
+use std::{
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::{Duration, Instant},
+};
+
+use pacts::{
+    background::Background,
+    child::{Ending, Order},
+    event::{Event, View},
+    failure::FailureKind,
+    process::{Confinement, Processes, Spawn},
+    secret::Secrets,
+    text::headline,
+};
+use serde_json::json;
+use tokio::task::JoinSet;
+
+use super::events::Events;
+use crate::view::{inline, screen::Screen, tree::Tree};
+
+/// Until a cast has run this long, whoever started it is still looking.
+const ATTENTION_SPAN: Duration = Duration::from_secs(10);
+const NOTIFY_TIMEOUT: Duration = Duration::from_secs(30);
+const MESSAGE_CHARS: usize = 500;
+
+/// What all the rounds of one process share.
+pub struct Outlets {
+    pub screen: Arc<Screen>,
+    pub events: Option<Events>,
+    pub notify: Option<(String, Arc<dyn Processes>)>,
+    /// Present in a detached process.
+    pub background: Option<Arc<dyn Background>>,
+    pub began: Instant,
+}
+
+pub struct Herald {
+    pub tree: Arc<Tree>,
+    outlets: Arc<Outlets>,
+    order: Order,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// That of the cast's latest report, which sums it up better than its result.
+    heading: Option<String>,
+    notifying: JoinSet<()>,
+}
+
+impl Herald {
+    pub fn new(outlets: Arc<Outlets>, order: Order) -> Self {
+        if let Some(events) = &outlets.events {
+            events.write(Some(&order.id), "cast_began", json!({ "ritual": order.ritual }));
+        }
+        let tree = Arc::new(Tree::new(outlets.screen.clone()));
+        Self { tree, outlets, order, state: Mutex::default() }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Returns when every notification is out.
+    pub async fn ended(&self, ending: &Ending, is_news: bool, secrets: &dyn Secrets) {
+        let (state, text) = match &ending.result {
+            Ok(finish) => {
+                let text = self.state().heading.take().unwrap_or_else(|| finish.value.to_string());
+                (if finish.gave_up { "gave_up" } else { "done" }, text)
+            }
+            Err(failure) => {
+                let state = match failure.kind {
+                    FailureKind::Paused => "paused",
+                    FailureKind::Stopped(_) => "stopped",
+                    FailureKind::Failed | FailureKind::Setup => "failed",
+                };
+                (state, secrets.hide(&failure.message).into_owned())
+            }
+        };
+        if let Some(events) = &self.outlets.events {
+            let fields = json!({
+                "state": state,
+                "result": ending.result.as_ref().ok().map(|finish| &finish.value),
+                "error": ending.result.is_err().then_some(&text),
+                "agent_calls": ending.spend.agent_calls,
+                "cost_usd": ending.spend.cost,
+            });
+            events.write(Some(&self.order.id), "cast_ended", fields);
+        }
+        let mut notifying = std::mem::take(&mut self.state().notifying);
+        // Whoever stopped it knows, and must not be kept waiting.
+        if state == "stopped" {
+            return;
+        }
+        while notifying.join_next().await.is_some() {}
+        if is_news {
+            self.notify(state, &format!("{}: {text}", state.replace('_', " ")), "").await;
+        }
+    }
+
+    /// Foreign text reaches the command in variables, and never as part of it.
+    fn notify(&self, event: &str, text: &str, question: &str) -> impl Future<Output = ()> + use<> {
+        let Order { id, ritual, project, .. } = &self.order;
+        let message = headline(&inline(&format!("{ritual}: {text}")), MESSAGE_CHARS);
+        if self.outlets.began.elapsed() > ATTENTION_SPAN {
+            self.outlets.screen.alert(&message);
+        }
+        let command = self.outlets.notify.as_ref().map(|(command, processes)| {
+            // Not in the checkout, where a relative path would name a file that an agent can edit.
+            let spawn = Spawn::new("bash", "/", Confinement::Unconfined)
+                .args(["-c", command.as_str()])
+                .env("RITUALS_EVENT", event)
+                .env("RITUALS_MESSAGE", &message)
+                .env("RITUALS_CAST", id.as_str())
+                .env("RITUALS_FOLDER", &project.root)
+                .env("RITUALS_QUESTION", question);
+            (spawn, processes.clone())
+        });
+        let tree = self.tree.clone();
+        async move {
+            let Some((spawn, processes)) = command else { return };
+            let why = match processes.capture(spawn, b"", NOTIFY_TIMEOUT).await {
+                Ok(ran) if ran.exit.passed() => return,
+                // What it printed may hold the secret address that it posts to.
+                Ok(ran) => ran.exit.to_string(),
+                Err(failure) => failure.message,
+            };
+            tree.notice(&format!("the `notify` command failed: {why}"));
+        }
+    }
+}
+
+impl View for Herald {
+    fn show(&self, cast: &Order, event: Event<'_>) {
+        let Outlets { events, background, .. } = &*self.outlets;
+        if let Some(background) = background {
+            background.confirm();
+        }
+        if let Some(Err(failure)) = events.as_ref().map(|events| events.show(&cast.id, &event)) {
+            self.tree.notice(&failure.message);
+        }
+        match event {
+            Event::Report(table) if cast.parent.is_none() => {
+                self.state().heading = Some(table.heading.clone()).filter(|it| !it.is_empty());
+            }
+            Event::Asked { id, text } => {
+                let asker = cast.label.as_ref().map(|it| format!("{it} ")).unwrap_or_default();
+                let number = id.0.to_string();
+                if background.is_some() {
+                    self.tree.notice(&format!("? {asker}{text}\nanswer: rituals reply {number}"));
+                }
+                let text = format!("question {number}: {asker}{text}");
+                let notifying = self.notify("question", &text, &number);
+                self.state().notifying.spawn(notifying);
+            }
+            _ => {}
+        }
+        self.tree.show(cast, event);
+    }
+
+    fn notice(&self, text: &str) {
+        if let Some(events) = &self.outlets.events {
+            events.write(None, "notice", json!({ "text": text }));
+        }
+        self.tree.notice(text);
+    }
+}

@@ -1,0 +1,192 @@
+//! Runs an errand in this process: once, or round after round.
+
+use std::{
+    future::pending,
+    io::{self, IsTerminal},
+    process::ExitCode,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use async_trait::async_trait;
+use futures_util::future::BoxFuture;
+use pacts::{
+    background::{Background, Errand},
+    child::Ending,
+    decide::{Answer, Operator, Question},
+    engine::App,
+    failure::{Failure, FailureKind, Result, Signal},
+    journal::CastId,
+    lock::Locks,
+};
+
+use super::{
+    events::Events,
+    herald::{Herald, Outlets},
+    series::Series,
+};
+use crate::{
+    background::cancelled,
+    cli::{harmless, json_line, signals},
+    view::{ask::Terminal, screen::Screen, tree::Tree},
+};
+
+const REDRAW: Duration = Duration::from_millis(100);
+
+/// The hidden command that `--detach` starts.
+pub async fn detached(app: &dyn App) -> Result<ExitCode> {
+    if io::stdin().is_terminal() {
+        return Err(Failure::setup("this command is not for typing").hint("use `cast --detach`"));
+    }
+    let background = app.background();
+    let errand = background.receive()?;
+    // Only for the secrets that the config holds, which are hidden from then on.
+    let _ = app.load(&errand.order.project.root);
+    run(app, errand, false, Some(background)).await
+}
+
+pub async fn run(
+    app: &dyn App,
+    errand: Errand,
+    json: bool,
+    background: Option<Arc<dyn Background>>,
+) -> Result<ExitCode> {
+    let Errand { mut order, every, events, notify } = errand;
+    let stream: fn() -> Screen = if background.is_some() { Screen::stderr } else { Screen::stdout };
+    let screen = Arc::new(if json { Screen::stderr() } else { stream() }.detached());
+    let results = if json { Arc::new(stream().detached()) } else { screen.clone() };
+    let operator: Arc<dyn Operator> = match background {
+        Some(_) => Arc::new(Absent),
+        None => Arc::new(Terminal::new(screen.clone())),
+    };
+    let mut series = every.map(|every| Series::begin(app, &order, every)).transpose()?;
+    let outlets = Arc::new(Outlets {
+        screen: screen.clone(),
+        events: events.as_deref().map(Events::open).transpose()?,
+        notify: notify.map(|command| (command, app.processes(&order.project))),
+        background,
+        began: Instant::now(),
+    });
+    let (locks, first) = (app.locks()?, order.id.clone());
+    let mut signal = signal(app, &screen, &results)?;
+    loop {
+        let herald = Arc::new(Herald::new(outlets.clone(), order.clone()));
+        let engine = app.engine(&order.project, herald.clone(), operator.clone())?;
+        let stopped = Box::pin(stop(&mut signal, &*locks, [&first, &order.id]));
+        let ending = tokio::select! {
+            ending = engine.cast(order.clone(), stopped) => ending,
+            never = redraw(&herald.tree) => never,
+        };
+        drop(engine);
+        let result_line = |json_value: &serde_json::Value| match json {
+            true => json_line(json_value),
+            false => herald.tree.result_line(&json_line(json_value)),
+        };
+
+        let Some(series) = series.as_mut().filter(|series| series.outlasts(&ending)) else {
+            signals::exit_when_asked(app.ignores_hangups(), ending.result.as_ref().err());
+            herald.ended(&ending, true, app.secrets()).await;
+            return conclude(app, &order.id, ending, &screen, &stream(), result_line);
+        };
+        let is_news = series.record(&order.id, &ending).unwrap_or_else(|failure| {
+            screen.line(&format!("note: old casts were not pruned: {failure}"));
+            true
+        });
+        herald.ended(&ending, is_news, app.secrets()).await;
+        match &ending.result {
+            Ok(finish) => results.line(&result_line(&finish.value)),
+            Err(failure) => screen.line(&format!("error: {}", harmless(app, &failure.in_full()))),
+        }
+        let every = humantime::format_duration(series.every);
+        let next = format!("again in {every}; stop with: rituals cancel {first}");
+        screen.line(&screen.paint.dim(next).to_string());
+        results.draw(&[]);
+        screen.draw(&[]);
+
+        let next = tokio::select! {
+            biased;
+            signal = stop(&mut signal, &*locks, [&first, &order.id]) => Err(Failure::stopped(signal)),
+            () = tokio::time::sleep(series.every) => series.next(&order.id),
+        };
+        order.id = next.inspect_err(|why| signals::exit_when_asked(true, Some(why)))?;
+        if let Some(background) = &outlets.background {
+            let _ = screen.flush();
+            background.empty_log();
+        }
+    }
+}
+
+/// Never ends, so that it can be raced with the cast.
+async fn redraw(tree: &Tree) -> Ending {
+    loop {
+        tokio::time::sleep(REDRAW).await;
+        tree.draw();
+    }
+}
+
+fn conclude(
+    app: &dyn App,
+    id: &CastId,
+    ending: Ending,
+    screen: &Screen,
+    results: &Screen,
+    result_line: impl Fn(&serde_json::Value) -> String,
+) -> Result<ExitCode> {
+    let shown = screen.flush();
+    let finish = ending.result.map_err(|failure| {
+        let failure = match (failure.kind, shown) {
+            (FailureKind::Stopped(Signal::ClosedPipe), Err(cause)) => cause,
+            _ => failure,
+        };
+        let resume = format!("resume with: rituals cast --continue {id}");
+        match (failure.kind, &failure.hint) {
+            (FailureKind::Setup, _) => failure,
+            (_, Some(hint)) => Failure { hint: Some(format!("{hint}\n{resume}")), ..failure },
+            (_, None) => failure.hint(resume),
+        }
+    })?;
+    results.line(&result_line(&finish.value));
+    results.flush().map_err(|failure| {
+        Failure::failed(failure.message)
+            .hint(format!("the cast has finished, and `rituals log {id}` shows its result"))
+    })?;
+    if let Err(failure) = app.journal()?.prune() {
+        Screen::stderr().line(&format!("note: old casts were not pruned: {failure}"));
+    }
+    Ok(ExitCode::from(u8::from(finish.gave_up)))
+}
+
+/// Resolves when this process is to stop. The signals are caught from this call on.
+fn signal<'a>(
+    app: &dyn App,
+    screen: &'a Screen,
+    results: &'a Screen,
+) -> Result<BoxFuture<'a, Signal>> {
+    let signal = signals::next(app.ignores_hangups())?;
+    Ok(Box::pin(async move {
+        tokio::select! {
+            biased;
+            signal = signal => signal,
+            () = screen.closed.notified() => Signal::ClosedPipe,
+            () = results.closed.notified() => Signal::ClosedPipe,
+        }
+    }))
+}
+
+async fn stop(signal: &mut BoxFuture<'_, Signal>, locks: &dyn Locks, ids: [&CastId; 2]) -> Signal {
+    tokio::select! {
+        biased;
+        signal = signal => signal,
+        () = cancelled(locks, ids) => Signal::Cancel,
+    }
+}
+
+/// The operator of a detached cast, whose answers come through the journal.
+struct Absent;
+
+#[async_trait]
+impl Operator for Absent {
+    async fn ask(&self, _: Option<&str>, _: &Question) -> Result<Answer> {
+        pending().await
+    }
+}

@@ -1,0 +1,85 @@
+//! The rounds of `--every`. Each is a cast of its own.
+
+use std::{sync::Arc, time::Duration};
+
+use pacts::{
+    child::{Ending, Order},
+    engine::App,
+    failure::{Failure, FailureKind, Result, Signal},
+    journal::{CastId, Journal},
+    lock::{Held, Locks},
+};
+
+use crate::background::{defer_cancel, mark_repeating};
+
+pub struct Series {
+    pub every: Duration,
+    first: CastId,
+    journal: Arc<dyn Journal>,
+    locks: Arc<dyn Locks>,
+    last: Option<(CastId, Ending)>,
+    _alone: Held,
+    _first_mark: Option<Held>,
+    latest_mark: Option<Held>,
+}
+
+impl Series {
+    pub fn begin(app: &dyn App, order: &Order, every: Duration) -> Result<Self> {
+        let Order { id, ritual, flags, project, .. } = order;
+        let locks = app.locks()?;
+        let alone = locks.try_lock(&format!("every {:?} {ritual} {flags:?}", project.root))?;
+        let alone = alone.ok_or_else(|| {
+            Failure::setup(format!("`{ritual}` is being repeated here already"))
+                .hint("`rituals log` shows that cast, and `rituals cancel ID` stops it")
+        })?;
+        Ok(Self {
+            every,
+            first: id.clone(),
+            journal: app.journal()?,
+            last: None,
+            _alone: alone,
+            _first_mark: mark_repeating(&*locks, id)?,
+            latest_mark: None,
+            locks,
+        })
+    }
+
+    /// A set-up that is wrong from the start will stay so. Later, it may be a network that is down.
+    pub fn outlasts(&self, ending: &Ending) -> bool {
+        match ending.result.as_ref().map_err(|failure| failure.kind) {
+            Err(FailureKind::Stopped(_)) => false,
+            Err(FailureKind::Setup) => self.last.is_some(),
+            _ => true,
+        }
+    }
+
+    /// Says whether the round is news. One that only repeats the last takes its place in the
+    /// journal, so that quiet rounds neither fill it nor push other casts out.
+    pub fn record(&mut self, id: &CastId, ending: &Ending) -> Result<bool> {
+        let Some((last_id, last)) = self.last.replace((id.clone(), ending.clone())) else {
+            return Ok(true);
+        };
+        let is_free = |ending: &Ending| ending.spend.agent_calls == 0;
+        let is_news = last.result != ending.result || !is_free(ending);
+        // Somebody may have resumed it, and the first round's folder holds the detached log.
+        let is_untouched = |journal: &dyn Journal| {
+            let record = journal.cast(&last_id)?;
+            Result::<_>::Ok(record.is_some_and(|it| it.ended.is_some() && it.spend == last.spend))
+        };
+        if !is_news && is_free(&last) && last_id != self.first && is_untouched(&*self.journal)? {
+            self.journal.forget(&last_id)?;
+        }
+        self.journal.prune()?;
+        Ok(is_news)
+    }
+
+    /// The id of the round after `latest`, unless it has been cancelled meanwhile.
+    pub fn next(&mut self, latest: &CastId) -> Result<CastId> {
+        let cancelled = || Failure::stopped(Signal::Cancel);
+        drop(defer_cancel(&*self.locks, &self.first)?.ok_or_else(cancelled)?);
+        let _deferred = defer_cancel(&*self.locks, latest)?.ok_or_else(cancelled)?;
+        let id = self.journal.new_id();
+        self.latest_mark = mark_repeating(&*self.locks, &id)?;
+        Ok(id)
+    }
+}

@@ -1,0 +1,224 @@
+//! `rituals doctor`. It pays for nothing and changes nothing.
+
+use std::{process::ExitCode, sync::Arc, time::Duration};
+
+use pacts::{
+    engine::App,
+    event::{Row, Table, Tone},
+    failure::{Doing, Failure, Result},
+    forge::Forge,
+    journal::CastFilter,
+    process::{Confinement, Processes, Reach, Spawn},
+    project::{AgentProgram, Project},
+    scm::{Branch, Destination, Scm},
+    services::Services,
+    text::{count, headline, shell_word},
+    upkeep::Setting,
+};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{Global, clean::size, harmless, json_line};
+use crate::view::{screen::Screen, table, tree::Tree};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+const VALUE_CHARS: usize = 44;
+
+#[derive(Serialize)]
+struct Check {
+    name: &'static str,
+    passed: bool,
+    detail: String,
+    fix: Option<String>,
+}
+
+struct Checks<'a> {
+    app: &'a dyn App,
+    made: Vec<Check>,
+}
+
+impl Checks<'_> {
+    fn note(&mut self, name: &'static str, found: Result<String>) {
+        let passed = found.is_ok();
+        let (detail, fix) = found.map_or_else(|why| (why.message, why.hint), |found| (found, None));
+        let fix = fix.map(|fix| harmless(self.app, &fix));
+        self.made.push(Check { name, passed, detail: harmless(self.app, &detail), fix });
+    }
+
+    /// Gives what later checks need, or notes why there is none.
+    fn need<T>(&mut self, name: &'static str, found: Result<T>) -> Option<T> {
+        found.map_err(|why| self.note(name, Err(why))).ok()
+    }
+
+    async fn of_project(&mut self, project: Arc<Project>) -> Result<()> {
+        let services = self.app.services(&project, Arc::new(Tree::new(Screen::stderr().into())))?;
+        let processes = self.app.processes(&project);
+        let scm = self.need("git", services.scm().await);
+        if let Some(scm) = &scm {
+            self.note("git", git(&**scm, &*processes).await);
+            if let Some(forge) = self.need("forge", services.forge(None).await) {
+                self.of_forge(&*forge, &**scm).await;
+            }
+        }
+        self.note("agent", agent(&project, &*services).await);
+        self.note("gate", gate(&project, &*processes).await);
+        self.note("sandbox", sandbox(&project, &*processes).await);
+        if let Some(scm) = &scm {
+            self.note("pool", pool(self.app, &**scm));
+        }
+        Ok(())
+    }
+
+    async fn of_forge(&mut self, forge: &dyn Forge, scm: &dyn Scm) {
+        let Some(remote) = forge.remote() else {
+            return self.note("forge", Ok(format!("{}, which needs no token", forge.name())));
+        };
+        let lacks = forge.lacks().await.unwrap_or_default();
+        let lines = [forge.name()].into_iter().chain(lacks.iter().map(ToString::to_string));
+        self.note("forge", Ok(lines.collect::<Vec<_>>().join("\n")));
+        self.note("token", token(forge).await);
+        self.note("push", push(scm, remote).await);
+    }
+}
+
+pub async fn run(app: &dyn App, global: &Global) -> Result<ExitCode> {
+    let mut checks = Checks { app, made: Vec::new() };
+    let mut settings = Vec::new();
+    if let Some(loaded) = checks.need("config", app.load(&global.directory)) {
+        let root = loaded.project.root.display();
+        let lines = [vec![format!("read for {root}")], loaded.notices].concat();
+        checks.note("config", Ok(lines.join("\n")));
+        checks.of_project(Arc::new(loaded.project)).await?;
+        settings = app.settings(&global.directory)?;
+        settings.iter_mut().for_each(|setting| app.secrets().hide_in(&mut setting.value));
+    }
+    checks.note("journal", journal(app));
+
+    let screen = Screen::stdout();
+    let failed = checks.made.iter().filter(|check| !check.passed).count();
+    if global.json {
+        screen.line(&json_line(&json!({ "checks": checks.made, "settings": settings })));
+    } else {
+        let verdict = match failed {
+            0 => "All is ready.".to_owned(),
+            _ => format!("{} to fix.", count(failed, "thing")),
+        };
+        let rows = checks.made.iter().map(check_row).collect();
+        let checks = Table { heading: "Checks".to_owned(), rows, footing: vec![verdict] };
+        let rows: Vec<_> = settings.iter().map(setting_row).collect();
+        if !rows.is_empty() {
+            let settings = Table { heading: "Settings".to_owned(), rows, footing: Vec::new() };
+            screen
+                .line(&(table::render(&settings, screen.paint, screen.width()).join("\n") + "\n"));
+        }
+        screen.line(&table::render(&checks, screen.paint, screen.width()).join("\n"));
+    }
+    screen.flush().map(|()| ExitCode::from(if failed == 0 { 0 } else { 2 }))
+}
+
+fn check_row(Check { name, passed, detail, fix }: &Check) -> Row {
+    let mut lines = detail.lines().map(str::to_owned);
+    let cells = vec![(*name).to_owned(), lines.next().unwrap_or_default()];
+    let fix = fix.iter().flat_map(|fix| fix.lines()).map(|line| format!("fix: {line}"));
+    let tone = if *passed { Tone::Good } else { Tone::Bad };
+    Row { tone, cells, notes: lines.chain(fix).collect() }
+}
+
+fn setting_row(Setting { key, value, origin }: &Setting) -> Row {
+    let value = match value {
+        Value::Null => "not set".to_owned(),
+        value => headline(&value.to_string(), VALUE_CHARS),
+    };
+    let tone = if origin == "default" { Tone::Quiet } else { Tone::Good };
+    Row { tone, cells: vec![key.clone(), value, origin.clone()], notes: Vec::new() }
+}
+
+async fn git(scm: &dyn Scm, processes: &dyn Processes) -> Result<String> {
+    scm.check_committing().await?;
+    let version = Spawn::new("git", "/", Confinement::Unconfined).args(["--version"]);
+    let version = processes.capture(version, b"", PATIENCE).await?.stdout;
+    Ok(format!("{}, and it can commit", String::from_utf8_lossy(&version).trim()))
+}
+
+async fn token(forge: &dyn Forge) -> Result<String> {
+    let pulls = forge.my_pulls(None).await?;
+    if let Some(pull) = pulls.unreadable.first() {
+        return Err(Failure::setup(format!("it cannot read {}: {}", pull.number, pull.why))
+            .hint("give the token read access to pull requests, checks and statuses"));
+    }
+    Ok(format!("reads your {}; writing is not tried", count(pulls.read.len(), "open pull request")))
+}
+
+async fn push(scm: &dyn Scm, remote: &str) -> Result<String> {
+    let head = scm.commit_named("HEAD").await?.ok_or_else(|| {
+        Failure::setup("there is no commit to try a push with").hint("check a branch out")
+    })?;
+    let to = Destination::Remote(remote.to_owned());
+    scm.check_pushing(&to, &Branch::new("rituals-doctor"), &head).await?;
+    Ok(format!("{remote} takes a dry run"))
+}
+
+async fn agent(project: &Project, services: &dyn Services) -> Result<String> {
+    services.agent().check().await?;
+    Ok(match &project.agent.program {
+        AgentProgram::Claude(program) => format!("Claude Code ({program}) is logged in"),
+        AgentProgram::Command(command) => {
+            format!("the command `{}`, whose login is not checked", headline(command, VALUE_CHARS))
+        }
+    })
+}
+
+async fn gate(project: &Project, processes: &dyn Processes) -> Result<String> {
+    let fix = "set `gate` under [cabinet] in .vekna.toml";
+    let gate = project.tasks.gate.as_deref();
+    let gate =
+        gate.ok_or_else(|| Failure::setup("none was found, so nothing can be pushed").hint(fix))?;
+    // A path may name what `prepare` has yet to make.
+    let is_name = |word: &&str| shell_word(word) == *word && !word.contains('/');
+    if let Some(program) = gate.split_whitespace().next().filter(is_name) {
+        let look = Spawn::new("bash", "/", Confinement::Unconfined);
+        let look = look.args(["-c", r#"command -v -- "$0""#, program]);
+        if !processes.capture(look, b"", PATIENCE).await?.exit.passed() {
+            return Err(Failure::setup(format!("`{program}` is not on PATH"))
+                .hint(format!("install it, or {fix}")));
+        }
+    }
+    Ok(gate.to_owned())
+}
+
+async fn sandbox(project: &Project, processes: &dyn Processes) -> Result<String> {
+    if !project.sandbox.enabled {
+        return Ok("turned off in your config: agents and gates can reach all your files".into());
+    }
+    let nothing = Spawn::new("bash", "/", Confinement::Confined(Reach::default()));
+    let ran = processes.capture(nothing.args(["-c", ":"]), b"", PATIENCE).await?;
+    if !ran.exit.passed() {
+        return Err(Failure::setup(format!("bash fails in it ({}): {}", ran.exit, ran.stderr))
+            .hint("grant what it lacks with `read` under [sandbox] in your own config"));
+    }
+    Ok("a confined program runs".to_owned())
+}
+
+fn pool(app: &dyn App, scm: &dyn Scm) -> Result<String> {
+    let fix = "set XDG_CACHE_HOME to a folder that you can write";
+    let worktrees = app.stock(scm.location())?.list().map_err(|why| why.hint(fix))?;
+    Ok(match worktrees.iter().map(|worktree| worktree.bytes).sum::<u64>() {
+        0 => "no worktree yet".to_owned(),
+        bytes => {
+            let worktrees = count(worktrees.len(), "worktree");
+            format!("{worktrees}, {}; `rituals clean` frees them", size(bytes))
+        }
+    })
+}
+
+fn journal(app: &dyn App) -> Result<String> {
+    let file = app.journal_file()?;
+    let exists = file.try_exists().doing(|| format!("look for {}", file.display()));
+    // Opening it would create it.
+    if !exists.map_err(|why| why.hint("set XDG_STATE_HOME to a folder that you can write"))? {
+        return Ok(format!("the first cast makes {}", file.display()));
+    }
+    let unfinished = CastFilter { unfinished: true, limit: u32::MAX, ..CastFilter::default() };
+    let unfinished = count(app.journal()?.casts(&unfinished)?.len(), "unfinished cast");
+    Ok(format!("{}, with {unfinished}", file.display()))
+}

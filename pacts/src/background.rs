@@ -1,0 +1,40 @@
+//! Casts that outlive the command that started them.
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{child::Order, failure::Result};
+
+/// The hidden command with which a detached process is started.
+pub const COMMAND: &str = "detached";
+
+/// An order, and what the process that runs it is to do besides.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Errand {
+    pub order: Order,
+    /// Cast it afresh this long after each end.
+    pub every: Option<Duration>,
+    /// Where its events go, as JSON lines.
+    pub events: Option<PathBuf>,
+    /// The user's command for questions and endings.
+    pub notify: Option<String>,
+}
+
+/// `start` is the launcher's side. The rest is for the process that it starts.
+pub trait Background: Send + Sync {
+    /// Hands the errand to a new process of this program, whose standard error goes to `log`.
+    /// Returns once that has called [`Background::confirm`].
+    fn start(&self, errand: &Errand, log: &Path) -> Result<()>;
+
+    /// Leaves the launcher's terminal, and takes the errand.
+    fn receive(&self) -> Result<Errand>;
+
+    /// Tells the launcher that the cast is in the journal. Later calls do nothing.
+    fn confirm(&self);
+
+    fn empty_log(&self);
+}

@@ -1,0 +1,62 @@
+//! Heals that are left to themselves.
+
+use tests::{
+    binary::{Background, Detached, Run, eventually},
+    forge::Fixture,
+    heal::{Bench, failed, wait},
+};
+
+use super::questions;
+
+#[test]
+fn wait_repairs_again_until_ci_is_green() {
+    wait::it_repairs_again_until_ci_is_green(&Bench::github());
+}
+
+#[test]
+fn wait_gives_up_at_its_bound() {
+    let bench = Bench::github();
+    let red = bench.red("red");
+    let cast = Background::start(&mut bench.command("heal.mine --wait --bound=1"));
+    eventually(|| bench.published_head("red") != red);
+    bench.set_check(&bench.published_head("red"), &failed("test"));
+    let result = cast.wait().exits(1).result();
+    let note = result["pulls"][0]["note"].as_str().unwrap();
+    assert!(note.contains("pushed") && note.ends_with("still not green after 1 round"), "{note}");
+    assert_eq!(result["agent_calls"], 1);
+}
+
+#[test]
+fn wait_has_nothing_to_wait_for_on_local_branches() {
+    let bench = Bench::local();
+    bench.red("red");
+    assert!(!bench.cast("heal.mine --wait").ends("healed").stdout.contains("AwaitCi"));
+}
+
+#[test]
+fn a_quiet_round_asks_the_forge_no_more_than_a_plan_does() {
+    let bench = Bench::github();
+    bench.green("fine", &[("src/code", "fine\n")]);
+    bench.cast("heal.mine --plan-only").ends("healthy");
+    let for_a_plan = bench.request_count();
+    let cast = Background::start(&mut bench.command("heal.mine --every=1h"));
+    eventually(|| cast.stdout().contains("again in 1h"));
+    assert_eq!((bench.request_count(), bench.noted("agents").len()), (2 * for_a_plan, 0));
+}
+
+#[test]
+fn a_pull_request_that_waits_for_an_answer_holds_up_no_other() {
+    let bench = Bench::github();
+    for branch in ["one", "two"] {
+        bench.pull_with(branch, &[(&format!("src/{branch}"), "bug\n")], &[failed("test")]);
+        bench.edit(branch, |pull| pull.auto_merge = true);
+    }
+    let cast = Detached::start(bench.scratch, &mut bench.command("heal.mine --jobs=1 --attended"));
+    for open in [1, 2] {
+        for asked in questions(bench.scratch, open) {
+            bench.scratch.rituals(&["reply", &asked["question"].to_string(), "yes"]).run().exits(0);
+        }
+    }
+    let pulls = &cast.ended()["result"]["pulls"];
+    assert_eq!([&pulls[0]["outcome"], &pulls[1]["outcome"]], ["healed", "healed"]);
+}

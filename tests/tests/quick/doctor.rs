@@ -1,0 +1,104 @@
+//! `doctor` and `clean`.
+
+use serde_json::{Value, json};
+use tests::{
+    binary::{Ran, Run},
+    forge::Fixture,
+    heal::Bench,
+    scratch::Scratch,
+};
+
+fn run<F: Fixture>(bench: &Bench<F>, args: &[&str]) -> Ran {
+    // For the config file that it writes.
+    bench.command("");
+    bench.scratch.rituals(args).envs(bench.env.clone()).run()
+}
+
+fn names(report: &Value, passed: bool) -> String {
+    let checks = report["checks"].as_array().unwrap().iter();
+    let checks = checks.filter(|check| check["passed"] == passed);
+    checks.map(|check| check["name"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn doctor_passes_a_sound_set_up_and_changes_nothing() {
+    fn check<F: Fixture>(bench: &Bench<F>, expected: &str) {
+        bench.red("red");
+        bench.command("");
+        let files = || bench.bash("find .. -type f -exec cksum {} + | sort");
+        let before = files();
+        let report = run(bench, &["doctor", "--json"]).exits(0).result();
+        assert_eq!(names(&report, true), expected);
+        assert_eq!(files(), before);
+        let text = run(bench, &["doctor"]).exits(0).stdout;
+        assert!(text.ends_with("All is ready.\n"), "{text}");
+    }
+    check(&Bench::github(), "config git forge token push agent gate sandbox pool journal");
+    check(&Bench::local(), "config git forge agent gate sandbox pool journal");
+}
+
+#[test]
+fn doctor_gives_each_fault_its_fix() {
+    let scratch = Scratch::default();
+    scratch.write("repo/.vekna.toml", "cabinet.gate = 'no-such-runner all'");
+    let mut doctor = scratch.rituals(&["doctor", "--json"]);
+    let report = doctor.env("RITUALS_CLAUDE", "no-such-agent").run().exits(2).result();
+    assert_eq!(names(&report, false), "git agent gate");
+    for check in report["checks"].as_array().unwrap() {
+        assert_eq!(check["fix"].is_string(), check["passed"] == false, "{check}");
+    }
+
+    scratch.write("repo/.vekna.toml", "cabinet.gaet = 'x'");
+    let text = scratch.rituals(&["doctor"]).run().exits(2).stdout;
+    assert!(text.contains("✗ config") && text.contains("fix: did you mean `gate`?"), "{text}");
+}
+
+#[test]
+fn doctor_says_where_each_setting_came_from() {
+    let scratch = Scratch::default();
+    let user = "budget.max_cost = 10\nbudget.max_time = '90m'\ncabinet.base = 'trunk'\n\
+                cabinet.agent.models.fix = 'small'";
+    let user = scratch.write("home/.config/vekna/config.toml", user);
+    let ours = scratch.write("repo/.vekna.toml", "budget.max_cost = 99\ncabinet.base = 'trunk'");
+    scratch.write("repo/Makefile", "test:\n\ttrue\n");
+    let mut doctor = scratch.rituals(&["doctor", "--json"]);
+    let report = doctor.env("RITUALS_AGENT_COMMAND", "cat").run().result();
+    let (user, ours) = (user.display(), ours.display());
+    for (key, value, origin) in [
+        ("budget.max_cost", json!(10.0), format!("{user}:1")),
+        ("budget.max_time", json!("1h 30m"), format!("{user}:2")),
+        ("cabinet.base", json!("trunk"), format!("{ours}:2")),
+        ("cabinet.agent.models.fix", json!("small"), format!("{user}:4")),
+        ("cabinet.gate", json!("make test"), "detected".into()),
+        ("agent.command", json!("cat"), "environment".into()),
+        ("cabinet.main_fix_branch", json!("fix/main-{sha}"), "default".into()),
+        ("sandbox.enabled", json!(true), "default".into()),
+    ] {
+        let found = report["settings"].as_array().unwrap().iter().find(|it| it["key"] == key);
+        assert_eq!(found, Some(&json!({ "key": key, "value": value, "origin": origin })));
+    }
+}
+
+#[test]
+fn clean_shows_what_would_go_and_takes_it_only_when_told_and_idle() {
+    let bench = Bench::local();
+    bench.red("red");
+    bench.git("update-ref refs/rituals/offered/x HEAD");
+    bench.agent("pause; mend");
+    bench.interrupted("heal.mine --no-push", |_| {
+        assert!(run(&bench, &["clean", "--yes"]).exits(2).stderr.contains("is running here"));
+    });
+    let refs = || bench.git("for-each-ref --format=%(refname) refs/rituals/");
+    let kept = refs();
+
+    let shown = run(&bench, &["clean"]).exits(0).stdout;
+    assert!(shown.contains("refs/rituals/green/") && shown.contains("and 1 kept ref."), "{shown}");
+    assert_eq!(refs(), kept);
+
+    let removed = run(&bench, &["clean", "--yes", "--json"]).exits(0).result();
+    let folder = removed["worktrees"][0]["folder"].as_str().unwrap();
+    assert!(shown.contains(folder) && !std::path::Path::new(folder).exists());
+    assert!(refs().contains("offered") && !refs().contains("green"));
+    assert_eq!(run(&bench, &["clean"]).exits(0).stdout, "There is nothing to clean.\n");
+    bench.cast("heal.mine").ends("healed");
+}
