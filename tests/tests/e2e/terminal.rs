@@ -5,6 +5,8 @@ use regex::Regex;
 use tests::{
     binary::Run,
     heal::{Bench, failed},
+    probe::sh,
+    scratch::Scratch,
 };
 
 /// The lines that stay, once every redrawing has erased what it meant to.
@@ -40,7 +42,9 @@ fn each_pull_request_has_a_block_and_the_report_ends_the_screen() {
 
     let ran = script.args(["-qec", &typed, "/dev/null"]).run().exits(1);
 
-    let screen = settle(&ran.stdout).join("\n");
+    // A slow run ends with a notification, which takes no room on the screen.
+    let written = Regex::new(r"\x1b\]9;[^\x07]*\x07\x07").unwrap().replace_all(&ran.stdout, "");
+    let screen = settle(&written).join("\n");
     let varying = Regex::new(r"(\d+m )?[\d.]+m?s\b|\b[0-9a-f]{8}\b").unwrap();
     let screen = varying.replace_all(&screen, "_");
     let (_, rest) = screen.split_once("▶ Summon\n").unwrap();
@@ -51,4 +55,16 @@ fn each_pull_request_has_a_block_and_the_report_ends_the_screen() {
     blocks.sort_unstable();
     // Either may be the one that runs the gate on the base.
     insta::assert_snapshot!(format!("{}{report}", blocks.concat().replace("shared, ", "")));
+}
+
+#[test]
+fn a_long_cast_notifies_its_terminal_when_it_ends() {
+    let scratch = Scratch::default();
+    let cast = scratch.cast(&[sh("sleep 11")]);
+    let words = [cast.get_program()].into_iter().chain(cast.get_args());
+    let words: Vec<_> = words.map(|word| shell_word(word.to_str().unwrap())).collect();
+    let mut script = scratch.command("script", "repo");
+    script.env("TERM", "xterm").args(["-qec", &words.join(" "), "/dev/null"]);
+    let written = script.run().exits(0).stdout;
+    assert!(written.contains("\x1b]9;rituals script: done: [\"\"]\x07\x07"), "{written:?}");
 }
