@@ -69,6 +69,20 @@ async fn caches_last_and_are_ours_and_settings_planted_among_them_do_not() {
     assert!(!place.scratch.path("home/.cache/a").exists());
 }
 
+#[tokio::test]
+async fn yarn_can_read_the_settings_above_its_folder_unless_they_hold_a_token() {
+    let place = Place::new();
+    place.scratch.write("home/.npmrc", "fund=false\n");
+    place.scratch.write("home/.yarnrc", "emoji false\n\"//example.com/:_authToken\" \"hush\"\n");
+    place
+        .holds(&[
+            "cat $S/home/.npmrc",
+            "! cat $S/home/.yarnrc",
+            "[ \"$(<~/.yarnrc)\" = 'emoji false' ]",
+        ])
+        .await;
+}
+
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn an_archive_of_another_users_files_unpacks() {

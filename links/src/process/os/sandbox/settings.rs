@@ -34,7 +34,8 @@ pub(super) fn without_secrets(text: &str) -> String {
 
 fn is_secret(line: &str) -> bool {
     let line = line.trim();
-    let Some((name, value)) = line.split_once('=').or_else(|| line.split_once(": ")) else {
+    let Some((name, value)) = ["=", ": ", " "].iter().find_map(|joint| line.split_once(joint))
+    else {
         return is_withheld("", line);
     };
     let (name, value) = (name.trim().to_lowercase(), value.trim().to_lowercase());
