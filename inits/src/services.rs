@@ -110,9 +110,6 @@ impl Services for Bound {
             return Ok(forge.clone());
         }
         let Parts { project, env, processes, view, .. } = &self.parts;
-        if let (None, Some(refusal)) = (kind, &project.forge.refusal) {
-            return Err(refusal.clone());
-        }
         let (remotes, view) = (self.git().await?.remotes().await?, view.clone());
         let notice = Arc::new(move |text: &str| view.notice(text));
         let forge = crate::forge::connect(

@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use crate::{
     agent::Effort,
     budget::Budget,
-    failure::Failure,
     forge::ForgeKind,
     heal::{FixBranch, Skill, TalkSettings},
     scm::Branch,
@@ -65,8 +64,6 @@ impl Default for AgentLimit {
 #[serde(default)]
 pub struct ForgeSettings {
     pub kind: Option<ForgeKind>,
-    /// Why the configured forge cannot be used. Only a cast that needs it fails with this.
-    pub refusal: Option<Failure>,
     /// Unset: `origin`, or the only remote.
     pub remote: Option<String>,
     /// The project's base. On a hosted forge each pull request names its own.

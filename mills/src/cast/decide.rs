@@ -17,7 +17,13 @@ impl Live {
         let call = self.call("decide", &question.text, &question)?;
         match call.recall().await {
             Some(result) => result,
-            None => self.put(call, &question).await,
+            None => {
+                // A person may take hours.
+                if self.order.attended {
+                    self.release_slot().await;
+                }
+                self.put(call, &question).await
+            }
         }
     }
 

@@ -143,6 +143,16 @@ impl Live {
         self.ports().processes.settle().await;
         Ok(slot)
     }
+
+    /// Gives the worktree back, unless a call is using it. Each call restores its own files.
+    pub async fn release_slot(&self) {
+        if let Ok(mut slot) = self.slot.try_lock()
+            && slot.is_some()
+        {
+            self.ports().processes.settle().await;
+            *slot = None;
+        }
+    }
 }
 
 #[async_trait]

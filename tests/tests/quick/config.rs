@@ -131,7 +131,6 @@ fn every_key_reaches_its_field() {
         root: scratch.path("app"),
         forge: ForgeSettings {
             kind: Some(ForgeKind::Gitea),
-            refusal: None,
             remote: text("upstream"),
             base: Some(Branch::new("trunk")),
             api_url: text("https://forge.example.invalid/api/v1"),

@@ -1,7 +1,10 @@
 //! The tasks that post, together: their order, what asks for them, and crashes.
 
+use std::process::Stdio;
+
 use pacts::project::Task;
 use tests::{
+    binary::{Background, eventually},
     forge::{Fixture, REPO, User},
     heal::{
         Bench, Recovery, passed,
@@ -120,4 +123,19 @@ fn a_repository_cannot_let_replies_go_out_or_have_a_private_file_read() {
     }
     bench.cast("heal.mine").ends("healthy");
     assert_eq!(bench.prompts(), "");
+}
+
+#[test]
+fn a_cast_that_waits_for_the_operator_holds_no_worktree() {
+    let bench = Bench::github();
+    bench.set("circle.worktrees = 1");
+    bench.topic();
+    bench.remark(User::Reviewer, 1, "Why?");
+    bench.red("red");
+    let mut command = bench.command("heal.pr --number 1 --attended");
+    let asking = Background::start(command.stdin(Stdio::piped()));
+    eventually(|| asking.stdout().contains("Enter accepts"));
+    let other = Background::start(&mut bench.command("heal.pr --number 2"));
+    eventually(|| other.stdout().contains("result:"));
+    other.wait().exits(0);
 }
