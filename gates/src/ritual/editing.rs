@@ -80,11 +80,19 @@ pub async fn check(cast: &Cast, command: &str) -> Result<ShellRun> {
     if let Some(denial) = run.denied.clone().filter(|_| !run.passed()) {
         return Err(denial.during(format!("`{command}` cannot run")));
     }
-    if run.exit == Exit::Code(127) {
+    if run.exit == Exit::Code(127) || lacks_its_runner(&run) {
         return Err(Failure::setup(format!("`{command}` needs a program that is not installed"))
             .hint("install it, or name another command in .vekna.toml"));
     }
     Ok(run)
+}
+
+/// `python -m` and cargo exit as for a red check when what they are to run is not there.
+fn lacks_its_runner(run: &ShellRun) -> bool {
+    let said = run.stderr.text();
+    let module = said.trim_end().rsplit_once(": No module named ").map(|(_, module)| module);
+    module.is_some_and(|module| run.command.contains(&format!("-m {module}")))
+        || said.starts_with("error: no such command")
 }
 
 pub fn no_command(cast: &Cast, kind: &str, key: &str, table: &str) -> Failure {

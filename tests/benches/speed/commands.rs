@@ -47,7 +47,7 @@ const CASES: &[Case] = &[
     case("cast fix_tests", CHANGED, FILES, red),
     case("cast merge_ready", CHANGED, FILES, red),
     case("cast cover_diff", CHANGED, FILES, uncovered),
-    case("cast triage --link 1", "kB of text", [1, 50], ticket),
+    case("cast triage --link 10001", "kB of text", [1, 50], ticket),
     case("cast heal.mine", "pull requests", [2, 50], |stage, pulls| {
         stage.open_many(pulls, |n| (format!("src/b{n}"), "bug", failed("test")));
     }),
@@ -73,6 +73,7 @@ pub fn run() {
         let [binary, library] = ["BINARY", "WORKLOADS"].map(|name| {
             let samples = sizes.map(|size| {
                 let stage = Bench::github();
+                stage.set("heal.tests = 'check'");
                 set_up(&stage, size);
                 once(&program(name), &command(&stage, typed), 0).to_string()
             });

@@ -65,6 +65,14 @@ fn with_no_linter_the_gate_is_run_and_a_missing_program_costs_no_agent_call() {
 }
 
 #[test]
+fn a_missing_test_runner_costs_no_agent_call() {
+    let trial = Trial::new().config("heal.tests = 'python3 -m pytest'");
+    trial.shell("*").stderr("/usr/bin/python3: No module named pytest\n").fails("");
+    let run = trial.cast::<FixTests>(&[]);
+    assert_eq!(run.failure().message, "`python3 -m pytest` needs a program that is not installed");
+}
+
+#[test]
 fn the_projects_own_lint_task_runs_beside_its_tests() {
     let scratch = project("echo 42 > answer");
     // Neither ends until the other has begun.
