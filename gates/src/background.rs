@@ -9,7 +9,7 @@ use pacts::{
     decide::Answer,
     engine::App,
     failure::{Failure, Result},
-    journal::{Asked, CastId, QuestionId},
+    journal::{Asked, CastId, Journal, QuestionId},
     lock::{Held, Locks},
 };
 use tokio::time::{sleep, timeout};
@@ -19,9 +19,14 @@ const STOPPING: Duration = Duration::from_secs(60);
 
 /// Starts the errand in the background, and gives the file that takes its output.
 pub fn start(app: &dyn App, errand: &Errand) -> Result<PathBuf> {
-    let log = app.journal()?.spill_folder(&errand.order.id).join("detached.log");
+    let log = log_file(&*app.journal()?, &errand.order.id);
     app.background().start(errand, &log)?;
     Ok(log)
+}
+
+/// Where a cast's output goes if it is detached.
+pub fn log_file(journal: &dyn Journal, id: &CastId) -> PathBuf {
+    journal.spill_folder(id).join("detached.log")
 }
 
 /// The questions that running casts wait on, oldest first.

@@ -13,6 +13,7 @@ mod new;
 mod own;
 mod reply;
 mod signals;
+mod watch;
 
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
@@ -89,6 +90,9 @@ enum Command {
         #[arg(long, requires = "id")]
         fixture: bool,
     },
+
+    /// Follow all your casts on one screen, and answer, cancel, resume or start them
+    Watch,
 
     /// List the questions that casts wait on, or answer one
     Reply {
@@ -190,6 +194,7 @@ pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> Exi
         Command::Show { ritual, mermaid } => list::one(app, &global, &ritual, mermaid),
         Command::Reply { number, answer } => reply::reply(app, &global, number, answer).await,
         Command::Cancel { id } => reply::cancel(app, &global, &id).await,
+        Command::Watch => watch::run(app, &global).await,
         Command::Doctor => doctor::run(app, &global).await,
         Command::Clean { yes } => clean::run(app, &global, yes).await,
         Command::Detached => cast::rounds::detached(app).await,

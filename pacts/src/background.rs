@@ -1,6 +1,7 @@
 //! Casts that outlive the command that started them.
 
 use std::{
+    ffi::OsString,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -24,11 +25,15 @@ pub struct Errand {
     pub notify: Option<String>,
 }
 
-/// `start` is the launcher's side. The rest is for the process that it starts.
+/// `start` and `launch` are the launcher's side. The rest is for the process that it starts.
 pub trait Background: Send + Sync {
     /// Hands the errand to a new process of this program, whose standard error goes to `log`.
     /// Returns once that has called [`Background::confirm`].
     fn start(&self, errand: &Errand, log: &Path) -> Result<()>;
+
+    /// Runs this program with the arguments of a `cast --detach`, and gives its standard output.
+    /// That finds a project's own rituals too, which only their own program can `start`.
+    fn launch(&self, args: &[OsString]) -> Result<String>;
 
     /// Leaves the launcher's terminal, and takes the errand.
     fn receive(&self) -> Result<Errand>;

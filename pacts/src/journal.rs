@@ -171,6 +171,8 @@ pub trait Journal: Send + Sync {
     fn calls(&self, id: &CastId, from_visit: u32) -> Result<Vec<CallRecord>>;
     /// What all casts have spent since then.
     fn cost_since(&self, since: Timestamp) -> Result<Usd>;
+    /// A number that changes when another process has written. It is cheap to ask for.
+    fn revision(&self) -> Result<i64>;
 
     /// Adds a question, or finds the one that an earlier run asked under this key.
     fn ask(&self, cast: &CastId, key: &str, question: &Question) -> Result<QuestionId>;

@@ -52,6 +52,21 @@ pub fn find(journal: &dyn Journal, prefix: &str) -> Result<CastRecord> {
     Err(Failure::setup(problem).hint("`rituals log` lists the ids"))
 }
 
+pub fn state(record: &CastRecord, is_live: bool) -> (&'static str, Tone) {
+    match record.ended.as_ref().map(|(_, result)| result) {
+        None if is_live => ("running", Tone::Busy),
+        None => ("killed", Tone::Bad),
+        Some(Ok(finish)) if finish.gave_up => ("gave up", Tone::Bad),
+        Some(Ok(_)) => ("done", Tone::Good),
+        Some(Err(failure)) => match failure.kind {
+            FailureKind::Paused => ("paused", Tone::Busy),
+            FailureKind::Stopped(Signal::Kill) => ("killed", Tone::Bad),
+            FailureKind::Stopped(_) => ("stopped", Tone::Quiet),
+            FailureKind::Failed | FailureKind::Setup => ("failed", Tone::Bad),
+        },
+    }
+}
+
 struct History<'a> {
     app: &'a dyn App,
     journal: &'a dyn Journal,
@@ -65,18 +80,7 @@ impl History<'_> {
     }
 
     fn state(&self, record: &CastRecord) -> Result<(&'static str, Tone)> {
-        Ok(match record.ended.as_ref().map(|(_, result)| result) {
-            None if self.app.is_live(&record.order.id)? => ("running", Tone::Busy),
-            None => ("killed", Tone::Bad),
-            Some(Ok(finish)) if finish.gave_up => ("gave up", Tone::Bad),
-            Some(Ok(_)) => ("done", Tone::Good),
-            Some(Err(failure)) => match failure.kind {
-                FailureKind::Paused => ("paused", Tone::Busy),
-                FailureKind::Stopped(Signal::Kill) => ("killed", Tone::Bad),
-                FailureKind::Stopped(_) => ("stopped", Tone::Quiet),
-                FailureKind::Failed | FailureKind::Setup => ("failed", Tone::Bad),
-            },
-        })
+        Ok(state(record, record.ended.is_none() && self.app.is_live(&record.order.id)?))
     }
 
     fn summary(&self, record: &CastRecord) -> Result<Value> {
@@ -235,7 +239,7 @@ impl History<'_> {
     }
 }
 
-fn result<T: DeserializeOwned>(call: &CallRecord) -> Option<T> {
+pub fn result<T: DeserializeOwned>(call: &CallRecord) -> Option<T> {
     Deserialize::deserialize(call.result.as_ref()?.as_ref().ok()?).ok()
 }
 

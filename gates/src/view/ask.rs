@@ -42,7 +42,7 @@ impl Terminal {
     }
 }
 
-fn prompt(question: &Question) -> String {
+pub fn prompt(question: &Question) -> String {
     match (&question.form, &question.default) {
         (_, Some(Answer::YesNo(true))) => "  [Y/n] ".to_owned(),
         (_, Some(Answer::YesNo(false))) => "  [y/N] ".to_owned(),

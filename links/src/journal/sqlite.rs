@@ -248,6 +248,10 @@ impl Journal for Sqlite {
         self.query(|db| db.query_row(query, [since.0], |row| row.get(0).map(Usd)))
     }
 
+    fn revision(&self) -> Result<i64> {
+        self.query(|db| db.query_row("PRAGMA data_version", [], |row| row.get(0)))
+    }
+
     fn ask(&self, cast: &CastId, key: &str, question: &Question) -> Result<QuestionId> {
         let upsert = "INSERT INTO questions (cast_id, key, question) VALUES (?1, ?2, ?3)
             ON CONFLICT DO UPDATE SET question = ?3 RETURNING id";

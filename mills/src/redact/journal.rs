@@ -130,6 +130,10 @@ impl Journal for Sealed {
         Ok(self.unseal(&self.journal.answer_to(id)?))
     }
 
+    fn revision(&self) -> Result<i64> {
+        self.journal.revision()
+    }
+
     fn unanswered(&self) -> Result<Vec<Asked>> {
         self.journal.unanswered()
     }

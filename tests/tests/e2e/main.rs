@@ -13,3 +13,4 @@ mod sandbox;
 mod signing;
 mod terminal;
 mod upkeep;
+mod watch;

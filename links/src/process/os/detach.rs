@@ -3,6 +3,7 @@
 //! The errand goes down its standard input, and one byte comes back on its standard output.
 
 use std::{
+    ffi::OsString,
     fs::{self, File},
     io::{self, Read, Write},
     os::unix::fs::OpenOptionsExt,
@@ -17,6 +18,16 @@ use pacts::{
 };
 
 pub struct Session;
+
+/// The failure that another process of this program has printed.
+fn complaint(stderr: &[u8]) -> Failure {
+    let said = String::from_utf8_lossy(stderr);
+    let said = said.trim().trim_start_matches("error: ");
+    match said.split_once("\nhint: ") {
+        Some((message, hint)) => Failure::setup(message).hint(hint.replace("\nhint: ", "\n")),
+        None => Failure::setup(said),
+    }
+}
 
 impl Background for Session {
     fn start(&self, errand: &Errand, log: &Path) -> Result<()> {
@@ -40,13 +51,17 @@ impl Background for Session {
         }
         let _ = child.wait();
         let logged = fs::read(log).unwrap_or_default();
-        let said = String::from_utf8_lossy(logged.get(earlier as usize..).unwrap_or_default());
-        let said = said.trim().trim_start_matches("error: ");
-        Err(match said.split_once("\nhint: ") {
-            Some((message, hint)) => Failure::setup(message).hint(hint.replace("\nhint: ", "\n")),
-            None => Failure::setup(said),
+        Err(complaint(logged.get(earlier as usize..).unwrap_or_default())
+            .during("the cast did not start"))
+    }
+
+    fn launch(&self, args: &[OsString]) -> Result<String> {
+        let run = || Command::new(std::env::current_exe()?).args(args).output();
+        let ran = run().doing(|| "start the cast in the background".to_owned())?;
+        match ran.status.success() {
+            true => Ok(String::from_utf8_lossy(&ran.stdout).into_owned()),
+            false => Err(complaint(&ran.stderr)),
         }
-        .during("the cast did not start"))
     }
 
     fn receive(&self) -> Result<Errand> {

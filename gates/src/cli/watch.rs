@@ -1,0 +1,128 @@
+//! `rituals watch`: the terminal, and the loop that keeps it current.
+
+mod board;
+mod desk;
+mod detail;
+mod draw;
+
+use std::{
+    io::{self, IsTerminal},
+    mem::ManuallyDrop,
+    pin::pin,
+    process::ExitCode,
+    time::{Duration, SystemTime, UNIX_EPOCH},
+};
+
+use futures_util::StreamExt;
+use pacts::{
+    clock::Timestamp,
+    engine::App,
+    failure::{Doing, Failure, Result, Signal},
+};
+use ratatui::{
+    DefaultTerminal,
+    crossterm::{
+        cursor::Show,
+        event::{self, DisableBracketedPaste, EnableBracketedPaste, Event},
+        execute,
+    },
+};
+use tokio::{
+    sync::mpsc,
+    time::{MissedTickBehavior, interval},
+};
+
+use self::desk::Desk;
+use super::{Global, signals};
+use crate::view::screen::Screen;
+
+const POLL: Duration = Duration::from_millis(500);
+
+pub async fn run(app: &dyn App, global: &Global) -> Result<ExitCode> {
+    let screen = Screen::stdout();
+    if global.json || !screen.is_live || !io::stdin().is_terminal() {
+        return Err(Failure::setup("`watch` needs a terminal, and prints no JSON")
+            .hint("for a script, use `rituals log --json` and `rituals reply --json`"));
+    }
+    let mut desk = Desk::open(app, &global.directory)?;
+    let mut signal = pin!(signals::next(false)?);
+    let mut terminal = Taken::take().doing(|| "take over the terminal".to_owned())?;
+    let mut events = events();
+    let mut poll = interval(POLL);
+    poll.set_missed_tick_behavior(MissedTickBehavior::Delay);
+
+    let mut is_stale = true;
+    while !desk.is_done() {
+        if is_stale && events.is_empty() {
+            let drawn = terminal.0.draw(|frame| draw::all(frame, &mut desk, screen.paint));
+            drawn.doing(|| "draw on the terminal".to_owned())?;
+        }
+        is_stale = tokio::select! {
+            biased;
+            signal = &mut signal => return Err(Failure::stopped(signal)),
+            event = events.recv() => {
+                desk.handle(event.ok_or_else(|| Failure::stopped(Signal::Hangup))?)?;
+                true
+            }
+            Some(outcome) = desk.jobs.next() => {
+                desk.conclude(outcome)?;
+                true
+            }
+            _ = poll.tick() => {
+                // A terminal can go with no signal, and the reader of keys would spin for ever.
+                if !io::stdin().is_terminal() {
+                    return Err(Failure::stopped(Signal::Hangup));
+                }
+                desk.poll()?
+            }
+        };
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The terminal, until this is dropped. Ratatui's own drop panics if the terminal has gone.
+struct Taken(ManuallyDrop<DefaultTerminal>);
+
+impl Taken {
+    fn take() -> io::Result<Self> {
+        let terminal = ratatui::try_init().inspect_err(|_| drop(ratatui::try_restore()))?;
+        let taken = Self(ManuallyDrop::new(terminal));
+        // Or pasted text would be taken for commands.
+        execute!(io::stdout(), EnableBracketedPaste)?;
+        Ok(taken)
+    }
+}
+
+impl Drop for Taken {
+    fn drop(&mut self) {
+        let _ = execute!(io::stdout(), DisableBracketedPaste, Show);
+        // Ratatui's panic hook has done the rest, ahead of the panic's message.
+        if !std::thread::panicking() {
+            let _ = ratatui::try_restore();
+        }
+    }
+}
+
+/// Keys and changes of size, from a thread that nobody waits for.
+fn events() -> mpsc::UnboundedReceiver<Event> {
+    let (sender, receiver) = mpsc::unbounded_channel();
+    std::thread::spawn(
+        move || while event::read().is_ok_and(|event| sender.send(event).is_ok()) {},
+    );
+    receiver
+}
+
+fn now() -> Timestamp {
+    let millis = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis();
+    Timestamp(millis.try_into().unwrap_or(i64::MAX))
+}
+
+/// In its largest unit only.
+fn age(since: Timestamp) -> String {
+    match now().since(since).as_secs() {
+        secs @ 0..60 => format!("{secs}s"),
+        secs @ 60..3600 => format!("{}m", secs / 60),
+        secs @ 3600..86400 => format!("{}h", secs / 3600),
+        secs => format!("{}d", secs / 86400),
+    }
+}

@@ -1,0 +1,140 @@
+//! The list of casts, read from the journal only when it can have changed.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use pacts::{
+    engine::App,
+    event::Tone,
+    failure::Result,
+    journal::{Asked, CastFilter, CastId, CastRecord, Journal},
+};
+
+use crate::{background, cli::log};
+
+/// How many of the newest casts are listed, beside older ones that run.
+const HISTORY: u32 = 200;
+
+pub struct Entry {
+    pub record: CastRecord,
+    /// Zero for a cast that the user started.
+    pub depth: usize,
+    pub state: &'static str,
+    pub tone: Tone,
+    /// Where an unfinished cast stands.
+    pub step: String,
+    pub is_live: bool,
+    pub repeats: bool,
+}
+
+impl Entry {
+    pub fn id(&self) -> &CastId {
+        &self.record.order.id
+    }
+
+    pub fn is_going(&self) -> bool {
+        self.is_live || self.repeats
+    }
+}
+
+pub struct Board<'a> {
+    app: &'a dyn App,
+    pub journal: Arc<dyn Journal>,
+    /// Casts that go on, then the others, each newest first and followed by its children.
+    pub entries: Vec<Entry>,
+    pub questions: Vec<Asked>,
+    revision: i64,
+    /// Whether a cast's children are listed, where the user has said.
+    unfolded: HashMap<CastId, bool>,
+}
+
+impl<'a> Board<'a> {
+    pub fn new(app: &'a dyn App) -> Result<Self> {
+        let (entries, questions, unfolded) = Default::default();
+        Ok(Self { app, journal: app.journal()?, entries, questions, revision: 0, unfolded })
+    }
+
+    pub fn find(&self, id: &CastId) -> Option<&Entry> {
+        self.entries.iter().find(|entry| entry.id() == id)
+    }
+
+    /// The oldest question of this cast or of one under it.
+    pub fn question(&self, id: &CastId) -> Option<&Asked> {
+        let under = id.child("");
+        let is_its = |cast: &CastId| cast == id || cast.as_str().starts_with(under.as_str());
+        self.questions.iter().find(|asked| is_its(&asked.cast))
+    }
+
+    /// Shows the children of a cast that the user started, or hides them.
+    pub fn fold(&mut self, root: &CastId) {
+        let is_open = self.entries.iter().any(|it| it.record.order.parent.as_ref() == Some(root));
+        self.unfolded.insert(root.clone(), !is_open);
+    }
+
+    pub fn is_stale(&self) -> Result<bool> {
+        if self.journal.revision()? != self.revision {
+            return Ok(true);
+        }
+        // A process that is killed writes nothing.
+        for entry in self.entries.iter().filter(|entry| entry.depth == 0) {
+            if (entry.is_live && !self.app.is_live(entry.id())?)
+                || (entry.repeats && !background::repeats(self.app, entry.id())?)
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub fn read(&mut self) -> Result<()> {
+        self.revision = self.journal.revision()?;
+        self.questions = background::questions(self.app)?;
+        let newest = CastFilter { limit: HISTORY, ..CastFilter::default() };
+        let open = CastFilter { open: true, unfinished: true, ..newest.clone() };
+        let mut records = self.journal.casts(&newest)?;
+        records.extend(self.journal.casts(&open)?);
+        let mut seen = HashSet::new();
+        records.retain(|record| seen.insert(record.order.id.clone()));
+
+        let roots = records.into_iter().map(|record| self.entry(record, 0));
+        let mut roots = roots.collect::<Result<Vec<_>>>()?;
+        roots.sort_by_key(|root| !root.is_going());
+        let mut entries = Vec::new();
+        for root in roots {
+            match self.unfolded.get(root.id()).copied().unwrap_or(root.is_live) {
+                true => self.add_with_children(root, &mut entries)?,
+                false => entries.push(root),
+            }
+        }
+        self.entries = entries;
+        Ok(())
+    }
+
+    fn add_with_children(&self, entry: Entry, entries: &mut Vec<Entry>) -> Result<()> {
+        let (children, depth) = (self.journal.children(entry.id())?, entry.depth + 1);
+        entries.push(entry);
+        for child in children {
+            self.add_with_children(self.entry(child, depth)?, entries)?;
+        }
+        Ok(())
+    }
+
+    fn entry(&self, record: CastRecord, depth: usize) -> Result<Entry> {
+        let id = &record.order.id;
+        let is_live = record.ended.is_none() && self.app.is_live(id)?;
+        // A round is marked before it is recorded, so one look is enough for any other cast.
+        let may_repeat = depth == 0 && self.find(id).is_none_or(|known| known.repeats);
+        let repeats = may_repeat && background::repeats(self.app, id)?;
+        let (state, tone) = match self.question(id) {
+            Some(_) => ("asking", Tone::Busy),
+            None => log::state(&record, is_live),
+        };
+        let step = match record.finish() {
+            Some(_) => None,
+            None => self.journal.checkpoints(id, 1)?.pop().map(|last| last.payload.step),
+        };
+        Ok(Entry { record, depth, state, tone, step: step.unwrap_or_default(), is_live, repeats })
+    }
+}
