@@ -99,7 +99,7 @@ fn a_detached_casts_question_is_answered_in_watch() {
     ));
     watch.shows(r"(?s)      built it\n.*\? script Which\?\n  1\. red\n  2\. blue\n");
     watch.press("agreen\r");
-    watch.shows("answer one of: red, blue\nanswer > green");
+    watch.shows("(?s)rituals reply \\d.*answer one of: red, blue\nanswer > green");
     watch.press("\x152\r");
     watch.shows(r"answered; cast \w+ goes on");
     watch.press("g");

@@ -1,6 +1,9 @@
 //! What the user has selected and typed, and what each key does.
 
-use std::{ffi::OsString, path::Path};
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+};
 
 use futures_util::{future::LocalBoxFuture, stream::FuturesUnordered};
 use pacts::{
@@ -49,6 +52,7 @@ pub struct Desk<'a> {
     pub rites: Rites,
     /// Shown in place of the tree.
     pub output: Option<String>,
+    wants_output: bool,
     /// How many lines the lower pane is scrolled up from its end, and how many a key moves it.
     pub scrolled: usize,
     pub page: usize,
@@ -70,6 +74,7 @@ impl<'a> Desk<'a> {
             selected: None,
             rites: Rites::default(),
             output: None,
+            wants_output: false,
             scrolled: 0,
             page: 1,
             prompt: None,
@@ -105,7 +110,7 @@ impl<'a> Desk<'a> {
         });
         let beat = now.0 / if counts_seconds { QUICK_BEAT } else { SLOW_BEAT };
         let has_aged = std::mem::replace(&mut self.beat, beat) != beat;
-        let has_printed = self.output.is_some() && self.read_output();
+        let has_printed = self.read_output();
         Ok(is_stale || has_aged || has_printed)
     }
 
@@ -127,15 +132,17 @@ impl<'a> Desk<'a> {
         self.list.select(entry.map(|_| row));
         let rites = entry.map(|entry| Rites::read(&*self.board.journal, entry)).transpose();
         self.rites = rites.inspect_err(|why| self.complain(why)).ok().flatten().unwrap_or_default();
-        if self.output.is_some() {
-            self.read_output();
-        }
+        self.read_output();
     }
 
     /// Says whether it has changed.
     fn read_output(&mut self) -> bool {
         let log = |id: &CastId| background::log_file(&*self.board.journal, &id.root());
-        let output = self.selected.as_ref().map(|id| detail::output(&log(id)));
+        // What a question is about, such as a plan, has been printed and is not in the journal.
+        let is_answering = matches!(self.prompt, Some(Prompt::Answer(_)));
+        let is_shown = |log: &PathBuf| self.wants_output || (is_answering && log.exists());
+        let output = self.selected.as_ref().map(log).filter(is_shown);
+        let output = output.map(|log| detail::output(&log));
         std::mem::replace(&mut self.output, output) != self.output
     }
 
@@ -169,8 +176,12 @@ impl<'a> Desk<'a> {
                 self.typed += &inline(&text);
             }
             Event::Key(key) => {
-                self.message = None;
-                return self.press(key);
+                // What may be typed stays in sight while it is typed.
+                if self.prompt.is_none() || matches!(key.code, KeyCode::Enter | KeyCode::Esc) {
+                    self.message = None;
+                }
+                self.press(key)?;
+                self.read_output();
             }
             _ => {}
         }
@@ -202,10 +213,7 @@ impl<'a> Desk<'a> {
             (KeyCode::Home | KeyCode::Char('g'), _) => self.select(0),
             (KeyCode::End | KeyCode::Char('G'), _) => self.select(usize::MAX),
             (KeyCode::Tab, _) => {
-                self.scrolled = 0;
-                if self.output.take().is_none() {
-                    self.read_output();
-                }
+                (self.wants_output, self.scrolled) = (!self.wants_output, 0);
             }
             (KeyCode::Enter, Some(root)) => {
                 self.board.fold(&root);

@@ -60,7 +60,7 @@ fn list(frame: &mut Frame, area: Rect, desk: &mut Desk, paint: Paint) {
     let columns = [
         ("STATE", Constraint::Length(9)),
         ("CAST", Constraint::Fill(3)),
-        ("STEP", Constraint::Fill(2)),
+        ("STEP", Constraint::Fill(3)),
         ("AGE", Constraint::Length(4)),
         ("COST", Constraint::Length(8)),
         ("ID", Constraint::Length(8)),
@@ -72,6 +72,9 @@ fn list(frame: &mut Frame, area: Rect, desk: &mut Desk, paint: Paint) {
         .header(Row::new(columns.iter().map(|(name, _)| *name)).style(Style::new().bold()))
         .highlight_symbol("› ")
         .row_highlight_style(Style::new().reversed());
+    // A list that has gained room, or lost rows, would stay scrolled.
+    let hidden = (desk.board.entries.len() + 1).saturating_sub(area.height.into());
+    *desk.list.offset_mut() = desk.list.offset().min(hidden);
     frame.render_stateful_widget(table, area, &mut desk.list);
 }
 
@@ -164,17 +167,17 @@ fn lines(passages: &[Passage], width: usize, paint: Paint) -> Vec<Line<'static>>
     let mut lines = Vec::new();
     for Passage(tone, text) in passages {
         let text = printable(text).replace('\t', "    ");
-        let wrapped = text.lines().flat_map(|line| fit::wrap(line, width));
-        let pieces = wrapped.flat_map(|line| split(line, width));
+        let pieces = text.lines().flat_map(|line| wrap(line, width));
         lines.extend(pieces.map(|piece| Line::styled(piece, style(*tone, paint))));
     }
     lines
 }
 
-/// For a word that is longer than a line.
-fn split(line: String, width: usize) -> Vec<String> {
-    if measure_text_width(&line) <= width {
-        return vec![line];
+/// Between words, unless one is longer than a line.
+fn wrap(line: &str, width: usize) -> Vec<String> {
+    let wrapped = fit::wrap(line, width);
+    if wrapped.iter().all(|line| measure_text_width(line) <= width) {
+        return wrapped;
     }
     let (mut pieces, mut piece, mut used) = (Vec::new(), String::new(), 0);
     for letter in line.chars() {
