@@ -3,11 +3,13 @@
 use std::{
     path::PathBuf,
     process::{Child, Command, Output},
+    sync::Once,
     time::{Duration, Instant},
 };
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
+use tokio::signal::unix::{SignalKind, signal};
 
 use crate::scratch::Scratch;
 
@@ -85,6 +87,17 @@ pub fn eventually(mut holds: impl FnMut() -> bool) {
     }
 }
 
+/// Under `nohup`, children inherit the ignoring of SIGHUP. They inherit no handler, so set one.
+fn let_children_hear_hangups() {
+    static HANDLED: Once = Once::new();
+    HANDLED.call_once(|| {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
+        let inside = runtime.enter();
+        drop((signal(SignalKind::hangup()).unwrap(), inside));
+        runtime.shutdown_background();
+    });
+}
+
 /// A cast that runs in the background, with its output in files.
 pub struct Background {
     pub child: Child,
@@ -93,6 +106,7 @@ pub struct Background {
 
 impl Background {
     pub fn start(command: &mut Command) -> Self {
+        let_children_hear_hangups();
         let output = [(); 2].map(|()| tempfile::NamedTempFile::new().unwrap());
         command.stdout(output[0].reopen().unwrap()).stderr(output[1].reopen().unwrap());
         Self { child: command.spawn().unwrap(), output }
