@@ -53,7 +53,7 @@ fn heal_five<F: Fixture>(mut bench: Bench<F>) {
     assert!((costs.iter().sum::<f64>() - total).abs() < total / 10.0, "{costs:?} and {total}");
 
     let requests = model.requests();
-    assert_eq!(requests.len(), 5 * 4, "five calls of four turns, over both casts");
+    assert_eq!(requests.len(), 4 * 4, "four calls of four turns, and none in the second cast");
     let retries: Vec<_> = requests.iter().filter(|request| request.prompts().len() > 1).collect();
     assert_eq!(retries.len(), 4, "only the second attempt goes on from a conversation");
     assert!(retries.iter().all(|request| request.model().contains("opus")));
