@@ -292,13 +292,7 @@ impl Forge for Gitea {
     }
 
     async fn discussions(&self, pulls: &[PullNumber]) -> Result<Vec<Result<Discussion>>> {
-        try_join_all(pulls.iter().map(|&pull| async move {
-            match self.read_discussion(pull).await {
-                Err(failure) if failure.kind != FailureKind::Failed => Err(failure),
-                read => Ok(read),
-            }
-        }))
-        .await
+        super::read_each(pulls.iter().map(|&pull| self.read_discussion(pull)).collect()).await
     }
 
     async fn submit_review(&self, pull: &Pull, review: &NewReview) -> Result<Posted> {

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use async_trait::async_trait;
 use futures_util::future::try_join_all;
 use pacts::{
-    failure::{Failure, FailureKind, Result},
+    failure::{Failure, Result},
     forge::{
         Author, BranchHead, Change, Check, Discussion, Forge, IssueNumber, Issues, Label, Lack,
         Link, Marker, NewIssue, NewPull, NewReview, Opened, Post, Posted, Pull, PullNumber, Pulls,
@@ -190,13 +190,7 @@ impl Forge for Gitlab {
     }
 
     async fn discussions(&self, pulls: &[PullNumber]) -> Result<Vec<Result<Discussion>>> {
-        try_join_all(pulls.iter().map(|&pull| async move {
-            match self.read_discussion(pull).await {
-                Err(failure) if failure.kind != FailureKind::Failed => Err(failure),
-                read => Ok(read),
-            }
-        }))
-        .await
+        super::read_each(pulls.iter().map(|&pull| self.read_discussion(pull)).collect()).await
     }
 
     async fn submit_review(&self, pull: &Pull, review: &NewReview) -> Result<Posted> {

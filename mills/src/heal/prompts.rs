@@ -31,15 +31,8 @@ pub struct Scribe {
 impl Scribe {
     /// Every prompt is whole, since not every agent remembers a conversation.
     fn compose(&self, task: &str, situation: &[&str], checked_by: Option<&String>) -> Prompt {
-        let tasks = &self.project.tasks;
-        let ours = [
-            checked_by,
-            tasks.gate.as_ref(),
-            tasks.coverage.as_ref(),
-            tasks.fast_coverage.as_ref(),
-        ];
         let mut slow = Vec::new();
-        for command in ours.into_iter().flatten().chain(&self.project.agent.may_not_run) {
+        for command in checked_by.into_iter().chain(self.project.slow_commands()) {
             let quoted = format!("`{command}`");
             slow.extend((!slow.contains(&quoted)).then_some(quoted));
         }
