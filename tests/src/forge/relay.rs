@@ -17,9 +17,12 @@ pub enum Mishap {
     CrashBefore,
     /// The forge makes the write, and the product hangs, to be killed.
     CrashAfter,
+    /// The forge never sees the write, and the product is told to wait a second.
+    RateLimited,
 }
 
 impl Mishap {
+    /// Those after which the product cannot know what became of its write.
     pub const ALL: [Self; 4] =
         [Self::RequestLost, Self::ReplyLost, Self::CrashBefore, Self::CrashAfter];
 }
@@ -120,6 +123,9 @@ impl Shared {
             response
         };
         let Some(mishap) = self.next_mishap() else { return deliver() };
+        if matches!(mishap, Mishap::RateLimited) {
+            return Response::new(429, "").header("retry-after", 1);
+        }
         if matches!(mishap, Mishap::ReplyLost | Mishap::CrashAfter) {
             deliver();
         }

@@ -114,7 +114,7 @@ impl Stage {
         }
         let made = |change: Change| change != Change::Needless;
         let expected = match mishap {
-            Mishap::RequestLost | Mishap::ReplyLost => (Some(true), false),
+            Mishap::RequestLost | Mishap::ReplyLost | Mishap::RateLimited => (Some(true), false),
             Mishap::CrashBefore => (None, true),
             Mishap::CrashAfter => (None, false),
         };

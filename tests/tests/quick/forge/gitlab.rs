@@ -440,3 +440,16 @@ async fn a_groups_label_keeps_its_looks_and_a_refusal_gives_gitlabs_reason() {
     let failure = forge.put_label(&Label::new("a,b", "ff0000", "")).await.unwrap_err();
     assert!(failure.message.ends_with(r#"{"title":["is invalid"]}"#), "{failure}");
 }
+
+#[tokio::test]
+async fn a_label_whose_creation_meets_a_rate_limit_is_created_after_it() {
+    let scratch = Scratch::default();
+    let gitlab = Gitlab::start(&scratch);
+    let relay = Relay::to(&gitlab);
+    let forge = relay.setup(&gitlab).connect().await.unwrap();
+    relay.plan(0, Mishap::RateLimited);
+
+    assert_eq!(forge.put_label(&Label::new("late", "ff0000", "")).await, Ok(Change::Made));
+    assert!(forge.labels().await.unwrap().iter().any(|label| label.name == "late"));
+    assert_eq!(relay.writes().len(), 1);
+}
