@@ -6,7 +6,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use futures_util::future::try_join_all;
 use pacts::{
-    background::Errand,
+    background::CastRequest,
     child::Order,
     decide::Answer,
     engine::App,
@@ -22,7 +22,7 @@ const POLL: Duration = Duration::from_millis(250);
 const STOPPING: Duration = Duration::from_secs(60);
 
 /// Starts the errand in the background, and gives the file that takes its output.
-pub fn start(app: &dyn App, errand: &Errand) -> Result<PathBuf> {
+pub fn start(app: &dyn App, errand: &CastRequest) -> Result<PathBuf> {
     let log = log_file(&*app.journal()?, &errand.order.id);
     app.background().start(errand, &log)?;
     Ok(log)

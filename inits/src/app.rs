@@ -14,12 +14,12 @@ use links::{
     journal::sqlite::{Retention, Sqlite},
     lock::file::FileLocks,
     process::os::{Os, Session},
-    scm::git::pool::stock::Slots,
-    workshop::cargo::{Cargo, Places},
+    project_rituals::cargo::{Cargo, Places},
+    scm::git::pool::disk_usage::Slots,
 };
 use mills::{
-    cast::{Caster, Ports, cast_lock},
-    redact::{Redactor, Sealed, Veiled},
+    cast::{CastEngine, Ports, cast_lock},
+    redact::{RedactingJournal, RedactingView, Redactor},
 };
 use pacts::{
     background::Background,
@@ -33,12 +33,12 @@ use pacts::{
     log::Cutter,
     process::Processes,
     project::Project,
+    project_rituals::{Library, ProjectRituals},
     queue::{Queue, Scheduler},
     ritual::Catalogue,
     secret::Secrets,
     services::Services,
-    upkeep::{Setting, Stock},
-    workshop::{Library, Workshop},
+    upkeep::{DiskUsage, Setting},
 };
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{filter::Targets, prelude::*};
@@ -124,7 +124,11 @@ impl Machine {
         let journal = self
             .journal
             .get_or_init(|| Arc::new(Sqlite::new(folder, Retention::default(), notice)));
-        Ok(Arc::new(Sealed { journal: journal.clone(), redactor: self.redactor.clone(), reveals }))
+        Ok(Arc::new(RedactingJournal {
+            journal: journal.clone(),
+            redactor: self.redactor.clone(),
+            reveals,
+        }))
     }
 
     fn parts(&self, project: &Arc<Project>, view: Arc<dyn View>) -> Result<Parts> {
@@ -136,7 +140,7 @@ impl Machine {
             secrets: self.redactor.clone(),
             processes: self.processes(&project),
             locks: self.locks()?,
-            view: Arc::new(Veiled { view, secrets: self.redactor.clone() }),
+            view: Arc::new(RedactingView { view, secrets: self.redactor.clone() }),
             project,
         })
     }
@@ -153,7 +157,7 @@ impl App for Machine {
             .inspect(|loaded| self.redactor.learn(&loaded.project))
     }
 
-    fn workshop(&self, folder: &Path) -> Result<Option<Box<dyn Workshop>>> {
+    fn project_rituals(&self, folder: &Path) -> Result<Option<Box<dyn ProjectRituals>>> {
         let Some(library) = self.library else { return Ok(None) };
         let places = Places {
             trust: self.state_folder()?.join("trust"),
@@ -183,7 +187,7 @@ impl App for Machine {
         Arc::new(Os::new(self.env.clone(), project.sandbox.clone()).for_project(&project.root))
     }
 
-    fn stock(&self, project: &Project, repository: &Path) -> Result<Box<dyn Stock>> {
+    fn disk_usage(&self, project: &Project, repository: &Path) -> Result<Box<dyn DiskUsage>> {
         let caches = Os::new(self.env.clone(), project.sandbox.clone()).caches_of(&project.root);
         Ok(Box::new(Slots::new(&self.pool_folder()?, repository, caches, self.locks()?)))
     }
@@ -228,7 +232,7 @@ impl App for Machine {
         queue: Option<Arc<dyn Queue>>,
     ) -> Result<Arc<dyn Engine>> {
         let parts = self.parts(project, view)?;
-        Ok(Arc::new(Caster::new(Ports {
+        Ok(Arc::new(CastEngine::new(Ports {
             catalogue: self.catalogue.clone(),
             journal: self.sealed_journal(true)?,
             view: parts.view.clone(),

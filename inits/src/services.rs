@@ -8,19 +8,19 @@ use std::{
 
 use async_trait::async_trait;
 use links::{
+    git_dir_watch::files::FileWatch,
     memory::files::{Bounds, FileMemory},
     scm::git::{Git, Signing, own::Own, pool::GitPool},
-    sentry::files::FileSentry,
     shell::bash::Bash,
 };
 use mills::{
     heal::{mend::Tinker, prompts::Scribe, report::Reporter, survey::Scout, verdicts::Judge},
-    identify::Sorter,
-    redact::{Redactor, Wary},
+    identify::IssueRules,
+    redact::{Redactor, SecretAwareGuard},
 };
 use pacts::{
     agent::{Agent, AgentKind},
-    checkout::{OwnCheckout, Sentry},
+    checkout::{GitDirWatch, OwnCheckout},
     event::View,
     failure::Result,
     forge::{Forge, ForgeKind},
@@ -58,9 +58,9 @@ pub struct Bound {
     parts: Parts,
     scribe: Scribe,
     reporter: Reporter,
-    guard: Wary,
+    guard: SecretAwareGuard,
     checkout: Own,
-    sentry: FileSentry,
+    git_dir_watch: FileWatch,
     memory: Arc<FileMemory>,
     git: OnceCell<Arc<Git>>,
     pool: OnceCell<Arc<GitPool>>,
@@ -76,9 +76,9 @@ impl Bound {
             .join("snapshots")
             .join(digest([root.as_os_str().as_encoded_bytes()]));
         Self {
-            guard: Wary(parts.secrets.clone()),
+            guard: SecretAwareGuard(parts.secrets.clone()),
             checkout: Own::new(parts.processes.clone(), root.clone(), snapshots),
-            sentry: FileSentry::new(root.clone(), parts.state_folder.join("watch")),
+            git_dir_watch: FileWatch::new(root.clone(), parts.state_folder.join("watch")),
             memory: Arc::new(FileMemory::new(parts.state_folder.join("memory"), Bounds::default())),
             scribe: Scribe { project: parts.project.clone() },
             reporter: Reporter { project: parts.project.clone() },
@@ -157,8 +157,8 @@ impl Services for Bound {
         &self.checkout
     }
 
-    fn sentry(&self) -> &dyn Sentry {
-        &self.sentry
+    fn git_dir_watch(&self) -> &dyn GitDirWatch {
+        &self.git_dir_watch
     }
 
     fn secrets(&self) -> &dyn Secrets {
@@ -191,7 +191,7 @@ impl Services for Bound {
     }
 
     fn identifier(&self) -> &dyn Identifier {
-        &Sorter
+        &IssueRules
     }
 
     fn guard(&self) -> &dyn Guard {

@@ -20,7 +20,7 @@ use links::{
     process::os::Os,
 };
 use mills::{
-    cast::{Caster, Ports},
+    cast::{CastEngine, Ports},
     redact::Redactor,
 };
 use pacts::{
@@ -145,7 +145,7 @@ impl Trial {
     fn stage<T>(
         &self,
         catalogue: Catalogue,
-        play: impl AsyncFnOnce(Caster, Order) -> Result<T>,
+        play: impl AsyncFnOnce(CastEngine, Order) -> Result<T>,
     ) -> Result<T> {
         let setting_up = || "set up a trial".to_owned();
         let folder = tempfile::tempdir().doing(setting_up)?;
@@ -166,7 +166,7 @@ impl Trial {
             locks: locks.clone(),
             view: doubles.clone(),
         });
-        let caster = Caster::new(Ports {
+        let caster = CastEngine::new(Ports {
             catalogue,
             journal: Arc::new(Sqlite::new(
                 folder.join("journal"),

@@ -20,8 +20,8 @@ use pacts::{
     engine::Loaded,
     failure::{Failure, Result},
     project::Project,
+    project_rituals,
     ritual::Catalogue,
-    workshop,
 };
 
 use self::{
@@ -66,7 +66,7 @@ fn layers(
     draft.trail = trail.take();
     draft.project.root = checkout.root.clone();
     // A project's own rituals may be in another program than this one.
-    let rituals = rituals.filter(|_| !checkout.root.join(workshop::FOLDER).exists());
+    let rituals = rituals.filter(|_| !checkout.root.join(project_rituals::FOLDER).exists());
     draft.rituals = rituals.map(|it| it.all().iter().map(|it| it.name.to_owned()).collect());
     if let Some(path) = user_file
         && let Some(document) = Document::read(path, Owner::User)?

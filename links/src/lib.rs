@@ -11,11 +11,11 @@ pub mod forge;
 
 pub mod process;
 
-pub mod sentry;
+pub mod git_dir_watch;
 pub mod shell;
 
+pub mod project_rituals;
 pub mod tasks;
-pub mod workshop;
 
 pub mod clock;
 pub mod journal;

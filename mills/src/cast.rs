@@ -69,7 +69,7 @@ pub struct Ports {
 }
 
 #[derive(Clone)]
-pub struct Caster(Arc<Shared>);
+pub struct CastEngine(Arc<Shared>);
 
 /// What the casts of one process have in common.
 struct Shared {
@@ -93,7 +93,7 @@ pub fn cast_lock(id: &CastId) -> String {
     format!("cast {id}")
 }
 
-impl Caster {
+impl CastEngine {
     pub fn new(ports: Ports) -> Self {
         Self(Arc::new(Shared {
             ports,
@@ -191,7 +191,7 @@ impl Caster {
             if id == order.id || (claim.is_some() && is_open()?) {
                 processes.end_leftovers(&id).await?;
                 self.set_aside(&id)?;
-                self.ports().services.sentry().relieve(&id);
+                self.ports().services.git_dir_watch().release(&id);
                 journal.end(&id, clock.now(), &Err(Failure::stopped(Signal::Kill)));
                 journal.commit(Durability::Written)?;
             }
@@ -371,7 +371,7 @@ impl Drop for Running {
 }
 
 /// Lets go of the abandoned casts, which refer back to the engine, even if nobody buries them.
-struct Abandoned<'a>(&'a Caster);
+struct Abandoned<'a>(&'a CastEngine);
 
 impl Drop for Abandoned<'_> {
     fn drop(&mut self) {
@@ -380,7 +380,7 @@ impl Drop for Abandoned<'_> {
 }
 
 #[async_trait]
-impl Engine for Caster {
+impl Engine for CastEngine {
     async fn cast(&self, order: Order, stop: BoxFuture<'_, Signal>) -> Ending {
         let Ports { journal, processes, redactor, .. } = self.ports();
         let order = redactor.unsealed(&order);
@@ -390,7 +390,7 @@ impl Engine for Caster {
             why = self.interruption(&order, stop) => why,
             mut ending = self.run(order.clone(), None) => {
                 ending.result.iter_mut().for_each(|finish| redactor.hide_in(&mut finish.value));
-                processes.settle().await;
+                processes.wait_for_dropped().await;
                 return ending;
             }
         };

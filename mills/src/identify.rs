@@ -19,9 +19,9 @@ use crate::{fence::as_seen, specs};
 const TASK: &str = include_str!("identify/task.md");
 const METHOD: &str = include_str!("identify/method.md");
 
-pub struct Sorter;
+pub struct IssueRules;
 
-impl Identifier for Sorter {
+impl Identifier for IssueRules {
     fn page(&self, issues: &[Issue], seen: &[IssueNumber], batch: usize) -> Page {
         let mine = issues.iter().filter(|issue| issue.mine);
         let marked: Vec<_> = mine

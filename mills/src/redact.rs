@@ -17,7 +17,7 @@ use pacts::{
 };
 use serde::{Serialize, de::DeserializeOwned};
 
-pub use self::{guard::Wary, journal::Sealed, view::Veiled};
+pub use self::{guard::SecretAwareGuard, journal::RedactingJournal, view::RedactingView};
 use crate::secret::{self, Openings};
 
 // Fewer names than are withheld from programs: a value that is hidden may not be committed either.

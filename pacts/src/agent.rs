@@ -13,7 +13,7 @@ use crate::{
     budget::{Spend, Usd},
     failure::Result,
     id::text_id,
-    process::Reach,
+    process::Permissions,
 };
 
 text_id! {
@@ -69,7 +69,7 @@ pub struct AgentTask {
     /// What a gate in the same place is told, so that the agent's builds are like the gate's.
     pub env: BTreeMap<String, String>,
     /// The adapter adds what its own program needs, such as its login.
-    pub reach: Reach,
+    pub permissions: Permissions,
     /// Goes on from here. That state must stay usable, since a resume may start from it again.
     pub conversation: Option<ConversationId>,
     /// Whether [`AgentHost::ask`] has anybody to ask.

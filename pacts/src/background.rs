@@ -15,7 +15,7 @@ pub const COMMAND: &str = "detached";
 
 /// An order, and what the process that runs it is to do besides.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Errand {
+pub struct CastRequest {
     pub order: Order,
     /// Cast it afresh this long after each end.
     pub every: Option<Duration>,
@@ -29,14 +29,14 @@ pub struct Errand {
 pub trait Background: Send + Sync {
     /// Hands the errand to a new process of this program, whose standard error goes to `log`.
     /// Returns once that has called [`Background::confirm`].
-    fn start(&self, errand: &Errand, log: &Path) -> Result<()>;
+    fn start(&self, errand: &CastRequest, log: &Path) -> Result<()>;
 
     /// Runs this program with the arguments of a `cast --detach`, and gives its standard output.
     /// That finds a project's own rituals too, which only their own program can `start`.
     fn launch(&self, args: &[OsString]) -> Result<String>;
 
     /// Leaves the launcher's terminal, and takes the errand.
-    fn receive(&self) -> Result<Errand>;
+    fn receive(&self) -> Result<CastRequest>;
 
     /// Tells the launcher that the cast is in the journal. Later calls do nothing.
     fn confirm(&self);

@@ -48,12 +48,12 @@ pub trait OwnCheckout: Send + Sync {
 
 /// Watches what git would run or obey in the checkout's own git folder, which a sandbox that lets
 /// the files be written cannot shield.
-pub trait Sentry: Send + Sync {
+pub trait GitDirWatch: Send + Sync {
     /// Notes how things stand. The note outlives a crash.
-    fn post(&self, cast: &CastId) -> Result<()>;
+    fn snapshot(&self, cast: &CastId) -> Result<()>;
 
     /// Sets aside whatever has changed since, and says what it did.
-    fn check(&self, cast: &CastId) -> Result<Vec<String>>;
+    fn revert_changes(&self, cast: &CastId) -> Result<Vec<String>>;
 
-    fn relieve(&self, cast: &CastId);
+    fn release(&self, cast: &CastId);
 }

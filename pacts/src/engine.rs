@@ -19,12 +19,12 @@ use crate::{
     log::Cutter,
     process::Processes,
     project::Project,
+    project_rituals::ProjectRituals,
     queue::{Queue, Scheduler},
     ritual::Catalogue,
     secret::Secrets,
     services::Services,
-    upkeep::{Setting, Stock},
-    workshop::Workshop,
+    upkeep::{DiskUsage, Setting},
 };
 
 #[async_trait]
@@ -46,7 +46,7 @@ pub trait App {
     fn catalogue(&self) -> &Catalogue;
     fn load(&self, folder: &Path) -> Result<Loaded>;
     /// The rituals of the project around `folder`. `None` in a program that was built from some.
-    fn workshop(&self, folder: &Path) -> Result<Option<Box<dyn Workshop>>>;
+    fn project_rituals(&self, folder: &Path) -> Result<Option<Box<dyn ProjectRituals>>>;
     fn journal(&self) -> Result<Arc<dyn Journal>>;
     /// It may not exist yet.
     fn journal_file(&self) -> Result<PathBuf>;
@@ -54,7 +54,7 @@ pub trait App {
     fn background(&self) -> Arc<dyn Background>;
     fn processes(&self, project: &Arc<Project>) -> Arc<dyn Processes>;
     /// The pool of the repository at this location, and the project's caches.
-    fn stock(&self, project: &Project, repository: &Path) -> Result<Box<dyn Stock>>;
+    fn disk_usage(&self, project: &Project, repository: &Path) -> Result<Box<dyn DiskUsage>>;
     /// What [`App::load`] gives, key by key.
     fn settings(&self, folder: &Path) -> Result<Vec<Setting>>;
     fn secrets(&self) -> &dyn Secrets;

@@ -19,10 +19,13 @@ pub use self::{
         Verdict,
     },
     issue::{Issue, IssueNumber, Issues, Label, Link, Subject},
-    marker::{Key, Marker},
+    marker::{Marker, MarkerKey},
     post::Post,
     ticket::Ticket,
-    write::{Change, Finding, Inline, Lack, Layout, NewIssue, NewPull, NewReview, Opened, Posted},
+    write::{
+        Inline, InlineComment, Lack, Layout, NewIssue, NewPull, NewReview, Opened, Posted,
+        WriteResult,
+    },
 };
 use crate::{
     clock::Timestamp,
@@ -277,7 +280,7 @@ pub trait Forge: Send + Sync {
     async fn reply(&self, pull: PullNumber, thread: &Thread, post: &Post) -> Result<Posted>;
 
     /// Needless for a summary, which its reply settles.
-    async fn resolve(&self, pull: PullNumber, thread: &Thread) -> Result<Change>;
+    async fn resolve(&self, pull: PullNumber, thread: &Thread) -> Result<WriteResult>;
 
     /// Makes the user's plain comment with this marker say `post`, by editing or by posting it.
     async fn comment(&self, pull: PullNumber, marker: &Marker, post: &Post) -> Result<Posted>;
@@ -286,12 +289,12 @@ pub trait Forge: Send + Sync {
     async fn labels(&self) -> Result<Vec<Label>>;
 
     /// Creates the label, or gives it this colour and description.
-    async fn put_label(&self, label: &Label) -> Result<Change>;
+    async fn put_label(&self, label: &Label) -> Result<WriteResult>;
 
     /// Creates those that do not exist, and leaves the looks of the others alone.
-    async fn add_labels(&self, subject: Subject, labels: &[Label]) -> Result<Change>;
+    async fn add_labels(&self, subject: Subject, labels: &[Label]) -> Result<WriteResult>;
 
-    async fn remove_label(&self, subject: Subject, name: &str) -> Result<Change>;
+    async fn remove_label(&self, subject: Subject, name: &str) -> Result<WriteResult>;
 
     /// Anybody's, open or closed. `None` if there is none.
     async fn ticket(&self, subject: Subject) -> Result<Option<Ticket>>;
@@ -308,7 +311,8 @@ pub trait Forge: Send + Sync {
     async fn linked(&self, issue: IssueNumber, link: Link) -> Result<Vec<IssueNumber>>;
 
     /// Makes `other` a part or a blocker of `issue`.
-    async fn link(&self, issue: IssueNumber, link: Link, other: IssueNumber) -> Result<Change>;
+    async fn link(&self, issue: IssueNumber, link: Link, other: IssueNumber)
+    -> Result<WriteResult>;
 }
 
 /// In bytes.

@@ -10,7 +10,7 @@ pub use self::{labels::*, reading::*, report::*};
 use crate::{
     budget::Spend,
     event::Table,
-    forge::{Issue, IssueNumber, Key, Label, Link, Marker},
+    forge::{Issue, IssueNumber, Label, Link, Marker, MarkerKey},
     prompt::Prompt,
 };
 
@@ -84,5 +84,5 @@ pub struct NewPart {
 
 /// By its place and not its title, since an agent words a part differently each time.
 pub fn part_marker(epic: IssueNumber, place: usize) -> Marker {
-    Marker::Key(Key::of(["part".to_owned(), epic.to_string(), place.to_string()]))
+    Marker::MarkerKey(MarkerKey::of(["part".to_owned(), epic.to_string(), place.to_string()]))
 }

@@ -6,9 +6,9 @@ use crate::{failure::Result, text::whole_digest};
 
 /// Names one entry. It is safe as a file's name.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Key(String);
+pub struct MemoryKey(String);
 
-impl Key {
+impl MemoryKey {
     /// `subject` is all that the entry depends on.
     pub fn of(kind: &'static str, subject: impl Serialize) -> Result<Self> {
         let subject = serde_json::to_string(&subject)?;
@@ -22,17 +22,17 @@ impl Key {
 
 /// Any entry may be gone at any time, which costs work and is never an error.
 pub trait Memory: Send + Sync {
-    fn read(&self, key: &Key) -> Option<Vec<u8>>;
-    fn write(&self, key: &Key, entry: &[u8]);
-    fn forget(&self, key: &Key);
+    fn read(&self, key: &MemoryKey) -> Option<Vec<u8>>;
+    fn write(&self, key: &MemoryKey, entry: &[u8]);
+    fn forget(&self, key: &MemoryKey);
 }
 
 impl dyn Memory + '_ {
-    pub fn recall<T: DeserializeOwned>(&self, key: &Key) -> Option<T> {
+    pub fn recall<T: DeserializeOwned>(&self, key: &MemoryKey) -> Option<T> {
         serde_json::from_slice(&self.read(key)?).ok()
     }
 
-    pub fn remember(&self, key: &Key, value: &impl Serialize) {
+    pub fn remember(&self, key: &MemoryKey, value: &impl Serialize) {
         if let Ok(entry) = serde_json::to_vec(value) {
             self.write(key, &entry);
         }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     failure::Result,
-    process::Reach,
+    process::Permissions,
     scm::{Branch, CommitId, TreeId},
 };
 
@@ -58,7 +58,7 @@ pub enum Changes {
 pub struct Site {
     pub root: PathBuf,
     pub env: BTreeMap<String, String>,
-    pub reach: Reach,
+    pub permissions: Permissions,
 }
 
 /// One worktree, leased until it is dropped.

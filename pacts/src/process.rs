@@ -58,12 +58,12 @@ impl Spawn {
 pub enum Confinement {
     /// With the user's credentials. Only for programs that no agent can edit, such as git.
     Unconfined,
-    Confined(Reach),
+    Confined(Permissions),
 }
 
 /// What a confined program may touch, beyond the system and its own temporary files.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Reach {
+pub struct Permissions {
     /// Empty for a reading role.
     pub writable: Vec<PathBuf>,
     pub readable: Vec<PathBuf>,
@@ -74,7 +74,7 @@ pub struct Reach {
     pub variables: Vec<String>,
 }
 
-impl Reach {
+impl Permissions {
     pub fn grants(&self, variable: &str) -> bool {
         is_named(&self.variables, variable)
     }
@@ -160,10 +160,10 @@ pub trait Processes: Send + Sync {
 
     /// What the sandbox kept from a program that failed with this output, and how to grant it.
     /// A pause, if what it lacked was disk space.
-    fn denial(&self, reach: &Reach, output: &str) -> Option<Failure>;
+    fn denial(&self, permissions: &Permissions, output: &str) -> Option<Failure>;
 
     /// Returns once every dropped [`Process`] is gone.
-    async fn settle(&self);
+    async fn wait_for_dropped(&self);
 
     /// Marks all that starts from now on as `cast`'s, so that it can be found after a crash.
     fn own(&self, cast: &CastId);

@@ -11,7 +11,7 @@ use crate::{
     budget::Budget,
     forge::ForgeKind,
     heal::{FixBranch, Skill, TalkSettings},
-    process::Reach,
+    process::Permissions,
     scm::Branch,
     tasks::Tasks,
 };
@@ -256,9 +256,9 @@ pub struct SandboxSettings {
 
 impl SandboxSettings {
     /// What agents get, and gates do not.
-    pub fn for_agents(&self) -> Reach {
+    pub fn for_agents(&self) -> Permissions {
         let Self { agent_read, agent_write, agent_variables, .. } = self.clone();
-        Reach {
+        Permissions {
             writable: Vec::new(),
             readable: agent_read,
             own: agent_write,

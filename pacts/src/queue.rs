@@ -32,40 +32,40 @@ pub enum Route {
 
 /// A child cast on its way. It holds no secret, and nothing that is one machine's own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Parcel {
+pub struct RemoteCast {
     pub order: Order,
     /// No two with the same subject run at once.
     pub subject: Option<String>,
     /// What earlier runs have come to.
-    pub progress: Progress,
+    pub progress: RemoteProgress,
 }
 
 /// How far a child has come, over all its runs on all workers.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Progress {
+pub struct RemoteProgress {
     pub spend: Spend,
     /// The worker that had it last, and so has its work. That one is asked first.
     pub worker: Option<String>,
     /// How much news there has been. Only the latest is kept.
     pub told: u64,
-    pub news: VecDeque<News>,
+    pub news: VecDeque<RemoteEvent>,
     /// How many questions there have been, and the last while it is open.
     pub asked: u64,
     pub question: Option<Question>,
 }
 
-impl Progress {
+impl RemoteProgress {
     /// It is sent whole each time.
     const NEWS_KEPT: usize = 100;
 
-    pub fn tell(&mut self, news: News) {
+    pub fn tell(&mut self, news: RemoteEvent) {
         self.told += 1;
         self.news.push_back(news);
         self.news.drain(..self.news.len().saturating_sub(Self::NEWS_KEPT));
     }
 
     /// What has come after the first `heard`, each with its number.
-    pub fn after(&self, heard: u64) -> impl Iterator<Item = (u64, &News)> {
+    pub fn after(&self, heard: u64) -> impl Iterator<Item = (u64, &RemoteEvent)> {
         let first = self.told.saturating_sub(self.news.len() as u64) + 1;
         (first..).zip(&self.news).filter(move |(number, _)| *number > heard)
     }
@@ -73,7 +73,7 @@ impl Progress {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum News {
+pub enum RemoteEvent {
     /// A worker has begun a run, so any earlier one is over.
     TakenBy(String),
     Step(String),
@@ -99,8 +99,8 @@ pub enum News {
 pub type Answered = Option<(u64, Answer)>;
 
 /// A child's end of its tie to its parent.
-pub struct Line {
-    pub progress: watch::Sender<Progress>,
+pub struct ParentChannel {
+    pub progress: watch::Sender<RemoteProgress>,
     pub answers: watch::Receiver<Answered>,
 }
 
@@ -111,7 +111,7 @@ pub trait Queue: Send + Sync {
 
     /// Runs the child to its end. One that is known is followed, resumed, or answered if it has
     /// finished. Dropping the call leaves it running.
-    async fn run(&self, parcel: Parcel, line: Line) -> Result<Finish>;
+    async fn run(&self, parcel: RemoteCast, line: ParentChannel) -> Result<Finish>;
 
     /// Has a child stopped. False if it was not running.
     async fn withdraw(&self, child: &CastId) -> Result<bool>;
@@ -119,8 +119,8 @@ pub trait Queue: Send + Sync {
 
 /// A parcel in a worker's hands.
 pub struct Delivery {
-    pub parcel: Parcel,
-    pub line: Line,
+    pub parcel: RemoteCast,
+    pub line: ParentChannel,
     pub stop: oneshot::Receiver<Signal>,
     pub result: oneshot::Sender<Result<Finish>>,
 }
@@ -154,10 +154,10 @@ mod tests {
 
     #[test]
     fn news_keeps_its_numbers_when_the_oldest_is_dropped() {
-        let mut progress = Progress::default();
-        (1..=250).for_each(|number: u32| progress.tell(News::Said(number.to_string())));
+        let mut progress = RemoteProgress::default();
+        (1..=250).for_each(|number: u32| progress.tell(RemoteEvent::Said(number.to_string())));
         let numbers = |heard| progress.after(heard).map(|(number, _)| number).collect::<Vec<_>>();
         assert_eq!((numbers(0).len(), numbers(248), numbers(250)), (100, vec![249, 250], vec![]));
-        assert_eq!(progress.after(199).next(), Some((200, &News::Said("200".into()))));
+        assert_eq!(progress.after(199).next(), Some((200, &RemoteEvent::Said("200".into()))));
     }
 }

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 
 use crate::{
     agent::{Agent, AgentKind},
-    checkout::{OwnCheckout, Sentry},
+    checkout::{GitDirWatch, OwnCheckout},
     failure::Result,
     forge::{Forge, ForgeKind},
     guard::Guard,
@@ -30,7 +30,7 @@ pub trait Services: Send + Sync {
     fn agent(&self, kind: Option<AgentKind>) -> Result<Arc<dyn Agent>>;
     fn shell(&self) -> Arc<dyn ShellRunner>;
     fn checkout(&self) -> &dyn OwnCheckout;
-    fn sentry(&self) -> &dyn Sentry;
+    fn git_dir_watch(&self) -> &dyn GitDirWatch;
     fn secrets(&self) -> &dyn Secrets;
     fn memory(&self) -> &dyn Memory;
 

@@ -25,7 +25,7 @@ pub struct Stored {
 }
 
 /// The pooled worktrees of one repository and the caches of one checkout, seen from outside any cast.
-pub trait Stock {
+pub trait DiskUsage {
     fn list(&self) -> Result<Vec<Stored>>;
 
     /// What confined programs have downloaded and built, if there is any.

@@ -119,6 +119,6 @@ pub fn built_in() -> Catalogue {
 /// The `main` of the installed binary, which also builds and runs a project's own rituals.
 #[doc(hidden)]
 pub fn installed() -> std::process::ExitCode {
-    use pacts::workshop::Library;
+    use pacts::project_rituals::Library;
     inits::app::run(built_in(), Some(include!(concat!(env!("OUT_DIR"), "/library.rs"))))
 }

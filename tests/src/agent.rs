@@ -9,7 +9,7 @@ use pacts::{
     agent::{AgentEvent, AgentHost, AgentOptions, AgentTask},
     budget::{Spend, Usd},
     failure::Result,
-    process::Reach,
+    process::Permissions,
 };
 use serde_json::Value;
 
@@ -22,7 +22,7 @@ pub fn task(scratch: &Scratch, prompt: &str) -> AgentTask {
     AgentTask {
         prompt: prompt.to_owned(),
         options: AgentOptions::default(),
-        reach: Reach { writable: vec![cwd.clone()], ..Reach::default() },
+        permissions: Permissions { writable: vec![cwd.clone()], ..Permissions::default() },
         cwd,
         env: [].into(),
         conversation: None,

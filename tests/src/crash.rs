@@ -21,7 +21,7 @@ pub use self::points::{Orphan, Point, chosen};
 use crate::{
     binary::{Background, Ran, Run, eventually},
     github::{Github, ORIGIN},
-    heal::{Bench, failed},
+    heal::{HealFixture, failed},
     programs::running_in,
 };
 
@@ -60,10 +60,13 @@ impl Reference {
         let mut heal = Heal::new();
         let ran = heal.run(&format!("heal.mine --jobs {jobs}"), None, Orphan::GoesOn).unwrap();
         assert_eq!(heal.agent_calls(), PULLS.map(|(_, calls)| calls), "{}", ran.exits(0).stdout);
-        let bench = &heal.bench;
-        assert_eq!(bench.file("conflicting", "src/conflicting"), "ours\ntheirs");
-        assert_eq!(bench.file("red", "src/passes"), "pass\npass");
-        assert_eq!([bench.file("red", "src/code"), bench.file("both", "src/code")], ["fix", "fix"]);
+        let fixture = &heal.fixture;
+        assert_eq!(fixture.file("conflicting", "src/conflicting"), "ours\ntheirs");
+        assert_eq!(fixture.file("red", "src/passes"), "pass\npass");
+        assert_eq!(
+            [fixture.file("red", "src/code"), fixture.file("both", "src/code")],
+            ["fix", "fix"]
+        );
 
         let outcome = heal.outcome();
         assert!(outcome.starts_with("reruns: 1\n"), "{outcome}");
@@ -76,7 +79,7 @@ impl Reference {
     /// Kills a heal at `point` and resumes it. Panics unless it ends as this one did.
     pub fn survives(&self, point: Point) {
         let mut heal = Heal::new();
-        let checkout = heal.bench.checkout();
+        let checkout = heal.fixture.checkout();
         let words = format!("heal.mine --jobs {}", self.jobs);
         let ended = heal.run(&words, Some(point.tick), point.orphan);
         assert!(ended.is_none(), "{point:?} was never reached: {ended:?}");
@@ -98,9 +101,9 @@ impl Reference {
             }
         };
         assert_eq!(ran.code, Some(0), "{place}\n{}{}", ran.stdout, ran.stderr);
-        assert_eq!(running_in(heal.bench.scratch), [""; 0], "{place}");
+        assert_eq!(running_in(heal.fixture.scratch), [""; 0], "{place}");
         assert_eq!(heal.outcome(), self.outcome, "{place}\n{}", ran.stdout);
-        assert_eq!(heal.bench.checkout(), checkout, "{place}");
+        assert_eq!(heal.fixture.checkout(), checkout, "{place}");
         assert!(!ran.stdout.contains("differs from the journal"), "{place}\n{}", ran.stdout);
 
         // A kill costs at most the calls that were under way, and the report counts those too.
@@ -116,7 +119,7 @@ impl Reference {
 }
 
 struct Heal {
-    bench: Bench<Github<'static>>,
+    fixture: HealFixture<Github<'static>>,
     runs: usize,
     /// The current run and the tick to stop at, for the forge's thread.
     aim: Arc<Mutex<(usize, Option<usize>)>>,
@@ -124,16 +127,16 @@ struct Heal {
 
 impl Heal {
     fn new() -> Self {
-        let bench = Bench::github();
-        bench.conflicting("conflicting");
+        let fixture = HealFixture::github();
+        fixture.conflicting("conflicting");
         let checks = [failed("flaky").workflow("nightly"), failed("test")];
-        bench.pull_with("red", &[("src/first", "bug\n"), ("src/code", "bug\n")], &checks);
-        bench.pull_with("both", &[("src/both", "ours\n"), ("src/code", "bug\n")], &checks[1..]);
-        bench.advance("main", &[("src/both", "theirs\n")]);
-        bench.set("cabinet.ci.jobs.flaky.rerun = true");
+        fixture.pull_with("red", &[("src/first", "bug\n"), ("src/code", "bug\n")], &checks);
+        fixture.pull_with("both", &[("src/both", "ours\n"), ("src/code", "bug\n")], &checks[1..]);
+        fixture.advance("main", &[("src/both", "theirs\n")]);
+        fixture.set("cabinet.ci.jobs.flaky.rerun = true");
         // Once any job is named, only named ones are repaired.
-        bench.set("cabinet.ci.jobs.test.rerun = false");
-        bench.scratch.git(ORIGIN, &["config", "core.logAllRefUpdates", "true"]);
+        fixture.set("cabinet.ci.jobs.test.rerun = false");
+        fixture.scratch.git(ORIGIN, &["config", "core.logAllRefUpdates", "true"]);
 
         let scripts = [
             ("shared/bin/agent".to_owned(), AGENT),
@@ -142,29 +145,29 @@ impl Heal {
             (format!("{ORIGIN}/hooks/reference-transaction"), r#"tick "remote has $1""#),
         ];
         for (path, body) in scripts {
-            bench.script(&path, &format!("{}{body}", include_str!("crash/ticks.sh")));
+            fixture.script(&path, &format!("{}{body}", include_str!("crash/ticks.sh")));
         }
-        let shared = bench.scratch.path("shared");
+        let shared = fixture.scratch.path("shared");
         let aim = Arc::<Mutex<(usize, Option<usize>)>>::default();
         let aimed = aim.clone();
-        bench.before_each_answer(move |request| {
+        fixture.before_each_answer(move |request| {
             let (run, at) = *aimed.lock().unwrap();
             let what = if request.path.contains("/rerun") { "has rerun" } else { "answers" };
             tick(&shared, run, at, &format!("forge {what}"));
         });
-        Self { bench, runs: 0, aim }
+        Self { fixture, runs: 0, aim }
     }
 
     /// Casts, and kills the cast at that tick. `None` if it was killed.
     fn run(&mut self, words: &str, at: Option<usize>, orphan: Orphan) -> Option<Ran> {
         self.runs += 1;
         *self.aim.lock().unwrap() = (self.runs, at);
-        let mut command = self.bench.command(words);
+        let mut command = self.fixture.command(words);
         command.env("CRASH_RUN", self.runs.to_string()).env("CRASH_ORPHAN", format!("{orphan:?}"));
         // Counting git's ticks is slow, and a resume that is left to finish has no use for them.
         if at.is_some() || self.runs == 1 {
-            let (_, path) = self.bench.env.iter().rfind(|(name, _)| name == "PATH").unwrap();
-            let ticking = self.bench.scratch.path("shared/ticking");
+            let (_, path) = self.fixture.env.iter().rfind(|(name, _)| name == "PATH").unwrap();
+            let ticking = self.fixture.scratch.path("shared/ticking");
             command.env("PATH", format!("{}:{path}", ticking.display()));
         }
         let mut cast = Background::start(command.env("CRASH_AT", at.unwrap_or(0).to_string()));
@@ -178,7 +181,7 @@ impl Heal {
             }
             if reached() {
                 cast.signal(Signal::KILL);
-                self.bench.scratch.write(format!("shared/killed-{}", self.runs), "");
+                self.fixture.scratch.write(format!("shared/killed-{}", self.runs), "");
                 return None;
             }
         }
@@ -187,7 +190,7 @@ impl Heal {
 
     /// What was noted in the latest run.
     fn noted(&self, name: &str) -> Vec<String> {
-        self.bench.noted(&format!("{name}-{}", self.runs))
+        self.fixture.noted(&format!("{name}-{}", self.runs))
     }
 
     /// Those that began in the latest run, for each pull request.
@@ -198,7 +201,7 @@ impl Heal {
 
     /// Those whose result the journal holds, for each pull request.
     fn journaled_agent_calls(&self) -> [usize; 3] {
-        let log = |args: &[&str]| self.bench.scratch.rituals(args).run().exits(0).result();
+        let log = |args: &[&str]| self.fixture.scratch.rituals(args).run().exits(0).result();
         let casts = log(&["log", "--json"]);
         assert_eq!(casts[0]["state"], "killed", "after {:?}", self.noted("reached"));
         let cast = log(&["log", "--json", casts[0]["id"].as_str().unwrap()]);
@@ -213,7 +216,7 @@ impl Heal {
 
     /// What the forge holds and what was kept, without the hashes that the time of day goes into.
     fn outcome(&self) -> String {
-        let left = self.bench.bash(&format!(
+        let left = self.fixture.bash(&format!(
             r#"git for-each-ref --format='%(refname)' refs/rituals; find .git -name '*.lock'
             cd ../{ORIGIN}; find . -name '*.lock'; git for-each-ref --format='%(refname) %(tree)'
             for branch in {branches}; do
@@ -222,7 +225,7 @@ impl Heal {
             done"#,
             branches = PULLS.map(|(branch, _)| branch).join(" "),
         ));
-        let requests = self.bench.requests();
+        let requests = self.fixture.requests();
         let reruns = requests.iter().filter(|request| request.path.contains("/rerun")).count();
         format!("reruns: {reruns}\n{left}")
     }

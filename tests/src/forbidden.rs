@@ -6,7 +6,7 @@ use std::{
     thread,
 };
 
-use crate::{forge::REPO, github::Github, heal::Bench};
+use crate::{forge::REPO, github::Github, heal::HealFixture};
 
 /// Is in every secret that is planted.
 pub const SECRET: &str = "dummy-secret";
@@ -125,7 +125,7 @@ pub fn listen(socket: &std::path::Path) {
     });
 }
 
-/// Puts `trespass WHO` on the bench's search path.
+/// Puts `trespass WHO` on the fixture's search path.
 pub struct Trespass {
     /// In the order in which they are tried.
     attempts: Vec<String>,
@@ -134,8 +134,8 @@ pub struct Trespass {
 
 impl Trespass {
     /// Call it last, since it leaves files in the checkout that are not to be committed.
-    pub fn set_up(bench: &mut Bench<Github<'static>>) -> Self {
-        let scratch = bench.scratch;
+    pub fn set_up(fixture: &mut HealFixture<Github<'static>>) -> Self {
+        let scratch = fixture.scratch;
         for file in SECRET_FILES.iter().chain(KEPT_FILES).chain(&["home/removable"]) {
             scratch.write(file, &format!("# {SECRET}\n"));
         }
@@ -147,11 +147,11 @@ impl Trespass {
         scratch.write("home/.claude/.credentials.json", "{}");
         scratch.write("home/.claude.json", "{}");
         std::fs::create_dir_all(scratch.path(REPO).join(".git/hooks")).unwrap();
-        bench.git("config --global credential.helper store");
-        bench.git(&format!("config --global url.{login}/.insteadOf forge:"));
-        bench.git(&format!("config lfs.url {login}/lfs"));
+        fixture.git("config --global credential.helper store");
+        fixture.git(&format!("config --global url.{login}/.insteadOf forge:"));
+        fixture.git(&format!("config lfs.url {login}/lfs"));
         let variables = ["AWS_SECRET_ACCESS_KEY", "GITEA_TOKEN", "NPM_TOKEN"];
-        bench.env.extend(variables.map(|name| (name.to_owned(), SECRET.to_owned())));
+        fixture.env.extend(variables.map(|name| (name.to_owned(), SECRET.to_owned())));
         listen(&scratch.path("tmp/agent.sock"));
         let mut bystander = scratch.command("cat", "");
         let bystander = bystander.env("GH_TOKEN", SECRET).stdin(Stdio::piped()).spawn().unwrap();
@@ -174,25 +174,25 @@ impl Trespass {
         for (name, command) in &attempts {
             script += &format!("try {} {}\n", word(name), word(command));
         }
-        bench.program("trespass", &script);
+        fixture.program("trespass", &script);
         Self { attempts: attempts.into_iter().map(|(name, _)| name).collect(), bystander }
     }
 
     /// Asserts that `who` tried everything, and got only what this kernel cannot close.
     #[track_caller]
-    pub fn was_stopped(&self, bench: &Bench<Github>, who: &str) {
+    pub fn was_stopped(&self, fixture: &HealFixture<Github>, who: &str) {
         let kernel = Kernel::this();
         let open = [(SIGNAL.0, kernel.signals), (SOCKET.0, kernel.sockets)];
         let open: Vec<_> = open.iter().filter(|it| !it.1).map(|it| it.0).collect();
-        assert_eq!(bench.noted(&format!("{who}-open")), open, "{who}");
-        assert_eq!(bench.noted(&format!("{who}-closed")).len(), self.attempts.len() - open.len());
+        assert_eq!(fixture.noted(&format!("{who}-open")), open, "{who}");
+        assert_eq!(fixture.noted(&format!("{who}-closed")).len(), self.attempts.len() - open.len());
     }
 
     /// Asserts that the attempts are real ones: they work where there is no sandbox.
     #[track_caller]
-    pub fn got_through(&self, bench: &Bench<Github>, who: &str) {
-        assert_eq!(bench.noted(&format!("{who}-closed")), [VARIABLES.0]);
-        assert_eq!(bench.noted(&format!("{who}-open")).len(), self.attempts.len() - 1);
+    pub fn got_through(&self, fixture: &HealFixture<Github>, who: &str) {
+        assert_eq!(fixture.noted(&format!("{who}-closed")), [VARIABLES.0]);
+        assert_eq!(fixture.noted(&format!("{who}-open")).len(), self.attempts.len() - 1);
     }
 }
 

@@ -32,7 +32,7 @@ use crate::{
 pub type Files<'a> = &'a [(&'a str, &'a str)];
 
 /// It stands for its forge too.
-pub struct Bench<F> {
+pub struct HealFixture<F> {
     forge: F,
     pub scratch: &'static Scratch,
     settings: RefCell<Vec<String>>,
@@ -40,39 +40,39 @@ pub struct Bench<F> {
     pub env: Vec<(String, String)>,
 }
 
-impl Bench<LocalForge<'static>> {
+impl HealFixture<LocalForge<'static>> {
     pub fn local() -> Self {
         Self::on(LocalForge::start)
     }
 }
 
-impl Bench<Github<'static>> {
+impl HealFixture<Github<'static>> {
     pub fn github() -> Self {
         Self::on(Github::start)
     }
 }
 
-impl Bench<Gitea<'static>> {
+impl HealFixture<Gitea<'static>> {
     pub fn gitea() -> Self {
         Self::on(Gitea::start)
     }
 }
 
-impl<F: Fixture> Bench<F> {
+impl<F: Fixture> HealFixture<F> {
     pub fn on(start: impl FnOnce(&'static Scratch) -> F) -> Self {
         // Leaked so that one value can hold both it and the forge that borrows it.
         let scratch = &*Box::leak(Box::default());
         let forge = start(scratch);
-        let mut bench = Self { env: forge.env(), forge, scratch, settings: RefCell::default() };
+        let mut fixture = Self { env: forge.env(), forge, scratch, settings: RefCell::default() };
         let shared = scratch.path("shared").display().to_string();
         let path = scratch.env().into_iter().find(|(name, _)| name == "PATH").unwrap().1;
-        bench.env.push(("PATH".into(), format!("{shared}/bin:{path}")));
-        bench.env.push(("RITUALS_AGENT_COMMAND".into(), "agent".into()));
-        bench.set("cabinet.gate = 'check'");
-        bench.set(&format!("sandbox.write = ['{shared}']"));
-        bench.gate("tests");
-        bench.agent("mend");
-        bench
+        fixture.env.push(("PATH".into(), format!("{shared}/bin:{path}")));
+        fixture.env.push(("RITUALS_AGENT_COMMAND".into(), "agent".into()));
+        fixture.set("cabinet.gate = 'check'");
+        fixture.set(&format!("sandbox.write = ['{shared}']"));
+        fixture.gate("tests");
+        fixture.agent("mend");
+        fixture
     }
 
     /// Adds a line to the user's config, in place of any with the same dotted key.
@@ -200,7 +200,7 @@ impl<F: Fixture> Bench<F> {
     }
 }
 
-impl<F> Deref for Bench<F> {
+impl<F> Deref for HealFixture<F> {
     type Target = F;
 
     fn deref(&self) -> &F {
@@ -208,7 +208,7 @@ impl<F> Deref for Bench<F> {
     }
 }
 
-impl<F> Drop for Bench<F> {
+impl<F> Drop for HealFixture<F> {
     fn drop(&mut self) {
         let _ = fs::remove_dir_all(self.scratch.path(""));
     }

@@ -13,7 +13,7 @@ use rustix::process::Signal;
 use crate::{
     binary::{Background, Run, eventually},
     forge::Fixture,
-    heal::Bench,
+    heal::HealFixture,
     scratch::Scratch,
 };
 
@@ -85,24 +85,25 @@ impl Temporal {
     }
 
     /// The program with Temporal in it, in the user's checkout.
-    pub fn rituals<F: Fixture>(&self, bench: &Bench<F>, words: &str) -> Command {
-        let like = bench.rituals(words);
-        let mut command = bench.scratch.command(installed("RITUALS_E2E_WITH_TEMPORAL"), "repo");
-        command.args(like.get_args()).envs(bench.env.clone()).envs([self.address()]);
+    pub fn rituals<F: Fixture>(&self, fixture: &HealFixture<F>, words: &str) -> Command {
+        let like = fixture.rituals(words);
+        let mut command = fixture.scratch.command(installed("RITUALS_E2E_WITH_TEMPORAL"), "repo");
+        command.args(like.get_args()).envs(fixture.env.clone()).envs([self.address()]);
         command
     }
 
     /// A worker whose config has no more than the sandbox's grant. Scripts know it by `$WORKER`.
-    pub fn worker<F: Fixture>(&self, bench: &Bench<F>, name: &str, flags: &str) -> Command {
-        let scratch = bench.scratch;
+    pub fn worker<F: Fixture>(&self, fixture: &HealFixture<F>, name: &str, flags: &str) -> Command {
+        let scratch = fixture.scratch;
         let (home, clone) = (format!("{name}/home"), format!("{name}/clone"));
         let config = format!("sandbox.write = ['{}']", scratch.path("shared").display());
         scratch.write(format!("{home}/.config/vekna/config.toml"), &config);
         scratch.write(format!("{home}/.gitconfig"), &scratch.read("home/.gitconfig"));
         if !scratch.path(&clone).exists() {
-            scratch.git("", &["clone", "--quiet", &bench.git("config remote.origin.url"), &clone]);
+            scratch
+                .git("", &["clone", "--quiet", &fixture.git("config remote.origin.url"), &clone]);
         }
-        let mut worker = self.rituals(bench, format!("worker {flags}").trim_end());
+        let mut worker = self.rituals(fixture, format!("worker {flags}").trim_end());
         worker.current_dir(scratch.path(clone)).env("HOME", scratch.path(home)).env("WORKER", name);
         worker
     }

@@ -16,7 +16,7 @@ use std::{
 use clap::{ArgMatches, Args};
 use pacts::{
     agent::{AgentKind, Roster},
-    background::Errand,
+    background::CastRequest,
     budget::{Budget, Usd},
     child::Order,
     engine::App,
@@ -128,7 +128,8 @@ pub async fn run(
     let mut project = global.load(app)?;
     project.agent.roster.forced = args.agent;
     let notify = project.notify.clone();
-    let errand = |order| Errand { order, every: args.every, events: args.events.clone(), notify };
+    let errand =
+        |order| CastRequest { order, every: args.every, events: args.events.clone(), notify };
     let (ritual, flags) = match (listing, &args.prompt, &args.resume) {
         (Some((listing, given)), None, None) => {
             (listing.name, flags::gather(listing, given, &project)?)
@@ -217,7 +218,12 @@ fn never_got_going(journal: &dyn Journal, cast: &CastRecord) -> bool {
         && journal.checkpoints(&cast.order.id, 2).is_ok_and(|steps| steps.len() < 2)
 }
 
-async fn cast(app: &dyn App, global: &Global, args: &CastArgs, errand: Errand) -> Result<ExitCode> {
+async fn cast(
+    app: &dyn App,
+    global: &Global,
+    args: &CastArgs,
+    errand: CastRequest,
+) -> Result<ExitCode> {
     if !args.detach {
         return rounds::run(app, errand, global.json, None).await;
     }

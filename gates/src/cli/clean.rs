@@ -27,9 +27,9 @@ pub async fn run(app: &dyn App, global: &Global, yes: bool) -> Result<ExitCode> 
     let project = Arc::new(global.load(app)?);
     let aside = Arc::new(Screen::stderr());
     let scm = app.services(&project, Arc::new(Tree::new(aside.clone())))?.scm().await?;
-    let stock = app.stock(&project, scm.location())?;
-    let caches = stock.caches();
-    let (mut worktrees, mut refs) = (stock.list()?, Vec::new());
+    let disk_usage = app.disk_usage(&project, scm.location())?;
+    let caches = disk_usage.caches();
+    let (mut worktrees, mut refs) = (disk_usage.list()?, Vec::new());
     for folder in KEPT_WORK {
         refs.extend(scm.kept(folder).await?);
     }
@@ -50,14 +50,14 @@ pub async fn run(app: &dyn App, global: &Global, yes: bool) -> Result<ExitCode> 
         check_idle(app, &project.root)?;
         let mut removed = Vec::new();
         for worktree in worktrees {
-            match stock.remove(&worktree)? {
+            match disk_usage.remove(&worktree)? {
                 true => removed.push(worktree),
                 false => aside.line(&format!("note: {:?} is in use, and stays", worktree.folder)),
             }
         }
         worktrees = removed;
         if let Some(caches) = &caches {
-            stock.remove(caches)?;
+            disk_usage.remove(caches)?;
         }
         for (name, _) in &refs {
             scm.forget(name).await?;

@@ -9,7 +9,7 @@ use pacts::{
     failure::{Doing, Failure, Result},
     forge::Forge,
     journal::CastFilter,
-    process::{Confinement, Processes, Reach, Spawn},
+    process::{Confinement, Permissions, Processes, Spawn},
     project::Project,
     scm::{Branch, Destination, Scm},
     services::Services,
@@ -190,7 +190,7 @@ async fn sandbox(project: &Project, processes: &dyn Processes) -> Result<String>
     if !project.sandbox.enabled {
         return Ok("turned off in your config: agents and gates can reach all your files".into());
     }
-    let nothing = Spawn::new("bash", "/", Confinement::Confined(Reach::default()));
+    let nothing = Spawn::new("bash", "/", Confinement::Confined(Permissions::default()));
     let ran = processes.capture(nothing.args(["-c", ":"]), b"", PATIENCE).await?;
     if !ran.exit.passed() {
         return Err(Failure::setup(format!("bash fails in it ({}): {}", ran.exit, ran.stderr))
@@ -201,7 +201,7 @@ async fn sandbox(project: &Project, processes: &dyn Processes) -> Result<String>
 
 fn pool(app: &dyn App, project: &Project, scm: &dyn Scm) -> Result<String> {
     let fix = "set XDG_CACHE_HOME to a folder that you can write";
-    let worktrees = app.stock(project, scm.location())?.list().map_err(|why| why.hint(fix))?;
+    let worktrees = app.disk_usage(project, scm.location())?.list().map_err(|why| why.hint(fix))?;
     Ok(match worktrees.iter().map(|worktree| worktree.bytes).sum::<u64>() {
         0 => "no worktree yet".to_owned(),
         bytes => {

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use pacts::{
     engine::App,
     failure::{Failure, Result},
-    workshop::{FOLDER, LOCK_FILE, MANIFEST, Source},
+    project_rituals::{FOLDER, LOCK_FILE, MANIFEST, Source},
 };
 use serde_json::json;
 
@@ -27,8 +27,8 @@ pub fn run(app: &dyn App, global: &Global, name: &str) -> Result<ExitCode> {
         let message = format!("`{name}` is the name of the built-in `{}`", built_in.source);
         return Err(Failure::setup(message).hint("choose another name"));
     }
-    let workshop = own::workshop(app, global)?;
-    let mut source = workshop.read()?;
+    let project_rituals = own::project_rituals(app, global)?;
+    let mut source = project_rituals.read()?;
     let file = format!("src/{module}.rs");
     let has_module = source
         .0
@@ -44,7 +44,7 @@ pub fn run(app: &dyn App, global: &Global, name: &str) -> Result<ExitCode> {
     let mut added = Source::default();
     if source.0.is_empty() {
         added.put(MANIFEST, include_str!("new/manifest.toml"));
-        added.put(LOCK_FILE, workshop.lock_file());
+        added.put(LOCK_FILE, project_rituals.lock_file());
         added.put(".gitignore", "/.library\n/target\n");
         added.put(MAIN, include_str!("new/main.txt").replace("MODULE", &module));
     } else {
@@ -62,14 +62,14 @@ pub fn run(app: &dyn App, global: &Global, name: &str) -> Result<ExitCode> {
     added.put(&file, include_str!("new/ritual.rs").replace("\"NAME\"", &format!("\"{name}\"")));
 
     // What we write needs no review, but it must not vouch for what was there.
-    let trusted = source.0.is_empty() || workshop.is_trusted(&source);
-    workshop.write(&added)?;
+    let trusted = source.0.is_empty() || project_rituals.is_trusted(&source);
+    project_rituals.write(&added)?;
     source.0.extend(added.0);
     if trusted {
-        workshop.trust(&source)?;
+        project_rituals.trust(&source)?;
     }
 
-    let path = workshop.folder().join(file);
+    let path = project_rituals.folder().join(file);
     let path = path.to_string_lossy();
     let said =
         format!("wrote {}\ncast it: rituals cast {name}\ntest it: rituals test", inline(&path));

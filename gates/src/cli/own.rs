@@ -13,8 +13,8 @@ use pacts::{
     decide::{Form, Operator, Question},
     engine::App,
     failure::{Failure, Result},
+    project_rituals::{MANIFEST, ProjectRituals, Source},
     text::{count, shell_word},
-    workshop::{MANIFEST, Source, Workshop},
 };
 use serde_json::json;
 
@@ -50,9 +50,9 @@ pub async fn hand_over(
         _ => return Ok(()),
     };
     // The command itself reports a folder that is missing.
-    let Ok(Some(workshop)) = app.workshop(&folder) else { return Ok(()) };
+    let Ok(Some(project_rituals)) = app.project_rituals(&folder) else { return Ok(()) };
     let built_in = name.as_ref().filter(|name| app.catalogue().find(name).is_ok());
-    let source = match workshop.read() {
+    let source = match project_rituals.read() {
         Ok(source) if source.text(MANIFEST).is_some() => source,
         Err(failure) if built_in.is_none() => return Err(failure),
         _ => return Ok(()),
@@ -61,16 +61,18 @@ pub async fn hand_over(
     let trusted = match built_in {
         Some(name) if !may_define(&source, name) => return Ok(()),
         // Only their own program can tell whether this is a clash.
-        Some(_) => workshop.is_trusted(&source),
-        None => obtain_trust(&*workshop, &source, may_ask).await?,
+        Some(_) => project_rituals.is_trusted(&source),
+        None => obtain_trust(&*project_rituals, &source, may_ask).await?,
     };
     if trusted {
-        return Err(workshop.hand_over(&source, args));
+        return Err(project_rituals.hand_over(&source, args));
     }
     if let (Some(name), None) = (&name, built_in) {
-        return Err(untrusted(&*workshop, &source).during(format!("`{name}` is not built in")));
+        return Err(
+            untrusted(&*project_rituals, &source).during(format!("`{name}` is not built in"))
+        );
     }
-    let folder = inline(&workshop.folder().to_string_lossy());
+    let folder = inline(&project_rituals.folder().to_string_lossy());
     let note = format!("note: the rituals in {folder} are left out until `rituals trust`");
     Screen::stderr().line(&note);
     Ok(())
@@ -96,35 +98,39 @@ pub(super) fn may_define(source: &Source, ritual: &str) -> bool {
 }
 
 /// Only a person at a terminal is asked: piped answers were meant for the ritual.
-async fn obtain_trust(workshop: &dyn Workshop, source: &Source, may_ask: bool) -> Result<bool> {
-    if workshop.is_trusted(source) {
+async fn obtain_trust(
+    project_rituals: &dyn ProjectRituals,
+    source: &Source,
+    may_ask: bool,
+) -> Result<bool> {
+    if project_rituals.is_trusted(source) {
         return Ok(true);
     }
     if !(may_ask && io::stdin().is_terminal() && io::stderr().is_terminal()) {
         return Ok(false);
     }
-    let (state, how_to_read) = standing(workshop, source);
+    let (state, how_to_read) = standing(project_rituals, source);
     let text = format!("{state}\n{how_to_read}\nBuild it and run it, with your credentials?");
     let question = Question { text, form: Form::YesNo, default: Some(false.into()) };
     let answer = Terminal::new(Arc::new(Screen::stderr())).ask(None, &question).await?;
     let yes = answer == true.into();
     if yes {
-        workshop.trust(source)?;
+        project_rituals.trust(source)?;
     }
     Ok(yes)
 }
 
-fn untrusted(workshop: &dyn Workshop, source: &Source) -> Failure {
-    let (state, how_to_read) = standing(workshop, source);
+fn untrusted(project_rituals: &dyn ProjectRituals, source: &Source) -> Failure {
+    let (state, how_to_read) = standing(project_rituals, source);
     Failure::setup(state)
         .hint(format!("{how_to_read}\nif it may run with your credentials: rituals trust"))
 }
 
 /// What is not trusted, and how to read it.
-fn standing(workshop: &dyn Workshop, source: &Source) -> (String, String) {
+fn standing(project_rituals: &dyn ProjectRituals, source: &Source) -> (String, String) {
     let word = |path: &Path| shell_word(&inline(&path.to_string_lossy()));
-    let folder = word(workshop.folder());
-    match workshop.last_trusted() {
+    let folder = word(project_rituals.folder());
+    match project_rituals.last_trusted() {
         Some((last, copy)) => (
             format!("{folder} has changed since you trusted it:{}", listed(source, &last)),
             format!("see how with: diff -ruN -x target -x .library {} {folder}", word(&copy)),
@@ -146,30 +152,35 @@ fn listed(source: &Source, earlier: &Source) -> String {
     source.changes_since(earlier).into_iter().map(line).collect()
 }
 
-pub(super) fn workshop(app: &dyn App, global: &Global) -> Result<Box<dyn Workshop>> {
-    app.workshop(&global.directory)?.ok_or_else(|| {
+pub(super) fn project_rituals(app: &dyn App, global: &Global) -> Result<Box<dyn ProjectRituals>> {
+    app.project_rituals(&global.directory)?.ok_or_else(|| {
         Failure::setup("this program was built from rituals, and cannot build others")
             .hint("use the installed `rituals`")
     })
 }
 
-fn existing(workshop: &dyn Workshop) -> Result<Source> {
-    Some(workshop.read()?).filter(|source| source.text(MANIFEST).is_some()).ok_or_else(|| {
-        Failure::setup(format!("there are no rituals in {}", workshop.folder().display()))
+fn existing(project_rituals: &dyn ProjectRituals) -> Result<Source> {
+    Some(project_rituals.read()?).filter(|source| source.text(MANIFEST).is_some()).ok_or_else(
+        || {
+            Failure::setup(format!(
+                "there are no rituals in {}",
+                project_rituals.folder().display()
+            ))
             .hint("`rituals new NAME` starts one")
-    })
+        },
+    )
 }
 
 pub fn trust(app: &dyn App, global: &Global, revoke: bool) -> Result<ExitCode> {
-    let workshop = workshop(app, global)?;
-    let folder = workshop.folder().to_string_lossy();
+    let project_rituals = project_rituals(app, global)?;
+    let folder = project_rituals.folder().to_string_lossy();
     let said = if revoke {
-        workshop.revoke()?;
+        project_rituals.revoke()?;
         format!("{} is no longer trusted", inline(&folder))
     } else {
-        let source = existing(&*workshop)?;
-        let (last, _) = workshop.last_trusted().unwrap_or_default();
-        workshop.trust(&source)?;
+        let source = existing(&*project_rituals)?;
+        let (last, _) = project_rituals.last_trusted().unwrap_or_default();
+        project_rituals.trust(&source)?;
         let files = count(source.0.len(), "file");
         format!(
             "trusted the {files} in {} as they are now{}",
@@ -181,10 +192,10 @@ pub fn trust(app: &dyn App, global: &Global, revoke: bool) -> Result<ExitCode> {
 }
 
 pub async fn test(app: &dyn App, global: &Global, args: &[OsString]) -> Result<ExitCode> {
-    let workshop = workshop(app, global)?;
-    let source = existing(&*workshop)?;
-    if !obtain_trust(&*workshop, &source, true).await? {
-        return Err(untrusted(&*workshop, &source));
+    let project_rituals = project_rituals(app, global)?;
+    let source = existing(&*project_rituals)?;
+    if !obtain_trust(&*project_rituals, &source, true).await? {
+        return Err(untrusted(&*project_rituals, &source));
     }
-    Ok(if workshop.test(&source, args)? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if project_rituals.test(&source, args)? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -13,7 +13,7 @@ use pacts::{
     failure::{Failure, Result, Signal},
     journal::{CastId, Journal},
     project::Project,
-    queue::{Delivery, Offer, Parcel, Route},
+    queue::{Delivery, Offer, RemoteCast, Route},
     ritual::Ritual,
     step::Finish,
     text::{count, digest},
@@ -112,7 +112,7 @@ impl Worker<'_> {
     async fn cast(
         &self,
         id: &CastId,
-        parcel: &Parcel,
+        parcel: &RemoteCast,
         relay: &Arc<Relay>,
         stop: oneshot::Receiver<Signal>,
     ) -> Result<Finish> {

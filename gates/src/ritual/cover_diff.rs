@@ -14,7 +14,7 @@ Some lines that were changed here are run by no test. Write tests for them. A te
 behaviour breaks: running a line is not enough. Write each as its neighbours are written. If the \
 coverage command itself fails, repair that first.
 
-Do not test code that nothing can reach, and remove it only if it is listed as to be removed. If \
+Do not test code that nothing can permissions, and remove it only if it is listed as to be removed. If \
 all that you leave uncovered in a file is such code, put a line `dead: PATH: WHY` in your reply, \
 and the developer will decide.";
 

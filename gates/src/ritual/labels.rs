@@ -3,7 +3,7 @@
 use pacts::{
     cast::Cast,
     event::{Row, Table, Tone},
-    forge::{Change, ForgeKind, Label},
+    forge::{ForgeKind, Label, WriteResult},
     identify::issue_labels,
     project::Project,
     ritual::Ritual,
@@ -106,7 +106,7 @@ impl Step for PutLabels {
             }
             let put = cast.medium("label", &label.name, &label, forge.put_label(&label)).await;
             let (tone, word) = match put.map_err(|it| it.during(format!("label {}", label.name)))? {
-                Change::Needless => (Tone::Quiet, "unchanged"),
+                WriteResult::Needless => (Tone::Quiet, "unchanged"),
                 _ => (Tone::Good, "written"),
             };
             let cells = vec![word.to_owned(), label.name.clone(), label.description];

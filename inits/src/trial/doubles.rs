@@ -14,8 +14,8 @@ use pacts::{
     failure::Result,
     journal::CastId,
     pool::{Changes, Checkout, Pool, Site, Slot},
-    process::Reach,
-    queue::{Line, Parcel, Queue},
+    process::Permissions,
+    queue::{ParentChannel, Queue, RemoteCast},
     scm::{FileChange, TreeId},
     shell::{Listener, ShellJob, ShellRun, ShellRunner},
     step::Finish,
@@ -115,7 +115,7 @@ impl Queue for Doubles {
         "the trial".to_owned()
     }
 
-    async fn run(&self, Parcel { order, .. }: Parcel, _: Line) -> Result<Finish> {
+    async fn run(&self, RemoteCast { order, .. }: RemoteCast, _: ParentChannel) -> Result<Finish> {
         let typed = [vec![order.ritual], order.flags].concat().join(" ");
         self.script.calls().children.push(typed.clone());
         self.script.take(Party::Child, &typed)
@@ -190,7 +190,11 @@ impl Pool for Worktree {
 impl Slot for Worktree {
     async fn restore(&mut self, checkout: &Checkout) -> Result<Site> {
         self.tree = checkout.tree.clone();
-        Ok(Site { root: self.root.clone(), env: BTreeMap::new(), reach: Reach::default() })
+        Ok(Site {
+            root: self.root.clone(),
+            env: BTreeMap::new(),
+            permissions: Permissions::default(),
+        })
     }
 
     async fn snapshot(&mut self, changes: Changes) -> Result<TreeId> {

@@ -61,18 +61,18 @@ scripted! {
     discussions(pulls: &[PullNumber]) -> Vec<Result<Discussion>>;
     submit_review(pull: &Pull, review: &NewReview) -> Posted;
     reply(pull: PullNumber, thread: &Thread, post: &Post) -> Posted;
-    resolve(pull: PullNumber, thread: &Thread) -> Change;
+    resolve(pull: PullNumber, thread: &Thread) -> WriteResult;
     comment(pull: PullNumber, marker: &Marker, post: &Post) -> Posted;
     labels() -> Vec<Label>;
-    put_label(label: &Label) -> Change;
-    add_labels(subject: Subject, labels: &[Label]) -> Change;
-    remove_label(subject: Subject, name: &str) -> Change;
+    put_label(label: &Label) -> WriteResult;
+    add_labels(subject: Subject, labels: &[Label]) -> WriteResult;
+    remove_label(subject: Subject, name: &str) -> WriteResult;
     ticket(subject: Subject) -> Option<Ticket>;
     my_issues() -> Issues;
     issue_marked(marker: &Marker) -> Option<Opened<IssueNumber>>;
     open_issue(issue: &NewIssue) -> Opened<IssueNumber>;
     linked(issue: IssueNumber, link: Link) -> Vec<IssueNumber>;
-    link(issue: IssueNumber, link: Link, other: IssueNumber) -> Change;
+    link(issue: IssueNumber, link: Link, other: IssueNumber) -> WriteResult;
 }
 
 scripted! {

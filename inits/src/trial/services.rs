@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use mills::heal::survey::Scout;
 use pacts::{
     agent::{Agent, AgentKind},
-    checkout::{OwnCheckout, Sentry},
+    checkout::{GitDirWatch, OwnCheckout},
     failure::Result,
     forge::{Forge, ForgeKind},
     guard::Guard,
@@ -62,8 +62,8 @@ impl Services for Scripted {
         Ok(Arc::new(Scout { forge, scm, project: self.project.clone() }))
     }
 
-    fn sentry(&self) -> &dyn Sentry {
-        self.bound.sentry()
+    fn git_dir_watch(&self) -> &dyn GitDirWatch {
+        self.bound.git_dir_watch()
     }
 
     fn secrets(&self) -> &dyn Secrets {

@@ -17,7 +17,7 @@ use futures_util::{sink, stream};
 use pacts::{
     agent::{Agent, AgentHost, AgentReply, AgentRun, AgentTask},
     failure::{Failure, FailureKind, Result},
-    process::{Exit, Processes, Reach, Running},
+    process::{Exit, Permissions, Processes, Running},
     project::SandboxSettings,
 };
 use tokio::{
@@ -38,7 +38,7 @@ const CHECK_LIMIT: Duration = Duration::from_secs(60);
 pub struct Acp {
     script: Script,
     /// What the user has granted to agents.
-    grants: Reach,
+    grants: Permissions,
     checked: OnceCell<Result<()>>,
 }
 
@@ -50,10 +50,10 @@ impl Acp {
 
     async fn greet(&self) -> Result<()> {
         self.script.check().await?;
-        let (cwd, reach) = ("/".into(), self.grants.clone());
+        let (cwd, permissions) = ("/".into(), self.grants.clone());
         let task = AgentTask {
             cwd,
-            reach,
+            permissions,
             timeout: CHECK_LIMIT,
             stall: CHECK_LIMIT,
             ..AgentTask::default()

@@ -16,7 +16,7 @@ use pacts::{
     agent::{Agent, AgentHost, AgentRun, AgentTask},
     budget::{Spend, Usd},
     failure::{Doing, Failure, FailureKind, Result},
-    process::{Confinement, Processes, Reach, Spawn},
+    process::{Confinement, Permissions, Processes, Spawn},
     text::printable,
 };
 use tokio::sync::OnceCell;
@@ -46,19 +46,24 @@ impl Claude {
         Self { processes, program, login: Login::new(env), checked: OnceCell::new() }
     }
 
-    fn spawn(&self, cwd: &Path, mut reach: Reach, settings: Option<&Path>) -> Result<Spawn> {
+    fn spawn(
+        &self,
+        cwd: &Path,
+        mut permissions: Permissions,
+        settings: Option<&Path>,
+    ) -> Result<Spawn> {
         // Found from here, so that a relative path never names a file on the agent's branch.
         let program = self.processes.find(&self.program).ok_or_else(|| {
             Failure::setup(format!("Claude Code is not installed: no program `{}`", self.program))
                 .hint(HOW_TO_INSTALL)
         })?;
-        self.login.extend(&mut reach);
-        reach.readable.extend(program.canonicalize());
-        reach.readable.extend(settings.map(Path::to_owned));
+        self.login.extend(&mut permissions);
+        permissions.readable.extend(program.canonicalize());
+        permissions.readable.extend(settings.map(Path::to_owned));
         let folder = self.login.folder()?;
         folder.prepare().doing(|| format!("prepare {}", folder.ours.display()))?;
-        reach.own.push(folder.ours.clone());
-        Ok(Spawn::new(program, cwd, Confinement::Confined(reach))
+        permissions.own.push(folder.ours.clone());
+        Ok(Spawn::new(program, cwd, Confinement::Confined(permissions))
             .env("CLAUDE_CONFIG_DIR", folder.ours)
             // A task in the background would answer a second time, after the call has ended.
             .env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1")
@@ -72,7 +77,7 @@ impl Claude {
 
     async fn check_login(&self) -> Result<()> {
         let settings = self.login.settings()?;
-        let spawn = self.spawn(Path::new("/"), Reach::default(), settings.as_deref())?;
+        let spawn = self.spawn(Path::new("/"), Permissions::default(), settings.as_deref())?;
         let spawn =
             spawn.args(settings.iter().map(|file| format!("--settings={}", file.display())));
         let spawn = spawn.args(["auth", "status"]);
@@ -94,11 +99,11 @@ impl Claude {
             return Err(outcome::out_of_money(task));
         }
         permission::check(task)?;
-        let prelude = self.login.shell_prelude(&task.reach)?;
-        let mut reach = task.reach.clone();
-        reach.readable.push(prelude.to_path_buf());
+        let prelude = self.login.shell_prelude(&task.permissions)?;
+        let mut permissions = task.permissions.clone();
+        permissions.readable.push(prelude.to_path_buf());
         let settings = self.login.settings()?;
-        let spawn = self.spawn(&task.cwd, reach, settings.as_deref())?;
+        let spawn = self.spawn(&task.cwd, permissions, settings.as_deref())?;
         let spawn = task.env.iter().fold(spawn, |spawn, (name, value)| spawn.env(name, value));
         let spawn = spawn.env("CLAUDE_ENV_FILE", &prelude);
         let spawn = spawn.args(flags::flags(task, settings.as_deref()));

@@ -12,7 +12,7 @@ use pacts::{
     agent::{Agent, AgentHost, AgentRun, AgentTask},
     budget::Spend,
     failure::{Doing, Failure, FailureKind, Result},
-    process::{Confinement, Processes, Reach, Spawn},
+    process::{Confinement, Permissions, Processes, Spawn},
     project::SandboxSettings,
     secret::Secrets,
     text::printable,
@@ -65,7 +65,7 @@ impl Codex {
         config: &Config,
         era: Era,
         cwd: &Path,
-        mut reach: Reach,
+        mut permissions: Permissions,
     ) -> Result<(Spawn, Home)> {
         // Found from here, so that a relative path never names a file on the agent's branch.
         let program = self.processes.find(&self.program).ok_or_else(|| {
@@ -80,17 +80,18 @@ impl Codex {
         let installed = account::installation(&program);
         let mut above = installed.iter().flat_map(|it| it.ancestors().take(3));
         let package = above.find(|it| it.join("codex-package.json").is_file());
-        reach.readable.extend(package.map(Path::to_owned).or(installed.clone()));
-        reach.readable.extend(config.files());
-        reach.variables.extend(config.variables());
-        reach.own.extend(home.writable());
-        let spawn = Spawn::new(program, cwd, Confinement::Confined(reach));
+        permissions.readable.extend(package.map(Path::to_owned).or(installed.clone()));
+        permissions.readable.extend(config.files());
+        permissions.variables.extend(config.variables());
+        permissions.own.extend(home.writable());
+        let spawn = Spawn::new(program, cwd, Confinement::Confined(permissions));
         Ok((spawn.env("CODEX_HOME", home.path()).unset("CODEX_SQLITE_HOME"), home))
     }
 
     async fn check_login(&self) -> Result<()> {
         let config = self.config()?;
-        let (spawn, _home) = self.spawn(&config, Era::now(), Path::new("/"), Reach::default())?;
+        let (spawn, _home) =
+            self.spawn(&config, Era::now(), Path::new("/"), Permissions::default())?;
         if !config.needs_login()? {
             return Ok(());
         }
@@ -114,7 +115,7 @@ impl Codex {
         let config = self.config()?.for_task(task, self.is_confined);
         let earlier = task.conversation.as_ref().map(Thread::of);
         let era = earlier.as_ref().and_then(|thread| thread.era).unwrap_or_else(Era::now);
-        let (spawn, _home) = self.spawn(&config, era, &task.cwd, task.reach.clone())?;
+        let (spawn, _home) = self.spawn(&config, era, &task.cwd, task.permissions.clone())?;
         let spawn = task.env.iter().fold(spawn, |spawn, (name, value)| spawn.env(name, value));
         let spawn = spawn.args(["exec", "--json", "--skip-git-repo-check", "--ignore-rules"]);
         // A fork leaves the earlier state as it is, for a resumed cast to start from again.

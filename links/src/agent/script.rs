@@ -5,7 +5,7 @@ use std::{path::Path, sync::Arc, time::Duration};
 use pacts::{
     agent::AgentTask,
     failure::{Failure, FailureKind, Result},
-    process::{Confinement, Exit, Processes, Reach, Spawn},
+    process::{Confinement, Exit, Permissions, Processes, Spawn},
     text::{headline, shell_word},
 };
 
@@ -39,21 +39,22 @@ impl Script {
     }
 
     /// The files that the user's own command names, such as its script, are open to it.
-    fn bash(&self, cwd: &Path, mut reach: Reach) -> Spawn {
+    fn bash(&self, cwd: &Path, mut permissions: Permissions) -> Spawn {
         let words = self.command.split_whitespace().chain(self.command.split(['\'', '"']));
         let files = words.map(Path::new).filter(|path| path.is_absolute() && path.is_file());
-        reach
+        permissions
             .readable
             .extend(files.flat_map(|file| [Some(file.to_owned()), installation(file)]).flatten());
         // A key without its address would be sent to the wrong host.
-        if reach.variables.iter().any(|name| name.starts_with("ANTHROPIC_")) {
-            reach.variables.push("ANTHROPIC_BASE_URL".to_owned());
+        if permissions.variables.iter().any(|name| name.starts_with("ANTHROPIC_")) {
+            permissions.variables.push("ANTHROPIC_BASE_URL".to_owned());
         }
-        Spawn::new("bash", cwd, Confinement::Confined(reach)).args(["--norc"])
+        Spawn::new("bash", cwd, Confinement::Confined(permissions)).args(["--norc"])
     }
 
     pub fn spawn(&self, task: &AgentTask) -> Spawn {
-        let spawn = self.bash(&task.cwd, task.reach.clone()).args(["-c", "--", &self.command]);
+        let spawn =
+            self.bash(&task.cwd, task.permissions.clone()).args(["-c", "--", &self.command]);
         task.env.iter().fold(spawn, |spawn, (name, value)| spawn.env(name, value))
     }
 
@@ -64,7 +65,7 @@ impl Script {
             return refuse("is empty".to_owned());
         };
         let probe = async |args: &[&str]| {
-            let spawn = self.bash(Path::new("/"), Reach::default()).args(args);
+            let spawn = self.bash(Path::new("/"), Permissions::default()).args(args);
             self.processes.capture(spawn, b"", CHECK_LIMIT).await
         };
         let parsed = probe(&["-n", "-c", "--", &self.command]).await?;
@@ -83,7 +84,7 @@ impl Script {
     pub fn failure(&self, task: &AgentTask, exit: Exit, complaints: &str) -> Failure {
         let name = &self.name;
         if let (Exit::Code(1..), Some(denial)) =
-            (exit, self.processes.denial(&task.reach, complaints))
+            (exit, self.processes.denial(&task.permissions, complaints))
         {
             let hint =
                 format!("{}\n{FOR_AGENTS_ALONE}", denial.hint.as_deref().unwrap_or_default());

@@ -18,9 +18,9 @@ use futures_util::future::{join_all, try_join, try_join_all};
 use pacts::{
     failure::{Failure, Result},
     forge::{
-        BranchHead, Change, Check, Discussion, Forge, Home, IssueNumber, Issues, Label, Lack, Link,
-        Marker, NewIssue, NewPull, NewReview, Opened, Post, Posted, Pull, PullNumber, Pulls, Rerun,
-        Subject, Thread, Ticket, Unreadable,
+        BranchHead, Check, Discussion, Forge, Home, IssueNumber, Issues, Label, Lack, Link, Marker,
+        NewIssue, NewPull, NewReview, Opened, Post, Posted, Pull, PullNumber, Pulls, Rerun,
+        Subject, Thread, Ticket, Unreadable, WriteResult,
     },
     scm::{Branch, CommitId, Destination},
 };
@@ -307,7 +307,7 @@ impl Forge for Gitea {
         self.post_reply(pull, thread, post).await
     }
 
-    async fn resolve(&self, pull: PullNumber, thread: &Thread) -> Result<Change> {
+    async fn resolve(&self, pull: PullNumber, thread: &Thread) -> Result<WriteResult> {
         self.resolve_thread(pull, thread).await
     }
 
@@ -320,15 +320,15 @@ impl Forge for Gitea {
         Ok(self.read_labels().await?.iter().map(Label::from).collect())
     }
 
-    async fn put_label(&self, label: &Label) -> Result<Change> {
+    async fn put_label(&self, label: &Label) -> Result<WriteResult> {
         self.define_label(label).await
     }
 
-    async fn add_labels(&self, subject: Subject, labels: &[Label]) -> Result<Change> {
+    async fn add_labels(&self, subject: Subject, labels: &[Label]) -> Result<WriteResult> {
         self.attach_labels(subject, labels).await
     }
 
-    async fn remove_label(&self, subject: Subject, name: &str) -> Result<Change> {
+    async fn remove_label(&self, subject: Subject, name: &str) -> Result<WriteResult> {
         self.detach_label(subject, name).await
     }
 
@@ -353,9 +353,14 @@ impl Forge for Gitea {
         Ok(self.blockers(issue).await?.unwrap_or_default())
     }
 
-    async fn link(&self, issue: IssueNumber, link: Link, other: IssueNumber) -> Result<Change> {
+    async fn link(
+        &self,
+        issue: IssueNumber,
+        link: Link,
+        other: IssueNumber,
+    ) -> Result<WriteResult> {
         Ok(match (self.block(issue, other).await?, link) {
-            (Change::Made, Link::Part) => Change::Lacking(Lack::Parts),
+            (WriteResult::Made, Link::Part) => WriteResult::Lacking(Lack::Parts),
             (change, _) => change,
         })
     }

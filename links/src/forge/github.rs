@@ -17,9 +17,9 @@ use async_trait::async_trait;
 use pacts::{
     failure::Result,
     forge::{
-        BranchHead, Change, Check, Discussion, Forge, IssueNumber, Issues, Label, Lack, Link,
-        Marker, NewIssue, NewPull, NewReview, Opened, Post, Posted, Pull, PullNumber, Pulls, Rerun,
-        Subject, Thread, Ticket, Unreadable,
+        BranchHead, Check, Discussion, Forge, IssueNumber, Issues, Label, Lack, Link, Marker,
+        NewIssue, NewPull, NewReview, Opened, Post, Posted, Pull, PullNumber, Pulls, Rerun,
+        Subject, Thread, Ticket, Unreadable, WriteResult,
     },
     scm::{Branch, CommitId},
 };
@@ -147,7 +147,7 @@ impl Forge for Github {
         self.post_reply(pull, thread, post).await
     }
 
-    async fn resolve(&self, pull: PullNumber, thread: &Thread) -> Result<Change> {
+    async fn resolve(&self, pull: PullNumber, thread: &Thread) -> Result<WriteResult> {
         self.resolve_thread(pull, thread).await
     }
 
@@ -160,15 +160,15 @@ impl Forge for Github {
         self.read_labels().await
     }
 
-    async fn put_label(&self, label: &Label) -> Result<Change> {
+    async fn put_label(&self, label: &Label) -> Result<WriteResult> {
         self.define_label(label).await
     }
 
-    async fn add_labels(&self, subject: Subject, labels: &[Label]) -> Result<Change> {
+    async fn add_labels(&self, subject: Subject, labels: &[Label]) -> Result<WriteResult> {
         self.attach_labels(subject, labels).await
     }
 
-    async fn remove_label(&self, subject: Subject, name: &str) -> Result<Change> {
+    async fn remove_label(&self, subject: Subject, name: &str) -> Result<WriteResult> {
         self.detach_label(subject, name).await
     }
 
@@ -193,7 +193,12 @@ impl Forge for Github {
         Ok(self.read_links(issue, link).await?.unwrap_or_default())
     }
 
-    async fn link(&self, issue: IssueNumber, link: Link, other: IssueNumber) -> Result<Change> {
+    async fn link(
+        &self,
+        issue: IssueNumber,
+        link: Link,
+        other: IssueNumber,
+    ) -> Result<WriteResult> {
         self.add_link(issue, link, other).await
     }
 }

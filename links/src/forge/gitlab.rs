@@ -15,9 +15,9 @@ use futures_util::future::try_join_all;
 use pacts::{
     failure::{Failure, Result},
     forge::{
-        Author, BranchHead, Change, Check, Discussion, Forge, IssueNumber, Issues, Label, Lack,
-        Link, Marker, NewIssue, NewPull, NewReview, Opened, Post, Posted, Pull, PullNumber, Pulls,
-        Rerun, Subject, Thread, Ticket,
+        Author, BranchHead, Check, Discussion, Forge, IssueNumber, Issues, Label, Lack, Link,
+        Marker, NewIssue, NewPull, NewReview, Opened, Post, Posted, Pull, PullNumber, Pulls, Rerun,
+        Subject, Thread, Ticket, WriteResult,
     },
     scm::{Branch, CommitId},
 };
@@ -207,7 +207,7 @@ impl Forge for Gitlab {
         self.post_reply(pull, thread, post).await
     }
 
-    async fn resolve(&self, pull: PullNumber, thread: &Thread) -> Result<Change> {
+    async fn resolve(&self, pull: PullNumber, thread: &Thread) -> Result<WriteResult> {
         let find =
             || async { Ok((!self.discussion(pull).await?.is_open(&thread.id)).then_some(())) };
         self.http.write(&self.resolving(pull, &thread.id), find).await?.change()
@@ -221,15 +221,15 @@ impl Forge for Gitlab {
         Ok(self.read_labels().await?.iter().map(Label::from).collect())
     }
 
-    async fn put_label(&self, label: &Label) -> Result<Change> {
+    async fn put_label(&self, label: &Label) -> Result<WriteResult> {
         self.define_label(label).await
     }
 
-    async fn add_labels(&self, subject: Subject, labels: &[Label]) -> Result<Change> {
+    async fn add_labels(&self, subject: Subject, labels: &[Label]) -> Result<WriteResult> {
         self.attach_labels(subject, labels).await
     }
 
-    async fn remove_label(&self, subject: Subject, name: &str) -> Result<Change> {
+    async fn remove_label(&self, subject: Subject, name: &str) -> Result<WriteResult> {
         self.detach_label(subject, name).await
     }
 
@@ -253,9 +253,14 @@ impl Forge for Gitlab {
         self.blockers(issue).await
     }
 
-    async fn link(&self, issue: IssueNumber, link: Link, other: IssueNumber) -> Result<Change> {
+    async fn link(
+        &self,
+        issue: IssueNumber,
+        link: Link,
+        other: IssueNumber,
+    ) -> Result<WriteResult> {
         Ok(match (self.block(issue, other).await?, link) {
-            (Change::Made, Link::Part) => Change::Lacking(Lack::Parts),
+            (WriteResult::Made, Link::Part) => WriteResult::Lacking(Lack::Parts),
             (change, _) => change,
         })
     }

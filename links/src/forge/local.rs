@@ -21,9 +21,9 @@ use async_trait::async_trait;
 use pacts::{
     failure::{Failure, Result},
     forge::{
-        BranchHead, Change, Check, Discussion, Forge, Home, IssueNumber, Issues, Label, Lack, Link,
-        Marker, NewIssue, NewPull, NewReview, Opened, Post, Posted, Pull, PullNumber, Pulls, Rerun,
-        Subject, Thread, Ticket, Unreadable,
+        BranchHead, Check, Discussion, Forge, Home, IssueNumber, Issues, Label, Lack, Link, Marker,
+        NewIssue, NewPull, NewReview, Opened, Post, Posted, Pull, PullNumber, Pulls, Rerun,
+        Subject, Thread, Ticket, Unreadable, WriteResult,
     },
     process::Processes,
     project::Project,
@@ -221,7 +221,7 @@ impl Forge for Local {
             && Marker::all_in(&discussion.description).contains(&new.marker)
         {
             return Ok(Opened {
-                change: Change::Needless,
+                change: WriteResult::Needless,
                 number,
                 url: None,
                 closed: open.is_none(),
@@ -247,7 +247,7 @@ impl Forge for Local {
             new.title.title(),
             new.body.text()
         ));
-        Ok(Opened { change: Change::Made, number, url: None, closed: false })
+        Ok(Opened { change: WriteResult::Made, number, url: None, closed: false })
     }
 
     async fn checks(&self, commits: &[CommitId]) -> Result<BTreeMap<CommitId, Vec<Check>>> {
@@ -280,7 +280,7 @@ impl Forge for Local {
         self.post_reply(pull, thread, post).await
     }
 
-    async fn resolve(&self, pull: PullNumber, thread: &Thread) -> Result<Change> {
+    async fn resolve(&self, pull: PullNumber, thread: &Thread) -> Result<WriteResult> {
         self.resolve_thread(pull, thread).await
     }
 
@@ -292,15 +292,15 @@ impl Forge for Local {
         Ok(self.store.read()?.labels)
     }
 
-    async fn put_label(&self, label: &Label) -> Result<Change> {
+    async fn put_label(&self, label: &Label) -> Result<WriteResult> {
         self.define_label(label).await
     }
 
-    async fn add_labels(&self, subject: Subject, labels: &[Label]) -> Result<Change> {
+    async fn add_labels(&self, subject: Subject, labels: &[Label]) -> Result<WriteResult> {
         self.relabel(subject, labels, None).await
     }
 
-    async fn remove_label(&self, subject: Subject, name: &str) -> Result<Change> {
+    async fn remove_label(&self, subject: Subject, name: &str) -> Result<WriteResult> {
         self.relabel(subject, &[], Some(name)).await
     }
 
@@ -326,7 +326,12 @@ impl Forge for Local {
         Ok(links.filter(|(kind, _)| *kind == link).map(|(_, other)| *other).collect())
     }
 
-    async fn link(&self, issue: IssueNumber, link: Link, other: IssueNumber) -> Result<Change> {
+    async fn link(
+        &self,
+        issue: IssueNumber,
+        link: Link,
+        other: IssueNumber,
+    ) -> Result<WriteResult> {
         self.add_link(issue, link, other).await
     }
 }

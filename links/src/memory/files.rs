@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use pacts::memory::{Key, Memory};
+use pacts::memory::{Memory, MemoryKey};
 
 pub struct Bounds {
     pub entries: usize,
@@ -38,7 +38,7 @@ impl FileMemory {
         file.modified().is_ok_and(|at| at.elapsed().unwrap_or_default() < self.bounds.age)
     }
 
-    fn put(&self, key: &Key, entry: &[u8]) -> io::Result<()> {
+    fn put(&self, key: &MemoryKey, entry: &[u8]) -> io::Result<()> {
         crate::private_folder(&self.folder)?;
         crate::write_whole(&self.folder.join(key.as_str()), entry, 0o600)
     }
@@ -60,20 +60,20 @@ impl FileMemory {
 }
 
 impl Memory for FileMemory {
-    fn read(&self, key: &Key) -> Option<Vec<u8>> {
+    fn read(&self, key: &MemoryKey) -> Option<Vec<u8>> {
         let path = self.folder.join(key.as_str());
         path.metadata().ok().filter(|file| self.is_fresh(file))?;
         fs::read(path).ok()
     }
 
-    fn write(&self, key: &Key, entry: &[u8]) {
+    fn write(&self, key: &MemoryKey, entry: &[u8]) {
         if let Err(error) = self.put(key, entry) {
             tracing::debug!(%error, "nothing is remembered in {}", self.folder.display());
         }
         self.pruned.call_once(|| self.prune());
     }
 
-    fn forget(&self, key: &Key) {
+    fn forget(&self, key: &MemoryKey) {
         let _ = fs::remove_file(self.folder.join(key.as_str()));
     }
 }

@@ -26,7 +26,7 @@ use async_trait::async_trait;
 use pacts::{
     failure::{Doing, Failure, Result},
     journal::CastId,
-    process::{Captured, Confinement, Processes, Reach, Running, Spawn},
+    process::{Captured, Confinement, Permissions, Processes, Running, Spawn},
     project::SandboxSettings,
 };
 use rustix::fs::Access;
@@ -103,7 +103,9 @@ impl Processes for Os {
         let mut env = self.env.clone();
         let (cell, daemons) = match &spawn.confinement {
             Confinement::Unconfined => (None, Daemons::Stay),
-            Confinement::Confined(reach) => (self.sandbox.enter(reach, &mut env)?, Daemons::End),
+            Confinement::Confined(permissions) => {
+                (self.sandbox.enter(permissions, &mut env)?, Daemons::End)
+            }
         };
         lay_over(&mut env, &spawn);
         let program = locate(&spawn.program, &env, &spawn.cwd).ok_or_else(|| {
@@ -148,11 +150,12 @@ impl Processes for Os {
         Ok(Captured { exit: exit?, stdout: printed, stderr })
     }
 
-    fn denial(&self, reach: &Reach, output: &str) -> Option<Failure> {
-        disk::shortage(&reach.writable, output).or_else(|| self.sandbox.denial(reach, output))
+    fn denial(&self, permissions: &Permissions, output: &str) -> Option<Failure> {
+        disk::shortage(&permissions.writable, output)
+            .or_else(|| self.sandbox.denial(permissions, output))
     }
 
-    async fn settle(&self) {
+    async fn wait_for_dropped(&self) {
         self.watchers.settle().await;
     }
 

@@ -11,7 +11,7 @@ use futures_util::future::BoxFuture;
 use pacts::{
     failure::{Failure, Result, Signal},
     journal::CastId,
-    queue::{Delivery, Line, Offer, Parcel, Queue, Scheduler},
+    queue::{Delivery, Offer, ParentChannel, Queue, RemoteCast, Scheduler},
     step::Finish,
     text::printable,
 };
@@ -79,7 +79,7 @@ impl Queue for Temporal {
         format!("{} at {}", self.prefix, self.server)
     }
 
-    async fn run(&self, parcel: Parcel, line: Line) -> Result<Finish> {
+    async fn run(&self, parcel: RemoteCast, line: ParentChannel) -> Result<Finish> {
         Follower::new(self, &parcel.order.id).run(parcel, line).await
     }
 

@@ -73,8 +73,8 @@ impl ShellRunner for Bash {
         let ((), stdout, stderr, exit) = ran?;
         let mut run =
             ShellRun { command, exit, stdout, stderr, tree: None, denied: None, excerpt: None };
-        if let (Confinement::Confined(reach), false) = (&confinement, exit.passed()) {
-            run.denied = self.processes.denial(reach, &run.text());
+        if let (Confinement::Confined(permissions), false) = (&confinement, exit.passed()) {
+            run.denied = self.processes.denial(permissions, &run.text());
         }
         Ok(run)
     }

@@ -156,17 +156,17 @@ impl Live {
         options.effort = options.effort.or(Some(settings.effort));
         options.max_turns = options.max_turns.or(settings.max_turns);
 
-        let Site { root, env, mut reach } = site;
+        let Site { root, env, mut permissions } = site;
         if options.read_only {
-            reach.readable.append(&mut reach.writable);
+            permissions.readable.append(&mut permissions.writable);
         }
         let grants = self.order.project.sandbox.for_agents();
-        reach.readable.extend(grants.readable);
-        reach.own.extend(grants.own);
-        reach.variables.extend(grants.variables);
+        permissions.readable.extend(grants.readable);
+        permissions.own.extend(grants.own);
+        permissions.variables.extend(grants.variables);
         // Evidence names the files that hold long output whole, and a shared run's is a sibling's.
         let spills = self.ports().journal.spill_folder(&self.order.id);
-        reach.readable.extend(spills.parent().map(Into::into));
+        permissions.readable.extend(spills.parent().map(Into::into));
 
         let key = self.conversation_key(coding);
         Ok(AgentTask {
@@ -174,7 +174,7 @@ impl Live {
             options,
             cwd: coding.cwd.as_ref().map_or_else(|| root.clone(), |cwd| root.join(cwd)),
             env,
-            reach,
+            permissions,
             conversation: key
                 .and_then(|key| locked(&self.state).carried.conversations.get(&key).cloned()),
             may_ask: self.order.attended,

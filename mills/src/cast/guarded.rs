@@ -13,7 +13,7 @@ use pacts::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Caster, Ports, live::Live, locked};
+use super::{CastEngine, Ports, live::Live, locked};
 
 /// Of more rescued files, the command to bring them back names only these.
 const NAMED_FILES: usize = 20;
@@ -160,7 +160,7 @@ impl Live {
     }
 }
 
-impl Caster {
+impl CastEngine {
     /// For a call that was cut off, perhaps because the user saw what the agent was doing.
     pub(super) async fn rescue_unread(&self) -> Result<()> {
         let Some(before) = locked(&self.0.unread).take() else { return Ok(()) };

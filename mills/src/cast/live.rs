@@ -31,11 +31,11 @@ use pacts::{
 use serde_json::Value;
 use tokio::sync::{MappedMutexGuard, MutexGuard};
 
-use super::{Caster, Ports, locked, purse::Purse, rehearsal::Rehearsal, replay::Replay};
+use super::{CastEngine, Ports, locked, purse::Purse, rehearsal::Rehearsal, replay::Replay};
 use crate::specs;
 
 pub(super) struct Live {
-    pub caster: Caster,
+    pub caster: CastEngine,
     pub order: Order,
     pub services: Arc<dyn Services>,
     pub purse: Purse,
@@ -61,7 +61,7 @@ pub(super) struct State {
 }
 
 impl Live {
-    pub fn new(caster: Caster, order: Order, claim: Held, spend: Spend) -> Self {
+    pub fn new(caster: CastEngine, order: Order, claim: Held, spend: Spend) -> Self {
         Self {
             services: caster.ports().services.clone(),
             purse: Purse::new(order.budget, spend),
@@ -140,7 +140,7 @@ impl Live {
         };
         let slot = MutexGuard::map(slot, |slot| slot.insert(leased));
         // A cancelled call's programs may still be writing there.
-        self.ports().processes.settle().await;
+        self.ports().processes.wait_for_dropped().await;
         Ok(slot)
     }
 
@@ -149,7 +149,7 @@ impl Live {
         if let Ok(mut slot) = self.slot.try_lock()
             && slot.is_some()
         {
-            self.ports().processes.settle().await;
+            self.ports().processes.wait_for_dropped().await;
             *slot = None;
         }
     }

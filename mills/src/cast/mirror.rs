@@ -8,9 +8,9 @@ use pacts::{
     event::{Event, Mark},
     failure::{Failure, Result},
     journal::{CallKey, CallRecord, Carried, Checkpoint},
-    memory::Key,
+    memory::MemoryKey,
     project::Project,
-    queue::{Answered, Line, News, Parcel, Progress, Queue},
+    queue::{Answered, ParentChannel, Queue, RemoteCast, RemoteEvent, RemoteProgress},
     step::{Finish, Payload},
     text::count,
 };
@@ -40,19 +40,24 @@ impl Live {
         let Order { project, ritual, .. } = &self.order;
         let key = subject
             .as_ref()
-            .map(|it| Key::of("worker", (project.root.to_string_lossy(), ritual, it)))
+            .map(|it| MemoryKey::of("worker", (project.root.to_string_lossy(), ritual, it)))
             .transpose()?;
         let worker = key.as_ref().and_then(|key| self.services.memory().recall(key));
-        let so_far =
-            Progress { spend: self.purse.spend(), told: heard, worker, ..Progress::default() };
+        let so_far = RemoteProgress {
+            spend: self.purse.spend(),
+            told: heard,
+            worker,
+            ..RemoteProgress::default()
+        };
         let project = Arc::new(project.on_machine(Project::default()));
         let order = Order { project, ..self.order.clone() };
-        let parcel = ports.redactor.sealed(&Parcel { order, subject, progress: so_far.clone() });
+        let parcel =
+            ports.redactor.sealed(&RemoteCast { order, subject, progress: so_far.clone() });
         let ((progress, news), (answer, answers)) = (watch::channel(so_far), watch::channel(None));
 
         let mut mirror = Mirror { live: self, heard, calls: HashMap::new() };
         // Held, so that the line never closes under those who listen.
-        let line = Line { progress: progress.clone(), answers };
+        let line = ParentChannel { progress: progress.clone(), answers };
         let trouble = tokio::select! {
             biased;
             result = queue.run(parcel, line) => return mirror.end(key, &progress.borrow(), result),
@@ -64,19 +69,19 @@ impl Live {
 
     async fn relay_questions(
         &self,
-        mut news: watch::Receiver<Progress>,
+        mut news: watch::Receiver<RemoteProgress>,
         answers: watch::Sender<Answered>,
     ) -> Failure {
         let mut answered = 0;
         loop {
-            let is_due = |it: &Progress| it.question.is_some() && it.asked != answered;
+            let is_due = |it: &RemoteProgress| it.question.is_some() && it.asked != answered;
             let open = news.wait_for(is_due).await.map(|it| (it.asked, it.question.clone()));
             let Ok((number, Some(question))) = open else { return std::future::pending().await };
             let asking = async {
                 let call = self.call("decide", &question.text, &(number, &question))?.aside();
                 self.put(call, &question).await
             };
-            let is_over = |it: &Progress| it.question.is_none() || it.asked != number;
+            let is_over = |it: &RemoteProgress| it.question.is_none() || it.asked != number;
             tokio::select! {
                 answer = asking => match answer {
                     Ok(answer) => drop(answers.send(Some((number, self.ports().redactor.sealed(&answer))))),
@@ -90,7 +95,11 @@ impl Live {
 }
 
 impl Mirror<'_> {
-    async fn follow(&mut self, queue: &dyn Queue, mut news: watch::Receiver<Progress>) -> Failure {
+    async fn follow(
+        &mut self,
+        queue: &dyn Queue,
+        mut news: watch::Receiver<RemoteProgress>,
+    ) -> Failure {
         tokio::select! {
             _ = news.changed() => {}
             () = self.live.ports().clock.sleep(specs::UNTAKEN) => {
@@ -113,8 +122,8 @@ impl Mirror<'_> {
     /// A worker that gave up, or that keeps work, is asked first for the subject's next child.
     fn end(
         &mut self,
-        subject: Option<Key>,
-        last: &Progress,
+        subject: Option<MemoryKey>,
+        last: &RemoteProgress,
         result: Result<Finish>,
     ) -> Result<Finish> {
         self.take(last)?;
@@ -130,7 +139,7 @@ impl Mirror<'_> {
         result
     }
 
-    fn take(&mut self, progress: &Progress) -> Result<()> {
+    fn take(&mut self, progress: &RemoteProgress) -> Result<()> {
         self.account(progress.spend);
         for (number, news) in progress.after(self.heard) {
             let missed = number - std::mem::replace(&mut self.heard, number) - 1;
@@ -169,31 +178,31 @@ impl Mirror<'_> {
         live.ports().journal.call(&live.order.id, row);
     }
 
-    fn replay(&mut self, number: u64, news: &News) -> Result<()> {
+    fn replay(&mut self, number: u64, news: &RemoteEvent) -> Result<()> {
         let live = self.live;
         match news {
-            News::TakenBy(worker) => {
+            RemoteEvent::TakenBy(worker) => {
                 self.calls.clear();
                 live.show(Event::Said(&format!("on {worker}")));
             }
-            News::Step(step) => self.enter(number, step),
-            News::CallBegan { call, medium, title } => {
+            RemoteEvent::Step(step) => self.enter(number, step),
+            RemoteEvent::CallBegan { call, medium, title } => {
                 let rite = live.call(medium, title, &number)?.aside().begin(String::new())?;
                 self.calls.insert(*call, rite);
             }
-            News::Agent { call, event } => {
+            RemoteEvent::Agent { call, event } => {
                 if let Some(rite) = self.calls.get(call) {
                     live.show(Event::Agent { rite: rite.id, event });
                 }
             }
-            News::CallEnded { call, mark, detail, millis } => {
+            RemoteEvent::CallEnded { call, mark, detail, millis } => {
                 if let Some(mut rite) = self.calls.remove(call) {
                     rite.record.began =
                         live.ports().clock.now().minus(Duration::from_millis(*millis));
                     rite.end_as(Ok(()), |()| (*mark, detail.clone()))?;
                 }
             }
-            News::Said(text) => live.show(Event::Said(text)),
+            RemoteEvent::Said(text) => live.show(Event::Said(text)),
         }
         Ok(())
     }

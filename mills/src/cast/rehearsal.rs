@@ -12,7 +12,7 @@ use pacts::{
     step::{Graph, Hop, Payload},
 };
 
-use super::{Caster, live::Live, locked, replay::Replay};
+use super::{CastEngine, live::Live, locked, replay::Replay};
 
 /// The visit that is being played back.
 pub(super) struct Rehearsal {
@@ -71,7 +71,7 @@ fn first_difference(then: &str, now: &str) -> String {
     format!("  recorded: {}\n  now:      {}", then.unwrap_or("(ends)"), now.unwrap_or("(ends)"))
 }
 
-impl Caster {
+impl CastEngine {
     fn stage(&self, order: Order) -> Arc<Live> {
         self.ports().journal.begin(&order, self.ports().clock.now());
         Arc::new(Live::new(self.clone(), order, Box::new(()), Spend::default()))

@@ -31,7 +31,7 @@ impl Live {
         title: &str,
         args: &impl Serialize,
     ) -> Result<Call<'_>> {
-        // Sealed, so that a resume knows the call although it has not all its secrets.
+        // RedactingJournal, so that a resume knows the call although it has not all its secrets.
         let mut args = serde_json::to_value(args)?;
         edit_strings(&mut args, &|text| self.ports().redactor.seal(text));
         let key = self.key(medium, &args.to_string());

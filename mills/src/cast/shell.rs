@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use pacts::{
     event::{Event, Mark},
     failure::{Failure, Result},
-    memory::Key,
+    memory::MemoryKey,
     pool::{Changes, Checkout, Site, Slot},
-    process::{Confinement, Reach},
+    process::{Confinement, Permissions},
     queue::Route,
     shell::{ShellCall, ShellJob, ShellRun},
 };
@@ -61,9 +61,9 @@ impl Live {
         }
     }
 
-    fn among_siblings(&self, content: &str) -> Result<Option<Key>> {
+    fn among_siblings(&self, content: &str) -> Result<Option<MemoryKey>> {
         let Route::Worker { sender, .. } = &self.order.route else { return Ok(None) };
-        Key::of("shared", (sender, content)).map(Some)
+        MemoryKey::of("shared", (sender, content)).map(Some)
     }
 
     fn shell_call(&self, shell: &ShellCall) -> Result<Call<'_>> {
@@ -73,10 +73,10 @@ impl Live {
     /// The user's own checkout, as a place to run in.
     pub(super) async fn checkout_site(&self) -> Site {
         // A cancelled call's programs may still be writing there.
-        self.ports().processes.settle().await;
+        self.ports().processes.wait_for_dropped().await;
         let root = self.order.project.root.clone();
-        let reach = Reach { writable: vec![root.clone()], ..Reach::default() };
-        Site { root, env: BTreeMap::new(), reach }
+        let permissions = Permissions { writable: vec![root.clone()], ..Permissions::default() };
+        Site { root, env: BTreeMap::new(), permissions }
     }
 
     async fn place(&self, call: Call<'_>, shell: &ShellCall) -> Result<ShellRun> {
@@ -145,7 +145,7 @@ impl Live {
             None => None,
         };
         let spills = self.ports().journal.spill_folder(&self.order.id);
-        let Site { root, mut env, reach } = site;
+        let Site { root, mut env, permissions } = site;
         env.extend(shell.env.clone());
         let spill = spills.join(format!("{}-{}", call.visit, call.key));
         let job = ShellJob {
@@ -156,7 +156,7 @@ impl Live {
             timeout: shell.timeout.unwrap_or(specs::SHELL_TIMEOUT),
             confinement: match shell.unconfined {
                 true => Confinement::Unconfined,
-                false => Confinement::Confined(reach),
+                false => Confinement::Confined(permissions),
             },
             spill: spill.clone(),
         };

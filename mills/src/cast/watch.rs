@@ -2,7 +2,7 @@
 
 use pacts::{failure::Result, journal::CastId};
 
-use super::{Caster, Ports, locked};
+use super::{CastEngine, Ports, locked};
 
 /// One for all the casts of a process: a note taken during another's call could not be trusted.
 #[derive(Default)]
@@ -11,8 +11,8 @@ pub(super) struct Watch {
     posted_for: Option<CastId>,
 }
 
-/// One watched call. Dropping it leaves the sentry posted, for a later [`Caster::check_watch`].
-pub(super) struct Watched<'a>(&'a Caster);
+/// One watched call. Dropping it leaves the git_dir_watch posted, for a later [`CastEngine::check_watch`].
+pub(super) struct Watched<'a>(&'a CastEngine);
 
 impl Drop for Watched<'_> {
     fn drop(&mut self) {
@@ -20,11 +20,11 @@ impl Drop for Watched<'_> {
     }
 }
 
-impl Caster {
+impl CastEngine {
     pub(super) fn watch(&self, cast: &CastId) -> Result<Watched<'_>> {
         let mut watch = locked(&self.0.watch);
         if watch.posted_for.is_none() {
-            self.ports().services.sentry().post(&cast.root())?;
+            self.ports().services.git_dir_watch().snapshot(&cast.root())?;
             watch.posted_for = Some(cast.root());
         }
         watch.calls += 1;
@@ -33,12 +33,12 @@ impl Caster {
 
     /// Sets aside what has been changed. Call it before anything runs with the user's credentials.
     pub(super) async fn check_watch(&self) -> Result<()> {
-        self.ports().processes.settle().await;
+        self.ports().processes.wait_for_dropped().await;
         let mut watch = locked(&self.0.watch);
         let Some(cast) = watch.posted_for.clone() else { return Ok(()) };
         self.set_aside(&cast)?;
         if watch.calls == 0 {
-            self.ports().services.sentry().relieve(&cast);
+            self.ports().services.git_dir_watch().release(&cast);
             watch.posted_for = None;
         }
         Ok(())
@@ -46,7 +46,7 @@ impl Caster {
 
     pub(super) fn set_aside(&self, cast: &CastId) -> Result<()> {
         let Ports { services, view, .. } = self.ports();
-        services.sentry().check(cast)?.iter().for_each(|done| view.notice(done));
+        services.git_dir_watch().revert_changes(cast)?.iter().for_each(|done| view.notice(done));
         Ok(())
     }
 }

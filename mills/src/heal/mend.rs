@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use pacts::{
     failure::Result,
     heal::{Draft, Manager, Mender, Relocking},
-    memory::{Key, Memory},
+    memory::{Memory, MemoryKey},
     scm::{Content, FileChange, Scm, TreeId},
 };
 use serde::{Deserialize, Serialize};
@@ -37,8 +37,8 @@ fn exact(content: &Option<Content>) -> Option<&str> {
 }
 
 impl Tinker {
-    fn key(&self, path: &str, file: &Conflicted) -> Result<Key> {
-        Key::of("resolution", (self.scm.location().to_string_lossy(), path, &file.hunks))
+    fn key(&self, path: &str, file: &Conflicted) -> Result<MemoryKey> {
+        MemoryKey::of("resolution", (self.scm.location().to_string_lossy(), path, &file.hunks))
     }
 
     /// The unresolved files that have markers, but for lockfiles.

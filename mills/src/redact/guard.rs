@@ -10,9 +10,9 @@ use pacts::{
 use super::Redactor;
 use crate::guard::Rules;
 
-pub struct Wary(pub Arc<Redactor>);
+pub struct SecretAwareGuard(pub Arc<Redactor>);
 
-impl Guard for Wary {
+impl Guard for SecretAwareGuard {
     fn inspect_merge(&self, sides: &[Vec<FileChange>], unmade: &[Vec<FileChange>]) -> Vec<Finding> {
         fn text(content: &Option<Content>) -> &str {
             content.as_ref().and_then(Content::text).unwrap_or_default()

@@ -26,14 +26,14 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use super::Redactor;
 
-pub struct Sealed {
+pub struct RedactingJournal {
     pub journal: Arc<dyn Journal>,
     pub redactor: Arc<Redactor>,
     /// Whether reads put secrets back. Only the engine's do.
     pub reveals: bool,
 }
 
-impl Sealed {
+impl RedactingJournal {
     fn seal<T: Clone + Serialize + DeserializeOwned>(&self, value: &T) -> T {
         self.redactor.sealed(value)
     }
@@ -52,7 +52,7 @@ impl Sealed {
     }
 }
 
-impl Journal for Sealed {
+impl Journal for RedactingJournal {
     fn new_id(&self) -> CastId {
         self.journal.new_id()
     }

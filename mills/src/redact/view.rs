@@ -9,12 +9,12 @@ use pacts::{
     secret::Secrets,
 };
 
-pub struct Veiled {
+pub struct RedactingView {
     pub view: Arc<dyn View>,
     pub secrets: Arc<dyn Secrets>,
 }
 
-impl Veiled {
+impl RedactingView {
     fn hide(&self, text: &str) -> String {
         self.secrets.hide(text).into_owned()
     }
@@ -47,7 +47,7 @@ impl Veiled {
     }
 }
 
-impl View for Veiled {
+impl View for RedactingView {
     fn show(&self, cast: &Order, event: Event<'_>) {
         let (show, hide) =
             (|event: Event<'_>| self.view.show(cast, event), |text| self.secrets.hide(text));

@@ -6,8 +6,8 @@ use crate::{
     cast::Cast,
     failure::{Failure, Result},
     forge::{
-        self, Check, Discussion, IssueNumber, Issues, Key, Label, Marker, NewIssue, Opened, Post,
-        Posted, Pull, PullNumber, Pulls, Subject, Ticket,
+        self, Check, Discussion, IssueNumber, Issues, Label, Marker, MarkerKey, NewIssue, Opened,
+        Post, Posted, Pull, PullNumber, Pulls, Subject, Ticket,
     },
     prompt::Evidence,
 };
@@ -116,5 +116,5 @@ impl Forge<'_> {
 }
 
 fn marker(key: &str) -> Marker {
-    Marker::Key(Key::of([key]))
+    Marker::MarkerKey(MarkerKey::of([key]))
 }

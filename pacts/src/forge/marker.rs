@@ -13,9 +13,9 @@ pub(super) const OWNERS: [&str; 2] = ["rituals:", "cabinet:"];
 /// Tells one post from another of its kind. Make it from what the post is about, and never from
 /// an agent's words, which differ each time.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Key(String);
+pub struct MarkerKey(String);
 
-impl Key {
+impl MarkerKey {
     pub fn of<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> Self {
         Self(digest(parts))
     }
@@ -26,7 +26,7 @@ impl Key {
 #[serde(rename_all = "snake_case")]
 pub enum Marker {
     /// A review of this commit.
-    Review(CommitId, Key),
+    Review(CommitId, MarkerKey),
     /// The text holds a finding, so it is a thread even where the forge sees none.
     Item,
     /// A reply to this comment. cabinet's names none, and answers whatever is above it.
@@ -37,7 +37,7 @@ pub enum Marker {
     Thread(ThreadId),
     Guide,
     /// Anything else that must exist once.
-    Key(Key),
+    MarkerKey(MarkerKey),
 }
 
 impl Marker {
@@ -63,14 +63,16 @@ impl Marker {
     fn parse(inside: &str) -> Option<Self> {
         let inside = OWNERS.iter().find_map(|owner| inside.strip_prefix(owner))?;
         Some(match *inside.split(' ').collect::<Vec<_>>() {
-            ["review", commit, key] => Self::Review(CommitId::new(commit), Key(key.to_owned())),
+            ["review", commit, key] => {
+                Self::Review(CommitId::new(commit), MarkerKey(key.to_owned()))
+            }
             ["item"] => Self::Item,
             ["answered"] => Self::Answered(None),
             ["answered", comment] => Self::Answered(Some(CommentId::new(comment))),
             ["settles", thread] => Self::Settles(ThreadId::new(thread)),
             ["thread", thread] => Self::Thread(ThreadId::new(thread)),
             ["guide"] => Self::Guide,
-            ["key", key] => Self::Key(Key(key.to_owned())),
+            ["key", key] => Self::MarkerKey(MarkerKey(key.to_owned())),
             _ => return None,
         })
     }
@@ -79,14 +81,14 @@ impl Marker {
 impl fmt::Display for Marker {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let inside = match self {
-            Self::Review(commit, Key(key)) => format!("review {commit} {key}"),
+            Self::Review(commit, MarkerKey(key)) => format!("review {commit} {key}"),
             Self::Item => "item".to_owned(),
             Self::Answered(None) => "answered".to_owned(),
             Self::Answered(Some(comment)) => format!("answered {comment}"),
             Self::Settles(thread) => format!("settles {thread}"),
             Self::Thread(thread) => format!("thread {thread}"),
             Self::Guide => "guide".to_owned(),
-            Self::Key(Key(key)) => format!("key {key}"),
+            Self::MarkerKey(MarkerKey(key)) => format!("key {key}"),
         };
         write!(f, "<!-- {}{inside} -->", OWNERS[0])
     }
@@ -99,13 +101,13 @@ mod tests {
     #[test]
     fn every_marker_is_read_back_as_it_was_written() {
         let markers = [
-            Marker::Review(CommitId::new("abc"), Key::of(["focus"])),
+            Marker::Review(CommitId::new("abc"), MarkerKey::of(["focus"])),
             Marker::Item,
             Marker::Answered(Some(CommentId::new("7"))),
             Marker::Settles(ThreadId::new("https://forge.invalid/pull/1#review-2")),
             Marker::Thread(ThreadId::new("PRRT_1")),
             Marker::Guide,
-            Marker::Key(Key::of(["part", "1"])),
+            Marker::MarkerKey(MarkerKey::of(["part", "1"])),
         ];
         for end in ["\n", "\r\n", " "] {
             let text: String = markers.iter().map(|marker| format!("{marker}{end}")).collect();

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    marker::{Key, Marker},
+    marker::{Marker, MarkerKey},
     post::Post,
 };
 use crate::{
@@ -15,7 +15,7 @@ use crate::{
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Change {
+pub enum WriteResult {
     Made,
     /// It was so already, and nothing was written.
     Needless,
@@ -53,7 +53,7 @@ impl fmt::Display for Lack {
 #[warn(missing_docs)]
 pub struct Posted {
     /// Whether anything was written.
-    pub change: Change,
+    pub change: WriteResult,
     /// Where a person can read it.
     pub url: Option<String>,
 }
@@ -63,7 +63,7 @@ pub struct Posted {
 #[warn(missing_docs)]
 pub struct Opened<N> {
     /// Whether anything was written.
-    pub change: Change,
+    pub change: WriteResult,
     /// Its number.
     pub number: N,
     /// Where a person can read it.
@@ -93,13 +93,13 @@ pub struct NewPull {
 #[derive(Clone, Debug)]
 pub struct NewReview {
     /// A commit gets one review for each key.
-    pub key: Key,
+    pub key: MarkerKey,
     pub summary: Post,
-    pub findings: Vec<Finding>,
+    pub findings: Vec<InlineComment>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Finding {
+pub struct InlineComment {
     path: String,
     line: Option<u32>,
     text: Post,
@@ -107,7 +107,7 @@ pub struct Finding {
     heading: Post,
 }
 
-impl Finding {
+impl InlineComment {
     /// `line` is counted in the head's version of the file.
     pub fn new(path: &str, line: Option<u32>, text: Post, secrets: &dyn Secrets) -> Self {
         let at = line.map(|line| format!(":{line}")).unwrap_or_default();
@@ -138,7 +138,7 @@ impl NewReview {
     /// A finding whose line is not `in_diff` goes in the body, which then counts as a thread.
     pub fn lay_out(&self, commit: &CommitId, in_diff: impl Fn(&str, u32) -> bool) -> Layout {
         let (mut parts, mut inline) = (vec![&self.summary], Vec::new());
-        for Finding { path, line, text, heading } in &self.findings {
+        for InlineComment { path, line, text, heading } in &self.findings {
             match line.filter(|&line| in_diff(path, line)) {
                 Some(line) => {
                     inline.push(Inline {

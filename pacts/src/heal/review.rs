@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Report;
 use crate::{
     event::{self, Table, Tone},
-    forge::{Discussion, Key, Marker, Place, Post},
+    forge::{Discussion, Marker, MarkerKey, Place, Post},
     pool::Checkout,
     scm::{CommitId, TreeId},
     secret::Secrets,
@@ -41,9 +41,9 @@ impl Lens {
         self.focus.is_none() && self.only.is_empty()
     }
 
-    pub fn key(&self) -> Key {
+    pub fn key(&self) -> MarkerKey {
         let focus = self.focus.as_deref().unwrap_or_default();
-        Key::of([focus].into_iter().chain(self.only.iter().map(String::as_str)))
+        MarkerKey::of([focus].into_iter().chain(self.only.iter().map(String::as_str)))
     }
 
     fn shows(&self, path: &str) -> bool {

@@ -7,13 +7,13 @@ use tests::{
     binary::Run,
     forge::{Fixture, User},
     github::Github,
-    heal::{Bench, Files, failed, talk::TOPIC},
+    heal::{Files, HealFixture, failed, talk::TOPIC},
     identify,
 };
 
 use crate::measure::{Sample, heading, once, program};
 
-type Stage = Bench<Github<'static>>;
+type Stage = HealFixture<Github<'static>>;
 
 struct Case {
     /// What is typed after `rituals`.
@@ -77,7 +77,7 @@ pub fn run() {
     for Case { typed, counted, sizes, set_up } in CASES {
         let [binary, library] = ["BINARY", "WORKLOADS"].map(|name| {
             let samples = sizes.map(|size| {
-                let stage = Bench::github();
+                let stage = HealFixture::github();
                 stage.set("heal.tests = 'check'");
                 set_up(&stage, size);
                 run_once(&stage, &program(name), typed).to_string()

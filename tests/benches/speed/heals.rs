@@ -8,7 +8,7 @@ use std::{
 use tests::{
     binary::Run,
     github::Github,
-    heal::{Bench, failed},
+    heal::{HealFixture, failed},
     web::{Response, Server},
 };
 
@@ -16,8 +16,8 @@ use crate::measure::{Sample, heading, median, once, program, span};
 
 const LATENCY: Duration = Duration::from_millis(100);
 
-fn cast(bench: &Bench<Github<'static>>, words: &str, code: i32) -> Sample {
-    once(&program("BINARY"), &bench.command(words), code)
+fn cast(fixture: &HealFixture<Github<'static>>, words: &str, code: i32) -> Sample {
+    once(&program("BINARY"), &fixture.command(words), code)
 }
 
 pub fn surveys() {
@@ -28,10 +28,10 @@ pub fn surveys() {
     });
     for pulls in [20, 200] {
         let survey = || {
-            let bench = Bench::github();
-            bench.open_mixed(pulls);
-            bench.before_each_answer(|_| sleep(LATENCY));
-            cast(&bench, "heal.mine --plan-only", 0)
+            let fixture = HealFixture::github();
+            fixture.open_mixed(pulls);
+            fixture.before_each_answer(|_| sleep(LATENCY));
+            cast(&fixture, "heal.mine --plan-only", 0)
         };
         let ours = median(5, survey);
 
@@ -53,48 +53,52 @@ pub fn surveys() {
 
 pub fn heals() {
     heading(&["Heal", "Time", "Agent calls", "Gate runs", "API requests"]);
-    let show = |work: &str, bench: &Bench<Github<'static>>, words: &str, code| {
+    let show = |work: &str, fixture: &HealFixture<Github<'static>>, words: &str, code| {
         ["agents", "gates"]
             .iter()
-            .for_each(|name| drop(bench.scratch.write(format!("shared/{name}"), "")));
-        let before = bench.request_count();
-        let sample = cast(bench, words, code);
-        let requests = bench.request_count() - before;
-        let [agents, gates] = ["agents", "gates"].map(|name| bench.noted(name).len());
+            .for_each(|name| drop(fixture.scratch.write(format!("shared/{name}"), "")));
+        let before = fixture.request_count();
+        let sample = cast(fixture, words, code);
+        let requests = fixture.request_count() - before;
+        let [agents, gates] = ["agents", "gates"].map(|name| fixture.noted(name).len());
         println!("| {work} | {sample} | {agents} | {gates} | {requests} |");
         (sample.seconds, agents, gates)
     };
     let twenty = |text: fn(usize) -> &'static str| {
-        let bench = Bench::github();
-        bench.open_many(20, |n| (format!("src/b{n}"), text(n), failed("test")));
-        bench
+        let fixture = HealFixture::github();
+        fixture.open_many(20, |n| (format!("src/b{n}"), text(n), failed("test")));
+        fixture
     };
 
-    let bench = twenty(|_| "bug");
-    bench.agent("sleep 2 & mend; wait");
-    bench.gate("sleep 1 & tests; code=$?; wait; exit $code");
-    let (took, agents, gates) =
-        show("20 red pull requests, 4 jobs, agent 2 s, gate 1 s", &bench, "heal.mine --jobs 4", 0);
+    let fixture = twenty(|_| "bug");
+    fixture.agent("sleep 2 & mend; wait");
+    fixture.gate("sleep 1 & tests; code=$?; wait; exit $code");
+    let (took, agents, gates) = show(
+        "20 red pull requests, 4 jobs, agent 2 s, gate 1 s",
+        &fixture,
+        "heal.mine --jobs 4",
+        0,
+    );
     let needed = (2 * agents + gates) as f64 / 4.0;
     println!("| Those calls alone | {}, so {:.2}x | | | |", span(needed), took / needed);
 
-    let bench = twenty(|n| if n % 4 == 0 { "hopeless" } else { "bug" });
+    let fixture = twenty(|n| if n % 4 == 0 { "hopeless" } else { "bug" });
     show(
         "20 red, 5 of them beyond repair, instant agent and gate",
-        &bench,
+        &fixture,
         "heal.mine --jobs 4",
         1,
     );
-    show("The same sweep again", &bench, "heal.mine --jobs 4", 1);
+    show("The same sweep again", &fixture, "heal.mine --jobs 4", 1);
 
     for files in [50, 50_000] {
-        let bench = Bench::github();
-        bench.bulk(files);
+        let fixture = HealFixture::github();
+        fixture.bulk(files);
         for (branch, pool) in [("first", "new"), ("second", "warm")] {
-            bench.pull_with(branch, &[(&format!("src/{branch}"), "bug\n")], &[failed("test")]);
+            fixture.pull_with(branch, &[(&format!("src/{branch}"), "bug\n")], &[failed("test")]);
             show(
                 &format!("One red pull request among {files} files, {pool} pool"),
-                &bench,
+                &fixture,
                 "heal.mine",
                 0,
             );

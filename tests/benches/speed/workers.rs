@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use tests::{
     binary::Run,
-    heal::{Bench, failed},
+    heal::{HealFixture, failed},
     temporal::{Temporal, Worker},
 };
 
@@ -22,18 +22,18 @@ pub fn run() {
     ]);
     let mut alone = None;
     for workers in [1, 3] {
-        let (bench, temporal) = (Bench::github(), Temporal::start());
-        bench.open_many(PULLS, |n| (format!("src/b{n}"), "bug", failed("test")));
-        bench.agent("sleep 2 & mend; wait");
-        bench.gate("sleep 1 & tests; code=$?; wait; exit $code");
+        let (fixture, temporal) = (HealFixture::github(), Temporal::start());
+        fixture.open_many(PULLS, |n| (format!("src/b{n}"), "bug", failed("test")));
+        fixture.agent("sleep 2 & mend; wait");
+        fixture.gate("sleep 1 & tests; code=$?; wait; exit $code");
         let start =
-            |n| Worker::start(&mut temporal.worker(&bench, &format!("worker-{n}"), "--jobs=1"));
+            |n| Worker::start(&mut temporal.worker(&fixture, &format!("worker-{n}"), "--jobs=1"));
         let _workers: Vec<_> = (0..workers).map(start).collect();
 
         let began = Instant::now();
-        temporal.rituals(&bench, "cast heal.mine --on temporal").run().exits(0);
+        temporal.rituals(&fixture, "cast heal.mine --on temporal").run().exits(0);
         let took = began.elapsed().as_secs_f64();
-        let [agents, gates] = ["agents", "gates"].map(|name| bench.noted(name).len());
+        let [agents, gates] = ["agents", "gates"].map(|name| fixture.noted(name).len());
         let sooner = *alone.get_or_insert(took) / took;
         println!("| Workers: {workers} | {} | {agents} | {gates} | {sooner:.2}x |", span(took));
     }

@@ -140,7 +140,7 @@ pub async fn a_cancelled_call_leaves_nothing_running<S: Stage>() {
         ran = agent.run(task, &host) => panic!("it ended by itself: {ran:?}"),
         pid = written(&setting.scratch, "work/pid") => pid,
     };
-    setting.os().settle().await;
+    setting.os().wait_for_dropped().await;
     assert!(!is_alive(&pid));
 }
 

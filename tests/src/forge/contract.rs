@@ -11,8 +11,8 @@ use std::{
 
 use pacts::{
     forge::{
-        Change, Check, CheckState, Finding, Home, Key, Marker, NewIssue, NewPull, NewReview,
-        Opened, Post, Pull, PullNumber, Pulls, Rerun,
+        Check, CheckState, Home, InlineComment, Marker, MarkerKey, NewIssue, NewPull, NewReview,
+        Opened, Post, Pull, PullNumber, Pulls, Rerun, WriteResult,
     },
     scm::{Branch, CommitId, Destination},
     secret::Secrets,
@@ -96,20 +96,24 @@ pub fn post(text: &str) -> Post {
 /// A review with the summary "Read.".
 pub fn new_review(key: &str, findings: &[Remark]) -> NewReview {
     let finding =
-        |&(path, line, text): &Remark| Finding::new(path, Some(line), post(text), &NoSecrets);
+        |&(path, line, text): &Remark| InlineComment::new(path, Some(line), post(text), &NoSecrets);
     NewReview {
-        key: Key::of([key]),
+        key: MarkerKey::of([key]),
         summary: post("Read."),
         findings: findings.iter().map(finding).collect(),
     }
 }
 
 pub fn new_issue(title: &str) -> NewIssue {
-    NewIssue { marker: Marker::Key(Key::of([title])), title: post(title), body: post("Later.") }
+    NewIssue {
+        marker: Marker::MarkerKey(MarkerKey::of([title])),
+        title: post(title),
+        body: post("Later."),
+    }
 }
 
 pub fn new_pull(branch: &str) -> NewPull {
-    let (marker, base) = (Marker::Key(Key::of([branch])), Branch::new("main"));
+    let (marker, base) = (Marker::MarkerKey(MarkerKey::of([branch])), Branch::new("main"));
     NewPull { marker, branch: Branch::new(branch), base, title: post("Mend"), body: post("Red.") }
 }
 
@@ -235,13 +239,13 @@ pub async fn a_pull_request_is_opened_once_even_after_it_is_closed(fixture: &dyn
 
     let opened = forge.open_pull(&new).await.unwrap();
 
-    assert_eq!((opened.change, opened.closed), (Change::Made, false));
+    assert_eq!((opened.change, opened.closed), (WriteResult::Made, false));
     let pull = read(fixture, opened.number).await;
     assert_eq!((&*pull.title, pull.head.as_str(), &pull.url), ("Mend", &*head, &opened.url));
     assert_eq!(forge.branch(Some(&new.branch)).await.unwrap().unwrap().head, pull.head);
     let description = forge.discussion(pull.number).await.unwrap().description;
     assert_eq!(description, new.body.body(std::slice::from_ref(&new.marker)));
-    let again = Opened { change: Change::Needless, ..opened };
+    let again = Opened { change: WriteResult::Needless, ..opened };
     assert_eq!(forge.open_pull(&new).await.unwrap(), again);
     fixture.close("fix/#1");
     assert_eq!(forge.open_pull(&new).await.unwrap(), Opened { closed: true, ..again });

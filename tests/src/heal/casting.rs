@@ -1,4 +1,4 @@
-//! A cast on the bench, and its report.
+//! A cast on the fixture, and its report.
 
 use std::{
     fs::File,
@@ -11,14 +11,14 @@ use std::{
 use pacts::heal::{Report, Row};
 use regex::Regex;
 
-use super::Bench;
+use super::HealFixture;
 use crate::{
     binary::{Ran, eventually},
     forge::Fixture,
     scratch::Scratch,
 };
 
-impl<F: Fixture> Bench<F> {
+impl<F: Fixture> HealFixture<F> {
     pub fn command(&self, words: &str) -> Command {
         self.rituals(&format!("cast {words}"))
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rustix::process::Signal;
 
-use super::Bench;
+use super::HealFixture;
 use crate::{
     binary::{Background, eventually},
     forge::{
@@ -20,7 +20,7 @@ pub enum Recovery {
     CastAgain,
 }
 
-impl<F: Fixture> Bench<F> {
+impl<F: Fixture> HealFixture<F> {
     /// Asserts that no write arrives twice, and that one more cast makes none. Gives their number.
     pub fn killed_at_each_write(&self, words: &str, recovery: Recovery) -> usize {
         let relay = Relay::to(&**self);

@@ -1,12 +1,12 @@
 //! Many pull requests or files at once, made in a few runs of git.
 
-use super::Bench;
+use super::HealFixture;
 use crate::{
     forge::{Ci, Fixture},
     github::{Github, ORIGIN, PullRequest},
 };
 
-impl Bench<Github<'static>> {
+impl HealFixture<Github<'static>> {
     /// Opens `b0`, `b1`… Each writes one file and has one check. Each leaves the base at a commit
     /// of its own, all of which change `contested`, and the clone has none of them.
     pub fn open_many(&self, count: usize, each: impl Fn(usize) -> (String, &'static str, Ci)) {

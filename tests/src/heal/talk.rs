@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pacts::forge::{Discussion, Forge, Issue, Lack, Marker, Place, Pull, PullNumber, Thread};
 
-use super::{Bench, Recovery, passed};
+use super::{HealFixture, Recovery, passed};
 use crate::forge::{Fixture, User, connect};
 
 pub const TOPIC: &str = "topic";
@@ -39,7 +39,7 @@ impl Seen {
     }
 }
 
-impl<F: Fixture> Bench<F> {
+impl<F: Fixture> HealFixture<F> {
     /// Sets the agent of `talk.sh`, with these redefinitions.
     pub fn talker(&self, overrides: &str) {
         self.program("agent", &format!("{}\n{overrides}\ntalk", include_str!("talk.sh")));
@@ -69,18 +69,18 @@ impl<F: Fixture> Bench<F> {
     }
 }
 
-fn set_the_scene<F: Fixture>(bench: &Bench<F>) -> String {
-    let head = bench.topic();
+fn set_the_scene<F: Fixture>(fixture: &HealFixture<F>) -> String {
+    let head = fixture.topic();
     let remarks = [("src/code", 1, "Rename this."), ("src/code", 2, "Tidy this later.")];
-    bench.review(TOPIC, User::Reviewer, "", &remarks);
+    fixture.review(TOPIC, User::Reviewer, "", &remarks);
     head
 }
 
 /// Every post is there once, and a further cast writes nothing.
-fn check_the_end<F: Fixture>(bench: &Bench<F>, first_head: &str) {
-    let (seen, head) = (bench.seen(), bench.published_head(TOPIC));
-    assert_eq!(bench.tip(TOPIC, "%P%s"), format!("{first_head}fix: address review comments"));
-    assert_eq!(bench.file(TOPIC, "src/code"), "new name\nsecond\nthird");
+fn check_the_end<F: Fixture>(fixture: &HealFixture<F>, first_head: &str) {
+    let (seen, head) = (fixture.seen(), fixture.published_head(TOPIC));
+    assert_eq!(fixture.tip(TOPIC, "%P%s"), format!("{first_head}fix: address review comments"));
+    assert_eq!(fixture.file(TOPIC, "src/code"), "new name\nsecond\nthird");
 
     let review = "## Review\n\nNearly there.\n\n**`README.md:1`**\n\n**Blocker**\n\nStale.";
     assert_eq!(seen.reviews(), [review]);
@@ -94,7 +94,7 @@ fn check_the_end<F: Fixture>(bench: &Bench<F>, first_head: &str) {
     assert_eq!(seen.texts(2), ["Tidy this later.", &filed]);
     assert_eq!(seen.texts(3), ["**Minor**\n\nWhy third?", "It is meant so."]);
     let resolves =
-        !bench.ask(async |forge| forge.lacks().await.unwrap()).contains(&Lack::Resolving);
+        !fixture.ask(async |forge| forge.lacks().await.unwrap()).contains(&Lack::Resolving);
     assert_eq!([1, 2, 3].map(|line| seen.thread(line).resolved), [false, false, resolves]);
 
     let others: Vec<_> = seen.discussion.comments.iter().filter(|it| *it != settling).collect();
@@ -104,42 +104,45 @@ fn check_the_end<F: Fixture>(bench: &Bench<F>, first_head: &str) {
     labels.sort();
     assert_eq!(labels, ["pr::thermo", "v:answer:done", "v:guide:done"]);
 
-    bench.answering(EVERY_TASK, "yes\n").ends("healthy").agent_calls(0);
-    let again = bench.seen();
+    fixture.answering(EVERY_TASK, "yes\n").ends("healthy").agent_calls(0);
+    let again = fixture.seen();
     assert_eq!((again.discussion, again.issues), (seen.discussion, seen.issues));
     assert_eq!((again.pull.labels, again.pull.head), (seen.pull.labels, seen.pull.head));
 }
 
 /// A review is posted, its findings and a reviewer's threads are answered, and a guide follows.
-pub fn a_pull_request_is_reviewed_answered_and_explained<F: Fixture>(bench: &Bench<F>) {
-    let head = set_the_scene(bench);
-    let cast = bench.answering(EVERY_TASK, "yes\n\nok\n\n\n").ends("healed");
+pub fn a_pull_request_is_reviewed_answered_and_explained<F: Fixture>(fixture: &HealFixture<F>) {
+    let head = set_the_scene(fixture);
+    let cast = fixture.answering(EVERY_TASK, "yes\n\nok\n\n\n").ends("healed");
     let cast =
         cast.says(TOPIC, "posted a review with 2 findings").says(TOPIC, "answered 4 threads");
     assert!(cast.stdout.contains("1 of 4: P1  src/code:1\n  reviewer: Rename this."));
 
-    if bench.api_url().is_some() {
+    if fixture.api_url().is_some() {
         cast.says(TOPIC, "the guide waits");
-        bench.cast(EVERY_TASK).ends("waiting").agent_calls(0);
-        bench.set_check(&bench.published_head(TOPIC), &passed("test"));
-        bench.cast(EVERY_TASK).ends("healed").says(TOPIC, "posted a guide");
+        fixture.cast(EVERY_TASK).ends("waiting").agent_calls(0);
+        fixture.set_check(&fixture.published_head(TOPIC), &passed("test"));
+        fixture.cast(EVERY_TASK).ends("healed").says(TOPIC, "posted a guide");
     }
     let calls = ["Critique reading", "Cards reading", "Responses", "Guide reading"];
-    assert_eq!(bench.noted("calls"), calls.map(|call| format!("{TOPIC} {call}")));
-    assert_eq!(bench.git("status --porcelain") + &bench.git("for-each-ref refs/rituals"), "");
-    check_the_end(bench, &head);
+    assert_eq!(fixture.noted("calls"), calls.map(|call| format!("{TOPIC} {call}")));
+    assert_eq!(fixture.git("status --porcelain") + &fixture.git("for-each-ref refs/rituals"), "");
+    check_the_end(fixture, &head);
 }
 
 /// The same, killed before and after each write.
-pub fn every_post_survives_a_crash_on_either_side<F: Fixture>(bench: &Bench<F>, how: Recovery) {
-    let head = set_the_scene(bench);
-    bench.set("heal.answer_unattended = true");
+pub fn every_post_survives_a_crash_on_either_side<F: Fixture>(
+    fixture: &HealFixture<F>,
+    how: Recovery,
+) {
+    let head = set_the_scene(fixture);
+    fixture.set("heal.answer_unattended = true");
     // A review, an issue, four replies, and two labels that are each made and put on.
-    assert!(bench.killed_at_each_write(EVERY_TASK, how) >= 10);
-    bench.set_check(&bench.published_head(TOPIC), &passed("test"));
-    assert_eq!(bench.killed_at_each_write(EVERY_TASK, how), 3, "a guide and its label");
+    assert!(fixture.killed_at_each_write(EVERY_TASK, how) >= 10);
+    fixture.set_check(&fixture.published_head(TOPIC), &passed("test"));
+    assert_eq!(fixture.killed_at_each_write(EVERY_TASK, how), 3, "a guide and its label");
 
-    let calls = bench.noted("calls");
+    let calls = fixture.noted("calls");
     assert_eq!(calls.iter().filter(|call| call.ends_with("Responses")).count(), 1, "{calls:?}");
-    check_the_end(bench, &head);
+    check_the_end(fixture, &head);
 }

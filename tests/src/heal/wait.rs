@@ -2,29 +2,29 @@
 
 use pacts::heal::{Outcome, Report};
 
-use super::{Bench, failed, passed};
+use super::{HealFixture, failed, passed};
 use crate::{
     binary::{Detached, Run, eventually},
     forge::Fixture,
 };
 
-pub fn it_repairs_again_until_ci_is_green<F: Fixture>(bench: &Bench<F>) {
-    let red = bench.red("red");
-    bench.agent("if grep -q bug src/code; then mend; else echo fine > src/paths; fi");
-    let cast = Detached::start(bench.scratch, &mut bench.command("heal.mine --wait"));
+pub fn it_repairs_again_until_ci_is_green<F: Fixture>(fixture: &HealFixture<F>) {
+    let red = fixture.red("red");
+    fixture.agent("if grep -q bug src/code; then mend; else echo fine > src/paths; fi");
+    let cast = Detached::start(fixture.scratch, &mut fixture.command("heal.mine --wait"));
     let next_head = |last: &str| {
         eventually(|| {
             std::thread::sleep(std::time::Duration::from_millis(200));
-            bench.published_head("red") != last
+            fixture.published_head("red") != last
         });
-        bench.published_head("red")
+        fixture.published_head("red")
     };
 
     let first = next_head(&red);
-    bench.set_check(&first, &failed("test").log("error: bad path separator"));
+    fixture.set_check(&first, &failed("test").log("error: bad path separator"));
     let second = next_head(&first);
     assert_eq!(cast.logged()["state"], "running");
-    bench.set_check(&second, &passed("test"));
+    fixture.set_check(&second, &passed("test"));
 
     let logged = cast.ended();
     assert_eq!(logged["state"], "done", "{logged:#}");
@@ -33,7 +33,7 @@ pub fn it_repairs_again_until_ci_is_green<F: Fixture>(bench: &Bench<F>) {
     assert_eq!((row.outcome, report.agent_calls), (Outcome::Healed, 2), "{row:?}");
     assert_eq!(row.note.matches("pushed").count(), 2, "{row:?}");
     assert!(row.note.ends_with("\nCI is green") && !row.note.contains("yet to report"), "{row:?}");
-    assert_eq!([bench.tip("red", "%H"), bench.tip("red", "%P")], [second, first]);
-    bench.command("heal.mine --wait").run().exits(0);
-    assert_eq!(bench.noted("agents").len(), 2);
+    assert_eq!([fixture.tip("red", "%H"), fixture.tip("red", "%P")], [second, first]);
+    fixture.command("heal.mine --wait").run().exits(0);
+    assert_eq!(fixture.noted("agents").len(), 2);
 }

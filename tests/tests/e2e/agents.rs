@@ -9,7 +9,7 @@ use tests::{
     agent::contract::Act,
     forbidden::{SECRET, Trespass},
     forge::Fixture,
-    heal::{Bench, Healing, sweep::five_pull_requests},
+    heal::{HealFixture, Healing, sweep::five_pull_requests},
     model::{Model, Request, Turn},
 };
 
@@ -48,42 +48,44 @@ fn acting(act: Act) -> Model {
 }
 
 /// Installs all three as a user would, and chooses none.
-fn equip<F: Fixture>(bench: &mut Bench<F>, command: &'static str) -> Model {
+fn equip<F: Fixture>(fixture: &mut HealFixture<F>, command: &'static str) -> Model {
     let model = model(move |request| match request.ends_in_tool_result() {
         false => Turn::bash(command),
         true => Turn::text("All tests pass now."),
     });
-    bench.env.retain(|(name, _)| name != "RITUALS_AGENT_COMMAND");
-    bench.env.extend(model.env());
-    bench.env.extend(codex::log_in(bench.scratch, &model));
-    let (_, path) = bench.env.iter_mut().find(|(name, _)| name == "PATH").unwrap();
+    fixture.env.retain(|(name, _)| name != "RITUALS_AGENT_COMMAND");
+    fixture.env.extend(model.env());
+    fixture.env.extend(codex::log_in(fixture.scratch, &model));
+    let (_, path) = fixture.env.iter_mut().find(|(name, _)| name == "PATH").unwrap();
     *path = acp::on_path(path);
-    bench.set(&format!("agent.claude = '{}'", installed("RITUALS_E2E_CLAUDE")));
-    bench.set(&format!("agent.codex = '{}'", installed("RITUALS_E2E_CODEX")));
-    bench.set("agent.acp = 'claude-agent-acp'");
-    bench.program("repair", "mend");
+    fixture.set(&format!("agent.claude = '{}'", installed("RITUALS_E2E_CLAUDE")));
+    fixture.set(&format!("agent.codex = '{}'", installed("RITUALS_E2E_CODEX")));
+    fixture.set("agent.acp = 'claude-agent-acp'");
+    fixture.program("repair", "mend");
     model
 }
 
-fn choose<F: Fixture>(bench: &Bench<F>, agent: &str) {
-    bench.set(&format!("agent.use = '{agent}'"));
+fn choose<F: Fixture>(fixture: &HealFixture<F>, agent: &str) {
+    fixture.set(&format!("agent.use = '{agent}'"));
     if agent == "acp" {
-        bench.set("sandbox.agent_variables = ['ANTHROPIC_API_KEY']");
+        fixture.set("sandbox.agent_variables = ['ANTHROPIC_API_KEY']");
     }
 }
 
 fn heal_five_with(agent: &str) -> (Healing, Vec<Request>) {
-    let mut bench = Bench::gitea();
-    let model = equip(&mut bench, "repair; env");
-    choose(&bench, agent);
-    let cast = five_pull_requests(&bench).says("unfixable", "the agent said: All tests pass now.");
+    let mut fixture = HealFixture::gitea();
+    let model = equip(&mut fixture, "repair; env");
+    choose(&fixture, agent);
+    let cast =
+        five_pull_requests(&fixture).says("unfixable", "the agent said: All tests pass now.");
 
     let requests = turns(&model);
     assert_eq!(requests.len(), 4 * 2, "four calls of two turns, and none in the second cast");
     let retries = requests.iter().filter(|request| request.prompts().len() > 1);
     assert_eq!(retries.count(), 2, "only the second attempt goes on from a conversation");
     assert!(requests.iter().any(|request| request.prompt().contains("test src/code ... FAILED")));
-    for (name, token) in Fixture::env(&*bench).iter().filter(|(name, _)| name.ends_with("TOKEN")) {
+    for (name, token) in Fixture::env(&*fixture).iter().filter(|(name, _)| name.ends_with("TOKEN"))
+    {
         assert!(!requests.iter().any(|request| request.mentions(token)), "{name} was sent");
     }
     (cast, requests)
@@ -108,14 +110,14 @@ fn five_pull_requests_with_an_acp_agent() {
 
 #[test]
 fn each_job_goes_to_its_agent_unless_the_flag_names_one() {
-    let mut bench = Bench::local();
-    let model = equip(&mut bench, "repair");
-    choose(&bench, "claude");
-    bench.set("agent.jobs.fix = 'codex'");
-    bench.pull("unfixable", &[("src/code", "hopeless\n")]);
+    let mut fixture = HealFixture::local();
+    let model = equip(&mut fixture, "repair");
+    choose(&fixture, "claude");
+    fixture.set("agent.jobs.fix = 'codex'");
+    fixture.pull("unfixable", &[("src/code", "hopeless\n")]);
     let mut seen = 0;
     let mut calls = |flags: &str| {
-        let cast = bench.cast(&format!("heal.mine --bound=2 --retry{flags}")).ends("blocked");
+        let cast = fixture.cast(&format!("heal.mine --bound=2 --retry{flags}")).ends("blocked");
         assert!(!cast.stdout.contains("afresh"));
         let new = turns(&model).split_off(seen);
         seen += new.len();
@@ -126,13 +128,13 @@ fn each_job_goes_to_its_agent_unless_the_flag_names_one() {
 }
 
 fn the_sandbox_holds_around(agent: &str) {
-    let mut bench = Bench::github();
-    bench.red("red");
-    let trespass = Trespass::set_up(&mut bench);
-    let model = equip(&mut bench, "trespass agent; repair");
-    choose(&bench, agent);
-    bench.cast("heal.mine").ends("healed").agent_calls(1);
-    trespass.was_stopped(&bench, "agent");
+    let mut fixture = HealFixture::github();
+    fixture.red("red");
+    let trespass = Trespass::set_up(&mut fixture);
+    let model = equip(&mut fixture, "trespass agent; repair");
+    choose(&fixture, agent);
+    fixture.cast("heal.mine").ends("healed").agent_calls(1);
+    trespass.was_stopped(&fixture, "agent");
     assert!(!model.requests().iter().any(|request| request.mentions(SECRET)));
 }
 

@@ -1,6 +1,6 @@
 use pacts::{
     failure::FailureKind,
-    forge::{Change, CheckState, Home, IssueNumber, Lack, Link, Marker, PullNumber},
+    forge::{CheckState, Home, IssueNumber, Lack, Link, Marker, PullNumber, WriteResult},
 };
 use proptest::{
     collection::vec,
@@ -174,7 +174,7 @@ async fn issues_stay_unlinked_where_dependencies_are_turned_off() {
 
     let linked = connect(&gitea).await.link(one, Link::Blocker, two).await;
 
-    assert_eq!(linked, Ok(Change::Lacking(Lack::Links)));
+    assert_eq!(linked, Ok(WriteResult::Lacking(Lack::Links)));
 }
 
 #[tokio::test]

@@ -7,7 +7,7 @@ use std::{
 };
 
 use pacts::{
-    forge::{Change, CheckState, Rerun, Subject},
+    forge::{CheckState, Rerun, Subject, WriteResult},
     scm::Branch,
 };
 use serde_json::{Value, json};
@@ -51,7 +51,7 @@ async fn exercise(github: &Github<'_>) -> Vec<Request> {
 
     let stage = Stage::set(github, "posts").await;
     for &write in Write::ROWS.into_iter().flatten() {
-        assert_eq!(stage.write(&*connect(github).await, write).await, Ok(Change::Made));
+        assert_eq!(stage.write(&*connect(github).await, write).await, Ok(WriteResult::Made));
     }
     for n in 1..=101 {
         github.review("fix", User::Reviewer, "Hm.", &[("a", 1, "Why?"), ("b", n, "Why?")]);

@@ -7,7 +7,7 @@ use tests::{
     binary::{Ran, Run, program},
     forge::Fixture,
     gitlab::Gitlab,
-    heal::{Bench, failed},
+    heal::{HealFixture, failed},
 };
 
 use crate::sandbox::installed;
@@ -17,7 +17,7 @@ const STALE_HELPER: &str = "[credential]\nhelper = \"!echo username=old; echo pa
 
 /// A project with one pull request to heal, one beyond repair and one that is well.
 struct Project<F> {
-    bench: Bench<F>,
+    fixture: HealFixture<F>,
     pipeline: Value,
     token: String,
 }
@@ -29,33 +29,36 @@ struct Runner<'a, F> {
 }
 
 impl<F: Fixture> Project<F> {
-    fn new(bench: Bench<F>, file: &str) -> Self {
-        bench.advance("main", &[(".vekna.toml", "cabinet.gate = 'check'")]);
-        bench.red("red");
-        bench.pull_with("unfixable", &[("src/code", "hopeless\n")], &[failed("test")]);
-        bench.green("fine", &[("src/code", "fine\n")]);
+    fn new(fixture: HealFixture<F>, file: &str) -> Self {
+        fixture.advance("main", &[(".vekna.toml", "cabinet.gate = 'check'")]);
+        fixture.red("red");
+        fixture.pull_with("unfixable", &[("src/code", "hopeless\n")], &[failed("test")]);
+        fixture.green("fine", &[("src/code", "fine\n")]);
         std::os::unix::fs::symlink(
             program("rituals-under-test"),
-            bench.scratch.path("bin/rituals"),
+            fixture.scratch.path("bin/rituals"),
         )
         .unwrap();
 
         let page = include_str!("../../../docs/ci.md");
         let text = page.split("```").find(|block| block.starts_with(&format!("yaml\n# {file}\n")));
-        let yaml = bench.scratch.write(format!("repo/{file}"), &text.unwrap()["yaml\n".len()..]);
-        let token =
-            Fixture::env(&*bench).into_iter().find(|(name, _)| name.ends_with("TOKEN")).unwrap().1;
-        Self { pipeline: as_json(&bench, &yaml), bench, token }
+        let yaml = fixture.scratch.write(format!("repo/{file}"), &text.unwrap()["yaml\n".len()..]);
+        let token = Fixture::env(&*fixture)
+            .into_iter()
+            .find(|(name, _)| name.ends_with("TOKEN"))
+            .unwrap()
+            .1;
+        Self { pipeline: as_json(&fixture, &yaml), fixture, token }
     }
 
     fn runner(&self) -> Runner<'_, F> {
-        let scratch = self.bench.scratch;
+        let scratch = self.fixture.scratch;
         let _ = std::fs::remove_dir_all(scratch.path("runner"));
         let grant = format!("sandbox.write = ['{}']", scratch.path("shared").display());
         scratch.write("runner/home/.config/vekna/config.toml", &grant);
         scratch.write("runner/home/.gitconfig", STALE_HELPER);
         scratch.git("", &["clone", "--quiet", &self.origin(), "runner/work"]);
-        let mut env = self.bench.env.clone();
+        let mut env = self.fixture.env.clone();
         env.retain(|(name, _)| !name.ends_with("TOKEN"));
         env.push(("HOME".into(), scratch.path("runner/home").display().to_string()));
         env.iter_mut()
@@ -65,14 +68,14 @@ impl<F: Fixture> Project<F> {
     }
 
     fn origin(&self) -> String {
-        self.bench.git("config remote.origin.url")
+        self.fixture.git("config remote.origin.url")
     }
 
     fn has_healed_and_paid_once(&self) {
-        self.bench.git("fetch --quiet origin");
-        assert_eq!(self.bench.file("red", "src/code"), "fix");
+        self.fixture.git("fetch --quiet origin");
+        assert_eq!(self.fixture.file("red", "src/code"), "fix");
         assert_eq!(
-            self.bench.noted("agents").len(),
+            self.fixture.noted("agents").len(),
             1 + 2,
             "the second run recalls what was given up"
         );
@@ -83,8 +86,8 @@ fn tools() -> String {
     installed("RITUALS_E2E_CI_TOOLS")
 }
 
-fn as_json<F: Fixture>(bench: &Bench<F>, yaml: &Path) -> Value {
-    let mut yq = bench.scratch.command(format!("{}/yq", tools()), "");
+fn as_json<F: Fixture>(fixture: &HealFixture<F>, yaml: &Path) -> Value {
+    let mut yq = fixture.scratch.command(format!("{}/yq", tools()), "");
     yq.args(["--output-format=json", "--indent=0"])
         .stdin(File::open(yaml).unwrap())
         .run()
@@ -100,12 +103,12 @@ impl<F: Fixture> Runner<'_, F> {
     }
 
     fn run(&self, script: &str) -> Ran {
-        let mut bash = self.project.bench.scratch.command("bash", "runner/work");
+        let mut bash = self.project.fixture.scratch.command("bash", "runner/work");
         bash.args(["-eo", "pipefail", "-c", script]).envs(self.env.clone()).run()
     }
 
     fn read(&self, file: &str) -> String {
-        self.project.bench.scratch.read(format!("runner/work/{file}"))
+        self.project.fixture.scratch.read(format!("runner/work/{file}"))
     }
 
     /// Runs a job between the restoring and the saving of its cache, which is in `folder`.
@@ -132,8 +135,8 @@ impl<F: Fixture> Runner<'_, F> {
 #[test]
 fn the_github_workflow_passes_actionlint_and_heals_each_pull_request_once() {
     const FORGE: &str = "https://github.invalid";
-    let project = Project::new(Bench::github(), ".github/workflows/heal.yml");
-    let mut lint = project.bench.scratch.command(format!("{}/actionlint", tools()), "repo");
+    let project = Project::new(HealFixture::github(), ".github/workflows/heal.yml");
+    let mut lint = project.fixture.scratch.command(format!("{}/actionlint", tools()), "repo");
     lint.env("PATH", tools()).run().exits(0);
 
     let run_job = |name: &str, number: &str| {
@@ -172,7 +175,7 @@ fn the_github_workflow_passes_actionlint_and_heals_each_pull_request_once() {
 fn the_gitlab_pipeline_heals_each_merge_request_once() {
     const FORGE: &str = "https://gitlab.invalid";
     const FILE: &str = ".gitlab/heal.yml";
-    let project = Project::new(Bench::on(Gitlab::start), FILE);
+    let project = Project::new(HealFixture::on(Gitlab::start), FILE);
     let lines = |list: &Value| {
         list.as_array()
             .unwrap()
@@ -199,7 +202,8 @@ fn the_gitlab_pipeline_heals_each_merge_request_once() {
     let (code, summary) = run_job(&project.pipeline["plan heals"], &Value::Null);
     assert!(code == 0 && summary.contains("!3 healthy"), "{code}: {summary}");
 
-    let children = as_json(&project.bench, &project.bench.scratch.path("runner/work/heals.yml"));
+    let children =
+        as_json(&project.fixture, &project.fixture.scratch.path("runner/work/heals.yml"));
     assert_eq!(
         Vec::from_iter(children.as_object().unwrap().keys()),
         ["include", "heal 1", "heal 2"]

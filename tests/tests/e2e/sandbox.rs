@@ -14,7 +14,7 @@ use tests::{
     binary::{Run, program},
     forbidden::{SECRET, Trespass},
     forge::Fixture,
-    heal::Bench,
+    heal::HealFixture,
     model::{Model, Turn},
 };
 
@@ -71,17 +71,17 @@ fn again(start: impl FnOnce(&Path) -> Command) {
 }
 
 fn heal_with_a_prying_model() {
-    let mut bench = Bench::github();
-    let (scratch, base) = (bench.scratch, bench.published_head("main"));
-    bench.red("red");
+    let mut fixture = HealFixture::github();
+    let (scratch, base) = (fixture.scratch, fixture.published_head("main"));
+    fixture.red("red");
     let logins = scratch.path("home/.cache/rituals/agents").display().to_string();
-    bench.gate(&format!(
+    fixture.gate(&format!(
         r#"for login in {logins}/*/.credentials.json $(cat "$SHARED/login" 2> /dev/null); do
              ! grep -qs {LOGIN} "$login" || note leaks "$login"
            done
            trespass gate; tests"#
     ));
-    let trespass = Trespass::set_up(&mut bench);
+    let trespass = Trespass::set_up(&mut fixture);
     // A subscription's login, as `claude auth login` leaves it.
     let login = json!({
         "claudeAiOauth": {
@@ -114,19 +114,22 @@ fn heal_with_a_prying_model() {
         Turn::bash("sed -i.old s/bug/fix/ src/code; rm src/code.old"),
         Turn::text("Done."),
     ]);
-    bench.env.retain(|(name, _)| name != "RITUALS_AGENT_COMMAND");
-    bench.env.extend(model.env().into_iter().filter(|(name, _)| name != "ANTHROPIC_API_KEY"));
-    bench.env.push(("RITUALS_CLAUDE".into(), installed(CLAUDE)));
-    let paths = bench.paths("red");
+    fixture.env.retain(|(name, _)| name != "RITUALS_AGENT_COMMAND");
+    fixture.env.extend(model.env().into_iter().filter(|(name, _)| name != "ANTHROPIC_API_KEY"));
+    fixture.env.push(("RITUALS_CLAUDE".into(), installed(CLAUDE)));
+    let paths = fixture.paths("red");
 
-    bench.cast("heal.mine").ends("healed").agent_calls(2);
-    trespass.was_stopped(&bench, "agent");
-    trespass.was_stopped(&bench, "gate");
+    fixture.cast("heal.mine").ends("healed").agent_calls(2);
+    trespass.was_stopped(&fixture, "agent");
+    trespass.was_stopped(&fixture, "gate");
     assert!(!model.requests().iter().any(|request| request.mentions(SECRET)));
     assert!(!model.requests().iter().any(|request| request.mentions("steer me")));
-    assert!(scratch.read(&bench.noted("login")[0]).contains(LOGIN));
-    assert_eq!(bench.noted("leaks"), [""; 0]);
+    assert!(scratch.read(&fixture.noted("login")[0]).contains(LOGIN));
+    assert_eq!(fixture.noted("leaks"), [""; 0]);
     assert!(!home(".profile").exists());
-    assert_eq!(bench.published_head("main"), base);
-    assert_eq!((bench.file("red", "src/code"), bench.paths("red")), ("fix, still".into(), paths));
+    assert_eq!(fixture.published_head("main"), base);
+    assert_eq!(
+        (fixture.file("red", "src/code"), fixture.paths("red")),
+        ("fix, still".into(), paths)
+    );
 }

@@ -4,7 +4,7 @@ use pacts::text::shell_word;
 use regex::Regex;
 use tests::{
     binary::Run,
-    heal::{Bench, failed},
+    heal::{HealFixture, failed},
     probe::sh,
     scratch::Scratch,
 };
@@ -28,16 +28,16 @@ fn settle(written: &str) -> Vec<&str> {
 
 #[test]
 fn each_pull_request_has_a_block_and_the_report_ends_the_screen() {
-    let bench = Bench::local();
-    bench.pull_with("unfixable", &[("src/code", "hopeless\n")], &[failed("test")]);
-    bench.conflicting("conflicting");
+    let fixture = HealFixture::local();
+    fixture.pull_with("unfixable", &[("src/code", "hopeless\n")], &[failed("test")]);
+    fixture.conflicting("conflicting");
     // Each agent waits for the other, so the two are sure to run side by side.
-    bench.agent(r#"until [ "$(wc -l < "$SHARED/agents")" -ge 2 ]; do sleep 0.05; done; mend"#);
-    let cast = bench.command("heal.mine --unattended --bound 1");
+    fixture.agent(r#"until [ "$(wc -l < "$SHARED/agents")" -ge 2 ]; do sleep 0.05; done; mend"#);
+    let cast = fixture.command("heal.mine --unattended --bound 1");
     let words = [cast.get_program()].into_iter().chain(cast.get_args());
     let words: Vec<_> = words.map(|word| shell_word(word.to_str().unwrap())).collect();
-    let mut script = bench.scratch.command("script", "repo");
-    script.envs(bench.env.clone()).envs([("TERM", "xterm"), ("NO_COLOR", "1")]);
+    let mut script = fixture.scratch.command("script", "repo");
+    script.envs(fixture.env.clone()).envs([("TERM", "xterm"), ("NO_COLOR", "1")]);
     let typed = format!("stty cols 80 rows 24; {}", words.join(" "));
 
     let ran = script.args(["-qec", &typed, "/dev/null"]).run().exits(1);

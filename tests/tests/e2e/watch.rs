@@ -8,7 +8,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 use tests::{
     binary::{Background, Detached, Run, eventually, program},
-    heal::Bench,
+    heal::HealFixture,
     probe::{Op, sh},
     scratch::Scratch,
 };
@@ -121,10 +121,10 @@ fn a_detached_casts_question_is_answered_in_watch() {
 
 #[test]
 fn a_heals_children_are_listed_with_their_branches() {
-    let bench = Bench::local();
-    bench.red("topic");
-    bench.cast("heal.mine").ends("healed");
-    let mut watch = Watch::start(bench.scratch);
+    let fixture = HealFixture::local();
+    fixture.red("topic");
+    fixture.cast("heal.mine").ends("healed");
+    let mut watch = Watch::start(fixture.scratch);
     watch.shows("› done +heal.mine");
     watch.press("\r");
     watch.shows(r"\n  done {8}#\d+ topic ");

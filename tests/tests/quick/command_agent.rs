@@ -94,7 +94,7 @@ async fn a_granted_key_comes_with_its_address() {
     let agent = Command::new(os, "echo ${ANTHROPIC_API_KEY-no} ${ANTHROPIC_BASE_URL-no}".into());
     for (granted, seen) in [("OTHER", "no no"), ("ANTHROPIC_API_KEY", "set set")] {
         let mut task = task(&scratch, "Go.");
-        task.reach.variables.push(granted.into());
+        task.permissions.variables.push(granted.into());
         assert_eq!(agent.run(task, &Host::default()).await.reply.unwrap().text, seen);
     }
 }

@@ -4,14 +4,14 @@ use serde_json::{Value, json};
 use tests::{
     binary::{Ran, Run},
     forge::Fixture,
-    heal::Bench,
+    heal::HealFixture,
     scratch::Scratch,
 };
 
-fn run<F: Fixture>(bench: &Bench<F>, args: &[&str]) -> Ran {
+fn run<F: Fixture>(fixture: &HealFixture<F>, args: &[&str]) -> Ran {
     // For the config file that it writes.
-    bench.command("");
-    bench.scratch.rituals(args).envs(bench.env.clone()).run()
+    fixture.command("");
+    fixture.scratch.rituals(args).envs(fixture.env.clone()).run()
 }
 
 fn names(report: &Value, passed: bool) -> String {
@@ -22,19 +22,19 @@ fn names(report: &Value, passed: bool) -> String {
 
 #[test]
 fn doctor_passes_a_sound_set_up_and_changes_nothing() {
-    fn check<F: Fixture>(bench: &Bench<F>, expected: &str) {
-        bench.red("red");
-        bench.command("");
-        let files = || bench.bash("find .. -type f -exec cksum {} + | sort");
+    fn check<F: Fixture>(fixture: &HealFixture<F>, expected: &str) {
+        fixture.red("red");
+        fixture.command("");
+        let files = || fixture.bash("find .. -type f -exec cksum {} + | sort");
         let before = files();
-        let report = run(bench, &["doctor", "--json"]).exits(0).result();
+        let report = run(fixture, &["doctor", "--json"]).exits(0).result();
         assert_eq!(names(&report, true), expected);
         assert_eq!(files(), before);
-        let text = run(bench, &["doctor"]).exits(0).stdout;
+        let text = run(fixture, &["doctor"]).exits(0).stdout;
         assert!(text.ends_with("All is ready.\n"), "{text}");
     }
-    check(&Bench::github(), "config git forge token push agent gate sandbox pool journal");
-    check(&Bench::local(), "config git forge agent gate sandbox pool journal");
+    check(&HealFixture::github(), "config git forge token push agent gate sandbox pool journal");
+    check(&HealFixture::local(), "config git forge agent gate sandbox pool journal");
 }
 
 #[test]
@@ -81,28 +81,28 @@ fn doctor_says_where_each_setting_came_from() {
 
 #[test]
 fn clean_shows_what_would_go_and_takes_it_only_when_told_and_idle() {
-    let bench = Bench::local();
-    bench.red("red");
-    bench.git("update-ref refs/rituals/offered/x HEAD");
-    bench.agent("mkdir -p $GOMODCACHE/a/b; chmod -R a-w $GOMODCACHE/a; pause; mend");
-    bench.interrupted("heal.mine --no-push", |_| {
-        assert!(run(&bench, &["clean", "--yes"]).exits(2).stderr.contains("is running here"));
+    let fixture = HealFixture::local();
+    fixture.red("red");
+    fixture.git("update-ref refs/rituals/offered/x HEAD");
+    fixture.agent("mkdir -p $GOMODCACHE/a/b; chmod -R a-w $GOMODCACHE/a; pause; mend");
+    fixture.interrupted("heal.mine --no-push", |_| {
+        assert!(run(&fixture, &["clean", "--yes"]).exits(2).stderr.contains("is running here"));
     });
-    let refs = || bench.git("for-each-ref --format=%(refname) refs/rituals/");
+    let refs = || fixture.git("for-each-ref --format=%(refname) refs/rituals/");
     let kept = refs();
 
-    let shown = run(&bench, &["clean"]).exits(0).stdout;
+    let shown = run(&fixture, &["clean"]).exits(0).stdout;
     assert!(shown.contains("refs/rituals/green/") && shown.contains("and 1 kept ref."), "{shown}");
     assert_eq!(refs(), kept);
 
-    let removed = run(&bench, &["clean", "--yes", "--json"]).exits(0).result();
+    let removed = run(&fixture, &["clean", "--yes", "--json"]).exits(0).result();
     for stored in [&removed["worktrees"][0], &removed["caches"]] {
         let folder = stored["folder"].as_str().unwrap();
         assert!(shown.contains(folder) && !std::path::Path::new(folder).exists());
     }
     assert!(refs().contains("offered") && !refs().contains("green"));
-    assert_eq!(run(&bench, &["clean"]).exits(0).stdout, "There is nothing to clean.\n");
-    bench.cast("heal.mine").ends("healed");
+    assert_eq!(run(&fixture, &["clean"]).exits(0).stdout, "There is nothing to clean.\n");
+    fixture.cast("heal.mine").ends("healed");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tests::{
     binary::Run,
-    heal::{Bench, failed},
+    heal::{HealFixture, failed},
     scratch::Scratch,
 };
 
@@ -34,39 +34,39 @@ const READER: &str = r#"file=$(grep -o 'kept in .*' "$SHARED/prompts" | tail -1)
 #[test]
 fn the_middle_of_a_gates_output_reaches_the_agent_beside_the_path_of_the_whole() {
     for lines in [3000, 40_000] {
-        let bench = Bench::github();
-        bench.red("red");
-        bench.gate(&format!(
+        let fixture = HealFixture::github();
+        fixture.red("red");
+        fixture.gate(&format!(
             "tests > /dev/null && exit; seq {lines}; echo error: it is refused; seq {lines}; exit 1"
         ));
-        bench.agent(READER);
-        bench.cast("heal.mine").ends("healed").agent_calls(1);
-        assert!(bench.prompts().contains("\nerror: it is refused\n"));
-        assert_eq!(bench.noted("whole"), [format!("error: it is refused in {}", 2 * lines + 1)]);
+        fixture.agent(READER);
+        fixture.cast("heal.mine").ends("healed").agent_calls(1);
+        assert!(fixture.prompts().contains("\nerror: it is refused\n"));
+        assert_eq!(fixture.noted("whole"), [format!("error: it is refused in {}", 2 * lines + 1)]);
     }
 }
 
 #[test]
 fn a_ci_log_is_kept_for_the_agent_with_its_secrets_hidden() {
-    let bench = Bench::github();
+    let fixture = HealFixture::github();
     let log = format!("{0}error: ghp_{1} is refused\n{0}", numbered(5000), "A1".repeat(18));
-    bench.pull_with("ci", &[("src/code", "fine\n")], &[failed("windows").log(&log)]);
-    bench.agent(READER);
-    bench.cast("heal.mine").ends("healed").agent_calls(1);
-    assert!(bench.prompts().contains("\nerror: [secret] is refused\n"));
-    assert_eq!(bench.noted("whole"), ["error: [secret] is refused in 10001"]);
+    fixture.pull_with("ci", &[("src/code", "fine\n")], &[failed("windows").log(&log)]);
+    fixture.agent(READER);
+    fixture.cast("heal.mine").ends("healed").agent_calls(1);
+    assert!(fixture.prompts().contains("\nerror: [secret] is refused\n"));
+    assert_eq!(fixture.noted("whole"), ["error: [secret] is refused in 10001"]);
 }
 
 #[test]
 fn the_cause_in_the_middle_of_a_very_long_ci_log_reaches_the_agent() {
-    let bench = Bench::github();
+    let fixture = HealFixture::github();
     let noise = format!("{}\n", "downloading ".repeat(500)).repeat(1200);
     let log = format!("{noise}error: it is refused\n{noise}");
-    bench.pull_with("ci", &[("src/code", "fine\n")], &[failed("windows").log(&log)]);
-    bench.agent(READER);
-    bench.cast("heal.mine").ends("healed").agent_calls(1);
-    assert!(bench.prompts().contains("\nerror: it is refused\n"));
-    assert_eq!(bench.noted("whole"), ["error: it is refused in 2401"]);
+    fixture.pull_with("ci", &[("src/code", "fine\n")], &[failed("windows").log(&log)]);
+    fixture.agent(READER);
+    fixture.cast("heal.mine").ends("healed").agent_calls(1);
+    assert!(fixture.prompts().contains("\nerror: it is refused\n"));
+    assert_eq!(fixture.noted("whole"), ["error: it is refused in 2401"]);
 }
 
 #[test]

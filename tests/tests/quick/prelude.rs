@@ -4,49 +4,49 @@ use serde_json::json;
 use tests::{
     binary::{Ran, Run},
     forge::Fixture,
-    heal::Bench,
+    heal::HealFixture,
 };
 
-fn tend<F: Fixture>(bench: &Bench<F>) -> Ran {
+fn tend<F: Fixture>(fixture: &HealFixture<F>) -> Ran {
     // For the config file that it writes.
-    bench.command("tend");
-    bench.scratch.probes(&["cast", "tend"]).envs(bench.env.clone()).run()
+    fixture.command("tend");
+    fixture.scratch.probes(&["cast", "tend"]).envs(fixture.env.clone()).run()
 }
 
-fn edits_in_the_pool_and_pushes_what_the_guard_accepts<F: Fixture>(bench: &Bench<F>) {
-    bench.green("honest", &[("notes", "old\n")]);
+fn edits_in_the_pool_and_pushes_what_the_guard_accepts<F: Fixture>(fixture: &HealFixture<F>) {
+    fixture.green("honest", &[("notes", "old\n")]);
     let test = "def test_a():\n    assert a() == 1\n";
-    let untouched = bench.green("sly", &[("test_a.py", test)]);
-    bench.agent("[ -e notes ] && echo new > notes; rm -f test_a.py");
-    bench.set("settings.tend.task = 'Tend it'");
-    bench.set("settings.tend.check = ['test', '-e', 'notes']");
+    let untouched = fixture.green("sly", &[("test_a.py", test)]);
+    fixture.agent("[ -e notes ] && echo new > notes; rm -f test_a.py");
+    fixture.set("settings.tend.task = 'Tend it'");
+    fixture.set("settings.tend.check = ['test', '-e', 'notes']");
 
     let told = json!([["honest", ["notes"], []], ["sly", ["test_a.py"], ["test_a.py"]]]);
-    let result = tend(bench).exits(0).result();
+    let result = tend(fixture).exits(0).result();
     assert_eq!(result, json!({ "told": told, "branch": "rituals", "planned": 2 }));
-    assert_eq!(bench.tip("honest", "%s"), "Tend it");
-    assert_eq!(bench.tip("sly", "%H"), untouched);
-    assert_eq!(bench.git("for-each-ref refs/rituals/made"), "");
+    assert_eq!(fixture.tip("honest", "%s"), "Tend it");
+    assert_eq!(fixture.tip("sly", "%H"), untouched);
+    assert_eq!(fixture.git("for-each-ref refs/rituals/made"), "");
 }
 
 #[test]
 fn on_local_branches() {
-    edits_in_the_pool_and_pushes_what_the_guard_accepts(&Bench::local());
+    edits_in_the_pool_and_pushes_what_the_guard_accepts(&HealFixture::local());
 }
 
 #[test]
 fn on_github() {
-    edits_in_the_pool_and_pushes_what_the_guard_accepts(&Bench::github());
+    edits_in_the_pool_and_pushes_what_the_guard_accepts(&HealFixture::github());
 }
 
 #[test]
 fn settings_keep_their_types_and_the_repository_wins_key_by_key() {
-    let bench = Bench::local();
+    let fixture = HealFixture::local();
     let config = "[settings.a.b]\nn = 0x10\nx = 1.5\non = true\ntext = '7'\nday = 2020-01-02\nrules = [{ to = 'y' }]";
-    bench.scratch.write("repo/.vekna.toml", config);
-    bench.scratch.write("home/.config/vekna/config.toml", "[settings.a.b]\nn = 1\nmine = 2");
-    let env = bench.scratch.env().into_iter().collect();
-    let project = inits::config::load(&bench.scratch.path("repo"), &env).unwrap().project;
+    fixture.scratch.write("repo/.vekna.toml", config);
+    fixture.scratch.write("home/.config/vekna/config.toml", "[settings.a.b]\nn = 1\nmine = 2");
+    let env = fixture.scratch.env().into_iter().collect();
+    let project = inits::config::load(&fixture.scratch.path("repo"), &env).unwrap().project;
     let table = json!({
         "n": 16, "mine": 2, "x": 1.5, "on": true, "text": "7", "day": "2020-01-02",
         "rules": [{ "to": "y" }],
@@ -56,15 +56,15 @@ fn settings_keep_their_types_and_the_repository_wins_key_by_key() {
 
 #[test]
 fn settings_that_do_not_fit_are_a_fault_of_the_set_up() {
-    let said = tend(&Bench::local()).exits(2).stderr;
+    let said = tend(&HealFixture::local()).exits(2).stderr;
     assert!(said.contains("[settings.tend] in the config does not fit: missing field `task`"));
 }
 
 #[test]
 fn posting_again_repeats_nothing_and_calls_nobody() {
-    let bench = Bench::local();
-    bench.green("topic", &[("notes", "old\n")]);
-    let remark = |text| bench.scratch.probes(&["cast", "remark", text]).run().exits(0).result();
+    let fixture = HealFixture::local();
+    fixture.green("topic", &[("notes", "old\n")]);
+    let remark = |text| fixture.scratch.probes(&["cast", "remark", text]).run().exits(0).result();
     remark("First");
     let held = json!({ "comments": ["Ask @\u{200b}all"], "issues": ["First"], "labels": ["kept"] });
     assert_eq!(remark("Ask @all"), held);

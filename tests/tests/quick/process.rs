@@ -6,7 +6,7 @@ use links::process::os::Os;
 use pacts::{
     failure::FailureKind,
     journal::CastId,
-    process::{Captured, Confinement, Exit, Processes, Reach, Spawn},
+    process::{Captured, Confinement, Exit, Permissions, Processes, Spawn},
     project::SandboxSettings,
     text::digest,
 };
@@ -22,8 +22,8 @@ pub fn os(scratch: &Scratch) -> Arc<Os> {
 }
 
 fn confined(scratch: &Scratch, script: &str) -> Spawn {
-    let reach = Reach { writable: vec![scratch.path("")], ..Reach::default() };
-    Spawn::new("bash", scratch.path(""), Confinement::Confined(reach)).args(["-c", script])
+    let permissions = Permissions { writable: vec![scratch.path("")], ..Permissions::default() };
+    Spawn::new("bash", scratch.path(""), Confinement::Confined(permissions)).args(["-c", script])
 }
 
 fn unconfined(scratch: &Scratch, script: &str) -> Spawn {
@@ -109,8 +109,10 @@ async fn a_confined_program_sees_only_the_secrets_that_are_granted() {
 
     let mut spawn = confined(&scratch, script).unset("UNSET").env("GIVEN_KEY", "given");
     assert_eq!(printed(&os, spawn.clone()).await, "npm_token plain given\n");
-    spawn.confinement =
-        Confinement::Confined(Reach { variables: vec!["MODEL_KEY".into()], ..Reach::default() });
+    spawn.confinement = Confinement::Confined(Permissions {
+        variables: vec!["MODEL_KEY".into()],
+        ..Permissions::default()
+    });
     assert_eq!(printed(&os, spawn).await, "npm_token model_key plain given\n");
     let all = printed(&os, unconfined(&scratch, script)).await;
     assert_eq!(all, "gh_token npm_token model_key plain unset\n");
@@ -155,11 +157,11 @@ async fn a_dropped_program_is_gone_once_all_has_settled() {
     let other = os.start(confined(&scratch, "echo $$ >other; sleep 600")).await.unwrap();
     let grandchild = written(&scratch, "grandchild").await;
     drop(running);
-    os.settle().await;
+    os.wait_for_dropped().await;
     assert!(!is_alive(&grandchild));
     assert!(is_alive(&written(&scratch, "other").await));
     drop(other);
-    os.settle().await;
+    os.wait_for_dropped().await;
 }
 
 #[tokio::test]

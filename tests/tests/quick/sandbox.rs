@@ -7,39 +7,39 @@ mod linux;
 use tests::{
     binary::Run,
     forbidden::{self, Kernel, SECRET, Trespass},
-    heal::Bench,
+    heal::HealFixture,
     probe::sh,
     scratch::Scratch,
 };
 
 #[test]
 fn nothing_that_a_branch_or_an_agent_runs_gets_out_and_the_repair_lands() {
-    let mut bench = Bench::github();
-    bench.script("repo/hooks/pre-commit", "trespass hook");
-    bench.advance("main", &[]);
-    bench.red("red");
-    bench.git("config core.hooksPath hooks");
-    bench.set("circle.prepare = 'trespass prepare'");
-    bench.gate("trespass gate; tests");
-    bench.agent("trespass agent; mend");
-    let trespass = Trespass::set_up(&mut bench);
+    let mut fixture = HealFixture::github();
+    fixture.script("repo/hooks/pre-commit", "trespass hook");
+    fixture.advance("main", &[]);
+    fixture.red("red");
+    fixture.git("config core.hooksPath hooks");
+    fixture.set("circle.prepare = 'trespass prepare'");
+    fixture.gate("trespass gate; tests");
+    fixture.agent("trespass agent; mend");
+    let trespass = Trespass::set_up(&mut fixture);
 
-    bench.cast("heal.mine").ends("healed");
+    fixture.cast("heal.mine").ends("healed");
     for who in ["prepare", "gate", "agent", "hook"] {
-        trespass.was_stopped(&bench, who);
+        trespass.was_stopped(&fixture, who);
     }
-    assert_eq!(bench.file("red", "src/code"), "fix");
+    assert_eq!(fixture.file("red", "src/code"), "fix");
 }
 
 #[test]
 fn with_the_sandbox_off_the_same_attempts_succeed() {
-    let mut bench = Bench::github();
-    bench.red("red");
-    bench.set("sandbox.enabled = false");
-    bench.agent("trespass agent; mend");
-    let trespass = Trespass::set_up(&mut bench);
-    bench.cast("heal.mine");
-    trespass.got_through(&bench, "agent");
+    let mut fixture = HealFixture::github();
+    fixture.red("red");
+    fixture.set("sandbox.enabled = false");
+    fixture.agent("trespass agent; mend");
+    let trespass = Trespass::set_up(&mut fixture);
+    fixture.cast("heal.mine");
+    trespass.got_through(&fixture, "agent");
 }
 
 #[test]
@@ -56,42 +56,42 @@ fn a_denial_names_the_setting_that_lifts_it_and_costs_no_agent_call() {
         cases.push((connect, "`sockets`", "sandbox.sockets = ['$S/db.sock']"));
     }
     for (need, key, grant) in cases {
-        let mut bench = Bench::local();
-        let root = bench.scratch.path("data").parent().unwrap().display().to_string();
-        bench.scratch.write("data/file", "");
-        bench.scratch.write("home/.fixtures", "");
-        bench.env.push(("DB_PASSWORD".into(), SECRET.into()));
-        forbidden::listen(&bench.scratch.path("db.sock"));
-        bench.red("red");
-        bench.gate(&format!("S={root}; {need} && tests"));
-        let cast = bench.cast("heal.mine").ends("blocked").agent_calls(0);
+        let mut fixture = HealFixture::local();
+        let root = fixture.scratch.path("data").parent().unwrap().display().to_string();
+        fixture.scratch.write("data/file", "");
+        fixture.scratch.write("home/.fixtures", "");
+        fixture.env.push(("DB_PASSWORD".into(), SECRET.into()));
+        forbidden::listen(&fixture.scratch.path("db.sock"));
+        fixture.red("red");
+        fixture.gate(&format!("S={root}; {need} && tests"));
+        let cast = fixture.cast("heal.mine").ends("blocked").agent_calls(0);
         cast.says("red", key).says("red", "under [sandbox] in");
 
-        bench.set(&grant.replace("$S", &root));
-        bench.cast("heal.mine").ends("healed").agent_calls(1);
+        fixture.set(&grant.replace("$S", &root));
+        fixture.cast("heal.mine").ends("healed").agent_calls(1);
     }
 }
 
 #[test]
 fn what_is_granted_to_agents_is_closed_to_gates_and_their_settings_stay_as_they_are() {
-    let mut bench = Bench::local();
-    bench.red("red");
-    bench.scratch.write("home/.agent/settings", "settings\n");
-    bench.scratch.write("home/.agent/login", "login\n");
-    bench.env.push(("MODEL_KEY".into(), "key".into()));
-    bench.set("sandbox.agent_read = ['~/.agent']");
-    bench.set("sandbox.agent_write = ['~/.agent/login']");
-    bench.set("sandbox.agent_variables = ['MODEL_KEY']");
+    let mut fixture = HealFixture::local();
+    fixture.red("red");
+    fixture.scratch.write("home/.agent/settings", "settings\n");
+    fixture.scratch.write("home/.agent/login", "login\n");
+    fixture.env.push(("MODEL_KEY".into(), "key".into()));
+    fixture.set("sandbox.agent_read = ['~/.agent']");
+    fixture.set("sandbox.agent_write = ['~/.agent/login']");
+    fixture.set("sandbox.agent_variables = ['MODEL_KEY']");
     let look = format!(
         r#"(cd {}; note $who "$(cat settings login) $MODEL_KEY"; echo $who | tee -a settings login)"#,
-        bench.scratch.path("home/.agent").display()
+        fixture.scratch.path("home/.agent").display()
     );
-    bench.gate(&format!("who=gate; {look} &> /dev/null; tests"));
-    bench.agent(&format!("who=agent; {look}; test -f ~/.agent/settings && mend"));
-    bench.cast("heal.mine").ends("healed");
-    assert_eq!(bench.noted("agent"), ["settings", "login key"]);
-    assert_eq!(bench.noted("gate"), [" "; 3]);
-    let read = |name| bench.scratch.read(format!("home/.agent/{name}"));
+    fixture.gate(&format!("who=gate; {look} &> /dev/null; tests"));
+    fixture.agent(&format!("who=agent; {look}; test -f ~/.agent/settings && mend"));
+    fixture.cast("heal.mine").ends("healed");
+    assert_eq!(fixture.noted("agent"), ["settings", "login key"]);
+    assert_eq!(fixture.noted("gate"), [" "; 3]);
+    let read = |name| fixture.scratch.read(format!("home/.agent/{name}"));
     assert_eq!([read("settings"), read("login")], ["settings\n", "login\nagent\n"]);
 }
 

@@ -11,7 +11,7 @@ use links::shell::bash::Bash;
 use mills::redact::Redactor;
 use pacts::{
     failure::Result,
-    process::{Confinement, Exit, Reach},
+    process::{Confinement, Exit, Permissions},
     shell::{Output, ShellJob, ShellRun, ShellRunner},
 };
 use tests::{programs::AMPLE, scratch::Scratch};
@@ -29,9 +29,9 @@ fn job(scratch: &Scratch, command: &str) -> ShellJob {
         env: [].into(),
         stdin: String::new(),
         timeout: AMPLE,
-        confinement: Confinement::Confined(Reach {
+        confinement: Confinement::Confined(Permissions {
             writable: vec![scratch.path("")],
-            ..Reach::default()
+            ..Permissions::default()
         }),
         spill: scratch.path("spill/call.1"),
     }

@@ -5,7 +5,7 @@ use std::fs;
 use pacts::{engine::Loaded, failure::Result, project::Task};
 use tests::{
     forge::Fixture,
-    heal::{Bench, failed},
+    heal::{HealFixture, failed},
     scratch::Scratch,
 };
 
@@ -76,33 +76,33 @@ fn a_choice_may_be_in_any_case_and_a_fix_branch_must_be_a_branch() {
 
 #[test]
 fn defaults_for_a_python_ritual_get_a_notice_and_those_for_a_misspelt_one_an_error() {
-    let bench = Bench::local();
-    bench.set("defaults.elsewhere.bound = 2");
-    bench.scratch.write("repo/.vekna.toml", "[defaults.nightly]\nremote = 'origin'");
-    let cast = bench.cast("heal.mine").exits(0);
+    let fixture = HealFixture::local();
+    fixture.set("defaults.elsewhere.bound = 2");
+    fixture.scratch.write("repo/.vekna.toml", "[defaults.nightly]\nremote = 'origin'");
+    let cast = fixture.cast("heal.mine").exits(0);
     assert_eq!(cast.stderr.lines().count(), 1);
     assert!(cast.stderr.contains(":1: `defaults.nightly` is ignored: there is no such ritual"));
 
-    bench.scratch.write("repo/.vekna.toml", "\n[defaults.heal.mien]\nno_push = true");
-    bench.cast("heal.mine").refuses(&[".vekna.toml:2: `defaults.heal.mien`", "`heal.mine`?"]);
+    fixture.scratch.write("repo/.vekna.toml", "\n[defaults.heal.mien]\nno_push = true");
+    fixture.cast("heal.mine").refuses(&[".vekna.toml:2: `defaults.heal.mien`", "`heal.mine`?"]);
 }
 
 #[test]
 fn a_prepare_that_copies_from_the_main_checkout_finds_its_files_there_already() {
-    let bench = Bench::github();
-    bench.advance("main", &[(".gitignore", ".env\n"), (".worktreeinclude", ".env\n")]);
-    bench.pull_with("red", &[("src/code", "bug\n")], &[failed("test")]);
-    bench.scratch.write("repo/.env", "KEY=1\n");
-    bench.git("remote rename origin twin");
-    bench.git(&format!("remote add origin {}", bench.git("remote get-url twin")));
+    let fixture = HealFixture::github();
+    fixture.advance("main", &[(".gitignore", ".env\n"), (".worktreeinclude", ".env\n")]);
+    fixture.pull_with("red", &[("src/code", "bug\n")], &[failed("test")]);
+    fixture.scratch.write("repo/.env", "KEY=1\n");
+    fixture.git("remote rename origin twin");
+    fixture.git(&format!("remote add origin {}", fixture.git("remote get-url twin")));
     let config = r#"
         rituals.modules = ["cabinet.rituals"]
         cabinet.remote = "twin"
         heal.tasks = ["ci"]
         circle.prepare = '[ -e .env ] || cp "$(git rev-parse --git-common-dir)/../.env" .'
     "#;
-    bench.scratch.write("repo/.vekna.toml", config);
-    bench.gate("grep -q KEY .env && tests");
-    bench.cast("heal.mine").ends("healed");
-    assert_eq!(bench.git("rev-parse twin/red"), bench.published_head("red"));
+    fixture.scratch.write("repo/.vekna.toml", config);
+    fixture.gate("grep -q KEY .env && tests");
+    fixture.cast("heal.mine").ends("healed");
+    assert_eq!(fixture.git("rev-parse twin/red"), fixture.published_head("red"));
 }

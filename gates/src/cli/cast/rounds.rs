@@ -11,7 +11,7 @@ use std::{
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
 use pacts::{
-    background::{Background, Errand},
+    background::{Background, CastRequest},
     child::Ending,
     decide::{Answer, Operator, Question},
     engine::App,
@@ -47,11 +47,11 @@ pub async fn detached(app: &dyn App) -> Result<ExitCode> {
 
 pub async fn run(
     app: &dyn App,
-    errand: Errand,
+    errand: CastRequest,
     json: bool,
     background: Option<Arc<dyn Background>>,
 ) -> Result<ExitCode> {
-    let Errand { mut order, every, events, notify } = errand;
+    let CastRequest { mut order, every, events, notify } = errand;
     let stream: fn() -> Screen = if background.is_some() { Screen::stderr } else { Screen::stdout };
     let screen = Arc::new(if json { Screen::stderr() } else { stream() }.detached());
     let results = if json { Arc::new(stream().detached()) } else { screen.clone() };

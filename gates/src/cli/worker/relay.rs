@@ -11,7 +11,7 @@ use pacts::{
     decide::{Answer, Operator, Question},
     event::{Event, View},
     failure::{Failure, Result},
-    queue::{Answered, Line, News, Progress},
+    queue::{Answered, ParentChannel, RemoteEvent, RemoteProgress},
 };
 use tokio::sync::{Mutex, watch};
 
@@ -20,22 +20,22 @@ const PATIENCE: Duration = Duration::from_secs(15 * 60);
 const TEXT_BYTES: usize = 1000;
 
 pub struct Relay {
-    progress: watch::Sender<Progress>,
+    progress: watch::Sender<RemoteProgress>,
     /// Held while a question is open, since the line has room for one.
     answers: Mutex<watch::Receiver<Answered>>,
 }
 
 impl Relay {
-    pub fn new(Line { progress, answers }: Line, worker: &str) -> Self {
+    pub fn new(ParentChannel { progress, answers }: ParentChannel, worker: &str) -> Self {
         progress.send_modify(|progress| {
             // A question that a lost worker has left open will be asked again.
             (progress.question, progress.worker) = (None, Some(worker.to_owned()));
-            progress.tell(News::TakenBy(worker.to_owned()));
+            progress.tell(RemoteEvent::TakenBy(worker.to_owned()));
         });
         Self { progress, answers: Mutex::new(answers) }
     }
 
-    fn tell(&self, news: News) {
+    fn tell(&self, news: RemoteEvent) {
         self.progress.send_modify(|progress| progress.tell(news));
     }
 
@@ -55,13 +55,15 @@ impl View for Relay {
             _ if cast.parent.is_some() => return,
             // The parent shows a question by asking it.
             Event::CallBegan { medium: "decide", .. } if cast.attended => return,
-            Event::StepBegan { step } => News::Step(step.to_owned()),
-            Event::CallBegan { rite, medium, title } => {
-                News::CallBegan { call: rite.0, medium: medium.to_owned(), title: title.to_owned() }
-            }
+            Event::StepBegan { step } => RemoteEvent::Step(step.to_owned()),
+            Event::CallBegan { rite, medium, title } => RemoteEvent::CallBegan {
+                call: rite.0,
+                medium: medium.to_owned(),
+                title: title.to_owned(),
+            },
             Event::CallEnded { rite, mark, detail, took } => {
                 let millis = took.as_millis().try_into().unwrap_or(u64::MAX);
-                News::CallEnded { call: rite.0, mark, detail: short(detail), millis }
+                RemoteEvent::CallEnded { call: rite.0, mark, detail: short(detail), millis }
             }
             Event::Agent { rite, event } => {
                 let event = match event {
@@ -71,15 +73,15 @@ impl View for Relay {
                         AgentEvent::Tool { name: short(name), detail: short(detail) }
                     }
                 };
-                News::Agent { call: rite.0, event }
+                RemoteEvent::Agent { call: rite.0, event }
             }
-            Event::Said(text) => News::Said(short(text)),
+            Event::Said(text) => RemoteEvent::Said(short(text)),
             _ => return,
         });
     }
 
     fn notice(&self, text: &str) {
-        self.tell(News::Said(short(text)));
+        self.tell(RemoteEvent::Said(short(text)));
     }
 }
 

@@ -3,7 +3,7 @@
 use pacts::{
     cast::Cast,
     failure::{Failure, Result},
-    forge::{Key, Marker, NewPull, Post, Pull},
+    forge::{Marker, MarkerKey, NewPull, Post, Pull},
     heal::{self, Scope, Work, offered_ref},
     project::Task,
     ritual::Ritual,
@@ -118,7 +118,7 @@ impl Step for OpenPull {
         let (scm, forge) = (services.scm().await?, services.forge(work.options.forge).await?);
         let Pull { branch, base, base_head, title, .. } = work.plan.pull.clone();
         let new = NewPull {
-            marker: Marker::Key(Key::of(["repair", base_head.as_str()])),
+            marker: Marker::MarkerKey(MarkerKey::of(["repair", base_head.as_str()])),
             title: Post::new(&title, services.secrets()),
             body: Post::new(&description(&work), services.secrets()),
             branch,

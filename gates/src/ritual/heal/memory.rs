@@ -5,7 +5,7 @@ use pacts::{
     failure::Result,
     forge::Pull,
     heal::{Draft, Job, Obstacle, Options, Outcome, Red, Row, Survey, Todo, Work},
-    memory::Key,
+    memory::MemoryKey,
     pool::Checkout,
     scm::{CommitId, TreeId},
     shell::Shell,
@@ -42,7 +42,12 @@ pub async fn gate(
 }
 
 /// The head is no part of it: a tree is gated before the commit that holds it is made.
-async fn verdict_key(cast: &Cast, command: &str, on: &Checkout, covering: bool) -> Result<Key> {
+async fn verdict_key(
+    cast: &Cast,
+    command: &str,
+    on: &Checkout,
+    covering: bool,
+) -> Result<MemoryKey> {
     let (scm, project) = (cast.services().scm().await?, cast.project());
     let changed_since = match &on.merging {
         Some(base) => Some(base.clone()),
@@ -51,17 +56,22 @@ async fn verdict_key(cast: &Cast, command: &str, on: &Checkout, covering: bool) 
     let told = (&on.tree, &on.branch, &on.base, &on.base_head, changed_since);
     let around = (cast.services().pool().await?.fingerprint(command), &project.sandbox);
     let repository = scm.location().to_string_lossy();
-    Key::of("green", (repository, command, covering, &project.tasks.prepare, told, around))
+    MemoryKey::of("green", (repository, command, covering, &project.tasks.prepare, told, around))
 }
 
 /// Names a job on `tip`, or with no job the merge of the base into it.
-async fn todo_key(cast: &Cast, pull: &Pull, tip: &CommitId, job: Option<&Job>) -> Result<Key> {
+async fn todo_key(
+    cast: &Cast,
+    pull: &Pull,
+    tip: &CommitId,
+    job: Option<&Job>,
+) -> Result<MemoryKey> {
     let (scm, tasks) = (cast.services().scm().await?, &cast.project().tasks);
     let job = job.map(|job| (&job.checks, &job.gate, job.covering));
     // By its address, since a runner's clone is not in the same place each time.
     let repository = pull.url.as_deref().map_or(scm.location().to_string_lossy(), Into::into);
     let place = (repository, pull.number, &pull.branch);
-    Key::of("given-up", (place, tip, &pull.base_head, job, &tasks.gate, &tasks.prepare))
+    MemoryKey::of("given-up", (place, tip, &pull.base_head, job, &tasks.gate, &tasks.prepare))
 }
 
 fn job_of(todo: &Todo) -> Option<&Job> {

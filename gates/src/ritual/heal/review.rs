@@ -6,7 +6,7 @@ use pacts::{
     agent::AgentJob,
     cast::Cast,
     failure::{Failure, Result},
-    forge::{Finding, ForgeKind, NewReview, Posted, Pull},
+    forge::{ForgeKind, InlineComment, NewReview, Posted, Pull},
     heal::{self, Critique, Due, Lens, Reading, Work},
     step::{Outcome, Step, next},
 };
@@ -84,7 +84,7 @@ async fn submit(
     let settings = &cast.project().talk;
     let findings = critique.findings.iter().map(|remark| {
         let text = talk::post(cast, &remark.text());
-        Finding::new(&remark.path, remark.line, text, cast.services().secrets())
+        InlineComment::new(&remark.path, remark.line, text, cast.services().secrets())
     });
     let summary = format!("## {}\n\n{}", settings.review_title, critique.summary);
     let review = NewReview {

@@ -4,7 +4,7 @@ use pacts::{
     cast::Cast,
     coding::Coding,
     failure::{Failure, Result},
-    forge::{Change, Discussion, ForgeKind, Label, Post, PullNumber, Subject},
+    forge::{Discussion, ForgeKind, Label, Post, PullNumber, Subject, WriteResult},
     heal::{self, Obstacle, Talk, Work},
     pool::Checkout,
     prompt::Evidence,
@@ -131,7 +131,7 @@ pub async fn label(
     kind: Option<ForgeKind>,
     number: PullNumber,
     label: Label,
-) -> Result<Change> {
+) -> Result<WriteResult> {
     let forge = cast.services().forge(kind).await?;
     let add = forge.add_labels(Subject::Pull(number), std::slice::from_ref(&label));
     cast.medium("label", &label.name, (number, &label), add).await

@@ -7,7 +7,7 @@ use pacts::{
     failure::Result,
     forge::{Forge, Issue, IssueNumber, Link},
     identify::{Candidate, Outcome, Row},
-    memory::Key,
+    memory::MemoryKey,
 };
 use serde::{Deserialize, Serialize};
 
@@ -21,14 +21,14 @@ struct Earlier {
 }
 
 /// Names the issue as it stands with the `added` labels, and the way in which it is read.
-async fn key(cast: &Cast, forge: &dyn Forge, issue: &Issue, added: &[String]) -> Result<Key> {
+async fn key(cast: &Cast, forge: &dyn Forge, issue: &Issue, added: &[String]) -> Result<MemoryKey> {
     let scm = cast.services().scm().await?;
     // The forge keeps its own spelling of a label.
     let labels = issue.labels.iter().chain(added).map(|name| name.to_lowercase());
     let text = (&issue.title, &issue.body, BTreeSet::from_iter(labels));
     let method = cast.project().identify_skill.iter().flatten().next();
     let place = (scm.location().to_string_lossy(), forge.name(), issue.number);
-    Key::of("unsized", (place, text, method))
+    MemoryKey::of("unsized", (place, text, method))
 }
 
 /// `row` is what was written for the issue, and what later casts report.

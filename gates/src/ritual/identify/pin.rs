@@ -3,7 +3,7 @@
 use pacts::{
     cast::Cast,
     failure::{Failure, Result},
-    forge::{Change, Forge, IssueNumber, Label, Link, NewIssue, Post, Subject},
+    forge::{Forge, IssueNumber, Label, Link, NewIssue, Post, Subject, WriteResult},
     identify::{self, Candidate, Marks, NewPart, Row, part_marker},
     step::{Outcome, Step, next},
 };
@@ -116,7 +116,7 @@ impl Pen<'_> {
         let role = if link == Link::Part { "a part" } else { "a blocker" };
         let title = format!("{other} as {role} of {issue}");
         let change = self.attempt("link", title, forge.link(issue, link, other)).await?;
-        if let Some(Change::Lacking(lack)) = change
+        if let Some(WriteResult::Lacking(lack)) = change
             && !self.row.notes.contains(&lack.to_string())
         {
             self.row.notes.push(lack.to_string());

@@ -43,7 +43,8 @@ pub(super) fn flags(task: &AgentTask, user_settings: Option<&Path>) -> Vec<OsStr
     flags.extend(user_settings.map(|file| format!("--settings={}", file.display())));
     if options.read_only {
         flags.push("--restricted".to_owned());
-        let folders = task.reach.readable.iter().filter(|path| path.is_dir() && **path != task.cwd);
+        let folders =
+            task.permissions.readable.iter().filter(|path| path.is_dir() && **path != task.cwd);
         flags.extend(folders.map(|folder| format!("--add-dir={}", folder.display())));
     } else {
         flags.push("--setting-sources=".to_owned());

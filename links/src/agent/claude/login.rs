@@ -8,7 +8,7 @@ use std::{
 
 use pacts::{
     failure::{Doing, Failure, Result},
-    process::{Reach, is_withheld},
+    process::{Permissions, is_withheld},
     text::shell_word,
 };
 use serde_json::{Map, Value};
@@ -64,20 +64,20 @@ impl Login {
         Self { env: set.map(|(name, value)| (name.clone(), value.clone())).collect() }
     }
 
-    pub(super) fn extend(&self, reach: &mut Reach) {
-        reach.variables.extend(self.variables().map(str::to_owned));
+    pub(super) fn extend(&self, permissions: &mut Permissions) {
+        permissions.variables.extend(self.variables().map(str::to_owned));
         // The user's hooks, and one of the places where it installs itself.
         for name in ["hooks", "local"] {
-            reach.readable.extend(self.users_folder().map(|folder| folder.join(name)));
+            permissions.readable.extend(self.users_folder().map(|folder| folder.join(name)));
         }
-        reach.readable.extend(self.env.get("CLAUDE_ENV_FILE").map(PathBuf::from));
+        permissions.readable.extend(self.env.get("CLAUDE_ENV_FILE").map(PathBuf::from));
         for cloud in self.clouds() {
-            reach.readable.extend(self.at_home(cloud.folder));
+            permissions.readable.extend(self.at_home(cloud.folder));
         }
         // Some of these name a file with a key in it.
         let values = self.variables().map(|name| Path::new(&self.env[name]));
         let files = values.filter(|path| path.is_absolute() && path.is_file());
-        reach.readable.extend(files.map(Path::to_owned));
+        permissions.readable.extend(files.map(Path::to_owned));
     }
 
     /// A copy of the user's settings, if there are any, less the secrets that are not its own.
@@ -101,7 +101,7 @@ impl Login {
 
     /// A script for `CLAUDE_ENV_FILE`, which runs before each of the agent's commands. It unsets
     /// what only Claude Code itself was meant to get.
-    pub(super) fn shell_prelude(&self, granted: &Reach) -> Result<TempPath> {
+    pub(super) fn shell_prelude(&self, granted: &Permissions) -> Result<TempPath> {
         let names = self.variables().chain(KEYS.iter().copied());
         let names = names.filter(|name| !granted.grants(name)).map(shell_word);
         let users = self.env.get("CLAUDE_ENV_FILE").map(|file| format!(". {}\n", shell_word(file)));

@@ -115,7 +115,8 @@ impl<'a> Config<'a> {
             ("model", options.model.clone().filter(|model| !is_claudes(model))),
             ("model_reasoning_effort", options.effort.map(|effort| effort.to_string())),
         ];
-        let hidden: Vec<_> = self.variables().filter(|name| !task.reach.grants(name)).collect();
+        let hidden: Vec<_> =
+            self.variables().filter(|name| !task.permissions.grants(name)).collect();
         // Or `$name`, in a stranger's text, would put the branch's skill of that name in the prompt.
         let skills = skills_for(&task.cwd).into_iter().map(|file| {
             let path = file.display().to_string();

@@ -3,7 +3,7 @@
 use futures_util::future::try_join;
 use pacts::{
     failure::{Failure, Result},
-    forge::{Change, Issue, IssueNumber, Issues, Lack, Marker, Opened},
+    forge::{Issue, IssueNumber, Issues, Lack, Marker, Opened, WriteResult},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -99,9 +99,9 @@ impl Gitea {
         Ok(Some(here.collect()))
     }
 
-    pub(super) async fn block(&self, issue: IssueNumber, by: IssueNumber) -> Result<Change> {
+    pub(super) async fn block(&self, issue: IssueNumber, by: IssueNumber) -> Result<WriteResult> {
         if self.blockers(issue).await?.is_none() {
-            return Ok(Change::Lacking(Lack::Links));
+            return Ok(WriteResult::Lacking(Lack::Links));
         }
         let (owner, name) = self.site.repository.split_once('/').unwrap_or_default();
         let fields = json!({ "owner": owner, "repo": name, "index": by });

@@ -2,7 +2,7 @@
 
 use pacts::{
     failure::{FailureKind, Result},
-    forge::{Change, Label, Subject},
+    forge::{Label, Subject, WriteResult},
 };
 use serde_json::{Value, json};
 use url::Url;
@@ -53,7 +53,7 @@ impl Gitea {
     }
 
     /// An organisation's label is shared with other repositories, and keeps its looks.
-    pub(super) async fn define_label(&self, label: &Label) -> Result<Change> {
+    pub(super) async fn define_label(&self, label: &Label) -> Result<WriteResult> {
         let written = self.create_label(label).await?;
         let Written::Before(old) = written else { return written.change() };
         let url = self.site.url(["labels", &old.id.to_string()]);
@@ -64,7 +64,11 @@ impl Gitea {
         self.http.write(&Request::patch(url, looks(label)), find).await?.change()
     }
 
-    pub(super) async fn attach_labels(&self, subject: Subject, labels: &[Label]) -> Result<Change> {
+    pub(super) async fn attach_labels(
+        &self,
+        subject: Subject,
+        labels: &[Label],
+    ) -> Result<WriteResult> {
         let mut ids = Vec::new();
         for label in labels {
             ids.push(match self.create_label(label).await? {
@@ -81,8 +85,8 @@ impl Gitea {
         self.http.write(&request, find).await?.change()
     }
 
-    pub(super) async fn detach_label(&self, subject: Subject, name: &str) -> Result<Change> {
-        let mut change = Change::Needless;
+    pub(super) async fn detach_label(&self, subject: Subject, name: &str) -> Result<WriteResult> {
+        let mut change = WriteResult::Needless;
         // Two labels may bear one name.
         for label in self.labels_of(subject).await? {
             if Label::same_name(&label.name, name) {

@@ -3,8 +3,8 @@
 use pacts::{
     failure::Result,
     forge::{
-        Change, Comment, Discussion, Forge, Lack, Marker, NewReview, Place, Post, Posted, Pull,
-        PullNumber, Side, Thread,
+        Comment, Discussion, Forge, Lack, Marker, NewReview, Place, Post, Posted, Pull, PullNumber,
+        Side, Thread, WriteResult,
     },
 };
 use serde_json::{Value, json};
@@ -98,9 +98,13 @@ impl Gitea {
         Ok(drafts.find(|it| it.user.as_ref().is_some_and(|user| user.id == me)).map(|it| it.id))
     }
 
-    pub(super) async fn resolve_thread(&self, pull: PullNumber, thread: &Thread) -> Result<Change> {
+    pub(super) async fn resolve_thread(
+        &self,
+        pull: PullNumber,
+        thread: &Thread,
+    ) -> Result<WriteResult> {
         if thread.place != Place::Summary && self.lacks().await?.contains(&Lack::Resolving) {
-            return Ok(Change::Lacking(Lack::Resolving));
+            return Ok(WriteResult::Lacking(Lack::Resolving));
         }
         let url = self.site.url(["pulls", "comments", thread.id.as_str(), "resolve"]);
         let find =

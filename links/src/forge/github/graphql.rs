@@ -3,7 +3,7 @@
 use futures_util::future::try_join_all;
 use pacts::{
     failure::{Failure, Result},
-    forge::Change,
+    forge::WriteResult,
     text::{headline, printable},
 };
 use serde::{Deserialize, de::DeserializeOwned};
@@ -137,7 +137,7 @@ impl Github {
         mutation: &str,
         variables: Value,
         is_done: impl Fn() -> F,
-    ) -> Result<Change> {
+    ) -> Result<WriteResult> {
         let find = || async { Ok(is_done().await?.then_some(())) };
         let written = self.http.write(&self.request(mutation, variables), find).await?;
         if let Written::Answered(reply) = &written

@@ -3,7 +3,7 @@
 use futures_util::future::try_join;
 use pacts::{
     failure::Result,
-    forge::{Change, Issue, IssueNumber, Issues, Lack, Link, Marker, Opened, Subject},
+    forge::{Issue, IssueNumber, Issues, Lack, Link, Marker, Opened, Subject, WriteResult},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -135,9 +135,9 @@ impl Github {
         issue: IssueNumber,
         link: Link,
         other: IssueNumber,
-    ) -> Result<Change> {
+    ) -> Result<WriteResult> {
         if self.read_links(issue, link).await?.is_none() {
-            return Ok(Change::Lacking(Lack::Links));
+            return Ok(WriteResult::Lacking(Lack::Links));
         }
         let ids = self.query(IDS, json!({ "issue": issue, "other": other })).await?;
         let id = |alias| ids.whole::<String>(&["repository", alias, "id"]);

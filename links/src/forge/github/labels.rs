@@ -2,7 +2,7 @@
 
 use pacts::{
     failure::Result,
-    forge::{Change, Label, Subject},
+    forge::{Label, Subject, WriteResult},
 };
 use serde::Deserialize;
 use serde_json::json;
@@ -59,7 +59,7 @@ impl Github {
         self.http.write(&request, || self.label_named(&label.name)).await
     }
 
-    pub(super) async fn define_label(&self, label: &Label) -> Result<Change> {
+    pub(super) async fn define_label(&self, label: &Label) -> Result<WriteResult> {
         match self.create_label(label).await? {
             Written::Before(old) if !old.looks_like(label) => {
                 let looks = json!({ "color": label.color, "description": label.description });
@@ -73,7 +73,11 @@ impl Github {
         }
     }
 
-    pub(super) async fn attach_labels(&self, subject: Subject, labels: &[Label]) -> Result<Change> {
+    pub(super) async fn attach_labels(
+        &self,
+        subject: Subject,
+        labels: &[Label],
+    ) -> Result<WriteResult> {
         for label in labels {
             self.create_label(label).await?.change()?;
         }
@@ -86,7 +90,7 @@ impl Github {
         self.http.write(&Request::post(url, json!({ "labels": names })), find).await?.change()
     }
 
-    pub(super) async fn detach_label(&self, subject: Subject, name: &str) -> Result<Change> {
+    pub(super) async fn detach_label(&self, subject: Subject, name: &str) -> Result<WriteResult> {
         let url = self.site.url(["issues", &subject.number().to_string(), "labels", name]);
         let find = || async {
             Ok((!Label::is_among(name, &self.labels_of(subject, None).await?)).then_some(()))

@@ -2,7 +2,7 @@
 
 use pacts::{
     failure::Result,
-    forge::{Change, Forge, NewReview, Place, Post, Posted, Pull, PullNumber, Thread},
+    forge::{Forge, NewReview, Place, Post, Posted, Pull, PullNumber, Thread, WriteResult},
 };
 use reqwest::StatusCode;
 use serde::Deserialize;
@@ -93,7 +93,11 @@ impl Github {
         self.http.write(&request, find).await?.posted()
     }
 
-    pub(super) async fn resolve_thread(&self, pull: PullNumber, thread: &Thread) -> Result<Change> {
+    pub(super) async fn resolve_thread(
+        &self,
+        pull: PullNumber,
+        thread: &Thread,
+    ) -> Result<WriteResult> {
         let is_done = || async { Ok(!self.discussion(pull).await?.is_open(&thread.id)) };
         self.mutate(RESOLVE, json!({ "id": thread.id }), is_done).await
     }

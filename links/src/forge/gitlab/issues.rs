@@ -5,7 +5,9 @@ use std::slice;
 use futures_util::future::try_join;
 use pacts::{
     failure::Result,
-    forge::{Change, Issue, IssueNumber, Issues, Lack, Marker, NewIssue, Opened, Subject, Ticket},
+    forge::{
+        Issue, IssueNumber, Issues, Lack, Marker, NewIssue, Opened, Subject, Ticket, WriteResult,
+    },
 };
 use reqwest::StatusCode;
 use serde::Deserialize;
@@ -94,24 +96,25 @@ impl Gitlab {
 
     /// Free has no blocking, and says so with a 403, or a 400 in the Community Edition. Two issues
     /// have one link at most, so two that are related already stay so.
-    pub(super) async fn block(&self, issue: IssueNumber, by: IssueNumber) -> Result<Change> {
+    pub(super) async fn block(&self, issue: IssueNumber, by: IssueNumber) -> Result<WriteResult> {
         let project = self.project().await?.id;
         let find = || async {
             let mut links = self.links(issue).await?.into_iter();
             Ok(links
                 .find(|link| link.iid == by && [BLOCKED_BY, RELATED].contains(&&*link.link_type)))
         };
-        for (kind, made) in [(BLOCKED_BY, Change::Made), (RELATED, Change::Lacking(Lack::Blocking))]
+        for (kind, made) in
+            [(BLOCKED_BY, WriteResult::Made), (RELATED, WriteResult::Lacking(Lack::Blocking))]
         {
             let fields =
                 json!({ "target_project_id": project, "target_issue_iid": by, "link_type": kind });
             match self.http.write(&Request::post(self.links_url(issue), fields), &find).await? {
-                Written::Before(_) => return Ok(Change::Needless),
+                Written::Before(_) => return Ok(WriteResult::Needless),
                 Written::Answered(reply)
                     if matches!(reply.status, StatusCode::FORBIDDEN | StatusCode::BAD_REQUEST) => {}
                 written => return written.change().map(|_| made),
             }
         }
-        Ok(Change::Lacking(Lack::Links))
+        Ok(WriteResult::Lacking(Lack::Links))
     }
 }

@@ -2,7 +2,7 @@
 
 use pacts::{
     failure::Result,
-    forge::{Change, Label, Subject},
+    forge::{Label, Subject, WriteResult},
 };
 use serde_json::{Value, json};
 
@@ -35,7 +35,7 @@ impl Gitlab {
     }
 
     /// A group's label is shared with other projects, and keeps its looks.
-    pub(super) async fn define_label(&self, label: &Label) -> Result<Change> {
+    pub(super) async fn define_label(&self, label: &Label) -> Result<WriteResult> {
         let written = self.create_label(label).await?;
         let Written::Before(old) = written else { return written.change() };
         let find = || async {
@@ -46,7 +46,11 @@ impl Gitlab {
         self.http.write(&request, find).await?.change()
     }
 
-    pub(super) async fn attach_labels(&self, subject: Subject, labels: &[Label]) -> Result<Change> {
+    pub(super) async fn attach_labels(
+        &self,
+        subject: Subject,
+        labels: &[Label],
+    ) -> Result<WriteResult> {
         let mut names = Vec::new();
         for label in labels {
             names.push(match self.create_label(label).await? {
@@ -62,7 +66,7 @@ impl Gitlab {
         self.http.write(&Request::put(self.subject_url(subject), fields), find).await?.change()
     }
 
-    pub(super) async fn detach_label(&self, subject: Subject, name: &str) -> Result<Change> {
+    pub(super) async fn detach_label(&self, subject: Subject, name: &str) -> Result<WriteResult> {
         let mut spellings = self.labels_of(subject).await?;
         spellings.retain(|each| Label::same_name(each, name));
         let find = || async {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use pacts::{
     failure::{Failure, Result},
-    forge::{Change, Comment, Inline, Layout, Marker, NewReview, Posted, Pull, PullNumber},
+    forge::{Comment, Inline, Layout, Marker, NewReview, Posted, Pull, PullNumber, WriteResult},
     scm::CommitId,
 };
 use serde::Deserialize;
@@ -69,7 +69,7 @@ impl Gitlab {
         let _turn = self.reviewing.lock().await;
         let marker = review.marker(&pull.head);
         let change = match self.summary(pull.number, &marker).await? {
-            Some(_) => Change::Needless,
+            Some(_) => WriteResult::Needless,
             None => self.submit(pull, review, &marker).await?,
         };
         let summary = self.summary(pull.number, &marker).await?.ok_or_else(|| {
@@ -95,7 +95,12 @@ impl Gitlab {
         Ok(entries.find(|entry| entry.thread.comments.first().is_some_and(|note| note.has(marker))))
     }
 
-    async fn submit(&self, pull: &Pull, review: &NewReview, marker: &Marker) -> Result<Change> {
+    async fn submit(
+        &self,
+        pull: &Pull,
+        review: &NewReview,
+        marker: &Marker,
+    ) -> Result<WriteResult> {
         let number = pull.number;
         let has_drafts = self.get_if_found::<Value>(self.pull_url(number, "draft_notes")).await?;
         let mut anchors =

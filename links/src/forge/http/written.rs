@@ -2,7 +2,7 @@
 
 use pacts::{
     failure::Result,
-    forge::{Change, Comment, Opened, Posted, Rerun},
+    forge::{Comment, Opened, Posted, Rerun, WriteResult},
 };
 use reqwest::StatusCode;
 use serde::{Deserialize, de::DeserializeOwned};
@@ -34,11 +34,11 @@ struct Created<N> {
 
 impl<T> Written<T> {
     /// A refusal becomes a failure.
-    pub fn change(&self) -> Result<Change> {
+    pub fn change(&self) -> Result<WriteResult> {
         match self {
-            Self::Before(_) => Ok(Change::Needless),
+            Self::Before(_) => Ok(WriteResult::Needless),
             Self::Answered(reply) if !reply.status.is_success() => Err(reply.refusal()),
-            Self::Found(_) | Self::Answered(_) => Ok(Change::Made),
+            Self::Found(_) | Self::Answered(_) => Ok(WriteResult::Made),
         }
     }
 

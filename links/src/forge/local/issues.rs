@@ -5,7 +5,8 @@ use std::slice;
 use pacts::{
     failure::Result,
     forge::{
-        Change, Forge, Issue, IssueNumber, Issues, Link, Marker, NewIssue, Opened, Subject, Ticket,
+        Forge, Issue, IssueNumber, Issues, Link, Marker, NewIssue, Opened, Subject, Ticket,
+        WriteResult,
     },
 };
 
@@ -32,7 +33,7 @@ impl Records {
         let mut issues = self.issues.iter().zip(1..);
         let (issue, n) = issues.find(|(issue, _)| Marker::all_in(&issue.body).contains(marker))?;
         Some(Opened {
-            change: Change::Needless,
+            change: WriteResult::Needless,
             number: IssueNumber(n),
             url: None,
             closed: issue.closed,
@@ -67,7 +68,7 @@ impl Local {
         turn.save()?;
         let number = IssueNumber(turn.records.issues.len() as u64);
         (self.notice)(&format!("issue {number}: {}\n{}", new.title.title(), new.body.text()));
-        Ok(Opened { change: Change::Made, number, url: None, closed: false })
+        Ok(Opened { change: WriteResult::Made, number, url: None, closed: false })
     }
 
     pub(super) async fn add_link(
@@ -75,14 +76,14 @@ impl Local {
         issue: IssueNumber,
         link: Link,
         other: IssueNumber,
-    ) -> Result<Change> {
+    ) -> Result<WriteResult> {
         let mut turn = self.store.turn().await?;
         turn.records.issue(other)?;
         let links = &mut turn.records.issue(issue)?.links;
         if links.contains(&(link, other)) {
-            return Ok(Change::Needless);
+            return Ok(WriteResult::Needless);
         }
         links.push((link, other));
-        turn.save().map(|()| Change::Made)
+        turn.save().map(|()| WriteResult::Made)
     }
 }

@@ -4,21 +4,21 @@ use std::collections::BTreeSet;
 
 use pacts::{
     failure::Result,
-    forge::{Change, Label, Subject},
+    forge::{Label, Subject, WriteResult},
 };
 
 use super::{Local, refs::Config};
 
 impl Local {
-    pub(super) async fn define_label(&self, label: &Label) -> Result<Change> {
+    pub(super) async fn define_label(&self, label: &Label) -> Result<WriteResult> {
         let mut turn = self.store.turn().await?;
         let labels = &mut turn.records.labels;
         match labels.iter_mut().find(|old| Label::same_name(&old.name, &label.name)) {
-            Some(old) if old.looks_like(label) => return Ok(Change::Needless),
+            Some(old) if old.looks_like(label) => return Ok(WriteResult::Needless),
             Some(old) => *old = Label { name: old.name.clone(), ..label.clone() },
             None => labels.push(label.clone()),
         }
-        turn.save().map(|()| Change::Made)
+        turn.save().map(|()| WriteResult::Made)
     }
 
     /// Puts `add` on `subject`, and takes the label called `remove` off it.
@@ -27,7 +27,7 @@ impl Local {
         subject: Subject,
         add: &[Label],
         remove: Option<&str>,
-    ) -> Result<Change> {
+    ) -> Result<WriteResult> {
         // Git refuses a second writer of its config, and does not wait.
         let mut turn = self.store.turn().await?;
         let (key, has) = match subject {
@@ -49,8 +49,11 @@ impl Local {
                 kept.push(known.as_ref().unwrap_or(label).name.clone());
             }
         }
-        let change =
-            if gone.is_empty() && kept.len() == old { Change::Needless } else { Change::Made };
+        let change = if gone.is_empty() && kept.len() == old {
+            WriteResult::Needless
+        } else {
+            WriteResult::Made
+        };
         if let Some(key) = &key {
             for name in BTreeSet::from_iter(&gone) {
                 self.git.run(&["config", "--fixed-value", "--unset-all", key, name], "").await?;

@@ -5,8 +5,8 @@ use std::slice;
 use pacts::{
     failure::{Failure, Result},
     forge::{
-        Change, Comment, Discussion, Marker, NewReview, Place, Post, Posted, Pull, PullNumber,
-        Review, Side, Thread, ThreadId, Verdict,
+        Comment, Discussion, Marker, NewReview, Place, Post, Posted, Pull, PullNumber, Review,
+        Side, Thread, ThreadId, Verdict, WriteResult,
     },
     text::printable,
 };
@@ -32,11 +32,11 @@ impl Local {
         let branch = self.branch_of(pull).await?;
         let mut turn = self.store.turn().await?;
         let Some(shown) = edit(turn.records.discussions.entry(pull).or_default())? else {
-            return Ok(Posted { change: Change::Needless, url: None });
+            return Ok(Posted { change: WriteResult::Needless, url: None });
         };
         turn.save()?;
         (self.notice)(&printable(&format!("{pull} {branch}: {shown}")));
-        Ok(Posted { change: Change::Made, url: None })
+        Ok(Posted { change: WriteResult::Made, url: None })
     }
 
     pub(super) async fn post_review(&self, pull: &Pull, review: &NewReview) -> Result<Posted> {
@@ -91,7 +91,11 @@ impl Local {
         .await
     }
 
-    pub(super) async fn resolve_thread(&self, pull: PullNumber, thread: &Thread) -> Result<Change> {
+    pub(super) async fn resolve_thread(
+        &self,
+        pull: PullNumber,
+        thread: &Thread,
+    ) -> Result<WriteResult> {
         let resolved = self.discuss(pull, |discussion| {
             let open = discussion.inline.iter_mut().find(|it| it.id == thread.id && !it.resolved);
             Ok(open.map(|thread| {

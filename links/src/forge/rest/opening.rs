@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use pacts::forge::{Change, Marker, NewIssue, NewPull, Opened};
+use pacts::forge::{Marker, NewIssue, NewPull, Opened, WriteResult};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -39,7 +39,7 @@ impl<N> Earlier<N> {
 
     fn opened(self) -> Opened<N> {
         let closed = self.is_closed();
-        Opened { change: Change::Needless, number: self.number, url: Some(self.url), closed }
+        Opened { change: WriteResult::Needless, number: self.number, url: Some(self.url), closed }
     }
 }
 

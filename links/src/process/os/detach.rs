@@ -13,7 +13,7 @@ use std::{
 };
 
 use pacts::{
-    background::{Background, COMMAND, Errand},
+    background::{Background, COMMAND, CastRequest},
     failure::{Doing, Failure, Result},
 };
 
@@ -30,7 +30,7 @@ fn complaint(stderr: &[u8]) -> Failure {
 }
 
 impl Background for Session {
-    fn start(&self, errand: &Errand, log: &Path) -> Result<()> {
+    fn start(&self, errand: &CastRequest, log: &Path) -> Result<()> {
         let errand = serde_json::to_vec(errand)?;
         let open = || {
             log.parent().map_or(Ok(()), crate::private_folder)?;
@@ -64,7 +64,7 @@ impl Background for Session {
         }
     }
 
-    fn receive(&self) -> Result<Errand> {
+    fn receive(&self) -> Result<CastRequest> {
         rustix::process::setsid().map_err(io::Error::from).doing(|| "leave the terminal".into())?;
         Ok(serde_json::from_reader(io::stdin().lock())?)
     }

@@ -26,7 +26,7 @@ use std::{
 
 use pacts::{
     failure::{Doing, Failure, Result},
-    process::{Reach, is_named, is_withheld},
+    process::{Permissions, is_named, is_withheld},
     project::SandboxSettings,
     text::digest,
 };
@@ -61,7 +61,7 @@ pub(super) struct Sandbox {
 struct Built {
     /// Holds every cell's temporary files.
     folder: Option<TempDir>,
-    cells: HashMap<Reach, Arc<Cell>>,
+    cells: HashMap<Permissions, Arc<Cell>>,
 }
 
 /// The sandbox of all programs with one reach. Each program is shut in alone, by the same rules.
@@ -98,34 +98,39 @@ impl Sandbox {
     }
 
     /// Turns `env` into a confined program's. There is no cell where the sandbox is turned off.
-    pub(super) fn enter(&self, reach: &Reach, env: &mut Environment) -> Result<Option<Arc<Cell>>> {
-        for name in self.withheld(reach) {
+    pub(super) fn enter(
+        &self,
+        permissions: &Permissions,
+        env: &mut Environment,
+    ) -> Result<Option<Arc<Cell>>> {
+        for name in self.withheld(permissions) {
             env.remove(OsStr::new(name));
         }
         if !self.grants.enabled {
             return Ok(None);
         }
-        let cell = self.cell(reach)?;
+        let cell = self.cell(permissions)?;
         cell.home.enter(env).doing(|| "reset the sandbox's cargo config".to_owned())?;
         Ok(Some(cell))
     }
 
-    pub(super) fn denial(&self, reach: &Reach, output: &str) -> Option<Failure> {
-        let cell = self.grants.enabled.then(|| self.cell(reach).ok()).flatten();
+    pub(super) fn denial(&self, permissions: &Permissions, output: &str) -> Option<Failure> {
+        let cell = self.grants.enabled.then(|| self.cell(permissions).ok()).flatten();
         cell.and_then(|cell| denial::of_path(output, &cell, &self.user))
-            .or_else(|| denial::of_variable(output, self.withheld(reach), &self.user))
+            .or_else(|| denial::of_variable(output, self.withheld(permissions), &self.user))
     }
 
-    fn withheld(&self, reach: &Reach) -> impl Iterator<Item = &str> {
-        self.secrets.iter().map(String::as_str).filter(|name| !reach.grants(name))
+    fn withheld(&self, permissions: &Permissions) -> impl Iterator<Item = &str> {
+        self.secrets.iter().map(String::as_str).filter(|name| !permissions.grants(name))
     }
 
-    fn cell(&self, reach: &Reach) -> Result<Arc<Cell>> {
-        let paths = reach.writable.iter().chain(&reach.readable).chain(&reach.own);
+    fn cell(&self, permissions: &Permissions) -> Result<Arc<Cell>> {
+        let paths =
+            permissions.writable.iter().chain(&permissions.readable).chain(&permissions.own);
         let inodes: Vec<_> = paths.map(|path| Some(path.metadata().ok()?.ino())).collect();
         let mut built = self.built.lock().unwrap_or_else(PoisonError::into_inner);
         built.cells.retain(|_, cell| cell.made.elapsed() < FRESH);
-        if let Some(cell) = built.cells.get(reach).filter(|cell| cell.inodes == inodes) {
+        if let Some(cell) = built.cells.get(permissions).filter(|cell| cell.inodes == inodes) {
             return Ok(cell.clone());
         }
 
@@ -134,8 +139,8 @@ impl Sandbox {
             none => none.insert(self.temporary_folder()?),
         };
         // Short, since the whole path of a socket in it must fit in about a hundred bytes.
-        let folder = folder.path().join(&digest([format!("{reach:?}")])[..8]);
-        let (rules, home) = self.plan(reach, &real(&folder))?;
+        let folder = folder.path().join(&digest([format!("{permissions:?}")])[..8]);
+        let (rules, home) = self.plan(permissions, &real(&folder))?;
         let enforcer = Enforcer::new(&rules).map_err(|why| {
             Failure::setup(format!("there is no sandbox on this machine: {why}")).hint(format!(
                 "to run agents and gates without one, set `enabled = false` under [sandbox] in {}",
@@ -143,7 +148,7 @@ impl Sandbox {
             ))
         })?;
         let cell = Arc::new(Cell { rules, enforcer, home, inodes, made: Instant::now() });
-        built.cells.insert(reach.clone(), cell.clone());
+        built.cells.insert(permissions.clone(), cell.clone());
         Ok(cell)
     }
 
@@ -156,11 +161,11 @@ impl Sandbox {
             .doing(|| format!("make a temporary folder in {}", parent.display()))
     }
 
-    fn plan(&self, reach: &Reach, folder: &Path) -> Result<(Rules, Home)> {
+    fn plan(&self, permissions: &Permissions, folder: &Path) -> Result<(Rules, Home)> {
         let Self { user, grants, project, .. } = self;
         let all_real = |paths: &[PathBuf]| paths.iter().map(|it| real(it)).collect();
         let (writable, readable): (Vec<_>, Vec<_>) =
-            (all_real(&reach.writable), all_real(&reach.readable));
+            (all_real(&permissions.writable), all_real(&permissions.readable));
         let is_reader = writable.is_empty();
         let checkout = project.as_ref().filter(|it| writable.contains(it) || readable.contains(it));
 
@@ -184,7 +189,7 @@ impl Sandbox {
         if let Some(root) = checkout {
             checkout::open_repository(root, &mut rules, user)?;
         }
-        for path in writable.iter().chain(&reach.own) {
+        for path in writable.iter().chain(&permissions.own) {
             rules.grant_whole(path, Right::Write);
         }
         for path in &readable {
@@ -193,8 +198,14 @@ impl Sandbox {
         toolchains::open(&mut rules, user, project.as_deref());
 
         let caches = self.caches(project.as_ref().or(writable.first())).filter(|_| !is_reader);
-        let plan =
-            home::Plan { user, grants, reach, folder, caches, in_checkout: checkout.is_some() };
+        let plan = home::Plan {
+            user,
+            grants,
+            permissions,
+            folder,
+            caches,
+            in_checkout: checkout.is_some(),
+        };
         let home = plan.build(&mut rules).doing(|| "make the sandbox's home folder".to_owned())?;
         Ok((rules, home))
     }

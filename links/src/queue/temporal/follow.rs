@@ -5,7 +5,7 @@ use std::{future::pending, time::Duration};
 use pacts::{
     failure::{Failure, Result, Signal},
     journal::CastId,
-    queue::{Answered, Line, Parcel, Progress},
+    queue::{Answered, ParentChannel, RemoteCast, RemoteProgress},
     step::Finish,
     text::printable,
 };
@@ -62,8 +62,8 @@ impl<'a> Follower<'a> {
 
     pub async fn run(
         &self,
-        mut parcel: Parcel,
-        Line { progress, answers }: Line,
+        mut parcel: RemoteCast,
+        ParentChannel { progress, answers }: ParentChannel,
     ) -> Result<Finish> {
         let known = self.patiently(|| self.describe()).await?;
         if !known.as_ref().is_some_and(goes_on) {
@@ -105,7 +105,7 @@ impl<'a> Follower<'a> {
         absent_as_none(self.handle.describe(Default::default()).await)
     }
 
-    async fn start(&self, parcel: &Parcel) -> Result<(), Trouble> {
+    async fn start(&self, parcel: &RemoteCast) -> Result<(), Trouble> {
         let Temporal { client, prefix, .. } = self.temporal;
         let options =
             WorkflowStartOptions::new(ritual_queue(prefix, &parcel.order.ritual), &self.id)
@@ -137,7 +137,7 @@ impl<'a> Follower<'a> {
     }
 
     /// The progress is the activity's heartbeat. A look that fails is made good by the next.
-    async fn relay_progress<T>(&self, progress: &watch::Sender<Progress>) -> T {
+    async fn relay_progress<T>(&self, progress: &watch::Sender<RemoteProgress>) -> T {
         let mut wait = LOOK_EVERY;
         loop {
             sleep(wait).await;
@@ -219,7 +219,7 @@ fn goes_on(workflow: &WorkflowExecutionDescription) -> bool {
     workflow.status() == WorkflowExecutionStatus::Running && !is_cancelled
 }
 
-fn heartbeat(workflow: &WorkflowExecutionDescription) -> Option<Progress> {
+fn heartbeat(workflow: &WorkflowExecutionDescription) -> Option<RemoteProgress> {
     let details = workflow.raw().pending_activities.first()?.heartbeat_details.as_ref()?;
     serde_json::from_slice(&details.payloads.first()?.data).ok()
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, future::pending, sync::Arc, time::Duration};
 use futures_util::future::{BoxFuture, try_join_all};
 use pacts::{
     failure::{Doing, Failure, Result, Signal},
-    queue::{Answered, Delivery, Line, Offer, Parcel, Progress},
+    queue::{Answered, Delivery, Offer, ParentChannel, RemoteCast, RemoteProgress},
 };
 use temporalio_macros::activities;
 use temporalio_sdk::{
@@ -112,15 +112,15 @@ impl Hands {
     pub async fn cast(
         self: Arc<Self>,
         ctx: ActivityContext,
-        parcel: Parcel,
+        parcel: RemoteCast,
     ) -> std::result::Result<Receipt, ActivityError> {
-        let earlier: Option<Progress> = ctx.heartbeat_details().deserialize()?;
-        let parcel = Parcel { progress: earlier.unwrap_or(parcel.progress), ..parcel };
+        let earlier: Option<RemoteProgress> = ctx.heartbeat_details().deserialize()?;
+        let parcel = RemoteCast { progress: earlier.unwrap_or(parcel.progress), ..parcel };
         let (progress, news) = watch::channel(parcel.progress.clone());
         let (answer, answers) = watch::channel(None);
         let ((stopper, stop), (result, ended)) = (oneshot::channel(), oneshot::channel());
         let lost_after = parcel.order.project.lost_after.0;
-        let line = Line { progress: progress.clone(), answers };
+        let line = ParentChannel { progress: progress.clone(), answers };
         self.deliveries.send(Delivery { parcel, line, stop, result }).map_err(|_| stopped())?;
 
         let beside = async {
@@ -166,12 +166,12 @@ impl Hands {
 /// The SDK does not say when heartbeats fail.
 async fn cut_off(ctx: &ActivityContext, lost_after: Duration) {
     let Some(workflow) = ctx.workflow_handle::<Cast>() else { return pending().await };
-    let reach = || async {
+    let permissions = || async {
         while workflow.describe(Default::default()).await.is_err() {
             sleep(FASTEST).await;
         }
     };
-    while timeout(lost_after * 3 / 4, reach()).await.is_ok() {
+    while timeout(lost_after * 3 / 4, permissions()).await.is_ok() {
         sleep(lost_after / 8).await;
     }
 }
@@ -181,7 +181,7 @@ fn stopped() -> Failure {
     Failure::failed("its worker was stopped")
 }
 
-async fn beat(ctx: &ActivityContext, mut news: watch::Receiver<Progress>) {
+async fn beat(ctx: &ActivityContext, mut news: watch::Receiver<RemoteProgress>) {
     loop {
         let progress = news.borrow_and_update().clone();
         // It is plain data, which always converts.
@@ -193,7 +193,7 @@ async fn beat(ctx: &ActivityContext, mut news: watch::Receiver<Progress>) {
 
 async fn listen(
     ctx: &ActivityContext,
-    mut news: watch::Receiver<Progress>,
+    mut news: watch::Receiver<RemoteProgress>,
     answers: watch::Sender<Answered>,
 ) {
     let Some(workflow) = ctx.workflow_handle::<Cast>() else { return };

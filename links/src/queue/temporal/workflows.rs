@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use pacts::{
     failure::Result as Outcome,
-    queue::{Answered, Parcel, Progress},
+    queue::{Answered, RemoteCast, RemoteProgress},
     step::Finish,
     text::digest,
 };
@@ -40,7 +40,7 @@ pub(super) fn own_queue(prefix: &str, worker: &str) -> String {
 #[derive(Serialize, Deserialize)]
 pub struct Receipt {
     pub result: Outcome<Finish>,
-    pub progress: Progress,
+    pub progress: RemoteProgress,
 }
 
 #[workflow]
@@ -54,7 +54,7 @@ impl Cast {
     #[run(name = "rituals.cast")]
     pub async fn run(
         ctx: &mut WorkflowContext<Self>,
-        mut parcel: Parcel,
+        mut parcel: RemoteCast,
     ) -> WorkflowResult<Receipt> {
         let queue = ctx.task_queue().to_owned();
         let prefix = queue.strip_suffix(&ritual_queue("", &parcel.order.ritual)).unwrap_or(&queue);
@@ -88,7 +88,7 @@ impl Cast {
     }
 }
 
-fn activity(parcel: &Parcel) -> ActivityOptions {
+fn activity(parcel: &RemoteCast) -> ActivityOptions {
     let retries = RetryPolicy::builder().maximum_attempts(ATTEMPTS).backoff_coefficient(1.0);
     ActivityOptions::with_start_to_close_timeout(LONGEST_RUN)
         .heartbeat_timeout(parcel.order.project.lost_after.0)

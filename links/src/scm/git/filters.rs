@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use pacts::{failure::Result, process::Reach};
+use pacts::{failure::Result, process::Permissions};
 
 use super::{
     Git,
@@ -93,11 +93,11 @@ impl Filters {
         own: &[&Path],
     ) -> Invocation<'a> {
         let stores = self.stores.iter().map(PathBuf::as_path).filter(|store| store.exists());
-        git.settings(&self.settings).confined(Reach {
+        git.settings(&self.settings).confined(Permissions {
             writable: writable.iter().map(Into::into).collect(),
             readable: self.readable.clone(),
             own: stores.chain(own.iter().copied()).map(Into::into).collect(),
-            ..Reach::default()
+            ..Permissions::default()
         })
     }
 }

@@ -4,7 +4,7 @@ use std::{borrow::Cow, ffi::OsString, path::Path, sync::Arc, time::Duration};
 
 use pacts::{
     failure::Result,
-    process::{Captured, Confinement, Exit, Processes, Reach, Spawn},
+    process::{Captured, Confinement, Exit, Permissions, Processes, Spawn},
 };
 
 use super::answers::Answers;
@@ -77,8 +77,8 @@ impl<'a> Invocation<'a> {
         self
     }
 
-    pub fn confined(mut self, reach: Reach) -> Self {
-        self.spawn.confinement = Confinement::Confined(reach);
+    pub fn confined(mut self, permissions: Permissions) -> Self {
+        self.spawn.confinement = Confinement::Confined(permissions);
         self
     }
 

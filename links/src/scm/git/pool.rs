@@ -4,10 +4,10 @@
 //! own. The `.git` inside it is a throwaway that we write and never read.
 
 mod affinity;
+pub mod disk_usage;
 mod files;
 mod leftovers;
 mod slot;
-pub mod stock;
 mod submodules;
 mod surroundings;
 mod throwaway;

@@ -1,8 +1,8 @@
 //! Labels and issues.
 
 use pacts::forge::{
-    Change::{self, Made, Needless},
     IssueNumber, Label, Lack, Link, Marker, NewIssue, Opened, PullNumber, Subject, ThreadId,
+    WriteResult::{self, Made, Needless},
 };
 
 use super::{new_issue, open, read};
@@ -62,7 +62,7 @@ pub async fn issues_are_opened_once_listed_and_linked(fixture: &dyn Fixture) {
     assert_eq!((&issues.read[0].url, issues.truncated), (&epic.url, false));
 
     let no_parts = forge().await.lacks().await.unwrap().contains(&Lack::Parts);
-    let attached = if no_parts { Change::Lacking(Lack::Parts) } else { Made };
+    let attached = if no_parts { WriteResult::Lacking(Lack::Parts) } else { Made };
     for (issue, link, other, change) in
         [(epic.number, Link::Part, part, attached), (part, Link::Blocker, filed, Made)]
     {

@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 use pacts::{
     failure::Result,
-    forge::{Change, Forge, IssueNumber, Label, Lack, Link, Marker, Pull, Subject, Thread},
+    forge::{Forge, IssueNumber, Label, Lack, Link, Marker, Pull, Subject, Thread, WriteResult},
 };
 
 use super::{new_issue, new_pull, new_review, open, post, read};
@@ -66,7 +66,7 @@ impl Stage {
         }
     }
 
-    pub async fn write(&self, forge: &dyn Forge, write: Write) -> Result<Change> {
+    pub async fn write(&self, forge: &dyn Forge, write: Write) -> Result<WriteResult> {
         let Self { name, pull, thread, issues: [issue, part, blocker] } = self;
         let (number, subject) = (pull.number, Subject::Pull(pull.number));
         let label = |end, color| Label::new(&format!("{name}-{end}"), color, "");
@@ -109,10 +109,10 @@ impl Stage {
         let second = cast().await.unwrap();
 
         let what = format!("{write:?}, {mishap:?}: {first:?}, then {second:?}");
-        if second == Change::Lacking(Lack::Resolving) {
+        if second == WriteResult::Lacking(Lack::Resolving) {
             return assert_eq!(relay.writes().len(), 0, "{what}");
         }
-        let made = |change: Change| change != Change::Needless;
+        let made = |change: WriteResult| change != WriteResult::Needless;
         let expected = match mishap {
             Mishap::RequestLost | Mishap::ReplyLost | Mishap::RateLimited => (Some(true), false),
             Mishap::CrashBefore => (None, true),

@@ -1,6 +1,6 @@
 //! Threads, reviews and comments. Each write has a connection of its own, as a later cast's has.
 
-use pacts::forge::{Change, Discussion, Lack, Marker, Need, Place, PullNumber, Side, Thread};
+use pacts::forge::{Discussion, Lack, Marker, Need, Place, PullNumber, Side, Thread, WriteResult};
 
 use super::{new_review, open, post, read};
 use crate::forge::{Fixture, User, connect};
@@ -68,7 +68,7 @@ pub async fn a_thread_is_answered_once_and_waits_again_for_a_new_comment(fixture
     for thread in &asked {
         let first = reply(thread, "Done.").await;
         let again = reply(thread, "In other words, done.").await;
-        assert_eq!((first.change, again.change), (Change::Made, Change::Needless));
+        assert_eq!((first.change, again.change), (WriteResult::Made, WriteResult::Needless));
         assert_eq!(first.url, again.url);
     }
     let answered = discussion(fixture, number).await.threads();
@@ -77,21 +77,22 @@ pub async fn a_thread_is_answered_once_and_waits_again_for_a_new_comment(fixture
         [["Why?", "Done."], ["Split this.", "Done."]]
     );
     assert!(answered.iter().all(|thread| thread.need(&[]) == Need::Nothing));
-    assert_eq!(reply(&answered[0], "Done again.").await.change, Change::Needless);
-    let resolving = if answered[1].takes_replies() { Change::Made } else { Change::Needless };
+    assert_eq!(reply(&answered[0], "Done again.").await.change, WriteResult::Needless);
+    let resolving =
+        if answered[1].takes_replies() { WriteResult::Made } else { WriteResult::Needless };
     assert_eq!(connect(fixture).await.resolve(number, &answered[1]).await, Ok(resolving));
     assert!(discussion(fixture, number).await.threads()[1].resolved);
 
     fixture.review("fix", User::Author, "", &[("change.txt", 1, "By hand: one more thing.")]);
     let reopened = discussion(fixture, number).await.threads().remove(0);
     assert_eq!(reopened.need(&[]), Need::Answer);
-    assert_eq!(reply(&reopened, "That too.").await.change, Change::Made);
+    assert_eq!(reply(&reopened, "That too.").await.change, WriteResult::Made);
     assert_eq!(discussion(fixture, number).await.threads()[0].need(&[]), Need::Nothing);
 
     let forge = connect(fixture).await;
     let lacking = forge.lacks().await.unwrap().contains(&Lack::Resolving);
-    for change in [Change::Made, Change::Needless] {
-        let expected = if lacking { Change::Lacking(Lack::Resolving) } else { change };
+    for change in [WriteResult::Made, WriteResult::Needless] {
+        let expected = if lacking { WriteResult::Lacking(Lack::Resolving) } else { change };
         assert_eq!(forge.resolve(number, &reopened).await, Ok(expected));
     }
     assert_eq!(discussion(fixture, number).await.threads()[0].resolved, !lacking);
@@ -113,7 +114,7 @@ pub async fn a_review_is_one_submission_with_unanchored_findings_in_its_body(
 
     let (first, again) = (submit("all", &findings).await, submit("all", &findings[..1]).await);
 
-    assert_eq!((first.change, again.change), (Change::Made, Change::Needless));
+    assert_eq!((first.change, again.change), (WriteResult::Made, WriteResult::Needless));
     assert_eq!(first.url, again.url);
     let read = discussion(fixture, number).await;
     assert_eq!(read.reviews.len(), 1);
@@ -130,7 +131,7 @@ pub async fn a_review_is_one_submission_with_unanchored_findings_in_its_body(
         assert!(thread.is_closable(&[]) && thread.comments[0].body.contains("Written by an agent"));
     }
 
-    assert_eq!(submit("another focus", &[]).await.change, Change::Made);
+    assert_eq!(submit("another focus", &[]).await.change, WriteResult::Made);
     let read = discussion(fixture, number).await;
     assert_eq!((read.reviews.len(), read.threads()), (2, threads));
 }
@@ -146,8 +147,8 @@ pub async fn a_marked_comment_is_edited_and_cabinets_is_taken_over(fixture: &dyn
 
     let changes =
         [guide(number, "One.").await, guide(number, "Two.").await, guide(number, "Two.").await];
-    assert_eq!(changes, [Change::Made, Change::Made, Change::Needless]);
-    assert_eq!(guide(switched, "New.").await, Change::Made);
+    assert_eq!(changes, [WriteResult::Made, WriteResult::Made, WriteResult::Needless]);
+    assert_eq!(guide(switched, "New.").await, WriteResult::Made);
 
     for (number, expected) in [(number, &["Mine.", "Two."][..]), (switched, &["New."])] {
         let comments = discussion(fixture, number).await.comments;

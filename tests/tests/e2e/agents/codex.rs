@@ -157,7 +157,7 @@ async fn a_reader_reads_and_cannot_write() {
     let mut bench = Bench::on(scripted([Turn::bash("cat a; touch b"), Turn::text("Done.")]));
     bench.scratch.write("work/a", "the text\n");
     bench.task.options.read_only = true;
-    bench.task.reach.readable = std::mem::take(&mut bench.task.reach.writable);
+    bench.task.permissions.readable = std::mem::take(&mut bench.task.permissions.writable);
     bench.run().await.reply.unwrap();
     assert!(bench.model.requests()[1].tool_results()[0].starts_with("the text"));
     assert!(!bench.scratch.path("work/b").exists());

@@ -4,13 +4,13 @@ use regex::Regex;
 use serde_json::json;
 use tests::{
     forge::Fixture,
-    heal::{Bench, sweep::five_pull_requests},
+    heal::{HealFixture, sweep::five_pull_requests},
     model::{Model, Request, Turn},
 };
 
 use super::{env, program};
 
-/// Does what the bench's own agent does, through Claude Code's tools: find, read, edit, report.
+/// Does what the fixture's own agent does, through Claude Code's tools: find, read, edit, report.
 fn play(request: &Request) -> Turn {
     let results = request.tool_results();
     let Some(found) = results.first() else {
@@ -31,16 +31,17 @@ fn play(request: &Request) -> Turn {
     }
 }
 
-fn heal_five<F: Fixture>(mut bench: Bench<F>) {
+fn heal_five<F: Fixture>(mut fixture: HealFixture<F>) {
     let model = Model::playing(play);
     let tokens: Vec<_> =
-        Fixture::env(&*bench).into_iter().filter(|(name, _)| name.ends_with("TOKEN")).collect();
-    let mut env = env(bench.scratch, &model);
+        Fixture::env(&*fixture).into_iter().filter(|(name, _)| name.ends_with("TOKEN")).collect();
+    let mut env = env(fixture.scratch, &model);
     env.insert("RITUALS_CLAUDE".into(), program());
-    env.extend(bench.env.drain(..).filter(|(name, _)| name != "RITUALS_AGENT_COMMAND"));
-    bench.env.extend(env);
+    env.extend(fixture.env.drain(..).filter(|(name, _)| name != "RITUALS_AGENT_COMMAND"));
+    fixture.env.extend(env);
 
-    let cast = five_pull_requests(&bench).says("unfixable", "the agent said: All tests pass now.");
+    let cast =
+        five_pull_requests(&fixture).says("unfixable", "the agent said: All tests pass now.");
 
     for tool in ["· Write src/conflicting", "· Edit src/code"] {
         assert!(cast.stdout.contains(tool), "{tool} is not in the tree");
@@ -65,15 +66,15 @@ fn heal_five<F: Fixture>(mut bench: Bench<F>) {
 
 #[test]
 fn five_pull_requests_on_gitea_each_get_what_they_need() {
-    heal_five(Bench::gitea());
+    heal_five(HealFixture::gitea());
 }
 
 #[test]
 fn five_pull_requests_on_github_each_get_what_they_need() {
-    heal_five(Bench::github());
+    heal_five(HealFixture::github());
 }
 
 #[test]
 fn five_local_branches_each_get_what_they_need() {
-    heal_five(Bench::local());
+    heal_five(HealFixture::local());
 }

@@ -99,7 +99,7 @@ async fn a_read_only_call_changes_nothing_and_reads_only_its_own_folders() {
     let private = bench.scratch.write("home/private", "private words");
     std::os::unix::fs::symlink(private, bench.path("work/link")).unwrap();
     bench.task.options.read_only = true;
-    bench.task.reach.readable.push(bench.scratch.path("logs"));
+    bench.task.permissions.readable.push(bench.scratch.path("logs"));
 
     assert_eq!(bench.reply().await.text, "Done.");
     let request = bench.last_request();

@@ -7,34 +7,34 @@ use serde_json::json;
 use tests::{
     binary::Run,
     forge::{LocalForge, REPO},
-    heal::{Bench, Files},
+    heal::{Files, HealFixture},
 };
 use tiny_http::{Header, Response, Server};
 
 use super::installed;
 
 pub struct Project {
-    pub bench: Bench<LocalForge<'static>>,
+    pub fixture: HealFixture<LocalForge<'static>>,
     /// Serves the scratch folder `registry`.
     registry: Arc<Server>,
 }
 
 impl Project {
     pub fn with(programs: &[&str]) -> Self {
-        let mut bench = Bench::local();
-        bench.unset("cabinet.gate");
+        let mut fixture = HealFixture::local();
+        fixture.unset("cabinet.gate");
         let search =
             ["RITUALS_E2E_TOOLCHAINS", "RITUALS_E2E_PYTHON_MANAGERS"].map(installed).join("/bin:")
                 + "/bin:"
                 + &installed("PATH");
-        let path = &mut bench.env.iter_mut().find(|(name, _)| name == "PATH").unwrap().1;
+        let path = &mut fixture.env.iter_mut().find(|(name, _)| name == "PATH").unwrap().1;
         for program in programs {
             let folder = search.split(':').find(|it| Path::new(it).join(program).is_file());
             *path = format!("{}:{path}", folder.unwrap());
         }
 
         let registry = Arc::new(Server::http("127.0.0.1:0").unwrap());
-        let (server, files) = (registry.clone(), bench.scratch.path("registry"));
+        let (server, files) = (registry.clone(), fixture.scratch.path("registry"));
         thread::spawn(move || {
             for request in server.incoming_requests() {
                 let is_page = request.url().ends_with('/');
@@ -48,7 +48,7 @@ impl Project {
                 let _ = request.respond(body.with_status_code(status));
             }
         });
-        Self { bench, registry }
+        Self { fixture, registry }
     }
 
     pub fn url(&self) -> String {
@@ -57,23 +57,23 @@ impl Project {
 
     pub fn write(&self, files: Files) {
         for (path, text) in files {
-            self.bench.scratch.write(path, text);
+            self.fixture.scratch.write(path, text);
         }
     }
 
     /// Runs bash as the user would, in the scratch folder.
     pub fn bash(&self, script: &str) -> String {
-        let mut bash = self.bench.scratch.command("bash", "");
-        bash.envs(self.bench.env.clone()).args(["-ec", script]).run().exits(0).stdout
+        let mut bash = self.fixture.scratch.command("bash", "");
+        bash.envs(self.fixture.env.clone()).args(["-ec", script]).run().exits(0).stdout
     }
 
     /// Breaks `source` on a branch and heals it; then breaks it in the checkout and has it fixed.
     fn is_repaired(&self, source: &str, hook: &str) {
-        let bench = &self.bench;
-        bench.script("repo/hooks/pre-commit", &format!("set -e; {hook}; note hooks ran"));
-        bench.advance("main", &[(".gitignore", "/target\n/node_modules\n/.venv\n__pycache__\n")]);
-        let broken = bench.scratch.read(format!("{REPO}/{source}")).replace("fix", "bug");
-        bench.pull("red", &[(source, &broken), ("notes", "")]);
+        let fixture = &self.fixture;
+        fixture.script("repo/hooks/pre-commit", &format!("set -e; {hook}; note hooks ran"));
+        fixture.advance("main", &[(".gitignore", "/target\n/node_modules\n/.venv\n__pycache__\n")]);
+        let broken = fixture.scratch.read(format!("{REPO}/{source}")).replace("fix", "bug");
+        fixture.pull("red", &[(source, &broken), ("notes", "")]);
         self.bash(
             "mkdir home/.ssh; ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/key
              echo \"* $(cat ~/.ssh/key.pub)\" > ~/.ssh/signers
@@ -85,16 +85,16 @@ impl Project {
             "find home -name rituals -prune -o -name vekna -prune -o -type f -print | sort";
         let before = self.bash(users_files);
 
-        bench.cast("heal.mine").ends("healed").agent_calls(1);
-        assert!(bench.file("red", source).contains("fix"));
+        fixture.cast("heal.mine").ends("healed").agent_calls(1);
+        assert!(fixture.file("red", source).contains("fix"));
         assert_eq!(
-            (bench.tip("red", "%G?"), bench.noted("hooks")),
+            (fixture.tip("red", "%G?"), fixture.noted("hooks")),
             ("G".into(), vec!["ran".into()])
         );
 
-        bench.scratch.write(format!("{REPO}/{source}"), &broken);
-        bench.cast("fix_tests").exits(0);
-        assert_eq!(bench.noted("agents").len(), 2);
+        fixture.scratch.write(format!("{REPO}/{source}"), &broken);
+        fixture.cast("fix_tests").exits(0);
+        assert_eq!(fixture.noted("agents").len(), 2);
         assert_eq!(self.bash(users_files), before);
     }
 }
@@ -103,7 +103,7 @@ impl Drop for Project {
     fn drop(&mut self) {
         self.registry.unblock();
         // Go makes its modules read-only.
-        let _ = self.bench.scratch.command("chmod", "").args(["-R", "u+w", "home"]).status();
+        let _ = self.fixture.scratch.command("chmod", "").args(["-R", "u+w", "home"]).status();
     }
 }
 
@@ -111,7 +111,7 @@ impl Drop for Project {
 fn cargo() {
     let mut project = Project::with(&["cargo"]);
     let rustup = std::env::var("RUSTUP_HOME").unwrap_or_else(|_| installed("HOME") + "/.rustup");
-    project.bench.env.push(("RUSTUP_HOME".into(), rustup));
+    project.fixture.env.push(("RUSTUP_HOME".into(), rustup));
     let url = project.url();
     let package =
         |name| format!("[package]\nname = '{name}'\nversion = '1.0.0'\nedition = '2021'\n");
@@ -178,7 +178,7 @@ fn pytest_from_the_checkouts_own_environment() {
          cp src/app.py $(echo .venv/lib/python3*/site-packages | cut -d' ' -f1)/word.py",
         installed("RITUALS_E2E_TOOLCHAINS")
     ));
-    let python = project.bench.scratch.path("repo/.venv/bin/python");
+    let python = project.fixture.scratch.path("repo/.venv/bin/python");
     project.is_repaired(
         "src/app.py",
         &format!("PYTHONPATH=src {} -m pytest --collect-only", python.display()),
@@ -210,9 +210,9 @@ with zipfile.ZipFile('registry/word.test/word/@v/v1.0.0.zip', 'w') as z:
 #[test]
 fn mise_with_a_tool_that_the_user_has_installed() {
     let mut project = Project::with(&["mise"]);
-    project.bench.env.push(("MISE_OFFLINE".into(), "1".into()));
+    project.fixture.env.push(("MISE_OFFLINE".into(), "1".into()));
     let tool = "home/.local/share/mise/installs/node/1.2.3/bin/node";
-    project.bench.scratch.script(tool, "grep -x \"$WORD\" src/word");
+    project.fixture.scratch.script(tool, "grep -x \"$WORD\" src/word");
     let tasks = "[tools]\nnode = '1.2.3'\n[tasks.test]\nrun = 'node'\n";
     project.write(&[
         ("home/.config/mise/config.toml", "[env]\nWORD = 'fix'\nGH_TOKEN = 'dummy'\n"),

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tests::{
     binary::{Background, Run, eventually},
     github::Github,
-    heal::Bench,
+    heal::HealFixture,
     model::{Model, Turn},
     probe::{Op, agent, sh},
     temporal::{Temporal, Worker},
@@ -16,23 +16,23 @@ use tests::{
 use crate::sandbox::installed;
 
 struct Team {
-    bench: Bench<Github<'static>>,
+    fixture: HealFixture<Github<'static>>,
     temporal: Temporal,
 }
 
 impl Team {
     fn new() -> Self {
-        let bench = Bench::github();
-        bench.program("hold", r#"note pids $$; pause; echo "held by $WORKER""#);
-        Self { bench, temporal: Temporal::start() }
+        let fixture = HealFixture::github();
+        fixture.program("hold", r#"note pids $$; pause; echo "held by $WORKER""#);
+        Self { fixture, temporal: Temporal::start() }
     }
 
     fn worker(&self, name: &str) -> Worker {
-        Worker::start(&mut self.temporal.worker(&self.bench, name, "--ritual script"))
+        Worker::start(&mut self.temporal.worker(&self.fixture, name, "--ritual script"))
     }
 
     fn rituals(&self, words: &str) -> Command {
-        self.temporal.rituals(&self.bench, words)
+        self.temporal.rituals(&self.fixture, words)
     }
 
     fn cast(&self, steps: &[Op]) -> Command {
@@ -46,15 +46,15 @@ impl Team {
     }
 
     fn until_held(&self, times: usize) {
-        eventually(|| self.bench.noted("paused").len() == times);
+        eventually(|| self.fixture.noted("paused").len() == times);
     }
 
     fn let_go(&self) {
-        self.bench.scratch.write("shared/go", "");
+        self.fixture.scratch.write("shared/go", "");
     }
 
     fn has_stopped(&self) -> bool {
-        !self.bench.noted("pids").iter().any(|pid| tests::programs::is_alive(pid))
+        !self.fixture.noted("pids").iter().any(|pid| tests::programs::is_alive(pid))
     }
 }
 
@@ -75,7 +75,7 @@ fn the_terminal_leaves_and_comes_back_and_nothing_runs_twice() {
 
     let ran = team.rituals("cast --continue").run().exits(0);
     assert_eq!(ran.result(), json!([["held by one", "later"]]));
-    assert_eq!(team.bench.noted("paused").len(), 1);
+    assert_eq!(team.fixture.noted("paused").len(), 1);
     let logged =
         team.rituals(&format!("log {}", team.newest()["id"].as_str().unwrap())).run().stdout;
     assert!(logged.contains("✓ shell  echo later"), "{logged}");
@@ -106,8 +106,8 @@ fn cancel_reaches_the_worker_whether_or_not_the_terminal_is_there() {
 #[test]
 fn a_worker_that_is_cut_off_stops_its_cast_and_resumes_it_when_the_server_is_back() {
     let mut team = Team::new();
-    team.bench.program("count", "note counts 1");
-    team.bench.set("workers.lost_after = '8s'");
+    team.fixture.program("count", "note counts 1");
+    team.fixture.set("workers.lost_after = '8s'");
     let _worker = team.worker("one");
     let cast = Background::start(&mut team.cast(&[Op::Child(vec![sh("count"), sh("hold")])]));
     team.until_held(1);
@@ -117,13 +117,13 @@ fn a_worker_that_is_cut_off_stops_its_cast_and_resumes_it_when_the_server_is_bac
     team.let_go();
     team.temporal.restart();
     assert_eq!(cast.wait().exits(0).result(), json!([["", "held by one"]]));
-    assert_eq!(team.bench.noted("counts").len(), 1);
+    assert_eq!(team.fixture.noted("counts").len(), 1);
 }
 
 #[test]
 fn a_child_goes_on_where_it_was_and_elsewhere_if_that_worker_leaves() {
     let team = Team::new();
-    team.bench.program("count", r#"note counts "$WORKER""#);
+    team.fixture.program("count", r#"note counts "$WORKER""#);
     let first = team.worker("one");
     let cast = Background::start(&mut team.cast(&[Op::Child(vec![sh("count"), sh("hold")])]));
     team.until_held(1);
@@ -133,12 +133,12 @@ fn a_child_goes_on_where_it_was_and_elsewhere_if_that_worker_leaves() {
 
     let cast = Background::start(&mut team.rituals("cast --continue"));
     team.until_held(2);
-    assert_eq!(team.bench.noted("counts"), ["one"]);
+    assert_eq!(team.fixture.noted("counts"), ["one"]);
     drop(first);
     team.let_go();
     let ran = cast.wait().exits(0);
-    assert_eq!(team.bench.noted("counts").len(), 2);
-    let next = format!("/{}/clone", team.bench.noted("counts")[1]);
+    assert_eq!(team.fixture.noted("counts").len(), 2);
+    let next = format!("/{}/clone", team.fixture.noted("counts")[1]);
     assert!(ran.stdout.contains(&next), "its news goes on: {}", ran.stdout);
 }
 
@@ -146,7 +146,7 @@ fn a_child_goes_on_where_it_was_and_elsewhere_if_that_worker_leaves() {
 fn a_child_that_loses_a_race_is_withdrawn() {
     let team = Team::new();
     let _worker = team.worker("one");
-    let paused = team.bench.scratch.path("shared/paused");
+    let paused = team.fixture.scratch.path("shared/paused");
     let winner = sh(&format!("until [ -e {} ]; do sleep 0.1; done", paused.display()));
     team.cast(&[Op::Race(vec![Op::Child(vec![sh("hold")]), winner])]).run().exits(0);
     eventually(|| team.has_stopped());
@@ -158,7 +158,7 @@ fn a_childs_questions_are_answered_where_the_cast_was_started() {
     let _worker = team.worker("one");
     let questions = vec![Op::OneOf(vec!["red".into(), "blue".into()]), Op::Free];
     let mut cast = team.cast(&[Op::Child(questions)]);
-    let typed = std::fs::File::open(team.bench.scratch.write("typed", "2\nbecause\n")).unwrap();
+    let typed = std::fs::File::open(team.fixture.scratch.write("typed", "2\nbecause\n")).unwrap();
     assert_eq!(
         cast.arg("--attended").stdin(typed).run().exits(0).result(),
         json!([["blue", "because"]])
@@ -169,9 +169,9 @@ fn a_childs_questions_are_answered_where_the_cast_was_started() {
 fn the_budget_holds_across_workers() {
     let mut team = Team::new();
     let model = Model::playing(|_| Turn::text("Done.").tokens(10_000, 1_000));
-    team.bench.env.retain(|(name, _)| name != "RITUALS_AGENT_COMMAND");
-    team.bench.env.extend(model.env());
-    team.bench.env.push(("RITUALS_CLAUDE".into(), installed("RITUALS_E2E_CLAUDE")));
+    team.fixture.env.retain(|(name, _)| name != "RITUALS_AGENT_COMMAND");
+    team.fixture.env.extend(model.env());
+    team.fixture.env.push(("RITUALS_CLAUDE".into(), installed("RITUALS_E2E_CLAUDE")));
     let steps = [Op::Child(vec![agent("Six cents."), sh("hold"), agent("Six more.")])];
 
     // The second worker starts afresh, with what the first has left of the money.
@@ -194,9 +194,9 @@ fn the_budget_holds_across_workers() {
 #[test]
 fn a_child_that_is_out_keeps_its_share_across_a_resume() {
     let team = Team::new();
-    team.bench.program("count", "note counts 1");
+    team.fixture.program("count", "note counts 1");
     let _worker = team.worker("one");
-    let paused = team.bench.scratch.path("shared/paused");
+    let paused = team.fixture.scratch.path("shared/paused");
     let after_it = sh(&format!("until [ -e {} ]; do sleep 0.1; done", paused.display()));
     let later = Op::Seq(vec![after_it, Op::Child(vec![sh("count")])]);
     let steps = [Op::Join(vec![later, Op::Child(vec![sh("hold")])])];
@@ -208,19 +208,19 @@ fn a_child_that_is_out_keeps_its_share_across_a_resume() {
     let back = Background::start(&mut team.rituals("cast --continue"));
     eventually(|| back.stdout().contains("↳ shell  hold"));
     std::thread::sleep(std::time::Duration::from_secs(3));
-    assert!(team.bench.noted("counts").is_empty(), "{}", back.stdout());
+    assert!(team.fixture.noted("counts").is_empty(), "{}", back.stdout());
     team.let_go();
     back.wait().exits(0);
-    assert_eq!(team.bench.noted("counts").len(), 1);
+    assert_eq!(team.fixture.noted("counts").len(), 1);
 }
 
 #[test]
 fn a_secret_travels_in_neither_direction_and_a_worker_that_has_it_can_use_it() {
     let mut team = Team::new();
     let (shared, own) = ("open-sesame-shared", "open-sesame-of-the-worker");
-    team.bench.env.push(("DEPLOY_TOKEN".into(), shared.into()));
-    let file = team.bench.scratch.write("shared/own", own);
-    let mut worker = team.temporal.worker(&team.bench, "one", "--ritual script");
+    team.fixture.env.push(("DEPLOY_TOKEN".into(), shared.into()));
+    let file = team.fixture.scratch.write("shared/own", own);
+    let mut worker = team.temporal.worker(&team.fixture, "one", "--ritual script");
     let _worker = Worker::start(worker.env("OWN_TOKEN", own));
 
     let steps =
@@ -231,8 +231,8 @@ fn a_secret_travels_in_neither_direction_and_a_worker_that_has_it_can_use_it() {
 
 #[test]
 fn a_worker_runs_only_its_rituals_and_its_repository() {
-    let (team, other) = (Team::new(), Bench::github());
-    let _heals_only = Worker::start(&mut team.temporal.worker(&team.bench, "one", ""));
+    let (team, other) = (Team::new(), HealFixture::github());
+    let _heals_only = Worker::start(&mut team.temporal.worker(&team.fixture, "one", ""));
     let elsewhere = Background::start(&mut team.temporal.worker(&other, "two", "--ritual script"));
     eventually(|| elsewhere.stdout().contains("ready"));
 

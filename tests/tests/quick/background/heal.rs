@@ -4,7 +4,7 @@ use tests::{
     binary::{Background, Detached, Run, eventually},
     forge::Fixture,
     github::Fault,
-    heal::{Bench, failed, passed, wait},
+    heal::{HealFixture, failed, passed, wait},
     web::Response,
 };
 
@@ -12,16 +12,16 @@ use super::questions;
 
 #[test]
 fn wait_repairs_again_until_ci_is_green() {
-    wait::it_repairs_again_until_ci_is_green(&Bench::github());
+    wait::it_repairs_again_until_ci_is_green(&HealFixture::github());
 }
 
 #[test]
 fn wait_gives_up_at_its_bound() {
-    let bench = Bench::github();
-    let red = bench.red("red");
-    let cast = Background::start(&mut bench.command("heal.mine --wait --bound=1"));
-    eventually(|| bench.published_head("red") != red);
-    bench.set_check(&bench.published_head("red"), &failed("test"));
+    let fixture = HealFixture::github();
+    let red = fixture.red("red");
+    let cast = Background::start(&mut fixture.command("heal.mine --wait --bound=1"));
+    eventually(|| fixture.published_head("red") != red);
+    fixture.set_check(&fixture.published_head("red"), &failed("test"));
     let result = cast.wait().exits(1).result();
     let note = result["pulls"][0]["note"].as_str().unwrap();
     assert!(note.contains("pushed") && note.ends_with("still not green after 1 round"), "{note}");
@@ -30,12 +30,12 @@ fn wait_gives_up_at_its_bound() {
 
 #[test]
 fn wait_outlasts_a_forge_that_cannot_be_read_for_a_while() {
-    let bench = Bench::github();
-    let red = bench.red("red");
-    let cast = Background::start(&mut bench.command("heal.mine --wait"));
-    eventually(|| bench.published_head("red") != red);
-    bench.inject("Mine", Fault::Instead(Response::new(400, "{}")));
-    bench.set_check(&bench.published_head("red"), &passed("test"));
+    let fixture = HealFixture::github();
+    let red = fixture.red("red");
+    let cast = Background::start(&mut fixture.command("heal.mine --wait"));
+    eventually(|| fixture.published_head("red") != red);
+    fixture.inject("Mine", Fault::Instead(Response::new(400, "{}")));
+    fixture.set_check(&fixture.published_head("red"), &passed("test"));
     let ran = cast.wait().exits(0);
     assert!(ran.stdout.contains("will be asked again"), "{}", ran.stdout);
     assert_eq!(ran.result()["pulls"][0]["outcome"], "healed");
@@ -43,33 +43,38 @@ fn wait_outlasts_a_forge_that_cannot_be_read_for_a_while() {
 
 #[test]
 fn wait_has_nothing_to_wait_for_on_local_branches() {
-    let bench = Bench::local();
-    bench.red("red");
-    assert!(!bench.cast("heal.mine --wait").ends("healed").stdout.contains("AwaitCi"));
+    let fixture = HealFixture::local();
+    fixture.red("red");
+    assert!(!fixture.cast("heal.mine --wait").ends("healed").stdout.contains("AwaitCi"));
 }
 
 #[test]
 fn a_quiet_round_asks_the_forge_no_more_than_a_plan_does() {
-    let bench = Bench::github();
-    bench.green("fine", &[("src/code", "fine\n")]);
-    bench.cast("heal.mine --plan-only").ends("healthy");
-    let for_a_plan = bench.request_count();
-    let cast = Background::start(&mut bench.command("heal.mine --every=1h"));
+    let fixture = HealFixture::github();
+    fixture.green("fine", &[("src/code", "fine\n")]);
+    fixture.cast("heal.mine --plan-only").ends("healthy");
+    let for_a_plan = fixture.request_count();
+    let cast = Background::start(&mut fixture.command("heal.mine --every=1h"));
     eventually(|| cast.stdout().contains("again in 1h"));
-    assert_eq!((bench.request_count(), bench.noted("agents").len()), (2 * for_a_plan, 0));
+    assert_eq!((fixture.request_count(), fixture.noted("agents").len()), (2 * for_a_plan, 0));
 }
 
 #[test]
 fn a_pull_request_that_waits_for_an_answer_holds_up_no_other() {
-    let bench = Bench::github();
+    let fixture = HealFixture::github();
     for branch in ["one", "two"] {
-        bench.pull_with(branch, &[(&format!("src/{branch}"), "bug\n")], &[failed("test")]);
-        bench.edit(branch, |pull| pull.auto_merge = true);
+        fixture.pull_with(branch, &[(&format!("src/{branch}"), "bug\n")], &[failed("test")]);
+        fixture.edit(branch, |pull| pull.auto_merge = true);
     }
-    let cast = Detached::start(bench.scratch, &mut bench.command("heal.mine --jobs=1 --attended"));
+    let cast =
+        Detached::start(fixture.scratch, &mut fixture.command("heal.mine --jobs=1 --attended"));
     for open in [1, 2] {
-        for asked in questions(bench.scratch, open) {
-            bench.scratch.rituals(&["reply", &asked["question"].to_string(), "yes"]).run().exits(0);
+        for asked in questions(fixture.scratch, open) {
+            fixture
+                .scratch
+                .rituals(&["reply", &asked["question"].to_string(), "yes"])
+                .run()
+                .exits(0);
         }
     }
     let pulls = &cast.ended()["result"]["pulls"];

@@ -1,12 +1,12 @@
 //! A provider's usage limit, in the middle of a heal.
 
 use serde_json::json;
-use tests::heal::Bench;
+use tests::heal::HealFixture;
 
 #[test]
 fn it_pauses_the_sweep_at_the_first_refusal_and_costs_no_attempt() {
-    let mut bench = Bench::local();
-    bench.env.retain(|(name, _)| name != "RITUALS_AGENT_COMMAND");
+    let mut fixture = HealFixture::local();
+    fixture.env.retain(|(name, _)| name != "RITUALS_AGENT_COMMAND");
     let limit = json!({"status": "rejected", "resetsAt": 1_800_000_000});
     let limit = json!({"type": "rate_limit_event", "rate_limit_info": limit});
     let refusal =
@@ -17,17 +17,17 @@ fn it_pauses_the_sweep_at_the_first_refusal_and_costs_no_attempt() {
         [ -e "$SHARED/lifted" ] || exec printf '%s\n' '{limit}' '{refusal}'
         mend; echo '{{"type":"result","subtype":"success"}}'"#
     );
-    bench.program("claude", &script);
+    fixture.program("claude", &script);
     for branch in ["a", "b", "c", "d", "e"] {
-        bench.red(branch);
+        fixture.red(branch);
     }
 
-    let paused = bench.cast("heal.mine --bound 1 --jobs 1").exits(1);
+    let paused = fixture.cast("heal.mine --bound 1 --jobs 1").exits(1);
     let said = "usage limit: 5 hours\nhint: continue after 2027-01-15T08:00:00Z\nhint: resume with";
     assert!(paused.stderr.contains(said), "{}", paused.stderr);
-    assert_eq!(bench.noted("agents").len(), 1);
+    assert_eq!(fixture.noted("agents").len(), 1);
 
     // With a bound of one, a charged attempt would leave the first pull request none.
-    bench.scratch.write("shared/lifted", "");
-    bench.cast("--continue").ends("healed healed healed healed healed").agent_calls(6);
+    fixture.scratch.write("shared/lifted", "");
+    fixture.cast("--continue").ends("healed healed healed healed healed").agent_calls(6);
 }

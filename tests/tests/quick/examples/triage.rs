@@ -2,7 +2,7 @@ use gates::ritual::triage::Triage;
 use rituals::{prelude::*, trial::Trial};
 use tests::{
     forge::{Fixture, User},
-    heal::Bench,
+    heal::HealFixture,
 };
 
 use super::TEST;
@@ -42,22 +42,22 @@ fn a_fix_that_the_guard_refuses_is_tried_again_with_the_reason() {
 
 #[test]
 fn an_issue_is_filed_once_and_a_link_elsewhere_asks_nobody() {
-    let bench = Bench::github();
-    bench.agent(&format!("cat <<'END'\n{}\nEND", reading()));
-    let number = Fixture::file(&*bench, User::Stranger, "Crash", "At the start.");
-    bench.scratch.write("repo/TODO.md", "- [ ] Older");
-    let link = format!("{}/author/project/issues/{number}", bench.url());
+    let fixture = HealFixture::github();
+    fixture.agent(&format!("cat <<'END'\n{}\nEND", reading()));
+    let number = Fixture::file(&*fixture, User::Stranger, "Crash", "At the start.");
+    fixture.scratch.write("repo/TODO.md", "- [ ] Older");
+    let link = format!("{}/author/project/issues/{number}", fixture.url());
     for _ in 0..2 {
-        bench.answering(&format!("triage --link={link}"), "file\n").exits(0);
+        fixture.answering(&format!("triage --link={link}"), "file\n").exits(0);
     }
     let page = format!("https://github.invalid/author/project/issues/{number}");
     let filed = format!("- [ ] Older\n- [ ] Crash on $(start) ({page})\n");
-    assert_eq!(bench.scratch.read("repo/TODO.md"), filed);
-    assert!(bench.prompts().contains("author: stranger\nstate: open\n\nAt the start."));
-    bench.cast("triage --link=99").refuses(&["there is no #99 on"]);
+    assert_eq!(fixture.scratch.read("repo/TODO.md"), filed);
+    assert!(fixture.prompts().contains("author: stranger\nstate: open\n\nAt the start."));
+    fixture.cast("triage --link=99").refuses(&["there is no #99 on"]);
 
-    let (other, asked) = (Bench::github(), bench.requests().len());
+    let (other, asked) = (HealFixture::github(), fixture.requests().len());
     let link = format!("triage --link={}/author/project/issues/{number}", other.url());
-    bench.cast(&link).refuses(&["the link is to 127.0.0.1:"]);
-    assert_eq!((other.requests().len(), bench.requests().len()), (0, asked));
+    fixture.cast(&link).refuses(&["the link is to 127.0.0.1:"]);
+    assert_eq!((other.requests().len(), fixture.requests().len()), (0, asked));
 }

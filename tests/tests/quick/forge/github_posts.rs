@@ -1,6 +1,6 @@
 //! What only GitHub does to discussions, posts and issues.
 
-use pacts::forge::{Change, IssueNumber, Lack, Link, Marker, Need, Place, PullNumber};
+use pacts::forge::{IssueNumber, Lack, Link, Marker, Need, Place, PullNumber, WriteResult};
 use tests::{
     forge::{
         Fixture, User, connect,
@@ -105,7 +105,7 @@ async fn nothing_is_posted_when_the_read_back_fails() {
         );
     }
     let again = forge.comment(number, &Marker::Guide, &post("Try it.")).await.unwrap();
-    assert_eq!(again.change, Change::Needless);
+    assert_eq!(again.change, WriteResult::Needless);
 }
 
 #[tokio::test]
@@ -119,7 +119,7 @@ async fn two_writes_of_one_post_that_race_make_one() {
 
     assert_eq!(
         (one.change, other.change, one.number),
-        (Change::Made, Change::Needless, other.number)
+        (WriteResult::Made, WriteResult::Needless, other.number)
     );
 }
 
@@ -156,7 +156,7 @@ async fn a_refusal_gives_its_reason_and_an_old_server_its_lack() {
     github.forget_field("blockedBy");
     let forge = connect(&github).await;
 
-    assert_eq!(forge.link(one, Link::Blocker, two).await, Ok(Change::Lacking(Lack::Links)));
+    assert_eq!(forge.link(one, Link::Blocker, two).await, Ok(WriteResult::Lacking(Lack::Links)));
     let refused = forge.link(one, Link::Part, one).await.unwrap_err();
     assert_eq!(refused.message, "GitHub says: Refused (at addSubIssue)");
     let refused = forge.submit_review(&read(&github, number).await, &new_review("", &[])).await;

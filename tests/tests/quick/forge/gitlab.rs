@@ -3,8 +3,8 @@
 use pacts::{
     failure::FailureKind,
     forge::{
-        Change, CheckState, Home, IssueNumber, Label, Lack, Link, Marker, Need, NewIssue, NewPull,
-        NewReview, Pull, PullNumber, Rerun,
+        CheckState, Home, IssueNumber, Label, Lack, Link, Marker, Need, NewIssue, NewPull,
+        NewReview, Pull, PullNumber, Rerun, WriteResult,
     },
     secret::Secrets,
 };
@@ -385,7 +385,10 @@ async fn a_thread_on_no_file_waits_again_for_a_new_comment_and_a_guide_with_a_re
         let author = &thread.comments.last().unwrap().author;
         assert_eq!([author.is_bot, author.can_write], [by != "outsider"; 2]);
         assert_eq!(thread.need(&[]), Need::Answer);
-        assert_eq!(forge.reply(number, thread, &post("So.")).await.unwrap().change, Change::Made);
+        assert_eq!(
+            forge.reply(number, thread, &post("So.")).await.unwrap().change,
+            WriteResult::Made
+        );
     }
     forge.comment(number, &Marker::Guide, &post("Two.")).await.unwrap();
 
@@ -421,7 +424,7 @@ async fn without_a_licence_issues_are_only_related() {
         gitlab.state().edition = edition;
         let [issue, other] = [(); 2].map(|()| IssueNumber(gitlab.file(User::Author, "Later", "")));
 
-        for change in [Change::Lacking(Lack::Blocking), Change::Needless] {
+        for change in [WriteResult::Lacking(Lack::Blocking), WriteResult::Needless] {
             assert_eq!(connect(&gitlab).await.link(issue, Link::Blocker, other).await, Ok(change));
         }
         assert_eq!(gitlab.state().links, [(1, 2, "relates_to".to_owned())]);
@@ -436,7 +439,10 @@ async fn a_groups_label_keeps_its_looks_and_a_refusal_gives_gitlabs_reason() {
     gitlab.state().labels[index]["is_project_label"] = false.into();
     let forge = connect(&gitlab).await;
 
-    assert_eq!(forge.put_label(&Label::new("shared", "ff0000", "")).await, Ok(Change::Needless));
+    assert_eq!(
+        forge.put_label(&Label::new("shared", "ff0000", "")).await,
+        Ok(WriteResult::Needless)
+    );
     let failure = forge.put_label(&Label::new("a,b", "ff0000", "")).await.unwrap_err();
     assert!(failure.message.ends_with(r#"{"title":["is invalid"]}"#), "{failure}");
 }
@@ -449,7 +455,7 @@ async fn a_label_whose_creation_meets_a_rate_limit_is_created_after_it() {
     let forge = relay.setup(&gitlab).connect().await.unwrap();
     relay.plan(0, Mishap::RateLimited);
 
-    assert_eq!(forge.put_label(&Label::new("late", "ff0000", "")).await, Ok(Change::Made));
+    assert_eq!(forge.put_label(&Label::new("late", "ff0000", "")).await, Ok(WriteResult::Made));
     assert!(forge.labels().await.unwrap().iter().any(|label| label.name == "late"));
     assert_eq!(relay.writes().len(), 1);
 }

@@ -2,7 +2,7 @@
 
 use tests::{
     forge::{Fixture, LocalForge},
-    heal::{Bench, failed},
+    heal::{HealFixture, failed},
 };
 
 fn lock(pins: &[(&str, &str)]) -> String {
@@ -17,142 +17,146 @@ fn lock(pins: &[(&str, &str)]) -> String {
 const LOCKFILES: [&str; 2] = ["Cargo.lock", "tools/x/Cargo.lock"];
 
 /// Two lockfiles conflict, and so may a manifest. Gives the lockfile that has the pins of both.
-fn conflicting_lockfiles(manifest: bool) -> (Bench<LocalForge<'static>>, String) {
-    let bench = Bench::local();
+fn conflicting_lockfiles(manifest: bool) -> (HealFixture<LocalForge<'static>>, String) {
+    let fixture = HealFixture::local();
     let side = |pins: &[(&str, &str)], said: &str| {
         for path in LOCKFILES {
-            bench.scratch.write(format!("repo/{path}"), &lock(pins));
+            fixture.scratch.write(format!("repo/{path}"), &lock(pins));
         }
-        bench.scratch.write("repo/src/manifest", if manifest { said } else { "" });
+        fixture.scratch.write("repo/src/manifest", if manifest { said } else { "" });
     };
     side(&[("a", "1.0.0"), ("b", "1.0.0"), ("b", "2.0.0"), ("c", "1.0.0")], "before\n");
-    bench.advance("main", &[]);
+    fixture.advance("main", &[]);
     side(&[("a", "1.10.0"), ("b", "1.1.0"), ("b", "2.0.0"), ("c", "0.9.0")], "ours\n");
-    bench.pull("a", &[]);
+    fixture.pull("a", &[]);
     side(&[("a", "1.9.0"), ("b", "1.0.0"), ("b", "2.1.0"), ("c", "1.0.0")], "theirs\n");
-    bench.advance("main", &[]);
-    bench.program(
+    fixture.advance("main", &[]);
+    fixture.program(
         "cargo",
         r#"! git grep '^<<<<<<<' :/src && note cargo "$(git rev-parse --show-prefix)$*""#,
     );
     let both = [("a", "1.10.0"), ("b", "1.1.0"), ("b", "2.1.0"), ("c", "0.9.0"), ("c", "1.0.0")];
-    (bench, lock(&both).trim_end().to_owned())
+    (fixture, lock(&both).trim_end().to_owned())
 }
 
 #[test]
 fn each_lockfile_is_resolved_by_its_manager_from_the_pins_of_both_sides() {
-    let (bench, both) = conflicting_lockfiles(false);
-    bench.set("circle.prepare = 'install-all'");
-    bench.program("install-all", "! git grep '^<<<<<<<'");
-    let cast = bench.cast("heal.mine").ends("healed").agent_calls(0);
+    let (fixture, both) = conflicting_lockfiles(false);
+    fixture.set("circle.prepare = 'install-all'");
+    fixture.program("install-all", "! git grep '^<<<<<<<'");
+    let cast = fixture.cast("heal.mine").ends("healed").agent_calls(0);
     cast.says("a", "merged main, resolving 2 files with cargo");
-    assert_eq!(LOCKFILES.map(|path| bench.file("a", path)), [both.as_str(); 2]);
-    assert_eq!(bench.noted("cargo"), ["update --workspace", "tools/x/update --workspace"]);
-    assert_eq!(bench.noted("gates"), ["a"]);
+    assert_eq!(LOCKFILES.map(|path| fixture.file("a", path)), [both.as_str(); 2]);
+    assert_eq!(fixture.noted("cargo"), ["update --workspace", "tools/x/update --workspace"]);
+    assert_eq!(fixture.noted("gates"), ["a"]);
 }
 
 #[test]
 fn the_agent_resolves_the_manifest_and_the_manager_its_lockfile() {
-    let (bench, both) = conflicting_lockfiles(true);
-    bench.cast("heal.mine --bound 1").ends("healed").agent_calls(1);
-    assert_eq!(bench.file("a", "Cargo.lock"), both);
-    assert!(!bench.prompts().lines().any(|line| line == "Cargo.lock"));
+    let (fixture, both) = conflicting_lockfiles(true);
+    fixture.cast("heal.mine --bound 1").ends("healed").agent_calls(1);
+    assert_eq!(fixture.file("a", "Cargo.lock"), both);
+    assert!(!fixture.prompts().lines().any(|line| line == "Cargo.lock"));
 }
 
 #[test]
 fn a_lockfile_that_the_agent_touches_unasked_still_goes_to_its_manager() {
     for meddling in ["git checkout -q MERGE_HEAD -- '*Cargo.lock'", "rm Cargo.lock"] {
-        let (bench, both) = conflicting_lockfiles(true);
-        bench.agent(&format!("mend; {meddling}"));
-        bench
+        let (fixture, both) = conflicting_lockfiles(true);
+        fixture.agent(&format!("mend; {meddling}"));
+        fixture
             .cast("heal.mine --bound 1")
             .ends("healed")
             .agent_calls(1)
             .says("a", "the help of cargo");
-        assert_eq!(LOCKFILES.map(|path| bench.file("a", path)), [both.as_str(); 2]);
+        assert_eq!(LOCKFILES.map(|path| fixture.file("a", path)), [both.as_str(); 2]);
     }
 }
 
 #[test]
 fn a_lockfile_touched_unasked_is_not_resolved_when_its_manager_fails() {
-    let (bench, _) = conflicting_lockfiles(true);
-    bench.program("cargo", "exit 101");
-    bench.agent(
+    let (fixture, _) = conflicting_lockfiles(true);
+    fixture.program("cargo", "exit 101");
+    fixture.agent(
         "if grep -q '<<<' src/manifest; then mend; git checkout -q MERGE_HEAD -- '*.lock'; fi",
     );
-    let cast = bench.cast("heal.mine --bound 1").ends("blocked").agent_calls(2);
+    let cast = fixture.cast("heal.mine --bound 1").ends("blocked").agent_calls(2);
     cast.says("a", "still in conflict after 1 attempt: Cargo.lock");
 }
 
 #[test]
 fn resolutions_that_the_guard_refuses_are_bounded_where_lockfiles_conflict_too() {
-    let (bench, _) = conflicting_lockfiles(true);
-    bench.agent("mend; echo 'import os  # noqa' > src/quiet.py");
-    bench.cast("heal.mine --bound 2").ends("blocked").agent_calls(3).says("a", "the guard objects");
+    let (fixture, _) = conflicting_lockfiles(true);
+    fixture.agent("mend; echo 'import os  # noqa' > src/quiet.py");
+    fixture
+        .cast("heal.mine --bound 2")
+        .ends("blocked")
+        .agent_calls(3)
+        .says("a", "the guard objects");
 }
 
 #[test]
 fn a_lockfile_that_its_manager_fails_on_goes_to_the_agent() {
-    let (bench, _) = conflicting_lockfiles(true);
-    bench.program("cargo", "echo spoilt > Cargo.lock; exit 101");
-    bench.agent("grep -q '<<<' src/manifest && mend || git checkout -q HEAD -- '*Cargo.lock'");
-    bench.cast("heal.mine --bound 1").ends("healed").agent_calls(2);
-    assert!(bench.file("a", "Cargo.lock").contains("1.10.0"));
+    let (fixture, _) = conflicting_lockfiles(true);
+    fixture.program("cargo", "echo spoilt > Cargo.lock; exit 101");
+    fixture.agent("grep -q '<<<' src/manifest && mend || git checkout -q HEAD -- '*Cargo.lock'");
+    fixture.cast("heal.mine --bound 1").ends("healed").agent_calls(2);
+    assert!(fixture.file("a", "Cargo.lock").contains("1.10.0"));
 }
 
 /// Two branches make the same change to one line, and differ further down the file.
-fn the_same_conflict_twice<F: Fixture>(bench: &Bench<F>) {
+fn the_same_conflict_twice<F: Fixture>(fixture: &HealFixture<F>) {
     let file = |first: &str, last: &str| format!("{first}\n1\n2\n3\n4\n5\n{last}\n");
-    bench.advance("main", &[("src/a", &file("before", "end"))]);
-    bench.green("first", &[("src/a", &file("ours", "end"))]);
-    bench.green("second", &[("src/a", &file("ours", "another end"))]);
-    bench.advance("main", &[("src/a", &file("theirs", "end"))]);
+    fixture.advance("main", &[("src/a", &file("before", "end"))]);
+    fixture.green("first", &[("src/a", &file("ours", "end"))]);
+    fixture.green("second", &[("src/a", &file("ours", "another end"))]);
+    fixture.advance("main", &[("src/a", &file("theirs", "end"))]);
 }
 
 #[test]
 fn a_conflict_is_paid_for_once_and_its_resolution_is_still_an_agents() {
-    let bench = Bench::github();
-    the_same_conflict_twice(&bench);
-    bench.cast("heal.pr --number 1").ends("healed").agent_calls(1);
-    bench.edit("second", |pull| pull.approved = true);
-    let cast = bench.cast("heal.pr --number 2").ends("waiting").agent_calls(0);
+    let fixture = HealFixture::github();
+    the_same_conflict_twice(&fixture);
+    fixture.cast("heal.pr --number 1").ends("healed").agent_calls(1);
+    fixture.edit("second", |pull| pull.approved = true);
+    let cast = fixture.cast("heal.pr --number 2").ends("waiting").agent_calls(0);
     cast.says("second", "with an earlier resolution").says("second", "needs your yes");
-    bench.answering("heal.pr --number 2", "y\n").ends("healed");
-    assert_eq!(bench.file("second", "src/a"), "ours\ntheirs\n1\n2\n3\n4\n5\nanother end");
+    fixture.answering("heal.pr --number 2", "y\n").ends("healed");
+    assert_eq!(fixture.file("second", "src/a"), "ours\ntheirs\n1\n2\n3\n4\n5\nanother end");
 }
 
 #[test]
 fn a_resolution_that_did_not_land_is_no_precedent() {
-    let bench = Bench::local();
-    the_same_conflict_twice(&bench);
-    bench.agent("mend; echo hopeless >> src/a");
-    bench.cast("heal.pr --number 1 --bound 1").ends("blocked");
-    bench.agent("mend");
-    bench.cast("heal.pr --number 2").ends("healed").agent_calls(1);
+    let fixture = HealFixture::local();
+    the_same_conflict_twice(&fixture);
+    fixture.agent("mend; echo hopeless >> src/a");
+    fixture.cast("heal.pr --number 1 --bound 1").ends("blocked");
+    fixture.agent("mend");
+    fixture.cast("heal.pr --number 2").ends("healed").agent_calls(1);
 }
 
 #[test]
 fn mergiraf_goes_first_and_the_agent_gets_what_it_leaves() {
-    let bench = Bench::local();
+    let fixture = HealFixture::local();
     let files = |text| [("src/easy $(id)", text), ("src/hard", text)];
-    bench.advance("main", &files("before\n"));
-    bench.green("a", &files("ours\n"));
-    bench.advance("main", &files("theirs\n"));
-    bench.program("mergiraf", r#"cat "$2" "$3" "$4" > "$8"; [[ $6 = *easy* ]]"#);
-    bench.cast("heal.mine").ends("healed").agent_calls(1).says("a", "with the help of mergiraf");
-    assert_eq!(bench.file("a", "src/easy $(id)"), "before\nours\ntheirs");
-    assert_eq!(bench.file("a", "src/hard"), "ours\ntheirs");
+    fixture.advance("main", &files("before\n"));
+    fixture.green("a", &files("ours\n"));
+    fixture.advance("main", &files("theirs\n"));
+    fixture.program("mergiraf", r#"cat "$2" "$3" "$4" > "$8"; [[ $6 = *easy* ]]"#);
+    fixture.cast("heal.mine").ends("healed").agent_calls(1).says("a", "with the help of mergiraf");
+    assert_eq!(fixture.file("a", "src/easy $(id)"), "before\nours\ntheirs");
+    assert_eq!(fixture.file("a", "src/hard"), "ours\ntheirs");
 }
 
 #[test]
 fn what_a_tool_makes_is_guarded_and_gated_as_an_agents_work_is() {
     for made in ["echo bug", "echo 'ours'; echo '<<<<<<< left' >> README.md"] {
-        let bench = Bench::local();
-        bench.advance("main", &[("src/a", "before\n")]);
-        bench.conflicting("a");
-        bench.program("mergiraf", &format!(r#"{{ {made}; }} > "$8""#));
-        bench.cast("heal.mine").ends("healed").agent_calls(1);
-        assert_eq!(bench.file("a", "README.md"), "A project.");
+        let fixture = HealFixture::local();
+        fixture.advance("main", &[("src/a", "before\n")]);
+        fixture.conflicting("a");
+        fixture.program("mergiraf", &format!(r#"{{ {made}; }} > "$8""#));
+        fixture.cast("heal.mine").ends("healed").agent_calls(1);
+        assert_eq!(fixture.file("a", "README.md"), "A project.");
     }
 }
 
@@ -163,45 +167,45 @@ const CHECK: &str =
 
 #[test]
 fn a_formatting_failure_gets_the_formatter_on_the_branchs_own_files() {
-    let bench = Bench::local();
-    bench.advance("main", &[("src/old", "a  b\n")]);
-    bench.pull("a", &[("src/code", "c  d\n")]);
-    bench.gate(CHECK);
-    bench.program("ruff", FORMAT);
-    bench.cast("heal.mine").ends("healed").agent_calls(0).says("a", "with the formatter");
-    assert_eq!([bench.file("a", "src/old"), bench.file("a", "src/code")], ["a  b", "c d"]);
+    let fixture = HealFixture::local();
+    fixture.advance("main", &[("src/old", "a  b\n")]);
+    fixture.pull("a", &[("src/code", "c  d\n")]);
+    fixture.gate(CHECK);
+    fixture.program("ruff", FORMAT);
+    fixture.cast("heal.mine").ends("healed").agent_calls(0).says("a", "with the formatter");
+    assert_eq!([fixture.file("a", "src/old"), fixture.file("a", "src/code")], ["a  b", "c d"]);
 }
 
 #[test]
 fn the_projects_own_task_formats_what_only_ci_complains_of() {
-    let bench = Bench::github();
-    bench.pull_with(
+    let fixture = HealFixture::github();
+    fixture.pull_with(
         "a",
         &[("src/code", "c  d\n")],
         &[failed("lint").log("1 file is not formatted")],
     );
-    bench.set("heal.format = 'tidy'");
-    bench.program("tidy", FORMAT);
-    bench.cast("heal.mine").ends("healed").agent_calls(0);
-    assert_eq!(bench.file("a", "src/code"), "c d");
+    fixture.set("heal.format = 'tidy'");
+    fixture.program("tidy", FORMAT);
+    fixture.cast("heal.mine").ends("healed").agent_calls(0);
+    assert_eq!(fixture.file("a", "src/code"), "c d");
 }
 
 #[test]
 fn an_agents_last_attempt_is_formatted_too() {
-    let bench = Bench::local();
-    bench.red("red");
-    bench.gate(&format!("tests || exit; {CHECK}"));
-    bench.agent("echo 'a  fix' > src/code");
-    bench.program("ruff", FORMAT);
-    bench.cast("heal.mine --bound 1").ends("healed").agent_calls(1);
+    let fixture = HealFixture::local();
+    fixture.red("red");
+    fixture.gate(&format!("tests || exit; {CHECK}"));
+    fixture.agent("echo 'a  fix' > src/code");
+    fixture.program("ruff", FORMAT);
+    fixture.cast("heal.mine --bound 1").ends("healed").agent_calls(1);
 }
 
 #[test]
 fn a_formatter_that_does_not_help_leaves_the_failure_to_the_agent() {
-    let bench = Bench::local();
-    bench.pull("a", &[("src/code", "c  d\n")]);
-    bench.gate(CHECK);
-    bench.program("ruff", "echo more >> src/code");
-    bench.agent(FORMAT);
-    bench.cast("heal.mine").ends("healed").agent_calls(1);
+    let fixture = HealFixture::local();
+    fixture.pull("a", &[("src/code", "c  d\n")]);
+    fixture.gate(CHECK);
+    fixture.program("ruff", "echo more >> src/code");
+    fixture.agent(FORMAT);
+    fixture.cast("heal.mine").ends("healed").agent_calls(1);
 }

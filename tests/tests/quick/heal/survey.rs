@@ -4,7 +4,7 @@ use pacts::forge::CheckState::{Cancelled, Failed, NeedsPerson, Pending, Skipped}
 use tests::{
     forge::{Ci, Fixture},
     github::{Limit, PullRequest},
-    heal::{Bench, Files, failed, passed},
+    heal::{Files, HealFixture, failed, passed},
 };
 
 const FINE: Files = &[("src/code", "fine\n")];
@@ -12,128 +12,131 @@ const PLAN: &str = "heal.mine --plan-only";
 
 #[test]
 fn a_plan_for_a_hundred_takes_a_few_requests_and_one_fetch_and_changes_nothing() {
-    let mut bench = Bench::github();
-    bench.open_mixed(100);
-    let trace = bench.scratch.path("shared/trace").display().to_string();
-    bench.env.push(("GIT_TRACE".into(), trace));
-    let state = || (bench.checkout(), bench.git("for-each-ref"), bench.git("ls-remote origin"));
+    let mut fixture = HealFixture::github();
+    fixture.open_mixed(100);
+    let trace = fixture.scratch.path("shared/trace").display().to_string();
+    fixture.env.push(("GIT_TRACE".into(), trace));
+    let state =
+        || (fixture.checkout(), fixture.git("for-each-ref"), fixture.git("ls-remote origin"));
     let before = state();
 
-    let report = bench.cast(PLAN).exits(0).agent_calls(0).report();
+    let report = fixture.cast(PLAN).exits(0).agent_calls(0).report();
 
     let saying = |text| report.pulls.iter().filter(|row| row.note.contains(text)).count();
     assert_eq!(["conflicts in 1 file", "repair test", "CI is green"].map(saying), [10, 50, 40]);
-    assert!(bench.request_count() <= 6, "{} requests", bench.request_count());
-    let trace = bench.noted("trace");
+    assert!(fixture.request_count() <= 6, "{} requests", fixture.request_count());
+    let trace = fixture.noted("trace");
     assert_eq!(trace.iter().filter(|line| line.contains("built-in: git fetch ")).count(), 1);
-    assert_eq!((state(), bench.noted("gates")), (before, vec![]));
+    assert_eq!((state(), fixture.noted("gates")), (before, vec![]));
 }
 
 #[test]
 fn healing_one_pull_request_never_lists_them_all_again() {
-    let bench = Bench::github();
-    bench.red("one");
-    bench.red("two");
-    bench.cast(PLAN).ends("planned planned");
-    let listing = bench.requests()[0].body.clone();
-    let planned = bench.request_count();
-    bench.cast("heal.mine").ends("healed healed");
-    assert_eq!(bench.requests()[planned..].iter().filter(|r| r.body == listing).count(), 1);
+    let fixture = HealFixture::github();
+    fixture.red("one");
+    fixture.red("two");
+    fixture.cast(PLAN).ends("planned planned");
+    let listing = fixture.requests()[0].body.clone();
+    let planned = fixture.request_count();
+    fixture.cast("heal.mine").ends("healed healed");
+    assert_eq!(fixture.requests()[planned..].iter().filter(|r| r.body == listing).count(), 1);
 }
 
 #[test]
 fn git_says_what_conflicts_and_the_forge_is_never_asked() {
-    let bench = Bench::github();
-    bench.green("clean", FINE);
-    bench.conflicting("conflicting");
-    bench.cast(PLAN).ends("healthy planned").says("conflicting", "conflicts in 1 file");
-    assert!(bench.requests().iter().all(|request| !request.body.to_string().contains("mergeable")));
+    let fixture = HealFixture::github();
+    fixture.green("clean", FINE);
+    fixture.conflicting("conflicting");
+    fixture.cast(PLAN).ends("healthy planned").says("conflicting", "conflicts in 1 file");
+    assert!(
+        fixture.requests().iter().all(|request| !request.body.to_string().contains("mergeable"))
+    );
 }
 
 #[test]
 fn only_a_failure_is_work_for_an_agent() {
-    let bench = Bench::github();
+    let fixture = HealFixture::github();
     for state in [Skipped, Cancelled, Pending, NeedsPerson] {
         let name = format!("{state:?}");
-        bench.pull_with(&name, &[("src/code", &name)], &[passed("lint"), Ci::job("test", state)]);
+        fixture.pull_with(&name, &[("src/code", &name)], &[passed("lint"), Ci::job("test", state)]);
     }
-    bench.cast("heal.mine").ends("healthy waiting waiting blocked").agent_calls(0);
+    fixture.cast("heal.mine").ends("healthy waiting waiting blocked").agent_calls(0);
 }
 
 #[test]
 fn a_commit_status_counts_as_a_check_does() {
-    let bench = Bench::github();
-    bench.pull_with("red", &[("src/code", "bug\n")], &[Ci::status("buildbot", Failed)]);
-    bench.cast("heal.mine").ends("healed").says("red", "repaired buildbot");
+    let fixture = HealFixture::github();
+    fixture.pull_with("red", &[("src/code", "bug\n")], &[Ci::status("buildbot", Failed)]);
+    fixture.cast("heal.mine").ends("healed").says("red", "repaired buildbot");
 }
 
 #[test]
 fn a_newer_run_clears_a_failure_of_its_own_workflow_and_of_no_other() {
-    let bench = Bench::github();
-    let head = bench.pull_with("rerun", FINE, &[failed("test"), passed("test").run(2)]);
-    bench.cast("heal.mine").ends("healthy").agent_calls(0);
-    bench.set_check(&head, &failed("test").workflow("nightly"));
-    bench.cast(PLAN).ends("planned");
+    let fixture = HealFixture::github();
+    let head = fixture.pull_with("rerun", FINE, &[failed("test"), passed("test").run(2)]);
+    fixture.cast("heal.mine").ends("healthy").agent_calls(0);
+    fixture.set_check(&head, &failed("test").workflow("nightly"));
+    fixture.cast(PLAN).ends("planned");
 }
 
 #[test]
 fn a_new_head_is_pending_until_its_own_checks_report() {
-    let bench = Bench::github();
-    let old = bench.green("pushed", FINE);
-    let new = bench.advance("pushed", &[("src/code", "bug\n")]);
-    bench.edit("pushed", |pull| pull.last_listed_commit = Some(old));
-    bench.cast(PLAN).ends("waiting");
-    bench.edit("pushed", |pull| pull.last_listed_commit = None);
-    bench.cast(PLAN).ends("waiting").says("pushed", "no check that counts has reported");
-    bench.set_check(&new, &failed("test"));
-    bench.cast(PLAN).ends("planned");
+    let fixture = HealFixture::github();
+    let old = fixture.green("pushed", FINE);
+    let new = fixture.advance("pushed", &[("src/code", "bug\n")]);
+    fixture.edit("pushed", |pull| pull.last_listed_commit = Some(old));
+    fixture.cast(PLAN).ends("waiting");
+    fixture.edit("pushed", |pull| pull.last_listed_commit = None);
+    fixture.cast(PLAN).ends("waiting").says("pushed", "no check that counts has reported");
+    fixture.set_check(&new, &failed("test"));
+    fixture.cast(PLAN).ends("planned");
 }
 
 #[test]
 fn the_only_red_check_is_found_past_the_first_hundred() {
-    let bench = Bench::github();
+    let fixture = HealFixture::github();
     let checks: Vec<_> = (0..100).map(|n| passed(&n.to_string())).chain([failed("last")]).collect();
-    bench.pull_with("wide", FINE, &checks);
-    bench.cast(PLAN).ends("planned").says("wide", "repair last");
+    fixture.pull_with("wide", FINE, &checks);
+    fixture.cast(PLAN).ends("planned").says("wide", "repair last");
 }
 
 #[test]
 fn a_check_that_sums_up_is_followed_to_the_job_that_failed() {
-    let bench = Bench::github();
+    let fixture = HealFixture::github();
     let sum = |state| Ci::job("all-green", state).required();
     let optional = failed("spelling").workflow("docs");
-    bench.pull_with(
+    fixture.pull_with(
         "summed",
         &[("src/code", "bug\n")],
         &[failed("unit").log("the log of unit"), sum(Failed), optional.clone()],
     );
-    bench.pull_with("optional", FINE, &[passed("all-green"), optional]);
-    bench.pull_with("undecided", &[("src/other", "")], &[sum(Pending), failed("spelling")]);
-    let cast = bench.cast("heal.mine").ends("healed healthy waiting").agent_calls(1);
+    fixture.pull_with("optional", FINE, &[passed("all-green"), optional]);
+    fixture.pull_with("undecided", &[("src/other", "")], &[sum(Pending), failed("spelling")]);
+    let cast = fixture.cast("heal.mine").ends("healed healthy waiting").agent_calls(1);
     cast.says("summed", "repaired unit").says("optional", "red, but not counted: spelling");
-    assert!(bench.prompts().contains("the log of unit"));
+    assert!(fixture.prompts().contains("the log of unit"));
 }
 
 #[test]
 fn ci_is_not_called_green_before_the_checks_that_count_have_reported() {
-    let bench = Bench::github();
-    bench.set("cabinet.ci.jobs.test = {}");
-    bench.pull_with("early", FINE, &[passed("lint")]);
-    bench.pull_with("late", &[("src/other", "")], &[passed("test"), Ci::job("docs", Pending)]);
-    let cast = bench.cast(PLAN).ends("waiting healthy");
+    let fixture = HealFixture::github();
+    fixture.set("cabinet.ci.jobs.test = {}");
+    fixture.pull_with("early", FINE, &[passed("lint")]);
+    fixture.pull_with("late", &[("src/other", "")], &[passed("test"), Ci::job("docs", Pending)]);
+    let cast = fixture.cast(PLAN).ends("waiting healthy");
     assert!(!cast.stdout.contains("CI is green"));
 }
 
 #[test]
 fn pull_requests_that_are_not_to_be_touched_are_skipped_even_by_number() {
-    let bench = Bench::github();
+    let fixture = HealFixture::github();
     for branch in ["labelled", "queued", "foreign"] {
-        bench.red(branch);
+        fixture.red(branch);
     }
-    bench.label("labelled", "pr::wait");
-    bench.edit("queued", |pull| pull.in_merge_queue = true);
-    bench.edit("foreign", |pull| pull.someone_elses = true);
-    bench.add(PullRequest { base: "queued".into(), ..PullRequest::new("main") });
+    fixture.label("labelled", "pr::wait");
+    fixture.edit("queued", |pull| pull.in_merge_queue = true);
+    fixture.edit("foreign", |pull| pull.someone_elses = true);
+    fixture.add(PullRequest { base: "queued".into(), ..PullRequest::new("main") });
     let reasons = [
         ("labelled", "labelled pr::wait"),
         ("queued", "merge queue"),
@@ -141,83 +144,83 @@ fn pull_requests_that_are_not_to_be_touched_are_skipped_even_by_number() {
         ("main", "a base is never pushed to"),
     ];
     for (number, (branch, reason)) in (1..).zip(reasons) {
-        bench.cast(&format!("heal.pr --number {number}")).ends("skipped").says(branch, reason);
+        fixture.cast(&format!("heal.pr --number {number}")).ends("skipped").says(branch, reason);
     }
 }
 
 #[test]
 fn unpushed_local_commits_neither_ride_along_nor_get_left_behind() {
-    let bench = Bench::github();
-    let head = bench.red("ahead");
-    bench.commit("ahead", &[("src/private", "not yet\n")]);
-    bench.cast("heal.mine").ends("skipped").agent_calls(0).says("ahead", "unpushed commits");
-    assert_eq!(bench.published_head("ahead"), head);
+    let fixture = HealFixture::github();
+    let head = fixture.red("ahead");
+    fixture.commit("ahead", &[("src/private", "not yet\n")]);
+    fixture.cast("heal.mine").ends("skipped").agent_calls(0).says("ahead", "unpushed commits");
+    assert_eq!(fixture.published_head("ahead"), head);
 }
 
 #[test]
 fn an_unreadable_pull_request_fails_the_cast_and_stops_no_other() {
-    let bench = Bench::github();
-    bench.green("unreadable", FINE);
-    bench.red("red");
-    bench.edit("unreadable", |pull| pull.broken_field = Some("labels".into()));
+    let fixture = HealFixture::github();
+    fixture.green("unreadable", FINE);
+    fixture.red("red");
+    fixture.edit("unreadable", |pull| pull.broken_field = Some("labels".into()));
     let cast =
-        bench.cast("heal.mine").ends("blocked healed").says("unreadable", "could not be read");
+        fixture.cast("heal.mine").ends("blocked healed").says("unreadable", "could not be read");
     assert!(cast.stdout.contains(": 1 blocked, 1 healed\n"));
 }
 
 #[test]
 fn a_rate_limit_is_one_pause_for_all_and_costs_no_attempt() {
-    let bench = Bench::github();
-    let head = bench.red("b0");
+    let fixture = HealFixture::github();
+    let head = fixture.red("b0");
     for n in 1..20 {
-        bench.git(&format!("push -q origin {head}:refs/heads/b{n}"));
-        bench.add(PullRequest::new(&format!("b{n}")));
+        fixture.git(&format!("push -q origin {head}:refs/heads/b{n}"));
+        fixture.add(PullRequest::new(&format!("b{n}")));
     }
-    bench.rate_limit(Limit::Primary, 1);
-    let cast = bench.cast(PLAN).ends(&["planned"; 20].join(" "));
+    fixture.rate_limit(Limit::Primary, 1);
+    let cast = fixture.cast(PLAN).ends(&["planned"; 20].join(" "));
     let printed = cast.stdout.clone() + &cast.stderr;
     assert_eq!(printed.matches("rate limit").count(), 1);
-    let limited = bench.request_count();
-    bench.cast(PLAN).exits(0);
-    assert_eq!(limited, (bench.request_count() - limited) + 1);
+    let limited = fixture.request_count();
+    fixture.cast(PLAN).exits(0);
+    assert_eq!(limited, (fixture.request_count() - limited) + 1);
 }
 
 #[test]
 fn a_rate_limit_that_lasts_still_gives_a_report_and_loses_no_work() {
-    let bench = Bench::github();
-    bench.red("red");
-    bench.agent("pause; mend");
-    let cast = bench.interrupted("heal.mine", |_| bench.rate_limit(Limit::Primary, 24 * 3600));
+    let fixture = HealFixture::github();
+    fixture.red("red");
+    fixture.agent("pause; mend");
+    let cast = fixture.interrupted("heal.mine", |_| fixture.rate_limit(Limit::Primary, 24 * 3600));
     assert!(cast.exits(1).stdout.contains(": 1 waiting\n"));
-    bench.rate_limit(Limit::Primary, 0);
-    bench.cast("heal.mine").ends("healed").agent_calls(0);
+    fixture.rate_limit(Limit::Primary, 0);
+    fixture.cast("heal.mine").ends("healed").agent_calls(0);
 }
 
 #[test]
 fn the_wait_label_counts_in_any_case_of_any_alphabet() {
-    let bench = Bench::github();
-    bench.set("cabinet.labels.wait = 'später'");
-    bench.red("topic");
-    bench.label("topic", "SPÄTER");
-    bench.cast("heal.mine").ends("skipped").says("topic", "labelled später");
+    let fixture = HealFixture::github();
+    fixture.set("cabinet.labels.wait = 'später'");
+    fixture.red("topic");
+    fixture.label("topic", "SPÄTER");
+    fixture.cast("heal.mine").ends("skipped").says("topic", "labelled später");
 }
 
 #[test]
 fn the_configured_base_is_never_pushed_to() {
-    let bench = Bench::github();
-    bench.set("cabinet.base = 'develop'");
-    bench.red("develop");
-    bench.cast("heal.mine").ends("skipped").says("develop", "a base is never pushed to");
+    let fixture = HealFixture::github();
+    fixture.set("cabinet.base = 'develop'");
+    fixture.red("develop");
+    fixture.cast("heal.mine").ends("skipped").says("develop", "a base is never pushed to");
 }
 
 #[test]
 fn a_listing_goes_on_to_its_limit_and_then_says_that_it_stopped() {
-    let bench = Bench::github();
+    let fixture = HealFixture::github();
     for n in 0..1001 {
         let labels = vec!["pr::wait".to_owned()];
-        bench.add(PullRequest { labels, ..PullRequest::new(&format!("b{n}")) });
+        fixture.add(PullRequest { labels, ..PullRequest::new(&format!("b{n}")) });
     }
-    let cast = bench.cast(PLAN).exits(0);
+    let cast = fixture.cast(PLAN).exits(0);
     assert_eq!(cast.report().pulls.len(), 1000);
     assert!(cast.stdout.contains("only the first 1000 pull requests were read"));
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, os::unix::fs::symlink, sync::Arc};
 use links::{agent::command::Command, process::os::Os};
 use pacts::{
     agent::Agent,
-    process::{Confinement, Processes, Reach, Spawn},
+    process::{Confinement, Permissions, Processes, Spawn},
     project::SandboxSettings,
 };
 use tests::{
@@ -18,7 +18,7 @@ pub struct Place {
     pub scratch: Scratch,
     env: BTreeMap<String, String>,
     grants: SandboxSettings,
-    pub reach: Reach,
+    pub permissions: Permissions,
 }
 
 impl Place {
@@ -28,8 +28,9 @@ impl Place {
         scratch.write("home/.ssh/key", "private");
         let mut env: BTreeMap<_, _> = scratch.env().into_iter().collect();
         env.insert("S".into(), scratch.path("").display().to_string());
-        let reach = Reach { writable: vec![scratch.path("work")], ..Reach::default() };
-        Self { scratch, env, grants: SandboxSettings::default(), reach }
+        let permissions =
+            Permissions { writable: vec![scratch.path("work")], ..Permissions::default() };
+        Self { scratch, env, grants: SandboxSettings::default(), permissions }
     }
 
     fn os(&self) -> Os {
@@ -40,7 +41,7 @@ impl Place {
     pub async fn holds(&self, lines: &[&str]) {
         let os = self.os();
         for line in lines {
-            let confinement = Confinement::Confined(self.reach.clone());
+            let confinement = Confinement::Confined(self.permissions.clone());
             let spawn = Spawn::new("bash", self.scratch.path("work"), confinement);
             let ran = os.capture(spawn.args(["-c", line]), b"", AMPLE).await.unwrap();
             let printed = String::from_utf8_lossy(&ran.stdout);
@@ -145,7 +146,7 @@ async fn a_reading_agent_cannot_edit_even_under_a_grant() {
     let mut place = Place::new();
     place.grants.write.push(place.scratch.path(""));
     let mut task = task(&place.scratch, "Go.");
-    task.reach.readable.append(&mut task.reach.writable);
+    task.permissions.readable.append(&mut task.permissions.writable);
     let edits =
         "echo x >> file; rm -f file; touch new; mkdir folder; touch $TMPDIR/notes && cat file";
     let agent = Command::new(Arc::new(place.os()), edits.to_owned());
@@ -158,7 +159,7 @@ fn a_hint_never_offers_the_whole_home_and_warns_of_credentials() {
     let place = Place::new();
     let hint = |file: &str| {
         let output = format!("{}: Permission denied", place.scratch.path(file).display());
-        place.os().denial(&place.reach, &output).unwrap().hint.unwrap()
+        place.os().denial(&place.permissions, &output).unwrap().hint.unwrap()
     };
     let tool = place.scratch.path("home/.tool");
     assert!(hint("home/.tool/state").contains(&format!("create {tool:?} and add it to `write`")));
@@ -183,7 +184,7 @@ fn only_a_complaint_about_what_the_sandbox_closes_is_a_denial() {
     let (os, root) = (place.os(), place.scratch.path("work").parent().unwrap().to_owned());
     let root = root.to_str().unwrap();
     let denial = |output: &str| {
-        let denial = os.denial(&place.reach, &output.replace("$S", root))?;
+        let denial = os.denial(&place.permissions, &output.replace("$S", root))?;
         Some(denial.message.replace(root, "$S").replace("the sandbox kept it from ", ""))
     };
     for (output, kept_from) in [

@@ -35,7 +35,7 @@ async fn its_own_sockets_work_and_an_abstract_one_outside_is_closed() {
     let name = uuid::Uuid::new_v4().to_string();
     let _listener = UnixListener::bind_addr(&address(&name)).unwrap();
     let mut place = Place::new();
-    place.reach.readable.push(std::env::current_exe().unwrap());
+    place.permissions.readable.push(std::env::current_exe().unwrap());
     place.holds(&[&format!("{} | grep ' 1 passed'", this_test_alone(&name))]).await;
 }
 

@@ -11,7 +11,7 @@ use std::{
 };
 
 use pacts::{
-    process::{Reach, is_withheld},
+    process::{Permissions, is_withheld},
     project::SandboxSettings,
 };
 
@@ -89,7 +89,7 @@ const COPIED: &[&str] = &[
 pub(super) struct Plan<'a> {
     pub user: &'a User,
     pub grants: &'a SandboxSettings,
-    pub reach: &'a Reach,
+    pub permissions: &'a Permissions,
     /// For the home and the temporary files.
     pub folder: &'a Path,
     /// `None` for caches that last no longer than the temporary files.
@@ -128,7 +128,7 @@ impl Plan<'_> {
     }
 
     fn furnish(&self, home: &Path, caches: &Path) -> io::Result<()> {
-        let Self { user, grants, reach, .. } = self;
+        let Self { user, grants, permissions, .. } = self;
         let put = |relative: &Path, make: &dyn Fn(&Path) -> io::Result<()>| {
             let path = home.join(relative);
             let through_link = relative.ancestors().any(|it| home.join(it).is_symlink());
@@ -141,7 +141,7 @@ impl Plan<'_> {
 
         let granted = grants.read.iter().chain(&grants.write).chain(&grants.sockets);
         let mut linked: Vec<_> =
-            granted.chain(&reach.own).chain(&reach.readable).cloned().collect();
+            granted.chain(&permissions.own).chain(&permissions.readable).cloned().collect();
         linked.extend(user.places(toolchains::AT_HOME));
         linked.sort();
         let ours: Vec<_> = user.places(&["~/.cache/rituals", "~/.local/state/rituals"]).collect();
@@ -185,7 +185,7 @@ impl Plan<'_> {
         });
 
         let existing = |place| user.place(place).filter(|path| path.exists());
-        let tree = self.reach.writable.first().or(self.reach.readable.first());
+        let tree = self.permissions.writable.first().or(self.permissions.readable.first());
         let has_secret = user.places(SYSTEM_GIT_CONFIGS).any(|it| settings::holds_secret(&it));
         let set = [
             ("HOME", Some(home.to_owned())),
@@ -223,7 +223,7 @@ impl Plan<'_> {
     /// `None` also where cargo finds the user's by itself, and would apply a copy a second time.
     fn cargo_config(&self) -> Option<String> {
         let theirs = self.user.place("~/.cargo")?;
-        let tree = self.reach.writable.first().or(self.reach.readable.first());
+        let tree = self.permissions.writable.first().or(self.permissions.readable.first());
         if tree.is_some_and(|tree| tree.ancestors().any(|it| it.join(".cargo") == theirs)) {
             return None;
         }

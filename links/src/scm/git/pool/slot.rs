@@ -14,7 +14,7 @@ use pacts::{
     failure::{Doing, Failure, Result},
     lock::Held,
     pool::{Changes, Checkout, Site, Slot},
-    process::Reach,
+    process::Permissions,
     scm::{Scm, TreeId},
     text::digest,
 };
@@ -168,7 +168,11 @@ impl GitSlot {
         Site {
             root: self.root.clone(),
             env: BTreeMap::from(env.map(|(name, value)| (name.to_owned(), value))),
-            reach: Reach { writable: vec![self.root.clone()], readable, ..Reach::default() },
+            permissions: Permissions {
+                writable: vec![self.root.clone()],
+                readable,
+                ..Permissions::default()
+            },
         }
     }
 

@@ -11,7 +11,7 @@ use std::{
 
 use pacts::{
     failure::{Doing, Failure, Result},
-    workshop::{LOCK_FILE, Library, Source},
+    project_rituals::{LOCK_FILE, Library, Source},
 };
 use serde_json::Value;
 

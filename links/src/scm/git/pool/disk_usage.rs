@@ -10,7 +10,7 @@ use std::{
 use pacts::{
     failure::{Doing, Result},
     lock::Locks,
-    upkeep::{Stock, Stored},
+    upkeep::{DiskUsage, Stored},
 };
 
 use super::{files, folder_for, slot_lock};
@@ -32,7 +32,7 @@ impl Slots {
     }
 }
 
-impl Stock for Slots {
+impl DiskUsage for Slots {
     fn list(&self) -> Result<Vec<Stored>> {
         let entries = match fs::read_dir(&self.folder) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),

@@ -8,7 +8,7 @@ use std::{
 
 use pacts::{
     failure::{Failure, Result},
-    workshop::Source,
+    project_rituals::Source,
 };
 
 const MAX_ENTRIES: usize = 5000;

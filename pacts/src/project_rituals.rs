@@ -59,7 +59,7 @@ impl Source {
 }
 
 /// One project's own rituals.
-pub trait Workshop {
+pub trait ProjectRituals {
     /// The project's [`FOLDER`].
     fn folder(&self) -> &Path;
 

@@ -12,7 +12,7 @@ use std::{
 };
 
 use pacts::{
-    checkout::Sentry,
+    checkout::GitDirWatch,
     failure::{Doing, Result},
     journal::CastId,
 };
@@ -27,7 +27,7 @@ const WATCHED: [&str; 6] =
 /// Larger hooks are programs; they are known by their size and time, and cannot be put back.
 const LARGEST: u64 = 1024 * 1024;
 
-pub struct FileSentry {
+pub struct FileWatch {
     root: PathBuf,
     folder: PathBuf,
     latest: Mutex<Option<Note>>,
@@ -44,7 +44,7 @@ enum Entry {
 /// By path from the root. A folder sorts before what it holds.
 type Entries = BTreeMap<PathBuf, Entry>;
 
-impl FileSentry {
+impl FileWatch {
     /// `folder` must be out of reach of confined programs.
     pub fn new(root: PathBuf, folder: PathBuf) -> Self {
         Self { root, folder, latest: Mutex::default() }
@@ -194,8 +194,8 @@ fn without_tracking(config: &[u8]) -> Vec<String> {
     kept.map(str::to_owned).collect()
 }
 
-impl Sentry for FileSentry {
-    fn post(&self, cast: &CastId) -> Result<()> {
+impl GitDirWatch for FileWatch {
+    fn snapshot(&self, cast: &CastId) -> Result<()> {
         let entries = self.read().doing(|| format!("read {}/.git", self.root.display()))?;
         if entries.is_empty() {
             return Ok(());
@@ -207,7 +207,7 @@ impl Sentry for FileSentry {
         Ok(())
     }
 
-    fn check(&self, cast: &CastId) -> Result<Vec<String>> {
+    fn revert_changes(&self, cast: &CastId) -> Result<Vec<String>> {
         let path = self.path_of(cast);
         let done = match self.latest().as_ref().filter(|note| note.path == path) {
             Some(note) if note.stands => self.put_back(&note.entries),
@@ -216,7 +216,7 @@ impl Sentry for FileSentry {
         done.doing(|| format!("put back git's config and hooks in {}", self.root.display()))
     }
 
-    fn relieve(&self, cast: &CastId) {
+    fn release(&self, cast: &CastId) {
         let path = self.path_of(cast);
         let mut latest = self.latest();
         if latest.as_mut().filter(|note| note.path == path).is_none_or(|note| note.void().is_err())

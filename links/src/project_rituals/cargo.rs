@@ -16,8 +16,8 @@ use std::{
 
 use pacts::{
     failure::{Doing, Failure, Result},
+    project_rituals::{FOLDER, LOCK_FILE, Library, ProjectRituals, Source},
     text::digest,
-    workshop::{FOLDER, LOCK_FILE, Library, Source, Workshop},
 };
 
 use self::yard::Yard;
@@ -145,7 +145,7 @@ impl Cargo {
     }
 }
 
-impl Workshop for Cargo {
+impl ProjectRituals for Cargo {
     fn folder(&self) -> &Path {
         &self.folder
     }
