@@ -21,6 +21,7 @@ use mills::{
 use pacts::{
     agent::{Agent, AgentKind},
     checkout::{GitDirWatch, OwnCheckout},
+    checkout_rituals::CheckoutRules,
     event::View,
     failure::Result,
     forge::{Forge, ForgeKind},
@@ -192,6 +193,10 @@ impl Services for Bound {
 
     fn identifier(&self) -> &dyn Identifier {
         &IssueRules
+    }
+
+    fn checkout_rules(&self) -> &dyn CheckoutRules {
+        &mills::checkout_rituals::Rules
     }
 
     fn guard(&self) -> &dyn Guard {

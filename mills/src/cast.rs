@@ -273,6 +273,10 @@ impl CastEngine {
         live.show(Event::StepEnded { step, mark });
         match ran {
             Err(failure) if !failure.is_interruption() => (node.recover)(&payload.value, failure),
+            Err(pause) if pause.kind == FailureKind::Paused => {
+                (node.on_pause)(&payload.value, cast, &pause);
+                Err(pause)
+            }
             ran => ran,
         }
     }

@@ -3,6 +3,7 @@
 //! This crate knows `pacts` only, and has no effect except through a port.
 
 pub mod cast;
+pub mod checkout_rituals;
 mod fence;
 pub mod guard;
 pub mod heal;

@@ -44,6 +44,7 @@ pub trait CastPort: Send + Sync {
     fn children_waiting(&self) -> usize;
     fn say(&self, text: String);
     fn report(&self, table: Table);
+    fn work_kept(&self);
     fn hold(&self, lock: &str) -> Result<bool>;
     async fn excerpt(&self, log: &str) -> Result<Excerpt>;
     fn read_back(&self, output: &Output) -> Output;
@@ -176,6 +177,13 @@ impl Cast {
     /// Prints a table for the operator. A child's is not shown: its parent reports.
     pub fn report(&self, table: Table) {
         self.0.report(table);
+    }
+
+    /// Declares that this cast leaves work in this machine's repository. On Temporal, the next
+    /// child with the same subject is then offered to this worker first.
+    #[doc(hidden)]
+    pub fn work_kept(&self) {
+        self.0.work_kept();
     }
 
     /// Whether somebody is there to answer questions.

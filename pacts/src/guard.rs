@@ -51,7 +51,20 @@ pub enum Offence {
     StrayFile,
 }
 
+/// What makes two findings the same one, although their lines have moved.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct FindingKey {
+    path: String,
+    offence: Offence,
+    subject: String,
+}
+
 impl Finding {
+    /// Equal for the same finding in two versions of a change.
+    pub fn key(&self) -> FindingKey {
+        FindingKey { path: self.path.clone(), offence: self.offence, subject: self.what.clone() }
+    }
+
     /// Each on an indented line of its own, to follow a colon.
     pub fn list(findings: &[Self]) -> String {
         findings.iter().map(|finding| format!("\n  {finding}")).collect()

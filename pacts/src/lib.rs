@@ -8,6 +8,7 @@ pub mod background;
 pub mod budget;
 pub mod cast;
 pub mod checkout;
+pub mod checkout_rituals;
 pub mod child;
 pub mod clock;
 pub mod coding;

@@ -16,6 +16,10 @@ pub trait Ritual: Args {
     /// How many steps one cast may take.
     const MAX_STEPS: u32 = 1000;
 
+    /// Whether a cast works on one pull request only. `--max-cost-each` then bounds it, as it
+    /// bounds a child cast.
+    const FOR_ONE_PULL_REQUEST: bool = false;
+
     /// The step that a cast starts at.
     type First: Step;
 
@@ -31,6 +35,7 @@ pub struct Listing {
     /// The Rust type, which tells two of one name apart.
     pub source: &'static str,
     pub max_steps: u32,
+    pub for_one_pull_request: bool,
     pub graph: fn() -> Result<Graph>,
     flags: fn(Command) -> Command,
     first: fn(&ArgMatches) -> Result<Payload>,
@@ -43,6 +48,7 @@ impl Listing {
             name: R::NAME,
             source: std::any::type_name::<R>(),
             max_steps: R::MAX_STEPS,
+            for_one_pull_request: R::FOR_ONE_PULL_REQUEST,
             graph: Graph::from::<R::First>,
             flags: R::augment_args,
             first: |matches| Payload::of(&R::from_arg_matches(matches).map_err(refused)?.first()),

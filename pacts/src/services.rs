@@ -7,6 +7,7 @@ use async_trait::async_trait;
 use crate::{
     agent::{Agent, AgentKind},
     checkout::{GitDirWatch, OwnCheckout},
+    checkout_rituals::CheckoutRules,
     failure::Result,
     forge::{Forge, ForgeKind},
     guard::Guard,
@@ -40,5 +41,6 @@ pub trait Services: Send + Sync {
     fn prompts(&self) -> &dyn Prompts;
     fn reports(&self) -> &dyn Reports;
     fn identifier(&self) -> &dyn Identifier;
+    fn checkout_rules(&self) -> &dyn CheckoutRules;
     fn guard(&self) -> &dyn Guard;
 }

@@ -43,6 +43,10 @@ pub trait Step: Serialize + DeserializeOwned + Send + 'static {
     fn recover(self, failure: Failure) -> Outcome<Self> {
         Err(failure)
     }
+
+    /// Called when [`Step::run`] is paused, as by a budget, so that the step can say where its
+    /// work stands. A resume runs the step again.
+    fn on_pause(self, _cast: &Cast, _pause: &Failure) {}
 }
 
 /// The exit that ends a cast with a result.
@@ -123,6 +127,7 @@ pub struct Node {
     pub max_visits: Option<u32>,
     pub run: for<'a> fn(&'a Value, &'a Cast) -> BoxFuture<'a, Result<Hop>>,
     pub recover: fn(&Value, Failure) -> Result<Hop>,
+    pub on_pause: fn(&Value, &Cast, &Failure),
     type_id: TypeId,
     type_name: &'static str,
 }
@@ -186,6 +191,11 @@ impl<S: Step> Exit for S {
                 Box::pin(async move { Ok(S::deserialize(payload)?.run(cast).await?.0) })
             },
             recover: |payload, failure| Ok(S::deserialize(payload)?.recover(failure)?.0),
+            on_pause: |payload, cast, pause| {
+                if let Ok(step) = S::deserialize(payload) {
+                    step.on_pause(cast, pause);
+                }
+            },
             type_id: TypeId::of::<S>(),
             type_name,
         });

@@ -198,6 +198,7 @@ pub struct HealPr {
 
 impl Ritual for HealPr {
     const NAME: &'static str = "heal.pr";
+    const FOR_ONE_PULL_REQUEST: bool = true;
     type First = Survey;
 
     fn first(self) -> Survey {

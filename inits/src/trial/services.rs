@@ -7,6 +7,7 @@ use mills::heal::survey::Scout;
 use pacts::{
     agent::{Agent, AgentKind},
     checkout::{GitDirWatch, OwnCheckout},
+    checkout_rituals::CheckoutRules,
     failure::Result,
     forge::{Forge, ForgeKind},
     guard::Guard,
@@ -92,6 +93,10 @@ impl Services for Scripted {
 
     fn identifier(&self) -> &dyn Identifier {
         self.bound.identifier()
+    }
+
+    fn checkout_rules(&self) -> &dyn CheckoutRules {
+        self.bound.checkout_rules()
     }
 
     fn guard(&self) -> &dyn Guard {

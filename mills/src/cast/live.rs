@@ -183,6 +183,8 @@ impl CastPort for Live {
         self.show(Event::Report(&table));
     }
 
+    fn work_kept(&self) {}
+
     fn hold(&self, lock: &str) -> Result<bool> {
         let mut state = locked(&self.state);
         if !state.carried.locks.contains(lock) {

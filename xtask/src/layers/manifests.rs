@@ -102,8 +102,9 @@ fn edge_fault(from: &str, section: &str, key: &str, source: &Value) -> Option<St
         return Some(format!("`mills` may not depend on `{to}`: flags belong to `gates`"));
     }
     allowed(to)?;
-    let for_trial = (from, section, to) == ("gates", DEV, "inits");
-    if !allowed(from)?.contains(&to) && !for_trial {
+    // Step tests need the `trial` wiring, and adapter tests need the stand-in servers.
+    let for_tests = section == DEV && matches!((from, to), ("gates", "inits") | ("links", "tests"));
+    if !allowed(from)?.contains(&to) && !for_tests {
         Some(format!("`{from}` may not depend on `{to}`"))
     } else if at(source, &["path"]).is_none() || at(source, &["version"]).is_some() {
         Some(format!("depend on `{to}` by path alone: in a registry that name is not ours"))

@@ -34,6 +34,7 @@ pub struct HealMain {
 
 impl Ritual for HealMain {
     const NAME: &'static str = "heal.main";
+    const FOR_ONE_PULL_REQUEST: bool = true;
     type First = SurveyBase;
 
     fn first(self) -> SurveyBase {

@@ -79,6 +79,7 @@ impl Review {
 
 impl Ritual for Review {
     const NAME: &'static str = "review";
+    const FOR_ONE_PULL_REQUEST: bool = true;
     type First = FindChange;
 
     fn first(self) -> FindChange {
