@@ -1,0 +1,1 @@
+//! Walks through the steps of the built-in rituals, with `inits::trial` in place of every effect.
