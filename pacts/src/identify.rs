@@ -84,5 +84,5 @@ pub struct NewPart {
 
 /// By its place and not its title, since an agent words a part differently each time.
 pub fn part_marker(epic: IssueNumber, place: usize) -> Marker {
-    Marker::MarkerKey(MarkerKey::of(["part".to_owned(), epic.to_string(), place.to_string()]))
+    Marker::Key(MarkerKey::of(["part".to_owned(), epic.to_string(), place.to_string()]))
 }

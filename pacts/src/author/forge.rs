@@ -116,5 +116,5 @@ impl Forge<'_> {
 }
 
 fn marker(key: &str) -> Marker {
-    Marker::MarkerKey(MarkerKey::of([key]))
+    Marker::Key(MarkerKey::of([key]))
 }

@@ -37,7 +37,7 @@ pub enum Marker {
     Thread(ThreadId),
     Guide,
     /// Anything else that must exist once.
-    MarkerKey(MarkerKey),
+    Key(MarkerKey),
 }
 
 impl Marker {
@@ -72,7 +72,7 @@ impl Marker {
             ["settles", thread] => Self::Settles(ThreadId::new(thread)),
             ["thread", thread] => Self::Thread(ThreadId::new(thread)),
             ["guide"] => Self::Guide,
-            ["key", key] => Self::MarkerKey(MarkerKey(key.to_owned())),
+            ["key", key] => Self::Key(MarkerKey(key.to_owned())),
             _ => return None,
         })
     }
@@ -88,7 +88,7 @@ impl fmt::Display for Marker {
             Self::Settles(thread) => format!("settles {thread}"),
             Self::Thread(thread) => format!("thread {thread}"),
             Self::Guide => "guide".to_owned(),
-            Self::MarkerKey(MarkerKey(key)) => format!("key {key}"),
+            Self::Key(MarkerKey(key)) => format!("key {key}"),
         };
         write!(f, "<!-- {}{inside} -->", OWNERS[0])
     }
@@ -107,7 +107,7 @@ mod tests {
             Marker::Settles(ThreadId::new("https://forge.invalid/pull/1#review-2")),
             Marker::Thread(ThreadId::new("PRRT_1")),
             Marker::Guide,
-            Marker::MarkerKey(MarkerKey::of(["part", "1"])),
+            Marker::Key(MarkerKey::of(["part", "1"])),
         ];
         for end in ["\n", "\r\n", " "] {
             let text: String = markers.iter().map(|marker| format!("{marker}{end}")).collect();

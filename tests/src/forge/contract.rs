@@ -106,14 +106,14 @@ pub fn new_review(key: &str, findings: &[Remark]) -> NewReview {
 
 pub fn new_issue(title: &str) -> NewIssue {
     NewIssue {
-        marker: Marker::MarkerKey(MarkerKey::of([title])),
+        marker: Marker::Key(MarkerKey::of([title])),
         title: post(title),
         body: post("Later."),
     }
 }
 
 pub fn new_pull(branch: &str) -> NewPull {
-    let (marker, base) = (Marker::MarkerKey(MarkerKey::of([branch])), Branch::new("main"));
+    let (marker, base) = (Marker::Key(MarkerKey::of([branch])), Branch::new("main"));
     NewPull { marker, branch: Branch::new(branch), base, title: post("Mend"), body: post("Red.") }
 }
 

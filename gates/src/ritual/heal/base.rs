@@ -119,7 +119,7 @@ impl Step for OpenPull {
         let (scm, forge) = (services.scm().await?, services.forge(work.options.forge).await?);
         let Pull { branch, base, base_head, title, .. } = work.plan.pull.clone();
         let new = NewPull {
-            marker: Marker::MarkerKey(MarkerKey::of(["repair", base_head.as_str()])),
+            marker: Marker::Key(MarkerKey::of(["repair", base_head.as_str()])),
             title: Post::new(&title, services.secrets()),
             body: Post::new(&description(&work), services.secrets()),
             branch,
