@@ -218,7 +218,16 @@ pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> Exi
         Command::Log { id, .. } => log::run(app, &global, id),
         Command::Excerpt(args) => excerpt::run(app, &global, &args),
     };
-    ran.unwrap_or_else(|failure| complain(app, &failure))
+    ran.unwrap_or_else(|failure| {
+        let code = complain(app, &failure);
+        if global.verbose > 0 {
+            for source in failure.sources() {
+                Screen::stderr()
+                    .line(&format!("caused by: {}", harmless(app, &source.to_string())));
+            }
+        }
+        code
+    })
 }
 
 fn with_rituals(ours: clap::Command, app: &dyn App) -> clap::Command {

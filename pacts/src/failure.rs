@@ -1,14 +1,15 @@
 //! The one error type that crosses layers.
 #![warn(missing_docs)]
 
+use std::{error::Error, fmt, io, sync::Arc};
+
 use serde::{Deserialize, Serialize};
 
 /// A result whose error is a [`Failure`].
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 /// What went wrong and where, and what to do next.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
-#[error("{message}")]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
     /// Decides the exit code, and whether a step may recover.
     pub kind: FailureKind,
@@ -16,17 +17,44 @@ pub struct Failure {
     pub message: String,
     /// What to do next.
     pub hint: Option<String>,
+    /// Why it went wrong, if the adapter could tell. Rules match this, and never the message.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+    /// The underlying error, which `-v` shows. It is not journaled, and equality ignores it.
+    #[serde(skip)]
+    pub source: Option<Arc<dyn Error + Send + Sync>>,
 }
 
-/// What sort of thing went wrong.
+/// Why a call failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    /// A host gave no answer.
+    Unreachable,
+    /// A server answered that it has an error of its own.
+    ServerError,
+    /// A server's rate limit did not end in time.
+    RateLimited,
+    /// What was asked for does not exist, or is hidden from this account.
+    NotFound,
+    /// The credentials are missing, wrong or expired.
+    Unauthenticated,
+    /// The account may not do what was asked.
+    AccessDenied,
+    /// A disk of this machine is full.
+    DiskFull,
+}
+
+/// How a failure ends a cast.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FailureKind {
     /// The work was tried, and failed.
     Failed,
-    /// A flag, the config or the machine is wrong, so trying again would not help.
+    /// A flag, the config, the machine or its network is at fault, and the work is not.
+    /// [`Failure::is_temporary`] says whether trying again may help.
     Setup,
-    /// A budget, a usage limit or a full disk stands in the way. Nothing is wrong with the work.
+    /// A budget or a usage limit was reached, or a disk is full. Nothing is wrong with the work.
     Paused,
     /// Somebody asked for the cast to end.
     Stopped(Signal),
@@ -41,16 +69,22 @@ pub enum Signal {
     ClosedPipe,
     Terminate,
     Cancel,
-    /// On a worker: the cast was cancelled, or may be another worker's by now.
+    /// On a worker: the cast was cancelled, or was given to another worker.
     Recall,
-    /// Never seen by the cast itself: a later one finds that it died without a word.
+    /// The process died without recording an end. A later cast records this signal for it.
     Kill,
 }
 
 impl Failure {
     /// The work was tried, and failed. The cast exits 1.
     pub fn failed(message: impl Into<String>) -> Self {
-        Self { kind: FailureKind::Failed, message: message.into(), hint: None }
+        Self {
+            kind: FailureKind::Failed,
+            message: message.into(),
+            hint: None,
+            cause: None,
+            source: None,
+        }
     }
 
     /// A flag, the config or the machine is wrong. The cast exits 2.
@@ -58,14 +92,14 @@ impl Failure {
         Self { kind: FailureKind::Setup, ..Self::failed(message) }
     }
 
-    /// Something stands in the way for now. The cast exits 1, and can be resumed.
+    /// The work cannot go on for now. The cast exits 1, and can be resumed.
     pub fn paused(message: impl Into<String>) -> Self {
         Self { kind: FailureKind::Paused, ..Self::failed(message) }
     }
 
     #[doc(hidden)]
     pub fn disk_full(message: impl Into<String>) -> Self {
-        Self::paused(message).hint("free some disk space")
+        Self::paused(message).with_cause(Cause::DiskFull).hint("free some disk space")
     }
 
     #[doc(hidden)]
@@ -89,9 +123,40 @@ impl Failure {
         self
     }
 
+    /// Says why it went wrong, in a form that rules can match.
+    #[must_use]
+    pub fn with_cause(mut self, cause: Cause) -> Self {
+        self.cause = Some(cause);
+        self
+    }
+
+    /// Keeps the underlying error.
+    #[must_use]
+    pub fn with_source(mut self, source: impl Error + Send + Sync + 'static) -> Self {
+        self.source = Some(Arc::new(source));
+        self
+    }
+
+    /// Changes the kind, and keeps everything else.
+    #[must_use]
+    pub fn with_kind(mut self, kind: FailureKind) -> Self {
+        self.kind = kind;
+        self
+    }
+
+    /// The underlying error, then its source, and so on.
+    pub fn sources(&self) -> impl Iterator<Item = &(dyn Error + 'static)> {
+        std::iter::successors(Error::source(self), |&error| error.source())
+    }
+
+    /// Whether the same call may succeed later, with nothing changed on this machine.
+    pub fn is_temporary(&self) -> bool {
+        matches!(self.cause, Some(Cause::Unreachable | Cause::ServerError | Cause::RateLimited))
+    }
+
     /// Puts what was being done in front of the message.
     #[must_use]
-    pub fn during(mut self, doing: impl std::fmt::Display) -> Self {
+    pub fn during(mut self, doing: impl fmt::Display) -> Self {
         self.message = format!("{doing}: {}", self.message);
         self
     }
@@ -123,9 +188,33 @@ impl Failure {
     }
 }
 
+impl fmt::Display for Failure {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+// Not derived: the derive would return the `Arc`, which cannot be downcast to the error inside.
+impl Error for Failure {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        let source = self.source.as_deref()?;
+        Some(source)
+    }
+}
+
+/// A failure equals its replayed copy, which has no source.
+impl PartialEq for Failure {
+    fn eq(&self, other: &Self) -> bool {
+        self.kind == other.kind
+            && self.message == other.message
+            && self.hint == other.hint
+            && self.cause == other.cause
+    }
+}
+
 impl From<serde_json::Error> for Failure {
     fn from(error: serde_json::Error) -> Self {
-        Self::failed(format!("a value does not fit its type: {error}"))
+        Self::failed(format!("a value does not fit its type: {error}")).with_source(error)
     }
 }
 
@@ -143,15 +232,55 @@ pub trait Doing<T> {
     fn doing(self, what: impl FnOnce() -> String) -> Result<T>;
 }
 
-impl<T> Doing<T> for std::io::Result<T> {
+impl<T> Doing<T> for io::Result<T> {
     fn doing(self, what: impl FnOnce() -> String) -> Result<T> {
-        use std::io::ErrorKind::{QuotaExceeded, StorageFull};
+        use io::ErrorKind::{NotFound, PermissionDenied, QuotaExceeded, StorageFull};
         self.map_err(|error| {
             let message = format!("cannot {}: {error}", what());
-            match error.kind() {
+            let failure = match error.kind() {
                 StorageFull | QuotaExceeded => Failure::disk_full(message),
+                NotFound => Failure::failed(message).with_cause(Cause::NotFound),
+                PermissionDenied => Failure::failed(message).with_cause(Cause::AccessDenied),
                 _ => Failure::failed(message),
-            }
+            };
+            failure.with_source(error)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn full_disk() -> Failure {
+        let written: io::Result<()> = Err(io::ErrorKind::StorageFull.into());
+        written.doing(|| "write".to_owned()).unwrap_err()
+    }
+
+    #[test]
+    fn an_io_error_becomes_the_source_and_decides_the_cause() {
+        let failure = full_disk().during("a step");
+        let source = Error::source(&failure).unwrap().downcast_ref::<io::Error>().unwrap();
+        assert_eq!(source.kind(), io::ErrorKind::StorageFull);
+        assert_eq!(failure.kind, FailureKind::Paused);
+        assert_eq!(failure.cause, Some(Cause::DiskFull));
+    }
+
+    #[test]
+    fn the_cause_is_stored_and_the_source_is_not() {
+        let stored = serde_json::to_string(&full_disk()).unwrap();
+        let read: Failure = serde_json::from_str(&stored).unwrap();
+        assert_eq!(read, full_disk());
+        assert_eq!(read.sources().count(), 0);
+    }
+
+    #[test]
+    fn a_failure_without_a_cause_keeps_its_stored_form() {
+        let stored = json!({ "kind": "setup", "message": "no gate", "hint": null });
+        let read: Failure = serde_json::from_value(stored.clone()).unwrap();
+        assert_eq!(read, Failure::setup("no gate"));
+        assert_eq!(json!(read), stored);
     }
 }

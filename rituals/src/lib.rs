@@ -82,7 +82,7 @@ pub mod calls {
         child::Child,
         coding::{Coding, Typed},
         decide::Decide,
-        failure::FailureKind,
+        failure::{Cause, FailureKind},
         forge::{Comment, Discussion, Issue, Issues, Opened, Posted, Pulls},
         guard::Offence,
         project::Project,
