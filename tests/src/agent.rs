@@ -15,6 +15,21 @@ use serde_json::Value;
 
 use crate::{programs::AMPLE, scratch::Scratch};
 
+/// Bash functions with which a script speaks a little of the Agent Client Protocol.
+pub const ACP_PRELUDE: &str = r#"
+answer() {
+  read -r request
+  [[ $request =~ \"id\":(\"[^\"]*\"|[0-9]+) ]]
+  [ -z "$2" ] || eval "$2"
+  echo "{\"jsonrpc\":\"2.0\",\"id\":${BASH_REMATCH[1]},$1}"
+}
+say() {
+  echo '{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s","update":'"$1}}"
+}
+greet() { answer '"result":{"protocolVersion":1}'; }
+open() { greet; answer '"result":{"sessionId":"s"}'; }
+"#;
+
 /// A task in the folder `work`, with limits that it should not reach.
 pub fn task(scratch: &Scratch, prompt: &str) -> AgentTask {
     let cwd = scratch.path("work");

@@ -1,6 +1,5 @@
 //! The sandbox, through the binary.
 
-mod cell;
 #[cfg(target_os = "linux")]
 mod linux;
 

@@ -1,43 +1,9 @@
-//! What only Linux has: abstract sockets, and kernels without Landlock.
+//! The binary on a Linux kernel that has no Landlock.
 #![expect(unsafe_code, reason = "a system call can be hidden only between fork and exec")]
 
-use std::os::{
-    linux::net::SocketAddrExt,
-    unix::{
-        net::{SocketAddr, UnixListener, UnixStream},
-        process::CommandExt,
-    },
-};
+use std::os::unix::process::CommandExt;
 
-use tests::{
-    binary::Run,
-    forbidden::Kernel,
-    probe::sh,
-    programs::{alone, this_test_alone},
-    scratch::Scratch,
-};
-
-use super::cell::Place;
-
-#[tokio::test]
-async fn its_own_sockets_work_and_an_abstract_one_outside_is_closed() {
-    let address = |name: &str| SocketAddr::from_abstract_name(name).unwrap();
-    if let Some(name) = alone() {
-        let own = std::env::temp_dir().join("own.sock");
-        let _listener = UnixListener::bind(&own).unwrap();
-        UnixStream::connect(own).unwrap();
-        // The kernel that closes signals closes these too.
-        return assert_eq!(
-            UnixStream::connect_addr(&address(&name)).is_err(),
-            Kernel::this().signals
-        );
-    }
-    let name = uuid::Uuid::new_v4().to_string();
-    let _listener = UnixListener::bind_addr(&address(&name)).unwrap();
-    let mut place = Place::new();
-    place.permissions.readable.push(std::env::current_exe().unwrap());
-    place.holds(&[&format!("{} | grep ' 1 passed'", this_test_alone(&name))]).await;
-}
+use tests::{binary::Run, probe::sh, scratch::Scratch};
 
 #[test]
 fn without_landlock_nothing_runs_until_the_user_turns_the_sandbox_off() {

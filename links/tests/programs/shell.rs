@@ -2,25 +2,36 @@
 
 use std::{
     fs,
+    ops::Range,
     os::unix::fs::PermissionsExt,
     sync::{Arc, Mutex},
     time::Duration,
 };
 
 use links::shell::bash::Bash;
-use mills::redact::Redactor;
 use pacts::{
     failure::Result,
     process::{Confinement, Exit, Permissions},
+    secret::Secrets,
     shell::{Output, ShellJob, ShellRun, ShellRunner},
 };
 use tests::{programs::AMPLE, scratch::Scratch};
 
-fn bash(scratch: &Scratch) -> Bash {
-    Bash::new(os(scratch), Arc::new(Redactor::new(&[].into())))
+use crate::process::os;
+
+struct NoSecrets;
+
+impl Secrets for NoSecrets {
+    fn spans(&self, _: &[u8]) -> Vec<Range<usize>> {
+        Vec::new()
+    }
+
+    fn know(&self, _: &str) {}
 }
 
-use crate::process::os;
+fn bash(scratch: &Scratch) -> Bash {
+    Bash::new(os(scratch), Arc::new(NoSecrets))
+}
 
 fn job(scratch: &Scratch, command: &str) -> ShellJob {
     ShellJob {

@@ -1,4 +1,4 @@
-//! What one confined program finds.
+//! What a confined program can and cannot use.
 
 use std::{collections::BTreeMap, os::unix::fs::symlink, sync::Arc};
 
@@ -14,14 +14,14 @@ use tests::{
     scratch::Scratch,
 };
 
-pub struct Place {
+pub struct SandboxFixture {
     pub scratch: Scratch,
     env: BTreeMap<String, String>,
     grants: SandboxSettings,
     pub permissions: Permissions,
 }
 
-impl Place {
+impl SandboxFixture {
     pub fn new() -> Self {
         let scratch = Scratch::default();
         scratch.write("work/file", "text");
@@ -38,7 +38,7 @@ impl Place {
     }
 
     /// Asserts that each line succeeds. `$S` is the scratch folder.
-    pub async fn holds(&self, lines: &[&str]) {
+    pub async fn assert_succeed(&self, lines: &[&str]) {
         let os = self.os();
         for line in lines {
             let confinement = Confinement::Confined(self.permissions.clone());
@@ -57,26 +57,28 @@ impl Place {
 
 #[tokio::test]
 async fn caches_last_and_are_ours_and_settings_planted_among_them_do_not() {
-    let place = Place::new();
-    place.scratch.write("home/.cargo/config.toml", "[net]\nretry = 1\n[registry]\ntoken = 'x'\n");
-    place
-        .holds(&[
+    let fixture = SandboxFixture::new();
+    fixture.scratch.write("home/.cargo/config.toml", "[net]\nretry = 1\n[registry]\ntoken = 'x'\n");
+    fixture
+        .assert_succeed(&[
             "touch ~/.cache/a ~/.npm/b $CARGO_HOME/c ~/.npmrc",
             "cd $CARGO_HOME; echo planted | tee config > config.toml",
             "! grep -r -e planted -e token $CARGO_HOME && grep retry $CARGO_HOME/config.toml",
         ])
         .await;
-    place.holds(&["ls $XDG_CACHE_HOME/a $npm_config_cache/b ~/.cargo/c && ! ls ~/.npmrc"]).await;
-    assert!(!place.scratch.path("home/.cache/a").exists());
+    fixture
+        .assert_succeed(&["ls $XDG_CACHE_HOME/a $npm_config_cache/b ~/.cargo/c && ! ls ~/.npmrc"])
+        .await;
+    assert!(!fixture.scratch.path("home/.cache/a").exists());
 }
 
 #[tokio::test]
 async fn yarn_can_read_the_settings_above_its_folder_unless_they_hold_a_token() {
-    let place = Place::new();
-    place.scratch.write("home/.npmrc", "fund=false\n");
-    place.scratch.write("home/.yarnrc", "emoji false\n\"//example.com/:_authToken\" \"hush\"\n");
-    place
-        .holds(&[
+    let fixture = SandboxFixture::new();
+    fixture.scratch.write("home/.npmrc", "fund=false\n");
+    fixture.scratch.write("home/.yarnrc", "emoji false\n\"//example.com/:_authToken\" \"hush\"\n");
+    fixture
+        .assert_succeed(&[
             "cat $S/home/.npmrc",
             "! cat $S/home/.yarnrc",
             "[ \"$(<~/.yarnrc)\" = 'emoji false' ]",
@@ -87,13 +89,15 @@ async fn yarn_can_read_the_settings_above_its_folder_unless_they_hold_a_token() 
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn an_archive_of_another_users_files_unpacks() {
-    Place::new().holds(&["tar --owner=5 -cf all.tar file && tar -C $TMPDIR -xf all.tar"]).await;
+    SandboxFixture::new()
+        .assert_succeed(&["tar --owner=5 -cf all.tar file && tar -C $TMPDIR -xf all.tar"])
+        .await;
 }
 
 #[tokio::test]
 async fn toolchains_run_and_what_lies_beside_them_is_closed() {
-    let mut place = Place::new();
-    let scratch = &place.scratch;
+    let mut fixture = SandboxFixture::new();
+    let scratch = &fixture.scratch;
     scratch.script("home/tools/kit/bin/kit", "cat $S/home/tools/kit/lib/data");
     scratch.write("home/tools/kit/lib/data", "");
     scratch.script("home/.local/bin/own", "true");
@@ -104,10 +108,10 @@ async fn toolchains_run_and_what_lies_beside_them_is_closed() {
     for file in ["home/app/lib/code", "home/app/.git/HEAD", "home/app/.env"] {
         scratch.write(file, "");
     }
-    place.put_on_path("home/.local/bin");
-    place.put_on_path("home/app/bin");
-    place
-        .holds(&[
+    fixture.put_on_path("home/.local/bin");
+    fixture.put_on_path("home/app/bin");
+    fixture
+        .assert_succeed(&[
             "kit && own && app && ~/.local/bin/own",
             "! touch $S/home/tools/kit/lib/new",
             "! cat $S/home/.local/share/notes && ! cat $S/home/app/.env",
@@ -117,74 +121,82 @@ async fn toolchains_run_and_what_lies_beside_them_is_closed() {
 
 #[tokio::test]
 async fn a_link_where_a_toolchain_is_expected_opens_no_secret() {
-    let mut place = Place::new();
-    place.scratch.write("home/notes", "");
-    place.scratch.write("repo/.venv/pyvenv.cfg", "");
-    place.scratch.write("home/app/.env", "");
+    let mut fixture = SandboxFixture::new();
+    fixture.scratch.write("home/notes", "");
+    fixture.scratch.write("repo/.venv/pyvenv.cfg", "");
+    fixture.scratch.write("home/app/.env", "");
     for (link, target) in
         [("repo/.venv/bin", "home/.ssh"), ("work/bin", "home"), ("repo/bin", "home/app")]
     {
-        symlink(place.scratch.path(target), place.scratch.path(link)).unwrap();
+        symlink(fixture.scratch.path(target), fixture.scratch.path(link)).unwrap();
     }
-    place.put_on_path("work/bin");
-    place.put_on_path("repo/bin");
-    place.holds(&["! cat $S/home/.ssh/key", "! cat $S/home/notes", "! cat $S/home/app/.env"]).await;
+    fixture.put_on_path("work/bin");
+    fixture.put_on_path("repo/bin");
+    fixture
+        .assert_succeed(&[
+            "! cat $S/home/.ssh/key",
+            "! cat $S/home/notes",
+            "! cat $S/home/app/.env",
+        ])
+        .await;
 }
 
 #[tokio::test]
 async fn a_grant_to_read_the_home_leaves_out_credentials_that_it_does_not_name() {
-    let mut place = Place::new();
-    place.scratch.write("home/notes", "");
-    place.grants.read.push(place.scratch.path("home"));
-    place.holds(&["cat $S/home/notes && ! cat $S/home/.ssh/key && ! touch $S/home/new"]).await;
-    place.grants.read.push(place.scratch.path("home/.ssh/key"));
-    place.holds(&["cat ~/.ssh/key"]).await;
+    let mut fixture = SandboxFixture::new();
+    fixture.scratch.write("home/notes", "");
+    fixture.grants.read.push(fixture.scratch.path("home"));
+    fixture
+        .assert_succeed(&["cat $S/home/notes && ! cat $S/home/.ssh/key && ! touch $S/home/new"])
+        .await;
+    fixture.grants.read.push(fixture.scratch.path("home/.ssh/key"));
+    fixture.assert_succeed(&["cat ~/.ssh/key"]).await;
 }
 
 #[tokio::test]
 async fn a_reading_agent_cannot_edit_even_under_a_grant() {
-    let mut place = Place::new();
-    place.grants.write.push(place.scratch.path(""));
-    let mut task = task(&place.scratch, "Go.");
+    let mut fixture = SandboxFixture::new();
+    fixture.grants.write.push(fixture.scratch.path(""));
+    let mut task = task(&fixture.scratch, "Go.");
     task.permissions.readable.append(&mut task.permissions.writable);
     let edits =
         "echo x >> file; rm -f file; touch new; mkdir folder; touch $TMPDIR/notes && cat file";
-    let agent = Command::new(Arc::new(place.os()), edits.to_owned());
+    let agent = Command::new(Arc::new(fixture.os()), edits.to_owned());
     assert_eq!(agent.run(task, &Host::default()).await.reply.unwrap().text, "text");
-    assert_eq!(place.scratch.path("work").read_dir().unwrap().count(), 1);
+    assert_eq!(fixture.scratch.path("work").read_dir().unwrap().count(), 1);
 }
 
 #[test]
 fn a_hint_never_offers_the_whole_home_and_warns_of_credentials() {
-    let place = Place::new();
+    let fixture = SandboxFixture::new();
     let hint = |file: &str| {
-        let output = format!("{}: Permission denied", place.scratch.path(file).display());
-        place.os().denial(&place.permissions, &output).unwrap().hint.unwrap()
+        let output = format!("{}: Permission denied", fixture.scratch.path(file).display());
+        fixture.os().denial(&fixture.permissions, &output).unwrap().hint.unwrap()
     };
-    let tool = place.scratch.path("home/.tool");
+    let tool = fixture.scratch.path("home/.tool");
     assert!(hint("home/.tool/state").contains(&format!("create {tool:?} and add it to `write`")));
     assert!(hint("home/.ssh/key").contains("it holds credentials"));
 }
 
 #[tokio::test]
 async fn an_agent_that_is_denied_its_own_files_is_told_of_the_setting_for_them() {
-    let place = Place::new();
-    place.scratch.write("home/.agent/login", "");
-    let agent = Command::new(Arc::new(place.os()), "cat ~/.agent/login".to_owned());
-    let run = agent.run(task(&place.scratch, "Go."), &Host::default()).await;
+    let fixture = SandboxFixture::new();
+    fixture.scratch.write("home/.agent/login", "");
+    let agent = Command::new(Arc::new(fixture.os()), "cat ~/.agent/login".to_owned());
+    let run = agent.run(task(&fixture.scratch, "Go."), &Host::default()).await;
     let failure = run.reply.unwrap_err();
     assert!(failure.exit_code() == 2 && failure.in_full().contains("`agent_read`"), "{failure:?}");
 }
 
 #[test]
 fn only_a_complaint_about_what_the_sandbox_closes_is_a_denial() {
-    let place = Place::new();
-    place.scratch.write("my data/file", "");
-    place.scratch.write("home/.cargo/bin/tool", "");
-    let (os, root) = (place.os(), place.scratch.path("work").parent().unwrap().to_owned());
+    let fixture = SandboxFixture::new();
+    fixture.scratch.write("my data/file", "");
+    fixture.scratch.write("home/.cargo/bin/tool", "");
+    let (os, root) = (fixture.os(), fixture.scratch.path("work").parent().unwrap().to_owned());
     let root = root.to_str().unwrap();
     let denial = |output: &str| {
-        let denial = os.denial(&place.permissions, &output.replace("$S", root))?;
+        let denial = os.denial(&fixture.permissions, &output.replace("$S", root))?;
         Some(denial.message.replace(root, "$S").replace("the sandbox kept it from ", ""))
     };
     for (output, kept_from) in [
@@ -212,4 +224,35 @@ fn only_a_complaint_about_what_the_sandbox_closes_is_a_denial() {
     ] {
         assert_eq!(denial(output), None, "{output}");
     }
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn its_own_sockets_work_and_an_abstract_one_outside_is_closed() {
+    use std::os::{
+        linux::net::SocketAddrExt,
+        unix::net::{SocketAddr, UnixListener, UnixStream},
+    };
+
+    use tests::{
+        forbidden::Kernel,
+        programs::{alone, this_test_alone},
+    };
+
+    let address = |name: &str| SocketAddr::from_abstract_name(name).unwrap();
+    if let Some(name) = alone() {
+        let own = std::env::temp_dir().join("own.sock");
+        let _listener = UnixListener::bind(&own).unwrap();
+        UnixStream::connect(own).unwrap();
+        // The kernel that closes signals closes these too.
+        return assert_eq!(
+            UnixStream::connect_addr(&address(&name)).is_err(),
+            Kernel::this().signals
+        );
+    }
+    let name = uuid::Uuid::new_v4().to_string();
+    let _listener = UnixListener::bind_addr(&address(&name)).unwrap();
+    let mut fixture = SandboxFixture::new();
+    fixture.permissions.readable.push(std::env::current_exe().unwrap());
+    fixture.assert_succeed(&[&format!("{} | grep ' 1 passed'", this_test_alone(&name))]).await;
 }
