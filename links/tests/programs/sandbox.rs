@@ -256,3 +256,46 @@ async fn its_own_sockets_work_and_an_abstract_one_outside_is_closed() {
     fixture.permissions.readable.push(std::env::current_exe().unwrap());
     fixture.assert_succeed(&[&format!("{} | grep ' 1 passed'", this_test_alone(&name))]).await;
 }
+
+#[tokio::test]
+async fn a_password_in_a_tools_settings_is_in_neither_the_copy_nor_a_readable_original() {
+    for credential in ["npmAuthIdent: \"alice:hush\"", "npmAuthToken:\n  hush"] {
+        let fixture = SandboxFixture::new();
+        fixture.scratch.write("home/.yarnrc.yml", &format!("nodeLinker: pnpm\n{credential}\n"));
+        fixture
+            .assert_succeed(&[
+                "grep pnpm ~/.yarnrc.yml && ! grep hush ~/.yarnrc.yml",
+                "! cat $S/home/.yarnrc.yml",
+            ])
+            .await;
+    }
+}
+
+#[test]
+fn a_variable_that_a_test_only_quotes_is_not_a_denial() {
+    let mut fixture = SandboxFixture::new();
+    fixture.env.insert("GH_TOKEN".into(), "dummy".into());
+    let is_denial = |output| fixture.os().denial(&fixture.permissions, output).is_some();
+    for output in [
+        "FAILED: expected 'GH_TOKEN is required', got 'oops'",
+        "main_test.go:9: got \"oops\", want \"GH_TOKEN is not set\"",
+        "Expected substring: \"GH_TOKEN is required\"\nReceived message: \"oops\"",
+        "AssertionError: expected 'oops' to equal 'GH_TOKEN is required'",
+        "  ✓ throws when GH_TOKEN is missing\n  ✕ adds",
+        "not ok 3 - says that GH_TOKEN is required",
+        "> 12 |   expect(run).toThrow('GH_TOKEN is required')",
+        ">       assert message == 'GH_TOKEN is required'",
+    ] {
+        assert!(!is_denial(output), "{output}");
+    }
+    for output in [
+        "error: GH_TOKEN is required",
+        "KeyError: 'GH_TOKEN'",
+        "AssertionError: GH_TOKEN must be set",
+        "FAILED: expected 'ok', got 'GH_TOKEN is required'",
+        "AssertionError: expected 'GH_TOKEN is required' to equal 'ok'",
+        "    raise ValueError('GH_TOKEN is required')\nValueError: GH_TOKEN is required",
+    ] {
+        assert!(is_denial(output), "{output}");
+    }
+}

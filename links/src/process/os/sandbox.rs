@@ -30,6 +30,7 @@ use pacts::{
     project::SandboxSettings,
     text::digest,
 };
+use regex::Regex;
 use rustix::process::Pid;
 use tempfile::TempDir;
 
@@ -47,6 +48,11 @@ use crate::real;
 
 /// A rule holds on to a file, not to its name, and files such as `/etc/resolv.conf` get replaced.
 const FRESH: Duration = Duration::from_secs(30);
+
+#[expect(clippy::unwrap_used, reason = "the patterns are fixed")]
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).unwrap()
+}
 
 pub(super) struct Sandbox {
     user: User,
@@ -115,9 +121,14 @@ impl Sandbox {
     }
 
     pub(super) fn denial(&self, permissions: &Permissions, output: &str) -> Option<Failure> {
-        let cell = self.grants.enabled.then(|| self.cell(permissions).ok()).flatten();
-        cell.and_then(|cell| denial::of_path(output, &cell, &self.user))
-            .or_else(|| denial::of_variable(output, self.withheld(permissions), &self.user))
+        let output = denial::without_test_text(output);
+        if self.grants.enabled
+            && let Ok(cell) = self.cell(permissions)
+            && let Some(failure) = denial::of_path(&output, &cell, &self.user)
+        {
+            return Some(failure);
+        }
+        denial::of_variable(&output, self.withheld(permissions), &self.user)
     }
 
     fn withheld(&self, permissions: &Permissions) -> impl Iterator<Item = &str> {

@@ -32,7 +32,7 @@ pub(super) fn check_holds_no_home(root: &Path, granted: &Rules, user: &User) -> 
 pub(super) fn open_repository(root: &Path, rules: &mut Rules, user: &User) -> Result<()> {
     let elsewhere = repository_elsewhere(root);
     let config = elsewhere.clone().unwrap_or_else(|| root.join(".git")).join("config");
-    if settings::holds_secret(&config) && !rules.allow(&real(&config), Right::Read) {
+    if settings::may_hold_secret(&config) && !rules.allow(&real(&config), Right::Read) {
         let message =
             format!("{} holds a credential that agents and gates could read", config.display());
         return Err(Failure::setup(message).hint(format!(

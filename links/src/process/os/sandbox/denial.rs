@@ -13,13 +13,8 @@ use pacts::failure::Failure;
 use regex::Regex;
 use rustix::fs::{Access, access};
 
-use super::{super::is_runnable, Cell, rules::Right, user::User};
+use super::{super::is_runnable, Cell, pattern, rules::Right, user::User};
 use crate::real;
-
-#[expect(clippy::unwrap_used, reason = "the patterns are fixed")]
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).unwrap()
-}
 
 static REFUSED: LazyLock<Regex> = LazyLock::new(|| {
     pattern("(?i-u)permission denied|PermissionDenied|not permitted|EACCES|EPERM|AccessDenied")
@@ -30,7 +25,21 @@ static UNSET: LazyLock<Regex> = LazyLock::new(|| {
 });
 static WARNING: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i-u)warn"));
 
-/// In quotes, where it may hold spaces, or bare.
+/// A quoted value that an assertion wanted to see.
+static EXPECTED_VALUE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"(?ix) \b (expected | want(ed)? | to\ (deeply\ )?(equal|contain|include|match|throw))
+        (\ (error|message|pattern|substring|value))* [:=]? \s* ("[^"]*" | '[^']*' | `[^`]*`)"#,
+    )
+});
+/// A test's title, or a line of source code that a test runner quotes.
+static TITLE_OR_SOURCE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?x) ^\s* ( [✓✔√●]\s | (not\ )?ok\ \d | ---\ (PASS|FAIL|SKIP) | ===\ RUN | test\ \S+\ \.\.\.
+        | (>\s*)? (\d+\ \| | (assert|raise|throw\ new|with\ pytest\.raises)\b) )",
+    )
+});
+/// An absolute path: in quotes, where it may hold spaces, or bare.
 static PATH: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r#"['"`‘](/[^'"`’]+)['"`’]|(?:^|[ \t(=\[]|unix://)(/[^ \t:'"`,)\]]+)"#)
 });
@@ -38,9 +47,30 @@ static PATH: LazyLock<Regex> = LazyLock::new(|| {
 /// Cargo gives the path, an empty line, "Caused by:", and then the cause.
 const LINES_TO_A_CAUSE: usize = 3;
 
-pub(super) fn of_path(output: &str, cell: &Cell, user: &User) -> Option<Failure> {
+/// The output without the text that a test only quotes, which says nothing about this run.
+pub(super) fn without_test_text(output: &str) -> String {
+    let mut kept = String::new();
+    for line in output.lines() {
+        if !TITLE_OR_SOURCE.is_match(line) {
+            let mut from = 0;
+            for value in EXPECTED_VALUE.find_iter(line) {
+                // In `expected 'a' to equal 'b'`, the first value is the actual one.
+                if !line[value.end()..].starts_with(" to ") {
+                    kept += &line[from..value.start()];
+                    from = value.end();
+                }
+            }
+            kept += &line[from..];
+        }
+        kept.push('\n');
+    }
+    kept
+}
+
+/// The last path that the output complains of and the sandbox closes, with the missing right.
+fn denied_path(output: &str, cell: &Cell, user: &User) -> Option<(PathBuf, Right)> {
     let lines: Vec<_> = output.lines().collect();
-    let (path, right) = lines.iter().enumerate().rev().find_map(|(at, line)| {
+    lines.iter().enumerate().rev().find_map(|(at, line)| {
         let is_cause = at >= LINES_TO_A_CAUSE && lines[at - 1].trim() == "Caused by:";
         let subject =
             if is_cause && !line.contains('/') { lines[at - LINES_TO_A_CAUSE] } else { line };
@@ -50,10 +80,16 @@ pub(super) fn of_path(output: &str, cell: &Cell, user: &User) -> Option<Failure>
             paths(subject).into_iter().rev().find_map(|path| closed(&real(path), cell))
         } else if ABSENT.is_match(line) {
             paths(subject).into_iter().find_map(|path| left_at_home(path, cell, user))
+        } else if line.contains("out of pty devices") {
+            Some(("/dev/pts".into(), Right::Write))
         } else {
-            line.contains("out of pty devices").then(|| ("/dev/pts".into(), Right::Write))
+            None
         }
-    })?;
+    })
+}
+
+pub(super) fn of_path(output: &str, cell: &Cell, user: &User) -> Option<Failure> {
+    let (path, right) = denied_path(output, cell, user)?;
 
     let (verb, key) = match right {
         Right::Connect => ("connecting to", "sockets"),

@@ -1,7 +1,7 @@
 //! A confined program's own home, temporary folder and caches.
 //!
 //! Tools fail on a dot-file that is there but closed, and on a cache that they cannot write. So the
-//! home is a new one, with the user's toolchains linked in and their settings copied, less secrets.
+//! home is a new one, with the user's toolchains linked in and their harmless settings copied.
 
 use std::{
     ffi::{OsStr, OsString},
@@ -71,19 +71,6 @@ const UNSET: &[&str] = &[
     "XDG_STATE_HOME",
     "YARN_CACHE_FOLDER",
     "npm_config_userconfig",
-];
-
-const COPIED: &[&str] = &[
-    ".config/go/env",
-    ".config/mise/config.toml",
-    ".config/pip/pip.conf",
-    ".config/pypoetry/config.toml",
-    ".config/uv/uv.toml",
-    ".npmrc",
-    ".pip/pip.conf",
-    ".tool-versions",
-    ".yarnrc",
-    ".yarnrc.yml",
 ];
 
 pub(super) struct Plan<'a> {
@@ -156,16 +143,17 @@ impl Plan<'_> {
         }
 
         let read = |relative: &str| settings::read(&user.place(&format!("~/{relative}"))?);
-        for relative in COPIED {
-            if let Some(text) = read(relative) {
-                put(relative.as_ref(), &|file| fs::write(file, settings::without_secrets(&text)))?;
+        for (relative, tool) in settings::COPIED_FILES {
+            if let Some(copy) = read(relative).and_then(|text| tool.harmless_copy(&text)) {
+                put(relative.as_ref(), &|file| fs::write(file, &copy))?;
             }
         }
         let git = match user.path("GIT_CONFIG_GLOBAL") {
             Some(file) => vec![settings::read(&file)],
             None => vec![read(".config/git/config"), read(".gitconfig")],
         };
-        let git: String = git.iter().flatten().map(|it| settings::plain_git_config(it)).collect();
+        let git: String =
+            git.iter().flatten().map(|it| settings::harmless_git_config(it)).collect();
         put(".gitconfig".as_ref(), &|file| fs::write(file, &git))
     }
 
@@ -186,7 +174,7 @@ impl Plan<'_> {
 
         let existing = |place| user.place(place).filter(|path| path.exists());
         let tree = self.permissions.writable.first().or(self.permissions.readable.first());
-        let has_secret = user.places(SYSTEM_GIT_CONFIGS).any(|it| settings::holds_secret(&it));
+        let has_secret = user.places(SYSTEM_GIT_CONFIGS).any(|it| settings::may_hold_secret(&it));
         let set = [
             ("HOME", Some(home.to_owned())),
             ("TMPDIR", Some(temporary.to_owned())),
@@ -228,7 +216,7 @@ impl Plan<'_> {
             return None;
         }
         let text = ["config", "config.toml"].iter().find_map(|it| settings::read(&theirs.join(it)));
-        Some(settings::without_secrets(&text?))
+        settings::CARGO.harmless_copy(&text?)
     }
 }
 

@@ -1,12 +1,18 @@
 //! The settings files of build tools and git, and the secrets in them.
 //!
-//! They are INI, TOML, YAML or `NAME=value`, and all are read by the line.
+//! A confined program gets a copy with only the keys that are known to be harmless.
+
+mod filter;
+mod format;
+mod tools;
 
 use std::{fs, path::Path};
 
 use pacts::process::is_withheld;
 
-/// Their names sound secret, but they only say how to get at a secret, or where a package is.
+pub(super) use self::tools::{CARGO, COPIED_FILES, Tool};
+
+/// These names sound secret, but they only say how to get at a secret, or where a package is.
 const HARMLESS: &[&str] = &["always-auth", "askpass", "credential-provider", "credentialstore"];
 
 /// All else in a git config could sign, log in, run a program or include a file that is closed.
@@ -20,25 +26,32 @@ const GIT_SETTINGS: &[&str] = &[
 ];
 
 pub(super) fn read(file: &Path) -> Option<String> {
-    let bytes = file.is_file().then(|| fs::read(file).ok())??;
+    if !file.is_file() {
+        return None;
+    }
+    let bytes = fs::read(file).ok()?;
     Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
 }
 
-pub(super) fn holds_secret(file: &Path) -> bool {
-    read(file).is_some_and(|text| text.lines().any(is_secret))
-}
-
-pub(super) fn without_secrets(text: &str) -> String {
-    text.lines().filter(|line| !is_secret(line)).flat_map(|line| [line, "\n"]).collect()
+/// A build tool's file counts unless all of it is known to be harmless. Any other file, such as a
+/// git config or a manifest, counts if one of its lines looks like a secret.
+pub(super) fn may_hold_secret(file: &Path) -> bool {
+    let Some(text) = read(file) else { return false };
+    match Tool::of_file(file) {
+        Some(tool) => !tool.is_wholly_harmless(&text),
+        None => text.lines().any(is_secret),
+    }
 }
 
 fn is_secret(line: &str) -> bool {
     let line = line.trim();
-    let Some((name, value)) = ["=", ": ", " "].iter().find_map(|joint| line.split_once(joint))
+    let Some((name, value)) =
+        ["=", ": ", " "].iter().find_map(|separator| line.split_once(separator))
     else {
         return is_withheld("", line);
     };
-    let (name, value) = (name.trim().to_lowercase(), value.trim().to_lowercase());
+    let name = name.trim().to_lowercase();
+    let value = value.trim().to_lowercase();
     let is_setting = !name.starts_with('[') && !matches!(value.as_str(), "true" | "false");
     // In a shell variable these beginnings mean a credential; here they mean little.
     let bare = name.trim_start_matches("git_").trim_start_matches("ssh_");
@@ -49,11 +62,13 @@ fn is_secret(line: &str) -> bool {
     named || inline || name == "extraheader" || is_withheld("", line)
 }
 
-pub(super) fn plain_git_config(text: &str) -> String {
-    let (mut section, mut kept) = (String::new(), String::new());
+pub(super) fn harmless_git_config(text: &str) -> String {
+    let mut section = String::new();
+    let mut kept = String::new();
     for mut line in text.lines().map(str::trim) {
         if let Some((header, rest)) = line.strip_prefix('[').and_then(|it| it.split_once(']')) {
-            (section, line) = (header.to_lowercase(), rest);
+            section = header.to_lowercase();
+            line = rest;
         }
         let name = line.split('=').next().unwrap_or_default().trim().to_lowercase();
         if GIT_SETTINGS.contains(&format!("{section}.{name}").as_str()) {
@@ -102,6 +117,6 @@ mod tests {
     fn a_git_config_keeps_only_who_the_user_is_and_how_files_look() {
         let config = "[User]\r\n\tName = A\r\n\tsigningkey = k\n[commit] gpgsign = true\n\
                       [include]\npath = x\n[core] autocrlf = input\n";
-        assert_eq!(plain_git_config(config), "[user]\nName = A\n[core]\n autocrlf = input\n");
+        assert_eq!(harmless_git_config(config), "[user]\nName = A\n[core]\n autocrlf = input\n");
     }
 }

@@ -173,7 +173,7 @@ pub(super) fn open(rules: &mut Rules, user: &User, project: Option<&Path>) {
     let cache = user.our_cache();
     let above = project.into_iter().chain(cache.as_deref()).flat_map(|it| it.ancestors().skip(1));
     for file in above.flat_map(|folder| INHERITED.iter().map(|name| folder.join(name))) {
-        if file.is_file() && !settings::holds_secret(&file) {
+        if file.is_file() && !settings::may_hold_secret(&file) {
             finder.open(&file);
         }
     }

@@ -150,7 +150,7 @@ impl User {
         let settings = self.places(SETTINGS).chain(self.places(SYSTEM_GIT_CONFIGS));
         self.places(CREDENTIALS)
             .chain(self.places(&["~/.local/state/rituals", "~/.cache/rituals/agents"]))
-            .chain(settings.filter(|file| settings::holds_secret(file)))
+            .chain(settings.filter(|file| settings::may_hold_secret(file)))
     }
 
     pub(super) fn is_secret(&self, path: &Path) -> bool {

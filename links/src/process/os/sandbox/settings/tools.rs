@@ -1,0 +1,163 @@
+//! The settings of each build tool that are known to hold no credential.
+//!
+//! A key is written as a dotted path. A name that starts or ends with `*` matches any start or
+//! ending, and a last name of `**` matches all that is beneath. Lists add nothing to a path.
+
+use std::path::Path;
+
+use super::format::Format;
+
+pub(in super::super) struct Tool {
+    pub(super) format: Format,
+    /// Separated by white space.
+    harmless_keys: &'static str,
+}
+
+impl Tool {
+    /// The tool that reads `file`, if it is one of the known settings files.
+    pub fn of_file(file: &Path) -> Option<&'static Self> {
+        let copied = COPIED_FILES.iter();
+        let mut known = copied.chain(OTHER_FILES);
+        known.find(|(name, _)| file.ends_with(name)).map(|(_, tool)| *tool)
+    }
+
+    pub(super) fn is_harmless_key(&self, path: &[String]) -> bool {
+        self.harmless_keys.split_whitespace().any(|pattern| matches_path(pattern, path))
+    }
+}
+
+fn matches_path(pattern: &str, path: &[String]) -> bool {
+    let mut names = path.iter();
+    for wanted in pattern.split('.') {
+        if wanted == "**" {
+            return true;
+        }
+        if !names.next().is_some_and(|name| matches_name(wanted, name)) {
+            return false;
+        }
+    }
+    names.next().is_none()
+}
+
+/// npm and pip take `_` and `-` for the same character.
+fn matches_name(pattern: &str, name: &str) -> bool {
+    let name = name.replace('_', "-");
+    match pattern.split_once('*') {
+        Some((start, end)) => name.starts_with(start) && name.ends_with(end),
+        None => name == pattern,
+    }
+}
+
+/// Paths from the home folder. Cargo's config is copied separately, before each program.
+pub(in super::super) const COPIED_FILES: &[(&str, &Tool)] = &[
+    (".config/go/env", &GO),
+    (".config/mise/config.toml", &MISE),
+    (".config/pip/pip.conf", &PIP),
+    (".config/pypoetry/config.toml", &POETRY),
+    (".config/uv/uv.toml", &UV),
+    (".npmrc", &NPM),
+    (".pip/pip.conf", &PIP),
+    (".tool-versions", &TOOL_VERSIONS),
+    (".yarnrc", &YARN_CLASSIC),
+    (".yarnrc.yml", &YARN),
+];
+
+const OTHER_FILES: &[(&str, &Tool)] = &[
+    (".cargo/config", &CARGO),
+    (".cargo/config.toml", &CARGO),
+    ("etc/npmrc", &NPM),
+    ("etc/pip.conf", &PIP),
+];
+
+pub(in super::super) const CARGO: Tool = Tool {
+    format: Format::Toml,
+    harmless_keys: "alias.* build.** cache.** cargo-new.* doc.browser env.* env.*.force \
+        env.*.relative env.*.value future-incompat-report.frequency http.cainfo http.check-revoke \
+        http.debug http.low-speed-limit http.multiplexing http.proxy http.proxy-cainfo \
+        http.ssl-version.** http.timeout http.user-agent install.root net.git-fetch-with-cli \
+        net.offline net.retry net.ssh.known-hosts patch.** paths profile.** \
+        registries.*.credential-provider registries.*.index registries.*.protocol registry.default \
+        registry.global-credential-providers resolver.* source.*.branch source.*.directory \
+        source.*.git source.*.local-registry source.*.registry source.*.replace-with source.*.rev \
+        source.*.tag target.** term.** unstable.**",
+};
+
+const GO: Tool = Tool {
+    format: Format::Ini,
+    harmless_keys: "AR CC CGO-*FLAGS CGO-ENABLED CXX GO111MODULE GOAMD64 GOARCH GOARM GOARM64 \
+        GODEBUG GOEXPERIMENT GOFLAGS GOINSECURE GONOPROXY GONOSUMDB GOOS GOPRIVATE GOPROXY GOROOT \
+        GOSUMDB GOTOOLCHAIN GOVCS GOWORK PKG-CONFIG",
+};
+
+const MISE: Tool = Tool {
+    format: Format::Toml,
+    harmless_keys: "alias.*.versions.* env.* min-version plugins.* settings.all-compile \
+        settings.auto-install settings.disable-backends settings.disable-tools \
+        settings.experimental settings.idiomatic-version-file-enable-tools settings.jobs \
+        settings.legacy-version-file settings.lockfile settings.not-found-auto-install \
+        settings.offline settings.*.compile settings.*.mirror-url settings.python.uv-venv-auto \
+        tools.* tools.*.version",
+};
+
+const NPM: Tool = Tool {
+    format: Format::Ini,
+    harmless_keys: "@*:registry always-auth audit audit-level auto-install-peers before ca cafile \
+        color email engine-strict fetch-retries fetch-retry-* fetch-timeout fund https-proxy \
+        ignore-scripts include init-* install-links install-strategy legacy-peer-deps \
+        lockfile-version loglevel maxsockets min-release-age minimum-release-age no-proxy \
+        node-linker noproxy offline omit package-lock prefer-offline prefer-online prefix progress \
+        proxy registry replace-registry-host resolution-mode save save-exact save-prefix \
+        script-shell shamefully-hoist strict-peer-dependencies strict-peer-deps strict-ssl \
+        update-notifier",
+};
+
+const PIP: Tool = Tool {
+    format: Format::IniWithContinuations,
+    harmless_keys: "*.break-system-packages *.cert *.constraint *.default-timeout \
+        *.disable-pip-version-check *.extra-index-url *.find-links *.index *.index-url *.no-binary \
+        *.no-build-isolation *.no-cache-dir *.no-index *.only-binary *.pre *.prefer-binary \
+        *.progress-bar *.proxy *.require-virtualenv *.retries *.root-user-action *.timeout \
+        *.trusted-host *.user",
+};
+
+const POETRY: Tool = Tool {
+    format: Format::Toml,
+    harmless_keys: "certificates.*.cert installer.max-workers installer.no-binary \
+        installer.only-binary installer.parallel installer.re-resolve keyring.enabled \
+        repositories.*.url requests.max-retries solver.lazy-wheel system-git-client virtualenvs.**",
+};
+
+/// Each key is a tool's name, and each value its versions.
+const TOOL_VERSIONS: Tool = Tool { format: Format::ToolVersions, harmless_keys: "*" };
+
+const UV: Tool = Tool {
+    format: Format::Toml,
+    harmless_keys: "allow-insecure-host compile-bytecode concurrent-* exclude-newer \
+        extra-index-url find-links index-strategy index-url index.authenticate index.default \
+        index.explicit index.format index.name index.publish-url index.url link-mode native-tls \
+        no-binary no-build no-cache no-index offline pip.extra-index-url pip.find-links \
+        pip.index-url pip.system prerelease preview python-downloads python-install-mirror \
+        python-preference required-version resolution",
+};
+
+const YARN: Tool = Tool {
+    format: Format::Yaml,
+    harmless_keys: "cacheFolder caFilePath checksumBehavior compressionLevel \
+        defaultSemverRangePrefix enableColors enableGlobalCache enableHardenedMode \
+        enableImmutableInstalls enableInlineBuilds enableMirror enableNetwork enableProgressBars \
+        enableScripts enableStrictSsl enableTelemetry globalFolder httpProxy httpRetry \
+        httpsCaFilePath httpsProxy httpTimeout logFilters.* networkConcurrency nmHoistingLimits \
+        nmMode nodeLinker npmAlwaysAuth npmMinimalAgeGate npmPublishRegistry \
+        npmRegistries.*.npmAlwaysAuth npmRegistryServer npmScopes.*.npmAlwaysAuth \
+        npmScopes.*.npmPublishRegistry npmScopes.*.npmRegistryServer packageExtensions.** \
+        plugins.path plugins.spec pnpMode supportedArchitectures.* unsafeHttpWhitelist yarnPath",
+};
+
+const YARN_CLASSIC: Tool = Tool {
+    format: Format::YarnClassic,
+    harmless_keys: "@*:registry --*frozen-lockfile --*ignore-engines always-auth cafile \
+        child-concurrency disable-self-update-check email emoji https-proxy ignore-engines \
+        ignore-optional ignore-scripts init-* lastUpdateCheck network-concurrency network-timeout \
+        no-progress prefix proxy registry save-exact save-prefix strict-ssl username \
+        workspaces-experimental yarn-offline-mirror yarn-offline-mirror-pruning yarn-path",
+};
