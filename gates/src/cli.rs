@@ -245,6 +245,7 @@ fn complain(app: &dyn App, failure: &Failure) -> ExitCode {
     for hint in failure.hint.iter().flat_map(|hint| hint.lines()) {
         screen.line(&format!("{} {}", style.clone().cyan().apply_to("hint:"), harmless(app, hint)));
     }
+    app.background().report_failure(failure, app.secrets());
     ExitCode::from(failure.exit_code())
 }
 

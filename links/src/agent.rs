@@ -6,8 +6,10 @@ pub mod codex;
 pub mod command;
 
 mod account;
+mod failures;
+mod fallback;
 mod lines;
-mod patience;
-mod plain;
+mod program;
 mod script;
 mod stderr;
+mod time_limits;

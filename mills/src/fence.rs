@@ -15,8 +15,8 @@ use pacts::{
 use self::clean::clean;
 use crate::{log, specs};
 
-/// What a reader saw of some Markdown. Take this before cutting or reshaping it, since half of a
-/// hidden comment is no longer known for one.
+/// The part of some Markdown that a reader sees. Call this before cutting or reshaping the text,
+/// since half of a hidden comment can no longer be recognised.
 pub fn as_seen(markdown: &str) -> String {
     clean(markdown, EvidenceKind::Text)
 }
@@ -25,7 +25,7 @@ pub fn as_seen(markdown: &str) -> String {
 /// evidence can contain it, and a resume renders the same text.
 pub fn render(prompt: &Prompt, secrets: &dyn Secrets) -> Result<String> {
     let pieces = prompt.evidence.iter().map(|evidence| {
-        // In this order: cleaning can join the halves of a secret, and cutting can part them.
+        // In this order: cleaning can join the halves of a secret, and cutting can split one.
         let safe = |text: &str, kind| secrets.hide(&clean(text, kind)).into_owned();
         let text = safe(&evidence.text, evidence.kind);
         let text = match evidence.kind {
@@ -50,7 +50,8 @@ pub fn render(prompt: &Prompt, secrets: &dyn Secrets) -> Result<String> {
         }
     }
     if text.len() > specs::PROMPT_BYTES {
-        let (size, limit) = (text.len(), specs::PROMPT_BYTES);
+        let size = text.len();
+        let limit = specs::PROMPT_BYTES;
         return Err(Failure::failed(format!("the prompt has {size} bytes; the limit is {limit}"))
             .hint("put long text in a file, and name the file"));
     }

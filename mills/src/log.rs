@@ -1,14 +1,14 @@
-//! Reading a log: which lines tell of a failure, and what to keep of a long one.
+//! Reading a log: which lines report a failure, and what to keep of a long one.
 
 mod choice;
 mod cutter;
 mod kind;
 mod lines;
+mod score;
 mod steps;
 #[cfg(test)]
 mod tests;
 mod weights;
-mod worth;
 
 use pacts::log::Cutter as _;
 use regex::Regex;
@@ -36,6 +36,7 @@ pub(crate) fn excerpt(log: &str, budget: usize) -> String {
 /// Where a job ended: the last lines of its failed step, and the last of all. Newest first.
 pub(crate) fn last_words(excerpt: &str, count: usize) -> impl Iterator<Item = &str> {
     let lines = || excerpt.lines().rev();
-    let fails = |line: &&str| matches!(Boundary::of(line), Some(Boundary::Failed | Boundary::Errs));
+    let fails =
+        |line: &&str| matches!(Boundary::of(line), Some(Boundary::Failed | Boundary::Error));
     lines().skip_while(move |line| !fails(line)).take(count).chain(lines().take(count))
 }

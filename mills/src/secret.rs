@@ -4,22 +4,22 @@
 
 use std::ops::Range;
 
-/// A token that starts with one of `prefixes` and goes on for at least `least` bytes, which are
+/// A token that starts with one of `prefixes` and goes on for at least `min_length` bytes, which are
 /// letters, digits or among `also`.
 struct Shape {
     kind: &'static str,
     prefixes: &'static [&'static str],
-    least: usize,
+    min_length: usize,
     also: &'static [u8],
 }
 
 const fn shape(
     kind: &'static str,
     prefixes: &'static [&'static str],
-    least: usize,
+    min_length: usize,
     also: &'static [u8],
 ) -> Shape {
-    Shape { kind, prefixes, least, also }
+    Shape { kind, prefixes, min_length, also }
 }
 
 /// The first that fits wins, so a longer prefix comes before one that starts it.
@@ -61,12 +61,12 @@ const NAMES: &[(&str, &str)] = &[
 
 const SCHEMES: [&str; 3] = ["bearer ", "basic ", "token "];
 
-/// How much of a token is looked at to tell it from a word or a placeholder.
-const SAMPLE: usize = 64;
+/// How much of a token is read to distinguish it from a word or a placeholder.
+const SAMPLE_BYTES: usize = 64;
 
 type Span = (Range<usize>, &'static str);
 
-/// The pairs of bytes that something sought can start with. Most text is passed over on these alone.
+/// The pairs of bytes that a secret can start with. Most text is skipped by this table alone.
 pub(crate) struct Openings([bool; 1 << 16]);
 
 impl Openings {
@@ -104,7 +104,8 @@ static OPENINGS: Openings = {
     }
     let mut names = NAMES;
     while let [(name, _), rest @ ..] = names {
-        let (first, second) = (name.as_bytes()[0], name.as_bytes()[1]);
+        let first = name.as_bytes()[0];
+        let second = name.as_bytes()[1];
         openings.add(&[first, second]);
         openings.add(&[first.to_ascii_uppercase(), second]);
         openings.add(&[first.to_ascii_uppercase(), second.to_ascii_uppercase()]);
@@ -113,16 +114,17 @@ static OPENINGS: Openings = {
     openings
 };
 
-/// The places of credentials in `text`, in order and apart, each with its kind.
+/// The credentials in `text`, each with its kind. The spans are in order and do not overlap.
 pub fn spans(text: impl AsRef<[u8]>) -> Vec<Span> {
     let text = text.as_ref();
-    let (mut found, mut from) = (Vec::new(), 0);
+    let mut found = Vec::new();
+    let mut from = 0;
     while let Some(at) = OPENINGS.next(text, from) {
         let span = match text[at] {
             b'-' => private_key(text, at),
             b':' => url_password(text, at),
             byte if (byte.is_ascii_alphabetic() || byte == b'_') && starts_word(text, at) => {
-                token(text, at).or_else(|| web_token(text, at)).or_else(|| named(text, at))
+                token(text, at).or_else(|| web_token(text, at)).or_else(|| named_value(text, at))
             }
             _ => None,
         };
@@ -144,12 +146,13 @@ fn starts_word(text: &[u8], at: usize) -> bool {
     }
 }
 
-fn run(text: &[u8], also: &[u8]) -> usize {
+/// How many bytes at the start of `text` are letters, digits or among `also`.
+fn token_length(text: &[u8], also: &[u8]) -> usize {
     text.iter().take_while(|byte| byte.is_ascii_alphanumeric() || also.contains(byte)).count()
 }
 
 fn sample<'a>(text: &'a [u8], also: &[u8]) -> &'a [u8] {
-    &text[..run(&text[..text.len().min(SAMPLE)], also)]
+    &text[..token_length(&text[..text.len().min(SAMPLE_BYTES)], also)]
 }
 
 /// Lower-case words joined by dashes are a name, and not a token.
@@ -159,7 +162,7 @@ fn is_random(sample: &[u8]) -> bool {
 
 /// The end of the token at `from`. A full stop after it belongs to the sentence.
 fn end_of(text: &[u8], from: usize, also: &[u8]) -> usize {
-    let token = &text[from..from + run(&text[from..], also)];
+    let token = &text[from..from + token_length(&text[from..], also)];
     from + token.iter().rposition(|&byte| byte != b'.').map_or(0, |last| last + 1)
 }
 
@@ -169,8 +172,10 @@ fn token(text: &[u8], at: usize) -> Option<Span> {
         let mut prefixes = shape.prefixes.iter().map(|prefix| prefix.as_bytes());
         let prefix = prefixes.find(|prefix| prefix[0] == rest[0] && rest.starts_with(prefix))?;
         let body = sample(&rest[prefix.len()..], shape.also);
-        (body.len() >= shape.least && is_random(body))
-            .then(|| (at..end_of(text, at + prefix.len(), shape.also), shape.kind))
+        if body.len() < shape.min_length || !is_random(body) {
+            return None;
+        }
+        Some((at..end_of(text, at + prefix.len(), shape.also), shape.kind))
     })
 }
 
@@ -180,27 +185,35 @@ fn web_token(text: &[u8], at: usize) -> Option<Span> {
     if !text[at..].starts_with(b"eyJ") || matches!(text[..at], [.., b'-' | b'_']) {
         return None;
     }
-    let part = |from: usize| from + run(&text[from..], b"_-");
+    let part = |from: usize| from + token_length(&text[from..], b"_-");
     let header = part(at);
-    let claims = text[header..].starts_with(b".eyJ").then(|| part(header + 1))?;
-    let signature = text[claims..].starts_with(b".").then(|| part(claims + 1))?;
+    if !text[header..].starts_with(b".eyJ") {
+        return None;
+    }
+    let claims = part(header + 1);
+    if !text[claims..].starts_with(b".") {
+        return None;
+    }
+    let signature = part(claims + 1);
     Some((at..signature, "JSON web token"))
 }
 
-fn starts_like(text: &[u8], word: &str) -> bool {
+fn starts_with_ignoring_case(text: &[u8], word: &str) -> bool {
     text.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word.as_bytes()))
 }
 
-fn named(text: &[u8], at: usize) -> Option<Span> {
+fn named_value(text: &[u8], at: usize) -> Option<Span> {
     const VALUE: &[u8] = b"_-.+/=~";
-    let (name, kind) = NAMES.iter().find(|(name, _)| starts_like(&text[at..], name))?;
+    let (name, kind) =
+        NAMES.iter().find(|(name, _)| starts_with_ignoring_case(&text[at..], name))?;
     let after = &text[at + name.len()..];
-    let joint = &after[..after.iter().take_while(|byte| b"\"'\\ \t:=>]".contains(byte)).count()];
-    if !joint.iter().any(|byte| matches!(byte, b':' | b'=')) {
+    let separator =
+        &after[..after.iter().take_while(|byte| b"\"'\\ \t:=>]".contains(byte)).count()];
+    if !separator.iter().any(|byte| matches!(byte, b':' | b'=')) {
         return None;
     }
-    let from = at + name.len() + joint.len();
-    let scheme = SCHEMES.iter().find(|scheme| starts_like(&text[from..], scheme));
+    let from = at + name.len() + separator.len();
+    let scheme = SCHEMES.iter().find(|scheme| starts_with_ignoring_case(&text[from..], scheme));
     let from = from + scheme.map_or(0, |scheme| scheme.len());
     let value = sample(&text[from..], VALUE);
     // With no scheme before it, the value may be code: `authorization = request.headers`.
@@ -208,7 +221,10 @@ fn named(text: &[u8], at: usize) -> Option<Span> {
         Some(_) => value.len() >= 8 && is_random(&value[1..]),
         None => value.len() >= 16 && value.iter().any(u8::is_ascii_digit),
     };
-    fits.then(|| (from..end_of(text, from, VALUE), *kind))
+    if !fits {
+        return None;
+    }
+    Some((from..end_of(text, from, VALUE), *kind))
 }
 
 fn url_password(text: &[u8], at: usize) -> Option<Span> {
@@ -218,34 +234,42 @@ fn url_password(text: &[u8], at: usize) -> Option<Span> {
     let login = &authority[..authority.iter().rposition(|&byte| byte == b'@')?];
     let start = login.iter().position(|&byte| byte == b':')? + 1;
     let is_placeholder = matches!(login[start..], [] | [b'$' | b'{' | b'*' | b'[', ..]);
+    if is_placeholder {
+        return None;
+    }
     let from = at + "://".len();
-    (!is_placeholder).then(|| (from + start..from + login.len(), "password in a URL"))
+    Some((from + start..from + login.len(), "password in a URL"))
 }
 
 /// Up to the closing line or, in output that was cut short, to the end of the base64.
 fn private_key(text: &[u8], at: usize) -> Option<Span> {
     let label = |from: usize, opening: &str| {
         let rest = text[from..].strip_prefix(opening.as_bytes())?;
-        let name = &rest[..run(rest, b" ")];
+        let name = &rest[..token_length(rest, b" ")];
         let is_key = name.ends_with(b"PRIVATE KEY") || name.ends_with(b"PRIVATE KEY BLOCK");
         let closed = rest[name.len()..].starts_with(b"-----");
-        (is_key && closed).then_some(from + opening.len() + name.len() + "-----".len())
+        if !is_key || !closed {
+            return None;
+        }
+        Some(from + opening.len() + name.len() + "-----".len())
     };
     let mut next = label(at, "-----BEGIN ")?;
     // Headers, quotes and line prefixes may stand between the lines of base64, but nothing long.
-    let (mut end, mut has_body) = (next, false);
-    while next < text.len() && next - end < 4 * SAMPLE {
+    let mut end = next;
+    let mut has_body = false;
+    while next < text.len() && next - end < 4 * SAMPLE_BYTES {
         if text[next..].starts_with(b"-----") {
             end = label(next, "-----END ").unwrap_or(end);
             break;
         }
-        let line = run(&text[next..], b"+/=");
+        let line = token_length(&text[next..], b"+/=");
         next += line.max(1);
         if line >= 32 {
-            (end, has_body) = (next, true);
+            end = next;
+            has_body = true;
         }
     }
-    has_body.then_some((at..end, "private key"))
+    if has_body { Some((at..end, "private key")) } else { None }
 }
 
 #[cfg(test)]
@@ -270,9 +294,9 @@ mod tests {
     fn every_prefix_is_found_at_its_length_and_not_below() {
         for shape in SHAPES {
             for prefix in shape.prefixes {
-                let whole = format!("é={prefix}{}.", body(shape.least));
+                let whole = format!("é={prefix}{}.", body(shape.min_length));
                 assert_eq!(masked(&whole), format!("é=<{}>.", shape.kind));
-                assert_eq!(spans(format!("{prefix}{}", body(shape.least - 1))), []);
+                assert_eq!(spans(format!("{prefix}{}", body(shape.min_length - 1))), []);
             }
         }
     }

@@ -66,11 +66,11 @@ pub struct AgentTask {
     pub prompt: String,
     pub options: AgentOptions,
     pub cwd: PathBuf,
-    /// What a gate in the same place is told, so that the agent's builds are like the gate's.
+    /// The variables that a gate in the same folder gets, so that the agent's builds are like the gate's.
     pub env: BTreeMap<String, String>,
     /// The adapter adds what its own program needs, such as its login.
     pub permissions: Permissions,
-    /// Goes on from here. That state must stay usable, since a resume may start from it again.
+    /// The conversation to continue. It must stay unchanged, since a resume may continue it again.
     pub conversation: Option<ConversationId>,
     /// Whether [`AgentHost::ask`] has anybody to ask.
     pub may_ask: bool,
@@ -88,11 +88,11 @@ pub struct AgentReply {
     pub output: Option<Value>,
     pub conversation: Option<ConversationId>,
     pub turns: Option<u32>,
-    /// The agent was cut off by `max_turns`. Its edits so far stand.
+    /// The agent was cut off by `max_turns`. Its edits so far are kept.
     pub out_of_turns: bool,
 }
 
-/// A failed call is paid for too, so the spend stands outside the result.
+/// A failed call is paid for too, so the spend is not part of the result.
 #[derive(Clone, Debug, PartialEq)]
 pub struct AgentRun {
     /// A provider's usage limit and `max_cost` give a paused failure; a refused login, a set-up one.
@@ -117,8 +117,8 @@ pub enum AgentEvent {
 #[async_trait]
 pub trait AgentHost: Send + Sync {
     fn observe(&self, event: AgentEvent);
-    /// Reports what the call has cost so far, which stands if it never ends. An error says that
-    /// there is no money for more.
+    /// Reports the call's cost so far, which counts even if the call never ends. An error means that
+    /// the budget is spent.
     fn charge(&self, so_far: Spend) -> Result<()>;
     async fn approve(&self, tool: &str, input: &Value) -> Result<bool>;
     /// `options` are suggestions; any text may come back.
@@ -127,7 +127,7 @@ pub trait AgentHost: Send + Sync {
 
 #[async_trait]
 pub trait Agent: Send + Sync {
-    /// What it is, and what it cannot do, for one who has just checked it.
+    /// Names the agent and its limits, for showing after a successful [`Agent::check`].
     fn describe(&self) -> String;
 
     /// Checks, at no cost, that the program is installed and logged in.

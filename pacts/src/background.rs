@@ -8,7 +8,11 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::{child::Order, failure::Result};
+use crate::{
+    child::Order,
+    failure::{Failure, Result},
+    secret::Secrets,
+};
 
 /// The hidden command with which a detached process is started.
 pub const COMMAND: &str = "detached";
@@ -40,6 +44,9 @@ pub trait Background: Send + Sync {
 
     /// Tells the launcher that the cast is in the journal. Later calls do nothing.
     fn confirm(&self);
+
+    /// Gives the launcher, if one is waiting, the failure with which this process ends.
+    fn report_failure(&self, failure: &Failure, secrets: &dyn Secrets);
 
     fn empty_log(&self);
 }

@@ -10,7 +10,7 @@ pub type Held = Box<dyn Send + Sync>;
 #[async_trait]
 pub trait Locks: Send + Sync {
     fn try_lock(&self, name: &str) -> Result<Option<Held>>;
-    /// Looks, and stands in nobody's way.
+    /// Checks without taking the lock.
     fn is_held(&self, name: &str) -> Result<bool>;
     async fn lock(&self, name: &str) -> Result<Held>;
 }

@@ -20,7 +20,7 @@ pub struct Spawn {
     pub program: OsString,
     pub args: Vec<OsString>,
     pub cwd: PathBuf,
-    /// Laid over the environment that the confinement lets through. `None` unsets.
+    /// Applied on top of the environment that the confinement lets through. `None` unsets.
     pub env: Vec<(OsString, Option<OsString>)>,
     pub confinement: Confinement,
 }
@@ -31,8 +31,13 @@ impl Spawn {
         cwd: impl Into<PathBuf>,
         confinement: Confinement,
     ) -> Self {
-        let (program, cwd) = (program.into(), cwd.into());
-        Self { program, args: Vec::new(), cwd, env: Vec::new(), confinement }
+        Self {
+            program: program.into(),
+            args: Vec::new(),
+            cwd: cwd.into(),
+            env: Vec::new(),
+            confinement,
+        }
     }
 
     #[must_use]
@@ -134,13 +139,14 @@ pub struct Running {
     pub process: Box<dyn Process>,
 }
 
-/// Dropping one begins to end it and all its descendants; [`Processes::settle`] waits for that.
+/// Dropping a process starts to end it and its descendants. [`Processes::wait_for_dropped`] waits
+/// until they are gone.
 #[async_trait]
 pub trait Process: Send {
     /// Waits for the program itself, then ends whatever it left running. Safe to cancel.
     async fn wait(&mut self) -> Result<Exit>;
 
-    /// Ends the program and all its descendants: politely first, then by force.
+    /// Ends the program and all its descendants: with SIGTERM, and later SIGKILL.
     async fn end(&mut self) -> Result<Exit>;
 
     /// Waits, and ends a program that takes longer than `limit`.
@@ -159,7 +165,7 @@ pub trait Processes: Send + Sync {
     async fn capture(&self, spawn: Spawn, stdin: &[u8], timeout: Duration) -> Result<Captured>;
 
     /// What the sandbox kept from a program that failed with this output, and how to grant it.
-    /// A pause, if what it lacked was disk space.
+    /// The failure is a pause if the program ran out of disk space.
     fn denial(&self, permissions: &Permissions, output: &str) -> Option<Failure>;
 
     /// Returns once every dropped [`Process`] is gone.

@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     ffi::OsString,
+    fmt,
     path::{Path, PathBuf},
 };
 
@@ -30,7 +31,7 @@ pub struct Library {
 pub struct Source(pub BTreeMap<PathBuf, Vec<u8>>);
 
 impl Source {
-    /// A whole SHA-256, since a stranger may look for two sources that share it.
+    /// A whole SHA-256, since an attacker may search for two sources with the same fingerprint.
     pub fn fingerprint(&self) -> String {
         let files = self.0.iter();
         whole_digest(
@@ -46,15 +47,33 @@ impl Source {
         self.0.insert(path.into(), content.into());
     }
 
-    /// Each path that differs from `earlier`, after a word that says how.
-    pub fn changes_since<'a>(&'a self, earlier: &'a Self) -> Vec<(&'static str, &'a Path)> {
+    /// Each path that differs from `earlier`, with the way in which it differs.
+    pub fn changes_since<'a>(&'a self, earlier: &'a Self) -> Vec<(FileChange, &'a Path)> {
         let paths: BTreeSet<_> = self.0.keys().chain(earlier.0.keys()).collect();
         let change = |path: &'a PathBuf| match (earlier.0.get(path), self.0.get(path)) {
-            (None, _) => Some(("new", &**path)),
-            (_, None) => Some(("removed", &**path)),
-            (before, now) => (before != now).then_some(("changed", &**path)),
+            (None, _) => Some((FileChange::New, path.as_path())),
+            (_, None) => Some((FileChange::Removed, path.as_path())),
+            (before, now) if before != now => Some((FileChange::Changed, path.as_path())),
+            _ => None,
         };
         paths.into_iter().filter_map(change).collect()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileChange {
+    New,
+    Removed,
+    Changed,
+}
+
+impl fmt::Display for FileChange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::New => "new",
+            Self::Removed => "removed",
+            Self::Changed => "changed",
+        })
     }
 }
 
@@ -82,7 +101,7 @@ pub trait ProjectRituals {
     /// Forgets all that was trusted in this project.
     fn revoke(&self) -> Result<()>;
 
-    /// Puts the program that `source` builds in this process's place, or says why it cannot.
+    /// Replaces this process with the program that `source` builds. Returns only if that fails.
     fn hand_over(&self, source: &Source, args: &[OsString]) -> Failure;
 
     /// Runs `cargo test` with these arguments, and says whether it passed.

@@ -12,7 +12,8 @@ pub use self::sieve::Sieve;
 pub const HIDDEN: &str = "[secret]";
 
 pub trait Secrets: Send + Sync {
-    /// Where `text` holds a known secret or something shaped like one: in order, and apart.
+    /// Where `text` holds a known secret or something shaped like one. The spans are in order and
+    /// do not overlap.
     fn spans(&self, text: &[u8]) -> Vec<Range<usize>>;
 
     /// Adds a secret that did not come from the environment, such as a forge client's token.
@@ -35,7 +36,8 @@ pub fn replace<'a>(
     if spans.is_empty() {
         return text.into();
     }
-    let (mut replaced, mut done) = (String::new(), 0);
+    let mut replaced = String::new();
+    let mut done = 0;
     for span in spans {
         replaced.extend([&text[done..span.start], &by(&text[span.clone()])]);
         done = span.end;

@@ -148,7 +148,7 @@ fn standing(project_rituals: &dyn ProjectRituals, source: &Source) -> (String, S
 /// Every one, since a cut list could hide the file that matters.
 fn listed(source: &Source, earlier: &Source) -> String {
     let line =
-        |(how, path): (&str, &Path)| format!("\n  {how:7}  {}", inline(&path.to_string_lossy()));
+        |(how, path): (_, &Path)| format!("\n  {how:7}  {}", inline(&path.to_string_lossy()));
     source.changes_since(earlier).into_iter().map(line).collect()
 }
 

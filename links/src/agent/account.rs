@@ -4,21 +4,20 @@ use std::{
     collections::BTreeMap,
     fs, io,
     path::{Path, PathBuf},
-    time::SystemTime,
 };
 
 use pacts::text::digest;
 use serde_json::{Map, Value};
 
-/// Where we keep what stands in for `theirs`. Each of the user's folders has a login of its own.
+/// The folder that an agent gets in place of `users_folder`. Each of those has its own login.
 pub(super) fn our_folder(
     env: &BTreeMap<String, String>,
     agent: &str,
-    theirs: &Path,
+    users_folder: &Path,
 ) -> Option<PathBuf> {
     let cache =
         path_in(env, "XDG_CACHE_HOME").or_else(|| Some(path_in(env, "HOME")?.join(".cache")))?;
-    let name = format!("{agent}-{}", &digest([theirs.as_os_str().as_encoded_bytes()])[..8]);
+    let name = format!("{agent}-{}", &digest([users_folder.as_os_str().as_encoded_bytes()])[..8]);
     Some(cache.join("rituals/agents").join(name))
 }
 
@@ -27,22 +26,41 @@ pub(super) fn path_in(env: &BTreeMap<String, String>, variable: &str) -> Option<
 }
 
 /// Whether the agent needs this variable to reach its model.
-pub(super) fn is_own(starts: &[&str], name: &str, value: &str) -> bool {
+pub(super) fn is_agent_variable(prefixes: &[&str], name: &str, value: &str) -> bool {
     let proxy_login = name.to_uppercase().ends_with("_PROXY") && value.contains('@');
-    proxy_login || starts.iter().any(|start| name.starts_with(start))
+    proxy_login || prefixes.iter().any(|prefix| name.starts_with(prefix))
 }
 
-pub(super) fn read(file: &Path) -> Option<Map<String, Value>> {
-    let text = file.is_file().then(|| fs::read_to_string(file).ok())??;
+/// The values that are paths of files, such as a certificate or a key.
+pub(super) fn named_files<'a>(
+    values: impl Iterator<Item = &'a String>,
+) -> impl Iterator<Item = PathBuf> {
+    values.map(PathBuf::from).filter(|path| path.is_absolute() && path.is_file())
+}
+
+/// Our copy of a login. An agent can replace the copy with a link, which is not followed.
+pub(super) fn read_login_copy(file: &Path) -> Option<Map<String, Value>> {
+    if file.is_symlink() {
+        return None;
+    }
+    read_json(file)
+}
+
+pub(super) fn read_json(file: &Path) -> Option<Map<String, Value>> {
+    if !file.is_file() {
+        return None;
+    }
+    let text = fs::read_to_string(file).ok()?;
     serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()
 }
 
-pub(super) fn write(file: &Path, json: &Map<String, Value>) -> io::Result<()> {
+pub(super) fn write_json(file: &Path, json: &Map<String, Value>) -> io::Result<()> {
     crate::write_whole(file, &serde_json::to_vec(json)?, 0o600)
 }
 
-pub(super) fn changed(file: &Path) -> io::Result<SystemTime> {
-    file.metadata()?.modified()
+/// Whether `file` was written at the same time as `other`, or later.
+pub(super) fn is_as_recent(file: &Path, other: &Path) -> io::Result<bool> {
+    Ok(file.metadata()?.modified()? >= other.metadata()?.modified()?)
 }
 
 /// What a program needs to read of itself: its npm packages, or else the file alone.

@@ -27,13 +27,13 @@ use tokio::{
 
 use self::{
     progress::Progress,
-    session::{Goal, Session, Trouble},
+    session::{Goal, Session, SessionError},
 };
-use super::{lines::Lines, patience::COURTESY, plain, script::Script, stderr};
+use super::{fallback, lines::Lines, script::Script, stderr, time_limits::EXIT_GRACE};
 
 const HOW_TO_SET: &str = "correct `acp` under [agent] in your config, or RITUALS_ACP";
 
-const CHECK_LIMIT: Duration = Duration::from_secs(60);
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Acp {
     script: Script,
@@ -48,18 +48,17 @@ impl Acp {
         Self { script, grants: sandbox.for_agents(), checked: OnceCell::new() }
     }
 
-    async fn greet(&self) -> Result<()> {
+    async fn handshake(&self) -> Result<()> {
         self.script.check().await?;
-        let (cwd, permissions) = ("/".into(), self.grants.clone());
         let task = AgentTask {
-            cwd,
-            permissions,
-            timeout: CHECK_LIMIT,
-            stall: CHECK_LIMIT,
+            cwd: "/".into(),
+            permissions: self.grants.clone(),
+            timeout: HANDSHAKE_TIMEOUT,
+            stall: HANDSHAKE_TIMEOUT,
             ..AgentTask::default()
         };
-        let greeted = self.call(Goal::Greeting, &task, &mut Progress::new(None)).await;
-        greeted.map(drop).map_err(|failure| Failure {
+        let result = self.call(Goal::Handshake, &task, &mut Progress::new(None)).await;
+        result.map(drop).map_err(|failure| Failure {
             kind: FailureKind::Setup,
             hint: failure.hint.or_else(|| Some(HOW_TO_SET.to_owned())),
             ..failure
@@ -74,51 +73,53 @@ impl Acp {
     ) -> Result<AgentReply> {
         let script = &self.script;
         // An agent asks only about what it thinks risky, so not every use could be approved.
-        plain::refuse_approval(&script.name, task)?;
+        fallback::refuse_approval(&script.name, task)?;
         let Running { stdin, stdout, stderr, mut process } =
             script.processes.start(script.spawn(task)).await?;
-        let talk = async {
-            let reply = converse(goal, stdin, stdout, &script.name, task, progress).await;
-            // With the connection went its input, which tells it to save and exit.
-            let is_overdue = matches!(reply, Err(Trouble::Ours(_)));
-            (reply, process.wait_at_most(if is_overdue { Duration::ZERO } else { COURTESY }).await)
+        let session = async {
+            let reply = run_session(goal, stdin, stdout, &script.name, task, progress).await;
+            // Closing the connection closed the agent's input, so it now saves and exits.
+            let was_interrupted = matches!(reply, Err(SessionError::Interrupted(_)));
+            let grace = if was_interrupted { Duration::ZERO } else { EXIT_GRACE };
+            (reply, process.wait_at_most(grace).await)
         };
-        let ((reply, exit), complaints) = tokio::join!(talk, stderr::tail(stderr));
-        reply.map_err(|trouble| match (trouble, exit) {
-            (Trouble::Ours(failure) | Trouble::Theirs(failure), _) | (_, Err(failure)) => failure,
-            (Trouble::Broken(_), Ok(exit @ (Exit::Code(1..) | Exit::Signal(_)))) => {
-                script.failure(task, exit, &complaints)
+        let ((reply, exit), error_output) = tokio::join!(session, stderr::tail(stderr));
+        reply.map_err(|error| match (error, exit) {
+            (SessionError::Interrupted(failure) | SessionError::Refused(failure), _)
+            | (_, Err(failure)) => failure,
+            (SessionError::Disconnected(_), Ok(exit @ (Exit::Code(1..) | Exit::Signal(_)))) => {
+                script.failure(task, exit, &error_output)
             }
-            (Trouble::Broken(why), Ok(_)) => {
-                stderr::failure(format!("{} gave no answer ({why})", script.name), &complaints)
+            (SessionError::Disconnected(why), Ok(_)) => {
+                stderr::failure(format!("{} gave no answer ({why})", script.name), &error_output)
                     .hint("check that the command speaks ACP on standard input and output")
             }
         })
     }
 }
 
-async fn converse(
+async fn run_session(
     goal: Goal,
     stdin: Box<dyn AsyncWrite + Send + Unpin>,
     stdout: Box<dyn AsyncRead + Send + Unpin>,
     name: &str,
     task: &AgentTask,
     progress: &mut Progress<'_>,
-) -> Result<AgentReply, Trouble> {
+) -> Result<AgentReply, SessionError> {
     let outgoing = sink::unfold(stdin, |mut stdin, line: String| async move {
         stdin.write_all((line + "\n").as_bytes()).await.map(|()| stdin)
     });
     let incoming = stream::try_unfold(Lines::new(stdout), |mut lines| async move {
         Ok(lines.next().await?.map(|line| (String::from_utf8_lossy(&line).into_owned(), lines)))
     });
-    let (tell, updates) = mpsc::unbounded_channel();
+    let (update_sender, updates) = mpsc::unbounded_channel();
     let read_only = task.options.read_only;
     let connected = Client
         .v1()
         .on_receive_notification(
             async move |notification: SessionNotification, _| {
                 // Nobody listens once the call is over.
-                let _ = tell.send(notification.update);
+                let _ = update_sender.send(notification.update);
                 Ok(())
             },
             on_receive_notification!(),
@@ -132,10 +133,13 @@ async fn converse(
         .connect_with(Transport::new(outgoing, incoming), async |agent| {
             Ok(Session::new(agent, updates, name, task, progress).run(goal).await)
         });
-    connected.await.unwrap_or_else(|error| Err(Trouble::Broken(session::words(&error))))
+    connected
+        .await
+        .unwrap_or_else(|error| Err(SessionError::Disconnected(session::error_text(&error))))
 }
 
-/// The sandbox is the bound. A reader is refused its edits all the same, for a plainer answer.
+/// Allows everything, since the sandbox sets the limits. Only a read-only call is refused its
+/// edits, because that is clearer to the agent than an error from the sandbox.
 fn permit(request: &RequestPermissionRequest, read_only: bool) -> RequestPermissionResponse {
     use PermissionOptionKind::{AllowAlways, AllowOnce, RejectAlways, RejectOnce};
     let kind = request.tool_call.fields.kind;
@@ -158,11 +162,11 @@ impl Agent for Acp {
     }
 
     async fn check(&self) -> Result<()> {
-        self.checked.get_or_init(|| self.greet()).await.clone()
+        self.checked.get_or_init(|| self.handshake()).await.clone()
     }
 
     async fn run(&self, task: AgentTask, host: &dyn AgentHost) -> AgentRun {
-        plain::note_turn_limit(&self.script.name, &task, host);
+        fallback::note_turn_limit(&self.script.name, &task, host);
         let mut progress = Progress::new(Some(host));
         let reply = self.call(Goal::Reply, &task, &mut progress).await;
         AgentRun { reply, spend: progress.spend() }

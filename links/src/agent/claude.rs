@@ -9,22 +9,25 @@ mod schema;
 mod session;
 mod wire;
 
-use std::{collections::BTreeMap, path::Path, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use async_trait::async_trait;
 use pacts::{
     agent::{Agent, AgentHost, AgentRun, AgentTask},
-    budget::{Spend, Usd},
-    failure::{Doing, Failure, FailureKind, Result},
+    budget::Usd,
+    failure::{Cause, Doing, Failure, Result},
     process::{Confinement, Permissions, Processes, Spawn},
     text::printable,
 };
 use tokio::sync::OnceCell;
 
 use self::{login::Login, outcome::Record};
-use super::{plain, stderr};
+use super::{
+    program::{self, CHECK_TIMEOUT},
+    stderr,
+};
 
-const CHECK_LIMIT: Duration = Duration::from_secs(30);
+const NAME: &str = "Claude Code";
 const HOW_TO_INSTALL: &str = "install it with `npm install -g @anthropic-ai/claude-code`, or name \
     an agent under [agent] in your config";
 const HOW_TO_UPDATE: &str = "update it with `claude update`; Rituals is tested with 2.1.358";
@@ -52,12 +55,8 @@ impl Claude {
         mut permissions: Permissions,
         settings: Option<&Path>,
     ) -> Result<Spawn> {
-        // Found from here, so that a relative path never names a file on the agent's branch.
-        let program = self.processes.find(&self.program).ok_or_else(|| {
-            Failure::setup(format!("Claude Code is not installed: no program `{}`", self.program))
-                .hint(HOW_TO_INSTALL)
-        })?;
-        self.login.extend(&mut permissions);
+        let program = program::find(&*self.processes, NAME, &self.program, HOW_TO_INSTALL)?;
+        self.login.add_permissions(&mut permissions);
         permissions.readable.extend(program.canonicalize());
         permissions.readable.extend(settings.map(Path::to_owned));
         let folder = self.login.folder()?;
@@ -81,22 +80,24 @@ impl Claude {
         let spawn =
             spawn.args(settings.iter().map(|file| format!("--settings={}", file.display())));
         let spawn = spawn.args(["auth", "status"]);
-        let answer = self.processes.capture(spawn, b"", CHECK_LIMIT).await?;
+        let answer = self.processes.capture(spawn, b"", CHECK_TIMEOUT).await?;
         match serde_json::from_slice::<wire::AuthStatus>(&answer.stdout) {
             Ok(status) if status.logged_in => Ok(()),
-            Ok(_) => Err(Failure::setup("Claude Code is not logged in").hint(HOW_TO_LOG_IN)),
-            Err(_) => {
+            Ok(_) => Err(Failure::setup("Claude Code is not logged in")
+                .with_cause(Cause::Unauthenticated)
+                .hint(HOW_TO_LOG_IN)),
+            Err(error) => {
                 let what =
                     format!("`{} auth status` gave no status ({})", self.program, answer.exit);
-                let failure = stderr::failure(what, printable(&answer.stderr).trim());
-                Err(Failure { kind: FailureKind::Setup, ..failure.hint(HOW_TO_UPDATE) })
+                let failure = stderr::setup_failure(what, printable(&answer.stderr).trim());
+                Err(failure.with_source(error).hint(HOW_TO_UPDATE))
             }
         }
     }
 
     async fn call(&self, task: &AgentTask, host: &dyn AgentHost) -> Result<Record> {
         if task.max_cost <= Usd(0.0) {
-            return Err(outcome::out_of_money(task));
+            return Err(outcome::cost_limit_reached(task));
         }
         permission::check(task)?;
         let prelude = self.login.shell_prelude(&task.permissions)?;
@@ -104,21 +105,21 @@ impl Claude {
         permissions.readable.push(prelude.to_path_buf());
         let settings = self.login.settings()?;
         let spawn = self.spawn(&task.cwd, permissions, settings.as_deref())?;
-        let spawn = task.env.iter().fold(spawn, |spawn, (name, value)| spawn.env(name, value));
+        let spawn = program::with_task_env(spawn, task);
         let spawn = spawn.env("CLAUDE_ENV_FILE", &prelude);
         let spawn = spawn.args(flags::flags(task, settings.as_deref()));
-        let _renewed = Renewed(self.login.folder()?);
-        Ok(session::hold(self.processes.start(spawn).await?, task, host).await)
+        let _sync_login = SyncLoginOnDrop(self.login.folder()?);
+        Ok(session::run(self.processes.start(spawn).await?, task, host).await)
     }
 }
 
 /// Hands a renewed login back to the user, however the call ends.
-struct Renewed(folder::Folder);
+struct SyncLoginOnDrop(folder::Folder);
 
-impl Drop for Renewed {
+impl Drop for SyncLoginOnDrop {
     fn drop(&mut self) {
         // The next call tries again, and reports what is wrong.
-        let _ = self.0.share_login();
+        let _ = self.0.sync_login();
     }
 }
 
@@ -132,15 +133,7 @@ impl Agent for Claude {
         self.checked.get_or_init(|| self.check_login()).await.clone()
     }
 
-    async fn run(&self, mut task: AgentTask, host: &dyn AgentHost) -> AgentRun {
-        let mut called = self.call(&task, host).await;
-        if called.as_ref().is_ok_and(Record::never_began) && task.conversation.take().is_some() {
-            plain::note_fresh_start(host);
-            called = self.call(&task, host).await;
-        }
-        match called {
-            Ok(record) => AgentRun { spend: record.spend(&task), reply: record.reply(&task) },
-            Err(failure) => AgentRun { reply: Err(failure), spend: Spend::default() },
-        }
+    async fn run(&self, task: AgentTask, host: &dyn AgentHost) -> AgentRun {
+        program::run(task, host, |task| async move { self.call(&task, host).await }).await
     }
 }

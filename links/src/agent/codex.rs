@@ -5,13 +5,12 @@ mod home;
 mod session;
 mod wire;
 
-use std::{collections::BTreeMap, path::Path, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use async_trait::async_trait;
 use pacts::{
     agent::{Agent, AgentHost, AgentRun, AgentTask},
-    budget::Spend,
-    failure::{Doing, Failure, FailureKind, Result},
+    failure::{Cause, Doing, Failure, Result},
     process::{Confinement, Permissions, Processes, Spawn},
     project::SandboxSettings,
     secret::Secrets,
@@ -21,13 +20,16 @@ use tokio::sync::OnceCell;
 
 use self::{
     config::Config,
-    home::{Era, Folders, Home},
+    home::{Folders, Home, Period},
     session::{Record, Thread},
 };
-use super::{account, plain, stderr};
+use super::{
+    account, fallback,
+    program::{self, CHECK_TIMEOUT},
+    stderr,
+};
 
 const NAME: &str = "Codex";
-const CHECK_LIMIT: Duration = Duration::from_secs(30);
 const HOW_TO_INSTALL: &str =
     "install it with `npm install -g @openai/codex`, or name an agent under [agent] in your config";
 const HOW_TO_LOG_IN: &str = "run `codex login`, or set CODEX_API_KEY; a login in the keyring is \
@@ -51,8 +53,14 @@ impl Codex {
         sandbox: &SandboxSettings,
         secrets: Arc<dyn Secrets>,
     ) -> Self {
-        let (env, is_confined) = (env.clone(), sandbox.enabled);
-        Self { processes, program, env, secrets, is_confined, checked: OnceCell::new() }
+        Self {
+            processes,
+            program,
+            env: env.clone(),
+            secrets,
+            is_confined: sandbox.enabled,
+            checked: OnceCell::new(),
+        }
     }
 
     fn config(&self) -> Result<Config<'_>> {
@@ -63,20 +71,16 @@ impl Codex {
     fn spawn(
         &self,
         config: &Config,
-        era: Era,
+        period: Period,
         cwd: &Path,
         mut permissions: Permissions,
     ) -> Result<(Spawn, Home)> {
-        // Found from here, so that a relative path never names a file on the agent's branch.
-        let program = self.processes.find(&self.program).ok_or_else(|| {
-            Failure::setup(format!("Codex is not installed: no program `{}`", self.program))
-                .hint(HOW_TO_INSTALL)
-        })?;
+        let program = program::find(&*self.processes, NAME, &self.program, HOW_TO_INSTALL)?;
         config.secrets().for_each(|secret| self.secrets.know(secret));
         let home =
-            Home::make(Folders::of(&self.env)?, era, &config.to_string(), self.secrets.clone())
+            Home::make(Folders::of(&self.env)?, period, &config.to_string(), self.secrets.clone())
                 .doing(|| "make a home folder for Codex".to_owned())?;
-        // Its own installer puts the programs that it starts beside a manifest.
+        // Codex's installer puts its helper programs in the folder that has this manifest.
         let installed = account::installation(&program);
         let mut above = installed.iter().flat_map(|it| it.ancestors().take(3));
         let package = above.find(|it| it.join("codex-package.json").is_file());
@@ -91,42 +95,42 @@ impl Codex {
     async fn check_login(&self) -> Result<()> {
         let config = self.config()?;
         let (spawn, _home) =
-            self.spawn(&config, Era::now(), Path::new("/"), Permissions::default())?;
+            self.spawn(&config, Period::now(), Path::new("/"), Permissions::default())?;
         if !config.needs_login()? {
             return Ok(());
         }
         let answer =
-            self.processes.capture(spawn.args(["login", "status"]), b"", CHECK_LIMIT).await?;
-        match answer.exit.passed() {
-            true => Ok(()),
-            false if answer.stderr.contains("Not logged in") => {
-                Err(Failure::setup("Codex is not logged in").hint(HOW_TO_LOG_IN))
-            }
-            false => {
-                let what = format!("`{} login status` failed ({})", self.program, answer.exit);
-                let failure = stderr::failure(what, printable(&answer.stderr).trim());
-                Err(Failure { kind: FailureKind::Setup, ..failure.hint(HOW_TO_CHECK) })
-            }
+            self.processes.capture(spawn.args(["login", "status"]), b"", CHECK_TIMEOUT).await?;
+        if answer.exit.passed() {
+            return Ok(());
         }
+        if answer.stderr.contains("Not logged in") {
+            return Err(Failure::setup("Codex is not logged in")
+                .with_cause(Cause::Unauthenticated)
+                .hint(HOW_TO_LOG_IN));
+        }
+        let what = format!("`{} login status` failed ({})", self.program, answer.exit);
+        Err(stderr::setup_failure(what, printable(&answer.stderr).trim()).hint(HOW_TO_CHECK))
     }
 
     async fn call(&self, task: &AgentTask, host: &dyn AgentHost) -> Result<Record> {
-        plain::refuse_approval(NAME, task)?;
+        fallback::refuse_approval(NAME, task)?;
         let config = self.config()?.for_task(task, self.is_confined);
         let earlier = task.conversation.as_ref().map(Thread::of);
-        let era = earlier.as_ref().and_then(|thread| thread.era).unwrap_or_else(Era::now);
-        let (spawn, _home) = self.spawn(&config, era, &task.cwd, task.permissions.clone())?;
-        let spawn = task.env.iter().fold(spawn, |spawn, (name, value)| spawn.env(name, value));
+        let period = earlier.as_ref().and_then(|thread| thread.period).unwrap_or_else(Period::now);
+        let (spawn, _home) = self.spawn(&config, period, &task.cwd, task.permissions.clone())?;
+        let spawn = program::with_task_env(spawn, task);
         let spawn = spawn.args(["exec", "--json", "--skip-git-repo-check", "--ignore-rules"]);
         // A fork leaves the earlier state as it is, for a resumed cast to start from again.
         let spawn = match &earlier {
             Some(thread) => spawn.args(["fork", "--", thread.id, "-"]),
             None => spawn.args(["-"]),
         };
-        // A fork keeps its first system prompt.
-        let has_changed = earlier.is_some_and(|thread| !thread.was_told(task));
-        let prompt = plain::prompt(task.options.system.as_ref().filter(|_| has_changed), task);
-        Ok(session::hold(self.processes.start(spawn).await?, &prompt, era, task, host).await)
+        // A fork keeps its first system prompt, so a changed one goes in the prompt.
+        let has_changed = earlier.is_some_and(|thread| !thread.has_system_prompt_of(task));
+        let system = if has_changed { task.options.system.as_ref() } else { None };
+        let prompt = fallback::prompt(system, task);
+        Ok(session::run(self.processes.start(spawn).await?, &prompt, period, task, host).await)
     }
 }
 
@@ -143,16 +147,8 @@ impl Agent for Codex {
         self.checked.get_or_init(|| self.check_login()).await.clone()
     }
 
-    async fn run(&self, mut task: AgentTask, host: &dyn AgentHost) -> AgentRun {
-        plain::note_turn_limit(NAME, &task, host);
-        let mut called = self.call(&task, host).await;
-        if called.as_ref().is_ok_and(Record::never_began) && task.conversation.take().is_some() {
-            plain::note_fresh_start(host);
-            called = self.call(&task, host).await;
-        }
-        match called {
-            Ok(record) => AgentRun { spend: record.spend(), reply: record.reply(&task) },
-            Err(failure) => AgentRun { reply: Err(failure), spend: Spend::default() },
-        }
+    async fn run(&self, task: AgentTask, host: &dyn AgentHost) -> AgentRun {
+        fallback::note_turn_limit(NAME, &task, host);
+        program::run(task, host, |task| async move { self.call(&task, host).await }).await
     }
 }

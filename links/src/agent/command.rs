@@ -12,9 +12,9 @@ use pacts::{
 };
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
 
-use super::{plain, script::Script, stderr};
+use super::{fallback, script::Script, stderr};
 
-const LONGEST_REPLY: u64 = 4 * 1024 * 1024;
+const MAX_REPLY_BYTES: u64 = 4 * 1024 * 1024;
 const HOW_TO_SET: &str = "correct `command` under [agent] in your config, or RITUALS_AGENT_COMMAND";
 
 pub struct Command(Script);
@@ -25,21 +25,22 @@ impl Command {
     }
 
     async fn start(&self, task: &AgentTask) -> Result<Running> {
-        plain::refuse_approval(&self.0.name, task)?;
+        fallback::refuse_approval(&self.0.name, task)?;
         let options = &task.options;
-        let wishes = [
+        let read_only = if options.read_only { Some("1".to_owned()) } else { None };
+        let variables = [
             ("RITUALS_MODEL", options.model.clone()),
             ("RITUALS_EFFORT", options.effort.map(|effort| effort.to_string())),
             ("RITUALS_MAX_TURNS", options.max_turns.map(|turns| turns.to_string())),
             ("RITUALS_MAX_COST", Some(task.max_cost.0.to_string())),
-            ("RITUALS_READ_ONLY", options.read_only.then(|| "1".to_owned())),
+            ("RITUALS_READ_ONLY", read_only),
         ];
         let mut spawn = self.0.spawn(task);
-        spawn.env.extend(wishes.map(|(name, value)| (name.into(), value.map(Into::into))));
+        spawn.env.extend(variables.map(|(name, value)| (name.into(), value.map(Into::into))));
         self.0.processes.start(spawn).await
     }
 
-    async fn converse(
+    async fn exchange(
         &self,
         running: Running,
         task: &AgentTask,
@@ -48,38 +49,45 @@ impl Command {
         let Running { mut stdin, stdout, stderr, mut process } = running;
         let feed = async move {
             // A command need not read its input.
-            let _ =
-                stdin.write_all(plain::prompt(task.options.system.as_ref(), task).as_bytes()).await;
+            let _ = stdin
+                .write_all(fallback::prompt(task.options.system.as_ref(), task).as_bytes())
+                .await;
             Ok(())
         };
         let ran = tokio::try_join!(
             feed,
-            self.listen(stdout, host),
+            self.read_reply(stdout, host),
             async { Ok(stderr::tail(stderr).await) },
             process.wait_at_most(task.timeout),
         );
         if ran.is_err() {
             process.end().await?;
         }
-        let ((), text, complaints, exit) = ran?;
+        let ((), text, error_output, exit) = ran?;
         if !exit.passed() {
-            return Err(self.0.failure(task, exit, &complaints));
+            return Err(self.0.failure(task, exit, &error_output));
         }
-        Ok(AgentReply { output: plain::output(task, &text), text, ..AgentReply::default() })
+        Ok(AgentReply { output: fallback::output(task, &text), text, ..AgentReply::default() })
     }
 
-    async fn listen(&self, stdout: impl AsyncRead + Unpin, host: &dyn AgentHost) -> Result<String> {
-        let mut stdout = BufReader::new(stdout.take(LONGEST_REPLY + 1));
-        let (mut reply, mut told) = (Vec::new(), 0);
+    async fn read_reply(
+        &self,
+        stdout: impl AsyncRead + Unpin,
+        host: &dyn AgentHost,
+    ) -> Result<String> {
+        let mut stdout = BufReader::new(stdout.take(MAX_REPLY_BYTES + 1));
+        let mut reply = Vec::new();
+        let mut reported = 0;
         while stdout.read_until(b'\n', &mut reply).await.doing(|| "read a reply".to_owned())? > 0 {
-            if reply.len() as u64 > LONGEST_REPLY {
-                let limit = LONGEST_REPLY >> 20;
+            if reply.len() as u64 > MAX_REPLY_BYTES {
+                let limit = MAX_REPLY_BYTES >> 20;
                 return Err(Failure::failed(format!("{} printed over {limit} MiB", self.0.name))
                     .hint("print only the reply on standard output"));
             }
-            // Lines that came together are told together.
+            // Lines that came together are reported together.
             if !stdout.buffer().contains(&b'\n') {
-                let lines = text_of(&reply[std::mem::replace(&mut told, reply.len())..]);
+                let lines = text_of(&reply[reported..]);
+                reported = reply.len();
                 if !lines.is_empty() {
                     host.observe(AgentEvent::Text(lines));
                 }
@@ -105,8 +113,8 @@ impl Agent for Command {
     async fn run(&self, task: AgentTask, host: &dyn AgentHost) -> AgentRun {
         match self.start(&task).await {
             Ok(running) => AgentRun {
-                reply: self.converse(running, &task, host).await,
-                spend: plain::unpriced(),
+                reply: self.exchange(running, &task, host).await,
+                spend: fallback::unpriced(),
             },
             Err(failure) => AgentRun { reply: Err(failure), spend: Spend::default() },
         }

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 
 /// A line holds whole files that the agent reads or writes.
-const LONGEST: u64 = 64 * 1024 * 1024;
+const MAX_LINE_BYTES: u64 = 64 * 1024 * 1024;
 
 pub(super) struct Lines {
     stdout: BufReader<Box<dyn AsyncRead + Send + Unpin>>,
@@ -21,19 +21,19 @@ impl Lines {
 
     /// `None` at the end of the output. Safe to cancel.
     pub async fn next(&mut self) -> io::Result<Option<Vec<u8>>> {
-        let room = LONGEST - self.line.len() as u64;
+        let room = MAX_LINE_BYTES - self.line.len() as u64;
         (&mut self.stdout).take(room).read_until(b'\n', &mut self.line).await?;
         let line = std::mem::take(&mut self.line);
-        if line.len() as u64 == LONGEST {
+        if line.len() as u64 == MAX_LINE_BYTES {
             return Err(io::Error::other(format!(
                 "it printed a line of over {} MiB",
-                LONGEST >> 20
+                MAX_LINE_BYTES >> 20
             )));
         }
-        Ok((!line.is_empty()).then_some(line))
+        if line.is_empty() { Ok(None) } else { Ok(Some(line)) }
     }
 
-    /// The same, with the default in place of a line that is not understood.
+    /// The next line, parsed. A line that is not understood gives the default value.
     pub async fn message<T: DeserializeOwned + Default>(
         &mut self,
         from: &str,
@@ -47,7 +47,7 @@ impl Lines {
         }))
     }
 
-    /// So that the program is never stuck on a full pipe.
+    /// Reads and drops the rest, so that the program never blocks on a full pipe.
     pub async fn discard(&mut self) {
         let _ = tokio::io::copy_buf(&mut self.stdout, &mut tokio::io::sink()).await;
     }

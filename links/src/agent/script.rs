@@ -1,6 +1,6 @@
 //! An agent that is started by a shell command of the user's.
 
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{path::Path, sync::Arc};
 
 use pacts::{
     agent::AgentTask,
@@ -9,15 +9,17 @@ use pacts::{
     text::{headline, shell_word},
 };
 
-use super::{account::installation, stderr};
-
-const CHECK_LIMIT: Duration = Duration::from_secs(30);
-const FOR_AGENTS_ALONE: &str =
+use super::{
+    account::installation,
+    program::{self, CHECK_TIMEOUT},
+    stderr,
+};
+const AGENT_GRANTS_HINT: &str =
     "`agent_read`, `agent_write` and `agent_variables` there grant to agents and not to gates";
 
 pub(super) struct Script {
     pub processes: Arc<dyn Processes>,
-    /// What messages call it.
+    /// The agent's name in messages.
     pub name: String,
     command: String,
     how_to_set: &'static str,
@@ -55,7 +57,7 @@ impl Script {
     pub fn spawn(&self, task: &AgentTask) -> Spawn {
         let spawn =
             self.bash(&task.cwd, task.permissions.clone()).args(["-c", "--", &self.command]);
-        task.env.iter().fold(spawn, |spawn, (name, value)| spawn.env(name, value))
+        program::with_task_env(spawn, task)
     }
 
     pub async fn check(&self) -> Result<()> {
@@ -66,36 +68,36 @@ impl Script {
         };
         let probe = async |args: &[&str]| {
             let spawn = self.bash(Path::new("/"), Permissions::default()).args(args);
-            self.processes.capture(spawn, b"", CHECK_LIMIT).await
+            self.processes.capture(spawn, b"", CHECK_TIMEOUT).await
         };
         let parsed = probe(&["-n", "-c", "--", &self.command]).await?;
         if !parsed.exit.passed() {
             return refuse(format!("is not valid bash: {}", headline(&parsed.stderr, 200)));
         }
         // Any other first word means something only where and when the command runs.
-        let plain = shell_word(first) == first && (first.starts_with('/') || !first.contains('/'));
-        if plain && !probe(&["-c", r#"type -- "$0""#, first]).await?.exit.passed() {
+        let is_program_name =
+            shell_word(first) == first && (first.starts_with('/') || !first.contains('/'));
+        if is_program_name && !probe(&["-c", r#"type -- "$0""#, first]).await?.exit.passed() {
             return refuse(format!("needs `{first}`, which is not installed"));
         }
         Ok(())
     }
 
-    /// Why it ended with no reply.
-    pub fn failure(&self, task: &AgentTask, exit: Exit, complaints: &str) -> Failure {
+    /// Explains why the command ended without a reply.
+    pub fn failure(&self, task: &AgentTask, exit: Exit, error_output: &str) -> Failure {
         let name = &self.name;
-        if let (Exit::Code(1..), Some(denial)) =
-            (exit, self.processes.denial(&task.permissions, complaints))
+        if matches!(exit, Exit::Code(1..))
+            && let Some(denial) = self.processes.denial(&task.permissions, error_output)
         {
             let hint =
-                format!("{}\n{FOR_AGENTS_ALONE}", denial.hint.as_deref().unwrap_or_default());
+                format!("{}\n{AGENT_GRANTS_HINT}", denial.hint.as_deref().unwrap_or_default());
             return denial.during(format!("{name} failed ({exit})")).hint(hint);
         }
-        let failure = |how| stderr::failure(format!("{name} {how}"), complaints);
+        let failure = |how| stderr::failure(format!("{name} {how}"), error_output);
         match exit {
-            Exit::Code(126 | 127) => {
-                let failure = failure(format!("could not be run ({exit})")).hint(self.how_to_set);
-                Failure { kind: FailureKind::Setup, ..failure }
-            }
+            Exit::Code(126 | 127) => failure(format!("could not be run ({exit})"))
+                .with_kind(FailureKind::Setup)
+                .hint(self.how_to_set),
             Exit::TimedOut => {
                 failure(format!("timed out after {}", humantime::format_duration(task.timeout)))
             }

@@ -1,6 +1,6 @@
-//! Watches git's config and hooks as plain files. Asking git would run what is being looked for.
+//! Watches git's config and hooks as plain files. Running git could run a program that they name.
 
-mod note;
+mod snapshot;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -18,19 +18,19 @@ use pacts::{
 };
 use serde::{Deserialize, Serialize};
 
-use self::note::Note;
+use self::snapshot::Snapshot;
 
-/// In a git folder: what names programs, points git elsewhere, or hides files from the guard.
+/// The files of a git folder that name programs, point git elsewhere, or hide files from the guard.
 const WATCHED: [&str; 6] =
     ["config", "config.worktree", "commondir", "hooks", "info/attributes", "info/exclude"];
 
-/// Larger hooks are programs; they are known by their size and time, and cannot be put back.
-const LARGEST: u64 = 1024 * 1024;
+/// A larger file is compared by its size and time only, and cannot be restored.
+const MAX_FILE_BYTES: u64 = 1024 * 1024;
 
 pub struct FileWatch {
     root: PathBuf,
     folder: PathBuf,
-    latest: Mutex<Option<Note>>,
+    latest: Mutex<Option<Snapshot>>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -50,7 +50,7 @@ impl FileWatch {
         Self { root, folder, latest: Mutex::default() }
     }
 
-    fn latest(&self) -> MutexGuard<'_, Option<Note>> {
+    fn latest(&self) -> MutexGuard<'_, Option<Snapshot>> {
         self.latest.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -65,19 +65,22 @@ impl FileWatch {
     }
 
     fn read_git_folder(&self, git: &Path, entries: &mut Entries) -> io::Result<()> {
-        if self.entry(git, entries)? {
-            for name in WATCHED {
-                self.read_all(&git.join(name), entries)?;
-            }
-            // A submodule's name may have slashes, so its git folder may lie at any depth.
-            let mut holders = vec![git.join("modules"), git.join("worktrees")];
-            while let Some(holder) = holders.pop() {
-                for inner in self.children(&holder) {
-                    match self.root.join(&inner).join("HEAD").exists() {
-                        true => self.read_git_folder(&inner, entries)?,
-                        false if !self.root.join(&inner).is_symlink() => holders.push(inner),
-                        false => {}
-                    }
+        let is_folder = self.add_entry(git, entries)?;
+        if !is_folder {
+            return Ok(());
+        }
+        for name in WATCHED {
+            self.read_all(&git.join(name), entries)?;
+        }
+        // A submodule's name may have slashes, so its git folder may lie at any depth.
+        let mut to_search = vec![git.join("modules"), git.join("worktrees")];
+        while let Some(folder) = to_search.pop() {
+            for inner in self.children(&folder) {
+                let full = self.root.join(&inner);
+                if full.join("HEAD").exists() {
+                    self.read_git_folder(&inner, entries)?;
+                } else if !full.is_symlink() {
+                    to_search.push(inner);
                 }
             }
         }
@@ -85,7 +88,7 @@ impl FileWatch {
     }
 
     fn read_all(&self, path: &Path, entries: &mut Entries) -> io::Result<()> {
-        if self.entry(path, entries)? {
+        if self.add_entry(path, entries)? {
             let runnable = |path: &PathBuf| path.extension().is_none_or(|kind| kind != "sample");
             for child in self.children(path).filter(runnable) {
                 self.read_all(&child, entries)?;
@@ -100,46 +103,48 @@ impl FileWatch {
     }
 
     /// Adds the entry, and says whether it is a folder.
-    fn entry(&self, path: &Path, entries: &mut Entries) -> io::Result<bool> {
+    fn add_entry(&self, path: &Path, entries: &mut Entries) -> io::Result<bool> {
         let full = self.root.join(path);
-        let Ok(about) = full.symlink_metadata() else { return Ok(false) };
-        let content = (about.is_file() && about.len() <= LARGEST).then(|| fs::read(&full).ok());
-        let entry = match content.flatten() {
-            Some(content) => Entry::File { mode: about.permissions().mode(), content },
-            None if about.is_dir() => Entry::Folder,
-            None if about.is_symlink() => Entry::Link(fs::read_link(&full)?),
+        let Ok(metadata) = full.symlink_metadata() else { return Ok(false) };
+        let is_small_file = metadata.is_file() && metadata.len() <= MAX_FILE_BYTES;
+        let content = if is_small_file { fs::read(&full).ok() } else { None };
+        let entry = match content {
+            Some(content) => Entry::File { mode: metadata.permissions().mode(), content },
+            None if metadata.is_dir() => Entry::Folder,
+            None if metadata.is_symlink() => Entry::Link(fs::read_link(&full)?),
             None => {
-                let modified = about.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
-                Entry::Other { bytes: about.len(), modified: modified.as_nanos() }
+                let modified = metadata.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
+                Entry::Other { bytes: metadata.len(), modified: modified.as_nanos() }
             }
         };
         entries.insert(path.to_owned(), entry);
-        Ok(about.is_dir())
+        Ok(metadata.is_dir())
     }
 
-    fn put_back(&self, before: &Entries) -> io::Result<Vec<String>> {
+    fn restore(&self, before: &Entries) -> io::Result<Vec<String>> {
         let now = self.read()?;
-        // A repository that was made meanwhile is not the user's to be harmed.
+        // If there was no repository before the call, the user had nothing there to protect.
         if before.is_empty() || *before == now {
             return Ok(Vec::new());
         }
         let stamp = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
-        let mut done = Vec::new();
+        let mut messages = Vec::new();
         let paths: BTreeSet<_> = before.keys().chain(now.keys()).collect();
         for path in paths {
-            let (old, full) = (before.get(path), self.root.join(path));
+            let old = before.get(path);
+            let full = self.root.join(path);
             let mut current = Entries::new();
-            self.entry(path, &mut current)?;
+            self.add_entry(path, &mut current)?;
             if is_harmless(path, old, current.get(path)) {
                 continue;
             }
-            let mut said =
+            let mut message =
                 format!("{} was changed during the call, and is put back", path.display());
             if current.contains_key(path) {
-                // Beside it, since a rename cannot leave the disk. Git runs nothing by this name.
+                // In the same folder, since a rename cannot cross disks. Git runs no `.sample`.
                 let aside = full.with_added_extension(format!("set-aside-{stamp}.sample"));
                 fs::rename(&full, &aside)?;
-                said += &format!("; the change is kept as {}", aside.display());
+                message += &format!("; the change is kept as {}", aside.display());
             }
             match old {
                 Some(Entry::Folder) => fs::create_dir(&full)?,
@@ -150,14 +155,14 @@ impl FileWatch {
                 }
                 Some(Entry::Other { .. }) | None => {}
             }
-            done.push(said);
+            messages.push(message);
         }
-        Ok(done)
+        Ok(messages)
     }
 }
 
-/// What the user's own work in the checkout does meanwhile: tracking a branch, or adding or
-/// removing a worktree.
+/// Whether the user's own work in the checkout makes such a change: tracking a branch, or adding
+/// or removing a worktree.
 fn is_harmless(path: &Path, old: Option<&Entry>, new: Option<&Entry>) -> bool {
     match (old, new) {
         _ if old == new => true,
@@ -200,29 +205,41 @@ impl GitDirWatch for FileWatch {
         if entries.is_empty() {
             return Ok(());
         }
-        let (path, mut latest) = (self.path_of(cast), self.latest());
-        let reused = latest.take().filter(|note| note.path == path && note.entries == entries);
-        let posted = reused.map_or_else(|| Note::write(path.clone(), entries), Note::restored);
-        *latest = Some(posted.doing(|| format!("write {}", path.display()))?);
+        let path = self.path_of(cast);
+        let mut latest = self.latest();
+        let saved = match latest.take() {
+            Some(snapshot) if snapshot.path == path && snapshot.entries == entries => {
+                snapshot.reactivate()
+            }
+            outdated => {
+                // Dropping an inactive snapshot removes its file, so that must come first.
+                drop(outdated);
+                Snapshot::write(path.clone(), entries)
+            }
+        };
+        *latest = Some(saved.doing(|| format!("write {}", path.display()))?);
         Ok(())
     }
 
     fn revert_changes(&self, cast: &CastId) -> Result<Vec<String>> {
         let path = self.path_of(cast);
-        let done = match self.latest().as_ref().filter(|note| note.path == path) {
-            Some(note) if note.stands => self.put_back(&note.entries),
-            _ => self.put_back(&Note::read(&path)),
+        let messages = match self.latest().as_ref().filter(|snapshot| snapshot.path == path) {
+            Some(snapshot) if snapshot.is_active => self.restore(&snapshot.entries),
+            _ => self.restore(&Snapshot::read(&path)),
         };
-        done.doing(|| format!("put back git's config and hooks in {}", self.root.display()))
+        messages.doing(|| format!("put back git's config and hooks in {}", self.root.display()))
     }
 
     fn release(&self, cast: &CastId) {
         let path = self.path_of(cast);
         let mut latest = self.latest();
-        if latest.as_mut().filter(|note| note.path == path).is_none_or(|note| note.void().is_err())
+        if let Some(snapshot) = latest.as_mut()
+            && snapshot.path == path
+            && snapshot.deactivate().is_ok()
         {
-            latest.take_if(|note| note.path == path);
-            let _ = fs::remove_file(path);
+            return;
         }
+        latest.take_if(|snapshot| snapshot.path == path);
+        let _ = fs::remove_file(path);
     }
 }

@@ -15,7 +15,7 @@ use pacts::{
     text::digest,
 };
 
-const POLL: Duration = Duration::from_millis(25);
+const POLL_INTERVAL: Duration = Duration::from_millis(25);
 
 pub struct FileLocks {
     pub folder: PathBuf,
@@ -40,7 +40,7 @@ impl FileLocks {
             let file = File::create(&path)?;
             match file.try_lock() {
                 Err(TryLockError::WouldBlock) if has_holder(&file)? => return Ok(None),
-                // Somebody is only looking.
+                // Another cast holds a shared lock for a moment, in `is_held`.
                 Err(TryLockError::WouldBlock) => continue,
                 locked => locked?,
             }
@@ -52,11 +52,12 @@ impl FileLocks {
     }
 }
 
-/// A holder's lock is exclusive, and those who only look share theirs.
+/// A holder's lock is exclusive, and a check for a holder takes a shared lock.
 fn has_holder(file: &File) -> io::Result<bool> {
     match file.try_lock_shared() {
         Err(TryLockError::WouldBlock) => Ok(true),
-        looked => Ok(looked.map(|()| false)?),
+        Err(TryLockError::Error(error)) => Err(error),
+        Ok(()) => Ok(false),
     }
 }
 
@@ -80,7 +81,7 @@ impl Locks for FileLocks {
             if let Some(held) = self.try_lock(name)? {
                 return Ok(held);
             }
-            tokio::time::sleep(POLL).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
     }
 }
@@ -103,7 +104,7 @@ mod tests {
     }
 
     #[test]
-    fn one_who_looks_is_no_holder() {
+    fn a_check_for_a_holder_does_not_count_as_one() {
         let folder = tempfile::tempdir().unwrap();
         let locks = FileLocks { folder: folder.path().into() };
         let looking = File::create(folder.path().join(digest(["a"]))).unwrap();
@@ -111,7 +112,7 @@ mod tests {
         assert!(!locks.is_held("a").unwrap());
         std::thread::scope(|scope| {
             let taking = scope.spawn(|| locks.try_lock("a").unwrap());
-            std::thread::sleep(POLL);
+            std::thread::sleep(POLL_INTERVAL);
             drop(looking);
             let held = taking.join().unwrap();
             assert!(held.is_some() && locks.is_held("a").unwrap());

@@ -50,9 +50,9 @@ impl FileMemory {
             listed.filter_map(|entry| Some((entry.path(), entry.metadata().ok()?))).collect();
         files.sort_by_key(|(_, file)| Reverse(file.modified().ok()));
         let mut bytes = 0;
-        for (place, (path, file)) in files.iter().enumerate() {
+        for (index, (path, file)) in files.iter().enumerate() {
             bytes += file.len();
-            if place >= self.bounds.entries || bytes > self.bounds.bytes || !self.is_fresh(file) {
+            if index >= self.bounds.entries || bytes > self.bounds.bytes || !self.is_fresh(file) {
                 let _ = fs::remove_file(path);
             }
         }
@@ -62,7 +62,9 @@ impl FileMemory {
 impl Memory for FileMemory {
     fn read(&self, key: &MemoryKey) -> Option<Vec<u8>> {
         let path = self.folder.join(key.as_str());
-        path.metadata().ok().filter(|file| self.is_fresh(file))?;
+        if !self.is_fresh(&path.metadata().ok()?) {
+            return None;
+        }
         fs::read(path).ok()
     }
 

@@ -1,7 +1,7 @@
 //! The operating system's processes.
 //!
-//! Each program leads a session of its own and carries marks in its environment. A task watches
-//! it, and ends what it leaves behind.
+//! Each program leads its own session and carries marks in its environment. A task watches the
+//! program, and ends the processes that it leaves running.
 
 mod detach;
 mod disk;
@@ -62,7 +62,7 @@ impl Os {
     }
 
     /// Confined programs share this checkout's caches and may use its Python environment. The rest
-    /// of it is closed to those that work elsewhere.
+    /// of the checkout is closed to programs that work elsewhere.
     #[must_use]
     pub fn for_project(mut self, root: &Path) -> Self {
         self.sandbox.set_project(root);
@@ -75,7 +75,7 @@ impl Os {
     }
 }
 
-fn lay_over(env: &mut Environment, spawn: &Spawn) {
+fn apply_spawn_env(env: &mut Environment, spawn: &Spawn) {
     if spawn.cwd.is_absolute() {
         env.insert("PWD".into(), spawn.cwd.clone().into());
     }
@@ -101,13 +101,13 @@ impl Processes for Os {
                 .hint("create the folder, or name another to run in"));
         }
         let mut env = self.env.clone();
-        let (cell, daemons) = match &spawn.confinement {
+        let (instance, daemons) = match &spawn.confinement {
             Confinement::Unconfined => (None, Daemons::Stay),
             Confinement::Confined(permissions) => {
-                (self.sandbox.enter(permissions, &mut env)?, Daemons::End)
+                (self.sandbox.confine(permissions, &mut env)?, Daemons::End)
             }
         };
-        lay_over(&mut env, &spawn);
+        apply_spawn_env(&mut env, &spawn);
         let program = locate(&spawn.program, &env, &spawn.cwd).ok_or_else(|| {
             Failure::setup(format!("cannot start `{name}`: no such program"))
                 .hint("install it, and check that it is executable and on PATH")
@@ -116,8 +116,8 @@ impl Processes for Os {
         env.insert(marks::VARIABLE.into(), all_marks.into());
 
         let started = Launch::new(&program, &spawn, &env).and_then(|launch| {
-            let (pid, pipes) = match cell {
-                Some(cell) => cell.launch(launch)?,
+            let (pid, pipes) = match instance {
+                Some(instance) => instance.launch(launch)?,
                 None => launch.start()?,
             };
             let tree = Tree::new(pid, mark, pipes.output_ids(), daemons);
@@ -125,10 +125,11 @@ impl Processes for Os {
         });
         match started {
             Err(error) if error.kind() == io::ErrorKind::ArgumentListTooLong => {
-                Err(Failure::failed(format!(
-                    "cannot start `{name}`: an argument or a variable is too long"
-                ))
-                .hint("pass long text on standard input or in a file"))
+                let message =
+                    format!("cannot start `{name}`: an argument or a variable is too long");
+                Err(Failure::failed(message)
+                    .with_source(error)
+                    .hint("pass long text on standard input or in a file"))
             }
             started => started.doing(|| format!("start `{name}`")),
         }
@@ -137,16 +138,17 @@ impl Processes for Os {
     async fn capture(&self, spawn: Spawn, input: &[u8], timeout: Duration) -> Result<Captured> {
         let name = spawn.program.clone();
         let Running { mut stdin, mut stdout, mut stderr, mut process } = self.start(spawn).await?;
-        let (mut printed, mut complaints) = (Vec::new(), Vec::new());
+        let mut printed = Vec::new();
+        let mut error_output = Vec::new();
         let (_, out, err, exit) = tokio::join!(
             // A program need not read its input.
             async move { stdin.write_all(input).await },
             stdout.read_to_end(&mut printed),
-            stderr.read_to_end(&mut complaints),
+            stderr.read_to_end(&mut error_output),
             process.wait_at_most(timeout),
         );
         out.and(err).doing(|| format!("read the output of `{}`", name.display()))?;
-        let stderr = String::from_utf8_lossy(&complaints).into_owned();
+        let stderr = String::from_utf8_lossy(&error_output).into_owned();
         Ok(Captured { exit: exit?, stdout: printed, stderr })
     }
 
@@ -156,7 +158,7 @@ impl Processes for Os {
     }
 
     async fn wait_for_dropped(&self) {
-        self.watchers.settle().await;
+        self.watchers.wait_for_ending().await;
     }
 
     fn own(&self, cast: &CastId) {

@@ -3,8 +3,8 @@
 //! In the checkout, a build would also obey files that nobody was asked about: cargo's config, a
 //! toolchain file, a tampered `target`, or an edit made just after the source was read.
 
+mod build_dir;
 mod files;
-mod yard;
 
 use std::{
     ffi::OsString,
@@ -20,10 +20,10 @@ use pacts::{
     text::digest,
 };
 
-use self::yard::Yard;
+use self::build_dir::BuildDir;
 use crate::{private_folder, real, remove, write_whole};
 
-/// Of one project, so that going back and forth between a few branches builds nothing.
+/// For each project, so that going back and forth between a few branches builds nothing.
 const PROGRAMS_KEPT: usize = 3;
 
 pub struct Cargo {
@@ -33,7 +33,7 @@ pub struct Cargo {
     /// Holds an empty file for each trusted fingerprint, and a copy of the last source.
     trusted: PathBuf,
     programs: PathBuf,
-    yard: PathBuf,
+    build_folder: PathBuf,
     pool: PathBuf,
 }
 
@@ -51,20 +51,21 @@ impl Cargo {
             folder: root.join(FOLDER),
             trusted: places.trust.join(&project),
             programs: places.build.join("programs").join(&project),
-            yard: places.build,
+            build_folder: places.build,
             pool: places.pool,
             root,
             library,
         }
     }
 
-    fn check_place(&self) -> Result<()> {
+    fn check_location(&self) -> Result<()> {
         let refused = |why| Failure::setup(format!("cannot use {}: {why}", self.folder.display()));
         if self.root.starts_with(real(&self.pool)) {
             return Err(refused("it is in a worktree of the pool, where agents work")
                 .hint("cast from your own checkout"));
         }
-        if [&self.trusted, &self.yard].iter().any(|ours| real(ours).starts_with(&self.root)) {
+        if [&self.trusted, &self.build_folder].iter().any(|ours| real(ours).starts_with(&self.root))
+        {
             return Err(refused("the project holds the folders where trust and builds are kept")
                 .hint(
                     "work in a project's folder, with XDG_STATE_HOME and XDG_CACHE_HOME outside it",
@@ -74,56 +75,61 @@ impl Cargo {
     }
 
     fn check_trusted(&self, source: &Source) -> Result<()> {
-        self.check_place()?;
-        match self.is_trusted(source) {
-            true => Ok(()),
-            false => Err(Failure::setup(format!("{} is not trusted", self.folder.display()))),
+        self.check_location()?;
+        if !self.is_trusted(source) {
+            return Err(Failure::setup(format!("{} is not trusted", self.folder.display())));
         }
+        Ok(())
     }
 
-    fn enter(&self) -> Result<Yard<'_>> {
-        let yard = Yard::enter(&self.yard, self.library)?;
+    fn lock_build_dir(&self) -> Result<BuildDir<'_>> {
+        let build_dir = BuildDir::lock(&self.build_folder, self.library)?;
         // Only editors and a plain `cargo` follow this link, so a read-only checkout may lack it.
-        let _ = yard.link_library(&self.folder);
-        Ok(yard)
+        let _ = build_dir.link_library(&self.folder);
+        Ok(build_dir)
     }
 
     fn program(&self, source: &Source) -> PathBuf {
         self.programs.join(format!("{}-{}", source.fingerprint(), self.library.stamp))
     }
 
-    fn built(&self, source: &Source) -> Result<PathBuf> {
+    fn build_if_missing(&self, source: &Source) -> Result<PathBuf> {
         self.check_trusted(source)?;
         let program = self.program(source);
         if program.exists() {
             return Ok(program);
         }
-        let yard = self.enter()?;
+        let build_dir = self.lock_build_dir()?;
         // Another cast may have built it while we waited.
         if program.exists() {
             return Ok(program);
         }
-        let built = yard.build(source).map_err(|failure| failure.during(self.folder.display()))?;
-        let program = self.program(&self.settle(source, &yard)?);
-        self.keep(&built, &program).doing(|| format!("write {}", program.display()))?;
+        let built =
+            build_dir.build(source).map_err(|failure| failure.during(self.folder.display()))?;
+        let program = self.program(&self.adopt_lock_file(source, &build_dir)?);
+        self.store_program(&built, &program).doing(|| format!("write {}", program.display()))?;
         Ok(program)
     }
 
-    /// Hands the project the lock file that cargo made of trusted source, which is as trusted.
-    fn settle(&self, source: &Source, yard: &Yard) -> Result<Source> {
-        let (mut lock, mut settled) = (Source::default(), source.clone());
-        lock.0.extend(yard.lock_file().map(|text| (PathBuf::from(LOCK_FILE), text)));
-        settled.0.extend(lock.0.clone());
-        // An edit made meanwhile is not ours to overwrite, and a read-only checkout still runs.
-        let is_as_read = || self.read().is_ok_and(|now| now == *source);
-        if settled == *source || !is_as_read() || self.write(&lock).is_err() {
+    /// Copies the lock file that cargo wrote into the project, and trusts it, since cargo made it
+    /// from trusted source. Returns the source as it is afterwards.
+    fn adopt_lock_file(&self, source: &Source, build_dir: &BuildDir) -> Result<Source> {
+        let mut lock = Source::default();
+        if let Some(text) = build_dir.lock_file() {
+            lock.put(LOCK_FILE, text);
+        }
+        let mut updated = source.clone();
+        updated.0.extend(lock.0.clone());
+        // An edit made meanwhile must not be overwritten, and a read-only checkout must still run.
+        let is_unedited = || self.read().is_ok_and(|now| now == *source);
+        if updated == *source || !is_unedited() || self.write(&lock).is_err() {
             return Ok(source.clone());
         }
-        self.record(&settled)?;
-        Ok(settled)
+        self.record_trust(&updated)?;
+        Ok(updated)
     }
 
-    fn keep(&self, built: &Path, program: &Path) -> std::io::Result<()> {
+    fn store_program(&self, built: &Path, program: &Path) -> std::io::Result<()> {
         private_folder(&self.programs)?;
         let mut older: Vec<_> = fs::read_dir(&self.programs)?.flatten().collect();
         older.sort_by_cached_key(|entry| entry.metadata().and_then(|it| it.modified()).ok());
@@ -135,7 +141,7 @@ impl Cargo {
         fs::rename(partial, program)
     }
 
-    fn record(&self, source: &Source) -> Result<()> {
+    fn record_trust(&self, source: &Source) -> Result<()> {
         let record = || {
             private_folder(&self.trusted)?;
             files::replace(&self.trusted.join("last"), &source.0)?;
@@ -155,7 +161,7 @@ impl ProjectRituals for Cargo {
     }
 
     fn write(&self, source: &Source) -> Result<()> {
-        self.check_place()?;
+        self.check_location()?;
         source.0.iter().try_for_each(|(path, content)| {
             let path = self.folder.join(path);
             fs::create_dir_all(path.parent().unwrap_or(&self.folder))
@@ -179,9 +185,9 @@ impl ProjectRituals for Cargo {
     }
 
     fn trust(&self, source: &Source) -> Result<()> {
-        self.check_place()?;
-        let _turn = self.enter()?;
-        self.record(source)
+        self.check_location()?;
+        let _lock = self.lock_build_dir()?;
+        self.record_trust(source)
     }
 
     fn revoke(&self) -> Result<()> {
@@ -191,10 +197,11 @@ impl ProjectRituals for Cargo {
     }
 
     fn hand_over(&self, source: &Source, args: &[OsString]) -> Failure {
-        match self.built(source) {
+        match self.build_if_missing(source) {
             Ok(program) => {
                 let error = Command::new(&program).args(args).exec();
                 Failure::setup(format!("cannot start {}: {error}", program.display()))
+                    .with_source(error)
                     .hint("remove that file, and it is built again")
             }
             Err(failure) => failure,
@@ -203,9 +210,9 @@ impl ProjectRituals for Cargo {
 
     fn test(&self, source: &Source, args: &[OsString]) -> Result<bool> {
         self.check_trusted(source)?;
-        let yard = self.enter()?;
-        let passed = yard.test(source, args)?;
-        self.settle(source, &yard)?;
+        let build_dir = self.lock_build_dir()?;
+        let passed = build_dir.test(source, args)?;
+        self.adopt_lock_file(source, &build_dir)?;
         Ok(passed)
     }
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
 use pacts::{
-    failure::{Failure, Result, Signal},
+    failure::{Cause, Failure, Result, Signal},
     journal::CastId,
     queue::{Delivery, Offer, ParentChannel, Queue, RemoteCast, Scheduler},
     step::Finish,
@@ -24,14 +24,14 @@ use self::follow::Follower;
 
 const HOW_TO_CONNECT: &str = "start one with `temporal server start-dev --db-filename temporal.db`, \
     or set TEMPORAL_ADDRESS, and TEMPORAL_API_KEY if it needs one";
-const HOW_TO_GET_IN: &str = "check TEMPORAL_NAMESPACE, and the API key or the certificate";
+const HOW_TO_GET_ACCESS: &str = "check TEMPORAL_NAMESPACE, and the API key or the certificate";
 
 pub type Notice = Arc<dyn Fn(&str) + Send + Sync>;
 
 pub struct Temporal {
     client: Client,
     server: String,
-    /// It starts the name of each task queue, and each workflow's id.
+    /// Starts the name of each task queue, and each workflow's id.
     prefix: String,
     notice: Notice,
 }
@@ -42,7 +42,9 @@ impl Temporal {
         // Connecting says nothing of the namespace, or of our rights in it.
         let query = "WorkflowId = 'none'";
         client.count_workflows(query, Default::default()).await.map_err(|error| {
-            Failure::setup(format!("Temporal at {server}: {}", cause(&error))).hint(HOW_TO_GET_IN)
+            Failure::setup(format!("Temporal at {server}: {}", root_message(&error)))
+                .with_source(error)
+                .hint(HOW_TO_GET_ACCESS)
         })?;
         Ok(Self { client, server, prefix: format!("rituals/{repository}"), notice })
     }
@@ -52,25 +54,28 @@ impl Temporal {
 async fn connect() -> Result<(Client, String)> {
     let loaded = ClientOptions::load_from_config(LoadClientConfigProfileOptions::default());
     let (connection, options) = loaded.map_err(|error| {
-        Failure::setup(format!("cannot read Temporal's settings: {}", cause(&error)))
+        Failure::setup(format!("cannot read Temporal's settings: {}", root_message(&error)))
+            .with_source(error)
             .hint("correct the TEMPORAL_ variables, or temporal.toml")
     })?;
     let target = &connection.target;
     let port = target.port_or_known_default().unwrap_or_default();
     let server = format!("{}:{port}", target.host_str().unwrap_or_default());
     let client = Client::connect(connection, options).await.map_err(|error| {
-        Failure::setup(format!("cannot reach Temporal at {server}: {}", cause(&error)))
+        Failure::setup(format!("cannot reach Temporal at {server}: {}", root_message(&error)))
+            .with_cause(Cause::Unreachable)
+            .with_source(error)
             .hint(HOW_TO_CONNECT)
     })?;
     Ok((client, server))
 }
 
-/// The deepest cause says what happened, where those above it only say what was being done.
-fn cause(error: &(dyn std::error::Error + 'static)) -> String {
+/// The deepest source says what happened. The errors above it only say what was being done.
+fn root_message(error: &(dyn std::error::Error + 'static)) -> String {
     let deepest = std::iter::successors(Some(error), |error| error.source()).last();
     let deepest = deepest.unwrap_or(error);
-    let said = deepest.downcast_ref::<Status>().map(|status| status.message().to_owned());
-    printable(&said.unwrap_or_else(|| deepest.to_string()))
+    let message = deepest.downcast_ref::<Status>().map(|status| status.message().to_owned());
+    printable(&message.unwrap_or_else(|| deepest.to_string()))
 }
 
 #[async_trait]
@@ -79,8 +84,8 @@ impl Queue for Temporal {
         format!("{} at {}", self.prefix, self.server)
     }
 
-    async fn run(&self, parcel: RemoteCast, line: ParentChannel) -> Result<Finish> {
-        Follower::new(self, &parcel.order.id).run(parcel, line).await
+    async fn run(&self, cast: RemoteCast, channel: ParentChannel) -> Result<Finish> {
+        Follower::new(self, &cast.order.id).run(cast, channel).await
     }
 
     async fn withdraw(&self, child: &CastId) -> Result<bool> {

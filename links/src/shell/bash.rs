@@ -18,10 +18,10 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use self::{relay::Relay, spool::Spool};
 
 /// Linux's limit on one argument, less its final NUL.
-const LONGEST_COMMAND: usize = 128 * 1024 - 1;
+const MAX_COMMAND_BYTES: usize = 128 * 1024 - 1;
 
 /// As much as a pipe holds.
-const CHUNK: usize = 64 * 1024;
+const CHUNK_BYTES: usize = 64 * 1024;
 
 pub struct Bash {
     processes: Arc<dyn Processes>,
@@ -53,13 +53,13 @@ impl ShellRunner for Bash {
         };
         let ran = tokio::try_join!(
             feed,
-            drain(
+            read_stream(
                 stdout,
                 Spool::new(spill.with_added_extension("stdout")),
                 &*self.secrets,
                 listener
             ),
-            drain(
+            read_stream(
                 stderr,
                 Spool::new(spill.with_added_extension("stderr")),
                 &*self.secrets,
@@ -73,7 +73,9 @@ impl ShellRunner for Bash {
         let ((), stdout, stderr, exit) = ran?;
         let mut run =
             ShellRun { command, exit, stdout, stderr, tree: None, denied: None, excerpt: None };
-        if let (Confinement::Confined(permissions), false) = (&confinement, exit.passed()) {
+        if !exit.passed()
+            && let Confinement::Confined(permissions) = &confinement
+        {
             run.denied = self.processes.denial(permissions, &run.text());
         }
         Ok(run)
@@ -85,27 +87,28 @@ fn check(job: &ShellJob) -> Result<()> {
         Failure::failed(format!("cannot run `{}`: {why}", headline(&job.command, 40)))
     };
     let length = job.command.len();
-    if length > LONGEST_COMMAND {
+    if length > MAX_COMMAND_BYTES {
         return Err(refuse(format!(
-            "it is {length} bytes long, and the limit is {LONGEST_COMMAND}"
+            "it is {length} bytes long, and the limit is {MAX_COMMAND_BYTES}"
         ))
         .hint("pass long text on standard input or in a file"));
     }
     match job.env.keys().find(|name| name.is_empty() || name.contains('=')) {
         Some(name) => Err(refuse(format!("{name:?} cannot name a variable"))
-            .hint("give the name and the value apart")),
+            .hint("give the name and the value separately")),
         None => Ok(()),
     }
 }
 
-async fn drain(
+async fn read_stream(
     mut stream: impl AsyncRead + Unpin,
     mut spool: Spool,
     secrets: &dyn Secrets,
     listener: Listener<'_>,
 ) -> Result<Output> {
-    let (mut relay, mut sieve) = (Relay::new(listener), Sieve::new(secrets));
-    let mut chunk = Vec::with_capacity(CHUNK);
+    let mut relay = Relay::new(listener);
+    let mut sieve = Sieve::new(secrets);
+    let mut chunk = Vec::with_capacity(CHUNK_BYTES);
     loop {
         chunk.clear();
         tokio::select! {
@@ -124,7 +127,7 @@ async fn drain(
     }
 }
 
-/// The first place at or after `at` that is not inside a character.
-fn boundary(bytes: &[u8], at: usize) -> usize {
+/// The first offset at or after `at` that is not inside a character.
+fn next_char_boundary(bytes: &[u8], at: usize) -> usize {
     at + bytes[at..].iter().take(3).take_while(|byte| *byte & 0xc0 == 0x80).count()
 }

@@ -6,7 +6,7 @@ use links::{agent::claude::Claude, process::os::Os};
 use pacts::{
     agent::{Agent, AgentEvent, AgentReply, AgentRun, AgentTask, ConversationId},
     budget::{Spend, Usd},
-    failure::{Failure, FailureKind},
+    failure::{Cause, Failure, FailureKind},
     project::SandboxSettings,
     text::shell_word,
 };
@@ -18,9 +18,9 @@ use tests::{
 };
 
 const BEGIN: &str = r#"read -r setup; read -r prompt; echo '{"type":"system","subtype":"init"}'"#;
-const BRIEFLY: Duration = Duration::from_secs(1);
+const SHORT_LIMIT: Duration = Duration::from_secs(1);
 
-fn say(message: &Value) -> String {
+fn print_json(message: &Value) -> String {
     format!("printf '%s\\n' {}", shell_word(&message.to_string()))
 }
 
@@ -32,7 +32,7 @@ fn result(fields: &Value) -> String {
         "model_usage_since_last_result": {"big": {"costUSD": 0.2}, "small": {"costUSD": 0.05}},
     });
     result.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
-    say(&result)
+    print_json(&result)
 }
 
 fn done() -> String {
@@ -40,21 +40,21 @@ fn done() -> String {
 }
 
 fn turn(role: &str, block: &Value) -> String {
-    say(&json!({"type": role, "message": {"content": [block]}}))
+    print_json(&json!({"type": role, "message": {"content": [block]}}))
 }
 
 fn paid() -> Spend {
     Spend { agent_calls: 1, cost: Usd(0.25), ..Spend::default() }
 }
 
-struct Fake {
+struct FakeClaude {
     scratch: Scratch,
     env: BTreeMap<String, String>,
     host: Host,
     task: AgentTask,
 }
 
-impl Fake {
+impl FakeClaude {
     fn new(lines: &[&str]) -> Self {
         let scratch = Scratch::default();
         scratch.script("bin/claude", &lines.join("\n"));
@@ -83,14 +83,16 @@ impl Fake {
 
 #[tokio::test]
 async fn what_it_does_not_know_is_passed_over() {
-    let fake = Fake::new(&[
+    let fake = FakeClaude::new(&[
         BEGIN,
         r"printf 'a warning\n\n\377\n[1]\n'",
-        &say(&json!({"type": "system", "subtype": "new"})),
-        &say(&json!({"type": "user", "message": {"content": "a string"}})),
+        &print_json(&json!({"type": "system", "subtype": "new"})),
+        &print_json(&json!({"type": "user", "message": {"content": "a string"}})),
         &turn("assistant", &json!({"type": "thinking"})),
         &turn("assistant", &json!({"type": "text", "text": "\u{1b}[2Jhi", "citations": null})),
-        &say(&json!({"type": "control_request", "request_id": "r", "request": {"subtype": "new"}})),
+        &print_json(
+            &json!({"type": "control_request", "request_id": "r", "request": {"subtype": "new"}}),
+        ),
         r#"read -r answer; echo "$answer" >answer"#,
         &result(&json!({"errors": null, "api_error_status": "none"})),
     ]);
@@ -104,7 +106,7 @@ async fn what_it_does_not_know_is_passed_over() {
 #[tokio::test]
 async fn a_program_that_prints_before_it_reads_gets_its_long_prompts() {
     let flood = "head -c 1000000 /dev/zero | tee /dev/stderr; echo; head -2 >input";
-    let mut fake = Fake::new(&[flood, &done()]);
+    let mut fake = FakeClaude::new(&[flood, &done()]);
     let (prompt, system) = ("p".repeat(1 << 20), "s".repeat(200_000));
     (fake.task.prompt, fake.task.options.system) = (prompt.clone(), Some(system.clone()));
     assert_eq!(fake.run().await.reply.unwrap().text, "done");
@@ -115,14 +117,15 @@ async fn a_program_that_prints_before_it_reads_gets_its_long_prompts() {
 #[tokio::test]
 async fn the_first_result_counts_and_a_lingering_program_is_ended() {
     let second = result(&json!({"result": "a background task ended"}));
-    let fake = Fake::new(&[BEGIN, "echo $$ >pid", &done(), &second, "sleep 600"]);
+    let fake = FakeClaude::new(&[BEGIN, "echo $$ >pid", &done(), &second, "sleep 600"]);
     assert_eq!(fake.run().await.reply.unwrap().text, "done");
     assert!(!is_alive(&fake.scratch.read("work/pid")));
 }
 
 #[tokio::test]
 async fn an_error_is_a_failure_whatever_the_subtype_and_the_exit_say() {
-    let fake = Fake::new(&[BEGIN, &result(&json!({"is_error": true, "result": "API Error"}))]);
+    let fake =
+        FakeClaude::new(&[BEGIN, &result(&json!({"is_error": true, "result": "API Error"}))]);
     let reply = Err(Failure::failed("Claude Code failed: API Error"));
     assert_eq!(fake.run().await, AgentRun { reply, spend: paid() });
 }
@@ -130,16 +133,17 @@ async fn an_error_is_a_failure_whatever_the_subtype_and_the_exit_say() {
 #[tokio::test]
 async fn silence_is_interrupted_and_still_paid_for() {
     let interrupted = result(&json!({"is_error": true, "subtype": "error_during_execution"}));
-    let mut fake = Fake::new(&[BEGIN, "read -r line; [[ $line = *interrupt* ]] &&", &interrupted]);
-    fake.task.stall = BRIEFLY;
+    let mut fake =
+        FakeClaude::new(&[BEGIN, "read -r line; [[ $line = *interrupt* ]] &&", &interrupted]);
+    fake.task.stall = SHORT_LIMIT;
     let reply = Err(Failure::failed("Claude Code was silent for 1s"));
     assert_eq!(fake.run().await, AgentRun { reply, spend: paid() });
 }
 
 #[tokio::test]
 async fn a_program_that_ignores_the_interrupt_gets_term_and_its_cost_is_unknown() {
-    let mut fake = Fake::new(&["trap 'echo >termed; exit' TERM", BEGIN, "sleep 600 & wait"]);
-    fake.task.stall = BRIEFLY;
+    let mut fake = FakeClaude::new(&["trap 'echo >termed; exit' TERM", BEGIN, "sleep 600 & wait"]);
+    fake.task.stall = SHORT_LIMIT;
     let AgentRun { reply, spend } = fake.run().await;
     assert_eq!(reply, Err(Failure::failed("Claude Code was silent for 1s")));
     assert_eq!(spend, Spend { agent_calls: 1, unpriced: true, ..Spend::default() });
@@ -149,7 +153,7 @@ async fn a_program_that_ignores_the_interrupt_gets_term_and_its_cost_is_unknown(
 #[tokio::test]
 async fn a_running_tool_is_not_silence_but_the_time_after_it_is() {
     let call = json!({"type": "tool_use", "id": "t", "name": "Bash", "input": {"command": "make"}});
-    let mut fake = Fake::new(&[
+    let mut fake = FakeClaude::new(&[
         BEGIN,
         &turn("assistant", &call),
         "sleep 1.5",
@@ -157,7 +161,7 @@ async fn a_running_tool_is_not_silence_but_the_time_after_it_is() {
         &turn("assistant", &json!({"type": "text", "text": "built"})),
         "read -r interrupt",
     ]);
-    fake.task.stall = BRIEFLY;
+    fake.task.stall = SHORT_LIMIT;
     assert_eq!(fake.failure().await.message, "Claude Code was silent for 1s");
     let tool = AgentEvent::Tool { name: "Bash".into(), detail: "make".into() };
     assert_eq!(fake.host.events(), [tool, AgentEvent::Text("built".into())]);
@@ -165,22 +169,24 @@ async fn a_running_tool_is_not_silence_but_the_time_after_it_is() {
 
 #[tokio::test]
 async fn chatter_does_not_put_off_the_timeout() {
-    let mut fake = Fake::new(&[BEGIN, "until read -r -t 0.01 interrupt; do echo {}; done"]);
-    fake.task.timeout = BRIEFLY;
+    let mut fake = FakeClaude::new(&[BEGIN, "until read -r -t 0.01 interrupt; do echo {}; done"]);
+    fake.task.timeout = SHORT_LIMIT;
     assert_eq!(fake.failure().await.message, "Claude Code timed out after 1s");
 }
 
-fn asks_for_approval() -> Fake {
+fn asks_for_approval() -> FakeClaude {
     let input = json!({"tool_name": "Bash", "tool_input": {"command": "ls"}});
     let request = json!({"subtype": "hook_callback", "input": input});
-    let request = say(&json!({"type": "control_request", "request_id": "r", "request": request}));
-    Fake::new(&[BEGIN, &request, "read -r answer", &done()])
+    let request =
+        print_json(&json!({"type": "control_request", "request_id": "r", "request": request}));
+    FakeClaude::new(&[BEGIN, &request, "read -r answer", &done()])
 }
 
 #[tokio::test]
 async fn the_operators_time_is_not_counted() {
     let mut fake = asks_for_approval();
-    (fake.task.timeout, fake.task.stall, fake.host.delay) = (2 * BRIEFLY, 2 * BRIEFLY, 3 * BRIEFLY);
+    (fake.task.timeout, fake.task.stall, fake.host.delay) =
+        (2 * SHORT_LIMIT, 2 * SHORT_LIMIT, 3 * SHORT_LIMIT);
     assert_eq!(fake.run().await.reply.unwrap().text, "done");
     assert_eq!(fake.host.requests(), [r#"Bash {"command":"ls"}"#]);
 }
@@ -198,18 +204,20 @@ async fn a_host_that_cannot_answer_ends_the_call() {
 #[tokio::test]
 async fn a_usage_limit_pauses_and_says_until_when() {
     let limit = json!({"status": "rejected", "resetsAt": 1_800_000_000});
-    let fake = Fake::new(&[
+    let fake = FakeClaude::new(&[
         BEGIN,
-        &say(&json!({"type": "rate_limit_event", "rate_limit_info": limit})),
+        &print_json(&json!({"type": "rate_limit_event", "rate_limit_info": limit})),
         &result(&json!({"is_error": true, "api_error_status": 429, "result": "5-hour limit"})),
     ]);
-    let paused = Failure::paused("Claude Code reached a usage limit: 5-hour limit");
+    let paused = Failure::paused("Claude Code reached a usage limit: 5-hour limit")
+        .with_cause(Cause::RateLimited);
     assert_eq!(fake.failure().await, paused.hint("continue after 2027-01-15T08:00:00Z"));
 }
 
 #[tokio::test]
 async fn a_total_is_the_cost_only_of_a_first_call() {
-    let mut fake = Fake::new(&[BEGIN, &result(&json!({"model_usage_since_last_result": null}))]);
+    let mut fake =
+        FakeClaude::new(&[BEGIN, &result(&json!({"model_usage_since_last_result": null}))]);
     assert_eq!(fake.run().await.spend, Spend { cost: Usd(9.0), ..paid() });
     fake.task.conversation = Some(ConversationId::new("s0"));
     assert_eq!(fake.run().await.spend, Spend { cost: Usd(0.0), unpriced: true, ..paid() });
@@ -224,31 +232,34 @@ async fn only_a_subscription_is_an_estimate() {
     ];
     for (account, estimated) in accounts {
         let response = json!({"request_id": "initialize", "response": {"account": account}});
-        let response = say(&json!({"type": "control_response", "response": response}));
-        assert_eq!(Fake::new(&[BEGIN, &response, &done()]).run().await.spend.estimated, estimated);
+        let response = print_json(&json!({"type": "control_response", "response": response}));
+        assert_eq!(
+            FakeClaude::new(&[BEGIN, &response, &done()]).run().await.spend.estimated,
+            estimated
+        );
     }
 }
 
 #[tokio::test]
 async fn an_exit_without_a_result_shows_what_it_said() {
-    let old = Fake::new(&["echo \"error: unknown option '--restricted'\" >&2; exit 1"]);
+    let old = FakeClaude::new(&["echo \"error: unknown option '--restricted'\" >&2; exit 1"]);
     let failure = old.failure().await;
     assert_eq!(failure.kind, FailureKind::Setup);
     assert!(failure.in_full().contains("unknown option '--restricted'\nupdate it"));
 
-    let crashed = Fake::new(&[BEGIN, "echo out of memory >&2; exit 3"]).failure().await;
+    let crashed = FakeClaude::new(&[BEGIN, "echo out of memory >&2; exit 3"]).failure().await;
     assert_eq!(crashed, Failure::failed("Claude Code gave no result (exit 3):\nout of memory"));
 }
 
 #[tokio::test]
 async fn an_endless_line_is_cut_off() {
-    let failure = Fake::new(&[BEGIN, "cat /dev/zero"]).failure().await;
+    let failure = FakeClaude::new(&[BEGIN, "cat /dev/zero"]).failure().await;
     assert_eq!(failure.message, "cannot read from Claude Code: it printed a line of over 64 MiB");
 }
 
 #[tokio::test]
 async fn nothing_starts_without_money_or_with_a_misspelt_tool() {
-    let mut fake = Fake::new(&["echo >started"]);
+    let mut fake = FakeClaude::new(&["echo >started"]);
     fake.task.options.approve = vec!["bash".into()];
     assert_eq!(fake.failure().await.message, "Claude Code has no tool `bash` to approve");
     fake.task.max_cost = Usd(0.0);
@@ -260,11 +271,11 @@ async fn nothing_starts_without_money_or_with_a_misspelt_tool() {
 async fn cloud_credentials_pass_only_when_that_cloud_is_switched_on() {
     let show = r#"show() { echo $ANTHROPIC_API_KEY $AWS_SESSION_TOKEN $AZURE_KEY $GH_TOKEN; }
         { show; . "$CLAUDE_ENV_FILE"; show; } >seen"#;
-    let mut fake = Fake::new(&[BEGIN, show, &done()]);
+    let mut fake = FakeClaude::new(&[BEGIN, show, &done()]);
     for name in ["ANTHROPIC_API_KEY", "AWS_SESSION_TOKEN", "AZURE_KEY", "GH_TOKEN"] {
         fake.env.insert(name.into(), name[..2].into());
     }
-    let seen = async |fake: &Fake| {
+    let seen = async |fake: &FakeClaude| {
         fake.run().await.reply.unwrap();
         fake.scratch.read("work/seen")
     };
@@ -279,7 +290,7 @@ async fn cloud_credentials_pass_only_when_that_cloud_is_switched_on() {
 #[tokio::test]
 async fn the_check_runs_once_and_says_what_to_do() {
     let note = r#"echo "$@" >>"$CLAUDE_CONFIG_DIR/calls""#;
-    let fake = Fake::new(&[note, r#"echo '{"loggedIn": false}'; exit 1"#]);
+    let fake = FakeClaude::new(&[note, r#"echo '{"loggedIn": false}'; exit 1"#]);
     let agent = fake.agent("claude");
     for _ in 0..2 {
         assert!(agent.check().await.unwrap_err().in_full().contains("claude auth login"));
@@ -296,7 +307,7 @@ async fn it_gets_its_login_and_no_other_and_a_renewed_one_goes_back() {
     let show = r#"cd "$CLAUDE_CONFIG_DIR"; cat .credentials.json .claude.json >"$OLDPWD/seen"
         for flag; do [[ $flag != --settings=* ]] || cat "${flag#*=}" >>"$OLDPWD/seen"; done
         echo '{"claudeAiOauth": {"expiresAt": 2}, "mcpOAuth": "planted"}' >.credentials.json"#;
-    let fake = Fake::new(&[BEGIN, show, &done()]);
+    let fake = FakeClaude::new(&[BEGIN, show, &done()]);
     let login = |expiry| json!({"claudeAiOauth": {"expiresAt": expiry}, "mcpOAuth": "private"});
     let env = json!({"GH_TOKEN": "private", "ANTHROPIC_API_KEY": "own", "LANG": "C"});
     for (file, json) in [

@@ -149,7 +149,7 @@ async fn a_program_that_ignores_term_is_killed() {
 }
 
 #[tokio::test]
-async fn a_dropped_program_is_gone_once_all_has_settled() {
+async fn a_dropped_program_is_gone_after_the_wait_for_dropped_ones() {
     let scratch = Scratch::default();
     let os = os(&scratch);
     let script = "( (while :; do echo >>log; sleep 0.01; done) & echo $! >grandchild; wait ); :";

@@ -2,13 +2,13 @@
 
 use pacts::{prompt::EvidenceKind, text::printable};
 
-/// Taking markup out can join its neighbours into more. Text that needs more rounds than this was
-/// built to, and loses its means of making markup.
-const ROUNDS: usize = 8;
+/// Removing markup can join its neighbours into new markup. Text that needs more rounds than this
+/// was crafted, so its `<` and `[` are escaped instead.
+const MAX_ROUNDS: usize = 8;
 
 pub fn clean(text: &str, kind: EvidenceKind) -> String {
     let mut text: String = printable(text).chars().filter(|&c| !is_invisible(c)).collect();
-    for _ in 0..ROUNDS {
+    for _ in 0..MAX_ROUNDS {
         let shorter = without_markup(&text, kind);
         if shorter.len() == text.len() {
             return text;
@@ -32,11 +32,12 @@ fn without_markup(text: &str, kind: EvidenceKind) -> String {
     // A log is shown as it is, so nothing in it hides the rest, and its brackets mean nothing.
     let is_markdown = kind == EvidenceKind::Text;
     let mut kept = String::with_capacity(text.len());
-    let (mut rest, mut line_is_blank) = (text, true);
-    // Or each comment that is never closed would be a search to the end of the text.
+    let mut rest = text;
+    let mut line_is_blank = true;
+    // Without this, each comment that is never closed would cost a search to the end of the text.
     let after_last_end = text.rfind("-->").map_or(usize::MAX, |at| text.len() - at);
     let comment_end =
-        |rest: &str| (rest.len() > after_last_end).then(|| rest[2..].find("-->")).flatten();
+        |rest: &str| if rest.len() > after_last_end { rest[2..].find("-->") } else { None };
     while let Some(first) = rest.chars().next() {
         let so_far = kept.len();
         let starts_line = kept.is_empty() || kept.ends_with('\n');
@@ -75,24 +76,24 @@ enum Piece {
 /// How far inline markup is looked for. It keeps the time linear.
 const INLINE_BYTES: usize = 2000;
 
-fn near(text: &str) -> &str {
+fn inline_window(text: &str) -> &str {
     &text[..text.floor_char_boundary(INLINE_BYTES)]
 }
 
 /// Drops an image's alternative text, a link's title, or an element's attributes that hold prose.
 fn inline_markup(rest: &str, kept: &mut String) -> Piece {
-    let near = near(rest);
+    let inline_window = inline_window(rest);
     let mut replace = |length: usize, by: &str| {
         *kept += by;
         Piece::Hidden(length)
     };
-    if let Some(alt) = near.strip_prefix("![")
+    if let Some(alt) = inline_window.strip_prefix("![")
         && let Some(end @ 1..) = alt.find(']')
         && alt[end..].starts_with("](")
     {
         return replace(end + "![".len(), "![");
     }
-    if let Some(link) = near.strip_prefix("](")
+    if let Some(link) = inline_window.strip_prefix("](")
         && let Some((target, title)) = link.split_once([' ', ')'])
         && let Some(quote) = title.chars().next().filter(|quote| matches!(quote, '"' | '\''))
         && link[target.len()..].starts_with(' ')
@@ -101,7 +102,7 @@ fn inline_markup(rest: &str, kept: &mut String) -> Piece {
         return replace("](".len() + target.len() + end + " ''".len(), &format!("]({target}"));
     }
     if let Some(tag) =
-        near.strip_prefix('<').and_then(|tag| tag.split_once('>')).map(|(tag, _)| tag)
+        inline_window.strip_prefix('<').and_then(|tag| tag.split_once('>')).map(|(tag, _)| tag)
         && let Some((name, attributes)) = tag.split_once(char::is_whitespace)
         && name.starts_with(|c: char| c.is_ascii_alphabetic())
         && name.chars().all(|c| c.is_ascii_alphanumeric())
@@ -118,7 +119,8 @@ fn code_block(rest: &str) -> Option<usize> {
         let bare = line.trim_start_matches(' ');
         let sign = bare.chars().next().filter(|sign| matches!(sign, '`' | '~'))?;
         let (fence, after) = bare.split_at(bare.len() - bare.trim_start_matches(sign).len());
-        (fence.len() >= 3 && line.len() - bare.len() <= 3).then_some((fence, after))
+        let indent = line.len() - bare.len();
+        if fence.len() >= 3 && indent <= 3 { Some((fence, after)) } else { None }
     }
     let mut lines = rest.split_inclusive('\n');
     let first = lines.next()?;
@@ -138,7 +140,8 @@ fn code_block(rest: &str) -> Option<usize> {
 /// The length of the code span that starts here, or of its backticks if this line does not close it.
 fn code_span(rest: &str) -> usize {
     let ticks = |text: &str| text.len() - text.trim_start_matches('`').len();
-    let (opening, line) = (ticks(rest), near(rest).lines().next().unwrap_or_default());
+    let opening = ticks(rest);
+    let line = inline_window(rest).lines().next().unwrap_or_default();
     let mut at = opening;
     while let Some(next) = line.get(at..).and_then(|after| after.find('`')) {
         let run = ticks(&line[at + next..]);
@@ -154,7 +157,10 @@ fn code_span(rest: &str) -> usize {
 fn unused_link(rest: &str) -> Option<usize> {
     let line = rest.split_inclusive('\n').next()?;
     let (_, definition) = line.trim_start().strip_prefix('[')?.split_once("]:")?;
-    matches!(definition.split_whitespace().next()?, "#" | "<>").then_some(line.len())
+    match definition.split_whitespace().next()? {
+        "#" | "<>" => Some(line.len()),
+        _ => None,
+    }
 }
 
 #[cfg(test)]

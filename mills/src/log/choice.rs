@@ -4,18 +4,18 @@ use std::borrow::Cow;
 
 use pacts::text::count;
 
-use super::{Line, kind::Kind, lines::clipped, worth};
+use super::{Line, kind::Kind, lines::clipped, score};
 
 /// A line may take a fifth of the budget, within these bounds.
-const NARROWEST: usize = 80;
-const WIDEST: usize = 1000;
+const MIN_LINE_BYTES: usize = 80;
+const MAX_LINE_BYTES: usize = 1000;
 
 fn mark(lines: u64) -> String {
     format!("[… {} cut …]\n", count(lines as usize, "line"))
 }
 
 /// How many lines a mark stands for, so that an excerpt can be cut again.
-pub fn marked(line: &str) -> Option<u32> {
+pub fn lines_in_mark(line: &str) -> Option<u32> {
     let (number, rest) = line.strip_prefix("[… ")?.split_once(' ')?;
     number.parse().ok().filter(|_| matches!(rest, "line cut …]" | "lines cut …]"))
 }
@@ -23,7 +23,7 @@ pub fn marked(line: &str) -> Option<u32> {
 pub struct Choice<'a> {
     lines: &'a [Line],
     text: &'a str,
-    /// The lines of the whole log.
+    /// How many lines the whole log has.
     total: u64,
     ends_in_cut: bool,
     kept: Vec<bool>,
@@ -47,17 +47,19 @@ impl<'a> Choice<'a> {
             return String::new();
         }
         self.kept.fill(false);
-        self.width = (budget / 5).clamp(NARROWEST, WIDEST);
-        let (mut used, mut is_tight) = (mark, false);
-        for at in worth::ranking(self.lines, self.text) {
-            // The line parts a cut in two, shortens one, or closes one.
+        self.width = (budget / 5).clamp(MIN_LINE_BYTES, MAX_LINE_BYTES);
+        let mut used = mark;
+        let mut is_tight = false;
+        for at in score::ranking(self.lines, self.text) {
+            // Keeping the line splits a cut in two, shortens one, or closes one.
             let cuts = self.cuts_beside(at);
-            let with = used + self.cost(at) + mark * cuts - mark;
-            // The last few bytes would go to any scrap that fits. They go to what is already shown.
-            let is_scrap = is_tight && cuts == 2 && self.lines[at].kind < Kind::Mention;
-            is_tight |= with > budget;
-            if with <= budget && !is_scrap {
-                (self.kept[at], used) = (true, with);
+            let used_with_line = used + self.cost(at) + mark * cuts - mark;
+            // Spend the last few bytes next to lines that are shown, not on any short line that fits.
+            let is_filler = is_tight && cuts == 2 && self.lines[at].kind < Kind::Mention;
+            is_tight |= used_with_line > budget;
+            if used_with_line <= budget && !is_filler {
+                self.kept[at] = true;
+                used = used_with_line;
             }
         }
         self.close_small_cuts();
@@ -91,20 +93,21 @@ impl<'a> Choice<'a> {
     fn close_small_cuts(&mut self) {
         let mut start = 0;
         for run in self.kept.clone().chunk_by(|a, b| a == b) {
-            let places = start..start + run.len();
-            start = places.end;
+            let indexes = start..start + run.len();
+            start = indexes.end;
             let is_held =
                 |at| !self.lines.get(at).map_or(self.ends_in_cut, |l: &Line| l.follows_cut);
-            if places.clone().map(|at| self.cost(at)).sum::<usize>() <= mark(1).len()
-                && (places.start..=places.end).all(is_held)
+            if indexes.clone().map(|at| self.cost(at)).sum::<usize>() <= mark(1).len()
+                && (indexes.start..=indexes.end).all(is_held)
             {
-                self.kept[places].fill(true);
+                self.kept[indexes].fill(true);
             }
         }
     }
 
     fn render(&self) -> String {
-        let (mut excerpt, mut done) = (String::new(), 0);
+        let mut excerpt = String::new();
+        let mut done = 0;
         for (at, line) in self.lines.iter().enumerate().filter(|(at, _)| self.kept[*at]) {
             if self.is_cut_before(at) {
                 excerpt += &mark(line.number - done - 1);

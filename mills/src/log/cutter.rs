@@ -1,4 +1,4 @@
-//! Holds the most telling lines of a stream, in bounded memory.
+//! Holds the most relevant lines of a stream, in bounded memory.
 
 use std::ops::Range;
 
@@ -6,11 +6,11 @@ use super::{
     choice,
     kind::{self, Kind},
     lines::{self, Ending, Splitter},
-    steps::{Boundary, Fate},
-    worth,
+    score,
+    steps::{Boundary, StepResult},
 };
 
-/// What the lines that are held may take before the less telling ones are let go.
+/// The memory that the held lines may take before the less relevant ones are dropped.
 const HELD_BYTES: usize = 4 * 1024 * 1024;
 
 /// The newest lines always stay, since a line still to come may make them matter.
@@ -23,8 +23,9 @@ pub struct Line {
     /// Counted from 1.
     pub number: u64,
     pub kind: Kind,
-    pub stem: u16,
-    pub fate: Fate,
+    /// The same for lines that start alike.
+    pub prefix_hash: u16,
+    pub step_result: StepResult,
     pub is_red: bool,
     pub opens_step: bool,
     /// The last line of a failed step, or of a stream.
@@ -37,11 +38,11 @@ pub struct Line {
 /// Takes a log in chunks of any size, and gives its excerpt.
 pub struct Cutter {
     splitter: Splitter,
-    held: Held,
+    held: HeldLines,
 }
 
 #[derive(Default)]
-struct Held {
+struct HeldLines {
     budget: usize,
     text: String,
     lines: Vec<Line>,
@@ -49,18 +50,20 @@ struct Held {
     after_blank: bool,
     after_cut: bool,
     after_boundary: bool,
-    has_erred: bool,
+    step_has_error: bool,
 }
 
 impl Cutter {
     pub fn new(budget: usize) -> Self {
-        Self { splitter: Splitter::default(), held: Held { budget, ..Held::default() } }
+        Self { splitter: Splitter::default(), held: HeldLines { budget, ..HeldLines::default() } }
     }
 
     /// What follows is the same command's other stream, so the one before has an end of its own.
     pub fn end_stream(&mut self) {
         self.splitter.finish(|raw, ending| self.held.take(raw, ending));
-        self.held.lines.last_mut().into_iter().for_each(|last| last.is_end = true);
+        if let Some(last) = self.held.lines.last_mut() {
+            last.is_end = true;
+        }
     }
 }
 
@@ -71,26 +74,31 @@ impl pacts::log::Cutter for Cutter {
 
     fn finish(&mut self) -> String {
         self.end_stream();
-        if self.held.has_erred {
-            self.held.close_step(Fate::Failed);
+        if self.held.step_has_error {
+            self.held.close_step(StepResult::Failed);
         }
-        let Held { budget, text, lines, count, after_cut, .. } = &self.held;
+        let HeldLines { budget, text, lines, count, after_cut, .. } = &self.held;
         choice::Choice::new(lines, text, *count, *after_cut).within(*budget)
     }
 }
 
-impl Held {
+impl HeldLines {
     fn take(&mut self, raw: &[u8], ending: Ending) {
         let text = lines::text_of(raw);
-        let text = lines::unstamped(&text);
-        if let Some(count) = choice::marked(text) {
-            (self.count, self.after_cut) = (self.count + u64::from(count), true);
+        let text = lines::without_timestamp(&text);
+        if let Some(count) = choice::lines_in_mark(text) {
+            self.count += u64::from(count);
+            self.after_cut = true;
             return;
         }
         let boundary = Boundary::of(text);
         let kind = match boundary {
             Some(Boundary::Opens) => {
-                self.close_step(if self.has_erred { Fate::Failed } else { Fate::Left });
+                self.close_step(if self.step_has_error {
+                    StepResult::Failed
+                } else {
+                    StepResult::Unknown
+                });
                 Kind::Plain
             }
             Some(Boundary::Passed | Boundary::Failed) => Kind::Plain,
@@ -100,13 +108,13 @@ impl Held {
             self.hold(text, kind, lines::is_red(raw) && boundary.is_none());
         }
         match boundary {
-            Some(Boundary::Errs) => self.has_erred = true,
-            Some(Boundary::Passed) => self.close_step(Fate::Passed),
-            Some(Boundary::Failed) => self.close_step(Fate::Failed),
+            Some(Boundary::Error) => self.step_has_error = true,
+            Some(Boundary::Passed) => self.close_step(StepResult::Passed),
+            Some(Boundary::Failed) => self.close_step(StepResult::Failed),
             _ => {}
         }
         if self.text.len() + self.lines.len() * size_of::<Line>() > self.limit() {
-            self.thin();
+            self.drop_worst_lines();
         }
     }
 
@@ -120,8 +128,8 @@ impl Held {
             text: self.text.len()..self.text.len() + text.len(),
             number: self.count,
             kind,
-            stem: worth::stem(text, kind),
-            fate: Fate::Running,
+            prefix_hash: score::prefix_hash(text, kind),
+            step_result: StepResult::Running,
             is_red,
             opens_step: std::mem::take(&mut self.after_boundary),
             is_end: false,
@@ -131,13 +139,15 @@ impl Held {
         self.text += text;
     }
 
-    fn close_step(&mut self, fate: Fate) {
+    fn close_step(&mut self, step_result: StepResult) {
         if let Some(last) = self.lines.last_mut() {
-            last.is_end |= fate == Fate::Failed;
+            last.is_end |= step_result == StepResult::Failed;
         }
-        let step = self.lines.iter_mut().rev().take_while(|line| line.fate == Fate::Running);
-        step.for_each(|line| line.fate = fate);
-        (self.after_boundary, self.has_erred) = (true, false);
+        let step =
+            self.lines.iter_mut().rev().take_while(|line| line.step_result == StepResult::Running);
+        step.for_each(|line| line.step_result = step_result);
+        self.after_boundary = true;
+        self.step_has_error = false;
     }
 
     /// Even a log of one-letter lines is held whole if it fits the budget.
@@ -146,15 +156,15 @@ impl Held {
     }
 
     /// Keeps the best lines, up to an eighth of the limit.
-    fn thin(&mut self) {
-        let mut worth = worth::of(&self.lines, &self.text);
-        // They get half of the room at most, or long ones would push an earlier failure out.
+    fn drop_worst_lines(&mut self) {
+        let mut score = score::of(&self.lines, &self.text);
+        // Recent lines get at most half of the room, or long ones would push out an earlier failure.
         let floor = self.text.len().saturating_sub(self.limit() / 8);
         let recent = self.lines.iter().rev().take_while(|line| line.text.start >= floor).count();
         let recent = recent.min(RECENT_LINES).min(self.lines.len() / 16);
-        worth.iter_mut().rev().take(recent).for_each(|worth| *worth += 100.0);
+        score.iter_mut().rev().take(recent).for_each(|score| *score += 100.0);
         let mut order: Vec<usize> = (0..self.lines.len()).collect();
-        let better = |a: &usize, b: &usize| worth[*b].total_cmp(&worth[*a]).then(a.cmp(b));
+        let better = |a: &usize, b: &usize| score[*b].total_cmp(&score[*a]).then(a.cmp(b));
         let best = order.len() / 8;
         order.select_nth_unstable_by(best, better);
         order.truncate(best);
@@ -166,14 +176,16 @@ impl Held {
         });
         order.sort_unstable();
 
-        let (mut text, mut next) = (String::with_capacity(self.text.len()), 0);
-        for (place, &at) in order.iter().enumerate() {
+        let mut text = String::with_capacity(self.text.len());
+        let mut next = 0;
+        for (index, &at) in order.iter().enumerate() {
             let mut line = self.lines[at].clone();
             let start = text.len();
             text += &self.text[line.text];
             line.text = start..text.len();
             line.follows_cut |= at != next;
-            (self.lines[place], next) = (line, at + 1);
+            self.lines[index] = line;
+            next = at + 1;
         }
         self.after_cut = next != self.lines.len();
         self.lines.truncate(order.len());

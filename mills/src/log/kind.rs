@@ -1,6 +1,6 @@
-//! What kind of line this is, told from its own words and shape.
+//! What kind of line this is, judging by its own words and shape.
 
-/// From the least telling to the most.
+/// Ordered from the least relevant to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     /// Progress, a test that passed, or what a tool prints after any failure.
@@ -21,9 +21,11 @@ pub enum Kind {
 
 pub fn of(line: &str) -> Kind {
     let is_indented = line.starts_with([' ', '\t']);
-    let line = line[..line.floor_char_boundary(READ)].trim_ascii_start();
-    let body = untagged(line);
-    if is_routine(body) || starts(line, &["[ RUN ", "[       OK ]", "[  PASSED  ]", "[ SKIPPED "]) {
+    let line = line[..line.floor_char_boundary(MAX_READ_BYTES)].trim_ascii_start();
+    let body = without_tag(line);
+    if is_routine(body)
+        || starts_with_any(line, &["[ RUN ", "[       OK ]", "[  PASSED  ]", "[ SKIPPED "])
+    {
         return Kind::Routine;
     }
     if is_frame(body) {
@@ -32,28 +34,28 @@ pub fn of(line: &str) -> Kind {
     if is_quoted_source(body) {
         return Kind::Plain;
     }
-    let said = Words::of(line, line.len() - body.len());
-    if said.passes && said.kind < Kind::Failure {
+    let words = Words::of(line, line.len() - body.len());
+    if words.passes && words.kind < Kind::Failure {
         return Kind::Routine;
     }
     if opens_report(body) {
         return Kind::Report;
     }
-    match (has_place(body), said.kind) {
-        (_, kind) if said.warns && kind < Kind::Failure => Kind::Warning,
+    match (starts_with_location(body), words.kind) {
+        (_, kind) if words.warns && kind < Kind::Failure => Kind::Warning,
         (true, Kind::Mention | Kind::Failure) => Kind::Report,
         // A test's own logging looks like this.
         (true, _) if is_indented => Kind::Hint,
         (true, _) => Kind::Failure,
-        (false, kind) if starts(body, CROSSES) => kind.max(Kind::Failure),
+        (false, kind) if starts_with_any(body, FAILURE_PREFIXES) => kind.max(Kind::Failure),
         (false, kind) => kind,
     }
 }
 
-/// A line says what it is well within this many bytes.
-const READ: usize = 400;
+/// Only this much of a line is needed to classify it.
+const MAX_READ_BYTES: usize = 400;
 
-const CROSSES: &[&str] = &[
+const FAILURE_PREFIXES: &[&str] = &[
     "✕",
     "✖",
     "✗",
@@ -70,7 +72,7 @@ const CROSSES: &[&str] = &[
     "@@ -",
 ];
 
-const ADVICE: &[&str] = &[
+const ROUTINE_ADVICE: &[&str] = &[
     "Done. Your build exited",
     "To see the full stack trace",
     "Re-run Maven",
@@ -81,12 +83,12 @@ const ADVICE: &[&str] = &[
 ];
 
 #[inline(always)]
-fn starts(line: &str, openings: &[&str]) -> bool {
+fn starts_with_any(line: &str, openings: &[&str]) -> bool {
     openings.iter().any(|opening| line.starts_with(opening))
 }
 
 /// The line without a leading `[12:00:01]`, `[task]`, `web-1  |` or `app:test:`.
-fn untagged(mut line: &str) -> &str {
+fn without_tag(mut line: &str) -> &str {
     while line.starts_with('[')
         && let Some(end) = line.bytes().take(40).position(|byte| byte == b']')
     {
@@ -106,32 +108,41 @@ fn is_routine(line: &str) -> bool {
     let first = line.split([' ', '\t', ':']).next().unwrap_or_default();
     match first {
         "ok" | "OK" | "PASS" | "PASSED" | "SKIP" | "SKIPPED" | "✓" | "✔" | "√" | "===" => {
-            first != "===" || starts(line, &["=== RUN", "=== PAUSE", "=== CONT"])
+            first != "===" || starts_with_any(line, &["=== RUN", "=== PAUSE", "=== CONT"])
         }
         "Compiling" | "Checking" | "Downloading" | "Downloaded" | "Download" | "Collecting"
         | "Installing" | "Fetching" | "Unpacking" | "Selecting" | "Preparing" | "Get" | "Hit"
         | "Ign" | "Receiving" | "Resolving" | "Requirement" | "Setting" | "Adding" => {
             !line.contains("FAIL") && !line.contains("ERROR") && !line.contains("failed")
         }
-        "---" => starts(line, &["--- PASS", "--- SKIP"]),
-        "npm" => starts(line, &["npm WARN", "npm warn", "npm notice", "npm http"]) || is_npm(line),
+        "---" => starts_with_any(line, &["--- PASS", "--- SKIP"]),
+        "npm" => {
+            starts_with_any(line, &["npm WARN", "npm warn", "npm notice", "npm http"])
+                || is_npm_boilerplate(line)
+        }
         "travis_time" | "travis_fold" | "section_start" | "section_end" | "##[endgroup]" => true,
         // A shell that traces its commands.
         _ if line.starts_with("++") => !line.starts_with("+++ "),
-        _ => starts(line, ADVICE),
+        _ => starts_with_any(line, ROUTINE_ADVICE),
     }
 }
 
 /// What npm says whichever script has failed.
-fn is_npm(line: &str) -> bool {
-    let Some(said) = line.strip_prefix("npm ERR!").or(line.strip_prefix("npm error")) else {
+fn is_npm_boilerplate(line: &str) -> bool {
+    let Some(message) = line.strip_prefix("npm ERR!").or(line.strip_prefix("npm error")) else {
         return false;
     };
-    let said = said.trim_ascii_start();
-    said.is_empty()
-        || said.ends_with(".log")
-        || starts(said, &["code ELIFE", "errno", "Exit status", "This is", "A complete log"])
-        || starts(said, &["Failed at the", "argv", "node v", "npm ", "Linux ", "Darwin "])
+    let message = message.trim_ascii_start();
+    message.is_empty()
+        || message.ends_with(".log")
+        || starts_with_any(
+            message,
+            &["code ELIFE", "errno", "Exit status", "This is", "A complete log"],
+        )
+        || starts_with_any(
+            message,
+            &["Failed at the", "argv", "node v", "npm ", "Linux ", "Darwin "],
+        )
 }
 
 fn is_frame(line: &str) -> bool {
@@ -154,25 +165,36 @@ fn opens_report(line: &str) -> bool {
         || (line.starts_with("___") && line.ends_with("___") && line.contains(' '))
         || (line.starts_with("---- ") && line.ends_with(" stdout ----"))
         || (line.starts_with("● ") && line != "● Console")
-        || starts(line, &["--- FAIL", "not ok ", "FAIL: ", "ERROR: test", "FAIL in ", "ERROR in "])
-        || starts(line, &["error[", "Traceback (most", "panic: ", "Failures:", "Failing tests:"])
-        || starts(line, &["Failure:", "Failed tests:", "#   Failed test", "Summary of all failing"])
-        || starts(line, &["* What went wrong", "CMake Error", "Failure/Error:"])
+        || starts_with_any(
+            line,
+            &["--- FAIL", "not ok ", "FAIL: ", "ERROR: test", "FAIL in ", "ERROR in "],
+        )
+        || starts_with_any(
+            line,
+            &["error[", "Traceback (most", "panic: ", "Failures:", "Failing tests:"],
+        )
+        || starts_with_any(
+            line,
+            &["Failure:", "Failed tests:", "#   Failed test", "Summary of all failing"],
+        )
+        || starts_with_any(line, &["* What went wrong", "CMake Error", "Failure/Error:"])
 }
 
 /// Whether the line starts as `src/a.c:12: text` or `a.cs(12,3): text` does.
-fn has_place(line: &str) -> bool {
+fn starts_with_location(line: &str) -> bool {
     let (first, text) = line.split_at(line.bytes().position(|b| b == b' ').unwrap_or(line.len()));
     let text = text.trim_ascii_start();
-    let Some(first) = first.strip_suffix(':').or(text.starts_with("- ").then_some(first)) else {
-        return false;
+    let first = match first.strip_suffix(':') {
+        Some(location) => location,
+        None if text.starts_with("- ") => first,
+        None => return false,
     };
     let path = first.trim_end_matches(|c| matches!(c, '0'..='9' | ':' | ',' | '(' | ')' | '-'));
     let extension = path.rsplit_once('.').map_or("", |(_, extension)| extension);
     matches!(first.as_bytes()[path.len()..], [b':' | b'(', b'0'..=b'9', ..])
         && (1..=6).contains(&extension.len())
         && extension.bytes().all(|byte| byte.is_ascii_alphabetic())
-        && !starts(text, &["note:", "in "])
+        && !starts_with_any(text, &["note:", "in "])
 }
 
 /// What the words of a line say.
@@ -185,30 +207,33 @@ struct Words {
 
 impl Words {
     fn of(line: &str, body: usize) -> Self {
-        let mut said = Self { kind: Kind::Plain, warns: false, passes: false };
-        let (bytes, mut end) = (line.as_bytes(), 0);
+        let mut words = Self { kind: Kind::Plain, warns: false, passes: false };
+        let bytes = line.as_bytes();
+        let mut end = 0;
         while let Some(skipped) = bytes[end..].iter().position(u8::is_ascii_alphabetic) {
             let start = end + skipped;
             end = start + bytes[start..].iter().take_while(|b| b.is_ascii_alphabetic()).count();
             let word =
                 Word { before: &bytes[..start], text: &bytes[start..end], after: &bytes[end..] };
-            match word.sense() {
+            match word.kind() {
                 None => {}
                 Some(_) if word.is_part_of_a_name() => {}
-                Some(Kind::Routine) => said.passes |= word.ends_line(),
-                Some(Kind::Warning) => said.warns |= said.kind < Kind::Mention && !word.is_nil(),
-                Some(_) if word.is_nil() => {}
-                Some(Kind::Mention) if !said.warns && (start <= body || word.stands_out()) => {
-                    said.kind = Kind::Failure;
+                Some(Kind::Routine) => words.passes |= word.ends_line(),
+                Some(Kind::Warning) => {
+                    words.warns |= words.kind < Kind::Mention && !word.is_zero_count()
                 }
-                Some(kind) => said.kind = said.kind.max(kind),
+                Some(_) if word.is_zero_count() => {}
+                Some(Kind::Mention) if !words.warns && (start <= body || word.stands_out()) => {
+                    words.kind = Kind::Failure;
+                }
+                Some(kind) => words.kind = words.kind.max(kind),
             }
         }
         // A test's name can say anything.
-        if said.passes && !line.contains("FAIL") {
-            said.kind = Kind::Plain;
+        if words.passes && !line.contains("FAIL") {
+            words.kind = Kind::Plain;
         }
-        said
+        words
     }
 }
 
@@ -219,7 +244,7 @@ struct Word<'a> {
 }
 
 impl Word<'_> {
-    fn sense(&self) -> Option<Kind> {
+    fn kind(&self) -> Option<Kind> {
         let mut lower = [0; 12];
         if self.text.len() > 5 && self.is_exception() {
             let is_thrown = matches!(self.after, [] | [b':', ..] | [b' ', b'[' | b'(', ..]);
@@ -227,29 +252,34 @@ impl Word<'_> {
         }
         let lower = lower.get_mut(..self.text.len())?;
         lower.iter_mut().zip(self.text).for_each(|(lower, byte)| *lower = byte | 0x20);
-        let then = |phrases: &[&str], kind| {
+        let if_followed_by = |phrases: &[&str], kind| {
             let follows = |phrase: &&str| {
                 self.after
                     .get(..phrase.len())
                     .is_some_and(|a| a.eq_ignore_ascii_case(phrase.as_bytes()))
             };
-            phrases.iter().any(follows).then_some(kind)
+            if phrases.iter().any(follows) { Some(kind) } else { None }
         };
         match &*lower {
             b"error" | b"errors" | b"errored" | b"fail" | b"failed" | b"failing" | b"failure"
             | b"failures" | b"fatal" | b"panic" | b"exception" | b"assertion" | b"traceback"
             | b"aborted" | b"aborting" | b"segfault" | b"crashed" => Some(Kind::Mention),
-            b"err" => then(&["!"], Kind::Mention),
+            b"err" => if_followed_by(&["!"], Kind::Mention),
             b"panicked" | b"dubious" => Some(Kind::Failure),
-            b"segmentation" => then(&[" fault"], Kind::Failure),
-            b"undefined" => then(&[" reference", " symbol", " method", " control"], Kind::Failure)
-                .or(Some(Kind::Hint)),
-            b"command" => then(&[" not found"], Kind::Failure),
-            b"no" => then(&[" such ", " rule to", " module named", " space left"], Kind::Mention),
-            b"not" => then(&[" found"], Kind::Mention),
-            b"could" | b"can" => then(&[" not ", "'t "], Kind::Hint),
-            b"permission" => then(&[" denied"], Kind::Mention),
-            b"timed" => then(&[" out"], Kind::Mention),
+            b"segmentation" => if_followed_by(&[" fault"], Kind::Failure),
+            b"undefined" => {
+                if_followed_by(&[" reference", " symbol", " method", " control"], Kind::Failure)
+                    .or(Some(Kind::Hint))
+            }
+            b"command" => if_followed_by(&[" not found"], Kind::Failure),
+            b"no" => if_followed_by(
+                &[" such ", " rule to", " module named", " space left"],
+                Kind::Mention,
+            ),
+            b"not" => if_followed_by(&[" found"], Kind::Mention),
+            b"could" | b"can" => if_followed_by(&[" not ", "'t "], Kind::Hint),
+            b"permission" => if_followed_by(&[" denied"], Kind::Mention),
+            b"timed" => if_followed_by(&[" out"], Kind::Mention),
             b"cannot" | b"couldn" | b"unable" | b"expected" | b"unexpected" | b"invalid"
             | b"missing" | b"denied" | b"refused" | b"killed" | b"unresolved" | b"illegal"
             | b"mismatch" | b"conflict" | b"violation" | b"offenses" | b"problems" | b"broken"
@@ -280,7 +310,7 @@ impl Word<'_> {
     }
 
     /// As in `0 failed`, `Failures: 0` or `no errors`.
-    fn is_nil(&self) -> bool {
+    fn is_zero_count(&self) -> bool {
         let count = self.after.strip_prefix(b":").unwrap_or(self.after).trim_ascii_start();
         matches!(
             self.before,

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use pacts::text::printable;
 
 /// Of a longer line, only this much of the start and of the end is read.
-const START: usize = 16 * 1024;
-const END: usize = 1024;
+const START_BYTES: usize = 16 * 1024;
+const END_BYTES: usize = 1024;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Ending {
@@ -18,20 +18,21 @@ pub enum Ending {
 #[derive(Default)]
 pub struct Splitter {
     held: Vec<u8>,
-    /// `held` is whole, and what follows its carriage return will tell how it ended.
-    returned: bool,
+    /// `held` ended in a carriage return. The next byte shows whether the line is overwritten.
+    after_carriage_return: bool,
 }
 
 impl Splitter {
     pub fn push(&mut self, mut chunk: &[u8], mut take: impl FnMut(&[u8], Ending)) {
         while let Some((&first, rest)) = chunk.split_first() {
             if first == b'\r' {
-                (self.returned, chunk) = (true, rest);
+                self.after_carriage_return = true;
+                chunk = rest;
             } else if first == b'\n' {
                 self.release(Ending::Newline, &mut take);
                 chunk = rest;
             } else {
-                if self.returned {
+                if self.after_carriage_return {
                     self.release(Ending::Overwritten, &mut take);
                 }
                 let length = memchr::memchr2(b'\n', b'\r', chunk).unwrap_or(chunk.len());
@@ -49,15 +50,15 @@ impl Splitter {
 
     fn hold(&mut self, piece: &[u8]) {
         self.held.extend_from_slice(piece);
-        if self.held.len() > START + END {
-            self.held.splice(START..self.held.len() - END, " … ".bytes());
+        if self.held.len() > START_BYTES + END_BYTES {
+            self.held.splice(START_BYTES..self.held.len() - END_BYTES, " … ".bytes());
         }
     }
 
     fn release(&mut self, ending: Ending, take: &mut impl FnMut(&[u8], Ending)) {
         take(&self.held, ending);
         self.held.clear();
-        self.returned = false;
+        self.after_carriage_return = false;
     }
 }
 
@@ -81,7 +82,7 @@ pub fn is_red(raw: &[u8]) -> bool {
 }
 
 /// The line without the time that a CI put before it, nor the job and step that `gh` adds.
-pub fn unstamped(line: &str) -> &str {
+pub fn without_timestamp(line: &str) -> &str {
     let line = line.trim_end().trim_start_matches('\u{feff}');
     let after_job = || {
         let mut tabs = memchr::memchr_iter(b'\t', line.as_bytes());
@@ -111,7 +112,7 @@ pub fn clipped(line: &str, width: usize) -> Cow<'_, str> {
     let room = width.saturating_sub('…'.len_utf8());
     let start = &line[..line.floor_char_boundary(room - room / 4)];
     let end = &line[line.ceil_char_boundary(line.len() - room / 4)..];
-    // Half a word could be half a secret, which nothing would know to hide.
+    // Half a word could be half a secret, which could no longer be recognised and hidden.
     let in_word = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
     format!("{}…{}", start.trim_end_matches(in_word), end.trim_start_matches(in_word)).into()
 }

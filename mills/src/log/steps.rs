@@ -4,17 +4,17 @@
 pub enum Boundary {
     Opens,
     /// The step goes on, but it has failed.
-    Errs,
+    Error,
     Passed,
     Failed,
 }
 
 /// How the step that printed a line ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Fate {
+pub enum StepResult {
     Running,
-    /// Another step began, and nothing was said of this one.
-    Left,
+    /// Another step began, and the log does not say how this one ended.
+    Unknown,
     Passed,
     Failed,
 }
@@ -29,16 +29,17 @@ impl Boundary {
 fn actions(line: &str) -> Option<Boundary> {
     if let Some(error) = line.strip_prefix("##[error]") {
         let is_verdict = error.starts_with("Process completed with exit code");
-        return Some(if is_verdict { Boundary::Failed } else { Boundary::Errs });
+        return Some(if is_verdict { Boundary::Failed } else { Boundary::Error });
     }
-    let said = [
+    let prefixes = [
         ("##[group]Run ", Boundary::Opens),
         ("Post job cleanup.", Boundary::Opens),
         ("⭐ Run ", Boundary::Opens),
         ("  ✅  Success - ", Boundary::Passed),
         ("  ❌  Failure - ", Boundary::Failed),
     ];
-    said.into_iter().find_map(|(opening, boundary)| line.starts_with(opening).then_some(boundary))
+    let (_, boundary) = prefixes.into_iter().find(|(prefix, _)| line.starts_with(prefix))?;
+    Some(boundary)
 }
 
 /// The job's own script is one section. Only a failed job's log is cut, so that section failed.
@@ -53,8 +54,11 @@ fn travis(line: &str) -> Option<Boundary> {
     }
     // A command of several lines starts on an earlier one.
     let end = line.strip_suffix('.')?.trim_end_matches(" during ");
-    let said = end.trim_end_matches(|c: char| c.is_ascii_digit());
-    let command = said.strip_suffix(" exited with ")?;
-    let verdict = if &end[said.len()..] == "0" { Boundary::Passed } else { Boundary::Failed };
-    command.trim_end_matches(" failed and").ends_with('"').then_some(verdict)
+    let before_code = end.trim_end_matches(|c: char| c.is_ascii_digit());
+    let command = before_code.strip_suffix(" exited with ")?;
+    if !command.trim_end_matches(" failed and").ends_with('"') {
+        return None;
+    }
+    let exit_code = &end[before_code.len()..];
+    Some(if exit_code == "0" { Boundary::Passed } else { Boundary::Failed })
 }

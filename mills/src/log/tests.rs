@@ -39,7 +39,7 @@ fn numbered(text: &str, count: usize) -> String {
 
 /// The lines that an excerpt shows or says that it cut.
 fn accounted(excerpt: &str) -> usize {
-    excerpt.lines().map(|line| choice::marked(line).unwrap_or(1) as usize).sum()
+    excerpt.lines().map(|line| choice::lines_in_mark(line).unwrap_or(1) as usize).sum()
 }
 
 #[test]
@@ -98,7 +98,8 @@ fn a_workflow_is_cut_to_its_failed_step_and_loses_its_stamps() {
 
 #[test]
 fn a_cause_with_no_word_of_failure_is_found_at_the_end_of_its_step() {
-    let (before, after) = (numbered("building part", 300), numbered("uploading piece", 300));
+    let before = numbered("building part", 300);
+    let after = numbered("uploading piece", 300);
     let ends = [
         "##[error]The linter is unhappy\nPost job cleanup.\n",
         "section_end:1700000000:step_script\r\x1b[0K\n",

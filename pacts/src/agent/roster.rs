@@ -49,9 +49,9 @@ impl AgentJob {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Roster {
-    /// From `--agent`. It does every job.
+    /// The agent named by `--agent`, which does every job.
     pub forced: Option<AgentKind>,
-    /// Unset: whichever is installed.
+    /// The agent for jobs that name none. `None` means whichever is installed.
     pub usual: Option<AgentKind>,
     pub jobs: BTreeMap<AgentJob, AgentKind>,
     /// These two are programs, by name or path.

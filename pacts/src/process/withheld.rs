@@ -78,7 +78,8 @@ fn is_password(name: &str, value: &str) -> bool {
 /// A value may be a list of URLs, or flags with a URL among them.
 fn has_login_url(value: &str) -> bool {
     value.match_indices("://").any(|(at, _)| {
-        let (scheme, rest) = (&value[..at], &value[at + 3..]);
+        let scheme = &value[..at];
+        let rest = &value[at + "://".len()..];
         let authority = rest.split(['/', ' ']).next().unwrap_or_default();
         let login = authority.rsplit_once('@').map(|(login, _)| login);
         // Over HTTP, a lone user name is how a token is given.

@@ -7,8 +7,8 @@ use crate::text::printable;
 
 const ESCAPE: u8 = 0x1b;
 
-/// The most that waits for the rest of its line or key. The largest usual key takes half of it.
-const HELD: usize = 8 * 1024;
+/// The most bytes that wait for the rest of their line or key: twice the largest usual key.
+const MAX_HELD_BYTES: usize = 8 * 1024;
 
 pub struct Sieve<'a> {
     secrets: &'a dyn Secrets,
@@ -20,49 +20,56 @@ impl<'a> Sieve<'a> {
         Self { secrets, held: Vec::new() }
     }
 
-    /// Replaces `chunk` with what may be passed on. An empty one ends the stream.
+    /// Replaces `chunk` with what may be passed on. An empty chunk ends the stream.
     pub fn sift(&mut self, chunk: &mut Vec<u8>) {
         let ended = chunk.is_empty();
         self.held.append(chunk);
-        let mut settled = if ended { self.held.len() } else { self.settled() };
-        if settled == 0 {
+        let mut safe_length = if ended { self.held.len() } else { self.safe_length() };
+        if safe_length == 0 {
             return;
         }
-        // A secret that ended long ago is whole. Held back, it could be parted from the words
-        // before it, such as a header's name, by which alone it is known.
-        let (mut done, long_ago) = (0, self.held.len().saturating_sub(HELD / 2));
+        // A secret that ended well before the end of the buffer is complete. Holding it back could
+        // separate it from the text that identifies it, such as a header's name.
+        let complete_before = self.held.len().saturating_sub(MAX_HELD_BYTES / 2);
+        let mut done = 0;
         for span in self.secrets.spans(&self.held) {
-            if span.end > settled.max(long_ago) && (span.start >= settled || span.len() <= HELD) {
-                settled = settled.min(span.start);
+            if span.end > safe_length.max(complete_before)
+                && (span.start >= safe_length || span.len() <= MAX_HELD_BYTES)
+            {
+                safe_length = safe_length.min(span.start);
                 break;
             }
             chunk.extend_from_slice(&self.held[done..span.start]);
             chunk.extend_from_slice(HIDDEN.as_bytes());
-            (done, settled) = (span.end, settled.max(span.end));
+            done = span.end;
+            safe_length = safe_length.max(span.end);
         }
-        chunk.extend_from_slice(&self.held[done..settled]);
-        self.held.drain(..settled);
+        chunk.extend_from_slice(&self.held[done..safe_length]);
+        self.held.drain(..safe_length);
         if chunk.contains(&ESCAPE) {
-            *chunk = self.through_colours(chunk);
+            *chunk = self.hide_coloured_secrets(chunk);
         }
     }
 
-    /// `grep --color` parts a secret with escape codes. Such a line loses them.
-    fn through_colours(&self, lines: &[u8]) -> Vec<u8> {
+    /// `grep --color` can split a secret with escape codes. Such a line is passed on without them.
+    fn hide_coloured_secrets(&self, lines: &[u8]) -> Vec<u8> {
         let mut sifted = Vec::with_capacity(lines.len());
         for line in lines.split_inclusive(|&byte| byte == b'\n') {
-            let plain = line.contains(&ESCAPE).then(|| printable(&String::from_utf8_lossy(line)));
-            match plain.as_deref().map(|plain| self.secrets.hide(plain)) {
-                Some(Cow::Owned(hidden)) => sifted.extend_from_slice(hidden.as_bytes()),
-                _ => sifted.extend_from_slice(line),
+            if line.contains(&ESCAPE) {
+                let plain = printable(&String::from_utf8_lossy(line));
+                if let Cow::Owned(hidden) = self.secrets.hide(&plain) {
+                    sifted.extend_from_slice(hidden.as_bytes());
+                    continue;
+                }
             }
+            sifted.extend_from_slice(line);
         }
         sifted
     }
 
-    /// How much can hold no start of a secret whose end is still to come.
-    fn settled(&self) -> usize {
-        let floor = self.held.len().saturating_sub(HELD);
+    /// The length of the part of the buffer in which no unfinished secret can start.
+    fn safe_length(&self) -> usize {
+        let floor = self.held.len().saturating_sub(MAX_HELD_BYTES);
         let recent = &self.held[floor..];
         let lines = recent.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
         let text = String::from_utf8_lossy(&recent[..lines]);

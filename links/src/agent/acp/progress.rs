@@ -1,4 +1,4 @@
-//! What an ACP agent says of its turn while it works: text, tool calls and cost.
+//! What an ACP agent reports while it works: text, tool calls and cost.
 
 use std::collections::HashMap;
 
@@ -7,24 +7,26 @@ use pacts::{
     agent::{AgentEvent, AgentHost},
     budget::{Spend, Usd},
     failure::Result,
-    text::{headline, printable},
+    text::printable,
 };
+
+use super::super::program;
 
 pub(super) struct Progress<'a> {
     pub host: Option<&'a dyn AgentHost>,
-    /// The prompt has been sent. What comes before that is history.
+    /// The prompt has been sent. Earlier updates only replay the conversation's history.
     pub began: bool,
-    /// What the conversation had cost before this call, if it goes on from one.
+    /// What the conversation had cost before this call, if the call continues one.
     pub cost_before: Option<Usd>,
-    /// As the agent last gave it, for the whole session.
+    /// The cost of the whole session, as the agent last reported it.
     pub cost: Option<Usd>,
-    /// Since its last tool call.
+    /// The agent's text since its last tool call.
     text: String,
     last_text: String,
     running_tools: HashMap<ToolCallId, Tool>,
 }
 
-/// It is told of once, when its title is final.
+/// A tool call. It is reported to the host once, when its title is final.
 struct Tool {
     name: String,
     title: Option<String>,
@@ -32,11 +34,18 @@ struct Tool {
 
 impl<'a> Progress<'a> {
     pub fn new(host: Option<&'a dyn AgentHost>) -> Self {
-        let (began, cost_before, cost, text, last_text, running_tools) = Default::default();
-        Self { host, began, cost_before, cost, text, last_text, running_tools }
+        Self {
+            host,
+            began: false,
+            cost_before: None,
+            cost: None,
+            text: String::new(),
+            last_text: String::new(),
+            running_tools: HashMap::new(),
+        }
     }
 
-    fn tell(&self, event: AgentEvent) {
+    fn report(&self, event: AgentEvent) {
         if let Some(host) = self.host {
             host.observe(event);
         }
@@ -46,8 +55,8 @@ impl<'a> Progress<'a> {
         !self.running_tools.is_empty()
     }
 
-    /// An error says that there is no money for more.
-    pub fn note(&mut self, update: SessionUpdate) -> Result<()> {
+    /// An error means that the budget is spent.
+    pub fn record(&mut self, update: SessionUpdate) -> Result<()> {
         match update {
             _ if !self.began => {}
             SessionUpdate::AgentMessageChunk(chunk) => {
@@ -60,18 +69,18 @@ impl<'a> Progress<'a> {
                 let name = call.name.unwrap_or_else(|| format!("{:?}", call.kind));
                 let tool = Tool { name, title: Some(call.title) };
                 self.running_tools.insert(call.tool_call_id.clone(), tool);
-                self.advance(&call.tool_call_id, None, Some(call.status));
+                self.update_tool(&call.tool_call_id, None, Some(call.status));
             }
             SessionUpdate::ToolCallUpdate(update) => {
-                self.advance(&update.tool_call_id, update.fields.title, update.fields.status);
+                self.update_tool(&update.tool_call_id, update.fields.title, update.fields.status);
             }
             SessionUpdate::UsageUpdate(usage) => {
                 let cost = usage.cost.filter(|cost| cost.currency == "USD" && cost.amount > 0.0);
                 if let Some(cost) = cost {
                     self.cost = Some(Usd(cost.amount));
-                    let funded = self.host.map_or(Ok(()), |host| host.charge(self.spend()));
-                    // With no tool at work this may have been its last turn, which is paid for.
-                    return if self.is_in_tool() { funded } else { Ok(()) };
+                    let charged = self.host.map_or(Ok(()), |host| host.charge(self.spend()));
+                    // If no tool is running, this may be the last turn, which is already paid for.
+                    return if self.is_in_tool() { charged } else { Ok(()) };
                 }
             }
             _ => {}
@@ -79,13 +88,19 @@ impl<'a> Progress<'a> {
         Ok(())
     }
 
-    fn advance(&mut self, id: &ToolCallId, title: Option<String>, status: Option<ToolCallStatus>) {
+    fn update_tool(
+        &mut self,
+        id: &ToolCallId,
+        title: Option<String>,
+        status: Option<ToolCallStatus>,
+    ) {
         let Some(tool) = self.running_tools.get_mut(id) else { return };
         let is_final = title.is_some() || status.is_some_and(|it| it != ToolCallStatus::Pending);
         if is_final && let Some(first) = tool.title.take() {
-            let (name, title) = (printable(&tool.name), printable(&title.unwrap_or(first)));
+            let name = printable(&tool.name);
+            let title = printable(&title.unwrap_or(first));
             let detail = title.strip_prefix(&format!("{name} ")).unwrap_or(&title).to_owned();
-            self.tell(AgentEvent::Tool { name, detail });
+            self.report(AgentEvent::Tool { name, detail });
         }
         if matches!(status, Some(ToolCallStatus::Completed | ToolCallStatus::Failed)) {
             self.running_tools.remove(id);
@@ -95,21 +110,21 @@ impl<'a> Progress<'a> {
     fn end_text(&mut self) {
         if !self.text.trim().is_empty() {
             self.last_text = std::mem::take(&mut self.text);
-            self.tell(AgentEvent::Text(printable(&self.last_text)));
+            self.report(AgentEvent::Text(printable(&self.last_text)));
         }
     }
 
-    pub fn last_words(&mut self) -> String {
+    pub fn take_reply(&mut self) -> String {
         self.end_text();
         std::mem::take(&mut self.last_text)
     }
 
     pub fn notice(&self, text: &str) {
-        self.tell(AgentEvent::Notice(headline(&printable(text), 200)));
+        self.report(program::notice(text));
     }
 
-    /// The protocol leaves open whether a fork's cost includes its parent's, so a call that goes on
-    /// from another is charged the lesser reading, and is said to have cost at least that.
+    /// The protocol leaves open whether a fork's cost includes its parent's, so a call that continues
+    /// another is charged the lower of the two readings, and is marked as not fully priced.
     pub fn spend(&self) -> Spend {
         let cost = self.cost.map(|total| match self.cost_before {
             Some(before) if before < total => total - before,

@@ -31,7 +31,7 @@ pub(super) fn flags(task: &AgentTask, user_settings: Option<&Path>) -> Vec<OsStr
     flags.extend(options.model.iter().map(|model| format!("--model={model}")));
     flags.extend(options.effort.map(|effort| format!("--effort={effort}")));
     flags.extend(options.max_turns.map(|turns| format!("--max-turns={turns}")));
-    // Given on standard input, a schema that it dislikes would be dropped without a word.
+    // On standard input, a schema that Claude Code rejects would be ignored silently.
     let schema = options.schema.as_ref().map(schema::for_tool);
     flags.extend(schema.map(|schema| format!("--json-schema={schema}")));
     if let Some(conversation) = &task.conversation {
@@ -39,7 +39,7 @@ pub(super) fn flags(task: &AgentTask, user_settings: Option<&Path>) -> Vec<OsStr
         flags.extend([format!("--resume={conversation}"), "--fork-session".to_owned()]);
     }
 
-    // It reads no settings file that a branch brings or that it can write, only our copy.
+    // Claude Code reads only our copy: no settings from a branch, and none that it can write.
     flags.extend(user_settings.map(|file| format!("--settings={}", file.display())));
     if options.read_only {
         flags.push("--restricted".to_owned());

@@ -1,13 +1,13 @@
 //! The config folder that Claude Code gets in place of the user's.
 //!
-//! It must write to its folder, and the user's holds hooks that would outlive the cast, and every
-//! past conversation. Ours holds the login and our own conversations.
+//! Claude Code must write to its folder. The user's folder holds hooks, which would outlive the
+//! cast, and every past conversation. Ours holds only the login and our own conversations.
 
 use std::{fs, io, path::PathBuf};
 
 use serde_json::Value;
 
-use super::super::account::{changed, read, write};
+use super::super::account::{is_as_recent, read_json, read_login_copy, write_json};
 use crate::remove;
 
 const CREDENTIALS: &str = ".credentials.json";
@@ -29,7 +29,7 @@ pub(super) struct Folder {
 impl Folder {
     pub(super) fn prepare(&self) -> io::Result<()> {
         crate::private_folder(&self.ours)?;
-        // It reads settings from several files here, and an earlier call may have planted any.
+        // Claude Code reads settings from several files here, which an earlier call may have written.
         for entry in fs::read_dir(&self.ours)? {
             let (path, kind) = entry.and_then(|it| Ok((it.path(), it.file_type()?)))?;
             let is_ours =
@@ -38,32 +38,32 @@ impl Folder {
                 remove(&path)?;
             }
         }
-        let mut account = read(&self.state).unwrap_or_default();
+        let mut account = read_json(&self.state).unwrap_or_default();
         account.retain(|key, _| ACCOUNT.contains(&key.as_str()));
-        write(&self.ours.join(STATE), &account)?;
-        self.share_login()
+        write_json(&self.ours.join(STATE), &account)?;
+        self.sync_login()
     }
 
     /// Renewing a login ends the old one, so the newer of the two copies replaces the other.
-    pub(super) fn share_login(&self) -> io::Result<()> {
-        let (ours, theirs) = (self.ours.join(CREDENTIALS), self.theirs.join(CREDENTIALS));
-        let Some(mut users) = read(&theirs).filter(|it| it.contains_key(LOGIN)) else {
+    pub(super) fn sync_login(&self) -> io::Result<()> {
+        let ours = self.ours.join(CREDENTIALS);
+        let theirs = self.theirs.join(CREDENTIALS);
+        let Some(mut users) = read_json(&theirs).filter(|it| it.contains_key(LOGIN)) else {
             return remove(&ours);
         };
-        let copy = read(&ours).filter(|_| !ours.is_symlink()).and_then(|mut it| it.remove(LOGIN));
+        let copy = read_login_copy(&ours).and_then(|mut it| it.remove(LOGIN));
         let expiry = |login: &Value| login["expiresAt"].as_f64();
         match copy {
             Some(login) if login == users[LOGIN] => Ok(()),
             Some(login)
-                if expiry(&login) > expiry(&users[LOGIN])
-                    && changed(&ours)? >= changed(&theirs)? =>
+                if expiry(&login) > expiry(&users[LOGIN]) && is_as_recent(&ours, &theirs)? =>
             {
                 users[LOGIN] = login;
-                write(&theirs.canonicalize()?, &users)
+                write_json(&theirs.canonicalize()?, &users)
             }
             _ => {
                 users.retain(|key, _| key == LOGIN);
-                write(&ours, &users)
+                write_json(&ours, &users)
             }
         }
     }

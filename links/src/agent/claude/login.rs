@@ -15,12 +15,12 @@ use serde_json::{Map, Value};
 use tempfile::TempPath;
 
 use super::{
-    super::account::{self, is_own},
+    super::account::{self, is_agent_variable},
     folder::Folder,
 };
 
-/// The beginnings of the names of its own variables that a confined program would not get.
-const OWN: &[&str] = &[
+/// The prefixes of Claude Code's variables that the sandbox would otherwise withhold.
+const VARIABLE_PREFIXES: &[&str] = &[
     "ANTHROPIC_",
     "CLAUDE_CODE_API_KEY_HELPER",
     "CLAUDE_CODE_CLIENT_",
@@ -30,7 +30,7 @@ const OWN: &[&str] = &[
     "MAX_THINKING_TOKENS",
 ];
 
-/// These may also come from its settings, where we would not see them.
+/// These may also come from Claude Code's settings, where we would not see them.
 const KEYS: &[&str] = &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
 
 struct Cloud {
@@ -64,7 +64,7 @@ impl Login {
         Self { env: set.map(|(name, value)| (name.clone(), value.clone())).collect() }
     }
 
-    pub(super) fn extend(&self, permissions: &mut Permissions) {
+    pub(super) fn add_permissions(&self, permissions: &mut Permissions) {
         permissions.variables.extend(self.variables().map(str::to_owned));
         // The user's hooks, and one of the places where it installs itself.
         for name in ["hooks", "local"] {
@@ -74,29 +74,27 @@ impl Login {
         for cloud in self.clouds() {
             permissions.readable.extend(self.at_home(cloud.folder));
         }
-        // Some of these name a file with a key in it.
-        let values = self.variables().map(|name| Path::new(&self.env[name]));
-        let files = values.filter(|path| path.is_absolute() && path.is_file());
-        permissions.readable.extend(files.map(Path::to_owned));
+        let values = self.variables().map(|name| &self.env[name]);
+        permissions.readable.extend(account::named_files(values));
     }
 
-    /// A copy of the user's settings, if there are any, less the secrets that are not its own.
+    /// A copy of the user's settings, if there are any, without the secrets that are not the agent's.
     pub(super) fn settings(&self) -> Result<Option<TempPath>> {
         let Some(mut settings) = self.users_settings() else { return Ok(None) };
-        // Its own sandbox cannot start inside ours.
+        // Claude Code's own sandbox cannot start inside ours.
         settings.remove("sandbox");
-        let starts = self.own_starts();
+        let prefixes = self.variable_prefixes();
         if let Some(Value::Object(env)) = settings.get_mut("env") {
             env.retain(|name, value| {
                 let value = value.as_str().unwrap_or_default();
-                !is_withheld(name, value) || is_own(&starts, name, value)
+                !is_withheld(name, value) || is_agent_variable(&prefixes, name, value)
             });
         }
         self.temporary_file(&Value::Object(settings).to_string()).map(Some)
     }
 
     fn users_settings(&self) -> Option<Map<String, Value>> {
-        account::read(&self.users_folder()?.join("settings.json"))
+        account::read_json(&self.users_folder()?.join("settings.json"))
     }
 
     /// A script for `CLAUDE_ENV_FILE`, which runs before each of the agent's commands. It unsets
@@ -121,17 +119,18 @@ impl Login {
     }
 
     fn variables(&self) -> impl Iterator<Item = &str> {
-        let starts = self.own_starts();
-        let needed = self.env.iter().filter(move |(name, value)| is_own(&starts, name, value));
+        let prefixes = self.variable_prefixes();
+        let needed =
+            self.env.iter().filter(move |(name, value)| is_agent_variable(&prefixes, name, value));
         needed.map(|(name, _)| name.as_str())
     }
 
-    fn own_starts(&self) -> Vec<&'static str> {
+    fn variable_prefixes(&self) -> Vec<&'static str> {
         let clouds = self.clouds().into_iter().flat_map(|cloud| cloud.variables);
-        OWN.iter().chain(clouds).copied().collect()
+        VARIABLE_PREFIXES.iter().chain(clouds).copied().collect()
     }
 
-    /// Those that are switched on, in the environment or in the user's settings.
+    /// The cloud providers that are switched on, in the environment or in the user's settings.
     fn clouds(&self) -> Vec<&'static Cloud> {
         let settings = Value::Object(self.users_settings().unwrap_or_default());
         let is_on = |switch: &&str| {

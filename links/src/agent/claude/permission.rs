@@ -9,26 +9,32 @@ use serde_json::{Map, Value, json};
 
 use super::wire::{Questions, Request};
 
-const READING: &[&str] = &["Read", "Grep", "Glob"];
+const READ_TOOLS: &[&str] = &["Read", "Grep", "Glob"];
 
 /// Left out are the tools that outlive a call or leave its folder: timers, monitors, worktrees,
 /// messages to other sessions.
-const WORKING: &[&str] =
+const WORK_TOOLS: &[&str] =
     &["Bash", "Edit", "Write", "NotebookEdit", "WebFetch", "WebSearch", "Agent", "Skill"];
 
-const ASK: &str = "AskUserQuestion";
+const ASK_TOOL: &str = "AskUserQuestion";
 
-/// A hook that times out lets the call through. This is near the most that its timer holds.
-const HOOK_SECONDS: u32 = 2_000_000;
+/// A hook that times out lets the call through. This is nearly the longest possible timeout.
+const HOOK_TIMEOUT_SECONDS: u32 = 2_000_000;
 
 pub(super) fn tools(task: &AgentTask) -> Vec<&'static str> {
-    let working = if task.options.read_only { &[] } else { WORKING };
-    READING.iter().chain(working).copied().chain(task.may_ask.then_some(ASK)).collect()
+    let mut tools = READ_TOOLS.to_vec();
+    if !task.options.read_only {
+        tools.extend(WORK_TOOLS);
+    }
+    if task.may_ask {
+        tools.push(ASK_TOOL);
+    }
+    tools
 }
 
 /// A misspelt name would leave the tool that was meant unguarded.
 pub(super) fn check(task: &AgentTask) -> Result<()> {
-    let known = [READING, WORKING].concat();
+    let known = [READ_TOOLS, WORK_TOOLS].concat();
     match task.options.approve.iter().find(|tool| !known.contains(&tool.as_str())) {
         Some(tool) => Err(Failure::setup(format!("Claude Code has no tool `{tool}` to approve"))
             .hint(format!("name one of {}", known.join(", ")))),
@@ -39,13 +45,16 @@ pub(super) fn check(task: &AgentTask) -> Result<()> {
 /// Approval is asked in a hook, which also sees the calls that Claude Code allows by itself.
 pub(super) fn hooks(task: &AgentTask) -> Option<Value> {
     let tools = &task.options.approve;
+    if tools.is_empty() {
+        return None;
+    }
     let hook = json!({
         "matcher": tools.join("|"),
         "hookCallbackIds": ["approve"],
-        "timeout": HOOK_SECONDS,
+        "timeout": HOOK_TIMEOUT_SECONDS,
         "onFailure": "block",
     });
-    (!tools.is_empty()).then(|| json!({"PreToolUse": [hook]}))
+    Some(json!({"PreToolUse": [hook]}))
 }
 
 /// `None` for a request that we do not know.
@@ -67,15 +76,15 @@ pub(super) async fn answer(
             "permissionDecision": "deny",
             "permissionDecisionReason": "The operator did not approve this call.",
         }}),
-        Request::CanUseTool { tool_name, mut input } if tool_name == ASK && task.may_ask => {
+        Request::CanUseTool { tool_name, mut input } if tool_name == ASK_TOOL && task.may_ask => {
             let answers = ask(&input, host).await?;
             input.insert("answers".to_owned(), answers.into());
             allow(input)
         }
-        Request::CanUseTool { tool_name, .. } if tool_name == ASK => {
+        Request::CanUseTool { tool_name, .. } if tool_name == ASK_TOOL => {
             deny("Nobody is here to answer. Use your own judgement.")
         }
-        // It reads its own folders without asking, so this call goes beyond them.
+        // Claude Code reads its own folders without asking, so this request goes beyond them.
         Request::CanUseTool { .. } if task.options.read_only => {
             deny("This call may only read, and only in its own folders.")
         }

@@ -29,7 +29,7 @@ fn as_object(schema: &Value) -> Value {
     if !needs_wrapping(schema) {
         return inner;
     }
-    repoint(&mut inner);
+    redirect_references(&mut inner);
     let mut outer = json!({"type": "object", "required": [FIELD], "additionalProperties": false});
     for key in DEFINITIONS {
         if let Some(definitions) = inner.as_object_mut().and_then(|root| root.shift_remove(key)) {
@@ -52,7 +52,7 @@ fn needs_wrapping(schema: &Value) -> bool {
 }
 
 /// References into the root follow it to its new place. Definitions stay where they were.
-fn repoint(schema: &mut Value) {
+fn redirect_references(schema: &mut Value) {
     if let Some(Value::String(target)) = schema.get_mut("$ref")
         && let Some(path) = target.strip_prefix('#')
         && !path.split('/').nth(1).is_some_and(|first| DEFINITIONS.contains(&first))
@@ -60,8 +60,8 @@ fn repoint(schema: &mut Value) {
         *target = format!("#/properties/{FIELD}{path}");
     }
     match schema {
-        Value::Object(fields) => fields.values_mut().for_each(repoint),
-        Value::Array(items) => items.iter_mut().for_each(repoint),
+        Value::Object(fields) => fields.values_mut().for_each(redirect_references),
+        Value::Array(items) => items.iter_mut().for_each(redirect_references),
         _ => {}
     }
 }
@@ -77,7 +77,7 @@ fn describe_unknown(schema: &mut Value) {
     let is_tuple = fields.contains_key("prefixItems");
     let mut unknown = Map::new();
     fields.retain(|keyword, value| {
-        // Beside `prefixItems`, `items` speaks only of what follows them.
+        // Beside `prefixItems`, `items` describes only the elements after them.
         let known = |list: &str| {
             list.split(' ').any(|it| it == keyword) && !(is_tuple && keyword == "items")
         };

@@ -7,7 +7,7 @@ use pacts::{
     budget::Usd,
     failure::{Failure, Result},
     process::Running,
-    text::{headline, printable},
+    text::printable,
 };
 use serde_json::{Value, json};
 use tokio::{
@@ -19,45 +19,47 @@ use tokio::{
 use super::{
     super::{
         lines::Lines,
-        patience::{COURTESY, Patience},
+        program::{self, CallRecord},
+        time_limits::{EXIT_GRACE, TimeLimits},
     },
+    NAME,
     outcome::{Record, login_refused},
     permission, stderr,
     wire::{ApiError, Block, Message, Request, StreamEvent, System, Turn},
 };
 
-const NAME: &str = "Claude Code";
 const INITIALIZE: &str = "initialize";
 const COST_BEFORE: &str = "cost-before";
 const COST_NOW: &str = "cost-now";
 
-pub(super) async fn hold(running: Running, task: &AgentTask, host: &dyn AgentHost) -> Record {
+pub(super) async fn run(running: Running, task: &AgentTask, host: &dyn AgentHost) -> Record {
     let Running { mut stdin, stdout, stderr, mut process } = running;
-    // Written beside the reading, since it may print a lot before it reads.
+    // Writing and reading run concurrently, since the program may print a lot before it reads.
     let (outbox, mut queued) = mpsc::unbounded_channel::<Value>();
     let write = async move {
         while let Some(message) = queued.recv().await
             && stdin.write_all(format!("{message}\n").as_bytes()).await.is_ok()
         {}
     };
-    let talk = async {
+    let exchange = async {
         let mut inbox = Lines::new(stdout);
+        let cost_before = if task.conversation.is_none() { Some(Usd(0.0)) } else { None };
         let session = Session {
             task,
             host,
             outbox,
             record: Record::default(),
             running_tools: HashSet::new(),
-            refusals: 0,
-            cost_before: task.conversation.is_none().then_some(Usd(0.0)),
+            login_refusals: 0,
+            cost_before,
         };
         let mut record = session.run(&mut inbox).await;
-        // With the session went the outbox, and a closed input tells it to save and exit.
-        let courtesy = if record.stopped.is_some() { Duration::ZERO } else { COURTESY };
-        record.exit = tokio::join!(process.wait_at_most(courtesy), inbox.discard()).0.ok();
+        // Dropping the session closed the program's input, so it now saves and exits.
+        let grace = if record.stopped.is_some() { Duration::ZERO } else { EXIT_GRACE };
+        record.exit = tokio::join!(process.wait_at_most(grace), inbox.discard()).0.ok();
         record
     };
-    let ((), record, stderr) = tokio::join!(write, talk, stderr::tail(stderr));
+    let ((), record, stderr) = tokio::join!(write, exchange, stderr::tail(stderr));
     Record { stderr, ..record }
 }
 
@@ -67,8 +69,8 @@ struct Session<'a> {
     outbox: mpsc::UnboundedSender<Value>,
     record: Record,
     running_tools: HashSet<String>,
-    /// Of the login, in a row.
-    refusals: u32,
+    /// How many times in a row the login was refused.
+    login_refusals: u32,
     /// What the conversation had cost before this call, once that is known.
     cost_before: Option<Usd>,
 }
@@ -76,7 +78,7 @@ struct Session<'a> {
 impl Session<'_> {
     async fn run(mut self, inbox: &mut Lines) -> Record {
         self.open();
-        if let Err(failure) = self.listen(inbox).await {
+        if let Err(failure) = self.read_messages(inbox).await {
             self.record.stopped = Some(failure);
             // Unlike a signal, an interrupt is answered with a result, and so with the cost.
             self.request("interrupt", json!({"subtype": "interrupt"}));
@@ -87,7 +89,7 @@ impl Session<'_> {
                     }
                 }
             };
-            self.record.result = timeout(COURTESY, result).await.ok().flatten();
+            self.record.result = timeout(EXIT_GRACE, result).await.ok().flatten();
         }
         self.record
     }
@@ -114,28 +116,28 @@ impl Session<'_> {
         self.request(id, json!({"subtype": "get_session_cost"}));
     }
 
-    fn note_cost(&mut self, total: Option<Usd>) -> Result<()> {
+    fn record_cost(&mut self, total: Option<Usd>) -> Result<()> {
         let Some((total, before)) = total.zip(self.cost_before) else { return Ok(()) };
-        self.record.metered = total - before;
-        let funded = self.host.charge(self.record.spend(self.task));
-        // With no tool at work this may have been its last turn, and the answer is paid for.
-        if self.running_tools.is_empty() { Ok(()) } else { funded }
+        self.record.latest_cost = total - before;
+        let charged = self.host.charge(self.record.spend(self.task));
+        // If no tool is running, this may be the last turn, which is already paid for.
+        if self.running_tools.is_empty() { Ok(()) } else { charged }
     }
 
-    /// Until the result, or the end of the output.
-    async fn listen(&mut self, inbox: &mut Lines) -> Result<()> {
-        let mut patience = Patience::new(NAME, self.task);
+    /// Reads messages until the result, or the end of the output.
+    async fn read_messages(&mut self, inbox: &mut Lines) -> Result<()> {
+        let mut limits = TimeLimits::new(NAME, self.task);
         while self.record.result.is_none() {
             let message =
-                patience.wait(!self.running_tools.is_empty(), inbox.message(NAME)).await??;
+                limits.wait(!self.running_tools.is_empty(), inbox.message(NAME)).await??;
             match message {
                 None => break,
                 Some(Message::ControlRequest { request_id, request }) => {
                     let asked = Instant::now();
                     self.answer(request_id, request).await?;
-                    patience.excuse(asked.elapsed());
+                    limits.exclude(asked.elapsed());
                 }
-                Some(message) => self.note(message)?,
+                Some(message) => self.record_message(message)?,
             }
         }
         Ok(())
@@ -150,23 +152,23 @@ impl Session<'_> {
         Ok(())
     }
 
-    fn note(&mut self, message: Message) -> Result<()> {
+    fn record_message(&mut self, message: Message) -> Result<()> {
         match message {
             Message::System(System::Init) => self.record.began = true,
             Message::System(System::ApiRetry { attempt, max_retries, error_status, error }) => {
                 let cause =
                     error_status.map_or("no answer".to_owned(), |code| format!("HTTP {code}"));
                 let refused = error == ApiError::AuthenticationFailed;
-                self.refusals = if refused { self.refusals + 1 } else { 0 };
+                self.login_refusals = if refused { self.login_refusals + 1 } else { 0 };
                 // One retry may renew an expired token. The rest would take three minutes.
-                if self.refusals > 1 {
+                if self.login_refusals > 1 {
                     return Err(login_refused(&cause));
                 }
                 self.notice(&format!("{cause} from the model; retry {attempt} of {max_retries}"));
             }
             Message::System(System::ModelFallback { content }) => self.notice(&content),
             Message::Assistant(Turn { error: Some(error), .. }) => self.record.api_error = error,
-            Message::Assistant(turn) => self.note_turn(turn),
+            Message::Assistant(turn) => self.record_turn(turn),
             Message::User(turn) => {
                 for block in turn.message.content {
                     if let Block::ToolResult { tool_use_id } = block {
@@ -179,10 +181,11 @@ impl Session<'_> {
                 self.cost_before = response.response.cost();
             }
             Message::ControlResponse { response } if response.request_id == COST_NOW => {
-                self.note_cost(response.response.cost())?;
+                self.record_cost(response.response.cost())?;
             }
             Message::RateLimitEvent { rate_limit_info: limit } => {
-                self.record.limit_resets = limit.resets_at.filter(|_| limit.status == "rejected");
+                self.record.limit_resets =
+                    if limit.status == "rejected" { limit.resets_at } else { None };
             }
             Message::ControlResponse { response } if response.request_id == INITIALIZE => {
                 if let Some(error) = response.error {
@@ -197,8 +200,9 @@ impl Session<'_> {
         Ok(())
     }
 
-    fn note_turn(&mut self, turn: Turn) {
-        (self.refusals, self.record.api_error) = (0, ApiError::Other);
+    fn record_turn(&mut self, turn: Turn) {
+        self.login_refusals = 0;
+        self.record.api_error = ApiError::Other;
         // A subagent's turns are not streamed.
         if turn.parent_tool_use_id.is_some() {
             self.ask_cost(COST_NOW);
@@ -220,7 +224,7 @@ impl Session<'_> {
     }
 
     fn notice(&self, text: &str) {
-        self.host.observe(AgentEvent::Notice(headline(&printable(text), 200)));
+        self.host.observe(program::notice(text));
     }
 
     fn request(&self, id: &str, request: Value) {
@@ -228,7 +232,7 @@ impl Session<'_> {
     }
 
     fn send(&self, message: Value) {
-        // If it no longer reads, its output will tell why.
+        // If the program no longer reads, its output will show why.
         let _ = self.outbox.send(message);
     }
 }

@@ -121,7 +121,7 @@ pub(super) enum Block {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Final {
-    /// It says `success` after an API error too.
+    /// This is `success` after an API error too.
     #[serde(deserialize_with = "lenient")]
     pub(super) subtype: String,
     #[serde(deserialize_with = "lenient")]
@@ -137,7 +137,7 @@ pub(super) struct Final {
     pub(super) session_id: Option<String>,
     #[serde(deserialize_with = "lenient")]
     pub(super) num_turns: Option<u32>,
-    /// Of the whole conversation, earlier calls included.
+    /// The cost of the whole conversation, earlier calls included.
     #[serde(deserialize_with = "lenient")]
     pub(super) total_cost_usd: Option<f64>,
     #[serde(deserialize_with = "lenient")]
@@ -200,14 +200,14 @@ pub(super) struct Response {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Answer {
-    /// To `initialize`.
+    /// Answers `initialize`.
     pub(super) account: Account,
-    /// To `get_session_cost`: a summary for people.
+    /// Answers `get_session_cost`, with a summary for people.
     text: String,
 }
 
 impl Answer {
-    /// Of the whole conversation, from a first line such as `Estimated cost: $0.0600`.
+    /// The cost of the whole conversation, from a first line such as `Estimated cost: $0.0600`.
     pub(super) fn cost(&self) -> Option<Usd> {
         let (_, amount) = self.text.lines().next()?.split_once('$')?;
         amount.split_whitespace().next()?.parse().ok()

@@ -1,4 +1,4 @@
-//! The `config.toml` of one call: the user's choice of model and provider, under our own terms.
+//! The `config.toml` of one call: the user's choice of model and provider, plus our own settings.
 
 use std::{
     collections::{BTreeMap, HashSet, VecDeque},
@@ -13,10 +13,10 @@ use pacts::{
 };
 use toml::{Table, Value};
 
-use super::super::account::is_own;
+use super::super::account::{is_agent_variable, named_files};
 
-/// All else could start a program, such as an MCP server or a hook, or hold another's secret.
-const TAKEN: &[&str] = &[
+/// Other keys could start a program, such as an MCP server or a hook, or hold unrelated secrets.
+const COPIED_KEYS: &[&str] = &[
     "analytics",
     "chatgpt_base_url",
     "feedback",
@@ -35,10 +35,10 @@ const TAKEN: &[&str] = &[
 ];
 
 const KEYS: [&str; 2] = ["CODEX_API_KEY", "CODEX_ACCESS_TOKEN"];
-const OWN: &[&str] = &[KEYS[0], KEYS[1], "CODEX_CA_CERTIFICATE", "OPENAI_"];
+const VARIABLE_PREFIXES: &[&str] = &[KEYS[0], KEYS[1], "CODEX_CA_CERTIFICATE", "OPENAI_"];
 
 /// A project's settings are written for Claude Code unless they say otherwise.
-const CLAUDES_MODELS: [&str; 5] = ["claude", "fable", "haiku", "opus", "sonnet"];
+const CLAUDE_MODELS: [&str; 5] = ["claude", "fable", "haiku", "opus", "sonnet"];
 
 const SKILL_FOLDERS: [&str; 2] = [".agents/skills", ".codex/skills"];
 const SKILL_DEPTH: u32 = 8;
@@ -57,7 +57,7 @@ impl<'a> Config<'a> {
             read => read.doing(|| format!("read {}", file.display()))?,
         };
         let mut table: Table = text.parse().map_err(|error: toml::de::Error| {
-            // Not the line itself, which may hold a key.
+            // The error is not kept as the source, since it quotes the line, which may hold a key.
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
             let line = before.split('\n').count();
             Failure::setup(format!(
@@ -70,7 +70,7 @@ impl<'a> Config<'a> {
         let chosen = table.get("model_provider").and_then(Value::as_str).map(str::to_owned);
         let provider = chosen.as_ref().and_then(|name| table.get("model_providers")?.get(name));
         let provider = provider.and_then(Value::as_table).cloned();
-        table.retain(|key, _| TAKEN.contains(&key));
+        table.retain(|key, _| COPIED_KEYS.contains(&key));
         if let Some((name, provider)) = chosen.zip(provider.clone()) {
             table.insert(
                 "model_providers".into(),
@@ -102,22 +102,22 @@ impl<'a> Config<'a> {
 
     pub fn for_task(mut self, task: &AgentTask, is_confined: bool) -> Self {
         let options = &task.options;
-        // Its own sandbox cannot start inside ours.
+        // Codex's own sandbox cannot start inside ours.
         let sandbox = match (is_confined, options.read_only) {
             (true, _) => "danger-full-access",
             (false, true) => "read-only",
             (false, false) => "workspace-write",
         };
-        let is_claudes = |model: &String| CLAUDES_MODELS.iter().any(|it| model.starts_with(it));
+        let is_claude_model = |model: &String| CLAUDE_MODELS.iter().any(|it| model.starts_with(it));
         let texts = [
             ("sandbox_mode", Some(sandbox.to_owned())),
             ("developer_instructions", options.system.clone()),
-            ("model", options.model.clone().filter(|model| !is_claudes(model))),
+            ("model", options.model.clone().filter(|model| !is_claude_model(model))),
             ("model_reasoning_effort", options.effort.map(|effort| effort.to_string())),
         ];
         let hidden: Vec<_> =
             self.variables().filter(|name| !task.permissions.grants(name)).collect();
-        // Or `$name`, in a stranger's text, would put the branch's skill of that name in the prompt.
+        // Otherwise `$name` in a stranger's text would add the branch's skill `name` to the prompt.
         let skills = skills_for(&task.cwd).into_iter().map(|file| {
             let path = file.display().to_string();
             toml::toml! { path = path enabled = false }
@@ -133,24 +133,26 @@ impl<'a> Config<'a> {
         self
     }
 
-    /// Those that it needs to reach its model.
+    /// The variables that Codex needs to reach its model.
     pub fn variables(&self) -> impl Iterator<Item = String> {
         let headers = self.of_provider("env_http_headers").and_then(Value::as_table);
         let named = self
             .of_provider("env_key")
             .into_iter()
             .chain(headers.into_iter().flat_map(Table::values));
-        let own = self.env.iter().filter(|(name, value)| is_own(OWN, name, value));
+        let own = self
+            .env
+            .iter()
+            .filter(|(name, value)| is_agent_variable(VARIABLE_PREFIXES, name, value));
         named.filter_map(Value::as_str).chain(own.map(|(name, _)| name.as_str())).map(str::to_owned)
     }
 
-    /// Some of its variables name a certificate, or a file with a key in it.
+    /// The certificates and key files that Codex's variables name.
     pub fn files(&self) -> impl Iterator<Item = PathBuf> {
-        let values = self.variables().filter_map(|name| self.env.get(&name)).map(PathBuf::from);
-        values.filter(|path| path.is_absolute() && path.is_file())
+        named_files(self.variables().filter_map(|name| self.env.get(&name)))
     }
 
-    /// Those that stand in it as they are.
+    /// The secrets that are written in the config itself.
     pub fn secrets(&self) -> impl Iterator<Item = &str> {
         let headers = self.of_provider("http_headers").and_then(Value::as_table);
         let settings = self.provider.iter().chain(headers).flatten();
@@ -159,14 +161,17 @@ impl<'a> Config<'a> {
         secret.filter_map(|(_, value)| value.as_str())
     }
 
-    /// Whether it goes by what `codex login` has stored.
+    /// Whether Codex uses the login that `codex login` has stored.
     pub fn needs_login(&self) -> Result<bool> {
         let is_set = |name: &str| self.env.get(name).is_some_and(|value| !value.is_empty());
         if let Some(name) = self.of_provider("env_key").and_then(Value::as_str) {
-            return is_set(name).then_some(false).ok_or_else(|| {
-                Failure::setup(format!("Codex's model provider needs {name}, which is not set"))
-                    .hint("set it, or change `model_provider` in Codex's config.toml")
-            });
+            if is_set(name) {
+                return Ok(false);
+            }
+            return Err(Failure::setup(format!(
+                "Codex's model provider needs {name}, which is not set"
+            ))
+            .hint("set it, or change `model_provider` in Codex's config.toml"));
         }
         let is_openai =
             self.table.get("model_provider").is_none_or(|it| it.as_str() == Some("openai"))
@@ -188,14 +193,15 @@ impl fmt::Display for Config<'_> {
 /// The skills that Codex would find from `cwd` up.
 fn skills_for(cwd: &Path) -> Vec<PathBuf> {
     let roots = cwd.ancestors().flat_map(|above| SKILL_FOLDERS.map(|folder| above.join(folder)));
-    let mut ahead: VecDeque<_> = roots.map(|root| (root, 0)).collect();
-    let (mut seen, mut skills) = (HashSet::new(), Vec::new());
-    while let Some((folder, depth)) = ahead.pop_front() {
+    let mut to_visit: VecDeque<_> = roots.map(|root| (root, 0)).collect();
+    let mut seen = HashSet::new();
+    let mut skills = Vec::new();
+    while let Some((folder, depth)) = to_visit.pop_front() {
         let Ok(folder) = folder.canonicalize() else { continue };
         if depth <= SKILL_DEPTH && folder.is_dir() && seen.insert(folder.clone()) {
             skills.extend(folder.join("SKILL.md").canonicalize());
             let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
-            ahead.extend(entries.map(|entry| (entry.path(), depth + 1)));
+            to_visit.extend(entries.map(|entry| (entry.path(), depth + 1)));
         }
     }
     skills

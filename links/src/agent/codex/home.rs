@@ -20,15 +20,17 @@ use pacts::{
 use serde_json::{Map, Value};
 use tempfile::TempDir;
 
-use super::super::account::{changed, our_folder, path_in, read, write};
+use super::super::account::{
+    is_as_recent, our_folder, path_in, read_json, read_login_copy, write_json,
+};
 use crate::remove;
 
-const CALL: &str = "call-";
-const SESSIONS: &str = "sessions-";
-const ERA: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+const CALL_PREFIX: &str = "call-";
+const SESSIONS_PREFIX: &str = "sessions-";
+const PERIOD_LENGTH: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 const LOGIN: &str = "auth.json";
-/// What a renewal changes.
+/// A renewal changes this field and the next.
 const TOKENS: &str = "tokens";
 const RENEWED_AT: &str = "last_refresh";
 
@@ -48,15 +50,17 @@ impl Folders {
     }
 
     /// Removes old conversations, and the homes of calls that were killed.
-    fn sweep(&self) -> io::Result<()> {
+    fn remove_stale(&self) -> io::Result<()> {
         for entry in fs::read_dir(&self.ours)?.flatten() {
-            let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
-            let era = name.strip_prefix(SESSIONS).and_then(|era| era.parse::<u64>().ok());
+            let path = entry.path();
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let period =
+                name.strip_prefix(SESSIONS_PREFIX).and_then(|period| period.parse::<u64>().ok());
             let is_unused = || File::open(&path).is_ok_and(|folder| folder.try_lock().is_ok());
-            if era.is_some_and(|era| era < Era::now().0.saturating_sub(1))
-                || (name.starts_with(CALL) && is_unused())
+            if period.is_some_and(|period| period < Period::now().0.saturating_sub(1))
+                || (name.starts_with(CALL_PREFIX) && is_unused())
             {
-                // What stays is tried again by the next call.
+                // If this fails, the next call tries again.
                 let _ = fs::remove_dir_all(path);
             }
         }
@@ -64,11 +68,12 @@ impl Folders {
     }
 
     /// Renewing a login ends the old one, so the newer of the two copies replaces the other.
-    fn share_login(&self, secrets: &dyn Secrets) -> io::Result<()> {
-        let (ours, theirs) = (self.ours.join("login").join(LOGIN), self.theirs.join(LOGIN));
-        let Some(mut users) = read(&theirs) else { return remove(&ours) };
-        let copy = read(&ours).filter(|_| !ours.is_symlink());
-        // Its commands can read the login, and its tokens have no shape to be known by.
+    fn sync_login(&self, secrets: &dyn Secrets) -> io::Result<()> {
+        let ours = self.ours.join("login").join(LOGIN);
+        let theirs = self.theirs.join(LOGIN);
+        let Some(mut users) = read_json(&theirs) else { return remove(&ours) };
+        let copy = read_login_copy(&ours);
+        // Codex's commands can read the login, and no pattern would recognise its tokens.
         for login in copy.iter().chain([&users]) {
             let fields = login
                 .iter()
@@ -79,31 +84,31 @@ impl Folders {
         }
         match copy {
             Some(copy) if copy == users => Ok(()),
-            Some(mut copy) if renews(&copy, &users) && changed(&ours)? >= changed(&theirs)? => {
+            Some(mut copy) if is_renewal(&copy, &users) && is_as_recent(&ours, &theirs)? => {
                 users.extend(
                     [TOKENS, RENEWED_AT].into_iter().filter_map(|key| copy.remove_entry(key)),
                 );
-                write(&theirs.canonicalize()?, &users)
+                write_json(&theirs.canonicalize()?, &users)
             }
-            _ => write(&ours, &users),
+            _ => write_json(&ours, &users),
         }
     }
 }
 
-fn renews(new: &Map<String, Value>, old: &Map<String, Value>) -> bool {
+fn is_renewal(new: &Map<String, Value>, old: &Map<String, Value>) -> bool {
     let account = |login: &Map<_, Value>| login.get(TOKENS).map(|it| it["account_id"].clone());
     let time =
         |login: &Map<_, Value>| humantime::parse_rfc3339(login.get(RENEWED_AT)?.as_str()?).ok();
     account(old).is_some() && account(new) == account(old) && time(new) > time(old)
 }
 
-/// Conversations are kept by the month or so in which they began, and dropped by it.
+/// A span of 30 days. Conversations are stored, and later removed, by the span in which they began.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Era(pub u64);
+pub(super) struct Period(pub u64);
 
-impl Era {
+impl Period {
     pub fn now() -> Self {
-        Self(UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() / ERA.as_secs())
+        Self(UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() / PERIOD_LENGTH.as_secs())
     }
 }
 
@@ -118,21 +123,21 @@ pub(super) struct Home {
 impl Home {
     pub fn make(
         folders: Folders,
-        era: Era,
+        period: Period,
         config: &str,
         secrets: Arc<dyn Secrets>,
     ) -> io::Result<Self> {
         let login = folders.ours.join("login");
-        let sessions = folders.ours.join(format!("{SESSIONS}{}", era.0));
+        let sessions = folders.ours.join(format!("{SESSIONS_PREFIX}{}", period.0));
         crate::private_folder(&login)?;
-        // Or a sweep could take a new folder for one that a killed cast has left.
-        let turn = File::open(&folders.ours)?;
-        turn.lock()?;
-        folders.sweep()?;
+        // Without this lock, another call could remove the new folder as one that a killed cast left.
+        let folder_lock = File::open(&folders.ours)?;
+        folder_lock.lock()?;
+        folders.remove_stale()?;
         crate::private_folder(&sessions)?;
-        folders.share_login(&*secrets)?;
+        folders.sync_login(&*secrets)?;
 
-        let folder = tempfile::Builder::new().prefix(CALL).tempdir_in(&folders.ours)?;
+        let folder = tempfile::Builder::new().prefix(CALL_PREFIX).tempdir_in(&folders.ours)?;
         let in_use = File::open(&folder)?;
         in_use.lock()?;
         fs::write(folder.path().join("config.toml"), config)?;
@@ -155,7 +160,7 @@ impl Home {
 impl Drop for Home {
     fn drop(&mut self) {
         // The next call tries again, and reports what is wrong.
-        let _ = self.folders.share_login(&*self.secrets);
+        let _ = self.folders.sync_login(&*self.secrets);
     }
 }
 
@@ -180,20 +185,23 @@ mod tests {
 
     #[test]
     fn a_new_home_learns_the_login_and_clears_only_what_is_stale() {
-        let (scratch, known) = (tempfile::tempdir().unwrap(), Arc::new(Known::default()));
-        let (theirs, ours) = (scratch.path().to_owned(), scratch.path().join("ours"));
+        let scratch = tempfile::tempdir().unwrap();
+        let known = Arc::new(Known::default());
+        let theirs = scratch.path().to_owned();
+        let ours = scratch.path().join("ours");
         let login =
             r#"{"OPENAI_API_KEY": "k", "tokens": {"account_id": "a", "refresh_token": "r"}}"#;
         fs::write(theirs.join(LOGIN), login).unwrap();
         let make = || {
             let folders = Folders { theirs: theirs.clone(), ours: ours.clone() };
-            Home::make(folders, Era::now(), "", known.clone()).unwrap()
+            Home::make(folders, Period::now(), "", known.clone()).unwrap()
         };
         let busy = make();
         assert_eq!(*known.0.lock().unwrap(), ["k", "r"]);
 
-        let era = |back| format!("{SESSIONS}{}", Era::now().0 - back);
-        let left = [era(1), era(2), format!("{CALL}killed")].map(|name| ours.join(name));
+        let period = |back| format!("{SESSIONS_PREFIX}{}", Period::now().0 - back);
+        let left =
+            [period(1), period(2), format!("{CALL_PREFIX}killed")].map(|name| ours.join(name));
         left.iter().for_each(|folder| fs::create_dir(folder).unwrap());
         make();
         assert_eq!(

@@ -1,47 +1,51 @@
-//! One running Codex, from the prompt to what it came to.
+//! One running Codex, from the prompt to the outcome.
 
 use std::{collections::HashSet, time::Duration};
 
 use pacts::{
     agent::{AgentEvent, AgentHost, AgentReply, AgentTask, ConversationId},
     budget::Spend,
-    failure::{Failure, FailureKind, Result},
+    failure::{Failure, Result},
     process::{Exit, Running},
-    text::{digest, headline, printable},
+    text::{digest, printable},
 };
 use serde_json::Value;
 use tokio::io::AsyncWriteExt;
 
 use super::{
     super::{
+        failures, fallback,
         lines::Lines,
-        patience::{COURTESY, Patience},
-        plain, stderr,
+        program::{self, CallRecord},
+        stderr,
+        time_limits::{EXIT_GRACE, TimeLimits},
     },
     HOW_TO_CHECK, HOW_TO_LOG_IN, NAME,
-    home::Era,
+    home::Period,
     wire::{Event, Item, Kind},
 };
 
 /// A conversation's id, where it is kept, and a digest of the last system prompt that it was given.
 pub(super) struct Thread<'a> {
     pub id: &'a str,
-    pub era: Option<Era>,
+    pub period: Option<Period>,
     system: &'a str,
 }
 
 impl<'a> Thread<'a> {
     pub fn of(conversation: &'a ConversationId) -> Self {
         let mut words = conversation.as_str().split(' ');
-        let [id, era, system] = [(); 3].map(|()| words.next().unwrap_or_default());
-        Self { id, era: era.parse().ok().map(Era), system }
+        let id = words.next().unwrap_or_default();
+        let period = words.next().unwrap_or_default();
+        let system = words.next().unwrap_or_default();
+        Self { id, period: period.parse().ok().map(Period), system }
     }
 
-    fn name(id: &str, era: Era, task: &AgentTask) -> ConversationId {
-        ConversationId::new(format!("{id} {} {}", era.0, digest(&task.options.system)))
+    fn name(id: &str, period: Period, task: &AgentTask) -> ConversationId {
+        ConversationId::new(format!("{id} {} {}", period.0, digest(&task.options.system)))
     }
 
-    pub fn was_told(&self, task: &AgentTask) -> bool {
+    pub fn has_system_prompt_of(&self, task: &AgentTask) -> bool {
         self.system == digest(&task.options.system)
     }
 }
@@ -49,9 +53,9 @@ impl<'a> Thread<'a> {
 /// All that was seen of one process.
 #[derive(Default)]
 pub(super) struct Record {
-    era: Era,
+    period: Period,
     thread: Option<String>,
-    /// It got as far as a turn, so it may have spent money.
+    /// The process reached its first turn, so it may have spent money.
     began: bool,
     running_tools: HashSet<String>,
     last_text: String,
@@ -60,49 +64,50 @@ pub(super) struct Record {
     stderr: String,
 }
 
-pub(super) async fn hold(
+pub(super) async fn run(
     running: Running,
     prompt: &str,
-    era: Era,
+    period: Period,
     task: &AgentTask,
     host: &dyn AgentHost,
 ) -> Record {
     let Running { mut stdin, stdout, stderr, mut process } = running;
-    // If it does not read, its output will tell why.
+    // If the program does not read, its output will show why.
     let write = async move { stdin.write_all(prompt.as_bytes()).await };
-    let listen = async {
-        let (mut record, mut lines) = (Record::default(), Lines::new(stdout));
-        let mut courtesy = COURTESY;
-        if let Err(failure) = record.listen(&mut lines, task, host).await {
-            (record.ending, courtesy) = (Some(Err(failure)), Duration::ZERO);
+    let read_events = async {
+        let mut record = Record::default();
+        let mut lines = Lines::new(stdout);
+        let mut grace = EXIT_GRACE;
+        if let Err(failure) = record.read_events(&mut lines, task, host).await {
+            record.ending = Some(Err(failure));
+            grace = Duration::ZERO;
         }
-        record.exit = tokio::join!(process.wait_at_most(courtesy), lines.discard()).0.ok();
+        record.exit = tokio::join!(process.wait_at_most(grace), lines.discard()).0.ok();
         record
     };
-    let (_, record, stderr) = tokio::join!(write, listen, stderr::tail(stderr));
-    Record { era, stderr, ..record }
+    let (_, record, stderr) = tokio::join!(write, read_events, stderr::tail(stderr));
+    Record { period, stderr, ..record }
 }
 
 impl Record {
-    async fn listen(
+    async fn read_events(
         &mut self,
         lines: &mut Lines,
         task: &AgentTask,
         host: &dyn AgentHost,
     ) -> Result<()> {
-        let patience = Patience::new(NAME, task);
+        let limits = TimeLimits::new(NAME, task);
         while self.ending.is_none() {
             let is_in_tool = !self.running_tools.is_empty();
-            let Some(event) = patience.wait(is_in_tool, lines.message(NAME)).await?? else { break };
-            if let Some(event) = self.note(event, task) {
+            let Some(event) = limits.wait(is_in_tool, lines.message(NAME)).await?? else { break };
+            if let Some(event) = self.record_event(event, task) {
                 host.observe(event);
             }
         }
         Ok(())
     }
 
-    fn note(&mut self, event: Event, task: &AgentTask) -> Option<AgentEvent> {
-        let notice = |text: &str| Some(AgentEvent::Notice(headline(&printable(text), 200)));
+    fn record_event(&mut self, event: Event, task: &AgentTask) -> Option<AgentEvent> {
         match event {
             Event::ThreadStarted { thread_id } => self.thread = Some(thread_id),
             Event::TurnStarted => self.began = true,
@@ -119,11 +124,11 @@ impl Record {
                 return Some(AgentEvent::Text(printable(&self.last_text)));
             }
             Event::ItemCompleted { item: Item { kind: Kind::Error(error), .. } } => {
-                return notice(&error.message);
+                return Some(program::notice(&error.message));
             }
             Event::ItemCompleted { item } => drop(self.running_tools.remove(&item.id)),
             Event::Error(error) if error.message.starts_with("Reconnecting") => {
-                return notice(&error.message);
+                return Some(program::notice(&error.message));
             }
             Event::TurnCompleted => self.ending = Some(Ok(())),
             Event::TurnFailed { error } => self.ending = Some(Err(failure(&error.message))),
@@ -131,33 +136,33 @@ impl Record {
         }
         None
     }
+}
 
-    /// As when the conversation to continue is unknown.
-    pub fn never_began(&self) -> bool {
+impl CallRecord for Record {
+    fn never_began(&self) -> bool {
         self.thread.is_none() && self.ending.is_none()
     }
 
-    pub fn spend(&self) -> Spend {
-        if self.began { plain::unpriced() } else { Spend::default() }
+    fn spend(&self, _: &AgentTask) -> Spend {
+        if self.began { fallback::unpriced() } else { Spend::default() }
     }
 
-    pub fn reply(self, task: &AgentTask) -> Result<AgentReply> {
+    fn reply(self, task: &AgentTask) -> Result<AgentReply> {
         let exit = self.exit.map(|exit| format!(" ({exit})")).unwrap_or_default();
-        let said = |how| stderr::failure(format!("Codex {how}{exit}"), &self.stderr);
         match self.ending {
             Some(ending) => ending?,
-            None if self.thread.is_some() => return Err(said("gave no result")),
+            None if self.thread.is_some() => {
+                return Err(stderr::failure(format!("Codex gave no result{exit}"), &self.stderr));
+            }
             None => {
-                return Err(Failure {
-                    kind: FailureKind::Setup,
-                    ..said("did not start").hint(HOW_TO_CHECK)
-                });
+                let what = format!("Codex did not start{exit}");
+                return Err(stderr::setup_failure(what, &self.stderr).hint(HOW_TO_CHECK));
             }
         }
         Ok(AgentReply {
-            output: plain::output(task, &self.last_text),
+            output: fallback::output(task, &self.last_text),
             text: self.last_text,
-            conversation: self.thread.map(|id| Thread::name(&id, self.era, task)),
+            conversation: self.thread.map(|id| Thread::name(&id, self.period, task)),
             ..AgentReply::default()
         })
     }
@@ -180,22 +185,22 @@ fn tool(kind: Kind, task: &AgentTask) -> Option<(&'static str, String)> {
     })
 }
 
-/// Codex gives no code for a failure, so it is told by its words.
+/// Codex gives no code for a failure, so its kind is recognised from its text.
 fn failure(message: &str) -> Failure {
     let body: Value = serde_json::from_str(message).unwrap_or_default();
-    let said =
+    let reason =
         printable(body["error"]["message"].as_str().or(body["detail"].as_str()).unwrap_or(message));
     let words = message.to_lowercase();
-    let says = |signs: &[&str]| signs.iter().any(|sign| words.contains(sign));
-    if says(&["401 unauthorized", "sign in again"]) {
-        Failure::setup(format!("Codex's login was refused: {said}")).hint(HOW_TO_LOG_IN)
-    } else if says(&["429 too many", "usage limit", "quota exceeded", "insufficient_quota"]) {
-        Failure::paused(format!("Codex reached a usage limit: {said}"))
-            .hint("continue when the limit is lifted")
-    } else if says(&["model"]) && says(&["model_not_found", "does not exist", "not supported"]) {
-        Failure::setup(format!("Codex cannot use the model: {said}"))
-            .hint("name a model that your account has")
+    let mentions = |signs: &[&str]| signs.iter().any(|sign| words.contains(sign));
+    if mentions(&["401 unauthorized", "sign in again"]) {
+        failures::login_refused(NAME, &reason, HOW_TO_LOG_IN)
+    } else if mentions(&["429 too many", "usage limit", "quota exceeded", "insufficient_quota"]) {
+        failures::usage_limit(NAME, &reason)
+    } else if mentions(&["model"])
+        && mentions(&["model_not_found", "does not exist", "not supported"])
+    {
+        failures::unknown_model(NAME, &reason)
     } else {
-        Failure::failed(format!("Codex failed: {said}"))
+        Failure::failed(format!("Codex failed: {reason}"))
     }
 }

@@ -18,17 +18,17 @@ pub(super) enum Event {
     #[serde(rename = "turn.completed")]
     TurnCompleted,
     #[serde(rename = "turn.failed")]
-    TurnFailed { error: Complaint },
-    /// It also announces each retry.
+    TurnFailed { error: ErrorMessage },
+    /// Codex also sends this for each retry.
     #[serde(rename = "error")]
-    Error(Complaint),
+    Error(ErrorMessage),
     #[default]
     #[serde(other)]
     Other,
 }
 
 #[derive(Deserialize)]
-pub(super) struct Complaint {
+pub(super) struct ErrorMessage {
     pub message: String,
 }
 
@@ -54,7 +54,7 @@ pub(super) enum Kind {
     WebSearch {
         query: String,
     },
-    Error(Complaint),
+    Error(ErrorMessage),
     #[serde(other)]
     Other,
 }

@@ -1,4 +1,4 @@
-//! How whoever started us wants a hang-up treated.
+//! Whether our parent, such as `nohup`, told us to ignore SIGHUP.
 #![expect(unsafe_code, reason = "no safe interface reads a signal's disposition")]
 
 use std::{mem::MaybeUninit, ptr};

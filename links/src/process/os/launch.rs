@@ -33,7 +33,7 @@ const RESET_SIGNALS: c_short =
 const DEFAULT_SIGNALS: [c_int; 5] =
     [libc::SIGPIPE, libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
 
-/// A spawn, as the system takes it.
+/// A [`Spawn`], converted to C strings.
 pub(super) struct Launch {
     program: CString,
     cwd: CString,
@@ -53,7 +53,7 @@ impl Launch {
         })
     }
 
-    /// Has `wrapper` start the program.
+    /// Runs `wrapper` instead, with its options and then the program as arguments.
     #[cfg(any(target_os = "macos", test))]
     pub(super) fn through(
         mut self,
@@ -69,24 +69,26 @@ impl Launch {
 
     pub(super) fn start(&self) -> io::Result<(Pid, Pipes)> {
         let Self { program, cwd, args, env } = self;
-        let (ours, theirs) = Pipes::open()?;
+        let (parent_ends, child_ends) = Pipes::open()?;
 
-        let (mut actions, mut attributes) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+        let mut actions = MaybeUninit::uninit();
+        let mut attributes = MaybeUninit::uninit();
         let mut signals = MaybeUninit::uninit();
         let mut pid = 0;
         // SAFETY: each C object is initialised before any other use, stays where it is, and is
         // destroyed once, by its guard. Every string and pointer list outlives the call that reads it.
         unsafe {
-            let (actions, attributes) = (actions.as_mut_ptr(), attributes.as_mut_ptr());
+            let actions = actions.as_mut_ptr();
+            let attributes = attributes.as_mut_ptr();
             check(libc::posix_spawn_file_actions_init(actions))?;
-            let _actions = Guard(actions, libc::posix_spawn_file_actions_destroy);
-            for (number, end) in (0..).zip(&theirs) {
+            let _actions = DestroyOnDrop(actions, libc::posix_spawn_file_actions_destroy);
+            for (number, end) in (0..).zip(&child_ends) {
                 check(libc::posix_spawn_file_actions_adddup2(actions, end.as_raw_fd(), number))?;
             }
             check(libc::posix_spawn_file_actions_addchdir_np(actions, cwd.as_ptr()))?;
 
             check(libc::posix_spawnattr_init(attributes))?;
-            let _attributes = Guard(attributes, libc::posix_spawnattr_destroy);
+            let _attributes = DestroyOnDrop(attributes, libc::posix_spawnattr_destroy);
             check(libc::posix_spawnattr_setflags(attributes, NEW_SESSION | RESET_SIGNALS))?;
             libc::sigemptyset(signals.as_mut_ptr());
             check(libc::posix_spawnattr_setsigmask(attributes, signals.as_ptr()))?;
@@ -95,17 +97,24 @@ impl Launch {
             }
             check(libc::posix_spawnattr_setsigdefault(attributes, signals.as_ptr()))?;
 
-            let (args, env) = (pointers(args), pointers(env));
-            let (program, args, env) = (program.as_ptr(), args.as_ptr(), env.as_ptr());
-            check(libc::posix_spawn(&raw mut pid, program, actions, attributes, args, env))?;
+            let args = pointers(args);
+            let env = pointers(env);
+            check(libc::posix_spawn(
+                &raw mut pid,
+                program.as_ptr(),
+                actions,
+                attributes,
+                args.as_ptr(),
+                env.as_ptr(),
+            ))?;
         }
-        Ok((Pid::from_raw(pid).ok_or(io::ErrorKind::InvalidData)?, ours))
+        Ok((Pid::from_raw(pid).ok_or(io::ErrorKind::InvalidData)?, parent_ends))
     }
 }
 
-struct Guard<T>(*mut T, unsafe extern "C" fn(*mut T) -> c_int);
+struct DestroyOnDrop<T>(*mut T, unsafe extern "C" fn(*mut T) -> c_int);
 
-impl<T> Drop for Guard<T> {
+impl<T> Drop for DestroyOnDrop<T> {
     fn drop(&mut self) {
         // SAFETY: a guard pairs an initialised object, which outlives it, with its destructor.
         unsafe { self.1(self.0) };

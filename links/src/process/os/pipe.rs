@@ -1,4 +1,4 @@
-//! Pipes that close when their program is over, even if a daemon still holds the other end.
+//! Pipes that close when their program has ended, even if a daemon still holds the other end.
 
 use std::{
     io,
@@ -23,9 +23,11 @@ pub(super) struct Pipes {
 }
 
 impl Pipes {
-    /// Ours, and the program's in the order of their numbers.
+    /// Returns our ends, and the program's ends in the order of their descriptor numbers.
     pub(super) fn open() -> io::Result<(Self, [OwnedFd; 3])> {
-        let (input, output, errors) = (io::pipe()?, io::pipe()?, io::pipe()?);
+        let input = io::pipe()?;
+        let output = io::pipe()?;
+        let errors = io::pipe()?;
         let ours = Self {
             stdin: Sender::from_owned_fd(input.1.into())?,
             stdout: Receiver::from_owned_fd(output.0.into())?,
@@ -40,28 +42,28 @@ impl Pipes {
     }
 }
 
-/// Ready once the program is over.
-pub(super) type Over = Shared<oneshot::Receiver<()>>;
+/// Ready once the program has ended.
+pub(super) type Ended = Shared<oneshot::Receiver<()>>;
 
-pub(super) struct Closing<P> {
+pub(super) struct ClosingPipe<P> {
     pipe: P,
     state: State,
 }
 
 enum State {
-    Open(Over),
-    /// So many of the bytes that the pipe held at the end are still unread.
+    Open(Ended),
+    /// The program has ended, and this many of the bytes that it wrote are still unread.
     Draining(usize),
 }
 
-impl<P: AsFd> Closing<P> {
-    pub(super) fn new(pipe: P, over: Over) -> Self {
-        Self { pipe, state: State::Open(over) }
+impl<P: AsFd> ClosingPipe<P> {
+    pub(super) fn new(pipe: P, ended: Ended) -> Self {
+        Self { pipe, state: State::Open(ended) }
     }
 
     fn update(&mut self, context: &mut Context<'_>) {
-        if let State::Open(over) = &mut self.state
-            && over.poll_unpin(context).is_ready()
+        if let State::Open(ended) = &mut self.state
+            && ended.poll_unpin(context).is_ready()
         {
             let held = rustix::io::ioctl_fionread(&self.pipe).unwrap_or_default();
             self.state = State::Draining(held as usize);
@@ -69,7 +71,7 @@ impl<P: AsFd> Closing<P> {
     }
 }
 
-impl AsyncRead for Closing<Receiver> {
+impl AsyncRead for ClosingPipe<Receiver> {
     fn poll_read(
         self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -91,17 +93,17 @@ impl AsyncRead for Closing<Receiver> {
     }
 }
 
-/// What a program prints. If its reader leaves first, the rest is read and thrown away: a closed
-/// pipe would kill a clean-up that prints.
-pub(super) struct Printed(Option<Closing<Receiver>>);
+/// A program's output stream. If the reader is dropped first, the rest is read and discarded,
+/// because a closed pipe would kill a program that prints while it cleans up.
+pub(super) struct OutputPipe(Option<ClosingPipe<Receiver>>);
 
-impl Printed {
-    pub(super) fn new(pipe: Receiver, over: Over) -> Self {
-        Self(Some(Closing::new(pipe, over)))
+impl OutputPipe {
+    pub(super) fn new(pipe: Receiver, ended: Ended) -> Self {
+        Self(Some(ClosingPipe::new(pipe, ended)))
     }
 }
 
-impl AsyncRead for Printed {
+impl AsyncRead for OutputPipe {
     fn poll_read(
         self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -112,7 +114,7 @@ impl AsyncRead for Printed {
     }
 }
 
-impl Drop for Printed {
+impl Drop for OutputPipe {
     fn drop(&mut self) {
         if let Some(mut pipe) = self.0.take().filter(|pipe| matches!(pipe.state, State::Open(_)))
             && let Ok(runtime) = Handle::try_current()
@@ -122,7 +124,7 @@ impl Drop for Printed {
     }
 }
 
-impl AsyncWrite for Closing<Sender> {
+impl AsyncWrite for ClosingPipe<Sender> {
     fn poll_write(
         self: Pin<&mut Self>,
         context: &mut Context<'_>,

@@ -1,4 +1,4 @@
-//! What a confined program is kept from.
+//! The sandbox, which limits the files and variables that a confined program can use.
 //!
 //! The rules are plain data, the same on every system. Landlock or Seatbelt enforces them.
 
@@ -46,8 +46,8 @@ use self::{
 use super::{Environment, launch::Launch, pipe::Pipes};
 use crate::real;
 
-/// A rule holds on to a file, not to its name, and files such as `/etc/resolv.conf` get replaced.
-const FRESH: Duration = Duration::from_secs(30);
+/// A rule refers to a file and not to its name, and files such as `/etc/resolv.conf` get replaced.
+const INSTANCE_LIFETIME: Duration = Duration::from_secs(30);
 
 #[expect(clippy::unwrap_used, reason = "the patterns are fixed")]
 fn pattern(text: &str) -> Regex {
@@ -60,22 +60,23 @@ pub(super) struct Sandbox {
     /// The variables that hold secrets, less those that the user grants.
     secrets: Vec<String>,
     project: Option<PathBuf>,
-    built: Mutex<Built>,
+    instances: Mutex<Instances>,
 }
 
 #[derive(Default)]
-struct Built {
-    /// Holds every cell's temporary files.
+struct Instances {
+    /// Holds every instance's temporary files.
     folder: Option<TempDir>,
-    cells: HashMap<Permissions, Arc<Cell>>,
+    by_permissions: HashMap<Permissions, Arc<SandboxInstance>>,
 }
 
-/// The sandbox of all programs with one reach. Each program is shut in alone, by the same rules.
-pub(super) struct Cell {
+/// The rules and the home folder for all programs with the same permissions. Each program is
+/// still confined separately.
+pub(super) struct SandboxInstance {
     rules: Rules,
     enforcer: Enforcer,
     home: Home,
-    /// Of the reach's paths, when the rules were made.
+    /// The inodes that the permitted paths had when the rules were made.
     inodes: Vec<Option<u64>>,
     made: Instant,
 }
@@ -90,7 +91,7 @@ impl Sandbox {
             user: User::new(env),
             grants,
             project: None,
-            built: Mutex::default(),
+            instances: Mutex::default(),
         }
     }
 
@@ -103,28 +104,28 @@ impl Sandbox {
         Some(real(&self.user.our_cache()?.join("caches").join(&name[..12])))
     }
 
-    /// Turns `env` into a confined program's. There is no cell where the sandbox is turned off.
-    pub(super) fn enter(
+    /// Turns `env` into a confined program's. Returns `None` if the sandbox is turned off.
+    pub(super) fn confine(
         &self,
         permissions: &Permissions,
         env: &mut Environment,
-    ) -> Result<Option<Arc<Cell>>> {
+    ) -> Result<Option<Arc<SandboxInstance>>> {
         for name in self.withheld(permissions) {
             env.remove(OsStr::new(name));
         }
         if !self.grants.enabled {
             return Ok(None);
         }
-        let cell = self.cell(permissions)?;
-        cell.home.enter(env).doing(|| "reset the sandbox's cargo config".to_owned())?;
-        Ok(Some(cell))
+        let instance = self.instance(permissions)?;
+        instance.home.apply(env).doing(|| "reset the sandbox's cargo config".to_owned())?;
+        Ok(Some(instance))
     }
 
     pub(super) fn denial(&self, permissions: &Permissions, output: &str) -> Option<Failure> {
         let output = denial::without_test_text(output);
         if self.grants.enabled
-            && let Ok(cell) = self.cell(permissions)
-            && let Some(failure) = denial::of_path(&output, &cell, &self.user)
+            && let Ok(instance) = self.instance(permissions)
+            && let Some(failure) = denial::of_path(&output, &instance, &self.user)
         {
             return Some(failure);
         }
@@ -135,32 +136,35 @@ impl Sandbox {
         self.secrets.iter().map(String::as_str).filter(|name| !permissions.grants(name))
     }
 
-    fn cell(&self, permissions: &Permissions) -> Result<Arc<Cell>> {
+    fn instance(&self, permissions: &Permissions) -> Result<Arc<SandboxInstance>> {
         let paths =
             permissions.writable.iter().chain(&permissions.readable).chain(&permissions.own);
         let inodes: Vec<_> = paths.map(|path| Some(path.metadata().ok()?.ino())).collect();
-        let mut built = self.built.lock().unwrap_or_else(PoisonError::into_inner);
-        built.cells.retain(|_, cell| cell.made.elapsed() < FRESH);
-        if let Some(cell) = built.cells.get(permissions).filter(|cell| cell.inodes == inodes) {
-            return Ok(cell.clone());
+        let mut instances = self.instances.lock().unwrap_or_else(PoisonError::into_inner);
+        instances.by_permissions.retain(|_, instance| instance.made.elapsed() < INSTANCE_LIFETIME);
+        if let Some(instance) =
+            instances.by_permissions.get(permissions).filter(|instance| instance.inodes == inodes)
+        {
+            return Ok(instance.clone());
         }
 
-        let folder = match &mut built.folder {
+        let folder = match &mut instances.folder {
             Some(folder) => folder,
             none => none.insert(self.temporary_folder()?),
         };
         // Short, since the whole path of a socket in it must fit in about a hundred bytes.
         let folder = folder.path().join(&digest([format!("{permissions:?}")])[..8]);
         let (rules, home) = self.plan(permissions, &real(&folder))?;
-        let enforcer = Enforcer::new(&rules).map_err(|why| {
-            Failure::setup(format!("there is no sandbox on this machine: {why}")).hint(format!(
+        let enforcer = Enforcer::new(&rules).map_err(|failure| {
+            failure.during("there is no sandbox on this machine").hint(format!(
                 "to run agents and gates without one, set `enabled = false` under [sandbox] in {}",
                 self.user.config_file()
             ))
         })?;
-        let cell = Arc::new(Cell { rules, enforcer, home, inodes, made: Instant::now() });
-        built.cells.insert(permissions.clone(), cell.clone());
-        Ok(cell)
+        let instance =
+            Arc::new(SandboxInstance { rules, enforcer, home, inodes, made: Instant::now() });
+        instances.by_permissions.insert(permissions.clone(), instance.clone());
+        Ok(instance)
     }
 
     fn temporary_folder(&self) -> Result<TempDir> {
@@ -175,21 +179,21 @@ impl Sandbox {
     fn plan(&self, permissions: &Permissions, folder: &Path) -> Result<(Rules, Home)> {
         let Self { user, grants, project, .. } = self;
         let all_real = |paths: &[PathBuf]| paths.iter().map(|it| real(it)).collect();
-        let (writable, readable): (Vec<_>, Vec<_>) =
-            (all_real(&permissions.writable), all_real(&permissions.readable));
+        let writable: Vec<_> = all_real(&permissions.writable);
+        let readable: Vec<_> = all_real(&permissions.readable);
         let is_reader = writable.is_empty();
         let checkout = project.as_ref().filter(|it| writable.contains(it) || readable.contains(it));
 
-        let agents_own = grants.agent_read.iter().chain(&grants.agent_write);
-        let mut rules = Rules::new(user.private().chain(agents_own.chain(project).cloned()));
+        let agent_only = grants.agent_read.iter().chain(&grants.agent_write);
+        let mut rules = Rules::new(user.private().chain(agent_only.chain(project).cloned()));
         for path in &grants.read {
             rules.grant(path, Right::Read);
         }
         for path in &grants.write {
             // Not even a grant lets a reader edit what it reads.
-            let spared = if is_reader { readable.as_slice() } else { &[] };
+            let excluded = if is_reader { readable.as_slice() } else { &[] };
             rules.grant_whole(path, Right::Read);
-            rules.grant_around(path, Right::Write, spared);
+            rules.grant_around(path, Right::Write, excluded);
         }
         for path in &grants.sockets {
             rules.grant_whole(path, Right::Connect);
@@ -208,7 +212,8 @@ impl Sandbox {
         }
         toolchains::open(&mut rules, user, project.as_deref());
 
-        let caches = self.caches(project.as_ref().or(writable.first())).filter(|_| !is_reader);
+        let caches =
+            if is_reader { None } else { self.caches(project.as_ref().or(writable.first())) };
         let plan = home::Plan {
             user,
             grants,
@@ -222,7 +227,7 @@ impl Sandbox {
     }
 }
 
-impl Cell {
+impl SandboxInstance {
     pub(super) fn launch(&self, launch: Launch) -> io::Result<(Pid, Pipes)> {
         self.enforcer.launch(launch)
     }

@@ -18,13 +18,13 @@ pub(super) struct Entry<Detail = system::Detail> {
     pub(super) pid: Pid,
     pub(super) parent: Option<Pid>,
     pub(super) session: Pid,
-    /// In the system's own unit, or zero where it does not tell.
+    /// The start time, in the system's own unit. Zero if the system does not report it.
     pub(super) started: u64,
     detail: Detail,
 }
 
 impl Entry {
-    /// Tells a process from a later one with the same id.
+    /// Distinguishes a process from a later one with the same id.
     pub(super) fn identity(&self) -> (Pid, u64) {
         (self.pid, self.started)
     }

@@ -14,11 +14,11 @@ use super::{
     table::{self, Entry},
 };
 
-/// Between TERM and KILL.
-const GRACE: Duration = Duration::from_secs(3);
+/// The time between SIGTERM and SIGKILL.
+const TERM_GRACE: Duration = Duration::from_secs(3);
 
 /// After this long, a process that survives KILL is another user's or stuck in the kernel.
-const PATIENCE: Duration = Duration::from_secs(8);
+const KILL_TIMEOUT: Duration = Duration::from_secs(8);
 
 /// What becomes of a program's daemons when it exits by itself.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,10 +27,10 @@ pub(super) enum Daemons {
     End,
 }
 
-/// The root is reaped last, so that no stranger can get its id, which is also its session's.
+/// The root is reaped last, so that no other process can get its id, which is also the session's id.
 pub(super) struct Tree {
     root: Pid,
-    born: Instant,
+    started_at: Instant,
     mark: String,
     outputs: [Option<u64>; 2],
     daemons: Daemons,
@@ -44,7 +44,7 @@ impl Tree {
         outputs: [Option<u64>; 2],
         daemons: Daemons,
     ) -> Self {
-        Self { root, born: Instant::now(), mark, outputs, daemons, reaped: false }
+        Self { root, started_at: Instant::now(), mark, outputs, daemons, reaped: false }
     }
 
     pub(super) fn exit(&self) -> io::Result<Option<Exit>> {
@@ -61,7 +61,7 @@ impl Tree {
     }
 
     /// Ends what the root left when it exited.
-    pub(super) async fn clear(&self) {
+    pub(super) async fn end_leftovers(&self) {
         if !table::may_have_survivors(self.root) {
             return;
         }
@@ -87,7 +87,7 @@ impl Tree {
     }
 
     fn candidates(&self) -> Vec<Entry> {
-        table::since(self.root, self.born)
+        table::since(self.root, self.started_at)
     }
 
     fn claims(&self, entry: &Entry) -> bool {
@@ -97,11 +97,11 @@ impl Tree {
     }
 }
 
-/// The runtime is shutting down, so there is no time for grace.
+/// The runtime is shutting down, so the processes are killed at once.
 impl Drop for Tree {
     fn drop(&mut self) {
         if !self.reaped {
-            for entry in family(self.candidates(), |entry| self.claims(entry)) {
+            for entry in with_descendants(self.candidates(), |entry| self.claims(entry)) {
                 send(entry.pid, Signal::KILL);
             }
             let _ = process::kill_process_group(self.root, Signal::KILL);
@@ -109,8 +109,8 @@ impl Drop for Tree {
     }
 }
 
-/// Ends every process whose marks fit, but never us or an ancestor. Gives those that survive.
-pub(super) async fn end_marked(fit: impl Fn(&str) -> bool) -> Vec<Pid> {
+/// Ends every process whose marks match, except this one and its ancestors. Returns the survivors.
+pub(super) async fn end_marked(matches_marks: impl Fn(&str) -> bool) -> Vec<Pid> {
     let others = || {
         let mut all: HashMap<_, _> = table::all().into_iter().map(|it| (it.pid, it)).collect();
         let mut next = Some(process::getpid());
@@ -119,7 +119,7 @@ pub(super) async fn end_marked(fit: impl Fn(&str) -> bool) -> Vec<Pid> {
         }
         all.into_values().collect()
     };
-    end_all(others, |entry| fit(&entry.marks())).await
+    end_all(others, |entry| matches_marks(&entry.marks())).await
 }
 
 async fn end_all(list: impl Fn() -> Vec<Entry>, claims: impl Fn(&Entry) -> bool) -> Vec<Pid> {
@@ -127,21 +127,22 @@ async fn end_all(list: impl Fn() -> Vec<Entry>, claims: impl Fn(&Entry) -> bool)
     let mut pause = Duration::from_millis(1);
     // Remembered, since the death of its parent may cut a process's only tie to the rest.
     let mut known = HashSet::new();
-    let mut warned = HashSet::new();
+    let mut terminated = HashSet::new();
     loop {
-        let alive = family(list(), |entry| known.contains(&entry.identity()) || claims(entry));
+        let alive =
+            with_descendants(list(), |entry| known.contains(&entry.identity()) || claims(entry));
         let pids: HashSet<_> = alive.iter().map(|entry| entry.pid).collect();
-        if alive.is_empty() || began.elapsed() > PATIENCE {
+        if alive.is_empty() || began.elapsed() > KILL_TIMEOUT {
             return pids.into_iter().collect();
         }
         let first_round = known.is_empty();
         for entry in alive {
-            // What a process starts after TERM is its way of cleaning up.
+            // A child that is started after SIGTERM is probably part of its parent's clean-up.
             let cleaning = !first_round && entry.parent.is_some_and(|it| pids.contains(&it));
             known.insert(entry.identity());
-            if began.elapsed() > GRACE {
+            if began.elapsed() > TERM_GRACE {
                 send(entry.pid, Signal::KILL);
-            } else if !cleaning && warned.insert(entry.identity()) {
+            } else if !cleaning && terminated.insert(entry.identity()) {
                 send(entry.pid, Signal::TERM);
                 send(entry.pid, Signal::CONT);
             }
@@ -151,9 +152,9 @@ async fn end_all(list: impl Fn() -> Vec<Entry>, claims: impl Fn(&Entry) -> bool)
     }
 }
 
-/// Those that are claimed, with their children and the sessions that they lead. Parents come
+/// The claimed processes, with their children and the sessions that they lead. Parents come
 /// first, so that none of them sees a child die and goes on to its next command.
-fn family(entries: Vec<Entry>, claims: impl Fn(&Entry) -> bool) -> Vec<Entry> {
+fn with_descendants(entries: Vec<Entry>, claims: impl Fn(&Entry) -> bool) -> Vec<Entry> {
     let (mut members, mut others): (Vec<_>, Vec<_>) = entries.into_iter().partition(claims);
     loop {
         let pids: HashSet<_> = members.iter().map(|entry| entry.pid).collect();
@@ -170,6 +171,6 @@ fn family(entries: Vec<Entry>, claims: impl Fn(&Entry) -> bool) -> Vec<Entry> {
 }
 
 fn send(pid: Pid, signal: Signal) {
-    // It may be gone by now; the next listing tells.
+    // The process may be gone by now. The next listing shows whether it is.
     let _ = process::kill_process(pid, signal);
 }

@@ -1,4 +1,4 @@
-//! The task that sees one program to its end, and the handle that speaks to it.
+//! The task that supervises one program until it has ended, and the handle that controls the task.
 
 use std::{io, time::Duration};
 
@@ -14,7 +14,7 @@ use tokio::{
 };
 
 use super::{
-    pipe::{Closing, Pipes, Printed},
+    pipe::{ClosingPipe, OutputPipe, Pipes},
     tree::Tree,
 };
 
@@ -29,21 +29,21 @@ impl Watchers {
         let child_signals = signal(SignalKind::child())?;
         let (stop, stopped) = oneshot::channel();
         let (report, stage) = watch::channel(Stage::Running);
-        let (finish, over) = oneshot::channel();
+        let (finish, ended) = oneshot::channel();
         tokio::spawn(async move {
-            see_out(tree, child_signals, stopped, report).await;
+            supervise(tree, child_signals, stopped, report).await;
             drop(finish);
         });
-        let over = over.shared();
+        let ended = ended.shared();
         Ok(Running {
-            stdin: Box::new(Closing::new(pipes.stdin, over.clone())),
-            stdout: Box::new(Printed::new(pipes.stdout, over.clone())),
-            stderr: Box::new(Printed::new(pipes.stderr, over)),
+            stdin: Box::new(ClosingPipe::new(pipes.stdin, ended.clone())),
+            stdout: Box::new(OutputPipe::new(pipes.stdout, ended.clone())),
+            stderr: Box::new(OutputPipe::new(pipes.stderr, ended)),
             process: Box::new(Handle { stop: Some(stop), stage, ending: self.ending.clone() }),
         })
     }
 
-    pub(super) async fn settle(&self) {
+    pub(super) async fn wait_for_ending(&self) {
         self.ending.closed().await;
     }
 }
@@ -51,12 +51,13 @@ impl Watchers {
 enum Stage {
     Running,
     /// The program has exited, and what it left is being ended.
-    Clearing,
-    Over(Result<Exit>),
+    EndingLeftovers,
+    Ended(Result<Exit>),
 }
 
-/// `stopped` brings what [`Watchers::settle`] waits for, and holds it to the end.
-async fn see_out(
+/// `stopped` delivers the receiver that [`Watchers::wait_for_ending`] waits for. That receiver is
+/// dropped only when this function returns.
+async fn supervise(
     mut tree: Tree,
     mut child_signals: Signal,
     mut stopped: oneshot::Receiver<watch::Receiver<()>>,
@@ -75,11 +76,11 @@ async fn see_out(
     if stop.is_some() {
         tree.end().await;
     } else {
-        report.send_replace(Stage::Clearing);
-        tree.clear().await;
+        report.send_replace(Stage::EndingLeftovers);
+        tree.end_leftovers().await;
     }
     let exit = tree.reap().doing(|| "wait for a program".to_owned());
-    report.send_replace(Stage::Over(exit));
+    report.send_replace(Stage::Ended(exit));
 }
 
 struct Handle {
@@ -91,7 +92,7 @@ struct Handle {
 impl Handle {
     fn stop(&mut self) {
         if let Some(stop) = self.stop.take() {
-            // Refused when the program is already over.
+            // Sending fails if the program has already ended.
             drop(stop.send(self.ending.subscribe()));
         }
     }
@@ -106,8 +107,8 @@ impl Drop for Handle {
 #[async_trait]
 impl Process for Handle {
     async fn wait(&mut self) -> Result<Exit> {
-        match self.stage.wait_for(|stage| matches!(stage, Stage::Over(_))).await.as_deref() {
-            Ok(Stage::Over(exit)) => exit.clone(),
+        match self.stage.wait_for(|stage| matches!(stage, Stage::Ended(_))).await.as_deref() {
+            Ok(Stage::Ended(exit)) => exit.clone(),
             _ => Err(Failure::failed("lost track of a running program")),
         }
     }
@@ -118,7 +119,7 @@ impl Process for Handle {
     }
 
     async fn wait_at_most(&mut self, limit: Duration) -> Result<Exit> {
-        // The time that its leftovers take to end is not the program's.
+        // The limit does not cover the time that it takes to end leftover processes.
         let exited = self.stage.wait_for(|stage| !matches!(stage, Stage::Running));
         if tokio::time::timeout(limit, exited).await.is_ok() {
             return self.wait().await;

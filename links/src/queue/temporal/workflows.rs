@@ -18,15 +18,15 @@ use temporalio_sdk::{
     WorkflowTermination,
 };
 
-use super::serve::Hands;
+use super::serve::Activities;
 
-/// The worker that has a cast's work is taken to be away if it does not ask for it in this time.
-const FIRST_REFUSAL: Duration = Duration::from_secs(10);
+/// How long a cast waits for the worker that has its saved work, before any worker may take it.
+const PREFERRED_WORKER_TIMEOUT: Duration = Duration::from_secs(10);
 /// Only a lost or a stopped worker uses up an attempt. A cast's own failure is a result.
 pub(super) const ATTEMPTS: u32 = 10;
-const LONGEST_RUN: Duration = Duration::from_secs(7 * 24 * 60 * 60);
-const FIRST_WAIT: Duration = Duration::from_millis(250);
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const CAST_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+const FIRST_RETRY_DELAY: Duration = Duration::from_millis(250);
+const MAX_RETRY_DELAY: Duration = Duration::from_secs(60);
 
 pub(super) fn ritual_queue(prefix: &str, ritual: &str) -> String {
     format!("{prefix}/{ritual}")
@@ -54,27 +54,27 @@ impl Cast {
     #[run(name = "rituals.cast")]
     pub async fn run(
         ctx: &mut WorkflowContext<Self>,
-        mut parcel: RemoteCast,
+        mut cast: RemoteCast,
     ) -> WorkflowResult<Receipt> {
         let queue = ctx.task_queue().to_owned();
-        let prefix = queue.strip_suffix(&ritual_queue("", &parcel.order.ritual)).unwrap_or(&queue);
-        if let Some(subject) = &parcel.subject {
+        let prefix = queue.strip_suffix(&ritual_queue("", &cast.order.ritual)).unwrap_or(&queue);
+        if let Some(subject) = &cast.subject {
             take_turn(ctx, format!("{prefix}/{subject}")).await?;
         }
-        if let Some(worker) = &parcel.progress.worker {
-            let mut options = activity(&parcel);
+        if let Some(worker) = &cast.progress.worker {
+            let mut options = activity(&cast);
             options.task_queue = Some(own_queue(prefix, worker));
-            options.schedule_to_start_timeout = Some(FIRST_REFUSAL);
-            let error = match ctx.execute_activity(Hands::cast, parcel.clone(), options).await {
+            options.schedule_to_start_timeout = Some(PREFERRED_WORKER_TIMEOUT);
+            let error = match ctx.execute_activity(Activities::cast, cast.clone(), options).await {
                 Ok(receipt) => return Ok(receipt),
                 Err(error) => error,
             };
             let Some(timeout) = error.as_timeout() else { return Err(error.into()) };
             let latest = timeout.last_heartbeat_details().ok().flatten();
-            parcel.progress = latest.unwrap_or(parcel.progress);
+            cast.progress = latest.unwrap_or(cast.progress);
         }
-        let options = activity(&parcel);
-        Ok(ctx.execute_activity(Hands::cast, parcel, options).await?)
+        let options = activity(&cast);
+        Ok(ctx.execute_activity(Activities::cast, cast, options).await?)
     }
 
     #[signal]
@@ -88,17 +88,17 @@ impl Cast {
     }
 }
 
-fn activity(parcel: &RemoteCast) -> ActivityOptions {
+fn activity(cast: &RemoteCast) -> ActivityOptions {
     let retries = RetryPolicy::builder().maximum_attempts(ATTEMPTS).backoff_coefficient(1.0);
-    ActivityOptions::with_start_to_close_timeout(LONGEST_RUN)
-        .heartbeat_timeout(parcel.order.project.lost_after.0)
+    ActivityOptions::with_start_to_close_timeout(CAST_TIMEOUT)
+        .heartbeat_timeout(cast.order.project.lost_after.0)
         .retry_policy(retries.build())
-        // So that the turn lasts until its programs are gone, and its cost is known.
+        // The next cast must wait until this one's programs are gone and its cost is known.
         .cancellation_type(ActivityCancellationType::WaitCancellationCompleted)
         .build()
 }
 
-/// Temporal runs one workflow of an id at a time, and ends this one with its parent.
+/// A lock: Temporal runs only one workflow with a given id, and ends this one with its parent.
 #[workflow]
 #[derive(Default)]
 pub struct Turn;
@@ -112,7 +112,7 @@ impl Turn {
 }
 
 async fn take_turn(ctx: &WorkflowContext<Cast>, id: String) -> WorkflowResult<()> {
-    let mut wait = FIRST_WAIT;
+    let mut wait = FIRST_RETRY_DELAY;
     loop {
         let options = ChildWorkflowOptions::builder()
             .workflow_id(id.clone())
@@ -130,6 +130,6 @@ async fn take_turn(ctx: &WorkflowContext<Cast>, id: String) -> WorkflowResult<()
         if let TimerResult::Cancelled = ctx.timer(wait).await {
             return Err(WorkflowTermination::cancelled());
         }
-        wait = LONGEST_WAIT.min(wait * 2);
+        wait = MAX_RETRY_DELAY.min(wait * 2);
     }
 }

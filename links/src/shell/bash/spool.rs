@@ -11,7 +11,7 @@ use pacts::{
     shell::Output,
 };
 
-use super::boundary;
+use super::next_char_boundary;
 use crate::private_file;
 
 pub(super) struct Spool {
@@ -30,10 +30,10 @@ impl Spool {
     }
 
     pub(super) fn push(&mut self, chunk: &[u8]) -> Result<()> {
-        self.keep(chunk).doing(|| format!("write {}", self.path.display()))
+        self.append(chunk).doing(|| format!("write {}", self.path.display()))
     }
 
-    fn keep(&mut self, chunk: &[u8]) -> io::Result<()> {
+    fn append(&mut self, chunk: &[u8]) -> io::Result<()> {
         let room = Output::ON_DISK.saturating_sub(self.bytes);
         self.bytes += chunk.len() as u64;
         self.recent.extend_from_slice(chunk);
@@ -45,7 +45,7 @@ impl Spool {
         } else if self.recent.len() > 2 * Output::END {
             let file = private_file(&self.path)?;
             self.file.insert(file).write_all(&self.recent)?;
-            self.head = self.recent[..boundary(&self.recent, Output::END - 3)].to_vec();
+            self.head = self.recent[..next_char_boundary(&self.recent, Output::END - 3)].to_vec();
         }
         Ok(())
     }
@@ -55,7 +55,7 @@ impl Spool {
         if file.is_none() {
             return recent.into();
         }
-        let tail = &recent[boundary(&recent, recent.len() - Output::END)..];
+        let tail = &recent[next_char_boundary(&recent, recent.len() - Output::END)..];
         let [head, tail] = [&head[..], tail].map(|end| String::from_utf8_lossy(end).into_owned());
         Output { head, tail, bytes, file: Some(path), binary: None }
     }

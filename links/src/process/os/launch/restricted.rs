@@ -1,4 +1,4 @@
-//! Starts a program that shuts itself in between `clone` and `exec`.
+//! Starts a program that enters the sandbox between `clone` and `exec`.
 //!
 //! `posix_spawn` has no such step. Spawning from a restricted thread would do, but the program
 //! would share its sandbox with that thread, and so could read our memory through it.
@@ -20,9 +20,9 @@ use super::{DEFAULT_SIGNALS, Launch, Pipes, pointers};
 
 const STACK_BYTES: usize = 64 * 1024;
 
-/// Root keeps this one, to work in a checkout that another user owns. Landlock still bounds it.
-/// With others, it could read any process's environment.
-const KEPT: CapabilitySet = CapabilitySet::DAC_OVERRIDE;
+/// Root keeps this capability, to work in a checkout that another user owns. Landlock still limits
+/// it. Other capabilities would let root read any process's environment.
+const KEPT_CAPABILITY: CapabilitySet = CapabilitySet::DAC_OVERRIDE;
 
 struct Child<'a> {
     launch: &'a Launch,
@@ -35,31 +35,32 @@ struct Child<'a> {
 
 impl Launch {
     pub(in super::super) fn restricted(&self, ruleset: BorrowedFd) -> io::Result<(Pid, Pipes)> {
-        let (ours, theirs) = Pipes::open()?;
+        let (parent_ends, child_ends) = Pipes::open()?;
         let mut child = Child {
             launch: self,
             args: pointers(&self.args),
             env: pointers(&self.env),
-            streams: theirs.each_ref().map(AsRawFd::as_raw_fd),
+            streams: child_ends.each_ref().map(AsRawFd::as_raw_fd),
             ruleset: ruleset.as_raw_fd(),
             error: None,
         };
         let mut stack = Box::<[u128]>::new_uninit_slice(STACK_BYTES / size_of::<u128>());
-        let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+        let mut all = MaybeUninit::uninit();
+        let mut before = MaybeUninit::uninit();
         // SAFETY: the child shares our memory, and this thread sleeps until it has called `exec` or
-        // exited, so it alone uses `child` and `stack`. No handler of ours can run in it.
+        // exited, so it alone uses `child` and `stack`. None of our handlers can run in it.
         let pid = unsafe {
             libc::sigfillset(all.as_mut_ptr());
             libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
             let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
             let top = stack.as_mut_ptr_range().end.cast();
-            let pid = check(libc::clone(begin, top, flags, (&raw mut child).cast()));
+            let pid = check(libc::clone(child_main, top, flags, (&raw mut child).cast()));
             libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut());
             pid?
         };
         let pid = Pid::from_raw(pid).ok_or(io::ErrorKind::InvalidData)?;
         match child.error {
-            None => Ok((pid, ours)),
+            None => Ok((pid, parent_ends)),
             Some(error) => {
                 waitpid(Some(pid), WaitOptions::empty())?;
                 Err(error)
@@ -68,7 +69,7 @@ impl Launch {
     }
 }
 
-extern "C" fn begin(child: *mut c_void) -> c_int {
+extern "C" fn child_main(child: *mut c_void) -> c_int {
     // SAFETY: `restricted` passes its `Child`, and leaves it alone until we are gone.
     let child = unsafe { &mut *child.cast::<Child>() };
     child.error = child.exec().err();
@@ -79,7 +80,7 @@ impl Child<'_> {
     /// Returns only if it fails. It may not allocate, lock or panic: our other threads run on.
     fn exec(&self) -> io::Result<()> {
         set_no_new_privs(true)?;
-        let kept = capabilities(None)?.permitted & KEPT;
+        let kept = capabilities(None)?.permitted & KEPT_CAPABILITY;
         let inheritable = CapabilitySet::empty();
         set_capabilities(None, CapabilitySets { effective: kept, permitted: kept, inheritable })?;
 
@@ -91,11 +92,13 @@ impl Child<'_> {
             for (number, stream) in (0..).zip(self.streams) {
                 check(libc::dup2(stream, number))?;
             }
-            // What our own parent left open would be a way round the rules.
-            let (first, last): (c_long, c_long) = (3, c_int::MAX.into());
+            // A descriptor inherited from our own parent would bypass the rules.
+            let first: c_long = 3;
+            let last = c_long::from(c_int::MAX);
             let on_exec = libc::CLOSE_RANGE_CLOEXEC as c_long;
             check(libc::syscall(libc::SYS_close_range, first, last, on_exec))?;
-            let (ruleset, no_flags): (c_long, c_long) = (self.ruleset.into(), 0);
+            let ruleset = c_long::from(self.ruleset);
+            let no_flags: c_long = 0;
             check(libc::syscall(libc::SYS_landlock_restrict_self, ruleset, no_flags))?;
 
             let default: libc::sigaction = std::mem::zeroed();
@@ -108,7 +111,8 @@ impl Child<'_> {
                 }
             }
             libc::pthread_sigmask(libc::SIG_SETMASK, &raw const default.sa_mask, ptr::null_mut());
-            let (args, env) = (self.args.as_ptr().cast(), self.env.as_ptr().cast());
+            let args = self.args.as_ptr().cast();
+            let env = self.env.as_ptr().cast();
             check(libc::execve(self.launch.program.as_ptr(), args, env)).map(drop)
         }
     }

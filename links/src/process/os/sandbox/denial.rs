@@ -1,7 +1,7 @@
-//! Tells from a failed command's output whether the sandbox stood in its way.
+//! Recognises, from a failed command's output, that the sandbox denied it something.
 //!
-//! The kernel tells only the program. So a complaint counts if it names something that the rules
-//! close and that is open to the user.
+//! The kernel reports a denial only to the program. So an error message counts if it names
+//! something that the rules close and that is open to the user.
 
 use std::{
     os::unix::fs::FileTypeExt,
@@ -13,7 +13,7 @@ use pacts::failure::Failure;
 use regex::Regex;
 use rustix::fs::{Access, access};
 
-use super::{super::is_runnable, Cell, pattern, rules::Right, user::User};
+use super::{super::is_runnable, SandboxInstance, pattern, rules::Right, user::User};
 use crate::real;
 
 static REFUSED: LazyLock<Regex> = LazyLock::new(|| {
@@ -68,7 +68,7 @@ pub(super) fn without_test_text(output: &str) -> String {
 }
 
 /// The last path that the output complains of and the sandbox closes, with the missing right.
-fn denied_path(output: &str, cell: &Cell, user: &User) -> Option<(PathBuf, Right)> {
+fn denied_path(output: &str, instance: &SandboxInstance, user: &User) -> Option<(PathBuf, Right)> {
     let lines: Vec<_> = output.lines().collect();
     lines.iter().enumerate().rev().find_map(|(at, line)| {
         let is_cause = at >= LINES_TO_A_CAUSE && lines[at - 1].trim() == "Caused by:";
@@ -77,9 +77,9 @@ fn denied_path(output: &str, cell: &Cell, user: &User) -> Option<(PathBuf, Right
         if WARNING.is_match(subject.split('/').next().unwrap_or_default()) {
             None
         } else if REFUSED.is_match(line) {
-            paths(subject).into_iter().rev().find_map(|path| closed(&real(path), cell))
+            paths(subject).into_iter().rev().find_map(|path| missing_right(&real(path), instance))
         } else if ABSENT.is_match(line) {
-            paths(subject).into_iter().find_map(|path| left_at_home(path, cell, user))
+            paths(subject).into_iter().find_map(|path| only_in_users_home(path, instance, user))
         } else if line.contains("out of pty devices") {
             Some(("/dev/pts".into(), Right::Write))
         } else {
@@ -88,8 +88,8 @@ fn denied_path(output: &str, cell: &Cell, user: &User) -> Option<(PathBuf, Right
     })
 }
 
-pub(super) fn of_path(output: &str, cell: &Cell, user: &User) -> Option<Failure> {
-    let (path, right) = denied_path(output, cell, user)?;
+pub(super) fn of_path(output: &str, instance: &SandboxInstance, user: &User) -> Option<Failure> {
+    let (path, right) = denied_path(output, instance, user)?;
 
     let (verb, key) = match right {
         Right::Connect => ("connecting to", "sockets"),
@@ -107,9 +107,10 @@ pub(super) fn of_path(output: &str, cell: &Cell, user: &User) -> Option<Failure>
         None => format!("add {path:?}"),
     };
     let or_write = if right == Right::Read { " (or `write`)" } else { "" };
-    let caution = match user.is_secret(&path) {
-        true => "; it holds credentials, which every agent and gate would then have",
-        false => "",
+    let caution = if user.is_secret(&path) {
+        "; it holds credentials, which every agent and gate would then have"
+    } else {
+        ""
     };
     let failure = Failure::setup(format!("the sandbox kept it from {verb} {}", path.display()));
     Some(failure.hint(format!(
@@ -123,10 +124,10 @@ fn paths(line: &str) -> Vec<&Path> {
     found.map(|path| Path::new(path.as_str().trim_end_matches('.'))).collect()
 }
 
-/// The right that the user has on `path` and the cell lacks.
-fn closed(path: &Path, cell: &Cell) -> Option<(PathBuf, Right)> {
+/// The right that the user has on `path` and the sandbox lacks.
+fn missing_right(path: &Path, instance: &SandboxInstance) -> Option<(PathBuf, Right)> {
     let existing = path.ancestors().find(|it| it.exists())?;
-    let readable = cell.rules.allow(path, Right::Read);
+    let readable = instance.rules.allow(path, Right::Read);
     let (right, needs) = if path.metadata().is_ok_and(|it| it.file_type().is_socket()) {
         (Right::Connect, Access::WRITE_OK)
     } else if existing == path && !readable {
@@ -137,15 +138,21 @@ fn closed(path: &Path, cell: &Cell) -> Option<(PathBuf, Right)> {
     } else {
         (Right::Write, Access::WRITE_OK)
     };
-    (!cell.rules.allow(path, right) && access(existing, needs).is_ok())
-        .then(|| (path.to_owned(), right))
+    if instance.rules.allow(path, right) || access(existing, needs).is_err() {
+        return None;
+    }
+    Some((path.to_owned(), right))
 }
 
-/// A file that the user's home has and the cell's lacks.
-fn left_at_home(path: &Path, cell: &Cell, user: &User) -> Option<(PathBuf, Right)> {
-    let relative = real(path).strip_prefix(&cell.home.path).ok()?.to_owned();
-    let theirs = user.place(&format!("~/{}", relative.display()))?;
-    (theirs.exists() && !path.exists()).then_some((theirs, Right::Read))
+/// A file that the user's home has and the sandbox's home lacks.
+fn only_in_users_home(
+    path: &Path,
+    instance: &SandboxInstance,
+    user: &User,
+) -> Option<(PathBuf, Right)> {
+    let relative = real(path).strip_prefix(&instance.home.path).ok()?.to_owned();
+    let original = user.resolve(&format!("~/{}", relative.display()))?;
+    if original.exists() && !path.exists() { Some((original, Right::Read)) } else { None }
 }
 
 pub(super) fn of_variable<'a>(

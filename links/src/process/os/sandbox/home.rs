@@ -35,8 +35,9 @@ const CACHES: &[(&str, &str)] = &[
     ("npm", ".npm"),
 ];
 
-/// Named outright, since the home's own path differs from cast to cast and builds record paths.
-const TO_CACHES: &[(&str, &str)] = &[
+/// These variables name the caches directly, because builds record paths, and the path of the home
+/// folder differs from cast to cast.
+const CACHE_VARIABLES: &[(&str, &str)] = &[
     ("CARGO_HOME", "cargo"),
     ("GOCACHE", "cache/go-build"),
     ("GOMODCACHE", "go/pkg/mod"),
@@ -49,7 +50,7 @@ const TO_CACHES: &[(&str, &str)] = &[
 ];
 
 /// Without these, their tools use the home folder, the caches or the worktree.
-const UNSET: &[&str] = &[
+const UNSET_VARIABLES: &[&str] = &[
     "CARGO_TARGET_DIR",
     "CCACHE_DIR",
     "COREPACK_HOME",
@@ -94,17 +95,18 @@ pub(super) struct Home {
 impl Plan<'_> {
     pub(super) fn build(&self, rules: &mut Rules) -> io::Result<Home> {
         let caches = self.caches.clone().unwrap_or_else(|| self.folder.join("caches"));
-        let (home, temporary) = (self.folder.join("home"), self.folder.join("tmp"));
+        let home = self.folder.join("home");
+        let temporary = self.folder.join("tmp");
         let is_new = !home.exists();
-        // Each has its own rule, so that no program can put a link in its place.
+        // Each folder has its own rule, so that no program can create_if_absent a link in its place.
         let folders = CACHES.iter().map(|(name, _)| caches.join(name));
         for folder in folders.chain([home.clone(), temporary.clone()]) {
             crate::private_folder(&folder)?;
             rules.grant_whole(&folder, Right::Write);
         }
-        // Once a program has run there, writing to it could follow that program's links.
+        // In a home that was used before, a write could follow a link that a program left.
         if is_new {
-            self.furnish(&home, &caches)?;
+            self.populate_home(&home, &caches)?;
         }
         Ok(Home {
             variables: self.variables(&home, &temporary, &caches, rules),
@@ -114,9 +116,9 @@ impl Plan<'_> {
         })
     }
 
-    fn furnish(&self, home: &Path, caches: &Path) -> io::Result<()> {
+    fn populate_home(&self, home: &Path, caches: &Path) -> io::Result<()> {
         let Self { user, grants, permissions, .. } = self;
-        let put = |relative: &Path, make: &dyn Fn(&Path) -> io::Result<()>| {
+        let create_if_absent = |relative: &Path, make: &dyn Fn(&Path) -> io::Result<()>| {
             let path = home.join(relative);
             let through_link = relative.ancestors().any(|it| home.join(it).is_symlink());
             if through_link || path.exists() || !path.starts_with(home) {
@@ -129,23 +131,24 @@ impl Plan<'_> {
         let granted = grants.read.iter().chain(&grants.write).chain(&grants.sockets);
         let mut linked: Vec<_> =
             granted.chain(&permissions.own).chain(&permissions.readable).cloned().collect();
-        linked.extend(user.places(toolchains::AT_HOME));
+        linked.extend(user.resolve_all(toolchains::LINKED_INTO_HOME));
         linked.sort();
-        let ours: Vec<_> = user.places(&["~/.cache/rituals", "~/.local/state/rituals"]).collect();
+        let ours: Vec<_> =
+            user.resolve_all(&["~/.cache/rituals", "~/.local/state/rituals"]).collect();
         linked.retain(|path| path.exists() && !ours.iter().any(|it| path.starts_with(it)));
         for path in &linked {
             if let Some(relative) = user.in_home(path) {
-                put(&relative, &|link| symlink(path, link))?;
+                create_if_absent(&relative, &|link| symlink(path, link))?;
             }
         }
         for (name, relative) in CACHES {
-            put(relative.as_ref(), &|link| symlink(caches.join(name), link))?;
+            create_if_absent(relative.as_ref(), &|link| symlink(caches.join(name), link))?;
         }
 
-        let read = |relative: &str| settings::read(&user.place(&format!("~/{relative}"))?);
+        let read = |relative: &str| settings::read(&user.resolve(&format!("~/{relative}"))?);
         for (relative, tool) in settings::COPIED_FILES {
             if let Some(copy) = read(relative).and_then(|text| tool.harmless_copy(&text)) {
-                put(relative.as_ref(), &|file| fs::write(file, &copy))?;
+                create_if_absent(relative.as_ref(), &|file| fs::write(file, &copy))?;
             }
         }
         let git = match user.path("GIT_CONFIG_GLOBAL") {
@@ -154,7 +157,7 @@ impl Plan<'_> {
         };
         let git: String =
             git.iter().flatten().map(|it| settings::harmless_git_config(it)).collect();
-        put(".gitconfig".as_ref(), &|file| fs::write(file, &git))
+        create_if_absent(".gitconfig".as_ref(), &|file| fs::write(file, &git))
     }
 
     fn variables(
@@ -165,63 +168,70 @@ impl Plan<'_> {
         rules: &Rules,
     ) -> Vec<(&'static str, Option<OsString>)> {
         let user = self.user;
-        let moved = TO_CACHES.iter().map(|(name, cache)| (*name, Some(caches.join(cache).into())));
-        let mut variables: Vec<_> = moved.chain(UNSET.iter().map(|name| (*name, None))).collect();
+        let moved =
+            CACHE_VARIABLES.iter().map(|(name, cache)| (*name, Some(caches.join(cache).into())));
+        let mut variables: Vec<_> =
+            moved.chain(UNSET_VARIABLES.iter().map(|name| (*name, None))).collect();
         // A cache that the user has granted stays where it is.
         variables.retain(|(name, _)| {
             !user.path(name).is_some_and(|path| rules.allow(&real(&path), Right::Write))
         });
 
-        let existing = |place| user.place(place).filter(|path| path.exists());
+        let existing = |place| user.resolve(place).filter(|path| path.exists());
         let tree = self.permissions.writable.first().or(self.permissions.readable.first());
-        let has_secret = user.places(SYSTEM_GIT_CONFIGS).any(|it| settings::may_hold_secret(&it));
+        let has_secret =
+            user.resolve_all(SYSTEM_GIT_CONFIGS).any(|it| settings::may_hold_secret(&it));
+        let skip_system_git_config = if has_secret { Some("1".into()) } else { None };
+        let poetry_environments =
+            if self.in_checkout { existing("~/.cache/pypoetry/virtualenvs") } else { None };
         let set = [
             ("HOME", Some(home.to_owned())),
             ("TMPDIR", Some(temporary.to_owned())),
             ("XDG_RUNTIME_DIR", Some(temporary.to_owned())),
             ("CLAUDE_CODE_TMPDIR", Some(temporary.to_owned())),
-            ("GIT_CONFIG_NOSYSTEM", has_secret.then(|| "1".into())),
+            ("GIT_CONFIG_NOSYSTEM", skip_system_git_config),
             ("RUSTUP_HOME", existing("~/.rustup")),
             // The user's own server would compile outside the sandbox.
             ("SCCACHE_SERVER_UDS", Some(temporary.join("sccache"))),
             ("MISE_SHARED_INSTALL_DIRS", existing("~/.local/share/mise/installs")),
             ("MISE_TRUSTED_CONFIG_PATHS", tree.cloned()),
             ("MISE_CEILING_PATHS", tree.and_then(|tree| Some(tree.parent()?.to_owned()))),
-            (
-                "POETRY_VIRTUALENVS_PATH",
-                existing("~/.cache/pypoetry/virtualenvs").filter(|_| self.in_checkout),
-            ),
+            ("POETRY_VIRTUALENVS_PATH", poetry_environments),
         ];
         variables.extend(set.into_iter().filter_map(|(name, it)| Some((name, Some(it?.into())))));
         let mut add_options = |name, ours: &str| {
-            let theirs = user.variable(name).filter(|it| !is_withheld("", it)).unwrap_or_default();
-            variables.push((name, Some(format!("{theirs} {ours}").trim_start().into())));
+            let original =
+                user.variable(name).filter(|it| !is_withheld("", it)).unwrap_or_default();
+            variables.push((name, Some(format!("{original} {ours}").trim_start().into())));
         };
-        // Java heeds neither HOME nor TMPDIR.
-        let (home, temporary) = (home.display(), temporary.display());
+        // Java ignores HOME and TMPDIR.
+        let home = home.display();
+        let temporary = temporary.display();
         let java = format!(r#""-Duser.home={home}" "-Djava.io.tmpdir={temporary}""#);
         add_options("JAVA_TOOL_OPTIONS", &java);
-        // Root can no longer give files away, which tar would try.
+        // In the sandbox root cannot change a file's owner, which tar would try to do.
         if rustix::process::geteuid().is_root() {
             add_options("TAR_OPTIONS", "--no-same-owner");
         }
         variables
     }
 
-    /// `None` also where cargo finds the user's by itself, and would apply a copy a second time.
+    /// The copy of the user's cargo config. `None` if there is none, or if cargo finds the original
+    /// above the working folder, and so would apply the settings twice.
     fn cargo_config(&self) -> Option<String> {
-        let theirs = self.user.place("~/.cargo")?;
+        let original = self.user.resolve("~/.cargo")?;
         let tree = self.permissions.writable.first().or(self.permissions.readable.first());
-        if tree.is_some_and(|tree| tree.ancestors().any(|it| it.join(".cargo") == theirs)) {
+        if tree.is_some_and(|tree| tree.ancestors().any(|it| it.join(".cargo") == original)) {
             return None;
         }
-        let text = ["config", "config.toml"].iter().find_map(|it| settings::read(&theirs.join(it)));
+        let text =
+            ["config", "config.toml"].iter().find_map(|it| settings::read(&original.join(it)));
         settings::CARGO.harmless_copy(&text?)
     }
 }
 
 impl Home {
-    pub(super) fn enter(&self, env: &mut Environment) -> io::Result<()> {
+    pub(super) fn apply(&self, env: &mut Environment) -> io::Result<()> {
         for (name, value) in &self.variables {
             match value {
                 Some(value) => env.insert(name.into(), value.clone()),

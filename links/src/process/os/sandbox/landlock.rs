@@ -9,6 +9,7 @@ use landlock::{
     ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, PathFd, Ruleset,
     RulesetAttr, RulesetCreatedAttr, RulesetError, Scope,
 };
+use pacts::failure::{Failure, Result};
 use rustix::process::Pid;
 
 use super::{
@@ -16,22 +17,25 @@ use super::{
     rules::{Right, Rules},
 };
 
-/// Before this, no file could be moved to another folder, which compilers do.
-const OLDEST: ABI = ABI::V2;
+/// Before this version, no file could be moved to another folder, which compilers do.
+const MIN_ABI: ABI = ABI::V2;
 
-/// The first that closes Unix sockets. An older kernel enforces as much of it as it knows.
-const WANTED: ABI = ABI::V9;
+/// The first version that closes Unix sockets. An older kernel enforces the part that it knows.
+const WANTED_ABI: ABI = ABI::V9;
 
-const NEEDS: &str = "it needs Linux 5.19 or later, with Landlock turned on";
+const REQUIREMENT: &str = "it needs Linux 5.19 or later, with Landlock turned on";
 
 pub(super) struct Enforcer(OwnedFd);
 
 impl Enforcer {
-    pub(super) fn new(rules: &Rules) -> Result<Self, String> {
-        let required = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
-        let required = required.handle_access(AccessFs::from_all(OLDEST)).map_err(|_| NEEDS)?;
-        let ruleset = fill(required.set_compatibility(CompatLevel::BestEffort), rules);
-        Ok(Self(ruleset.map_err(|error| error.to_string())?.ok_or(NEEDS)?))
+    pub(super) fn new(rules: &Rules) -> Result<Self> {
+        let required = Ruleset::default()
+            .set_compatibility(CompatLevel::HardRequirement)
+            .handle_access(AccessFs::from_all(MIN_ABI))
+            .map_err(|error| Failure::setup(REQUIREMENT).with_source(error))?;
+        let ruleset = build_ruleset(required.set_compatibility(CompatLevel::BestEffort), rules)
+            .map_err(|error| Failure::setup(error.to_string()).with_source(error))?;
+        ruleset.map(Self).ok_or_else(|| Failure::setup(REQUIREMENT))
     }
 
     pub(super) fn launch(&self, launch: Launch) -> io::Result<(Pid, Pipes)> {
@@ -39,11 +43,11 @@ impl Enforcer {
     }
 }
 
-fn fill(ruleset: Ruleset, rules: &Rules) -> Result<Option<OwnedFd>, RulesetError> {
-    let ruleset = ruleset.handle_access(AccessFs::from_all(WANTED))?;
-    let mut ruleset = ruleset.scope(Scope::from_all(WANTED))?.create()?;
+fn build_ruleset(ruleset: Ruleset, rules: &Rules) -> Result<Option<OwnedFd>, RulesetError> {
+    let ruleset = ruleset.handle_access(AccessFs::from_all(WANTED_ABI))?;
+    let mut ruleset = ruleset.scope(Scope::from_all(WANTED_ABI))?.create()?;
     for (path, right) in rules.iter() {
-        // It may be gone by now, or closed to the user too.
+        // The path may be gone by now, or closed to the user too.
         let Ok(opened) = PathFd::new(path) else { continue };
         ruleset = ruleset.add_rule(PathBeneath::new(opened, access(right)))?;
     }
@@ -53,10 +57,10 @@ fn fill(ruleset: Ruleset, rules: &Rules) -> Result<Option<OwnedFd>, RulesetError
 fn access(right: Right) -> BitFlags<AccessFs> {
     match right {
         Right::List => AccessFs::ReadDir.into(),
-        Right::Read => AccessFs::from_read(WANTED),
+        Right::Read => AccessFs::from_read(WANTED_ABI),
         // A program needs no right to reach a socket that it listens on itself.
         Right::Write => {
-            AccessFs::from_all(WANTED)
+            AccessFs::from_all(WANTED_ABI)
                 & !(AccessFs::ResolveUnix | AccessFs::MakeBlock | AccessFs::MakeChar)
         }
         Right::Connect => AccessFs::ResolveUnix.into(),

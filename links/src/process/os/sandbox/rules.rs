@@ -17,7 +17,7 @@ pub(super) enum Right {
     Connect,
 }
 
-/// A rule covers all that is beneath its path, and no other rule can take from it. So a folder with
+/// A rule covers all that is beneath its path, and no other rule can narrow it. So a folder with
 /// something private in it is opened entry by entry.
 pub(super) struct Rules {
     open: Vec<(PathBuf, Right)>,
@@ -46,29 +46,29 @@ impl Rules {
         self.grant_around(path, right, &[]);
     }
 
-    pub(super) fn grant_around(&mut self, path: &Path, right: Right, spared: &[PathBuf]) {
+    pub(super) fn grant_around(&mut self, path: &Path, right: Right, excluded: &[PathBuf]) {
         if let Ok(path) = path.canonicalize() {
-            self.add(path, right, spared);
+            self.add(path, right, excluded);
         }
     }
 
-    fn add(&mut self, path: PathBuf, right: Right, spared: &[PathBuf]) {
-        if spared.iter().any(|it| is_within(&path, it)) {
+    fn add(&mut self, path: PathBuf, right: Right, excluded: &[PathBuf]) {
+        if excluded.iter().any(|it| is_within(&path, it)) {
             return;
         }
-        if !spared.iter().any(|it| is_within(it, &path)) {
+        if !excluded.iter().any(|it| is_within(it, &path)) {
             return self.open.push((path, right));
         }
         for entry in fs::read_dir(&path).into_iter().flatten().flatten() {
             // A link leads to a place that has rules of its own.
             if entry.file_type().is_ok_and(|kind| !kind.is_symlink()) {
-                self.add(entry.path(), right, spared);
+                self.add(entry.path(), right, excluded);
             }
         }
         self.open.push((path, Right::List));
     }
 
-    /// `path` has no links in it.
+    /// Whether the rules give the `wanted` right on `path`, which must contain no links.
     pub(super) fn allow(&self, path: &Path, wanted: Right) -> bool {
         self.iter().any(|(open, right)| {
             (right == wanted || (right, wanted) == (Right::Write, Right::Read))
@@ -77,13 +77,17 @@ impl Rules {
     }
 }
 
-/// [`Path::starts_with`] for paths in their plainest form, at a fraction of its cost.
+/// [`Path::starts_with`] for canonical paths, at a fraction of its cost.
 fn is_within(path: &Path, folder: &Path) -> bool {
     let [path, folder] = [path, folder].map(|it| it.as_os_str().as_encoded_bytes());
     path.strip_prefix(folder).is_some_and(|rest| matches!(rest, [] | [b'/', ..]) || folder == b"/")
 }
 
-/// `path` without links. Most that are looked for are absent, which one call tells.
+/// The canonical form of `path`, if it exists.
 pub(super) fn existing(path: &Path) -> Option<PathBuf> {
-    path.exists().then(|| path.canonicalize().ok())?
+    // Most paths are absent, and this check takes only one system call.
+    if !path.exists() {
+        return None;
+    }
+    path.canonicalize().ok()
 }

@@ -3,6 +3,7 @@
 
 use std::{ffi::OsString, io, path::Path};
 
+use pacts::failure::{Failure, Result};
 use rustix::process::Pid;
 
 use super::{
@@ -17,11 +18,11 @@ pub(super) struct Enforcer {
 }
 
 impl Enforcer {
-    pub(super) fn new(rules: &Rules) -> Result<Self, String> {
-        match Path::new(PROGRAM).is_file() {
-            true => Ok(Self { arguments: arguments(rules) }),
-            false => Err(format!("it needs {PROGRAM}")),
+    pub(super) fn new(rules: &Rules) -> Result<Self> {
+        if !Path::new(PROGRAM).is_file() {
+            return Err(Failure::setup(format!("it needs {PROGRAM}")));
         }
+        Ok(Self { arguments: arguments(rules) })
     }
 
     pub(super) fn launch(&self, launch: Launch) -> io::Result<(Pid, Pipes)> {
@@ -39,7 +40,7 @@ fn arguments(rules: &Rules) -> Vec<OsString> {
         profile += &match right {
             Right::List => format!("(allow file-read* (literal {name}))\n"),
             Right::Read => format!("(allow file-read* file-map-executable (subpath {name}))\n"),
-            // The profile cannot tell who listens, so a program's own folders stand for itself.
+            // The profile cannot tell who listens, so it allows sockets in writable folders.
             Right::Write => format!(
                 "(allow file-read* file-map-executable file-write* file-ioctl (subpath {name}))\n\
                  {sockets}"

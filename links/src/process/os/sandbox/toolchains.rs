@@ -68,7 +68,7 @@ const NAME_SERVICES: &[&str] = &[
 ];
 
 /// Their tools look for these in the home folder.
-pub(super) const AT_HOME: &[&str] = &[
+pub(super) const LINKED_INTO_HOME: &[&str] = &[
     "~/.asdf",
     "~/.config/git/attributes",
     "~/.config/git/ignore",
@@ -86,7 +86,7 @@ pub(super) const AT_HOME: &[&str] = &[
     "~/.volta",
 ];
 
-const ELSEWHERE: &[&str] = &[
+const OTHER_TOOLCHAINS: &[&str] = &[
     "~/.cache/pypoetry/virtualenvs",
     "~/.cargo/bin",
     "~/.local/share/mise/installs",
@@ -136,51 +136,51 @@ const INHERITED: &[&str] = &[
 ];
 
 /// A folder with one of these beside its `bin` is an installed toolchain.
-const SIGNS_OF_A_PREFIX: &[&str] = &["conda-meta", "lib", "libexec", "pkg/tool", "pyvenv.cfg"];
+const PREFIX_MARKERS: &[&str] = &["conda-meta", "lib", "libexec", "pkg/tool", "pyvenv.cfg"];
 
 pub(super) fn open(rules: &mut Rules, user: &User, project: Option<&Path>) {
     let macos = if cfg!(target_os = "macos") { MACOS } else { &[] };
-    for path in user.places(SYSTEM).chain(user.places(macos)) {
+    for path in user.resolve_all(SYSTEM).chain(user.resolve_all(macos)) {
         rules.grant(&path, Right::Read);
     }
-    for path in user.places(DEVICES) {
+    for path in user.resolve_all(DEVICES) {
         rules.grant(&path, Right::Write);
     }
-    for path in user.places(NAME_SERVICES) {
+    for path in user.resolve_all(NAME_SERVICES) {
         rules.grant(&path, Right::Connect);
     }
 
-    let mut finder = Finder {
+    let mut opener = ToolchainOpener {
         rules,
         project,
         secrets: user.secrets().filter_map(|path| existing(&path)).collect(),
         too_wide: user
-            .places(&["$HOME", "~/.local", "~/.cargo"])
+            .resolve_all(&["$HOME", "~/.local", "~/.cargo"])
             .chain(project.map(Path::to_owned))
             .map(|path| real(&path))
             .collect(),
     };
-    for path in user.places(AT_HOME).chain(user.places(ELSEWHERE)) {
-        finder.open(&path);
+    for path in user.resolve_all(LINKED_INTO_HOME).chain(user.resolve_all(OTHER_TOOLCHAINS)) {
+        opener.open(&path);
     }
     let project_environments = project.into_iter().flat_map(|root| {
         let folders = [".venv", "venv"].map(|name| root.join(name)).into_iter();
         folders.filter(|it| it.join("pyvenv.cfg").is_file()).map(|it| it.join("bin"))
     });
     for folder in user.paths("PATH").map(Path::to_owned).chain(project_environments) {
-        finder.open_programs(&folder);
+        opener.open_programs(&folder);
     }
     let cache = user.our_cache();
     let above = project.into_iter().chain(cache.as_deref()).flat_map(|it| it.ancestors().skip(1));
     for file in above.flat_map(|folder| INHERITED.iter().map(|name| folder.join(name))) {
         if file.is_file() && !settings::may_hold_secret(&file) {
-            finder.open(&file);
+            opener.open(&file);
         }
     }
 }
 
-/// Opens places that nobody has granted, and which a link may have led us to.
-struct Finder<'a> {
+/// Opens toolchains that the user has not granted by name, and checks where each link leads.
+struct ToolchainOpener<'a> {
     rules: &'a mut Rules,
     project: Option<&'a Path>,
     secrets: Vec<PathBuf>,
@@ -188,7 +188,7 @@ struct Finder<'a> {
     too_wide: Vec<PathBuf>,
 }
 
-impl Finder<'_> {
+impl ToolchainOpener<'_> {
     /// An agent can make links in the checkout, so one that leads out counts only if it leads to a
     /// Python environment.
     fn follow(&self, path: &Path) -> Option<PathBuf> {
@@ -199,7 +199,7 @@ impl Finder<'_> {
                 && path.ancestors().skip(1).any(|it| real(it) == root)
         });
         let is_python = target.ancestors().take(2).any(|it| it.join("pyvenv.cfg").is_file());
-        (!leads_out || is_python).then_some(target)
+        if leads_out && !is_python { None } else { Some(target) }
     }
 
     fn open(&mut self, path: &Path) {
@@ -212,12 +212,12 @@ impl Finder<'_> {
         }
     }
 
-    /// A folder of programs, with the toolchains that it belongs to or links to.
+    /// Opens a folder of programs, with the toolchains that it belongs to or links to.
     fn open_programs(&mut self, folder: &Path) {
         let Some(folder) = self.follow(folder) else { return };
         self.open_prefix(&folder);
         self.open(&folder);
-        // Thousands of links, all to the system's own files.
+        // These folders hold thousands of links, all to the system's own files.
         if matches!(folder.to_str(), Some("/usr/bin" | "/usr/sbin" | "/bin" | "/sbin")) {
             return;
         }
@@ -239,8 +239,9 @@ impl Finder<'_> {
 
     fn open_prefix(&mut self, bin: &Path) {
         // A repository with `bin` and `lib` is somebody's project.
-        if let Some(prefix) = bin.parent().filter(|_| bin.ends_with("bin"))
-            && SIGNS_OF_A_PREFIX.iter().any(|sign| prefix.join(sign).exists())
+        if bin.ends_with("bin")
+            && let Some(prefix) = bin.parent()
+            && PREFIX_MARKERS.iter().any(|sign| prefix.join(sign).exists())
             && !prefix.join(".git").exists()
         {
             self.open(prefix);

@@ -8,8 +8,7 @@ use std::{
 use super::settings;
 use crate::real;
 
-/// Nothing in the home folder is open unless something opens it. These stay closed even then,
-/// unless they are granted by name.
+/// These stay closed when a folder above them is opened, unless they are granted by name.
 const CREDENTIALS: &[&str] = &[
     "~/.aws",
     "~/.azure",
@@ -111,8 +110,8 @@ impl User {
         entries.map(Path::new).filter(|path| path.is_absolute())
     }
 
-    /// A place is written `/path`, `~/path` or `$VARIABLE`.
-    pub(super) fn place(&self, place: &str) -> Option<PathBuf> {
+    /// Resolves a place that is written `/path`, `~/path` or `$VARIABLE`.
+    pub(super) fn resolve(&self, place: &str) -> Option<PathBuf> {
         if let Some(variable) = place.strip_prefix('$') {
             return self.path(variable);
         }
@@ -124,8 +123,8 @@ impl User {
         moved.or_else(|| Some(self.path("HOME")?.join(relative)))
     }
 
-    pub(super) fn places(&self, places: &[&str]) -> impl Iterator<Item = PathBuf> {
-        places.iter().filter_map(|place| self.place(place))
+    pub(super) fn resolve_all(&self, places: &[&str]) -> impl Iterator<Item = PathBuf> {
+        places.iter().filter_map(|place| self.resolve(place))
     }
 
     /// Where `path` would be in a home folder in which nothing is moved.
@@ -137,19 +136,19 @@ impl User {
     }
 
     pub(super) fn our_cache(&self) -> Option<PathBuf> {
-        self.place("~/.cache/rituals")
+        self.resolve("~/.cache/rituals")
     }
 
     pub(super) fn config_file(&self) -> String {
-        let file = self.place("~/.config/vekna/config.toml");
+        let file = self.resolve("~/.config/vekna/config.toml");
         file.map_or("your own config".to_owned(), |file| file.display().to_string())
     }
 
     /// Credentials, and the journal.
     pub(super) fn secrets(&self) -> impl Iterator<Item = PathBuf> {
-        let settings = self.places(SETTINGS).chain(self.places(SYSTEM_GIT_CONFIGS));
-        self.places(CREDENTIALS)
-            .chain(self.places(&["~/.local/state/rituals", "~/.cache/rituals/agents"]))
+        let settings = self.resolve_all(SETTINGS).chain(self.resolve_all(SYSTEM_GIT_CONFIGS));
+        self.resolve_all(CREDENTIALS)
+            .chain(self.resolve_all(&["~/.local/state/rituals", "~/.cache/rituals/agents"]))
             .chain(settings.filter(|file| settings::may_hold_secret(file)))
     }
 
@@ -159,6 +158,6 @@ impl User {
 
     /// What stays closed when a folder above it is opened.
     pub(super) fn private(&self) -> impl Iterator<Item = PathBuf> {
-        self.secrets().chain(self.places(&["$HOME", "$XDG_CONFIG_HOME", "~/.cache/rituals"]))
+        self.secrets().chain(self.resolve_all(&["$HOME", "$XDG_CONFIG_HOME", "~/.cache/rituals"]))
     }
 }

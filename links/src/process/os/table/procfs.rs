@@ -10,12 +10,12 @@ use rustix::process::Pid;
 
 use super::{super::marks, Entry};
 
-/// Ids are handed out in order, so a young program's descendants have the few ids after its own.
-/// In this time the ids cannot have come full circle.
-const YOUNG: Duration = Duration::from_millis(250);
+/// Ids are assigned in order, so a new program's descendants have the few ids after its own.
+/// The ids cannot wrap around in this time.
+const NO_WRAPAROUND_WITHIN: Duration = Duration::from_millis(250);
 
 /// Beyond this many ids, listing `/proc` is cheaper than trying each.
-const FEW: i32 = 64;
+const MAX_IDS_TO_TRY: i32 = 64;
 
 pub(in super::super) struct Detail {
     pid: i32,
@@ -28,7 +28,7 @@ impl Detail {
             let Ok(env) = fs::read(format!("/proc/{}/environ", self.pid)) else { break };
             if !env.is_empty() {
                 let env = String::from_utf8_lossy(&env);
-                return marks::among(env.split('\0')).unwrap_or_default().to_owned();
+                return marks::find_in(env.split('\0')).unwrap_or_default().to_owned();
             }
             if Stat::read(self.pid).is_none_or(|stat| stat.has_no_environment()) {
                 break;
@@ -50,15 +50,18 @@ pub(in super::super) fn all() -> Vec<Entry> {
     let newest = newest_id();
     let names = fs::read_dir("/proc").into_iter().flatten().flatten();
     let ids = names.filter_map(|name| name.file_name().to_str()?.parse().ok());
-    with_newcomers(ids.filter_map(entry).collect(), newest)
+    with_new_processes(ids.filter_map(entry).collect(), newest)
 }
 
 /// At least `root` and all that started after it.
-pub(in super::super) fn since(root: Pid, born: Instant) -> Vec<Entry> {
+pub(in super::super) fn since(root: Pid, started_at: Instant) -> Vec<Entry> {
     let root = root.as_raw_pid();
     match newest_id() {
-        Some(newest) if born.elapsed() < YOUNG && (root..root + FEW).contains(&newest) => {
-            with_newcomers((root..=newest).filter_map(entry).collect(), Some(newest))
+        Some(newest)
+            if started_at.elapsed() < NO_WRAPAROUND_WITHIN
+                && (root..root + MAX_IDS_TO_TRY).contains(&newest) =>
+        {
+            with_new_processes((root..=newest).filter_map(entry).collect(), Some(newest))
         }
         _ => {
             let started = Stat::read(root).and_then(|stat| stat.number(STARTED)).unwrap_or(0);
@@ -67,13 +70,14 @@ pub(in super::super) fn since(root: Pid, born: Instant) -> Vec<Entry> {
     }
 }
 
-/// Looking is cheap here, so it is always worth it.
+/// Always true, since reading `/proc` is cheap.
 pub(in super::super) fn may_have_survivors(_root: Pid) -> bool {
     true
 }
 
-/// A process that forks and exits while we read would otherwise slip through.
-fn with_newcomers(mut entries: Vec<Entry>, mut seen: Option<i32>) -> Vec<Entry> {
+/// Adds the processes that started during the listing. Otherwise the child of a process that forks
+/// and exits meanwhile would be missed.
+fn with_new_processes(mut entries: Vec<Entry>, mut seen: Option<i32>) -> Vec<Entry> {
     for _ in 0..4 {
         let newest = newest_id();
         let Some((from, to)) = seen.zip(newest).filter(|(from, to)| from < to) else { break };
@@ -83,15 +87,15 @@ fn with_newcomers(mut entries: Vec<Entry>, mut seen: Option<i32>) -> Vec<Entry> 
     entries
 }
 
-/// In one read, since this is done after every program. The kernel gives a whole line at once.
-fn short_file(path: &str) -> Option<String> {
+/// Uses one read, since this is done after every program. The kernel returns a whole line.
+fn read_short_file(path: &str) -> Option<String> {
     let mut bytes = [0; 2048];
     let length = fs::File::open(path).ok()?.read(&mut bytes).ok()?;
     Some(String::from_utf8_lossy(&bytes[..length]).into_owned())
 }
 
 fn newest_id() -> Option<i32> {
-    short_file("/proc/loadavg")?.split_whitespace().nth(4)?.parse().ok()
+    read_short_file("/proc/loadavg")?.split_whitespace().nth(4)?.parse().ok()
 }
 
 fn entry(pid: i32) -> Option<Entry> {
@@ -105,7 +109,7 @@ fn entry(pid: i32) -> Option<Entry> {
     Some(Entry {
         pid: Pid::from_raw(pid)?,
         parent: id(PARENT),
-        // Zero where its leader is outside our namespace.
+        // The field is zero if the session's leader is outside our namespace.
         session: id(SESSION).unwrap_or(Pid::INIT),
         started: stat.number(STARTED)?,
         detail: Detail { pid },
@@ -129,7 +133,7 @@ struct Stat(String);
 
 impl Stat {
     fn read(pid: i32) -> Option<Self> {
-        let line = short_file(&format!("/proc/{pid}/stat"))?;
+        let line = read_short_file(&format!("/proc/{pid}/stat"))?;
         Some(Self(line.rsplit_once(") ")?.1.to_owned()))
     }
 

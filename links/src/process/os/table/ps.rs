@@ -18,7 +18,7 @@ impl Detail {
         self.marks.clone()
     }
 
-    /// `ps` does not tell.
+    /// `ps` does not show a process's pipes.
     pub(super) fn outputs(&self) -> impl Iterator<Item = u64> {
         std::iter::empty()
     }
@@ -31,7 +31,7 @@ pub(in super::super) fn all() -> Vec<Entry<Detail>> {
     String::from_utf8_lossy(&listing).lines().filter_map(entry).collect()
 }
 
-pub(in super::super) fn since(_root: Pid, _born: Instant) -> Vec<Entry<Detail>> {
+pub(in super::super) fn since(_root: Pid, _started_at: Instant) -> Vec<Entry<Detail>> {
     all()
 }
 
@@ -44,9 +44,14 @@ pub(in super::super) fn may_have_survivors(root: Pid) -> bool {
 fn entry(line: &str) -> Option<Entry<Detail>> {
     let mut words = line.split_whitespace();
     let mut id = || Pid::from_raw(words.next()?.parse::<u32>().ok()?.try_into().ok()?);
-    let (pid, parent, session) = (id()?, id(), id()?);
-    words.next().filter(|state| !state.starts_with('Z'))?;
-    let marks = marks::among(words.rev()).unwrap_or_default().to_owned();
+    let pid = id()?;
+    let parent = id();
+    let session = id()?;
+    let is_zombie = words.next()?.starts_with('Z');
+    if is_zombie {
+        return None;
+    }
+    let marks = marks::find_in(words.rev()).unwrap_or_default().to_owned();
     Some(Entry { pid, parent, session, started: 0, detail: Detail { marks } })
 }
 

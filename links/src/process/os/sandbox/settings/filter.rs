@@ -82,7 +82,7 @@ fn has_credential(text: &str) -> bool {
 fn has_credential_outside_settings(line: &str) -> bool {
     let line = line.replace('=', "= ") + " ";
     let mut names = COMMENTED_SETTING.captures_iter(&line).map(|found| found[1].to_lowercase());
-    has_credential(&line) || names.any(|name| name.contains("auth") || is_withheld(&name, ""))
+    has_credential(&line) || names.any(|name| name.contains("authident") || is_withheld(&name, ""))
 }
 
 #[cfg(test)]

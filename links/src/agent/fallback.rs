@@ -1,4 +1,4 @@
-//! For agents that have no more than a prompt and a reply.
+//! Stands in for the features that an agent lacks: schemas, prices, turn limits and tool approval.
 
 use pacts::{
     agent::{AgentEvent, AgentHost, AgentTask},
@@ -9,7 +9,7 @@ use serde_json::Value;
 
 const SCHEMA_DEPTH: u32 = 4;
 
-/// What a call comes to when its agent names no price.
+/// The spend of a call whose agent reports no cost.
 pub(super) fn unpriced() -> Spend {
     Spend { agent_calls: 1, unpriced: true, ..Spend::default() }
 }
@@ -27,28 +27,23 @@ pub(super) fn note_turn_limit(name: &str, task: &AgentTask, host: &dyn AgentHost
     }
 }
 
-pub(super) fn note_fresh_start(host: &dyn AgentHost) {
-    let notice = "the earlier conversation is gone, so this call starts afresh";
-    host.observe(AgentEvent::Notice(notice.to_owned()));
-}
-
 /// The prompt, after `system` and before the schema of the answer.
 pub(super) fn prompt(system: Option<&String>, task: &AgentTask) -> String {
-    let form = task.options.schema.as_ref().map(|schema| {
+    let answer_format = task.options.schema.as_ref().map(|schema| {
         format!("End your reply with one JSON value that fits this JSON Schema:\n{schema}\n")
     });
-    let parts = [system, Some(&task.prompt), form.as_ref()];
+    let parts = [system, Some(&task.prompt), answer_format.as_ref()];
     parts.into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join("\n\n")
 }
 
 pub(super) fn output(task: &AgentTask, reply: &str) -> Option<Value> {
     let schema = task.options.schema.as_ref()?;
-    last_json(reply, |value| is_of_its_type(value, schema, schema, 0))
+    last_json(reply, |value| has_schema_type(value, schema, schema, 0))
 }
 
 /// Enough to tell an answer from a footnote such as `[1]`. The caller validates the rest.
-fn is_of_its_type(value: &Value, schema: &Value, root: &Value, depth: u32) -> bool {
-    let fits = |inner| depth > SCHEMA_DEPTH || is_of_its_type(value, inner, root, depth + 1);
+fn has_schema_type(value: &Value, schema: &Value, root: &Value, depth: u32) -> bool {
+    let fits = |inner| depth > SCHEMA_DEPTH || has_schema_type(value, inner, root, depth + 1);
     let is_named = |name: &Value| match value {
         Value::Null => name == "null",
         Value::Bool(_) => name == "boolean",
@@ -75,10 +70,16 @@ fn last_json(mut text: &str, fits: impl Fn(&Value) -> bool) -> Option<Value> {
             let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter();
             let value: Value = values.next()?.ok()?;
             let rest = &text[start + values.byte_offset()..];
-            rest.lines().next().unwrap_or_default().trim().is_empty().then_some((value, rest))
+            let ends_line = rest.lines().next().unwrap_or_default().trim().is_empty();
+            if ends_line { Some((value, rest)) } else { None }
         });
         match found {
-            Some((value, rest)) => (last, text) = (Some(value).filter(&fits).or(last), rest),
+            Some((value, rest)) => {
+                if fits(&value) {
+                    last = Some(value);
+                }
+                text = rest;
+            }
             None => text = &text[line.len()..],
         }
     }
@@ -105,12 +106,12 @@ mod tests {
 
     #[test]
     fn a_footnote_is_no_answer() {
-        let (reply, object) =
-            ("{\"size\": 3}\n\nSources:\n- see [1]\n2", json!({"type": "object"}));
+        let reply = "{\"size\": 3}\n\nSources:\n- see [1]\n2";
+        let object = json!({"type": "object"});
         let optional =
             json!({"anyOf": [{"$ref": "#/$defs/A"}, {"type": "null"}], "$defs": {"A": object}});
         for schema in [object, optional, json!({"type": ["object", "null"]})] {
-            let found = last_json(reply, |value| is_of_its_type(value, &schema, &schema, 0));
+            let found = last_json(reply, |value| has_schema_type(value, &schema, &schema, 0));
             assert_eq!(found, Some(json!({"size": 3})));
         }
     }

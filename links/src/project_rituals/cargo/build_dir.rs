@@ -20,15 +20,15 @@ use super::files;
 /// What a manifest calls the library's folder, so that it names no path of one machine.
 const LINK: &str = ".library";
 
-/// Ours alone until it is dropped.
-pub(super) struct Yard<'a> {
+/// The build folder, locked until this value is dropped.
+pub(super) struct BuildDir<'a> {
     folder: &'a Path,
     _lock: File,
 }
 
-impl<'a> Yard<'a> {
-    pub fn enter(folder: &'a Path, library: Library) -> Result<Self> {
-        let enter = || -> io::Result<Self> {
+impl<'a> BuildDir<'a> {
+    pub fn lock(folder: &'a Path, library: Library) -> Result<Self> {
+        let lock_and_unpack = || -> io::Result<Self> {
             crate::private_folder(folder)?;
             let lock = File::create(folder.join("lock"))?;
             if let Err(TryLockError::WouldBlock) = lock.try_lock() {
@@ -36,19 +36,20 @@ impl<'a> Yard<'a> {
             }
             lock.lock()?;
             let stamp = folder.join("library.stamp");
-            let is_there = folder.join("library").join(LOCK_FILE).exists();
-            if !is_there || fs::read(&stamp).unwrap_or_default() != library.stamp.as_bytes() {
+            let is_unpacked = folder.join("library").join(LOCK_FILE).exists();
+            if !is_unpacked || fs::read(&stamp).unwrap_or_default() != library.stamp.as_bytes() {
                 fs::write(&stamp, "")?;
                 files::replace(&folder.join("library"), library.files.iter().copied())?;
                 fs::write(stamp, library.stamp)?;
             }
             Ok(Self { folder, _lock: lock })
         };
-        enter().doing(|| format!("unpack the library in {}", folder.display()))
+        lock_and_unpack().doing(|| format!("unpack the library in {}", folder.display()))
     }
 
     pub fn link_library(&self, from: &Path) -> io::Result<()> {
-        let (link, library) = (from.join(LINK), self.folder.join("library"));
+        let link = from.join(LINK);
+        let library = self.folder.join("library");
         match fs::read_link(&link) {
             Ok(target) if target == library => return Ok(()),
             Ok(_) => fs::remove_file(&link)?,
@@ -57,14 +58,14 @@ impl<'a> Yard<'a> {
         symlink(library, link)
     }
 
-    /// Gives the program, which the next build overwrites.
+    /// Returns the path of the program, which the next build overwrites.
     pub fn build(&self, source: &Source) -> Result<PathBuf> {
         let mut cargo = self.cargo("build", source)?;
         cargo.arg("--message-format=json-render-diagnostics").stderr(Stdio::inherit());
-        let output = cargo.output().map_err(not_started)?;
+        let output = cargo.output().map_err(cannot_start_cargo)?;
         if !output.status.success() {
             return Err(Failure::setup("it does not build").hint(
-                "mend what cargo reports above; its paths start in that folder, and nothing \
+                "fix what cargo reports above; its paths start in that folder, and nothing \
                  outside it is built",
             ));
         }
@@ -73,24 +74,26 @@ impl<'a> Yard<'a> {
             .filter_map(|line| serde_json::from_slice::<Value>(line).ok())
             .filter_map(|message| message["executable"].as_str().map(PathBuf::from))
             .collect();
-        <[_; 1]>::try_from(programs).map(|[program]| program).map_err(|programs| {
-            Failure::setup(format!("it builds {} programs", programs.len()))
-                .hint("it must build one, whose `main` calls `rituals::main`")
-        })
+        match programs.as_slice() {
+            [program] => Ok(program.clone()),
+            _ => Err(Failure::setup(format!("it builds {} programs", programs.len()))
+                .hint("it must build one, whose `main` calls `rituals::main`")),
+        }
     }
 
     pub fn test(&self, source: &Source, args: &[OsString]) -> Result<bool> {
-        Ok(self.cargo("test", source)?.args(args).status().map_err(not_started)?.success())
+        Ok(self.cargo("test", source)?.args(args).status().map_err(cannot_start_cargo)?.success())
     }
 
-    /// As the last run of cargo left it.
+    /// The lock file as the last run of cargo left it.
     pub fn lock_file(&self) -> Option<Vec<u8>> {
         fs::read(self.folder.join("source").join(LOCK_FILE)).ok()
     }
 
-    /// Started directly, since it needs the user's terminal for its colours and for Ctrl-C.
+    /// Cargo is started directly, since it needs the user's terminal for its colours and for Ctrl-C.
     fn cargo(&self, verb: &str, source: &Source) -> Result<Command> {
-        let (copy, target) = (self.folder.join("source"), self.folder.join("target"));
+        let copy = self.folder.join("source");
+        let target = self.folder.join("target");
         files::replace(&copy, &source.0)
             .and_then(|()| self.link_library(&copy))
             .doing(|| format!("copy the source to {}", copy.display()))?;
@@ -105,12 +108,13 @@ impl<'a> Yard<'a> {
     }
 }
 
-fn not_started(error: io::Error) -> Failure {
-    match error.kind() {
+fn cannot_start_cargo(error: io::Error) -> Failure {
+    let failure = match error.kind() {
         ErrorKind::NotFound => {
             Failure::setup("a project's rituals need `cargo`, which is not on the PATH")
                 .hint("install Rust, from https://rustup.rs")
         }
         _ => Failure::setup(format!("cannot start cargo: {error}")),
-    }
+    };
+    failure.with_source(error)
 }
