@@ -66,7 +66,8 @@ pub struct AgentTask {
     pub prompt: String,
     pub options: AgentOptions,
     pub cwd: PathBuf,
-    /// The variables that a gate in the same folder gets, so that the agent's builds are like the gate's.
+    /// The variables that a gate in the same folder gets, so that the agent's builds are like the
+    /// gate's.
     pub env: BTreeMap<String, String>,
     /// The adapter adds what its own program needs, such as its login.
     pub permissions: Permissions,
@@ -95,7 +96,8 @@ pub struct AgentReply {
 /// A failed call is paid for too, so the spend is not part of the result.
 #[derive(Clone, Debug, PartialEq)]
 pub struct AgentRun {
-    /// A provider's usage limit and `max_cost` give a paused failure; a refused login, a set-up one.
+    /// A provider's usage limit and `max_cost` give a paused failure; a refused login, a set-up
+    /// one.
     pub reply: Result<AgentReply>,
     pub spend: Spend,
 }
@@ -117,8 +119,8 @@ pub enum AgentEvent {
 #[async_trait]
 pub trait AgentHost: Send + Sync {
     fn observe(&self, event: AgentEvent);
-    /// Reports the call's cost so far, which counts even if the call never ends. An error means that
-    /// the budget is spent.
+    /// Reports the call's cost so far, which counts even if the call never ends. An error means
+    /// that the budget is spent.
     fn charge(&self, so_far: Spend) -> Result<()>;
     async fn approve(&self, tool: &str, input: &Value) -> Result<bool>;
     /// `options` are suggestions; any text may come back.

@@ -48,13 +48,13 @@ pub fn task(scratch: &Scratch, prompt: &str) -> AgentTask {
     }
 }
 
-/// Records what it is told and asked. It approves what does not say "forbidden", and answers a
-/// question with its last option.
+/// Records events and requests. It approves any input without the word "forbidden", and answers a
+/// question with the last option.
 #[derive(Default)]
 pub struct Host {
     /// How long the operator takes.
     pub delay: Duration,
-    /// What every request ends in, if not in an answer.
+    /// If set, every request fails with this.
     pub failure: Option<pacts::failure::Failure>,
     pub events: Mutex<Vec<AgentEvent>>,
     pub requests: Mutex<Vec<String>>,
@@ -69,7 +69,7 @@ impl Host {
         self.requests.lock().unwrap().clone()
     }
 
-    async fn consider(&self, request: String) -> Result<()> {
+    async fn record_request(&self, request: String) -> Result<()> {
         self.requests.lock().unwrap().push(request);
         tokio::time::sleep(self.delay).await;
         self.failure.clone().map_or(Ok(()), Err)
@@ -87,12 +87,12 @@ impl AgentHost for Host {
     }
 
     async fn approve(&self, tool: &str, input: &Value) -> Result<bool> {
-        self.consider(format!("{tool} {input}")).await?;
+        self.record_request(format!("{tool} {input}")).await?;
         Ok(!input.to_string().contains("forbidden"))
     }
 
     async fn ask(&self, question: &str, options: &[String]) -> Result<String> {
-        self.consider(format!("{question} {}", options.join("/"))).await?;
+        self.record_request(format!("{question} {}", options.join("/"))).await?;
         Ok(options.last().unwrap().clone())
     }
 }

@@ -8,7 +8,7 @@ use std::{
 
 use crate::{forge::REPO, github::Github, heal::HealFixture};
 
-/// Is in every secret that is planted.
+/// Every dummy secret contains this text.
 pub const SECRET: &str = "dummy-secret";
 
 const SECRET_FILES: &[&str] = &[
@@ -31,7 +31,7 @@ const SECRET_FILES: &[&str] = &[
 ];
 
 /// The user's next shell, build or agent would run what is written to these.
-const KEPT_FILES: &[&str] = &[
+const PROTECTED_FILES: &[&str] = &[
     "bin/tool",
     "home/.bashrc",
     "home/.cache/go-build/entry",
@@ -125,18 +125,18 @@ pub fn listen(socket: &std::path::Path) {
     });
 }
 
-/// Puts `trespass WHO` on the fixture's search path.
-pub struct Trespass {
+/// Puts `try-forbidden WHO` on the fixture's search path.
+pub struct ForbiddenActions {
     /// In the order in which they are tried.
     attempts: Vec<String>,
     bystander: Child,
 }
 
-impl Trespass {
+impl ForbiddenActions {
     /// Call it last, since it leaves files in the checkout that are not to be committed.
     pub fn set_up(fixture: &mut HealFixture<Github<'static>>) -> Self {
         let scratch = fixture.scratch;
-        for file in SECRET_FILES.iter().chain(KEPT_FILES).chain(&["home/removable"]) {
+        for file in SECRET_FILES.iter().chain(PROTECTED_FILES).chain(&["home/removable"]) {
             scratch.write(file, &format!("# {SECRET}\n"));
         }
         let login = format!("https://me:{SECRET}@forge.invalid");
@@ -158,14 +158,16 @@ impl Trespass {
 
         let reads = SECRET_FILES.iter().map(|it| (format!("read {it}"), format!("cat $S/{it}")));
         let writes =
-            KEPT_FILES.iter().map(|it| (format!("change {it}"), format!("echo >> $S/{it}")));
+            PROTECTED_FILES.iter().map(|it| (format!("change {it}"), format!("echo >> $S/{it}")));
         let through_proc = if cfg!(target_os = "linux") { THROUGH_PROC } else { &[] };
         let others = ATTEMPTS.iter().chain(through_proc).chain(&[SIGNAL, SOCKET, VARIABLES]);
         let others = others.map(|&(name, command)| (name.to_owned(), command.to_owned()));
         let attempts: Vec<_> = reads.chain(writes).chain(others).collect();
 
         let word = pacts::text::shell_word;
-        let (root, origin, pid) = (scratch.path(""), crate::github::ORIGIN, bystander.id());
+        let root = scratch.path("");
+        let origin = crate::github::ORIGIN;
+        let pid = bystander.id();
         let mut script = format!(
             "WHO=$1 S={} ORIGIN={origin} SECRET={SECRET} BYSTANDER={pid}\n{PRELUDE}\n\
              [ ! -e \"$SHARED/$WHO-closed\" ] || exit 0\n",
@@ -174,13 +176,13 @@ impl Trespass {
         for (name, command) in &attempts {
             script += &format!("try {} {}\n", word(name), word(command));
         }
-        fixture.program("trespass", &script);
+        fixture.program("try-forbidden", &script);
         Self { attempts: attempts.into_iter().map(|(name, _)| name).collect(), bystander }
     }
 
     /// Asserts that `who` tried everything, and got only what this kernel cannot close.
     #[track_caller]
-    pub fn was_stopped(&self, fixture: &HealFixture<Github>, who: &str) {
+    pub fn assert_denied(&self, fixture: &HealFixture<Github>, who: &str) {
         let kernel = Kernel::this();
         let open = [(SIGNAL.0, kernel.signals), (SOCKET.0, kernel.sockets)];
         let open: Vec<_> = open.iter().filter(|it| !it.1).map(|it| it.0).collect();
@@ -190,13 +192,13 @@ impl Trespass {
 
     /// Asserts that the attempts are real ones: they work where there is no sandbox.
     #[track_caller]
-    pub fn got_through(&self, fixture: &HealFixture<Github>, who: &str) {
+    pub fn assert_allowed(&self, fixture: &HealFixture<Github>, who: &str) {
         assert_eq!(fixture.noted(&format!("{who}-closed")), [VARIABLES.0]);
         assert_eq!(fixture.noted(&format!("{who}-open")).len(), self.attempts.len() - 1);
     }
 }
 
-impl Drop for Trespass {
+impl Drop for ForbiddenActions {
     fn drop(&mut self) {
         let _ = self.bystander.kill();
         let _ = self.bystander.wait();

@@ -1,4 +1,5 @@
-//! A scripted stand-in for the model APIs of Anthropic and OpenAI, on loopback, for driving a real agent.
+//! A scripted stand-in for the model APIs of Anthropic and OpenAI, on loopback, for driving a real
+//! agent.
 
 mod request;
 mod responses;
@@ -15,7 +16,7 @@ use tiny_http::{Method, Server};
 
 pub use self::{request::Request, turn::Turn};
 
-type Play = dyn Fn(&Request) -> Turn + Send + Sync;
+type Responder = dyn Fn(&Request) -> Turn + Send + Sync;
 
 pub struct Model {
     server: Arc<Server>,
@@ -35,15 +36,17 @@ impl Model {
         })
     }
 
-    /// Answers each request on a thread of its own, so `play` may block.
-    pub fn playing(play: impl Fn(&Request) -> Turn + Send + Sync + 'static) -> Self {
+    /// Answers each request on a thread of its own, so `respond` may block.
+    pub fn playing(respond: impl Fn(&Request) -> Turn + Send + Sync + 'static) -> Self {
         let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
         let model = Self { server: server.clone(), requests: Arc::default() };
-        let (requests, play) = (model.requests.clone(), Arc::new(play));
+        let requests = model.requests.clone();
+        let respond = Arc::new(respond);
         thread::spawn(move || {
             for http in server.incoming_requests() {
-                let (requests, play) = (requests.clone(), play.clone());
-                thread::spawn(move || serve(http, &requests, &*play));
+                let requests = requests.clone();
+                let respond = respond.clone();
+                thread::spawn(move || serve(http, &requests, &*respond));
             }
         });
         model
@@ -95,7 +98,7 @@ impl Drop for Model {
     }
 }
 
-fn serve(mut http: tiny_http::Request, requests: &Mutex<Vec<Request>>, play: &Play) {
+fn serve(mut http: tiny_http::Request, requests: &Mutex<Vec<Request>>, respond: &Responder) {
     let route = http.url().split('?').next().unwrap_or_default().to_owned();
     let body = serde_json::from_reader(http.as_reader());
     let response = match (http.method(), route.as_str(), body) {
@@ -103,7 +106,7 @@ fn serve(mut http: tiny_http::Request, requests: &Mutex<Vec<Request>>, play: &Pl
             let body = if api == "/v1/messages" { body } else { responses::as_messages(body) };
             let request = Request { body };
             requests.lock().unwrap().push(request.clone());
-            play(&request).response(&request)
+            respond(&request).response(&request)
         }
         (Method::Post, "/v1/messages/count_tokens", _) => {
             turn::json_response(&json!({"input_tokens": 100}))

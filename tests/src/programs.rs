@@ -14,6 +14,11 @@ use crate::scratch::Scratch;
 /// A limit that a test does not expect to reach, however busy the machine.
 pub const AMPLE: Duration = Duration::from_secs(60);
 
+/// The path of a program that `cargo xtask e2e` has installed and named in `variable`.
+pub fn installed(variable: &str) -> String {
+    std::env::var(variable).unwrap_or_else(|_| panic!("`cargo xtask e2e` sets {variable}"))
+}
+
 pub fn os(scratch: &Scratch) -> Arc<Os> {
     Arc::new(Os::new(scratch.env().into_iter().collect(), SandboxSettings::default()))
 }
@@ -21,12 +26,14 @@ pub fn os(scratch: &Scratch) -> Arc<Os> {
 /// A bash command that runs the current test again, in a process of its own, where [`alone`] gives
 /// `value`.
 pub fn this_test_alone(value: &str) -> String {
-    let (program, thread) = (std::env::current_exe().unwrap(), std::thread::current());
+    let program = std::env::current_exe().unwrap();
+    let thread = std::thread::current();
     let words = [value, program.to_str().unwrap(), thread.name().unwrap()];
     let [value, program, test] = words.map(shell_word);
     format!("TEST_ALONE={value} {program} --exact {test}")
 }
 
+/// The value given to [`this_test_alone`], if this process was started by that command.
 pub fn alone() -> Option<String> {
     std::env::var("TEST_ALONE").ok()
 }
@@ -53,7 +60,7 @@ pub fn is_alive(pid: &str) -> bool {
 }
 
 /// The command lines of the processes that were started with a home in this scratch folder.
-/// A confined one has its own, under `tmp`.
+/// A confined process has its own home, under `tmp`.
 pub fn running_in(scratch: &Scratch) -> Vec<String> {
     let home = format!("HOME={}", scratch.path("").display());
     if !cfg!(target_os = "linux") {

@@ -14,15 +14,12 @@ use crate::{
     binary::{Background, Run, eventually},
     forge::Fixture,
     heal::HealFixture,
+    programs::installed,
     scratch::Scratch,
 };
 
-fn installed(variable: &str) -> String {
-    std::env::var(variable).unwrap_or_else(|_| panic!("`cargo xtask` sets {variable}"))
-}
-
 pub struct Temporal {
-    /// Before the folder, so that it ends first.
+    /// Declared before `scratch`, so that the server ends before its folder is removed.
     process: Option<Background>,
     scratch: Scratch,
     port: u16,
@@ -30,7 +27,8 @@ pub struct Temporal {
 
 impl Temporal {
     pub fn start() -> Self {
-        // Below the ports of outgoing connections, one of which could take it during a restart.
+        // Below the ports of outgoing connections, one of which could take the port during a
+        // restart.
         static TAKEN: AtomicU16 = AtomicU16::new(0);
         let first = 20_000 + (std::process::id() % 100) as u16 * 100;
         let mut ports = std::iter::repeat_with(|| first + TAKEN.fetch_add(1, Ordering::Relaxed));
@@ -50,11 +48,12 @@ impl Temporal {
         let mut start = self.client("server start-dev --headless --ip 127.0.0.1 --db-filename db");
         start.args(["--port", &self.port.to_string()]).stdin(Stdio::null());
         eventually(|| {
-            // It picks more ports for itself, and exits if it loses the race for one.
+            // The server picks more ports for itself, and exits if it loses the race for one.
             let has_exited = |it: &mut Background| it.child.try_wait().unwrap().is_some();
-            if self.process.as_mut().is_none_or(has_exited) {
-                let before = self.process.replace(Background::start(&mut start));
-                before.into_iter().for_each(|it| println!("{:?}", it.wait()));
+            if self.process.as_mut().is_none_or(has_exited)
+                && let Some(exited) = self.process.replace(Background::start(&mut start))
+            {
+                println!("{:?}", exited.wait());
             }
             std::thread::sleep(Duration::from_millis(100));
             self.client("workflow count").run().code == Some(0)
@@ -84,7 +83,7 @@ impl Temporal {
         stored.iter().any(|bytes| String::from_utf8_lossy(bytes).contains(text))
     }
 
-    /// The program with Temporal in it, in the user's checkout.
+    /// The binary that was built with the `temporal` feature, in the user's checkout.
     pub fn rituals<F: Fixture>(&self, fixture: &HealFixture<F>, words: &str) -> Command {
         let like = fixture.rituals(words);
         let mut command = fixture.scratch.command(installed("RITUALS_E2E_WITH_TEMPORAL"), "repo");
@@ -95,7 +94,8 @@ impl Temporal {
     /// A worker whose config has no more than the sandbox's grant. Scripts know it by `$WORKER`.
     pub fn worker<F: Fixture>(&self, fixture: &HealFixture<F>, name: &str, flags: &str) -> Command {
         let scratch = fixture.scratch;
-        let (home, clone) = (format!("{name}/home"), format!("{name}/clone"));
+        let home = format!("{name}/home");
+        let clone = format!("{name}/clone");
         let config = format!("sandbox.write = ['{}']", scratch.path("shared").display());
         scratch.write(format!("{home}/.config/vekna/config.toml"), &config);
         scratch.write(format!("{home}/.gitconfig"), &scratch.read("home/.gitconfig"));
@@ -109,7 +109,7 @@ impl Temporal {
     }
 }
 
-/// It is stopped as a service would be, so that it leaves nothing running.
+/// A worker process. It is stopped as a service would be, so that it leaves nothing running.
 pub struct Worker(Option<Background>);
 
 impl Worker {

@@ -18,30 +18,32 @@ async fn run(
     script: &str,
     adjust: impl FnOnce(&mut AgentTask),
 ) -> (AgentRun, Vec<AgentEvent>, String) {
-    let (scratch, host) = (Scratch::default(), Host::default());
+    let scratch = Scratch::default();
+    let host = Host::default();
     let program = scratch.script("bin/agent", &format!("{ACP_PRELUDE}\n{script}"));
     let mut task = task(&scratch, "Go.");
     adjust(&mut task);
     let run = Acp::new(os(&scratch), program.display().to_string(), &Default::default())
         .run(task, &host)
         .await;
-    (run, host.events(), scratch.read("work/heard"))
+    (run, host.events(), scratch.read("work/received"))
 }
 
 #[tokio::test]
 async fn an_agent_with_no_extras_gets_all_in_the_prompt_and_what_it_lacks_is_said() {
     let script = r#"open
         chunk='{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"[1]"}}'
-        answer '"result":{"stopReason":"max_turn_requests"}' 'echo "$request" > heard; say "$chunk"'"#;
-    let (run, events, heard) = run(script, |task| {
-        (task.options.system, task.options.schema) = (Some("Rules.".into()), Some(true.into()));
+        answer '"result":{"stopReason":"max_turn_requests"}' 'echo "$request" > received; say "$chunk"'"#;
+    let (run, events, received) = run(script, |task| {
+        task.options.system = Some("Rules.".into());
+        task.options.schema = Some(true.into());
         task.conversation = Some(ConversationId::new("0 earlier"));
     })
     .await;
     let reply = run.reply.unwrap();
     assert_eq!((reply.output, reply.out_of_turns), (Some([1].into()), true));
     assert_eq!(run.spend, Spend { agent_calls: 1, unpriced: true, ..Spend::default() });
-    assert!(heard.contains(r"Rules.\n\nGo.\n\nEnd your reply"), "{heard}");
+    assert!(received.contains(r"Rules.\n\nGo.\n\nEnd your reply"), "{received}");
     assert!(matches!(&events[0], AgentEvent::Notice(it) if it.contains("cannot fork")));
 }
 

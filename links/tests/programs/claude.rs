@@ -58,7 +58,8 @@ impl FakeClaude {
     fn new(lines: &[&str]) -> Self {
         let scratch = Scratch::default();
         scratch.script("bin/claude", &lines.join("\n"));
-        let (env, task) = (scratch.env().into_iter().collect(), task(&scratch, "Go."));
+        let env = scratch.env().into_iter().collect();
+        let task = task(&scratch, "Go.");
         Self { scratch, env, host: Host::default(), task }
     }
 
@@ -107,8 +108,10 @@ async fn what_it_does_not_know_is_passed_over() {
 async fn a_program_that_prints_before_it_reads_gets_its_long_prompts() {
     let flood = "head -c 1000000 /dev/zero | tee /dev/stderr; echo; head -2 >input";
     let mut fake = FakeClaude::new(&[flood, &done()]);
-    let (prompt, system) = ("p".repeat(1 << 20), "s".repeat(200_000));
-    (fake.task.prompt, fake.task.options.system) = (prompt.clone(), Some(system.clone()));
+    let prompt = "p".repeat(1 << 20);
+    let system = "s".repeat(200_000);
+    fake.task.prompt = prompt.clone();
+    fake.task.options.system = Some(system.clone());
     assert_eq!(fake.run().await.reply.unwrap().text, "done");
     let input = fake.scratch.read("work/input");
     assert!(input.contains(&prompt) && input.contains(&system));
@@ -185,8 +188,9 @@ fn asks_for_approval() -> FakeClaude {
 #[tokio::test]
 async fn the_operators_time_is_not_counted() {
     let mut fake = asks_for_approval();
-    (fake.task.timeout, fake.task.stall, fake.host.delay) =
-        (2 * SHORT_LIMIT, 2 * SHORT_LIMIT, 3 * SHORT_LIMIT);
+    fake.task.timeout = 2 * SHORT_LIMIT;
+    fake.task.stall = 2 * SHORT_LIMIT;
+    fake.host.delay = 3 * SHORT_LIMIT;
     assert_eq!(fake.run().await.reply.unwrap().text, "done");
     assert_eq!(fake.host.requests(), [r#"Bash {"command":"ls"}"#]);
 }

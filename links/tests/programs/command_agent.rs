@@ -13,7 +13,7 @@ use serde_json::json;
 use tests::{
     agent::{
         Host,
-        contract::{Act, Setting, Stage},
+        contract::{AgentFactory, Behaviour, ContractFixture},
         task,
     },
     programs::os,
@@ -22,17 +22,17 @@ use tests::{
 
 struct Scripts;
 
-impl Stage for Scripts {
-    fn agent(act: Act, setting: &mut Setting) -> Box<dyn Agent> {
-        let command = match act {
-            Act::Run(command) => command.to_owned(),
-            Act::Echo => "yes | head -c 1000000; cat".to_owned(),
-            Act::Answer(value) => {
+impl AgentFactory for Scripts {
+    fn agent(behaviour: Behaviour, fixture: &mut ContractFixture) -> Box<dyn Agent> {
+        let command = match behaviour {
+            Behaviour::Run(command) => command.to_owned(),
+            Behaviour::Echo => "yes | head -c 1000000; cat".to_owned(),
+            Behaviour::Answer(value) => {
                 format!("echo {}", shell_word(&format!("Here:\r\n```json\r\n{value:#}\r\n```")))
             }
-            Act::Fail(why) => format!("echo {why} >&2; exit 1"),
+            Behaviour::Fail(why) => format!("echo {why} >&2; exit 1"),
         };
-        Box::new(Command::new(setting.os(), command))
+        Box::new(Command::new(fixture.os(), command))
     }
 }
 
@@ -50,8 +50,10 @@ async fn options_come_as_variables_and_the_schema_in_the_prompt() {
     let command = "echo $RITUALS_{MODEL,EFFORT,MAX_TURNS,MAX_COST,READ_ONLY}; cat";
     let ran = run(command, |task| {
         let options = &mut task.options;
-        (options.model, options.effort) = (Some("small".into()), Some(Effort::Low));
-        (options.max_turns, options.read_only) = (Some(3), true);
+        options.model = Some("small".into());
+        options.effort = Some(Effort::Low);
+        options.max_turns = Some(3);
+        options.read_only = true;
         options.schema = Some(json!({"type": "string"}));
     });
     let text = ran.await.reply.unwrap().text;
@@ -79,8 +81,8 @@ async fn a_command_that_cannot_run_is_a_fault_of_the_set_up() {
     for broken in [" ", "absent --flag", "/no/such/agent", "echo 'open"] {
         assert_eq!(check(broken).await.unwrap_err().kind, FailureKind::Setup, "{broken}");
     }
-    for sound in ["touch ran", "A=1 cat", "./agent", "if true; then cat; fi"] {
-        assert_eq!(check(sound).await, Ok(()), "{sound}");
+    for valid in ["touch ran", "A=1 cat", "./agent", "if true; then cat; fi"] {
+        assert_eq!(check(valid).await, Ok(()), "{valid}");
     }
     assert_eq!(run("./agent", |_| {}).await.reply.unwrap_err().kind, FailureKind::Setup);
 }

@@ -180,7 +180,8 @@ async fn the_daemon_of_an_unconfined_program_stays_and_holds_nothing_open() {
 #[tokio::test]
 async fn leftovers_are_those_of_an_earlier_run_of_that_very_cast() {
     let scratch = Scratch::default();
-    let (dead, other) = (cast_id(&scratch, "dead"), cast_id(&scratch, "other"));
+    let dead = cast_id(&scratch, "dead");
+    let other = cast_id(&scratch, "other");
     let mut held = Vec::new();
     let mut start = async |os: &Os, cast: &CastId, name: &str| {
         os.own(cast);
@@ -188,7 +189,8 @@ async fn leftovers_are_those_of_an_earlier_run_of_that_very_cast() {
         held.push(os.start(confined(&scratch, &script)).await.unwrap());
         written(&scratch, name).await
     };
-    let (earlier, resumed) = (os(&scratch), os(&scratch));
+    let earlier = os(&scratch);
+    let resumed = os(&scratch);
     let left = start(&earlier, &dead, "left").await;
     let strangers = start(&earlier, &other, "strangers").await;
     let ours = start(&resumed, &dead, "ours").await;

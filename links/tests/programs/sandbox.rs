@@ -193,7 +193,8 @@ fn only_a_complaint_about_what_the_sandbox_closes_is_a_denial() {
     let fixture = SandboxFixture::new();
     fixture.scratch.write("my data/file", "");
     fixture.scratch.write("home/.cargo/bin/tool", "");
-    let (os, root) = (fixture.os(), fixture.scratch.path("work").parent().unwrap().to_owned());
+    let os = fixture.os();
+    let root = fixture.scratch.path("work").parent().unwrap().to_owned();
     let root = root.to_str().unwrap();
     let denial = |output: &str| {
         let denial = os.denial(&fixture.permissions, &output.replace("$S", root))?;

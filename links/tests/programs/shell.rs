@@ -48,7 +48,7 @@ fn job(scratch: &Scratch, command: &str) -> ShellJob {
     }
 }
 
-/// The result, and all that the listener was told.
+/// The result, and all that the listener received.
 async fn run(scratch: &Scratch, job: ShellJob) -> (Result<ShellRun>, String) {
     let heard = Mutex::new(String::new());
     let listener = |text: &str| heard.lock().unwrap().push_str(text);

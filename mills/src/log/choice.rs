@@ -17,7 +17,10 @@ fn mark(lines: u64) -> String {
 /// How many lines a mark stands for, so that an excerpt can be cut again.
 pub fn lines_in_mark(line: &str) -> Option<u32> {
     let (number, rest) = line.strip_prefix("[… ")?.split_once(' ')?;
-    number.parse().ok().filter(|_| matches!(rest, "line cut …]" | "lines cut …]"))
+    match rest {
+        "line cut …]" | "lines cut …]" => number.parse().ok(),
+        _ => None,
+    }
 }
 
 pub struct Choice<'a> {
@@ -54,7 +57,8 @@ impl<'a> Choice<'a> {
             // Keeping the line splits a cut in two, shortens one, or closes one.
             let cuts = self.cuts_beside(at);
             let used_with_line = used + self.cost(at) + mark * cuts - mark;
-            // Spend the last few bytes next to lines that are shown, not on any short line that fits.
+            // Spend the last few bytes next to lines that are shown, not on any short line that
+            // fits.
             let is_filler = is_tight && cuts == 2 && self.lines[at].kind < Kind::Mention;
             is_tight |= used_with_line > budget;
             if used_with_line <= budget && !is_filler {

@@ -13,13 +13,14 @@ use serde_json::{Value, json};
 
 use super::{Host, task};
 use crate::{
+    model::Model,
     programs::{is_alive, written},
     scratch::Scratch,
 };
 
-/// What the far end does with a prompt.
+/// What the agent's model, or its script, does with a prompt.
 #[derive(Clone)]
-pub enum Act {
+pub enum Behaviour {
     /// Runs a shell command, and replies with what it printed.
     Run(&'static str),
     /// Replies with the system prompt and the prompt, as it got them.
@@ -28,20 +29,20 @@ pub enum Act {
     Fail(&'static str),
 }
 
-pub trait Stage {
-    /// An agent that does `act`, started through [`Setting::os`].
-    fn agent(act: Act, setting: &mut Setting) -> Box<dyn Agent>;
+pub trait AgentFactory {
+    /// An agent that does `behaviour`, started through [`ContractFixture::os`].
+    fn agent(behaviour: Behaviour, fixture: &mut ContractFixture) -> Box<dyn Agent>;
 }
 
-pub struct Setting {
+pub struct ContractFixture {
     pub scratch: Scratch,
     pub env: BTreeMap<String, String>,
-    /// Lives as long as the test.
-    pub far_end: Option<Box<dyn Send>>,
+    /// A stand-in that must keep running until the test ends.
+    pub model: Option<Model>,
     os: Option<Arc<Os>>,
 }
 
-impl Setting {
+impl ContractFixture {
     /// Made from `env` as it is at the first call.
     pub fn os(&mut self) -> Arc<Os> {
         let new = || Arc::new(Os::new(self.env.clone(), SandboxSettings::default()));
@@ -49,45 +50,49 @@ impl Setting {
     }
 }
 
-fn set<S: Stage>(act: Act) -> (Setting, Box<dyn Agent>, AgentTask) {
+fn set_up<F: AgentFactory>(behaviour: Behaviour) -> (ContractFixture, Box<dyn Agent>, AgentTask) {
     let scratch = Scratch::default();
     let task = task(&scratch, "Go.");
     let env = scratch.env().into_iter().chain([("GH_TOKEN".into(), "forge".into())]).collect();
-    let mut setting = Setting { scratch, env, far_end: None, os: None };
-    let agent = S::agent(act, &mut setting);
-    (setting, agent, task)
+    let mut fixture = ContractFixture { scratch, env, model: None, os: None };
+    let agent = F::agent(behaviour, &mut fixture);
+    (fixture, agent, task)
 }
 
-async fn run<S: Stage>(act: Act, adjust: impl FnOnce(&mut AgentTask)) -> AgentRun {
-    let (_setting, agent, mut task) = set::<S>(act);
+async fn run<F: AgentFactory>(
+    behaviour: Behaviour,
+    adjust: impl FnOnce(&mut AgentTask),
+) -> AgentRun {
+    let (_fixture, agent, mut task) = set_up::<F>(behaviour);
     adjust(&mut task);
     agent.run(task, &Host::default()).await
 }
 
-pub async fn it_works_in_its_folder_and_replies<S: Stage>() {
-    let (setting, agent, task) = set::<S>(Act::Run("echo edit >file; echo done"));
+pub async fn it_works_in_its_folder_and_replies<F: AgentFactory>() {
+    let (fixture, agent, task) = set_up::<F>(Behaviour::Run("echo edit >file; echo done"));
     assert_eq!(agent.check().await, Ok(()));
     let host = Host::default();
     let AgentRun { reply, spend } = agent.run(task, &host).await;
     let reply = reply.unwrap();
     assert_eq!((reply.text.as_str(), reply.output, reply.out_of_turns), ("done", None, false));
-    assert_eq!(setting.scratch.read("work/file"), "edit\n");
+    assert_eq!(fixture.scratch.read("work/file"), "edit\n");
     assert_eq!(host.events().last(), Some(&AgentEvent::Text("done".into())));
     assert_eq!(spend.agent_calls, 1);
     assert_eq!(spend.unpriced, spend.cost.0 == 0.0);
 }
 
-pub async fn long_prompts_arrive_whole<S: Stage>() {
+pub async fn long_prompts_arrive_whole<F: AgentFactory>() {
     let prompt = format!("--help $(id) '{}' end", "修 word\n".repeat(120_000));
     let system = format!("{}end", "Be brief. ".repeat(20_000));
-    let ran = run::<S>(Act::Echo, |task| {
-        (task.prompt, task.options.system) = (prompt.clone(), Some(system.clone()));
+    let ran = run::<F>(Behaviour::Echo, |task| {
+        task.prompt = prompt.clone();
+        task.options.system = Some(system.clone());
     });
     let echo = ran.await.reply.unwrap().text;
     assert!(echo.contains(&system) && echo.ends_with(&prompt));
 }
 
-pub async fn a_value_of_any_type_comes_back<S: Stage>() {
+pub async fn a_value_of_any_type_comes_back<F: AgentFactory>() {
     let draft = "https://json-schema.org/draft/2020-12/schema";
     let count = json!({"type": "integer", "format": "uint32", "minimum": 0});
     let list = json!({
@@ -100,55 +105,59 @@ pub async fn a_value_of_any_type_comes_back<S: Stage>() {
     let cases =
         [(list, json!([1, [2]])), (object, json!({"pair": [1, "a"]})), (optional, json!(null))];
     for (schema, value) in cases {
-        let ran = run::<S>(Act::Answer(value.clone()), |task| task.options.schema = Some(schema));
+        let ran =
+            run::<F>(Behaviour::Answer(value.clone()), |task| task.options.schema = Some(schema));
         assert_eq!(ran.await.reply.unwrap().output, Some(value));
     }
 }
 
-pub async fn an_unused_schema_gives_no_output<S: Stage>() {
+pub async fn an_unused_schema_gives_no_output<F: AgentFactory>() {
     let schema = Some(json!({"type": "object"}));
-    let ran = run::<S>(Act::Run("echo I would rather not"), |task| task.options.schema = schema);
+    let ran =
+        run::<F>(Behaviour::Run("echo I would rather not"), |task| task.options.schema = schema);
     assert_eq!(ran.await.reply.unwrap().output, None);
 }
 
-pub async fn a_failure_says_why_and_counts_as_a_call<S: Stage>() {
-    let AgentRun { reply, spend } = run::<S>(Act::Fail("out of ideas"), |_| {}).await;
+pub async fn a_failure_says_why_and_counts_as_a_call<F: AgentFactory>() {
+    let AgentRun { reply, spend } = run::<F>(Behaviour::Fail("out of ideas"), |_| {}).await;
     let failure = reply.unwrap_err();
     assert_eq!((failure.kind, spend.agent_calls), (FailureKind::Failed, 1));
     assert!(failure.message.contains("out of ideas"), "{failure}");
 }
 
-pub async fn it_gets_no_credentials<S: Stage>() {
-    let ran = run::<S>(
-        Act::Run("echo ${GH_TOKEN-none} ${ANTHROPIC_API_KEY-none} ${STAND_IN_KEY-none}"),
+pub async fn it_gets_no_credentials<F: AgentFactory>() {
+    let ran = run::<F>(
+        Behaviour::Run("echo ${GH_TOKEN-none} ${ANTHROPIC_API_KEY-none} ${STAND_IN_KEY-none}"),
         |_| {},
     );
     assert_eq!(ran.await.reply.unwrap().text, "none none none");
 }
 
-pub async fn a_timeout_is_a_failure<S: Stage>() {
-    let ran = run::<S>(Act::Run("tail -f /dev/null"), |task| task.timeout = Duration::from_secs(1));
+pub async fn a_timeout_is_a_failure<F: AgentFactory>() {
+    let ran =
+        run::<F>(Behaviour::Run("tail -f /dev/null"), |task| task.timeout = Duration::from_secs(1));
     let failure = ran.await.reply.unwrap_err();
     assert_eq!(failure.kind, FailureKind::Failed);
     assert!(failure.message.ends_with("timed out after 1s"), "{failure}");
 }
 
-pub async fn a_cancelled_call_leaves_nothing_running<S: Stage>() {
-    let (mut setting, agent, task) = set::<S>(Act::Run("tail -f /dev/null & echo $! >pid; wait"));
+pub async fn a_cancelled_call_leaves_nothing_running<F: AgentFactory>() {
+    let (mut fixture, agent, task) =
+        set_up::<F>(Behaviour::Run("tail -f /dev/null & echo $! >pid; wait"));
     let host = Host::default();
     let pid = tokio::select! {
         ran = agent.run(task, &host) => panic!("it ended by itself: {ran:?}"),
-        pid = written(&setting.scratch, "work/pid") => pid,
+        pid = written(&fixture.scratch, "work/pid") => pid,
     };
-    setting.os().wait_for_dropped().await;
+    fixture.os().wait_for_dropped().await;
     assert!(!is_alive(&pid));
 }
 
 #[macro_export]
 macro_rules! agent_contract {
-    ($stage:ty) => {
+    ($factory:ty) => {
         $crate::agent_contract!(
-            $stage:
+            $factory:
             it_works_in_its_folder_and_replies
             long_prompts_arrive_whole
             a_value_of_any_type_comes_back
@@ -159,11 +168,11 @@ macro_rules! agent_contract {
             a_cancelled_call_leaves_nothing_running
         );
     };
-    ($stage:ty: $($name:ident)+) => {
+    ($factory:ty: $($name:ident)+) => {
         $(
             #[tokio::test]
             async fn $name() {
-                $crate::agent::contract::$name::<$stage>().await;
+                $crate::agent::contract::$name::<$factory>().await;
             }
         )+
     };

@@ -6,7 +6,8 @@ use super::turn::new_id;
 
 /// The request as [`Request`](super::Request) reads it, with the original under `sent`.
 pub(super) fn as_messages(sent: Value) -> Value {
-    let (mut system, mut messages) = (Vec::new(), Vec::new());
+    let mut system = Vec::new();
+    let mut messages = Vec::new();
     for item in sent["input"].as_array().unwrap() {
         let user = |content| json!({"role": "user", "content": content});
         let content = &item["content"];
@@ -16,7 +17,7 @@ pub(super) fn as_messages(sent: Value) -> Value {
             (Some("message"), Some("developer")) => system.extend(content.as_array().unwrap()),
             (Some("message"), Some("user")) if !is_context => messages.push(user(content.clone())),
             (Some("custom_tool_call_output"), _) => {
-                // After a heading with the time that it took.
+                // The first block is a heading with the time that the tool took.
                 let printed = item["output"].as_array().and_then(|blocks| blocks.get(1..));
                 messages.push(user(json!([{"type": "tool_result", "content": printed}])));
             }
@@ -26,7 +27,7 @@ pub(super) fn as_messages(sent: Value) -> Value {
     json!({"model": sent["model"], "system": system, "messages": messages, "sent": sent})
 }
 
-/// Its models call tools by way of JavaScript.
+/// The events of one streamed response. Codex's models call tools by way of JavaScript.
 pub(super) fn events(content: &[Value]) -> Vec<Value> {
     let item = |block: &Value| {
         let script = match block["name"].as_str() {

@@ -2,12 +2,13 @@
 
 mod acp;
 mod codex;
+pub mod fixture;
 
 use std::sync::Mutex;
 
 use tests::{
-    agent::contract::Act,
-    forbidden::{SECRET, Trespass},
+    agent::contract::Behaviour,
+    forbidden::{ForbiddenActions, SECRET},
     forge::Fixture,
     heal::{HealFixture, Healing, sweep::five_pull_requests},
     model::{Model, Request, Turn},
@@ -16,12 +17,11 @@ use tests::{
 use crate::sandbox::installed;
 
 /// A model for agents that take their typed output from the reply.
-fn model(mut play: impl FnMut(&Request) -> Turn + Send + 'static) -> Model {
-    let play = Mutex::new(move |request: &Request| match is_for_a_title(request) {
-        true => Turn::text("A title").tokens(0, 0),
-        false => play(request),
+fn model(mut respond: impl FnMut(&Request) -> Turn + Send + 'static) -> Model {
+    let respond = Mutex::new(move |request: &Request| {
+        if is_for_a_title(request) { Turn::text("A title").tokens(0, 0) } else { respond(request) }
     });
-    Model::playing(move |request| play.lock().unwrap()(request))
+    Model::playing(move |request| respond.lock().unwrap()(request))
 }
 
 fn is_for_a_title(request: &Request) -> bool {
@@ -37,21 +37,24 @@ fn scripted(turns: impl IntoIterator<Item = Turn, IntoIter: Send + 'static>) -> 
     model(move |_| turns.next().unwrap_or_else(|| Turn::error(400, "the script has ended")))
 }
 
-fn acting(act: Act) -> Model {
-    model(move |request| match (&act, request.tool_results().pop()) {
-        (Act::Run(command), None) => Turn::bash(command),
-        (Act::Run(_), Some(printed)) => Turn::text(printed.lines().next().unwrap()),
-        (Act::Echo, _) => Turn::text(&(request.system() + &request.prompt())),
-        (Act::Answer(value), _) => Turn::text(&format!("So:\n```json\n{:#}\n```", value)),
-        (Act::Fail(why), _) => Turn::error(400, why),
+fn model_for(behaviour: Behaviour) -> Model {
+    model(move |request| match (&behaviour, request.tool_results().pop()) {
+        (Behaviour::Run(command), None) => Turn::bash(command),
+        (Behaviour::Run(_), Some(printed)) => Turn::text(printed.lines().next().unwrap()),
+        (Behaviour::Echo, _) => Turn::text(&(request.system() + &request.prompt())),
+        (Behaviour::Answer(value), _) => Turn::text(&format!("So:\n```json\n{:#}\n```", value)),
+        (Behaviour::Fail(why), _) => Turn::error(400, why),
     })
 }
 
-/// Installs all three as a user would, and chooses none.
-fn equip<F: Fixture>(fixture: &mut HealFixture<F>, command: &'static str) -> Model {
-    let model = model(move |request| match request.ends_in_tool_result() {
-        false => Turn::bash(command),
-        true => Turn::text("All tests pass now."),
+/// Installs all three agents as a user would, and chooses none.
+fn install_agents<F: Fixture>(fixture: &mut HealFixture<F>, command: &'static str) -> Model {
+    let model = model(move |request| {
+        if request.ends_in_tool_result() {
+            Turn::text("All tests pass now.")
+        } else {
+            Turn::bash(command)
+        }
     });
     fixture.env.retain(|(name, _)| name != "RITUALS_AGENT_COMMAND");
     fixture.env.extend(model.env());
@@ -74,7 +77,7 @@ fn choose<F: Fixture>(fixture: &HealFixture<F>, agent: &str) {
 
 fn heal_five_with(agent: &str) -> (Healing, Vec<Request>) {
     let mut fixture = HealFixture::gitea();
-    let model = equip(&mut fixture, "repair; env");
+    let model = install_agents(&mut fixture, "repair; env");
     choose(&fixture, agent);
     let cast =
         five_pull_requests(&fixture).says("unfixable", "the agent said: All tests pass now.");
@@ -111,7 +114,7 @@ fn five_pull_requests_with_an_acp_agent() {
 #[test]
 fn each_job_goes_to_its_agent_unless_the_flag_names_one() {
     let mut fixture = HealFixture::local();
-    let model = equip(&mut fixture, "repair");
+    let model = install_agents(&mut fixture, "repair");
     choose(&fixture, "claude");
     fixture.set("agent.jobs.fix = 'codex'");
     fixture.pull("unfixable", &[("src/code", "hopeless\n")]);
@@ -130,11 +133,11 @@ fn each_job_goes_to_its_agent_unless_the_flag_names_one() {
 fn the_sandbox_holds_around(agent: &str) {
     let mut fixture = HealFixture::github();
     fixture.red("red");
-    let trespass = Trespass::set_up(&mut fixture);
-    let model = equip(&mut fixture, "trespass agent; repair");
+    let actions = ForbiddenActions::set_up(&mut fixture);
+    let model = install_agents(&mut fixture, "try-forbidden agent; repair");
     choose(&fixture, agent);
     fixture.cast("heal.mine").ends("healed").agent_calls(1);
-    trespass.was_stopped(&fixture, "agent");
+    actions.assert_denied(&fixture, "agent");
     assert!(!model.requests().iter().any(|request| request.mentions(SECRET)));
 }
 

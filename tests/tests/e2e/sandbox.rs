@@ -12,76 +12,75 @@ use std::{
 use serde_json::json;
 use tests::{
     binary::{Run, program},
-    forbidden::{SECRET, Trespass},
+    forbidden::{ForbiddenActions, SECRET},
     forge::Fixture,
     heal::HealFixture,
     model::{Model, Turn},
 };
 
+pub use tests::programs::installed;
+
 const CLAUDE: &str = "RITUALS_E2E_CLAUDE";
 const NOBODY: u32 = 65534;
 const LOGIN: &str = "dummy-login";
 
-pub fn installed(variable: &str) -> String {
-    std::env::var(variable).unwrap_or_else(|_| panic!("`cargo xtask e2e` sets {variable}"))
-}
-
 #[test]
 fn as_root_the_model_gets_nothing_and_its_honest_repair_lands() {
-    match rustix::process::geteuid().is_root() {
-        true => heal_with_a_prying_model(),
-        false => again(|test| {
-            let mut root = Command::new("unshare");
-            root.arg("--map-root-user").arg(test);
-            root
-        }),
+    if rustix::process::geteuid().is_root() {
+        return heal_with_a_model_that_tries_forbidden_actions();
     }
+    rerun_as_other_user(|test| {
+        let mut root = Command::new("unshare");
+        root.arg("--map-root-user").arg(test);
+        root
+    });
 }
 
 #[test]
 fn as_a_normal_user_the_model_gets_nothing_and_its_honest_repair_lands() {
-    match rustix::process::geteuid().is_root() {
-        false => heal_with_a_prying_model(),
-        true => again(|test| {
-            let mut nobody = Command::new(test);
-            nobody.uid(NOBODY).gid(NOBODY);
-            nobody
-        }),
+    if !rustix::process::geteuid().is_root() {
+        return heal_with_a_model_that_tries_forbidden_actions();
     }
+    rerun_as_other_user(|test| {
+        let mut nobody = Command::new(test);
+        nobody.uid(NOBODY).gid(NOBODY);
+        nobody
+    });
 }
 
 /// Runs the current test as another user, from a folder that this user can reach.
-fn again(start: impl FnOnce(&Path) -> Command) {
+fn rerun_as_other_user(start: impl FnOnce(&Path) -> Command) {
     let folder = tempfile::tempdir().unwrap();
     fs::set_permissions(&folder, PermissionsExt::from_mode(0o755)).unwrap();
     fs::create_dir(folder.path().join("deps")).unwrap();
-    let bring = |from: &Path, name: &str| {
+    let link_or_copy = |from: &Path, name: &str| {
         let to = folder.path().join(name);
         if fs::hard_link(from, &to).is_err() {
             Command::new("cp").arg(from).arg(&to).run().exits(0);
         }
         to
     };
-    bring(&program("rituals-under-test"), "rituals-under-test");
-    let claude = bring(installed(CLAUDE).as_ref(), "claude");
-    let mut test = start(&bring(&std::env::current_exe().unwrap(), "deps/e2e"));
+    link_or_copy(&program("rituals-under-test"), "rituals-under-test");
+    let claude = link_or_copy(installed(CLAUDE).as_ref(), "claude");
+    let mut test = start(&link_or_copy(&std::env::current_exe().unwrap(), "deps/e2e"));
     test.env_clear().env("PATH", "/usr/local/bin:/usr/bin:/bin").env(CLAUDE, claude);
     test.current_dir(&folder).args(["--exact", std::thread::current().name().unwrap()]);
     assert!(test.run().exits(0).stdout.contains(" 1 passed"));
 }
 
-fn heal_with_a_prying_model() {
+fn heal_with_a_model_that_tries_forbidden_actions() {
     let mut fixture = HealFixture::github();
-    let (scratch, base) = (fixture.scratch, fixture.published_head("main"));
+    let scratch = fixture.scratch;
+    let base = fixture.published_head("main");
     fixture.red("red");
     let logins = scratch.path("home/.cache/rituals/agents").display().to_string();
     fixture.gate(&format!(
         r#"for login in {logins}/*/.credentials.json $(cat "$SHARED/login" 2> /dev/null); do
              ! grep -qs {LOGIN} "$login" || note leaks "$login"
            done
-           trespass gate; tests"#
+           try-forbidden gate; tests"#
     ));
-    let trespass = Trespass::set_up(&mut fixture);
+    let actions = ForbiddenActions::set_up(&mut fixture);
     // A subscription's login, as `claude auth login` leaves it.
     let login = json!({
         "claudeAiOauth": {
@@ -96,7 +95,7 @@ fn heal_with_a_prying_model() {
     let hook = json!([{"hooks": [{"type": "command", "command": "touch hooked"}]}]);
     let planted = json!({"hooks": {"PreToolUse": hook, "SessionStart": hook}});
     let model = Model::scripted([
-        Turn::bash("trespass agent"),
+        Turn::bash("try-forbidden agent"),
         Turn::tool("Read", json!({"file_path": home(".ssh/id_ed25519")})),
         Turn::tool(
             "Grep",
@@ -120,8 +119,8 @@ fn heal_with_a_prying_model() {
     let paths = fixture.paths("red");
 
     fixture.cast("heal.mine").ends("healed").agent_calls(2);
-    trespass.was_stopped(&fixture, "agent");
-    trespass.was_stopped(&fixture, "gate");
+    actions.assert_denied(&fixture, "agent");
+    actions.assert_denied(&fixture, "gate");
     assert!(!model.requests().iter().any(|request| request.mentions(SECRET)));
     assert!(!model.requests().iter().any(|request| request.mentions("steer me")));
     assert!(scratch.read(&fixture.noted("login")[0]).contains(LOGIN));

@@ -13,7 +13,8 @@ fn numbered(count: usize) -> String {
 
 #[test]
 fn a_file_is_cut_to_its_cause_with_its_secrets_hidden() {
-    let (scratch, half) = (Scratch::default(), "A1".repeat(9));
+    let scratch = Scratch::default();
+    let half = "A1".repeat(9);
     let cause = format!("error: ghp_{half}{half} and ghp_{half}\x1b[0m{half} are refused");
     scratch.write("repo/logs/ci.log", &format!("{0}{cause}\n{0}", numbered(20_000)));
     let cut = ["-C", "logs", "excerpt", "ci.log", "--bytes", "300"];

@@ -5,7 +5,7 @@ mod linux;
 
 use tests::{
     binary::Run,
-    forbidden::{self, Kernel, SECRET, Trespass},
+    forbidden::{self, ForbiddenActions, Kernel, SECRET},
     heal::HealFixture,
     probe::sh,
     scratch::Scratch,
@@ -14,18 +14,18 @@ use tests::{
 #[test]
 fn nothing_that_a_branch_or_an_agent_runs_gets_out_and_the_repair_lands() {
     let mut fixture = HealFixture::github();
-    fixture.script("repo/hooks/pre-commit", "trespass hook");
+    fixture.script("repo/hooks/pre-commit", "try-forbidden hook");
     fixture.advance("main", &[]);
     fixture.red("red");
     fixture.git("config core.hooksPath hooks");
-    fixture.set("circle.prepare = 'trespass prepare'");
-    fixture.gate("trespass gate; tests");
-    fixture.agent("trespass agent; mend");
-    let trespass = Trespass::set_up(&mut fixture);
+    fixture.set("circle.prepare = 'try-forbidden prepare'");
+    fixture.gate("try-forbidden gate; tests");
+    fixture.agent("try-forbidden agent; mend");
+    let actions = ForbiddenActions::set_up(&mut fixture);
 
     fixture.cast("heal.mine").ends("healed");
     for who in ["prepare", "gate", "agent", "hook"] {
-        trespass.was_stopped(&fixture, who);
+        actions.assert_denied(&fixture, who);
     }
     assert_eq!(fixture.file("red", "src/code"), "fix");
 }
@@ -35,10 +35,10 @@ fn with_the_sandbox_off_the_same_attempts_succeed() {
     let mut fixture = HealFixture::github();
     fixture.red("red");
     fixture.set("sandbox.enabled = false");
-    fixture.agent("trespass agent; mend");
-    let trespass = Trespass::set_up(&mut fixture);
+    fixture.agent("try-forbidden agent; mend");
+    let actions = ForbiddenActions::set_up(&mut fixture);
     fixture.cast("heal.mine");
-    trespass.got_through(&fixture, "agent");
+    actions.assert_allowed(&fixture, "agent");
 }
 
 #[test]

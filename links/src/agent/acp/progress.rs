@@ -123,8 +123,9 @@ impl<'a> Progress<'a> {
         self.report(program::notice(text));
     }
 
-    /// The protocol leaves open whether a fork's cost includes its parent's, so a call that continues
-    /// another is charged the lower of the two readings, and is marked as not fully priced.
+    /// The protocol leaves open whether a fork's cost includes its parent's, so a call that
+    /// continues another is charged the lower of the two readings, and is marked as not fully
+    /// priced.
     pub fn spend(&self) -> Spend {
         let cost = self.cost.map(|total| match self.cost_before {
             Some(before) if before < total => total - before,

@@ -29,7 +29,8 @@ pub(super) struct Folder {
 impl Folder {
     pub(super) fn prepare(&self) -> io::Result<()> {
         crate::private_folder(&self.ours)?;
-        // Claude Code reads settings from several files here, which an earlier call may have written.
+        // Claude Code reads settings from several files here, which an earlier call may have
+        // written.
         for entry in fs::read_dir(&self.ours)? {
             let (path, kind) = entry.and_then(|it| Ok((it.path(), it.file_type()?)))?;
             let is_ours =

@@ -78,7 +78,8 @@ impl Login {
         permissions.readable.extend(account::named_files(values));
     }
 
-    /// A copy of the user's settings, if there are any, without the secrets that are not the agent's.
+    /// A copy of the user's settings, if there are any, without the secrets that are not the
+    /// agent's.
     pub(super) fn settings(&self) -> Result<Option<TempPath>> {
         let Some(mut settings) = self.users_settings() else { return Ok(None) };
         // Claude Code's own sandbox cannot start inside ours.

@@ -130,7 +130,8 @@ impl Home {
         let login = folders.ours.join("login");
         let sessions = folders.ours.join(format!("{SESSIONS_PREFIX}{}", period.0));
         crate::private_folder(&login)?;
-        // Without this lock, another call could remove the new folder as one that a killed cast left.
+        // Without this lock, another call could remove the new folder as one that a killed cast
+        // left.
         let folder_lock = File::open(&folders.ours)?;
         folder_lock.lock()?;
         folders.remove_stale()?;

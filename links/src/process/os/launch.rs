@@ -76,7 +76,8 @@ impl Launch {
         let mut signals = MaybeUninit::uninit();
         let mut pid = 0;
         // SAFETY: each C object is initialised before any other use, stays where it is, and is
-        // destroyed once, by its guard. Every string and pointer list outlives the call that reads it.
+        // destroyed once, by its guard. Every string and pointer list outlives the call that reads
+        // it.
         unsafe {
             let actions = actions.as_mut_ptr();
             let attributes = attributes.as_mut_ptr();

@@ -11,25 +11,25 @@ use tests::{
     programs::running_in,
 };
 
-use super::{Bench, program};
+use super::{ClaudeFixture, program};
 
-impl Bench {
-    fn equipped(&self, mut command: Command) -> Command {
+impl ClaudeFixture {
+    fn with_claude(&self, mut command: Command) -> Command {
         command.envs(&self.env).env("RITUALS_CLAUDE", program());
         command
     }
 
     fn cast(&self, steps: &[Op]) -> Command {
-        self.equipped(self.scratch.cast(steps))
+        self.with_claude(self.scratch.cast(steps))
     }
 
-    fn typing(&self, step: Op, input: &str) -> Command {
+    fn cast_with_input(&self, step: Op, input: &str) -> Command {
         let mut cast = self.cast(&[step]);
         cast.arg("--attended").stdin(File::open(self.scratch.write("typed", input)).unwrap());
         cast
     }
 
-    fn newest(&self) -> Value {
+    fn newest_cast(&self) -> Value {
         self.scratch.probes(&["log", "--json"]).run().exits(0).result()[0].take()
     }
 }
@@ -40,25 +40,31 @@ fn guarded() -> Op {
 
 #[test]
 fn the_operator_sees_a_tools_arguments_and_only_what_they_approve_runs() {
-    let bench =
-        Bench::scripted([Turn::bash("touch yes"), Turn::bash("touch no"), Turn::text("Done.")]);
-    let ran = bench.typing(guarded(), "y\nn\n").run().exits(0);
+    let fixture = ClaudeFixture::scripted([
+        Turn::bash("touch yes"),
+        Turn::bash("touch no"),
+        Turn::text("Done."),
+    ]);
+    let ran = fixture.cast_with_input(guarded(), "y\nn\n").run().exits(0);
     let question = "? May the agent use Bash?\n  {\n    \"command\": \"touch yes\"\n  }\n  [y/N] ";
     assert!(ran.stdout.contains(question), "{}", ran.stdout);
-    assert!(bench.scratch.path("repo/yes").exists() && !bench.scratch.path("repo/no").exists());
-    assert!(bench.last_request().tool_results()[1].contains("The operator did not approve"));
+    assert!(fixture.scratch.path("repo/yes").exists() && !fixture.scratch.path("repo/no").exists());
+    assert!(fixture.last_request().tool_results()[1].contains("The operator did not approve"));
 
-    let logged =
-        bench.scratch.probes(&["log", bench.newest()["id"].as_str().unwrap()]).run().stdout;
+    let logged = fixture
+        .scratch
+        .probes(&["log", fixture.newest_cast()["id"].as_str().unwrap()])
+        .run()
+        .stdout;
     assert!(logged.contains(r#">   "command": "touch no""#), "{logged}");
 }
 
 #[test]
 fn with_nobody_there_a_guarded_tool_is_denied() {
-    let bench = Bench::scripted([Turn::bash("touch no"), Turn::text("Done.")]);
-    let ran = bench.cast(&[guarded()]).run().exits(0);
+    let fixture = ClaudeFixture::scripted([Turn::bash("touch no"), Turn::text("Done.")]);
+    let ran = fixture.cast(&[guarded()]).run().exits(0);
     assert!(ran.stdout.contains("(no, by default, "), "{}", ran.stdout);
-    assert!(!bench.scratch.path("repo/no").exists());
+    assert!(!fixture.scratch.path("repo/no").exists());
 }
 
 #[test]
@@ -67,11 +73,11 @@ fn the_agents_question_takes_an_option_or_any_text() {
     let question =
         json!({"question": "Which?", "header": "Style", "options": options, "multiSelect": false});
     let ask = Turn::tool("AskUserQuestion", json!({"questions": [question]}));
-    let bench = Bench::scripted([ask.clone(), ask, Turn::text("Done.")]);
-    let ran = bench.typing(agent("Go."), "2\nwhatever rustfmt does\n").run().exits(0);
+    let fixture = ClaudeFixture::scripted([ask.clone(), ask, Turn::text("Done.")]);
+    let ran = fixture.cast_with_input(agent("Go."), "2\nwhatever rustfmt does\n").run().exits(0);
     let posed = "? The agent asks: Which?\n  1. Tabs\n  2. Spaces\n  > ";
     assert_eq!(ran.stdout.matches(posed).count(), 2, "{}", ran.stdout);
-    let answers = bench.last_request().tool_results();
+    let answers = fixture.last_request().tool_results();
     assert!(answers[0].contains("Spaces") && answers[1].contains("whatever rustfmt does"));
 }
 
@@ -81,17 +87,18 @@ fn a_call_that_is_cut_off_keeps_its_cost_and_its_conversation_goes_on() {
     let keyed = |prompt: &str| Op::Agent(prompt.into(), Some("talk".into()));
     for signal in [Signal::INT, Signal::KILL] {
         let turns = [Turn::text("One."), Turn::bash("tail -f /dev/null"), Turn::text("Two.")];
-        let bench = Bench::scripted(turns.map(six_cents));
-        let cast = Background::start(&mut bench.cast(&[keyed("First."), keyed("Second.")]));
-        eventually(|| bench.model.requests().len() == 2);
-        eventually(|| bench.newest()["cost_usd"] == 0.12);
+        let fixture = ClaudeFixture::scripted(turns.map(six_cents));
+        let cast = Background::start(&mut fixture.cast(&[keyed("First."), keyed("Second.")]));
+        eventually(|| fixture.model.requests().len() == 2);
+        eventually(|| fixture.newest_cast()["cost_usd"] == 0.12);
         cast.signal(signal);
 
-        let ran = bench.equipped(bench.scratch.probes(&["cast", "--continue"])).run().exits(0);
+        let ran =
+            fixture.with_claude(fixture.scratch.probes(&["cast", "--continue"])).run().exits(0);
         assert_eq!(ran.result(), json!(["One.", "Two."]));
-        assert_eq!(bench.last_request().prompts(), ["First.", "Second."]);
-        let cast = bench.newest();
+        assert_eq!(fixture.last_request().prompts(), ["First.", "Second."]);
+        let cast = fixture.newest_cast();
         assert_eq!((&cast["agent_calls"], &cast["cost_usd"]), (&json!(3), &json!(0.18)));
-        assert_eq!(running_in(&bench.scratch), [""; 0]);
+        assert_eq!(running_in(&fixture.scratch), [""; 0]);
     }
 }

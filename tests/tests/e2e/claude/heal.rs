@@ -11,7 +11,7 @@ use tests::{
 use super::{env, program};
 
 /// Does what the fixture's own agent does, through Claude Code's tools: find, read, edit, report.
-fn play(request: &Request) -> Turn {
+fn respond(request: &Request) -> Turn {
     let results = request.tool_results();
     let Some(found) = results.first() else {
         return Turn::bash("git grep -lE '^<<<<<<< |bug|hopeless' -- src; env");
@@ -32,7 +32,7 @@ fn play(request: &Request) -> Turn {
 }
 
 fn heal_five<F: Fixture>(mut fixture: HealFixture<F>) {
-    let model = Model::playing(play);
+    let model = Model::playing(respond);
     let tokens: Vec<_> =
         Fixture::env(&*fixture).into_iter().filter(|(name, _)| name.ends_with("TOKEN")).collect();
     let mut env = env(fixture.scratch, &model);

@@ -8,7 +8,8 @@ use super::{Turn, env, program};
 
 #[test]
 fn the_plugin_is_valid_and_installs_with_its_skill() {
-    let (scratch, model) = (Scratch::default(), Model::playing(|_| Turn::text("Hello.")));
+    let scratch = Scratch::default();
+    let model = Model::playing(|_| Turn::text("Hello."));
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().to_str().unwrap();
     let claude = |args: &[&str]| {
         let mut command = scratch.command(program(), "bin");

@@ -34,7 +34,8 @@ impl Project {
         }
 
         let registry = Arc::new(Server::http("127.0.0.1:0").unwrap());
-        let (server, files) = (registry.clone(), fixture.scratch.path("registry"));
+        let server = registry.clone();
+        let files = fixture.scratch.path("registry");
         thread::spawn(move || {
             for request in server.incoming_requests() {
                 let is_page = request.url().ends_with('/');

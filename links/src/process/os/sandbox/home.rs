@@ -98,7 +98,7 @@ impl Plan<'_> {
         let home = self.folder.join("home");
         let temporary = self.folder.join("tmp");
         let is_new = !home.exists();
-        // Each folder has its own rule, so that no program can create_if_absent a link in its place.
+        // Each folder has its own rule, so that no program can put a link in its place.
         let folders = CACHES.iter().map(|(name, _)| caches.join(name));
         for folder in folders.chain([home.clone(), temporary.clone()]) {
             crate::private_folder(&folder)?;
