@@ -149,6 +149,11 @@ impl Failure {
         std::iter::successors(Error::source(self), |&error| error.source())
     }
 
+    /// The first underlying error of this type.
+    pub fn find_source<E: Error + 'static>(&self) -> Option<&E> {
+        self.sources().find_map(|source| source.downcast_ref())
+    }
+
     /// Whether the same call may succeed later, with nothing changed on this machine.
     pub fn is_temporary(&self) -> bool {
         matches!(self.cause, Some(Cause::Unreachable | Cause::ServerError | Cause::RateLimited))

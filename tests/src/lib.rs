@@ -20,3 +20,6 @@ pub mod scratch;
 pub mod temporal;
 pub mod tend;
 pub mod web;
+
+/// The config with the detected commands, for the tests in `links`, which cannot import `inits`.
+pub use inits::config::load as load_config;

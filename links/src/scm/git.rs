@@ -1,6 +1,6 @@
-//! The `git` program, so that the user's credentials, signing and merge drivers apply.
+//! The `Scm` adapter. It runs the `git` program, so that the user's credentials, signing and merge drivers apply.
 
-mod answers;
+mod cache;
 mod diff;
 mod filters;
 mod invoke;
@@ -19,7 +19,7 @@ use std::{
 
 use async_trait::async_trait;
 use pacts::{
-    failure::{Doing, Failure, Result, tells_of_full_disk},
+    failure::{Doing, Failure, FailureKind, Result},
     process::{Exit, Processes},
     scm::{
         Branch, CommitId, Destination, FileChange, Hook, LocalBranch, Merge, NewCommit, Pushed,
@@ -29,18 +29,20 @@ use pacts::{
 use tokio::sync::{Mutex, OnceCell};
 
 use self::{
-    answers::Answers,
+    cache::OutputCache,
     invoke::{Invocation, fields},
+    push::Push,
 };
+use crate::{GitError, git_failure};
 
 /// `merge-tree --stdin`, which the local forge needs, came with this version.
-const OLDEST: (u32, u32) = (2, 39);
+const OLDEST_VERSION: (u32, u32) = (2, 39);
 const HOW_TO_INSTALL: &str = "install git 2.39 or newer";
 
-const KEPT: &str = "refs/rituals/";
+const OUR_REFS: &str = "refs/rituals/";
 
 /// What tools leave behind. Not every project ignores these, and none wants them committed.
-const BY_PRODUCTS: [&str; 9] = [
+const TOOL_OUTPUT: [&str; 9] = [
     "/target/",
     "node_modules/",
     ".venv/",
@@ -70,11 +72,11 @@ pub struct Git {
     git_dir: PathBuf,
     common_dir: PathBuf,
     signing: Signing,
-    answers: Answers,
+    cache: OutputCache,
     can_commit: OnceCell<Result<()>>,
-    /// Casts side by side often miss the same commits.
+    /// One fetch runs at a time, since concurrent casts often need the same commits.
     fetching: Mutex<()>,
-    /// The remotes that have been seen to take a push.
+    /// The remotes that have accepted a dry run of a push.
     pushable: Mutex<HashSet<String>>,
 }
 
@@ -89,7 +91,9 @@ impl Git {
         }
         let version = Invocation::new(&processes, root).args(["version"]).text().await?;
         let mut numbers = version.split([' ', '.']).filter_map(|part| part.parse().ok());
-        if (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)) < OLDEST {
+        let major = numbers.next().unwrap_or(0);
+        let minor = numbers.next().unwrap_or(0);
+        if (major, minor) < OLDEST_VERSION {
             return Err(Failure::setup(format!("{version} is too old")).hint(HOW_TO_INSTALL));
         }
         let found = Invocation::new(&processes, root)
@@ -98,11 +102,15 @@ impl Git {
             .await?;
         let dirs = String::from_utf8_lossy(&found.stdout);
         let Some((git_dir, common_dir)) = dirs.trim_end().split_once('\n') else {
-            return Err(match found.stderr.contains("not a git repository") {
-                true => Failure::setup(format!("{} is not in a git repository", root.display()))
-                    .hint("cast from inside your project, or name it with -C DIR"),
-                false => Failure::setup(found.stderr.trim()),
-            });
+            if GitError::parse(&found.stderr) == Some(GitError::NotARepository) {
+                return Err(Failure::setup(format!(
+                    "{} is not in a git repository",
+                    root.display()
+                ))
+                .hint("cast from inside your project, or name it with -C DIR")
+                .with_source(git_failure("rev-parse", &found)));
+            }
+            return Err(Failure::setup(found.stderr.trim()));
         };
         Ok(Self {
             root: root.to_owned(),
@@ -110,7 +118,7 @@ impl Git {
             common_dir: common_dir.into(),
             processes,
             signing,
-            answers: Answers::default(),
+            cache: OutputCache::default(),
             can_commit: OnceCell::new(),
             fetching: Mutex::default(),
             pushable: Mutex::default(),
@@ -123,14 +131,17 @@ impl Git {
             .args(args)
     }
 
-    /// A question about nothing but these objects, or with none about the config. It is put to git
-    /// once, unless an object goes by a name that can move.
-    fn ask<const N: usize>(&self, objects: &[&str], args: [&str; N]) -> Invocation<'_> {
+    /// A command whose output depends only on `objects` and the config. The output is cached,
+    /// unless an object is given by a name that can move.
+    fn cached<const N: usize>(&self, objects: &[&str], args: [&str; N]) -> Invocation<'_> {
         let is_hash = |id: &&str| id.len() >= 40 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
-        self.git(args).answered_from(objects.iter().all(is_hash).then_some(&self.answers))
+        if objects.iter().all(is_hash) {
+            return self.git(args).cached_in(&self.cache);
+        }
+        self.git(args)
     }
 
-    /// In another of the user's worktrees. Its `.git` is the user's own, and leads to its git dir.
+    /// Runs git in another worktree of the user's, whose `.git` can be trusted.
     fn git_in<const N: usize>(&self, worktree: &Path, args: [&str; N]) -> Invocation<'_> {
         Invocation::new(&self.processes, worktree)
             .repository(&worktree.join(".git"), worktree)
@@ -139,8 +150,8 @@ impl Git {
 
     /// Where the user's hooks are: relative to the checkout if they are in its files.
     async fn hooks_path(&self) -> Result<Option<PathBuf>> {
-        let configured = self.ask(&[], ["config", "--type=path", "--get", "core.hooksPath"]);
-        let path = configured.unaltered().text_if_found().await?.map(PathBuf::from);
+        let configured = self.cached(&[], ["config", "--type=path", "--get", "core.hooksPath"]);
+        let path = configured.without_overrides().text_if_found().await?.map(PathBuf::from);
         let path = path.filter(|path| self.root.join(path) != self.common_dir.join("hooks"));
         Ok(path.map(|path| path.strip_prefix(&self.root).unwrap_or(&path).to_owned()))
     }
@@ -149,25 +160,25 @@ impl Git {
     async fn hook_files(&self) -> Result<Vec<(Hook, PathBuf)>> {
         let configured = self.hooks_path().await?.map(|path| self.root.join(path));
         let folder = configured.unwrap_or_else(|| self.common_dir.join("hooks"));
-        let runs = |path: &Path| {
+        let is_executable = |path: &Path| {
             path.metadata()
                 .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
         };
         let all = Hook::ALL.into_iter().map(|hook| (hook, folder.join(hook.name())));
-        Ok(all.filter(|(_, path)| runs(path)).collect())
+        Ok(all.filter(|(_, path)| is_executable(path)).collect())
     }
 
     async fn signs(&self) -> Result<bool> {
-        let configured = self.ask(&[], ["config", "--type=bool", "--get", "commit.gpgsign"]);
+        let configured = self.cached(&[], ["config", "--type=bool", "--get", "commit.gpgsign"]);
         Ok(self.signing.allowed && configured.text_if_found().await?.as_deref() == Some("true"))
     }
 
     async fn missing(&self, commits: &[CommitId]) -> Result<Vec<CommitId>> {
-        let asked: String = commits.iter().map(|commit| format!("{commit}\n")).collect();
-        let answers =
-            self.git(["cat-file", "--batch-check=%(objecttype)"]).stdin(asked).text().await?;
-        let answers = commits.iter().zip(answers.lines());
-        Ok(answers.filter(|(_, kind)| *kind != "commit").map(|(id, _)| id.clone()).collect())
+        let input: String = commits.iter().map(|commit| format!("{commit}\n")).collect();
+        let kinds =
+            self.git(["cat-file", "--batch-check=%(objecttype)"]).stdin(input).text().await?;
+        let kinds = commits.iter().zip(kinds.lines());
+        Ok(kinds.filter(|(_, kind)| *kind != "commit").map(|(id, _)| id.clone()).collect())
     }
 
     async fn fetch_all(&self, remote: &str, commits: &[CommitId]) -> Result<()> {
@@ -187,7 +198,7 @@ impl Git {
         .map(drop)
     }
 
-    /// Into the folder `objects`, or else the repository's own.
+    /// Writes the commit into the folder `objects`, or else into the repository.
     async fn write_commit(&self, commit: &NewCommit, objects: Option<&Path>) -> Result<CommitId> {
         let signed = !commit.draft && self.signs().await?;
         let made = self
@@ -199,21 +210,25 @@ impl Git {
             .timeout(self.signing.patience)
             .run()
             .await?;
-        let complaint = made.stderr.trim();
-        let unsigned = |why: &str| {
-            Failure::setup(format!("cannot sign a commit: {why}"))
-                .hint("unlock your signing key, or set `sign_commits = false` under [cabinet]")
-        };
-        match made.exit {
-            Exit::Code(0) => Ok(CommitId::new(String::from_utf8_lossy(&made.stdout).trim())),
-            _ if complaint.contains("identity unknown") => {
-                Err(Failure::setup("git does not know who you are")
-                    .hint("set user.name and user.email with `git config --global`"))
-            }
-            Exit::TimedOut if signed => Err(unsigned("the signer gave no answer in time")),
-            _ if signed && !tells_of_full_disk(complaint) => Err(unsigned(complaint)),
-            _ => Err(crate::git_failure("commit-tree", &made)),
+        if made.exit.passed() {
+            return Ok(CommitId::new(String::from_utf8_lossy(&made.stdout).trim()));
         }
+        let failure = git_failure("commit-tree", &made);
+        if failure.find_source() == Some(&GitError::UnknownIdentity) {
+            return Err(Failure::setup("git does not know who you are")
+                .hint("set user.name and user.email with `git config --global`")
+                .with_source(failure));
+        }
+        if !signed || failure.is_interruption() {
+            return Err(failure);
+        }
+        let why = match made.exit {
+            Exit::TimedOut => "the signer gave no answer in time",
+            _ => made.stderr.trim(),
+        };
+        Err(Failure::setup(format!("cannot sign a commit: {why}"))
+            .hint("unlock your signing key, or set `sign_commits = false` under [cabinet]")
+            .with_source(failure))
     }
 }
 
@@ -229,7 +244,8 @@ impl Scm for Git {
         let mut remotes = Vec::<Remote>::new();
         for (key, url) in listed.split('\0').filter_map(|entry| entry.split_once('\n')) {
             let name = key.strip_prefix("remote.").and_then(|key| key.strip_suffix(".url"));
-            if let Some(name) = name.filter(|name| remotes.iter().all(|known| known.name != *name))
+            if let Some(name) = name
+                && remotes.iter().all(|known| known.name != name)
             {
                 let resolved_url = self.git(["ls-remote", "--get-url", "--", name]).text().await?;
                 remotes.push(Remote { name: name.to_owned(), url: url.to_owned(), resolved_url });
@@ -247,13 +263,14 @@ impl Scm for Git {
         let name = format!("refs/heads/{branch}");
         let format = "--format=%(refname)%00%(objectname)%00%(worktreepath)%00";
         let listed = self.git(["for-each-ref", "--count=1", format, &name]).bytes().await?;
-        Ok(match &fields(&listed).collect::<Vec<_>>()[..] {
-            [found, head, worktree, ..] if *found == name => Some(LocalBranch {
-                head: CommitId::new(&**head),
-                worktree: (!worktree.is_empty()).then(|| PathBuf::from(&**worktree)),
-            }),
-            _ => None,
-        })
+        let fields: Vec<_> = fields(&listed).collect();
+        let [found, head, worktree, ..] = &fields[..] else { return Ok(None) };
+        // The pattern also matches the branches below `name`.
+        if *found != name {
+            return Ok(None);
+        }
+        let worktree = if worktree.is_empty() { None } else { Some(PathBuf::from(&**worktree)) };
+        Ok(Some(LocalBranch { head: CommitId::new(&**head), worktree }))
     }
 
     async fn is_clean(&self, worktree: &Path) -> Result<bool> {
@@ -267,26 +284,23 @@ impl Scm for Git {
     }
 
     async fn fetch(&self, remote: &str, commits: &[CommitId]) -> Result<Vec<CommitId>> {
-        let _turn = self.fetching.lock().await;
+        let _one_at_a_time = self.fetching.lock().await;
         let wanted = self.missing(commits).await?;
         if wanted.is_empty() {
             return Ok(wanted);
         }
         match self.fetch_all(remote, &wanted).await {
             Ok(()) => {}
-            // One commit that is gone fails the whole fetch.
-            Err(failure)
-                if ["not our ref", "unadvertised object"]
-                    .iter()
-                    .any(|why| failure.message.contains(why)) =>
-            {
+            // One commit that is gone fails the whole fetch, so fetch them one by one.
+            Err(failure) if failure.find_source() == Some(&GitError::CommitNotOnRemote) => {
                 for commit in wanted.chunks(1) {
                     let _ = self.fetch_all(remote, commit).await;
                 }
             }
             Err(failure) if failure.is_interruption() => return Err(failure),
             Err(failure) => {
-                return Err(Failure::setup(failure.message)
+                return Err(failure
+                    .with_kind(FailureKind::Setup)
                     .hint(format!("`git fetch {remote}` must work without asking for anything")));
             }
         }
@@ -326,7 +340,7 @@ impl Scm for Git {
     }
 
     async fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
-        self.ask(&[commit.as_str()], ["rev-parse", "--verify", &format!("{commit}^{{tree}}")])
+        self.cached(&[commit.as_str()], ["rev-parse", "--verify", &format!("{commit}^{{tree}}")])
             .text()
             .await
             .map(TreeId::new)
@@ -337,8 +351,9 @@ impl Scm for Git {
     }
 
     async fn merge_base(&self, a: &CommitId, b: &CommitId) -> Result<Option<CommitId>> {
-        let [a, b] = [a.as_str(), b.as_str()];
-        let found = self.ask(&[a, b], ["merge-base", "--", a, b]).text_if_found().await?;
+        let commits = [a.as_str(), b.as_str()];
+        let found =
+            self.cached(&commits, ["merge-base", "--"]).args(commits).text_if_found().await?;
         Ok(found.map(CommitId::new))
     }
 
@@ -351,10 +366,10 @@ impl Scm for Git {
     }
 
     async fn diff(&self, from: &TreeId, to: &TreeId, only: &[String]) -> Result<String> {
-        let names_as_they_are = ["core.quotePath=false".to_owned()];
+        let unquoted_names = ["core.quotePath=false".to_owned()];
         let diff = self.git(["diff-tree", "-p", "-M", from.as_str(), to.as_str(), "--"]);
         let only: Vec<_> = only.iter().map(|path| format!(":(literal){path}")).collect();
-        diff.settings(&names_as_they_are).args(only).text().await
+        diff.settings(&unquoted_names).args(only).text().await
     }
 
     async fn changes(
@@ -371,16 +386,16 @@ impl Scm for Git {
     }
 
     async fn with_texts(&self, tree: &TreeId, texts: &[(String, String)]) -> Result<TreeId> {
-        texts::put(self, tree, texts).await
+        texts::with_texts(self, tree, texts).await
     }
 
     async fn with_files(&self, tree: &TreeId, source: &TreeId, paths: &[String]) -> Result<TreeId> {
-        texts::copy(self, tree, source, paths).await
+        texts::with_files(self, tree, source, paths).await
     }
 
     async fn check_committing(&self) -> Result<()> {
         let probe = || async {
-            // Elsewhere, so that asking leaves nothing in the repository.
+            // The trial commit goes to a temporary folder, to leave nothing in the repository.
             let objects = tempfile::tempdir().doing(|| "make a temporary folder".to_owned())?;
             let tree = self.empty_tree().await?;
             let message = "A probe of the identity and the signing key".to_owned();
@@ -399,7 +414,7 @@ impl Scm for Git {
         let Destination::Remote(remote) = to else { return Ok(()) };
         let mut pushable = self.pushable.lock().await;
         if !pushable.contains(remote) {
-            push::probe(self, remote, branch, Some(head), head).await?;
+            Push { git: self, branch, from: Some(head), commit: head }.dry_run(remote).await?;
             pushable.insert(remote.clone());
         }
         Ok(())
@@ -416,7 +431,7 @@ impl Scm for Git {
         from: &CommitId,
         commit: &CommitId,
     ) -> Result<Pushed> {
-        push::to(self, to, branch, Some(from), commit).await
+        Push { git: self, branch, from: Some(from), commit }.to(to).await
     }
 
     async fn start_branch(
@@ -425,21 +440,25 @@ impl Scm for Git {
         branch: &Branch,
         commit: &CommitId,
     ) -> Result<Pushed> {
-        push::to(self, to, branch, None, commit).await
+        Push { git: self, branch, from: None, commit }.to(to).await
     }
 
     async fn keep(&self, name: &str, commit: &CommitId) -> Result<()> {
-        self.git(["update-ref", &format!("{KEPT}{name}"), commit.as_str()]).text().await.map(drop)
+        self.git(["update-ref", &format!("{OUR_REFS}{name}"), commit.as_str()])
+            .text()
+            .await
+            .map(drop)
     }
 
     async fn kept(&self, folder: &str) -> Result<Vec<(String, CommitId)>> {
         let format = "--format=%(refname:lstrip=2) %(objectname)";
-        let listed = self.git(["for-each-ref", format, &format!("{KEPT}{folder}/")]).text().await?;
+        let listed =
+            self.git(["for-each-ref", format, &format!("{OUR_REFS}{folder}/")]).text().await?;
         let refs = listed.lines().filter_map(|line| line.split_once(' '));
         Ok(refs.map(|(name, commit)| (name.to_owned(), CommitId::new(commit))).collect())
     }
 
     async fn forget(&self, name: &str) -> Result<()> {
-        self.git(["update-ref", "-d", &format!("{KEPT}{name}")]).text().await.map(drop)
+        self.git(["update-ref", "-d", &format!("{OUR_REFS}{name}")]).text().await.map(drop)
     }
 }

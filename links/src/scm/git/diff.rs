@@ -11,7 +11,7 @@ use super::{Git, invoke::fields};
 
 pub(super) async fn merge(git: &Git, ours: &CommitId, theirs: &CommitId) -> Result<Merge> {
     let sides = [ours.as_str(), theirs.as_str()];
-    let merge = git.ask(&sides, ["merge-tree", "--write-tree", "--name-only", "-z"]);
+    let merge = git.cached(&sides, ["merge-tree", "--write-tree", "--name-only", "-z"]);
     let ran = merge.args(sides).accepting(1).await?;
     let mut fields = fields(&ran.stdout);
     let tree = fields.next().ok_or_else(|| crate::git_failure("merge-tree", &ran))?;
@@ -19,34 +19,36 @@ pub(super) async fn merge(git: &Git, ours: &CommitId, theirs: &CommitId) -> Resu
         fields.by_ref().take_while(|path| !path.is_empty()).map(Into::into).collect();
 
     // Each message is a count, that many paths, a kind, and the text.
-    let (mut messages, mut named) = (String::new(), Vec::new());
+    let mut messages = String::new();
+    let mut paths_in_messages = Vec::new();
     while let Some(count) = fields.next().and_then(|count| count.parse().ok()) {
         let paths: Vec<String> = fields.by_ref().take(count).map(Into::into).collect();
         if let (Some(kind), Some(text)) = (fields.next(), fields.next())
             && kind.starts_with("CONFLICT")
         {
             messages += &format!("{}\n", text.trim_end());
-            named.extend(paths);
+            paths_in_messages.extend(paths);
         }
     }
     // A folder that was renamed two ways conflicts although no file does.
     if conflicts.is_empty() && !ran.exit.passed() {
-        conflicts = named;
+        conflicts = paths_in_messages;
     }
     Ok(Merge { tree: TreeId::new(tree), conflicts, messages })
 }
 
-/// `from` is a tree or a commit.
+/// The paths that differ. `from` is a tree or a commit.
 pub(super) async fn paths(git: &Git, from: &str, to: &TreeId) -> Result<Vec<String>> {
-    Ok(fields(&raw(git, [from, to.as_str()]).await?).skip(1).step_by(2).map(Into::into).collect())
+    let diff = raw_diff(git, [from, to.as_str()]).await?;
+    Ok(fields(&diff).skip(1).step_by(2).map(Into::into).collect())
 }
 
 /// Two fields for each file that differs: what has changed, and its path.
-async fn raw(git: &Git, trees: [&str; 2]) -> Result<Vec<u8>> {
+async fn raw_diff(git: &Git, trees: [&str; 2]) -> Result<Vec<u8>> {
     if trees[0] == trees[1] {
         return Ok(Vec::new());
     }
-    git.ask(&trees, ["diff-tree", "-r", "-z", "--no-renames", "--raw"]).args(trees).bytes().await
+    git.cached(&trees, ["diff-tree", "-r", "-z", "--no-renames", "--raw"]).args(trees).bytes().await
 }
 
 pub(super) async fn contents(
@@ -58,15 +60,17 @@ pub(super) async fn contents(
     if only.is_empty() {
         return Ok(Vec::new());
     }
-    let diff = raw(git, [from.as_str(), to.as_str()]).await?;
+    let diff = raw_diff(git, [from.as_str(), to.as_str()]).await?;
     let diff: Vec<_> = fields(&diff).collect();
     let only: HashSet<&str> = only.iter().map(String::as_str).collect();
 
     // `:MODE MODE OBJECT OBJECT STATUS`, then the path. A side that is absent is all zeros.
     let entries = diff.chunks_exact(2).filter(|entry| only.contains(&*entry[1])).map(|entry| {
-        let mut objects =
-            entry[0].split(' ').skip(2).map(|id| id.contains(|c| c != '0').then_some(id));
-        (&*entry[1], objects.next().flatten(), objects.next().flatten())
+        let mut objects = entry[0].split(' ').skip(2);
+        let exists = |id: &&str| id.contains(|c| c != '0');
+        let old = objects.next().filter(exists);
+        let new = objects.next().filter(exists);
+        (&*entry[1], old, new)
     });
     let entries: Vec<_> = entries.collect();
     let objects: Vec<_> = entries.iter().flat_map(|(_, old, new)| [*old, *new]).flatten().collect();
@@ -86,7 +90,7 @@ pub(super) async fn files(
     paths: &[&str],
 ) -> Result<Vec<Option<String>>> {
     let find = async |path| {
-        let check = git.ask(
+        let check = git.cached(
             &[commit.as_str()],
             ["cat-file", "--follow-symlinks", "--batch-check=%(objecttype) %(objectname)"],
         );
@@ -94,11 +98,11 @@ pub(super) async fn files(
         let Some(id) = found.strip_prefix("blob ") else { return Ok(None) };
         Ok(read_blobs(git, &[id]).await?.get(id).and_then(Content::text).map(str::to_owned))
     };
-    let mut finding = Vec::new();
+    let mut lookups = Vec::new();
     for path in paths {
-        finding.push(find(path.to_string()));
+        lookups.push(find(path.to_string()));
     }
-    futures_util::future::try_join_all(finding).await
+    futures_util::future::try_join_all(lookups).await
 }
 
 async fn read_blobs<'a>(git: &Git, ids: &[&'a str]) -> Result<HashMap<&'a str, Content>> {
@@ -106,29 +110,32 @@ async fn read_blobs<'a>(git: &Git, ids: &[&'a str]) -> Result<HashMap<&'a str, C
     if ids.is_empty() {
         return Ok(contents);
     }
-    let check = git.ask(ids, ["cat-file", "--batch-check=%(objecttype) %(objectsize)"]);
+    let check = git.cached(ids, ["cat-file", "--batch-check=%(objecttype) %(objectsize)"]);
     let sizes = check.stdin(ids.join("\n") + "\n").text().await?;
     let mut readable = Vec::new();
     for (&id, line) in ids.iter().zip(sizes.lines()) {
         // A submodule's commit is no blob, and is usually not here at all.
         match line.strip_prefix("blob ").and_then(|size| size.parse().ok()) {
             Some(bytes @ ..=Content::TEXT_LIMIT) => readable.push((id, bytes)),
-            bytes => drop(contents.insert(id, Content::Opaque { bytes: bytes.unwrap_or(0) })),
+            bytes => {
+                contents.insert(id, Content::Opaque { bytes: bytes.unwrap_or(0) });
+            }
         }
     }
 
-    let asked: String = readable.iter().map(|(id, _)| format!("{id}\n")).collect();
-    let blobs = git.ask(ids, ["cat-file", "--batch=-"]).stdin(asked).bytes().await?;
+    let input: String = readable.iter().map(|(id, _)| format!("{id}\n")).collect();
+    let blobs = git.cached(ids, ["cat-file", "--batch=-"]).stdin(input).bytes().await?;
     let mut rest = &blobs[..];
     for (id, bytes) in readable {
         let record =
             rest.strip_prefix(b"-\n").and_then(|rest| rest.split_at_checked(bytes as usize));
         let (blob, after) =
-            record.ok_or_else(|| Failure::failed(format!("git cut blob {id} short")))?;
+            record.ok_or_else(|| Failure::failed(format!("git gave only part of blob {id}")))?;
         rest = after.get(1..).unwrap_or_default();
-        let content = match blob.contains(&0) {
-            true => Content::Opaque { bytes },
-            false => Content::Text(String::from_utf8_lossy(blob).into_owned()),
+        let content = if blob.contains(&0) {
+            Content::Opaque { bytes }
+        } else {
+            Content::Text(String::from_utf8_lossy(blob).into_owned())
         };
         contents.insert(id, content);
     }

@@ -1,5 +1,5 @@
 //! The user's content filters, run in the sandbox: an agent may have rewritten the script or the
-//! module that one names. Git LFS runs nothing from the checkout, so alone it needs none of this.
+//! module that one names. Git LFS runs nothing from the checkout, so it needs no sandbox.
 
 use std::{
     collections::BTreeMap,
@@ -13,7 +13,8 @@ use super::{
     invoke::{Invocation, fields},
 };
 
-/// All that decides how a file is stored. The sandbox shows git little of the user's config.
+/// The config keys that decide how a file is stored. They are passed to git explicitly, since the
+/// sandbox hides most of the user's config.
 const CONVERSIONS: &str = r"^(filter\..+\.|core\.(autocrlf|eol|safecrlf|symlinks|filemode)$)";
 
 pub(super) struct Filters {
@@ -23,7 +24,7 @@ pub(super) struct Filters {
 }
 
 impl Filters {
-    /// Fails if one cannot give a file back, since an undo would then lose that file.
+    /// Fails if a filter cannot restore a file, since an undo would then lose that file.
     pub async fn of(git: &Git) -> Result<Option<Self>> {
         let listed = git.git(["config", "--null", "--get-regexp", CONVERSIONS]);
         let listed = listed.text_if_found().await?.unwrap_or_default();
@@ -34,7 +35,7 @@ impl Filters {
             return Ok(None);
         }
         let has = |name: &str, side: &str| {
-            config.get(&*format!("filter.{name}.{side}")).is_some_and(|it| !it.is_empty())
+            config.get(&*format!("filter.{name}.{side}")).is_some_and(|command| !command.is_empty())
         };
         let names =
             config.keys().filter_map(|key| Some(key.strip_prefix("filter.")?.rsplit_once('.')?.0));
@@ -43,8 +44,9 @@ impl Filters {
             .collect();
         two_way.dedup();
 
-        let mut settings: Vec<_> = config.iter().map(|(key, it)| format!("{key}={it}")).collect();
-        // Otherwise git passes over a failure, and writes the file as it is stored.
+        let mut settings: Vec<_> =
+            config.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        // Otherwise git ignores a filter that fails, and writes the file as it is stored.
         settings.extend(two_way.iter().map(|name| format!("filter.{name}.required=true")));
         let mut readable = vec![git.root.clone(), git.git_dir.clone(), git.common_dir.clone()];
         readable.extend(borrowed_objects(git).await?);
@@ -57,13 +59,13 @@ impl Filters {
         let filters = Self { settings, readable, stores };
         two_way.retain(|name| *name != "lfs");
         if !two_way.is_empty() {
-            filters.try_out(git, &two_way).await?;
+            filters.test_each(git, &two_way).await?;
         }
         Ok(Some(filters))
     }
 
-    /// Each on one of its files.
-    async fn try_out(&self, git: &Git, names: &[&str]) -> Result<()> {
+    /// Runs each named filter on one of the files that it applies to.
+    async fn test_each(&self, git: &Git, names: &[&str]) -> Result<()> {
         let staged = git.git(["ls-files", "-z", "--format=%(objectmode) %(objectname) %(path)"]);
         let staged = staged.bytes().await?;
         let staged: Vec<_> = fields(&staged).collect();
@@ -73,10 +75,11 @@ impl Filters {
             .map(|(blob, path)| (path, blob))
             .collect();
         let paths: String = blobs.keys().flat_map(|path| [path, "\0"]).collect();
-        let said = git.git(["check-attr", "-z", "--stdin", "filter"]).stdin(paths).bytes().await?;
-        let said: Vec<_> = fields(&said).collect();
+        let attributes =
+            git.git(["check-attr", "-z", "--stdin", "filter"]).stdin(paths).bytes().await?;
+        let attributes: Vec<_> = fields(&attributes).collect();
         for name in names {
-            let mut answers = said.as_chunks().0.iter().zip(blobs.values());
+            let mut answers = attributes.as_chunks().0.iter().zip(blobs.values());
             if let Some(([path, ..], blob)) = answers.find(|([_, _, filter], _)| filter == name) {
                 let smudge = git.git(["cat-file", "--filters", &format!("--path={path}"), blob]);
                 self.confine(smudge, &[], &[]).bytes().await?;
@@ -85,7 +88,7 @@ impl Filters {
         Ok(())
     }
 
-    /// `own` is open to it too, and brings no build caches along.
+    /// Runs `git` in the sandbox. Folders in `own` are writable too, but get no build caches.
     pub fn confine<'a>(
         &'a self,
         git: Invocation<'a>,
@@ -102,7 +105,7 @@ impl Filters {
     }
 }
 
-/// Those of a clone that was made with `--shared` or `--reference`.
+/// The object folders of a clone that was made with `--shared` or `--reference`.
 async fn borrowed_objects(git: &Git) -> Result<Vec<PathBuf>> {
     let counted = git.git(["-c", "core.quotePath=false", "count-objects", "-v"]).text().await?;
     let folders = counted.lines().filter_map(|line| line.strip_prefix("alternate: "));

@@ -7,8 +7,8 @@ use pacts::{
     process::{Captured, Confinement, Exit, Permissions, Processes, Spawn},
 };
 
-use super::answers::Answers;
-use crate::{git_failure, plain_git};
+use super::cache::{CacheKey, OutputCache};
+use crate::{GitError, git_failure, plain_git};
 
 /// Long enough for a first fetch of a large repository.
 const TIMEOUT: Duration = Duration::from_secs(20 * 60);
@@ -16,7 +16,7 @@ const TIMEOUT: Duration = Duration::from_secs(20 * 60);
 const SETTINGS: [&str; 4] =
     ["core.hooksPath=/dev/null", "core.fsmonitor=false", "submodule.recurse=false", "gc.auto=0"];
 
-/// A worktree of ours is whole and has a plain index, whatever the user's is like.
+/// A pooled worktree has every file and a plain index, whatever the user's checkout has.
 const POOL_SETTINGS: [&str; 6] = [
     "core.sparseCheckout=false",
     "index.sparse=false",
@@ -28,13 +28,13 @@ const POOL_SETTINGS: [&str; 6] = [
 
 pub(super) struct Invocation<'a> {
     processes: &'a dyn Processes,
-    /// Its arguments are those that go before the subcommand.
+    /// Holds the arguments that go before the subcommand.
     spawn: Spawn,
     settings: Vec<&'a str>,
     args: Vec<OsString>,
     stdin: Vec<u8>,
     timeout: Duration,
-    answers: Option<&'a Answers>,
+    cache: Option<&'a OutputCache>,
 }
 
 impl<'a> Invocation<'a> {
@@ -46,7 +46,7 @@ impl<'a> Invocation<'a> {
             args: Vec::new(),
             stdin: Vec::new(),
             timeout: TIMEOUT,
-            answers: None,
+            cache: None,
         }
     }
 
@@ -82,8 +82,8 @@ impl<'a> Invocation<'a> {
         self
     }
 
-    /// Without our overrides, to read what the user has set.
-    pub fn unaltered(self) -> Self {
+    /// For reading a config key that we normally override.
+    pub fn without_overrides(self) -> Self {
         Self { settings: Vec::new(), ..self }
     }
 
@@ -100,19 +100,19 @@ impl<'a> Invocation<'a> {
         Self { timeout, ..self }
     }
 
-    pub fn answered_from(self, answers: Option<&'a Answers>) -> Self {
-        Self { answers, ..self }
+    pub fn cached_in(self, cache: &'a OutputCache) -> Self {
+        Self { cache: Some(cache), ..self }
     }
 
     pub async fn run(self) -> Result<Captured> {
-        let Some(answers) = self.answers else { return self.spawn().await };
-        let question = (self.args.clone(), self.stdin.clone());
-        if let Some(answer) = answers.get(&question) {
-            return Ok(answer);
+        let Some(cache) = self.cache else { return self.spawn().await };
+        let key = CacheKey { args: self.args.clone(), stdin: self.stdin.clone() };
+        if let Some(output) = cache.get(&key) {
+            return Ok(output);
         }
         let ran = self.spawn().await?;
         if matches!(ran.exit, Exit::Code(0 | 1)) && ran.stderr.is_empty() {
-            answers.keep(question, &ran);
+            cache.insert(key, &ran);
         }
         Ok(ran)
     }
@@ -124,20 +124,21 @@ impl<'a> Invocation<'a> {
         self.processes.capture(spawn, &self.stdin, self.timeout).await
     }
 
-    /// The output, unless git exits with a code other than 0 and `also_fine`.
-    pub async fn accepting(self, also_fine: i32) -> Result<Captured> {
+    /// The output, unless git exits with a code other than 0 and `other_code`.
+    pub async fn accepting(self, other_code: i32) -> Result<Captured> {
         let subcommand = self.args.first().cloned().unwrap_or_default();
         let is_confined = self.spawn.confinement != Confinement::Unconfined;
         let ran = self.run().await?;
-        match ran.exit {
-            Exit::Code(code) if code == 0 || code == also_fine => Ok(ran),
-            _ if is_confined && ran.stderr.contains("filter") => {
-                Err(git_failure(&subcommand.to_string_lossy(), &ran).hint(
-                    "content filters run in the sandbox; grant what they read with `sandbox.read`",
-                ))
-            }
-            _ => Err(git_failure(&subcommand.to_string_lossy(), &ran)),
+        if ran.exit.passed() || ran.exit == Exit::Code(other_code) {
+            return Ok(ran);
         }
+        let failure = git_failure(&subcommand.to_string_lossy(), &ran);
+        if is_confined && failure.find_source() == Some(&GitError::FilterFailed) {
+            return Err(failure.hint(
+                "content filters run in the sandbox; grant what they read with `sandbox.read`",
+            ));
+        }
+        Err(failure)
     }
 
     pub async fn bytes(self) -> Result<Vec<u8>> {
@@ -151,7 +152,10 @@ impl<'a> Invocation<'a> {
     /// For the commands that exit 1 when they find nothing.
     pub async fn text_if_found(self) -> Result<Option<String>> {
         let ran = self.accepting(1).await?;
-        Ok(ran.exit.passed().then(|| trimmed(&ran.stdout)))
+        if !ran.exit.passed() {
+            return Ok(None);
+        }
+        Ok(Some(trimmed(&ran.stdout)))
     }
 }
 

@@ -23,14 +23,14 @@ use tempfile::TempDir;
 use tokio::sync::OnceCell;
 
 use super::{
-    BY_PRODUCTS, Git, KEPT, Signing, diff,
+    Git, OUR_REFS, Signing, TOOL_OUTPUT, diff,
     filters::Filters,
     invoke::{Invocation, raw_fields},
 };
 
-const MOST_UNTRACKED: usize = 100_000;
+const MAX_UNTRACKED: usize = 100_000;
 
-const BEFORE_A_CALL: &str = "The checkout before an agent call";
+const BEFORE_CALL_MESSAGE: &str = "The checkout before an agent call";
 
 pub struct Own {
     processes: Arc<dyn Processes>,
@@ -64,11 +64,11 @@ impl Own {
         let git = self.git.get_or_try_init(|| self.open()).await?;
         let copy = || {
             let folder = TempDir::new_in(&self.folder)?;
-            if let Ok(mut theirs) = File::open(git.git_dir.join("index")) {
+            if let Ok(mut original) = File::open(git.git_dir.join("index")) {
                 let mut ours = File::create(folder.path().join("index"))?;
-                io::copy(&mut theirs, &mut ours)?;
+                io::copy(&mut original, &mut ours)?;
                 // Git trusts an entry only if it is older than the index.
-                ours.set_modified(theirs.metadata()?.modified()?)?;
+                ours.set_modified(original.metadata()?.modified()?)?;
             }
             Ok(folder)
         };
@@ -77,11 +77,12 @@ impl Own {
         Ok(Index { git, folder, filters })
     }
 
-    /// How the user reaches our refs from the checkout's root.
+    /// The git command with which the user can see our refs, from the checkout's root.
     fn git_command(&self, git: &Git) -> String {
-        match git.git_dir.starts_with(&self.folder) {
-            true => format!("git --git-dir={}", shell_word(&git.git_dir.to_string_lossy())),
-            false => "git".to_owned(),
+        if git.git_dir.starts_with(&self.folder) {
+            format!("git --git-dir={}", shell_word(&git.git_dir.to_string_lossy()))
+        } else {
+            "git".to_owned()
         }
     }
 
@@ -108,7 +109,7 @@ impl Index<'_> {
         self.git.git(args).index(&self.folder.path().join("index"))
     }
 
-    /// For what may run content filters.
+    /// For the git commands that may run content filters.
     fn filtering<const N: usize>(&self, args: [&str; N], writable: &[&Path]) -> Invocation<'_> {
         match self.filters {
             Some(filters) => filters.confine(self.git(args), writable, &[self.folder.path()]),
@@ -116,24 +117,23 @@ impl Index<'_> {
         }
     }
 
-    /// Not `git add`, which runs git inside nested repositories, whose config an agent may write.
+    /// Stages the tracked files and the `wanted` untracked ones. `git add` is avoided, since it
+    /// runs git inside nested repositories, whose config an agent may write.
     async fn update(&self, wanted: impl Fn(&fs::Metadata) -> bool) -> Result<TreeId> {
         let root = &self.git.root;
-        let excludes = BY_PRODUCTS.map(|pattern| format!("--exclude={pattern}"));
+        let excludes = TOOL_OUTPUT.map(|pattern| format!("--exclude={pattern}"));
         let untracked =
             self.git(["ls-files", "-z", "--others", "--exclude-standard"]).args(excludes);
         let (mut paths, untracked) =
             tokio::try_join!(self.git(["ls-files", "-z"]).bytes(), untracked.bytes())?;
-        if raw_fields(&untracked).count() > MOST_UNTRACKED {
+        if raw_fields(&untracked).count() > MAX_UNTRACKED {
             let root = root.display();
-            return Err(Failure::setup(format!(
-                "{root} has over {MOST_UNTRACKED} untracked files"
-            ))
-            .hint("name the folders that do not matter in .gitignore"));
+            return Err(Failure::setup(format!("{root} has over {MAX_UNTRACKED} untracked files"))
+                .hint("name the folders that do not matter in .gitignore"));
         }
         for path in raw_fields(&untracked) {
-            let about = root.join(OsStr::from_bytes(path)).symlink_metadata();
-            if about.is_ok_and(|file| !file.is_dir() && wanted(&file)) {
+            let metadata = root.join(OsStr::from_bytes(path)).symlink_metadata();
+            if metadata.is_ok_and(|file| !file.is_dir() && wanted(&file)) {
                 paths.extend(path.iter().chain(b"\0"));
             }
         }
@@ -148,7 +148,7 @@ impl Index<'_> {
 
     /// Points a ref that is named after `tree` at `commit`, and gives its name.
     async fn keep(&self, kind: &str, tree: &TreeId, commit: &str) -> Result<String> {
-        let name = format!("{KEPT}{kind}/{}", tree.as_str().get(..8).unwrap_or_default());
+        let name = format!("{OUR_REFS}{kind}/{}", tree.as_str().get(..8).unwrap_or_default());
         self.git(["update-ref", &name, commit]).text().await?;
         Ok(name)
     }
@@ -208,7 +208,7 @@ impl OwnCheckout for Own {
         if paths.is_empty() {
             return Ok(None);
         }
-        let commit = index.commit(&before.tree, None, BEFORE_A_CALL).await?;
+        let commit = index.commit(&before.tree, None, BEFORE_CALL_MESSAGE).await?;
         let name = index.keep("before", &before.tree, &commit).await?;
         let restore = format!("{} restore --source={name} --", self.git_command(index.git));
         Ok(Some(Rescued { paths, restore }))
@@ -216,18 +216,18 @@ impl OwnCheckout for Own {
 
     async fn undo(&self, before: &Snapshot, after: &TreeId) -> Result<String> {
         let (index, _) = self.index_since(before).await?;
-        let parent = index.commit(&before.tree, None, BEFORE_A_CALL).await?;
+        let parent = index.commit(&before.tree, None, BEFORE_CALL_MESSAGE).await?;
         let commit = index.commit(after, Some(&parent), "Changes that were undone").await?;
         let name = index.keep("undone", after, &commit).await?;
 
-        // This refuses to touch a file that has been edited since `after`.
+        // `read-tree -m` refuses to touch a file that has been edited since `after`.
         let undo = ["read-tree", "-m", "-u", after.as_str(), before.tree.as_str()];
         let undo = index.filtering(undo, &[&self.root]);
         let show = format!("{} show {name}", self.git_command(index.git));
         undo.text().await.map_err(|failure| {
             failure
                 .during("cannot undo the agent's changes")
-                .hint(format!("take out by hand what `{show}` shows"))
+                .hint(format!("undo by hand the changes that `{show}` shows"))
         })?;
         Ok(show)
     }

@@ -1,16 +1,16 @@
 //! The worktree pool.
 //!
-//! A slot's files are driven from outside, through the user's git dir and an index of the slot's
-//! own. The `.git` inside it is a throwaway that we write and never read.
+//! A slot is one worktree. Its files are checked out through the user's git dir and an index of
+//! the slot's own. The `.git` inside a slot is for the programs there: we write it, and never read it.
 
 mod affinity;
 pub mod disk_usage;
+mod dot_git;
 mod files;
+mod fingerprint;
 mod leftovers;
 mod slot;
 mod submodules;
-mod surroundings;
-mod throwaway;
 
 use std::{
     ffi::OsStr,
@@ -30,36 +30,36 @@ use pacts::{
     text::digest,
 };
 
-use self::{affinity::Tenant, slot::GitSlot};
+use self::{affinity::LastCheckout, slot::GitSlot};
 use super::{
     Git,
     invoke::{Invocation, raw_fields},
 };
 
-const POLL: Duration = Duration::from_millis(25);
-/// Ignored or not, with a folder standing for all that is in it.
+const POLL_INTERVAL: Duration = Duration::from_millis(25);
+/// Lists untracked paths, ignored or not. A wholly untracked folder is one entry.
 const ALL_UNTRACKED: [&str; 5] =
     ["ls-files", "-z", "--others", "--directory", "--no-empty-directory"];
 
 pub struct GitPool {
-    source: Arc<Source>,
+    shared: Arc<Shared>,
     locks: Arc<dyn Locks>,
     folder: PathBuf,
     size: u32,
 }
 
 /// What every slot takes from the user's checkout.
-struct Source {
+struct Shared {
     git: Arc<Git>,
     tasks: Tasks,
     hooks_path: Option<PathBuf>,
     /// Untracked files and folders to copy in, relative to the root.
     included: Vec<PathBuf>,
-    /// Build tools take a version from these. In the form of `packed-refs`.
+    /// The tags, in the form of `packed-refs`. Build tools take a version from them.
     tags: String,
     /// The few settings that programs in a slot need, none of which can hold a secret.
     settings: Vec<(String, String)>,
-    /// Settings for our own git calls in a slot.
+    /// Settings that turn content filters off for our own git calls in a slot.
     filters_off: Vec<String>,
 }
 
@@ -78,8 +78,8 @@ impl GitPool {
         let hooks_path = git.hooks_path().await?;
         let mut listed = Vec::new();
         if git.root.join(".worktreeinclude").is_file() {
-            let named = ["ls-files", "-z", "--others", "--ignored", "--directory"];
-            listed = git.git(named).args(["--exclude-from=.worktreeinclude"]).bytes().await?;
+            let list = ["ls-files", "-z", "--others", "--ignored", "--directory"];
+            listed = git.git(list).args(["--exclude-from=.worktreeinclude"]).bytes().await?;
         }
         // Hook managers generate ignored files there, without which git would skip every hook.
         if let Some(path) = hooks_path.as_ref().filter(|path| files::is_inside(path)) {
@@ -91,7 +91,7 @@ impl GitPool {
         let settings =
             git.git(["config", "--null", "--get-regexp", wanted]).text_if_found().await?;
         let settings = settings.iter().flat_map(|listed| listed.split('\0'));
-        let source = Source {
+        let shared = Shared {
             tasks: project.tasks.clone(),
             hooks_path,
             included: paths(&listed),
@@ -104,7 +104,7 @@ impl GitPool {
             git,
         };
         Ok(Self {
-            source: Arc::new(source),
+            shared: Arc::new(shared),
             locks,
             folder,
             size: project.worktrees.unwrap_or(u32::MAX),
@@ -120,15 +120,15 @@ impl GitPool {
     }
 
     /// The slots that have been used, and are free at this moment.
-    fn vacant(&self) -> Result<Vec<(u32, Tenant)>> {
-        let mut vacant = Vec::new();
+    fn free(&self) -> Result<Vec<(u32, LastCheckout)>> {
+        let mut free = Vec::new();
         for number in (1..=self.size).take_while(|&number| self.slot_folder(number).exists()) {
             let folder = self.slot_folder(number);
             if !self.locks.is_held(&slot_lock(&folder))? {
-                vacant.extend(Tenant::of(&folder).map(|tenant| (number, tenant)));
+                free.extend(LastCheckout::of(&folder).map(|last| (number, last)));
             }
         }
-        Ok(vacant)
+        Ok(free)
     }
 }
 
@@ -147,9 +147,9 @@ fn paths(listed: &[u8]) -> Vec<PathBuf> {
         .collect()
 }
 
-/// A content filter runs unconfined, in a folder where an agent may have rewritten the script or
-/// module that it names. Without it a slot holds the files as they are stored, as CI does. Git LFS
-/// runs nothing from there.
+/// Settings that turn the content filters off. A filter would run unconfined, in a folder where an
+/// agent may have rewritten its script. Without filters a slot holds the files as they are stored,
+/// as CI does. Git LFS stays on, since it runs nothing from the worktree.
 async fn filters_off(repository: Invocation<'_>) -> Result<Vec<String>> {
     let keys =
         repository.args(["config", "--null", "--name-only", "--get-regexp", r"^filter\..+\."]);
@@ -162,18 +162,18 @@ async fn filters_off(repository: Invocation<'_>) -> Result<Vec<String>> {
 impl Pool for GitPool {
     async fn lease(&self, checkout: &Checkout) -> Result<Box<dyn Slot>> {
         loop {
-            let best = affinity::rank(&self.source, self.vacant()?, checkout).await;
+            let best = affinity::rank(&self.shared, self.free()?, checkout).await;
             for number in best.into_iter().chain(1..=self.size) {
                 if let Some(held) = self.try_lock(number)? {
                     let folder = self.slot_folder(number);
-                    return Ok(Box::new(GitSlot::open(self.source.clone(), number, folder, held)?));
+                    return Ok(Box::new(GitSlot::open(self.shared.clone(), number, folder, held)?));
                 }
             }
-            tokio::time::sleep(POLL).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
     }
 
     fn fingerprint(&self, command: &str) -> String {
-        surroundings::fingerprint(&self.source, command)
+        fingerprint::of(&self.shared, command)
     }
 }

@@ -1,119 +1,184 @@
-//! Moving a branch forward from the surveyed head, and from nowhere else.
+//! A push as a compare-and-swap: the branch moves forward from the expected commit, or not at all.
+
+use std::path::Path;
 
 use pacts::{
-    failure::{Failure, Result},
+    failure::{Failure, FailureKind, Result},
+    process::Captured,
     scm::{Branch, CommitId, Destination, Pushed, Scm},
 };
 
 use super::{Git, invoke::Invocation};
+use crate::git_failure;
 
-fn push<'a>(
-    git: &'a Git,
-    dry_run: bool,
-    remote: &str,
-    branch: &Branch,
-    commit: &CommitId,
-) -> Invocation<'a> {
-    git.git(["push", "--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"])
-        .args(dry_run.then_some("--dry-run"))
-        .args(["--", remote, &format!("{commit}:refs/heads/{branch}")])
+pub(super) struct Push<'a> {
+    pub git: &'a Git,
+    pub branch: &'a Branch,
+    /// Where the branch must be. With `None`, the branch must not exist.
+    pub from: Option<&'a CommitId>,
+    pub commit: &'a CommitId,
 }
 
-/// How a push would end, or `None` if the branch is at `from` and waits for it.
-///
-/// Git itself refuses only what is not a fast-forward. It would recreate a branch that was
-/// deleted, and put back commits that somebody dropped on purpose.
-pub(super) async fn probe(
-    git: &Git,
-    remote: &str,
-    branch: &Branch,
-    from: Option<&CommitId>,
-    commit: &CommitId,
-) -> Result<Option<Pushed>> {
-    let ran = push(git, true, remote, branch, commit).run().await?;
-    let report = String::from_utf8_lossy(&ran.stdout);
-    // `FLAG \t SOURCE:TARGET \t SUMMARY`
-    let line = report.lines().find_map(|line| line.split_once('\t').zip(line.rsplit('\t').next()));
-    let starts_at_from = |range: &str| {
-        range
-            .split_once("..")
-            .zip(from)
-            .is_some_and(|((old, _), from)| from.as_str().starts_with(old))
-    };
-    match line {
-        Some((("=", _), _)) => Ok(Some(Pushed::Arrived)),
-        Some(((" ", _), range)) if starts_at_from(range) => Ok(None),
-        Some((("*", _), _)) if from.is_none() => Ok(None),
-        Some(_) => Ok(Some(Pushed::HeadMoved)),
-        None => Err(Failure::setup(crate::git_failure("push", &ran).message)
-            .hint(format!("`git push {remote}` must work without asking for anything"))),
+/// What `git push --porcelain` reports about the branch.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum RefStatus {
+    /// The branch was moved, or in a dry run would be.
+    Updated,
+    /// The branch was at the commit already.
+    UpToDate,
+    /// The branch was not at the expected commit.
+    Stale,
+    Rejected,
+}
+
+impl RefStatus {
+    /// Reads the line `FLAG \t SOURCE:TARGET \t SUMMARY`, which is missing if git could not connect.
+    fn parse(ran: &Captured) -> Option<Self> {
+        let report = String::from_utf8_lossy(&ran.stdout);
+        let (flag, rest) = report.lines().find_map(|line| line.split_once('\t'))?;
+        Some(match flag {
+            "=" => Self::UpToDate,
+            "!" if rest.ends_with("\t[rejected] (stale info)") => Self::Stale,
+            "!" => Self::Rejected,
+            _ => Self::Updated,
+        })
     }
 }
 
-/// With no `from`, the branch must be new.
-pub(super) async fn to(
-    git: &Git,
-    destination: &Destination,
-    branch: &Branch,
-    from: Option<&CommitId>,
-    commit: &CommitId,
-) -> Result<Pushed> {
-    match destination {
-        Destination::Local => locally(git, branch, from, commit).await,
-        Destination::Remote(remote) => to_remote(git, remote, branch, from, commit).await,
+impl Push<'_> {
+    pub async fn to(&self, destination: &Destination) -> Result<Pushed> {
+        self.check_fast_forward().await?;
+        let pushed = match destination {
+            Destination::Local => self.move_local_branch().await?,
+            Destination::Remote(remote) => self.move_remote_branch(remote).await?,
+        };
+        tracing::debug!(branch = %self.branch, commit = %self.commit, ?pushed, "a push ended");
+        Ok(pushed)
     }
-}
 
-async fn to_remote(
-    git: &Git,
-    remote: &str,
-    branch: &Branch,
-    from: Option<&CommitId>,
-    commit: &CommitId,
-) -> Result<Pushed> {
-    if let Some(settled) = probe(git, remote, branch, from, commit).await? {
-        return Ok(settled);
+    /// Fails if the remote cannot be reached, or gives no push access.
+    pub async fn dry_run(&self, remote: &str) -> Result<RefStatus> {
+        let ran = self.git_push(remote, &["--dry-run"]).run().await?;
+        RefStatus::parse(&ran).ok_or_else(|| {
+            git_failure("push", &ran)
+                .with_kind(FailureKind::Setup)
+                .hint(format!("`git push {remote}` must work without asking for anything"))
+        })
     }
-    // Git LFS uploads from a hook, and hooks are off. Hook managers hide theirs, so go by its store.
-    if git.common_dir.join("lfs/objects").is_dir() && git.processes.find("git-lfs").is_some() {
-        git.git(["lfs", "push", remote, commit.as_str()]).text().await?;
-    }
-    let ran = push(git, false, remote, branch, commit).run().await?;
-    if ran.exit.passed() {
-        return Ok(Pushed::Arrived);
-    }
-    // The answer may have been lost, or somebody may have been quicker.
-    let settled = probe(git, remote, branch, from, commit).await.ok().flatten();
-    settled.ok_or_else(|| crate::git_failure("push", &ran))
-}
 
-async fn locally(
-    git: &Git,
-    branch: &Branch,
-    from: Option<&CommitId>,
-    commit: &CommitId,
-) -> Result<Pushed> {
-    let worktree = match git.local_branch(branch).await? {
-        Some(local) if local.head == *commit => return Ok(Pushed::Arrived),
-        Some(local) if Some(&local.head) == from => local.worktree,
-        None if from.is_none() => None,
-        _ => return Ok(Pushed::HeadMoved),
-    };
-    let moving = match worktree {
-        Some(worktree) if git.is_clean(&worktree).await? => git
-            .git_in(&worktree, ["merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash"])
-            .args(["--no-overwrite-ignore", "--no-verify-signatures", commit.as_str()]),
-        Some(worktree) => {
-            let place = worktree.display();
-            return Err(Failure::failed(format!("{branch} has uncommitted changes in {place}"))
-                .hint("commit or stash them, and cast again"));
+    /// `--force-with-lease` and `update-ref` skip git's own check, so it is made here.
+    async fn check_fast_forward(&self) -> Result<()> {
+        let Some(from) = self.from else { return Ok(()) };
+        let check = ["merge-base", "--is-ancestor", from.as_str(), self.commit.as_str()];
+        if self.git.git(check).accepting(1).await?.exit.passed() {
+            return Ok(());
         }
+        Err(Failure::failed(format!(
+            "cannot push {} to {}: it does not descend from {}, so commits would be lost",
+            self.commit.short(),
+            self.branch,
+            from.short(),
+        )))
+    }
+
+    fn ref_name(&self) -> String {
+        format!("refs/heads/{}", self.branch)
+    }
+
+    fn refspec(&self) -> String {
+        format!("{}:{}", self.commit, self.ref_name())
+    }
+
+    /// Git reads an empty old value as "the ref must not exist".
+    fn old_value(&self) -> &str {
+        self.from.map_or("", CommitId::as_str)
+    }
+
+    /// Without the lease, git would recreate a branch that was deleted, and put back commits that
+    /// somebody dropped on purpose.
+    fn git_push(&self, remote: &str, options: &[&str]) -> Invocation<'_> {
+        let lease = format!("--force-with-lease={}:{}", self.ref_name(), self.old_value());
+        self.git
+            .git(["push", "--porcelain", "--no-verify", "--no-follow-tags"])
+            .args(["--recurse-submodules=no", &lease])
+            .args(options.iter().copied())
+            .args(["--", remote, &self.refspec()])
+    }
+
+    async fn move_remote_branch(&self, remote: &str) -> Result<Pushed> {
+        let git = self.git;
+        // Git LFS uploads from a hook, and hooks are off. Hook managers hide that hook, so the
+        // LFS store is what shows that LFS is in use.
+        if git.common_dir.join("lfs/objects").is_dir() && git.processes.find("git-lfs").is_some() {
+            git.git(["lfs", "push", remote, self.commit.as_str()]).text().await?;
+        }
+        let ran = self.git_push(remote, &[]).run().await?;
+        if ran.exit.passed() {
+            return Ok(Pushed::Arrived);
+        }
+        if RefStatus::parse(&ran) == Some(RefStatus::Stale) {
+            return Ok(Pushed::HeadMoved);
+        }
+        // The answer may have been lost, or the branch may have moved during the upload.
+        match self.dry_run(remote).await? {
+            RefStatus::UpToDate => Ok(Pushed::Arrived),
+            RefStatus::Stale => Ok(Pushed::HeadMoved),
+            RefStatus::Updated | RefStatus::Rejected => Err(git_failure("push", &ran)),
+        }
+    }
+
+    async fn move_local_branch(&self) -> Result<Pushed> {
+        let local = self.git.local_branch(self.branch).await?;
+        if let Some(pushed) = self.outcome_at(local.as_ref().map(|local| &local.head)) {
+            return Ok(pushed);
+        }
+        let moved = match local.and_then(|local| local.worktree) {
+            Some(worktree) => self.fast_forward_worktree(&worktree).await,
+            None => self.update_ref().await,
+        };
+        let Err(failure) = moved else { return Ok(Pushed::Arrived) };
+        // The branch may have moved since it was read.
+        let local = self.git.local_branch(self.branch).await?;
+        self.outcome_at(local.as_ref().map(|local| &local.head)).ok_or(failure)
+    }
+
+    /// How the push ends if the branch is at `head`. `None` if the branch is still to be moved.
+    fn outcome_at(&self, head: Option<&CommitId>) -> Option<Pushed> {
+        if head == Some(self.commit) {
+            Some(Pushed::Arrived)
+        } else if head == self.from {
+            None
+        } else {
+            Some(Pushed::HeadMoved)
+        }
+    }
+
+    async fn update_ref(&self) -> Result<()> {
         // Unlike `update-ref`, a fetch refuses a branch that is being rebased or bisected.
-        None => git
-            .git(["fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head"])
-            .args(["--no-recurse-submodules", "--no-auto-maintenance", "."])
-            .args([format!("{commit}:refs/heads/{branch}")]),
-    };
-    moving.text().await?;
-    Ok(Pushed::Arrived)
+        self.git
+            .git(["fetch", "--dry-run", "--quiet", "--no-tags", "--no-prune"])
+            .args(["--no-recurse-submodules", "--no-auto-maintenance", ".", &self.refspec()])
+            .text()
+            .await?;
+        self.git
+            .git(["update-ref", "-m", "rituals: fast-forward", &self.ref_name()])
+            .args([self.commit.as_str(), self.old_value()])
+            .text()
+            .await?;
+        Ok(())
+    }
+
+    async fn fast_forward_worktree(&self, worktree: &Path) -> Result<()> {
+        if !self.git.is_clean(worktree).await? {
+            let message =
+                format!("{} has uncommitted changes in {}", self.branch, worktree.display());
+            return Err(Failure::failed(message).hint("commit or stash them, and cast again"));
+        }
+        self.git
+            .git_in(worktree, ["merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash"])
+            .args(["--no-overwrite-ignore", "--no-verify-signatures", self.commit.as_str()])
+            .text()
+            .await?;
+        Ok(())
+    }
 }

@@ -10,33 +10,41 @@ use tempfile::TempDir;
 
 use super::{Git, invoke::fields};
 
-fn scratch() -> Result<TempDir> {
+fn temporary_folder() -> Result<TempDir> {
     tempfile::tempdir().doing(|| "create a temporary folder".to_owned())
 }
 
 pub(super) async fn merge(git: &Git, versions: [&str; 3]) -> Result<Option<String>> {
-    let folder = scratch()?;
+    let folder = temporary_folder()?;
     let files = ["ours", "before", "theirs"].map(|name| folder.path().join(name));
     for (file, text) in files.iter().zip(versions) {
         fs::write(file, text).doing(|| format!("write {}", file.display()))?;
     }
     let ran = git.git(["merge-file", "--quiet", "--stdout"]).args(files).run().await?;
-    Ok(String::from_utf8(ran.stdout).ok().filter(|_| ran.exit.passed()))
+    if !ran.exit.passed() {
+        return Ok(None);
+    }
+    Ok(String::from_utf8(ran.stdout).ok())
 }
 
-pub(super) async fn put(git: &Git, tree: &TreeId, texts: &[(String, String)]) -> Result<TreeId> {
+pub(super) async fn with_texts(
+    git: &Git,
+    tree: &TreeId,
+    texts: &[(String, String)],
+) -> Result<TreeId> {
     let mut entries = String::new();
     for (path, text) in texts {
         let listed = entry(git, tree, path).await?;
         let mode = fields(&listed).find_map(|entry| Some(entry.split_once(' ')?.0.to_owned()));
         let mode = mode.ok_or_else(|| Failure::failed(format!("tree {tree} has no {path}")))?;
         let store = git.git(["hash-object", "-w", "--no-filters", "--stdin"]);
-        entries += &format!("{mode} {}\t{path}\0", store.stdin(text.as_str()).text().await?);
+        let blob = store.stdin(text.as_str()).text().await?;
+        entries += &format!("{mode} {blob}\t{path}\0");
     }
     with_entries(git, tree, entries.into()).await
 }
 
-pub(super) async fn copy(
+pub(super) async fn with_files(
     git: &Git,
     tree: &TreeId,
     source: &TreeId,
@@ -58,7 +66,7 @@ async fn with_entries(git: &Git, tree: &TreeId, entries: Vec<u8>) -> Result<Tree
     if entries.is_empty() {
         return Ok(tree.clone());
     }
-    let folder = scratch()?;
+    let folder = temporary_folder()?;
     let index = folder.path().join("index");
     git.git(["read-tree", tree.as_str()]).index(&index).text().await?;
     git.git(["update-index", "-z", "--index-info"]).index(&index).stdin(entries).text().await?;

@@ -11,11 +11,11 @@ use pacts::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{super::diff, Source};
+use super::{super::diff, Shared};
 
 /// What a slot held last.
 #[derive(Serialize, Deserialize)]
-pub struct Tenant {
+pub struct LastCheckout {
     branch: Branch,
     tree: TreeId,
 }
@@ -24,30 +24,32 @@ fn file(slot: &Path) -> PathBuf {
     slot.join("tenant.json")
 }
 
-impl Tenant {
+impl LastCheckout {
     pub fn of(slot: &Path) -> Option<Self> {
         serde_json::from_slice(&fs::read(file(slot)).ok()?).ok()
     }
 
     pub fn record(slot: &Path, checkout: &Checkout) -> io::Result<()> {
-        let tenant = Self { branch: checkout.branch.clone(), tree: checkout.tree.clone() };
-        fs::write(file(slot), serde_json::to_vec(&tenant)?)
+        let last = Self { branch: checkout.branch.clone(), tree: checkout.tree.clone() };
+        fs::write(file(slot), serde_json::to_vec(&last)?)
     }
 }
 
-/// The slots' numbers, best first: one that has the same branch, then those with the same
-/// lockfiles, which need no `prepare`, and among those the one with the fewest files to change.
-pub async fn rank(source: &Source, slots: Vec<(u32, Tenant)>, wanted: &Checkout) -> Vec<u32> {
-    let own = slots.iter().find(|(_, tenant)| tenant.branch == wanted.branch);
-    if let Some((number, _)) = own.or(slots.first().filter(|_| slots.len() == 1)) {
+/// The slots' numbers, best first. A slot that held the same branch wins. Next come slots with the
+/// same lockfiles, which need no `prepare`. Ties go to the slot with the fewest files to change.
+pub async fn rank(shared: &Shared, slots: Vec<(u32, LastCheckout)>, wanted: &Checkout) -> Vec<u32> {
+    if let Some((number, _)) = slots.iter().find(|(_, last)| last.branch == wanted.branch) {
         return vec![*number];
     }
+    if let [(only, _)] = slots[..] {
+        return vec![only];
+    }
     let is_lockfile =
-        |path: &String| source.tasks.lockfiles.iter().any(|name| Path::new(path).ends_with(name));
+        |path: &String| shared.tasks.lockfiles.iter().any(|name| Path::new(path).ends_with(name));
     let mut costs = Vec::new();
-    for (number, tenant) in slots {
-        // Its tree may have been collected since.
-        let cost = match diff::paths(&source.git, tenant.tree.as_str(), &wanted.tree).await {
+    for (number, last) in slots {
+        // Git may have garbage-collected the slot's last tree.
+        let cost = match diff::paths(&shared.git, last.tree.as_str(), &wanted.tree).await {
             Ok(paths) => (paths.iter().any(is_lockfile), paths.len()),
             Err(_) => (true, usize::MAX),
         };

@@ -1,4 +1,4 @@
-//! The pool's slots and the caches, to be measured and removed.
+//! Measures and removes the pool's slots and the caches.
 
 use std::{
     fs, io,
@@ -52,7 +52,7 @@ impl DiskUsage for Slots {
 
     fn remove(&self, Stored { folder, .. }: &Stored) -> Result<bool> {
         let Some(_lease) = self.locks.try_lock(&slot_lock(folder))? else { return Ok(false) };
-        open_up(folder);
+        make_writable(folder);
         crate::remove(folder).doing(|| format!("remove {}", folder.display()))?;
         Ok(true)
     }
@@ -62,17 +62,22 @@ fn measured(folder: PathBuf) -> Stored {
     Stored { bytes: size(&folder), folder }
 }
 
-/// Go makes the folders of its modules read-only. What cannot be opened fails when it is removed.
-fn open_up(path: &Path) {
+/// Go makes the folders of its modules read-only. An error here shows up in the removal.
+fn make_writable(path: &Path) {
     if files::is_folder(path) {
         let _ = fs::set_permissions(path, fs::Permissions::from_mode(0o700));
-        fs::read_dir(path).into_iter().flatten().flatten().for_each(|entry| open_up(&entry.path()));
+        for entry in files::entries(path) {
+            make_writable(&entry.path());
+        }
     }
 }
 
-/// On the disk, following no link.
+/// The bytes used on the disk. No link is followed.
 fn size(path: &Path) -> u64 {
-    let Ok(about) = path.symlink_metadata() else { return 0 };
-    let entries = about.is_dir().then(|| fs::read_dir(path)).into_iter().flatten().flatten();
-    about.blocks() * 512 + entries.flatten().map(|entry| size(&entry.path())).sum::<u64>()
+    let Ok(metadata) = path.symlink_metadata() else { return 0 };
+    let mut bytes = metadata.blocks() * 512;
+    if metadata.is_dir() {
+        bytes += files::entries(path).map(|entry| size(&entry.path())).sum::<u64>();
+    }
+    bytes
 }

@@ -1,9 +1,9 @@
-//! Writing into a folder whose contents somebody else has chosen. No link in it is ever followed.
+//! File operations in a folder whose contents somebody else has chosen. They follow no link.
 
 use std::{
     fs, io,
     os::unix::fs::symlink,
-    path::{Component, Path},
+    path::{Component, Path, PathBuf},
 };
 
 use crate::remove;
@@ -15,6 +15,35 @@ pub fn is_inside(path: &Path) -> bool {
 
 pub fn is_folder(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|entry| entry.is_dir())
+}
+
+/// The entries of `folder` that can be read.
+pub fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
+/// Removes each path by first renaming it to `spare`. If the process ends meanwhile, no half of a
+/// folder stays in its place, where it could pass for a whole one.
+pub fn remove_atomically(paths: &[PathBuf], spare: &Path) -> io::Result<()> {
+    remove(spare)?;
+    for path in paths {
+        match fs::rename(path, spare) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            renamed => renamed?,
+        }
+        remove(spare)?;
+    }
+    Ok(())
+}
+
+/// Like [`copy`], but builds a folder at `spare` and then renames it, for the same reason.
+pub fn copy_atomically(from: &Path, to: &Path, spare: &Path) -> io::Result<()> {
+    if !is_folder(from) {
+        return copy(from, to);
+    }
+    copy(from, spare)?;
+    remove(to)?;
+    fs::rename(spare, to)
 }
 
 /// Makes every part of `relative` a real folder under `root`.

@@ -8,14 +8,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// Cargo's and Maven's output, which they check against the sources and is slow to make again.
+use super::files;
+
+/// Cargo's and Maven's output. It is kept: it is slow to rebuild, and they check it against the sources.
 const BUILD_FOLDER: &str = "target";
 
 /// What tools write among installed packages whenever they run.
 const INNER_CACHES: [&str; 4] = ["__pycache__", ".cache", ".vite", ".vite-temp"];
 
-/// A file beside the worktree, which is there from a restore until a gate or `prepare` has ended.
-/// It outlasts a crash, so an interrupted call is cleaned up after too.
+/// A file that records when the worktree was restored. It is removed when a gate or `prepare` ends,
+/// since what those write may stay. It outlasts a crash, so an interrupted call is cleaned up too.
 pub struct Stamp(pub PathBuf);
 
 impl Stamp {
@@ -28,34 +30,33 @@ impl Stamp {
         crate::remove(&self.0)
     }
 
-    pub fn time(&self) -> Option<Changed> {
-        self.0.metadata().ok().as_ref().map(Changed::of)
+    pub fn time(&self) -> Option<ChangeTime> {
+        self.0.metadata().ok().as_ref().map(ChangeTime::of)
     }
 }
 
 /// When a file last changed. Unlike the time of modification, no program can set it back.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub struct Changed(i64, i64);
+pub struct ChangeTime(i64, i64);
 
-impl Changed {
+impl ChangeTime {
     fn of(file: &Metadata) -> Self {
         Self(file.ctime(), file.ctime_nsec())
     }
 }
 
-/// Those of the untracked files and folders in which something has been written.
-pub fn among(root: &Path, untracked: &[PathBuf], since: Changed) -> Vec<PathBuf> {
-    let suspects = untracked.iter().filter(|path| !path.ends_with(BUILD_FOLDER));
-    suspects.map(|path| root.join(path)).filter(|path| is_written(path, since)).collect()
+/// The untracked files and folders in which something was written after `since`.
+pub fn among(mut untracked: Vec<PathBuf>, since: ChangeTime) -> Vec<PathBuf> {
+    untracked.retain(|path| !path.ends_with(BUILD_FOLDER) && is_written(path, since));
+    untracked
 }
 
-fn is_written(path: &Path, since: Changed) -> bool {
-    let Ok(about) = path.symlink_metadata() else { return false };
-    if !about.is_dir() {
-        return Changed::of(&about) > since;
+fn is_written(path: &Path, since: ChangeTime) -> bool {
+    let Ok(metadata) = path.symlink_metadata() else { return false };
+    if !metadata.is_dir() {
+        return ChangeTime::of(&metadata) > since;
     }
-    let mut entries = fs::read_dir(path).into_iter().flatten().flatten();
-    entries.any(|entry| {
+    files::entries(path).any(|entry| {
         INNER_CACHES.iter().all(|cache| entry.file_name() != *cache)
             && is_written(&entry.path(), since)
     })

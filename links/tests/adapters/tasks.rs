@@ -15,7 +15,7 @@ fn detect_in(scratch: &Scratch, files: Files) -> Tasks {
     for (name, text) in files {
         scratch.write(format!("app/{name}"), text);
     }
-    inits::config::load(&scratch.path("app"), &BTreeMap::new()).unwrap().project.tasks
+    tests::load_config(&scratch.path("app"), &BTreeMap::new()).unwrap().project.tasks
 }
 
 fn detect(files: Files) -> Tasks {

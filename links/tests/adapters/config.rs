@@ -32,7 +32,7 @@ fn set_up(users: &str, repositorys: &str) -> Scratch {
 fn load_in(scratch: &Scratch, folder: &str, variables: &[(&str, &str)]) -> Result<Loaded> {
     let variables = variables.iter().map(|&(name, value)| (name.to_owned(), value.to_owned()));
     let env = scratch.env().into_iter().chain(variables).collect();
-    inits::config::load(&scratch.path(folder), &env)
+    tests::load_config(&scratch.path(folder), &env)
 }
 
 fn project(scratch: &Scratch) -> Project {
@@ -216,7 +216,7 @@ fn a_bom_and_crlf_change_nothing() {
 fn a_plain_folder_with_no_home_needs_no_config() {
     let scratch = Scratch::default();
     let root = scratch.path("tmp");
-    let loaded = inits::config::load(&root, &BTreeMap::new()).unwrap();
+    let loaded = tests::load_config(&root, &BTreeMap::new()).unwrap();
     assert_eq!(loaded, Loaded { project: Project { root, ..<_>::default() }, notices: vec![] });
 }
 
