@@ -54,8 +54,8 @@ impl Temporal {
 async fn connect() -> Result<(Client, String)> {
     let loaded = ClientOptions::load_from_config(LoadClientConfigProfileOptions::default());
     let (connection, options) = loaded.map_err(|error| {
+        // This error cannot be sent between threads, so it cannot be kept as the source.
         Failure::setup(format!("cannot read Temporal's settings: {}", root_message(&error)))
-            .with_source(error)
             .hint("correct the TEMPORAL_ variables, or temporal.toml")
     })?;
     let target = &connection.target;

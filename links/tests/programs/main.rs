@@ -4,6 +4,7 @@
 mod acp_agent;
 mod claude;
 mod command_agent;
+mod detach;
 mod git_dir_watch;
 mod lock;
 mod memory;

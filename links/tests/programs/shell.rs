@@ -19,7 +19,7 @@ use tests::{programs::AMPLE, scratch::Scratch};
 
 use crate::process::os;
 
-struct NoSecrets;
+pub struct NoSecrets;
 
 impl Secrets for NoSecrets {
     fn spans(&self, _: &[u8]) -> Vec<Range<usize>> {
