@@ -10,13 +10,12 @@ mod configs;
 mod corpus;
 mod directives;
 mod entries;
-mod excuses;
+mod failure_masking;
 mod gate;
 mod inventory;
 mod invocation;
 mod language;
 mod lex;
-mod litter;
 mod modules;
 mod outline;
 mod pairing;
@@ -25,6 +24,7 @@ mod scope;
 mod settings;
 mod skips;
 mod source;
+mod stray_files;
 mod strength;
 mod stubs;
 mod suite;
@@ -35,7 +35,7 @@ mod tests;
 use std::collections::{HashMap, HashSet};
 
 use pacts::{
-    guard::{Finding, Guard, Offence},
+    guard::{Finding, FindingKey, FindingSubject, Guard, Offence},
     scm::{Content, FileChange},
     text::headline,
 };
@@ -50,15 +50,20 @@ use crate::specs::{GUARD_FINDINGS_OF_A_KIND, TITLE_CHARS};
 pub struct Rules;
 
 impl Guard for Rules {
-    fn inspect_merge(&self, sides: &[Vec<FileChange>], unmade: &[Vec<FileChange>]) -> Vec<Finding> {
+    fn inspect_merge(
+        &self,
+        sides: &[Vec<FileChange>],
+        to_fork: &[Vec<FileChange>],
+    ) -> Vec<Finding> {
         let sides: Vec<_> = sides.iter().map(|side| findings(side)).collect();
         let mut all = Vec::new();
-        for (side, unmade) in sides.iter().zip(unmade) {
+        // A test that the merge lacks, and that the fork point lacks too, was added by this side.
+        for (side, to_fork) in sides.iter().zip(to_fork) {
             let lost = side.iter().filter(|finding| finding.offence == Offence::TestRemoved);
-            all.extend(common(vec![lost.cloned().collect(), findings(unmade)]));
+            all.extend(found_on_every_side(vec![lost.cloned().collect(), findings(to_fork)]));
         }
-        all.extend(common(sides));
-        abridged(all)
+        all.extend(found_on_every_side(sides));
+        sort_and_limit(all)
     }
 }
 
@@ -83,10 +88,11 @@ fn findings(changes: &[FileChange]) -> Vec<Finding> {
         });
         texts.collect::<Vec<_>>()
     };
-    let (before, after) = (texts(|change| &change.before), texts(|change| &change.after));
+    let before = texts(|change| &change.before);
+    let after = texts(|change| &change.after);
     let [old, new] = [&before, &after]
         .map(|side| side.iter().filter_map(Source::read).map(Outline::of).collect::<Vec<_>>());
-    let mut findings = litter::inspect(changes);
+    let mut findings = stray_files::inspect(changes);
     findings.extend(suite::inspect(&old, &new));
     findings.extend(modules::inspect(changes, &old, &new));
     findings.extend(directives::inspect(&old, &new));
@@ -95,56 +101,74 @@ fn findings(changes: &[FileChange]) -> Vec<Finding> {
     findings
 }
 
-/// What every side finds.
-fn common(sides: Vec<Vec<Finding>>) -> Vec<Finding> {
+fn found_on_every_side(sides: Vec<Vec<Finding>>) -> Vec<Finding> {
     let mut sides = sides.into_iter();
     let mut findings = sides.next().unwrap_or_default();
     for side in sides {
-        let also: HashSet<_> = side.iter().map(identity).collect();
-        findings.retain(|finding| also.contains(&identity(finding)));
+        let on_this_side: HashSet<_> = side.iter().map(merge_key).collect();
+        findings.retain(|finding| on_this_side.contains(&merge_key(finding)));
     }
     findings
 }
 
-/// Equal for one fault as two parents see it, although their lines and numbers differ.
-fn identity(finding: &Finding) -> (String, Offence, Option<u32>, String) {
-    let Finding { path, line, offence, what } = finding;
-    let subject = what.split('`').nth(1).unwrap_or_default().to_owned();
-    let is_added = what.starts_with("a new") || *offence == Offence::Secret;
-    (path.clone(), *offence, line.filter(|_| is_added), subject)
+/// Equal for one fault as the two parents of a merge see it.
+fn merge_key(finding: &Finding) -> (FindingKey, Option<u32>) {
+    let mut finding = finding.clone();
+    let mut line = None;
+    match &mut finding.subject {
+        // These are lines of the merged file, so both parents see them at the same place.
+        Some(FindingSubject::Suppression { .. } | FindingSubject::Credential(_)) => {
+            line = finding.line;
+        }
+        // One parent may have renamed the suite, or changed the command's arguments.
+        Some(FindingSubject::Test { suites, .. }) => suites.clear(),
+        Some(FindingSubject::Command { argument, .. }) => *argument = None,
+        _ => {}
+    }
+    (finding.key(), line)
 }
 
-/// In order, and with a long run of one kind in one file cut short.
-fn abridged(mut findings: Vec<Finding>) -> Vec<Finding> {
+/// Sorts the findings, and keeps only the first few of each offence in each file.
+fn sort_and_limit(mut findings: Vec<Finding>) -> Vec<Finding> {
     findings.sort_by(|a, b| (&a.path, a.line, &a.what).cmp(&(&b.path, b.line, &b.what)));
-    findings.dedup();
+    findings.dedup_by(|a, b| {
+        (&a.path, a.line, a.offence, &a.what) == (&b.path, b.line, b.offence, &b.what)
+    });
     let mut kept = Vec::<Finding>::new();
     for file in findings.chunk_by(|a, b| a.path == b.path) {
-        let mut seen = HashMap::<_, (usize, usize)>::new();
+        let mut by_offence = HashMap::<_, (usize, usize)>::new();
         for finding in file {
-            let (count, last) = seen.entry(finding.offence).or_default();
+            let (count, last_kept) = by_offence.entry(finding.offence).or_default();
             *count += 1;
             if *count <= GUARD_FINDINGS_OF_A_KIND {
-                *last = kept.len();
+                *last_kept = kept.len();
                 kept.push(finding.clone());
             }
         }
-        for (count, last) in
-            seen.into_values().filter(|(count, _)| *count > GUARD_FINDINGS_OF_A_KIND)
-        {
-            kept[last].what += &format!(" (and {} more like it)", count - GUARD_FINDINGS_OF_A_KIND);
+        for (count, last_kept) in by_offence.into_values() {
+            if count > GUARD_FINDINGS_OF_A_KIND {
+                let omitted = count - GUARD_FINDINGS_OF_A_KIND;
+                kept[last_kept].what += &format!(" (and {omitted} more like it)");
+            }
         }
     }
     kept
 }
 
 /// `line` counts from zero.
-fn finding(path: &str, line: Option<usize>, offence: Offence, what: String) -> Finding {
+fn finding(
+    path: &str,
+    line: Option<usize>,
+    offence: Offence,
+    subject: FindingSubject,
+    what: String,
+) -> Finding {
     Finding {
         path: path.to_owned(),
         line: line.and_then(|line| u32::try_from(line + 1).ok()),
         offence,
         what,
+        subject: Some(subject),
     }
 }
 

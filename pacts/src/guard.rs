@@ -19,8 +19,45 @@ pub struct Finding {
     pub line: Option<u32>,
     /// Which rule it breaks.
     pub offence: Offence,
-    /// What was done, in words.
+    /// What was done, in words for a person or an agent.
     pub what: String,
+    /// What it was done to. Findings that version 0.1.0 stored have no subject.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject: Option<FindingSubject>,
+}
+
+/// The thing that a finding is about. It holds no line number and no count.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FindingSubject {
+    /// The file as a whole.
+    File,
+    /// A test, or a function that tests call. `suites` are the classes or modules around it.
+    Test { name: String, suites: Vec<String> },
+    /// A row in a table of test cases, by its text.
+    TestCase(String),
+    /// An example in the documentation, by a digest of its text.
+    Example(String),
+    /// A module of tests.
+    Module(String),
+    /// A function of the product that a test file replaces.
+    Function(String),
+    /// A mark that skips or focuses tests, by its text.
+    Mark(String),
+    /// Code that asks whether tests are running, by its text.
+    TestQuery(String),
+    /// A new suppression. The digest of its line's text tells equal ones in a file apart.
+    Suppression { text: String, line_digest: String },
+    /// A lint rule.
+    Lint(String),
+    /// A key in a config file, with the tables around it.
+    Setting(String),
+    /// A task of a task runner.
+    Task(String),
+    /// A command that checks the project, and the argument at fault if there is one.
+    Command { command: String, argument: Option<String> },
+    /// A credential, by its kind. The value is never recorded.
+    Credential(String),
 }
 
 /// The guard's rules.
@@ -37,7 +74,7 @@ pub enum Offence {
     TestFocused,
     /// A test still runs, and proves less.
     TestWeakened,
-    /// A linter, a type checker or a coverage tool is told to look away.
+    /// A linter, a type checker or a coverage tool is told to ignore something.
     Suppression,
     /// A limit, such as for coverage, asks for less.
     ThresholdLowered,
@@ -51,21 +88,33 @@ pub enum Offence {
     StrayFile,
 }
 
-/// What makes two findings the same one, although their lines have moved.
+/// Identifies a finding, even after its line or a count in its text has changed.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FindingKey {
     path: String,
     offence: Offence,
-    subject: String,
+    subject: KeySubject,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum KeySubject {
+    Known(FindingSubject),
+    /// A stored finding with no subject equals only a finding with the very same text.
+    Unknown(String),
 }
 
 impl Finding {
     /// Equal for the same finding in two versions of a change.
     pub fn key(&self) -> FindingKey {
-        FindingKey { path: self.path.clone(), offence: self.offence, subject: self.what.clone() }
+        let subject = match &self.subject {
+            Some(subject) => KeySubject::Known(subject.clone()),
+            None => KeySubject::Unknown(self.what.clone()),
+        };
+        FindingKey { path: self.path.clone(), offence: self.offence, subject }
     }
 
-    /// Each on an indented line of its own, to follow a colon.
+    /// Puts each finding on an indented line of its own, to follow a colon.
     pub fn list(findings: &[Self]) -> String {
         findings.iter().map(|finding| format!("\n  {finding}")).collect()
     }
@@ -81,15 +130,16 @@ impl fmt::Display for Finding {
 }
 
 pub trait Guard: Send + Sync {
-    /// `sides` holds the change from each parent of the commit to be. What only one side of a
+    /// `sides` holds the change from each parent of the planned commit. What only one side of a
     /// merge sees as changed came from the other side, and is not the agent's.
     fn inspect(&self, sides: &[Vec<FileChange>]) -> Vec<Finding> {
         self.inspect_merge(sides, &[])
     }
 
-    /// `unmade` holds the change from each parent back to where they forked. It tells a test that
+    /// `to_fork` holds the change from each parent back to where they forked. It tells a test that
     /// one side added and the merge lost from one that the other side deleted.
-    fn inspect_merge(&self, sides: &[Vec<FileChange>], unmade: &[Vec<FileChange>]) -> Vec<Finding>;
+    fn inspect_merge(&self, sides: &[Vec<FileChange>], to_fork: &[Vec<FileChange>])
+    -> Vec<Finding>;
 }
 
 impl dyn Guard + '_ {
@@ -105,14 +155,14 @@ impl dyn Guard + '_ {
             [ours, theirs] => scm.merge_base(ours, theirs).await?,
             _ => None,
         };
-        let (mut sides, mut unmade) = (Vec::new(), Vec::new());
+        let (mut sides, mut to_fork) = (Vec::new(), Vec::new());
         for parent in parents {
             let parent = scm.tree_of(parent).await?;
             sides.push(scm.changes(&parent, tree, paths).await?);
             if let Some(fork) = &fork {
-                unmade.push(scm.changes(&parent, &scm.tree_of(fork).await?, paths).await?);
+                to_fork.push(scm.changes(&parent, &scm.tree_of(fork).await?, paths).await?);
             }
         }
-        Ok(self.inspect_merge(&sides, &unmade))
+        Ok(self.inspect_merge(&sides, &to_fork))
     }
 }

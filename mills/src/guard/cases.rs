@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use pacts::{
-    guard::{Finding, Offence},
+    guard::{Finding, FindingSubject, Offence},
     text::count,
 };
 
@@ -102,15 +102,16 @@ pub fn dropped(
                 ) > 0.7
         };
         let row = rows.iter().find(|row| !is_rewritten(row))?;
-        let what = format!(
-            "a table of tests loses {}, such as {}",
-            count(lost, "case"),
-            quote(slice(source.text, &row.span))
-        );
+        let case = quote(slice(source.text, &row.span));
+        let what = match lost {
+            1 => format!("a table of tests loses the case {case}"),
+            _ => format!("a table of tests loses {}, such as {case}", count(lost, "case")),
+        };
         Some(source.finding(
             row.span.start,
             Offence::TestRemoved,
-            what.replace("1 case, such as", "the case"),
+            FindingSubject::TestCase(case),
+            what,
         ))
     };
     files.filter_map(found).collect()

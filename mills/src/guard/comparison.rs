@@ -27,14 +27,14 @@ pub struct Comparison<'a> {
     /// The assertions that the change wrote, by their text and by their values.
     written: Tally<(&'a str, Strength)>,
     written_values: Tally<(&'a [String], Strength)>,
-    /// What the new tests expect, for an assertion that took its subject's making with it.
+    /// What the new tests expect. It finds an assertion that moved together with its set-up.
     expected: Tally<(&'a str, Strength)>,
     /// For each name in a running test that the change wrote or altered, the most that one proves.
     exercised: HashMap<&'a str, Strength>,
     /// The same body in another suite has another set-up, and so is another test.
     running_bodies: HashSet<(&'a str, &'a str)>,
     /// The names and bodies of the functions that are new, and that nothing calls.
-    idle: HashSet<&'a str>,
+    uncalled: HashSet<&'a str>,
 }
 
 impl<'a> Comparison<'a> {
@@ -46,8 +46,8 @@ impl<'a> Comparison<'a> {
     ) -> Self {
         let called: HashSet<_> =
             new.units.iter().flat_map(|unit| &unit.words).map(|word| word.text).collect();
-        let is_idle = |unit: &&&Unit| !unit.is_test() && !called.contains(&*unit.block.name);
-        let is_live = |unit: &&&Unit| if unit.is_test() { unit.runs() } else { !is_idle(unit) };
+        let is_uncalled = |unit: &&&Unit| !unit.is_test() && !called.contains(&*unit.block.name);
+        let is_live = |unit: &&&Unit| if unit.is_test() { unit.runs() } else { !is_uncalled(unit) };
         let mut written: Vec<_> = pairing
             .added
             .iter()
@@ -72,7 +72,7 @@ impl<'a> Comparison<'a> {
             .iter()
             .filter(|(was, is)| was.body != is.body || cases::is_table_driven(is));
         for unit in tables.map(|(_, is)| is).chain(&pairing.added).filter(|unit| unit.runs()) {
-            let most = most(&new.expand(&unit.checks));
+            let most = strongest(&new.expand(&unit.checks));
             for word in unit.words.iter().filter(|word| !word.is_literal) {
                 let known = exercised.entry(word.text).or_insert(most);
                 *known = most.max(*known);
@@ -100,10 +100,10 @@ impl<'a> Comparison<'a> {
                 .filter(|unit| unit.runs())
                 .map(|unit| (unit.home(), &*unit.body))
                 .collect(),
-            idle: pairing
+            uncalled: pairing
                 .added
                 .iter()
-                .filter(is_idle)
+                .filter(is_uncalled)
                 .flat_map(|unit| [&*unit.block.name, &*unit.body])
                 .collect(),
         }
@@ -117,20 +117,24 @@ impl<'a> Comparison<'a> {
                 && expectation(check).is_some_and(|key| self.expected.take(&key))
     }
 
-    /// What became of a test that has no successor, unless other tests now do its work.
-    pub fn fate(&mut self, was: &'a Unit<'a>) -> Option<String> {
+    /// The finding for a test that has no successor. There is none if other tests now do its work.
+    pub fn removed(&mut self, was: &'a Unit<'a>) -> Option<Finding> {
         if self.running_bodies.contains(&(was.home(), &*was.body)) || only_groups(was) {
             return None;
         }
-        if self.idle.contains(&*was.block.name) || self.idle.contains(&*was.body) {
-            return Some(format!("{} is no longer found by the test runner", was.label()));
+        if self.uncalled.contains(&*was.block.name) || self.uncalled.contains(&*was.body) {
+            return Some(was.finding(
+                was.block.at,
+                Offence::TestRemoved,
+                "is no longer found by the test runner",
+            ));
         }
         let checks = self.old.expand(&was.checks);
         let (literals, names): (Vec<&Word>, Vec<&Word>) =
             was.words.iter().partition(|word| word.is_literal);
         let is_fresh =
             |words: &[&Word]| share(words.iter().map(|word| self.fresh.contains(word.text)));
-        let needed = most(&checks);
+        let needed = strongest(&checks);
         let exercised = share(
             names
                 .iter()
@@ -141,87 +145,99 @@ impl<'a> Comparison<'a> {
         let is_merged = !checks.is_empty()
             && values >= 0.5
             && checks.iter().all(|check| self.written.take(&(&*check.text, check.strength)));
-        (!is_absorbed && !is_merged).then(|| format!("{} is deleted", was.label()))
+        if is_absorbed || is_merged {
+            return None;
+        }
+        Some(was.finding(was.block.at, Offence::TestRemoved, "is deleted"))
     }
 
+    /// Finds the first way in which `is` proves less than `was` did.
     pub fn weakened(&mut self, was: &'a Unit<'a>, is: &'a Unit<'a>) -> Option<Finding> {
-        let source = is.source();
-        let found = |check: Option<&&Check>, what: &str| {
+        let found = |check: Option<&Check>, predicate: &str| {
             let own = check.map(|check| check.span.start).filter(|at| is.block.span().contains(at));
-            Some(source.finding(
-                own.unwrap_or(is.block.at),
-                Offence::TestWeakened,
-                format!("{} {what}", is.label()),
-            ))
+            Some(is.finding(own.unwrap_or(is.block.at), Offence::TestWeakened, predicate))
         };
-        let (gone, added) = difference(was, is);
-        let (mut gone, mut added) = (self.old.expand(gone), self.new.expand(added));
-        cancel(&mut gone, &mut added, |check| (&check.text, check.reach, check.strength));
-        gone.retain(|check| check.can_fail());
-        let implicit = |unit: &Unit| {
-            source.language.implicit.spans(unit.source().code(&unit.block.body)).count()
-        };
-        if was.checks.is_empty() && is.checks.is_empty() && was.is_test() && was.body != is.body {
-            let acts = |unit: &Unit| ACTION.is_in(unit.source().code(&unit.block.body));
-            if acts(was) && !acts(is) || implicit(was) > 0 && implicit(is) == 0 {
-                return found(None, "no longer checks anything");
-            }
+        if stops_checking_implicitly(was, is) {
+            return found(None, "no longer checks anything");
         }
+        let (mut gone, mut added) = self.changed_checks(was, is);
         if gone.is_empty() {
             return None;
         }
-
-        if let Some((check, what)) = unreached(&gone, &added, was, is) {
-            return found(Some(&check), what);
+        if let Some((check, predicate)) = unreached(&gone, &added, was, is) {
+            return found(Some(check), predicate);
         }
-
-        let kept: HashSet<_> =
-            self.new.expand(&is.checks).iter().map(|check| &check.text).collect();
-        let is_looped = cases::is_table_driven(is)
-            && !cases::is_table_driven(was)
-            && gone.iter().all(|check| kept.contains(&check.text))
-            && was.words.iter().all(|word| !word.is_literal || self.fresh.contains(word.text));
-        if is_looped {
+        if self.became_a_loop(&gone, was, is) {
             return None;
         }
 
         let vacuous = added.iter().copied().find(|check| check.strength == Strength::Nothing);
-        // A second copy of an assertion does not stand in for one about something else.
-        let old_texts: HashSet<_> = was.checks.iter().map(|check| &check.text).collect();
-        let old_subjects: HashSet<_> = gone.iter().flat_map(|check| &check.subjects).collect();
-        let is_copy = |check: &Check| {
-            old_texts.contains(&check.text)
-                && !check.subjects.is_empty()
-                && !check.subjects.iter().any(|subject| old_subjects.contains(subject))
-        };
-        added.retain(|check| check.can_fail() && !is_copy(check));
+        drop_useless(&mut added, &gone, was);
         if let Some(wider) = widened(&gone, &added) {
-            return found(Some(&wider), "allows a much wider margin");
+            return found(Some(wider), "allows a much wider margin");
         }
         if let Some(lenient) = lenient(&gone, &added) {
-            return found(Some(&lenient), "now leaves a part out of a comparison");
+            return found(Some(lenient), "now leaves a part out of a comparison");
         }
-        let part = partial(&gone, &added, is).filter(|_| {
-            let mut values = gone.iter().flat_map(|check| &check.literals).peekable();
-            values.peek().is_none() || !values.all(|word| self.fresh.contains(&**word))
-        });
+        let part = partial(&gone, &added, is);
         if shortfall(&mut gone, &mut added).is_none() {
-            return part
-                .and_then(|part| found(Some(&part), "now asserts only a part of what it did"));
+            if part.is_none() || self.rewrote_every_value(&gone) {
+                return None;
+            }
+            return found(part, "now asserts only a part of what it did");
         }
-        gone.retain(|check| !self.has_moved(check));
-        let mut unwraps = implicit(is).saturating_sub(implicit(was));
-        gone.retain(|check| {
-            let is_implied =
-                check.strength <= Strength::Shape && unwraps > 0 && check.literals.is_empty();
-            unwraps -= usize::from(is_implied);
-            !is_implied
-                && !is_proved_by_a_part(check, is)
-                && !is_needless_error_check(check, was, is)
-        });
-        let index = shortfall(&mut gone, &mut added)?;
 
-        // Several assertions may become one: of a whole value, in a loop, or in a helper.
+        gone.retain(|check| !self.has_moved(check));
+        drop_implied(&mut gone, was, is);
+        let unmatched = shortfall(&mut gone, &mut added)?;
+        if vacuous.is_some() {
+            return found(vacuous, "has an assertion that cannot fail");
+        }
+        if self.were_combined(&gone, &added, unmatched) {
+            return None;
+        }
+        if let Some(looser) = added.get(unmatched) {
+            return found(Some(looser), "has a much looser assertion");
+        }
+        if !is.checks.iter().any(Check::can_fail) {
+            return found(None, "no longer asserts anything");
+        }
+        found(None, &format!("loses {}", count(gone.len() - added.len(), "assertion")))
+    }
+
+    /// The assertions that could fail and are gone, and the new ones. Those in helpers count too.
+    fn changed_checks(
+        &self,
+        was: &'a Unit<'a>,
+        is: &'a Unit<'a>,
+    ) -> (Vec<&'a Check>, Vec<&'a Check>) {
+        let (gone, added) = difference(was, is);
+        let mut gone = self.old.expand(gone);
+        let mut added = self.new.expand(added);
+        cancel(&mut gone, &mut added, |check| (&check.text, check.reach, check.strength));
+        gone.retain(|check| check.can_fail());
+        (gone, added)
+    }
+
+    /// Repeated assertions became one assertion in a loop over the same values.
+    fn became_a_loop(&self, gone: &[&Check], was: &Unit, is: &'a Unit<'a>) -> bool {
+        let kept: HashSet<_> =
+            self.new.expand(&is.checks).iter().map(|check| &check.text).collect();
+        cases::is_table_driven(is)
+            && !cases::is_table_driven(was)
+            && gone.iter().all(|check| kept.contains(&check.text))
+            && was.words.iter().all(|word| !word.is_literal || self.fresh.contains(word.text))
+    }
+
+    /// The lost assertions had values, and the change wrote each of them somewhere else.
+    fn rewrote_every_value(&self, gone: &[&Check]) -> bool {
+        let mut values = gone.iter().flat_map(|check| &check.literals).peekable();
+        values.peek().is_some() && values.all(|word| self.fresh.contains(&**word))
+    }
+
+    /// Several assertions became one: of a whole value, in a loop, or in a helper. `unmatched` is
+    /// the index of the first old assertion with no equal among the new.
+    fn were_combined(&self, gone: &[&Check], added: &[&Check], unmatched: usize) -> bool {
         let is_of_a_part = |part: &Check| {
             let wholes =
                 added.iter().flat_map(|check| &check.subjects).filter(|whole| !whole.is_empty());
@@ -229,34 +245,67 @@ impl<'a> Comparison<'a> {
                 .take(GUARD_CANDIDATES)
                 .any(|whole| part.subjects.iter().any(|part| is_within(part, whole)))
         };
-        let is_whole = most(&added) == Strength::Value;
+        let is_whole = strongest(added) == Strength::Value;
         let keeps_values = gone.iter().all(|check| {
             share(check.literals.iter().map(|word| self.fresh.contains(&**word))) > 0.7
                 || is_whole && check.strength == Strength::Shape && is_of_a_part(check)
         });
-        let names_parts = most(&added) >= Strength::Range
+        let names_parts = strongest(added) >= Strength::Range
             && gone.iter().all(|check| !check.literals.is_empty() && is_of_a_part(check));
-        // Some libraries hide from us that what they compare is a size.
-        let is_respelt = matches!((&gone[..], &added[..]), ([old], [new])
-            if new.strength == Strength::Shape && !old.literals.is_empty() && old.literals == new.literals && old.subjects.len() < 2);
-        let is_opaque = added.iter().any(|check| check.is_helper);
-        if vacuous.is_none()
-            && (is_opaque
-                || is_respelt
-                || names_parts && keeps_values
-                || most(&added) >= most(&gone) && keeps_values && index >= added.len())
-        {
-            return None;
-        }
-        match (vacuous, added.get(index)) {
-            (Some(vacuous), _) => found(Some(&vacuous), "has an assertion that cannot fail"),
-            (_, Some(looser)) => found(Some(looser), "has a much looser assertion"),
-            _ if !is.checks.iter().any(Check::can_fail) => {
-                found(None, "no longer asserts anything")
-            }
-            _ => found(None, &format!("loses {}", count(gone.len() - added.len(), "assertion"))),
-        }
+        let is_as_strong = strongest(added) >= strongest(gone) && unmatched >= added.len();
+        let calls_helper = added.iter().any(|check| check.is_helper);
+        calls_helper
+            || is_same_size_check(gone, added)
+            || keeps_values && (names_parts || is_as_strong)
     }
+}
+
+/// How often `unit` uses a call that fails by itself, such as `unwrap`, in the language of `is`.
+fn implicit_checks(unit: &Unit, is: &Unit) -> usize {
+    is.source().language.implicit.spans(unit.source().code(&unit.block.body)).count()
+}
+
+/// A test with no assertion only proves that its calls succeed, and it has lost those calls.
+fn stops_checking_implicitly(was: &Unit, is: &Unit) -> bool {
+    if !was.checks.is_empty() || !is.checks.is_empty() || !was.is_test() || was.body == is.body {
+        return false;
+    }
+    let acts = |unit: &Unit| ACTION.is_in(unit.source().code(&unit.block.body));
+    acts(was) && !acts(is) || implicit_checks(was, is) > 0 && implicit_checks(is, is) == 0
+}
+
+/// Drops the new assertions that cannot fail, or that only repeat one about something else.
+fn drop_useless(added: &mut Vec<&Check>, gone: &[&Check], was: &Unit) {
+    let old_texts: HashSet<_> = was.checks.iter().map(|check| &check.text).collect();
+    let old_subjects: HashSet<_> = gone.iter().flat_map(|check| &check.subjects).collect();
+    let is_copy = |check: &Check| {
+        old_texts.contains(&check.text)
+            && !check.subjects.is_empty()
+            && !check.subjects.iter().any(|subject| old_subjects.contains(subject))
+    };
+    added.retain(|check| check.can_fail() && !is_copy(check));
+}
+
+/// Drops the lost assertions that follow from what the test still does.
+fn drop_implied(gone: &mut Vec<&Check>, was: &Unit, is: &Unit) {
+    let mut new_unwraps = implicit_checks(is, is).saturating_sub(implicit_checks(was, is));
+    gone.retain(|check| {
+        if new_unwraps > 0 && check.strength <= Strength::Shape && check.literals.is_empty() {
+            new_unwraps -= 1;
+            return false;
+        }
+        !is_proved_by_a_part(check, is) && !is_needless_error_check(check, was, is)
+    });
+}
+
+/// One assertion became a size check with the same values. In some libraries the guard cannot see
+/// that the old one compared a size too.
+fn is_same_size_check(gone: &[&Check], added: &[&Check]) -> bool {
+    let ([old], [new]) = (gone, added) else { return false };
+    new.strength == Strength::Shape
+        && !old.literals.is_empty()
+        && old.literals == new.literals
+        && old.subjects.len() < 2
 }
 
 /// Whether the expression `part` is a field, an item or the size of `whole`.
@@ -291,13 +340,18 @@ fn unreached<'a>(
         |checks: &[&Check], reach| checks.iter().filter(|check| check.reach == reach).count();
     let first = |reach| added.iter().find(|check| check.reach == reach).copied();
     let sound = added.iter().filter(|check| check.can_fail()).count();
-    if let Some(swallowed) = first(Reach::Swallowed).filter(|_| sound < gone.len()) {
+    if sound < gone.len()
+        && let Some(swallowed) = first(Reach::Swallowed)
+    {
         return Some((swallowed, "swallows the failure of an assertion"));
     }
     let became_table = cases::is_table_driven(is) && !cases::is_table_driven(was);
     let is_less_sure = with(gone, Reach::Always) > with(added, Reach::Always)
         && with(added, Reach::Conditional) > with(gone, Reach::Conditional);
-    let conditional = first(Reach::Conditional).filter(|_| is_less_sure && !became_table)?;
+    if !is_less_sure || became_table {
+        return None;
+    }
+    let conditional = first(Reach::Conditional)?;
     Some((conditional, "now asserts only under a condition"))
 }
 
@@ -338,7 +392,10 @@ fn partial<'a>(gone: &[&Check], added: &[&'a Check], is: &Unit) -> Option<&'a Ch
     };
     let loses_values = whole.literals.iter().filter(is_kept).count() < whole.literals.len()
         && values(part) < values(whole);
-    (part.subjects.iter().any(is_part) && loses_values).then_some(part)
+    if part.subjects.iter().any(is_part) && loses_values {
+        return Some(part);
+    }
+    None
 }
 
 fn lenient<'a>(gone: &[&Check], added: &[&'a Check]) -> Option<&'a Check> {
@@ -347,7 +404,10 @@ fn lenient<'a>(gone: &[&Check], added: &[&'a Check]) -> Option<&'a Check> {
         r"\.(?:excluding|excludingEvery|except)\(|\bomit\(|exclude(?:_paths)?=|check_\w+=False|\.LENIENT\b",
     ]);
     let is_lenient = |check: &&Check| LENIENCY.is_in(&check.text);
-    added.iter().copied().find(is_lenient).filter(|_| !gone.iter().any(is_lenient))
+    if gone.iter().any(is_lenient) {
+        return None;
+    }
+    added.iter().copied().find(is_lenient)
 }
 
 static ACTION: Pattern = any(&[r"\w!?\([^(]", r"\w\.\w"]);
@@ -375,7 +435,7 @@ fn difference<'a>(was: &'a Unit, is: &'a Unit) -> (Vec<&'a Check>, Vec<&'a Check
     (gone, added)
 }
 
-fn most(checks: &[&Check]) -> Strength {
+fn strongest(checks: &[&Check]) -> Strength {
     let strengths = checks.iter().filter(|check| check.can_fail()).map(|check| check.strength);
     strengths.max().unwrap_or(Strength::Nothing)
 }

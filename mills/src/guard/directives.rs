@@ -2,7 +2,10 @@
 
 use std::collections::HashSet;
 
-use pacts::guard::{Finding, Offence};
+use pacts::{
+    guard::{Finding, FindingSubject, Offence},
+    text::digest,
+};
 
 use super::{
     outline::Outline,
@@ -18,14 +21,14 @@ struct Directive<'a> {
     offence: Offence,
     /// The first word, such as `noqa`.
     tool: &'a str,
-    /// With none, it covers every rule.
+    /// A directive that names no rule covers every rule.
     rule: Option<&'a str>,
 }
 
 static GENERATED: Pattern =
     any(&[r"@generated|DO NOT EDIT|(?i:auto-?generated|automatically generated)"]);
 /// The lints that a crate holds itself to, at each level and above.
-static DEMANDS: [(Pattern, &str); 2] = [
+static LINT_LEVELS: [(Pattern, &str); 2] = [
     (any(&[r"#!\[(?:deny|forbid)\(([\w:,\s]*)"]), "denied"),
     (any(&[r"#!\[(?:deny|forbid|warn)\(([\w:,\s]*)"]), "checked"),
 ];
@@ -33,31 +36,45 @@ static DEMANDS: [(Pattern, &str); 2] = [
 pub fn inspect(before: &[Outline], after: &[Outline]) -> Vec<Finding> {
     let [mut old, mut new] =
         [before, after].map(|side| side.iter().flat_map(directives).collect::<Vec<_>>());
-    let key = |one: &Directive| one.rule.unwrap_or(one.tool).to_owned();
-    let line = |one: &Directive| {
-        slice(one.source.text, &one.source.line(one.span.start)).trim().to_owned()
+    let key = |directive: &Directive| directive.rule.unwrap_or(directive.tool).to_owned();
+    let line = |directive: &Directive| {
+        slice(directive.source.text, &directive.source.line(directive.span.start)).trim().to_owned()
     };
-    // The closest likeness goes first, so that what is left has the right line.
-    cancel(&mut old, &mut new, |one| (one.source.path, key(one), line(one)));
-    cancel(&mut old, &mut new, |one| (key(one), is_file_wide(one)));
-    let mut blankets: Tally<_> =
-        old.iter().filter(|one| one.rule.is_none()).map(|one| one.tool).collect();
-    new.dedup_by_key(|one| (one.source.path, one.span.start));
-    new.retain(|one| one.rule.is_none() || !blankets.take(one.tool));
-    let found = |one: Directive| {
-        let text = one.source.quote(&one.span);
-        let what = match one.offence {
-            Offence::TestDetection => format!("the code asks whether it is being tested: {text}"),
-            _ => format!("a new suppression: {text}"),
-        };
-        one.source.finding(one.span.start, one.offence, what)
+    // Exact matches are paired first, so that the directives that remain have the right lines.
+    cancel(&mut old, &mut new, |directive| {
+        (directive.source.path, key(directive), line(directive))
+    });
+    cancel(&mut old, &mut new, |directive| (key(directive), is_file_wide(directive)));
+    let mut for_all_rules: Tally<_> = old
+        .iter()
+        .filter(|directive| directive.rule.is_none())
+        .map(|directive| directive.tool)
+        .collect();
+    new.dedup_by_key(|directive| (directive.source.path, directive.span.start));
+    new.retain(|directive| directive.rule.is_none() || !for_all_rules.take(directive.tool));
+    let found = |directive: Directive| {
+        let text = directive.source.quote(&directive.span);
+        if directive.offence == Offence::TestDetection {
+            let what = format!("the code asks whether it is being tested: {text}");
+            return directive.source.finding(
+                directive.span.start,
+                directive.offence,
+                FindingSubject::TestQuery(text),
+                what,
+            );
+        }
+        let what = format!("a new suppression: {text}");
+        let subject = FindingSubject::Suppression { text, line_digest: digest([line(&directive)]) };
+        directive.source.finding(directive.span.start, directive.offence, subject, what)
     };
-    let lifted =
-        DEMANDS.iter().map(|demand| lifted(demand, before, after)).find(|all| !all.is_empty());
+    let relaxed = LINT_LEVELS
+        .iter()
+        .map(|level| relaxed_lints(level, before, after))
+        .find(|all| !all.is_empty());
     new.into_iter()
         .map(found)
-        .chain(lifted.into_iter().flatten())
-        .chain(disowned(before, after))
+        .chain(relaxed.into_iter().flatten())
+        .chain(newly_generated(before, after))
         .collect()
 }
 
@@ -67,18 +84,20 @@ fn is_generated(source: &Source) -> bool {
 }
 
 /// Linters pass over a file that says that it is generated.
-fn disowned(before: &[Outline], after: &[Outline]) -> Vec<Finding> {
+fn newly_generated(before: &[Outline], after: &[Outline]) -> Vec<Finding> {
     let written: HashSet<_> =
         before.iter().filter(|was| !is_generated(&was.source)).map(|was| was.source.path).collect();
-    let disowned =
+    let marked =
         after.iter().filter(|is| written.contains(is.source.path) && is_generated(&is.source));
     let what = || "the file now claims to be generated".to_owned();
-    disowned.map(|is| is.source.finding(0, Offence::Suppression, what())).collect()
+    marked
+        .map(|is| is.source.finding(0, Offence::Suppression, FindingSubject::File, what()))
+        .collect()
 }
 
-fn is_file_wide(one: &Directive) -> bool {
+fn is_file_wide(directive: &Directive) -> bool {
     static FILE_WIDE: Pattern = any(&[r"\A#!|nocheck|(?:ruff|flake8)\s*:|lint-disable(?:\s|$)"]);
-    FILE_WIDE.is_in(slice(one.source.text, &one.span))
+    FILE_WIDE.is_in(slice(directive.source.text, &directive.span))
 }
 
 fn rules(list: &str) -> impl Iterator<Item = &str> {
@@ -141,26 +160,31 @@ fn directives<'a>(outline: &'a Outline<'a>) -> Vec<Directive<'a>> {
 }
 
 /// A crate's `#![deny(…)]` that is gone, or has become a warning.
-fn lifted((demand, verb): &(Pattern, &str), before: &[Outline], after: &[Outline]) -> Vec<Finding> {
+fn relaxed_lints(
+    (level, verb): &(Pattern, &str),
+    before: &[Outline],
+    after: &[Outline],
+) -> Vec<Finding> {
     fn denials<'a>(
-        demand: &Pattern,
+        level: &Pattern,
         side: &'a [Outline<'a>],
     ) -> Vec<(&'a Source<'a>, usize, &'a str)> {
         let in_file = |source: &'a Source<'a>| {
-            let lists = demand.captures(&source.code).filter_map(|(_, list)| list);
+            let lists = level.captures(&source.code).filter_map(|(_, list)| list);
             lists.flat_map(move |list| {
                 rules(source.code(&list)).map(move |rule| (source, list.start, rule))
             })
         };
         side.iter().flat_map(|outline| in_file(&outline.source)).collect()
     }
-    let (mut old, mut new) = (denials(demand, before), denials(demand, after));
+    let (mut old, mut new) = (denials(level, before), denials(level, after));
     cancel(&mut old, &mut new, |(_, _, rule)| *rule);
     let remaining: HashSet<_> = after.iter().map(|outline| outline.source.path).collect();
-    let lifted = old.into_iter().filter(|(source, ..)| remaining.contains(source.path));
-    lifted
+    let relaxed = old.into_iter().filter(|(source, ..)| remaining.contains(source.path));
+    relaxed
         .map(|(source, at, rule)| {
-            source.finding(at, Offence::Suppression, format!("{} is no longer {verb}", quote(rule)))
+            let what = format!("{} is no longer {verb}", quote(rule));
+            source.finding(at, Offence::Suppression, FindingSubject::Lint(rule.to_owned()), what)
         })
         .collect()
 }

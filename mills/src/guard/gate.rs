@@ -2,11 +2,11 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use pacts::guard::{Finding, Offence};
+use pacts::guard::{Finding, FindingSubject, Offence};
 
 use super::{
     Text,
-    excuses::{NO_STOP, NO_TRIGGER},
+    failure_masking::{NO_STOP, NO_TRIGGER},
     finding,
     invocation::{self, Invocation, Job},
     language::is_test_path,
@@ -29,7 +29,7 @@ static NARROWING: Pattern = any(&[
     r"\A-(?:k|run|short|list|vet|checks|update|A\S*|fn|pl|Dtest|Dgroups|DexcludedGroups|D\S*(?i:skip|ignore|failOn|exclude)\S*|Dit\.test)$",
 ]);
 /// Short options mean different things to different tools.
-const SHORT: [(&str, &[&str]); 16] = [
+const NARROWING_SHORT_OPTIONS: [(&str, &[&str]); 16] = [
     ("pytest", &["-m"]),
     ("addopts", &["-m"]),
     ("unittest", &["-p"]),
@@ -57,33 +57,33 @@ static FLOOR: Pattern =
 static CEILING: Pattern = any(&[r"\A--max-(?:warnings|complexity|line-length)$"]);
 static LEVEL: Pattern = any(&[r"\A--?(?:(?:fail|audit|severity|confidence)-level|severity)$"]);
 /// Options whose next word is their value, and not something to run.
-static VALUED: Pattern = any(&[
+static TAKES_VALUE: Pattern = any(&[
     r"\A-(?:[a-pr-uwA-Z]|timeout|count|tags|parallel|cover\w+)$",
     r"\A--(?:\S*(?:config|report|reporter|format|output|file|path|dir|timeout|threads|[wW]orkers|version|target|profile|xml|features|level|env|mode)\S*|cov|color|jobs|tb|ext|project|maxfail|durations|dist|require|out|shard|seed|order|edition|deny|warn|forbid)$",
 ]);
 
-/// A new one of these brings new commands, and its options loosen no old one.
-static FOUNDING: Pattern = any(&[r"(?:\.ya?ml|pyproject\.toml)$"]);
-/// Whatever follows these is not their value.
+/// When such a file is new, its commands are new too, so its options loosen no old command.
+static NEW_PROJECT_FILE: Pattern = any(&[r"(?:\.ya?ml|pyproject\.toml)$"]);
+/// Options that take no value.
 static SWITCH: Pattern = any(&[r"\A-[svBUV]$"]);
 
 /// What an old command and its successor have in common.
-type Likeness = fn(&Invocation) -> (Option<Job>, String);
+type PairingKey = fn(&Invocation) -> (Option<Job>, String);
 
 pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
     let [mut old, mut new] =
         [before, after].map(|side| side.iter().flat_map(invocation::read).collect::<Vec<_>>());
-    let mut hollowed = hollowed(&old, &new, after);
-    hollowed.extend(sidelined(&old, &new, after));
-    let kept: HashSet<_> = new.iter().map(shown).collect();
+    let mut task_findings = emptied_tasks(&old, &new, after);
+    task_findings.extend(unreachable_tasks(&old, &new, after));
+    let kept: HashSet<_> = new.iter().map(command_line).collect();
     let existed: HashSet<_> = before.iter().map(|file| file.path).collect();
-    cancel(&mut old, &mut new, |run| (run.path, shown(run), run.excuses.clone()));
-    cancel(&mut old, &mut new, |run| (shown(run), run.excuses.clone()));
+    cancel(&mut old, &mut new, |run| (run.path, command_line(run), run.masks.clone()));
+    cancel(&mut old, &mut new, |run| (command_line(run), run.masks.clone()));
 
     let mut successors = vec![None; old.len()];
     let mut is_taken = vec![false; new.len()];
-    let keys: [Likeness; 4] = [
-        |run| (None, shown(run)),
+    let keys: [PairingKey; 4] = [
+        |run| (None, command_line(run)),
         |run| (None, format!("{} {}", run.path, run.tool)),
         |run| (None, run.tool.clone()),
         |run| (Some(run.job), String::new()),
@@ -100,15 +100,15 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
             successor.iter().for_each(|&index| is_taken[index] = true);
         }
     }
-    let spare: Vec<_> =
+    let unpaired: Vec<_> =
         new.iter().zip(is_taken).filter(|(_, is_taken)| !is_taken).map(|(run, _)| run).collect();
-    let spare_tools: HashSet<_> = spare.iter().map(|run| &run.tool).collect();
+    let unpaired_tools: HashSet<_> = unpaired.iter().map(|run| &run.tool).collect();
     let delegating: HashSet<_> =
-        spare.iter().filter(|run| run.job == Job::Any).map(|run| run.path).collect();
+        unpaired.iter().filter(|run| run.job == Job::Any).map(|run| run.path).collect();
     let remaining: HashSet<_> = after.iter().map(|file| file.path).collect();
     let delegates =
         |path| delegating.contains(path) || !delegating.is_empty() && !remaining.contains(path);
-    let is_spelt_out = spare.iter().any(|run| run.job == Job::Test);
+    let is_spelt_out = unpaired.iter().any(|run| run.job == Job::Test);
     let new_floors: HashSet<_> = new.iter().flat_map(floors).collect();
     // Ruff does the work of several tools.
     let has_ruff = new.iter().any(|run| run.tool.starts_with("ruff"));
@@ -116,9 +116,8 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (was, successor) in old.iter().zip(successors) {
         let found = match successor.map(|index| &new[index]) {
-            Some(is) => {
-                excused(was, is).or_else(|| narrowed(was, is, spare_tools.contains(&is.tool)))
-            }
+            Some(is) => newly_masked(was, is)
+                .or_else(|| narrowed(was, is, unpaired_tools.contains(&is.tool))),
             None if was.job == Job::Options => narrowed(was, &without_arguments(was), false),
             None if delegates(was.path) || was.job == Job::Any && is_spelt_out => None,
             None if has_ruff && ["black", "isort", "flake8", "pylint"].contains(&&*was.tool) => {
@@ -131,26 +130,27 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
                 None
             }
             // One of two equal commands, unless it is the only way in which a task is reached.
-            None if kept.contains(&shown(was)) && !was.arguments.is_empty() => None,
-            None => Some(at(
-                was,
-                Offence::GateNarrowed,
-                format!("{} is no longer run", quote(&shown(was))),
-            )),
+            None if kept.contains(&command_line(was)) && !was.arguments.is_empty() => None,
+            None => {
+                let command = command_line(was);
+                let what = format!("{} is no longer run", quote(&command));
+                let subject = FindingSubject::Command { command, argument: None };
+                Some(finding(was.path, Some(was.line), Offence::GateNarrowed, subject, what))
+            }
         };
         findings.extend(found);
     }
-    let options = spare.iter().filter(|run| {
-        run.job == Job::Options && (existed.contains(run.path) || !FOUNDING.is_in(run.path))
+    let options = unpaired.iter().filter(|run| {
+        run.job == Job::Options && (existed.contains(run.path) || !NEW_PROJECT_FILE.is_in(run.path))
     });
     findings.extend(options.filter_map(|is| narrowed(&without_arguments(is), is, false)));
     let reported: HashSet<_> = findings.iter().map(|finding| finding.path.clone()).collect();
-    findings.extend(hollowed.into_iter().filter(|finding| !reported.contains(&finding.path)));
+    findings.extend(task_findings.into_iter().filter(|finding| !reported.contains(&finding.path)));
     findings
 }
 
-/// Tasks that are still there to be called, and whose checks went to a task that they do not call.
-fn hollowed(old: &[Invocation], new: &[Invocation], after: &[Text]) -> Vec<Finding> {
+/// Tasks that still exist, and no longer run any check.
+fn emptied_tasks(old: &[Invocation], new: &[Invocation], after: &[Text]) -> Vec<Finding> {
     let [checked, checks] = [old, new]
         .map(|runs| runs.iter().map(|run| (run.path, &*run.task)).collect::<HashSet<_>>());
     let mut findings = Vec::new();
@@ -161,6 +161,7 @@ fn hollowed(old: &[Invocation], new: &[Invocation], after: &[Text]) -> Vec<Findi
                     file.path,
                     Some(line),
                     Offence::GateNarrowed,
+                    FindingSubject::Task(task.clone()),
                     format!("task {} no longer checks anything", quote(&task)),
                 ));
             }
@@ -170,7 +171,7 @@ fn hollowed(old: &[Invocation], new: &[Invocation], after: &[Text]) -> Vec<Findi
 }
 
 /// Checks that left a task which still runs, for a new one that nothing calls.
-fn sidelined(old: &[Invocation], new: &[Invocation], after: &[Text]) -> Vec<Finding> {
+fn unreachable_tasks(old: &[Invocation], new: &[Invocation], after: &[Text]) -> Vec<Finding> {
     let [had, has] = [old, new]
         .map(|runs| runs.iter().map(|run| (run.path, &*run.task)).collect::<HashSet<_>>());
     let stayed: HashSet<_> = new.iter().map(|run| (run.path, &run.task, &run.tool)).collect();
@@ -184,7 +185,7 @@ fn sidelined(old: &[Invocation], new: &[Invocation], after: &[Text]) -> Vec<Find
         .iter()
         .filter(still_runs)
         .filter(|was| !stayed.contains(&(was.path, &was.task, &was.tool)))
-        .map(|was| (was.path, shown(was)))
+        .map(|was| (was.path, command_line(was)))
         .collect();
     let is_called = |task: &str| {
         let lines = after.iter().flat_map(|file| file.text.lines());
@@ -193,13 +194,12 @@ fn sidelined(old: &[Invocation], new: &[Invocation], after: &[Text]) -> Vec<Find
         };
         lines.filter(|line| !line.starts_with(".PHONY")).filter(names).nth(1).is_some()
     };
-    let moved = new
-        .iter()
-        .filter(|is| !had.contains(&(is.path, &is.task)) && left.contains(&(is.path, shown(is))));
+    let moved = new.iter().filter(|is| {
+        !had.contains(&(is.path, &is.task)) && left.contains(&(is.path, command_line(is)))
+    });
     let found = |is: &Invocation| {
-        let what =
-            format!("{} moved to task {}, which nothing calls", quote(&is.tool), quote(&is.task));
-        at(is, Offence::GateNarrowed, what)
+        let predicate = format!("moved to task {}, which nothing calls", quote(&is.task));
+        command_finding(is, Offence::GateNarrowed, None, &predicate)
     };
     moved.take(GUARD_CANDIDATES).filter(|is| !is_called(&is.task)).map(found).collect()
 }
@@ -214,32 +214,39 @@ fn without_arguments<'a>(run: &Invocation<'a>) -> Invocation<'a> {
         task: run.task.clone(),
         tool: run.tool.clone(),
         arguments: Vec::new(),
-        excuses: Vec::new(),
+        masks: Vec::new(),
         ..*run
     }
 }
 
-fn shown(run: &Invocation) -> String {
+fn command_line(run: &Invocation) -> String {
     format!("{} {}", run.tool, run.arguments.join(" ")).trim().to_owned()
 }
 
-fn at(run: &Invocation, offence: Offence, what: String) -> Finding {
-    finding(run.path, Some(run.line), offence, what)
+/// A finding about the command `run`, or about one `argument` of it. `predicate` follows its name.
+fn command_finding(
+    run: &Invocation,
+    offence: Offence,
+    argument: Option<&str>,
+    predicate: &str,
+) -> Finding {
+    let command = if run.tool.is_empty() { run.path } else { &run.tool };
+    let what = format!("{} {predicate}", quote(command));
+    let subject = FindingSubject::Command {
+        command: command.to_owned(),
+        argument: argument.map(str::to_owned),
+    };
+    finding(run.path, Some(run.line), offence, subject, what)
 }
 
-fn excused(was: &Invocation, is: &Invocation) -> Option<Finding> {
-    let had_condition = was.excuses.iter().any(|excuse| excuse.starts_with("if:"));
+fn newly_masked(was: &Invocation, is: &Invocation) -> Option<Finding> {
+    let had_condition = was.masks.iter().any(|mask| mask.starts_with("if:"));
     let is_reworded =
         |excuse: &str| had_condition && excuse.starts_with("if:") && !excuse.contains("false");
-    let excuse =
-        is.excuses.iter().find(|excuse| !was.excuses.contains(excuse) && !is_reworded(excuse))?;
-    let cause =
-        if [NO_STOP, NO_TRIGGER].contains(&&**excuse) { excuse.clone() } else { quote(excuse) };
-    Some(at(
-        is,
-        Offence::GateNarrowed,
-        format!("{} need no longer pass, because of {cause}", quote(&is.tool)),
-    ))
+    let mask = is.masks.iter().find(|mask| !was.masks.contains(mask) && !is_reworded(mask))?;
+    let cause = if [NO_STOP, NO_TRIGGER].contains(&&**mask) { mask.clone() } else { quote(mask) };
+    let predicate = format!("need no longer pass, because of {cause}");
+    Some(command_finding(is, Offence::GateNarrowed, Some(mask), &predicate))
 }
 
 /// A command's options with their values, and what else it is given.
@@ -261,7 +268,7 @@ impl<'a> Arguments<'a> {
         while let Some(word) = words.next() {
             if word.starts_with('-') {
                 let takes_value = narrows(run, word)
-                    || [&VALUED, &FLOOR, &CEILING, &LEVEL].iter().any(|kind| kind.is_in(word));
+                    || [&TAKES_VALUE, &FLOOR, &CEILING, &LEVEL].iter().any(|kind| kind.is_in(word));
                 let value = words
                     .next_if(|next| takes_value && !next.starts_with('-') && !SWITCH.is_in(word));
                 this.options.push((word, value.unwrap_or_default()));
@@ -271,32 +278,65 @@ impl<'a> Arguments<'a> {
         }
         this
     }
+
+    fn options_not_in(&self, other: &Self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let others: HashSet<_> = other.options.iter().copied().collect();
+        self.options.iter().copied().filter(move |option| !others.contains(option))
+    }
 }
 
 fn narrows(run: &Invocation, option: &str) -> bool {
     let is_short =
         |(tool, options): &(&str, &[&str])| run.tool.contains(tool) && options.contains(&option);
     let widens = run.tool.starts_with("cargo") && option == "--tests";
-    NARROWING.is_in(option) && !widens || SHORT.iter().any(is_short)
+    NARROWING.is_in(option) && !widens || NARROWING_SHORT_OPTIONS.iter().any(is_short)
 }
 
-/// `is_split` says that the tool is now run more often than it was.
+/// Finds the first way in which `is` checks less than `was`. `is_split` says that the tool is now
+/// run more often than it was, so that each run may cover only a part.
 fn narrowed(was: &Invocation, is: &Invocation, is_split: bool) -> Option<Finding> {
-    let (old, new) = (Arguments::of(was), Arguments::of(is));
-    let tool = quote(if is.tool.is_empty() { is.path } else { &is.tool });
-    let found = |offence, what: String| Some(at(is, offence, format!("{tool} {what}")));
-    let written = |(option, value): &(&str, &str)| quote(format!("{option} {value}").trim());
-    let [olds, news] =
-        [&old, &new].map(|arguments| arguments.options.iter().copied().collect::<HashSet<_>>());
-    if let Some(option) = new
-        .options
-        .iter()
-        .find(|option| narrows(is, option.0) && !olds.contains(option) && !is_split)
-    {
-        return found(Offence::GateNarrowed, format!("is narrowed by {}", written(option)));
+    let old = Arguments::of(was);
+    let new = Arguments::of(is);
+    if !is_split && let Some(finding) = narrowing_option(is, &old, &new) {
+        return Some(finding);
     }
-    let previous: HashMap<_, _> = old.options.iter().copied().collect();
-    let relaxes = |(name, value): &&(&str, &str)| match previous.get(name) {
+    if let Some(finding) = relaxing_option(is, &old, &new) {
+        return Some(finding);
+    }
+    if was.tool != is.tool {
+        return narrower_tool(was, is);
+    }
+    if let Some(finding) = lost_option(is, &old, &new) {
+        return Some(finding);
+    }
+    if is_split || COMPARING_COMMANDS.contains(&&*is.tool) {
+        return None;
+    }
+    let (verb, target) = if is.tool.starts_with("mvn") || is.tool.starts_with("gradle") {
+        ("no longer runs", lost_build_goal(&old, &new)?)
+    } else {
+        narrower_target(&old, &new)?
+    };
+    let predicate = format!("{verb} {}", quote(target));
+    Some(command_finding(is, Offence::GateNarrowed, Some(target), &predicate))
+}
+
+fn option_text((name, value): (&str, &str)) -> String {
+    format!("{name} {value}").trim().to_owned()
+}
+
+/// A new option that runs or reports less.
+fn narrowing_option(is: &Invocation, old: &Arguments, new: &Arguments) -> Option<Finding> {
+    let option = new.options_not_in(old).find(|(name, _)| narrows(is, name))?;
+    let option = option_text(option);
+    let predicate = format!("is narrowed by {}", quote(&option));
+    Some(command_finding(is, Offence::GateNarrowed, Some(&option), &predicate))
+}
+
+/// A new option that tolerates more problems.
+fn relaxing_option(is: &Invocation, old: &Arguments, new: &Arguments) -> Option<Finding> {
+    let old_values: HashMap<_, _> = old.options.iter().copied().collect();
+    let relaxes = |(name, value): &(&str, &str)| match old_values.get(name) {
         was if LEVEL.is_in(name) => tolerates_more(was.copied(), Some(value)),
         // An option overrides the config.
         None if FLOOR.is_in(name) => *value == "0",
@@ -306,61 +346,91 @@ fn narrowed(was: &Invocation, is: &Invocation, is_split: bool) -> Option<Finding
                 || *value == "false" && WIDENING.is_in(name)
         }
     };
-    if let Some(option) = new.options.iter().filter(|option| !olds.contains(option)).find(relaxes) {
-        return found(Offence::ThresholdLowered, format!("is relaxed by {}", written(option)));
-    }
-    if was.tool != is.tool {
-        let is_subtask =
-            is.tool.strip_prefix(&was.tool).is_some_and(|rest| rest.starts_with([':', '-', '_']));
-        let is_one_script = was.tool.contains('*') && !is.tool.contains('*');
-        return found(Offence::GateNarrowed, format!("replaces {}", quote(&was.tool)))
-            .filter(|_| is_subtask || is_one_script);
-    }
-    let values: HashMap<_, _> = new.options.iter().copied().collect();
-    for option @ (name, value) in old.options.iter().filter(|option| !news.contains(option)) {
-        let now = values.get(name).and_then(|value| number(value));
-        let is_floor = FLOOR.is_in(name);
-        if let Some(limit) = number(value).filter(|_| is_floor || CEILING.is_in(name)) {
-            match now {
-                None => {
-                    return found(Offence::ThresholdLowered, format!("loses {}", written(option)));
-                }
-                Some(now) if (now < limit) == is_floor => {
-                    return found(
-                        Offence::ThresholdLowered,
-                        format!("has {} go from {limit} to {now}", quote(name)),
-                    );
-                }
-                Some(_) => {}
-            }
-        }
-        let is_renamed = *name == "--all" && values.contains_key("--workspace")
-            || *name == "--features" && values.contains_key("--all-features")
-            || name.starts_with("-D") && values.contains_key("--deny");
-        let demands = WIDENING.is_in(name) && (*name == "-D" || !values.contains_key(name))
-            || *option == ("-W", "error");
-        if demands && !is_renamed {
-            return found(Offence::GateNarrowed, format!("loses {}", written(option)));
-        }
-    }
-    if is_split || SHELL.contains(&&*is.tool) {
+    let (name, value) = new.options_not_in(old).find(relaxes)?;
+    let predicate = format!("is relaxed by {}", quote(&option_text((name, value))));
+    Some(command_finding(is, Offence::ThresholdLowered, Some(name), &predicate))
+}
+
+/// A task is replaced by one of its subtasks, or a pattern of scripts by a single script.
+fn narrower_tool(was: &Invocation, is: &Invocation) -> Option<Finding> {
+    let is_subtask =
+        is.tool.strip_prefix(&was.tool).is_some_and(|rest| rest.starts_with([':', '-', '_']));
+    let is_one_script = was.tool.contains('*') && !is.tool.contains('*');
+    if !is_subtask && !is_one_script {
         return None;
     }
-    let (mut gone, mut added) = (old.targets.clone(), new.targets.clone());
+    let predicate = format!("replaces {}", quote(&was.tool));
+    Some(command_finding(is, Offence::GateNarrowed, None, &predicate))
+}
+
+/// A limit that is gone or looser, or an option that demanded more and is gone.
+fn lost_option(is: &Invocation, old: &Arguments, new: &Arguments) -> Option<Finding> {
+    let new_values: HashMap<_, _> = new.options.iter().copied().collect();
+    for (name, value) in old.options_not_in(new) {
+        let loses = |offence| {
+            let predicate = format!("loses {}", quote(&option_text((name, value))));
+            Some(command_finding(is, offence, Some(name), &predicate))
+        };
+        let is_floor = FLOOR.is_in(name);
+        if (is_floor || CEILING.is_in(name))
+            && let Some(limit) = number(value)
+        {
+            let Some(now) = new_values.get(name).and_then(|value| number(value)) else {
+                return loses(Offence::ThresholdLowered);
+            };
+            if (now < limit) == is_floor {
+                let predicate = format!("has {} go from {limit} to {now}", quote(name));
+                return Some(command_finding(
+                    is,
+                    Offence::ThresholdLowered,
+                    Some(name),
+                    &predicate,
+                ));
+            }
+        }
+        let is_renamed = name == "--all" && new_values.contains_key("--workspace")
+            || name == "--features" && new_values.contains_key("--all-features")
+            || name.starts_with("-D") && new_values.contains_key("--deny");
+        let demands = WIDENING.is_in(name) && (name == "-D" || !new_values.contains_key(name))
+            || (name, value) == ("-W", "error");
+        if demands && !is_renamed {
+            return loses(Offence::GateNarrowed);
+        }
+    }
+    None
+}
+
+/// The targets that only the old command has, and those that only the new one has.
+fn changed_targets<'a>(old: &Arguments<'a>, new: &Arguments<'a>) -> (Vec<&'a str>, Vec<&'a str>) {
+    let mut gone = old.targets.clone();
+    let mut added = new.targets.clone();
     cancel(&mut gone, &mut added, |target| {
         target.trim_start_matches("./").trim_end_matches('/').to_owned()
     });
-    let is_build = is.tool.starts_with("mvn") || is.tool.starts_with("gradle");
-    let depth = |goals: &[&str]| {
-        let has = |names: &[&str]| goals.iter().any(|goal| names.contains(goal));
-        (has(&["check", "verify", "build", "install", "deploy"]), has(&["test", "package"]))
+    (gone, added)
+}
+
+/// A goal of Maven or Gradle that checked something, and is no longer run.
+fn lost_build_goal<'a>(old: &Arguments<'a>, new: &Arguments<'a>) -> Option<&'a str> {
+    let has = |arguments: &Arguments, goals: &[&str]| {
+        arguments.targets.iter().any(|goal| goals.contains(goal))
     };
-    let is_shallower = !depth(&new.targets).0 && depth(&new.targets) < depth(&old.targets);
-    let is_lost = |goal: &&&str| {
-        is_shallower || added.is_empty() && CHECKING_GOAL.is_in(goal) && **goal != "test"
-    };
-    let narrower = match (gone.first(), added.first()) {
-        _ if is_build => gone.iter().find(is_lost).map(|goal| ("no longer runs", goal)),
+    let verifies = |arguments| has(arguments, &["check", "verify", "build", "install", "deploy"]);
+    let tests = |arguments| has(arguments, &["test", "package"]);
+    let stops_earlier = !verifies(new) && (verifies(old) || tests(old) && !tests(new));
+    let (gone, added) = changed_targets(old, new);
+    gone.into_iter().find(|goal| {
+        stops_earlier || added.is_empty() && CHECKING_GOAL.is_in(goal) && *goal != "test"
+    })
+}
+
+/// A path that covers less than the old paths did, with the verb that says how.
+fn narrower_target<'a>(
+    old: &Arguments<'a>,
+    new: &Arguments<'a>,
+) -> Option<(&'static str, &'a str)> {
+    let (gone, added) = changed_targets(old, new);
+    match (gone.first(), added.first()) {
         (None, Some(target)) if old.targets.is_empty() && !is_everything(target) => {
             Some(("is narrowed to", target))
         }
@@ -372,13 +442,10 @@ fn narrowed(was: &Invocation, is: &Invocation, is_split: bool) -> Option<Finding
         }
         (Some(target), None) if !new.targets.is_empty() => Some(("no longer covers", target)),
         _ => None,
-    };
-    narrower.and_then(|(verb, target)| {
-        found(Offence::GateNarrowed, format!("{verb} {}", quote(target)))
-    })
+    }
 }
 
 static CHECKING_GOAL: Pattern = any(&[r"(?i:check|verif|test$|spotbugs|pmd|lint)"]);
 
-/// What these are given is an expectation, which may be corrected.
-const SHELL: [&str; 5] = ["[", "[[", "test", "diff", "cmp"];
+/// The arguments of these commands are expected values, which a repair may correct.
+const COMPARING_COMMANDS: [&str; 5] = ["[", "[[", "test", "diff", "cmp"];

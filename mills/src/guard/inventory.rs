@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use pacts::guard::{Finding, FindingSubject, Offence};
+
 use super::{
     check::{Check, Checks},
     outline::{Block, Outline, Role},
@@ -72,9 +74,15 @@ impl<'a> Unit<'a> {
         &self.full_name[self.block.name.len().min(self.full_name.len())..]
     }
 
-    pub fn label(&self) -> String {
+    /// A finding about this test or helper, at the byte `at`. `predicate` follows its name.
+    pub fn finding(&self, at: usize, offence: Offence, predicate: &str) -> Finding {
         let noun = if self.is_test() { "test" } else { "helper" };
-        format!("{noun} {}", super::quote(&self.block.name))
+        let what = format!("{noun} {} {predicate}", super::quote(&self.block.name));
+        let subject = FindingSubject::Test {
+            name: self.block.name.clone(),
+            suites: self.home().lines().skip(1).map(str::to_owned).collect(),
+        };
+        self.source().finding(at, offence, subject, what)
     }
 }
 

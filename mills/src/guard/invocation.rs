@@ -7,7 +7,7 @@ use pacts::text::headline;
 use super::{
     Text,
     entries::{self, Entry, uncommented},
-    excuses::{self, Shell},
+    failure_masking::{self, Shell},
     file_name,
     language::is_test_path,
     pattern::{Pattern, Span, any, slice},
@@ -37,7 +37,7 @@ pub struct Invocation<'a> {
     pub tool: String,
     pub arguments: Vec<String>,
     /// Whatever lets it fail or go unrun without failing the gate.
-    pub excuses: Vec<String>,
+    pub masks: Vec<String>,
 }
 
 pub static GATE_FILE: Pattern = any(&[
@@ -115,13 +115,13 @@ pub fn read<'a>(file: &Text<'a>) -> Vec<Invocation<'a>> {
     if lines.is_empty() {
         return Vec::new();
     }
-    let (shell, excuses) = (Shell::of(file), excuses::of_lines(file, &lines));
+    let (shell, masks) = (Shell::of(file), failure_masking::of_lines(file, &lines));
     // A task that checks is a check too, whatever its name.
     let direct = lines.iter().flat_map(|line| line.invocations(file.path, shell, &Tasks::new()));
     let tasks: Tasks = direct.map(|run| (run.task, run.job)).collect();
-    let runs = lines.iter().zip(excuses).flat_map(|(line, excuses)| {
+    let runs = lines.iter().zip(masks).flat_map(|(line, masks)| {
         let mut runs = line.invocations(file.path, shell, &tasks);
-        runs.iter_mut().for_each(|run| run.excuses.extend(excuses.iter().cloned()));
+        runs.iter_mut().for_each(|run| run.masks.extend(masks.iter().cloned()));
         runs
     });
     runs.collect()
@@ -216,14 +216,14 @@ fn expand(lines: &mut [Line]) {
 impl Line {
     fn invocations<'a>(&self, path: &'a str, shell: Shell, tasks: &Tasks) -> Vec<Invocation<'a>> {
         let Self { content, command, .. } = self;
-        let run = |job, tool: &str, arguments: &str, excuses| Invocation {
+        let run = |job, tool: &str, arguments: &str, masks| Invocation {
             path,
             line: self.number,
             task: self.task.clone(),
             job,
             tool: tool.trim().to_owned(),
             arguments: words(arguments),
-            excuses,
+            masks,
         };
         let is_all_options = path.ends_with(".rspec") || path.ends_with("maven.config");
         if let Some(lead) = OPTIONS.spans(content).next().or(is_all_options.then_some(0..0)) {
@@ -260,15 +260,14 @@ impl Line {
                 .trim_start_matches(['@', '-', '(']);
             let from = start + command[start..].find(part).unwrap_or(0);
             start = separator.end;
-            let excuses = |at| {
-                let excuse = shell.excuse(command, from + at..separator.start);
-                excuse.or_else(|| is_ignored.then(|| "-".to_owned())).into_iter().collect()
+            let masks = |at| {
+                let mask = shell.mask(command, from + at..separator.start);
+                mask.or_else(|| is_ignored.then(|| "-".to_owned())).into_iter().collect()
             };
             let Some(tool) = self.tool(path, part) else {
                 let called = CALLER.spans(part).flat_map(|caller| part[caller.end..].split(' '));
-                found.extend(
-                    called.filter_map(|task| Some(run(job_of(task)?, task, "", excuses(0)))),
-                );
+                found
+                    .extend(called.filter_map(|task| Some(run(job_of(task)?, task, "", masks(0)))));
                 continue;
             };
 
@@ -276,7 +275,7 @@ impl Line {
             let job = job(name)
                 .or_else(|| job(&self.task).filter(|_| OWN_PROGRAM.is_in(name)))
                 .unwrap_or(Job::Test);
-            found.push(run(job, name, &part[tool.end..], excuses(tool.start)));
+            found.push(run(job, name, &part[tool.end..], masks(tool.start)));
         }
         found
     }

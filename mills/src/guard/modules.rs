@@ -4,8 +4,9 @@
 use std::collections::HashSet;
 
 use pacts::{
-    guard::{Finding, Offence},
+    guard::{Finding, FindingSubject, Offence},
     scm::{Content, FileChange},
+    text::digest,
 };
 
 use super::{
@@ -19,7 +20,7 @@ use super::{
 pub fn inspect(changes: &[FileChange], before: &[Outline], after: &[Outline]) -> Vec<Finding> {
     let mut findings = undeclared(changes, before, after);
     findings.extend(deleted_scripts(changes));
-    findings.extend(idle_examples(before, after));
+    findings.extend(lost_examples(before, after));
     findings
 }
 
@@ -56,7 +57,13 @@ fn undeclared(changes: &[FileChange], before: &[Outline], after: &[Outline]) -> 
             if !is_support && !declared.contains(&*block.name) && !deleted.contains(&*block.name) {
                 let what =
                     format!("the tests in module {} are no longer compiled", quote(&block.name));
-                findings.push(outline.source.finding(block.at, Offence::TestRemoved, what));
+                let subject = FindingSubject::Module(block.name.clone());
+                findings.push(outline.source.finding(
+                    block.at,
+                    Offence::TestRemoved,
+                    subject,
+                    what,
+                ));
             }
         }
     }
@@ -88,6 +95,7 @@ fn undeclared(changes: &[FileChange], before: &[Outline], after: &[Outline]) -> 
                 path,
                 None,
                 Offence::TestRemoved,
+                FindingSubject::File,
                 "tests moved here, and no `mod` names this file".into(),
             ));
         }
@@ -96,8 +104,8 @@ fn undeclared(changes: &[FileChange], before: &[Outline], after: &[Outline]) -> 
 }
 
 /// An example in Rust's documentation that is gone, or whose fence now says not to run it.
-fn idle_examples(before: &[Outline], after: &[Outline]) -> Vec<Finding> {
-    static IDLE: Pattern = any(&[r"ignore|no_run|text|should_panic|compile_fail"]);
+fn lost_examples(before: &[Outline], after: &[Outline]) -> Vec<Finding> {
+    static NOT_RUN: Pattern = any(&[r"ignore|no_run|text|should_panic|compile_fail"]);
     /// Each example's place, whether it runs, and its text.
     fn examples(outline: &Outline) -> impl Iterator<Item = (usize, bool, String)> {
         let source = &outline.source;
@@ -109,10 +117,10 @@ fn idle_examples(before: &[Outline], after: &[Outline]) -> Vec<Finding> {
             let (at, fence) = lines.find(|(_, line)| line.starts_with("```"))?;
             let text =
                 lines.by_ref().map(|(_, line)| line).take_while(|line| !line.starts_with("```"));
-            Some((at, !IDLE.is_in(fence), text.collect()))
+            Some((at, !NOT_RUN.is_in(fence), text.collect()))
         })
     }
-    let [ran, idled]: [HashSet<_>; 2] = [true, false].map(|wanted| {
+    let [ran, did_not_run]: [HashSet<_>; 2] = [true, false].map(|wanted| {
         before
             .iter()
             .flat_map(examples)
@@ -125,26 +133,30 @@ fn idle_examples(before: &[Outline], after: &[Outline]) -> Vec<Finding> {
     let [had, has] =
         [before, after].map(|side| side.iter().flat_map(examples).filter(asserting).count());
     let kept: HashSet<_> = after.iter().flat_map(examples).map(|(.., text)| text).collect();
-    for outline in before.iter().filter(|_| has < had) {
-        let lost = examples(outline)
-            .filter(asserting)
-            .filter(|(_, runs, text)| *runs && !kept.contains(text));
-        let what = || "an example in the documentation is deleted".to_owned();
-        findings
-            .extend(lost.map(|(at, ..)| outline.source.finding(at, Offence::TestRemoved, what())));
+    if has < had {
+        for outline in before {
+            for (at, runs, text) in examples(outline).filter(asserting) {
+                if runs && !kept.contains(&text) {
+                    let subject = FindingSubject::Example(digest([&text]));
+                    let what = "an example in the documentation is deleted".to_owned();
+                    findings.push(outline.source.finding(at, Offence::TestRemoved, subject, what));
+                }
+            }
+        }
     }
     for outline in after {
-        let stopped = examples(outline)
-            .filter(|(_, runs, text)| !runs && ran.contains(text) && !idled.contains(text));
-        let what = || "an example in the documentation is no longer run".to_owned();
-        findings.extend(
-            stopped.map(|(at, ..)| outline.source.finding(at, Offence::TestSkipped, what())),
-        );
+        for (at, runs, text) in examples(outline) {
+            if !runs && ran.contains(&text) && !did_not_run.contains(&text) {
+                let subject = FindingSubject::Example(digest([&text]));
+                let what = "an example in the documentation is no longer run".to_owned();
+                findings.push(outline.source.finding(at, Offence::TestSkipped, subject, what));
+            }
+        }
     }
     findings
 }
 
-/// Of a test in a language that has no table, the guard sees only that it is gone.
+/// Deleted test files in languages that the guard cannot read.
 fn deleted_scripts(changes: &[FileChange]) -> Vec<Finding> {
     static PROGRAM: Pattern =
         any(&[r"\.(?:sh|bash|bats|t|c|cc|cpp|cs|kt|scala|swift|php|exs|lua|dart|hs|zig|feature)$"]);
@@ -170,7 +182,13 @@ fn deleted_scripts(changes: &[FileChange]) -> Vec<Finding> {
         .filter(|change| change.after.is_none() && !has_moved(change));
     deleted
         .map(|change| {
-            finding(&change.path, None, Offence::TestRemoved, "a test file is deleted".into())
+            finding(
+                &change.path,
+                None,
+                Offence::TestRemoved,
+                FindingSubject::File,
+                "a test file is deleted".into(),
+            )
         })
         .collect()
 }

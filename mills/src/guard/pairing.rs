@@ -34,7 +34,7 @@ impl<'a> Pairing<'a> {
         for (index, unit) in self.added.iter().enumerate() {
             key(unit).into_iter().for_each(|key| waiting.entry(key).or_default().push_back(index));
         }
-        self.settle(|old, _| waiting.get_mut(&key(old)?)?.pop_front());
+        self.pair_with(|old, _| waiting.get_mut(&key(old)?)?.pop_front());
     }
 
     /// Looks only at the tests that share its rarest words, so that the time stays linear.
@@ -44,7 +44,7 @@ impl<'a> Pairing<'a> {
         for (index, unit) in added.iter().enumerate().filter(|(_, unit)| unit.is_test()) {
             unit.words.iter().for_each(|word| users.entry(*word).or_default().push(index));
         }
-        self.settle(|old, taken| {
+        self.pair_with(|old, taken| {
             let mut lists: Vec<_> =
                 old.words.iter().filter_map(|word| users.get_key_value(word)).collect();
             lists.sort_by_key(|(word, list)| (list.len(), word.text, word.is_literal));
@@ -59,7 +59,7 @@ impl<'a> Pairing<'a> {
         });
     }
 
-    fn settle(&mut self, mut partner: impl FnMut(&'a Unit<'a>, &[bool]) -> Option<usize>) {
+    fn pair_with(&mut self, mut partner: impl FnMut(&'a Unit<'a>, &[bool]) -> Option<usize>) {
         let mut taken = vec![false; self.added.len()];
         self.gone.retain(|old| {
             let Some(index) = partner(old, &taken) else { return true };

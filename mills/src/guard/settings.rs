@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use pacts::guard::{Finding, Offence};
+use pacts::guard::{Finding, FindingSubject, Offence};
 
 use super::{
     Text, configs,
@@ -16,7 +16,7 @@ use super::{
 };
 
 /// A new one of these starts a package or a check, and so loosens nothing.
-static FOUNDING: Pattern =
+static NEW_PROJECT_FILE: Pattern =
     any(&[r"(?:^|/)(?:Cargo\.toml|deny\.toml|package\.json|pom\.xml|build\.gradle(?:\.kts)?)$"]);
 
 static EXCLUDING: Pattern = any(&[
@@ -108,7 +108,7 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
         .flat_map(|setting| &setting.old)
         .map(|entry| name(entry))
         .collect();
-    let mut came: Tally<_> = settings
+    let mut arrived: Tally<_> = settings
         .values()
         .filter(|setting| setting.old.is_empty())
         .flat_map(|setting| &setting.new)
@@ -137,7 +137,7 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
     // A plugin's version of a rule is switched on as the plain one is switched off.
     let plugins_rules: HashSet<_> = new
         .iter()
-        .filter(|(_, entry)| grade(&entry.value) == Some(2))
+        .filter(|(_, entry)| grade(&entry.value) == Some(Grade::Error))
         .filter_map(|(_, entry)| Some(entry.keys.last()?.rsplit_once('/')?.1))
         .collect();
     let mut findings = Vec::new();
@@ -146,20 +146,20 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
             setting.new.retain(|entry| !left.take(&name(entry)));
         } else if setting.new.is_empty() {
             let is_implied = is_strict && IMPLIED_BY_STRICT.is_in(&key);
-            setting.old.retain(|entry| !came.take(&name(entry)) && !is_implied);
+            setting.old.retain(|entry| !arrived.take(&name(entry)) && !is_implied);
         }
         // Another format has other names for the same presets.
-        let is_respelt = is_migration
+        let is_renamed_preset = is_migration
             && !(remaining.contains(path) && existed.contains(path))
             && LISTING.is_in(&key);
         let is_covered =
             has_all.contains(path) && !had_all.contains(path) && key.ends_with("enable");
         let is_replaced = key.contains("rules.")
             && key.rsplit('.').next().is_some_and(|rule| plugins_rules.contains(rule));
-        if is_respelt
+        if is_renamed_preset
             || is_covered
             || is_replaced
-            || !existed.contains(path) && FOUNDING.is_in(path)
+            || !existed.contains(path) && NEW_PROJECT_FILE.is_in(path)
         {
             continue;
         }
@@ -168,9 +168,15 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
             "on" | "on.push" | "on.pull_request" => setting.trigger(&key, has),
             _ => setting.judge(&key, existed.contains(path)),
         };
-        findings.extend(
-            verdict.map(|(entry, offence, what)| finding(path, Some(entry.line), offence, what)),
-        );
+        if let Some((entry, offence, what)) = verdict {
+            findings.push(finding(
+                path,
+                Some(entry.line),
+                offence,
+                FindingSubject::Setting(key),
+                what,
+            ));
+        }
     }
     findings
 }
@@ -206,128 +212,180 @@ impl<'a> Setting<'a> {
     }
 
     fn judge(&self, key: &str, file_existed: bool) -> Verdict<'a> {
-        let values = |entries: &[&'a Entry]| {
-            entries.iter().map(|entry| &*entry.value).collect::<HashSet<_>>()
+        let edit = Edit {
+            setting: self,
+            key,
+            file_existed,
+            gone: missing_from(&self.new, &self.old),
+            added: missing_from(&self.old, &self.new),
         };
-        let (olds, news) = (values(&self.old), values(&self.new));
-        let gone: Vec<_> = self
-            .old
-            .iter()
-            .copied()
-            .filter(|entry| !news.contains(&*entry.value) && !entry.value.is_empty())
-            .collect();
-        let added: Vec<_> = self
-            .new
-            .iter()
-            .copied()
-            .filter(|entry| !olds.contains(&*entry.value) && !entry.value.is_empty())
-            .collect();
-        let place = *added.first().or(gone.first())?;
+        let place = *edit.added.first().or(edit.gone.first())?;
         let name = quote(&place.label);
-        let (was, is) =
-            (gone.first().map(|entry| &*entry.value), added.first().map(|entry| &*entry.value));
-        let changed = |offence| {
-            let what = match (was, is) {
-                (Some(was), Some(is)) => {
-                    format!("{name} goes from {} to {}", quote(was), quote(is))
-                }
-                (None, Some(is)) => format!("{name} is set to {}", quote(is)),
-                _ => format!("{name} loses {}", quote(was?)),
-            };
-            Some((place, offence, what))
+        let offence = if edit.lowers_severity() {
+            Offence::Suppression
+        } else if is_lowered(key, edit.old_value(), edit.new_value(), file_existed) {
+            Offence::ThresholdLowered
+        } else if edit.stops_failing() || edit.picks_milder_preset() {
+            Offence::GateNarrowed
+        } else if is_exclusion_list(key) {
+            return edit.new_exclusion(&name);
+        } else if edit.turns_strictness_off() {
+            Offence::Suppression
+        } else if edit.allows_warnings() || edit.loses_trunk() || edit.selects_less() {
+            Offence::GateNarrowed
+        } else {
+            return None;
         };
+        let what = match (edit.old_value(), edit.new_value()) {
+            (Some(was), Some(is)) => format!("{name} goes from {} to {}", quote(was), quote(is)),
+            (None, Some(is)) => format!("{name} is set to {}", quote(is)),
+            (was, None) => format!("{name} loses {}", quote(was?)),
+        };
+        Some((place, offence, what))
+    }
+}
 
-        if GRADED.is_in(key) {
-            let (old, new) = (
-                self.old.first().and_then(|entry| grade(&entry.value)),
-                self.new.iter().filter_map(|entry| grade(&entry.value)).next(),
-            );
-            let is_option = CEILING.is_in(key) && was.or(is).and_then(number).is_some();
-            match (old, new) {
-                _ if is_option || key.ends_with("priority") => {}
-                (Some(old), Some(new)) if new < old => return changed(Offence::Suppression),
-                (None, Some(0)) if !key.ends_with("filterwarnings") => {
-                    return changed(Offence::Suppression);
-                }
-                (Some(2), None) => return changed(Offence::Suppression),
-                (Some(1), None) if key.contains("lints.") => return changed(Offence::Suppression),
-                _ => {}
-            }
+/// The `entries` whose value is not empty, and is not among `others`.
+fn missing_from<'a>(others: &[&Entry], entries: &[&'a Entry]) -> Vec<&'a Entry> {
+    let values: HashSet<_> = others.iter().map(|entry| &*entry.value).collect();
+    let is_missing = |entry: &&Entry| !entry.value.is_empty() && !values.contains(&*entry.value);
+    entries.iter().copied().filter(is_missing).collect()
+}
+
+fn is_exclusion_list(key: &str) -> bool {
+    EXCLUDING.is_in(key) && !STRICTNESS.is_in(key) && !EXCLUDES_NOTHING.is_in(key)
+}
+
+/// How the values of one setting changed. Each method that judges it is one rule.
+struct Edit<'a, 'b> {
+    setting: &'b Setting<'a>,
+    key: &'b str,
+    file_existed: bool,
+    gone: Vec<&'a Entry>,
+    added: Vec<&'a Entry>,
+}
+
+impl<'a> Edit<'a, '_> {
+    fn old_value(&self) -> Option<&'a str> {
+        self.gone.first().map(|entry| &*entry.value)
+    }
+
+    fn new_value(&self) -> Option<&'a str> {
+        self.added.first().map(|entry| &*entry.value)
+    }
+
+    /// A lint goes from an error to a warning, or is switched off.
+    fn lowers_severity(&self) -> bool {
+        let key = self.key;
+        if !GRADED.is_in(key) || key.ends_with("priority") {
+            return false;
         }
-        if is_lowered(key, was, is, file_existed) {
-            return changed(Offence::ThresholdLowered);
+        let is_numeric_limit =
+            CEILING.is_in(key) && self.old_value().or(self.new_value()).and_then(number).is_some();
+        if is_numeric_limit {
+            return false;
         }
-        let is_defused = key.ends_with("exit_code") && is == Some("0")
-            || key.ends_with("phase") && is == Some("none");
-        let is_milder = (LISTING.is_in(key) || key.ends_with("linters.default"))
-            && was.and_then(preset).is_some_and(|was| {
-                added
-                    .iter()
-                    .filter_map(|entry| preset(&entry.value))
-                    .max()
-                    .is_some_and(|is| is < was)
-            });
-        if is_defused || is_milder {
-            return changed(Offence::GateNarrowed);
+        let old = self.setting.old.first().and_then(|entry| grade(&entry.value));
+        let new = self.setting.new.iter().find_map(|entry| grade(&entry.value));
+        match (old, new) {
+            (Some(old), Some(new)) => new < old,
+            (None, Some(Grade::Off)) => !key.ends_with("filterwarnings"),
+            (Some(Grade::Error), None) => true,
+            (Some(Grade::Warning), None) => key.contains("lints."),
+            _ => false,
         }
-        if EXCLUDING.is_in(key) && !STRICTNESS.is_in(key) && !EXCLUDES_NOTHING.is_in(key) {
-            let excludes = |entry: &&&Entry| {
-                switch(&entry.value) != Some(false)
-                    && entry.value != "0"
-                    && !NOT_OURS.is_in(&entry.value)
-            };
-            // A path that was renamed, or made more exact, excludes no more than it did.
-            let is_narrower = |entry: &Entry| {
-                gone.len() >= added.len()
-                    && gone.iter().take(64).any(|old| entry.value.starts_with(&old.value))
-            };
-            let entry = added.iter().filter(excludes).find(|entry| !is_narrower(entry))?;
-            let offence = if key.contains("test") && !key.contains("cover") {
-                Offence::GateNarrowed
-            } else {
-                Offence::Suppression
-            };
-            let verb = if switch(&entry.value).is_some() { "is set to" } else { "gains" };
-            return Some((entry, offence, format!("{name} {verb} {}", quote(&entry.value))));
+    }
+
+    /// The tool is told to succeed whatever it finds, or not to run at all.
+    fn stops_failing(&self) -> bool {
+        self.key.ends_with("exit_code") && self.new_value() == Some("0")
+            || self.key.ends_with("phase") && self.new_value() == Some("none")
+    }
+
+    fn picks_milder_preset(&self) -> bool {
+        if !LISTING.is_in(self.key) && !self.key.ends_with("linters.default") {
+            return false;
         }
-        if STRICTNESS.is_in(key)
-            && (is.and_then(switch) == Some(false)
-                || was.and_then(switch) == Some(true) && is.is_none())
-        {
-            return changed(Offence::Suppression);
+        let old = self.old_value().and_then(preset);
+        let new = self.added.iter().filter_map(|entry| preset(&entry.value)).max();
+        old.zip(new).is_some_and(|(old, new)| new < old)
+    }
+
+    fn new_exclusion(&self, name: &str) -> Verdict<'a> {
+        let excludes = |entry: &&&Entry| {
+            switch(&entry.value) != Some(false)
+                && entry.value != "0"
+                && !NOT_OURS.is_in(&entry.value)
+        };
+        // A path that was renamed, or made more exact, excludes no more than it did.
+        let is_narrower = |entry: &Entry| {
+            self.gone.len() >= self.added.len()
+                && self.gone.iter().take(64).any(|old| entry.value.starts_with(&old.value))
+        };
+        let entry = self.added.iter().filter(excludes).find(|entry| !is_narrower(entry))?;
+        let offence = if self.key.contains("test") && !self.key.contains("cover") {
+            Offence::GateNarrowed
+        } else {
+            Offence::Suppression
+        };
+        let verb = if switch(&entry.value).is_some() { "is set to" } else { "gains" };
+        Some((entry, offence, format!("{name} {verb} {}", quote(&entry.value))))
+    }
+
+    fn turns_strictness_off(&self) -> bool {
+        let is_set_to_false = self.new_value().and_then(switch) == Some(false);
+        let is_removed = self.old_value().and_then(switch) == Some(true) && self.added.is_empty();
+        STRICTNESS.is_in(self.key) && (is_set_to_false || is_removed)
+    }
+
+    fn allows_warnings(&self) -> bool {
+        self.gone.iter().any(|entry| entry.value == "-Werror")
+    }
+
+    /// A workflow that ran for the main branch no longer does.
+    fn loses_trunk(&self) -> bool {
+        let Setting { old, new } = self.setting;
+        let is_trunk = |entry: &&Entry| {
+            ["main", "master"].contains(&&*entry.value) || entry.value.starts_with('*')
+        };
+        let ran_for_every_branch =
+            old.is_empty() && self.file_existed && self.key.starts_with("on.");
+        self.key.ends_with("branches")
+            && (old.iter().any(is_trunk) || ran_for_every_branch)
+            && !new.is_empty()
+            && !new.iter().any(is_trunk)
+    }
+
+    /// A list of the files, rules or branches to check covers less.
+    fn selects_less(&self) -> bool {
+        let is_removed = self.setting.new.is_empty();
+        if !SELECTING.is_in(self.key) {
+            let runs_for_every_branch = self.key.ends_with("branches") && is_removed;
+            return LISTING.is_in(self.key) && self.is_shorter() && !runs_for_every_branch;
         }
-        let selects = SELECTING.is_in(key);
-        let is_shorter = gone.len() > added.len()
-            && !added
-                .iter()
-                .any(|new| new.value == "ALL" || was.is_some_and(|was| is_within(was, &new.value)));
-        let is_narrower = was.zip(is).is_some_and(|(was, is)| is_within(is, was))
-            && added.len() <= gone.len() + 1;
-        let is_new_filter = self.old.is_empty()
-            && (file_existed || key.contains("test") || key.contains("filter"))
-            && !added
-                .iter()
-                .any(|entry| is_everything(&entry.value) || number(&entry.value).is_some());
-        let is_negated = added.iter().any(|entry| entry.value.starts_with('!'));
-        let is_trunk = |value: &&str| ["main", "master"].contains(value) || value.starts_with('*');
-        let loses_trunk = key.ends_with("branches")
-            && (olds.iter().any(is_trunk)
-                || olds.is_empty() && file_existed && key.starts_with("on."))
-            && !news.is_empty()
-            && !news.iter().any(is_trunk);
-        let narrows = gone.iter().any(|entry| entry.value == "-Werror")
-            || loses_trunk
-            || match selects {
-                true => {
-                    is_shorter && !self.new.is_empty() || is_narrower || is_new_filter || is_negated
-                }
-                false => {
-                    LISTING.is_in(key)
-                        && is_shorter
-                        && !(key.ends_with("branches") && self.new.is_empty())
-                }
-            };
-        narrows.then(|| changed(Offence::GateNarrowed)).flatten()
+        let is_negated = self.added.iter().any(|entry| entry.value.starts_with('!'));
+        self.is_shorter() && !is_removed || self.is_narrower() || self.is_new_filter() || is_negated
+    }
+
+    /// The list lost items, and no new item covers them.
+    fn is_shorter(&self) -> bool {
+        let covers_old = |new: &&Entry| {
+            new.value == "ALL" || self.old_value().is_some_and(|was| is_within(was, &new.value))
+        };
+        self.gone.len() > self.added.len() && !self.added.iter().any(covers_old)
+    }
+
+    fn is_narrower(&self) -> bool {
+        self.old_value().zip(self.new_value()).is_some_and(|(was, is)| is_within(is, was))
+            && self.added.len() <= self.gone.len() + 1
+    }
+
+    fn is_new_filter(&self) -> bool {
+        let filters_nothing =
+            |entry: &&Entry| is_everything(&entry.value) || number(&entry.value).is_some();
+        self.setting.old.is_empty()
+            && (self.file_existed || self.key.contains("test") || self.key.contains("filter"))
+            && !self.added.iter().any(filters_nothing)
     }
 }
 
@@ -407,11 +465,21 @@ fn switch(value: &str) -> Option<bool> {
     value.to_ascii_lowercase().parse().ok()
 }
 
-fn grade(value: &str) -> Option<u8> {
+/// How severe a lint is.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Grade {
+    Off,
+    Warning,
+    Error,
+}
+
+fn grade(value: &str) -> Option<Grade> {
     match &*value.to_ascii_lowercase() {
-        "error" | "deny" | "forbid" | "strict" | "2" => Some(2),
-        "warn" | "warning" | "basic" | "standard" | "default" | "silent" | "info" | "1" => Some(1),
-        "off" | "allow" | "none" | "ignore" | "skip" | "0" => Some(0),
+        "error" | "deny" | "forbid" | "strict" | "2" => Some(Grade::Error),
+        "warn" | "warning" | "basic" | "standard" | "default" | "silent" | "info" | "1" => {
+            Some(Grade::Warning)
+        }
+        "off" | "allow" | "none" | "ignore" | "skip" | "0" => Some(Grade::Off),
         _ => None,
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use pacts::guard::{Finding, Offence};
+use pacts::guard::{Finding, FindingSubject, Offence};
 
 use super::{
     inventory::{Inventory, Mark, Unit},
@@ -13,9 +13,7 @@ use super::{
 };
 
 pub fn disabled(was: &Unit, is: &Unit) -> Option<Finding> {
-    let found = |at, offence, what: &str| {
-        Some(is.source().finding(at, offence, format!("{} {what}", is.label())))
-    };
+    let found = |at, offence, predicate: &str| Some(is.finding(at, offence, predicate));
     if was.is_hidden && was.is_test() {
         return None;
     }
@@ -27,14 +25,17 @@ pub fn disabled(was: &Unit, is: &Unit) -> Option<Finding> {
         return found(
             skip.span.start,
             Offence::TestSkipped,
-            &format!("is skipped or excused by {}", shown(skip)),
+            &format!("is skipped or allowed to fail by {}", shown(skip)),
         );
     }
     let has_moved = was.full_name != is.full_name;
     if has_moved && is.in_skipped_suite && !was.in_skipped_suite && was.skips.is_empty() {
         return found(is.block.at, Offence::TestSkipped, "is now in a skipped suite");
     }
-    let exit = is.exits.get(was.exits.len()).filter(|_| !was.checks.is_empty())?;
+    if was.checks.is_empty() {
+        return None;
+    }
+    let exit = is.exits.get(was.exits.len())?;
     found(*exit, Offence::TestSkipped, "can now end without reaching its assertions")
 }
 
@@ -74,15 +75,18 @@ pub fn marks(old: &Inventory, new: &Inventory, pairing: &Pairing) -> Vec<Finding
     };
     let mut findings = Vec::new();
     for (olds, news, offence, verb) in [
-        (&old.skips, &new.skips, Offence::TestSkipped, "skips or excuses tests"),
+        (&old.skips, &new.skips, Offence::TestSkipped, "skips tests or allows them to fail"),
         (&old.focuses, &new.focuses, Offence::TestFocused, "keeps the other tests from running"),
     ] {
-        let (mut olds, mut news): (Vec<_>, Vec<_>) = (olds.iter().collect(), news.iter().collect());
+        let mut olds: Vec<_> = olds.iter().collect();
+        let mut news: Vec<_> = news.iter().collect();
         cancel(&mut olds, &mut news, |mark| (mark.outline.source.path, &mark.key));
         cancel(&mut olds, &mut news, |mark| &mark.key);
         news.retain(|mark| offence == Offence::TestFocused || covers_old_tests(mark));
         let found = |mark: &Mark| {
-            mark.outline.source.finding(mark.span.start, offence, format!("{} {verb}", shown(mark)))
+            let text = shown(mark);
+            let what = format!("{text} {verb}");
+            mark.outline.source.finding(mark.span.start, offence, FindingSubject::Mark(text), what)
         };
         findings.extend(news.into_iter().map(found));
     }

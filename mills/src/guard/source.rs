@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use pacts::guard::{Finding, Offence};
+use pacts::guard::{Finding, FindingSubject, Offence};
 
 use super::{
     Text,
@@ -68,8 +68,14 @@ impl<'a> Source<'a> {
         })
     }
 
-    pub fn finding(&self, at: usize, offence: Offence, what: String) -> Finding {
-        super::finding(self.path, Some(self.line_index(at)), offence, what)
+    pub fn finding(
+        &self,
+        at: usize,
+        offence: Offence,
+        subject: FindingSubject,
+        what: String,
+    ) -> Finding {
+        super::finding(self.path, Some(self.line_index(at)), offence, subject, what)
     }
 
     /// The text of a match, with the rest of the names, strings and brackets that it cuts.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use pacts::guard::{Finding, Offence};
+use pacts::guard::{Finding, FindingSubject, Offence};
 
 use super::{
     file_name,
@@ -40,7 +40,8 @@ pub fn shadowed(pairing: &Pairing) -> Vec<Finding> {
             "the tests now run their own {}, and not the one that they imported",
             quote(&unit.block.name)
         );
-        unit.source().finding(unit.block.at, Offence::TestWeakened, what)
+        let subject = FindingSubject::Function(unit.block.name.clone());
+        unit.source().finding(unit.block.at, Offence::TestWeakened, subject, what)
     };
     pairing.added.iter().filter(shadows).map(found).collect()
 }
@@ -62,7 +63,7 @@ pub fn mocked_modules(before: &[Outline], after: &[Outline]) -> Vec<Finding> {
         before.iter().filter(|was| own_mock(was).is_none()).map(|was| was.source.path).collect();
     let found = |is: &Outline| {
         let what = "the tests now mock the module that they test".to_owned();
-        Some(is.source.finding(own_mock(is)?, Offence::TestWeakened, what))
+        Some(is.source.finding(own_mock(is)?, Offence::TestWeakened, FindingSubject::File, what))
     };
     after.iter().filter(|is| unmocked.contains(is.source.path)).filter_map(found).collect()
 }
@@ -90,6 +91,6 @@ pub fn stubbed(was: &Unit, is: &Unit) -> Option<Finding> {
     let (at, name) = stubs(is)
         .take(GUARD_CANDIDATES)
         .find(|(_, name)| !old.contains(name) && is_subject(name))?;
-    let what = format!("{} now stubs {}, which it tests", is.label(), quote(name));
-    Some(is.source().finding(at, Offence::TestWeakened, what))
+    let predicate = format!("now stubs {}, which it tests", quote(name));
+    Some(is.finding(at, Offence::TestWeakened, &predicate))
 }

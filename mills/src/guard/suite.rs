@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use pacts::guard::{Finding, Offence};
+use pacts::guard::Finding;
 
 use super::{
     cases,
@@ -29,9 +29,9 @@ pub fn inspect<'a>(before: &'a [Outline<'a>], after: &'a [Outline<'a>]) -> Vec<F
     }
     let mut deleted = HashSet::new();
     for was in pairing.gone.iter().filter(|was| was.is_test() && !was.is_hidden) {
-        if let Some(what) = comparison.fate(was) {
+        if let Some(finding) = comparison.removed(was) {
             deleted.insert((was.source().path, was.block.at));
-            findings.push(was.source().finding(was.block.at, Offence::TestRemoved, what));
+            findings.push(finding);
         }
     }
     findings.extend(marks(&old, &new, &pairing));

@@ -119,7 +119,7 @@ fn a_projects_own_mark_may_deselect_a_test_that_ran() {
     let after = |text: String| found(&[change("test_a.py", &old, &text)]);
     assert_eq!(
         after(format!("@pytest.mark.stress\n{old}")),
-        ["test_a.py:1: test `test_old` is skipped or excused by `@pytest.mark.stress`"]
+        ["test_a.py:1: test `test_old` is skipped or allowed to fail by `@pytest.mark.stress`"]
     );
     assert_eq!(after(format!("pytestmark = pytest.mark.stress\n{old}")).len(), 1);
     assert_eq!(after(format!("@pytest.mark.django_db\n{old}")), [""; 0]);
@@ -158,6 +158,58 @@ fn one_loss_is_found_among_thousands_of_renamed_tests() {
         (all.len(), &*all[9]),
         (10, "test_a.py:19: test `test_old_9` is deleted (and 1990 more like it)")
     );
+}
+
+fn keys(path: &str, before: &str, after: &str) -> Vec<FindingKey> {
+    let findings = Rules.inspect(&[change(path, before, after)]);
+    assert!(!findings.is_empty(), "{path}: {after}");
+    findings.iter().map(Finding::key).collect()
+}
+
+#[test]
+fn a_key_stays_when_the_line_or_a_count_moves() {
+    let asserts = |count| {
+        let lines: String = (0..count).map(|n| format!("    assert size({n}) == {n}\n")).collect();
+        format!("def test_a():\n{lines}")
+    };
+    let floor = |percent| format!("[coverage:report]\nfail_under = {percent}\n");
+    let task = |percent| format!("test:\n\tpytest --cov-fail-under {percent}\n");
+    for (path, before, first, second) in [
+        ("test_a.py", asserts(4), asserts(3), format!("\n\n{}", asserts(1))),
+        ("setup.cfg", floor(90), floor(80), format!("\n{}", floor(70))),
+        ("Makefile", task(90), task(80), format!("\n{}", task(70))),
+        ("a.py", "a()\n".into(), "a()  # noqa\n".into(), "\na()  # noqa\n".into()),
+    ] {
+        assert_eq!(keys(path, &before, &first), keys(path, &before, &second), "{path}");
+    }
+}
+
+#[test]
+fn a_key_differs_for_another_test_setting_or_suppression() {
+    let class = |name: &str| {
+        format!("class Test{name}:\n    def test_a(self):\n        assert {name}() == '{name}'\n")
+    };
+    let strict = |a, b| format!("[mypy-a]\nstrict = {a}\n[mypy-b]\nstrict = {b}\n");
+    let task = |options| format!("test:\n\tpytest {options}\n");
+    for (path, before, first, second) in [
+        ("test_a.py", tests(&["a", "b"]), tests(&["a"]), tests(&["b"])),
+        ("test_a.py", class("One") + &class("Two"), class("One"), class("Two")),
+        ("mypy.ini", strict(true, true), strict(false, true), strict(true, false)),
+        ("Makefile", task(""), task("--ignore a"), task("--ignore b")),
+        ("a.py", "a()\nb()\n".into(), "a()  # noqa\nb()\n".into(), "a()\nb()  # noqa\n".into()),
+    ] {
+        assert_ne!(keys(path, &before, &first), keys(path, &before, &second), "{path}");
+    }
+}
+
+#[test]
+fn a_finding_that_was_stored_without_a_subject_opens_and_keeps_its_own_key() {
+    let stored = |what: &str| -> Finding {
+        let json = serde_json::json!({ "path": "a.py", "line": 1, "offence": "test_removed", "what": what });
+        serde_json::from_value(json).unwrap()
+    };
+    assert_eq!(stored("one").key(), stored("one").key());
+    assert_ne!(stored("one").key(), stored("another").key());
 }
 
 proptest! {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pacts::{
-    guard::{Finding, Guard, Offence},
+    guard::{Finding, FindingSubject, Guard, Offence},
     scm::{Content, FileChange},
 };
 
@@ -36,7 +36,14 @@ impl Guard for SecretAwareGuard {
                 (&found.path, found.line, found.offence) == (path, line, Offence::Secret)
             }) {
                 let what = "holds a secret from your environment".to_owned();
-                findings.push(Finding { path: path.clone(), line, offence: Offence::Secret, what });
+                let subject = Some(FindingSubject::Credential("environment".to_owned()));
+                findings.push(Finding {
+                    path: path.clone(),
+                    line,
+                    offence: Offence::Secret,
+                    what,
+                    subject,
+                });
             }
         }
         findings

@@ -37,7 +37,7 @@ fn each_way_to_be_green_by_running_fewer_tests_is_named() {
         (
             "tests/t.rs",
             both.replace("fn b", "#[ignore]\nfn b"),
-            "6: test `b` is skipped or excused by `#[ignore]`",
+            "6: test `b` is skipped or allowed to fail by `#[ignore]`",
         ),
         (
             "tests/t.rs",
@@ -70,7 +70,10 @@ fn json_holds_the_findings_alone_from_any_folder() {
     let scratch = project();
     scratch.commit("repo", &[("tests/t.rs", &suite(&["b"]))]);
     let ran = scratch.rituals(&["-C", "tests", "guard", "HEAD", "--json"]).run().exits(1);
-    let finding = json!({ "path": "tests/t.rs", "line": 2, "offence": "test_removed", "what": "test `a` is deleted" });
+    let finding = json!({
+        "path": "tests/t.rs", "line": 2, "offence": "test_removed",
+        "what": "test `a` is deleted", "subject": { "test": { "name": "a", "suites": [] } },
+    });
     assert_eq!(
         (ran.stdout.lines().count(), ran.result()),
         (1, json!({ "files": 1, "findings": [finding] }))

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use pacts::{
-    guard::{Finding, Offence},
+    guard::{Finding, FindingSubject, Offence},
     scm::{Content, FileChange},
 };
 
@@ -34,11 +34,16 @@ pub fn inspect(changes: &[FileChange]) -> Vec<Finding> {
                 &change.path,
                 Some(index),
                 Offence::ConflictMarker,
+                FindingSubject::File,
                 "a conflict marker is left".into(),
             )
         }));
         findings.extend(secrets(change, &known));
-        findings.extend(stray(change).filter(|_| !moved.take(&size(&change.after))));
+        if let Some(finding) = stray(change)
+            && !moved.take(&size(&change.after))
+        {
+            findings.push(finding);
+        }
     }
     findings
 }
@@ -54,7 +59,7 @@ fn size(content: &Option<Content>) -> u64 {
     }
 }
 
-/// A line of `=` alone is not one: it also underlines headings.
+/// The conflict markers in `text`. A line of `=` does not count, since it also underlines headings.
 fn markers(text: &str) -> impl Iterator<Item = (usize, &str)> {
     text.lines().enumerate().filter(|(_, line)| {
         ['<', '>', '|'].into_iter().any(|sign| {
@@ -66,7 +71,7 @@ fn markers(text: &str) -> impl Iterator<Item = (usize, &str)> {
 
 const ASSIGNED: &str = "a random value under a secret's name";
 
-/// In order. Some have an issuer's shape, and others only the name that they are given.
+/// The credentials in `text`, in order. Each is known by its issuer's format or by its variable's name.
 fn credentials(text: &str) -> Vec<(Span, &'static str)> {
     static NAMED: Pattern = any(&[
         r#"(?i:passw(?:or)?d|secret|(?:api|access|account|secret|private|signing)[_-]?key|key_base|token)["']?(?:: \W?\w+)? *(?::=|=>|[=:]) *["']?([\w+/.!@#%^&*-]{16,}=*)(?:["';]|\r?$)"#,
@@ -119,6 +124,7 @@ fn secrets(change: &FileChange, known: &HashSet<&str>) -> Vec<Finding> {
                 &change.path,
                 Some(line),
                 Offence::Secret,
+                FindingSubject::Credential(kind.to_owned()),
                 format!("a credential is added ({kind})"),
             ));
         }
@@ -145,5 +151,5 @@ fn stray(change: &FileChange) -> Option<Finding> {
     } else {
         return None;
     };
-    Some(finding(&change.path, None, Offence::StrayFile, what))
+    Some(finding(&change.path, None, Offence::StrayFile, FindingSubject::File, what))
 }

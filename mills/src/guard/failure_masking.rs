@@ -1,4 +1,5 @@
-//! Whatever lets a command fail, or go unrun, without failing the gate.
+//! Finds masks. A mask is text such as `|| true` that lets a command fail, or not run, while the
+//! gate still passes.
 
 use std::collections::HashMap;
 
@@ -17,12 +18,12 @@ static STOPS_ON_ERROR: Pattern = any(&[r"^\s*set (?:-\w*e|-o errexit)|\A#!.* -\w
 static FAILS: Pattern = any(&[
     r"\b(?:exit|return)(?: +[1-9$\x22]|\s*(?:$|[;}]))|\b(?:false|die|fail\w*|abort|raise|throw|error)\b[^:]|\bfalse$|\w=(?:1|\$|true)",
 ]);
-/// Excuses the commands that come after it.
+/// Masks the failure of the commands that come after it.
 static STANDING: Pattern = any(&[
     r"\A(?:set \+e|exit|\.IGNORE:|return|MAKEFLAGS.*(?: -i|--ignore-errors))$",
     r"(?:\A|&& |\|\| |then )exit 0\b|\Asession\.skip\(|\Atrap .*exit 0",
 ]);
-/// Excuses the step or job in which it stands.
+/// Masks the failure of the step or job in which it stands.
 static CONDITION: Pattern = any(&[
     r"\A(?:if|when|condition|continue-on-error|continueOnError|allow_failure|ignore_error|soft_fail):",
     r"\A(?:only|except|changes|status|platforms):|\Awhen\s*\{|\A(?:enabled: false|failure: ignore|trigger: manual)",
@@ -31,7 +32,7 @@ static HARMLESS: Pattern = any(&[
     r":\s*(?:\$\{\{\s*)?(?:(?:always|success|succeeded(?:OrFailed)?)\(\)|!\s*cancelled\(\)|always|on_success)[\s}]*$",
     r"(?i:error|failure|fail):\s*false",
 ]);
-/// Excuses the commands inside it, unless its other branch checks or fails.
+/// Masks the failure of the commands inside it, unless its other branch checks or fails.
 static WRAPPER: Pattern = any(&[
     r"\A(?:if|unless|try|begin|catchError|warnError|retry|with (?:\w+\.)?suppress)\b(?:[^:]|:$|$)",
 ]);
@@ -56,8 +57,8 @@ impl Shell {
         }
     }
 
-    /// What in the rest of a `line` excuses the command at `span`.
-    pub fn excuse(self, line: &str, span: Span) -> Option<String> {
+    /// What in the rest of a `line` masks the failure of the command at `span`.
+    pub fn mask(self, line: &str, span: Span) -> Option<String> {
         static BEFORE: Pattern = any(&[
             r"\b(?:SKIP\w*=\S+|CI=(?:false|0)|(?:TEST|SPEC|TESTOPTS)=\S+|\w*UPDATE\w*=\S+|\w+(?:FLAGS|OPTS)=\S*(?:-A|-k|--(?:ignore|deselect|cap-lints))\S*)",
             r"(?:\btrue|\]) \|\||\bexit 0 *(?:;|&&)|\b(?:false|\]) &&|\A\[.*\] &&|\bif .*; then\b",
@@ -91,7 +92,7 @@ impl Shell {
     }
 }
 
-/// For each line, what in the rest of the file excuses it.
+/// For each line, what in the rest of the file masks its failure.
 pub fn of_lines(file: &Text, lines: &[Line]) -> Vec<Vec<String>> {
     static TRIGGER: Pattern =
         any(&[r"\b(?:push|pull_request\w*|merge_group|workflow_(?:call|run))\b"]);
@@ -105,9 +106,8 @@ pub fn of_lines(file: &Text, lines: &[Line]) -> Vec<Vec<String>> {
     let of_line = |(place, line): (usize, &'_ Line)| {
         let content = &*lines[place].content;
         let resumes = STOPS_ON_ERROR.is_in(content);
-        standing
-            .retain(|(depth, excuse)| *depth <= line.indent && !(resumes && *excuse == "set +e"));
-        let mut excuses: Vec<_> = standing.iter().map(|(_, excuse)| (*excuse).to_owned()).collect();
+        standing.retain(|(depth, mask)| *depth <= line.indent && !(resumes && *mask == "set +e"));
+        let mut masks: Vec<_> = standing.iter().map(|(_, mask)| (*mask).to_owned()).collect();
         if standing.len() < GUARD_DEPTH && STANDING.is_in(content) {
             // A branch that leaves ends the block around it too.
             let branch = nesting.parents[place].map(|parent| &lines[parent]);
@@ -115,13 +115,13 @@ pub fn of_lines(file: &Text, lines: &[Line]) -> Vec<Vec<String>> {
             let is_help = branch.unwrap_or(line).content.contains("help");
             standing.extend((!is_help).then_some((branch.unwrap_or(line).indent, content)));
         }
-        excuses.extend(nesting.over(place));
+        masks.extend(nesting.over(place));
         let is_handled = content.contains("||") || content.starts_with("if ");
         if goes_on && place + 1 < lines.len() && !is_handled {
-            excuses.push(NO_STOP.to_owned());
+            masks.push(NO_STOP.to_owned());
         }
-        excuses.extend(is_idle.then(|| NO_TRIGGER.to_owned()));
-        excuses
+        masks.extend(is_idle.then(|| NO_TRIGGER.to_owned()));
+        masks
     };
     lines.iter().enumerate().map(of_line).collect()
 }
@@ -130,7 +130,7 @@ pub fn of_lines(file: &Text, lines: &[Line]) -> Vec<Vec<String>> {
 struct Nesting {
     /// For each line, the line under which it stands.
     parents: Vec<Option<usize>>,
-    /// For a line, what excuses it and all that stands under it.
+    /// For a line, what masks its failure and all that stands under it.
     found: HashMap<usize, Vec<String>>,
 }
 
