@@ -4,6 +4,7 @@
 
 pub mod cast;
 pub mod checkout_rituals;
+pub mod coverage;
 mod fence;
 pub mod guard;
 pub mod heal;

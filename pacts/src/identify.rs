@@ -1,38 +1,120 @@
-//! Giving issues a type and a size: what the steps carry, and the mill that they ask.
+//! `identify` and the label rituals: the data that their steps carry, and the mill that makes their
+//! decisions and writes their sentences.
 
+mod assessment;
 mod labels;
-mod reading;
 mod report;
+mod writes;
+
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::{labels::*, reading::*, report::*};
+pub use self::{assessment::*, labels::*, report::*, writes::*};
 use crate::{
     budget::Spend,
     event::Table,
-    forge::{Issue, IssueNumber, Label, Link, Marker, MarkerKey},
+    failure::{Failure, Result},
+    forge::{Issue, IssueNumber, Label, Link, Marker, WriteResult},
+    memory::MemoryKey,
+    project::Project,
     prompt::Prompt,
 };
 
-/// The judgement in `identify`.
+/// The rules and wording of `identify` and the label rituals.
 pub trait Identifier: Send + Sync {
-    /// The oldest `batch` of `issues` that lack a type or a size, apart from those `seen`.
-    fn page(&self, issues: &[Issue], seen: &[IssueNumber], batch: usize) -> Page;
+    /// The lock that keeps two casts from writing to the same issues.
+    fn lock_name(&self) -> &'static str;
 
-    /// What the agent is asked about a page. `method` replaces the built-in one.
-    fn prompt(&self, page: &Page, method: Option<&str>) -> Prompt;
+    /// Why the cast pauses when another cast has that lock.
+    fn lock_is_taken(&self) -> Failure;
 
-    /// One for each issue of the page. Together they open at most `may_open` issues.
-    fn marks(&self, page: &Page, readings: &Readings, may_open: usize) -> Vec<Marks>;
+    /// The oldest `size` of the `issues` that lack a type or a size, apart from those `skipped`.
+    fn next_batch(&self, issues: &[Issue], skipped: &[IssueNumber], size: usize) -> IssueBatch;
+
+    /// What the agent is asked about a batch. `method` replaces the built-in instructions.
+    fn prompt(&self, batch: &IssueBatch, method: Option<&str>) -> Prompt;
+
+    /// The changes for each issue of the batch. Together they open at most `may_open` issues.
+    fn plan(
+        &self,
+        batch: &IssueBatch,
+        assessments: &IssueAssessments,
+        may_open: usize,
+    ) -> Vec<IssueChanges>;
+
+    /// The issues that the assessments leave without a size, however many parts may be opened.
+    fn unsizable(&self, batch: &IssueBatch, assessments: &IssueAssessments) -> Vec<Candidate>;
+
+    /// The marker by which a later cast finds a part of an epic.
+    fn part_marker(&self, epic: IssueNumber, index: usize) -> Marker;
+
+    /// The `planned` row, corrected by how its writes went.
+    fn row_after_writing(&self, planned: IssueRow, log: &WriteLog) -> IssueRow;
+
+    /// Fails if the forge refused every write of a batch, since it would refuse the next one's too.
+    fn check_writable(&self, logs: &[WriteLog]) -> Result<()>;
+
+    /// Where an [`UnsizedIssue`] is remembered. The key changes with the issue's text, with its
+    /// labels (including `added_labels`), and with the agent's instructions.
+    fn unsized_key(
+        &self,
+        repository: &Path,
+        forge: &str,
+        issue: &Issue,
+        added_labels: &[String],
+        method: Option<&str>,
+    ) -> Result<MemoryKey>;
+
+    /// The row for an issue that was remembered. `None` if its `attached` parts have changed.
+    fn remembered_row(
+        &self,
+        issue: &Issue,
+        attached: &[IssueNumber],
+        record: UnsizedIssue,
+    ) -> Option<IssueRow>;
+
+    /// Whether the cast stopped early, or an issue is blocked.
+    fn needs_user(&self, report: &IdentifyReport) -> bool;
 
     /// The report, as a person reads it.
-    fn table(&self, forge: &str, report: &Report, spend: Spend) -> Table;
+    fn table(&self, forge: &str, report: &IdentifyReport, spend: Spend) -> Table;
+
+    /// The labels in these sets, with each name once.
+    fn labels(&self, project: &Project, sets: &[LabelSet]) -> Vec<Label>;
+
+    /// The report of a label ritual.
+    fn label_table(&self, forge: &str, written: &[(Label, WriteResult)]) -> Table;
+
+    /// A title or a question, as a person reads it.
+    fn words(&self, notice: IdentifyNotice<'_>) -> String;
+}
+
+/// A title or a question.
+#[derive(Clone, Copy, Debug)]
+pub enum IdentifyNotice<'a> {
+    BaseBranch,
+    Assessing(&'a IssueBatch),
+    AskToOpen { new_issues: usize },
+    Write(&'a IssueWrite),
+    Label(&'a Label),
+}
+
+/// What is remembered of an issue that an agent could not size.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UnsizedIssue {
+    /// Its parts on the forge at that time.
+    pub attached: Vec<IssueNumber>,
+    /// The outcome that was reported.
+    pub outcome: IssueOutcome,
+    /// The notes that were reported.
+    pub notes: Vec<String>,
 }
 
 /// The issues of one agent call.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Page {
-    /// Those to read.
+pub struct IssueBatch {
+    /// The issues to assess.
     pub candidates: Vec<Candidate>,
     /// The user's other open issues, with their titles.
     pub others: Vec<(IssueNumber, String)>,
@@ -41,9 +123,9 @@ pub struct Page {
 /// An issue that lacks a type or a size.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Candidate {
-    /// As it was listed.
+    /// The issue, as it was listed.
     pub issue: Issue,
-    /// The parts that an unfinished cast opened for it, each with its place among them.
+    /// The parts that an unfinished cast opened for it, each with its index.
     pub opened: Vec<(usize, Issue)>,
     /// Its parts on the forge, whoever attached them.
     pub attached: Vec<IssueNumber>,
@@ -51,38 +133,33 @@ pub struct Candidate {
 
 /// What is to be written for one issue.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Marks {
-    /// As it stands if nothing is written.
-    pub row: Row,
-    /// The issues that it is split into, in their places.
+pub struct IssueChanges {
+    /// Its row in the report, before anything is written.
+    pub row: IssueRow,
+    /// The issues that it is split into, in order.
     pub parts: Vec<NewPart>,
-    /// To issues that exist.
+    /// Its links to issues that already exist.
     pub links: Vec<(Link, IssueNumber)>,
-    /// Those that it lacks. They go on last, since they tell later casts that all is done.
+    /// The labels that it lacks. They are added last, since they tell later casts that it is done.
     pub labels: Vec<Label>,
 }
 
-impl Marks {
-    /// How many issues they open.
-    pub fn openings(&self) -> usize {
+impl IssueChanges {
+    /// How many issues these changes open.
+    pub fn new_issues(&self) -> usize {
         self.parts.iter().filter(|part| part.is_new).count()
     }
 }
 
-/// One part of an epic, to be opened unless it has been.
+/// One part of an epic, which is opened unless an earlier cast opened it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NewPart {
     /// In the agent's words.
     pub title: String,
     /// In the agent's words.
     pub body: String,
-    /// Those that it lacks.
+    /// The labels that it lacks.
     pub labels: Vec<Label>,
     /// No open issue has its marker.
     pub is_new: bool,
-}
-
-/// By its place and not its title, since an agent words a part differently each time.
-pub fn part_marker(epic: IssueNumber, place: usize) -> Marker {
-    Marker::Key(MarkerKey::of(["part".to_owned(), epic.to_string(), place.to_string()]))
 }

@@ -2,7 +2,7 @@
 
 use pacts::{
     forge::{IssueNumber, Label, Link, Subject},
-    identify::Report,
+    identify::IdentifyReport,
 };
 use serde_json::{Value, json};
 
@@ -52,7 +52,7 @@ pub async fn linked<F: Fixture>(
 
 /// Asserts every issue's outcome, and the exit code that goes with them.
 #[track_caller]
-pub fn ends(cast: Healing, outcomes: &str) -> Report {
+pub fn ends(cast: Healing, outcomes: &str) -> IdentifyReport {
     let result = cast.result();
     let all =
         result["issues"].as_array().unwrap().iter().map(|row| row["outcome"].as_str().unwrap());

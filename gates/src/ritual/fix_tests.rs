@@ -1,8 +1,11 @@
 //! Repairs the test suite in the user's own checkout.
 
-use pacts::prelude::*;
+use pacts::{
+    checkout_rituals::{CheckoutNotice, EditTask, RepairMove, Setback},
+    prelude::*,
+};
 
-use super::editing::{Bound, REPAIR, Setback, check, checked_by, edit, no_command, say_spent};
+use super::editing::{Bound, edit, rules, run_check, say};
 
 /// Run the tests, and have the agent repair them until they pass
 ///
@@ -18,14 +21,16 @@ impl Ritual for FixTests {
     type First = Attempt;
 
     fn first(self) -> Attempt {
-        Attempt { left: self.limit.bound, unchanged: None }
+        Attempt { calls_left: self.limit.bound, unchanged: None }
     }
 }
 
+/// Runs the tests and, if they fail, makes one repair.
 #[derive(Serialize, Deserialize)]
 pub struct Attempt {
-    left: u32,
-    /// The files are as they were for this run, so it need not be made again.
+    #[serde(rename = "left")]
+    calls_left: u32,
+    /// The last test run, if the files have not changed since, and the reason that they have not.
     unchanged: Option<(ShellRun, Setback)>,
 }
 
@@ -42,24 +47,23 @@ impl Step for Attempt {
     type Exits = (Attempt, Done<Verdict>);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
-        let command = cast.project().tasks.tests.as_ref();
-        let command = command.ok_or_else(|| no_command(cast, "test", "tests", "heal"))?;
+        let command = rules(cast).test_command(cast.project())?;
         cast.hold_checkout()?;
 
         let (tests, setback) = match self.unchanged {
             Some((tests, setback)) => (tests, Some(setback)),
-            None => (check(cast, command).await?, None),
+            None => (run_check(cast, &command).await?, None),
         };
         if tests.passed() {
             return done(Verdict::Green);
         }
-        if self.left == 0 {
-            say_spent(cast, "the tests still fail");
+        let RepairMove::Repair { calls_left } = rules(cast).next_repair_move(self.calls_left)
+        else {
+            say(cast, &CheckoutNotice::GaveUpOnTests);
             return gave_up(Verdict::GaveUp);
-        }
-        let prompt = checked_by(cast, REPAIR, &[command]).evidence(&tests);
-        let reply = edit(cast, "make the tests pass", prompt, setback.as_ref()).await?;
-        let unchanged = Setback::of_repair(reply).map(|setback| (tests, setback));
-        next(Attempt { left: self.left - 1, unchanged })
+        };
+        let reply = edit(cast, EditTask::FixTests { failed: &tests }, setback.as_ref()).await?;
+        let unchanged = rules(cast).repair_setback(reply).map(|setback| (tests, setback));
+        next(Attempt { calls_left, unchanged })
     }
 }

@@ -1,22 +1,23 @@
-//! `identify`: an agent reads your issues, a page at a time, and code writes what it found.
+//! `identify`: an agent assesses your issues, a batch at a time, and code writes the result.
 
 mod memory;
-mod pin;
+mod write;
 
 use pacts::{
     agent::AgentJob,
     cast::Cast,
     failure::{Failure, Result},
     forge::{ForgeKind, Link},
-    identify::{self, Marks, Page, Readings, Report, Row},
+    identify::{
+        IdentifyNotice, IdentifyReport, IssueAssessments, IssueBatch, IssueChanges, IssueRow,
+    },
     pool::Checkout,
     ritual::Ritual,
     step::{Done, Outcome, Step, done, gave_up, next},
-    text::count,
 };
 use serde::{Deserialize, Serialize};
 
-use self::pin::Pin;
+pub use self::write::Pin;
 use super::claim::claim;
 
 /// Give your open issues a type and a size, and split the epics
@@ -49,51 +50,58 @@ pub struct Identify {
 
 impl Ritual for Identify {
     const NAME: &'static str = "identify";
-    /// Three for each page, and a page may hold one issue.
+    /// A batch takes three steps, and may hold only one issue.
     const MAX_STEPS: u32 = 3500;
     type First = ListIssues;
 
     fn first(self) -> ListIssues {
         let may_open = self.max_issues as usize;
-        let (rows, truncated, stopped) = Default::default();
-        ListIssues(Progress { flags: self, may_open, rows, truncated, stopped })
+        ListIssues(Progress {
+            flags: self,
+            may_open,
+            rows: Vec::new(),
+            truncated: false,
+            stopped: None,
+        })
     }
 }
 
 #[derive(Serialize, Deserialize)]
 struct Progress {
     flags: Identify,
+    /// How many more issues this cast may open.
     may_open: usize,
-    rows: Vec<Row>,
+    rows: Vec<IssueRow>,
     truncated: bool,
     stopped: Option<String>,
 }
 
 impl Progress {
-    /// Ends early: after a report, if there is anything to report.
+    /// Ends the cast early. If some issues are done, they are reported first.
     fn stop(self, failure: Failure) -> Result<Tally> {
-        match self.rows.is_empty() {
-            true => Err(failure),
-            false => Ok(Tally(Self { stopped: Some(failure.in_full()), ..self })),
+        if self.rows.is_empty() {
+            return Err(failure);
         }
+        Ok(Tally(Self { stopped: Some(failure.in_full()), ..self }))
     }
 
-    async fn show(&self, cast: &Cast, mut issues: Vec<Row>) -> Result<Report> {
+    async fn show_report(&self, cast: &Cast, mut issues: Vec<IssueRow>) -> Result<IdentifyReport> {
         issues.sort_by_key(|row| row.number);
-        let (forge, spend) = (cast.services().forge(self.flags.forge).await?.name(), cast.spend());
-        let report = Report {
+        let forge = cast.services().forge(self.flags.forge).await?;
+        let spend = cast.spend();
+        let report = IdentifyReport {
             issues,
             truncated: self.truncated,
             stopped: self.stopped.clone(),
             agent_calls: spend.agent_calls,
             cost_usd: spend.cost,
         };
-        cast.report(cast.services().identifier().table(&forge, &report, spend));
+        cast.report(cast.services().identifier().table(&forge.name(), &report, spend));
         Ok(report)
     }
 }
 
-/// Lists afresh for each page, so that what people label meanwhile is left to them.
+/// Picks the next batch. It lists the issues anew, to skip those that people labelled meanwhile.
 #[derive(Serialize, Deserialize)]
 pub struct ListIssues(Progress);
 
@@ -102,34 +110,35 @@ impl Step for ListIssues {
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         let Self(mut progress) = self;
-        let Identify { plan_only, batch, forge: kind, .. } = progress.flags;
-        if !plan_only && !claim(cast, kind, "the issues").await? {
-            return Err(Failure::paused("another cast is identifying these issues")
-                .hint("wait for it to end; `rituals log` shows which it is"));
+        let flags = &progress.flags;
+        let identifier = cast.services().identifier();
+        if !flags.plan_only && !claim(cast, flags.forge, identifier.lock_name()).await? {
+            return Err(identifier.lock_is_taken());
         }
-        let forge = cast.services().forge(kind).await?;
+        let forge = cast.services().forge(flags.forge).await?;
         let seen: Vec<_> = progress.rows.iter().map(|row| row.number).collect();
         let list = async {
             let issues = forge.my_issues().await?;
-            let mut given_up = Vec::new();
+            let mut remembered = Vec::new();
             for issue in issues.read.iter().filter(|issue| !seen.contains(&issue.number)) {
-                given_up.extend(memory::given_up(cast, &*forge, &progress.flags, issue).await?);
+                remembered.extend(memory::recall_unsized(cast, &*forge, flags, issue).await?);
             }
-            let done = Vec::from_iter(progress.rows.iter().chain(&given_up).map(|row| row.number));
-            let mut page = cast.services().identifier().page(&issues.read, &done, batch as usize);
-            for candidate in &mut page.candidates {
+            let mut skipped = seen.clone();
+            skipped.extend(remembered.iter().map(|row| row.number));
+            let mut batch = identifier.next_batch(&issues.read, &skipped, flags.batch as usize);
+            for candidate in &mut batch.candidates {
                 candidate.attached = forge.linked(candidate.issue.number, Link::Part).await?;
             }
-            Ok((page, given_up, issues.truncated))
+            Ok((batch, remembered, issues.truncated))
         };
-        let (page, given_up, truncated) =
+        let (batch, remembered, truncated) =
             cast.medium("issues", forge.name(), seen.len(), list).await?;
-        progress.rows.extend(given_up);
+        progress.rows.extend(remembered);
         progress.truncated |= truncated;
-        match page.candidates.is_empty() {
-            true => next(Tally(progress)),
-            false => next(ReadIssues(progress, page)),
+        if batch.candidates.is_empty() {
+            return next(Tally(progress));
         }
+        next(ReadIssues(progress, batch))
     }
 
     fn recover(self, failure: Failure) -> Outcome<Self> {
@@ -137,46 +146,39 @@ impl Step for ListIssues {
     }
 }
 
+/// Has an agent assess one batch, and plans the changes to its issues.
 #[derive(Serialize, Deserialize)]
-pub struct ReadIssues(Progress, Page);
+pub struct ReadIssues(Progress, IssueBatch);
 
 impl Step for ReadIssues {
     type Exits = (Pin, ListIssues, Tally);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
-        let Self(mut progress, page) = self;
+        let Self(mut progress, batch) = self;
         let identifier = cast.services().identifier();
         let method = cast.project().identify_skill.clone().transpose()?;
-        let base = base(cast, progress.flags.forge).await?;
-        let readings = cast
-            .coding(identifier.prompt(&page, method.as_deref()))
-            .title(format!("read {}", count(page.candidates.len(), "issue")))
+        let base = base_checkout(cast, progress.flags.forge).await?;
+        let assessments = cast
+            .coding(identifier.prompt(&batch, method.as_deref()))
+            .title(identifier.words(IdentifyNotice::Assessing(&batch)))
             .job(AgentJob::Plan)
             .read_only()
             .on(&base)
-            .output::<Readings>()
+            .output::<IssueAssessments>()
             .await?
             .value;
 
-        let mut marks = identifier.marks(&page, &readings, progress.may_open);
-        let openings: usize = marks.iter().map(Marks::openings).sum();
-        if openings > 0 && cast.attended() && !progress.flags.plan_only {
-            progress.show(cast, marks.iter().map(|it| it.row.clone()).collect()).await?;
-            let question = format!("Open {} for these parts?", count(openings, "issue"));
-            if !cast.decide(question).default(false).await? {
-                marks = identifier.marks(&page, &readings, 0);
-            }
+        let mut changes = identifier.plan(&batch, &assessments, progress.may_open);
+        if !may_open_parts(cast, &progress, &changes).await? {
+            changes = identifier.plan(&batch, &assessments, 0);
         }
-        progress.may_open -= marks.iter().map(Marks::openings).sum::<usize>();
+        progress.may_open -= changes.iter().map(IssueChanges::new_issues).sum::<usize>();
         if progress.flags.plan_only {
-            progress.rows.extend(marks.into_iter().map(|marks| marks.row));
+            progress.rows.extend(changes.into_iter().map(|changes| changes.row));
             return next(ListIssues(progress));
         }
-        // With no cap and no operator in the way, only the reading can leave an issue unsized.
-        let at_best = page.candidates.iter().zip(identifier.marks(&page, &readings, usize::MAX));
-        let hopeless = at_best.filter(|(_, marks)| marks.row.outcome != identify::Outcome::Planned);
-        let hopeless = hopeless.map(|(candidate, _)| candidate.clone()).collect();
-        next(Pin { progress, marks, hopeless })
+        let unsizable = identifier.unsizable(&batch, &assessments);
+        next(Pin { progress, changes, unsizable })
     }
 
     fn recover(self, failure: Failure) -> Outcome<Self> {
@@ -184,24 +186,52 @@ impl Step for ReadIssues {
     }
 }
 
-/// Sizes are taken from the base, and not from whatever the user is in the middle of.
-async fn base(cast: &Cast, forge: Option<ForgeKind>) -> Result<Checkout> {
-    let surveyor = cast.services().surveyor(forge).await?;
-    let find = async { surveyor.base().await.map(|base| (base.branch, base.head)) };
-    let (branch, head) = cast.medium("fetch", "the base", (), find).await?;
-    let tree = cast.services().scm().await?.tree_of(&head).await?;
-    let (base, base_head) = (branch.clone(), head.clone());
-    Ok(Checkout { tree, head, branch, merging: None, base, base_head })
+/// A user at the terminal sees the plan, and is asked before any issue is opened.
+async fn may_open_parts(
+    cast: &Cast,
+    progress: &Progress,
+    changes: &[IssueChanges],
+) -> Result<bool> {
+    let new_issues = changes.iter().map(IssueChanges::new_issues).sum();
+    if new_issues == 0 || !cast.attended() || progress.flags.plan_only {
+        return Ok(true);
+    }
+    let rows = changes.iter().map(|changes| changes.row.clone()).collect();
+    progress.show_report(cast, rows).await?;
+    let question = cast.services().identifier().words(IdentifyNotice::AskToOpen { new_issues });
+    cast.decide(question).default(false).await
 }
 
+/// Sizes are judged on the base branch, and not on the user's unfinished work.
+async fn base_checkout(cast: &Cast, forge: Option<ForgeKind>) -> Result<Checkout> {
+    let surveyor = cast.services().surveyor(forge).await?;
+    let title = cast.services().identifier().words(IdentifyNotice::BaseBranch);
+    let find = async { surveyor.base().await.map(|base| (base.branch, base.head)) };
+    let (branch, head) = cast.medium("fetch", title, (), find).await?;
+    let tree = cast.services().scm().await?.tree_of(&head).await?;
+    Ok(Checkout {
+        base: branch.clone(),
+        base_head: head.clone(),
+        tree,
+        head,
+        branch,
+        merging: None,
+    })
+}
+
+/// Shows the report, and ends the cast.
 #[derive(Serialize, Deserialize)]
 pub struct Tally(Progress);
 
 impl Step for Tally {
-    type Exits = (Done<Report>,);
+    type Exits = (Done<IdentifyReport>,);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
-        let report = self.0.show(cast, self.0.rows.clone()).await?;
-        if report.is_blocked() { gave_up(report) } else { done(report) }
+        let Self(progress) = self;
+        let report = progress.show_report(cast, progress.rows.clone()).await?;
+        if cast.services().identifier().needs_user(&report) {
+            return gave_up(report);
+        }
+        done(report)
     }
 }

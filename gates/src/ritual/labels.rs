@@ -2,13 +2,10 @@
 
 use pacts::{
     cast::Cast,
-    event::{Row, Table, Tone},
-    forge::{ForgeKind, Label, WriteResult},
-    identify::issue_labels,
-    project::Project,
+    forge::ForgeKind,
+    identify::{IdentifyNotice, LabelSet},
     ritual::Ritual,
     step::{Done, Outcome, Step, done},
-    text::count,
 };
 use serde::{Deserialize, Serialize};
 
@@ -31,7 +28,7 @@ impl Ritual for Labels {
     type First = PutLabels;
 
     fn first(self) -> PutLabels {
-        PutLabels { sets: vec![Set::Pulls, Set::Issues], forge: self.flags.forge }
+        PutLabels { sets: vec![LabelSet::Pulls, LabelSet::Issues], forge: self.flags.forge }
     }
 }
 
@@ -47,7 +44,7 @@ impl Ritual for HealLabels {
     type First = PutLabels;
 
     fn first(self) -> PutLabels {
-        PutLabels { sets: vec![Set::Pulls], forge: self.flags.forge }
+        PutLabels { sets: vec![LabelSet::Pulls], forge: self.flags.forge }
     }
 }
 
@@ -63,19 +60,13 @@ impl Ritual for IdentifyLabels {
     type First = PutLabels;
 
     fn first(self) -> PutLabels {
-        PutLabels { sets: vec![Set::Issues], forge: self.flags.forge }
+        PutLabels { sets: vec![LabelSet::Issues], forge: self.flags.forge }
     }
 }
 
 #[derive(Serialize, Deserialize)]
-enum Set {
-    Pulls,
-    Issues,
-}
-
-#[derive(Serialize, Deserialize)]
 pub struct PutLabels {
-    sets: Vec<Set>,
+    sets: Vec<LabelSet>,
     forge: Option<ForgeKind>,
 }
 
@@ -84,37 +75,22 @@ pub struct Labelled {
     names: Vec<String>,
 }
 
-fn pull_labels(Project { heal, talk, .. }: &Project) -> Vec<Label> {
-    let wait = Label::new(&heal.wait_label, "d93f0b", "Heals leave this alone");
-    vec![talk.reviewed(), wait, talk.guided(), talk.answered()]
-}
-
 impl Step for PutLabels {
     type Exits = (Done<Labelled>,);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         let forge = cast.services().forge(self.forge).await?;
-        let labels = self.sets.iter().flat_map(|set| match set {
-            Set::Pulls => pull_labels(cast.project()),
-            Set::Issues => issue_labels(),
-        });
-        let (mut names, mut rows) = (Vec::new(), Vec::new());
-        for label in labels.collect::<Vec<_>>() {
-            // The config may give two labels one name, which would then be restyled on every cast.
-            if Label::is_among(&label.name, &names) {
-                continue;
+        let identifier = cast.services().identifier();
+        let mut written = Vec::new();
+        for label in identifier.labels(cast.project(), &self.sets) {
+            match cast.medium("label", &label.name, &label, forge.put_label(&label)).await {
+                Ok(result) => written.push((label, result)),
+                Err(failure) => {
+                    return Err(failure.during(identifier.words(IdentifyNotice::Label(&label))));
+                }
             }
-            let put = cast.medium("label", &label.name, &label, forge.put_label(&label)).await;
-            let (tone, word) = match put.map_err(|it| it.during(format!("label {}", label.name)))? {
-                WriteResult::Needless => (Tone::Quiet, "unchanged"),
-                _ => (Tone::Good, "written"),
-            };
-            let cells = vec![word.to_owned(), label.name.clone(), label.description];
-            rows.push(Row { tone, cells, notes: Vec::new() });
-            names.push(label.name);
         }
-        let heading = format!("{} on {}", count(names.len(), "label"), forge.name());
-        cast.report(Table { heading, rows, footing: Vec::new() });
-        done(Labelled { names })
+        cast.report(identifier.label_table(&forge.name(), &written));
+        done(Labelled { names: written.into_iter().map(|(label, _)| label.name).collect() })
     }
 }

@@ -1,8 +1,11 @@
 //! Brings the linter and the tests to green in the user's own checkout.
 
-use pacts::prelude::*;
+use pacts::{
+    checkout_rituals::{CheckoutNotice, EditTask, RepairMove, Setback},
+    prelude::*,
+};
 
-use super::editing::{Bound, REPAIR, Setback, check, checked_by, edit, no_command, say_spent};
+use super::editing::{Bound, edit, rules, run_check, say};
 
 /// Run the linter and the tests at once, and repair both
 ///
@@ -18,7 +21,7 @@ impl Ritual for MergeReady {
     type First = RunChecks;
 
     fn first(self) -> RunChecks {
-        RunChecks { left: self.limit.bound }
+        RunChecks { calls_left: self.limit.bound }
     }
 }
 
@@ -31,29 +34,32 @@ pub struct Readiness {
 
 #[derive(Serialize, Deserialize)]
 pub struct RunChecks {
-    left: u32,
+    #[serde(rename = "left")]
+    calls_left: u32,
 }
 
 impl Step for RunChecks {
     type Exits = (Repair, Done<Readiness>);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
-        let commands = commands(cast)?;
+        let commands = rules(cast).readiness_commands(cast.project())?;
         cast.hold_checkout()?;
-        let checks: Vec<_> = commands.into_iter().map(|command| check(cast, command)).collect();
-        let mut red = cast.join(checks).await?;
-        red.retain(|run| !run.passed());
-        if red.is_empty() {
+        let checks: Vec<_> = commands.iter().map(|command| run_check(cast, command)).collect();
+        let mut failed = cast.join(checks).await?;
+        failed.retain(|run| !run.passed());
+        if failed.is_empty() {
             return done(Readiness { green: true, remaining: Vec::new() });
         }
-        next(Repair { left: self.left, red, setback: None })
+        next(Repair { calls_left: self.calls_left, failed, setback: None })
     }
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Repair {
-    left: u32,
-    red: Vec<ShellRun>,
+    #[serde(rename = "left")]
+    calls_left: u32,
+    #[serde(rename = "red")]
+    failed: Vec<ShellRun>,
     setback: Option<Setback>,
 }
 
@@ -61,30 +67,18 @@ impl Step for Repair {
     type Exits = (RunChecks, Repair, Done<Readiness>);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
-        let Some(left) = self.left.checked_sub(1) else {
-            say_spent(cast, "the checks still fail");
-            let remaining = self.red.into_iter().map(|run| run.command).collect();
+        let Self { calls_left, failed, setback } = self;
+        let RepairMove::Repair { calls_left } = rules(cast).next_repair_move(calls_left) else {
+            say(cast, &CheckoutNotice::GaveUpOnChecks);
+            let remaining = failed.into_iter().map(|run| run.command).collect();
             return gave_up(Readiness { green: false, remaining });
         };
-        let mut prompt = checked_by(cast, REPAIR, &commands(cast)?);
-        prompt.evidence.extend(self.red.iter().map(Evidence::from));
-        let reply = edit(cast, "make the checks pass", prompt, self.setback.as_ref()).await?;
-        match Setback::of_repair(reply) {
-            None => next(RunChecks { left }),
-            setback => next(Repair { left, red: self.red, setback }),
+        let commands = rules(cast).readiness_commands(cast.project())?;
+        let task = EditTask::FixChecks { commands: &commands, failed: &failed };
+        let reply = edit(cast, task, setback.as_ref()).await?;
+        match rules(cast).repair_setback(reply) {
+            None => next(RunChecks { calls_left }),
+            setback => next(Repair { calls_left, failed, setback }),
         }
-    }
-}
-
-/// With no linter of its own to run, the gate is the most that the project checks.
-fn commands(cast: &Cast) -> Result<Vec<&String>> {
-    let tasks = &cast.project().tasks;
-    let commands: Vec<_> = match &tasks.lint {
-        Some(lint) => [lint].into_iter().chain(&tasks.tests).collect(),
-        None => tasks.gate.iter().chain(&tasks.tests).take(1).collect(),
-    };
-    match tasks.tests {
-        Some(_) => Ok(commands),
-        None => Err(no_command(cast, "test", "tests", "heal")),
     }
 }

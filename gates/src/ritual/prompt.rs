@@ -1,4 +1,4 @@
-//! One agent call, which is what `cast --prompt` casts.
+//! The ritual behind `cast --prompt`: one agent call in the user's checkout.
 
 use pacts::prelude::*;
 

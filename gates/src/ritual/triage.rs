@@ -1,22 +1,16 @@
-//! Sizes up an issue or a pull request, and asks what to do about it.
+//! Has an agent summarise an issue or a pull request, and asks the user what to do about it.
 
-use pacts::prelude::*;
+use pacts::{
+    checkout_rituals::{CheckoutNotice, EditTask, FixMove, Script, Setback, TicketSummary},
+    prelude::*,
+};
 
-use super::editing::{Setback, edit};
-
-const SIZE_UP: &str = "\
-Somebody has opened the issue or pull request that follows. Find out what it would mean for the \
-project in your working directory. Read the code that it concerns before you judge, and do not take \
-its claims on trust. If it is too vague to act on, say that its size is unclear.";
-
-const FIX: &str = "\
-The developer has read the summary that follows, and wants the change to the project that it \
-describes. Make that change, with a test where one fits. The original text is there for its details.";
-
-/// Appends its input as a line of its own, unless the link is there already.
-const NOTE: &str = r#"grep -qsFe "($LINK)" TODO.md || { [ -z "$(tail -c1 TODO.md 2>&-)" ] || echo; cat; } >> TODO.md"#;
+use super::editing::{choose, edit, rules, run_script, say};
 
 const FIX_ATTEMPTS: u32 = 2;
+
+const ACTIONS: [(&str, Action); 3] =
+    [("fix", Action::Fix), ("file", Action::File), ("ignore", Action::Ignore)];
 
 /// Size up an issue or a pull request, and ask what to do
 ///
@@ -37,28 +31,9 @@ impl Ritual for Triage {
     }
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
-struct Reading {
-    /// What it is about, in one line.
-    headline: String,
-    /// What it asks for, in a few sentences.
-    asks: String,
-    /// The files or folders that the work would change.
-    touches: Vec<String>,
-    size: Size,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Size {
-    Small,
-    Large,
-    Unclear,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Took {
+enum Action {
     Fix,
     File,
     Ignore,
@@ -67,10 +42,13 @@ enum Took {
 #[derive(Serialize)]
 pub struct Triaged {
     link: String,
-    reading: Reading,
-    took: Took,
+    #[serde(rename = "reading")]
+    summary: TicketSummary,
+    #[serde(rename = "took")]
+    action: Action,
 }
 
+/// Has the ticket summarised by an agent that can change nothing.
 #[derive(Serialize, Deserialize)]
 pub struct SizeUp {
     link: String,
@@ -81,32 +59,25 @@ impl Step for SizeUp {
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         let ticket = cast.forge().ticket(&self.link).await?;
-        let read = cast.coding(SIZE_UP).title("read it against the code").evidence(&ticket);
-        let reading = read.job(AgentJob::Plan).read_only().output().await?.value;
-        next(Choose { link: ticket.url.clone().unwrap_or(self.link), ticket, reading })
+        let request = rules(cast).summary_request(&ticket);
+        let call = cast.coding(request.prompt).title(request.title).job(AgentJob::Plan);
+        let summary = call.read_only().output().await?.value;
+        next(Choose { link: ticket.url.clone().unwrap_or(self.link), ticket, summary })
     }
 }
 
+/// Shows the summary, and asks the user what to do.
 #[derive(Serialize, Deserialize)]
 pub struct Choose {
     link: String,
     ticket: Ticket,
-    reading: Reading,
+    #[serde(rename = "reading")]
+    summary: TicketSummary,
 }
 
 impl Choose {
-    fn summary(&self) -> String {
-        let Reading { headline, asks, touches, size } = &self.reading;
-        let size = match size {
-            Size::Small => "small",
-            Size::Large => "large",
-            Size::Unclear => "unclear",
-        };
-        format!("{headline}\nasks: {asks}\ntouches: {}\nsize: {size}", touches.join(", "))
-    }
-
-    fn took(self, took: Took) -> Triaged {
-        Triaged { link: self.link, reading: self.reading, took }
+    fn into_result(self, action: Action) -> Triaged {
+        Triaged { link: self.link, summary: self.summary, action }
     }
 }
 
@@ -114,20 +85,21 @@ impl Step for Choose {
     type Exits = (Fix, File, Done<Triaged>);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
-        cast.say(self.summary());
-        let question = cast.decide("Fix it in your checkout, file it in TODO.md, or ignore it?");
-        match question.options(["fix", "file", "ignore"]).default("ignore").await?.as_str() {
-            "fix" => next(Fix { case: self, left: FIX_ATTEMPTS, setback: None }),
-            "file" => next(File(self)),
-            _ => done(self.took(Took::Ignore)),
+        say(cast, &CheckoutNotice::Summary(self.summary.clone()));
+        match choose(cast, &CheckoutNotice::AskAboutTicket, ACTIONS).await? {
+            Action::Fix => next(Fix { case: self, calls_left: FIX_ATTEMPTS, setback: None }),
+            Action::File => next(File(self)),
+            Action::Ignore => done(self.into_result(Action::Ignore)),
         }
     }
 }
 
+/// Has an agent make the change that the ticket asks for.
 #[derive(Serialize, Deserialize)]
 pub struct Fix {
     case: Choose,
-    left: u32,
+    #[serde(rename = "left")]
+    calls_left: u32,
     setback: Option<Setback>,
 }
 
@@ -135,20 +107,21 @@ impl Step for Fix {
     type Exits = (Fix, Done<Triaged>);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
-        let Self { case, left, setback } = self;
+        let Self { case, calls_left, setback } = self;
         cast.hold_checkout()?;
-        let summary = Evidence::text("The summary", case.summary());
-        let prompt = Prompt::from(FIX).evidence(summary).evidence(&case.ticket);
-        match Setback::of(edit(cast, "make the change", prompt, setback.as_ref()).await?) {
-            None => done(case.took(Took::Fix)),
-            setback @ Some(Setback::Undone(_)) if left > 1 => {
-                next(Fix { case, left: left - 1, setback })
+        let task = EditTask::FixTicket { ticket: &case.ticket, summary: &case.summary };
+        let reply = edit(cast, task, setback.as_ref()).await?;
+        match rules(cast).next_fix_move(calls_left, reply) {
+            FixMove::Finish => done(case.into_result(Action::Fix)),
+            FixMove::Retry { calls_left, setback } => {
+                next(Fix { case, calls_left, setback: Some(setback) })
             }
-            Some(_) => gave_up(case.took(Took::Fix)),
+            FixMove::GiveUp => gave_up(case.into_result(Action::Fix)),
         }
     }
 }
 
+/// Adds the ticket to TODO.md.
 #[derive(Serialize, Deserialize)]
 pub struct File(Choose);
 
@@ -156,15 +129,11 @@ impl Step for File {
     type Exits = (Done<Triaged>,);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
-        let Choose { link, reading, .. } = &self.0;
+        let Self(case) = self;
         cast.hold_checkout()?;
-        let words: Vec<_> = reading.headline.split_whitespace().collect();
-        let line = format!("- [ ] {} ({link})\n", words.join(" ").replace(char::is_control, ""));
-        let noted =
-            cast.shell(NOTE).title("add it to TODO.md").env("LINK", link).stdin(line).await?;
-        match noted.passed() {
-            true => done(self.0.took(Took::File)),
-            false => Err(Failure::failed(noted.text()).during("cannot write TODO.md")),
-        }
+        let run =
+            run_script(cast, Script::AddTodo { link: &case.link, summary: &case.summary }).await?;
+        rules(cast).check_todo_added(&run)?;
+        done(case.into_result(Action::File))
     }
 }

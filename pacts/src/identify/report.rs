@@ -6,29 +6,22 @@ use crate::{budget::Usd, forge::IssueNumber};
 
 /// The result of a cast.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Report {
-    /// Those that lacked a type or a size, oldest first.
-    pub issues: Vec<Row>,
+pub struct IdentifyReport {
+    /// The issues that lacked a type or a size, oldest first.
+    pub issues: Vec<IssueRow>,
     /// The oldest issues were not listed.
     pub truncated: bool,
     /// Why the cast ended before it had read them all.
     pub stopped: Option<String>,
     /// How often an agent was called.
     pub agent_calls: u32,
-    /// What that cost.
+    /// What those calls cost.
     pub cost_usd: Usd,
-}
-
-impl Report {
-    /// Whether something needs the user.
-    pub fn is_blocked(&self) -> bool {
-        self.stopped.is_some() || self.issues.iter().any(|row| row.outcome == Outcome::Blocked)
-    }
 }
 
 /// What became of one issue.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Row {
+pub struct IssueRow {
     /// Its number.
     pub number: IssueNumber,
     /// Its title.
@@ -36,8 +29,8 @@ pub struct Row {
     /// Absent on the local forge.
     pub url: Option<String>,
     /// How it ended.
-    pub outcome: Outcome,
-    /// Those that it was given, or would be.
+    pub outcome: IssueOutcome,
+    /// The labels that it was given, or would be given.
     pub labels: Vec<String>,
     /// The issues that it was split into.
     pub parts: Vec<IssueNumber>,
@@ -48,7 +41,7 @@ pub struct Row {
 /// How an issue ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Outcome {
+pub enum IssueOutcome {
     /// It has a type and a size.
     Identified,
     /// It would have, but for `--plan-only`.

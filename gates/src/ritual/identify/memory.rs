@@ -1,64 +1,66 @@
-//! Issues that an agent could not size. It is not paid again for one until that has changed.
-
-use std::collections::BTreeSet;
+//! Remembers the issues that an agent could not size, so that it is not paid to read them again.
 
 use pacts::{
     cast::Cast,
     failure::Result,
-    forge::{Forge, Issue, IssueNumber, Link},
-    identify::{Candidate, Outcome, Row},
+    forge::{Forge, Issue, Link},
+    identify::{Candidate, IssueRow, UnsizedIssue},
     memory::MemoryKey,
 };
-use serde::{Deserialize, Serialize};
 
 use super::Identify;
 
-#[derive(Serialize, Deserialize)]
-struct Earlier {
-    attached: Vec<IssueNumber>,
-    outcome: Outcome,
-    notes: Vec<String>,
-}
-
-/// Names the issue as it stands with the `added` labels, and the way in which it is read.
-async fn key(cast: &Cast, forge: &dyn Forge, issue: &Issue, added: &[String]) -> Result<MemoryKey> {
+async fn key(
+    cast: &Cast,
+    forge: &dyn Forge,
+    issue: &Issue,
+    added_labels: &[String],
+) -> Result<MemoryKey> {
     let scm = cast.services().scm().await?;
-    // The forge keeps its own spelling of a label.
-    let labels = issue.labels.iter().chain(added).map(|name| name.to_lowercase());
-    let text = (&issue.title, &issue.body, BTreeSet::from_iter(labels));
     let method = cast.project().identify_skill.iter().flatten().next();
-    let place = (scm.location().to_string_lossy(), forge.name(), issue.number);
-    MemoryKey::of("unsized", (place, text, method))
+    let identifier = cast.services().identifier();
+    identifier.unsized_key(
+        scm.location(),
+        &forge.name(),
+        issue,
+        added_labels,
+        method.map(String::as_str),
+    )
 }
 
-/// `row` is what was written for the issue, and what later casts report.
-pub async fn give_up(cast: &Cast, forge: &dyn Forge, on: &Candidate, row: &Row) -> Result<()> {
-    let key = key(cast, forge, &on.issue, &row.labels).await?;
+/// `row` says what was written for the issue. Later casts report it in place of a new assessment.
+pub async fn remember_unsized(
+    cast: &Cast,
+    forge: &dyn Forge,
+    candidate: &Candidate,
+    row: &IssueRow,
+) -> Result<()> {
+    let key = key(cast, forge, &candidate.issue, &row.labels).await?;
     let notes = row.notes.iter().map(|note| cast.services().secrets().hide(note).into_owned());
-    let earlier =
-        Earlier { attached: on.attached.clone(), outcome: row.outcome, notes: notes.collect() };
-    cast.services().memory().remember(&key, &earlier);
+    let record = UnsizedIssue {
+        attached: candidate.attached.clone(),
+        outcome: row.outcome,
+        notes: notes.collect(),
+    };
+    cast.services().memory().remember(&key, &record);
     Ok(())
 }
 
-/// What to report in place of reading the issue, if an earlier cast gave it up.
-pub async fn given_up(
+/// The row to report, if an earlier cast could not size the issue and it has not changed since.
+pub async fn recall_unsized(
     cast: &Cast,
     forge: &dyn Forge,
     flags: &Identify,
     issue: &Issue,
-) -> Result<Option<Row>> {
+) -> Result<Option<IssueRow>> {
     let key = key(cast, forge, issue, &[]).await?;
-    if flags.retry && !flags.plan_only {
-        cast.services().memory().forget(&key);
-    }
-    let earlier = cast.services().memory().recall(&key).filter(|_| !flags.retry);
-    let Some(Earlier { attached, outcome, mut notes }) = earlier else { return Ok(None) };
-    if forge.linked(issue.number, Link::Part).await? != attached {
+    if flags.retry {
+        if !flags.plan_only {
+            cast.services().memory().forget(&key);
+        }
         return Ok(None);
     }
-    let lead = "an earlier cast read it, and nothing has changed; --retry reads it again";
-    notes.insert(0, lead.to_owned());
-    let Issue { number, title, url, .. } = issue.clone();
-    Ok(Some(Row { number, title, url, outcome, labels: Vec::new(), parts: Vec::new(), notes }))
+    let Some(record) = cast.services().memory().recall(&key) else { return Ok(None) };
+    let attached = forge.linked(issue.number, Link::Part).await?;
+    Ok(cast.services().identifier().remembered_row(issue, &attached, record))
 }

@@ -1,29 +1,31 @@
-//! What the agent answers. The comments here are its schema's descriptions.
+//! What the agent answers. The doc comments here are the descriptions in its schema.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, Size};
+use super::{IssueKind, IssueSize};
 
 /// Your reading of the issues.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Readings {
+#[serde(rename = "Readings")]
+pub struct IssueAssessments {
     /// One for each issue that you were asked to read.
-    pub issues: Vec<Reading>,
+    pub issues: Vec<IssueAssessment>,
 }
 
 /// Your reading of one issue.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Reading {
+#[serde(rename = "Reading")]
+pub struct IssueAssessment {
     /// The issue's number.
     pub number: u64,
     /// Its type.
-    pub kind: Kind,
+    pub kind: IssueKind,
     /// Null if the issue does not say enough to tell.
-    pub size: Option<Size>,
+    pub size: Option<IssueSize>,
     /// For an epic: the issues to open for it, in working order.
     #[serde(default)]
-    pub parts: Vec<Part>,
+    pub parts: Vec<ProposedPart>,
     /// For an epic: the numbers of existing issues that are parts of it.
     #[serde(default)]
     pub children: Vec<u64>,
@@ -37,13 +39,14 @@ pub struct Reading {
 
 /// A piece of an epic that one pull request can deliver.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Part {
+#[serde(rename = "Part")]
+pub struct ProposedPart {
     /// One line.
     pub title: String,
     /// In Markdown: what to change, where, and how to tell that it is done.
     pub body: String,
     /// Its type.
-    pub kind: Kind,
+    pub kind: IssueKind,
     /// S, M or L.
-    pub size: Size,
+    pub size: IssueSize,
 }
