@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, path::Path};
 use links::tasks::{
     cargo::Cargo, go::Go, just::Just, make::Make, mise::Mise, npm::Npm, pytest::Pytest,
 };
+use mills::tasks::{fill_gaps, prefer_first, require_both};
 use pacts::{
     engine::Loaded,
     failure::Result,
@@ -32,15 +33,15 @@ pub fn load_for(
 ) -> Result<Loaded> {
     let mut loaded = links::config::read(folder, env, rituals)?;
     let detect = |runner: &dyn TaskRunner| runner.detect(&loaded.project.root);
-    let general = GENERAL.map(detect).into_iter().fold(Tasks::default(), Tasks::or);
-    let by_language = BY_LANGUAGE.map(detect).into_iter().fold(Tasks::default(), Tasks::and);
-    loaded.project.tasks = loaded.project.tasks.over(general.or(by_language));
+    let general = GENERAL.map(detect).into_iter().fold(Tasks::default(), prefer_first);
+    let by_language = BY_LANGUAGE.map(detect).into_iter().fold(Tasks::default(), require_both);
+    loaded.project.tasks = fill_gaps(loaded.project.tasks, prefer_first(general, by_language));
     Ok(loaded)
 }
 
 /// What [`load`] gives, key by key, each with where it came from.
 pub fn settings(folder: &Path, env: &BTreeMap<String, String>) -> Result<Vec<Setting>> {
-    let mut trail = links::config::trail(folder, env)?;
-    trail.add("detected", None, &load(folder, env)?.project);
-    Ok(trail.settings())
+    let mut origins = links::config::origins(folder, env)?;
+    origins.add("detected", None, &load(folder, env)?.project);
+    Ok(origins.settings())
 }

@@ -6,10 +6,10 @@ mod document;
 mod draft;
 mod jobs;
 mod keys;
+pub mod origins;
 mod roster;
 mod settings;
 mod skill;
-pub mod trail;
 
 use std::{
     collections::BTreeMap,
@@ -28,7 +28,7 @@ use self::{
     checkout::Checkout,
     document::{Document, Owner},
     draft::Draft,
-    trail::Trail,
+    origins::Origins,
 };
 
 /// The config of a cast that starts in `folder`. Its `tasks` hold configured commands only.
@@ -41,19 +41,19 @@ pub fn read(
 }
 
 /// Where each value of [`read`] comes from.
-pub fn trail(folder: &Path, env: &BTreeMap<String, String>) -> Result<Trail> {
-    let mut trail = Some(Trail::default());
-    let loaded = layers(folder, env, None, &mut trail)?;
-    let mut trail = trail.unwrap_or_default();
-    trail.add("environment", None, &loaded.project);
-    Ok(trail)
+pub fn origins(folder: &Path, env: &BTreeMap<String, String>) -> Result<Origins> {
+    let mut origins = Some(Origins::default());
+    let loaded = layers(folder, env, None, &mut origins)?;
+    let mut origins = origins.unwrap_or_default();
+    origins.add("environment", None, &loaded.project);
+    Ok(origins)
 }
 
 fn layers(
     folder: &Path,
     env: &BTreeMap<String, String>,
     rituals: Option<&Catalogue>,
-    trail: &mut Option<Trail>,
+    origins: &mut Option<Origins>,
 ) -> Result<Loaded> {
     let variable = |name: &str| env.get(name).map(String::as_str).filter(|text| !text.is_empty());
     let absolute = |name| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
@@ -63,15 +63,17 @@ fn layers(
 
     let checkout = Checkout::around(folder)?;
     let mut draft = Draft::new(home, user_file.clone());
-    draft.trail = trail.take();
+    draft.origins = origins.take();
     draft.project.root = checkout.root.clone();
-    // A project's own rituals may be in another program than this one.
-    let rituals = rituals.filter(|_| !checkout.root.join(project_rituals::FOLDER).exists());
-    draft.rituals = rituals.map(|it| it.all().iter().map(|it| it.name.to_owned()).collect());
+    // If the project has rituals of its own, this program does not know all the names.
+    if !checkout.root.join(project_rituals::FOLDER).exists() {
+        draft.rituals = rituals
+            .map(|catalogue| catalogue.all().iter().map(|ritual| ritual.name.to_owned()).collect());
+    }
     if let Some(path) = user_file
         && let Some(document) = Document::read(path, Owner::User)?
     {
-        apply_users(&document, &checkout, &mut draft)?;
+        apply_user_file(&document, &checkout, &mut draft)?;
     }
     if let Some(path) = checkout.nearest(".vekna.toml")
         && let Some(document) = Document::read(path, Owner::Repository)?
@@ -79,7 +81,7 @@ fn layers(
         keys::apply(document.top(&document.parse()?), &mut draft)?;
     }
 
-    *trail = draft.trail.take();
+    *origins = draft.origins.take();
     let mut loaded = draft.finish();
     apply_variables(variable, &mut loaded.project)?;
     Ok(loaded)
@@ -90,7 +92,7 @@ pub fn root(folder: &Path) -> Result<PathBuf> {
     Ok(Checkout::around(folder)?.root)
 }
 
-fn apply_users(document: &Document, checkout: &Checkout, draft: &mut Draft) -> Result<()> {
+fn apply_user_file(document: &Document, checkout: &Checkout, draft: &mut Draft) -> Result<()> {
     let table = document.parse()?;
     let (projects, general): (Vec<_>, Vec<_>) =
         document.top(&table).into_iter().partition(|entry| entry.name() == "projects");
@@ -98,14 +100,14 @@ fn apply_users(document: &Document, checkout: &Checkout, draft: &mut Draft) -> R
 
     for projects in projects {
         let mut projects = projects.entries()?;
-        // A path says more than a name, so it comes later and wins.
+        // A path is more specific than a name, so it is applied later and wins.
         projects.sort_by_key(|project| Path::new(project.name()).is_absolute());
         for project in projects {
             let entries = project.entries()?;
-            if checkout.is_called(project.name()) {
+            if checkout.matches_project(project.name()) {
                 keys::apply(entries, draft)?;
             } else {
-                // A slip is reported on the day it is made, whichever project it is in.
+                // Another project's table is only checked, so that a mistake in it shows at once.
                 keys::apply(entries, &mut draft.clone())?;
             }
         }

@@ -1,11 +1,11 @@
-//! Forges: four adapters, and beside them what finds a forge and talks to it.
+//! Forges: four adapters, and the code that they share to find a forge and call it.
 
 use std::sync::Arc;
 
 use futures_util::future::try_join_all;
 use pacts::{
-    failure::{Failure, FailureKind, Result},
-    forge::PullNumber,
+    failure::{Cause, Failure, FailureKind, Result},
+    forge::{IssueNumber, PullNumber},
 };
 
 pub mod address;
@@ -23,25 +23,38 @@ pub mod token;
 /// Tells the user something while a request is under way, such as why it waits.
 pub type Notice = Arc<dyn Fn(&str) + Send + Sync>;
 
-/// A failure of one read is its own, and is the inner one. A pause or a refused token ends all.
-fn contained<T>(read: Result<T>) -> Result<Result<T>> {
+/// Separates a failure that concerns only this read (the inner error) from one that must end all
+/// reads, such as a pause or a refused token (the outer error).
+fn isolate_failure<T>(read: Result<T>) -> Result<Result<T>> {
     match read {
         Err(failure) if failure.kind != FailureKind::Failed => Err(failure),
         read => Ok(read),
     }
 }
 
-/// Reads side by side, each [`contained`].
+/// Runs the reads concurrently, each through [`isolate_failure`].
 async fn read_each<T>(reads: Vec<impl Future<Output = Result<T>>>) -> Result<Vec<Result<T>>> {
-    try_join_all(reads.into_iter().map(|read| async { contained(read.await) })).await
+    try_join_all(reads.into_iter().map(|read| async { isolate_failure(read.await) })).await
 }
 
-/// Whether `kept` is what was `sent`, but for the ends and line ends that a forge tidies.
+/// Whether the forge has `kept` what was `sent`. Forges trim text and change its line ends.
 fn is_as_sent(kept: &str, sent: &str) -> bool {
     kept.trim().lines().eq(sent.lines())
 }
 
-fn draft_in_the_way(pull: PullNumber) -> Failure {
+fn no_such_pull(pull: PullNumber) -> Failure {
+    Failure::failed(format!("there is no pull request {pull}")).with_cause(Cause::NotFound)
+}
+
+fn no_such_issue(issue: IssueNumber) -> Failure {
+    Failure::failed(format!("there is no issue {issue}")).with_cause(Cause::NotFound)
+}
+
+fn base_is_gone() -> Failure {
+    Failure::failed("its base branch is gone").with_cause(Cause::NotFound)
+}
+
+fn draft_review_exists(pull: PullNumber) -> Failure {
     Failure::failed(format!("you have a draft review on {pull}, and posting would publish it"))
         .hint("submit or discard it, then cast again")
 }

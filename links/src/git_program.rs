@@ -3,9 +3,11 @@
 use std::path::Path;
 
 use pacts::{
-    failure::{Cause, Failure, tells_of_full_disk},
+    failure::{Cause, Failure},
     process::{Captured, Confinement, Spawn},
 };
+
+use crate::tells_of_full_disk;
 
 /// A git that asks no questions, writes English, and is pointed at no repository.
 pub fn plain_git(cwd: &Path) -> Spawn {

@@ -40,6 +40,14 @@ use url::Url;
 
 use self::git_program::{GitError, git_failure, plain_git};
 
+/// Whether a program's output says that a disk of this machine is full.
+fn tells_of_full_disk(output: &str) -> bool {
+    let signs = ["No space left on device", "Disk quota exceeded", "Out of diskspace"];
+    output
+        .lines()
+        .any(|line| !line.starts_with("remote:") && signs.iter().any(|sign| line.contains(sign)))
+}
+
 /// Makes `folder` and its missing parents, readable by the user alone.
 fn private_folder(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)

@@ -13,3 +13,4 @@ pub mod log;
 pub mod redact;
 pub mod secret;
 mod specs;
+pub mod tasks;

@@ -75,6 +75,20 @@ pub enum Signal {
     Kill,
 }
 
+impl fmt::Display for Signal {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Hangup => "stopped: the terminal hung up",
+            Self::Interrupt => "stopped by Ctrl-C",
+            Self::ClosedPipe => "stopped: the output pipe was closed",
+            Self::Terminate => "stopped by SIGTERM",
+            Self::Cancel => "stopped by `rituals cancel`",
+            Self::Recall => "stopped: taken back from its worker",
+            Self::Kill => "killed",
+        })
+    }
+}
+
 impl Failure {
     /// The work was tried, and failed. The cast exits 1.
     pub fn failed(message: impl Into<String>) -> Self {
@@ -104,16 +118,7 @@ impl Failure {
 
     #[doc(hidden)]
     pub fn stopped(signal: Signal) -> Self {
-        let message = match signal {
-            Signal::Hangup => "stopped: the terminal hung up",
-            Signal::Interrupt => "stopped by Ctrl-C",
-            Signal::ClosedPipe => "stopped: the output pipe was closed",
-            Signal::Terminate => "stopped by SIGTERM",
-            Signal::Cancel => "stopped by `rituals cancel`",
-            Signal::Recall => "stopped: taken back from its worker",
-            Signal::Kill => "killed",
-        };
-        Self { kind: FailureKind::Stopped(signal), ..Self::failed(message) }
+        Self { kind: FailureKind::Stopped(signal), ..Self::failed(signal.to_string()) }
     }
 
     /// Says what to do next.
@@ -221,14 +226,6 @@ impl From<serde_json::Error> for Failure {
     fn from(error: serde_json::Error) -> Self {
         Self::failed(format!("a value does not fit its type: {error}")).with_source(error)
     }
-}
-
-/// Whether a program's output says that a disk of this machine is full.
-pub fn tells_of_full_disk(output: &str) -> bool {
-    let signs = ["No space left on device", "Disk quota exceeded", "Out of diskspace"];
-    output
-        .lines()
-        .any(|line| !line.starts_with("remote:") && signs.iter().any(|sign| line.contains(sign)))
 }
 
 /// Turns an I/O error into a [`Failure`] that says what was being done.

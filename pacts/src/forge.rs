@@ -95,7 +95,7 @@ pub struct Pull {
     pub auto_merge: bool,
     /// It waits in a merge queue.
     pub in_merge_queue: bool,
-    /// Those of `head` and of no other commit, superseded runs included.
+    /// The checks of `head` and of no other commit, superseded runs included.
     pub checks: Vec<Check>,
 }
 
@@ -225,8 +225,8 @@ pub enum Rerun {
     Unsupported,
 }
 
-/// A refused token or an unreachable host is a set-up failure. A rate limit is waited out, and
-/// one that lasts too long is a paused failure.
+/// A refused token or an unreachable host is a set-up failure, and its `cause` says which. A rate
+/// limit is waited out. If it lasts too long, the failure is a pause.
 ///
 /// Every write can be called again, after a crash or from another cast: it reads the forge first,
 /// and writes only what is not there. If that read fails, nothing is written.
@@ -242,7 +242,7 @@ pub trait Forge: Send + Sync {
     /// What this server cannot do. A write may find more, as where a repository turns a feature off.
     async fn lacks(&self) -> Result<Vec<Lack>>;
 
-    /// All of them, or only those whose head is `branch`.
+    /// The user's open pull requests: all, or only those whose head is `branch`.
     async fn my_pulls(&self, branch: Option<&Branch>) -> Result<Pulls>;
 
     /// `None` if there is no such open pull request.
@@ -264,7 +264,7 @@ pub trait Forge: Send + Sync {
     /// Runs a failed check of `head` again, at most once per commit however often this is called.
     async fn rerun(&self, head: &CommitId, check: &Check) -> Result<Rerun>;
 
-    /// One result for each, so that one that cannot be read spoils no other.
+    /// One result for each pull request, so that an unreadable one does not fail the others.
     async fn discussions(&self, pulls: &[PullNumber]) -> Result<Vec<Result<Discussion>>>;
 
     async fn discussion(&self, pull: PullNumber) -> Result<Discussion> {
@@ -276,27 +276,27 @@ pub trait Forge: Send + Sync {
     /// Reviews `pull.head`, in one submission. A finding that cannot be anchored goes in the body.
     async fn submit_review(&self, pull: &Pull, review: &NewReview) -> Result<Posted>;
 
-    /// Answers `thread` as it was read, once. A summary gets a plain comment, which settles it.
+    /// Answers `thread` as it was read, once. A summary is answered with a plain comment.
     async fn reply(&self, pull: PullNumber, thread: &Thread, post: &Post) -> Result<Posted>;
 
-    /// Needless for a summary, which its reply settles.
+    /// Resolves a thread. A summary needs no write, since the reply resolves it.
     async fn resolve(&self, pull: PullNumber, thread: &Thread) -> Result<WriteResult>;
 
     /// Makes the user's plain comment with this marker say `post`, by editing or by posting it.
     async fn comment(&self, pull: PullNumber, marker: &Marker, post: &Post) -> Result<Posted>;
 
-    /// Those that can be put on this repository's issues and pull requests.
+    /// The labels that can be put on this repository's issues and pull requests.
     async fn labels(&self) -> Result<Vec<Label>>;
 
     /// Creates the label, or gives it this colour and description.
     async fn put_label(&self, label: &Label) -> Result<WriteResult>;
 
-    /// Creates those that do not exist, and leaves the looks of the others alone.
+    /// Creates those that do not exist, and leaves the others as they are.
     async fn add_labels(&self, subject: Subject, labels: &[Label]) -> Result<WriteResult>;
 
     async fn remove_label(&self, subject: Subject, name: &str) -> Result<WriteResult>;
 
-    /// Anybody's, open or closed. `None` if there is none.
+    /// An issue or a pull request by anybody, open or closed. `None` if there is none.
     async fn ticket(&self, subject: Subject) -> Result<Option<Ticket>>;
 
     async fn my_issues(&self) -> Result<Issues>;
@@ -315,5 +315,5 @@ pub trait Forge: Send + Sync {
     -> Result<WriteResult>;
 }
 
-/// In bytes.
+/// The most bytes of a log that are read.
 pub const LOG_LIMIT: usize = 64 * 1024 * 1024;

@@ -50,7 +50,7 @@ pub struct Project {
     #[doc(hidden)]
     pub notify: Option<String>,
     #[doc(hidden)]
-    pub lost_after: Silence,
+    pub lost_after: WorkerTimeout,
 }
 
 impl Project {
@@ -62,12 +62,14 @@ impl Project {
         let mut slow = Vec::new();
         for command in checks.into_iter().chain(own) {
             let quoted = format!("`{command}`");
-            slow.extend((!slow.contains(&quoted)).then_some(quoted));
+            if !slow.contains(&quoted) {
+                slow.push(quoted);
+            }
         }
         slow.join(" or ")
     }
 
-    /// This config, but for what each machine settles for itself: paths, programs and limits.
+    /// This config, with the paths, programs and limits of another `machine`.
     #[doc(hidden)]
     #[must_use]
     pub fn on_machine(&self, machine: Self) -> Self {
@@ -75,10 +77,8 @@ impl Project {
         let ForgeSettings { remote, api_url, .. } = forge;
         let ours = self.clone();
         let roster = Roster { forced: ours.agent.roster.forced, ..agent.roster };
-        let (forge, agent) = (
-            ForgeSettings { remote, api_url, ..ours.forge },
-            AgentSettings { roster, ..ours.agent },
-        );
+        let forge = ForgeSettings { remote, api_url, ..ours.forge };
+        let agent = AgentSettings { roster, ..ours.agent };
         Self { root, forge, agent, sandbox, worktrees, max_agents, notify, ..ours }
     }
 }
@@ -95,9 +95,9 @@ impl Default for AgentLimit {
 
 /// How long a worker may be out of touch before its casts go to others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Silence(pub Duration);
+pub struct WorkerTimeout(pub Duration);
 
-impl Default for Silence {
+impl Default for WorkerTimeout {
     fn default() -> Self {
         Self(Duration::from_secs(2 * 60))
     }
@@ -176,7 +176,7 @@ impl fmt::Display for Task {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum MergeWhen {
-    /// When the branch conflicts, or when merging would cure a red check.
+    /// When the branch conflicts, or when merging would fix a red check.
     #[default]
     Needed,
     Behind,
@@ -246,7 +246,7 @@ pub struct SandboxSettings {
     pub write: Vec<PathBuf>,
     /// Unix sockets, or folders of them, that may be connected to.
     pub sockets: Vec<PathBuf>,
-    /// Variables that pass. A trailing `*` stands for any ending.
+    /// Environment variables that are passed on. A trailing `*` stands for any ending.
     pub variables: Vec<String>,
     /// These three are for agents alone, such as the settings and the login of a command.
     pub agent_read: Vec<PathBuf>,

@@ -90,7 +90,7 @@ pub struct NewCommit {
     pub tree: TreeId,
     pub parents: Vec<CommitId>,
     pub message: String,
-    /// A draft is only ever kept, so it is not signed.
+    /// A draft is kept under `refs/rituals/` and never pushed, so it is not signed.
     pub draft: bool,
 }
 
@@ -171,7 +171,7 @@ pub trait Scm: Send + Sync {
     async fn changed_paths(&self, from: &TreeId, to: &TreeId) -> Result<Vec<String>>;
     /// As `git diff` prints it. Unless `only` is empty, for those files and folders alone.
     async fn diff(&self, from: &TreeId, to: &TreeId, only: &[String]) -> Result<String>;
-    /// How those of `paths` that differ do so.
+    /// The contents, before and after, of each of `paths` that differs.
     async fn changes(
         &self,
         from: &TreeId,
@@ -188,12 +188,13 @@ pub trait Scm: Send + Sync {
 
     /// Fails if the user has no identity, or cannot sign although commits are to be signed.
     async fn check_committing(&self) -> Result<()>;
-    /// Fails if a push would be refused for want of access.
+    /// Fails if a push would be refused for lack of access.
     async fn check_pushing(&self, to: &Destination, branch: &Branch, head: &CommitId)
     -> Result<()>;
 
     async fn commit(&self, commit: &NewCommit) -> Result<CommitId>;
-    /// Moves `branch` from `from` to its descendant `commit`. Never forces.
+    /// Moves `branch` to `commit`, only if the branch is still at `from`. Fails if `commit` is not
+    /// a descendant of `from`.
     async fn push(
         &self,
         to: &Destination,
@@ -202,7 +203,7 @@ pub trait Scm: Send + Sync {
         commit: &CommitId,
     ) -> Result<Pushed>;
 
-    /// Makes `branch` at `commit`. One that exists is left alone.
+    /// Creates `branch` at `commit`. A branch that exists is left alone.
     async fn start_branch(
         &self,
         to: &Destination,

@@ -38,60 +38,6 @@ impl Tasks {
     pub fn shown_prepare(&self) -> Option<String> {
         self.prepare_title.as_ref().or(self.prepare.as_ref()).cloned()
     }
-
-    /// Each command comes from the first that offers it, but every runner's `prepare` is needed,
-    /// and a gate whose runner knows of no tests is followed by the other's.
-    #[must_use]
-    pub fn or(self, mut other: Self) -> Self {
-        if self.tests.is_some() {
-            (other.gate, other.tests, other.lint) = (None, None, None);
-        }
-        self.and(other)
-    }
-
-    /// Two parts of one project, which must both pass.
-    #[must_use]
-    pub fn and(mut self, other: Self) -> Self {
-        let both = |first, second| match (first, second) {
-            (Some(first), Some(second)) => Some(format!("{first} && {second}")),
-            (first, second) => first.or(second),
-        };
-        let is_titled = self.prepare_title.is_some() || other.prepare_title.is_some();
-        let prepare_title = both(self.shown_prepare(), other.shown_prepare()).filter(|_| is_titled);
-        self.lockfiles.extend(other.lockfiles);
-        Self {
-            gate: both(self.gate, other.gate),
-            tests: both(self.tests, other.tests),
-            lint: both(self.lint, other.lint),
-            coverage: self.coverage.or(other.coverage),
-            fast_coverage: self.fast_coverage.or(other.fast_coverage),
-            format: self.format.or(other.format),
-            prepare: both(self.prepare, other.prepare),
-            prepare_title,
-            lockfiles: self.lockfiles,
-        }
-    }
-
-    /// These configured commands, with `detected` ones in the gaps. A blank `prepare` means none.
-    #[must_use]
-    pub fn over(self, detected: Self) -> Self {
-        let gate = self.gate.or(detected.gate);
-        let coverage = self.coverage.or(detected.coverage);
-        Self {
-            tests: self.tests.or(detected.tests).or_else(|| gate.clone()),
-            lint: self.lint.or(detected.lint),
-            fast_coverage: self
-                .fast_coverage
-                .or(detected.fast_coverage)
-                .or_else(|| coverage.clone()),
-            format: self.format.or(detected.format),
-            prepare_title: detected.prepare_title.filter(|_| self.prepare.is_none()),
-            prepare: self.prepare.or(detected.prepare).filter(|command| !command.is_empty()),
-            lockfiles: detected.lockfiles,
-            gate,
-            coverage,
-        }
-    }
 }
 
 pub trait TaskRunner: Send + Sync {

@@ -59,8 +59,10 @@ impl<'a> Gitea<'a> {
         scratch.write(format!("{REPO}/.gitea/workflows/manual.yml"), WORKFLOW);
         init(scratch, Some(&format!("{}/author/{}.git", gitea.url(), gitea.name)));
         gitea.publish("main");
-        // A push is digested in the background, and until then the repository counts as empty.
-        eventually("the first push", || (gitea.get("")["empty"] == false).then_some(()));
+        // A push is processed in the background, and until then the repository counts as empty.
+        eventually("the first push", || {
+            Some(gitea.get("")).filter(|found| found["empty"] == false)
+        });
         gitea
     }
 

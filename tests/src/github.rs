@@ -1,8 +1,8 @@
 //! A stand-in for GitHub on loopback, over a real bare repository whose heads it reads live.
 
-mod board;
 mod graph;
 mod graphql;
+mod posts;
 mod rest;
 mod state;
 mod syntax;
@@ -36,7 +36,8 @@ pub struct Github<'a> {
 impl<'a> Github<'a> {
     pub fn start(scratch: &'a Scratch) -> Self {
         let state = Arc::new(Mutex::new(State::new(scratch)));
-        let (for_api, for_store) = (state.clone(), state.clone());
+        let for_api = state.clone();
+        let for_store = state.clone();
         let before_answer = Arc::<OnceLock<Hook>>::default();
         let hook = before_answer.clone();
         let server = Server::start(move |request| {
@@ -97,15 +98,15 @@ impl<'a> Github<'a> {
         remarks: &[Remark],
     ) {
         let mut github = self.state();
-        let place = github.pulls.iter().rposition(|pull| pull.branch == branch).unwrap();
-        let review = github.said(login, state, summary);
-        github.pulls[place].talk.reviews.push(review);
+        let position = github.pulls.iter().rposition(|pull| pull.branch == branch).unwrap();
+        let review = github.comment(login, state, summary);
+        github.pulls[position].talk.reviews.push(review);
         for &(path, line, text) in remarks {
-            let said = github.remark(login, state, text);
-            let threads = &mut github.pulls[place].talk.threads;
+            let comment = github.review_comment(login, state, text);
+            let threads = &mut github.pulls[position].talk.threads;
             match threads.iter_mut().find(|it| it["path"] == path && it["line"] == line) {
-                Some(thread) => board::push(&mut thread["comments"], said),
-                None => threads.push(board::thread(path, line.into(), said)),
+                Some(thread) => posts::push(&mut thread["comments"], comment),
+                None => threads.push(posts::thread(path, line.into(), comment)),
             }
         }
     }
@@ -122,7 +123,7 @@ impl<'a> Github<'a> {
 
     /// Makes a query for more pull requests than this end in a 502, as one that is too slow does.
     pub fn time_out_above(&self, pulls: usize) {
-        self.state().most_pulls_at_once = pulls;
+        self.state().max_pulls_per_query = pulls;
     }
 
     /// Turns every request away for this long, counted from the next one.
@@ -188,8 +189,8 @@ impl Fixture for Github<'_> {
     }
 
     fn say(&self, branch: &str, by: User, text: &str) {
-        let said = self.state().said(by.name(), "", text);
-        self.edit(branch, |pull| pull.talk.comments.push(said));
+        let comment = self.state().comment(by.name(), "", text);
+        self.edit(branch, |pull| pull.talk.comments.push(comment));
     }
 
     fn file(&self, by: User, title: &str, body: &str) -> u64 {
@@ -205,7 +206,7 @@ impl Fixture for Github<'_> {
     }
 
     fn label(&self, branch: &str, label: &str) {
-        self.state().define(label);
+        self.state().ensure_label(label);
         self.edit(branch, |pull| pull.labels.push(label.to_owned()));
     }
 

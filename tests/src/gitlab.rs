@@ -5,9 +5,9 @@
 
 mod call;
 mod ci;
+mod issues;
+mod merge_requests;
 mod notes;
-mod planning;
-mod requests;
 mod state;
 
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -51,7 +51,7 @@ impl<'a> Gitlab<'a> {
         self.server.url()
     }
 
-    /// Let go of it before the product is called.
+    /// Drop the guard before the product is called, or the server cannot answer.
     pub fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap()
     }
@@ -104,7 +104,8 @@ impl Fixture for Gitlab<'_> {
             state.request(branch).start_thread(note, None);
         }
         for &(path, line, text) in remarks {
-            let (note, request) = (state.note(by.name(), text), state.request(branch));
+            let note = state.note(by.name(), text);
+            let request = state.request(branch);
             let position = json!({
                 "position_type": "text", "old_path": path, "new_path": path, "old_line": null,
                 "new_line": line,

@@ -63,7 +63,8 @@ impl Server {
     pub fn start(answer: impl Fn(Request) -> Response + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self { address: listener.local_addr().unwrap(), stopped: Arc::default() };
-        let (stopped, answer) = (server.stopped.clone(), Arc::new(answer));
+        let stopped = server.stopped.clone();
+        let answer = Arc::new(answer);
         thread::spawn(move || {
             let running = |_: &_| !stopped.load(Ordering::SeqCst);
             for stream in listener.incoming().take_while(running).flatten() {

@@ -1,6 +1,7 @@
 //! Finds the checkout around a folder, without running git.
 
 use std::{
+    fmt::Display,
     fs,
     path::{Path, PathBuf},
 };
@@ -16,13 +17,13 @@ pub(super) struct Checkout {
 
 impl Checkout {
     pub fn around(folder: &Path) -> Result<Self> {
-        let unusable = |why: String| {
+        let unusable = |why: &dyn Display| {
             Failure::setup(format!("cannot work in {}: {why}", folder.display()))
                 .hint("name a folder that exists")
         };
-        let start = folder.canonicalize().map_err(|error| unusable(error.to_string()))?;
+        let start = folder.canonicalize().map_err(|error| unusable(&error).with_source(error))?;
         if !start.is_dir() {
-            return Err(unusable("it is not a folder".to_owned()));
+            return Err(unusable(&"it is not a folder"));
         }
         let root = start.ancestors().find(|folder| folder.join(".git").exists());
         let root = root.unwrap_or(&start).to_owned();
@@ -36,7 +37,7 @@ impl Checkout {
     }
 
     /// Whether `[projects.<name>]` is about this checkout.
-    pub fn is_called(&self, name: &str) -> bool {
+    pub fn matches_project(&self, name: &str) -> bool {
         let path = Path::new(name);
         if path.is_absolute() {
             return path.canonicalize().is_ok_and(|path| path == self.root || path == self.main);

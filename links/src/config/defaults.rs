@@ -47,9 +47,10 @@ fn add_ritual(draft: &mut Draft, ritual: &str, table: &Entry) -> Result<()> {
     Ok(())
 }
 
-/// A `no_push` under a misspelt name must not pass for a table that is meant for another program.
+/// Refuses a name that is nearly a ritual's, since a `no_push` under it would silently not apply.
 fn check_name(draft: &mut Draft, ritual: &str, table: &Entry) -> Result<()> {
-    let Some(known) = draft.rituals.as_ref().filter(|all| all.iter().all(|it| it != ritual)) else {
+    let Some(known) = draft.rituals.as_ref().filter(|all| all.iter().all(|name| name != ritual))
+    else {
         return Ok(());
     };
     let is_near = |name: &&String| strsim::damerau_levenshtein(&ritual.to_lowercase(), name) <= 1;

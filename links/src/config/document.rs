@@ -33,7 +33,7 @@ pub(super) struct Document {
 }
 
 impl Document {
-    /// Nothing, if there is no such file.
+    /// `None` if there is no such file.
     pub fn read(path: PathBuf, owner: Owner) -> Result<Option<Self>> {
         let unreadable = |why: &dyn Display| {
             Failure::setup(format!("cannot read {}: {why}", path.display()))
@@ -45,7 +45,7 @@ impl Document {
             {
                 return Ok(None);
             }
-            Err(error) => return Err(unreadable(&error)),
+            Err(error) => return Err(unreadable(&error).with_source(error)),
             Ok(found) if !found.is_file() => return Err(unreadable(&"it is not a regular file")),
             Ok(found) if found.len() > MAX_BYTES => return Err(unreadable(&"it is too large")),
             Ok(_) => {}
@@ -53,7 +53,7 @@ impl Document {
         let mut text = String::new();
         File::open(&path)
             .and_then(|file| file.take(MAX_BYTES).read_to_string(&mut text))
-            .map_err(|error| unreadable(&error))?;
+            .map_err(|error| unreadable(&error).with_source(error))?;
         // TOML keeps a carriage return in a multi-line string, where it would break a script.
         Ok(Some(Self { text: text.replace("\r\n", "\n"), path, owner }))
     }
@@ -62,9 +62,9 @@ impl Document {
         DeTable::parse(&self.text).map(Spanned::into_inner).map_err(|error| {
             let span = error.span().unwrap_or_default();
             // Escaped, so that a no-break space or a lone carriage return can be seen.
-            let culprit = self.text.get(span.start..).unwrap_or_default().split('\n').next();
-            let culprit: String = culprit.unwrap_or_default().chars().take(12).collect();
-            let at = if culprit.is_empty() { String::new() } else { format!(" at {culprit:?}") };
+            let excerpt = self.text.get(span.start..).unwrap_or_default().split('\n').next();
+            let excerpt: String = excerpt.unwrap_or_default().chars().take(12).collect();
+            let at = if excerpt.is_empty() { String::new() } else { format!(" at {excerpt:?}") };
             let place = self.place(span.start);
             Failure::setup(format!("{place}: not valid TOML{at}: {}", error.message()))
                 .hint("correct that line; text goes in quotes, and a key appears once")
@@ -121,13 +121,13 @@ impl<'a> Entry<'a> {
     }
 
     /// One line that names the file, the line and the key, and goes on with `rest`.
-    pub fn remark(&self, rest: impl Display) -> String {
+    pub fn describe(&self, rest: impl Display) -> String {
         let key = headline(&printable(&self.path.join(".")), 120);
         format!("{}: `{key}` {rest}", self.place())
     }
 
     pub fn refuse(&self, rest: impl Display) -> Failure {
-        Failure::setup(self.remark(rest))
+        Failure::setup(self.describe(rest))
     }
 
     pub fn must_be(&self, expected: impl Display) -> Failure {
@@ -178,14 +178,18 @@ impl<'a> Entry<'a> {
         })
     }
 
-    /// Nothing, if the text is blank.
+    /// `None` if the text is blank.
     pub fn optional_text(&self) -> Result<Option<String>> {
         let text = self.value.as_str().ok_or_else(|| self.must_be("text in quotes"))?;
-        Ok((!text.trim().is_empty()).then(|| text.to_owned()))
+        if text.trim().is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(text.to_owned()))
     }
 
-    /// The same, for a command or a name, which a space copied from a web page would spoil unseen.
-    pub fn typed_text(&self) -> Result<Option<String>> {
+    /// Like [`Self::optional_text`], for a command or a name. It refuses no-break spaces, which come
+    /// with text copied from a web page and cannot be seen.
+    pub fn command_text(&self) -> Result<Option<String>> {
         match self.optional_text()? {
             Some(text) if text.contains(['\u{a0}', '\u{2007}', '\u{202f}']) => {
                 Err(self.refuse("holds a no-break space").hint("type its spaces again"))
@@ -195,7 +199,7 @@ impl<'a> Entry<'a> {
     }
 
     pub fn text(&self) -> Result<String> {
-        self.typed_text()?.ok_or_else(|| self.must_be("some text"))
+        self.command_text()?.ok_or_else(|| self.must_be("some text"))
     }
 
     pub fn texts(&self) -> Result<Vec<String>> {
@@ -211,12 +215,12 @@ impl<'a> Entry<'a> {
         Ok(text)
     }
 
-    pub fn switch(&self) -> Result<bool> {
+    pub fn boolean(&self) -> Result<bool> {
         self.value.as_bool().ok_or_else(|| self.must_be("true or false"))
     }
 
-    pub fn whole(&self, least: u32) -> Result<u32> {
-        let number = self.scalar().filter(|_| self.value.is_integer());
+    pub fn integer_from(&self, least: u32) -> Result<u32> {
+        let number = if self.value.is_integer() { self.scalar() } else { None };
         number
             .and_then(|number| number.parse().ok())
             .filter(|&number| number >= least)
@@ -224,7 +228,7 @@ impl<'a> Entry<'a> {
     }
 
     pub fn dollars(&self) -> Result<Usd> {
-        let number = self.scalar().filter(|_| !self.value.is_str());
+        let number = if self.value.is_str() { None } else { self.scalar() };
         number
             .and_then(|number| number.parse().ok())
             .ok_or_else(|| self.must_be("an amount in US dollars, such as 10 or 2.50"))
@@ -245,7 +249,7 @@ impl<'a> Entry<'a> {
         })
     }
 
-    /// Refuses this key, and names the nearest of those that may stand in its place.
+    /// Refuses this key, and suggests the most similar of the `known` keys.
     pub fn unknown(&self, known: &[&str]) -> Failure {
         let name = self.name().to_lowercase();
         let scored = known.iter().map(|key| (strsim::jaro_winkler(&name, key), key));

@@ -1,4 +1,4 @@
-//! The config while its layers are laid over one another, weakest first.
+//! The config while its files are being applied, lowest priority first.
 
 use std::{fmt::Display, path::PathBuf};
 
@@ -8,21 +8,21 @@ use pacts::{
     project::Project,
 };
 
-use super::{defaults::Defaults, document::Entry, jobs, keys::Setter, trail::Trail};
+use super::{defaults::Defaults, document::Entry, jobs, keys::Key, origins::Origins};
 
 #[derive(Clone, Default)]
 pub(super) struct Draft {
     pub project: Project,
     pub defaults: Defaults,
     pub home: Option<PathBuf>,
-    /// `heal.tasks` was given, so `rituals.modules` has no say in them.
-    pub names_tasks: bool,
-    /// The repository's file names cabinet's rituals, so its silences mean cabinet's defaults.
+    /// `heal.tasks` was given, so `rituals.modules` does not change the tasks.
+    pub has_tasks_key: bool,
+    /// The repository's file names cabinet's rituals, so unset keys get cabinet's defaults.
     pub follows_cabinet: bool,
     /// The names of all the rituals that can be cast, if they are known.
     pub rituals: Option<Vec<String>>,
-    /// Kept only for one who asks where the values came from.
-    pub trail: Option<Trail>,
+    /// Recorded only if the caller asks where the values came from.
+    pub origins: Option<Origins>,
     user_file: Option<PathBuf>,
     notices: Vec<String>,
 }
@@ -32,19 +32,20 @@ impl Draft {
         Self { home, user_file, ..Self::default() }
     }
 
-    pub fn obey(&mut self, key: &'static str, entry: &Entry, set: Setter) -> Result<()> {
+    pub fn apply(&mut self, key: &Key, entry: &Entry) -> Result<()> {
         let notices = self.notices.len();
-        set(self, entry)?;
-        if let Some(mut trail) = self.trail.take() {
-            let key = (self.notices.len() == notices).then_some(key);
-            trail.add(&entry.place(), key, &self.clone().finish().project);
-            self.trail = Some(trail);
+        (key.set)(self, entry)?;
+        if let Some(mut origins) = self.origins.take() {
+            // A key that caused a notice was ignored.
+            let key = if self.notices.len() == notices { Some(key.name) } else { None };
+            origins.add(&entry.place(), key, &self.clone().finish().project);
+            self.origins = Some(origins);
         }
         Ok(())
     }
 
     pub fn notice(&mut self, entry: &Entry, rest: impl Display) {
-        self.notices.push(entry.remark(rest));
+        self.notices.push(entry.describe(rest));
     }
 
     pub fn users_only(&self, entry: &Entry) -> Failure {
@@ -56,7 +57,7 @@ impl Draft {
     pub fn finish(mut self) -> Loaded {
         if self.follows_cabinet {
             self.project.tasks.gate.get_or_insert_with(|| "mise run pr-fix".to_owned());
-            jobs::or_cabinets(&mut self.project.heal.jobs);
+            jobs::default_to_cabinets(&mut self.project.heal.jobs);
         }
         let project = Project { defaults: self.defaults.into_flags(), ..self.project };
         Loaded { project, notices: self.notices }

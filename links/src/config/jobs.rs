@@ -14,10 +14,10 @@ fn settings(table: &Entry) -> Result<JobSettings> {
     let mut job = JobSettings::default();
     for entry in table.entries()? {
         match entry.name() {
-            "covering" => job.covering = entry.switch()?,
-            "rerun" => job.rerun = entry.switch()?,
-            "gate" => job.gate = entry.typed_text()?,
-            "fast" => job.fast = entry.typed_text()?,
+            "covering" => job.covering = entry.boolean()?,
+            "rerun" => job.rerun = entry.boolean()?,
+            "gate" => job.gate = entry.command_text()?,
+            "fast" => job.fast = entry.command_text()?,
             _ => return Err(entry.unknown(&["covering", "rerun", "gate", "fast"])),
         }
     }
@@ -25,11 +25,11 @@ fn settings(table: &Entry) -> Result<JobSettings> {
 }
 
 fn job(name: &str, covering: bool) -> (String, JobSettings) {
-    (name.to_owned(), JobSettings { covering, ..<_>::default() })
+    (name.to_owned(), JobSettings { covering, ..JobSettings::default() })
 }
 
-/// Puts cabinet's default in the place of no jobs.
-pub(super) fn or_cabinets(jobs: &mut BTreeMap<String, JobSettings>) {
+/// Adds cabinet's default jobs, if there are no jobs.
+pub(super) fn default_to_cabinets(jobs: &mut BTreeMap<String, JobSettings>) {
     if jobs.is_empty() {
         jobs.extend([job("checks", false), job("test", false), job("codecov/patch", true)]);
     }
@@ -41,7 +41,7 @@ pub(super) fn replace_kind(
     names: Vec<String>,
     covering: bool,
 ) {
-    or_cabinets(jobs);
+    default_to_cabinets(jobs);
     jobs.retain(|_, job| job.covering != covering);
     jobs.extend(names.iter().map(|name| job(name, covering)));
 }

@@ -1,4 +1,4 @@
-//! Every key, who may set it, and what it does.
+//! The one table of config keys: who may set each, what it sets, and where `doctor` finds its value.
 
 use std::path::{Path, PathBuf};
 
@@ -8,10 +8,11 @@ use pacts::{
     failure::{Failure, Result},
     forge::ForgeKind,
     heal::FixBranch,
-    project::{AgentLimit, MergeWhen, Models, SandboxSettings, Silence, Task},
+    project::{AgentLimit, MergeWhen, Models, SandboxSettings, Task, WorkerTimeout},
     scm::Branch,
 };
 
+use self::Stored::{BranchPattern, Duration, Nothing, Table, Value};
 use super::{
     WEB_ADDRESS, defaults,
     document::{Entry, Owner},
@@ -19,136 +20,280 @@ use super::{
     jobs, roster, settings, skill,
 };
 
-pub(super) type Setter = fn(&mut Draft, &Entry) -> Result<()>;
+type Setter = fn(&mut Draft, &Entry) -> Result<()>;
+
+pub(super) struct Key {
+    pub name: &'static str,
+    pub stored: Stored,
+    pub set: Setter,
+}
+
+/// Where a key's value is, as a JSON pointer into a serialised `Project`.
+#[derive(Clone, Copy)]
+pub(super) enum Stored {
+    /// The key is ignored, or is another spelling of a current key.
+    Nothing,
+    Value(&'static str),
+    /// Written as text, and stored in seconds and nanoseconds.
+    Duration(&'static str),
+    /// Written as text, and stored as the parts around `{sha}`.
+    BranchPattern(&'static str),
+    /// Each entry of the table is a setting.
+    Table(&'static str),
+}
+
+const fn key(name: &'static str, stored: Stored, set: Setter) -> Key {
+    Key { name, stored, set }
+}
 
 /// Tables that name a program, loosen the sandbox or say where a token goes.
 const USERS_TABLES: [&str; 6] = ["agent", "forge", "notify", "sandbox", "workers", "projects"];
 
 /// These are applied first, so that the key that replaced one wins.
-const RETIRED: &[(&str, Setter)] = &[
-    ("cabinet.agent.model", |d, e| {
-        d.project.agent.models = Models::all(&e.word()?);
-        retire(d, e, "it is read as every model of [cabinet.agent.models]")
+const RETIRED: &[Key] = &[
+    key("cabinet.agent.model", Nothing, |draft, entry| {
+        draft.project.agent.models = Models::all(&entry.word()?);
+        retire(draft, entry, "it is read as every model of [cabinet.agent.models]")
     }),
-    ("cabinet.agent.may_run", |d, e| retire(d, e, "it is ignored; see `may_not_run`")),
-    ("cabinet.labels.marker", |d, e| retire(d, e, "it is ignored")),
-    ("cabinet.ci.gate_checks", |d, e| {
-        jobs::replace_kind(&mut d.project.heal.jobs, e.texts()?, false);
-        retire(d, e, "it is read as jobs of [cabinet.ci.jobs]")
+    key("cabinet.agent.may_run", Nothing, |draft, entry| {
+        retire(draft, entry, "it is ignored; see `may_not_run`")
     }),
-    ("cabinet.ci.cover_checks", |d, e| {
-        retire(d, e, "it is ignored; set `covering = true` on a job of [cabinet.ci.jobs]")
+    key("cabinet.labels.marker", Nothing, |draft, entry| retire(draft, entry, "it is ignored")),
+    key("cabinet.ci.gate_checks", Nothing, |draft, entry| {
+        jobs::replace_kind(&mut draft.project.heal.jobs, entry.texts()?, false);
+        retire(draft, entry, "it is read as jobs of [cabinet.ci.jobs]")
     }),
-    ("cabinet.ci.patch_check", |d, e| {
-        jobs::replace_kind(&mut d.project.heal.jobs, vec![e.text()?], true);
-        retire(d, e, "it is read as a covering job of [cabinet.ci.jobs]")
+    key("cabinet.ci.cover_checks", Nothing, |draft, entry| {
+        retire(draft, entry, "it is ignored; set `covering = true` on a job of [cabinet.ci.jobs]")
+    }),
+    key("cabinet.ci.patch_check", Nothing, |draft, entry| {
+        jobs::replace_kind(&mut draft.project.heal.jobs, vec![entry.text()?], true);
+        retire(draft, entry, "it is read as a covering job of [cabinet.ci.jobs]")
     }),
 ];
 
-const CURRENT: &[(&str, Setter)] = &[
-    ("cabinet.forge", forge),
-    ("cabinet.base", |d, e| set(&mut d.project.forge.base, Branch::new(e.word()?))),
-    ("cabinet.main_fix_branch", |d, e| match FixBranch::new(&e.word()?) {
-        Some(pattern) => set(&mut d.project.heal.fix_branch, pattern),
-        None => Err(e.must_be("a branch name with one `{sha}` in it")),
+pub(super) const CURRENT: &[Key] = &[
+    key("cabinet.forge", Value("/forge/kind"), forge),
+    key("cabinet.base", Value("/forge/base"), |draft, entry| {
+        set(&mut draft.project.forge.base, Branch::new(entry.word()?))
     }),
-    ("cabinet.remote", |d, e| set(&mut d.project.forge.remote, e.word()?)),
-    ("cabinet.gate", |d, e| set(&mut d.project.tasks.gate, e.text()?)),
-    ("cabinet.coverage", |d, e| set(&mut d.project.tasks.coverage, e.text()?)),
-    ("cabinet.fast_coverage", |d, e| set(&mut d.project.tasks.fast_coverage, e.text()?)),
-    ("cabinet.sign_commits", |d, e| set(&mut d.project.heal.sign_commits, e.switch()?)),
-    ("cabinet.labels.wait", |d, e| set(&mut d.project.heal.wait_label, e.text()?)),
-    ("cabinet.ci.jobs", |d, e| set(&mut d.project.heal.jobs, jobs::read(e)?)),
-    ("cabinet.agent.effort", |d, e| set(&mut d.project.agent.effort, e.choice(EFFORTS)?)),
-    ("cabinet.agent.max_turns", |d, e| {
-        set(&mut d.project.agent.max_turns, Some(e.whole(0)?).filter(|&turns| turns > 0))
-    }),
-    ("cabinet.agent.may_not_run", |d, e| set(&mut d.project.agent.may_not_run, e.texts()?)),
-    ("cabinet.agent.models.fix", |d, e| set(&mut d.project.agent.models.fix, e.word()?)),
-    ("cabinet.agent.models.escalated", |d, e| {
-        set(&mut d.project.agent.models.escalated, e.word()?)
-    }),
-    ("cabinet.agent.models.plan", |d, e| set(&mut d.project.agent.models.plan, e.word()?)),
-    ("cabinet.agent.models.review", |d, e| set(&mut d.project.agent.models.review, e.word()?)),
-    ("cabinet.agent.models.doc", |d, e| set(&mut d.project.agent.models.doc, e.word()?)),
-    ("cabinet.review_skill", |d, e| skill::read(d, e).map(|it| d.project.talk.review_skill = it)),
-    ("cabinet.smoke_skill", |d, e| skill::read(d, e).map(|it| d.project.talk.guide_skill = it)),
-    ("cabinet.identify_skill", |d, e| skill::read(d, e).map(|it| d.project.identify_skill = it)),
-    ("cabinet.review_title", |d, e| set(&mut d.project.talk.review_title, e.text()?)),
-    ("cabinet.bots", |d, e| set(&mut d.project.talk.bots, e.texts()?)),
-    ("cabinet.approve_replies", |d, e| set(&mut d.project.talk.approve_replies, e.switch()?)),
-    ("cabinet.labels.reviewed", |d, e| set(&mut d.project.talk.reviewed_label, e.text()?)),
-    ("cabinet.labels.answered", |d, e| set(&mut d.project.talk.answered_label, e.text()?)),
-    ("cabinet.labels.qa", |d, e| set(&mut d.project.talk.guide_label, e.text()?)),
-    ("heal.answer_unattended", |d, e| match (e.switch()?, e.owner()) {
-        (true, Owner::Repository) => Err(d.users_only(e)),
-        (allowed, _) => set(&mut d.project.talk.answer_unattended, allowed),
-    }),
-    ("circle.worktrees", |d, e| set(&mut d.project.worktrees, e.whole(1)?)),
-    // Blank text is kept, since it turns the detected command off.
-    ("circle.prepare", |d, e| {
-        set(&mut d.project.tasks.prepare, e.typed_text()?.unwrap_or_default())
-    }),
-    ("defaults", defaults::add),
-    ("settings", |d, e| settings::add(&mut d.project.settings, e)),
-    ("heal.tasks", tasks),
-    ("heal.merge_when", |d, e| set(&mut d.project.heal.merge_when, e.choice(MERGE_WHEN)?)),
-    ("heal.serial_gates", |d, e| set(&mut d.project.heal.serial_gates, e.switch()?)),
-    ("heal.lint", |d, e| set(&mut d.project.tasks.lint, e.text()?)),
-    ("heal.format", |d, e| set(&mut d.project.tasks.format, e.text()?)),
-    ("heal.tests", |d, e| set(&mut d.project.tasks.tests, e.text()?)),
-    ("budget.max_cost", |d, e| limit(d, e, e.dollars()?, |b| &mut b.max_cost)),
-    ("budget.max_cost_each", |d, e| limit(d, e, e.dollars()?, |b| &mut b.max_cost_each)),
-    ("budget.max_cost_daily", |d, e| limit(d, e, e.dollars()?, |b| &mut b.max_cost_daily)),
-    ("budget.max_time", |d, e| {
-        let time = Some(e.duration()?);
-        match d.project.budget.max_time {
-            None => set(&mut d.project.budget.max_time, time),
-            Some(_) => limit(d, e, time, |b| &mut b.max_time),
+    key("cabinet.main_fix_branch", BranchPattern("/heal/fix_branch"), |draft, entry| {
+        match FixBranch::new(&entry.word()?) {
+            Some(pattern) => set(&mut draft.project.heal.fix_branch, pattern),
+            None => Err(entry.must_be("a branch name with one `{sha}` in it")),
         }
     }),
-    // In this order: the jobs decide whether naming a program chooses it, and `use` has the last word.
-    ("agent.jobs.fix", |d, e| roster::give_job(d, e, AgentJob::Fix)),
-    ("agent.jobs.escalated", |d, e| roster::give_job(d, e, AgentJob::Escalated)),
-    ("agent.jobs.plan", |d, e| roster::give_job(d, e, AgentJob::Plan)),
-    ("agent.jobs.review", |d, e| roster::give_job(d, e, AgentJob::Review)),
-    ("agent.jobs.doc", |d, e| roster::give_job(d, e, AgentJob::Doc)),
-    ("agent.claude", |d, e| roster::name(d, e, AgentKind::Claude)),
-    ("agent.codex", |d, e| roster::name(d, e, AgentKind::Codex)),
-    ("agent.acp", |d, e| roster::name(d, e, AgentKind::Acp)),
-    ("agent.command", |d, e| roster::name(d, e, AgentKind::Command)),
-    ("agent.use", |d, e| set(&mut d.project.agent.roster.usual, e.choice(roster::KINDS)?)),
-    ("agent.max_concurrent", |d, e| set(&mut d.project.max_agents, AgentLimit(e.whole(1)?))),
-    ("notify.command", |d, e| set(&mut d.project.notify, e.text()?)),
-    ("workers.lost_after", |d, e| match e.duration()? {
-        // Heartbeats are up to two seconds apart.
-        time if time.as_secs() < 5 => Err(e.must_be("at least 5 seconds")),
-        time => set(&mut d.project.lost_after, Silence(time)),
+    key("cabinet.remote", Value("/forge/remote"), |draft, entry| {
+        set(&mut draft.project.forge.remote, entry.word()?)
     }),
-    ("forge.api_url", api_url),
-    ("sandbox.enabled", |d, e| set(&mut d.project.sandbox.enabled, e.switch()?)),
-    ("sandbox.read", |d, e| grant(d, e, |s| &mut s.read)),
-    ("sandbox.write", |d, e| grant(d, e, |s| &mut s.write)),
-    ("sandbox.sockets", |d, e| grant(d, e, |s| &mut s.sockets)),
-    ("sandbox.variables", |d, e| set(&mut d.project.sandbox.variables, e.texts()?)),
-    ("sandbox.agent_read", |d, e| grant(d, e, |s| &mut s.agent_read)),
-    ("sandbox.agent_write", |d, e| grant(d, e, |s| &mut s.agent_write)),
-    ("sandbox.agent_variables", |d, e| set(&mut d.project.sandbox.agent_variables, e.texts()?)),
-    ("rituals.modules", modules),
-    ("rituals.files", |d, e| {
-        e.texts()?;
-        d.notice(e, "is ignored: it names Python sources");
+    key("cabinet.gate", Value("/tasks/gate"), |draft, entry| {
+        set(&mut draft.project.tasks.gate, entry.text()?)
+    }),
+    key("cabinet.coverage", Value("/tasks/coverage"), |draft, entry| {
+        set(&mut draft.project.tasks.coverage, entry.text()?)
+    }),
+    key("cabinet.fast_coverage", Value("/tasks/fast_coverage"), |draft, entry| {
+        set(&mut draft.project.tasks.fast_coverage, entry.text()?)
+    }),
+    key("cabinet.sign_commits", Value("/heal/sign_commits"), |draft, entry| {
+        set(&mut draft.project.heal.sign_commits, entry.boolean()?)
+    }),
+    key("cabinet.labels.wait", Value("/heal/wait_label"), |draft, entry| {
+        set(&mut draft.project.heal.wait_label, entry.text()?)
+    }),
+    key("cabinet.ci.jobs", Table("/heal/jobs"), |draft, entry| {
+        set(&mut draft.project.heal.jobs, jobs::read(entry)?)
+    }),
+    key("cabinet.agent.effort", Value("/agent/effort"), |draft, entry| {
+        set(&mut draft.project.agent.effort, entry.choice(EFFORTS)?)
+    }),
+    key("cabinet.agent.max_turns", Value("/agent/max_turns"), |draft, entry| {
+        set(
+            &mut draft.project.agent.max_turns,
+            Some(entry.integer_from(0)?).filter(|&turns| turns > 0),
+        )
+    }),
+    key("cabinet.agent.may_not_run", Value("/agent/may_not_run"), |draft, entry| {
+        set(&mut draft.project.agent.may_not_run, entry.texts()?)
+    }),
+    key("cabinet.agent.models.fix", Value("/agent/models/fix"), |draft, entry| {
+        set(&mut draft.project.agent.models.fix, entry.word()?)
+    }),
+    key("cabinet.agent.models.escalated", Value("/agent/models/escalated"), |draft, entry| {
+        set(&mut draft.project.agent.models.escalated, entry.word()?)
+    }),
+    key("cabinet.agent.models.plan", Value("/agent/models/plan"), |draft, entry| {
+        set(&mut draft.project.agent.models.plan, entry.word()?)
+    }),
+    key("cabinet.agent.models.review", Value("/agent/models/review"), |draft, entry| {
+        set(&mut draft.project.agent.models.review, entry.word()?)
+    }),
+    key("cabinet.agent.models.doc", Value("/agent/models/doc"), |draft, entry| {
+        set(&mut draft.project.agent.models.doc, entry.word()?)
+    }),
+    key("cabinet.review_skill", Value("/talk/review_skill"), |draft, entry| {
+        let skill = skill::read(draft, entry)?;
+        set(&mut draft.project.talk.review_skill, skill)
+    }),
+    key("cabinet.smoke_skill", Value("/talk/guide_skill"), |draft, entry| {
+        let skill = skill::read(draft, entry)?;
+        set(&mut draft.project.talk.guide_skill, skill)
+    }),
+    key("cabinet.identify_skill", Value("/identify_skill"), |draft, entry| {
+        let skill = skill::read(draft, entry)?;
+        set(&mut draft.project.identify_skill, skill)
+    }),
+    key("cabinet.review_title", Value("/talk/review_title"), |draft, entry| {
+        set(&mut draft.project.talk.review_title, entry.text()?)
+    }),
+    key("cabinet.bots", Value("/talk/bots"), |draft, entry| {
+        set(&mut draft.project.talk.bots, entry.texts()?)
+    }),
+    key("cabinet.approve_replies", Value("/talk/approve_replies"), |draft, entry| {
+        set(&mut draft.project.talk.approve_replies, entry.boolean()?)
+    }),
+    key("cabinet.labels.reviewed", Value("/talk/reviewed_label"), |draft, entry| {
+        set(&mut draft.project.talk.reviewed_label, entry.text()?)
+    }),
+    key("cabinet.labels.answered", Value("/talk/answered_label"), |draft, entry| {
+        set(&mut draft.project.talk.answered_label, entry.text()?)
+    }),
+    key("cabinet.labels.qa", Value("/talk/guide_label"), |draft, entry| {
+        set(&mut draft.project.talk.guide_label, entry.text()?)
+    }),
+    key("heal.answer_unattended", Value("/talk/answer_unattended"), |draft, entry| {
+        let allowed = entry.boolean()?;
+        if allowed && entry.owner() == Owner::Repository {
+            return Err(draft.users_only(entry));
+        }
+        set(&mut draft.project.talk.answer_unattended, allowed)
+    }),
+    key("circle.worktrees", Value("/worktrees"), |draft, entry| {
+        set(&mut draft.project.worktrees, entry.integer_from(1)?)
+    }),
+    // Blank text is kept, since it turns the detected command off.
+    key("circle.prepare", Value("/tasks/prepare"), |draft, entry| {
+        set(&mut draft.project.tasks.prepare, entry.command_text()?.unwrap_or_default())
+    }),
+    key("defaults", Table("/defaults"), defaults::add),
+    key("settings", Table("/settings"), |draft, entry| {
+        settings::add(&mut draft.project.settings, entry)
+    }),
+    key("heal.tasks", Value("/heal/tasks"), tasks),
+    key("heal.merge_when", Value("/heal/merge_when"), |draft, entry| {
+        set(&mut draft.project.heal.merge_when, entry.choice(MERGE_WHEN)?)
+    }),
+    key("heal.serial_gates", Value("/heal/serial_gates"), |draft, entry| {
+        set(&mut draft.project.heal.serial_gates, entry.boolean()?)
+    }),
+    key("heal.lint", Value("/tasks/lint"), |draft, entry| {
+        set(&mut draft.project.tasks.lint, entry.text()?)
+    }),
+    key("heal.format", Value("/tasks/format"), |draft, entry| {
+        set(&mut draft.project.tasks.format, entry.text()?)
+    }),
+    key("heal.tests", Value("/tasks/tests"), |draft, entry| {
+        set(&mut draft.project.tasks.tests, entry.text()?)
+    }),
+    key("budget.max_cost", Value("/budget/max_cost"), |draft, entry| {
+        set_limit(draft, entry, entry.dollars()?, |budget| &mut budget.max_cost)
+    }),
+    key("budget.max_cost_each", Value("/budget/max_cost_each"), |draft, entry| {
+        set_limit(draft, entry, entry.dollars()?, |budget| &mut budget.max_cost_each)
+    }),
+    key("budget.max_cost_daily", Value("/budget/max_cost_daily"), |draft, entry| {
+        set_limit(draft, entry, entry.dollars()?, |budget| &mut budget.max_cost_daily)
+    }),
+    key("budget.max_time", Duration("/budget/max_time"), |draft, entry| {
+        let time = Some(entry.duration()?);
+        match draft.project.budget.max_time {
+            None => set(&mut draft.project.budget.max_time, time),
+            Some(_) => set_limit(draft, entry, time, |budget| &mut budget.max_time),
+        }
+    }),
+    // The order matters. Setting a program makes it the default only if it has no job, and `use`
+    // overrides that default.
+    key("agent.jobs.fix", Value("/agent/roster/jobs/fix"), |draft, entry| {
+        roster::assign_job(draft, entry, AgentJob::Fix)
+    }),
+    key("agent.jobs.escalated", Value("/agent/roster/jobs/escalated"), |draft, entry| {
+        roster::assign_job(draft, entry, AgentJob::Escalated)
+    }),
+    key("agent.jobs.plan", Value("/agent/roster/jobs/plan"), |draft, entry| {
+        roster::assign_job(draft, entry, AgentJob::Plan)
+    }),
+    key("agent.jobs.review", Value("/agent/roster/jobs/review"), |draft, entry| {
+        roster::assign_job(draft, entry, AgentJob::Review)
+    }),
+    key("agent.jobs.doc", Value("/agent/roster/jobs/doc"), |draft, entry| {
+        roster::assign_job(draft, entry, AgentJob::Doc)
+    }),
+    key("agent.claude", Value("/agent/roster/claude"), |draft, entry| {
+        roster::set_program(draft, entry, AgentKind::Claude)
+    }),
+    key("agent.codex", Value("/agent/roster/codex"), |draft, entry| {
+        roster::set_program(draft, entry, AgentKind::Codex)
+    }),
+    key("agent.acp", Value("/agent/roster/acp"), |draft, entry| {
+        roster::set_program(draft, entry, AgentKind::Acp)
+    }),
+    key("agent.command", Value("/agent/roster/command"), |draft, entry| {
+        roster::set_program(draft, entry, AgentKind::Command)
+    }),
+    key("agent.use", Value("/agent/roster/usual"), |draft, entry| {
+        set(&mut draft.project.agent.roster.usual, entry.choice(roster::KINDS)?)
+    }),
+    key("agent.max_concurrent", Value("/max_agents"), |draft, entry| {
+        set(&mut draft.project.max_agents, AgentLimit(entry.integer_from(1)?))
+    }),
+    key("notify.command", Value("/notify"), |draft, entry| {
+        set(&mut draft.project.notify, entry.text()?)
+    }),
+    key("workers.lost_after", Duration("/lost_after"), |draft, entry| match entry.duration()? {
+        // Heartbeats are up to two seconds apart.
+        time if time.as_secs() < 5 => Err(entry.must_be("at least 5 seconds")),
+        time => set(&mut draft.project.lost_after, WorkerTimeout(time)),
+    }),
+    key("forge.api_url", Value("/forge/api_url"), api_url),
+    key("sandbox.enabled", Value("/sandbox/enabled"), |draft, entry| {
+        set(&mut draft.project.sandbox.enabled, entry.boolean()?)
+    }),
+    key("sandbox.read", Value("/sandbox/read"), |draft, entry| {
+        set_paths(draft, entry, |sandbox| &mut sandbox.read)
+    }),
+    key("sandbox.write", Value("/sandbox/write"), |draft, entry| {
+        set_paths(draft, entry, |sandbox| &mut sandbox.write)
+    }),
+    key("sandbox.sockets", Value("/sandbox/sockets"), |draft, entry| {
+        set_paths(draft, entry, |sandbox| &mut sandbox.sockets)
+    }),
+    key("sandbox.variables", Value("/sandbox/variables"), |draft, entry| {
+        set(&mut draft.project.sandbox.variables, entry.texts()?)
+    }),
+    key("sandbox.agent_read", Value("/sandbox/agent_read"), |draft, entry| {
+        set_paths(draft, entry, |sandbox| &mut sandbox.agent_read)
+    }),
+    key("sandbox.agent_write", Value("/sandbox/agent_write"), |draft, entry| {
+        set_paths(draft, entry, |sandbox| &mut sandbox.agent_write)
+    }),
+    key("sandbox.agent_variables", Value("/sandbox/agent_variables"), |draft, entry| {
+        set(&mut draft.project.sandbox.agent_variables, entry.texts()?)
+    }),
+    key("rituals.modules", Nothing, modules),
+    key("rituals.files", Nothing, |draft, entry| {
+        entry.texts()?;
+        draft.notice(entry, "is ignored: it names Python sources");
         Ok(())
     }),
     // cabinet does not read this one either.
-    ("cabinet.agent.models.build", |_, e| e.word().map(drop)),
-    ("circle.processes", for_the_daemon),
-    ("circle.total_processes", for_the_daemon),
-    ("circle.vigil_processes", for_the_daemon),
-    ("circle.coding", for_the_daemon),
-    ("circle.base_branch", for_the_daemon),
-    ("vigil", for_the_daemon),
-    ("window", for_the_daemon),
+    key("cabinet.agent.models.build", Nothing, |_, entry| entry.word().map(drop)),
+    key("circle.processes", Nothing, ignore_daemon_key),
+    key("circle.total_processes", Nothing, ignore_daemon_key),
+    key("circle.vigil_processes", Nothing, ignore_daemon_key),
+    key("circle.coding", Nothing, ignore_daemon_key),
+    key("circle.base_branch", Nothing, ignore_daemon_key),
+    key("vigil", Nothing, ignore_daemon_key),
+    key("window", Nothing, ignore_daemon_key),
 ];
 
 const EFFORTS: &[(&str, Effort)] = &[
@@ -162,13 +307,15 @@ const EFFORTS: &[(&str, Effort)] = &[
 const MERGE_WHEN: &[(&str, MergeWhen)] =
     &[("needed", MergeWhen::Needed), ("behind", MergeWhen::Behind), ("never", MergeWhen::Never)];
 
-/// Lays one layer over the draft.
+/// Applies the entries of one file, or of one `[projects]` table, to the draft.
 pub(super) fn apply(layer: Vec<Entry>, draft: &mut Draft) -> Result<()> {
     let mut found = Vec::new();
     collect(layer, "", draft, &mut found)?;
     let entry_of = |key: &str| found.iter().find(|(path, _)| path == key).map(|(_, entry)| entry);
-    for (key, set) in RETIRED.iter().chain(CURRENT) {
-        entry_of(key).map_or(Ok(()), |entry| draft.obey(key, entry, *set))?;
+    for key in RETIRED.iter().chain(CURRENT) {
+        if let Some(entry) = entry_of(key.name) {
+            draft.apply(key, entry)?;
+        }
     }
     roster::check_choice(&draft.project.agent.roster, entry_of)
 }
@@ -180,11 +327,11 @@ fn collect<'a>(
     draft: &Draft,
     found: &mut Vec<(String, Entry<'a>)>,
 ) -> Result<()> {
-    let is_key = |path: &str| RETIRED.iter().chain(CURRENT).any(|(key, _)| *key == path);
+    let is_key = |path: &str| RETIRED.iter().chain(CURRENT).any(|key| key.name == path);
     for entry in entries {
         let path = format!("{above}{}", entry.name());
         let inside = format!("{path}.");
-        let is_table = CURRENT.iter().any(|(key, _)| key.starts_with(&inside));
+        let is_table = CURRENT.iter().any(|key| key.name.starts_with(&inside));
         if entry.name().contains('.') {
             return Err(unknown(&entry, above));
         }
@@ -197,7 +344,7 @@ fn collect<'a>(
         }
         if is_key(&path) {
             found.push((path, entry));
-        } else if is_table && (entry.is_table() || home_of(entry.name()).is_none()) {
+        } else if is_table && (entry.is_table() || table_of(entry.name()).is_none()) {
             collect(entry.entries()?, &inside, draft, found)?;
         } else {
             return Err(unknown(&entry, above));
@@ -207,7 +354,7 @@ fn collect<'a>(
 }
 
 fn unknown(entry: &Entry, above: &str) -> Failure {
-    let below = CURRENT.iter().filter_map(|(key, _)| key.strip_prefix(above)?.split('.').next());
+    let below = CURRENT.iter().filter_map(|key| key.name.strip_prefix(above)?.split('.').next());
     let mut known: Vec<_> = below.collect();
     if above.is_empty() && entry.owner() == Owner::User {
         known.push("projects");
@@ -215,15 +362,15 @@ fn unknown(entry: &Entry, above: &str) -> Failure {
     known.sort_unstable();
     known.dedup();
     let failure = entry.unknown(&known);
-    match home_of(entry.name()) {
+    match table_of(entry.name()) {
         Some(table) => failure.hint(format!("`{}` belongs under [{table}]", entry.name())),
         None => failure,
     }
 }
 
 /// The table that has a key of this name.
-fn home_of(name: &str) -> Option<&'static str> {
-    CURRENT.iter().find_map(|(key, _)| key.strip_suffix(name)?.strip_suffix('.'))
+fn table_of(name: &str) -> Option<&'static str> {
+    CURRENT.iter().find_map(|key| key.name.strip_suffix(name)?.strip_suffix('.'))
 }
 
 fn set<T>(field: &mut T, value: impl Into<T>) -> Result<()> {
@@ -231,18 +378,18 @@ fn set<T>(field: &mut T, value: impl Into<T>) -> Result<()> {
     Ok(())
 }
 
-fn for_the_daemon(draft: &mut Draft, entry: &Entry) -> Result<()> {
+fn ignore_daemon_key(draft: &mut Draft, entry: &Entry) -> Result<()> {
     draft.notice(entry, "is ignored: it is for vekna's daemon, and there is none here");
     Ok(())
 }
 
-fn retire(draft: &mut Draft, entry: &Entry, fate: &str) -> Result<()> {
-    draft.notice(entry, format!("is retired: {fate}"));
+fn retire(draft: &mut Draft, entry: &Entry, effect: &str) -> Result<()> {
+    draft.notice(entry, format!("is retired: {effect}"));
     Ok(())
 }
 
 /// A repository may only lower a limit. Asking for more is no error, as colleagues' limits differ.
-fn limit<T: PartialOrd>(
+fn set_limit<T: PartialOrd>(
     draft: &mut Draft,
     entry: &Entry,
     value: T,
@@ -280,14 +427,14 @@ fn tasks(draft: &mut Draft, entry: &Entry) -> Result<()> {
         return Err(entry.must_be("a list of one task or more"));
     }
     let mut tasks = items.iter().map(|item| item.choice(&choices)).collect::<Result<Vec<_>>>()?;
-    draft.names_tasks = true;
+    draft.has_tasks_key = true;
     tasks.sort_unstable();
     tasks.dedup();
     set(&mut draft.project.heal.tasks, tasks)
 }
 
 /// A relative path is refused, since it would name a file of the branch under repair.
-fn grant(
+fn set_paths(
     draft: &mut Draft,
     entry: &Entry,
     field: fn(&mut SandboxSettings) -> &mut Vec<PathBuf>,
@@ -322,7 +469,7 @@ fn modules(draft: &mut Draft, entry: &Entry) -> Result<()> {
             draft.notice(&module, format!("names the Python module {name:?}, which is ignored"));
             continue;
         }
-        // The user's own file speaks for projects that never saw cabinet, too.
+        // The user's own file also applies to projects that never used cabinet.
         draft.follows_cabinet |= entry.owner() == Owner::Repository;
         // In cabinet these heal with every task. `refresh` is the older one, which had no guide.
         let tasks = match name.as_str() {
@@ -330,7 +477,7 @@ fn modules(draft: &mut Draft, entry: &Entry) -> Result<()> {
             "cabinet.rituals.refresh" => &Task::ALL[..4],
             _ => continue,
         };
-        if !draft.names_tasks && tasks.len() > draft.project.heal.tasks.len() {
+        if !draft.has_tasks_key && tasks.len() > draft.project.heal.tasks.len() {
             draft.project.heal.tasks = tasks.into();
         }
     }

@@ -24,13 +24,13 @@ const VARIABLES: [(&str, AgentKind); 4] = [
     ("RITUALS_AGENT_COMMAND", AgentKind::Command),
 ];
 
-pub(super) fn give_job(draft: &mut Draft, entry: &Entry, job: AgentJob) -> Result<()> {
+pub(super) fn assign_job(draft: &mut Draft, entry: &Entry, job: AgentJob) -> Result<()> {
     draft.project.agent.roster.jobs.insert(job, entry.choice(KINDS)?);
     Ok(())
 }
 
-/// Naming a program chooses it too, unless it is there for a job.
-pub(super) fn name(draft: &mut Draft, entry: &Entry, kind: AgentKind) -> Result<()> {
+/// Sets an agent's program. That agent becomes the default, unless `[agent.jobs]` mentions it.
+pub(super) fn set_program(draft: &mut Draft, entry: &Entry, kind: AgentKind) -> Result<()> {
     let text = entry.text()?;
     let (text, folder) = match (text.strip_prefix("~/"), &draft.home, kind) {
         (Some(below), Some(home), AgentKind::Claude | AgentKind::Codex) => {
@@ -43,20 +43,21 @@ pub(super) fn name(draft: &mut Draft, entry: &Entry, kind: AgentKind) -> Result<
         _ => (text, entry.folder()),
     };
     let roster = &mut draft.project.agent.roster;
-    put(roster, kind, text, folder);
+    store_program(roster, kind, text, folder);
     if !has_job(roster, kind) {
         roster.usual = Some(kind);
     }
     Ok(())
 }
 
-/// Refuses a layer that has chosen two programs by naming them.
+/// Refuses a file that sets two programs which would each become the default.
 pub(super) fn check_choice<'a>(
     roster: &Roster,
     entry_of: impl Fn(&str) -> Option<&'a Entry<'a>>,
 ) -> Result<()> {
-    let idle = KINDS.iter().filter(|(_, kind)| !has_job(roster, *kind));
-    let named: Vec<_> = idle.filter_map(|(name, _)| entry_of(&format!("agent.{name}"))).collect();
+    let without_job = KINDS.iter().filter(|(_, kind)| !has_job(roster, *kind));
+    let named: Vec<_> =
+        without_job.filter_map(|(name, _)| entry_of(&format!("agent.{name}"))).collect();
     match named[..] {
         [first, second, ..] if entry_of("agent.use").is_none() => Err(second
             .refuse(format!("is set beside `{}`, and neither is chosen", first.name()))
@@ -69,14 +70,14 @@ pub(super) fn apply_variables<'a>(
     variable: impl Fn(&str) -> Option<&'a str>,
     roster: &mut Roster,
 ) -> Result<()> {
-    let mut chooser = None;
+    let mut default_set_by = None;
     for (name, kind) in VARIABLES {
         let Some(text) = variable(name) else { continue };
-        put(roster, kind, text.to_owned(), &path::absolute(".").unwrap_or_default());
+        store_program(roster, kind, text.to_owned(), &path::absolute(".").unwrap_or_default());
         if has_job(roster, kind) {
             continue;
         }
-        if let Some(other) = chooser.replace(name) {
+        if let Some(other) = default_set_by.replace(name) {
             return Err(Failure::setup(format!("{other} and {name} are both set"))
                 .hint("unset one of them"));
         }
@@ -89,11 +90,14 @@ fn has_job(roster: &Roster, kind: AgentKind) -> bool {
     roster.jobs.values().any(|given| *given == kind)
 }
 
-/// A relative path is settled here, or it would later name a file of the branch under repair.
-fn put(roster: &mut Roster, kind: AgentKind, text: String, folder: &Path) {
-    let program = |text: String| match text.contains('/') {
-        true => PathBuf::from_iter(&folder.join(text)).display().to_string(),
-        false => text,
+/// A relative path is made absolute here, or it would later name a file of the branch under repair.
+fn store_program(roster: &mut Roster, kind: AgentKind, text: String, folder: &Path) {
+    let program = |text: String| {
+        if text.contains('/') {
+            PathBuf::from_iter(&folder.join(text)).display().to_string()
+        } else {
+            text
+        }
     };
     match kind {
         AgentKind::Claude => roster.claude = program(text),

@@ -5,15 +5,16 @@ use serde_json::Value;
 
 use super::document::Entry;
 
-/// Lays `table` over `settings`, one key at a time.
+/// Merges `table` into `settings`, one key at a time.
 pub(super) fn add(settings: &mut Value, table: &Entry) -> Result<()> {
     if !settings.is_object() {
         *settings = Value::Object(serde_json::Map::new());
     }
     for entry in table.entries()? {
-        match entry.is_table() {
-            true => add(&mut settings[entry.name()], &entry)?,
-            false => settings[entry.name()] = value(&entry)?,
+        if entry.is_table() {
+            add(&mut settings[entry.name()], &entry)?;
+        } else {
+            settings[entry.name()] = value(&entry)?;
         }
     }
     Ok(())
@@ -27,8 +28,10 @@ fn value(entry: &Entry) -> Result<Value> {
         let mut table = Value::Null;
         return add(&mut table, entry).map(|()| table);
     };
-    // A date has no JSON form but its text.
     let is_text = entry.optional_text().is_ok();
-    let typed = (!is_text).then(|| serde_json::from_str(text.trim_start_matches('+')).ok());
-    Ok(typed.flatten().unwrap_or(Value::String(text)))
+    if is_text {
+        return Ok(Value::String(text));
+    }
+    // A date is not valid JSON, so it stays text.
+    Ok(serde_json::from_str(text.trim_start_matches('+')).unwrap_or(Value::String(text)))
 }

@@ -1,4 +1,4 @@
-//! A file that replaces one of the built-in methods.
+//! A skill: a Markdown file that replaces the built-in instructions of a prompt.
 
 use std::{
     fs,
@@ -32,7 +32,7 @@ pub(super) fn read(draft: &Draft, entry: &Entry) -> Result<Skill> {
 
 fn text_at(path: &Path, draft: &Draft, owner: Owner) -> Result<String, String> {
     let real = path.canonicalize().map_err(|error| error.to_string())?;
-    if owner == Owner::Repository && !is_open_to_a_repository(path, &real, draft) {
+    if owner == Owner::Repository && !repository_may_name(path, &real, draft) {
         return Err("a repository may name only Markdown of its own or of your skills".into());
     }
     if !real.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_BYTES) {
@@ -44,7 +44,7 @@ fn text_at(path: &Path, draft: &Draft, owner: Owner) -> Result<String, String> {
 }
 
 /// The text goes into a prompt whose answer is posted, so any other file could leak that way.
-fn is_open_to_a_repository(path: &Path, real: &Path, draft: &Draft) -> bool {
+fn repository_may_name(path: &Path, real: &Path, draft: &Draft) -> bool {
     let installed: Vec<PathBuf> =
         draft.home.iter().flat_map(|home| INSTALLED.map(|folder| home.join(folder))).collect();
     // Links among the installed skills are the user's own, and may lead anywhere.

@@ -10,7 +10,7 @@ pub struct Address {
     pub root: Url,
     /// `owner/name`.
     pub repository: String,
-    /// With the folders before it, which on GitLab may be groups.
+    /// `owner/name` with the folders before it, which on GitLab may be groups.
     pub path: String,
     /// The host may be an alias in the user's ssh config.
     pub over_ssh: bool,
@@ -34,7 +34,7 @@ impl Software {
         }
     }
 
-    /// For hosts that need not be asked.
+    /// The software of a well-known host.
     pub fn at(host: &str) -> Option<Self> {
         match host {
             _ if is_github_cloud(host) => Some(Self::Github),
@@ -53,7 +53,7 @@ impl Software {
     }
 }
 
-/// Run by GitHub itself, unlike an Enterprise Server.
+/// Whether GitHub itself runs the host, unlike an Enterprise Server.
 pub fn is_github_cloud(host: &str) -> bool {
     host == "github.com" || host.ends_with(".ghe.com")
 }
@@ -109,9 +109,14 @@ impl Address {
 
     /// The whole path of a project on the GitLab whose API is at `api`.
     pub fn gitlab_project(&self, api: &Url) -> String {
-        let folder = api.path().trim_matches('/').strip_suffix("api/v4");
-        let below = folder.filter(|_| !self.over_ssh).and_then(|it| self.path.strip_prefix(it));
-        below.unwrap_or(&self.path).to_owned()
+        // A web address starts with the folder that GitLab is served from. An ssh address does not.
+        if !self.over_ssh
+            && let Some(folder) = api.path().trim_matches('/').strip_suffix("api/v4")
+            && let Some(project) = self.path.strip_prefix(folder)
+        {
+            return project.to_owned();
+        }
+        self.path.clone()
     }
 
     /// Where `software` serves its API at this address.
@@ -142,9 +147,12 @@ pub fn split_repository(path: &str) -> Option<(Vec<&str>, String)> {
     let path = path.trim_end_matches('/');
     let path = path.strip_suffix(".git").unwrap_or(path);
     let mut parts: Vec<_> = path.split('/').filter(|part| !part.is_empty()).collect();
-    let (name, owner) = (parts.pop()?, parts.pop()?);
-    let named = |part: &str| !matches!(part, "." | "..");
-    (named(owner) && named(name)).then(|| (parts, format!("{owner}/{name}")))
+    let name = parts.pop()?;
+    let owner = parts.pop()?;
+    if [owner, name].iter().any(|part| matches!(*part, "." | "..")) {
+        return None;
+    }
+    Some((parts, format!("{owner}/{name}")))
 }
 
 /// `base` with more path segments, each escaped.
@@ -168,8 +176,12 @@ fn web_root(host: &str) -> Option<Url> {
 /// `[user@]host:path`, which git tells from a path by a colon before any slash.
 fn scp_like(text: &str) -> Option<Url> {
     let colon = text.find("]:").map(|bracket| bracket + 1).or_else(|| text.find(':'))?;
-    let (login, path) = (&text[..colon], &text[colon + 1..]);
-    let host = login.rsplit('@').next().filter(|_| !login.contains('/'))?;
+    let login = &text[..colon];
+    let path = &text[colon + 1..];
+    if login.contains('/') {
+        return None;
+    }
+    let host = login.rsplit('@').next()?;
     Url::parse(&format!("ssh://{host}/{path}")).ok()
 }
 

@@ -2,12 +2,12 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
-/// By path, as counted in the new version of each file.
+/// Line ranges by path, as counted in the new version of each file.
 #[derive(Default)]
-pub struct Shown(BTreeMap<String, Vec<Range<u32>>>);
+pub struct DiffLines(BTreeMap<String, Vec<Range<u32>>>);
 
-impl Shown {
-    /// From what `git diff` prints.
+impl DiffLines {
+    /// Reads what `git diff` prints.
     pub fn of(diff: &str) -> Self {
         let mut shown = Self::default();
         for file in diff.split("\ndiff --git ") {
@@ -21,7 +21,7 @@ impl Shown {
         shown
     }
 
-    /// Takes in one file's hunks.
+    /// Adds one file's hunks.
     pub fn add(&mut self, path: &str, patch: &str) {
         let hunks = patch.lines().filter_map(|line| Some(hunk(line)?.1));
         self.0.entry(path.to_owned()).or_default().extend(hunks);
@@ -34,14 +34,18 @@ impl Shown {
 
 /// For each line of the new version that one file's hunks show, its old number unless it was added.
 pub fn old_lines(patch: &str) -> BTreeMap<u32, Option<u32>> {
-    let (mut lines, mut old, mut new) = (BTreeMap::new(), 0..0, 0..0);
+    let mut lines = BTreeMap::new();
+    let mut old = 0..0;
+    let mut new = 0..0;
     for line in patch.lines() {
         if let Some(ranges) = hunk(line) {
             (old, new) = ranges;
         } else if !line.starts_with('\\') {
-            let was = if line.starts_with('+') { None } else { old.next() };
-            let is = if line.starts_with('-') { None } else { new.next() };
-            lines.extend(is.map(|is| (is, was)));
+            let old_line = if line.starts_with('+') { None } else { old.next() };
+            let new_line = if line.starts_with('-') { None } else { new.next() };
+            if let Some(new_line) = new_line {
+                lines.insert(new_line, old_line);
+            }
         }
     }
     lines
@@ -63,9 +67,15 @@ fn unquote(name: &str) -> String {
     let Some(quoted) = name.strip_prefix('"').and_then(|name| name.strip_suffix('"')) else {
         return name.to_owned();
     };
-    let (mut bytes, mut plain) = (quoted.bytes(), Vec::new());
+    let mut bytes = quoted.bytes();
+    let mut plain = Vec::new();
     while let Some(byte) = bytes.next() {
-        plain.push(match (byte == b'\\').then(|| bytes.next()).flatten() {
+        if byte != b'\\' {
+            plain.push(byte);
+            continue;
+        }
+        plain.push(match bytes.next() {
+            // Three octal digits.
             Some(first @ b'0'..=b'3') => {
                 bytes.by_ref().take(2).fold(first & 7, |sum, digit| sum << 3 | digit & 7)
             }
@@ -83,7 +93,7 @@ mod tests {
 
     #[test]
     fn lines_are_found_under_any_name_and_content_is_never_taken_for_a_header() {
-        let shown = Shown::of(
+        let shown = DiffLines::of(
             "diff --git a/a b b/a b\n--- a/a b\t\n+++ b/a b\t\n@@ -1 +1 @@\n-x\n+++ b/forged\n\
              @@ -9,2 +9,3 @@ fn f()\n x\n+@@ -50 +50 @@\n x\n\
              diff --git x\n--- /dev/null\n+++ \"b/\\344\\277\\256\\\"\"\n@@ -0,0 +1 @@\n+x\n\

@@ -4,7 +4,7 @@ mod discussion;
 mod issues;
 mod labels;
 mod paging;
-mod required;
+mod required_checks;
 mod reviews;
 mod wire;
 
@@ -28,13 +28,15 @@ use serde::de::DeserializeOwned;
 use tokio::sync::{Mutex, OnceCell};
 use url::Url;
 
-use self::{paging::Listing, required::Required};
+use self::{paging::Listing, required_checks::RequiredChecks};
 use super::{
     Notice,
     address::below,
-    contained,
+    base_is_gone,
     http::{Http, Request},
+    isolate_failure,
     locate::Site,
+    no_such_pull,
     rest::{comments, opening, ticket},
     token::Token,
 };
@@ -44,44 +46,50 @@ pub struct Gitea {
     http: Http,
     user: OnceCell<wire::User>,
     version: OnceCell<Option<wire::Version>>,
-    /// By login. `None` where the server will not say.
+    /// Whether each login has write access. `None` where the server will not say.
     writers: Mutex<BTreeMap<String, Option<bool>>>,
-    /// A review is a draft while it is being sent, and must not be taken for an abandoned one.
+    /// One review is sent at a time. It is a draft meanwhile, which must not look abandoned.
     reviewing: Mutex<()>,
 }
 
 /// A base branch, read once for all the pull requests to it.
 struct Base {
     head: CommitId,
-    required: Required,
+    required: RequiredChecks,
 }
 
 impl Gitea {
     pub fn new(site: Site, token: Token, notice: Notice) -> Self {
         let http = Http::new(&site.api, Some(token), notice);
-        let (user, version, writers, reviewing) = Default::default();
-        Self { site, http, user, version, writers, reviewing }
+        Self {
+            site,
+            http,
+            user: OnceCell::new(),
+            version: OnceCell::new(),
+            writers: Mutex::default(),
+            reviewing: Mutex::default(),
+        }
     }
 
     async fn get<T: DeserializeOwned>(&self, url: Url) -> Result<Option<T>> {
         self.http.read(&Request::get(url)).await?.json_if_found()
     }
 
-    /// A list that must be there.
+    /// Reads all pages of a list, and fails if the list does not exist.
     async fn list<T: DeserializeOwned>(&self, url: Url) -> Result<Vec<T>> {
         let path = url.path().to_owned();
         let list = Listing::of(url).read(&self.http).await?;
         list.ok_or_else(|| Failure::failed(format!("{} has no {path}", self.site.host)))
     }
 
-    /// A list that comes whole, whatever page is asked for.
+    /// Reads a list that Gitea does not split into pages.
     async fn unpaged<T: DeserializeOwned>(&self, url: Url) -> Result<Vec<T>> {
         Ok(self.http.read(&Request::get(url)).await?.json::<Option<_>>()?.unwrap_or_default())
     }
 
     async fn pull_in_any_state(&self, number: PullNumber) -> Result<wire::Pull> {
         let found = self.get(self.site.url(["pulls", &number.0.to_string()])).await?;
-        found.ok_or_else(|| Failure::failed(format!("there is no pull request {number}")))
+        found.ok_or_else(|| no_such_pull(number))
     }
 
     /// `state` is `open` or `all`.
@@ -110,12 +118,12 @@ impl Gitea {
     }
 
     async fn base(&self, name: &Branch) -> Result<Base> {
-        let branch = self
-            .branch_named(name)
-            .await?
-            .ok_or_else(|| Failure::failed("its base branch is gone"))?;
-        let patterns = branch.status_check_contexts.filter(|_| branch.enable_status_check);
-        Ok(Base { head: branch.commit.id, required: Required::new(patterns.unwrap_or_default()) })
+        let branch = self.branch_named(name).await?.ok_or_else(base_is_gone)?;
+        let patterns = if branch.enable_status_check { branch.status_check_contexts } else { None };
+        Ok(Base {
+            head: branch.commit.id,
+            required: RequiredChecks::new(patterns.unwrap_or_default()),
+        })
     }
 
     /// The newest status of each name.
@@ -124,12 +132,12 @@ impl Gitea {
         Ok(Listing::of(url).under("statuses").read(&self.http).await?.unwrap_or_default())
     }
 
-    /// The permissions inside a pull request are not always the user's, so each is asked for.
+    /// The permissions inside a pull request are not always the user's, so each repository is read.
     async fn may_push(&self, pull: &wire::Pull, fork: &wire::Repository) -> Result<bool> {
         let writes = async |repository: &str| {
             let url = below(&self.site.api, ["repos"].into_iter().chain(repository.split('/')));
             Ok::<_, Failure>(
-                self.get::<wire::Access>(url).await?.is_some_and(|it| it.permissions.push),
+                self.get::<wire::Access>(url).await?.is_some_and(|access| access.permissions.push),
             )
         };
         Ok(writes(&fork.full_name).await?
@@ -142,7 +150,7 @@ impl Gitea {
         let (statuses, reviews) = try_join(self.statuses(&found.head.sha), reviews).await?;
         let reviews: Vec<wire::Review> = reviews.unwrap_or_default();
         let events = Listing::of(self.site.url(["issues", &number, "timeline"]))
-            .thinned_by(reviews.iter().map(|review| review.comments_count).sum())
+            .with_hidden_entries(reviews.iter().map(|review| review.comments_count).sum())
             .read(&self.http)
             .await?;
         let is_here = found.head.repo_id == found.base.repo_id;
@@ -194,10 +202,11 @@ impl Forge for Gitea {
     async fn lacks(&self) -> Result<Vec<Lack>> {
         let version = self.version.get_or_try_init(|| self.get(below(&self.site.api, ["version"])));
         let resolves = version.await?.as_ref().is_some_and(wire::Version::resolves);
-        Ok([Lack::Reruns, Lack::Parts]
-            .into_iter()
-            .chain((!resolves).then_some(Lack::Resolving))
-            .collect())
+        let mut lacks = vec![Lack::Reruns, Lack::Parts];
+        if !resolves {
+            lacks.push(Lack::Resolving);
+        }
+        Ok(lacks)
     }
 
     async fn my_pulls(&self, branch: Option<&Branch>) -> Result<Pulls> {
@@ -217,7 +226,7 @@ impl Forge for Gitea {
 
         let mut pulls = Pulls { truncated: excess > 0, ..Pulls::default() };
         for (found, pull) in listed.iter().zip(completed.await) {
-            match contained(pull)? {
+            match isolate_failure(pull)? {
                 Ok(pull) => pulls.read.push(pull),
                 Err(failure) => pulls.unreadable.push(Unreadable {
                     number: found.number,
@@ -259,9 +268,9 @@ impl Forge for Gitea {
                 found.head.repo_id == found.base.repo_id
                     && (&found.head.label, &found.base.label) == (&pull.branch, &pull.base)
             });
-            Ok(opening::earlier_pull(
+            Ok(opening::existing_pull(
                 &pull.marker,
-                same.map(|found| opening::Earlier {
+                same.map(|found| opening::Existing {
                     number: found.number,
                     url: found.html_url,
                     state: found.state,

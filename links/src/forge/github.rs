@@ -6,7 +6,7 @@ mod discussion;
 mod graphql;
 mod issues;
 mod labels;
-mod listing;
+mod my_pulls;
 mod pulls;
 mod reviews;
 mod wire;
@@ -39,7 +39,7 @@ pub struct Github {
     http: Http,
     notice: Notice,
     login: OnceCell<String>,
-    /// Until an older Enterprise Server says that it has none.
+    /// True until an older Enterprise Server says that it has no merge queue.
     has_merge_queue: AtomicBool,
 }
 
@@ -49,7 +49,7 @@ impl Github {
         Self { site, http, notice, login: OnceCell::new(), has_merge_queue: AtomicBool::new(true) }
     }
 
-    async fn workflow_run(&self, id: &str) -> Result<Option<wire::Attempt>> {
+    async fn workflow_run(&self, id: &str) -> Result<Option<wire::RunAttempt>> {
         self.http.read(&Request::get(self.site.url(["actions", "runs", id]))).await?.json_if_found()
     }
 }
@@ -106,13 +106,13 @@ impl Forge for Github {
     }
 
     async fn checks(&self, commits: &[CommitId]) -> Result<BTreeMap<CommitId, Vec<Check>>> {
-        let mut boards: Vec<_> = commits.iter().map(checks::Board::of_commit).collect();
-        self.fill(boards.iter_mut().collect()).await?;
-        commits.iter().zip(boards).map(|(id, board)| Ok((id.clone(), board.finish()?))).collect()
+        let mut all_pages: Vec<_> = commits.iter().map(checks::CheckPages::of_commit).collect();
+        self.read_check_pages(all_pages.iter_mut().collect()).await?;
+        commits.iter().zip(all_pages).map(|(id, pages)| Ok((id.clone(), pages.finish()?))).collect()
     }
 
     async fn log(&self, _head: &CommitId, check: &Check) -> Result<Option<String>> {
-        // The job's own log is there while its run's is still withheld.
+        // A job's log is available while the log of the whole run is still withheld.
         let Some(job) = &check.job else { return Ok(None) };
         self.http.log(self.site.url(["actions", "jobs", job.as_str(), "logs"])).await
     }
@@ -124,14 +124,15 @@ impl Forge for Github {
             return Ok(Rerun::Unsupported);
         };
         let Some(run) = self.workflow_run(id).await? else { return Ok(Rerun::Unsupported) };
-        match (run.is_repeat(), run.is_over()) {
-            (true, true) => return Ok(Rerun::Spent),
-            (true, false) => return Ok(Rerun::Started),
-            (false, false) => return Ok(Rerun::NotYet),
-            (false, true) => {}
+        if run.is_repeat() {
+            return Ok(if run.is_over() { Rerun::Spent } else { Rerun::Started });
+        }
+        if !run.is_over() {
+            return Ok(Rerun::NotYet);
         }
         let url = self.site.url(["actions", "runs", id, "rerun-failed-jobs"]);
-        let find = || async { Ok(self.workflow_run(id).await?.filter(wire::Attempt::is_repeat)) };
+        let find =
+            || async { Ok(self.workflow_run(id).await?.filter(wire::RunAttempt::is_repeat)) };
         self.http.write(&Request::post(url, json!({})), find).await?.rerun(&self.notice)
     }
 

@@ -34,7 +34,7 @@ use super::{
     token::Token,
 };
 
-const MOST_PAGES: usize = 200;
+const MAX_PAGES: usize = 200;
 
 pub struct Gitlab {
     site: Site,
@@ -42,20 +42,27 @@ pub struct Gitlab {
     notice: Notice,
     user: OnceCell<wire::User>,
     project: OnceCell<wire::Project>,
-    /// By user id.
+    /// The authors that have been looked up, by user id.
     authors: Mutex<BTreeMap<u64, Author>>,
-    /// A review is a set of drafts while it is being sent, and must not be taken for an abandoned one.
+    /// One review is sent at a time. It is a set of drafts meanwhile, which must not look abandoned.
     reviewing: Mutex<()>,
 }
 
 impl Gitlab {
     pub fn new(site: Site, token: Token, notice: Notice) -> Self {
         let http = Http::new(&site.api, Some(token), notice.clone());
-        let (user, project, authors, reviewing) = Default::default();
-        Self { site, http, notice, user, project, authors, reviewing }
+        Self {
+            site,
+            http,
+            notice,
+            user: OnceCell::new(),
+            project: OnceCell::new(),
+            authors: Mutex::default(),
+            reviewing: Mutex::default(),
+        }
     }
 
-    /// An address in a project, which goes by its id or its whole path.
+    /// An address in a project, which is named by its id or its whole path.
     fn url_in(&self, project: &str, path: &str) -> Url {
         let path = path.split('/').filter(|part| !part.is_empty());
         below(&self.site.api, ["projects", project].into_iter().chain(path))
@@ -99,16 +106,16 @@ impl Gitlab {
         self.pages(url, is_hidden).await
     }
 
-    /// Only the header tells the end: what the user may not see is taken out of a page after it
-    /// is cut, and a long list has no total.
+    /// Only the `x-next-page` header shows where a list ends. A page can be short, since GitLab
+    /// removes what the user may not see, and a long list has no total.
     async fn pages<T: DeserializeOwned>(
         &self,
         url: Url,
         means_empty: fn(StatusCode) -> bool,
     ) -> Result<Vec<T>> {
         let mut items = Vec::new();
-        for page in 1..=MOST_PAGES {
-            let url = with(url.clone(), &[("per_page", "100"), ("page", &page.to_string())]);
+        for page in 1..=MAX_PAGES {
+            let url = with_query(url.clone(), &[("per_page", "100"), ("page", &page.to_string())]);
             let reply = self.http.read(&Request::get(url)).await?;
             if page == 1 && means_empty(reply.status) {
                 return Ok(items);
@@ -118,7 +125,7 @@ impl Gitlab {
                 return Ok(items);
             }
         }
-        Err(Failure::failed(format!("{} has over {MOST_PAGES} pages", url.path())))
+        Err(Failure::failed(format!("{} has over {MAX_PAGES} pages", url.path())))
     }
 
     async fn user(&self) -> Result<&wire::User> {
@@ -142,7 +149,7 @@ fn is_hidden(status: StatusCode) -> bool {
     matches!(status, StatusCode::FORBIDDEN | StatusCode::NOT_FOUND)
 }
 
-fn with(mut url: Url, query: &[(&str, &str)]) -> Url {
+fn with_query(mut url: Url, query: &[(&str, &str)]) -> Url {
     url.query_pairs_mut().extend_pairs(query);
     url
 }
@@ -188,7 +195,7 @@ impl Forge for Gitlab {
 
     async fn log(&self, _head: &CommitId, check: &Check) -> Result<Option<String>> {
         let Some(job) = &check.job else { return Ok(None) };
-        self.http.log(self.url_under(job.as_str(), "trace")).await
+        self.http.log(self.url_below_id(job.as_str(), "trace")).await
     }
 
     async fn rerun(&self, _head: &CommitId, check: &Check) -> Result<Rerun> {
@@ -208,9 +215,8 @@ impl Forge for Gitlab {
     }
 
     async fn resolve(&self, pull: PullNumber, thread: &Thread) -> Result<WriteResult> {
-        let find =
-            || async { Ok((!self.discussion(pull).await?.is_open(&thread.id)).then_some(())) };
-        self.http.write(&self.resolving(pull, &thread.id), find).await?.change()
+        let is_done = || async { Ok(!self.discussion(pull).await?.is_open(&thread.id)) };
+        self.http.write_unless(&self.resolve_request(pull, &thread.id), is_done).await?.change()
     }
 
     async fn comment(&self, pull: PullNumber, marker: &Marker, post: &Post) -> Result<Posted> {

@@ -6,7 +6,7 @@ mod written;
 
 use std::{error::Error, time::Duration};
 
-use pacts::failure::{Failure, Result};
+use pacts::failure::{Cause, Failure, Result};
 use reqwest::{Client, Method, StatusCode, header};
 use serde_json::Value;
 use tokio::{
@@ -17,12 +17,12 @@ use url::{Host, Url};
 
 use self::limit::Pause;
 pub use self::{reply::Reply, written::Written};
-use super::{Notice, address::authority, contained, token::Token};
+use super::{Notice, address::authority, isolate_failure, token::Token};
 
-const TRIES: u32 = 3;
-const AT_ONCE: usize = 8;
-const REDIRECTS: usize = 5;
-const BETWEEN_WRITES: Duration = Duration::from_secs(1);
+const MAX_TRIES: u32 = 3;
+const MAX_CONCURRENT: usize = 8;
+const MAX_REDIRECTS: usize = 5;
+const WRITE_INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct Request {
     method: Method,
@@ -54,11 +54,14 @@ impl Request {
     }
 }
 
-/// Why one try gave no answer.
-enum Miss {
-    /// Another try may do better. The server may have acted on this one.
-    Passing(Failure),
-    Lasting(Failure),
+/// Why one try gave no usable answer.
+#[derive(Debug, thiserror::Error)]
+enum TryError {
+    /// Another try may succeed. The server may have acted on this one.
+    #[error(transparent)]
+    Retryable(Failure),
+    #[error(transparent)]
+    Final(Failure),
 }
 
 pub struct Http {
@@ -76,28 +79,30 @@ impl Http {
             api: api.clone(),
             token,
             client: OnceCell::new(),
-            slots: Semaphore::new(AT_ONCE),
+            slots: Semaphore::new(MAX_CONCURRENT),
             pause: Pause::new(authority(api), notice),
             next_write: Mutex::new(Instant::now()),
         }
     }
 
-    /// For a request that changes nothing. A 4xx is a reply like any other, unless it is a rate
+    /// Sends a request that changes nothing. A 4xx is returned as a reply, unless it is a rate
     /// limit or a refused token.
     pub async fn read(&self, request: &Request) -> Result<Reply> {
-        let mut tried = 0;
+        let mut tries = 0;
         loop {
-            tried += 1;
+            tries += 1;
             match self.send(request).await {
                 Ok(reply) => return Ok(reply),
-                Err(Miss::Passing(_)) if tried < TRIES => sleep(backoff(tried)).await,
-                Err(Miss::Passing(failure) | Miss::Lasting(failure)) => return Err(failure),
+                Err(TryError::Retryable(_)) if tries < MAX_TRIES => sleep(backoff(tries)).await,
+                Err(TryError::Retryable(failure) | TryError::Final(failure)) => {
+                    return Err(failure);
+                }
             }
         }
     }
 
-    /// Sends `request` unless `find` finds its effect on the forge, and again after a lost answer
-    /// only if `find` still finds none. Writes take turns, so two that race do not both miss.
+    /// Sends `request`, unless `find` finds its effect on the forge. After a lost answer, `find` is
+    /// asked again before a retry. Writes run one at a time, so that two equal ones are not both sent.
     pub async fn write<T, F: Future<Output = Result<Option<T>>>>(
         &self,
         request: &Request,
@@ -107,63 +112,77 @@ impl Http {
         if let Some(found) = find().await? {
             return Ok(Written::Before(found));
         }
-        let mut tried = 0;
+        let mut tries = 0;
         loop {
-            tried += 1;
+            tries += 1;
             sleep_until(*next_write).await;
             let sent = self.send(request).await;
-            *next_write = Instant::now() + BETWEEN_WRITES;
+            *next_write = Instant::now() + WRITE_INTERVAL;
             let lost = match sent {
                 Ok(reply) if reply.status.is_success() => return Ok(Written::Answered(reply)),
-                // Somebody else may have been quicker.
+                // The refusal may mean that somebody else has just made the same write.
                 Ok(reply) => {
                     return Ok(find().await?.map_or(Written::Answered(reply), Written::Before));
                 }
-                Err(Miss::Lasting(failure)) => return Err(failure),
-                Err(Miss::Passing(failure)) => failure,
+                Err(TryError::Final(failure)) => return Err(failure),
+                Err(TryError::Retryable(failure)) => failure,
             };
-            // The server may still be at work on it.
+            // The server may still be working on the request.
             sleep_until(*next_write).await;
             let unknown = format!("{lost}, and it is not known whether the write arrived");
             if let Some(found) = find().await.map_err(|failure| failure.during(unknown))? {
                 return Ok(Written::Found(found));
             }
-            if tried == TRIES {
+            if tries == MAX_TRIES {
                 return Err(lost);
             }
         }
     }
 
+    /// Like [`Self::write`], for a write that leaves nothing to return.
+    pub async fn write_unless<F: Future<Output = Result<bool>>>(
+        &self,
+        request: &Request,
+        is_done: impl Fn() -> F,
+    ) -> Result<Written<()>> {
+        let find = || async { if is_done().await? { Ok(Some(())) } else { Ok(None) } };
+        self.write(request, find).await
+    }
+
     /// `None` if the log is empty, withheld, or its store does not answer.
     pub async fn log(&self, url: Url) -> Result<Option<String>> {
-        match contained(self.read(&Request { is_log: true, ..Request::get(url) }).await)? {
+        match isolate_failure(self.read(&Request { is_log: true, ..Request::get(url) }).await)? {
             Ok(reply) if reply.status.is_success() => {
                 let text = String::from_utf8_lossy(&reply.body);
                 let text = text.trim_start_matches('\u{feff}');
-                Ok((!text.trim().is_empty()).then(|| text.to_owned()))
+                if text.trim().is_empty() {
+                    return Ok(None);
+                }
+                Ok(Some(text.to_owned()))
             }
             _ => Ok(None),
         }
     }
 
-    /// One try. A request that a rate limit turned away was not acted on, so it does not count.
-    async fn send(&self, request: &Request) -> Result<Reply, Miss> {
+    /// One try. It waits out rate limits, since the server has not acted on such a request.
+    async fn send(&self, request: &Request) -> Result<Reply, TryError> {
         let _slot = self.slots.acquire().await;
-        let mut patience = limit::Patience::default();
+        let mut waits = limit::Waits::default();
         loop {
-            self.pause.wait().await.map_err(Miss::Lasting)?;
+            self.pause.wait().await.map_err(TryError::Final)?;
             let reply = self.follow(request).await?;
             if let Some(limit) = limit::of(&reply) {
-                self.pause.begin(limit, &mut patience).map_err(Miss::Lasting)?;
+                self.pause.begin(limit, &mut waits).map_err(TryError::Final)?;
             } else if reply.status.is_server_error() {
-                return Err(Miss::Passing(reply.refusal()));
+                return Err(TryError::Retryable(reply.refusal()));
             } else if let Some(token) = self.token_for(&reply.url)
                 && reply.status == StatusCode::UNAUTHORIZED
             {
                 let host = authority(&self.api);
-                return Err(Miss::Lasting(
+                return Err(TryError::Final(
                     Failure::setup(format!("{host} refused the token from {}", token.source))
-                        .hint("it is wrong, expired or revoked: replace it"),
+                        .hint("it is wrong, expired or revoked: replace it")
+                        .with_cause(Cause::Unauthenticated),
                 ));
             } else {
                 return Ok(reply);
@@ -172,11 +191,11 @@ impl Http {
     }
 
     /// Follows redirects by hand, so that the token's origin is checked at every hop.
-    async fn follow(&self, request: &Request) -> Result<Reply, Miss> {
+    async fn follow(&self, request: &Request) -> Result<Reply, TryError> {
         let client = self.client.get_or_try_init(|| async { client(&self.api) }).await;
-        let client = client.map_err(Miss::Lasting)?;
+        let client = client.map_err(TryError::Final)?;
         let mut url = request.url.clone();
-        for _ in 0..=REDIRECTS {
+        for _ in 0..=MAX_REDIRECTS {
             let timeout = Duration::from_secs(if request.is_log { 300 } else { 60 });
             let mut builder = client.request(request.method.clone(), url.clone()).timeout(timeout);
             if let Some(token) = self.token_for(&url) {
@@ -185,44 +204,50 @@ impl Http {
             if let Some(body) = &request.body {
                 builder = builder.json(body);
             }
-            let response = builder.send().await.map_err(|error| self.unanswered(&url, &error))?;
+            let response = builder.send().await.map_err(|error| self.unreachable(&url, error))?;
             tracing::debug!(method = %request.method, path = url.path(), status = %response.status());
             let location = response.headers().get(header::LOCATION);
             let next = location.and_then(|location| url.join(location.to_str().ok()?).ok());
-            match next.filter(|_| response.status().is_redirection()) {
-                // Only a plain read may leave: a body is as private as the token.
+            match next {
+                // Only a GET may go to another origin: a body is as private as the token.
                 Some(next)
-                    if request.method == Method::GET || next.origin() == self.api.origin() =>
+                    if response.status().is_redirection()
+                        && (request.method == Method::GET
+                            || next.origin() == self.api.origin()) =>
                 {
                     url = next;
                 }
                 _ => {
                     let reply = Reply::receive(response, request.is_log).await;
                     return reply
-                        .map_err(|error| self.unanswered(&url, &error))?
-                        .map_err(Miss::Lasting);
+                        .map_err(|error| self.unreachable(&url, error))?
+                        .map_err(TryError::Final);
                 }
             }
         }
         let host = authority(&self.api);
-        Err(Miss::Lasting(Failure::failed(format!("{host} redirects without end"))))
+        Err(TryError::Final(Failure::failed(format!(
+            "{host} redirects over {MAX_REDIRECTS} times"
+        ))))
     }
 
     fn token_for(&self, url: &Url) -> Option<&Token> {
-        self.token.as_ref().filter(|_| url.origin() == self.api.origin())
+        if url.origin() == self.api.origin() { self.token.as_ref() } else { None }
     }
 
-    /// Names the root cause only: the error itself holds the URL, and a log's link is a secret.
-    fn unanswered(&self, url: &Url, error: &reqwest::Error) -> Miss {
-        let causes = std::iter::successors(error.source(), |&cause| cause.source());
-        let cause = causes.last().map_or("no answer".to_owned(), ToString::to_string);
-        let message = format!("cannot reach {}: {cause}", authority(url));
-        Miss::Passing(if url.origin() == self.api.origin() {
-            Failure::setup(message)
-                .hint("check the network and the remote's URL, or use `--forge local`")
+    /// The URL is kept out of the failure, since the link to a log is a secret.
+    fn unreachable(&self, url: &Url, error: reqwest::Error) -> TryError {
+        let sources = std::iter::successors(error.source(), |&source| source.source());
+        let reason = sources.last().map_or("no answer".to_owned(), ToString::to_string);
+        let message = format!("cannot reach {}: {reason}", authority(url));
+        let failure = if url.origin() == self.api.origin() {
+            Failure::setup(message).hint(
+                "check the network and the remote's URL, then try again, or use `--forge local`",
+            )
         } else {
             Failure::failed(message)
-        })
+        };
+        TryError::Retryable(failure.with_cause(Cause::Unreachable).with_source(error.without_url()))
     }
 }
 
@@ -245,15 +270,16 @@ fn client(api: &Url) -> Result<Client> {
         let cause = error.source().unwrap_or(&error);
         Failure::setup(format!("cannot set up HTTPS: {cause}"))
             .hint("install the system's CA certificates, or set SSL_CERT_FILE")
+            .with_source(error)
     })
 }
 
-fn backoff(tried: u32) -> Duration {
-    let pause = Duration::from_millis(125) * 2u32.pow(tried);
+fn backoff(tries: u32) -> Duration {
+    let pause = Duration::from_millis(125) * 2u32.pow(tries);
     pause + jitter(pause / 2)
 }
 
-/// Keeps casts that were turned away together from coming back together.
-fn jitter(most: Duration) -> Duration {
-    most * u32::from(uuid::Uuid::new_v4().as_bytes()[0]) / 255
+/// A random delay, so that casts that were refused together do not retry together.
+fn jitter(max: Duration) -> Duration {
+    max * u32::from(uuid::Uuid::new_v4().as_bytes()[0]) / 255
 }

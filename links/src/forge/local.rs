@@ -4,7 +4,7 @@ mod git;
 mod history;
 mod issues;
 mod labels;
-mod landed;
+mod merged;
 mod numbers;
 mod posts;
 mod refs;
@@ -37,10 +37,10 @@ use self::{
     refs::{Config, Refs, Tip},
     store::Store,
 };
-use super::Notice;
+use super::{Notice, no_such_pull};
 use crate::timestamp;
 
-/// A branch that has not moved for this long is left alone, unless it is named.
+/// A branch that has not moved for this long is left alone, unless pull is named.
 const RECENT: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 pub struct Local {
@@ -59,7 +59,7 @@ enum Authors {
 }
 
 /// A branch that would change its base.
-struct Open<'a> {
+struct OpenBranch<'a> {
     branch: &'a Branch,
     tip: &'a Tip,
     added: history::Added,
@@ -76,7 +76,8 @@ impl Local {
         notice: Notice,
     ) -> Result<Self> {
         let git = Git::find(&project.root, processes).await?;
-        let (numbers, store) = (Numbers::under(git.common_dir()), Store::under(git.common_dir()));
+        let numbers = Numbers::under(git.common_dir());
+        let store = Store::under(git.common_dir());
         Ok(Self { git, numbers, store, notice, remote, base: project.forge.base.clone() })
     }
 
@@ -89,7 +90,7 @@ impl Local {
 
     async fn branch_of(&self, number: PullNumber) -> Result<Branch> {
         let branch = self.numbers.branch(number).await?;
-        branch.ok_or_else(|| Failure::failed(format!("there is no pull request {number}")))
+        branch.ok_or_else(|| no_such_pull(number))
     }
 
     async fn open_against<'a>(
@@ -98,25 +99,25 @@ impl Local {
         base_tip: &'a Tip,
         tips: Vec<(&'a Branch, &'a Tip)>,
         email: &str,
-    ) -> Result<Vec<Open<'a>>> {
+    ) -> Result<Vec<OpenBranch<'a>>> {
         let history = History::read(&self.git, base_tip, tips.iter().map(|(_, tip)| *tip)).await?;
         let mut open = Vec::new();
         for (branch, tip) in tips {
             let added = history.added(&tip.commit, email);
-            open.extend(added.map(|added| Open { branch, tip, added, base, base_tip }));
+            open.extend(added.map(|added| OpenBranch { branch, tip, added, base, base_tip }));
         }
-        let tips: Vec<_> = open.iter().map(|it| it.tip).collect();
-        let landed = landed::among(&self.git, base_tip, &tips).await?;
-        open.retain(|it| !landed.contains(&it.tip.commit));
+        let tips: Vec<_> = open.iter().map(|pull| pull.tip).collect();
+        let already_merged = merged::among(&self.git, base_tip, &tips).await?;
+        open.retain(|pull| !already_merged.contains(&pull.tip.commit));
         Ok(open)
     }
 
-    /// Starts the same few programs for each base, however many branches there are.
-    async fn survey(&self, only: Option<&Branch>, authors: Authors) -> Result<Pulls> {
+    /// Runs the same few git commands for each base, however many branches there are.
+    async fn read_pulls(&self, only: Option<&Branch>, authors: Authors) -> Result<Pulls> {
         let (config, refs) = tokio::try_join!(Config::read(&self.git), Refs::read(&self.git))?;
         let email = config.last("user.email").ok_or_else(|| {
             Failure::setup("git has no `user.email`, so no branch can be told to be yours")
-                .hint("set it with `git config --global user.email ADDRESS`")
+                .hint("set pull with `git config --global user.email ADDRESS`")
         })?;
         let default = refs.default_branch(self.remote.as_deref(), &config);
         let base = self.base(default.as_ref())?;
@@ -130,24 +131,30 @@ impl Local {
         let tips = all.iter().filter(|(name, _)| is_wanted(name) || parents.contains(name));
         let tips = tips.map(|(name, tip)| (name, *tip)).collect();
         let mut open = self.open_against(base, base_tip, tips, email).await?;
-        // A branch whose parent has landed, or is gone, stands on the base again.
-        let parents = open.iter().filter(|it| parents.contains(it.branch));
-        for (parent, tip) in parents.map(|it| (it.branch, it.tip)).collect::<Vec<_>>() {
-            let is_child = |it: &mut Open| config.parent(it.branch).as_ref() == Some(parent);
-            let children = open.extract_if(.., is_child).map(|it| (it.branch, it.tip)).collect();
+        // A branch whose parent is merged or gone is compared with the base.
+        let parents = open.iter().filter(|pull| parents.contains(pull.branch));
+        for (parent, tip) in parents.map(|pull| (pull.branch, pull.tip)).collect::<Vec<_>>() {
+            let is_child =
+                |pull: &mut OpenBranch| config.parent(pull.branch).as_ref() == Some(parent);
+            let children =
+                open.extract_if(.., is_child).map(|pull| (pull.branch, pull.tip)).collect();
             open.extend(self.open_against(parent, tip, children, email).await?);
         }
-        open.retain(|it| is_wanted(it.branch) && (it.added.mine || authors == Authors::Anybody));
+        open.retain(|pull| {
+            is_wanted(pull.branch) && (pull.added.mine || authors == Authors::Anybody)
+        });
 
         let truncated = open.len() > Pulls::LIMIT;
         if truncated {
-            open.sort_by_key(|it| std::cmp::Reverse(it.tip.moved));
+            open.sort_by_key(|pull| std::cmp::Reverse(pull.tip.moved));
             open.truncate(Pulls::LIMIT);
         }
-        let numbers = self.numbers.assign(open.iter().map(|it| it.branch.clone())).await?;
+        let numbers = self.numbers.assign(open.iter().map(|pull| pull.branch.clone())).await?;
         let mut titles = self.store.read()?.titles;
         let mut pulls = Pulls { truncated, ..Pulls::default() };
-        for (Open { branch, tip, added, base, base_tip }, number) in open.into_iter().zip(numbers) {
+        for (OpenBranch { branch, tip, added, base, base_tip }, number) in
+            open.into_iter().zip(numbers)
+        {
             let branch = branch.clone();
             if branch.as_str().contains(char::REPLACEMENT_CHARACTER) {
                 let why = "its name is not UTF-8".to_owned();
@@ -194,12 +201,12 @@ impl Forge for Local {
     }
 
     async fn my_pulls(&self, branch: Option<&Branch>) -> Result<Pulls> {
-        self.survey(branch, Authors::Me).await
+        self.read_pulls(branch, Authors::Me).await
     }
 
     async fn pull(&self, number: PullNumber) -> Result<Option<Pull>> {
         let Some(branch) = self.numbers.branch(number).await? else { return Ok(None) };
-        Ok(self.survey(Some(&branch), Authors::Anybody).await?.read.pop())
+        Ok(self.read_pulls(Some(&branch), Authors::Anybody).await?.read.pop())
     }
 
     async fn branch(&self, name: Option<&Branch>) -> Result<Option<BranchHead>> {
@@ -210,13 +217,13 @@ impl Forge for Local {
         Ok(tip.map(|tip| BranchHead { branch, head: tip.commit.clone(), checks: Vec::new() }))
     }
 
-    /// The branch is a pull request as it is. This gives it its base, title and description.
+    /// A branch is a pull request already. This records its base, title and description.
     async fn open_pull(&self, new: &NewPull) -> Result<Opened<PullNumber>> {
-        let mut turn = self.store.turn().await?;
+        let mut store = self.store.lock().await?;
         let known = self.numbers.number(&new.branch).await?;
         let described =
-            known.and_then(|number| Some((number, turn.records.discussions.get(&number)?)));
-        let open = self.survey(Some(&new.branch), Authors::Anybody).await?.read.pop();
+            known.and_then(|number| Some((number, store.records.discussions.get(&number)?)));
+        let open = self.read_pulls(Some(&new.branch), Authors::Anybody).await?.read.pop();
         if let Some((number, discussion)) = described
             && Marker::all_in(&discussion.description).contains(&new.marker)
         {
@@ -238,9 +245,9 @@ impl Forge for Local {
             self.git.run(&["config", "--replace-all", &key, new.base.as_str()], "").await?;
         }
         let description = new.body.body(slice::from_ref(&new.marker));
-        turn.records.discussions.entry(number).or_default().description = description;
-        turn.records.titles.insert(number, new.title.title());
-        turn.save()?;
+        store.records.discussions.entry(number).or_default().description = description;
+        store.records.titles.insert(number, new.title.title());
+        store.save()?;
         (self.notice)(&format!(
             "{number} {}: {}\n{}",
             new.branch,
@@ -263,7 +270,8 @@ impl Forge for Local {
     }
 
     async fn discussions(&self, pulls: &[PullNumber]) -> Result<Vec<Result<Discussion>>> {
-        let (kept, mut read) = (self.store.read()?.discussions, Vec::new());
+        let kept = self.store.read()?.discussions;
+        let mut read = Vec::new();
         for &pull in pulls {
             read.push(
                 self.branch_of(pull).await.map(|_| kept.get(&pull).cloned().unwrap_or_default()),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use pacts::{
-    failure::{Failure, Result},
+    failure::{Cause, Failure, Result},
     forge::{ForgeKind, Home},
     process::{Confinement, Processes, Spawn},
     project::Project,
@@ -40,7 +40,7 @@ pub struct Site {
     pub repository: String,
     pub remote: String,
     /// The user's remotes on this host, as name and `owner/name`.
-    pub neighbours: Vec<(String, String)>,
+    pub remotes_on_host: Vec<(String, String)>,
 }
 
 impl Site {
@@ -54,7 +54,8 @@ impl Site {
     }
 
     pub(super) fn fork(&self, repository: String, may_push: bool) -> Home {
-        let remote = self.neighbours.iter().find(|(_, of)| of.eq_ignore_ascii_case(&repository));
+        let remote =
+            self.remotes_on_host.iter().find(|(_, of)| of.eq_ignore_ascii_case(&repository));
         Home::Fork { remote: remote.map(|(name, _)| name.clone()), repository, may_push }
     }
 
@@ -66,6 +67,7 @@ impl Site {
     pub(super) fn not_found(&self) -> Failure {
         Failure::setup(format!("{} does not exist, or the token may not read it", self.name()))
             .hint(format!("check the URL of the remote `{}`, and the token's access", self.remote))
+            .with_cause(Cause::NotFound)
     }
 }
 
@@ -107,11 +109,12 @@ pub async fn locate(
 
     let (software, api) = match (&users_api, address) {
         (Some(api), _) => {
-            let found = behind_api(api, notice).await?;
-            let software = agree(authority(api), found, wanted)?;
+            let found = software_of_api(api, notice).await?;
+            let software = check_software(authority(api), found, wanted)?;
             if let Some(address) = address {
-                agree(address.host(), address.software(), Some(software))
-                    .map_err(|clash| clash.hint("`api_url` is for another forge: unset it here"))?;
+                check_software(address.host(), address.software(), Some(software)).map_err(
+                    |failure| failure.hint("`api_url` is for another forge: unset it here"),
+                )?;
             }
             (software, api.clone())
         }
@@ -119,11 +122,11 @@ pub async fn locate(
             let found = match (address.software(), wanted) {
                 (None, None) => {
                     let apis = [Software::Github, Software::Gitea].map(|each| address.api(each));
-                    ask(&apis[0], &apis[1], notice).await?
+                    detect_software(&apis[0], &apis[1], notice).await?
                 }
                 (known, _) => known,
             };
-            let software = agree(authority(&address.root), found, wanted)?;
+            let software = check_software(authority(&address.root), found, wanted)?;
             match software {
                 Software::Gitlab => (software, gitlab_api(address, notice).await),
                 _ => (software, address.api(software)),
@@ -145,7 +148,7 @@ pub async fn locate(
         host,
         repository: repository(remote, address).ok_or_else(no_repository)?,
         remote: remote.name.clone(),
-        neighbours: located()
+        remotes_on_host: located()
             .filter(|(_, other)| other.map(Address::host) == address.map(Address::host))
             .filter_map(|(each, other)| Some((each.name.clone(), repository(each, other)?)))
             .collect(),
@@ -160,7 +163,7 @@ pub async fn locate(
 /// Of the folders before `owner/name`, the first may be where GitLab is served, and the rest are
 /// groups. Only the server can tell, and it is asked with no token.
 async fn gitlab_api(address: &Address, notice: &Notice) -> Url {
-    let folders: Vec<_> = address.root.path().split('/').filter(|it| !it.is_empty()).collect();
+    let folders: Vec<_> = address.root.path().split('/').filter(|part| !part.is_empty()).collect();
     let api = |depth: usize| {
         let mut root = address.root.clone();
         root.set_path(&folders[..depth].join("/"));
@@ -178,7 +181,7 @@ async fn gitlab_api(address: &Address, notice: &Notice) -> Url {
     api(0)
 }
 
-/// What every clone of this repository calls it, over any protocol. It needs no token.
+/// A name for the repository that is the same in every clone, over any protocol. Needs no token.
 pub async fn repository(
     project: &Project,
     remotes: &[Remote],
@@ -220,7 +223,7 @@ async fn address(remote: &Remote, project: &Project, processes: &dyn Processes) 
     if !address.over_ssh || address.software().is_some() {
         return Some(address);
     }
-    // This only prints the config. Where it fails, the host is taken as written.
+    // `ssh -G` only prints the config. If it fails, the host is taken as written.
     let ssh = Spawn::new("ssh", &project.root, Confinement::Unconfined);
     let ssh = ssh.args(["-G", "--", address.host()]);
     let printed = processes.capture(ssh, b"", Duration::from_secs(5)).await;
@@ -239,9 +242,13 @@ fn api_url(text: &str) -> Result<Url> {
     })
 }
 
-/// A repository's config may name the kind, but never against what the host is known to be: that
-/// would hand one forge the token of another.
-fn agree(host: &str, found: Option<Software>, wanted: Option<Software>) -> Result<Software> {
+/// Refuses a configured kind of forge that differs from the detected one, since one forge would
+/// then be sent the token of another.
+fn check_software(
+    host: &str,
+    found: Option<Software>,
+    wanted: Option<Software>,
+) -> Result<Software> {
     match (found, wanted) {
         (Some(found), Some(wanted)) if found != wanted => {
             Err(Failure::setup(format!("{host} is {}, not {}", found.name(), wanted.name()))
@@ -254,21 +261,25 @@ fn agree(host: &str, found: Option<Software>, wanted: Option<Software>) -> Resul
     }
 }
 
-async fn behind_api(api: &Url, notice: &Notice) -> Result<Option<Software>> {
+async fn software_of_api(api: &Url, notice: &Notice) -> Result<Option<Software>> {
     let host = api.host_str().unwrap_or_default();
     match api.path().trim_end_matches('/') {
         path if path.ends_with("/api/v3") => Ok(Some(Software::Github)),
         path if path.ends_with("/api/v4") => Ok(Some(Software::Gitlab)),
         path if path.ends_with("/api/v1") => Ok(Some(Software::Gitea)),
         _ => match host.strip_prefix("api.").and_then(Software::at) {
-            None => ask(api, api, notice).await,
+            None => detect_software(api, api, notice).await,
             known => Ok(known),
         },
     }
 }
 
-/// Asks with no token. A server that wants one still shows what it is in how it refuses.
-async fn ask(as_github: &Url, as_gitea: &Url, notice: &Notice) -> Result<Option<Software>> {
+/// Asks the server, with no token. Even a refusal shows which software sent it.
+async fn detect_software(
+    as_github: &Url,
+    as_gitea: &Url,
+    notice: &Notice,
+) -> Result<Option<Software>> {
     let http = Http::new(as_github, None, notice.clone());
     for url in [below(as_github, ["meta"]), below(as_gitea, ["version"])] {
         let reply = http.read(&Request::get(url)).await?;

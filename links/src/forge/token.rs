@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::Path, time::Duration};
 
 use pacts::{
-    failure::{Failure, Result},
+    failure::{Cause, Failure, Result},
     process::{Confinement, Processes, Spawn},
     secret::Secrets,
 };
@@ -42,11 +42,12 @@ impl Token {
             .args(["auth", "token", "--hostname", host])
             .env("GH_NO_UPDATE_NOTIFIER", "1")
             .env("GH_TELEMETRY", "0");
-        // Or gh would hand back a variable that was just passed over.
+        // Otherwise gh would return a variable that is meant for another host.
         let gh = CLOUD.into_iter().chain(ENTERPRISE).fold(gh, Spawn::unset);
         Self::from_client(gh, "`gh auth token`", processes).await.unwrap_or_else(|| {
             let set = variables.first().map_or("GH_HOST and GH_ENTERPRISE_TOKEN", |name| name);
             Err(Failure::setup(format!("no GitHub token for {host}"))
+                .with_cause(Cause::Unauthenticated)
                 .hint(format!("set {set}, or run `gh auth login --hostname {host}`")))
         })
     }
@@ -57,9 +58,12 @@ impl Token {
         processes: &dyn Processes,
         folder: &Path,
     ) -> Result<Self> {
-        let tie = GITLAB_HOSTS.into_iter().find(|name| value(env, name).is_some());
-        let tie = tie.filter(|name| !site.api_is_users && names_another_host(env, name, site));
-        if let Some(token) = Self::from_env(&GITLAB, env).filter(|_| tie.is_none()) {
+        let host_variable = GITLAB_HOSTS.into_iter().find(|name| value(env, name).is_some());
+        let for_another_host =
+            host_variable.filter(|name| !site.api_is_users && names_another_host(env, name, site));
+        if for_another_host.is_none()
+            && let Some(token) = Self::from_env(&GITLAB, env)
+        {
             return token;
         }
         let host = site.host.as_str();
@@ -67,13 +71,16 @@ impl Token {
             .args(["config", "get", "token", "--host", host])
             .env("GLAB_CHECK_UPDATE", "false")
             .env("GLAB_SEND_TELEMETRY", "false");
-        // glab hands these back for any host, and the last may not be GitLab's at all.
+        // glab returns these variables for any host, and OAUTH_TOKEN may not be for GitLab at all.
         let glab = GITLAB.into_iter().chain(["OAUTH_TOKEN"]).fold(glab, Spawn::unset);
         Self::from_client(glab, "glab", processes).await.unwrap_or_else(|| {
-            let also = tie.map(|name| format!(" and {name} for it")).unwrap_or_default();
-            Err(Failure::setup(format!("no GitLab token for {host}")).hint(format!(
-                "set GITLAB_TOKEN{also}, or run `glab auth login --hostname {host}`"
-            )))
+            let also =
+                for_another_host.map(|name| format!(" and {name} for it")).unwrap_or_default();
+            Err(Failure::setup(format!("no GitLab token for {host}"))
+                .with_cause(Cause::Unauthenticated)
+                .hint(format!(
+                    "set GITLAB_TOKEN{also}, or run `glab auth login --hostname {host}`"
+                )))
         })
     }
 
@@ -85,11 +92,12 @@ impl Token {
         }
         Self::from_env(&GITEA, env).unwrap_or_else(|| {
             Err(Failure::setup(format!("no Gitea token for {host}"))
+                .with_cause(Cause::Unauthenticated)
                 .hint("make one there under Settings > Applications, and set GITEA_TOKEN"))
         })
     }
 
-    /// One that a client gave is in no variable, so nothing else would know to hide it.
+    /// Registers the token as a secret. A token from gh or glab is in no variable, so it is not known yet.
     #[must_use]
     pub fn hidden_by(self, secrets: &dyn Secrets) -> Self {
         secrets.know(&self.secret);
@@ -117,9 +125,10 @@ impl Token {
 
     fn new(secret: &str, source: &str) -> Result<Self> {
         let mut header =
-            HeaderValue::from_str(&format!("Bearer {}", secret.trim())).map_err(|_| {
+            HeaderValue::from_str(&format!("Bearer {}", secret.trim())).map_err(|error| {
                 Failure::setup(format!("the token from {source} holds a control character"))
                     .hint("give the token alone, on one line")
+                    .with_source(error)
             })?;
         header.set_sensitive(true);
         Ok(Self { secret: secret.trim().to_owned(), header, source: source.to_owned() })

@@ -29,14 +29,16 @@ impl TaskRunner for Just {
                 name
             });
         }
-        recipes.offer("just")
+        recipes.to_tasks("just")
     }
 }
 
 /// The name and the dependencies of a recipe that can be run with no arguments.
 fn header(line: &str) -> Option<(&str, &str)> {
     let line = line.split('#').next()?;
-    if let Some((alias, recipe)) = line.strip_prefix("alias ").and_then(|it| it.split_once(":=")) {
+    if let Some((alias, recipe)) =
+        line.strip_prefix("alias ").and_then(|rest| rest.split_once(":="))
+    {
         return Some((alias.trim(), recipe));
     }
     let (signature, needs) = line.split_once(':').filter(|(_, rest)| !rest.starts_with('='))?;
@@ -44,5 +46,5 @@ fn header(line: &str) -> Option<(&str, &str)> {
     let name = words.next()?;
     // Required parameters come first, so the first one tells.
     let optional = |parameter: &str| parameter.starts_with('*') || parameter.contains('=');
-    words.next().is_none_or(optional).then_some((name, needs))
+    if words.next().is_none_or(optional) { Some((name, needs)) } else { None }
 }

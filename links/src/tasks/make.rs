@@ -22,7 +22,7 @@ impl TaskRunner for Make {
         for name in includes.flat_map(str::split_whitespace) {
             read_rules(&manifest::text(&root.join(name)).unwrap_or_default(), &mut recipes);
         }
-        recipes.offer("make")
+        recipes.to_tasks("make")
     }
 }
 
@@ -56,5 +56,8 @@ fn read_rules(makefile: &str, recipes: &mut Recipes) {
 fn rule(line: &str) -> Option<(&str, &str)> {
     let (targets, rest) = line.split('#').next()?.split_once(':')?;
     let rest = rest.trim_start_matches(':');
-    (!targets.contains(['=', '(']) && !rest.starts_with('=')).then_some((targets, rest))
+    if targets.contains(['=', '(']) || rest.starts_with('=') {
+        return None;
+    }
+    Some((targets, rest))
 }

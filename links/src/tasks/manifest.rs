@@ -6,7 +6,10 @@ use std::{fs, path::Path};
 const MAX_BYTES: u64 = 4 * 1024 * 1024;
 
 pub(super) fn text(path: &Path) -> Option<String> {
-    path.metadata().ok().filter(|found| found.is_file() && found.len() <= MAX_BYTES)?;
+    let metadata = path.metadata().ok()?;
+    if !metadata.is_file() || metadata.len() > MAX_BYTES {
+        return None;
+    }
     let bytes = fs::read(path).ok()?;
     Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }

@@ -19,7 +19,7 @@ const CONFIGS: &[&str] = &[
 const SCRIPT_FOLDERS: &[&str] =
     &["mise-tasks", ".mise-tasks", "mise/tasks", ".mise/tasks", ".config/mise/tasks"];
 
-/// Deep enough for `test:py:cov:diff`, and an end to a loop of links.
+/// Deep enough for `test:py:cov:diff`, and it ends a loop of symbolic links.
 const MAX_NESTING: usize = 4;
 
 pub struct Mise;
@@ -44,7 +44,7 @@ impl TaskRunner for Mise {
             }
         }
 
-        let mut tasks = recipes.offer("mise run");
+        let mut tasks = recipes.to_tasks("mise run");
         // A project that only pins its tools with mise can be worked on without it.
         if tasks.gate.is_some() && found("tools").next().is_some() {
             tasks.prepare = Some("mise install".to_owned());

@@ -67,12 +67,13 @@ impl TaskRunner for Npm {
             .iter()
             .any(|key| package.get(key).is_some())
             || root.join("pnpm-workspace.yaml").is_file();
-        Tasks {
-            prepare: installs.then(|| manager.install()),
-            prepare_title: installs.then(|| manager.title(root)),
-            lockfiles: manifest::names(&[&["package.json"], manager.lockfiles].concat()),
-            ..scripts(&package).offer(&runner)
+        let mut tasks = scripts(&package).to_tasks(&runner);
+        tasks.lockfiles = manifest::names(&[&["package.json"], manager.lockfiles].concat());
+        if installs {
+            tasks.prepare = Some(manager.install());
+            tasks.prepare_title = Some(manager.title(root));
         }
+        tasks
     }
 }
 
@@ -102,7 +103,8 @@ impl Manager {
         words.take(2).collect::<Vec<_>>().join(" ")
     }
 
-    /// The worktree decides: a lockfile in the user's checkout may be one that git ignores.
+    /// The command looks for the lockfile when it runs, since a lockfile in
+    /// the user's checkout may be one that git ignores.
     fn install(&self) -> String {
         let locked: Vec<_> = self.lockfiles.iter().map(|name| format!("[ -f {name} ]")).collect();
         format!("if {}; then {}; else {}; fi", locked.join(" || "), self.frozen, self.unlocked)
@@ -113,7 +115,8 @@ fn scripts(package: &Value) -> Recipes {
     let mut recipes = Recipes::default();
     for (name, script) in package["scripts"].as_object().into_iter().flatten() {
         // `npm init` writes a test script that only fails.
-        if let Some(script) = script.as_str().filter(|it| !it.contains("no test specified")) {
+        if let Some(script) = script.as_str().filter(|script| !script.contains("no test specified"))
+        {
             let recipe = recipes.entry(name);
             recipe.script = script.to_owned();
             recipe.needs = vec![format!("pre{name}"), format!("post{name}")];

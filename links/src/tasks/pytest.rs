@@ -20,8 +20,8 @@ const MANIFESTS: &[&str] = &[
     "requirements-dev.txt",
 ];
 
-/// Poetry installs into an active environment, which would point the user's own at a worktree.
-const POETRY_APART: &str = "env -u VIRTUAL_ENV -u CONDA_PREFIX poetry";
+/// Poetry installs into an active environment, which would point the user's environment at a worktree.
+const ISOLATED_POETRY: &str = "env -u VIRTUAL_ENV -u CONDA_PREFIX poetry";
 
 pub struct Pytest;
 
@@ -38,17 +38,18 @@ impl TaskRunner for Pytest {
         } else if root.join("poetry.lock").is_file() {
             Tasks {
                 prepare: Some(format!(
-                    "{POETRY_APART} install --no-interaction{}",
+                    "{ISOLATED_POETRY} install --no-interaction{}",
                     poetry_selection(&project)
                 )),
-                gate: Some(format!("{POETRY_APART} run python -m pytest")),
+                gate: Some(format!("{ISOLATED_POETRY} run python -m pytest")),
                 ..Tasks::tested_by("poetry run python -m pytest")
             }
         } else {
-            Tasks::tested_by(plain(root, &project))
+            Tasks::tested_by(plain_python_command(root, &project))
         };
         if !has_tests(root, &project) {
-            (tasks.gate, tasks.tests) = (None, None);
+            tasks.gate = None;
+            tasks.tests = None;
         }
         if MANIFESTS.iter().any(|name| root.join(name).exists()) {
             tasks.lockfiles = manifest::names(MANIFESTS);
@@ -58,7 +59,7 @@ impl TaskRunner for Pytest {
 }
 
 /// The user's environment, with the current folder's code put ahead of any editable install.
-fn plain(root: &Path, project: &Value) -> String {
+fn plain_python_command(root: &Path, project: &Value) -> String {
     let pythons = [".venv", "venv"].map(|name| root.join(name).join("bin/python"));
     let python = pythons.iter().find(|python| python.exists());
     let python = python.map_or("python3".to_owned(), |path| shell_word(&path.to_string_lossy()));
@@ -68,7 +69,8 @@ fn plain(root: &Path, project: &Value) -> String {
         .or_else(|| manifest::at(project, "tool.setuptools.packages.find.where"))
         .and_then(|folders| manifest::strings(folders).first().copied());
     let has_src = root.join("src").is_dir() && !root.join("src/__init__.py").exists();
-    let sources = declared.or(has_src.then_some("src")).filter(|&folder| folder != ".");
+    let by_convention = if has_src { Some("src") } else { None };
+    let sources = declared.or(by_convention).filter(|&folder| folder != ".");
     let sources = sources.map(|folder| format!("/{}", shell_word(folder))).unwrap_or_default();
     format!(r#"PYTHONPATH="$PWD"{sources}"${{PYTHONPATH:+:$PYTHONPATH}}" {python} -m pytest"#)
 }
@@ -86,21 +88,22 @@ fn has_tests(root: &Path, project: &Value) -> bool {
         entries.any(|entry| is_test(&entry.file_name().to_string_lossy()))
     };
     // In a project of another language, a stray script among the tests is not its suite.
-    let foreign = ["Cargo.toml", "go.mod", "package.json"].iter().any(|it| root.join(it).exists())
-        && !MANIFESTS.iter().any(|name| root.join(name).exists());
+    let foreign =
+        ["Cargo.toml", "go.mod", "package.json"].iter().any(|name| root.join(name).exists())
+            && !MANIFESTS.iter().any(|name| root.join(name).exists());
 
     manifest::at(project, "tool.pytest").is_some()
         || root.join("pytest.ini").is_file()
         || has_section("setup.cfg", "[tool:pytest]")
         || has_section("tox.ini", "[pytest]")
         || !foreign
-            && ["", "tests", "test", "tests/unit"].iter().any(|it| holds_tests(&root.join(it)))
+            && ["", "tests", "test", "tests/unit"].iter().any(|name| holds_tests(&root.join(name)))
 }
 
-/// The option that brings pytest in, where uv would not install it by default.
+/// The option that brings pytest in, where uv would not install name by default.
 fn uv_selection(project: &Value) -> String {
-    let group = holder(project, "dependency-groups");
-    match (group, holder(project, "project.optional-dependencies")) {
+    let group = list_with_pytest(project, "dependency-groups");
+    match (group, list_with_pytest(project, "project.optional-dependencies")) {
         (Some("dev"), _) | (None, None) => String::new(),
         (Some(group), _) => format!(" --group {}", shell_word(group)),
         (None, Some(extra)) => format!(" --extra {}", shell_word(extra)),
@@ -113,19 +116,19 @@ fn poetry_selection(project: &Value) -> String {
         group.get("optional").and_then(Value::as_bool) == Some(true)
             && manifest::at(group, "dependencies.pytest").is_some()
     });
-    match (optional, holder(project, "project.optional-dependencies")) {
+    match (optional, list_with_pytest(project, "project.optional-dependencies")) {
         (Some((group, _)), _) => format!(" --with {}", shell_word(group)),
         (None, Some(extra)) => format!(" --extras {}", shell_word(extra)),
         (None, None) => String::new(),
     }
 }
 
-/// The name of a list of requirements in `table` that has pytest in it.
-fn holder<'a>(project: &'a Value, table: &str) -> Option<&'a str> {
+/// The name of a list of requirements in `table` that has pytest in name.
+fn list_with_pytest<'a>(project: &'a Value, table: &str) -> Option<&'a str> {
     let lists = manifest::at(project, table)?.as_table()?.iter();
-    let holders = lists.filter(|(_, list)| {
+    let with_pytest = lists.filter(|(_, list)| {
         manifest::strings(list).iter().any(|requirement| requirement.starts_with("pytest"))
     });
     let usual_first = |name: &&str| !matches!(*name, "dev" | "test" | "tests");
-    holders.map(|(name, _)| name.as_str()).min_by_key(usual_first)
+    with_pytest.map(|(name, _)| name.as_str()).min_by_key(usual_first)
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use pacts::tasks::Tasks;
 
-/// cabinet's default gate, which a project has only because it is meant for this.
+/// cabinet's default gate, which wins: a project has this task only to serve as the gate.
 const CABINET_GATE: &str = "pr-fix";
 const AGGREGATES: &[&str] = &["ci", "check", "fullcheck", "check-all", "verify", "validate"];
 const LINTS: &[&str] = &["lint"];
@@ -58,8 +58,8 @@ impl Recipes {
         self.0.entry(name.to_owned()).or_default()
     }
 
-    /// The commands on offer, each of which starts with `runner`.
-    pub fn offer(&self, runner: &str) -> Tasks {
+    /// The commands that these tasks provide, each of which starts with `runner`.
+    pub fn to_tasks(&self, runner: &str) -> Tasks {
         let command = |name: &str| format!("{runner} {name}");
         let test = self.named(TESTS).next();
         let runs_tests = |name: &&str| self.runs_tests(name, test);
@@ -84,7 +84,7 @@ impl Recipes {
         }
     }
 
-    /// Those of `wanted` that exist and come to an end, with `:`, `_` and `-` taken as alike.
+    /// The `wanted` tasks that exist and do not watch for changes. `:`, `_` and `-` count as equal.
     fn named<'a>(&'a self, wanted: &'a [&str]) -> impl Iterator<Item = &'a str> {
         let spelt = |wanted| self.0.keys().find(|name| name.replace([':', '_'], "-") == wanted);
         let watches = |word| matches!(word, "--watch" | "--watchAll");

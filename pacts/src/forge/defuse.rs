@@ -1,54 +1,61 @@
-//! Makes Markdown that can only be read: it commands nothing, calls nobody and fetches nothing.
+//! Makes Markdown harmless: it runs no slash command, mentions nobody and loads no image.
 //!
-//! Whatever a forge or a bot would act on is split by a space of no width. Code is spared where
+//! Whatever a forge or a bot would act on is split by a zero-width space. Code is left as is where
 //! every Markdown reader must agree that it is code, so that it can still be copied.
 
 use super::marker::OWNERS;
 
-const BREAK: char = '\u{200b}';
+const ZERO_WIDTH_SPACE: char = '\u{200b}';
 const CLOSING_WORDS: [&str; 4] = ["clos", "fix", "resolv", "implement"];
 const ENDINGS: [&str; 6] = ["", "e", "s", "es", "ed", "ing"];
 
-/// Doing it twice changes nothing more.
+/// Defusing a text twice gives the same result as once.
 pub fn defuse(text: &str) -> String {
     let mut safe = Vec::new();
     let mut lines = text.lines();
-    let mut spans_are_sure = true;
+    let mut spans_are_certain = true;
     while let Some(line) = lines.next() {
         let Some(fence) = Fence::opened_by(line) else {
-            spans_are_sure |= line.trim_matches([' ', '\t']).is_empty();
-            let spans = code_spans(line).filter(|_| spans_are_sure);
-            spans_are_sure = spans.is_some();
+            spans_are_certain |= line.trim_matches([' ', '\t']).is_empty();
+            let spans = if spans_are_certain { code_spans(line) } else { None };
+            spans_are_certain = spans.is_some();
             let line = match spans {
                 Some(parts) => {
                     let parts = parts.into_iter();
-                    parts.map(|(part, code)| if code { part.into() } else { prose(part) }).collect()
+                    parts
+                        .map(|(part, code)| if code { part.into() } else { defuse_prose(part) })
+                        .collect()
                 }
-                None => prose(line),
+                None => defuse_prose(line),
             };
             // Front matter, a block of mathematics or a quotation may end inside a later fence.
             let start = line.trim_start();
             let opens_block = ["$$", "\\[", ">>>"].iter().any(|block| start.starts_with(block))
                 || safe.is_empty() && ["---", "+++", ";;;"].iter().any(|m| start.starts_with(m));
-            safe.push(any_line(&if opens_block { format!("{BREAK}{line}") } else { line }));
+            safe.push(defuse_commands(&if opens_block {
+                format!("{ZERO_WIDTH_SPACE}{line}")
+            } else {
+                line
+            }));
             continue;
         };
         let code = lines.by_ref().take_while(|line| !fence.is_closed_by(line));
-        let code: Vec<_> = code.map(|line| any_line(fence.dedent(line))).collect();
+        let code: Vec<_> = code.map(|line| defuse_commands(fence.dedent(line))).collect();
         // At the margin, a fence ends any list or quotation, and nothing inside can close it.
-        let longest = code.iter().map(|line| run_of('`', line.trim_start())).max().unwrap_or(0);
+        let longest =
+            code.iter().map(|line| leading_count('`', line.trim_start())).max().unwrap_or(0);
         let ticks = "`".repeat(longest.max(2) + 1);
         safe.push(format!("{ticks}{}", fence.language));
         safe.extend(code);
         safe.push(ticks);
-        spans_are_sure = true;
+        spans_are_certain = true;
     }
     safe.join("\n")
 }
 
 /// For a title, where backticks may mean nothing.
 pub fn defuse_line(line: &str) -> String {
-    any_line(&prose(line))
+    defuse_commands(&defuse_prose(line))
 }
 
 struct Fence<'a> {
@@ -62,33 +69,43 @@ impl<'a> Fence<'a> {
     fn opened_by(line: &'a str) -> Option<Self> {
         let start = line.trim_start_matches(' ');
         let sign = start.chars().next().filter(|sign| matches!(sign, '`' | '~'))?;
-        let length = run_of(sign, start);
+        let length = leading_count(sign, start);
         let info = start[length..].trim();
         let end = info.find(|c: char| !c.is_ascii_alphanumeric() && !"+#-".contains(c));
-        let (indent, language) = (line.len() - start.len(), &info[..end.unwrap_or(info.len())]);
-        (length >= 3 && !info.contains('`')).then_some(Self { indent, sign, length, language })
+        if length < 3 || info.contains('`') {
+            return None;
+        }
+        let indent = line.len() - start.len();
+        let language = &info[..end.unwrap_or(info.len())];
+        Some(Self { indent, sign, length, language })
     }
 
     fn is_closed_by(&self, line: &str) -> bool {
         let signs = line.trim();
-        signs.len() >= self.length && run_of(self.sign, signs) == signs.len()
+        signs.len() >= self.length && leading_count(self.sign, signs) == signs.len()
     }
 
     fn dedent<'l>(&self, line: &'l str) -> &'l str {
-        &line[run_of(' ', line).min(self.indent)..]
+        &line[leading_count(' ', line).min(self.indent)..]
     }
 }
 
-fn run_of(sign: char, text: &str) -> usize {
+fn leading_count(sign: char, text: &str) -> usize {
     text.len() - text.trim_start_matches(sign).len()
 }
 
 /// The line's parts, each with whether it is code. `None` if something in the line could take a
 /// backtick for its own, and so turn code into prose here or further down the paragraph.
 fn code_spans(line: &str) -> Option<Vec<(&str, bool)>> {
-    let rivals = ["|", "$", "](", "]:", "://", "www.", "\\`", "``"];
+    let ambiguous_syntax = ["|", "$", "](", "]:", "://", "www.", "\\`", "``"];
     if !line.contains('`') {
-        return (!line.contains("](") && !line.contains('$')).then(|| vec![(line, false)]);
+        if line.contains("](") || line.contains('$') {
+            return None;
+        }
+        return Some(vec![(line, false)]);
+    }
+    if ambiguous_syntax.iter().any(|syntax| line.contains(syntax)) {
+        return None;
     }
     let mut parts = Vec::new();
     let mut rest = line;
@@ -98,15 +115,16 @@ fn code_spans(line: &str) -> Option<Vec<(&str, bool)>> {
         rest = &rest[end..];
     }
     parts.push((rest, false));
-    (!rivals.iter().any(|rival| line.contains(rival))).then_some(parts)
+    Some(parts)
 }
 
 /// Splits mentions, markup, images, entities, stray fences and words that close an issue.
-fn prose(text: &str) -> String {
+fn defuse_prose(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     let mut in_url = false;
     for (at, c) in text.char_indices() {
-        let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
+        let before = &text[..at];
+        let after = &text[at + c.len_utf8()..];
         in_url = before.ends_with("://") || in_url && !c.is_whitespace();
         if c == '@' && in_url {
             safe += "%40";
@@ -115,7 +133,7 @@ fn prose(text: &str) -> String {
         let splits = match c {
             '@' => {
                 !before.ends_with(|c: char| c.is_ascii_alphanumeric())
-                    && after.starts_with(|c: char| c != BREAK && !c.is_whitespace())
+                    && after.starts_with(|c: char| c != ZERO_WIDTH_SPACE && !c.is_whitespace())
             }
             '<' => after.starts_with(|c: char| c.is_ascii_alphabetic() || "/!?".contains(c)),
             '!' => after.starts_with('['),
@@ -125,7 +143,7 @@ fn prose(text: &str) -> String {
         };
         safe.push(c);
         if splits {
-            safe.push(BREAK);
+            safe.push(ZERO_WIDTH_SPACE);
         }
     }
     safe
@@ -145,18 +163,22 @@ fn closes_an_issue(before: &str, after: &str) -> bool {
             .is_some_and(|word| word.contains('#') || word.contains("/issues/"))
 }
 
-/// Markers and slash commands are found by programs that know no Markdown, so code gets no pass.
-fn any_line(line: &str) -> String {
+/// Markers and slash commands are found by programs that know no Markdown, so they are split in code too.
+fn defuse_commands(line: &str) -> String {
     let mut safe = line.to_owned();
     for owner in OWNERS {
-        safe = safe.replace(&format!("<!-- {owner}"), &format!("<{BREAK}!-- {owner}"));
+        safe = safe.replace(&format!("<!-- {owner}"), &format!("<{ZERO_WIDTH_SPACE}!-- {owner}"));
     }
     let first = safe.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
     let is_name = |name: &str| {
         name.starts_with(|c: char| c.is_ascii_alphabetic())
             && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
     };
-    if first.is_some_and(is_name) { safe.replacen('/', &format!("{BREAK}/"), 1) } else { safe }
+    if first.is_some_and(is_name) {
+        safe.replacen('/', &format!("{ZERO_WIDTH_SPACE}/"), 1)
+    } else {
+        safe
+    }
 }
 
 #[cfg(test)]
@@ -167,7 +189,7 @@ mod tests {
     #[track_caller]
     fn check(text: &str, expected: &str) {
         let safe = defuse(text);
-        assert_eq!(safe.replace(BREAK, "¦"), expected);
+        assert_eq!(safe.replace(ZERO_WIDTH_SPACE, "¦"), expected);
         assert_eq!(defuse(&safe), safe);
     }
 

@@ -11,7 +11,7 @@ text_id! {
 }
 
 text_id! {
-    /// A thread. One that the forge does not take for a thread goes by its first comment's URL.
+    /// A thread. If the forge has no id for the thread, this is its first comment's URL.
     ThreadId
 }
 
@@ -28,7 +28,8 @@ pub struct Author {
 }
 
 impl Author {
-    /// A name that ends in `[bot]` fits only an app, since a person may hold the bare name.
+    /// Whether the author is a listed bot. A name that ends in `[bot]` fits only
+    /// an app, since a person may hold the bare name.
     pub fn is_among(&self, bots: &[String]) -> bool {
         let login = self.login.trim_end_matches("[bot]");
         bots.iter().any(|name| match name.strip_suffix("[bot]") {
@@ -53,7 +54,7 @@ pub struct Comment {
 }
 
 impl Comment {
-    /// None, unless the user wrote it.
+    /// The comment's markers. They count only if the user wrote the comment.
     pub fn markers(&self) -> Vec<Marker> {
         if self.author.is_me { Marker::all_in(&self.body) } else { Vec::new() }
     }
@@ -69,7 +70,7 @@ impl Comment {
         lines.filter(|line| *line != SIGNATURE).collect::<Vec<_>>().join("\n").trim().to_owned()
     }
 
-    fn as_thread(&self) -> ThreadId {
+    fn thread_id(&self) -> ThreadId {
         ThreadId::new(self.url.as_deref().unwrap_or(self.id.as_str()))
     }
 
@@ -133,10 +134,14 @@ pub enum Need {
 
 impl Thread {
     pub fn need(&self, bots: &[String]) -> Need {
-        match (self.resolved, self.is_answered()) {
-            (false, false) => Need::Answer,
-            (false, true) if self.is_closable(bots) => Need::Resolving,
-            _ => Need::Nothing,
+        if self.resolved {
+            Need::Nothing
+        } else if !self.is_answered() {
+            Need::Answer
+        } else if self.is_closable(bots) {
+            Need::Resolving
+        } else {
+            Need::Nothing
         }
     }
 
@@ -168,33 +173,33 @@ impl Thread {
         Marker::Answered(question.map(|comment| comment.id.clone()))
     }
 
-    /// The forge takes it for a thread: one on a file, and on GitLab one on no file too.
+    /// Whether the forge accepts replies in this thread: always on a file, and on GitLab elsewhere too.
     pub fn takes_replies(&self) -> bool {
         self.place != Place::Summary
-            || self.comments.first().is_some_and(|first| first.as_thread() != self.id)
+            || self.comments.first().is_some_and(|first| first.thread_id() != self.id)
     }
 }
 
-/// All of it, or it is a failure: a partial read never passes for a quiet pull request.
+/// All that was written on a pull request. A partial read is a failure, never a short discussion.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[warn(missing_docs)]
 pub struct Discussion {
     /// The pull request's own text.
     pub description: String,
-    /// Those that take replies. [`Self::threads`] adds the summaries.
+    /// The threads that take replies. [`Self::threads`] adds the summaries.
     pub inline: Vec<Thread>,
     /// Oldest first, like the comments.
     pub reviews: Vec<Review>,
-    /// Those that belong to no review and no file.
+    /// The comments that belong to no review and no file.
     pub comments: Vec<Comment>,
 }
 
 impl Discussion {
-    /// Those on files, then review summaries, then findings that were posted as plain comments.
+    /// The threads on files, then review summaries, then findings that were posted as plain comments.
     ///
     /// A summary is resolved once it is answered or dismissed, or its author approves.
     pub fn threads(&self) -> Vec<Thread> {
-        let summaries = self.reviews.iter().enumerate().filter_map(|(place, review)| {
+        let summaries = self.reviews.iter().enumerate().filter_map(|(position, review)| {
             let Review { summary, verdict } = review;
             let is_ours = !summary.markers().is_empty();
             let asks =
@@ -203,15 +208,16 @@ impl Discussion {
                 later.verdict == Verdict::Approved
                     && later.summary.author.login == summary.author.login
             };
-            let over = *verdict == Verdict::Dismissed || self.reviews[place..].iter().any(approves);
-            asks.then_some((summary, over))
+            let resolved =
+                *verdict == Verdict::Dismissed || self.reviews[position..].iter().any(approves);
+            if asks { Some((summary, resolved)) } else { None }
         });
         let items = self.comments.iter().filter(|comment| comment.has(&Marker::Item));
-        let plain = summaries.chain(items.map(|item| (item, false))).map(|(first, over)| {
-            let id = first.as_thread();
+        let plain = summaries.chain(items.map(|item| (item, false))).map(|(first, resolved)| {
+            let id = first.thread_id();
             let answer = self.comment_marked(&Marker::Settles(id.clone()));
             let comments = [first].into_iter().chain(answer).cloned().collect();
-            Thread { id, place: Place::Summary, resolved: over || answer.is_some(), comments }
+            Thread { id, place: Place::Summary, resolved: resolved || answer.is_some(), comments }
         });
         self.inline.iter().cloned().chain(plain).collect()
     }
@@ -242,8 +248,9 @@ mod tests {
     use super::*;
 
     /// `me` is the user and `app` is an app.
-    fn said(id: &str, login: &str, body: &str) -> Comment {
-        let (is_me, is_bot) = (login == "me", login == "app");
+    fn comment(id: &str, login: &str, body: &str) -> Comment {
+        let is_me = login == "me";
+        let is_bot = login == "app";
         let author = Author { login: login.into(), is_me, is_bot, can_write: login == "writer" };
         Comment { id: CommentId::new(id), author, body: body.into(), url: None }
     }
@@ -254,13 +261,14 @@ mod tests {
             id: ThreadId::new("T"),
             place: Place::File { path: "a".into(), line: Some(1), side: Side::Head },
             resolved: false,
-            comments: comments.map(|((by, body), n)| said(&format!("{n}"), by, body)).collect(),
+            comments: comments.map(|((by, body), n)| comment(&format!("{n}"), by, body)).collect(),
         }
     }
 
     #[test]
     fn a_thread_waits_until_its_last_question_has_our_answer() {
-        let (first, cabinets) = ("<!-- rituals:answered 1 -->", "<!-- cabinet:answered -->");
+        let first = "<!-- rituals:answered 1 -->";
+        let cabinets = "<!-- cabinet:answered -->";
         let need = |comments: &[_]| thread(comments).need(&["linter".into()]);
         assert_eq!(need(&[("writer", "Why?")]), Need::Answer);
         assert_eq!(need(&[("writer", "Why?"), ("me", first)]), Need::Nothing);
@@ -286,7 +294,7 @@ mod tests {
     #[test]
     fn summaries_and_plain_findings_are_threads_until_they_are_settled() {
         use Verdict::{Approved, ChangesRequested, Commented, Dismissed};
-        let review = |id, by, body, verdict| Review { summary: said(id, by, body), verdict };
+        let review = |id, by, body, verdict| Review { summary: comment(id, by, body), verdict };
         let discussion = Discussion {
             reviews: vec![
                 review("open", "writer", "Split this.", ChangesRequested),
@@ -299,9 +307,9 @@ mod tests {
                 review("forged", "other", "<!-- rituals:review def k -->", Commented),
             ],
             comments: vec![
-                said("item", "me", "A finding.\n<!-- cabinet:item -->"),
-                said("a", "me", "<!-- cabinet:settles settled -->"),
-                said("b", "other", "<!-- cabinet:settles item -->\n<!-- cabinet:item -->"),
+                comment("item", "me", "A finding.\n<!-- cabinet:item -->"),
+                comment("a", "me", "<!-- cabinet:settles settled -->"),
+                comment("b", "other", "<!-- cabinet:settles item -->\n<!-- cabinet:item -->"),
             ],
             ..Discussion::default()
         };

@@ -109,6 +109,7 @@ impl Label {
 
     pub fn looks_like(&self, other: &Self) -> bool {
         Self::same_name(&self.name, &other.name)
-            && (&self.color, &self.description) == (&other.color, &other.description)
+            && self.color == other.color
+            && self.description == other.description
     }
 }

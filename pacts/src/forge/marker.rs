@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::discussion::{CommentId, ThreadId};
 use crate::{scm::CommitId, text::digest};
 
-/// Ours, and cabinet's, so that a user who switches has nothing repeated.
+/// Marker prefixes. cabinet's is read too, so that nothing is posted twice for a user who switches.
 pub(super) const OWNERS: [&str; 2] = ["rituals:", "cabinet:"];
 
 /// Tells one post from another of its kind. Make it from what the post is about, and never from
@@ -41,12 +41,12 @@ pub enum Marker {
 }
 
 impl Marker {
-    /// Each ends its line. One in a quotation is somebody citing a post, and does not count.
+    /// The markers that end a line. A marker in a quotation does not count: somebody is citing a post.
     pub fn all_in(text: &str) -> Vec<Self> {
         text.lines().flat_map(|line| Self::split(line).1).collect()
     }
 
-    /// The line without the markers that end it, and those.
+    /// The line without the markers that end it, and those markers.
     pub(super) fn split(mut line: &str) -> (&str, Vec<Self>) {
         let mut markers = Vec::new();
         while !line.trim_start().starts_with('>')

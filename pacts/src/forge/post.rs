@@ -45,7 +45,7 @@ impl Post {
         Self::without_secrets(&posts.into_iter().map(Self::text).collect::<Vec<_>>().join("\n\n"))
     }
 
-    /// For showing the operator.
+    /// The text, as it is shown to the user.
     pub fn text(&self) -> &str {
         &self.0
     }

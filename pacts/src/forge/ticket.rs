@@ -1,5 +1,7 @@
 //! An issue or a pull request as its author wrote it, and the links that name one.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use super::{IssueNumber, PullNumber, Subject};
@@ -24,11 +26,17 @@ pub struct Ticket {
     pub url: Option<String>,
 }
 
-impl From<&Ticket> for Evidence {
-    fn from(Ticket { title, body, author, open, .. }: &Ticket) -> Self {
+impl fmt::Display for Ticket {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { title, body, author, open, .. } = self;
         let state = if *open { "open" } else { "closed" };
-        let text = format!("title: {title}\nauthor: {author}\nstate: {state}\n\n{body}");
-        Self::text("The issue or pull request", text)
+        write!(f, "title: {title}\nauthor: {author}\nstate: {state}\n\n{body}")
+    }
+}
+
+impl From<&Ticket> for Evidence {
+    fn from(ticket: &Ticket) -> Self {
+        Self::text("Ticket", ticket.to_string())
     }
 }
 
@@ -41,7 +49,8 @@ impl Subject {
             return Ok(Self::Issue(IssueNumber(number)));
         }
         let link = link.split(['?', '#']).next().unwrap_or_default();
-        let parts: Vec<_> = link.split_once("://").map_or(link, |it| it.1).split('/').collect();
+        let parts: Vec<_> =
+            link.split_once("://").map_or(link, |(_, rest)| rest).split('/').collect();
         let named = parts.windows(2).enumerate().rev().find_map(|(place, pair)| {
             let number = pair[1].parse().ok()?;
             let subject = match pair[0] {
@@ -72,7 +81,7 @@ fn is_at(host: &str, path: &[&str], home: &str) -> bool {
     let Some((our_host, repository)) = home.split_once('/') else { return false };
     let repository: Vec<_> = repository.split('/').collect();
     // A remote over ssh does not tell the web server's port.
-    let without_port = host.rsplit_once(':').map_or(host, |it| it.0);
+    let without_port = host.rsplit_once(':').map_or(host, |(name, _)| name);
     [host, without_port, host.trim_start_matches("www.")].contains(&our_host)
         && match path {
             // GitLab's groups nest. Other forges may be served from a folder.
@@ -87,7 +96,8 @@ mod tests {
 
     #[test]
     fn a_link_counts_only_if_it_is_to_the_projects_own_repository() {
-        let (issue, pull) = (Subject::Issue(IssueNumber(7)), Subject::Pull(PullNumber(7)));
+        let issue = Subject::Issue(IssueNumber(7));
+        let pull = Subject::Pull(PullNumber(7));
         for (link, expected) in [
             ("#7", Some(issue)),
             ("pull/7", Some(pull)),

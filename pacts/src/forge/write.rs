@@ -17,7 +17,7 @@ use crate::{
 #[serde(rename_all = "snake_case")]
 pub enum WriteResult {
     Made,
-    /// It was so already, and nothing was written.
+    /// The forge was already as wanted, and nothing was written.
     Needless,
     /// The forge cannot do it. What the lack names was done instead.
     Lacking(Lack),
@@ -103,7 +103,7 @@ pub struct InlineComment {
     path: String,
     line: Option<u32>,
     text: Post,
-    /// Its path and line, for when it cannot stand there.
+    /// The path and line as text, for when the comment has to go in the review's body.
     heading: Post,
 }
 
@@ -137,7 +137,8 @@ impl NewReview {
 
     /// A finding whose line is not `in_diff` goes in the body, which then counts as a thread.
     pub fn lay_out(&self, commit: &CommitId, in_diff: impl Fn(&str, u32) -> bool) -> Layout {
-        let (mut parts, mut inline) = (vec![&self.summary], Vec::new());
+        let mut parts = vec![&self.summary];
+        let mut inline = Vec::new();
         for InlineComment { path, line, text, heading } in &self.findings {
             match line.filter(|&line| in_diff(path, line)) {
                 Some(line) => {
@@ -151,7 +152,9 @@ impl NewReview {
             }
         }
         let mut markers = vec![self.marker(commit)];
-        markers.extend((parts.len() > 1).then_some(Marker::Item));
+        if parts.len() > 1 {
+            markers.push(Marker::Item);
+        }
         Layout { body: Post::join(parts).body(&markers), inline }
     }
 }

@@ -1,8 +1,8 @@
 //! What every forge must do. `forge_contract!` makes a test of each for one fixture.
 
+mod broken_writes;
+mod discussion;
 mod issues;
-mod once;
-mod talk;
 
 use std::{
     ops::Range,
@@ -18,7 +18,7 @@ use pacts::{
     secret::Secrets,
 };
 
-pub use self::{issues::*, once::*, talk::*};
+pub use self::{broken_writes::*, discussion::*, issues::*};
 use super::{Ci, Fixture, REPO, Remark, connect};
 
 /// `$start` makes a fixture from a `&Scratch`. `with_ci` adds the tests for a hosted forge.
@@ -31,7 +31,7 @@ macro_rules! forge_contract {
             any_branch_name_can_be_asked_for
             closed_and_unknown_pull_requests_are_absent
             an_unknown_commit_has_no_checks
-            a_stacked_pull_request_stands_on_its_parent
+            a_stacked_pull_request_has_its_parent_as_base
             a_pull_request_is_opened_once_even_after_it_is_closed
             threads_and_summaries_are_read_with_their_authors
             a_thread_is_answered_once_and_waits_again_for_a_new_comment
@@ -53,7 +53,7 @@ macro_rules! forge_contract {
             a_branch_has_the_checks_of_its_head
             the_only_waiting_thread_is_found_past_the_first_hundred
             a_marker_in_somebody_elses_issue_counts_for_nothing
-            every_write_arrives_once_whatever_befalls_it
+            every_write_arrives_once_whatever_goes_wrong
         );
     };
     (@each $start:expr; $($name:ident)*) => {$(
@@ -113,7 +113,8 @@ pub fn new_issue(title: &str) -> NewIssue {
 }
 
 pub fn new_pull(branch: &str) -> NewPull {
-    let (marker, base) = (Marker::Key(MarkerKey::of([branch])), Branch::new("main"));
+    let marker = Marker::Key(MarkerKey::of([branch]));
+    let base = Branch::new("main");
     NewPull { marker, branch: Branch::new(branch), base, title: post("Mend"), body: post("Red.") }
 }
 
@@ -209,7 +210,7 @@ pub async fn an_unknown_commit_has_no_checks(fixture: &dyn Fixture) {
     assert_eq!(checks, commits.map(|commit| (commit, Vec::new())).into());
 }
 
-pub async fn a_stacked_pull_request_stands_on_its_parent(fixture: &dyn Fixture) {
+pub async fn a_stacked_pull_request_has_its_parent_as_base(fixture: &dyn Fixture) {
     open(fixture, "parent");
     fixture.scratch().git(REPO, &["branch", "child", "parent"]);
     fixture.commit("child", &[("child.txt", "")]);
@@ -329,7 +330,8 @@ pub async fn a_job_has_a_log_and_a_status_has_none(fixture: &dyn Fixture) {
     fixture.set_check(&head, &Ci::job("test", CheckState::Failed).log("test: 修正 failed"));
     fixture.set_check(&head, &Ci::job("silent", CheckState::Failed));
     fixture.set_check(&head, &Ci::status("outside", CheckState::Failed));
-    let (forge, pull) = (connect(fixture).await, read(fixture, number).await);
+    let forge = connect(fixture).await;
+    let pull = read(fixture, number).await;
     let named = |name| pull.checks.iter().find(|check| check.name == name).unwrap();
 
     for (name, end) in [("lint", "lint: unused import"), ("test", "test: 修正 failed")] {

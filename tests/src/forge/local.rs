@@ -38,7 +38,8 @@ impl<'a> LocalForge<'a> {
 }
 
 fn comment(by: User, body: &str) -> Comment {
-    let (is_me, can_write) = (by == User::Author, by != User::Stranger);
+    let is_me = by == User::Author;
+    let can_write = by != User::Stranger;
     let author = Author { login: by.name().into(), is_me, is_bot: false, can_write };
     let id = CommentId::new(uuid::Uuid::new_v4().to_string());
     Comment { id, author, body: body.into(), url: None }
@@ -91,7 +92,7 @@ impl Fixture for LocalForge<'_> {
         self.edit(|records| records["issues"][number as usize - 1]["closed"] = true.into());
     }
 
-    /// A branch is open as it is. This only settles its number, as a survey would.
+    /// A branch is a pull request already. This only assigns its number.
     fn open_onto(&self, branch: &str, base: &str) -> u64 {
         if base != "main" {
             self.0.git(REPO, &["branch", "--set-upstream-to", base, branch]);

@@ -22,14 +22,14 @@ pub enum Mishap {
 }
 
 impl Mishap {
-    /// Those after which the product cannot know what became of its write.
+    /// The faults after which the product cannot know what became of its write.
     pub const ALL: [Self; 4] =
         [Self::RequestLost, Self::ReplyLost, Self::CrashBefore, Self::CrashAfter];
 }
 
 #[derive(Default)]
 struct State {
-    /// How many writes to let by, and what befalls the next.
+    /// How many writes to let through, and what goes wrong with the next.
     planned: Option<(usize, Mishap)>,
     delivered: Vec<Request>,
     hanging: bool,
@@ -51,7 +51,8 @@ impl Relay {
     pub fn to(fixture: &dyn Fixture) -> Self {
         let api = Url::parse(&fixture.api_url().unwrap()).unwrap();
         let shared = Arc::<Shared>::default();
-        let (port, for_server) = (api.port().unwrap(), shared.clone());
+        let port = api.port().unwrap();
+        let for_server = shared.clone();
         let server = Server::start(move |request| for_server.pass(port, &request));
         Self { api_url: format!("{}{}", server.url(), api.path()), shared, _server: server }
     }
@@ -67,7 +68,7 @@ impl Relay {
         setup
     }
 
-    /// Lets `spared` writes by, and breaks the one after them.
+    /// Lets `spared` writes through, and breaks the one after them.
     pub fn plan(&self, spared: usize, mishap: Mishap) {
         self.shared.state().planned = Some((spared, mishap));
     }
@@ -87,7 +88,8 @@ impl Relay {
     /// Forgets the plan and the crash, once the product is dead.
     pub fn reset(&self) {
         let mut state = self.shared.state();
-        (state.planned, state.hanging) = (None, false);
+        state.planned = None;
+        state.hanging = false;
         self.shared.released.notify_all();
     }
 
@@ -109,8 +111,9 @@ impl Shared {
     }
 
     fn pass(&self, port: u16, request: &Request) -> Response {
-        let login =
-            Vec::from_iter(request.authorization.iter().map(|it| format!("authorization: {it}")));
+        let login = Vec::from_iter(
+            request.authorization.iter().map(|value| format!("authorization: {value}")),
+        );
         let send =
             || web::call(port, &request.method, &request.path, &login, &request.body).unwrap();
         let query = request.body["query"].as_str().unwrap_or_default();
@@ -141,6 +144,6 @@ impl Shared {
         let planned = &mut self.state().planned;
         let (spared, mishap) = planned.take()?;
         *planned = spared.checked_sub(1).map(|spared| (spared, mishap));
-        (spared == 0).then_some(mishap)
+        if spared == 0 { Some(mishap) } else { None }
     }
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::state::{Job, State};
 
-pub enum Miss {
+pub enum FieldError {
     NoSuchField,
     /// The field is null, with an error of this type and message.
     Error(&'static str, String),
@@ -28,13 +28,19 @@ impl<'a> Graph<'a> {
         object["$pull"].as_u64().map_or(Cow::Borrowed(object), |n| Cow::Owned(self.pull(n)))
     }
 
-    pub fn resolve(&self, object: &Value, field: &str, arguments: &Value) -> Result<Value, Miss> {
-        let not_found = |what| Miss::Error("NOT_FOUND", format!("Could not resolve to a {what}"));
+    pub fn resolve(
+        &self,
+        object: &Value,
+        field: &str,
+        arguments: &Value,
+    ) -> Result<Value, FieldError> {
+        let not_found =
+            |what| FieldError::Error("NOT_FOUND", format!("Could not resolve to a {what}"));
         if self.state.missing_fields.iter().any(|missing| missing == field) {
-            return Err(Miss::NoSuchField);
+            return Err(FieldError::NoSuchField);
         }
         if object["$broken"] == field {
-            return Err(Miss::Error("INTERNAL", "Something went wrong".into()));
+            return Err(FieldError::Error("INTERNAL", "Something went wrong".into()));
         }
         match (object["__typename"].as_str().unwrap_or_default(), field) {
             ("Query", "viewer") => Ok(json!({ "__typename": "User", "login": "author" })),
@@ -44,7 +50,7 @@ impl<'a> Graph<'a> {
                     "__typename": "Repository", "id": "R_1", "labels": self.state.labels,
                     "defaultBranchRef": self.branch("main"),
                 });
-                ours.then_some(found).ok_or(not_found("Repository"))
+                if ours { Ok(found) } else { Err(not_found("Repository")) }
             }
             ("Repository", "pullRequest") => {
                 let exists = |n: &u64| (1..=self.state.pulls.len() as u64).contains(n);
@@ -87,11 +93,13 @@ impl<'a> Graph<'a> {
             (of @ ("Repository" | "User"), "pullRequests") => {
                 Ok(self.list(of == "User", arguments))
             }
-            (_, "isRequired") if arguments["pullRequestNumber"].is_null() => Err(Miss::Error(
-                "UNPROCESSABLE",
-                "A pull request ID or pull request number is required.".into(),
-            )),
-            _ => object.get(field).cloned().ok_or(Miss::NoSuchField),
+            (_, "isRequired") if arguments["pullRequestNumber"].is_null() => {
+                Err(FieldError::Error(
+                    "UNPROCESSABLE",
+                    "A pull request ID or pull request number is required.".into(),
+                ))
+            }
+            _ => object.get(field).cloned().ok_or(FieldError::NoSuchField),
         }
     }
 
@@ -126,7 +134,9 @@ impl<'a> Graph<'a> {
         let branch = of_fork.as_ref().unwrap_or(&self.heads).get(&pull.branch);
         let head = branch.cloned().unwrap_or(format!("{number:040x}"));
         let home = pull.fork.as_ref().map_or("author/project", |fork| &fork.repository);
-        let reviews = pull.approved.then(|| json!({ "state": "APPROVED" }));
+        let reviews = if pull.approved { json!([{ "state": "APPROVED" }]) } else { json!([]) };
+        let auto_merge =
+            if pull.auto_merge { json!({ "enabledAt": self.state.started }) } else { Value::Null };
         let permission = if pull.fork_is_read_only { "READ" } else { "WRITE" };
         json!({
             "id": format!("PR_{number}"),
@@ -153,8 +163,8 @@ impl<'a> Graph<'a> {
             "baseRefName": pull.base,
             "baseRef": self.branch(&pull.base),
             "reviewDecision": null,
-            "latestOpinionatedReviews": reviews.as_slice(),
-            "autoMergeRequest": pull.auto_merge.then(|| json!({ "enabledAt": self.state.started })),
+            "latestOpinionatedReviews": reviews,
+            "autoMergeRequest": auto_merge,
             "isInMergeQueue": pull.in_merge_queue,
             "labels": pull.labels.iter().map(|name| json!({ "name": name })).collect::<Value>(),
             "commits": [{ "commit": self.commit(pull.last_listed_commit.as_ref().unwrap_or(&head)) }],
@@ -164,7 +174,8 @@ impl<'a> Graph<'a> {
     fn commit(&self, oid: &str) -> Value {
         let jobs = self.state.jobs.iter().filter(|job| job.commit == oid);
         let contexts: Vec<_> = jobs.map(|job| self.context(job)).collect();
-        let rollup = (!contexts.is_empty()).then(|| json!({ "contexts": contexts }));
+        let rollup =
+            if contexts.is_empty() { Value::Null } else { json!({ "contexts": contexts }) };
         json!({ "__typename": "Commit", "oid": oid, "statusCheckRollup": rollup })
     }
 

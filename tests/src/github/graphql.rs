@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::{
-    graph::{Graph, Miss},
+    graph::{FieldError, Graph},
     syntax::{Document, Field, Selection, parse},
 };
 
@@ -20,13 +20,13 @@ const CONNECTIONS: [&str; 11] = [
     "subIssues",
     "blockedBy",
 ];
-const MOST_NODES: u64 = 500_000;
+const MAX_NODES: u64 = 500_000;
 
 pub fn run(query: &str, variables: &Value, graph: &Graph) -> Value {
     let document = parse(query, variables);
     let mut run = Run { document: &document, graph, path: Vec::new(), errors: Vec::new() };
     let data = run.count_nodes(&document.query).and_then(|nodes| {
-        if nodes > MOST_NODES {
+        if nodes > MAX_NODES {
             let message = format!("This query requests up to {nodes} possible nodes");
             return Err(json!({ "type": "MAX_NODE_LIMIT_EXCEEDED", "message": message }));
         }
@@ -70,7 +70,8 @@ impl<'a> Run<'a> {
 
     fn count_nodes(&self, selections: &'a [Selection]) -> Result<u64, Value> {
         let counts = self.fields(selections, None).into_iter().map(|field| {
-            let (name, below) = (&field.name, self.count_nodes(&field.selections)?);
+            let name = &field.name;
+            let below = self.count_nodes(&field.selections)?;
             if !CONNECTIONS.contains(&name.as_str()) {
                 return Ok(below);
             }
@@ -124,12 +125,13 @@ impl<'a> Run<'a> {
                 self.select(&page(&all, &field.arguments), &field.selections)
             }
             Ok(value) => self.select(&value, &field.selections),
-            Err(Miss::Error(kind, message)) => {
+            Err(FieldError::Error(kind, message)) => {
                 self.errors.push(json!({ "type": kind, "path": self.path, "message": message }));
                 Ok(Value::Null)
             }
-            Err(Miss::NoSuchField) => {
-                let (name, on) = (&field.name, object["__typename"].as_str().unwrap_or_default());
+            Err(FieldError::NoSuchField) => {
+                let name = &field.name;
+                let on = object["__typename"].as_str().unwrap_or_default();
                 Err(json!({
                     "path": ["query", name],
                     "extensions": { "code": "undefinedField", "typeName": on, "fieldName": name },
@@ -150,7 +152,7 @@ fn page(all: &[Value], arguments: &Value) -> Value {
         "nodes": all[start..end],
         "pageInfo": {
             "hasNextPage": end < all.len(),
-            "endCursor": (end > start).then(|| format!("c{end}")),
+            "endCursor": if end > start { Some(format!("c{end}")) } else { None },
         },
     })
 }

@@ -1,4 +1,4 @@
-//! The stand-in's front door: logins, limits, faults and the REST routes.
+//! Handles every request: logins, limits, faults and the REST routes.
 
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
@@ -22,7 +22,7 @@ impl State {
         self.requests.push(request.clone());
         let text = format!("{} {} {}", request.method, request.path, request.body["query"]);
         let fault = self.faults.iter().position(|(wanted, _)| text.contains(wanted));
-        let response = match fault.map(|place| self.faults.remove(place).1) {
+        let response = match fault.map(|position| self.faults.remove(position).1) {
             Some(Fault::Instead(response)) => response,
             Some(Fault::AnswerLost) => {
                 self.route(&request);
@@ -95,7 +95,7 @@ impl State {
         if query.trim_start().starts_with("mutation") {
             return Response::new(200, self.mutate(query, &request.body["variables"]));
         }
-        if query.matches("pullRequest(").count() > self.most_pulls_at_once {
+        if query.matches("pullRequest(").count() > self.max_pulls_per_query {
             return refusal(502, "We couldn't respond to your request in time");
         }
         Response::new(200, graphql::run(query, &request.body["variables"], &Graph::of(self)))
@@ -110,13 +110,13 @@ impl State {
     fn rerun(&mut self, run: u64) -> Response {
         self.reruns += 1;
         self.repeated.insert(run);
-        for place in 0..self.jobs.len() {
-            let job = &self.jobs[place];
+        for position in 0..self.jobs.len() {
+            let job = &self.jobs[position];
             if job.run == run
                 && matches!(job.check.state, CheckState::Failed | CheckState::Cancelled)
             {
-                self.jobs[place].id = self.next_id();
-                self.jobs[place].check.state = CheckState::Pending;
+                self.jobs[position].id = self.next_id();
+                self.jobs[position].check.state = CheckState::Pending;
             }
         }
         Response::new(201, "{}")

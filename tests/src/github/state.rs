@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::Value;
 
-use super::board::Talk;
+use super::posts::Discussion;
 use crate::{
     forge::{Ci, bare::Git},
     scratch::Scratch,
@@ -30,7 +30,7 @@ pub struct PullRequest {
     /// The user may only read the fork.
     pub fork_is_read_only: bool,
     pub maintainer_can_modify: bool,
-    pub talk: Talk,
+    pub talk: Discussion,
     /// Its list of commits still ends at this one, as just after a push.
     pub last_listed_commit: Option<String>,
     /// This field of it comes back null, with an error beside the data.
@@ -52,7 +52,7 @@ impl PullRequest {
 pub struct Fork {
     /// `owner/name`.
     pub repository: String,
-    /// Of its bare repository.
+    /// The path of its bare repository.
     pub path: String,
 }
 
@@ -78,7 +78,7 @@ pub enum Fault {
 
 pub struct Job {
     pub id: u64,
-    /// Of its workflow run.
+    /// The id of its workflow run.
     pub run: u64,
     pub commit: String,
     pub check: Ci,
@@ -90,7 +90,7 @@ pub struct State {
     pub origin: String,
     pub log_store: String,
     pub started: String,
-    /// A pull request's number is its place here, from 1.
+    /// A pull request's number is its position here, from 1.
     pub pulls: Vec<PullRequest>,
     pub elsewhere: usize,
     pub labels: Vec<Value>,
@@ -101,8 +101,8 @@ pub struct State {
     pub repeated: BTreeSet<u64>,
     pub reruns: usize,
     pub missing_fields: Vec<String>,
-    pub most_pulls_at_once: usize,
-    /// With its length in seconds, and its end once it has begun.
+    pub max_pulls_per_query: usize,
+    /// The rate limit, with its length in seconds, and its end once it has begun.
     pub limit: Option<(Limit, u64, Option<Instant>)>,
     pub faults: Vec<(String, Fault)>,
     pub requests: Vec<Request>,
@@ -116,7 +116,7 @@ impl State {
             git: Git::of(scratch),
             origin: scratch.path(super::ORIGIN).display().to_string(),
             started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
-            most_pulls_at_once: usize::MAX,
+            max_pulls_per_query: usize::MAX,
             // Real ids no longer fit the 32 bits that the schema declares.
             last_id: 1 << 33,
             ..Self::default()

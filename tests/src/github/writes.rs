@@ -3,21 +3,21 @@
 use serde_json::{Value, json};
 
 use super::{
-    board::{self, PAGES, is_named, push},
+    posts::{self, PAGES, is_named, push},
     rest::refusal,
     state::{PullRequest, State},
     syntax::{Selection, parse},
 };
 use crate::web::{Request, Response, decode};
 
-const LONGEST_BODY: usize = 65_536;
+const MAX_BODY: usize = 65_536;
 
 fn invalid(reason: &str) -> Response {
     Response::new(422, json!({ "message": "Validation Failed", "errors": [reason] }))
 }
 
-fn page_of(status: u16, said: &Value) -> Response {
-    Response::new(status, json!({ "html_url": said["url"] }))
+fn page_of(status: u16, comment: &Value) -> Response {
+    Response::new(status, json!({ "html_url": comment["url"] }))
 }
 
 impl State {
@@ -28,7 +28,7 @@ impl State {
         let path: Vec<_> = path.iter().map(String::as_str).collect();
         let fields = &request.body;
         let text = |name: &str| fields[name].as_str().unwrap_or_default();
-        if text("body").chars().count() > LONGEST_BODY {
+        if text("body").chars().count() > MAX_BODY {
             return Some(invalid("body is too long (maximum is 65536 characters)"));
         }
         Some(match (request.method.as_str(), &path[..]) {
@@ -38,14 +38,14 @@ impl State {
             ("POST", ["pulls"]) => self.open_pull(fields),
             ("POST", ["pulls", number, "reviews"]) => self.submit(number, fields)?,
             ("POST", ["pulls", number, "comments", first, "replies"]) => {
-                let said = self.remark("author", "COMMENTED", text("body"));
+                let comment = self.review_comment("author", "COMMENTED", text("body"));
                 // A reply is wrapped in a review of its own, with no summary.
-                let review = self.said("author", "COMMENTED", "");
+                let review = self.comment("author", "COMMENTED", "");
                 let talk = &mut self.pull(number)?.talk;
                 let mut threads = talk.threads.iter_mut().map(|thread| &mut thread["comments"]);
-                push(threads.find(|all| all[0]["fullDatabaseId"] == *first)?, said.clone());
+                push(threads.find(|all| all[0]["fullDatabaseId"] == *first)?, comment.clone());
                 talk.reviews.push(review);
-                page_of(201, &said)
+                page_of(201, &comment)
             }
             ("GET", ["issues", number]) => Response::new(200, self.ticket(number)?),
             ("POST", ["issues"]) => {
@@ -54,21 +54,21 @@ impl State {
                 Response::new(201, json!({ "number": number, "html_url": url }))
             }
             ("POST", ["issues", number, "comments"]) => {
-                let said = self.said("author", "", text("body"));
-                self.pull(number)?.talk.comments.push(said.clone());
-                page_of(201, &said)
+                let comment = self.comment("author", "", text("body"));
+                self.pull(number)?.talk.comments.push(comment.clone());
+                page_of(201, &comment)
             }
             ("PATCH", ["issues", "comments", id]) => {
                 let mut comments = self.pulls.iter_mut().flat_map(|pull| &mut pull.talk.comments);
-                let said = comments.find(|said| said["fullDatabaseId"] == *id)?;
-                said["body"] = text("body").into();
-                page_of(200, said)
+                let comment = comments.find(|comment| comment["fullDatabaseId"] == *id)?;
+                comment["body"] = text("body").into();
+                page_of(200, comment)
             }
             ("POST", ["labels"]) if self.labels.iter().any(|it| is_named(it, text("name"))) => {
                 invalid("already_exists")
             }
             ("POST", ["labels"]) => {
-                *self.define(text("name")) = fields.clone();
+                *self.ensure_label(text("name")) = fields.clone();
                 Response::new(201, fields)
             }
             ("PATCH", ["labels", name]) => {
@@ -80,13 +80,16 @@ impl State {
             }
             ("POST", ["issues", number, "labels"]) => {
                 for name in fields["labels"].as_array()? {
-                    let name = self.define(name.as_str()?)["name"].as_str()?.to_owned();
+                    let name = self.ensure_label(name.as_str()?)["name"].as_str()?.to_owned();
                     self.relabel(number, &name, true)?;
                 }
                 Response::new(200, "[]")
             }
             ("DELETE", ["issues", number, "labels", name]) => {
-                self.relabel(number, name, false)?.then(|| Response::new(200, "[]"))?
+                if !self.relabel(number, name, false)? {
+                    return None;
+                }
+                Response::new(200, "[]")
             }
             _ => return None,
         })
@@ -117,7 +120,11 @@ impl State {
     fn link(&mut self, issue: &Value, list: &str, other: &Value) -> Option<()> {
         let other = self.issues.iter().find(|it| it["id"] == *other && other != issue)?.clone();
         let list = self.issues.iter_mut().find(|it| it["id"] == *issue)?[list].as_array_mut()?;
-        list.iter().all(|it| it["id"] != other["id"]).then(|| list.push(other))
+        if list.iter().any(|linked| linked["id"] == other["id"]) {
+            return None;
+        }
+        list.push(other);
+        Some(())
     }
 
     fn pull(&mut self, number: &str) -> Option<&mut PullRequest> {
@@ -141,22 +148,28 @@ impl State {
         }))
     }
 
-    /// Whether it had the label.
+    /// Adds or removes a label, and returns whether the label was there before.
     fn relabel(&mut self, number: &str, name: &str, wanted: bool) -> Option<bool> {
         if let Some(pull) = self.pull(number) {
             let had = pull.labels.extract_if(.., |it| it.eq_ignore_ascii_case(name)).count() > 0;
-            pull.labels.extend(wanted.then(|| name.to_owned()));
+            if wanted {
+                pull.labels.push(name.to_owned());
+            }
             return Some(had);
         }
         let labels = self.issue(number.parse().ok()?)?["labels"].as_array_mut()?;
         let had = labels.extract_if(.., |it| is_named(it, name)).count() > 0;
-        labels.extend(wanted.then(|| json!({ "name": name })));
+        if wanted {
+            labels.push(json!({ "name": name }));
+        }
         Some(had)
     }
 
     fn open_pull(&mut self, fields: &Value) -> Response {
         let text = |name: &str| fields[name].as_str().unwrap_or_default().to_owned();
-        let (branch, base, heads) = (text("head"), text("base"), self.git.heads(&self.origin));
+        let branch = text("head");
+        let base = text("base");
+        let heads = self.git.heads(&self.origin);
         if !heads.contains_key(&branch) || !heads.contains_key(&base) {
             return invalid("invalid");
         }
@@ -182,15 +195,16 @@ impl State {
         let files = self.files(&format!("refs/heads/{base}...{}", fields["commit_id"].as_str()?));
         let mut threads = Vec::new();
         for comment in fields["comments"].as_array()? {
-            let (path, line) = (comment["path"].as_str()?, comment["line"].as_u64()?);
+            let path = comment["path"].as_str()?;
+            let line = comment["line"].as_u64()?;
             let file = files.iter().find(|file| file["filename"] == path);
             if !file.is_some_and(|file| shows(file["patch"].as_str().unwrap(), line)) {
                 return Some(refusal(422, "Line could not be resolved"));
             }
-            let said = self.remark("author", "COMMENTED", comment["body"].as_str()?);
-            threads.push(board::thread(path, line, said));
+            let comment = self.review_comment("author", "COMMENTED", comment["body"].as_str()?);
+            threads.push(posts::thread(path, line, comment));
         }
-        let review = self.said("author", "COMMENTED", fields["body"].as_str()?);
+        let review = self.comment("author", "COMMENTED", fields["body"].as_str()?);
         let talk = &mut self.pull(number)?.talk;
         talk.threads.extend(threads);
         talk.reviews.push(review.clone());

@@ -5,7 +5,7 @@ use url::form_urlencoded;
 
 use crate::web::{Request, Response, decode};
 
-/// Either way it is what the server answers.
+/// Both variants are sent to the client. `Err` lets a handler return early with `?`.
 pub type Answer<T = Response> = Result<T, Response>;
 
 pub struct Call {
@@ -47,7 +47,7 @@ impl Call {
         })
     }
 
-    /// Each is a list of names, apart by spaces.
+    /// Checks the parameters. Each argument is a list of names, separated by spaces.
     pub fn takes(&self, required: &str, optional: &str) -> Answer<()> {
         if let Some(name) = required.split_whitespace().find(|name| self.value(name).is_null()) {
             return Err(invalid(&format!("{name} is missing")));
@@ -68,7 +68,7 @@ impl Call {
     }
 
     /// The parameter is absent, or it is `value`.
-    pub fn admits(&self, name: &str, value: &Value) -> bool {
+    pub fn allows(&self, name: &str, value: &Value) -> bool {
         self.text(name).is_none_or(|wanted| wanted == as_text(value))
     }
 

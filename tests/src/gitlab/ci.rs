@@ -26,7 +26,9 @@ pub struct Pipeline {
 
 impl Pipeline {
     pub fn new(source: &str, git_ref: &str, sha: &str, jobs: Vec<Job>) -> Self {
-        let (source, git_ref, sha) = (source.into(), git_ref.into(), sha.into());
+        let source = source.into();
+        let git_ref = git_ref.into();
+        let sha = sha.into();
         Self { project: PROJECT, source, git_ref, sha, jobs, ..Self::default() }
     }
 
@@ -64,7 +66,7 @@ impl Job {
 }
 
 impl State {
-    /// Gives it and its jobs their ids, and gives its own.
+    /// Adds the pipeline, gives ids to it and its jobs, and returns the pipeline's id.
     pub fn run(&mut self, mut pipeline: Pipeline) -> u64 {
         for job in &mut pipeline.jobs {
             job.id = self.next_id();
@@ -77,16 +79,16 @@ impl State {
     /// A workflow is a pipeline's name. Only a whole pipeline can be required, so a status that is
     /// required joins the newest one, and the others have one of their own.
     pub(super) fn report(&mut self, commit: &str, check: &Ci) {
-        let is_apart = check.workflow.is_none() && !check.required;
+        let has_own_pipeline = check.workflow.is_none() && !check.required;
         let fits = |it: &Pipeline| match &check.workflow {
             _ if it.sha != commit => false,
             Some(_) => it.name == check.workflow && it.run == check.run,
-            None => (it.source == "external") == is_apart,
+            None => (it.source == "external") == has_own_pipeline,
         };
         let index = self.pipelines.iter().rposition(fits).unwrap_or_else(|| {
             let branch = self.heads(PROJECT).into_iter().find(|(_, head)| head == commit);
             let branch = branch.map_or("main".to_owned(), |(branch, _)| branch);
-            let source = if is_apart { "external" } else { "push" };
+            let source = if has_own_pipeline { "external" } else { "push" };
             let pipeline = Pipeline::new(source, &branch, commit, Vec::new());
             self.run(Pipeline { name: check.workflow.clone(), run: check.run, ..pipeline });
             self.pipelines.len() - 1
@@ -105,12 +107,14 @@ impl State {
             external: check.workflow.is_none(),
             ..Job::new(&check.name, status)
         };
-        self.required.extend(check.required.then(|| check.name.clone()));
+        if check.required {
+            self.required.insert(check.name.clone());
+        }
         self.pipelines[index].jobs.retain(|job| job.name != check.name);
         self.pipelines[index].jobs.push(job);
     }
 
-    /// Its newest, even when that is of an earlier commit. A merge request pipeline comes first.
+    /// A merge request's newest pipeline, even of an earlier commit. Merge request pipelines win.
     pub(super) fn head_pipeline(&self, n: usize) -> Option<Value> {
         let own = format!("refs/merge-requests/{}/", n + 1);
         let all = self.pipelines.iter().filter(|it| {
@@ -118,11 +122,11 @@ impl State {
                 && (it.git_ref.starts_with(&own) || it.git_ref == self.merge_requests[n].branch)
         });
         let newest = all.max_by_key(|it| (it.source == "merge_request_event", it.id));
-        newest.map(|it| self.basic(it))
+        newest.map(|it| self.pipeline_json(it))
     }
 
     /// Without its name, which only the project's list has.
-    fn basic(&self, it: &Pipeline) -> Value {
+    fn pipeline_json(&self, it: &Pipeline) -> Value {
         json!({
             "id": it.id, "project_id": it.project, "sha": it.sha, "ref": it.git_ref,
             "status": it.status(), "source": it.source,
@@ -131,10 +135,10 @@ impl State {
     }
 
     fn shown(&self, job: &Job) -> Value {
-        let is_spared = !self.required.is_empty() && !self.required.contains(&job.name);
+        let is_optional = !self.required.is_empty() && !self.required.contains(&job.name);
         json!({
             "id": job.id, "name": job.name, "status": job.status,
-            "allow_failure": job.allow_failure || is_spared && !job.external,
+            "allow_failure": job.allow_failure || is_optional && !job.external,
         })
     }
 
@@ -146,7 +150,7 @@ impl State {
                 job.failure_reason.as_deref().unwrap_or("script_failure").into();
         }
         if let Some(downstream) = self.pipelines.iter().find(|it| Some(it.id) == job.downstream) {
-            shown["downstream_pipeline"] = self.basic(downstream);
+            shown["downstream_pipeline"] = self.pipeline_json(downstream);
         }
         shown
     }
@@ -166,12 +170,12 @@ impl State {
             ("GET", ["pipelines"]) => {
                 call.takes("", "sha ref")?;
                 let all = parents().rev().map(|it| {
-                    let mut shown = self.basic(it);
+                    let mut shown = self.pipeline_json(it);
                     shown["name"] = json!(it.name);
                     shown
                 });
                 let fits =
-                    |it: &Value| call.admits("sha", &it["sha"]) && call.admits("ref", &it["ref"]);
+                    |it: &Value| call.allows("sha", &it["sha"]) && call.allows("ref", &it["ref"]);
                 Ok(call.page(all.filter(fits)))
             }
             ("GET", ["pipelines", id, kind @ ("jobs" | "bridges")]) => {
@@ -189,8 +193,8 @@ impl State {
                 self.commit(project, sha)?;
                 let mut all = Vec::new();
                 for it in parents().filter(|it| it.sha == *sha) {
-                    if call.admits("ref", &json!(it.git_ref))
-                        && call.admits("pipeline_id", &json!(it.id))
+                    if call.allows("ref", &json!(it.git_ref))
+                        && call.allows("pipeline_id", &json!(it.id))
                     {
                         all.extend(it.jobs.iter().filter(|job| !job.retried).map(|job| {
                             let mut status = self.shown(job);

@@ -64,7 +64,7 @@ impl State {
     }
 
     fn users_note(&mut self, body: &str) -> Value {
-        self.obey(body);
+        self.record_quick_actions(body);
         self.note("author", body)
     }
 
@@ -86,7 +86,7 @@ impl State {
             }
             ("PUT", ["notes", id]) => {
                 let body = body()?;
-                self.obey(&body);
+                self.record_quick_actions(&body);
                 let mut all = self.merge_requests[n].discussions.iter_mut().flat_map(notes_of);
                 let note = all.find(|it| has_id(it, id)).ok_or_else(|| not_found("Note"))?;
                 if note["author"] != user("author") {
@@ -96,7 +96,8 @@ impl State {
                 Ok(Response::new(200, note))
             }
             ("POST", ["discussions", id, "notes"]) => {
-                let (index, note) = (thread(self, id)?, self.users_note(&body()?));
+                let index = thread(self, id)?;
+                let note = self.users_note(&body()?);
                 Ok(Response::new(201, self.merge_requests[n].reply(index, note)))
             }
             ("PUT", ["discussions", id]) => {
@@ -173,12 +174,16 @@ impl State {
         {
             return None;
         }
-        let (mut old, mut new) = (0, 0);
+        let mut old = 0;
+        let mut new = 0;
         for line in file["diff"].as_str()?.lines().skip(1).filter(|line| !line.starts_with('\\')) {
-            let (in_old, in_new) = (!line.starts_with('+'), !line.starts_with('-'));
-            (old, new) = (old + u64::from(in_old), new + u64::from(in_new));
-            let sides = (in_old.then_some(old), in_new.then_some(new));
-            if sides == (at["old_line"].as_u64(), at["new_line"].as_u64()) {
+            let in_old = !line.starts_with('+');
+            let in_new = !line.starts_with('-');
+            old += u64::from(in_old);
+            new += u64::from(in_new);
+            let old_line = if in_old { Some(old) } else { None };
+            let new_line = if in_new { Some(new) } else { None };
+            if old_line == at["old_line"].as_u64() && new_line == at["new_line"].as_u64() {
                 return Some(format!("{:040x}_{old}_{new}", 0));
             }
         }

@@ -55,19 +55,20 @@ pub struct MergeRequest {
     /// The heads that it has been seen with, oldest first.
     pub versions: Vec<String>,
     pub discussions: Vec<Value>,
-    /// The user's.
+    /// The user's draft notes.
     pub drafts: Vec<Value>,
 }
 
 impl MergeRequest {
     pub fn new(branch: &str, base: &str) -> Self {
-        let (branch, base) = (branch.to_owned(), base.to_owned());
+        let branch = branch.to_owned();
+        let base = base.to_owned();
         Self { branch, base, title: "Change".into(), author: "author".into(), ..Self::default() }
     }
 }
 
 pub struct Fork {
-    /// Of its bare repository.
+    /// The path of its bare repository.
     pub path: String,
     pub deleted: bool,
 }
@@ -108,7 +109,7 @@ pub fn user(name: &str) -> Value {
     json!({ "id": id, "username": name, "name": name, "state": "active" })
 }
 
-/// The index of the one that is numbered so, from 1.
+/// Turns a number, counted from 1, into an index below `count`.
 pub fn index(number: &str, count: usize) -> Option<usize> {
     number.parse::<usize>().ok()?.checked_sub(1).filter(|&index| index < count)
 }
@@ -145,7 +146,10 @@ impl State {
     }
 
     fn git_dir(&self, project: u64) -> &str {
-        self.fork.as_ref().filter(|_| project == FORK).map_or(&self.origin, |fork| &fork.path)
+        match &self.fork {
+            Some(fork) if project == FORK => &fork.path,
+            _ => &self.origin,
+        }
     }
 
     pub(super) fn git(&self, project: u64, args: &[&str]) -> String {
@@ -163,8 +167,8 @@ impl State {
         Ok(json!({ "id": id, "parent_ids": ids.collect::<Vec<_>>() }))
     }
 
-    /// Notes the quick actions in a text, as GitLab would run them.
-    pub(super) fn obey(&mut self, text: &str) {
+    /// Records the quick actions in a text, as GitLab would run them.
+    pub(super) fn record_quick_actions(&mut self, text: &str) {
         let text = text.replace('\r', "");
         let is_action = |line: &&str| {
             line.strip_prefix('/').is_some_and(|name| name.starts_with(char::is_alphabetic))
@@ -230,8 +234,8 @@ impl State {
             ("GET", ["repository", "commits", id]) => ok(self.commit(project, id)?),
             (_, ["pipelines" | "jobs" | "repository", ..]) => self.ci(call, project, path),
             _ if project != PROJECT => Err(no_route()),
-            (_, ["merge_requests" | "merge_trains", ..]) => self.merging(call, path),
-            _ => self.planning(call, path),
+            (_, ["merge_requests" | "merge_trains", ..]) => self.route_merge_requests(call, path),
+            _ => self.route_labels_and_issues(call, path),
         }
     }
 

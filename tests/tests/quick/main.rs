@@ -12,6 +12,7 @@ mod docs;
 mod doctor;
 mod examples;
 mod excerpt;
+mod failure;
 mod guard;
 mod heal;
 mod identify;

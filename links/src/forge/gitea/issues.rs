@@ -2,7 +2,7 @@
 
 use futures_util::future::try_join;
 use pacts::{
-    failure::{Failure, Result},
+    failure::Result,
     forge::{Issue, IssueNumber, Issues, Lack, Marker, Opened, WriteResult},
 };
 use serde::Deserialize;
@@ -12,7 +12,8 @@ use url::Url;
 use super::{Gitea, paging::Listing, wire};
 use crate::forge::{
     http::Request,
-    rest::opening::{self, Earlier},
+    no_such_issue,
+    rest::opening::{self, Existing},
 };
 
 #[derive(Deserialize)]
@@ -35,12 +36,12 @@ impl Listed {
 #[derive(Deserialize)]
 struct Blocker {
     number: IssueNumber,
-    /// Absent for one that the user may not see.
-    repository: Option<Home>,
+    /// Absent for an issue that the user may not see.
+    repository: Option<Repository>,
 }
 
 #[derive(Deserialize)]
-struct Home {
+struct Repository {
     full_name: String,
 }
 
@@ -70,14 +71,15 @@ impl Gitea {
 
     pub(super) async fn find_issue(&self, marker: &Marker) -> Result<Option<Opened<IssueNumber>>> {
         let user = self.user().await?;
-        let mine = self.issues("created_by", "all").await?.into_iter().filter(|it| it.is_by(user));
-        let mine = mine.map(|Listed { number, html_url: url, state, body, .. }| Earlier {
+        let mine =
+            self.issues("created_by", "all").await?.into_iter().filter(|issue| issue.is_by(user));
+        let mine = mine.map(|Listed { number, html_url: url, state, body, .. }| Existing {
             number,
             url,
             state,
             body,
         });
-        Ok(opening::earlier_issue(marker, mine))
+        Ok(opening::existing_issue(marker, mine))
     }
 
     fn blockers_url(&self, issue: IssueNumber) -> Url {
@@ -88,13 +90,18 @@ impl Gitea {
     pub(super) async fn blockers(&self, issue: IssueNumber) -> Result<Option<Vec<IssueNumber>>> {
         let Some(all) = Listing::of(self.blockers_url(issue)).read(&self.http).await? else {
             let found = self.get::<Value>(self.site.url(["issues", &issue.0.to_string()])).await?;
-            return found
-                .map(|_| None)
-                .ok_or_else(|| Failure::failed(format!("there is no issue {issue}")));
+            if found.is_none() {
+                return Err(no_such_issue(issue));
+            }
+            return Ok(None);
         };
         let here = all.into_iter().filter_map(|blocker: Blocker| {
-            let home = blocker.repository?.full_name;
-            home.eq_ignore_ascii_case(&self.site.repository).then_some(blocker.number)
+            let repository = blocker.repository?.full_name;
+            if repository.eq_ignore_ascii_case(&self.site.repository) {
+                Some(blocker.number)
+            } else {
+                None
+            }
         });
         Ok(Some(here.collect()))
     }

@@ -1,7 +1,7 @@
-//! Labels, which go by id: Gitea takes a name that it does not know, and adds nothing.
+//! Labels. They are attached by id, since Gitea silently ignores a name that other does not know.
 
 use pacts::{
-    failure::{FailureKind, Result},
+    failure::{Cause, Result},
     forge::{Label, Subject, WriteResult},
 };
 use serde_json::{Value, json};
@@ -17,17 +17,18 @@ fn named(labels: Vec<wire::Label>, name: &str) -> Option<wire::Label> {
     labels.into_iter().find(|label| Label::same_name(&label.name, name))
 }
 
-fn looks(label: &Label) -> Value {
+fn appearance(label: &Label) -> Value {
     json!({ "color": format!("#{}", label.color), "description": label.description })
 }
 
 impl Gitea {
-    /// The repository's own, then those of its organisation if the token may read them.
+    /// The repository's labels, then those of its organisation if the token may read them.
     pub(super) async fn read_labels(&self) -> Result<Vec<wire::Label>> {
         let mut labels = self.own_labels().await?;
         let owner = self.site.repository.split('/').next().unwrap_or_default();
         match Listing::of(below(&self.site.api, ["orgs", owner, "labels"])).read(&self.http).await {
-            Err(failure) if failure.kind == FailureKind::Setup => {}
+            Err(failure)
+                if matches!(failure.cause, Some(Cause::AccessDenied | Cause::Unauthenticated)) => {}
             shared => labels.extend(shared?.into_iter().flatten()),
         }
         Ok(labels)
@@ -46,22 +47,22 @@ impl Gitea {
     }
 
     async fn create_label(&self, label: &Label) -> Result<Written<wire::Label>> {
-        let mut fields = looks(label);
+        let mut fields = appearance(label);
         fields["name"] = label.name.as_str().into();
         let find = || async { Ok(named(self.read_labels().await?, &label.name)) };
         self.http.write(&Request::post(self.site.url(["labels"]), fields), find).await
     }
 
-    /// An organisation's label is shared with other repositories, and keeps its looks.
+    /// An organisation's label is shared with other repositories, and is not changed.
     pub(super) async fn define_label(&self, label: &Label) -> Result<WriteResult> {
         let written = self.create_label(label).await?;
         let Written::Before(old) = written else { return written.change() };
         let url = self.site.url(["labels", &old.id.to_string()]);
-        let find = || async {
+        let is_done = || async {
             let own = named(self.own_labels().await?, &label.name);
-            Ok(own.is_none_or(|own| Label::from(&own).looks_like(label)).then_some(()))
+            Ok(own.is_none_or(|own| Label::from(&own).looks_like(label)))
         };
-        self.http.write(&Request::patch(url, looks(label)), find).await?.change()
+        self.http.write_unless(&Request::patch(url, appearance(label)), is_done).await?.change()
     }
 
     pub(super) async fn attach_labels(
@@ -76,30 +77,25 @@ impl Gitea {
                 Written::Answered(reply) => reply.json::<wire::Label>()?.id,
             });
         }
-        let find = || async {
+        let is_done = || async {
             let has: Vec<_> =
-                self.labels_of(subject).await?.into_iter().map(|it| it.name).collect();
-            Ok(labels.iter().all(|label| Label::is_among(&label.name, &has)).then_some(()))
+                self.labels_of(subject).await?.into_iter().map(|other| other.name).collect();
+            Ok(labels.iter().all(|label| Label::is_among(&label.name, &has)))
         };
         let request = Request::post(self.labels_url(subject), json!({ "labels": ids }));
-        self.http.write(&request, find).await?.change()
+        self.http.write_unless(&request, is_done).await?.change()
     }
 
     pub(super) async fn detach_label(&self, subject: Subject, name: &str) -> Result<WriteResult> {
         let mut change = WriteResult::Needless;
-        // Two labels may bear one name.
+        // Two labels may have the same name.
         for label in self.labels_of(subject).await? {
             if Label::same_name(&label.name, name) {
                 let url = below(&self.labels_url(subject), [&*label.id.to_string()]);
-                let find = || async {
-                    Ok(self
-                        .labels_of(subject)
-                        .await?
-                        .iter()
-                        .all(|it| it.id != label.id)
-                        .then_some(()))
+                let is_done = || async {
+                    Ok(self.labels_of(subject).await?.iter().all(|other| other.id != label.id))
                 };
-                change = self.http.write(&Request::delete(url), find).await?.change()?;
+                change = self.http.write_unless(&Request::delete(url), is_done).await?.change()?;
             }
         }
         Ok(change)

@@ -7,9 +7,9 @@ use url::Url;
 
 use crate::forge::http::{Http, Request};
 
-/// The most that a server gives unless it is set up otherwise.
+/// Gitea's default for the largest page.
 const PAGE: usize = 50;
-const MOST_PAGES: usize = 200;
+const MAX_PAGES: usize = 200;
 
 pub struct Listing {
     url: Url,
@@ -27,9 +27,9 @@ impl Listing {
         Self { field: Some(field), ..self }
     }
 
-    /// The server cuts the pages first and then takes this many entries out of them, so a short
-    /// page is no end, and neither is every empty one.
-    pub fn thinned_by(self, hidden: usize) -> Self {
+    /// The server removes this many entries after it has split the list into pages. So a short
+    /// page, or even an empty one, need not be the last.
+    pub fn with_hidden_entries(self, hidden: usize) -> Self {
         Self { hidden: Some(hidden), ..self }
     }
 
@@ -37,7 +37,7 @@ impl Listing {
     pub async fn read<T: DeserializeOwned>(self, http: &Http) -> Result<Option<Vec<T>>> {
         let mut items = Vec::new();
         let mut empty_pages = 0;
-        for page in 1..=MOST_PAGES {
+        for page in 1..=MAX_PAGES {
             let mut url = self.url.clone();
             url.query_pairs_mut()
                 .append_pair("limit", &PAGE.to_string())
@@ -62,6 +62,6 @@ impl Listing {
                 return Ok(Some(items));
             }
         }
-        Err(Failure::failed(format!("{} has over {MOST_PAGES} pages", self.url.path())))
+        Err(Failure::failed(format!("{} has over {MAX_PAGES} pages", self.url.path())))
     }
 }

@@ -64,7 +64,8 @@ pub struct Version {
 }
 
 impl Version {
-    /// From Gitea 1.26. Forgejo counts on its own, and puts the Gitea that it matches after a `+`.
+    /// Whether the server can resolve threads, which came with Gitea 1.26. Forgejo has its own
+    /// version numbers, and puts the matching Gitea version after a `+`.
     pub fn resolves(&self) -> bool {
         let gitea = self.version.rsplit("+gitea-").next().unwrap_or_default();
         let mut numbers = gitea.split('.').map(|number| number.parse().unwrap_or(0));
@@ -131,14 +132,14 @@ pub struct Review {
     pub comments_count: usize,
 }
 
-/// Somebody's last word, of `reviews` from old to new, is an approval.
+/// Whether any reviewer's latest verdict is an approval. `reviews` are oldest first.
 pub fn is_approved(reviews: &[Review]) -> bool {
-    let last_words: BTreeMap<_, _> = reviews
+    let latest_verdicts: BTreeMap<_, _> = reviews
         .iter()
         .filter(|review| matches!(review.state.as_str(), "APPROVED" | "REQUEST_CHANGES"))
         .map(|review| (review.user.as_ref().map(|user| user.id), review))
         .collect();
-    last_words.values().any(|review| review.state == "APPROVED" && !review.dismissed)
+    latest_verdicts.values().any(|review| review.state == "APPROVED" && !review.dismissed)
 }
 
 #[derive(Deserialize)]
@@ -198,14 +199,14 @@ impl From<Status> for Check {
 
 /// An Actions run or job.
 #[derive(Deserialize)]
-pub struct Paged {
+pub struct RunOrJob {
     id: u64,
     #[serde(default)]
     html_url: String,
 }
 
 /// The API's id for the run or job that has this page.
-pub fn id_of_page(all: Option<Vec<Paged>>, wanted: &str) -> Option<String> {
+pub fn id_of_page(all: Option<Vec<RunOrJob>>, wanted: &str) -> Option<String> {
     let found = all?.into_iter().find(|each| page(&each.html_url) == Some(wanted))?;
     Some(found.id.to_string())
 }

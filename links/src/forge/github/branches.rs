@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Github, wire};
-use crate::forge::rest::opening::{self, Earlier};
+use crate::forge::rest::opening::{self, Existing};
 
 const HEAD: &str = "
 query Head($owner: String!, $name: String!, $ref: String!) {
@@ -41,7 +41,7 @@ struct Head {
 #[serde(rename_all = "camelCase")]
 struct FromBranch {
     #[serde(flatten)]
-    earlier: Earlier<PullNumber>,
+    existing: Existing<PullNumber>,
     viewer_did_author: bool,
     is_cross_repository: bool,
 }
@@ -60,9 +60,10 @@ impl Github {
     pub(super) async fn find_pull(&self, pull: &NewPull) -> Result<Option<Opened<PullNumber>>> {
         let variables = json!({ "branch": pull.branch, "base": pull.base });
         let same = self.all(FROM_BRANCH, variables, &["repository", "pullRequests"]).await?;
-        let mine = same.into_iter().filter_map(|found: FromBranch| {
-            (found.viewer_did_author && !found.is_cross_repository).then_some(found.earlier)
-        });
-        Ok(opening::earlier_pull(&pull.marker, mine))
+        let mine = same
+            .into_iter()
+            .filter(|found: &FromBranch| found.viewer_did_author && !found.is_cross_repository)
+            .map(|found| found.existing);
+        Ok(opening::existing_pull(&pull.marker, mine))
     }
 }

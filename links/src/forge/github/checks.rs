@@ -10,7 +10,7 @@ use serde_json::json;
 use super::{Github, graphql::in_batches, wire};
 
 const BATCH: usize = 100;
-const MOST_PAGES: usize = 100;
+const MAX_PAGES: usize = 100;
 
 pub const FRAGMENT: &str = "
 fragment Context on StatusCheckRollupContext {
@@ -35,9 +35,9 @@ pub fn rollup(pull: Option<PullNumber>, after: &str) -> String {
 }
 
 /// One commit's checks, as far as they have been read.
-pub struct Board {
+pub struct CheckPages {
     commit: CommitId,
-    /// Whose rules say what is required.
+    /// The pull request whose rules say which checks are required.
     pull: Option<PullNumber>,
     checks: Vec<Check>,
     progress: Progress,
@@ -46,10 +46,10 @@ pub struct Board {
 enum Progress {
     After(Option<String>),
     Whole,
-    Broken(Failure),
+    Failed(Failure),
 }
 
-impl Board {
+impl CheckPages {
     pub fn of_commit(commit: &CommitId) -> Self {
         let progress = Progress::After(None);
         Self { commit: commit.clone(), pull: None, checks: Vec::new(), progress }
@@ -59,7 +59,7 @@ impl Board {
         Self { pull: Some(number), ..Self::of_commit(head) }
     }
 
-    /// Takes in one page. A commit that GitHub does not know has no checks.
+    /// Adds one page. A commit that GitHub does not know has no checks.
     pub fn add(&mut self, commit: Option<wire::Commit>) {
         let page = commit.and_then(|commit| commit.status_check_rollup).map(|all| all.contexts);
         let next = page.as_ref().and_then(wire::Page::next);
@@ -70,40 +70,45 @@ impl Board {
     pub fn finish(self) -> Result<Vec<Check>> {
         let failure = match self.progress {
             Progress::Whole => return Ok(self.checks),
-            Progress::Broken(failure) => failure,
-            Progress::After(_) => Failure::failed(format!("there are over {}", MOST_PAGES * 100)),
+            Progress::Failed(failure) => failure,
+            Progress::After(_) => Failure::failed(format!("there are over {}", MAX_PAGES * 100)),
         };
         Err(failure.during(format!("cannot read the checks of {}", self.commit.short())))
     }
 }
 
 impl Github {
-    /// Reads on until every board is whole or broken, one page of each per round.
-    pub(super) async fn fill(&self, mut boards: Vec<&mut Board>) -> Result<()> {
-        for _ in 0..MOST_PAGES {
-            boards.retain(|board| matches!(board.progress, Progress::After(_)));
-            if boards.is_empty() {
+    /// Reads one more page for each commit in each round, until all are complete or have failed.
+    pub(super) async fn read_check_pages(&self, mut all_pages: Vec<&mut CheckPages>) -> Result<()> {
+        for _ in 0..MAX_PAGES {
+            all_pages.retain(|pages| matches!(pages.progress, Progress::After(_)));
+            if all_pages.is_empty() {
                 break;
             }
-            let pages = in_batches(&boards, BATCH, |batch| self.next_pages(batch)).await?;
-            for (board, page) in boards.iter_mut().zip(pages) {
+            let next = in_batches(&all_pages, BATCH, |batch| self.next_pages(batch)).await?;
+            for (pages, page) in all_pages.iter_mut().zip(next) {
                 match page {
-                    Ok(commit) => board.add(commit),
-                    Err(failure) => board.progress = Progress::Broken(failure),
+                    Ok(commit) => pages.add(commit),
+                    Err(failure) => pages.progress = Progress::Failed(failure),
                 }
             }
         }
         Ok(())
     }
 
-    async fn next_pages(&self, boards: &[&mut Board]) -> Result<Vec<Result<Option<wire::Commit>>>> {
-        let (mut declared, mut selected, mut variables) = (String::new(), String::new(), json!({}));
-        for (i, board) in boards.iter().enumerate() {
-            let rollup = rollup(board.pull, &format!("$after{i}"));
+    async fn next_pages(
+        &self,
+        all_pages: &[&mut CheckPages],
+    ) -> Result<Vec<Result<Option<wire::Commit>>>> {
+        let mut declared = String::new();
+        let mut selected = String::new();
+        let mut variables = json!({});
+        for (i, pages) in all_pages.iter().enumerate() {
+            let rollup = rollup(pages.pull, &format!("$after{i}"));
             declared += &format!(", $c{i}: GitObjectID!, $after{i}: String");
             selected += &format!("c{i}: object(oid: $c{i}) {{ ... on Commit {{ {rollup} }} }}\n");
-            variables[format!("c{i}")] = board.commit.as_str().into();
-            if let Progress::After(Some(cursor)) = &board.progress {
+            variables[format!("c{i}")] = pages.commit.as_str().into();
+            if let Progress::After(Some(cursor)) = &pages.progress {
                 variables[format!("after{i}")] = cursor.as_str().into();
             }
         }
@@ -112,6 +117,6 @@ impl Github {
                repository(owner: $owner, name: $name) {{ {selected} }} }} {FRAGMENT}"
         );
         let answer = self.query(&query, variables).await?;
-        Ok((0..boards.len()).map(|i| answer.part(&["repository", &format!("c{i}")])).collect())
+        Ok((0..all_pages.len()).map(|i| answer.part(&["repository", &format!("c{i}")])).collect())
     }
 }

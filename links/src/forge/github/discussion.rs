@@ -1,7 +1,7 @@
 //! Reads discussions whole: a hundred in one request, and then the rest of each long list.
 
 use pacts::{
-    failure::{Failure, Result},
+    failure::Result,
     forge::{
         Author, Comment, CommentId, Discussion, Place, PullNumber, Review, Side, Thread, ThreadId,
         Verdict,
@@ -15,10 +15,10 @@ use super::{
     graphql::{PAGE_INFO, in_batches},
     wire::Page,
 };
-use crate::forge::read_each;
+use crate::forge::{no_such_pull, read_each};
 
 const BATCH: usize = 100;
-const SAID: &str = "fullDatabaseId body url viewerDidAuthor author { __typename login }";
+const COMMENT_FIELDS: &str = "fullDatabaseId body url viewerDidAuthor author { __typename login }";
 
 /// A list that a pull request or a thread holds.
 #[derive(Clone, Copy)]
@@ -54,10 +54,10 @@ impl List {
                 format!("id isResolved path line originalLine diffSide {replies}")
             }
             Self::Replies => {
-                format!("{SAID} state pullRequestReview {{ authorCanPushToRepository }}")
+                format!("{COMMENT_FIELDS} state pullRequestReview {{ authorCanPushToRepository }}")
             }
-            Self::Reviews => format!("{SAID} state authorCanPushToRepository"),
-            Self::Comments => SAID.to_owned(),
+            Self::Reviews => format!("{COMMENT_FIELDS} state authorCanPushToRepository"),
+            Self::Comments => COMMENT_FIELDS.to_owned(),
         };
         format!("{}({page}) {{ {PAGE_INFO} nodes {{ {fields} }} }}", self.field())
     }
@@ -65,12 +65,12 @@ impl List {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Talk {
+struct FirstPages {
     id: String,
     body: String,
     review_threads: Page<WireThread>,
-    reviews: Page<Said>,
-    comments: Page<Said>,
+    reviews: Page<WireComment>,
+    comments: Page<WireComment>,
 }
 
 #[derive(Deserialize)]
@@ -82,13 +82,13 @@ struct WireThread {
     line: Option<u32>,
     original_line: Option<u32>,
     diff_side: String,
-    comments: Page<Said>,
+    comments: Page<WireComment>,
 }
 
 /// A review, or a comment of either kind.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Said {
+struct WireComment {
     full_database_id: CommentId,
     body: String,
     url: String,
@@ -114,7 +114,7 @@ struct Reviewer {
     author_can_push_to_repository: bool,
 }
 
-impl Said {
+impl WireComment {
     /// The user's own drafts are listed too, though nobody else sees them.
     fn is_public(&self) -> bool {
         self.state != "PENDING"
@@ -153,29 +153,36 @@ impl Github {
         read_each(reads.collect()).await
     }
 
-    async fn first_pages(&self, pulls: &[PullNumber]) -> Result<Vec<Result<Talk>>> {
-        let each = |PullNumber(n): &_| format!("p{n}: pullRequest(number: {n}) {{ ...Talk }}\n");
+    async fn first_pages(&self, pulls: &[PullNumber]) -> Result<Vec<Result<FirstPages>>> {
+        let each =
+            |PullNumber(n): &_| format!("p{n}: pullRequest(number: {n}) {{ ...FirstPages }}\n");
         let query = format!(
             "query Discussions($owner: String!, $name: String!) {{
                repository(owner: $owner, name: $name) {{ {} }} }}
-             fragment Talk on PullRequest {{ id body {} }}",
+             fragment FirstPages on PullRequest {{ id body {} }}",
             pulls.iter().map(each).collect::<String>(),
             [List::Threads, List::Reviews, List::Comments].map(List::first_page).join(" "),
         );
         let answer = self.query(&query, json!({})).await?;
-        let talk = |pull: &PullNumber| {
+        let of_pull = |pull: &PullNumber| {
             let found = answer.part(&["repository", &format!("p{}", pull.0)])?;
-            found.ok_or_else(|| Failure::failed(format!("there is no pull request {pull}")))
+            found.ok_or_else(|| no_such_pull(*pull))
         };
-        Ok(pulls.iter().map(talk).collect())
+        Ok(pulls.iter().map(of_pull).collect())
     }
 
-    async fn whole_discussion(&self, talk: Talk) -> Result<Discussion> {
+    async fn whole_discussion(&self, first_pages: FirstPages) -> Result<Discussion> {
         let mut inline = Vec::new();
-        for thread in self.read_on(talk.review_threads, List::Threads, &talk.id).await? {
-            let said = self.read_on(thread.comments, List::Replies, thread.id.as_str()).await?;
-            let comments: Vec<_> =
-                said.into_iter().filter(Said::is_public).map(Said::comment).collect();
+        for thread in
+            self.read_remaining(first_pages.review_threads, List::Threads, &first_pages.id).await?
+        {
+            let replies =
+                self.read_remaining(thread.comments, List::Replies, thread.id.as_str()).await?;
+            let comments: Vec<_> = replies
+                .into_iter()
+                .filter(WireComment::is_public)
+                .map(WireComment::comment)
+                .collect();
             let place = Place::File {
                 path: thread.path,
                 line: thread.line.or(thread.original_line),
@@ -190,21 +197,27 @@ impl Github {
                 });
             }
         }
-        let reviews = self.read_on(talk.reviews, List::Reviews, &talk.id).await?;
-        let comments = self.read_on(talk.comments, List::Comments, &talk.id).await?;
+        let reviews =
+            self.read_remaining(first_pages.reviews, List::Reviews, &first_pages.id).await?;
+        let comments =
+            self.read_remaining(first_pages.comments, List::Comments, &first_pages.id).await?;
         Ok(Discussion {
-            description: talk.body,
+            description: first_pages.body,
             inline,
-            reviews: reviews.into_iter().filter(Said::is_public).map(Said::review).collect(),
-            comments: comments.into_iter().map(Said::comment).collect(),
+            reviews: reviews
+                .into_iter()
+                .filter(WireComment::is_public)
+                .map(WireComment::review)
+                .collect(),
+            comments: comments.into_iter().map(WireComment::comment).collect(),
         })
     }
 
-    async fn read_on<T: DeserializeOwned>(
+    async fn read_remaining<T: DeserializeOwned>(
         &self,
         first: Page<T>,
         list: List,
-        holder: &str,
+        parent_id: &str,
     ) -> Result<Vec<T>> {
         let next = first.next();
         let mut all: Vec<_> = first.into_nodes().collect();
@@ -219,7 +232,7 @@ impl Github {
                    node(id: $id) {{ __typename ... on {on} {{ {} }} }} }}",
                 list.select("first: 100, after: $after")
             );
-            let variables = json!({ "id": holder, "after": after });
+            let variables = json!({ "id": parent_id, "after": after });
             all.extend(self.all(&query, variables, &["node", list.field()]).await?);
         }
         Ok(all)

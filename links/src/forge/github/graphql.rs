@@ -1,8 +1,8 @@
-//! One GraphQL exchange, whose errors are pinned on the parts that they spoil.
+//! GraphQL requests. An error in an answer fails only the parts of the answer that it touches.
 
 use futures_util::future::try_join_all;
 use pacts::{
-    failure::{Failure, Result},
+    failure::{Cause, Failure, FailureKind, Result},
     forge::WriteResult,
     text::{headline, printable},
 };
@@ -12,13 +12,13 @@ use serde_json::{Value, json};
 use super::{Github, wire::Page};
 use crate::forge::{
     address::below,
-    contained,
     http::{Request, Written},
+    isolate_failure,
 };
 
 /// The size that a batch is cut to when GitHub gives up on it, as it does after ten seconds.
 const SMALL_BATCH: usize = 5;
-const MOST_PAGES: usize = 200;
+const MAX_PAGES: usize = 200;
 
 pub const PAGE_INFO: &str = "pageInfo { hasNextPage endCursor }";
 
@@ -27,66 +27,111 @@ pub struct Answer {
     #[serde(default)]
     data: Value,
     #[serde(default)]
-    errors: Vec<Error>,
+    errors: Vec<GraphqlError>,
 }
 
-#[derive(Deserialize)]
-struct Error {
+#[derive(Clone, Debug, Deserialize, thiserror::Error)]
+#[error("{message}")]
+struct GraphqlError {
     #[serde(rename = "type")]
-    kind: Option<String>,
+    kind: Option<ErrorKind>,
     message: String,
     path: Option<Vec<Value>>,
+    extensions: Option<Extensions>,
 }
 
-impl Error {
-    fn is(&self, kind: &str) -> bool {
-        self.kind.as_deref() == Some(kind)
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+enum ErrorKind {
+    NotFound,
+    Forbidden,
+    InsufficientScopes,
+    #[serde(other)]
+    Other,
+}
 
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Extensions {
+    code: Option<ErrorCode>,
+    field_name: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum ErrorCode {
+    UndefinedField,
+    #[serde(other)]
+    Other,
+}
+
+impl GraphqlError {
     fn path(&self) -> &[Value] {
         self.path.as_deref().unwrap_or_default()
     }
 
-    /// It lies above or below `path`.
+    /// Whether the error lies above or below `path`.
     fn touches(&self, path: &[&str]) -> bool {
         !self.path().is_empty() && self.path().iter().zip(path).all(|(step, name)| step == name)
     }
 
-    fn failure(&self) -> Failure {
-        let message = format!("GitHub says: {}", headline(&printable(&self.message), 300));
-        match self.path().iter().rev().find_map(Value::as_str) {
-            Some(field) => Failure::failed(format!("{message} (at {field})")),
-            None => Failure::failed(message),
+    fn cause(&self) -> Option<Cause> {
+        match self.kind? {
+            ErrorKind::NotFound => Some(Cause::NotFound),
+            ErrorKind::Forbidden | ErrorKind::InsufficientScopes => Some(Cause::AccessDenied),
+            ErrorKind::Other => None,
         }
     }
+
+    fn failure(&self) -> Failure {
+        let mut message = format!("GitHub says: {}", headline(&printable(&self.message), 300));
+        if let Some(field) = self.path().iter().rev().find_map(Value::as_str) {
+            message += &format!(" (at {field})");
+        }
+        Failure { cause: self.cause(), ..Failure::failed(message) }.with_source(self.clone())
+    }
+}
+
+/// Whether a query failed because the server has no such field, as on an older Enterprise Server.
+pub fn lacks_field(failure: &Failure, field: &str) -> bool {
+    let error = failure.find_source::<GraphqlError>();
+    let Some(extensions) = error.and_then(|error| error.extensions.as_ref()) else { return false };
+    extensions.code == Some(ErrorCode::UndefinedField)
+        && extensions.field_name.as_deref() == Some(field)
 }
 
 impl Answer {
     /// The value at `path` if it is whole, or `None` if there is no such thing.
     pub fn part<T: DeserializeOwned>(&self, path: &[&str]) -> Result<Option<T>> {
-        self.part_despite(path, |error| error.is("NOT_FOUND") && error.path().len() == path.len())
+        self.part_despite(path, |error| {
+            error.kind == Some(ErrorKind::NotFound) && error.path().len() == path.len()
+        })
     }
 
     /// Like [`Self::part`], for what must be there.
     pub fn whole<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T> {
-        self.part_despite(path, |_| false)?
-            .ok_or_else(|| Failure::failed(format!("GitHub has no {}", path.join("."))))
+        self.part_despite(path, |_| false)?.ok_or_else(|| {
+            Failure::failed(format!("GitHub has no {}", path.join("."))).with_cause(Cause::NotFound)
+        })
     }
 
     /// Like [`Self::part`], for a list whose forbidden entries do not matter.
     pub fn visible_part<T: DeserializeOwned>(&self, path: &[&str]) -> Result<Option<T>> {
-        self.part_despite(path, |error| error.is("FORBIDDEN"))
+        self.part_despite(path, |error| error.kind == Some(ErrorKind::Forbidden))
     }
 
     fn part_despite<T: DeserializeOwned>(
         &self,
         path: &[&str],
-        harmless: impl Fn(&Error) -> bool,
+        harmless: impl Fn(&GraphqlError) -> bool,
     ) -> Result<Option<T>> {
         match self.errors.iter().find(|error| error.touches(path) && !harmless(error)) {
             Some(error) => Err(error.failure()),
             None => Option::deserialize(path.iter().fold(&self.data, |value, name| &value[name]))
-                .map_err(|error| Failure::failed(format!("cannot read GitHub's answer: {error}"))),
+                .map_err(|error| {
+                    Failure::failed(format!("cannot read GitHub's answer: {error}"))
+                        .with_source(error)
+                }),
         }
     }
 }
@@ -100,13 +145,13 @@ impl Github {
         let answer: Answer = self.http.read(&self.request(query, variables)).await?.json()?;
 
         let no_repository = answer.data["repository"].is_null();
-        // An error with no path could have spoilt any part.
+        // An error with no path may concern any part.
         match answer.errors.iter().find(|error| no_repository || error.path().is_empty()) {
-            Some(error) if error.is("NOT_FOUND") => Err(self.site.not_found()),
-            Some(error) if error.is("FORBIDDEN") || error.is("INSUFFICIENT_SCOPES") => {
-                Err(Failure::setup(error.failure().message)
-                    .hint("give the token the scopes that docs/forges.md lists"))
-            }
+            Some(error) if error.kind == Some(ErrorKind::NotFound) => Err(self.site.not_found()),
+            Some(error) if error.cause() == Some(Cause::AccessDenied) => Err(error
+                .failure()
+                .with_kind(FailureKind::Setup)
+                .hint("give the token the scopes that docs/forges.md lists")),
             Some(error) => Err(error.failure()),
             None if no_repository => Err(self.site.not_found()),
             None => Ok(answer),
@@ -121,25 +166,24 @@ impl Github {
         path: &[&str],
     ) -> Result<Vec<T>> {
         let mut all = Vec::new();
-        for _ in 0..MOST_PAGES {
+        for _ in 0..MAX_PAGES {
             let page: Page<T> = self.query(query, variables.clone()).await?.whole(path)?;
             let next = page.next();
             all.extend(page.into_nodes());
             let Some(after) = next else { return Ok(all) };
             variables["after"] = after.into();
         }
-        Err(Failure::failed(format!("GitHub's {} has over {MOST_PAGES} pages", path.join("."))))
+        Err(Failure::failed(format!("GitHub's {} has over {MAX_PAGES} pages", path.join("."))))
     }
 
-    /// Runs a mutation unless it `is_done`. GitHub refuses one with a 200.
+    /// Runs a mutation unless it `is_done`. GitHub reports a refused mutation with status 200.
     pub(super) async fn mutate<F: Future<Output = Result<bool>>>(
         &self,
         mutation: &str,
         variables: Value,
         is_done: impl Fn() -> F,
     ) -> Result<WriteResult> {
-        let find = || async { Ok(is_done().await?.then_some(())) };
-        let written = self.http.write(&self.request(mutation, variables), find).await?;
+        let written = self.http.write_unless(&self.request(mutation, variables), &is_done).await?;
         if let Written::Answered(reply) = &written
             && let Some(error) = reply.json::<Answer>()?.errors.first()
             && !is_done().await?
@@ -158,27 +202,27 @@ impl Github {
     }
 }
 
-/// Reads `items` in batches, side by side, with one result for each. A batch that fails is tried
-/// again in small ones, so that a heavy item spoils few others.
+/// Reads `items` in concurrent batches, with one result for each item. A batch that fails is tried
+/// again in small batches, so that one slow item makes few others fail.
 pub async fn in_batches<'a, I, T, F: Future<Output = Result<Vec<Result<T>>>>>(
     items: &'a [I],
     size: usize,
     read: impl Fn(&'a [I]) -> F,
 ) -> Result<Vec<Result<T>>> {
     let read = &read;
-    let spoilt = |batch: &[I], failure: Failure| -> Vec<Result<T>> {
+    let fail_each = |batch: &[I], failure: Failure| -> Vec<Result<T>> {
         batch.iter().map(|_| Err(failure.clone())).collect()
     };
     let batches = items.chunks(size).map(|batch| async move {
-        match contained(read(batch).await)? {
+        match isolate_failure(read(batch).await)? {
             Err(_) if batch.len() > SMALL_BATCH => {
                 let small = batch.chunks(SMALL_BATCH).map(|small| async move {
-                    contained(read(small).await)
-                        .map(|it| it.unwrap_or_else(|why| spoilt(small, why)))
+                    isolate_failure(read(small).await)
+                        .map(|read| read.unwrap_or_else(|why| fail_each(small, why)))
                 });
                 Ok(try_join_all(small).await?.into_iter().flatten().collect())
             }
-            outcome => Ok::<_, Failure>(outcome.unwrap_or_else(|why| spoilt(batch, why))),
+            outcome => Ok::<_, Failure>(outcome.unwrap_or_else(|why| fail_each(batch, why))),
         }
     });
     Ok(try_join_all(batches).await?.into_iter().flatten().collect())

@@ -10,10 +10,10 @@ use serde_json::{Value, json};
 
 use super::{
     Github,
-    graphql::PAGE_INFO,
+    graphql::{PAGE_INFO, lacks_field},
     wire::{Named, Page, Repository},
 };
-use crate::forge::rest::opening::{self, Earlier};
+use crate::forge::rest::opening::{self, Existing};
 
 const LOGIN: &str = "
 query Login($owner: String!, $name: String!) {
@@ -56,7 +56,7 @@ mutation AddBlocker($issue: ID!, $other: ID!) {
 #[serde(rename_all = "camelCase")]
 struct Listed {
     #[serde(flatten)]
-    issue: Earlier<IssueNumber>,
+    issue: Existing<IssueNumber>,
     title: String,
     viewer_did_author: bool,
     labels: Page<Named>,
@@ -80,14 +80,14 @@ impl Github {
 
     pub(super) async fn read_issues(&self) -> Result<Issues> {
         let login = self.login().await?;
-        // Filters narrow each other, so "either" takes two lists.
+        // GitHub combines filters with "and", so "written or assigned" takes two lists.
         let open = |role: &str| self.issues(json!({ role: login, "states": ["OPEN"] }));
         let (written, assigned) = try_join(open("createdBy"), open("assignee")).await?;
         let mut all = Vec::new();
         for Listed { issue, title, viewer_did_author: mine, labels } in
             written.into_iter().chain(assigned)
         {
-            let Earlier { number, url, body, .. } = issue;
+            let Existing { number, url, body, .. } = issue;
             let labels = match labels.next() {
                 Some(_) => self.labels_of(Subject::Issue(number), None).await?,
                 None => labels.into_nodes().map(|label| label.name).collect(),
@@ -100,7 +100,7 @@ impl Github {
     pub(super) async fn find_issue(&self, marker: &Marker) -> Result<Option<Opened<IssueNumber>>> {
         let written = self.issues(json!({ "createdBy": self.login().await? })).await?;
         let mine = written.into_iter().filter(|listed| listed.viewer_did_author);
-        Ok(opening::earlier_issue(marker, mine.map(|listed| listed.issue)))
+        Ok(opening::existing_issue(marker, mine.map(|listed| listed.issue)))
     }
 
     /// `None` on an Enterprise Server that is too old for such links.
@@ -118,9 +118,7 @@ impl Github {
         );
         let path = ["repository", "issue", field];
         match self.all::<Linked>(&query, json!({ "number": issue }), &path).await {
-            Err(failure) if failure.message.contains(&format!("'{field}' doesn't exist")) => {
-                Ok(None)
-            }
+            Err(failure) if lacks_field(&failure, field) => Ok(None),
             all => {
                 let here = all?.into_iter().filter(|linked| {
                     linked.repository.name_with_owner.eq_ignore_ascii_case(&self.site.repository)

@@ -29,8 +29,9 @@ struct Defined {
 impl Github {
     pub(super) async fn read_labels(&self) -> Result<Vec<Label>> {
         let all: Vec<Defined> = self.all(DEFINED, json!({}), &["repository", "labels"]).await?;
-        let label =
-            |it: Defined| Label::new(&it.name, &it.color, &it.description.unwrap_or_default());
+        let label = |other: Defined| {
+            Label::new(&other.name, &other.color, &other.description.unwrap_or_default())
+        };
         Ok(all.into_iter().map(label).collect())
     }
 
@@ -51,7 +52,7 @@ impl Github {
     }
 
     async fn label_named(&self, name: &str) -> Result<Option<Label>> {
-        Ok(self.read_labels().await?.into_iter().find(|it| Label::same_name(&it.name, name)))
+        Ok(self.read_labels().await?.into_iter().find(|other| Label::same_name(&other.name, name)))
     }
 
     async fn create_label(&self, label: &Label) -> Result<Written<Label>> {
@@ -83,18 +84,20 @@ impl Github {
         }
         let names: Vec<_> = labels.iter().map(|label| &label.name).collect();
         let url = self.site.url(["issues", &subject.number().to_string(), "labels"]);
-        let find = || async {
+        let is_done = || async {
             let has = self.labels_of(subject, None).await?;
-            Ok(names.iter().all(|name| Label::is_among(name, &has)).then_some(()))
+            Ok(names.iter().all(|name| Label::is_among(name, &has)))
         };
-        self.http.write(&Request::post(url, json!({ "labels": names })), find).await?.change()
+        self.http
+            .write_unless(&Request::post(url, json!({ "labels": names })), is_done)
+            .await?
+            .change()
     }
 
     pub(super) async fn detach_label(&self, subject: Subject, name: &str) -> Result<WriteResult> {
         let url = self.site.url(["issues", &subject.number().to_string(), "labels", name]);
-        let find = || async {
-            Ok((!Label::is_among(name, &self.labels_of(subject, None).await?)).then_some(()))
-        };
-        self.http.write(&Request::delete(url), find).await?.change()
+        let is_done =
+            || async { Ok(!Label::is_among(name, &self.labels_of(subject, None).await?)) };
+        self.http.write_unless(&Request::delete(url), is_done).await?.change()
     }
 }

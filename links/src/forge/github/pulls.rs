@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use pacts::{
-    failure::{Failure, Result},
+    failure::Result,
     forge::{Home, Pull, PullNumber, Subject},
     scm::{Branch, Destination},
 };
@@ -11,13 +11,13 @@ use serde_json::json;
 
 use super::{
     Github,
-    checks::{self, Board},
-    graphql::{Answer, in_batches},
+    checks::{self, CheckPages},
+    graphql::{Answer, in_batches, lacks_field},
     wire,
 };
-use crate::forge::contained;
+use crate::forge::{base_is_gone, isolate_failure};
 
-/// A hundred at once would seldom fit in GitHub's ten seconds.
+/// A hundred pull requests would seldom fit in GitHub's time limit of ten seconds.
 const BATCH: usize = 50;
 const MERGE_QUEUE: &str = "isInMergeQueue";
 
@@ -30,25 +30,29 @@ const FIELDS: &str = "
   autoMergeRequest { enabledAt }
   labels(first: 100) { pageInfo { hasNextPage endCursor } nodes { name } }";
 
-/// A pull request, with what is still to be paged.
-struct Draft {
+/// A pull request whose labels and checks may have more pages.
+struct PartialPull {
     pull: Pull,
     more_labels: Option<String>,
-    board: Board,
+    checks: CheckPages,
 }
 
 impl Github {
-    /// One result for each number: `None` if it is not open, a failure if it is not whole.
+    /// One result for each number: `None` if it is not open, a failure if it was read in part.
     pub(super) async fn read_pulls(
         &self,
         numbers: &[PullNumber],
     ) -> Result<Vec<Result<Option<Pull>>>> {
-        let mut drafts = in_batches(numbers, BATCH, |batch| self.drafts(batch)).await?;
-        self.fill(drafts.iter_mut().flatten().flatten().map(|d| &mut d.board).collect()).await?;
+        let mut partial_pulls =
+            in_batches(numbers, BATCH, |batch| self.partial_pulls(batch)).await?;
+        self.read_check_pages(
+            partial_pulls.iter_mut().flatten().flatten().map(|pull| &mut pull.checks).collect(),
+        )
+        .await?;
         let mut pulls = Vec::new();
-        for draft in drafts {
-            pulls.push(match draft {
-                Ok(Some(draft)) => contained(self.finish(draft).await)?.map(Some),
+        for partial in partial_pulls {
+            pulls.push(match partial {
+                Ok(Some(partial)) => isolate_failure(self.finish(partial).await)?.map(Some),
                 Ok(None) => Ok(None),
                 Err(failure) => Err(failure),
             });
@@ -56,29 +60,36 @@ impl Github {
         Ok(pulls)
     }
 
-    async fn drafts(&self, numbers: &[PullNumber]) -> Result<Vec<Result<Option<Draft>>>> {
+    async fn partial_pulls(
+        &self,
+        numbers: &[PullNumber],
+    ) -> Result<Vec<Result<Option<PartialPull>>>> {
         let with_queue = self.has_merge_queue.load(Ordering::Relaxed);
         let answer = match self.query(&query(numbers, with_queue), json!({})).await {
-            Err(failure) if with_queue && failure.message.contains(MERGE_QUEUE) => {
+            Err(failure) if with_queue && lacks_field(&failure, MERGE_QUEUE) => {
                 self.has_merge_queue.store(false, Ordering::Relaxed);
                 self.query(&query(numbers, false), json!({})).await?
             }
             answer => answer?,
         };
         let default = answer.part(&["repository", "defaultBranchRef", "name"])?;
-        Ok(numbers.iter().map(|&number| self.draft(&answer, number, default.as_ref())).collect())
+        Ok(numbers
+            .iter()
+            .map(|&number| self.partial_pull(&answer, number, default.as_ref()))
+            .collect())
     }
 
-    fn draft(
+    fn partial_pull(
         &self,
         answer: &Answer,
         number: PullNumber,
         default: Option<&Branch>,
-    ) -> Result<Option<Draft>> {
+    ) -> Result<Option<PartialPull>> {
         let found: Option<wire::Pull> = answer.part(&["repository", &format!("p{}", number.0)])?;
         let Some(found) = found.filter(|found| found.state == "OPEN") else { return Ok(None) };
-        let (approved, may_push) = (found.is_approved(), found.may_push());
-        let base = found.base_ref.ok_or_else(|| Failure::failed("its base branch is gone"))?;
+        let approved = found.is_approved();
+        let may_push = found.may_push();
+        let base = found.base_ref.ok_or_else(base_is_gone)?;
         let home = match (found.head_ref, found.head_repository) {
             (None, _) | (_, None) => Home::Gone,
             (_, Some(fork)) if found.is_cross_repository => {
@@ -87,10 +98,10 @@ impl Github {
             _ => Home::Here(Destination::Remote(self.site.remote.clone())),
         };
         // The list of commits can lag behind the head, and another commit's checks say nothing.
-        let mut board = Board::of_pull(&found.head_ref_oid, number);
+        let mut checks = CheckPages::of_pull(&found.head_ref_oid, number);
         let mut commits = found.commits.into_nodes().map(|node| node.commit);
         if let Some(head) = commits.find(|commit| commit.oid == found.head_ref_oid) {
-            board.add(Some(head));
+            checks.add(Some(head));
         }
         let more_labels = found.labels.next();
         let pull = Pull {
@@ -113,11 +124,14 @@ impl Github {
             in_merge_queue: found.is_in_merge_queue,
             checks: Vec::new(),
         };
-        Ok(Some(Draft { pull, more_labels, board }))
+        Ok(Some(PartialPull { pull, more_labels, checks }))
     }
 
-    async fn finish(&self, Draft { mut pull, more_labels, board }: Draft) -> Result<Pull> {
-        pull.checks = board.finish()?;
+    async fn finish(
+        &self,
+        PartialPull { mut pull, more_labels, checks }: PartialPull,
+    ) -> Result<Pull> {
+        pull.checks = checks.finish()?;
         if more_labels.is_some() {
             pull.labels.extend(self.labels_of(Subject::Pull(pull.number), more_labels).await?);
         }
@@ -125,10 +139,11 @@ impl Github {
     }
 }
 
-/// Each has its own alias, since `isRequired` must be told the pull request's number.
+/// Each pull request has its own alias, since `isRequired` must be told the pull request's number.
 fn query(numbers: &[PullNumber], with_queue: bool) -> String {
     let pulls = numbers.iter().map(|&number| {
-        let (n, rollup) = (number.0, checks::rollup(Some(number), "null"));
+        let n = number.0;
+        let rollup = checks::rollup(Some(number), "null");
         format!(
             "p{n}: pullRequest(number: {n}) {{
                ...Pull commits(last: 1) {{ nodes {{ commit {{ {rollup} }} }} }} }}\n"

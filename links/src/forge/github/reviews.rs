@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::Github;
 use crate::forge::{
-    diff::Shown,
+    diff::DiffLines,
     http::{Request, Written},
     rest::comments,
 };
@@ -33,48 +33,48 @@ struct File {
 }
 
 impl Github {
-    /// By REST, which refuses a line outside the diff where GraphQL would take it and hide it.
+    /// Uses REST, which refuses a line outside the diff where GraphQL would take comment and hide comment.
     pub(super) async fn post_review(&self, pull: &Pull, review: &NewReview) -> Result<Posted> {
         let marker = review.marker(&pull.head);
         let find =
             || async { Ok(self.discussion(pull.number).await?.review_marked(&marker).cloned()) };
         let url = self.site.url(["pulls", &pull.number.0.to_string(), "reviews"]);
-        let mut shown = self.shown(pull).await?;
+        let mut shown = self.diff_lines(pull).await?;
         loop {
             let layout = review.lay_out(&pull.head, |path, line| shown.has(path, line));
             let inline = layout.inline.iter().map(
-                |it| json!({ "path": it.path, "line": it.line, "side": "RIGHT", "body": it.body }),
+                |comment| json!({ "path": comment.path, "line": comment.line, "side": "RIGHT", "body": comment.body }),
             );
             let fields = json!({
                 "commit_id": pull.head, "event": "COMMENT", "body": layout.body,
                 "comments": inline.collect::<Value>(),
             });
             match self.http.write(&Request::post(url.clone(), fields), &find).await? {
-                // GitHub does not say which line it refused, so none is anchored the second time.
+                // GitHub does not say which line comment refused, so retry with every finding in the body.
                 Written::Answered(reply)
                     if reply.status == StatusCode::UNPROCESSABLE_ENTITY
                         && !layout.inline.is_empty() =>
                 {
-                    shown = Shown::default();
+                    shown = DiffLines::default();
                 }
                 written => return written.posted(),
             }
         }
     }
 
-    /// Of the commit that was reviewed, which may no longer be the head.
-    async fn shown(&self, pull: &Pull) -> Result<Shown> {
+    /// The diff of the commit that was reviewed, which may no longer be the head.
+    async fn diff_lines(&self, pull: &Pull) -> Result<DiffLines> {
         let url = self.site.url(["compare", &format!("{}...{}", pull.base_head, pull.head)]);
         let found: Option<Comparison> =
             self.http.read(&Request::get(url)).await?.json_if_found()?;
-        let mut shown = Shown::default();
+        let mut shown = DiffLines::default();
         for file in found.into_iter().flat_map(|comparison| comparison.files) {
             shown.add(&file.filename, &file.patch);
         }
         Ok(shown)
     }
 
-    /// By REST, since GraphQL would add the reply to a review that the user is still drafting.
+    /// Uses REST, since GraphQL would add the reply to a review that the user is still drafting.
     pub(super) async fn post_reply(
         &self,
         pull: PullNumber,

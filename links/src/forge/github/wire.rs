@@ -83,7 +83,7 @@ pub struct Pull {
 }
 
 impl Pull {
-    /// An app is told no permissions, and then it is for git to say.
+    /// GitHub shows an app no permissions. That counts as a yes, and the push itself will tell.
     pub fn may_push(&self) -> bool {
         let writes = |access: &Access| {
             !matches!(access.viewer_permission.as_deref(), Some("READ" | "TRIAGE" | "TRIAGE_PLUS"))
@@ -92,7 +92,7 @@ impl Pull {
             || self.maintainer_can_modify && writes(&self.repository)
     }
 
-    /// There is a decision only where the base's rules ask for reviews.
+    /// Reviews are checked too, since `review_decision` is set only where the base's rules ask for reviews.
     pub fn is_approved(&self) -> bool {
         let reviews = self.latest_opinionated_reviews.iter().flat_map(|page| &page.nodes).flatten();
         reviews.map(|review| &review.state).chain(&self.review_decision).any(|s| s == "APPROVED")
@@ -218,7 +218,7 @@ impl From<CheckRun> for Check {
             ("COMPLETED", Some("FAILURE" | "TIMED_OUT")) => CheckState::Failed,
             ("COMPLETED", Some("SKIPPED" | "NEUTRAL")) => CheckState::Skipped,
             ("COMPLETED", Some("CANCELLED" | "STALE")) => CheckState::Cancelled,
-            // Also a conclusion that is new to us: it is neither green nor an agent's job.
+            // This includes a conclusion that we do not know, which is not for an agent to fix.
             ("COMPLETED" | "WAITING", _) => CheckState::NeedsPerson,
             _ => CheckState::Pending,
         };
@@ -267,12 +267,12 @@ impl From<Status> for Check {
 
 /// A workflow run, from the REST API.
 #[derive(Deserialize)]
-pub struct Attempt {
+pub struct RunAttempt {
     run_attempt: Option<u32>,
     status: Option<String>,
 }
 
-impl Attempt {
+impl RunAttempt {
     pub fn is_repeat(&self) -> bool {
         self.run_attempt.is_some_and(|attempt| attempt > 1)
     }

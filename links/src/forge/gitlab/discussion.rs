@@ -20,7 +20,7 @@ use crate::forge::{
     is_as_sent,
 };
 
-/// The least role that may push.
+/// The lowest role that may push.
 const DEVELOPER: u32 = 30;
 
 #[derive(Deserialize)]
@@ -113,7 +113,7 @@ impl Gitlab {
         let description = found.description.unwrap_or_default();
         let mut discussion = Discussion { description, ..Discussion::default() };
         for entry in entries {
-            sort_into(&mut discussion, entry);
+            add_entry(&mut discussion, entry);
         }
         discussion.inline.sort_by_key(|thread| thread.place == Place::Summary);
         Ok(discussion)
@@ -159,11 +159,11 @@ impl Gitlab {
         Ok(Posted { change, url })
     }
 
-    pub(super) fn commenting(&self, pull: PullNumber, body: &str) -> Request {
+    pub(super) fn comment_request(&self, pull: PullNumber, body: &str) -> Request {
         Request::post(self.pull_url(pull, "notes"), json!({ "body": body }))
     }
 
-    pub(super) fn resolving(&self, pull: PullNumber, thread: &ThreadId) -> Request {
+    pub(super) fn resolve_request(&self, pull: PullNumber, thread: &ThreadId) -> Request {
         let url = below(&self.pull_url(pull, "discussions"), [thread.as_str()]);
         Request::put(url, json!({ "resolved": true }))
     }
@@ -179,7 +179,7 @@ impl Gitlab {
             let url = below(&self.pull_url(pull, "discussions"), [thread.id.as_str(), "notes"]);
             Request::post(url, json!({ "body": body }))
         } else {
-            self.commenting(pull, &body)
+            self.comment_request(pull, &body)
         };
         let find = || async { Ok(self.discussion(pull).await?.answer_to(thread).cloned()) };
         self.posted(pull, self.http.write(&request, find).await?).await
@@ -194,7 +194,7 @@ impl Gitlab {
         let body = post.body(slice::from_ref(marker));
         let is_current = |comment: &Comment| is_as_sent(&comment.body, &body);
         let find = || async { Ok(self.discussion(pull).await?.comment_marked(marker).cloned()) };
-        let written = match self.http.write(&self.commenting(pull, &body), &find).await? {
+        let written = match self.http.write(&self.comment_request(pull, &body), &find).await? {
             Written::Before(old) if !is_current(&old) => {
                 let url = below(&self.pull_url(pull, "notes"), [old.id.as_str()]);
                 let find = || async { Ok(find().await?.filter(is_current)) };
@@ -206,15 +206,17 @@ impl Gitlab {
     }
 }
 
-/// A review or a comment of ours stays one when it is also a thread, or it would be posted again.
-fn sort_into(discussion: &mut Discussion, Entry { thread, is_resolvable }: Entry) {
+/// A review or a comment of ours is listed as such even when it is also a thread. Otherwise it
+/// would be posted again.
+fn add_entry(discussion: &mut Discussion, Entry { thread, is_resolvable }: Entry) {
     let Some(mut first) = thread.comments.first().cloned() else { return };
     let markers = first.markers();
-    let asks = markers.is_empty() || markers.contains(&Marker::Item) || thread.comments.len() > 1;
-    let is_thread = thread.place != Place::Summary || is_resolvable && asks;
+    let needs_answer =
+        markers.is_empty() || markers.contains(&Marker::Item) || thread.comments.len() > 1;
+    let is_thread = thread.place != Place::Summary || is_resolvable && needs_answer;
     if markers.iter().any(|marker| matches!(marker, Marker::Review(..))) {
         if is_thread {
-            // Or it would be listed as a thread twice.
+            // With this marker, the review would be listed as a second thread.
             first.body = first.body.replace(&Marker::Item.to_string(), "");
         }
         discussion.reviews.push(Review { summary: first, verdict: Verdict::Commented });

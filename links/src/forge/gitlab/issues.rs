@@ -14,10 +14,10 @@ use serde::Deserialize;
 use serde_json::json;
 use url::Url;
 
-use super::{Gitlab, wire, with};
+use super::{Gitlab, wire, with_query};
 use crate::forge::{
     http::{Request, Written},
-    rest::opening::{self, Earlier},
+    rest::opening::{self, Existing},
 };
 
 const BLOCKED_BY: &str = "is_blocked_by";
@@ -34,7 +34,7 @@ impl Gitlab {
     /// `role` is `author_id` or `assignee_id`.
     async fn issues(&self, role: &str, state: &str) -> Result<Vec<wire::Issuable<IssueNumber>>> {
         let (user, _) = try_join(self.user(), self.project()).await?;
-        let url = with(self.url("issues"), &[("state", state), (role, &user.id.to_string())]);
+        let url = with_query(self.url("issues"), &[("state", state), (role, &user.id.to_string())]);
         self.list(url).await
     }
 
@@ -67,7 +67,7 @@ impl Gitlab {
 
     pub(super) async fn find_issue(&self, marker: &Marker) -> Result<Option<Opened<IssueNumber>>> {
         let mine = self.issues("author_id", "all").await?;
-        Ok(opening::earlier_issue(marker, mine.into_iter().map(Earlier::from)))
+        Ok(opening::existing_issue(marker, mine.into_iter().map(Existing::from)))
     }
 
     pub(super) async fn create_issue(&self, issue: &NewIssue) -> Result<Opened<IssueNumber>> {
@@ -81,7 +81,7 @@ impl Gitlab {
         self.url(&format!("issues/{}/links", issue.0))
     }
 
-    /// Those in this project.
+    /// The linked issues that are in this project.
     async fn links(&self, issue: IssueNumber) -> Result<Vec<Linked>> {
         let here = self.project().await?.id;
         let mut links: Vec<Linked> = self.get(self.links_url(issue)).await?;
@@ -94,8 +94,8 @@ impl Gitlab {
         Ok(links.filter(|link| link.link_type == BLOCKED_BY).map(|link| link.iid).collect())
     }
 
-    /// Free has no blocking, and says so with a 403, or a 400 in the Community Edition. Two issues
-    /// have one link at most, so two that are related already stay so.
+    /// GitLab Free refuses a blocking link with a 403, or a 400 in the Community Edition, so the
+    /// issues are related instead. Two issues have one link at most, so an existing link stays.
     pub(super) async fn block(&self, issue: IssueNumber, by: IssueNumber) -> Result<WriteResult> {
         let project = self.project().await?.id;
         let find = || async {

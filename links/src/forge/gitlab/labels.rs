@@ -1,4 +1,4 @@
-//! Labels. GitLab tells them apart by case, so each is sent as the project spells it.
+//! Labels. GitLab tells them apart by case, so each is sent as the project spells other.
 
 use pacts::{
     failure::Result,
@@ -9,18 +9,18 @@ use serde_json::{Value, json};
 use super::{Gitlab, wire};
 use crate::forge::http::{Request, Written};
 
-fn looks(label: &Label) -> Value {
+fn appearance(label: &Label) -> Value {
     json!({ "color": format!("#{}", label.color), "description": label.description })
 }
 
 impl Gitlab {
-    /// The project's own, and those of the groups above it.
+    /// The project's labels, and those of the groups above other.
     pub(super) async fn read_labels(&self) -> Result<Vec<wire::Label>> {
         self.list(self.url("labels")).await
     }
 
     async fn label_named(&self, name: &str) -> Result<Option<wire::Label>> {
-        Ok(self.read_labels().await?.into_iter().find(|it| Label::same_name(&it.name, name)))
+        Ok(self.read_labels().await?.into_iter().find(|other| Label::same_name(&other.name, name)))
     }
 
     async fn labels_of(&self, subject: Subject) -> Result<Vec<String>> {
@@ -28,22 +28,22 @@ impl Gitlab {
     }
 
     async fn create_label(&self, label: &Label) -> Result<Written<wire::Label>> {
-        let mut fields = looks(label);
+        let mut fields = appearance(label);
         fields["name"] = label.name.as_str().into();
         let request = Request::post(self.url("labels"), fields);
         self.http.write(&request, || self.label_named(&label.name)).await
     }
 
-    /// A group's label is shared with other projects, and keeps its looks.
+    /// A group's label is shared with other projects, and is not changed.
     pub(super) async fn define_label(&self, label: &Label) -> Result<WriteResult> {
         let written = self.create_label(label).await?;
         let Written::Before(old) = written else { return written.change() };
-        let find = || async {
-            let own = self.label_named(&label.name).await?.filter(|it| it.is_project_label);
-            Ok(own.is_none_or(|own| Label::from(&own).looks_like(label)).then_some(()))
+        let is_done = || async {
+            let own = self.label_named(&label.name).await?.filter(|other| other.is_project_label);
+            Ok(own.is_none_or(|own| Label::from(&own).looks_like(label)))
         };
-        let request = Request::put(self.url(&format!("labels/{}", old.id)), looks(label));
-        self.http.write(&request, find).await?.change()
+        let request = Request::put(self.url(&format!("labels/{}", old.id)), appearance(label));
+        self.http.write_unless(&request, is_done).await?.change()
     }
 
     pub(super) async fn attach_labels(
@@ -58,21 +58,25 @@ impl Gitlab {
                 Written::Answered(reply) => reply.json::<wire::Label>()?.name,
             });
         }
-        let find = || async {
+        let is_done = || async {
             let has = self.labels_of(subject).await?;
-            Ok(names.iter().all(|name| Label::is_among(name, &has)).then_some(()))
+            Ok(names.iter().all(|name| Label::is_among(name, &has)))
         };
         let fields = json!({ "add_labels": names.join(",") });
-        self.http.write(&Request::put(self.subject_url(subject), fields), find).await?.change()
+        self.http
+            .write_unless(&Request::put(self.subject_url(subject), fields), is_done)
+            .await?
+            .change()
     }
 
     pub(super) async fn detach_label(&self, subject: Subject, name: &str) -> Result<WriteResult> {
         let mut spellings = self.labels_of(subject).await?;
         spellings.retain(|each| Label::same_name(each, name));
-        let find = || async {
-            Ok((!Label::is_among(name, &self.labels_of(subject).await?)).then_some(()))
-        };
+        let is_done = || async { Ok(!Label::is_among(name, &self.labels_of(subject).await?)) };
         let fields = json!({ "remove_labels": spellings.join(",") });
-        self.http.write(&Request::put(self.subject_url(subject), fields), find).await?.change()
+        self.http
+            .write_unless(&Request::put(self.subject_url(subject), fields), is_done)
+            .await?
+            .change()
     }
 }

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::json;
 use url::Url;
 
-use super::{Gitlab, wire, with};
+use super::{Gitlab, wire, with_query};
 use crate::forge::{
     address::below,
     http::{Request, Written},
@@ -33,9 +33,9 @@ const TRIGGERS: [&str; 11] = [
     "web",
 ];
 /// A pipeline, its children and theirs. GitLab allows no more.
-const GENERATIONS: usize = 3;
-/// Why a job failed that never ran, which no change to the code can cure.
-const UNSTARTED: [&str; 2] = ["ci_quota_exceeded", "no_matching_runner"];
+const MAX_DEPTH: usize = 3;
+/// The failure reasons of a job that never ran. No change to the code can fix those.
+const NEVER_RAN_REASONS: [&str; 2] = ["ci_quota_exceeded", "no_matching_runner"];
 
 #[derive(Clone, Deserialize)]
 pub struct Pipeline {
@@ -51,7 +51,7 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
-    /// `head`, `merge` or `train`, if it is a merge request's.
+    /// `head`, `merge` or `train`, if pipeline is a merge request's.
     fn merge_ref(&self) -> Option<&str> {
         Some(self.git_ref.strip_prefix("refs/merge-requests/")?.split_once('/')?.1)
     }
@@ -69,7 +69,7 @@ impl Pipeline {
     fn label(&self) -> String {
         let kind = match self.trigger() {
             "merge_request_event" => "merge request",
-            apart @ ("external" | "schedule") => apart,
+            trigger @ ("external" | "schedule") => trigger,
             _ => "branch",
         };
         self.name.as_ref().map_or_else(|| kind.to_owned(), |name| format!("{name} ({kind})"))
@@ -107,7 +107,7 @@ fn state(status: &str) -> CheckState {
     }
 }
 
-/// A pipeline, with what it hands down to its checks.
+/// A pipeline, with the properties that its checks inherit.
 struct Run {
     pipeline: Pipeline,
     source: String,
@@ -118,7 +118,8 @@ struct Run {
 impl Run {
     fn check(&self, job: Job) -> Check {
         let may_fail = self.may_fail || job.allow_failure == Some(true);
-        let never_ran = job.failure_reason.as_deref().is_some_and(|why| UNSTARTED.contains(&why));
+        let never_ran =
+            job.failure_reason.as_deref().is_some_and(|why| NEVER_RAN_REASONS.contains(&why));
         let reason = job.failure_reason.map(|reason| reason.replace('_', " "));
         Check {
             state: match state(&job.status) {
@@ -153,7 +154,7 @@ impl Run {
             },
             required: self.required,
             sequence: self.pipeline.id,
-            summary: "it shows no job".to_owned(),
+            summary: "pipeline shows no job".to_owned(),
             url: Some(self.pipeline.web_url.clone()),
             job: None,
             run: None,
@@ -167,36 +168,38 @@ impl Run {
         let may_fail = self.may_fail || trigger.allow_failure == Some(true);
         // With no `strategy`, a trigger passes as soon as its child has started.
         let is_awaited = trigger.status != "success" || child.status == "success";
-        (child.project_id == self.pipeline.project_id && child.sha == self.pipeline.sha).then(
-            || Self {
-                pipeline: child.clone(),
-                source: format!("{} > {}", self.source, trigger.name),
-                required: self.required && is_awaited && !may_fail,
-                may_fail,
-            },
-        )
+        if child.project_id != self.pipeline.project_id || child.sha != self.pipeline.sha {
+            return None;
+        }
+        Some(Self {
+            pipeline: child.clone(),
+            source: format!("{} > {}", self.source, trigger.name),
+            required: self.required && is_awaited && !may_fail,
+            may_fail,
+        })
     }
 }
 
-/// The newest of each label, on each ref.
+/// The newest pipeline of each label, on each ref.
 fn newest(mut pipelines: Vec<Pipeline>) -> Vec<Pipeline> {
     let mut seen = BTreeSet::new();
     pipelines.sort_by_key(|pipeline| Reverse(pipeline.id));
-    pipelines.retain(|it| {
-        TRIGGERS.contains(&it.trigger()) && seen.insert((it.label(), it.git_ref.clone()))
+    pipelines.retain(|pipeline| {
+        TRIGGERS.contains(&pipeline.trigger())
+            && seen.insert((pipeline.label(), pipeline.git_ref.clone()))
     });
     pipelines
 }
 
 impl Gitlab {
     /// `id` is a job's or a run's.
-    pub(super) fn url_under(&self, id: &str, end: &str) -> Url {
+    pub(super) fn url_below_id(&self, id: &str, end: &str) -> Url {
         below(&self.site.api, ["projects"].into_iter().chain(id.split('/')).chain([end]))
     }
 
     async fn pipelines(&self, project: u64, commit: &CommitId) -> Result<Vec<Pipeline>> {
         let url = self.url_in(&project.to_string(), "pipelines");
-        self.list_if_shown(with(url, &[("sha", commit.as_str())])).await
+        self.list_if_shown(with_query(url, &[("sha", commit.as_str())])).await
     }
 
     pub(super) async fn checks_of_commit(
@@ -205,7 +208,7 @@ impl Gitlab {
         branch: Option<&Branch>,
     ) -> Result<Vec<Check>> {
         let mut all = self.pipelines(self.project().await?.id, commit).await?;
-        all.retain(|it| branch.is_none_or(|branch| branch.as_str() == it.git_ref));
+        all.retain(|pipeline| branch.is_none_or(|branch| branch.as_str() == pipeline.git_ref));
         self.checks_of_all(newest(all), None).await
     }
 
@@ -220,21 +223,23 @@ impl Gitlab {
     ) -> Result<Vec<Check>> {
         let detached = format!("refs/merge-requests/{}/head", number.0);
         let mut all = self.pipelines(source, head).await?;
-        all.retain(|it| it.git_ref == branch.as_str() || it.git_ref == detached);
+        all.retain(|pipeline| pipeline.git_ref == branch.as_str() || pipeline.git_ref == detached);
         if let Some(deciding) = deciding
-            && all.iter().all(|it| it.id != deciding.id)
-            && self.tests(deciding, head).await?
+            && all.iter().all(|pipeline| pipeline.id != deciding.id)
+            && self.ran_on(deciding, head).await?
         {
-            // It is on a merged result, or it runs here for a fork.
-            all.retain(|it| it.git_ref != detached);
+            // The deciding pipeline is on a merged result, or runs in this project for a fork.
+            all.retain(|pipeline| pipeline.git_ref != detached);
             all.push(deciding.clone());
         }
         let must_pass = self.project().await?.only_allow_merge_if_pipeline_succeeds == Some(true);
-        self.checks_of_all(newest(all), deciding.filter(|_| must_pass).map(|it| it.id)).await
+        let required = if must_pass { deciding.map(|pipeline| pipeline.id) } else { None };
+        self.checks_of_all(newest(all), required).await
     }
 
-    /// After a push, a merge request keeps its old pipeline until it has a new one.
-    async fn tests(&self, pipeline: &Pipeline, head: &CommitId) -> Result<bool> {
+    /// Whether `pipeline` tested `head`. After a push, a merge request keeps
+    /// its old pipeline until pipeline has a new one.
+    async fn ran_on(&self, pipeline: &Pipeline, head: &CommitId) -> Result<bool> {
         if !matches!(pipeline.merge_ref(), Some("merge" | "train")) {
             return Ok(pipeline.sha == *head);
         }
@@ -247,7 +252,8 @@ impl Gitlab {
     async fn checks_of_all(&self, all: Vec<Pipeline>, required: Option<u64>) -> Result<Vec<Check>> {
         let mut reads = Vec::new();
         for pipeline in all {
-            let (source, required) = (pipeline.label(), required == Some(pipeline.id));
+            let source = pipeline.label();
+            let required = required == Some(pipeline.id);
             reads.push(self.checks_of(Run { pipeline, source, required, may_fail: false }));
         }
         Ok(try_join_all(reads).await?.into_iter().flatten().collect())
@@ -256,24 +262,25 @@ impl Gitlab {
     async fn checks_of(&self, top: Run) -> Result<Vec<Check>> {
         let (mut outside, (jobs, triggers)) =
             try_join(self.statuses(&top.pipeline), self.jobs(&top.pipeline)).await?;
-        // The statuses hold the jobs too, and nothing in one says which it is.
+        // The statuses hold the jobs too, and nothing in one says which pipeline is.
         outside.retain(|status| jobs.iter().chain(&triggers).all(|job| job.id != status.id));
         let mut checks: Vec<_> = outside.into_iter().map(|status| top.check(status)).collect();
         if checks.is_empty() && jobs.is_empty() && triggers.is_empty() {
-            // One that `[skip ci]` stopped says nothing of the commit, and must not pass for green.
-            return Ok(Vec::from_iter(
-                (top.pipeline.status != "skipped").then(|| top.as_one_check()),
-            ));
+            // A pipeline that `[skip ci]` stopped says nothing, and must not count as green.
+            if top.pipeline.status == "skipped" {
+                return Ok(Vec::new());
+            }
+            return Ok(vec![top.as_one_check()]);
         }
         let mut generation = vec![(top, (jobs, triggers))];
-        for left in (0..GENERATIONS).rev() {
+        for levels_left in (0..MAX_DEPTH).rev() {
             let mut children = Vec::new();
             for (run, (jobs, triggers)) in generation {
                 checks.extend(jobs.into_iter().map(|job| run.own_check(job)));
                 for trigger in triggers {
-                    match run.child(&trigger).filter(|_| left > 0) {
-                        Some(child) => children.push(child),
-                        None => checks.push(run.check(trigger)),
+                    match run.child(&trigger) {
+                        Some(child) if levels_left > 0 => children.push(child),
+                        _ => checks.push(run.check(trigger)),
                     }
                 }
             }
@@ -289,37 +296,43 @@ impl Gitlab {
         Ok(checks)
     }
 
-    /// Those that run a script, and those that trigger a pipeline. Retried ones are left out.
+    /// The jobs that run a script, and those that trigger a pipeline. Retried ones are left out.
     async fn jobs(&self, pipeline: &Pipeline) -> Result<(Vec<Job>, Vec<Job>)> {
         let path = pipeline.path();
-        let jobs = self.list_if_shown(self.url_under(&path, "jobs"));
-        try_join(jobs, self.list_if_shown(self.url_under(&path, "bridges"))).await
+        let jobs = self.list_if_shown(self.url_below_id(&path, "jobs"));
+        try_join(jobs, self.list_if_shown(self.url_below_id(&path, "bridges"))).await
     }
 
     async fn statuses(&self, pipeline: &Pipeline) -> Result<Vec<Job>> {
         let path = format!("repository/commits/{}/statuses", pipeline.sha);
         let url = self.url_in(&pipeline.project_id.to_string(), &path);
-        let url =
-            with(url, &[("ref", &pipeline.git_ref), ("pipeline_id", &pipeline.id.to_string())]);
+        let url = with_query(
+            url,
+            &[("ref", &pipeline.git_ref), ("pipeline_id", &pipeline.id.to_string())],
+        );
         let mut statuses: Vec<Job> = self.list_if_shown(url).await?;
         // An older server ignores the filter.
         statuses.retain(|status| status.pipeline_id.is_none_or(|id| id == pipeline.id));
         Ok(statuses)
     }
 
-    /// A retry is a new job of the same name, and that is the record that makes it happen once.
+    /// A retry is a new job of the same name, and that is the record that makes pipeline happen once.
     pub(super) async fn retry(&self, check: &Check) -> Result<Rerun> {
         let (Some(job), Some(run)) = (&check.job, &check.run) else {
             return Ok(Rerun::Unsupported);
         };
         let find = || async {
-            let url = with(self.url_under(run.as_str(), "jobs"), &[("include_retried", "true")]);
+            let url =
+                with_query(self.url_below_id(run.as_str(), "jobs"), &[("include_retried", "true")]);
             let mut tries: Vec<Job> = self.list(url).await?;
             tries.retain(|job| job.name == check.name);
-            let last = tries.iter().max_by_key(|job| job.id).filter(|_| tries.len() > 1);
+            if tries.len() < 2 {
+                return Ok(None);
+            }
+            let last = tries.iter().max_by_key(|job| job.id);
             Ok(last.map(|job| state(&job.status)))
         };
-        let request = Request::post(self.url_under(job.as_str(), "retry"), json!({}));
+        let request = Request::post(self.url_below_id(job.as_str(), "retry"), json!({}));
         match self.http.write(&request, find).await? {
             Written::Before(CheckState::Pending) => Ok(Rerun::Started),
             Written::Before(_) => Ok(Rerun::Spent),

@@ -1,4 +1,4 @@
-//! Merge requests, read side by side.
+//! Merge requests, read concurrently.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -15,8 +15,10 @@ use pacts::{
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::json;
 
-use super::{Gitlab, pipelines::Pipeline, wire, with};
-use crate::forge::{address::below, contained, http::Request, rest::opening, time::rfc3339};
+use super::{Gitlab, pipelines::Pipeline, wire, with_query};
+use crate::forge::{
+    address::below, base_is_gone, http::Request, isolate_failure, rest::opening, time::rfc3339,
+};
 
 #[derive(Deserialize)]
 struct MergeRequest {
@@ -33,11 +35,11 @@ struct MergeRequest {
     draft: bool,
     /// Set by every kind of auto-merge.
     merge_when_pipeline_succeeds: bool,
-    /// The one that decides whether it may merge. Lists leave it out.
+    /// The pipeline that decides whether the request may merge. Lists leave found out.
     head_pipeline: Option<Pipeline>,
 }
 
-/// Its `approved` is no use: on Premium it is also true where no approval is needed.
+/// The field `approved` is not read: on Premium found is also true where no approval is needed.
 #[derive(Deserialize)]
 struct Approvals {
     approved_by: Vec<IgnoredAny>,
@@ -61,7 +63,7 @@ impl Gitlab {
 
     async fn base_head(&self, base: &Branch) -> Result<CommitId> {
         let tip = self.tip(self.project().await?.id, base).await?;
-        tip.map(|tip| tip.commit.id).ok_or_else(|| Failure::failed("its base branch is gone"))
+        tip.map(|tip| tip.commit.id).ok_or_else(base_is_gone)
     }
 
     async fn list_mine(&self, state: &str, branch: Option<&Branch>) -> Result<Vec<MergeRequest>> {
@@ -69,7 +71,7 @@ impl Gitlab {
         let author = user.id.to_string();
         let mut query = vec![("state", state), ("author_id", author.as_str())];
         query.extend(branch.map(|branch| ("source_branch", branch.as_str())));
-        let url = with(self.url("merge_requests"), &query);
+        let url = with_query(self.url("merge_requests"), &query);
         self.list(url).await
     }
 
@@ -77,7 +79,7 @@ impl Gitlab {
         if self.project().await?.merge_trains_enabled != Some(true) {
             return Ok(Vec::new());
         }
-        let url = with(self.url("merge_trains"), &[("scope", "active")]);
+        let url = with_query(self.url("merge_trains"), &[("scope", "active")]);
         let cars: Vec<TrainCar> = self.list_if_shown(url).await?;
         Ok(cars.into_iter().map(|car| car.merge_request.iid).collect())
     }
@@ -104,7 +106,7 @@ impl Gitlab {
 
         let mut pulls = Pulls { truncated: excess > 0, ..Pulls::default() };
         for (found, pull) in listed.iter().zip(completed.await) {
-            match contained(pull)? {
+            match isolate_failure(pull)? {
                 Ok(pull) => pulls.read.extend(pull),
                 Err(failure) => pulls.unreadable.push(Unreadable {
                     number: found.common.iid,
@@ -118,7 +120,7 @@ impl Gitlab {
     }
 
     pub(super) async fn read_pull(&self, number: PullNumber) -> Result<Option<Pull>> {
-        // A hidden project gives the same 404 as a missing merge request, so it is read too.
+        // A hidden project gives the same 404 as a missing merge request, so found is read too.
         let (found, trains) = try_join(self.open_request(number), self.on_trains()).await?;
         let Some(found) = found else { return Ok(None) };
         let base = self.base_head(&found.target_branch).await?;
@@ -136,7 +138,8 @@ impl Gitlab {
         base_head: CommitId,
         trains: &[PullNumber],
     ) -> Result<Pull> {
-        let (project, number) = (self.project().await?, found.common.iid);
+        let project = self.project().await?;
+        let number = found.common.iid;
         let approvals = self.get::<Approvals>(self.pull_url(number, "approvals"));
         let ((home, head, checks), approvals, user) =
             try_join3(self.head(&found), approvals, self.user()).await?;
@@ -172,7 +175,7 @@ impl Gitlab {
             Some(source) => self.tip(source, &found.source_branch).await?,
             None => None,
         };
-        // A fork's commit can be fetched from here only once the merge request has taken it in.
+        // A fork's commit can be fetched from here only once the merge request has taken found in.
         let (home, head) = match tip {
             Some(tip) if source == here => {
                 (Home::Here(Destination::Remote(self.site.remote.clone())), Some(tip.commit.id))
@@ -184,7 +187,8 @@ impl Gitlab {
             None => (Home::Gone, found.sha.clone()),
         };
         let head = head.ok_or_else(|| Failure::failed("GitLab has not found its commits"))?;
-        let (number, deciding) = (found.common.iid, found.head_pipeline.as_ref());
+        let number = found.common.iid;
+        let deciding = found.head_pipeline.as_ref();
         let checks =
             self.checks_of_pull(number, source, &found.source_branch, &head, deciding).await?;
         Ok((home, head, checks))
@@ -194,9 +198,10 @@ impl Gitlab {
         let find = || async {
             let here = Some(self.project().await?.id);
             let same = self.list_mine("all", Some(&pull.branch)).await?.into_iter();
-            let same =
-                same.filter(|it| it.source_project_id == here && it.target_branch == pull.base);
-            Ok(opening::earlier_pull(&pull.marker, same.map(|it| it.common.into())))
+            let same = same.filter(|found| {
+                found.source_project_id == here && found.target_branch == pull.base
+            });
+            Ok(opening::existing_pull(&pull.marker, same.map(|found| found.common.into())))
         };
         let fields = json!({
             "source_branch": pull.branch, "target_branch": pull.base, "title": pull.title.title(),

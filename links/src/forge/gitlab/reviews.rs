@@ -14,7 +14,7 @@ use super::{
     Gitlab,
     discussion::{Entry, Position},
 };
-use crate::forge::{diff::old_lines, draft_in_the_way, http::Request, is_as_sent};
+use crate::forge::{diff::old_lines, draft_review_exists, http::Request, is_as_sent};
 
 /// The merge request's diff as it was after one push.
 #[derive(Deserialize)]
@@ -49,7 +49,7 @@ impl Draft {
         !Marker::all_in(&self.note).is_empty()
     }
 
-    fn is(&self, fields: &Value) -> bool {
+    fn matches(&self, fields: &Value) -> bool {
         let at = self.position.as_ref();
         fields["note"].as_str().is_some_and(|note| is_as_sent(&self.note, note))
             && fields["position"]["new_path"] == json!(at.and_then(|at| at.new_path.as_ref()))
@@ -66,7 +66,7 @@ fn place(finding: &Inline) -> (String, u32) {
 
 impl Gitlab {
     pub(super) async fn post_review(&self, pull: &Pull, review: &NewReview) -> Result<Posted> {
-        let _turn = self.reviewing.lock().await;
+        let _one_at_a_time = self.reviewing.lock().await;
         let marker = review.marker(&pull.head);
         let change = match self.summary(pull.number, &marker).await? {
             Some(_) => WriteResult::Needless,
@@ -79,13 +79,15 @@ impl Gitlab {
             ))
         })?;
         let url = summary.thread.comments.first().and_then(|note| note.url.clone());
-        if holds_up_for_nothing(&summary) {
-            let find = || async {
+        if blocks_merge_needlessly(&summary) {
+            let is_done = || async {
                 let now = self.summary(pull.number, &marker).await?;
-                Ok((!now.is_some_and(|now| holds_up_for_nothing(&now))).then_some(()))
+                Ok(!now.is_some_and(|now| blocks_merge_needlessly(&now)))
             };
             // Not every role may resolve, and the review is posted either way.
-            self.http.write(&self.resolving(pull.number, &summary.thread.id), find).await?;
+            self.http
+                .write_unless(&self.resolve_request(pull.number, &summary.thread.id), is_done)
+                .await?;
         }
         Ok(Posted { change, url })
     }
@@ -110,7 +112,7 @@ impl Gitlab {
                 .lay_out(&pull.head, |path, line| anchors.contains_key(&(path.to_owned(), line)));
             if layout.inline.is_empty() {
                 self.discard_all_but(number, &[]).await?;
-                let request = self.commenting(number, &layout.body);
+                let request = self.comment_request(number, &layout.body);
                 return self.http.write(&request, || self.summary(number, marker)).await?.change();
             }
             let drafts = self.draft(number, &layout, &anchors).await?;
@@ -135,17 +137,21 @@ impl Gitlab {
         self.http.write(&request, find).await?.change()
     }
 
-    /// In the diff of the commit that was reviewed, which may no longer be the head.
+    /// The findings' positions in the diff of the commit that was reviewed, which may no longer be the head.
     async fn anchors(&self, pull: &Pull, review: &NewReview) -> Result<Anchors> {
         let mut anchors = Anchors::new();
         let wanted = review.lay_out(&pull.head, |_, _| true).inline;
         let versions: Vec<Version> = self.list(self.pull_url(pull.number, "versions")).await?;
-        let found = versions.iter().find(|it| it.head_commit_sha.as_ref() == Some(&pull.head));
-        let Some(found) = found.filter(|_| !wanted.is_empty()) else { return Ok(anchors) };
+        let found =
+            versions.iter().find(|version| version.head_commit_sha.as_ref() == Some(&pull.head));
+        let Some(found) = found else { return Ok(anchors) };
+        if wanted.is_empty() {
+            return Ok(anchors);
+        }
         let url = self.pull_url(pull.number, &format!("versions/{}", found.id));
         let version: Version = self.get(url).await?;
         for finding in &wanted {
-            let Some(file) = version.diffs.iter().find(|it| it.new_path == finding.path) else {
+            let Some(file) = version.diffs.iter().find(|file| file.new_path == finding.path) else {
                 continue;
             };
             let mut lines = old_lines(file.diff.as_deref().unwrap_or_default());
@@ -164,7 +170,7 @@ impl Gitlab {
         Ok(anchors)
     }
 
-    /// Makes the user's drafts be `layout`, going on from where an earlier try broke off.
+    /// Makes the user's drafts match `layout`. Drafts from an interrupted try are reused.
     async fn draft(
         &self,
         pull: PullNumber,
@@ -179,10 +185,9 @@ impl Gitlab {
         self.only_our_drafts(pull).await?;
         let kept = self.discard_all_but(pull, &wanted).await?;
         for (nth, fields) in wanted.into_iter().enumerate().skip(kept) {
-            let find =
-                || async { Ok((self.only_our_drafts(pull).await?.len() > nth).then_some(())) };
+            let is_done = || async { Ok(self.only_our_drafts(pull).await?.len() > nth) };
             let request = Request::post(self.pull_url(pull, "draft_notes"), fields);
-            self.http.write(&request, find).await?.change()?;
+            self.http.write_unless(&request, is_done).await?.change()?;
         }
         self.only_our_drafts(pull).await
     }
@@ -191,18 +196,18 @@ impl Gitlab {
     async fn discard_all_but(&self, pull: PullNumber, wanted: &[Value]) -> Result<usize> {
         let mut ours = self.drafts(pull).await?;
         ours.retain(Draft::is_ours);
-        let kept = ours.iter().zip(wanted).take_while(|(draft, fields)| draft.is(fields)).count();
+        let kept =
+            ours.iter().zip(wanted).take_while(|(draft, fields)| draft.matches(fields)).count();
         for &Draft { id, .. } in &ours[kept..] {
-            let find = || async {
-                Ok(self.drafts(pull).await?.iter().all(|it| it.id != id).then_some(()))
-            };
+            let is_done =
+                || async { Ok(self.drafts(pull).await?.iter().all(|draft| draft.id != id)) };
             let request = Request::delete(self.pull_url(pull, &format!("draft_notes/{id}")));
-            self.http.write(&request, find).await?.change()?;
+            self.http.write_unless(&request, is_done).await?.change()?;
         }
         Ok(kept)
     }
 
-    /// The user's, oldest first.
+    /// The user's drafts, oldest first.
     async fn drafts(&self, pull: PullNumber) -> Result<Vec<Draft>> {
         let found = self.get_if_found(self.pull_url(pull, "draft_notes")).await?;
         let mut drafts: Vec<Draft> = found.unwrap_or_default();
@@ -215,12 +220,12 @@ impl Gitlab {
         if drafts.iter().all(Draft::is_ours) {
             return Ok(drafts);
         }
-        Err(draft_in_the_way(pull))
+        Err(draft_review_exists(pull))
     }
 }
 
-/// A published draft is an open thread, which can bar the merge though it asks nothing.
-fn holds_up_for_nothing(summary: &Entry) -> bool {
+/// A published draft is an open thread, which can block the merge though it asks nothing.
+fn blocks_merge_needlessly(summary: &Entry) -> bool {
     let asks_nothing = |note: &Comment| !note.has(&Marker::Item);
     summary.is_resolvable
         && !summary.thread.resolved

@@ -6,7 +6,7 @@ use pacts::{
 };
 use serde::Deserialize;
 
-use crate::forge::rest::opening::Earlier;
+use crate::forge::rest::opening::Existing;
 
 #[derive(Deserialize)]
 pub struct User {
@@ -22,7 +22,7 @@ pub struct Project {
     /// Absent while the repository is empty.
     pub default_branch: Option<Branch>,
     pub only_allow_merge_if_pipeline_succeeds: Option<bool>,
-    /// Absent on Free.
+    /// Absent on GitLab Free.
     pub merge_trains_enabled: Option<bool>,
 }
 
@@ -30,7 +30,7 @@ pub struct Project {
 #[derive(Deserialize)]
 pub struct Tip {
     pub commit: Commit,
-    /// Takes in the user's role, the branch's protection and `allow_collaboration`.
+    /// Accounts for the user's role, the branch's protection and `allow_collaboration`.
     pub can_push: bool,
 }
 
@@ -62,7 +62,7 @@ impl<N> Issuable<N> {
     }
 }
 
-impl<N> From<Issuable<N>> for Earlier<N> {
+impl<N> From<Issuable<N>> for Existing<N> {
     fn from(found: Issuable<N>) -> Self {
         Self {
             state: if found.is_open() { "open".to_owned() } else { found.state },

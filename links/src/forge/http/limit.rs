@@ -7,7 +7,7 @@ use std::{
 
 use pacts::{
     clock::span,
-    failure::{Failure, Result},
+    failure::{Cause, Failure, Result},
 };
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
@@ -16,10 +16,10 @@ use super::{Reply, jitter};
 use crate::forge::Notice;
 
 /// How long one request waits in all before the cast is paused instead.
-const LONGEST: Duration = Duration::from_secs(15 * 60);
-const MOST_REFUSALS: u32 = 6;
+const MAX_TOTAL_WAIT: Duration = Duration::from_secs(15 * 60);
+const MAX_REFUSALS: u32 = 6;
 /// What GitHub asks for when it names no time.
-const UNSTATED: Duration = Duration::from_secs(60);
+const DEFAULT_WAIT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Limit {
@@ -27,7 +27,7 @@ pub enum Limit {
     Unstated,
 }
 
-/// The limit that turned this request away, if one did.
+/// The rate limit that refused this request, if there is one.
 pub fn of(reply: &Reply) -> Option<Limit> {
     let spent = reply.header("x-ratelimit-remaining") == Some("0");
     let retry_after = reply.header("retry-after");
@@ -45,15 +45,19 @@ pub fn of(reply: &Reply) -> Option<Limit> {
     if !limited {
         return None;
     }
-    // By the server's own clock, since ours may be off.
+    // Times are compared with the server's clock, since ours may be off.
     let date = |text| httpdate::parse_http_date(text).ok();
     let now = reply.header("date").and_then(date).unwrap_or_else(SystemTime::now);
     let until = |time: SystemTime| time.duration_since(now).unwrap_or_default();
     let seconds = |text: &str| text.parse::<u32>().ok().map(|n| Duration::from_secs(n.into()));
     let asked = retry_after.and_then(|text| seconds(text).or_else(|| date(text).map(until)));
-    let reset = reply.header("x-ratelimit-reset").filter(|_| spent).and_then(seconds);
-    let reset = reset.map(|reset| until(SystemTime::UNIX_EPOCH + reset));
-    Some(asked.or(reset).map_or(Limit::Unstated, Limit::For))
+    if let Some(wait) = asked {
+        return Some(Limit::For(wait));
+    }
+    if spent && let Some(reset) = reply.header("x-ratelimit-reset").and_then(seconds) {
+        return Some(Limit::For(until(SystemTime::UNIX_EPOCH + reset)));
+    }
+    Some(Limit::Unstated)
 }
 
 fn graphql_limited(body: &[u8]) -> bool {
@@ -65,23 +69,23 @@ fn graphql_limited(body: &[u8]) -> bool {
     serde_json::from_slice::<Answer>(body).is_ok_and(|answer| answer.errors.iter().any(limit))
 }
 
-/// What one request has put up with so far.
+/// How often one request has been refused so far, and how long it has waited.
 #[derive(Default)]
-pub struct Patience {
+pub struct Waits {
     refusals: u32,
     waited: Duration,
 }
 
-impl Patience {
+impl Waits {
     /// The next wait, and whether it is still within bounds.
     fn next(&mut self, limit: Limit) -> (Duration, bool) {
         let wait = match limit {
             Limit::For(wait) => wait.max(Duration::from_secs(1)),
-            Limit::Unstated => UNSTATED * 2u32.pow(self.refusals),
+            Limit::Unstated => DEFAULT_WAIT * 2u32.pow(self.refusals),
         };
         self.refusals += 1;
         self.waited += wait;
-        (wait, self.waited <= LONGEST && self.refusals <= MOST_REFUSALS)
+        (wait, self.waited <= MAX_TOTAL_WAIT && self.refusals <= MAX_REFUSALS)
     }
 }
 
@@ -96,9 +100,9 @@ impl Pause {
         Self { host: host.to_owned(), until: Mutex::new(Instant::now()), notice }
     }
 
-    /// Holds back every request, and not only the one that was turned away.
-    pub fn begin(&self, limit: Limit, patience: &mut Patience) -> Result<()> {
-        let (wait, bearable) = patience.next(limit);
+    /// Delays every request, not only the one that was refused.
+    pub fn begin(&self, limit: Limit, history: &mut Waits) -> Result<()> {
+        let (wait, within_bounds) = history.next(limit);
         let now = Instant::now();
         let is_new = {
             let mut until = self.until.lock().unwrap_or_else(PoisonError::into_inner);
@@ -106,7 +110,7 @@ impl Pause {
             *until = (now + wait + jitter(Duration::from_millis(250))).max(*until);
             is_new
         };
-        if !bearable {
+        if !within_bounds {
             return Err(self.too_long(wait));
         }
         if is_new {
@@ -120,15 +124,18 @@ impl Pause {
             let until = *self.until.lock().unwrap_or_else(PoisonError::into_inner);
             match until.saturating_duration_since(Instant::now()) {
                 Duration::ZERO => return Ok(()),
-                left if left > LONGEST + Duration::from_secs(1) => return Err(self.too_long(left)),
+                left if left > MAX_TOTAL_WAIT + Duration::from_secs(1) => {
+                    return Err(self.too_long(left));
+                }
                 _ => sleep_until(until).await,
             }
         }
     }
 
     fn too_long(&self, left: Duration) -> Failure {
-        Failure::paused(format!("the rate limit of {} has not lifted", self.host))
+        Failure::paused(format!("the rate limit of {} has not ended", self.host))
             .hint(format!("cast again in {}", span(left)))
+            .with_cause(Cause::RateLimited)
     }
 }
 
@@ -168,9 +175,9 @@ mod tests {
 
     #[test]
     fn unstated_waits_double_and_end_after_a_quarter_of_an_hour() {
-        let mut patience = Patience::default();
-        let waits = [(); 5].map(|()| patience.next(Limit::Unstated));
-        let waits = waits.map(|(wait, bearable)| (wait.as_secs(), bearable));
+        let mut history = Waits::default();
+        let waits = [(); 5].map(|()| history.next(Limit::Unstated));
+        let waits = waits.map(|(wait, within_bounds)| (wait.as_secs(), within_bounds));
         assert_eq!(waits, [(60, true), (120, true), (240, true), (480, true), (960, false)]);
     }
 }

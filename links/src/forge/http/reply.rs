@@ -1,9 +1,9 @@
-//! An answer, read within a bound.
+//! A server's answer, read up to a size limit.
 
 use std::collections::VecDeque;
 
 use pacts::{
-    failure::{Failure, Result},
+    failure::{Cause, Failure, Result},
     forge::LOG_LIMIT,
     text::{headline, printable},
 };
@@ -17,7 +17,7 @@ use crate::forge::address::authority;
 const BODY_LIMIT: usize = 64 * 1024 * 1024;
 
 pub struct Reply {
-    /// After redirects.
+    /// The final URL, after redirects.
     pub url: Url,
     pub status: StatusCode,
     pub headers: HeaderMap,
@@ -30,17 +30,19 @@ impl Reply {
         mut response: Response,
         is_log: bool,
     ) -> reqwest::Result<Result<Self>> {
-        let (url, status) = (response.url().clone(), response.status());
-        let mut ends = Ends::new(if is_log { LOG_LIMIT } else { BODY_LIMIT });
+        let url = response.url().clone();
+        let status = response.status();
+        let mut body = StartAndEnd::new(if is_log { LOG_LIMIT } else { BODY_LIMIT });
         while let Some(chunk) = response.chunk().await? {
-            ends.push(&chunk);
-            if ends.dropped > 0 && !is_log {
-                let (host, limit) = (authority(&url), BODY_LIMIT >> 20);
+            body.push(&chunk);
+            if body.dropped > 0 && !is_log {
+                let host = authority(&url);
+                let limit = BODY_LIMIT >> 20;
                 return Ok(Err(Failure::failed(format!("{host} answered with over {limit} MiB"))));
             }
         }
         let headers = std::mem::take(response.headers_mut());
-        Ok(Ok(Self { url, status, headers, body: ends.join() }))
+        Ok(Ok(Self { url, status, headers, body: body.join() }))
     }
 
     /// The body of a successful answer.
@@ -49,9 +51,11 @@ impl Reply {
             return Err(self.refusal());
         }
         serde_json::from_slice(&self.body).map_err(|error| {
-            let (host, path) = (authority(&self.url), self.url.path());
+            let host = authority(&self.url);
+            let path = self.url.path();
             Failure::failed(format!("cannot read what {host} answered to {path}: {error}"))
                 .hint("check that `--forge` and `api_url` fit this host")
+                .with_source(error)
         })
     }
 
@@ -70,36 +74,41 @@ impl Reply {
         // GitHub's message is often just "Validation Failed", with the reason beside it.
         let error = &body["errors"][0];
         let detail = error["message"].as_str().or(error.as_str()).map(|text| format!(" ({text})"));
-        // GitLab's may be a list or a table of reasons, and goes by `error` for a bad parameter.
+        // GitLab's message may be a list or a table, and is named `error` for a bad parameter.
         let reason = body.get("message").or(body.get("error")).filter(|it| !it.is_null())?;
         let reason = reason.as_str().map_or_else(|| reason.to_string(), str::to_owned);
         let message = reason + &detail.unwrap_or_default();
         Some(headline(&printable(&message), 300))
     }
 
+    /// The failure for an answer that is not a success.
     pub fn refusal(&self) -> Failure {
         let reason = self.message().map(|message| format!(": {message}")).unwrap_or_default();
-        let (host, path) = (authority(&self.url), self.url.path());
+        let host = authority(&self.url);
+        let path = self.url.path();
         let message = format!("{host} answered {} to {path}{reason}", self.status);
         match self.status {
-            StatusCode::FORBIDDEN => {
-                Failure::setup(message).hint("give the token the scopes that docs/forges.md lists")
+            StatusCode::FORBIDDEN => Failure::setup(message)
+                .hint("give the token the scopes that docs/forges.md lists")
+                .with_cause(Cause::AccessDenied),
+            status if status.is_server_error() => {
+                Failure::failed(message).hint("try again later").with_cause(Cause::ServerError)
             }
-            status if status.is_server_error() => Failure::failed(message).hint("try again later"),
+            StatusCode::NOT_FOUND => Failure::failed(message).with_cause(Cause::NotFound),
             _ => Failure::failed(message),
         }
     }
 }
 
 /// The start and the end of a stream, within a limit.
-struct Ends {
+struct StartAndEnd {
     start: Vec<u8>,
     end: VecDeque<u8>,
     dropped: usize,
     limit: usize,
 }
 
-impl Ends {
+impl StartAndEnd {
     const CUT: &[u8] = b"\n[the middle of this log is left out]\n";
 
     fn new(limit: usize) -> Self {

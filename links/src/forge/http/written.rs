@@ -11,11 +11,11 @@ use super::Reply;
 use crate::forge::Notice;
 
 pub enum Written<T> {
-    /// It was there already.
+    /// The effect was there already, and nothing was sent.
     Before(T),
     /// The answer was lost, but the read-back found the write.
     Found(T),
-    /// It may be a refusal.
+    /// The server answered, perhaps with a refusal.
     Answered(Reply),
 }
 
@@ -42,7 +42,7 @@ impl<T> Written<T> {
         }
     }
 
-    /// Not every role may rerun a job, and a heal goes on without.
+    /// Not every role may rerun a job. A refusal is only a notice, so that the heal goes on.
     pub fn rerun(&self, notice: &Notice) -> Result<Rerun> {
         match self {
             Self::Answered(reply) if reply.status == StatusCode::FORBIDDEN => {

@@ -37,9 +37,11 @@ impl Git {
                 common_dir: common_dir.into(),
             }),
             _ => {
-                let (root, reason) = (root.display(), run.stderr.trim());
+                let root = root.display();
+                let reason = run.stderr.trim();
                 Err(Failure::setup(format!("cannot open a git repository in {root}: {reason}"))
-                    .hint("cast from inside one, or name it with `-C DIR`"))
+                    .hint("cast from inside one, or name it with `-C DIR`")
+                    .with_source(git_failure("rev-parse", &run)))
             }
         }
     }

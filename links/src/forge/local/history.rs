@@ -11,7 +11,7 @@ pub struct History(HashMap<String, Commit>);
 
 struct Commit {
     /// Parents come before their children.
-    place: usize,
+    position: usize,
     parents: Vec<String>,
     author: String,
     subject: String,
@@ -32,18 +32,25 @@ impl History {
         let args =
             ["rev-list", "--no-commit-header", "--topo-order", "--reverse", format, "--stdin"];
         let listed = git.run(&args, &range).await?;
-        let commits = listed.lines().enumerate().filter_map(|(place, line)| {
+        let commits = listed.lines().enumerate().filter_map(|(position, line)| {
             let [id, parents, author, subject] = *line.split('\0').collect::<Vec<_>>() else {
                 return None;
             };
             let parents = parents.split_whitespace().map(str::to_owned).collect();
-            let (author, subject) = (author.to_owned(), subject.to_owned());
-            Some((id.to_owned(), Commit { place, parents, author, subject }))
+            Some((
+                id.to_owned(),
+                Commit {
+                    position,
+                    parents,
+                    author: author.to_owned(),
+                    subject: subject.to_owned(),
+                },
+            ))
         });
         Ok(Self(commits.collect()))
     }
 
-    /// `None` if `head` adds nothing, or shares no history with the base, as a site's pages do.
+    /// `None` if `head` adds nothing, or shares no history with the base, like `gh-pages`.
     pub fn added(&self, head: &CommitId, email: &str) -> Option<Added> {
         let mut added = Vec::new();
         let mut related = false;
@@ -60,7 +67,10 @@ impl History {
                 None => related = true,
             }
         }
-        let first = added.iter().min_by_key(|commit| commit.place).filter(|_| related)?;
+        if !related {
+            return None;
+        }
+        let first = added.iter().min_by_key(|commit| commit.position)?;
         let mine = added.iter().any(|commit| commit.author.eq_ignore_ascii_case(email));
         Some(Added { mine, title: first.subject.clone() })
     }

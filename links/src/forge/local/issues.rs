@@ -59,14 +59,15 @@ impl Local {
     }
 
     pub(super) async fn file_issue(&self, new: &NewIssue) -> Result<Opened<IssueNumber>> {
-        let mut turn = self.store.turn().await?;
-        if let Some(earlier) = turn.records.issue_marked(&new.marker) {
+        let mut store = self.store.lock().await?;
+        if let Some(earlier) = store.records.issue_marked(&new.marker) {
             return Ok(earlier);
         }
-        let (title, body) = (new.title.title(), new.body.body(slice::from_ref(&new.marker)));
-        turn.records.issues.push(store::Issue { title, body, ..store::Issue::default() });
-        turn.save()?;
-        let number = IssueNumber(turn.records.issues.len() as u64);
+        let title = new.title.title();
+        let body = new.body.body(slice::from_ref(&new.marker));
+        store.records.issues.push(store::Issue { title, body, ..store::Issue::default() });
+        store.save()?;
+        let number = IssueNumber(store.records.issues.len() as u64);
         (self.notice)(&format!("issue {number}: {}\n{}", new.title.title(), new.body.text()));
         Ok(Opened { change: WriteResult::Made, number, url: None, closed: false })
     }
@@ -77,13 +78,13 @@ impl Local {
         link: Link,
         other: IssueNumber,
     ) -> Result<WriteResult> {
-        let mut turn = self.store.turn().await?;
-        turn.records.issue(other)?;
-        let links = &mut turn.records.issue(issue)?.links;
+        let mut store = self.store.lock().await?;
+        store.records.issue(other)?;
+        let links = &mut store.records.issue(issue)?.links;
         if links.contains(&(link, other)) {
             return Ok(WriteResult::Needless);
         }
         links.push((link, other));
-        turn.save().map(|()| WriteResult::Made)
+        store.save().map(|()| WriteResult::Made)
     }
 }

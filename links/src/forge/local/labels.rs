@@ -11,17 +11,17 @@ use super::{Local, refs::Config};
 
 impl Local {
     pub(super) async fn define_label(&self, label: &Label) -> Result<WriteResult> {
-        let mut turn = self.store.turn().await?;
-        let labels = &mut turn.records.labels;
+        let mut store = self.store.lock().await?;
+        let labels = &mut store.records.labels;
         match labels.iter_mut().find(|old| Label::same_name(&old.name, &label.name)) {
             Some(old) if old.looks_like(label) => return Ok(WriteResult::Needless),
             Some(old) => *old = Label { name: old.name.clone(), ..label.clone() },
             None => labels.push(label.clone()),
         }
-        turn.save().map(|()| WriteResult::Made)
+        store.save().map(|()| WriteResult::Made)
     }
 
-    /// Puts `add` on `subject`, and takes the label called `remove` off it.
+    /// Puts `add` on `subject`, and takes the label called `remove` off other.
     pub(super) async fn relabel(
         &self,
         subject: Subject,
@@ -29,9 +29,9 @@ impl Local {
         remove: Option<&str>,
     ) -> Result<WriteResult> {
         // Git refuses a second writer of its config, and does not wait.
-        let mut turn = self.store.turn().await?;
+        let mut store = self.store.lock().await?;
         let (key, has) = match subject {
-            Subject::Issue(number) => (None, turn.records.issue(number)?.labels.clone()),
+            Subject::Issue(number) => (None, store.records.issue(number)?.labels.clone()),
             Subject::Pull(number) => {
                 let key = format!("branch.{}.label", self.branch_of(number).await?);
                 let has = Config::read(&self.git).await?.all(&key).to_vec();
@@ -42,9 +42,12 @@ impl Local {
             has.into_iter().partition(|has| remove.is_some_and(|name| Label::same_name(has, name)));
         let old = kept.len();
         for label in add {
-            let defined = &mut turn.records.labels;
-            let known = defined.iter().find(|it| Label::same_name(&it.name, &label.name)).cloned();
-            defined.extend(known.is_none().then(|| label.clone()));
+            let defined = &mut store.records.labels;
+            let known =
+                defined.iter().find(|other| Label::same_name(&other.name, &label.name)).cloned();
+            if known.is_none() {
+                defined.push(label.clone());
+            }
             if !Label::is_among(&label.name, &kept) {
                 kept.push(known.as_ref().unwrap_or(label).name.clone());
             }
@@ -63,8 +66,8 @@ impl Local {
             }
         }
         if let Subject::Issue(number) = subject {
-            turn.records.issue(number)?.labels = kept;
+            store.records.issue(number)?.labels = kept;
         }
-        turn.save().map(|()| change)
+        store.save().map(|()| change)
     }
 }

@@ -1,4 +1,4 @@
-//! Gives each branch a number for good: its line in a file in the git directory.
+//! Gives each branch a permanent number: its line in a file in the git directory.
 
 use std::{
     fs::{self, File},
@@ -46,12 +46,14 @@ impl Numbers {
     }
 }
 
-/// Lines are only ever added, under a lock, so casts that run side by side agree.
+/// Lines are only ever added, under a lock, so casts that run concurrently agree.
 fn append_missing(path: &Path, branches: Vec<Branch>) -> io::Result<Vec<Branch>> {
     if branches.is_empty() && !path.exists() {
         return Ok(Vec::new());
     }
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder)?;
+    }
     let mut file = File::options().read(true).append(true).create(true).open(path)?;
     file.lock()?;
     let mut bytes = Vec::new();

@@ -12,7 +12,7 @@ use pacts::{
 };
 
 use super::{Local, store::comment};
-use crate::forge::diff::Shown;
+use crate::forge::diff::DiffLines;
 
 fn show(place: &Place, comment: &Comment) -> String {
     match place {
@@ -24,28 +24,28 @@ fn show(place: &Place, comment: &Comment) -> String {
 
 impl Local {
     /// `edit` gives what to print, or `None` if it changed nothing.
-    async fn discuss(
+    async fn edit_discussion(
         &self,
         pull: PullNumber,
         edit: impl FnOnce(&mut Discussion) -> Result<Option<String>>,
     ) -> Result<Posted> {
         let branch = self.branch_of(pull).await?;
-        let mut turn = self.store.turn().await?;
-        let Some(shown) = edit(turn.records.discussions.entry(pull).or_default())? else {
+        let mut store = self.store.lock().await?;
+        let Some(shown) = edit(store.records.discussions.entry(pull).or_default())? else {
             return Ok(Posted { change: WriteResult::Needless, url: None });
         };
-        turn.save()?;
+        store.save()?;
         (self.notice)(&printable(&format!("{pull} {branch}: {shown}")));
         Ok(Posted { change: WriteResult::Made, url: None })
     }
 
     pub(super) async fn post_review(&self, pull: &Pull, review: &NewReview) -> Result<Posted> {
         let range = ["--merge-base", pull.base_head.as_str(), pull.head.as_str()];
-        // Plumbing, so that the user's config changes neither the prefixes nor the context.
+        // `diff-tree`, not `diff`, so that the user's config changes neither the prefixes nor the context.
         let diff = self.git.run(&[&["diff-tree", "-p", "-M"], &range[..]].concat(), "").await?;
-        let shown = Shown::of(&diff);
+        let shown = DiffLines::of(&diff);
         let layout = review.lay_out(&pull.head, |path, line| shown.has(path, line));
-        self.discuss(pull.number, |discussion| {
+        self.edit_discussion(pull.number, |discussion| {
             if discussion.review_marked(&review.marker(&pull.head)).is_some() {
                 return Ok(None);
             }
@@ -53,7 +53,8 @@ impl Local {
             let mut shown = vec![summary.text()];
             discussion.reviews.push(Review { summary, verdict: Verdict::Commented });
             for finding in layout.inline {
-                let (first, line) = (comment(finding.body), Some(finding.line));
+                let first = comment(finding.body);
+                let line = Some(finding.line);
                 let place = Place::File { path: finding.path, line, side: Side::Head };
                 shown.push(show(&place, &first));
                 let id = ThreadId::new(first.id.as_str());
@@ -75,7 +76,7 @@ impl Local {
         thread: &Thread,
         post: &Post,
     ) -> Result<Posted> {
-        self.discuss(pull, |discussion| {
+        self.edit_discussion(pull, |discussion| {
             if discussion.answer_to(thread).is_some() {
                 return Ok(None);
             }
@@ -96,12 +97,12 @@ impl Local {
         pull: PullNumber,
         thread: &Thread,
     ) -> Result<WriteResult> {
-        let resolved = self.discuss(pull, |discussion| {
-            let open = discussion.inline.iter_mut().find(|it| it.id == thread.id && !it.resolved);
-            Ok(open.map(|thread| {
-                thread.resolved = true;
-                "thread resolved".to_owned()
-            }))
+        let resolved = self.edit_discussion(pull, |discussion| {
+            let open =
+                discussion.inline.iter_mut().find(|each| each.id == thread.id && !each.resolved);
+            let Some(open) = open else { return Ok(None) };
+            open.resolved = true;
+            Ok(Some("thread resolved".to_owned()))
         });
         Ok(resolved.await?.change)
     }
@@ -113,7 +114,7 @@ impl Local {
         post: &Post,
     ) -> Result<Posted> {
         let body = post.body(slice::from_ref(marker));
-        self.discuss(pull, |discussion| {
+        self.edit_discussion(pull, |discussion| {
             match discussion.comments.iter_mut().find(|comment| comment.has(marker)) {
                 Some(old) if old.body == body => return Ok(None),
                 Some(old) => old.body = body,

@@ -34,7 +34,7 @@ impl Config {
     /// The branch that `branch` is stacked on: its `base`, or an upstream that is a local branch.
     pub fn parent(&self, branch: &Branch) -> Option<Branch> {
         let setting = |name| self.last(&format!("branch.{branch}.{name}"));
-        let upstream = setting("merge").filter(|_| setting("remote") == Some("."));
+        let upstream = if setting("remote") == Some(".") { setting("merge") } else { None };
         let parent = setting("base").or(upstream.and_then(|name| name.strip_prefix("refs/heads/")));
         parent.map(Branch::new).filter(|parent| parent != branch)
     }
@@ -45,7 +45,7 @@ pub struct Tip {
     pub commit: CommitId,
     pub tree: TreeId,
     pub moved: Timestamp,
-    /// The ref that this one is another name for.
+    /// The target, if this is a symbolic ref.
     target: Option<String>,
 }
 
@@ -64,7 +64,7 @@ impl Refs {
                 commit: CommitId::new(commit),
                 tree: TreeId::new(tree),
                 moved: Timestamp(time.parse::<i64>().ok()?.saturating_mul(1000)),
-                target: (!target.is_empty()).then(|| target.to_owned()),
+                target: if target.is_empty() { None } else { Some(target.to_owned()) },
             };
             Some((name.to_owned(), tip))
         });

@@ -13,14 +13,16 @@ use pacts::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::forge::no_such_issue;
+
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Records {
     pub labels: Vec<Label>,
     pub discussions: BTreeMap<PullNumber, Discussion>,
-    /// Of the pull requests that a cast opened.
+    /// The titles of the pull requests that a cast opened.
     pub titles: BTreeMap<PullNumber, String>,
-    /// An issue's number is its place here, from 1.
+    /// An issue's number is its position here, from 1.
     pub issues: Vec<Issue>,
 }
 
@@ -37,7 +39,7 @@ pub struct Issue {
 impl Records {
     pub fn issue(&mut self, number: IssueNumber) -> Result<&mut Issue> {
         let found = self.issues.iter_mut().zip(1..).find(|(_, n)| *n == number.0);
-        Ok(found.ok_or_else(|| Failure::failed(format!("there is no issue {number}")))?.0)
+        found.map(|(issue, _)| issue).ok_or_else(|| no_such_issue(number))
     }
 }
 
@@ -57,7 +59,7 @@ pub struct Store {
 }
 
 /// The records, which no other cast can change until this is dropped.
-pub struct Turn<'a> {
+pub struct LockedRecords<'a> {
     pub records: Records,
     store: &'a Store,
     lock: File,
@@ -76,26 +78,30 @@ impl Store {
         };
         serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
             Failure::setup(format!("cannot read {path}: {error}"))
-                .hint("mend it, or move it away to forget the local forge's posts and issues")
+                .hint("correct it, or move it away to forget the local forge's posts and issues")
+                .with_source(error)
         })
     }
 
-    pub async fn turn(&self) -> Result<Turn<'_>> {
+    pub async fn lock(&self) -> Result<LockedRecords<'_>> {
         let path = self.file.with_extension("lock");
         let lock = tokio::task::spawn_blocking(move || {
-            path.parent().map_or(Ok(()), fs::create_dir_all)?;
+            if let Some(folder) = path.parent() {
+                fs::create_dir_all(folder)?;
+            }
             let lock = File::create(path)?;
             lock.lock().map(|()| lock)
         });
         let lock = lock.await.unwrap_or_else(|error| Err(error.into()));
         let lock = lock.doing(|| format!("lock {}", self.file.display()))?;
-        Ok(Turn { records: self.read()?, store: self, lock })
+        Ok(LockedRecords { records: self.read()?, store: self, lock })
     }
 }
 
-impl Turn<'_> {
+impl LockedRecords<'_> {
     pub fn save(&self) -> Result<()> {
-        let (file, text) = (&self.store.file, serde_json::to_string_pretty(&self.records)?);
+        let file = &self.store.file;
+        let text = serde_json::to_string_pretty(&self.records)?;
         let replace = || {
             let next = file.with_extension("next");
             let mut written = File::create(&next)?;
@@ -107,7 +113,7 @@ impl Turn<'_> {
     }
 }
 
-impl Drop for Turn<'_> {
+impl Drop for LockedRecords<'_> {
     fn drop(&mut self) {
         // A program that is being started shares this file for a moment, and would keep the lock.
         let _ = self.lock.unlock();

@@ -1,4 +1,4 @@
-//! Opening an issue or a pull request, and knowing one that was opened before.
+//! Opening an issue or a pull request, and finding one that was opened before.
 
 use std::slice;
 
@@ -14,21 +14,22 @@ pub fn issue(site: &Site, issue: &NewIssue) -> Request {
 }
 
 pub fn pull(site: &Site, pull: &NewPull) -> Request {
-    let (title, body) = (pull.title.title(), pull.body.body(slice::from_ref(&pull.marker)));
+    let title = pull.title.title();
+    let body = pull.body.body(slice::from_ref(&pull.marker));
     let fields = json!({ "title": title, "body": body, "head": pull.branch, "base": pull.base });
     Request::post(site.url(["pulls"]), fields)
 }
 
-/// One that the user wrote.
+/// An issue or a pull request that the user wrote.
 #[derive(Deserialize)]
-pub struct Earlier<N> {
+pub struct Existing<N> {
     pub number: N,
     pub url: String,
     pub state: String,
     pub body: String,
 }
 
-impl<N> Earlier<N> {
+impl<N> Existing<N> {
     fn is_closed(&self) -> bool {
         !self.state.eq_ignore_ascii_case("open")
     }
@@ -43,18 +44,18 @@ impl<N> Earlier<N> {
     }
 }
 
-pub fn earlier_issue<N>(
+pub fn existing_issue<N>(
     marker: &Marker,
-    mine: impl IntoIterator<Item = Earlier<N>>,
+    mine: impl IntoIterator<Item = Existing<N>>,
 ) -> Option<Opened<N>> {
-    mine.into_iter().find(|issue| issue.has(marker)).map(Earlier::opened)
+    mine.into_iter().find(|issue| issue.has(marker)).map(Existing::opened)
 }
 
-/// Of those with the same branch and base, an open one, else one with the marker.
-pub fn earlier_pull<N>(
+/// Among the pull requests with the `same` branch and base: an open one, else one with the marker.
+pub fn existing_pull<N>(
     marker: &Marker,
-    same: impl IntoIterator<Item = Earlier<N>>,
+    same: impl IntoIterator<Item = Existing<N>>,
 ) -> Option<Opened<N>> {
     let earlier = same.into_iter().filter(|pull| !pull.is_closed() || pull.has(marker));
-    earlier.min_by_key(Earlier::is_closed).map(Earlier::opened)
+    earlier.min_by_key(Existing::is_closed).map(Existing::opened)
 }

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use pacts::failure::{Failure, tells_of_full_disk};
+use pacts::failure::Failure;
+
+use crate::tells_of_full_disk;
 
 /// Not zero, since a failing tool removes what it had half written.
 const MIN_FREE_BYTES: u64 = 256 * 1024 * 1024;

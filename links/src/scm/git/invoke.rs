@@ -51,7 +51,8 @@ impl<'a> Invocation<'a> {
     }
 
     pub fn repository(mut self, git_dir: &Path, work_tree: &Path) -> Self {
-        let (git_dir, work_tree) = (git_dir.as_os_str(), work_tree.as_os_str());
+        let git_dir = git_dir.as_os_str();
+        let work_tree = work_tree.as_os_str();
         self.spawn =
             self.spawn.args(["--git-dir".as_ref(), git_dir, "--work-tree".as_ref(), work_tree]);
         self

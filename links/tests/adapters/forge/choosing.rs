@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use pacts::{
-    failure::{Failure, FailureKind},
+    failure::{Cause, Failure, FailureKind},
     forge::ForgeKind,
     secret::Secrets,
 };
@@ -166,14 +166,18 @@ async fn an_unknown_host_is_asked_what_it_is() {
 }
 
 #[tokio::test]
-async fn a_forge_that_does_not_answer_is_a_set_up_failure() {
+async fn a_forge_that_does_not_answer_is_a_temporary_set_up_failure() {
     let scratch = Scratch::default();
     let local = LocalForge::start(&scratch);
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let host = listener.local_addr().unwrap();
     std::thread::spawn(move || listener.incoming().for_each(drop));
 
-    let refusal = refusal(&setup(&local, &format!("http://{host}/a/one"), &[])).await;
+    let setup = setup(&local, &format!("http://{host}/a/one"), &[]);
+    let failure = setup.connect().await.err().unwrap();
 
-    assert!(refusal.starts_with(&format!("cannot reach {host}: ")), "{refusal}");
+    assert_eq!((failure.kind, failure.cause), (FailureKind::Setup, Some(Cause::Unreachable)));
+    assert!(failure.is_temporary() && failure.message.contains(&host.to_string()), "{failure}");
+    let source = failure.find_source::<reqwest::Error>().unwrap();
+    assert_eq!(source.url(), None, "a URL may hold a secret");
 }

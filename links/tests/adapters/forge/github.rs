@@ -1,5 +1,5 @@
 use pacts::{
-    failure::FailureKind,
+    failure::{Cause, FailureKind},
     forge::{CheckState, Home, LOG_LIMIT, PullNumber, Pulls, Rerun},
     scm::CommitId,
 };
@@ -191,7 +191,7 @@ async fn a_token_that_is_refused_on_a_later_page_ends_the_whole_survey() {
     let failure = connect(&github).await.my_pulls(None).await.unwrap_err();
 
     assert_eq!(failure.kind, FailureKind::Setup);
-    assert!(failure.message.contains("refused the token"), "{failure}");
+    assert_eq!(failure.cause, Some(Cause::Unauthenticated));
 }
 
 #[tokio::test]
@@ -261,14 +261,14 @@ async fn a_wrong_repository_or_token_is_a_set_up_failure() {
     let mut wrong_token = Setup::of(&github);
     wrong_token.env.insert("GH_TOKEN".into(), "stale".into());
 
-    for (setup, end) in [
-        (wrong_repository, "/author/other does not exist, or the token may not read it"),
-        (wrong_token, " refused the token from GH_TOKEN"),
-    ] {
+    for (setup, cause) in
+        [(wrong_repository, Cause::NotFound), (wrong_token, Cause::Unauthenticated)]
+    {
         let forge = setup.connect().await.unwrap();
         let failure = forge.my_pulls(None).await.unwrap_err();
         assert_eq!(failure.kind, FailureKind::Setup);
-        assert!(failure.message.ends_with(end) && failure.hint.is_some(), "{failure:?}");
+        assert_eq!(failure.cause, Some(cause));
+        assert!(failure.hint.is_some() && !failure.is_temporary(), "{failure:?}");
         assert_eq!(forge.pull(PullNumber(1)).await.unwrap_err(), failure);
     }
 }
@@ -301,7 +301,8 @@ async fn a_huge_log_keeps_its_start_and_end_and_a_withheld_one_is_absent() {
     let (number, head) = open(&github, "fix");
     let log = format!("first\n{}last\n", "noise\n".repeat(LOG_LIMIT / 6));
     github.set_check(&head, &Ci::job("test", CheckState::Failed).log(&log));
-    let (forge, pull) = (connect(&github).await, read(&github, number).await);
+    let forge = connect(&github).await;
+    let pull = read(&github, number).await;
 
     let log = forge.log(&pull.head, &pull.checks[0]).await.unwrap().unwrap();
     assert!(log.starts_with("first\n") && log.ends_with("last\n") && log.len() <= LOG_LIMIT);

@@ -73,7 +73,8 @@ async fn only_a_refused_anchor_moves_findings_to_the_body() {
         let scratch = Scratch::default();
         let github = Github::start(&scratch);
         let (number, _) = open(&github, "fix");
-        let (forge, pull) = (connect(&github).await, read(&github, number).await);
+        let forge = connect(&github).await;
+        let pull = read(&github, number).await;
         github.inject("/reviews", fault);
         forge.submit_review(&pull, &new_review("", &[("change.txt", 1, "Why?")])).await.unwrap();
         let threads = forge.discussion(number).await.unwrap().threads();
@@ -112,7 +113,8 @@ async fn nothing_is_posted_when_the_read_back_fails() {
 async fn two_writes_of_one_post_that_race_make_one() {
     let scratch = Scratch::default();
     let github = Github::start(&scratch);
-    let (forge, issue) = (connect(&github).await, new_issue("Later"));
+    let forge = connect(&github).await;
+    let issue = new_issue("Later");
 
     let (one, other) =
         tokio::try_join!(forge.open_issue(&issue), forge.open_issue(&issue)).unwrap();
@@ -127,7 +129,8 @@ async fn two_writes_of_one_post_that_race_make_one() {
 async fn a_marked_issue_is_found_among_more_than_are_listed() {
     let scratch = Scratch::default();
     let github = Github::start(&scratch);
-    let (first, last) = (new_issue("First"), new_issue("Last"));
+    let first = new_issue("First");
+    let last = new_issue("Last");
     let oldest = github.file(User::Author, "First", &first.marker.to_string());
     for _ in 0..999 {
         github.file(User::Author, "Other", "");

@@ -149,7 +149,8 @@ async fn drafts_approvals_auto_merge_and_trains_are_seen_in_every_edition() {
         gitlab.edit("train", |it| it.on_train = has_trains);
         let pulls = connect(&gitlab).await.my_pulls(None).await.unwrap().read;
         let seen = pulls.iter().map(|it| [it.draft, it.approved, it.auto_merge, it.in_merge_queue]);
-        let (no, train) = (false, has_trains);
+        let no = false;
+        let train = has_trains;
         let expected = [
             [no; 4],
             [true, no, no, no],
@@ -404,7 +405,8 @@ async fn no_post_runs_a_quick_action() {
     gitlab.commit("spare", &[("a", "")]);
     gitlab.publish("spare");
     let text = "/merge\n/label ~x\r\n\r/close\n/cl\rose\n```\n/approve";
-    let (forge, body) = (connect(&gitlab).await, post(text));
+    let forge = connect(&gitlab).await;
+    let body = post(text);
     let review =
         NewReview { summary: body.clone(), ..new_review("all", &[("change.txt", 1, text)]) };
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use pacts::{
-    failure::{FailureKind, Result},
+    failure::{Cause, FailureKind, Result},
     forge::{CheckState, Pull, Rerun},
 };
 use tests::{
@@ -97,6 +97,7 @@ async fn a_long_rate_limit_pauses_the_cast_and_blames_no_pull_request() {
     let failure = forge.my_pulls(None).await.unwrap_err();
 
     assert_eq!(failure.kind, FailureKind::Paused);
+    assert_eq!(failure.cause, Some(Cause::RateLimited));
     assert_eq!(failure.hint.unwrap(), "cast again in 1h 00m");
     assert_eq!(forge.pull(number).await.unwrap_err().kind, FailureKind::Paused);
     assert_eq!(github.request_count(), 2);

@@ -1,5 +1,6 @@
 //! Labels and issues.
 
+use pacts::failure::FailureKind;
 use pacts::forge::{
     IssueNumber, Label, Lack, Link, Marker, NewIssue, Opened, PullNumber, Subject, ThreadId,
     WriteResult::{self, Made, Needless},
@@ -12,8 +13,8 @@ pub async fn labels_are_created_added_and_removed(fixture: &dyn Fixture) {
     let (number, _) = open(fixture, "fix");
     let issue = IssueNumber(fixture.file(User::Author, "Later", ""));
     let forge = async || connect(fixture).await;
-    let (red, odd) =
-        (Label::new("pr::red", "#FF0000", "Red"), Label::new("a/b 修+#", "00ff00", ""));
+    let red = Label::new("pr::red", "#FF0000", "Red");
+    let odd = Label::new("a/b 修+#", "00ff00", "");
     let blue = Label::new("PR::Red", "0000ff", "Blue");
 
     for (label, change) in [(&red, Made), (&red, Needless), (&blue, Made), (&blue, Needless)] {
@@ -71,7 +72,7 @@ pub async fn issues_are_opened_once_listed_and_linked(fixture: &dyn Fixture) {
         assert_eq!(forge().await.linked(issue, link).await, Ok(vec![other]));
     }
     let missing = forge().await.link(part, Link::Blocker, IssueNumber(99)).await.unwrap_err();
-    assert_eq!(missing.kind, pacts::failure::FailureKind::Failed);
+    assert_eq!(missing.kind, FailureKind::Failed);
 }
 
 pub async fn an_issue_or_a_pull_request_is_read_by_its_number(fixture: &dyn Fixture) {
@@ -83,7 +84,8 @@ pub async fn an_issue_or_a_pull_request_is_read_by_its_number(fixture: &dyn Fixt
     let closed = forge.ticket(Subject::Issue(issue)).await.unwrap().unwrap();
     assert_eq!((&*closed.title, &*closed.body, closed.open), ("Crash", "At the start.", false));
     assert!(!closed.author.is_empty());
-    let (ticket, read) = (forge.ticket(Subject::Pull(pull)).await, read(fixture, pull).await);
+    let ticket = forge.ticket(Subject::Pull(pull)).await;
+    let read = read(fixture, pull).await;
     let ticket = ticket.unwrap().unwrap();
     assert_eq!((ticket.title, ticket.open), (read.title, true));
     assert_eq!(ticket.url.is_some(), read.url.is_some());

@@ -1,5 +1,6 @@
 //! Threads, reviews and comments. Each write has a connection of its own, as a later cast's has.
 
+use pacts::failure::{Cause, FailureKind};
 use pacts::forge::{Discussion, Lack, Marker, Need, Place, PullNumber, Side, Thread, WriteResult};
 
 use super::{new_review, open, post, read};
@@ -35,7 +36,8 @@ pub async fn threads_and_summaries_are_read_with_their_authors(fixture: &dyn Fix
 
     let [Ok(quiet), Err(missing), Ok(busy)] = &read[..] else { panic!("{read:?}") };
     assert_eq!(*quiet, Discussion::default());
-    assert_eq!(missing.kind, pacts::failure::FailureKind::Failed);
+    assert_eq!(missing.kind, FailureKind::Failed);
+    assert_eq!(missing.cause, Some(Cause::NotFound));
     let threads = busy.threads();
     let seen: Vec<_> = threads.iter().map(|it| (it.place.clone(), texts(it).join("|"))).collect();
     let expected = [
@@ -112,7 +114,8 @@ pub async fn a_review_is_one_submission_with_unanchored_findings_in_its_body(
         connect(fixture).await.submit_review(&pull, &new_review(key, findings)).await.unwrap()
     };
 
-    let (first, again) = (submit("all", &findings).await, submit("all", &findings[..1]).await);
+    let first = submit("all", &findings).await;
+    let again = submit("all", &findings[..1]).await;
 
     assert_eq!((first.change, again.change), (WriteResult::Made, WriteResult::Needless));
     assert_eq!(first.url, again.url);

@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 use super::state::State;
 
 pub const PAGES: &str = "https://github.invalid/author/project";
-/// Issues are numbered from here, clear of the pull requests.
+/// Issues are numbered from here, so that no number is a pull request's.
 const FIRST_ISSUE: u64 = 10_001;
 
 #[derive(Clone, Debug, Default)]
-pub struct Talk {
+pub struct Discussion {
     pub description: String,
     pub threads: Vec<Value>,
     pub reviews: Vec<Value>,
@@ -35,7 +35,7 @@ pub fn is_named(label: &Value, name: &str) -> bool {
 
 impl State {
     /// A review or a plain comment.
-    pub fn said(&mut self, login: &str, state: &str, body: &str) -> Value {
+    pub fn comment(&mut self, login: &str, state: &str, body: &str) -> Value {
         let id = self.next_id();
         let author = match login.strip_suffix("[bot]") {
             Some(app) => json!({ "__typename": "Bot", "login": app }),
@@ -50,10 +50,11 @@ impl State {
     }
 
     /// A comment of a review that is in `state`.
-    pub fn remark(&mut self, login: &str, state: &str, body: &str) -> Value {
-        let mut said = self.said(login, if state == "PENDING" { state } else { "SUBMITTED" }, body);
-        said["pullRequestReview"] = said.clone();
-        said
+    pub fn review_comment(&mut self, login: &str, state: &str, body: &str) -> Value {
+        let mut comment =
+            self.comment(login, if state == "PENDING" { state } else { "SUBMITTED" }, body);
+        comment["pullRequestReview"] = comment.clone();
+        comment
     }
 
     pub fn file(&mut self, login: &str, title: &str, body: &str) -> u64 {
@@ -62,7 +63,7 @@ impl State {
             "__typename": "Issue", "id": format!("I_{number}"), "number": number, "state": "OPEN",
             "url": format!("{PAGES}/issues/{number}"), "title": title, "body": body,
             "viewerDidAuthor": login == "author", "createdBy": login,
-            "assignee": (login != "author").then_some("author"),
+            "assignee": if login == "author" { None } else { Some("author") },
             "repository": { "nameWithOwner": "author/project" },
             "labels": [], "subIssues": [], "blockedBy": [],
         }));
@@ -74,7 +75,7 @@ impl State {
     }
 
     /// The label of this name, made in grey if there is none.
-    pub fn define(&mut self, name: &str) -> &mut Value {
+    pub fn ensure_label(&mut self, name: &str) -> &mut Value {
         if !self.labels.iter().any(|label| is_named(label, name)) {
             self.labels.push(json!({ "name": name, "color": "ededed", "description": null }));
         }

@@ -1,7 +1,7 @@
 //! Finds the user's open pull requests without the search index, which lags.
 //!
 //! GitHub lists a repository's pull requests by everybody, and a user's in every repository.
-//! Either holds all that we want, so both are paged in step, and the first to end is the answer.
+//! Either holds all that we want, so both are read page by page until one of them ends.
 
 use std::collections::BTreeSet;
 
@@ -34,16 +34,18 @@ fragment Listed on PullRequestConnection {
   nodes { number url headRefName viewerDidAuthor repository { id } }
 }";
 
-const MOST_PAGES: usize = 200;
+const MAX_PAGES: usize = 200;
 
 impl Github {
     /// Newest first. Stops once there are more than [`Pulls::LIMIT`].
     pub(super) async fn list_mine(&self, branch: Option<&Branch>) -> Result<Vec<Listed>> {
-        let (mut here, mut mine) = (None, None);
+        let mut repository_cursor = None;
+        let mut user_cursor = None;
         let mut found = Vec::new();
         let mut seen = BTreeSet::new();
-        for _ in 0..MOST_PAGES {
-            let variables = json!({ "branch": branch, "here": here, "mine": mine });
+        for _ in 0..MAX_PAGES {
+            let variables =
+                json!({ "branch": branch, "here": repository_cursor, "mine": user_cursor });
             let answer = self.query(QUERY, variables).await?;
             let repository: Option<String> = answer.part(&["repository", "id"])?;
             let of_repository: Page<Listed> = answer
@@ -53,7 +55,9 @@ impl Github {
             let of_user = answer.visible_part(&["viewer", "pullRequests"]).ok().flatten();
 
             let mut ended = false;
-            for (page, cursor) in [(Some(of_repository), &mut here), (of_user, &mut mine)] {
+            for (page, cursor) in
+                [(Some(of_repository), &mut repository_cursor), (of_user, &mut user_cursor)]
+            {
                 let Some(page) = page else { continue };
                 *cursor = page.next();
                 ended |= cursor.is_none();
@@ -68,7 +72,10 @@ impl Github {
                 return Ok(found);
             }
         }
-        Err(Failure::failed(format!("{} lists pull requests without end", self.site.name()))
-            .hint("name one with `heal.pr --number N`"))
+        Err(Failure::failed(format!(
+            "{} has over {MAX_PAGES} pages of pull requests",
+            self.site.name()
+        ))
+        .hint("name one with `heal.pr --number N`"))
     }
 }

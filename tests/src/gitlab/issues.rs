@@ -10,7 +10,7 @@ use super::{
 use crate::web::Response;
 
 impl State {
-    /// Makes the label if the project has none that is spelt just so, and gives its index.
+    /// Makes the label if the project has none with exactly this name, and gives its index.
     pub fn define(&mut self, name: &str) -> usize {
         self.labels.iter().position(|label| label["name"] == name).unwrap_or_else(|| {
             let id = self.next_id();
@@ -26,8 +26,8 @@ impl State {
         let iid = self.issues.len() + 1;
         let issue = json!({
             "id": 5000 + iid, "iid": iid, "project_id": PROJECT, "title": title, "state": "opened",
-            "description": (!body.is_empty()).then_some(body), "author": user(by), "labels": [],
-            "assignee": (by != "author").then(|| user("author")),
+            "description": if body.is_empty() { None } else { Some(body) }, "author": user(by), "labels": [],
+            "assignee": if by == "author" { Value::Null } else { user("author") },
             "web_url": self.web_url(&format!("/-/issues/{iid}")),
         });
         self.issues.push(issue.clone());
@@ -37,7 +37,8 @@ impl State {
     /// An unknown name makes a new label.
     pub(super) fn relabel(&mut self, call: &Call, mut labels: Vec<String>) -> Answer<Vec<String>> {
         call.takes("", "add_labels remove_labels")?;
-        let (added, removed) = (call.text("add_labels"), call.text("remove_labels"));
+        let added = call.text("add_labels");
+        let removed = call.text("remove_labels");
         if added.is_none() && removed.is_none() {
             return Err(invalid("at least one parameter must be provided"));
         }
@@ -51,7 +52,7 @@ impl State {
         Ok(labels)
     }
 
-    fn paint(&mut self, call: &Call, index: usize) -> Value {
+    fn update_label(&mut self, call: &Call, index: usize) -> Value {
         for field in ["color", "description"].into_iter().filter(|it| call.text(it).is_some()) {
             self.labels[index][field] = call.value(field).clone();
         }
@@ -62,7 +63,7 @@ impl State {
         index(iid, self.issues.len()).ok_or_else(|| refusal(404, "404 Not found"))
     }
 
-    pub(super) fn planning(&mut self, call: &Call, path: &[&str]) -> Answer {
+    pub(super) fn route_labels_and_issues(&mut self, call: &Call, path: &[&str]) -> Answer {
         if call.text("color").is_some_and(|color| !color.starts_with('#')) {
             return Err(refusal(400, json!({ "color": ["must be a valid color code"] })));
         }
@@ -77,30 +78,31 @@ impl State {
                     return Err(refusal(400, json!({ "title": ["is invalid"] })));
                 }
                 let index = self.define(&name);
-                Ok(Response::new(201, self.paint(call, index)))
+                Ok(Response::new(201, self.update_label(call, index)))
             }
             ("PUT", ["labels", id]) => {
                 call.takes("", "color description")?;
-                let is_it = |it: &Value| {
+                let is_wanted = |it: &Value| {
                     it["is_project_label"] == true && it["id"].as_u64() == id.parse().ok()
                 };
-                let index = self.labels.iter().position(is_it).ok_or_else(|| not_found("Label"))?;
-                Ok(Response::new(200, self.paint(call, index)))
+                let index =
+                    self.labels.iter().position(is_wanted).ok_or_else(|| not_found("Label"))?;
+                Ok(Response::new(200, self.update_label(call, index)))
             }
             ("GET", ["issues"]) => {
                 call.takes("", "state author_id assignee_id")?;
                 let state = call.one_of("state", "opened closed all")?;
                 let found = self.issues.iter().rev().filter(|it| {
-                    (state.as_deref() == Some("all") || call.admits("state", &it["state"]))
-                        && call.admits("author_id", &it["author"]["id"])
-                        && call.admits("assignee_id", &it["assignee"]["id"])
+                    (state.as_deref() == Some("all") || call.allows("state", &it["state"]))
+                        && call.allows("author_id", &it["author"]["id"])
+                        && call.allows("assignee_id", &it["assignee"]["id"])
                 });
                 Ok(call.page(found.cloned()))
             }
             ("POST", ["issues"]) => {
                 call.takes("title", "description")?;
                 let body = call.text("description").unwrap_or_default();
-                self.obey(&body);
+                self.record_quick_actions(&body);
                 Ok(Response::new(201, self.file("author", &call.text("title").unwrap(), &body)))
             }
             ("GET", ["issues", iid]) => Ok(Response::new(200, &self.issues[self.issue(iid)?])),

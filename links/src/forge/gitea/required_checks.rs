@@ -2,9 +2,9 @@
 
 use regex::Regex;
 
-pub struct Required(Vec<(String, Option<Regex>)>);
+pub struct RequiredChecks(Vec<(String, Option<Regex>)>);
 
-impl Required {
+impl RequiredChecks {
     pub fn new(globs: Vec<String>) -> Self {
         Self(globs.into_iter().map(|glob| (glob.clone(), compile(&glob))).collect())
     }
@@ -62,7 +62,7 @@ mod tests {
             ("a.b", "a-b", false),
             ("odd {", "odd {", true),
         ] {
-            assert_eq!(Required::new(vec![glob.into()]).has(context), expected, "{glob}");
+            assert_eq!(RequiredChecks::new(vec![glob.into()]).has(context), expected, "{glob}");
         }
     }
 }

@@ -9,17 +9,17 @@ use pacts::{
 
 use super::{git::Git, refs::Tip};
 
-/// How far back the base is searched for the commit that took a branch in.
+/// How far back the base is searched for the commit that merged a branch.
 const RECENT_COMMITS: &str = "--max-count=2000";
 const TRIES_PER_BRANCH: usize = 10;
 
-struct Merged {
+struct TrialMerge {
     tree: TreeId,
     conflicts: Vec<String>,
 }
 
 /// A commit of the base.
-struct Step {
+struct BaseCommit {
     commit: CommitId,
     tree: TreeId,
     seconds: i64,
@@ -28,42 +28,45 @@ struct Step {
 
 /// The heads whose merge would change nothing, now or at some earlier point of the base.
 pub async fn among(git: &Git, base: &Tip, tips: &[&Tip]) -> Result<BTreeSet<CommitId>> {
-    let mut landed = BTreeSet::new();
+    let mut already_merged = BTreeSet::new();
     let mut conflicting = Vec::new();
     let merges = merge(git, tips.iter().map(|tip| (&base.commit, &tip.commit)).collect()).await?;
     for (tip, merged) in tips.iter().zip(merges) {
         if !merged.conflicts.is_empty() {
             conflicting.push((tip, merged.conflicts));
         } else if merged.tree == base.tree {
-            landed.insert(tip.commit.clone());
+            already_merged.insert(tip.commit.clone());
         }
     }
 
     // A squashed branch conflicts as soon as the base edits its lines again.
     let Some(oldest) = conflicting.iter().map(|(tip, _)| tip.moved.0 / 1000).min() else {
-        return Ok(landed);
+        return Ok(already_merged);
     };
-    let steps = steps_since(git, base, oldest).await?;
+    let base_commits = base_commits_since(git, base, oldest).await?;
     let mut trials = Vec::new();
     for (tip, conflicts) in &conflicting {
-        let suspects = steps.iter().filter(|step| {
-            step.seconds >= tip.moved.0 / 1000
-                && step.commit != base.commit
-                && conflicts.iter().any(|path| step.paths.contains(path))
+        let candidates = base_commits.iter().filter(|base_commit| {
+            base_commit.seconds >= tip.moved.0 / 1000
+                && base_commit.commit != base.commit
+                && conflicts.iter().any(|path| base_commit.paths.contains(path))
         });
-        trials.extend(suspects.take(TRIES_PER_BRANCH).map(|step| (step, &tip.commit)));
+        trials.extend(
+            candidates.take(TRIES_PER_BRANCH).map(|base_commit| (base_commit, &tip.commit)),
+        );
     }
     let merges =
-        merge(git, trials.iter().map(|(step, head)| (&step.commit, *head)).collect()).await?;
-    for ((step, head), merged) in trials.into_iter().zip(merges) {
-        if merged.conflicts.is_empty() && merged.tree == step.tree {
-            landed.insert(head.clone());
+        merge(git, trials.iter().map(|(base_commit, head)| (&base_commit.commit, *head)).collect())
+            .await?;
+    for ((base_commit, head), merged) in trials.into_iter().zip(merges) {
+        if merged.conflicts.is_empty() && merged.tree == base_commit.tree {
+            already_merged.insert(head.clone());
         }
     }
-    Ok(landed)
+    Ok(already_merged)
 }
 
-async fn merge(git: &Git, pairs: Vec<(&CommitId, &CommitId)>) -> Result<Vec<Merged>> {
+async fn merge(git: &Git, pairs: Vec<(&CommitId, &CommitId)>) -> Result<Vec<TrialMerge>> {
     if pairs.is_empty() {
         return Ok(Vec::new());
     }
@@ -75,7 +78,7 @@ async fn merge(git: &Git, pairs: Vec<(&CommitId, &CommitId)>) -> Result<Vec<Merg
     let merges = printed.split_terminator("\0\0").filter_map(|record| {
         let mut fields = record.split('\0').skip(1);
         let tree = TreeId::new(fields.next()?);
-        Some(Merged { tree, conflicts: fields.map(str::to_owned).collect() })
+        Some(TrialMerge { tree, conflicts: fields.map(str::to_owned).collect() })
     });
     let merges: Vec<_> = merges.collect();
     if merges.len() != pairs.len() {
@@ -85,21 +88,21 @@ async fn merge(git: &Git, pairs: Vec<(&CommitId, &CommitId)>) -> Result<Vec<Merg
 }
 
 /// Oldest first.
-async fn steps_since(git: &Git, base: &Tip, seconds: i64) -> Result<Vec<Step>> {
+async fn base_commits_since(git: &Git, base: &Tip, seconds: i64) -> Result<Vec<BaseCommit>> {
     let since = format!("--max-age={seconds}");
     let args = ["rev-list", "--no-merges", "--reverse", RECENT_COMMITS, &since, "--stdin"];
     let commits = git.run(&args, &format!("{}\n", base.commit)).await?;
     let args = ["diff-tree", "--stdin", "-r", "-z", "--name-only", "--format=%x00%H %T %ct"];
     let printed = git.run(&args, &commits).await?;
-    let steps = printed.split("\0\0").filter_map(|record| {
+    let base_commits = printed.split("\0\0").filter_map(|record| {
         let (header, paths) = record.trim_start_matches('\0').split_once("\0\n")?;
         let [commit, tree, seconds] = *header.split(' ').collect::<Vec<_>>() else { return None };
-        Some(Step {
+        Some(BaseCommit {
             commit: CommitId::new(commit),
             tree: TreeId::new(tree),
             seconds: seconds.parse().ok()?,
             paths: paths.split('\0').map(str::to_owned).collect(),
         })
     });
-    Ok(steps.collect())
+    Ok(base_commits.collect())
 }

@@ -12,7 +12,7 @@ use super::{
 use crate::web::Response;
 
 impl State {
-    pub(super) fn merging(&mut self, call: &Call, path: &[&str]) -> Answer {
+    pub(super) fn route_merge_requests(&mut self, call: &Call, path: &[&str]) -> Answer {
         match (call.method.as_str(), path) {
             ("GET", ["merge_trains"]) => {
                 call.takes("", "scope sort")?;
@@ -31,10 +31,10 @@ impl State {
                 let heads = self.heads(PROJECT);
                 let all = (0..self.merge_requests.len()).rev().map(|n| self.listed(n, &heads));
                 Ok(call.page(all.filter(|it| {
-                    (state.as_deref() == Some("all") || call.admits("state", &it["state"]))
-                        && call.admits("author_id", &it["author"]["id"])
-                        && call.admits("source_branch", &it["source_branch"])
-                        && call.admits("target_branch", &it["target_branch"])
+                    (state.as_deref() == Some("all") || call.allows("state", &it["state"]))
+                        && call.allows("author_id", &it["author"]["id"])
+                        && call.allows("source_branch", &it["source_branch"])
+                        && call.allows("target_branch", &it["target_branch"])
                 })))
             }
             ("POST", ["merge_requests"]) => self.create_request(call),
@@ -59,7 +59,7 @@ impl State {
             return Err(refusal(409, json!([why])));
         }
         let description = call.text("description");
-        self.obey(description.as_deref().unwrap_or_default());
+        self.record_quick_actions(description.as_deref().unwrap_or_default());
         self.open(MergeRequest { title, description, ..MergeRequest::new(&branch, &base) });
         Ok(Response::new(201, self.whole(self.merge_requests.len() - 1)))
     }
@@ -74,7 +74,7 @@ impl State {
             }
             ("GET", ["approvals"]) => {
                 let approved = self.merge_requests[n].approved;
-                let by = Vec::from_iter(approved.then(|| json!({ "user": user("reviewer") })));
+                let by = if approved { json!([{ "user": user("reviewer") }]) } else { json!([]) };
                 // On Premium it says that no rule is unmet.
                 json!({ "approved": approved || self.edition == Edition::Premium, "approved_by": by })
             }
@@ -98,7 +98,8 @@ impl State {
         let it = &self.merge_requests[n];
         let (source, head) = match &self.fork {
             Some(fork) if it.in_fork => {
-                ((!fork.deleted).then_some(FORK), self.heads(FORK).remove(&it.branch))
+                let source = if fork.deleted { None } else { Some(FORK) };
+                (source, self.heads(FORK).remove(&it.branch))
             }
             _ => (Some(PROJECT), heads.get(&it.branch).cloned()),
         };
@@ -131,7 +132,8 @@ impl State {
 
     pub(super) fn version(&self, n: usize, nth: usize) -> Value {
         let request = &self.merge_requests[n];
-        let (head, start) = (&request.versions[nth], &self.heads(PROJECT)[&request.base]);
+        let head = &request.versions[nth];
+        let start = &self.heads(PROJECT)[&request.base];
         let base = self.git(PROJECT, &["merge-base", start, head]);
         json!({
             "id": nth + 1, "head_commit_sha": head, "base_commit_sha": base.trim(),
@@ -144,7 +146,8 @@ impl State {
         let [base, head] =
             ["base", "head"].map(|end| version[format!("{end}_commit_sha")].as_str().unwrap());
         let listed = self.git(PROJECT, &["diff", "--name-status", "-z", "-M", base, head]);
-        let (mut words, mut diffs) = (listed.split_terminator('\0'), Vec::new());
+        let mut words = listed.split_terminator('\0');
+        let mut diffs = Vec::new();
         while let (Some(status), Some(old)) = (words.next(), words.next()) {
             let new = if status.starts_with('R') { words.next().unwrap() } else { old };
             let diff = self.git(PROJECT, &["diff", "-M", context, base, head, "--", old, new]);

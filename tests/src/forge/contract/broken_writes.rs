@@ -30,7 +30,7 @@ pub enum Write {
 }
 
 impl Write {
-    /// Those in one row build on each other, and the rows do not.
+    /// The writes in one row depend on each other. The rows are independent.
     pub const ROWS: [&[Self]; 7] = [
         &[Self::Review, Self::Reply],
         &[Self::Comment, Self::EditComment],
@@ -68,7 +68,8 @@ impl Stage {
 
     pub async fn write(&self, forge: &dyn Forge, write: Write) -> Result<WriteResult> {
         let Self { name, pull, thread, issues: [issue, part, blocker] } = self;
-        let (number, subject) = (pull.number, Subject::Pull(pull.number));
+        let number = pull.number;
+        let subject = Subject::Pull(pull.number);
         let label = |end, color| Label::new(&format!("{name}-{end}"), color, "");
         Ok(match write {
             Write::Review => {
@@ -94,7 +95,7 @@ impl Stage {
         })
     }
 
-    async fn survive(&self, fixture: &dyn Fixture, write: Write, mishap: Mishap) {
+    async fn check_written_once(&self, fixture: &dyn Fixture, write: Write, mishap: Mishap) {
         let relay = Relay::to(fixture);
         let cast = async || self.write(&*relay.setup(fixture).connect().await?, write).await;
         let (before, after) =
@@ -123,12 +124,12 @@ impl Stage {
     }
 }
 
-pub async fn every_write_arrives_once_whatever_befalls_it(fixture: &dyn Fixture) {
+pub async fn every_write_arrives_once_whatever_goes_wrong(fixture: &dyn Fixture) {
     for mishap in Mishap::ALL {
         let stage = Stage::set(fixture, &format!("{mishap:?}")).await;
         join_all(Write::ROWS.map(async |row| {
             for &write in row {
-                stage.survive(fixture, write, mishap).await;
+                stage.check_written_once(fixture, write, mishap).await;
             }
         }))
         .await;
