@@ -4,6 +4,7 @@ mod adapters;
 mod effects;
 mod manifests;
 mod names;
+mod prose;
 mod source;
 #[cfg(test)]
 mod tests;
@@ -16,7 +17,10 @@ use std::{
 
 use anyhow::{Result, bail};
 
-use self::source::{Crate, Usage};
+use self::{
+    prose::Code,
+    source::{Crate, Usage},
+};
 
 /// The crates that hold the product, lowest first. `rituals` stands on top of them.
 const LAYERS: [&str; 5] = ["pacts", "mills", "links", "gates", "inits"];
@@ -55,15 +59,24 @@ fn check(workspace: &Path) -> Result<BTreeSet<Violation>> {
         let source = Crate::read(workspace, layer)?;
         violations.extend(re_exports(&source));
         match layer {
-            "pacts" | "mills" => violations.extend(effects::check(&source, layer, |_| true)),
-            "gates" => violations.extend(effects::check(&source, "a step body", |module| {
-                module.first().is_some_and(|top| top.starts_with("ritual"))
-            })),
+            "pacts" => {
+                violations.extend(effects::check(&source, layer, |_| true));
+                violations.extend(prose::check(&source, Code::Pacts, |_| true));
+            }
+            "mills" => violations.extend(effects::check(&source, layer, |_| true)),
+            "gates" => {
+                violations.extend(effects::check(&source, "a step body", holds_steps));
+                violations.extend(prose::check(&source, Code::StepBodies, holds_steps));
+            }
             "links" => violations.extend(adapters::check(&source)),
             _ => {}
         }
     }
     Ok(violations)
+}
+
+fn holds_steps(module: &[String]) -> bool {
+    module.first().is_some_and(|top| top.starts_with("ritual"))
 }
 
 fn re_exports(source: &Crate) -> impl Iterator<Item = Violation> {

@@ -63,13 +63,17 @@ fn effect(source: &Crate, mention: &Mention) -> Option<(String, &'static str)> {
         let method = mention.path.last()?.as_str();
         return match mention.path.join(".").as_str() {
             "UNIX_EPOCH.elapsed" => Some((".elapsed()".to_owned(), "the clock")),
-            _ => DISK_METHODS.contains(&method).then(|| (format!(".{method}()"), "files")),
+            _ if DISK_METHODS.contains(&method) => Some((format!(".{method}()"), "files")),
+            _ => None,
         };
     }
     source.meanings(mention).into_iter().find_map(|path| {
         let (last, name) = (path.last()?.as_str(), path.join("::"));
         if mention.usage == Usage::Macro {
-            return PRINTING_MACROS.contains(&last).then(|| (format!("{last}!"), "the terminal"));
+            if PRINTING_MACROS.contains(&last) {
+                return Some((format!("{last}!"), "the terminal"));
+            }
+            return None;
         }
         // One word alone is a variable, which may well share its name with a module.
         if mention.usage == Usage::Path && mention.path.len() == 1 && is_module_name(&name) {
@@ -80,7 +84,10 @@ fn effect(source: &Crate, mention: &Mention) -> Option<(String, &'static str)> {
         }
         let within = |prefix: &&str| format!("{name}::").starts_with(&format!("{prefix}::"));
         let (reached, _) = EFFECTS.iter().find(|(_, paths)| paths.iter().any(within))?;
-        (!VALUES.iter().any(within)).then_some((name, *reached))
+        if VALUES.iter().any(within) {
+            return None;
+        }
+        Some((name, *reached))
     })
 }
 

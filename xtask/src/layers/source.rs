@@ -43,6 +43,15 @@ pub(super) struct Mention {
 pub(super) struct Crate {
     pub mentions: Vec<Mention>,
     pub names: Names,
+    pub files: Vec<SourceFile>,
+}
+
+pub(super) struct SourceFile {
+    /// From the top of the workspace.
+    pub path: PathBuf,
+    pub module: Segments,
+    pub in_test: bool,
+    pub syntax: syn::File,
 }
 
 impl Crate {
@@ -57,13 +66,15 @@ impl Crate {
                 .with_context(|| format!("cannot read {file}"))?;
             let syntax = syn::parse_file(&text)
                 .map_err(|error| anyhow!("{file}:{}: {error}", error.span().start().line))?;
+            let Scope { file: path, module, in_test, .. } = scope.clone();
             let mut reader = Reader { workspace, scope, found: &mut found, waiting: &mut waiting };
             reader.visit_file(&syntax);
+            found.files.push(SourceFile { path, module, in_test, syntax });
         }
         Ok(found)
     }
 
-    /// The full paths that a mention may stand for. Those inside this crate start with `crate`.
+    /// The full paths that a mention may stand for. A path inside this crate starts with `crate`.
     pub fn meanings(&self, mention: &Mention) -> Vec<Segments> {
         self.names.resolve(&mention.module, &mention.path)
     }
@@ -194,8 +205,7 @@ impl Visit<'_> for Reader<'_> {
     );
 
     fn visit_attribute(&mut self, attribute: &Attribute) {
-        self.scope.in_test |= attribute.path().is_ident("cfg")
-            && attribute.parse_args().is_ok_and(|condition| needs_test(&condition));
+        self.scope.in_test |= is_test_only(attribute);
     }
 
     fn visit_item_mod(&mut self, item: &syn::ItemMod) {
@@ -214,7 +224,9 @@ impl Visit<'_> for Reader<'_> {
             return;
         }
         let nested = inner.folder.join("mod.rs");
-        if let Some(path) = item.attrs.iter().find_map(named_path) {
+        if let Some(path) =
+            item.attrs.iter().find_map(|attribute| string_attribute(attribute, "path"))
+        {
             inner.file.set_file_name(path);
             inner.folder = inner.file.with_file_name("");
         } else if self.workspace.join(&nested).exists() {
@@ -273,6 +285,11 @@ fn import_usage(visibility: &Visibility) -> Usage {
     if matches!(visibility, Visibility::Public(_)) { Usage::Export } else { Usage::Import }
 }
 
+pub(super) fn is_test_only(attribute: &Attribute) -> bool {
+    attribute.path().is_ident("cfg")
+        && attribute.parse_args().is_ok_and(|condition| needs_test(&condition))
+}
+
 /// True of `test` and `all(test, …)`, but not of `not(test)` or `any(test, …)`.
 fn needs_test(condition: &Meta) -> bool {
     match condition {
@@ -283,11 +300,11 @@ fn needs_test(condition: &Meta) -> bool {
     }
 }
 
-fn named_path(attribute: &Attribute) -> Option<String> {
-    let pair =
-        attribute.meta.require_name_value().ok().filter(|pair| pair.path.is_ident("path"))?;
+/// The value of an attribute of the form `#[name = "value"]`.
+pub(super) fn string_attribute(attribute: &Attribute, name: &str) -> Option<String> {
+    let pair = attribute.meta.require_name_value().ok().filter(|pair| pair.path.is_ident(name))?;
     match &pair.value {
-        Expr::Lit(syn::ExprLit { lit: Lit::Str(path), .. }) => Some(path.value()),
+        Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. }) => Some(text.value()),
         _ => None,
     }
 }

@@ -174,7 +174,7 @@ fn words_values_and_tests_are_not_effects() {
         #[cfg(all(unix, test))] use std::env;
         impl Rule { #[cfg(test)] fn show() { println!(); } }
     "#;
-    expect(&[("pacts/src/lib.rs", code), ("pacts/src/tests.rs", "use std::fs;")], &[]);
+    expect(&[("mills/src/lib.rs", code), ("mills/src/tests.rs", "use std::fs;")], &[]);
 }
 
 #[test]
@@ -252,4 +252,73 @@ fn only_rituals_re_exports_a_layer() {
             "inits/src/lib.rs:2: `pub use` passes on `links`; only `rituals` re-exports a layer",
         ],
     );
+}
+
+#[test]
+fn prose_in_a_step_body_is_refused_with_its_line() {
+    let steps = r#"fn run() {
+    say("all is well");
+    say(format!("{count} left"));
+    Failure::failed("it broke");
+    vec![Some(include_str!("prompt.md"))];
+}"#;
+    let refusal = |line, what| {
+        format!("gates/src/ritual.rs:{line}: {what} in a step body; wording belongs in `mills`")
+    };
+    expect(
+        &[
+            ("gates/src/lib.rs", r#"mod ritual; const HELP: &str = "not a step";"#),
+            ("gates/src/ritual.rs", steps),
+        ],
+        &[
+            &refusal(2, r#""all is well" is prose"#),
+            &refusal(3, r#""{count} left" is prose"#),
+            &refusal(4, r#""it broke" is prose"#),
+            &refusal(5, "`include_str!` is text"),
+        ],
+    );
+}
+
+#[test]
+fn names_attributes_and_tests_are_not_prose() {
+    let steps = r#"/// Heal a pull request
+struct Flags { #[arg(help = "the most calls")] bound: u32 }
+fn run() { format!("refs/rituals/{name}"); format!("{path}: {what:?}"); format!("<!-- a:{} -->"); }
+macro_rules! step { () => { #[doc = "a new step"] struct Step; } }
+#[cfg(test)] fn sample() { say("any text") }
+#[cfg(test)] mod tests;"#;
+    expect(
+        &[
+            ("gates/src/lib.rs", "mod ritual;"),
+            ("gates/src/ritual.rs", steps),
+            ("gates/src/ritual/tests.rs", r#"fn sample() { say("any text") }"#),
+        ],
+        &[],
+    );
+}
+
+#[test]
+fn pacts_may_word_a_display_a_failure_and_a_fixed_format() {
+    let allowed = r#"impl fmt::Display for A { fn fmt() { write!(f, "timed out") } }
+impl Failure { fn stopped() -> Self { Self::new("stopped by you") } }
+fn a() { Failure::setup(format!("no {what}")).hint("set it").during("to start") }
+fn b() { vec![Failure::setup("no forge").hint("set it")] }
+/// Fixed format: the C library prints it.
+const FULL: &str = "No space left";"#;
+    expect(&[("pacts/src/lib.rs", allowed)], &[]);
+
+    for refused in [
+        r#"impl A { fn title() -> &str { "two words" } }"#,
+        r#"impl Display for A {} fn a() { "two words" }"#,
+        r#"#[cfg(test)] fn a() {} fn b() { "two words" }"#,
+        r#"fn a() { say("two words").during("to start") }"#,
+        r#"fn a() { (Failure::setup("no forge"), "two words") }"#,
+        r#"fn a() { text.contains("two words") }"#,
+        r#"#[doc = "Fixed format:"] const A: &str = "two words";"#,
+        r#"#[doc = "Fixed format: git reads it."] fn a() { "two words" }"#,
+    ] {
+        let fault =
+            r#"pacts/src/lib.rs:1: "two words" is prose in `pacts`; wording belongs in `mills`"#;
+        expect(&[("pacts/src/lib.rs", refused)], &[fault]);
+    }
 }
