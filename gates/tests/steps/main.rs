@@ -1,1 +1,10 @@
 //! Walks through the steps of the built-in rituals, with `inits::trial` in place of every effect.
+
+mod cover_diff;
+mod fix_tests;
+mod identify;
+mod labels;
+mod merge_ready;
+mod prompt;
+mod support;
+mod triage;

@@ -1,7 +1,5 @@
-//! The rituals that work in the user's checkout: on trial, and through the binary.
+//! The rituals that work in the user's checkout, where they need real git or real processes.
 
 mod cover_diff;
 mod merge_ready;
 mod triage;
-
-const TEST: &str = "def test_a():\n    assert a() == 1\n";

@@ -59,15 +59,6 @@ async fn killed_labels_are_each_made_once() {
 }
 
 #[tokio::test]
-async fn labels_stop_at_the_first_refusal() {
-    let fixture = HealFixture::github();
-    refuse(&fixture, "labels");
-    let cast = fixture.cast("labels").exits(1);
-    assert!(cast.stderr.contains("label pr::thermo") && cast.stderr.contains("Not today"));
-    assert_eq!(connect(&*fixture).await.labels().await.unwrap(), []);
-}
-
-#[tokio::test]
 async fn an_epic_is_split_whole_within_the_cap_or_left_for_a_later_cast() {
     let fixture = HealFixture::local();
     let [one, two] = ["One", "Two"].map(|title| fixture.file_issue(title));
@@ -81,40 +72,6 @@ async fn an_epic_is_split_whole_within_the_cap_or_left_for_a_later_cast() {
     ends(fixture.cast("identify"), "identified");
     assert_eq!(board(&fixture).await[1], "Two: epic feature");
     assert_eq!(linked(&fixture, two, Link::Part).await.len(), 2);
-}
-
-#[tokio::test]
-async fn an_operator_sees_the_parts_before_any_is_opened() {
-    let fixture = HealFixture::local();
-    answer(&fixture, &[epic(fixture.file_issue("Large"), &["First"])]);
-    let cast = fixture.answering("identify", "no\n");
-    assert!(cast.stdout.split_once("Open 1 issue").unwrap().0.contains("part: First"));
-    ends(cast, "waiting");
-    assert_eq!(board(&fixture).await, ["Large: feature"]);
-    ends(fixture.answering("identify", "yes\n"), "identified");
-    assert_eq!(board(&fixture).await, ["Large: epic feature", "First: S chore"]);
-}
-
-#[tokio::test]
-async fn a_reading_counts_only_for_its_page_and_for_what_is_lacking() {
-    let fixture = HealFixture::local();
-    let titles = ["Done", "Own", "Vague", "Empty", "Missed"];
-    let [done, own, vague, empty, _] = titles.map(|title| fixture.file_issue(title));
-    let forge = connect(&*fixture).await;
-    for (issue, name) in [(done, "chore"), (done, "L"), (own, "epic")] {
-        let label = [Label::new(name, "000000", "")];
-        forge.add_labels(Subject::Issue(IssueNumber(issue)), &label).await.unwrap();
-    }
-    let unsure = json!({ "number": vague, "kind": "bug", "size": null, "note": "Which page?" });
-    answer(&fixture, &[epic(done, &["a"]), epic(own, &["b"]), unsure, epic(empty, &[])]);
-
-    let report = ends(fixture.cast("identify"), "identified waiting waiting blocked");
-
-    let expected =
-        ["Done: L chore", "Own: epic feature", "Vague: bug", "Empty: feature", "Missed:"];
-    assert_eq!(board(&fixture).await, expected);
-    assert_eq!(report.issues[1].notes, ["Which page?"]);
-    assert_eq!(report.issues[3].notes, ["the agent left it out"]);
 }
 
 #[tokio::test]
@@ -152,28 +109,6 @@ async fn a_refused_write_is_reported_under_its_issue_and_a_later_cast_finishes_t
     assert!(fixture.prompts().contains("part 2 was opened for it earlier: Second"));
     let whole = ["Large: epic feature", "Small: S chore", "Second: S chore", "First: S chore"];
     assert_eq!(board(&fixture).await, whole);
-}
-
-#[test]
-fn a_page_whose_every_write_is_refused_stops_the_cast() {
-    let fixture = HealFixture::github();
-    let issues = ["One", "Two"].map(|title| fixture.file_issue(title));
-    answer(&fixture, &issues.map(|issue| sized(issue, "bug", "S")));
-    refuse(&fixture, "labels");
-    let report = ends(fixture.cast("identify --batch 1"), "blocked");
-    assert_eq!(report.stopped.as_deref(), Some("the forge refused every write"));
-    assert_eq!(report.agent_calls, 1);
-}
-
-#[test]
-fn an_agent_that_gives_no_reading_fails_the_cast_after_the_report() {
-    let fixture = HealFixture::local();
-    let [one, _] = ["One", "Two"].map(|title| fixture.file_issue(title));
-    let reading = json!({ "issues": [sized(one, "bug", "S")] });
-    fixture.agent(&format!("[ -e $SHARED/once ] && echo Hm. || echo '{reading}'; note once ''"));
-    let cast = fixture.cast("identify --batch 1").exits(1);
-    assert_eq!(cast.result()["issues"][0]["outcome"], "identified");
-    assert!(cast.stdout.contains("Stopped early: the agent twice gave no valid"));
 }
 
 #[tokio::test]

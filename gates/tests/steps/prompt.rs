@@ -1,0 +1,23 @@
+use gates::ritual::prompt::Ask;
+use inits::trial::Trial;
+use pacts::prelude::*;
+
+use crate::support::{TEST, step};
+
+#[test]
+fn the_agents_reply_is_the_result() {
+    let trial = Trial::new();
+    trial.agent("Add a.").edits("a.py", "", "a = 1\n").replies("Added.");
+    assert_eq!(
+        trial.walk(step::<Ask>(json!("Add a."))).done::<Value>(),
+        json!({ "output": "Added." })
+    );
+}
+
+#[test]
+fn an_undone_edit_gives_up_with_the_findings() {
+    let trial = Trial::new().unattended();
+    trial.agent("*").edits("test_a.py", TEST, "").replies("");
+    let result = trial.walk(step::<Ask>(json!("Tidy up."))).gave_up::<Value>();
+    assert_eq!(result["undone_for"][0]["offence"], "test_removed");
+}
