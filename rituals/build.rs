@@ -1,5 +1,5 @@
-//! Packs the library's source into the binary, which builds projects' rituals against it. So they
-//! always match the binary, however it was installed.
+//! Packs the library's source into the binary. A project's own rituals are built against that
+//! source, so they always match the binary, however it was installed.
 
 use std::{
     env, fs,
@@ -28,7 +28,7 @@ fn main() -> io::Result<()> {
 fn gather(path: String, files: &mut Vec<(String, String)>) -> io::Result<()> {
     let full = Path::new("..").join(&path);
     if !full.is_dir() {
-        // The library has only text, so anything else is a stray.
+        // The library has only text files, so any other file is not part of it.
         if let Ok(text) = String::from_utf8(fs::read(full)?) {
             files.push((path, text));
         }
@@ -36,7 +36,8 @@ fn gather(path: String, files: &mut Vec<(String, String)>) -> io::Result<()> {
     }
     for entry in fs::read_dir(full)? {
         let name = entry?.file_name().to_string_lossy().into_owned();
-        if !name.starts_with('.') && name != "target" {
+        // A crate's `tests` folder needs crates that are not packed, and no ritual is built with it.
+        if !name.starts_with('.') && name != "target" && name != "tests" {
             gather(format!("{path}/{name}"), files)?;
         }
     }

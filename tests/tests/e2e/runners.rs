@@ -8,6 +8,7 @@ use tests::{
     forge::Fixture,
     gitlab::Gitlab,
     heal::{HealFixture, failed},
+    scratch::Scratch,
 };
 
 use crate::sandbox::installed;
@@ -130,6 +131,15 @@ impl<F: Fixture> Runner<'_, F> {
         assert!(ask(forge).exits(0).stdout.contains(&format!("password={}", self.project.token)));
         assert!(!ask("https://other.invalid").stdout.contains(&self.project.token));
     }
+}
+
+#[test]
+fn this_projects_own_workflows_pass_actionlint() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../.github/workflows");
+    let workflows = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let scratch = Scratch::default();
+    let mut lint = scratch.command(format!("{}/actionlint", tools()), "");
+    lint.args(workflows).env("PATH", tools()).run().exits(0);
 }
 
 #[test]
