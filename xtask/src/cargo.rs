@@ -26,7 +26,8 @@ pub fn command(verb: &str) -> Command {
 
 fn cargo() -> Command {
     // The toolchain stays named, or a dependency's own `rust-toolchain.toml` would pick its rustc.
-    let mut command = without_package(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    let mut command =
+        without_package_variables(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     command.current_dir(workspace());
     command
 }
@@ -69,8 +70,9 @@ fn build(binary: &str, cargo: &mut Command) -> Result<PathBuf> {
         .with_context(|| format!("cargo did not say where the `{binary}` binary is"))
 }
 
-/// Build scripts watch these variables of `cargo run`, and would run again.
-fn without_package(program: impl AsRef<OsStr>) -> Command {
+/// A command without the package variables that `cargo run` sets. Build scripts watch those, and
+/// would run again.
+fn without_package_variables(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
     for name in env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
         if name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_") {
@@ -83,7 +85,7 @@ fn without_package(program: impl AsRef<OsStr>) -> Command {
 /// A command without what `cargo run` put in the environment. Our toolchain would override that of
 /// a project under repair.
 pub fn as_if_typed(program: impl AsRef<OsStr>) -> Command {
-    let mut command = without_package(program);
+    let mut command = without_package_variables(program);
     let chosen = env::var("RUSTUP_TOOLCHAIN_SOURCE").is_ok_and(|by| by == "cli" || by == "env");
     if !chosen {
         command.env_remove("RUSTUP_TOOLCHAIN");

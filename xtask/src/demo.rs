@@ -69,7 +69,7 @@ fn heal(binary: &Path, folder: &Path, real_agent: bool) -> Command {
     let mut heal = cargo::as_if_typed(binary);
     heal.args(["cast", "heal.mine", "--unattended"]).current_dir(folder.join(PROJECT));
     heal.env("XDG_STATE_HOME", folder.join("state")).env("XDG_CACHE_HOME", folder.join("cache"));
-    // In one target folder, a branch would pass for another's build.
+    // With a shared target folder, cargo would reuse one branch's build for another branch.
     heal.env_remove("CARGO_TARGET_DIR").env("RUST_BACKTRACE", "0");
     if !real_agent {
         heal.env("RITUALS_AGENT_COMMAND", include_str!("demo/agent.sh"));

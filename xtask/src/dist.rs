@@ -21,23 +21,26 @@ pub fn run(dev: bool, out: Option<PathBuf>) -> Result<()> {
     let binary = if dev { cargo::build_binary()? } else { cargo::build_release(&[])? };
     let name = format!("rituals-{}-{ARCH}-{OS}", env!("CARGO_PKG_VERSION"));
     let stage = tempfile::tempdir()?;
-    let place = |path: &str| -> Result<PathBuf> {
+    let staged_path = |path: &str| -> Result<PathBuf> {
         let path = stage.path().join(&name).join(path);
         fs::create_dir_all(path.parent().unwrap_or(&path))?;
         Ok(path)
     };
-    fs::copy(&binary, place("bin/rituals")?)?;
+    fs::copy(&binary, staged_path("bin/rituals")?)?;
     for (shell, path) in COMPLETIONS {
-        fs::write(place(path)?, printed(&binary, &["completions", shell])?)?;
+        fs::write(staged_path(path)?, output_of(&binary, &["completions", shell])?)?;
     }
-    fs::write(place("share/man/man1/rituals.1")?, manual(&binary)?)?;
+    fs::write(staged_path("share/man/man1/rituals.1")?, manual(&binary)?)?;
     let workspace = cargo::workspace();
     let mut pages = vec![PathBuf::from("README.md"), "LICENSE".into()];
     for entry in fs::read_dir(workspace.join("docs"))? {
         pages.push(Path::new("docs").join(entry?.file_name()));
     }
     for page in pages.iter().filter(|page| workspace.join(page).is_file()) {
-        fs::copy(workspace.join(page), place(&format!("share/doc/rituals/{}", page.display()))?)?;
+        fs::copy(
+            workspace.join(page),
+            staged_path(&format!("share/doc/rituals/{}", page.display()))?,
+        )?;
     }
 
     let out = out.unwrap_or_else(|| workspace.join("target/dist"));
@@ -50,7 +53,7 @@ pub fn run(dev: bool, out: Option<PathBuf>) -> Result<()> {
     Ok(())
 }
 
-fn printed(binary: &Path, args: &[&str]) -> Result<String> {
+fn output_of(binary: &Path, args: &[&str]) -> Result<String> {
     let output = Command::new(binary).args(args).env_clear().stderr(Stdio::inherit()).output()?;
     ensure!(output.status.success(), "`rituals {}` failed", args.join(" "));
     Ok(String::from_utf8(output.stdout)?)
@@ -58,21 +61,22 @@ fn printed(binary: &Path, args: &[&str]) -> Result<String> {
 
 /// One page, made of the help of every command and ritual, so that it cannot go stale.
 fn manual(binary: &Path) -> Result<String> {
-    let top = printed(binary, &["--help"])?;
+    let top = output_of(binary, &["--help"])?;
     let about = escaped(top.lines().next().unwrap_or_default());
     let version = env!("CARGO_PKG_VERSION");
     let mut page = format!(
         ".TH RITUALS 1 \"\" \"rituals {version}\"\n.SH NAME\nrituals \\- {about}.SH DESCRIPTION\n{}",
         verbatim(&top)
     );
-    let cast = printed(binary, &["cast", "--help"])?;
-    let commands = listed(&top, "Commands:").filter(|name| *name != "help").map(|name| vec![name]);
-    let rituals = listed(&cast, "Rituals:").map(|name| vec!["cast", name]);
+    let cast = output_of(binary, &["cast", "--help"])?;
+    let commands =
+        names_under(&top, "Commands:").filter(|name| *name != "help").map(|name| vec![name]);
+    let rituals = names_under(&cast, "Rituals:").map(|name| vec!["cast", name]);
     for (heading, all) in [("COMMANDS", Vec::from_iter(commands)), ("RITUALS", rituals.collect())] {
         page += &format!(".SH {heading}\n");
         for words in all {
-            let help = printed(binary, &[&words[..], &["--help"]].concat())?;
-            // The options that all share stand once, higher up.
+            let help = output_of(binary, &[&words[..], &["--help"]].concat())?;
+            // The shared options are names_under once, further up the page.
             let shared =
                 if words.len() > 1 { "\nOptions of every" } else { "\nOptions of every command" };
             let own = help.split(shared).next().unwrap_or_default();
@@ -83,7 +87,7 @@ fn manual(binary: &Path) -> Result<String> {
 }
 
 /// The names in one section of a help text.
-fn listed<'a>(help: &'a str, heading: &'a str) -> impl Iterator<Item = &'a str> {
+fn names_under<'a>(help: &'a str, heading: &'a str) -> impl Iterator<Item = &'a str> {
     let rows = help.lines().skip_while(move |line| *line != heading).skip(1);
     let rows = rows.map_while(|line| line.strip_prefix("  "));
     rows.filter_map(|row| row.split(' ').next().filter(|name| !name.is_empty()))

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::{
     cargo,
-    shelf::{Shelf, conda_install, finish},
+    pinned_tools::{PinnedTools, conda_install, run_installer},
 };
 
 const CLAUDE_CODE: &str = "2.1.358";
@@ -32,20 +32,20 @@ const JS_MANAGERS: [&str; 3] = ["pnpm@10.34.11", "yarn@1.22.22", "@yarnpkg/cli-d
 const PYTHON_MANAGERS: [&str; 2] = ["poetry==2.5.1", "uv==0.12.21"];
 
 pub fn run(filters: &[OsString]) -> Result<()> {
-    let shelf = Shelf::in_target();
+    let tools = PinnedTools::in_target();
     let programs = [
-        ("RITUALS_E2E_CLAUDE", claude(&shelf)?),
-        ("RITUALS_E2E_CODEX", codex(&shelf)?),
-        ("RITUALS_E2E_ACP", acp_agent(&shelf)?),
-        ("RITUALS_E2E_GITEA", gitea(&shelf)?),
-        ("RITUALS_E2E_NODE_PREFIX", github_graphql(&shelf)?),
-        ("RITUALS_E2E_GITHUB_OPENAPI", github_openapi(&shelf)?),
-        ("RITUALS_E2E_TOOLCHAINS", toolchains(&shelf)?),
-        ("RITUALS_E2E_JS_MANAGERS", js_managers(&shelf)?),
-        ("RITUALS_E2E_PYTHON_MANAGERS", python_managers(&shelf)?),
-        ("RITUALS_E2E_CI_TOOLS", ci_tools(&shelf)?),
+        ("RITUALS_E2E_CLAUDE", claude(&tools)?),
+        ("RITUALS_E2E_CODEX", codex(&tools)?),
+        ("RITUALS_E2E_ACP", acp_agent(&tools)?),
+        ("RITUALS_E2E_GITEA", gitea(&tools)?),
+        ("RITUALS_E2E_NODE_PREFIX", github_graphql(&tools)?),
+        ("RITUALS_E2E_GITHUB_OPENAPI", github_openapi(&tools)?),
+        ("RITUALS_E2E_TOOLCHAINS", toolchains(&tools)?),
+        ("RITUALS_E2E_JS_MANAGERS", js_managers(&tools)?),
+        ("RITUALS_E2E_PYTHON_MANAGERS", python_managers(&tools)?),
+        ("RITUALS_E2E_CI_TOOLS", ci_tools(&tools)?),
     ];
-    let with_temporal = temporal(&shelf)?;
+    let with_temporal = temporal(&tools)?;
     cargo::build_binary()?;
     let mut tests = cargo::command("test");
     tests.args(["--test", "e2e", "--"]).args(filters).envs(programs).envs(with_temporal);
@@ -53,7 +53,7 @@ pub fn run(filters: &[OsString]) -> Result<()> {
     Ok(())
 }
 
-/// As npm names it.
+/// This platform, as npm names it.
 fn platform() -> Result<&'static str> {
     Ok(match (OS, ARCH) {
         ("linux", "x86_64") => "linux-x64",
@@ -64,104 +64,104 @@ fn platform() -> Result<&'static str> {
     })
 }
 
-fn claude(shelf: &Shelf) -> Result<PathBuf> {
+fn claude(tools: &PinnedTools) -> Result<PathBuf> {
     let platform = platform()?;
     let libc = if cfg!(target_env = "musl") { "-musl" } else { "" };
     let package = format!("@anthropic-ai/claude-code-{platform}{libc}");
     let binary = format!("node_modules/{package}/claude");
-    let folder = shelf.install(&format!("claude-code-{CLAUDE_CODE}"), &binary, |folder| {
+    let folder = tools.install(&format!("claude-code-{CLAUDE_CODE}"), &binary, |folder| {
         npm_install(folder, &[format!("{package}@{CLAUDE_CODE}")])
     })?;
     Ok(folder.join(binary))
 }
 
-fn codex(shelf: &Shelf) -> Result<PathBuf> {
+fn codex(tools: &PinnedTools) -> Result<PathBuf> {
     let system = if OS == "linux" { "unknown-linux-musl" } else { "apple-darwin" };
     let binary =
         format!("node_modules/@openai/codex-{}/vendor/{ARCH}-{system}/bin/codex", platform()?);
-    let folder = shelf.install(&format!("codex-{CODEX}"), &binary, |folder| {
+    let folder = tools.install(&format!("codex-{CODEX}"), &binary, |folder| {
         npm_install(folder, &[format!("@openai/codex@{CODEX}")])
     })?;
     Ok(folder.join(binary))
 }
 
-/// With a Node.js that is new enough for it.
-fn acp_agent(shelf: &Shelf) -> Result<PathBuf> {
+/// Installs the agent together with a Node.js that is new enough for it.
+fn acp_agent(tools: &PinnedTools) -> Result<PathBuf> {
     let name = format!("claude-agent-acp-{ACP_AGENT}-node-{NODE}");
-    shelf.install(&name, "node_modules/.bin/claude-agent-acp", |folder| {
+    tools.install(&name, "node_modules/.bin/claude-agent-acp", |folder| {
         conda_install(folder, &[&format!("nodejs={NODE}")])?;
         npm_install(folder, &[format!("@agentclientprotocol/claude-agent-acp@{ACP_AGENT}")])
     })
 }
 
-fn gitea(shelf: &Shelf) -> Result<PathBuf> {
+fn gitea(tools: &PinnedTools) -> Result<PathBuf> {
     let binary = "prefix/bin/gitea";
-    let folder = shelf.install(&format!("gitea-{GITEA}"), binary, |folder| {
+    let folder = tools.install(&format!("gitea-{GITEA}"), binary, |folder| {
         conda_install(folder, &[&format!("gitea=={GITEA}")])
     })?;
     Ok(folder.join(binary))
 }
 
-/// The server, and the tests' own program built with the feature.
-pub fn temporal(shelf: &Shelf) -> Result<[(&'static str, PathBuf); 2]> {
+/// Installs the Temporal server, and builds the program under test with the `temporal` feature.
+pub fn temporal(tools: &PinnedTools) -> Result<[(&'static str, PathBuf); 2]> {
     let binary = "prefix/bin/temporal";
-    let folder = shelf.install(&format!("temporal-{TEMPORAL}"), binary, |folder| {
+    let folder = tools.install(&format!("temporal-{TEMPORAL}"), binary, |folder| {
         conda_install(folder, &[&format!("temporalio-cli=={TEMPORAL}")])
     })?;
     let ours = cargo::build_with_temporal()?;
     Ok([("RITUALS_E2E_TEMPORAL", folder.join(binary)), ("RITUALS_E2E_WITH_TEMPORAL", ours)])
 }
 
-fn ci_tools(shelf: &Shelf) -> Result<PathBuf> {
+fn ci_tools(tools: &PinnedTools) -> Result<PathBuf> {
     let name = CI_TOOLS.join("-").replace("==", "-");
     let folder =
-        shelf.install(&name, "prefix/bin/actionlint", |folder| conda_install(folder, &CI_TOOLS))?;
+        tools.install(&name, "prefix/bin/actionlint", |folder| conda_install(folder, &CI_TOOLS))?;
     Ok(folder.join("prefix/bin"))
 }
 
-fn github_graphql(shelf: &Shelf) -> Result<PathBuf> {
+fn github_graphql(tools: &PinnedTools) -> Result<PathBuf> {
     let name = format!("github-graphql-{GITHUB_GRAPHQL}-{GRAPHQL}");
-    shelf.install(&name, "node_modules/@octokit/graphql-schema/schema.graphql", |folder| {
+    tools.install(&name, "node_modules/@octokit/graphql-schema/schema.graphql", |folder| {
         let schema = format!("@octokit/graphql-schema@{GITHUB_GRAPHQL}");
         npm_install(folder, &[schema, format!("graphql@{GRAPHQL}")])
     })
 }
 
-fn github_openapi(shelf: &Shelf) -> Result<PathBuf> {
+fn github_openapi(tools: &PinnedTools) -> Result<PathBuf> {
     let file = "package/generated/api.github.com.json";
     // The whole package unpacks to over 400 MB.
-    let folder = shelf.install(&format!("github-openapi-{GITHUB_OPENAPI}"), file, |folder| {
-        finish(npm("pack", folder).arg(format!("@octokit/openapi@{GITHUB_OPENAPI}")))?;
+    let folder = tools.install(&format!("github-openapi-{GITHUB_OPENAPI}"), file, |folder| {
+        run_installer(npm("pack", folder).arg(format!("@octokit/openapi@{GITHUB_OPENAPI}")))?;
         let archive = folder.join(format!("octokit-openapi-{GITHUB_OPENAPI}.tgz"));
-        finish(Command::new("tar").current_dir(folder).arg("-xzf").arg(&archive).arg(file))?;
+        run_installer(Command::new("tar").current_dir(folder).arg("-xzf").arg(&archive).arg(file))?;
         Ok(fs::remove_file(archive)?)
     })?;
     Ok(folder.join(file))
 }
 
-fn toolchains(shelf: &Shelf) -> Result<PathBuf> {
+fn toolchains(tools: &PinnedTools) -> Result<PathBuf> {
     let name = TOOLCHAINS.join("-").replace("==", "-");
     let folder =
-        shelf.install(&name, "prefix/bin/mise", |folder| conda_install(folder, &TOOLCHAINS))?;
+        tools.install(&name, "prefix/bin/mise", |folder| conda_install(folder, &TOOLCHAINS))?;
     Ok(folder.join("prefix"))
 }
 
-fn js_managers(shelf: &Shelf) -> Result<PathBuf> {
+fn js_managers(tools: &PinnedTools) -> Result<PathBuf> {
     let name = JS_MANAGERS.join("-").replace("-@", "-").replace(['@', '/'], "-");
-    shelf.install(&name, "node_modules/pnpm/bin/pnpm.cjs", |folder| {
+    tools.install(&name, "node_modules/pnpm/bin/pnpm.cjs", |folder| {
         npm_install(folder, &JS_MANAGERS.map(String::from))
     })
 }
 
-fn python_managers(shelf: &Shelf) -> Result<PathBuf> {
+fn python_managers(tools: &PinnedTools) -> Result<PathBuf> {
     let name = PYTHON_MANAGERS.join("-").replace("==", "-");
     let folder =
-        shelf.install(&name, "prefix/bin/uv", |folder| conda_install(folder, &PYTHON_MANAGERS))?;
+        tools.install(&name, "prefix/bin/uv", |folder| conda_install(folder, &PYTHON_MANAGERS))?;
     Ok(folder.join("prefix"))
 }
 
 fn npm_install(folder: &Path, packages: &[String]) -> Result<()> {
-    finish(npm("install", folder).args(["--no-audit", "--no-fund"]).args(packages))
+    run_installer(npm("install", folder).args(["--no-audit", "--no-fund"]).args(packages))
 }
 
 fn npm(verb: &str, folder: &Path) -> Command {

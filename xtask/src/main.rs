@@ -6,7 +6,7 @@ mod demo;
 mod dist;
 mod e2e;
 mod layers;
-mod shelf;
+mod pinned_tools;
 
 use std::{ffi::OsString, os::unix::process::CommandExt, path::PathBuf, process::ExitCode};
 
@@ -69,7 +69,7 @@ fn main() -> ExitCode {
     ExitCode::SUCCESS
 }
 
-/// The binary takes this process's place, so signals and the exit code need no passing on.
+/// The binary replaces this process, so signals and the exit code need not be forwarded.
 fn cast(arguments: &[OsString]) -> Result<()> {
     let binary = cargo::build_binary()?;
     let error = cargo::as_if_typed(&binary).arg("cast").args(arguments).exec();

@@ -122,45 +122,55 @@ fn rows<'a>(outline: &'a Outline<'a>) -> Vec<Row<'a>> {
     if !outline.has_test_code() {
         return Vec::new();
     }
-    let (code, language) = (&source.code, source.language);
+    let code = &source.code;
+    let language = source.language;
     let iterated: HashSet<_> =
         ITERATED.captures(code).filter_map(|(_, name)| code.get(name?)).collect();
     let named = NAMED_LIST
         .captures(code)
         .filter(|(_, name)| name.as_ref().is_some_and(|name| iterated.contains(slice(code, name))));
     // A list that starts a line is a table only if it is looped over there.
-    let is_table = |lead: &Span| {
-        let after = &code[source.step(lead.end - 1).min(code.len())..];
-        source.code(lead).trim_start().trim_start_matches([';', '%', 'w', 'i']).len() > 1
+    let is_table = |opening: &Span| {
+        let after = &code[source.step(opening.end - 1).min(code.len())..];
+        source.code(opening).trim_start().trim_start_matches([';', '%', 'w', 'i']).len() > 1
             || after.starts_with(".each")
             || after.starts_with(".forEach")
     };
     // Go's `[]Case{` opens at its brace.
-    let opener = |lead: Span| match code[lead.end - 1..].starts_with("[]") {
-        true => source
-            .top_level(lead.end - 1..source.line(lead.end).end)
-            .find(|&at| source.byte(at) == b'{'),
-        false => Some(lead.end - 1),
+    let opener = |opening: Span| {
+        if code[opening.end - 1..].starts_with("[]") {
+            source
+                .top_level(opening.end - 1..source.line(opening.end).end)
+                .find(|&at| source.byte(at) == b'{')
+        } else {
+            Some(opening.end - 1)
+        }
     };
     let named = named
-        .filter_map(|(lead, _)| opener(lead))
+        .filter_map(|(opening, _)| opener(opening))
         .filter(|&at| !code[..at].trim_end().ends_with("struct"));
-    let mut tables: Vec<_> =
-        language.table.spans(code).filter(is_table).map(|lead| lead.end - 1).chain(named).collect();
+    let mut tables: Vec<_> = language
+        .table
+        .spans(code)
+        .filter(is_table)
+        .map(|opening| opening.end - 1)
+        .chain(named)
+        .collect();
     tables.sort_unstable();
     let mut end = 0;
     tables.retain(|&open| {
-        open >= end && {
+        let is_outermost = open >= end;
+        if is_outermost {
             end = source.step(open);
-            true
         }
+        is_outermost
     });
 
     let listed = tables
         .into_iter()
         .filter_map(|open| source.inside(open))
         .flat_map(|inside| source.items(inside));
-    let single = language.case.spans(code).filter_map(|lead| source.inside(lead.end - 1));
+    let single = language.case.spans(code).filter_map(|opening| source.inside(opening.end - 1));
     let rows = listed
         .chain(single)
         .chain(text_rows(outline))

@@ -9,13 +9,17 @@ use super::{
 };
 use crate::specs::GUARD_STATEMENT_BYTES;
 
+/// Whether the failure of an assertion fails its test.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Reach {
+    /// The failure is caught or ignored, or the assertion never runs.
     Swallowed,
+    /// The assertion runs only under a condition.
     Conditional,
     Always,
 }
 
+/// One assertion, or one call of a helper that asserts.
 #[derive(Clone)]
 pub struct Check {
     pub span: Span,
@@ -25,12 +29,12 @@ pub struct Check {
     pub strength: Strength,
     pub tolerance: Option<f64>,
     pub wildcards: usize,
-    /// What it may be about.
+    /// The expressions whose values the assertion may be checking.
     pub subjects: Vec<String>,
     /// The calls of a fluent assertion, each of which may check something.
     pub links: Vec<String>,
     pub reach: Reach,
-    /// It calls a function that asserts.
+    /// This is a call of a function that asserts.
     pub is_helper: bool,
 }
 
@@ -75,15 +79,16 @@ pub struct Checks<'a> {
 impl<'a> Checks<'a> {
     pub fn of(outline: &'a Outline<'a>) -> Self {
         let source = &outline.source;
-        let assertions = source.language.assertion.spans(&source.code).map(|lead| (lead, false));
-        let failures = source.language.failure.spans(&source.code).map(|lead| (lead, true));
-        let mut leads: Vec<_> = assertions.chain(failures).collect();
-        leads.sort_by_key(|(lead, fails)| (lead.start, !fails));
+        let assertions =
+            source.language.assertion.spans(&source.code).map(|opening| (opening, false));
+        let failures = source.language.failure.spans(&source.code).map(|opening| (opening, true));
+        let mut openings: Vec<_> = assertions.chain(failures).collect();
+        openings.sort_by_key(|(opening, fails)| (opening.start, !fails));
         let mut found = Vec::<(Span, Span, bool)>::new();
-        for (lead, fails) in leads {
-            let is_inner = found.last().is_some_and(|(_, outer, _)| lead.start < outer.end);
-            if !is_inner && outline.is_test_code(lead.start) && !is_mention(source, &lead) {
-                found.push((lead.clone(), extent(source, &lead), fails));
+        for (opening, fails) in openings {
+            let is_inner = found.last().is_some_and(|(_, outer, _)| opening.start < outer.end);
+            if !is_inner && outline.is_test_code(opening.start) && !is_mention(source, &opening) {
+                found.push((opening.clone(), extent(source, &opening), fails));
             }
         }
         Self { outline, found }
@@ -99,10 +104,13 @@ impl<'a> Checks<'a> {
             .iter()
             .filter(is_output)
             .map(|comment| Check { is_helper: false, ..self.helper(comment.start, "output") });
-        self.found.iter().map(|(lead, span, fails)| self.check(lead, span, *fails)).chain(outputs)
+        self.found
+            .iter()
+            .map(|(opening, span, fails)| self.check(opening, span, *fails))
+            .chain(outputs)
     }
 
-    fn check(&self, lead: &Span, span: &Span, fails: bool) -> Check {
+    fn check(&self, opening: &Span, span: &Span, fails: bool) -> Check {
         let source = &self.outline.source;
         let is_test = |scope: &&Scope| fails && CONDITION.is_in(source.code(&scope.head));
         let test = self.outline.scopes.around(span.start).next().filter(is_test);
@@ -115,9 +123,9 @@ impl<'a> Checks<'a> {
                 },
             ),
             None if fails => (span, Strength::Shape),
-            None => (span, strength::of_assertion(source, lead, span)),
+            None => (span, strength::of_assertion(source, opening, span)),
         };
-        let operands = strength::operands(source, lead, span);
+        let operands = strength::operands(source, opening, span);
         // `try { act(); fail(); } catch (Expected e) {}` asserts that it throws.
         let reach = match test {
             Some(scope) => self.reach(&scope.head),
@@ -157,13 +165,13 @@ impl<'a> Checks<'a> {
 
     /// Whether `at` is in the words that open an assertion.
     pub fn opens_at(&self, at: usize) -> bool {
-        let next = self.found.partition_point(|(lead, ..)| lead.end <= at);
-        self.found.get(next).is_some_and(|(lead, ..)| lead.start <= at)
+        let next = self.found.partition_point(|(opening, ..)| opening.end <= at);
+        self.found.get(next).is_some_and(|(opening, ..)| opening.start <= at)
     }
 
     fn any_in(&self, span: &Span) -> bool {
-        let next = self.found.partition_point(|(lead, ..)| lead.start < span.start);
-        self.found.get(next).is_some_and(|(lead, ..)| lead.start < span.end)
+        let next = self.found.partition_point(|(opening, ..)| opening.start < span.start);
+        self.found.get(next).is_some_and(|(opening, ..)| opening.start < span.end)
     }
 
     fn reach(&self, span: &Span) -> Reach {
@@ -189,7 +197,7 @@ impl<'a> Checks<'a> {
         let swallows = |branch: &Scope| {
             HANDLER.is_in(source.code(&branch.head))
                 && !self.any_in(&branch.body)
-                && !RETHROW.is_in(near(source, &branch.body))
+                && !RETHROW.is_in(start_of(source, &branch.body))
         };
         let handles = TRY.is_in(head) || head.starts_with("def ") || head.ends_with(" do");
         if SWALLOWING.is_in(head) || handles && scopes.later_branches(scope).any(swallows) {
@@ -197,11 +205,12 @@ impl<'a> Checks<'a> {
         }
         let mut others = scopes.later_branches(scope).chain(scopes.earlier_branches(scope));
         let is_branch = CONDITION.is_in(head) || head.starts_with("else") || HANDLER.is_in(head);
-        match is_branch && !others.any(|other| self.any_in(&other.body))
-            || NARROWED_LOOP.is_in(head)
-        {
-            true => Reach::Conditional,
-            false => Reach::Always,
+        let is_only_branch_that_asserts =
+            is_branch && !others.any(|other| self.any_in(&other.body));
+        if is_only_branch_that_asserts || NARROWED_LOOP.is_in(head) {
+            Reach::Conditional
+        } else {
+            Reach::Always
         }
     }
 
@@ -217,7 +226,7 @@ impl<'a> Checks<'a> {
             && !source.code(&inner.head).starts_with('@')
     }
 
-    /// Where a test is left, or a failure is dropped, with assertions still to come.
+    /// The places where a test returns early, or discards a failure, before its last assertion.
     pub fn exits(&self) -> impl Iterator<Item = usize> {
         let Outline { source, scopes, blocks } = self.outline;
         let leaves = move |at: &usize| {
@@ -236,12 +245,13 @@ impl<'a> Checks<'a> {
                 scope.body.start > blocks[owner].body.start && scope.body.end < end
             };
             let branch = scopes.around(*at).next().filter(is_own);
-            let is_settled = branch.is_some_and(|scope| self.any_in(&(scope.body.start..*at)));
-            self.any_in(&(*at..end)) && !is_settled
+            let has_asserted = branch.is_some_and(|scope| self.any_in(&(scope.body.start..*at)));
+            self.any_in(&(*at..end)) && !has_asserted
         };
         let recovers = move |at: &usize| {
-            let scope = scopes.around(*at).next().filter(|_| source.byte(*at) != b'.');
-            !scope.is_some_and(|scope| self.any_in(&scope.body))
+            let is_promise_handler = source.byte(*at) == b'.';
+            is_promise_handler
+                || !scopes.around(*at).next().is_some_and(|scope| self.any_in(&scope.body))
         };
         let starts = |pattern: &'static Pattern| pattern.spans(&source.code).map(|span| span.start);
         starts(&LEAVING).filter(leaves).chain(starts(&RECOVERY).filter(recovers))
@@ -251,9 +261,10 @@ impl<'a> Checks<'a> {
 /// The literals of a claim, other than its subscripts.
 fn values(source: &Source, claim: &Span) -> Vec<String> {
     let is_subscript = |at: usize| {
-        let lead = source.code[..at].strip_suffix('[');
+        let opening = source.code[..at].strip_suffix('[');
         source.byte(at).is_ascii_digit()
-            && lead.is_some_and(|lead| lead.ends_with(|c: char| c.is_alphanumeric() || c == ')'))
+            && opening
+                .is_some_and(|opening| opening.ends_with(|c: char| c.is_alphanumeric() || c == ')'))
     };
     let values = source.words(claim).filter(|(at, word)| word.is_literal && !is_subscript(*at));
     values.map(|(_, word)| word.text.into()).collect()
@@ -288,24 +299,25 @@ fn links(source: &Source, claim: &Span) -> Vec<String> {
     links.filter(|link| is_chain && !is_label(link) && !is_implied(link)).collect()
 }
 
-fn near<'a>(source: &'a Source, span: &Span) -> &'a str {
+/// The code at the start of `span`, up to the length of a long statement.
+fn start_of<'a>(source: &'a Source, span: &Span) -> &'a str {
     source.code(&(span.start..span.end.min(span.start + GUARD_STATEMENT_BYTES)))
 }
 
-/// An import or a definition of an assertion's name.
-fn is_mention(source: &Source, lead: &Span) -> bool {
-    let before = source.code(&(source.line(lead.start).start..lead.start)).trim();
+/// Whether the name of an assertion is only imported or defined here, and not called.
+fn is_mention(source: &Source, opening: &Span) -> bool {
+    let before = source.code(&(source.line(opening.start).start..opening.start)).trim();
     ["def", "function", "void", "fn"].iter().any(|word| before.ends_with(word))
         || before.starts_with("import ")
 }
 
-fn extent(source: &Source, lead: &Span) -> Span {
-    let statement = source.statement(lead.start);
-    match source.byte(lead.start) {
-        b'#' => lead.start + 2..source.step(lead.start + 1) - 1,
-        b'@' => lead.start..source.line(lead.start).end,
+fn extent(source: &Source, opening: &Span) -> Span {
+    let statement = source.statement(opening.start);
+    match source.byte(opening.start) {
+        b'#' => opening.start + 2..source.step(opening.start + 1) - 1,
+        b'@' => opening.start..source.line(opening.start).end,
         // An arm of a `match` ends at its comma.
-        _ if source.code(lead).ends_with(['!', '(']) => {
+        _ if source.code(opening).ends_with(['!', '(']) => {
             source.items(statement.clone()).into_iter().next().unwrap_or(statement)
         }
         _ => statement,

@@ -98,7 +98,7 @@ impl<'a> Comparison<'a> {
                 .units
                 .iter()
                 .filter(|unit| unit.runs())
-                .map(|unit| (unit.home(), &*unit.body))
+                .map(|unit| (unit.suites(), &*unit.body))
                 .collect(),
             uncalled: pairing
                 .added
@@ -119,7 +119,7 @@ impl<'a> Comparison<'a> {
 
     /// The finding for a test that has no successor. There is none if other tests now do its work.
     pub fn removed(&mut self, was: &'a Unit<'a>) -> Option<Finding> {
-        if self.running_bodies.contains(&(was.home(), &*was.body)) || only_groups(was) {
+        if self.running_bodies.contains(&(was.suites(), &*was.body)) || only_groups(was) {
             return None;
         }
         if self.uncalled.contains(&*was.block.name) || self.uncalled.contains(&*was.body) {
@@ -430,7 +430,8 @@ fn is_needless_error_check(check: &Check, was: &Unit, is: &Unit) -> bool {
 
 /// The assertions that only the old version has, and those that only the new one has.
 fn difference<'a>(was: &'a Unit, is: &'a Unit) -> (Vec<&'a Check>, Vec<&'a Check>) {
-    let (mut gone, mut added) = (was.checks.iter().collect(), is.checks.iter().collect());
+    let mut gone = was.checks.iter().collect();
+    let mut added = is.checks.iter().collect();
     cancel(&mut gone, &mut added, |check: &&'a Check| (&check.text, check.reach, check.strength));
     (gone, added)
 }

@@ -107,14 +107,14 @@ static IGNORE_FILE: Pattern = any(&[
     r"(?:^|/)\.?(?:mypy|pyright|flake8|tsc)[_-]baseline\.txt$",
 ]);
 
-/// A number that a script or a workflow holds a measure to.
+/// A threshold that a script or a workflow defines for itself.
 static OWN_LIMIT: Pattern = any(&[
     r"(?:\A|\.)(?:[a-z]\w*_)?(?:threshold|minimum|min_?cov|cov\w*_min|fail_under|max_warn)\w*$|(?:\A|[._])cov(?:erage)?(?:_target)?$",
 ]);
 static COMPARED_COVERAGE: Pattern = any(&[r"(?i:cov|total|pct).*(?:<|-lt)\s*(\d[\d.]*)"]);
 
 /// The ways to switch a check on by naming it: under which keys, and by which names.
-static ROLLS: [(Pattern, Pattern); 3] = [
+static ENABLED_BY_NAME: [(Pattern, Pattern); 3] = [
     (any(&[""]), any(&[r"\w\.configs\.\w"])),
     (any(&[r"\A(?:require|plugins)$"]), any(&[r"\Arubocop"])),
     (
@@ -135,38 +135,44 @@ pub fn read(file: &Text) -> Vec<Entry> {
     let lines = || file.text.lines().map(entries::uncommented).enumerate();
     if IGNORE_FILE.is_in(file.path) {
         let ignored = lines().filter(|(_, line)| !line.starts_with('!'));
-        return ignored.map(|(line, value)| filed("ignore", value, line)).collect();
+        return ignored.map(|(line, value)| entry_under("ignore", value, line)).collect();
     }
     let config = CONFIGS.iter().find(|config| config.files.is_in(file.path));
     let is_gate = GATE_FILE.is_in(file.path);
     if config.is_none() && !is_gate {
         return Vec::new();
     }
-    let (mut found, mut jobs) = (Vec::new(), HashSet::new());
+    let mut found = Vec::new();
+    let mut jobs = HashSet::new();
     for mut entry in entries::read(file.path, &file.text) {
         // The long form of a setting, as in `{ level = "deny" }`, is the same setting.
         entry.keys.pop_if(|key| ["level", "line"].contains(&&**key));
         let key = entry.keys.join(".");
-        let is_roll =
+        let enables_a_check =
             |(keys, names): &(Pattern, Pattern)| keys.is_in(&key) && names.is_in(&entry.value);
-        if let Some(job) = scheduled_job(&entry).filter(|job| jobs.insert(job.clone())) {
-            found.push(filed("checks", &job, entry.line));
+        if let Some(job) = scheduled_job(&entry)
+            && jobs.insert(job.clone())
+        {
+            found.push(entry_under("checks", &job, entry.line));
         }
-        if config.is_some() && ROLLS.iter().any(is_roll) {
-            found.push(filed("checks", &entry.value, entry.line));
+        if config.is_some() && ENABLED_BY_NAME.iter().any(enables_a_check) {
+            found.push(entry_under("checks", &entry.value, entry.line));
         } else if is_gate && OWN_LIMIT.is_in(&key)
-            || config.is_some_and(|config| config.keys.is_in(&key)) && !ELSEWHERE.is_in(&key)
+            || config.is_some_and(|config| config.keys.is_in(&key)) && !NOT_A_SETTING.is_in(&key)
         {
             found.push(entry);
         }
     }
-    let compared = |(line, text)| Some(filed("minimum", COMPARED_COVERAGE.capture(text)?, line));
-    found.extend(lines().filter(|_| is_gate).filter_map(compared));
+    let compared =
+        |(line, text)| Some(entry_under("minimum", COMPARED_COVERAGE.capture(text)?, line));
+    if is_gate {
+        found.extend(lines().filter_map(compared));
+    }
     found
 }
 
-/// Commands, which are judged as commands, and what only bears on building.
-static ELSEWHERE: Pattern = any(&[
+/// Keys that hold commands, which `gate` judges, or that only affect the build.
+static NOT_A_SETTING: Pattern = any(&[
     r"(?:\A|\.)(?:addopts|entry|args|require)(?:\.|$)|\.(?:commands|jobs)\.(?:.*\.)?run\b",
     r"optimizedeps|rollupoptions|transformignore|watch|\.server\.|\.deps\.(?:inline|optimizer)|ignorehttps",
     r"exclude\.(?:group|artifact)id|filters\.filter\.|\Adependencies\.",
@@ -182,6 +188,7 @@ fn scheduled_job(entry: &Entry) -> Option<String> {
     }
 }
 
-fn filed(key: &str, value: &str, line: usize) -> Entry {
+/// An entry under a key of our own, for a setting that has no key in its file.
+fn entry_under(key: &str, value: &str, line: usize) -> Entry {
     Entry { keys: vec![key.into()], value: value.into(), label: key.into(), line }
 }

@@ -177,7 +177,8 @@ fn relaxed_lints(
         };
         side.iter().flat_map(|outline| in_file(&outline.source)).collect()
     }
-    let (mut old, mut new) = (denials(level, before), denials(level, after));
+    let mut old = denials(level, before);
+    let mut new = denials(level, after);
     cancel(&mut old, &mut new, |(_, _, rule)| *rule);
     let remaining: HashSet<_> = after.iter().map(|outline| outline.source.path).collect();
     let relaxed = old.into_iter().filter(|(source, ..)| remaining.contains(source.path));

@@ -7,7 +7,8 @@ use super::pattern::{Pattern, any, slice};
 use crate::specs::{GUARD_DEPTH, GUARD_KEY_BYTES};
 
 pub struct Entry {
-    /// From the outermost, in lower case and with `_` for `-`. The last is the setting's own.
+    /// The tables around the setting, outermost first, and then its own key. They are in lower
+    /// case, with `_` for `-`.
     pub keys: Vec<String>,
     /// One item, if the setting is a list. Empty for a key that has nothing under it.
     pub value: String,
@@ -41,9 +42,9 @@ pub fn uncommented(line: &str) -> &str {
 pub fn read(path: &str, text: &str) -> Vec<Entry> {
     let is_program =
         [".gradle", ".kts", ".rb", ".simplecov", "Rakefile"].iter().any(|end| path.ends_with(end));
-    let braced = path.ends_with(".xml").then(|| braced_xml(text));
+    let text = if path.ends_with(".xml") { &braced_xml(text) } else { text };
     let mut reader = Reader { is_program, ..Reader::default() };
-    for (index, line) in braced.as_deref().unwrap_or(text).lines().enumerate() {
+    for (index, line) in text.lines().enumerate() {
         reader.line(index, &uncommented(line).replace(" ?=", " ="));
     }
     reader.close(|_| true);
@@ -62,7 +63,9 @@ struct Reader {
 
 impl Reader {
     fn line(&mut self, index: usize, line: &str) {
-        if let Some(section) = SECTION.capture(line).filter(|_| self.depth == 0) {
+        if self.depth == 0
+            && let Some(section) = SECTION.capture(line)
+        {
             self.close(|_| true);
             self.section = section.split(['.', ':']).take(GUARD_DEPTH).map(trimmed).collect();
             return;
@@ -71,11 +74,13 @@ impl Reader {
         if content.is_empty() {
             return;
         }
-        let (indent, depth) = (line.len() - content.len(), self.depth);
+        let indent = line.len() - content.len();
+        let depth = self.depth;
         self.close(|key| key.depth >= depth && key.indent >= indent);
         let tokens: Vec<_> = TOKEN.spans(content).map(|span| slice(content, &span)).collect();
         for (place, &token) in tokens.iter().enumerate() {
-            let (next, depth) = (tokens.get(place + 1).copied().unwrap_or_default(), self.depth);
+            let next = tokens.get(place + 1).copied().unwrap_or_default();
+            let depth = self.depth;
             let is_call = self.is_program
                 && place == 0
                 && !next.is_empty()
@@ -134,7 +139,7 @@ fn trimmed(key: &str) -> String {
     key[..key.floor_char_boundary(GUARD_KEY_BYTES)].to_owned()
 }
 
-/// `<a b="c">d</a>` as `a{b="c","d"}`, on the same lines.
+/// Rewrites `<a b="c">d</a>` as `a{b="c","d"}`, and keeps every line number.
 fn braced_xml(text: &str) -> String {
     static PART: Pattern = any(&[r"<!--(?s:.*?)-->|<[^<>]*>|[^<\s][^<\n]*|\n"]);
     let part = |part: &str| match part.strip_prefix('<').map(|tag| tag.trim_end_matches('>')) {

@@ -19,7 +19,7 @@ static FAILS: Pattern = any(&[
     r"\b(?:exit|return)(?: +[1-9$\x22]|\s*(?:$|[;}]))|\b(?:false|die|fail\w*|abort|raise|throw|error)\b[^:]|\bfalse$|\w=(?:1|\$|true)",
 ]);
 /// Masks the failure of the commands that come after it.
-static STANDING: Pattern = any(&[
+static MASKS_LATER_LINES: Pattern = any(&[
     r"\A(?:set \+e|exit|\.IGNORE:|return|MAKEFLAGS.*(?: -i|--ignore-errors))$",
     r"(?:\A|&& |\|\| |then )exit 0\b|\Asession\.skip\(|\Atrap .*exit 0",
 ]);
@@ -65,7 +65,7 @@ impl Shell {
         ]);
         static ANYWHERE: Pattern =
             any(&[r"\bgrep -\w*v\w* [^\s)]+|\b(?:success_codes|returnStatus|check=False)\b"]);
-        static LAST_WORD: Pattern = any(&[r";\s*(?:true|exit 0)|\s&$|\s\|\s+true\b"]);
+        static IGNORES_STATUS: Pattern = any(&[r";\s*(?:true|exit 0)|\s&$|\s\|\s+true\b"]);
         static ALTERNATIVE: Pattern = any(&[r"\|\|\s*\S+"]);
         static PIPE: Pattern = any(&[r"\A\s\|\s+\S+"]);
         static ONLY_LISTS: Pattern =
@@ -76,18 +76,21 @@ impl Shell {
         let first = |pattern: &Pattern, text: &str| {
             pattern.spans(text).next().map(|span| slice(text, &span).trim().to_owned())
         };
-        first(&ALTERNATIVE, after)
-            .filter(|_| !FAILS.is_in(after) || after.contains("|| echo") && !after.contains("exit"))
-            .or_else(|| first(&LAST_WORD, after))
+        let only_prints = after.contains("|| echo") && !after.contains("exit");
+        let alternative =
+            if only_prints || !FAILS.is_in(after) { first(&ALTERNATIVE, after) } else { None };
+        alternative
+            .or_else(|| first(&IGNORES_STATUS, after))
             .or_else(|| first(&ANYWHERE, before))
             .or_else(|| first(&ANYWHERE, slice(line, &span)))
             .or_else(|| first(&ANYWHERE, after))
-            .or_else(|| first(&PIPE, after).filter(|_| !self.has_pipefail))
+            .or_else(|| if self.has_pipefail { None } else { first(&PIPE, after) })
             .or_else(|| first(&BEFORE, before))
             .or_else(|| first(&ONLY_LISTS, line))
             .or_else(|| {
                 let goes_on = after.starts_with(';') && !self.is_script;
-                (goes_on && !SEQUENCE.is_in(before) && !SEQUENCE.is_in(after)).then(|| ";".into())
+                let is_control_flow = SEQUENCE.is_in(before) || SEQUENCE.is_in(after);
+                if goes_on && !is_control_flow { Some(";".into()) } else { None }
             })
     }
 }
@@ -99,28 +102,33 @@ pub fn of_lines(file: &Text, lines: &[Line]) -> Vec<Vec<String>> {
     let is_script = Shell::of(file).is_script;
     let goes_on = is_script && !file.text.contains("$?") && !STOPS_ON_ERROR.is_in(&file.text);
     let events = || lines.iter().take_while(|line| line.content != "jobs:");
-    let is_idle = file.path.contains("/workflows/")
+    let is_never_triggered = file.path.contains("/workflows/")
         && events().any(|line| line.content.starts_with("on:"))
         && !events().any(|line| TRIGGER.is_in(&line.content));
-    let (nesting, mut standing) = (Nesting::of(lines), Vec::<(usize, &str)>::new());
-    let of_line = |(place, line): (usize, &'_ Line)| {
-        let content = &*lines[place].content;
+    let nesting = Nesting::of(lines);
+    let mut active = Vec::<(usize, &str)>::new();
+    let of_line = |(index, line): (usize, &'_ Line)| {
+        let content = &*lines[index].content;
         let resumes = STOPS_ON_ERROR.is_in(content);
-        standing.retain(|(depth, mask)| *depth <= line.indent && !(resumes && *mask == "set +e"));
-        let mut masks: Vec<_> = standing.iter().map(|(_, mask)| (*mask).to_owned()).collect();
-        if standing.len() < GUARD_DEPTH && STANDING.is_in(content) {
-            // A branch that leaves ends the block around it too.
-            let branch = nesting.parents[place].map(|parent| &lines[parent]);
+        active.retain(|(depth, mask)| *depth <= line.indent && !(resumes && *mask == "set +e"));
+        let mut masks: Vec<_> = active.iter().map(|(_, mask)| (*mask).to_owned()).collect();
+        if active.len() < GUARD_DEPTH && MASKS_LATER_LINES.is_in(content) {
+            // An `exit` inside an `if` also masks the lines after that `if`.
+            let branch = nesting.parents[index].map(|parent| &lines[parent]);
             let branch = branch.filter(|branch| WRAPPER.is_in(&branch.content));
             let is_help = branch.unwrap_or(line).content.contains("help");
-            standing.extend((!is_help).then_some((branch.unwrap_or(line).indent, content)));
+            if !is_help {
+                active.push((branch.unwrap_or(line).indent, content));
+            }
         }
-        masks.extend(nesting.over(place));
+        masks.extend(nesting.over(index));
         let is_handled = content.contains("||") || content.starts_with("if ");
-        if goes_on && place + 1 < lines.len() && !is_handled {
+        if goes_on && index + 1 < lines.len() && !is_handled {
             masks.push(NO_STOP.to_owned());
         }
-        masks.extend(is_idle.then(|| NO_TRIGGER.to_owned()));
+        if is_never_triggered {
+            masks.push(NO_TRIGGER.to_owned());
+        }
         masks
     };
     lines.iter().enumerate().map(of_line).collect()
@@ -130,7 +138,7 @@ pub fn of_lines(file: &Text, lines: &[Line]) -> Vec<Vec<String>> {
 struct Nesting {
     /// For each line, the line under which it stands.
     parents: Vec<Option<usize>>,
-    /// For a line, what masks its failure and all that stands under it.
+    /// For a line, the masks that apply to it and to every line under it.
     found: HashMap<usize, Vec<String>>,
 }
 
@@ -138,33 +146,37 @@ impl Nesting {
     fn of(lines: &[Line]) -> Self {
         let mut this = Self { parents: Vec::new(), found: HashMap::new() };
         let mut open = Vec::<(usize, usize)>::new();
-        for (place, line) in lines.iter().enumerate() {
+        for (index, line) in lines.iter().enumerate() {
             let is_item = line.content.starts_with("- ");
             let indent = line.indent + usize::from(is_item);
             while open.pop_if(|(depth, _)| *depth >= indent).is_some() {}
-            let parent = open.last().map(|(_, place)| *place);
-            open.push((indent, place));
+            let parent = open.last().map(|(_, index)| *index);
+            open.push((indent, index));
             this.parents.push(parent);
             let content = line.content.trim_start_matches("- ");
-            let home = if CONDITION.is_in(content) && !HARMLESS.is_in(content) {
+            let owner = if CONDITION.is_in(content) && !HARMLESS.is_in(content) {
                 // GitLab keeps a job's conditions in a list under it.
                 let rules = parent.filter(|parent| lines[*parent].content == "rules:");
                 rules
-                    .map_or(if is_item { Some(place) } else { parent }, |rules| this.parents[rules])
+                    .map_or(if is_item { Some(index) } else { parent }, |rules| this.parents[rules])
+            } else if wraps(&lines[index..]) || is_unused_template(lines, index) {
+                Some(index)
             } else {
-                (wraps(&lines[place..]) || is_unused_template(lines, place)).then_some(place)
+                None
             };
-            if let Some(home) = home {
-                let found = this.found.entry(home).or_default();
-                found.extend((found.len() < GUARD_DEPTH).then(|| content.to_owned()));
+            if let Some(owner) = owner {
+                let found = this.found.entry(owner).or_default();
+                if found.len() < GUARD_DEPTH {
+                    found.push(content.to_owned());
+                }
             }
         }
         this
     }
 
-    fn over(&self, place: usize) -> impl Iterator<Item = String> {
-        let homes = std::iter::successors(Some(place), |&home| self.parents[home]);
-        homes.take(GUARD_DEPTH).filter_map(|home| self.found.get(&home)).flatten().cloned()
+    fn over(&self, index: usize) -> impl Iterator<Item = String> {
+        let owners = std::iter::successors(Some(index), |&owner| self.parents[owner]);
+        owners.take(GUARD_DEPTH).filter_map(|owner| self.found.get(&owner)).flatten().cloned()
     }
 }
 
@@ -177,19 +189,20 @@ fn wraps(lines: &[Line]) -> bool {
     let is_inside = |line: &&Line| line.indent > head.indent || OTHERWISE.is_in(&line.content);
     let block = || rest.iter().take(GUARD_DEPTH).take_while(is_inside).map(|line| &*line.content);
     let mut others = block().skip_while(|line| !OTHERWISE.is_in(line));
-    let is_verdict = TOOL.is_in(&head.content) && !head.content.contains("command -v");
-    let is_passed_on = is_verdict && block().chain([&*head.content]).any(|line| FAILS.is_in(line));
-    let settles = |line: &str| {
+    let tests_the_tool = TOOL.is_in(&head.content) && !head.content.contains("command -v");
+    let is_passed_on =
+        tests_the_tool && block().chain([&*head.content]).any(|line| FAILS.is_in(line));
+    let checks_or_fails = |line: &str| {
         line.contains("finally") || FAILS.is_in(line) || TOOL.is_in(line) && !line.contains("echo")
     };
-    !is_passed_on && !others.any(settles)
+    !is_passed_on && !others.any(checks_or_fails)
 }
 
 /// GitLab does not run a job whose name starts with a dot.
-fn is_unused_template(lines: &[Line], place: usize) -> bool {
+fn is_unused_template(lines: &[Line], index: usize) -> bool {
     static TEMPLATE: Pattern = any(&[r"\A(\.[a-z][\w-]*):$"]);
-    TEMPLATE.capture(&lines[place].content).is_some_and(|name| {
+    TEMPLATE.capture(&lines[index].content).is_some_and(|name| {
         let mut all = lines.iter().take(GUARD_STATEMENT_BYTES).enumerate();
-        !all.any(|(other, line)| other != place && line.content.contains(name))
+        !all.any(|(other, line)| other != index && line.content.contains(name))
     })
 }

@@ -90,14 +90,16 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
     ];
     for key in keys {
         let mut waiting = HashMap::<_, VecDeque<_>>::new();
-        (0..new.len())
-            .filter(|&index| !is_taken[index])
-            .for_each(|index| waiting.entry(key(&new[index])).or_default().push_back(index));
+        for index in (0..new.len()).filter(|&index| !is_taken[index]) {
+            waiting.entry(key(&new[index])).or_default().push_back(index);
+        }
         for (was, successor) in
             old.iter().zip(&mut successors).filter(|(_, successor)| successor.is_none())
         {
             *successor = waiting.get_mut(&key(was)).and_then(VecDeque::pop_front);
-            successor.iter().for_each(|&index| is_taken[index] = true);
+            if let Some(index) = *successor {
+                is_taken[index] = true;
+            }
         }
     }
     let unpaired: Vec<_> =
@@ -108,7 +110,7 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
     let remaining: HashSet<_> = after.iter().map(|file| file.path).collect();
     let delegates =
         |path| delegating.contains(path) || !delegating.is_empty() && !remaining.contains(path);
-    let is_spelt_out = unpaired.iter().any(|run| run.job == Job::Test);
+    let runs_tests_directly = unpaired.iter().any(|run| run.job == Job::Test);
     let new_floors: HashSet<_> = new.iter().flat_map(floors).collect();
     // Ruff does the work of several tools.
     let has_ruff = new.iter().any(|run| run.tool.starts_with("ruff"));
@@ -119,7 +121,7 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
             Some(is) => newly_masked(was, is)
                 .or_else(|| narrowed(was, is, unpaired_tools.contains(&is.tool))),
             None if was.job == Job::Options => narrowed(was, &without_arguments(was), false),
-            None if delegates(was.path) || was.job == Job::Any && is_spelt_out => None,
+            None if delegates(was.path) || was.job == Job::Any && runs_tests_directly => None,
             None if has_ruff && ["black", "isort", "flake8", "pylint"].contains(&&*was.tool) => {
                 None
             }
@@ -155,7 +157,7 @@ fn emptied_tasks(old: &[Invocation], new: &[Invocation], after: &[Text]) -> Vec<
         .map(|runs| runs.iter().map(|run| (run.path, &*run.task)).collect::<HashSet<_>>());
     let mut findings = Vec::new();
     for file in after {
-        for (line, task) in invocation::idle_tasks(file) {
+        for (line, task) in invocation::no_op_tasks(file) {
             if checked.contains(&(file.path, &task)) && !checks.contains(&(file.path, &task)) {
                 findings.push(finding(
                     file.path,

@@ -16,7 +16,7 @@ use crate::specs::GUARD_HELPER_CHECKS;
 pub struct Unit<'a> {
     pub outline: &'a Outline<'a>,
     pub block: &'a Block,
-    /// Its name, and then those of its suites.
+    /// Its name and then the names of its suites, one on each line.
     pub full_name: String,
     pub body: String,
     pub words: HashSet<Word<'a>>,
@@ -24,6 +24,7 @@ pub struct Unit<'a> {
     pub skips: Vec<Mark<'a>>,
     pub exits: Vec<usize>,
     pub in_skipped_suite: bool,
+    /// The test runner does not find it.
     pub is_hidden: bool,
 }
 
@@ -38,7 +39,7 @@ pub struct Mark<'a> {
 #[derive(Default)]
 pub struct Inventory<'a> {
     pub units: Vec<Unit<'a>>,
-    /// Those that are not inside one test.
+    /// The skips that are not inside one test.
     pub skips: Vec<Mark<'a>>,
     pub focuses: Vec<Mark<'a>>,
     /// What each function asserts, by its name.
@@ -70,7 +71,7 @@ impl<'a> Unit<'a> {
     }
 
     /// The names of its suites.
-    pub fn home(&self) -> &str {
+    pub fn suites(&self) -> &str {
         &self.full_name[self.block.name.len().min(self.full_name.len())..]
     }
 
@@ -80,7 +81,7 @@ impl<'a> Unit<'a> {
         let what = format!("{noun} {} {predicate}", super::quote(&self.block.name));
         let subject = FindingSubject::Test {
             name: self.block.name.clone(),
-            suites: self.home().lines().skip(1).map(str::to_owned).collect(),
+            suites: self.suites().lines().skip(1).map(str::to_owned).collect(),
         };
         self.source().finding(at, offence, subject, what)
     }
@@ -99,15 +100,15 @@ impl<'a> Inventory<'a> {
             .flat_map(|outline| &outline.blocks)
             .filter(|block| block.role == Role::Suite);
         inventory.modules = suites.map(|block| &*block.name).collect();
-        let mut homes = Vec::new();
+        let mut checks_of_unit = Vec::new();
         for (outline, checks) in &files {
             inventory.add(outline, checks);
-            homes.resize(inventory.units.len(), checks);
+            checks_of_unit.resize(inventory.units.len(), checks);
         }
         // The second round finds the helpers that only call helpers.
         for is_last in [false, true] {
             inventory.list_helpers();
-            for (index, checks) in homes.iter().enumerate() {
+            for (index, checks) in checks_of_unit.iter().enumerate() {
                 if is_last || !inventory.units[index].is_test() {
                     let calls = inventory.calls(&inventory.units[index], checks);
                     let own = &mut inventory.units[index].checks;
@@ -129,7 +130,7 @@ impl<'a> Inventory<'a> {
                 let is_unit = block.is_test_code
                     && block.role != Role::Suite
                     && outline.owner(block.at) == Some(index);
-                is_unit.then(|| unit(outline, block))
+                if is_unit { Some(unit(outline, block)) } else { None }
             })
             .collect();
         for check in checks.all() {
@@ -147,7 +148,8 @@ impl<'a> Inventory<'a> {
 
         let mut skipped_suites = HashSet::new();
         for skip in skips(outline) {
-            let (at, code) = (skip.span.start, source.code(&skip.span));
+            let at = skip.span.start;
+            let code = source.code(&skip.span);
             let owner = outline.owner(at).and_then(|owner| units[owner].as_mut());
             let suite = outline
                 .around(at)
@@ -159,14 +161,15 @@ impl<'a> Inventory<'a> {
                     skipped_suites.insert(index);
                     self.skips.push(skip);
                 }
-                // On anything else, a `cfg` is no skip.
+                // A `cfg` on any other item does not skip a test.
                 _ if code.starts_with("#[") => {}
                 _ if outline.is_test_code(at) => self.skips.push(skip),
                 _ => {}
             }
         }
-        self.focuses
-            .extend(source.language.focus.spans(&source.code).map(|lead| mark(outline, lead)));
+        self.focuses.extend(
+            source.language.focus.spans(&source.code).map(|opening| mark(outline, opening)),
+        );
 
         let mut later = HashSet::new();
         for unit in units.iter_mut().flatten().rev() {
@@ -216,7 +219,7 @@ impl<'a> Inventory<'a> {
             .collect()
     }
 
-    /// With each call of a known helper replaced by what that asserts.
+    /// The `checks`, with each call of a known helper replaced by that helper's assertions.
     pub fn expand<'c>(&'c self, checks: impl IntoIterator<Item = &'c Check>) -> Vec<&'c Check> {
         let inside = |check: &'c Check| match self.helpers.get(&*check.text) {
             Some(inner) if check.is_helper && check.can_fail() => &inner[..],
@@ -265,35 +268,39 @@ fn skips<'a>(outline: &'a Outline<'a>) -> impl Iterator<Item = Mark<'a>> {
     static RUNS: Pattern = any(&[
         r"\bmark\.(?:parametrize\w*|usefixtures|filterwarnings|asyncio|anyio|trio|django_db|urls|timeout|freeze_time|time_machine|vcr|respx|httpx_mock|order|xdist_group|only|focus)\z",
     ]);
-    let leads = language.skip.spans(code).filter(|lead| !RUNS.is_in(outline.source.code(lead)));
-    let marks = leads.map(|lead| mark(outline, lead));
+    let openings =
+        language.skip.spans(code).filter(|opening| !RUNS.is_in(outline.source.code(opening)));
+    let marks = openings.map(|opening| mark(outline, opening));
     // Go runs no test unless `TestMain` hands its argument on.
-    let is_idle = |block: &&Block| {
+    let runs_no_test = |block: &&Block| {
         let runner = outline.source.words(&block.head).nth(2).map(|(_, word)| word);
         block.name == "TestMain"
             && !outline.source.words(&block.body).any(|(_, word)| Some(word) == runner)
     };
-    let idle = outline.blocks.iter().filter(is_idle).map(|block| mark(outline, block.head.clone()));
-    marks.filter(|mark| mark.key != "cfg test").chain(comments).chain(idle)
+    let idle_mains =
+        outline.blocks.iter().filter(runs_no_test).map(|block| mark(outline, block.head.clone()));
+    marks.filter(|mark| mark.key != "cfg test").chain(comments).chain(idle_mains)
 }
 
-fn mark<'a>(outline: &'a Outline<'a>, lead: Span) -> Mark<'a> {
+fn mark<'a>(outline: &'a Outline<'a>, opening: Span) -> Mark<'a> {
     let source = &outline.source;
-    let lead = source.trim(lead);
-    let is_declaration = outline.around(lead.start).next().is_some_and(|(_, block)| {
-        (block.at..block.head.end).contains(&lead.start) && source.byte(lead.start) != b'@'
+    let opening = source.trim(opening);
+    let is_declaration = outline.around(opening.start).next().is_some_and(|(_, block)| {
+        (block.at..block.head.end).contains(&opening.start) && source.byte(opening.start) != b'@'
     });
-    let end = match source.byte(lead.start) {
-        b'#' => source.step(lead.start + 1 + usize::from(source.byte(lead.start + 1) == b'!')),
-        _ if is_declaration => lead.end,
-        b'@' if source.byte(lead.end) == b'(' => source.step(lead.end),
-        b'@' => lead.end,
-        _ => source.statement(lead.start).end.max(lead.end),
+    let end = match source.byte(opening.start) {
+        b'#' => {
+            source.step(opening.start + 1 + usize::from(source.byte(opening.start + 1) == b'!'))
+        }
+        _ if is_declaration => opening.end,
+        b'@' if source.byte(opening.end) == b'(' => source.step(opening.end),
+        b'@' => opening.end,
+        _ => source.statement(opening.start).end.max(opening.end),
     };
-    let span = lead.start..end;
+    let span = opening.start..end;
     // The names of files and features matter, and prose does not.
     let names_things =
-        source.code(&lead).contains("cfg") || source.code(&lead).contains("collect_ignore");
+        source.code(&opening).contains("cfg") || source.code(&opening).contains("collect_ignore");
     let counts = |(at, word): &(usize, Word)| {
         (names_things || source.byte(*at) != b' ')
             && !["reason", "expected", "Skipf", "Skip", "SkipNow"].contains(&word.text)

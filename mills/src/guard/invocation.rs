@@ -36,7 +36,7 @@ pub struct Invocation<'a> {
     pub job: Job,
     pub tool: String,
     pub arguments: Vec<String>,
-    /// Whatever lets it fail or go unrun without failing the gate.
+    /// The text that lets it fail, or not run, while the gate still passes.
     pub masks: Vec<String>,
 }
 
@@ -87,9 +87,9 @@ static NOT_A_RUN: Pattern = any(&[
 ]);
 static SEPARATOR: Pattern = any(&[r"&&|\|\||;|\s\|\s|\s&$"]);
 
-/// What only a task that checks would run: a program of the project's own.
+/// A script of the project's own. It counts as a check only inside a task that checks.
 static OWN_PROGRAM: Pattern = any(&[r"\A(?:(?:sh|bash|python3?|node|ruby) +|\./)[\w./][\w./*-]*"]);
-static NOTHING: Pattern = any(&[r"\A[@-]*(?:true|:|exit 0|echo\b[^&|;]*)$"]);
+static NO_OP: Pattern = any(&[r"\A[@-]*(?:true|:|exit 0|echo\b[^&|;]*)$"]);
 
 /// Calls the tasks that follow it.
 static CALLER: Pattern =
@@ -102,9 +102,9 @@ pub struct Line {
     /// Counted from zero.
     number: usize,
     pub indent: usize,
-    /// As written.
+    /// The line as it is written.
     pub content: String,
-    /// Without the key that it may stand under.
+    /// The line without the key that may precede the command.
     command: String,
     task: String,
     may_run: bool,
@@ -115,7 +115,8 @@ pub fn read<'a>(file: &Text<'a>) -> Vec<Invocation<'a>> {
     if lines.is_empty() {
         return Vec::new();
     }
-    let (shell, masks) = (Shell::of(file), failure_masking::of_lines(file, &lines));
+    let shell = Shell::of(file);
+    let masks = failure_masking::of_lines(file, &lines);
     // A task that checks is a check too, whatever its name.
     let direct = lines.iter().flat_map(|line| line.invocations(file.path, shell, &Tasks::new()));
     let tasks: Tasks = direct.map(|run| (run.task, run.job)).collect();
@@ -128,9 +129,9 @@ pub fn read<'a>(file: &Text<'a>) -> Vec<Invocation<'a>> {
 }
 
 /// The tasks that have a command which cannot fail, with its line.
-pub fn idle_tasks(file: &Text) -> impl Iterator<Item = (usize, String)> {
-    let is_idle = |line: &Line| !line.task.is_empty() && NOTHING.is_in(&line.command);
-    lines(file).into_iter().filter(is_idle).map(|line| (line.number, line.task))
+pub fn no_op_tasks(file: &Text) -> impl Iterator<Item = (usize, String)> {
+    let is_no_op = |line: &Line| !line.task.is_empty() && NO_OP.is_in(&line.command);
+    lines(file).into_iter().filter(is_no_op).map(|line| (line.number, line.task))
 }
 
 fn has_recipes(path: &str) -> bool {
@@ -164,11 +165,12 @@ fn lines(file: &Text) -> Vec<Line> {
         return scripts.map(line).collect();
     }
     let is_cargo_action = file.text.contains("actions-rs/cargo");
-    let (mut task, mut in_tasks) = (String::new(), true);
+    let mut task = String::new();
+    let mut in_tasks = true;
     let line = |(number, text): (usize, String)| {
         let content = text.trim_start();
         let indent = text.len() - content.len();
-        let rule = content.split_once(':').filter(|_| indent == 0 && has_recipes(name));
+        let rule = if indent == 0 && has_recipes(name) { content.split_once(':') } else { None };
         if let Some(named) = rule.map(|(target, _)| target).or_else(|| TASK.capture(content)) {
             task = headline(named, GUARD_KEY_BYTES);
         }
@@ -177,10 +179,12 @@ fn lines(file: &Text) -> Vec<Line> {
             .trim_start_matches("- ");
         let unquoted =
             |quote| command.strip_prefix(quote)?.trim_end_matches(',').strip_suffix(quote);
-        let command = match COMMAND_LIST.is_in(command) {
-            _ if is_cargo_action && content.starts_with("command:") => format!("cargo {command}"),
-            true => command.trim_matches(['[', ']', '"']).replace("\", \"", " && "),
-            false => unquoted('"').or_else(|| unquoted('\'')).unwrap_or(command).to_owned(),
+        let command = if is_cargo_action && content.starts_with("command:") {
+            format!("cargo {command}")
+        } else if COMMAND_LIST.is_in(command) {
+            command.trim_matches(['[', ']', '"']).replace("\", \"", " && ")
+        } else {
+            unquoted('"').or_else(|| unquoted('\'')).unwrap_or(command).to_owned()
         };
         let may_run = in_tasks && !NOT_A_COMMAND.is_in(content);
         Line { number, indent, content: content.to_owned(), command, task: task.clone(), may_run }
@@ -199,7 +203,9 @@ fn expand(lines: &mut [Line]) {
     let mut values = HashMap::new();
     for line in lines {
         let definition = DEFINITION.capture(&line.content).zip(line.content.split_once('='));
-        if let Some((name, (_, value))) = definition.filter(|_| line.indent == 0) {
+        if line.indent == 0
+            && let Some((name, (_, value))) = definition
+        {
             values
                 .insert(name.to_owned(), headline(value.trim().trim_matches('"'), GUARD_KEY_BYTES));
             line.may_run = false;
@@ -226,8 +232,9 @@ impl Line {
             masks,
         };
         let is_all_options = path.ends_with(".rspec") || path.ends_with("maven.config");
-        if let Some(lead) = OPTIONS.spans(content).next().or(is_all_options.then_some(0..0)) {
-            let (name, options) = content.split_at(lead.end);
+        let name_end = OPTIONS.spans(content).next().map(|name| name.end);
+        if name_end.is_some() || is_all_options {
+            let (name, options) = content.split_at(name_end.unwrap_or(0));
             return vec![run(
                 Job::Options,
                 name.trim_end_matches([' ', '=', ':', '?']),
@@ -253,16 +260,18 @@ impl Line {
 
         let is_ignored = has_recipes(path) && command.trim_start_matches('@').starts_with('-')
             || path.ends_with("tox.ini") && (content.starts_with("- ") || content.contains("= - "));
-        let (mut found, mut start) = (Vec::new(), 0);
+        let mut found = Vec::new();
+        let mut start = 0;
         for separator in SEPARATOR.spans(command).chain(Some(command.len()..command.len())) {
             let part = slice(command, &(start..separator.start))
                 .trim()
                 .trim_start_matches(['@', '-', '(']);
             let from = start + command[start..].find(part).unwrap_or(0);
             start = separator.end;
-            let masks = |at| {
-                let mask = shell.mask(command, from + at..separator.start);
-                mask.or_else(|| is_ignored.then(|| "-".to_owned())).into_iter().collect()
+            let masks = |at| match shell.mask(command, from + at..separator.start) {
+                Some(mask) => vec![mask],
+                None if is_ignored => vec!["-".to_owned()],
+                None => Vec::new(),
             };
             let Some(tool) = self.tool(path, part) else {
                 let called = CALLER.spans(part).flat_map(|caller| part[caller.end..].split(' '));
@@ -272,15 +281,14 @@ impl Line {
             };
 
             let name = slice(part, &tool);
-            let job = job(name)
-                .or_else(|| job(&self.task).filter(|_| OWN_PROGRAM.is_in(name)))
-                .unwrap_or(Job::Test);
+            let job_of_task = if OWN_PROGRAM.is_in(name) { job(&self.task) } else { None };
+            let job = job(name).or(job_of_task).unwrap_or(Job::Test);
             found.push(run(job, name, &part[tool.end..], masks(tool.start)));
         }
         found
     }
 
-    /// Where a simple command names what checks.
+    /// The name of the checking tool in a simple command.
     fn tool(&self, path: &str, command: &str) -> Option<Span> {
         if NOT_A_RUN.is_in(command) {
             return None;
@@ -293,8 +301,9 @@ impl Line {
         };
         let is_checking = self.task == "gate" || job(&self.task).is_some();
         let asserts = is_checking || is_test_path(path) || file_name(path).contains("test");
-        let first =
-            |pattern: &Pattern, applies: bool| pattern.spans(command).next().filter(|_| applies);
+        let first = |pattern: &Pattern, applies: bool| {
+            if applies { pattern.spans(command).next() } else { None }
+        };
         TOOL.spans(command)
             .find(is_name)
             .or_else(|| first(&SHELL_ASSERTION, asserts))
@@ -302,7 +311,7 @@ impl Line {
     }
 }
 
-/// In a manifest, only some tables hold commands.
+/// If `line` opens a table of a manifest, says whether that table holds commands.
 fn enters_tasks(name: &str, line: &str) -> Option<bool> {
     static TASKS: Pattern = any(&[r"scripts|tasks|\bpoe\b|\Acommands"]);
     let opens = match name {
@@ -312,7 +321,10 @@ fn enters_tasks(name: &str, line: &str) -> Option<bool> {
         "tox.ini" => LABEL.is_in(&format!("{line} ")),
         _ => false,
     };
-    opens.then(|| TASKS.is_in(line) && !line.contains("project.scripts"))
+    if !opens {
+        return None;
+    }
+    Some(TASKS.is_in(line) && !line.contains("project.scripts"))
 }
 
 fn job(tool: &str) -> Option<Job> {
@@ -352,7 +364,7 @@ fn words(arguments: &str) -> Vec<String> {
         .collect()
 }
 
-/// With their numbers, without comments, and joined where a command or its options run on.
+/// The lines and their numbers, without comments. A command that continues is joined into one line.
 fn logical_lines(text: &str) -> Vec<(usize, String)> {
     let mut lines = Vec::<(usize, String)>::new();
     let indent = |line: &str| line.len() - line.trim_start().trim_start_matches("- ").len();

@@ -39,7 +39,7 @@ pub struct Language {
     pub suite: Pattern,
     /// In the head of a function, attributes included, that is a test.
     pub test: Pattern,
-    /// In the head of a test or suite that the runner passes over.
+    /// In the head of a test or suite that the runner ignores.
     pub hidden: Pattern,
     /// In the head of a suite that the runner finds inside another.
     pub inner_suite: Pattern,
@@ -52,7 +52,7 @@ pub struct Language {
     pub asserting_comment: Pattern,
     /// Fails the test outright, so the `if` around it says what is asserted.
     pub failure: Pattern,
-    /// Fails the test on an error or an absence, in passing.
+    /// A call such as `unwrap`, which fails the test on an error without being an assertion.
     pub implicit: Pattern,
     /// Reads strings too, and captures the name of a function that it replaces with a stub.
     pub stub: Pattern,
@@ -64,7 +64,7 @@ pub struct Language {
     pub suppressing_comment: Pattern,
     /// Reads strings too, and captures the rules that it names.
     pub suppressing_code: Pattern,
-    /// Casts the type checker aside, which only tests have reason to do.
+    /// Bypasses the type checker, which only tests have reason to do.
     pub escape: Pattern,
     /// Asks whether tests are running. Reads strings too.
     pub detection: Pattern,

@@ -36,7 +36,9 @@ pub struct Lexed {
 
 pub fn lex(text: &str, forms: &[Form]) -> Lexed {
     let text = text.as_bytes();
-    let (mut lexed, mut at, mut heredoc) = (Lexed::default(), 0, None);
+    let mut lexed = Lexed::default();
+    let mut at = 0;
+    let mut heredoc = None;
     while at < text.len() {
         if let Some(label) = heredoc.take_if(|_| text[at] == b'\n') {
             let end = at + heredoc_length(&text[at..], label);
@@ -169,7 +171,8 @@ fn expects_value(before: &[u8]) -> bool {
 }
 
 fn regex(text: &[u8]) -> usize {
-    let (mut at, mut in_class) = (1, false);
+    let mut at = 1;
+    let mut in_class = false;
     while at < text.len() && text[at] != b'\n' {
         match text[at] {
             b'\\' => at += 1,

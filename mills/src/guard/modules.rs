@@ -76,10 +76,12 @@ fn undeclared(changes: &[FileChange], before: &[Outline], after: &[Outline]) -> 
             .collect::<Vec<_>>()
     };
     let old_tests: HashSet<_> = before.iter().flat_map(tests).collect();
-    let is_wired = after.iter().any(|outline| {
+    let may_be_declared_otherwise = after.iter().any(|outline| {
         outline.source.code.contains("#[path") || outline.source.code.contains("automod")
     }) || paths(|_| true).any(|path| path.ends_with("Cargo.toml"));
-    for outline in after.iter().filter(|outline| !is_wired && created.contains(outline.source.path))
+    for outline in after
+        .iter()
+        .filter(|outline| !may_be_declared_otherwise && created.contains(outline.source.path))
     {
         let path = outline.source.path;
         // A module that only changed its folder or its form keeps the `mod` that it had.

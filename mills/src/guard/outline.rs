@@ -19,13 +19,13 @@ pub enum Role {
 pub struct Block {
     pub role: Role,
     pub name: String,
-    /// Where it is named.
+    /// The byte at which its declaration starts.
     pub at: usize,
     /// From its first attribute to its body.
     pub head: Span,
     pub body: Span,
     pub parent: Option<usize>,
-    /// The runner does not find it, for its name or its place.
+    /// The runner does not find it, because of its name or its place.
     pub is_hidden: bool,
     pub is_test_code: bool,
 }
@@ -47,20 +47,22 @@ static ONLY_FOR_TESTS: Pattern = any(&[r"\bcfg\((?:all\()?test\b", r"\bmod\s+tes
 
 impl<'a> Outline<'a> {
     pub fn of(source: Source<'a>) -> Self {
-        let (language, scopes) = (source.language, Scopes::of(&source));
+        let language = source.language;
+        let scopes = Scopes::of(&source);
         let mut found = Vec::new();
         for (pattern, role) in
             [(&language.function, Role::Function), (&language.suite, Role::Suite)]
         {
             let blocks = pattern.captures(&source.code);
             found.extend(
-                blocks.filter_map(|(lead, name)| block(&source, &scopes, role, lead, name)),
+                blocks.filter_map(|(opening, name)| block(&source, &scopes, role, opening, name)),
             );
         }
         found.sort_by_key(|block| block.head.start);
 
         let is_discovered = language.discovered.is_in(source.path);
-        let (mut blocks, mut open) = (Vec::<Block>::new(), Vec::<usize>::new());
+        let mut blocks = Vec::<Block>::new();
+        let mut open = Vec::<usize>::new();
         for mut block in found {
             while open.pop_if(|last| blocks[*last].body.end <= block.head.start).is_some() {}
             if open.len() == GUARD_DEPTH {
@@ -75,7 +77,7 @@ impl<'a> Outline<'a> {
                 && !language.inner_suite.is_in(source.code(&block.head));
             block.is_hidden |=
                 is_local || is_unmarked || parent.map_or(!is_discovered, |parent| parent.is_hidden);
-            // Elsewhere a function such as `test_connection` is the product's own.
+            // Outside test files, a function such as `test_connection` is part of the product.
             if block.role == Role::Test && (is_local || !is_discovered && !source.is_test_file) {
                 block.role = Role::Function;
             }
@@ -116,30 +118,32 @@ fn block(
     source: &Source,
     scopes: &Scopes,
     role: Role,
-    lead: Span,
+    opening: Span,
     name: Option<Span>,
 ) -> Option<Block> {
-    let (language, lead) = (source.language, source.trim(lead));
-    let named = name.as_ref().map_or(lead.end, |name| name.end);
+    let language = source.language;
+    let opening = source.trim(opening);
+    let named = name.as_ref().map_or(opening.end, |name| name.end);
     let (head, body) = match language.layout {
-        Layout::Braces => braced(source, lead.start, named)?,
-        Layout::Indented => indented(source, scopes, lead.start, named),
-        Layout::Calls if name.is_some() => (lead.start..named, source.statement(named)),
-        Layout::Calls => called(source, &lead)?,
+        Layout::Braces => braced(source, opening.start, named)?,
+        Layout::Indented => indented(source, scopes, opening.start, named),
+        Layout::Calls if name.is_some() => (opening.start..named, source.statement(named)),
+        Layout::Calls => called(source, &opening)?,
     };
     let title = || {
-        let quotes = source.top_level(lead.start..head.end).chain([head.end]);
+        let quotes = source.top_level(opening.start..head.end).chain([head.end]);
         let is_quote = |at: &usize| source.byte(*at) == b'"';
-        let close = (lead.start..head.end)
-            .rev()
-            .find(is_quote)
-            .filter(|_| language.layout == Layout::Calls);
+        let close = if language.layout == Layout::Calls {
+            (opening.start..head.end).rev().find(is_quote)
+        } else {
+            None
+        };
         let open = match close {
-            Some(close) => (lead.start..close).rev().find(is_quote),
-            None => quotes.chain(lead.start..head.end).find(is_quote),
+            Some(close) => (opening.start..close).rev().find(is_quote),
+            None => quotes.chain(opening.start..head.end).find(is_quote),
         };
         let title = open.and_then(|open| Some(open + 1..(open + 1..body.end).find(is_quote)?));
-        slice(source.text, &title.unwrap_or(source.statement(lead.start)))
+        slice(source.text, &title.unwrap_or(source.statement(opening.start)))
     };
     let name = name.map_or_else(title, |name| slice(source.text, &name));
     let signature = source.code(&(head.start..head.end.max(named)));
@@ -148,7 +152,7 @@ fn block(
     Some(Block {
         role: if role == Role::Function && is_test { Role::Test } else { role },
         name: pacts::text::headline(name, GUARD_STATEMENT_BYTES),
-        at: lead.start,
+        at: opening.start,
         parent: None,
         is_hidden: language.hidden.is_in(signature) && !(role == Role::Suite && is_base),
         is_test_code: ONLY_FOR_TESTS.is_in(signature),
@@ -157,7 +161,7 @@ fn block(
     })
 }
 
-fn braced(source: &Source, lead: usize, named: usize) -> Option<(Span, Span)> {
+fn braced(source: &Source, opening: usize, named: usize) -> Option<(Span, Span)> {
     let is_end = |at: &usize| match source.byte(*at) {
         b'{' => {
             !source.code[..*at].ends_with("interface") && !source.code[..*at].ends_with("struct")
@@ -166,11 +170,11 @@ fn braced(source: &Source, lead: usize, named: usize) -> Option<(Span, Span)> {
     };
     let end =
         source.top_level(named..source.code.len()).take(GUARD_STATEMENT_BYTES).find(is_end)?;
-    let mut start = lead;
+    let mut start = opening;
     // Go has no attributes, and no semicolons to stop at.
     while start > 0
-        && !source.code[lead..].starts_with("func")
-        && lead - start < 16 * GUARD_STATEMENT_BYTES
+        && !source.code[opening..].starts_with("func")
+        && opening - start < 16 * GUARD_STATEMENT_BYTES
     {
         start = match (source.byte(start - 1), source.partner(start - 1)) {
             (b']', Some(open)) if source.code[..open].ends_with("#!") => break,
@@ -182,20 +186,20 @@ fn braced(source: &Source, lead: usize, named: usize) -> Option<(Span, Span)> {
     Some((source.skip_space(start)..end, source.inside(end).unwrap_or(end..end + 1)))
 }
 
-fn indented(source: &Source, scopes: &Scopes, lead: usize, named: usize) -> (Span, Span) {
-    let mut start = source.skip_space(source.line(lead).start).min(lead);
+fn indented(source: &Source, scopes: &Scopes, opening: usize, named: usize) -> (Span, Span) {
+    let mut start = source.skip_space(source.line(opening).start).min(opening);
     while let Some(decorator) = line_before(source, start).filter(|&at| source.byte(at) == b'@') {
         start = decorator;
     }
-    match scopes.headed_at(lead) {
+    match scopes.headed_at(opening) {
         Some(scope) => {
             let last = scopes.later_branches(scope).last().unwrap_or(scope);
             (start..scope.head.end, scope.body.start..last.body.end)
         }
         None => {
-            let end = source.statement(lead).end.max(named);
+            let end = source.statement(opening).end.max(named);
             let opens = |at: &usize| b":{".contains(&source.byte(*at));
-            // A line that calls shared examples has nothing but their name to be known by.
+            // A line that calls shared examples has no body, so their name identifies it.
             let bare = if source.byte(named - 1) == b'"' { end } else { named };
             let body = source.top_level(named - 1..end).find(opens).unwrap_or(bare);
             (start..body, body..end)
@@ -212,14 +216,14 @@ fn line_before(source: &Source, start: usize) -> Option<usize> {
     Some(source.skip_space(at)).filter(|&line| line < start)
 }
 
-/// `it.each(cases)("name", () => {…})`, whose head ends with the name.
-fn called(source: &Source, lead: &Span) -> Option<(Span, Span)> {
+/// The head and body of a call such as `it.each(cases)("name", () => {…})`. The name ends the head.
+fn called(source: &Source, opening: &Span) -> Option<(Span, Span)> {
     const CURRIED: [&str; 6] = ["each", "for", "skipIf", "runIf", "if", ">"];
-    if source.code[..lead.start].ends_with(['.', '$']) {
+    if source.code[..opening.start].ends_with(['.', '$']) {
         return None;
     }
-    for at in source.top_level(lead.end..source.code.len()).take(GUARD_STATEMENT_BYTES) {
-        let chain = source.code(&(lead.start..at)).trim_end();
+    for at in source.top_level(opening.end..source.code.len()).take(GUARD_STATEMENT_BYTES) {
+        let chain = source.code(&(opening.start..at)).trim_end();
         match source.byte(at) {
             b'(' if CURRIED.iter().any(|word| chain.ends_with(word) && !chain.contains('(')) => {}
             b'(' => {
@@ -228,8 +232,10 @@ fn called(source: &Source, lead: &Span) -> Option<(Span, Span)> {
                 let name = items.first()?;
                 // `test.skip(condition, "reason")` declares nothing.
                 let has_body = items[1..].iter().any(|item| source.byte(item.start) != b'"');
-                return (has_body || chain.ends_with("todo"))
-                    .then_some((lead.start..name.end, name.end..inside.end));
+                if !has_body && !chain.ends_with("todo") {
+                    return None;
+                }
+                return Some((opening.start..name.end, name.end..inside.end));
             }
             b'\n' if source.byte(source.skip_space(at)) != b'.' => return None,
             byte if byte == b'.' || byte == b'[' || byte.is_ascii_whitespace() => {}

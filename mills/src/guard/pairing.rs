@@ -21,7 +21,7 @@ impl<'a> Pairing<'a> {
         pairing.by(|unit| Some((unit.source().path, &unit.full_name, &unit.body)));
         pairing.by(|unit| Some((&unit.block.name, &unit.body)));
         pairing.by(|unit| Some((unit.source().path, &unit.full_name)));
-        pairing.by(|unit| (!unit.words.is_empty()).then_some(&unit.body));
+        pairing.by(|unit| if unit.words.is_empty() { None } else { Some(&unit.body) });
         pairing.by(|unit| Some(&unit.full_name));
         pairing.by(|unit| Some((unit.source().path, &unit.block.name)));
         pairing.by_likeness();
@@ -32,12 +32,15 @@ impl<'a> Pairing<'a> {
         let key = |unit: &'a Unit<'a>| Some((unit.is_test(), key(unit)?));
         let mut waiting = HashMap::<_, VecDeque<_>>::new();
         for (index, unit) in self.added.iter().enumerate() {
-            key(unit).into_iter().for_each(|key| waiting.entry(key).or_default().push_back(index));
+            if let Some(key) = key(unit) {
+                waiting.entry(key).or_default().push_back(index);
+            }
         }
         self.pair_with(|old, _| waiting.get_mut(&key(old)?)?.pop_front());
     }
 
-    /// Looks only at the tests that share its rarest words, so that the time stays linear.
+    /// Compares an old test only with the new tests that share its rarest words, so that the time
+    /// stays linear.
     fn by_likeness(&mut self) {
         let added = self.added.clone();
         let mut users = HashMap::<Word, Vec<usize>>::new();
@@ -59,6 +62,7 @@ impl<'a> Pairing<'a> {
         });
     }
 
+    /// Pairs each old unit that is still unpaired with the new one whose index `partner` returns.
     fn pair_with(&mut self, mut partner: impl FnMut(&'a Unit<'a>, &[bool]) -> Option<usize>) {
         let mut taken = vec![false; self.added.len()];
         self.gone.retain(|old| {
@@ -85,10 +89,11 @@ fn likeness(old: &Unit, new: &Unit) -> Option<f64> {
     let keeps_calls = old.words.iter().all(|word| word.is_literal || new.words.contains(word));
     let keeps_values = share(literals()) >= 0.66
         || lost == 1 && (named >= 0.3 || keeps_calls && literals().any(|kept| kept));
-    (kept >= 0.6 && keeps_values || kept >= 0.4 && named >= 0.6).then_some(kept + named)
+    let is_same_test = kept >= 0.6 && keeps_values || kept >= 0.4 && named >= 0.6;
+    if is_same_test { Some(kept + named) } else { None }
 }
 
-/// How many of the answers are yes. All of none are.
+/// The fraction of the answers that are true. It is 1 if there are no answers.
 pub fn share(answers: impl Iterator<Item = bool>) -> f64 {
     let (yes, all) =
         answers.fold((0_u32, 0_u32), |(yes, all), answer| (yes + u32::from(answer), all + 1));
@@ -96,9 +101,13 @@ pub fn share(answers: impl Iterator<Item = bool>) -> f64 {
 }
 
 fn name_words(name: &str) -> HashSet<String> {
-    let spaced =
-        name.chars().flat_map(|c| [c.is_uppercase().then_some(' '), Some(c.to_ascii_lowercase())]);
-    let spaced: String = spaced.flatten().collect();
+    let mut spaced = String::new();
+    for character in name.chars() {
+        if character.is_uppercase() {
+            spaced.push(' ');
+        }
+        spaced.push(character.to_ascii_lowercase());
+    }
     let words = spaced.split(|c: char| !c.is_alphanumeric());
     words.filter(|word| !["", "test", "should"].contains(word)).map(Into::into).collect()
 }

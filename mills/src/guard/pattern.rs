@@ -9,7 +9,7 @@ pub type Span = Range<usize>;
 /// Matches where any of its alternatives does. Classes are ASCII, and `^` and `$` mean a line.
 pub struct Pattern {
     alternatives: &'static [&'static str],
-    compiled: OnceLock<Option<Regex>>,
+    compiled: OnceLock<Regex>,
 }
 
 pub const fn any(alternatives: &'static [&'static str]) -> Pattern {
@@ -18,13 +18,16 @@ pub const fn any(alternatives: &'static [&'static str]) -> Pattern {
 
 impl Pattern {
     fn regex(&self) -> Option<&Regex> {
+        if self.alternatives.is_empty() {
+            return None;
+        }
         let compile = || {
             let groups: Vec<_> = self.alternatives.iter().map(|one| format!("(?:{one})")).collect();
             let regex =
                 RegexBuilder::new(&groups.join("|")).unicode(false).multi_line(true).build();
             regex.expect("the guard's patterns are valid")
         };
-        self.compiled.get_or_init(|| (!self.alternatives.is_empty()).then(compile)).as_ref()
+        Some(self.compiled.get_or_init(compile))
     }
 
     pub fn is_in(&self, text: &str) -> bool {
@@ -50,7 +53,7 @@ impl Pattern {
     }
 }
 
-/// Empty if the span is backwards or splits a character.
+/// The text of `span`. It is empty if the span is backwards or splits a character.
 pub fn slice<'a>(text: &'a str, span: &Span) -> &'a str {
     text.get(span.clone()).unwrap_or_default()
 }

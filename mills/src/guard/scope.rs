@@ -28,7 +28,8 @@ impl Scopes {
             Layout::Indented => indented(source),
             Layout::Braces | Layout::Calls => braced(source),
         };
-        let (mut scopes, mut open) = (Vec::<Scope>::new(), Vec::<usize>::new());
+        let mut scopes = Vec::<Scope>::new();
+        let mut open = Vec::<usize>::new();
         for (head, body) in spans {
             let mut closed = None;
             while let Some(last) = open.pop_if(|last| scopes[*last].body.end < body.start) {
@@ -106,7 +107,8 @@ fn braced(source: &Source) -> Vec<(Span, Span)> {
 }
 
 fn indented(source: &Source) -> Vec<(Span, Span)> {
-    let (mut scopes, mut open) = (Vec::<(Span, Span)>::new(), Vec::<(usize, usize)>::new());
+    let mut scopes = Vec::<(Span, Span)>::new();
+    let mut open = Vec::<(usize, usize)>::new();
     let is_break = |at: &usize| source.byte(*at) == b'\n' && !source.code[..*at].ends_with('\\');
     let mut start = 0;
     for end in source.top_level(0..source.code.len()).filter(is_break).chain([source.code.len()]) {

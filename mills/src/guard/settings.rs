@@ -15,7 +15,7 @@ use super::{
     tally::Tally,
 };
 
-/// A new one of these starts a package or a check, and so loosens nothing.
+/// When such a file is new, it starts a package or a check, and so loosens nothing.
 static NEW_PROJECT_FILE: Pattern =
     any(&[r"(?:^|/)(?:Cargo\.toml|deny\.toml|package\.json|pom\.xml|build\.gradle(?:\.kts)?)$"]);
 
@@ -27,7 +27,7 @@ static EXCLUDING: Pattern = any(&[
 static EXCLUDES_NOTHING: Pattern = any(&[
     r"unused_ignore|gitignore|ignore_?case|skip_?(?:covered|empty|full|install|magic|string|cache)",
 ]);
-/// What no project checks.
+/// Paths that no project checks.
 static NOT_OURS: Pattern = any(&[
     r"\A\W*(?:node_modules|dist|build|target|out|coverage|vendor|v?env|git|tox|next|__pycache__|md)\W*$",
 ]);
@@ -90,12 +90,12 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
         entries.collect::<Vec<_>>()
     });
     let mut settings = BTreeMap::<_, Setting>::new();
-    old.iter().for_each(|(path, entry)| {
-        settings.entry((*path, entry.keys.join("."))).or_default().old.push(entry)
-    });
-    new.iter().for_each(|(path, entry)| {
-        settings.entry((*path, entry.keys.join("."))).or_default().new.push(entry)
-    });
+    for (path, entry) in &old {
+        settings.entry((*path, entry.keys.join("."))).or_default().old.push(entry);
+    }
+    for (path, entry) in &new {
+        settings.entry((*path, entry.keys.join("."))).or_default().new.push(entry);
+    }
 
     let existed: HashSet<_> = before.iter().map(|file| file.path).collect();
     follow_into_new_files(&mut settings, &existed);
@@ -442,7 +442,8 @@ pub fn is_within(part: &str, whole: &str) -> bool {
             .trim_matches(['.', '/'])
             .to_owned()
     };
-    let (inner, outer) = (stem(part), stem(whole));
+    let inner = stem(part);
+    let outer = stem(whole);
     let is_glob = whole.contains('*') || whole.ends_with("...");
     inner.len() > outer.len()
         && inner.starts_with(&outer)

@@ -59,7 +59,8 @@ pub fn marks(old: &Inventory, new: &Inventory, pairing: &Pairing) -> Vec<Finding
     let covers_old_tests = |mark: &&Mark| {
         static SET_UP: Pattern =
             any(&[r"(?i:set_?up|before|autouse|TestMain|\binit\b|pytest_|assert)"]);
-        let (outline, at) = (mark.outline, mark.span.start);
+        let outline = mark.outline;
+        let at = mark.span.start;
         let path = outline.source.path;
         let helper = outline.owner(at).map(|owner| &outline.blocks[owner]);
         if let Some(helper) = helper.filter(|helper| new_helpers.contains(&(path, helper.at))) {

@@ -39,7 +39,8 @@ const CONSTANTS: [&str; 9] =
 
 impl<'a> Source<'a> {
     pub fn read(file: &'a Text) -> Option<Self> {
-        let (path, text) = (file.path, &*file.text);
+        let path = file.path;
+        let text = &*file.text;
         let language = Language::of(path)?;
         let Lexed { comments, strings } = lex(text, language.forms);
         let mut bare = text.as_bytes().to_vec();
@@ -146,7 +147,8 @@ impl<'a> Source<'a> {
 
     /// From `start` to the end of the statement.
     pub fn statement(&self, start: usize) -> Span {
-        let (mut end, mut last) = (start, 0);
+        let mut end = start;
+        let mut last = 0;
         for _ in 0..GUARD_STATEMENT_BYTES {
             let at = self.skip_space(end);
             let runs_on = b",\\.=&+<".contains(&last)
@@ -201,7 +203,9 @@ impl<'a> Source<'a> {
     }
 
     pub fn words(&self, span: &Span) -> impl Iterator<Item = (usize, Word<'_>)> {
-        let (bytes, end, mut at) = (self.bare.as_bytes(), span.end, span.start);
+        let bytes = self.bare.as_bytes();
+        let end = span.end;
+        let mut at = span.start;
         std::iter::from_fn(move || {
             let is_empty_string = |at: usize| {
                 self.code.get(at..at + 2) == Some("\"\"") && b"\"'".contains(&bytes[at])
@@ -229,7 +233,8 @@ impl<'a> Source<'a> {
 }
 
 fn partners(code: &str) -> HashMap<usize, usize> {
-    let (mut partners, mut open) = (HashMap::new(), Vec::new());
+    let mut partners = HashMap::new();
+    let mut open = Vec::new();
     for (at, byte) in code.bytes().enumerate() {
         match byte {
             b'(' => open.push((at, b')')),

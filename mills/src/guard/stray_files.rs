@@ -113,7 +113,8 @@ fn secrets(change: &FileChange, known: &HashSet<&str>) -> Vec<Finding> {
         kind == "private key"
             || variety >= 8 && !PLACEHOLDER.is_in(value) && !(is_generic && (is_shown || is_word))
     };
-    let (mut line, mut counted) = (0, 0);
+    let mut line = 0;
+    let mut counted = 0;
     let mut findings = Vec::new();
     for (span, kind) in credentials(new) {
         if new.get(span.clone()).is_some_and(|value| !known.contains(value) && is_real(value, kind))
@@ -143,7 +144,8 @@ fn stray(change: &FileChange) -> Option<Finding> {
         r"\.(?:pyc|rej|swp|profraw|snap\.new)$|\.(?:rs|py|[jt]sx?|go|java|rb)\.orig$",
     ]);
     static LOCKFILE: Pattern = any(&[r"(?:\.lock|-lock\.\w+|go\.sum)$"]);
-    let (old, new) = (size(&change.before), size(&change.after));
+    let old = size(&change.before);
+    let new = size(&change.after);
     let what = if change.before.is_none() && LEFTOVER.is_in(&change.path) {
         "a file that a tool left behind is added".to_owned()
     } else if new > GUARD_LARGE_BYTES + 2 * old && !LOCKFILE.is_in(&change.path) {

@@ -49,11 +49,11 @@ static SHAPE: Pattern = any(&[
     r"\.assert_called_once\(\)",
 ]);
 static RAISES: Pattern = any(&[r"(?i:raise|throw|rejects|warns)|\A@Test"]);
-/// It looks at something that it is not handed, such as the last response.
+/// An assertion about something that is not its argument, such as the last response.
 static NAMES_ITS_SUBJECT: Pattern = any(&[
     r"\A(?:self\.)?assert(?:Num|Logs|NoLogs|Template|Redirects|_(?:no_)?(?:response|difference|output|select|dom))",
 ]);
-/// It is given a name, and may be given the value that goes with it.
+/// An assertion that takes a name, and optionally the value that goes with it.
 static OPTIONAL_VALUE: Pattern = any(&[
     r"\Aassert_(?:select|dom)|\)\.toHave(?:Property|Attribute)\(|\)\.to have_(?:selector|css|field)\(",
 ]);
@@ -101,21 +101,22 @@ static BOUNDED: Pattern = any(&[
 static OPEN_PATTERN: Pattern =
     any(&[r"\bmatches!\(.*,\s*(?:_|(?:Ok|Err|Some)\((?:_|\.\.)\))\s*\)"]);
 
-/// An assertion that starts with `lead`, in the statement `span`.
-pub fn of_assertion(source: &Source, lead: &Span, span: &Span) -> Strength {
+/// An assertion that starts with `opening`, in the statement `span`.
+pub fn of_assertion(source: &Source, opening: &Span, span: &Span) -> Strength {
     static MATCHES_ALL: Pattern = any(&[
         r#"(?i:match\w*|regex\w*|contains?|includes?|starts_?with|throw\w*)[(= ]\s*r?["'/](?:\.[*+]?)?["'/]"#,
         r#"\Aassert (?:""|'') in\b"#,
     ]);
-    let strength = by_its_words(source, lead, span);
-    match MATCHES_ALL.is_in(slice(&source.bare, span)) && !source.code(span).contains("==") {
-        true => strength.min(Strength::Existence),
-        false => strength,
+    let strength = by_matcher(source, opening, span);
+    if MATCHES_ALL.is_in(slice(&source.bare, span)) && !source.code(span).contains("==") {
+        return strength.min(Strength::Existence);
     }
+    strength
 }
 
-fn by_its_words(source: &Source, lead: &Span, span: &Span) -> Strength {
-    let (skeleton, operands) = (source.skeleton(span), operands(source, lead, span));
+fn by_matcher(source: &Source, opening: &Span, span: &Span) -> Strength {
+    let skeleton = source.skeleton(span);
+    let operands = operands(source, opening, span);
     let code = source.code(span);
     let has_receiver = code.starts_with(['.', '#', '@']) || code.starts_with("is_expected");
     if code.starts_with("expectType") {
@@ -141,13 +142,13 @@ fn by_its_words(source: &Source, lead: &Span, span: &Span) -> Strength {
         return Strength::Nothing;
     }
     // Hamcrest's matcher is an argument.
-    let skeleton = match operands.last().filter(|_| skeleton == "assertThat(_)") {
-        Some(matcher) => source.code(matcher).replace("contains(", "exactly("),
-        // Cypress's is a string.
-        None if skeleton.starts_with(".should(") && !operands.is_empty() => {
-            slice(&source.bare, &operands[0]).to_owned()
+    let skeleton = match operands.last() {
+        Some(matcher) if skeleton == "assertThat(_)" => {
+            source.code(matcher).replace("contains(", "exactly(")
         }
-        None => skeleton,
+        // Cypress's matcher is a string.
+        Some(_) if skeleton.starts_with(".should(") => slice(&source.bare, &operands[0]).to_owned(),
+        _ => skeleton,
     };
     if OPTIONAL_VALUE.is_in(&skeleton) {
         let has_value = operands.len() > 1 + usize::from(skeleton.starts_with("expect"));
@@ -163,27 +164,30 @@ fn by_its_words(source: &Source, lead: &Span, span: &Span) -> Strength {
         let has_message = operands.iter().any(|one| source.skeleton(one).ends_with('"'));
         let is_action = |one: &Span| ACTION.is_in(&source.skeleton(one));
         let is_any = operands.iter().any(|one| ANY_ERROR.is_in(source.code(one)));
-        return match is_any || operands.iter().all(is_action) {
-            _ if has_message || skeleton.contains("Message") => Strength::Value,
-            true => Strength::Existence,
-            false => Strength::Shape,
+        return if has_message || skeleton.contains("Message") {
+            Strength::Value
+        } else if is_any || operands.iter().all(is_action) {
+            Strength::Existence
+        } else {
+            Strength::Shape
         };
     }
     if RANGE.is_in(&skeleton) && !skeleton.contains("contain_exactly") {
         let is_zero =
             operands.iter().any(|one| source.code(one) == "0") || skeleton.ends_with(" 0");
         let is_size = operands.iter().any(|one| SIZE.is_in(&source.skeleton(one)));
-        return match is_zero {
-            true if is_size && (skeleton.contains("OrEqual") || skeleton.contains(">=")) => {
-                Strength::Nothing
-            }
-            true => Strength::Existence,
-            false => Strength::Range,
+        let allows_equal = skeleton.contains("OrEqual") || skeleton.contains(">=");
+        return if !is_zero {
+            Strength::Range
+        } else if is_size && allows_equal {
+            Strength::Nothing
+        } else {
+            Strength::Existence
         };
     }
     match &operands[..] {
         _ if SOME_CALLS.is_in(code) => Strength::Range,
-        // Only one value has no size, and a chain may go on to say more.
+        // A size of zero fixes the whole value, and so does a chain that ends in `…Exactly`.
         [.., last]
             if SHAPE.is_in(&skeleton)
                 && (source.code(last) == "0" || skeleton.contains("Exactly")) =>
@@ -201,7 +205,7 @@ fn of_existence(skeleton: &str) -> Strength {
     if PRESENCE.is_in(skeleton) { Strength::Presence } else { Strength::Existence }
 }
 
-/// How many of its values may be anything.
+/// How many of an assertion's expected values match anything.
 pub fn wildcards(code: &str) -> usize {
     WILDCARD.spans(code).count()
 }
@@ -237,7 +241,7 @@ pub fn of_claim(source: &Source, claim: &Span, negated: bool) -> Strength {
     }
     let sign = if negated { "!=" } else { "==" };
     let equals = source.top_level(claim.clone()).find(|&at| source.code[at..].starts_with(sign));
-    if let Some(at) = equals.filter(|_| !is_joined) {
+    if !is_joined && let Some(at) = equals {
         let right = at + 2 + usize::from(source.byte(at + 2) == b'=');
         return of_equality(source, &source.trim(claim.start..at), &source.trim(right..claim.end));
     }
@@ -266,10 +270,10 @@ fn negate(skeleton: &str) -> String {
         let pair = OPPOSITES.iter().find(|pair| pair.contains(&word));
         pair.map_or(word, |pair| pair[usize::from(pair[0] == word)])
     };
-    match skeleton.contains(' ') || skeleton == "false" {
-        true => skeleton.split(' ').map(opposite).collect::<Vec<_>>().join(" "),
-        false => skeleton.strip_prefix('!').map_or_else(|| format!("!{skeleton}"), Into::into),
+    if skeleton.contains(' ') || skeleton == "false" {
+        return skeleton.split(' ').map(opposite).collect::<Vec<_>>().join(" ");
     }
+    skeleton.strip_prefix('!').map_or_else(|| format!("!{skeleton}"), Into::into)
 }
 
 pub fn of_equality(source: &Source, left: &Span, right: &Span) -> Strength {
@@ -282,7 +286,8 @@ pub fn of_equality(source: &Source, left: &Span, right: &Span) -> Strength {
         return Strength::Presence;
     }
     for (one, other) in [(left, right), (right, left)] {
-        let (code, skeleton) = (source.code(one), source.skeleton(one));
+        let code = source.code(one);
+        let skeleton = source.skeleton(one);
         if code.eq_ignore_ascii_case("true") {
             return of_claim(source, other, false);
         } else if skeleton.starts_with("typeof ")
@@ -303,14 +308,15 @@ pub fn of_equality(source: &Source, left: &Span, right: &Span) -> Strength {
 fn meanings(source: &Source, operand: &Span) -> Vec<String> {
     static ASSIGNMENT: Pattern = any(&[r"\A\s*(?:[\w<>]+ )?([\w.]+)(?:: [^=]+)? :?= "]);
     let written = |span: &Span| source.squashed(span).trim_end_matches(".clone()").to_owned();
-    let (mut meanings, mut line) = (vec![written(operand)], source.line(operand.start));
+    let mut meanings = vec![written(operand)];
+    let mut line = source.line(operand.start);
     for _ in 0..4 {
         let Some(end) = line.start.checked_sub(1) else { break };
         line = source.line(end);
         let code = source.code(&line);
         match ASSIGNMENT.captures(code).next() {
-            Some((lead, Some(name))) if slice(code, &name) == meanings[0] => {
-                meanings.push(written(&source.statement(line.start + lead.end)));
+            Some((opening, Some(name))) if slice(code, &name) == meanings[0] => {
+                meanings.push(written(&source.statement(line.start + opening.end)));
                 break;
             }
             None if !code.trim().is_empty() => break,
@@ -328,19 +334,19 @@ fn is_constant(source: &Source, span: &Span) -> bool {
 }
 
 /// The arguments of each call in the chain, with or without brackets.
-pub fn operands(source: &Source, lead: &Span, span: &Span) -> Vec<Span> {
+pub fn operands(source: &Source, opening: &Span, span: &Span) -> Vec<Span> {
     static BARE_MATCHER: Pattern = any(&[r"\A\.(?:to|not_to|must_\w+) (?:eq|eql|be|equal) +"]);
-    let has_brackets = source.code(lead).contains(['(', '{']) || source.byte(lead.end) == b'(';
+    let has_brackets =
+        source.code(opening).contains(['(', '{']) || source.byte(opening.end) == b'(';
     if !has_brackets {
-        return source.items(lead.end.min(span.end)..span.end);
+        return source.items(opening.end.min(span.end)..span.end);
     }
     let mut operands = Vec::new();
     for at in source.top_level(span.clone()) {
         if let Some(inside) = source.inside(at) {
             operands.extend(source.items(inside));
-        } else if let Some(matcher) = (source.byte(at) == b'.')
-            .then(|| BARE_MATCHER.spans(source.code(&(at..span.end))).next())
-            .flatten()
+        } else if source.byte(at) == b'.'
+            && let Some(matcher) = BARE_MATCHER.spans(source.code(&(at..span.end))).next()
         {
             operands.push(at + matcher.end..span.end);
             break;
@@ -349,7 +355,7 @@ pub fn operands(source: &Source, lead: &Span, span: &Span) -> Vec<Span> {
     // Go's libraries are handed the test first, and JUnit 4 a message.
     let is_handle = operands.len() > 1 && source.code(&operands[0]) == "t";
     let is_text = |operand: &Span| source.byte(operand.start) == b'"';
-    let leads_with_message = source.code(lead) == "assertEquals("
+    let leads_with_message = source.code(opening) == "assertEquals("
         && matches!(&operands[..], [first, _, .., last] if is_text(first) && !is_text(last));
     operands.split_off(usize::from(is_handle || leads_with_message))
 }
@@ -370,11 +376,11 @@ pub fn tolerance(source: &Source, claim: &Span, operands: &[Span]) -> Option<f64
     let number = |text: &str| text.replace('_', "").trim_end_matches(['f', 'd']).parse().ok();
     let code = source.code(claim).replace('\n', " ");
     let digits = DIGITS.capture(&code).and_then(|digits| digits.parse().ok());
-    let third = operands.get(2).filter(|_| THIRD_IS_MARGIN.is_in(&code));
+    let third = if THIRD_IS_MARGIN.is_in(&code) { operands.get(2) } else { None };
     digits
         .map(|digits: i32| 0.5 * 0.1_f64.powi(digits))
         .or_else(|| number(MARGIN.capture(&code)?))
         .or_else(|| number(source.code(third?)))
         .or_else(|| number(CEILING.capture(&source.skeleton(operands.first()?))?))
-        .or_else(|| code.contains("toBeCloseTo(").then_some(0.005))
+        .or_else(|| if code.contains("toBeCloseTo(") { Some(0.005) } else { None })
 }

@@ -18,9 +18,12 @@ use crate::specs::GUARD_CANDIDATES;
 pub fn shadowed(pairing: &Pairing) -> Vec<Finding> {
     static IMPORT: Pattern =
         any(&[r"^(?:from \S+ )?import\b.*", r"^[ \t]*use .*", r"^.*= require\("]);
-    let (mut imported, mut asserted, mut seen) = (HashSet::new(), HashSet::new(), HashSet::new());
+    let mut imported = HashSet::new();
+    let mut asserted = HashSet::new();
+    let mut seen = HashSet::new();
     for (was, is) in pairing.pairs.iter().filter(|(was, _)| was.is_test()) {
-        let (source, path) = (was.source(), is.source().path);
+        let source = was.source();
+        let path = is.source().path;
         if seen.insert((source.path, path)) {
             let lines =
                 IMPORT.spans(&source.code).filter(|line| !source.code(line).contains("test"));
@@ -53,11 +56,11 @@ pub fn mocked_modules(before: &[Outline], after: &[Outline]) -> Vec<Finding> {
         let source = &outline.source;
         let stem = |path| file_name(path).split('.').next();
         let mut mocks =
-            MOCK.captures(&source.bare).filter(|(lead, _)| source.byte(lead.start) != b' ');
+            MOCK.captures(&source.bare).filter(|(opening, _)| source.byte(opening.start) != b' ');
         let own = mocks.find(|(_, path)| {
             path.as_ref().is_some_and(|path| stem(slice(&source.bare, path)) == stem(source.path))
         });
-        own.map(|(lead, _)| lead.start)
+        own.map(|(opening, _)| opening.start)
     }
     let unmocked: HashSet<_> =
         before.iter().filter(|was| own_mock(was).is_none()).map(|was| was.source.path).collect();
@@ -71,14 +74,17 @@ pub fn mocked_modules(before: &[Outline], after: &[Outline]) -> Vec<Finding> {
 /// A test that now replaces the very function whose result it asserts.
 pub fn stubbed(was: &Unit, is: &Unit) -> Option<Finding> {
     fn stubs<'a>(unit: &Unit<'a>) -> impl Iterator<Item = (usize, &'a str)> {
-        let (source, span) = (unit.source(), unit.block.span());
+        let source = unit.source();
+        let span = unit.block.span();
         let text = slice(&source.bare, &span);
         let stubs = source.language.stub.captures(text);
-        stubs.filter_map(move |(lead, name)| Some((span.start + lead.start, text.get(name?)?)))
+        stubs
+            .filter_map(move |(opening, name)| Some((span.start + opening.start, text.get(name?)?)))
     }
     let old: HashSet<_> = stubs(was).map(|(_, name)| name).collect();
     let is_subject = |name: &str| {
-        let (call, reading) = (format!("{name}("), format!(".{name})"));
+        let call = format!("{name}(");
+        let reading = format!(".{name})");
         let calls = |text: &str| {
             text.match_indices(&call)
                 .any(|(at, _)| !text[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_'))

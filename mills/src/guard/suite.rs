@@ -17,7 +17,8 @@ use super::{
 };
 
 pub fn inspect<'a>(before: &'a [Outline<'a>], after: &'a [Outline<'a>]) -> Vec<Finding> {
-    let (old, new) = (Inventory::of(before), Inventory::of(after));
+    let old = Inventory::of(before);
+    let new = Inventory::of(after);
     let pairing = Pairing::of(&old.units, &new.units);
     let mut comparison =
         Comparison::new(&old, &new, &pairing, fresh_words(before, after, &pairing));

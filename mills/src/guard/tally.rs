@@ -10,19 +10,27 @@ impl<T: Eq + Hash> Tally<T> {
     where
         T: Borrow<Q>,
     {
-        self.0.get_mut(item).filter(|left| **left > 0).map(|left| *left -= 1).is_some()
+        match self.0.get_mut(item) {
+            Some(left) if *left > 0 => {
+                *left -= 1;
+                true
+            }
+            _ => false,
+        }
     }
 }
 
 impl<T: Eq + Hash> FromIterator<T> for Tally<T> {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
         let mut counts = HashMap::new();
-        items.into_iter().for_each(|item| *counts.entry(item).or_default() += 1);
+        for item in items {
+            *counts.entry(item).or_default() += 1;
+        }
         Self(counts)
     }
 }
 
-/// Leaves in each list what the other has no equal of.
+/// Removes from both lists the items that have an equal key in the other, one for one.
 pub fn cancel<T, K: Eq + Hash>(old: &mut Vec<T>, new: &mut Vec<T>, key: impl Fn(&T) -> K) {
     let [mut in_old, mut in_new] =
         [&*old, &*new].map(|all| all.iter().map(&key).collect::<Tally<_>>());

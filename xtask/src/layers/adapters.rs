@@ -20,14 +20,16 @@ pub(super) fn check(source: &Crate) -> Vec<Violation> {
     let adapters: BTreeSet<_> = implementations.filter_map(|it| it.module.get(..2)).collect();
 
     let fault = |mention: &Mention, target: &[String]| {
-        let (from, port) = (&mention.module, target.get(..1)?);
+        let from = &mention.module;
+        let port = target.get(..1)?;
         let unit = target.get(..2).filter(|&unit| source.names.is_module(unit)).unwrap_or(port);
         let is_import = matches!(mention.usage, Usage::Import | Usage::Export);
         // The files above an adapter may pass its name on; what uses that name is judged itself.
         if !source.names.is_module(port) || (is_import && unit.starts_with(from)) {
             return None;
         }
-        let (user, used) = (from[..from.len().min(2)].join("/"), unit.join("/"));
+        let user = from[..from.len().min(2)].join("/");
+        let used = unit.join("/");
         if adapters.contains(unit) && !from.starts_with(unit) {
             Some(format!("`{user}` uses the adapter `{used}`; have `inits` hand it the port"))
         } else if !from.starts_with(port) {

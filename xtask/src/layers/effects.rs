@@ -68,7 +68,8 @@ fn effect(source: &Crate, mention: &Mention) -> Option<(String, &'static str)> {
         };
     }
     source.meanings(mention).into_iter().find_map(|path| {
-        let (last, name) = (path.last()?.as_str(), path.join("::"));
+        let last = path.last()?.as_str();
+        let name = path.join("::");
         if mention.usage == Usage::Macro {
             if PRINTING_MACROS.contains(&last) {
                 return Some((format!("{last}!"), "the terminal"));

@@ -12,8 +12,8 @@ pub(super) struct Names {
     imports: BTreeMap<(Segments, String), Vec<Segments>>,
 }
 
-/// The imports being followed. Each is followed once, since modules may import one another.
-type Trail<'a> = Vec<&'a (Segments, String)>;
+/// The imports that are being followed. Each is followed once, since modules may import one another.
+type FollowedImports<'a> = Vec<&'a (Segments, String)>;
 
 impl Names {
     pub fn module(&mut self, path: &[String]) {
@@ -29,17 +29,17 @@ impl Names {
     }
 
     pub fn resolve(&self, module: &[String], path: &[String]) -> Vec<Segments> {
-        self.written(module, path, &mut Trail::new())
+        self.resolve_written(module, path, &mut FollowedImports::new())
     }
 
     /// A path as it is written in `module`, where it may also start with a crate's name.
-    fn written<'a>(
+    fn resolve_written<'a>(
         &'a self,
         module: &[String],
         path: &[String],
-        trail: &mut Trail<'a>,
+        followed: &mut FollowedImports<'a>,
     ) -> Vec<Segments> {
-        let mut found = self.inside(module, path, trail);
+        let mut found = self.resolve_inside(module, path, followed);
         let is_relative = matches!(path[0].as_str(), "crate" | "self" | "super");
         if !is_relative && !self.has_child(module, &path[0]) {
             // With no such module here, the name is an item's, a variable's or a crate's.
@@ -49,51 +49,57 @@ impl Names {
         found
     }
 
-    fn inside<'a>(
+    fn resolve_inside<'a>(
         &'a self,
         module: &[String],
         path: &[String],
-        trail: &mut Trail<'a>,
+        followed: &mut FollowedImports<'a>,
     ) -> Vec<Segments> {
         let Some((first, rest)) = path.split_first() else {
             return vec![absolute(module, &[])];
         };
         match first.as_str() {
-            "crate" => return self.inside(&[], rest, trail),
-            "self" => return self.inside(module, rest, trail),
-            "super" => return self.inside(&module[..module.len().saturating_sub(1)], rest, trail),
+            "crate" => return self.resolve_inside(&[], rest, followed),
+            "self" => return self.resolve_inside(module, rest, followed),
+            "super" => {
+                return self.resolve_inside(
+                    &module[..module.len().saturating_sub(1)],
+                    rest,
+                    followed,
+                );
+            }
             _ if self.has_child(module, first) => {
-                return self.inside(&[module, &path[..1]].concat(), rest, trail);
+                return self.resolve_inside(&[module, &path[..1]].concat(), rest, followed);
             }
             _ => {}
         }
-        let named = self.through(module, first, rest, trail);
+        let named = self.resolve_import(module, first, rest, followed);
         if !named.is_empty() {
             return named;
         }
-        let mut found = self.through(module, "*", path, trail);
+        let mut found = self.resolve_import(module, "*", path, followed);
         found.push(absolute(module, path));
         found
     }
 
-    fn through<'a>(
+    fn resolve_import<'a>(
         &'a self,
         module: &[String],
         name: &str,
         rest: &[String],
-        trail: &mut Trail<'a>,
+        followed: &mut FollowedImports<'a>,
     ) -> Vec<Segments> {
         let Some((key, imports)) = self.imports.get_key_value(&(module.to_vec(), name.to_owned()))
         else {
             return Vec::new();
         };
-        if trail.contains(&key) {
+        if followed.contains(&key) {
             return Vec::new();
         }
-        trail.push(key);
+        followed.push(key);
         let paths = imports.iter().map(|import| [import, rest].concat());
-        let found = paths.flat_map(|path| self.written(module, &path, trail)).collect();
-        trail.pop();
+        let found = paths.flat_map(|path| self.resolve_written(module, &path, followed)).collect();
+        followed.pop();
         found
     }
 
