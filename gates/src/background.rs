@@ -18,13 +18,13 @@ use pacts::{
 };
 use tokio::time::{sleep, timeout};
 
-const POLL: Duration = Duration::from_millis(250);
-const STOPPING: Duration = Duration::from_secs(60);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
+const STOP_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Starts the errand in the background, and gives the file that takes its output.
-pub fn start(app: &dyn App, errand: &CastRequest) -> Result<PathBuf> {
-    let log = log_file(&*app.journal()?, &errand.order.id);
-    app.background().start(errand, &log)?;
+/// Starts the request in the background, and gives the file that takes its output.
+pub fn start(app: &dyn App, request: &CastRequest) -> Result<PathBuf> {
+    let log = log_file(&*app.journal()?, &request.order.id);
+    app.background().start(request, &log)?;
     Ok(log)
 }
 
@@ -52,8 +52,8 @@ pub fn question(app: &dyn App, id: QuestionId) -> Result<Asked> {
 }
 
 /// Fails if another answer came first.
-pub fn answer(app: &dyn App, id: QuestionId, answer: &Answer) -> Result<()> {
-    if app.journal()?.answer(id, answer)? {
+pub async fn answer(app: &dyn App, id: QuestionId, answer: &Answer) -> Result<()> {
+    if app.journal()?.answer(id, answer).await? {
         return Ok(());
     }
     Err(Failure::setup(format!("question {} has just been answered elsewhere", id.0))
@@ -62,22 +62,23 @@ pub fn answer(app: &dyn App, id: QuestionId, answer: &Answer) -> Result<()> {
 
 /// Stops a cast and its later rounds, and returns when its programs are gone.
 ///
-/// The request is a lock that the cast finds held, so none can outlast its sender and stop a resume.
+/// The request is a lock that the cast finds held, so it ends with its sender, and cannot stop a
+/// later resume.
 pub async fn cancel(app: &dyn App, id: &CastId) -> Result<()> {
     let _request = app.locks()?.lock(&cancel_lock(id)).await?;
-    let was_going = is_going(app, id)?;
+    let was_active = is_active(app, id)?;
     let stopped = async {
-        while is_going(app, id)? {
-            sleep(POLL / 5).await;
+        while is_active(app, id)? {
+            sleep(POLL_INTERVAL / 5).await;
         }
         Ok(())
     };
-    timeout(STOPPING, stopped).await.unwrap_or_else(|_| {
+    timeout(STOP_TIMEOUT, stopped).await.unwrap_or_else(|_| {
         Err(Failure::failed(format!("cast {id} has not stopped"))
             .hint("its process may be suspended; bring it back with `fg`, and try again"))
     })?;
-    let left = withdraw_children(app, id).await;
-    if left.map_err(|why| why.during("casts may be left on the workers"))? || was_going {
+    let withdrawn = withdraw_children(app, id).await;
+    if withdrawn.map_err(|why| why.during("casts may be left on the workers"))? || was_active {
         return Ok(());
     }
     Err(Failure::setup(format!("cast {id} is not running")).hint("`rituals log` shows which are"))
@@ -101,20 +102,22 @@ async fn withdraw_children(app: &dyn App, id: &CastId) -> Result<bool> {
     let Some(cast) = journal.cast(id)?.filter(|cast| cast.finish().is_none()) else {
         return Ok(false);
     };
-    let Some(queue) = queue(app, &cast.order, Arc::new(Unseen)).await? else { return Ok(false) };
+    let Some(queue) = queue(app, &cast.order, Arc::new(SilentView)).await? else {
+        return Ok(false);
+    };
     let children = journal.children(id)?;
     let open = children.iter().filter(|child| child.finish().is_none());
     Ok(try_join_all(open.map(|child| queue.withdraw(&child.order.id))).await?.contains(&true))
 }
 
-struct Unseen;
+struct SilentView;
 
-impl View for Unseen {
+impl View for SilentView {
     fn show(&self, _: &Order, _: Event<'_>) {}
     fn notice(&self, _: &str) {}
 }
 
-fn is_going(app: &dyn App, id: &CastId) -> Result<bool> {
+fn is_active(app: &dyn App, id: &CastId) -> Result<bool> {
     Ok(app.is_live(id)? || repeats(app, id)?)
 }
 
@@ -136,7 +139,7 @@ pub fn defer_cancel(locks: &dyn Locks, id: &CastId) -> Result<Option<Held>> {
 /// Resolves when [`cancel`] is called for one of these.
 pub async fn cancelled(locks: &dyn Locks, ids: [&CastId; 2]) {
     loop {
-        sleep(POLL).await;
+        sleep(POLL_INTERVAL).await;
         if ids.iter().any(|id| locks.is_held(&cancel_lock(id)) == Ok(true)) {
             return;
         }

@@ -11,7 +11,7 @@ mod guard;
 mod list;
 mod log;
 mod new;
-mod own;
+mod project_rituals;
 mod reply;
 mod signals;
 mod watch;
@@ -28,6 +28,8 @@ use pacts::{
 };
 
 use crate::view::screen::Screen;
+
+const USAGE_EXIT_CODE: u8 = 2;
 
 /// Runs coding agents inside typed steps, and keeps your pull requests healthy.
 ///
@@ -172,7 +174,7 @@ enum Command {
 pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> ExitCode {
     let grammar = match flags::check(Cli::command(), app.catalogue()) {
         Ok(ours) => with_rituals(ours, app),
-        Err(failure) => return complain(app, &failure),
+        Err(failure) => return show_failure(app, &failure),
     };
     let args = flags::join_switch_values(args);
     let parsed = flags::with_valued_switches(grammar)
@@ -182,16 +184,17 @@ pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> Exi
         Ok(parsed) => parsed,
         Err(error) => {
             if let Some(failure) = flags::without_cast(app.catalogue(), &error) {
-                return complain(app, &failure);
+                return show_failure(app, &failure);
             }
             let _ = error.print();
-            return ExitCode::from(if error.use_stderr() { 2 } else { 0 });
+            return ExitCode::from(if error.use_stderr() { USAGE_EXIT_CODE } else { 0 });
         }
     };
     app.trace(global.verbose);
     let typed = args.get(1..).unwrap_or_default();
-    if let Err(failure) = own::hand_over(app, &global, &command, &matches, typed).await {
-        return complain(app, &failure);
+    if let Err(failure) = project_rituals::hand_over(app, &global, &command, &matches, typed).await
+    {
+        return show_failure(app, &failure);
     }
     let ran = match command {
         Command::Cast(args) => {
@@ -208,8 +211,8 @@ pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> Exi
         Command::Clean { yes } => clean::run(app, &global, yes).await,
         Command::Detached => cast::rounds::detached(app).await,
         Command::New { name } => new::run(app, &global, &name),
-        Command::Test { args } => own::test(app, &global, &args).await,
-        Command::Trust { revoke } => own::trust(app, &global, revoke),
+        Command::Test { args } => project_rituals::test(app, &global, &args).await,
+        Command::Trust { revoke } => project_rituals::trust(app, &global, revoke),
         Command::Completions { shell } => {
             completions::run(&with_rituals(Cli::command(), app), shell)
         }
@@ -219,11 +222,11 @@ pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> Exi
         Command::Excerpt(args) => excerpt::run(app, &global, &args),
     };
     ran.unwrap_or_else(|failure| {
-        let code = complain(app, &failure);
+        let code = show_failure(app, &failure);
         if global.verbose > 0 {
             for source in failure.sources() {
                 Screen::stderr()
-                    .line(&format!("caused by: {}", harmless(app, &source.to_string())));
+                    .line(&format!("caused by: {}", safe_to_print(app, &source.to_string())));
             }
         }
         code
@@ -234,28 +237,44 @@ fn with_rituals(ours: clap::Command, app: &dyn App) -> clap::Command {
     ours.mut_subcommand("cast", |cast| flags::with_rituals(cast, app.catalogue()))
 }
 
-fn complain(app: &dyn App, failure: &Failure) -> ExitCode {
-    let screen = Screen::stderr();
-    let style = screen.paint.style().bold();
-    let label = match failure.is_interruption() {
-        true => style.clone().yellow().apply_to("unfinished:"),
-        false => style.clone().red().apply_to("error:"),
-    };
-    screen.line(&format!("{label} {}", harmless(app, &failure.message)));
-    for hint in failure.hint.iter().flat_map(|hint| hint.lines()) {
-        screen.line(&format!("{} {}", style.clone().cyan().apply_to("hint:"), harmless(app, hint)));
-    }
-    app.background().report_failure(failure, app.secrets());
+fn show_failure(app: &dyn App, failure: &Failure) -> ExitCode {
+    print_failure(app, failure, failure.is_interruption());
     ExitCode::from(failure.exit_code())
 }
 
-fn harmless(app: &dyn App, text: &str) -> String {
+/// For a cast that could not begin. Whatever stood in its way, nothing of it is unfinished.
+fn show_refusal(app: &dyn App, failure: &Failure) -> ExitCode {
+    print_failure(app, failure, false);
+    ExitCode::from(USAGE_EXIT_CODE)
+}
+
+fn print_failure(app: &dyn App, failure: &Failure, is_unfinished: bool) {
+    let screen = Screen::stderr();
+    let style = screen.paint.style().bold();
+    let label = if is_unfinished {
+        style.clone().yellow().apply_to("unfinished:")
+    } else {
+        style.clone().red().apply_to("error:")
+    };
+    screen.line(&format!("{label} {}", safe_to_print(app, &failure.message)));
+    for hint in failure.hint.iter().flat_map(|hint| hint.lines()) {
+        screen.line(&format!(
+            "{} {}",
+            style.clone().cyan().apply_to("hint:"),
+            safe_to_print(app, hint)
+        ));
+    }
+    app.background().report_failure(failure, app.secrets());
+}
+
+/// Without secrets, and without characters that could drive a terminal.
+fn safe_to_print(app: &dyn App, text: &str) -> String {
     app.secrets().hide(&printable(text)).into_owned()
 }
 
 impl Global {
-    /// Prints a command's last word, in the form that was asked for.
-    fn tell(&self, text: &str, json: &serde_json::Value) -> Result<ExitCode> {
+    /// Prints a command's result, as text or as JSON.
+    fn print_result(&self, text: &str, json: &serde_json::Value) -> Result<ExitCode> {
         let screen = Screen::stdout();
         screen.line(&if self.json { json_line(json) } else { printable(text) });
         screen.flush().map(|()| ExitCode::SUCCESS)
@@ -265,12 +284,14 @@ impl Global {
     fn load(&self, app: &dyn App) -> Result<Project> {
         let Loaded { project, notices } = app.load(&self.directory)?;
         let screen = Screen::stderr();
-        notices.iter().for_each(|notice| screen.line(&format!("note: {}", harmless(app, notice))));
+        notices
+            .iter()
+            .for_each(|notice| screen.line(&format!("note: {}", safe_to_print(app, notice))));
         Ok(project)
     }
 }
 
-/// JSON that cannot drive a terminal: it leaves DEL and the C1 controls bare unless told.
+/// JSON that cannot drive a terminal: serde_json alone leaves DEL and the C1 controls unescaped.
 fn json_line(value: &serde_json::Value) -> String {
     without_controls(value.to_string())
 }

@@ -5,10 +5,10 @@ mod blocks;
 pub mod call;
 pub mod fit;
 pub mod graph;
-mod outlet;
 pub mod screen;
 pub mod table;
 pub mod tree;
+mod writer;
 
 use console::{Style, StyledObject};
 use pacts::{event::Mark, text::printable};

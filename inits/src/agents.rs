@@ -25,7 +25,8 @@ pub fn installed(Parts { project, processes, .. }: &Parts) -> Result<AgentKind> 
 pub fn bind(kind: AgentKind, parts: &Parts) -> Result<Arc<dyn Agent>> {
     let Parts { project, env, processes, secrets, .. } = parts;
     let sandbox = &project.sandbox;
-    let (roster, processes) = (project.agent.roster.clone(), processes.clone());
+    let roster = project.agent.roster.clone();
+    let processes = processes.clone();
     let named = |command: Option<String>| {
         command.ok_or_else(|| {
             Failure::setup(format!("the agent `{kind}` is chosen, and no command is set for it"))

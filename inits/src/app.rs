@@ -40,8 +40,6 @@ use pacts::{
     services::Services,
     upkeep::{DiskUsage, Setting},
 };
-use tracing::level_filters::LevelFilter;
-use tracing_subscriber::{filter::Targets, prelude::*};
 
 use crate::services::{Bound, Parts};
 
@@ -118,9 +116,9 @@ impl Machine {
         Ok(self.cache_folder()?.join("pool"))
     }
 
-    fn sealed_journal(&self, reveals: bool) -> Result<Arc<dyn Journal>> {
-        let (folder, notice) =
-            (self.state_folder()?, Box::new(|text: &str| eprintln!("note: {text}")));
+    fn redacting_journal(&self, reveals: bool) -> Result<Arc<dyn Journal>> {
+        let folder = self.state_folder()?;
+        let notice = Box::new(|text: &str| eprintln!("note: {text}"));
         let journal = self
             .journal
             .get_or_init(|| Arc::new(Sqlite::new(folder, Retention::default(), notice)));
@@ -168,7 +166,7 @@ impl App for Machine {
     }
 
     fn journal(&self) -> Result<Arc<dyn Journal>> {
-        self.sealed_journal(false)
+        self.redacting_journal(false)
     }
 
     fn journal_file(&self) -> Result<PathBuf> {
@@ -234,7 +232,7 @@ impl App for Machine {
         let parts = self.parts(project, view)?;
         Ok(Arc::new(CastEngine::new(Ports {
             catalogue: self.catalogue.clone(),
-            journal: self.sealed_journal(true)?,
+            journal: self.redacting_journal(true)?,
             view: parts.view.clone(),
             operator,
             clock: self.clock.clone(),
@@ -247,16 +245,6 @@ impl App for Machine {
     }
 
     fn trace(&self, level: u8) {
-        let level = match level {
-            0 => return,
-            1 => LevelFilter::DEBUG,
-            _ => LevelFilter::TRACE,
-        };
-        // Ours only: an HTTP library's diagnostics could hold a token.
-        let ours = Targets::new().with_targets([("mills", level), ("links", level)]);
-        let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
-        let _ = tracing::subscriber::set_global_default(
-            tracing_subscriber::registry().with(lines).with(ours),
-        );
+        crate::diagnostics::install(level, self.redactor.clone());
     }
 }

@@ -14,10 +14,10 @@ use pacts::{
     upkeep::Setting,
 };
 
-/// A task written for one of these speaks for the whole project, so the first one found counts.
+/// A task of one of these runners covers the whole project, so only the first one found is used.
 const GENERAL: [&dyn TaskRunner; 3] = [&Mise, &Just, &Make];
 
-/// Each of these speaks for its own language only, so all of them count.
+/// Each of these runners covers only its own language, so all of them are used.
 const BY_LANGUAGE: [&dyn TaskRunner; 4] = [&Cargo, &Npm, &Go, &Pytest];
 
 /// The config of a cast that starts in `folder`. It reads files, and starts no program.

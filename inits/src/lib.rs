@@ -3,6 +3,7 @@
 mod agents;
 pub mod app;
 pub mod config;
+mod diagnostics;
 pub mod forge;
 mod queue;
 mod services;

@@ -11,8 +11,9 @@ pub async fn connect(parts: Parts) -> Result<Arc<dyn Scheduler>> {
     use links::{forge::locate, queue::temporal::Temporal};
     use pacts::services::Services;
 
-    let (project, processes, view) =
-        (parts.project.clone(), parts.processes.clone(), parts.view.clone());
+    let project = parts.project.clone();
+    let processes = parts.processes.clone();
+    let view = parts.view.clone();
     let remotes = crate::services::Bound::new(parts).scm().await?.remotes().await?;
     let repository = locate::repository(&project, &remotes, &*processes).await?;
     Ok(Arc::new(Temporal::connect(&repository, Arc::new(move |text| view.notice(text))).await?))

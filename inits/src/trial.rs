@@ -103,9 +103,9 @@ impl Trial {
     #[track_caller]
     pub fn cast<R: Ritual>(self, flags: &[&str]) -> Run {
         let flags = flags.iter().map(|&flag| flag.to_owned()).collect();
-        let exit = self.stage(Catalogue::default().with::<R>(), async |caster, order| {
+        let exit = self.stage(Catalogue::default().with::<R>(), async |engine, order| {
             let order = Order { ritual: R::NAME.to_owned(), flags, ..order };
-            caster.run(order, None).await.result.map(Hop::End)
+            engine.run(order, None).await.result.map(Hop::End)
         });
         Run { exit, ..self.finish() }
     }
@@ -113,8 +113,8 @@ impl Trial {
     /// Takes one step, and stops at its exit. Panics if the script is not met.
     #[track_caller]
     pub fn walk<S: Step>(self, step: S) -> Run {
-        let exit = self.stage(Catalogue::default(), async |caster, order| {
-            caster.take_step(order, &Graph::from::<S>()?, &Payload::of(&step)?).await
+        let exit = self.stage(Catalogue::default(), async |engine, order| {
+            engine.take_step(order, &Graph::from::<S>()?, &Payload::of(&step)?).await
         });
         Run { exit, ..self.finish() }
     }
@@ -123,12 +123,12 @@ impl Trial {
     /// Panics with the first place where the ritual now does something else.
     #[track_caller]
     pub fn replay<R: Ritual>(self, fixture: &str) {
-        let replayed = self.stage(Catalogue::default().with::<R>(), async |caster, _| {
+        let replayed = self.stage(Catalogue::default().with::<R>(), async |engine, _| {
             let recording =
                 serde_json::from_str::<Recording>(fixture.trim_start_matches('\u{feff}'));
             let recording = recording
                 .map_err(|error| Failure::setup(format!("this is not a fixture: {error}")))?;
-            caster.rehearse(recording).await
+            engine.play_back(recording).await
         });
         if let Err(failure) = replayed {
             panic!("{}", failure.in_full());
@@ -166,7 +166,7 @@ impl Trial {
             locks: locks.clone(),
             view: doubles.clone(),
         });
-        let caster = CastEngine::new(Ports {
+        let engine = CastEngine::new(Ports {
             catalogue,
             journal: Arc::new(Sqlite::new(
                 folder.join("journal"),
@@ -189,7 +189,7 @@ impl Trial {
         let order = Order::new(CastId::new("trial"), "trial", Vec::new(), project);
         let order = Order { attended: !self.unattended, ..order };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        runtime.doing(setting_up)?.block_on(play(caster, order))
+        runtime.doing(setting_up)?.block_on(play(engine, order))
     }
 
     #[track_caller]

@@ -30,7 +30,7 @@ pub fn render(prompt: &Prompt, secrets: &dyn Secrets) -> Result<String> {
         let text = safe(&evidence.text, evidence.kind);
         let text = match evidence.kind {
             EvidenceKind::Text => text,
-            EvidenceKind::Log => log::excerpt(&text, EXCERPT_BYTES),
+            EvidenceKind::Log | EvidenceKind::Refusal => log::excerpt(&text, EXCERPT_BYTES),
         };
         format!("{}:\n{}", safe(&evidence.label, EvidenceKind::Log), text.trim_end())
     });

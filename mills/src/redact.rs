@@ -20,7 +20,8 @@ use serde::{Serialize, de::DeserializeOwned};
 pub use self::{guard::SecretAwareGuard, journal::RedactingJournal, view::RedactingView};
 use crate::secret::{self, Openings};
 
-// Fewer names than are withheld from programs: a value that is hidden may not be committed either.
+// This list is shorter than that of the variables which are withheld from programs, since the guard
+// refuses to commit any value that is hidden.
 const NAME_PARTS: &[&str] = &[
     "ACCESSKEY",
     "APIKEY",
@@ -34,12 +35,12 @@ const NAME_PARTS: &[&str] = &[
 ];
 const NAME_ENDS: &[&str] = &["_AUTH", "_BEARER", "_CREDS", "_KEY", "_PASS", "_PAT", "_PWD"];
 
-const SEAL_OPENS: &str = "[secret ";
+const SEAL_PREFIX: &str = "[secret ";
 /// Enough to tell one user's secrets apart, and too few to test a guess against.
 const SEAL_DIGITS: usize = 6;
 
-/// A shorter value would be found all over.
-const SHORTEST: usize = 8;
+/// A shorter value would match ordinary text.
+const MIN_SECRET_BYTES: usize = 8;
 
 struct Known {
     values: Vec<String>,
@@ -76,10 +77,10 @@ impl Redactor {
         edited(value, |text| self.seal(text))
     }
 
-    /// Hides secrets behind marks that tell them apart.
+    /// Replaces each secret with a seal: a mark that tells secrets apart, and reveals none.
     pub(crate) fn seal<'a>(&self, text: &'a str) -> Cow<'a, str> {
         replace(text, &self.spans(text.as_bytes()), |secret| {
-            let seal = format!("{SEAL_OPENS}{}]", &digest([secret])[..SEAL_DIGITS]);
+            let seal = format!("{SEAL_PREFIX}{}]", &digest([secret])[..SEAL_DIGITS]);
             let mut sealed = self.sealed.lock().unwrap_or_else(PoisonError::into_inner);
             sealed.insert(seal.clone(), secret.to_owned());
             seal
@@ -102,7 +103,7 @@ impl Redactor {
     }
 
     fn unseal<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        if !text.contains(SEAL_OPENS) {
+        if !text.contains(SEAL_PREFIX) {
             return text.into();
         }
         let sealed = self.sealed.lock().unwrap_or_else(PoisonError::into_inner);
@@ -120,7 +121,7 @@ pub(crate) fn has_seal(text: &str) -> bool {
             digits.len() == SEAL_DIGITS && digits.bytes().all(|digit| digit.is_ascii_hexdigit())
         })
     };
-    text.split(SEAL_OPENS).skip(1).any(is_rest)
+    text.split(SEAL_PREFIX).skip(1).any(is_rest)
 }
 
 /// Only strings are edited, so the value still fits its type.
@@ -135,12 +136,14 @@ fn edited<T: Clone + Serialize + DeserializeOwned>(
     edited.unwrap_or_else(|_| value.clone())
 }
 
-/// A path, a number or a short word such as `postgres` would be hidden all over, to no purpose.
+/// A path, a number or a short word such as `postgres` is no secret, and would match
+/// ordinary text.
 fn holds_secret(name: &str, value: &str) -> bool {
     let name = name.to_ascii_uppercase();
     let named = NAME_PARTS.iter().any(|part| name.contains(part))
         || NAME_ENDS.iter().any(|end| name.ends_with(end));
-    let least = if value.bytes().all(|byte| byte.is_ascii_lowercase()) { 10 } else { SHORTEST };
+    let least =
+        if value.bytes().all(|byte| byte.is_ascii_lowercase()) { 10 } else { MIN_SECRET_BYTES };
     let is_path = value.starts_with(['/', '~', '.'])
         && ["FILE", "PATH", "DIR", "CREDENTIALS", "CREDS", "PWD"]
             .iter()
@@ -155,8 +158,8 @@ impl Secrets for Redactor {
             values: Vec::new(),
             openings: Box::new(Openings::NONE),
         });
-        // Line by line, since output is read so.
-        for line in secret.lines().map(str::trim).filter(|line| line.len() >= SHORTEST) {
+        // Each line counts by itself, since output is searched line by line.
+        for line in secret.lines().map(str::trim).filter(|line| line.len() >= MIN_SECRET_BYTES) {
             known.openings.add(line.as_bytes());
             known.values.push(line.to_owned());
         }

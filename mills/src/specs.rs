@@ -4,15 +4,16 @@ use std::time::Duration;
 
 const MINUTE: Duration = Duration::from_secs(60);
 
-pub const COMMIT_EVERY: Duration = Duration::from_millis(50);
+pub const COMMIT_INTERVAL: Duration = Duration::from_millis(50);
 pub const ANSWER_POLL: Duration = Duration::from_millis(250);
-pub const SEAT_POLL: Duration = Duration::from_millis(250);
-/// A child that has waited this long for an answer makes room for the next.
-pub const STEP_ASIDE: Duration = Duration::from_secs(5);
-/// On a resume, new children let those that are still out be found first, to wait for their change.
-pub const TAKING_OVER: Duration = Duration::from_secs(1);
+pub const AGENT_SLOT_POLL_INTERVAL: Duration = Duration::from_millis(250);
+/// A child that has waited this long for an answer no longer counts against `--jobs`.
+pub const LONG_ANSWER_WAIT: Duration = Duration::from_secs(5);
+/// After a resume, new children wait this long for their budgets, so that children which are still
+/// running on workers reclaim theirs first.
+pub const RESUME_GRACE: Duration = Duration::from_secs(1);
 /// A child that no worker has taken after this long says so.
-pub const UNTAKEN: Duration = Duration::from_secs(10);
+pub const WORKER_WAIT_NOTICE: Duration = Duration::from_secs(10);
 pub const DAY: Duration = MINUTE.saturating_mul(24 * 60);
 
 pub const SHELL_TIMEOUT: Duration = MINUTE.saturating_mul(60);
@@ -25,7 +26,7 @@ pub const AGENT_STALL: Duration = MINUTE.saturating_mul(10);
 pub const STEPS_PER_YIELD: u32 = 256;
 
 /// Turns of the executor that a replayed step is given to reach its next call.
-pub const REPLAY_PATIENCE: u32 = 8;
+pub const REPLAY_TURNS: u32 = 8;
 
 pub const TITLE_CHARS: usize = 72;
 pub const PROMPT_BYTES: usize = 4 * 1024 * 1024;

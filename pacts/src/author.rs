@@ -4,10 +4,13 @@
 mod forge;
 mod git;
 
-use serde::{Serialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-pub use self::{forge::Forge, git::Git};
+pub use self::{
+    forge::{Forge, ForgeCall},
+    git::{Git, GitCall},
+};
 use crate::{
     cast::Cast,
     failure::{Failure, Result},
@@ -30,17 +33,13 @@ impl Cast {
     ///
     /// To undo an agent's changes as well, make its call [`guarded`](crate::coding::Coding::guarded).
     pub async fn guard(&self, checkout: &Checkout) -> Result<Vec<Finding>> {
-        let inspect = async {
-            let (scm, tree) = (self.services().scm().await?, &checkout.tree);
-            let paths = scm.changed_paths(&scm.tree_of(&checkout.head).await?, tree).await?;
-            self.services().guard().inspect_commit(&*scm, &checkout.parents(), tree, &paths).await
-        };
-        self.medium("guard", checkout.branch.as_str(), checkout, inspect).await
+        Ok(serde_json::from_value(self.port().guard(checkout).await?)?)
     }
 
     /// Reads `[settings.NAME]` from the config. With no such table, `T` is read from an empty one.
     pub fn settings<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
-        let (all, empty) = (&self.project().settings, Value::Object(Map::new()));
+        let all = &self.project().settings;
+        let empty = Value::Object(Map::new());
         // Without quotes, TOML reads `[settings.a.b]` as a table in a table.
         let nested = || name.split('.').try_fold(all, |table, part| table.get(part));
         T::deserialize(all.get(name).or_else(nested).unwrap_or(&empty)).map_err(|error| {
@@ -51,22 +50,6 @@ impl Cast {
 
     /// Keeps other casts out of the user's checkout until this one ends. Pauses if one is in it.
     pub fn hold_checkout(&self) -> Result<()> {
-        let root = self.project().root.display();
-        match self.hold(&format!("the checkout {root}"))? {
-            true => Ok(()),
-            false => Err(Failure::paused(format!("another cast is working in {root}"))
-                .hint("wait for it to end; `rituals log` shows which it is")),
-        }
-    }
-
-    /// A call whose title tells it from others, so `args` need hold only what that leaves out.
-    async fn titled<T: Serialize + DeserializeOwned>(
-        &self,
-        medium: &str,
-        title: String,
-        args: impl Serialize,
-        work: impl Future<Output = Result<T>> + Send,
-    ) -> Result<T> {
-        self.medium(medium, title.clone(), (title, args), work).await
+        self.port().hold_checkout()
     }
 }

@@ -40,12 +40,16 @@ impl fmt::Display for Usd {
     }
 }
 
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("expected an amount in US dollars, such as 10 or 2.50")]
+pub struct NotAnAmount;
+
 impl FromStr for Usd {
-    type Err = &'static str;
+    type Err = NotAnAmount;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let dollars = text.parse::<f64>().ok().filter(|usd| usd.is_finite() && *usd >= 0.0);
-        dollars.map(Self).ok_or("expected an amount in US dollars, such as 10 or 2.50")
+        dollars.map(Self).ok_or(NotAnAmount)
     }
 }
 

@@ -9,14 +9,16 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::{
+    author::{ForgeCall, GitCall},
     budget::Spend,
     child::{Child, ChildCall, Order},
     clock::span,
-    coding::{Coding, CodingCall, Reply},
+    coding::{Coding, CodingCall, OutputType, Reply},
     decide::{Answer, Decide, Question},
     event::Table,
     failure::{Failure, Result},
     log::Excerpt,
+    pool::Checkout,
     project::Project,
     prompt::Prompt,
     queue::Route,
@@ -25,13 +27,24 @@ use crate::{
     step::Finish,
 };
 
+/// Says whether a JSON value can be read as some type, which the engine does not know.
+#[doc(hidden)]
+pub type TypeCheck = fn(&Value) -> serde_json::Result<()>;
+
+/// The [`TypeCheck`] for `T`.
+#[doc(hidden)]
+pub fn type_check<T: DeserializeOwned>(value: &Value) -> serde_json::Result<()> {
+    T::deserialize(value).map(drop)
+}
+
 /// A call to a medium of the author's own.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 #[doc(hidden)]
 pub struct MediumCall {
     pub medium: String,
     pub title: String,
     pub args: Value,
+    pub result_type: TypeCheck,
 }
 
 /// The engine's side of a [`Cast`].
@@ -46,13 +59,18 @@ pub trait CastPort: Send + Sync {
     fn report(&self, table: Table);
     fn work_kept(&self);
     fn hold(&self, lock: &str) -> Result<bool>;
+    fn hold_checkout(&self) -> Result<()>;
     async fn excerpt(&self, log: &str) -> Result<Excerpt>;
     fn read_back(&self, output: &Output) -> Output;
     async fn sleep(&self, span: Duration) -> Result<()>;
     async fn shell(&self, call: ShellCall) -> Result<ShellRun>;
     async fn coding(&self, call: CodingCall) -> Result<Reply>;
     async fn decide(&self, question: Question) -> Result<Answer>;
-    async fn child(&self, call: ChildCall) -> Result<Finish>;
+    async fn coding_for_output(&self, call: CodingCall, output_type: OutputType) -> Result<Reply>;
+    async fn child(&self, call: ChildCall, result_type: Option<TypeCheck>) -> Result<Finish>;
+    async fn forge(&self, call: ForgeCall<'_>) -> Result<Value>;
+    async fn git(&self, call: GitCall<'_>) -> Result<Value>;
+    async fn guard(&self, checkout: &Checkout) -> Result<Value>;
     async fn medium(&self, call: MediumCall, work: BoxFuture<'_, Result<Value>>) -> Result<Value>;
 }
 
@@ -99,7 +117,12 @@ impl Cast {
         work: impl Future<Output = Result<T>> + Send,
     ) -> Result<T> {
         let args = serde_json::to_value(args)?;
-        let call = MediumCall { medium: medium.to_owned(), title: title.into(), args };
+        let call = MediumCall {
+            medium: medium.to_owned(),
+            title: title.into(),
+            args,
+            result_type: type_check::<T>,
+        };
         let work = Box::pin(async { Ok(serde_json::to_value(work.await?)?) });
         Ok(serde_json::from_value(self.0.medium(call, work).await?)?)
     }
@@ -110,8 +133,8 @@ impl Cast {
         self.0.excerpt(log).await
     }
 
-    /// `output` with its middle read back from its file: whole, or of more than
-    /// [`Output::READ_BACK`], that much and the end. If the file is gone, it stays as it is.
+    /// `output` with its middle read back from its file: all of it, or if it is longer than
+    /// [`Output::READ_BACK`], that much and its end. If the file is gone, `output` is unchanged.
     pub fn read_back(&self, output: &Output) -> Output {
         self.0.read_back(output)
     }

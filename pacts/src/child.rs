@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
     budget::{Budget, Spend},
-    cast::Cast,
-    failure::Result,
+    cast::{Cast, type_check},
+    failure::{Failure, Result},
     journal::CastId,
     project::Project,
     queue::Route,
@@ -37,9 +37,17 @@ pub struct Order {
 impl Order {
     /// A cast that a user starts, unattended and on the project's budget.
     pub fn new(id: CastId, ritual: &str, flags: Vec<String>, project: Arc<Project>) -> Self {
-        let (parent, label, attended, route) = Default::default();
-        let (ritual, budget) = (ritual.to_owned(), project.budget);
-        Self { id, parent, label, ritual, flags, project, attended, budget, route }
+        Self {
+            id,
+            parent: None,
+            label: None,
+            ritual: ritual.to_owned(),
+            flags,
+            attended: false,
+            budget: project.budget,
+            route: Route::Here,
+            project,
+        }
     }
 
     pub fn is_child(&self) -> bool {
@@ -54,6 +62,27 @@ pub struct Ending {
     pub result: Result<Finish>,
     /// Over all its runs, children included.
     pub spend: Spend,
+    pub run: RunStatus,
+}
+
+/// Whether a run of a cast got as far as a record in the journal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[doc(hidden)]
+pub enum RunStatus {
+    Recorded,
+    /// The run did nothing, so there is nothing of it to resume.
+    Refused,
+}
+
+#[doc(hidden)]
+impl Ending {
+    pub fn ran(result: Result<Finish>, spend: Spend) -> Self {
+        Self { result, spend, run: RunStatus::Recorded }
+    }
+
+    pub fn refused(why: Failure) -> Self {
+        Self { result: Err(why), spend: Spend::default(), run: RunStatus::Refused }
+    }
 }
 
 /// The arguments of one child cast.
@@ -101,7 +130,8 @@ impl Child<'_> {
 
     /// Runs the child and reads its result, whether or not it gave up.
     pub async fn output<T: DeserializeOwned>(self) -> Result<T> {
-        Ok(serde_json::from_value(self.await?.value)?)
+        let finish = self.cast.port().child(self.call, Some(type_check::<T>)).await?;
+        Ok(serde_json::from_value(finish.value)?)
     }
 }
 
@@ -110,6 +140,6 @@ impl<'a> IntoFuture for Child<'a> {
     type IntoFuture = BoxFuture<'a, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
-        self.cast.port().child(self.call)
+        self.cast.port().child(self.call, None)
     }
 }

@@ -11,11 +11,11 @@ use serde_json::Value;
 use crate::{
     agent::{AgentJob, AgentOptions, Effort},
     budget::Spend,
-    cast::Cast,
-    failure::{Failure, Result},
+    cast::{Cast, TypeCheck, type_check},
+    failure::Result,
     guard::Finding,
     pool::Checkout,
-    prompt::{Evidence, Prompt},
+    prompt::{Evidence, EvidenceKind, Prompt},
     scm::TreeId,
 };
 
@@ -36,6 +36,14 @@ pub struct CodingCall {
     /// `prepare` does not run first.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unprepared: bool,
+}
+
+/// The type of the value that a call must give.
+#[derive(Clone, Debug)]
+#[doc(hidden)]
+pub struct OutputType {
+    pub name: String,
+    pub check: TypeCheck,
 }
 
 /// What an agent said. What it says is no proof of what it did.
@@ -69,15 +77,15 @@ pub struct Refusal {
 
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (listed, kept) = (Finding::list(&self.findings), &self.kept);
-        write!(f, "the guard undid the agent's changes:{listed}\nsee them with: {kept}")
+        let listed = Finding::list(&self.findings);
+        write!(f, "the guard undid the agent's changes:{listed}\nsee them with: {}", self.kept)
     }
 }
 
 impl From<&Refusal> for Evidence {
     fn from(refusal: &Refusal) -> Self {
         let reasons: Vec<_> = refusal.findings.iter().map(Finding::to_string).collect();
-        Self::log("Why your last attempt was undone", reasons.join("\n"))
+        Self { label: String::new(), text: reasons.join("\n"), kind: EvidenceKind::Refusal }
     }
 }
 
@@ -184,29 +192,10 @@ impl Coding<'_> {
     pub async fn output<T: JsonSchema + DeserializeOwned>(self) -> Result<Typed<T>> {
         let Self { cast, mut call } = self;
         call.options.schema = Some(schemars::schema_for!(T).to_value());
-        let first = cast.port().coding(call.clone()).await?;
-        let flaw = match Typed::take(first.clone()) {
-            Ok(typed) => return Ok(typed),
-            Err(flaw) => flaw,
-        };
-
-        // The task is repeated whole, since not every agent remembers a conversation.
-        call.prompt.text += "\n\nYour last answer to this did not fit the schema. Answer again.";
-        let answer = first.output.as_ref().map_or(first.text, Value::to_string);
-        call.prompt.evidence.push(Evidence::text("Your last answer", answer));
-        call.prompt.evidence.push(Evidence::text("Why it did not fit", flaw));
-        call.prompt.evidence.extend(first.refused.as_ref().map(Evidence::from));
-        if let (Some(checkout), Some(tree)) = (&mut call.pooled, first.tree) {
-            checkout.tree = tree;
-        }
-        let mut second = cast.port().coding(call).await?;
-        second.spend = second.spend + first.spend;
-        // An undo stands until other changes have taken the place of those undone.
-        second.refused = second.refused.or(first.refused.filter(|_| !second.edited));
-        second.edited |= first.edited;
-        Typed::take(second).map_err(|flaw| {
-            Failure::failed(format!("the agent twice gave no valid `{}`: {flaw}", T::schema_name()))
-        })
+        let output_type = OutputType { name: T::schema_name().into(), check: type_check::<T> };
+        let reply = cast.port().coding_for_output(call, output_type).await?;
+        let value = T::deserialize(reply.output.as_ref().unwrap_or(&Value::Null))?;
+        Ok(Typed { value, reply })
     }
 }
 
@@ -226,12 +215,4 @@ pub struct Typed<T> {
     pub value: T,
     /// The rest of what the agent gave.
     pub reply: Reply,
-}
-
-impl<T: DeserializeOwned> Typed<T> {
-    fn take(reply: Reply) -> Result<Self, String> {
-        let output = reply.output.as_ref().ok_or("no structured answer was given")?;
-        let value = T::deserialize(output).map_err(|error| error.to_string())?;
-        Ok(Self { value, reply })
-    }
 }

@@ -47,11 +47,25 @@ impl From<String> for Answer {
 }
 
 #[doc(hidden)]
+/// What a question takes, for somebody who has typed something else.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[doc(hidden)]
+pub enum Expected {
+    #[error("answer yes or no")]
+    YesOrNo,
+    #[error("answer one of: {}", .0.join(", "))]
+    OneOf(Vec<String>),
+    #[error("type an answer")]
+    AnyText,
+}
+
 impl Question {
     /// Reads a typed line as an answer, or says what is expected.
-    pub fn read(&self, line: &str) -> Result<Answer, String> {
+    pub fn read(&self, line: &str) -> Result<Answer, Expected> {
         let line = line.trim();
-        if let (true, Some(default)) = (line.is_empty(), &self.default) {
+        if line.is_empty()
+            && let Some(default) = &self.default
+        {
             return Ok(default.clone());
         }
         let pick = |options: &[String]| {
@@ -64,12 +78,10 @@ impl Question {
             Form::YesNo => match line.to_lowercase().as_str() {
                 "y" | "yes" => Ok(true.into()),
                 "n" | "no" => Ok(false.into()),
-                _ => Err("answer yes or no".to_owned()),
+                _ => Err(Expected::YesOrNo),
             },
-            Form::OneOf(options) => {
-                pick(options).ok_or_else(|| format!("answer one of: {}", options.join(", ")))
-            }
-            Form::Free(_) if line.is_empty() => Err("type an answer".to_owned()),
+            Form::OneOf(options) => pick(options).ok_or_else(|| Expected::OneOf(options.clone())),
+            Form::Free(_) if line.is_empty() => Err(Expected::AnyText),
             Form::Free(options) => Ok(pick(options).unwrap_or_else(|| line.to_owned().into())),
         }
     }
@@ -132,7 +144,7 @@ pub trait Operator: Send + Sync {
 mod tests {
     use super::*;
 
-    fn read(form: Form, default: Option<Answer>, line: &str) -> Result<Answer, String> {
+    fn read(form: Form, default: Option<Answer>, line: &str) -> Result<Answer, Expected> {
         Question { text: "?".into(), form, default }.read(line)
     }
 
@@ -142,9 +154,9 @@ mod tests {
         let text = |text: &str| Ok(Answer::Text(text.into()));
         assert_eq!(read(Form::YesNo, None, " Yes\r\n"), Ok(true.into()));
         assert_eq!(read(Form::YesNo, Some(false.into()), ""), Ok(false.into()));
-        assert_eq!(read(Form::YesNo, None, ""), Err("answer yes or no".into()));
+        assert_eq!(read(Form::YesNo, None, ""), Err(Expected::YesOrNo));
         assert_eq!(read(Form::OneOf(options()), None, "2"), text("file"));
-        assert_eq!(read(Form::OneOf(options()), None, "0"), Err("answer one of: fix, file".into()));
+        assert_eq!(read(Form::OneOf(options()), None, "0"), Err(Expected::OneOf(options())));
         assert_eq!(read(Form::Free(options()), None, "1"), text("fix"));
         assert_eq!(read(Form::Free(options()), None, "neither"), text("neither"));
     }

@@ -118,4 +118,7 @@ pub trait View: Send + Sync {
 
     /// Something that concerns no one cast, such as a pause for a rate limit.
     fn notice(&self, text: &str);
+
+    /// A cast has left work in this machine's repository. Only a worker's view needs to know.
+    fn work_kept(&self) {}
 }

@@ -6,6 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -37,6 +38,12 @@ impl CastId {
     #[must_use]
     pub fn started_by(&self, visit: u32, key: &CallKey) -> Self {
         self.child(&digest([&visit.to_string(), key.as_str()])[..10])
+    }
+
+    /// Whether this is `other`, or one of its descendants.
+    pub fn is_within(&self, other: &Self) -> bool {
+        let rest = self.0.strip_prefix(other.as_str());
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
     }
 
     /// The cast that the user started.
@@ -77,7 +84,7 @@ pub struct Asked {
 }
 
 /// All that is needed to enter a step.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Checkpoint {
     /// Counts the cast's steps from 1.
     pub visit: u32,
@@ -97,10 +104,21 @@ pub struct Carried {
     pub conversations: BTreeMap<String, ConversationId>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub locks: BTreeSet<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restart: Option<Restart>,
+}
+
+/// The latest time that a cast started again from its flags, because its ritual had changed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Restart {
+    /// The visit at which it did.
+    pub visit: u32,
+    /// The children from before the restart that the cast has not asked for again, oldest first.
+    pub children: Vec<CastId>,
 }
 
 /// One call, recorded when it begins and again when it ends.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CallRecord {
     pub visit: u32,
     pub key: CallKey,
@@ -158,7 +176,11 @@ pub enum Durability {
     Synced,
 }
 
-/// Writes are buffered until [`Journal::commit`], which keeps them all or none. Reads commit first.
+/// Writes are buffered until [`Journal::commit`], which keeps them all or none.
+///
+/// No method blocks on another program's write lock. The async ones wait for it. A read commits
+/// first if the lock is free, and otherwise sees only what has been committed.
+#[async_trait]
 pub trait Journal: Send + Sync {
     fn new_id(&self) -> CastId;
 
@@ -170,7 +192,10 @@ pub trait Journal: Send + Sync {
     /// Withdraws the result of a call, so that no later resume reuses it.
     fn discard(&self, cast: &CastId, visit: u32, key: &CallKey);
     fn end(&self, cast: &CastId, at: Timestamp, result: &Result<Finish>);
-    fn commit(&self, durability: Durability) -> Result<()>;
+    async fn commit(&self, durability: Durability) -> Result<()>;
+    /// For a process that is about to end. If the journal is locked, the buffered writes are saved
+    /// beside it, and the next commit of any process applies them before its own.
+    fn commit_or_defer(&self) -> Result<()>;
 
     fn cast(&self, id: &CastId) -> Result<Option<CastRecord>>;
     /// Newest first.
@@ -187,9 +212,9 @@ pub trait Journal: Send + Sync {
     fn revision(&self) -> Result<i64>;
 
     /// Adds a question, or finds the one that an earlier run asked under this key.
-    fn ask(&self, cast: &CastId, key: &str, question: &Question) -> Result<QuestionId>;
+    async fn ask(&self, cast: &CastId, key: &str, question: &Question) -> Result<QuestionId>;
     /// False if it has been answered already: the first answer stands.
-    fn answer(&self, id: QuestionId, answer: &Answer) -> Result<bool>;
+    async fn answer(&self, id: QuestionId, answer: &Answer) -> Result<bool>;
     fn answer_to(&self, id: QuestionId) -> Result<Option<Answer>>;
     /// The questions whose calls have not ended, oldest first. Their casts may have been killed.
     fn unanswered(&self) -> Result<Vec<Asked>>;
@@ -201,8 +226,8 @@ pub trait Journal: Send + Sync {
     fn spill(&self, file: &Path, text: &str) -> io::Result<()>;
     fn spilled(&self, file: &Path) -> io::Result<Box<dyn Read + Send>>;
 
-    /// Drops the oldest finished casts beyond the journal's limits.
+    /// Drops the oldest finished casts beyond the journal's limits, unless the journal is locked.
     fn prune(&self) -> Result<()>;
-    /// Drops a cast that the user started, with its children.
+    /// Drops a cast that the user started, with its children, unless the journal is locked.
     fn forget(&self, id: &CastId) -> Result<()>;
 }

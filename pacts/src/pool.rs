@@ -39,7 +39,8 @@ impl Checkout {
         Self { tree: tree.clone().unwrap_or(self.tree), ..self }
     }
 
-    pub(crate) fn parents(&self) -> Vec<CommitId> {
+    #[doc(hidden)]
+    pub fn parents(&self) -> Vec<CommitId> {
         [self.head.clone()].into_iter().chain(self.merging.clone()).collect()
     }
 }

@@ -46,6 +46,8 @@ pub enum EvidenceKind {
     Text,
     /// Cut down to the part that explains a failure.
     Log,
+    /// The guard's reasons for an undo. The engine labels them, and treats them as a log.
+    Refusal,
 }
 
 impl Evidence {

@@ -30,13 +30,13 @@ pub enum Route {
     Worker { name: String, sender: Option<CastId> },
 }
 
-/// A child cast on its way. It holds no secret, and nothing that is one machine's own.
+/// A child cast that is sent to a worker. It holds no secret, and nothing that is one machine's own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RemoteCast {
     pub order: Order,
     /// No two with the same subject run at once.
     pub subject: Option<String>,
-    /// What earlier runs have come to.
+    /// The progress of its earlier runs.
     pub progress: RemoteProgress,
 }
 
@@ -46,28 +46,33 @@ pub struct RemoteProgress {
     pub spend: Spend,
     /// The worker that had it last, and so has its work. That one is asked first.
     pub worker: Option<String>,
-    /// How much news there has been. Only the latest is kept.
-    pub told: u64,
-    pub news: VecDeque<RemoteEvent>,
+    /// The child has left work in that worker's repository.
+    #[serde(default)]
+    pub work_kept: bool,
+    /// How many events there have been.
+    #[serde(rename = "told")]
+    pub events_sent: u64,
+    #[serde(rename = "news")]
+    pub latest_events: VecDeque<RemoteEvent>,
     /// How many questions there have been, and the last while it is open.
     pub asked: u64,
     pub question: Option<Question>,
 }
 
 impl RemoteProgress {
-    /// It is sent whole each time.
-    const NEWS_KEPT: usize = 100;
+    /// Bounds the size of the progress, which is sent whole each time.
+    const EVENTS_KEPT: usize = 100;
 
-    pub fn tell(&mut self, news: RemoteEvent) {
-        self.told += 1;
-        self.news.push_back(news);
-        self.news.drain(..self.news.len().saturating_sub(Self::NEWS_KEPT));
+    pub fn push_event(&mut self, event: RemoteEvent) {
+        self.events_sent += 1;
+        self.latest_events.push_back(event);
+        self.latest_events.drain(..self.latest_events.len().saturating_sub(Self::EVENTS_KEPT));
     }
 
-    /// What has come after the first `heard`, each with its number.
-    pub fn after(&self, heard: u64) -> impl Iterator<Item = (u64, &RemoteEvent)> {
-        let first = self.told.saturating_sub(self.news.len() as u64) + 1;
-        (first..).zip(&self.news).filter(move |(number, _)| *number > heard)
+    /// The events after the first `seen`, each with its number.
+    pub fn events_after(&self, seen: u64) -> impl Iterator<Item = (u64, &RemoteEvent)> {
+        let first = self.events_sent.saturating_sub(self.latest_events.len() as u64) + 1;
+        (first..).zip(&self.latest_events).filter(move |(number, _)| *number > seen)
     }
 }
 
@@ -98,7 +103,7 @@ pub enum RemoteEvent {
 /// The answer to the question of this number.
 pub type Answered = Option<(u64, Answer)>;
 
-/// A child's end of its tie to its parent.
+/// A child's end of the channel to its parent.
 pub struct ParentChannel {
     pub progress: watch::Sender<RemoteProgress>,
     pub answers: watch::Receiver<Answered>,
@@ -111,13 +116,13 @@ pub trait Queue: Send + Sync {
 
     /// Runs the child to its end. One that is known is followed, resumed, or answered if it has
     /// finished. Dropping the call leaves it running.
-    async fn run(&self, parcel: RemoteCast, line: ParentChannel) -> Result<Finish>;
+    async fn run(&self, remote_cast: RemoteCast, channel: ParentChannel) -> Result<Finish>;
 
     /// Has a child stopped. False if it was not running.
     async fn withdraw(&self, child: &CastId) -> Result<bool>;
 }
 
-/// A parcel in a worker's hands.
+/// A child cast that a worker has received.
 pub struct Delivery {
     pub parcel: RemoteCast,
     pub line: ParentChannel,
@@ -125,11 +130,12 @@ pub struct Delivery {
     pub result: oneshot::Sender<Result<Finish>>,
 }
 
-/// What a worker is there for.
+/// What a worker offers to run.
 pub struct Offer {
     pub worker: String,
     pub rituals: Vec<String>,
-    /// How many parcels it is given at a time of each ritual. Those that it had before come on top.
+    /// How many new casts of each ritual the worker is given at a time. Casts that it had before do
+    /// not count.
     pub jobs: u32,
 }
 
@@ -139,7 +145,7 @@ pub trait Scheduler: Queue {
     /// What this machine is called there.
     fn machine(&self) -> String;
 
-    /// Delivers parcels. After `stop` it stops them, hands them back for others, and returns.
+    /// Delivers child casts. After `stop` it stops them, hands them back for others, and returns.
     async fn serve(
         &self,
         offer: Offer,
@@ -153,11 +159,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn news_keeps_its_numbers_when_the_oldest_is_dropped() {
+    fn events_keep_their_numbers_when_the_oldest_is_dropped() {
         let mut progress = RemoteProgress::default();
-        (1..=250).for_each(|number: u32| progress.tell(RemoteEvent::Said(number.to_string())));
-        let numbers = |heard| progress.after(heard).map(|(number, _)| number).collect::<Vec<_>>();
+        (1..=250)
+            .for_each(|number: u32| progress.push_event(RemoteEvent::Said(number.to_string())));
+        let numbers =
+            |seen| progress.events_after(seen).map(|(number, _)| number).collect::<Vec<_>>();
         assert_eq!((numbers(0).len(), numbers(248), numbers(250)), (100, vec![249, 250], vec![]));
-        assert_eq!(progress.after(199).next(), Some((200, &RemoteEvent::Said("200".into()))));
+        assert_eq!(
+            progress.events_after(199).next(),
+            Some((200, &RemoteEvent::Said("200".into())))
+        );
     }
 }

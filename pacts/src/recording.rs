@@ -39,17 +39,22 @@ pub struct RecordedCall {
 impl Recording {
     pub fn of(cast: CastRecord, journal: &dyn Journal) -> Result<Self> {
         let CastRecord { order, ended, .. } = cast;
-        let checkpoints = journal.checkpoints(&order.id, u32::MAX)?.into_iter();
+        let mut checkpoints = journal.checkpoints(&order.id, u32::MAX)?;
+        // The steps before a restart are those of an older ritual.
+        let restart = checkpoints.last().and_then(|last| last.carried.restart.as_ref());
+        let first_visit = restart.map_or(1, |restart| restart.visit);
+        checkpoints.retain(|checkpoint| checkpoint.visit >= first_visit);
         let mut visits: Vec<_> = checkpoints
-            .map(|entered| Visit { step: entered.payload.step, calls: Vec::new() })
+            .into_iter()
+            .map(|checkpoint| Visit { step: checkpoint.payload.step, calls: Vec::new() })
             .collect();
         // The step itself makes neither a medium's inner calls nor the engine's own.
-        let is_the_steps = |call: &CallRecord| {
+        let is_made_by_step = |call: &CallRecord| {
             !call.key.is_inner() && (call.result.is_some() || call.mark == Mark::Cancelled)
         };
-        for call in journal.calls(&order.id, 1)?.into_iter().filter(is_the_steps) {
+        for call in journal.calls(&order.id, first_visit)?.into_iter().filter(is_made_by_step) {
             let CallRecord { visit, key, medium, title, input, result, .. } = call;
-            if let Some(Visit { calls, .. }) = visits.get_mut(visit as usize - 1) {
+            if let Some(Visit { calls, .. }) = visits.get_mut((visit - first_visit) as usize) {
                 calls.retain(|earlier| earlier.key != key);
                 calls.push(RecordedCall { key, medium, title, input, result });
             }

@@ -112,11 +112,11 @@ impl Catalogue {
         let mut found = self.0.iter().filter(|listing| listing.name == name);
         match (found.next(), found.next()) {
             (Some(listing), None) => Ok(listing),
-            (Some(one), Some(other)) => {
-                let both = format!("`{}` and `{}`", one.source, other.source);
-                Err(Failure::setup(format!("two rituals are named `{name}`: {both}"))
-                    .hint("change the `NAME` of one, or leave it out of `main`"))
-            }
+            (Some(one), Some(other)) => Err(Failure::setup(format!(
+                "two rituals are named `{name}`: `{}` and `{}`",
+                one.source, other.source
+            ))
+            .hint("change the `NAME` of one, or leave it out of `main`")),
             (None, _) => Err(Failure::setup(format!("there is no ritual named `{name}`"))
                 .hint("`rituals list` shows them all")),
         }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::{
-    cast::Cast,
+    cast::{Cast, TypeCheck, type_check},
     failure::{Failure, Result},
 };
 
@@ -28,7 +28,8 @@ pub trait Step: Serialize + DeserializeOwned + Send + 'static {
     /// How often one cast may enter this step.
     const MAX_VISITS: Option<u32> = None;
 
-    /// The name in the journal. Override it to keep old casts resumable after a rename.
+    /// The name in the journal. After a rename, unfinished casts start again from their flags.
+    /// Override it with the old name to have them go on at this step.
     fn name() -> &'static str {
         let path = std::any::type_name::<Self>();
         let path = path.split('<').next().unwrap_or(path);
@@ -44,7 +45,7 @@ pub trait Step: Serialize + DeserializeOwned + Send + 'static {
         Err(failure)
     }
 
-    /// Called when [`Step::run`] is paused, as by a budget, so that the step can say where its
+    /// Called when [`Step::run`] is paused, as by a budget or `--max-time`, so that the step can say where its
     /// work stands. A resume runs the step again.
     fn on_pause(self, _cast: &Cast, _pause: &Failure) {}
 }
@@ -80,19 +81,6 @@ pub enum Hop {
     End(Finish),
 }
 
-#[doc(hidden)]
-impl Hop {
-    /// What a step did, to follow the word "it".
-    pub fn told(exit: &Result<Self>) -> String {
-        match exit {
-            Ok(Self::To(payload)) => format!("goes to {}", payload.step),
-            Ok(Self::End(Finish { value, gave_up: false })) => format!("ends with {value}"),
-            Ok(Self::End(Finish { value, gave_up: true })) => format!("gives up with {value}"),
-            Err(failure) => format!("fails with `{failure}`"),
-        }
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[doc(hidden)]
 pub struct Payload {
@@ -126,6 +114,7 @@ pub struct Node {
     pub exits: Vec<&'static str>,
     pub max_visits: Option<u32>,
     pub run: for<'a> fn(&'a Value, &'a Cast) -> BoxFuture<'a, Result<Hop>>,
+    pub check_payload: TypeCheck,
     pub recover: fn(&Value, Failure) -> Result<Hop>,
     pub on_pause: fn(&Value, &Cast, &Failure),
     type_id: TypeId,
@@ -155,6 +144,10 @@ impl Graph {
     pub fn node(&self, name: &str) -> Option<&Node> {
         self.places.get(name).map(|&place| &self.nodes[place])
     }
+
+    pub fn find(&self, name: &str) -> Result<&Node> {
+        self.node(name).ok_or_else(|| Failure::setup(format!("there is no step `{name}`")))
+    }
 }
 
 /// A step, or [`Done`].
@@ -171,13 +164,16 @@ pub trait Exit {
 #[diagnostic::do_not_recommend]
 impl<S: Step> Exit for S {
     fn walk(graph: &mut Graph) -> Result<&'static str> {
-        let (name, type_name) = (S::name(), std::any::type_name::<S>());
+        let name = S::name();
+        let type_name = std::any::type_name::<S>();
         match graph.node(name) {
             Some(known) if known.type_id == TypeId::of::<S>() => return Ok(name),
             Some(known) => {
-                let both = format!("`{}` and `{type_name}`", known.type_name);
-                return Err(Failure::setup(format!("two steps are named `{name}`: {both}"))
-                    .hint("rename one, or override its `Step::name`"));
+                return Err(Failure::setup(format!(
+                    "two steps are named `{name}`: `{}` and `{type_name}`",
+                    known.type_name
+                ))
+                .hint("rename one, or override its `Step::name`"));
             }
             None => {}
         }
@@ -190,6 +186,7 @@ impl<S: Step> Exit for S {
             run: |payload, cast| {
                 Box::pin(async move { Ok(S::deserialize(payload)?.run(cast).await?.0) })
             },
+            check_payload: type_check::<S>,
             recover: |payload, failure| Ok(S::deserialize(payload)?.recover(failure)?.0),
             on_pause: |payload, cast, pause| {
                 if let Ok(step) = S::deserialize(payload) {

@@ -1,7 +1,7 @@
 //! `rituals cast`.
 
 mod events;
-mod herald;
+mod notifier;
 pub mod rounds;
 mod series;
 
@@ -23,7 +23,7 @@ use pacts::{
     failure::{Failure, FailureKind, Result},
     journal::{CastFilter, CastRecord, Journal},
     queue::Route,
-    ritual::Ritual,
+    ritual::{Listing, Ritual},
     text::shell_word,
 };
 
@@ -105,13 +105,19 @@ impl CastArgs {
         Ok(self.attended || (!self.unattended && io::stdin().is_terminal()))
     }
 
-    fn over(&self, budget: Budget) -> Budget {
-        Budget {
-            max_cost: self.max_cost.unwrap_or(budget.max_cost),
-            max_cost_each: self.max_cost_each.unwrap_or(budget.max_cost_each),
-            max_time: self.max_time.or(budget.max_time),
-            ..budget
+    /// `budget`, with the limits that were typed in place of its own.
+    fn apply_limits(&self, mut budget: Budget, listing: Option<&Listing>) -> Budget {
+        if let Some(max_cost) = self.max_cost {
+            budget.max_cost = max_cost;
+            // Both limits bound a cast for one pull request, and the typed one is to take effect.
+            let is_for_one = listing.is_some_and(|listing| listing.for_one_pull_request);
+            if is_for_one && budget.max_cost_each < max_cost {
+                budget.max_cost_each = max_cost;
+            }
         }
+        budget.max_cost_each = self.max_cost_each.unwrap_or(budget.max_cost_each);
+        budget.max_time = self.max_time.or(budget.max_time);
+        budget
     }
 }
 
@@ -128,7 +134,7 @@ pub async fn run(
     let mut project = global.load(app)?;
     project.agent.roster.forced = args.agent;
     let notify = project.notify.clone();
-    let errand =
+    let request =
         |order| CastRequest { order, every: args.every, events: args.events.clone(), notify };
     let (ritual, flags) = match (listing, &args.prompt, &args.resume) {
         (Some((listing, given)), None, None) => {
@@ -148,16 +154,17 @@ pub async fn run(
                 ))
                 .hint("leave --on out, or cast it afresh"));
             }
-            // What is the machine's and not this cast's own is whatever the user says now.
-            let now = app.load(&order.project.root)?.project;
-            let mut then = (*order.project).clone();
-            let forced = args.agent.or(then.agent.roster.forced);
-            (then.agent.roster, then.sandbox) =
-                (Roster { forced, ..now.agent.roster }, now.sandbox);
-            let order = Order { project: Arc::new(then), ..order };
-            let budget = Budget { max_cost_daily: now.budget.max_cost_daily, ..order.budget };
-            let order = Order { attended, budget: args.over(budget), ..order };
-            return cast(app, global, &args, errand(order)).await;
+            // The agents, the sandbox and the daily cap belong to the machine, so they follow the
+            // config as it is now. All else stays as it was when the cast began.
+            let current = app.load(&order.project.root)?.project;
+            let mut project = (*order.project).clone();
+            let forced = args.agent.or(project.agent.roster.forced);
+            project.agent.roster = Roster { forced, ..current.agent.roster };
+            project.sandbox = current.sandbox;
+            let budget = Budget { max_cost_daily: current.budget.max_cost_daily, ..order.budget };
+            let budget = args.apply_limits(budget, app.catalogue().find(&order.ritual).ok());
+            let order = Order { project: Arc::new(project), attended, budget, ..order };
+            return cast(app, global, &args, request(order)).await;
         }
         _ => {
             return Err(Failure::setup("give one of a ritual's name, --prompt and --continue")
@@ -166,11 +173,11 @@ pub async fn run(
     };
     let order = Order {
         attended,
-        budget: args.over(project.budget),
+        budget: args.apply_limits(project.budget, app.catalogue().find(ritual).ok()),
         route: args.on.map_or(Route::Here, |Elsewhere::Temporal| Route::Temporal),
         ..Order::new(app.journal()?.new_id(), ritual, flags, Arc::new(project))
     };
-    cast(app, global, &args, errand(order)).await
+    cast(app, global, &args, request(order)).await
 }
 
 /// The cast that `--continue` names, if it names one.
@@ -192,7 +199,7 @@ fn unfinished(app: &dyn App, id: Option<&str>, root: &Path) -> Result<Order> {
             };
             let mut casts = journal.casts(&here)?;
             casts.retain(|cast| !cast.order.is_child());
-            let begun = casts.iter().find(|cast| !never_got_going(&*journal, cast));
+            let begun = casts.iter().find(|cast| !stopped_on_setup_error(&*journal, cast));
             begun.or(casts.first()).cloned().ok_or_else(|| {
                 Failure::setup(format!("no cast is unfinished in {}", root.display()))
                     .hint("`rituals log` lists past casts")
@@ -212,8 +219,9 @@ fn unfinished(app: &dyn App, id: Option<&str>, root: &Path) -> Result<Order> {
     Ok(record.order)
 }
 
-/// A slip, such as a wrong number, has done nothing, and must not hide a cast that has.
-fn never_got_going(journal: &dyn Journal, cast: &CastRecord) -> bool {
+/// A cast that was refused in its first step, as for a wrong number, has done nothing. It must not
+/// hide an older cast that has work to resume.
+fn stopped_on_setup_error(journal: &dyn Journal, cast: &CastRecord) -> bool {
     cast.failure().is_some_and(|failure| failure.kind == FailureKind::Setup)
         && journal.checkpoints(&cast.order.id, 2).is_ok_and(|steps| steps.len() < 2)
 }
@@ -222,24 +230,28 @@ async fn cast(
     app: &dyn App,
     global: &Global,
     args: &CastArgs,
-    errand: CastRequest,
+    request: CastRequest,
 ) -> Result<ExitCode> {
     if !args.detach {
-        return rounds::run(app, errand, global.json, None).await;
+        return rounds::run(app, request, global.json, None).await;
     }
-    let (output, id) = (background::start(app, &errand)?, &errand.order.id);
+    let output = background::start(app, &request)?;
+    let id = &request.order.id;
     let output = output.to_string_lossy();
     let mut said = format!(
         "cast {id} runs in the background\n  watch:  tail -f {}\n  stop:   rituals cancel {id}",
         shell_word(&output)
     );
-    if errand.order.attended {
+    if request.order.attended {
         said += "\n  answer: rituals reply";
     }
-    global.tell(&said, &json!({ "cast": id, "output": output }))
+    global.print_result(&said, &json!({ "cast": id, "output": output }))
 }
 
 fn interval(text: &str) -> Result<Duration, String> {
     let time = humantime::parse_duration(text).map_err(|error| error.to_string())?;
-    Some(time).filter(|time| !time.is_zero()).ok_or_else(|| "it must be more than zero".to_owned())
+    if time.is_zero() {
+        return Err("it must be more than zero".to_owned());
+    }
+    Ok(time)
 }

@@ -21,20 +21,21 @@ use crate::view::{ask::Terminal, inline, screen::Screen, tree::Tree};
 
 /// The folders of `refs/rituals/` that hold work. The others remember what was posted or offered,
 /// so that it is not done twice.
-const KEPT_WORK: [&str; 5] = ["green", "kept", "made", "undone", "before"];
+const KEPT_WORK: [&str; 6] = ["green", "kept", "made", "paid", "undone", "before"];
 
 pub async fn run(app: &dyn App, global: &Global, yes: bool) -> Result<ExitCode> {
     let project = Arc::new(global.load(app)?);
-    let aside = Arc::new(Screen::stderr());
-    let scm = app.services(&project, Arc::new(Tree::new(aside.clone())))?.scm().await?;
+    let stderr = Arc::new(Screen::stderr());
+    let scm = app.services(&project, Arc::new(Tree::new(stderr.clone())))?.scm().await?;
     let disk_usage = app.disk_usage(&project, scm.location())?;
     let caches = disk_usage.caches();
-    let (mut worktrees, mut refs) = (disk_usage.list()?, Vec::new());
+    let mut worktrees = disk_usage.list()?;
+    let mut refs = Vec::new();
     for folder in KEPT_WORK {
         refs.extend(scm.kept(folder).await?);
     }
 
-    let screen = if global.json { aside.clone() } else { Arc::new(Screen::stdout()) };
+    let screen = if global.json { stderr.clone() } else { Arc::new(Screen::stdout()) };
     for stored in worktrees.iter().chain(&caches) {
         let folder = inline(&stored.folder.to_string_lossy());
         screen.line(&format!("{:>9}  {folder}", size(stored.bytes)));
@@ -45,14 +46,15 @@ pub async fn run(app: &dyn App, global: &Global, yes: bool) -> Result<ExitCode> 
     screen.flush()?;
 
     let is_empty = worktrees.is_empty() && caches.is_none() && refs.is_empty();
-    let removes = !is_empty && (yes || agrees(aside.clone(), !refs.is_empty()).await?);
+    let removes = !is_empty && (yes || agrees(stderr.clone(), !refs.is_empty()).await?);
     if removes {
         check_idle(app, &project.root)?;
         let mut removed = Vec::new();
         for worktree in worktrees {
-            match disk_usage.remove(&worktree)? {
-                true => removed.push(worktree),
-                false => aside.line(&format!("note: {:?} is in use, and stays", worktree.folder)),
+            if disk_usage.remove(&worktree)? {
+                removed.push(worktree);
+            } else {
+                stderr.line(&format!("note: {:?} is in use, and stays", worktree.folder));
             }
         }
         worktrees = removed;
@@ -65,20 +67,24 @@ pub async fn run(app: &dyn App, global: &Global, yes: bool) -> Result<ExitCode> 
     }
 
     let bytes = size(worktrees.iter().map(|worktree| worktree.bytes).sum());
-    let (trees, kept) = (count(worktrees.len(), "worktree"), count(refs.len(), "kept ref"));
-    let cached = caches.iter().map(|caches| format!(", the caches ({})", size(caches.bytes)));
-    let all = format!("{trees} ({bytes}){} and {kept}", cached.collect::<String>());
-    let said = match (is_empty, removes) {
-        (true, _) => "There is nothing to clean.".to_owned(),
-        (_, true) => format!("Removed {all}."),
-        (_, false) => format!("`rituals clean --yes` removes {all}."),
+    let mut all = format!("{} ({bytes})", count(worktrees.len(), "worktree"));
+    if let Some(caches) = &caches {
+        all += &format!(", the caches ({})", size(caches.bytes));
+    }
+    all += &format!(" and {}", count(refs.len(), "kept ref"));
+    let said = if is_empty {
+        "There is nothing to clean.".to_owned()
+    } else if removes {
+        format!("Removed {all}.")
+    } else {
+        format!("`rituals clean --yes` removes {all}.")
     };
     let refs = refs.iter();
     let refs: Value = refs
         .map(|(name, id)| json!({ "ref": format!("refs/rituals/{name}"), "commit": id }))
         .collect();
     let worktrees = serde_json::to_value(worktrees)?;
-    global.tell(
+    global.print_result(
         &said,
         &json!({ "removed": removes, "worktrees": worktrees, "caches": caches, "refs": refs }),
     )

@@ -9,7 +9,8 @@ use pacts::failure::Result;
 use crate::view::screen::Screen;
 
 pub fn run(grammar: &Command, shell: Shell) -> Result<ExitCode> {
-    let (mut script, screen) = (Vec::new(), Screen::stdout());
+    let mut script = Vec::new();
+    let screen = Screen::stdout();
     clap_complete::generate(shell, &mut without_hidden(grammar), "rituals", &mut script);
     screen.line(String::from_utf8_lossy(&script).trim_end());
     screen.flush().map(|()| ExitCode::SUCCESS)

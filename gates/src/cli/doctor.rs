@@ -19,10 +19,10 @@ use pacts::{
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Global, clean::size, harmless, json_line};
+use super::{Global, clean::size, json_line, safe_to_print};
 use crate::view::{screen::Screen, table, tree::Tree};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const PROGRAM_TIMEOUT: Duration = Duration::from_secs(30);
 const VALUE_CHARS: usize = 44;
 
 #[derive(Serialize)]
@@ -39,65 +39,68 @@ struct Checks<'a> {
 }
 
 impl Checks<'_> {
-    fn note(&mut self, name: &'static str, found: Result<String>) {
+    fn record(&mut self, name: &'static str, found: Result<String>) {
         let passed = found.is_ok();
-        let (detail, fix) = found.map_or_else(|why| (why.message, why.hint), |found| (found, None));
-        let fix = fix.map(|fix| harmless(self.app, &fix));
-        self.made.push(Check { name, passed, detail: harmless(self.app, &detail), fix });
+        let (detail, fix) = match found {
+            Ok(detail) => (detail, None),
+            Err(failure) => (failure.message, failure.hint),
+        };
+        let fix = fix.map(|fix| safe_to_print(self.app, &fix));
+        self.made.push(Check { name, passed, detail: safe_to_print(self.app, &detail), fix });
     }
 
-    /// Gives what later checks need, or notes why there is none.
-    fn need<T>(&mut self, name: &'static str, found: Result<T>) -> Option<T> {
-        found.map_err(|why| self.note(name, Err(why))).ok()
+    /// Gives what later checks need, or records why there is none.
+    fn require<T>(&mut self, name: &'static str, found: Result<T>) -> Option<T> {
+        found.map_err(|why| self.record(name, Err(why))).ok()
     }
 
-    async fn of_project(&mut self, project: Arc<Project>) -> Result<()> {
+    async fn check_project(&mut self, project: Arc<Project>) -> Result<()> {
         let services = self.app.services(&project, Arc::new(Tree::new(Screen::stderr().into())))?;
         let processes = self.app.processes(&project);
-        let scm = self.need("git", services.scm().await);
+        let scm = self.require("git", services.scm().await);
         if let Some(scm) = &scm {
-            self.note("git", git(&**scm, &*processes).await);
-            if let Some(forge) = self.need("forge", services.forge(None).await) {
-                self.of_forge(&*forge, &**scm).await;
+            self.record("git", git(&**scm, &*processes).await);
+            if let Some(forge) = self.require("forge", services.forge(None).await) {
+                self.check_forge(&*forge, &**scm).await;
             }
         }
         let roster = &project.agent.roster;
         let for_jobs = roster.jobs.values().copied().map(Some);
         for kind in for_jobs.chain([roster.usual]).collect::<BTreeSet<_>>() {
-            self.note("agent", agent(kind, &*services).await);
+            self.record("agent", agent(kind, &*services).await);
         }
-        self.note("gate", gate(&project, &*processes).await);
-        self.note("sandbox", sandbox(&project, &*processes).await);
+        self.record("gate", gate(&project, &*processes).await);
+        self.record("sandbox", sandbox(&project, &*processes).await);
         if let Some(scm) = &scm {
-            self.note("pool", pool(self.app, &project, &**scm));
+            self.record("pool", pool(self.app, &project, &**scm));
         }
         Ok(())
     }
 
-    async fn of_forge(&mut self, forge: &dyn Forge, scm: &dyn Scm) {
+    async fn check_forge(&mut self, forge: &dyn Forge, scm: &dyn Scm) {
         let Some(remote) = forge.remote() else {
-            return self.note("forge", Ok(format!("{}, which needs no token", forge.name())));
+            return self.record("forge", Ok(format!("{}, which needs no token", forge.name())));
         };
         let lacks = forge.lacks().await.unwrap_or_default();
         let lines = [forge.name()].into_iter().chain(lacks.iter().map(ToString::to_string));
-        self.note("forge", Ok(lines.collect::<Vec<_>>().join("\n")));
-        self.note("token", token(forge).await);
-        self.note("push", push(scm, remote).await);
+        self.record("forge", Ok(lines.collect::<Vec<_>>().join("\n")));
+        self.record("token", token(forge).await);
+        self.record("push", push(scm, remote).await);
     }
 }
 
 pub async fn run(app: &dyn App, global: &Global) -> Result<ExitCode> {
     let mut checks = Checks { app, made: Vec::new() };
     let mut settings = Vec::new();
-    if let Some(loaded) = checks.need("config", app.load(&global.directory)) {
+    if let Some(loaded) = checks.require("config", app.load(&global.directory)) {
         let root = loaded.project.root.display();
         let lines = [vec![format!("read for {root}")], loaded.notices].concat();
-        checks.note("config", Ok(lines.join("\n")));
-        checks.of_project(Arc::new(loaded.project)).await?;
+        checks.record("config", Ok(lines.join("\n")));
+        checks.check_project(Arc::new(loaded.project)).await?;
         settings = app.settings(&global.directory)?;
         settings.iter_mut().for_each(|setting| app.secrets().hide_in(&mut setting.value));
     }
-    checks.note("journal", journal(app));
+    checks.record("journal", journal(app));
 
     let screen = Screen::stdout();
     let failed = checks.made.iter().filter(|check| !check.passed).count();
@@ -141,7 +144,7 @@ fn setting_row(Setting { key, value, origin }: &Setting) -> Row {
 async fn git(scm: &dyn Scm, processes: &dyn Processes) -> Result<String> {
     scm.check_committing().await?;
     let version = Spawn::new("git", "/", Confinement::Unconfined).args(["--version"]);
-    let version = processes.capture(version, b"", PATIENCE).await?.stdout;
+    let version = processes.capture(version, b"", PROGRAM_TIMEOUT).await?.stdout;
     Ok(format!("{}, and it can commit", String::from_utf8_lossy(&version).trim()))
 }
 
@@ -165,7 +168,8 @@ async fn push(scm: &dyn Scm, remote: &str) -> Result<String> {
 
 async fn agent(kind: Option<AgentKind>, services: &dyn Services) -> Result<String> {
     let agent = services.agent(kind)?;
-    agent.check().await.map(|()| agent.describe())
+    agent.check().await?;
+    Ok(agent.describe())
 }
 
 async fn gate(project: &Project, processes: &dyn Processes) -> Result<String> {
@@ -178,7 +182,7 @@ async fn gate(project: &Project, processes: &dyn Processes) -> Result<String> {
     if let Some(program) = gate.split_whitespace().next().filter(is_name) {
         let look = Spawn::new("bash", "/", Confinement::Unconfined);
         let look = look.args(["-c", r#"command -v -- "$0""#, program]);
-        if !processes.capture(look, b"", PATIENCE).await?.exit.passed() {
+        if !processes.capture(look, b"", PROGRAM_TIMEOUT).await?.exit.passed() {
             return Err(Failure::setup(format!("`{program}` is not on PATH"))
                 .hint(format!("install it, or {fix}")));
         }
@@ -191,7 +195,7 @@ async fn sandbox(project: &Project, processes: &dyn Processes) -> Result<String>
         return Ok("turned off in your config: agents and gates can reach all your files".into());
     }
     let nothing = Spawn::new("bash", "/", Confinement::Confined(Permissions::default()));
-    let ran = processes.capture(nothing.args(["-c", ":"]), b"", PATIENCE).await?;
+    let ran = processes.capture(nothing.args(["-c", ":"]), b"", PROGRAM_TIMEOUT).await?;
     if !ran.exit.passed() {
         return Err(Failure::setup(format!("bash fails in it ({}): {}", ran.exit, ran.stderr))
             .hint("grant what it lacks with `read` under [sandbox] in your own config"));

@@ -45,12 +45,14 @@ pub fn run(app: &dyn App, global: &Global, args: &ExcerptArgs) -> Result<ExitCod
 }
 
 fn cut(app: &dyn App, global: &Global, args: &ExcerptArgs) -> io::Result<String> {
-    let log: Box<dyn Read> = match args.file == Path::new("-") {
-        true => Box::new(io::stdin()),
-        false => Box::new(File::open(global.directory.join(&args.file))?),
+    let log: Box<dyn Read> = if args.file == Path::new("-") {
+        Box::new(io::stdin())
+    } else {
+        Box::new(File::open(global.directory.join(&args.file))?)
     };
     let budget = args.bytes as usize;
-    let (mut cutter, mut sieve) = (app.cutter(budget), Sieve::new(app.secrets()));
+    let mut cutter = app.cutter(budget);
+    let mut sieve = Sieve::new(app.secrets());
     for chunk in chunks(log).chain([Ok(Vec::new())]) {
         let mut chunk = chunk?;
         sieve.sift(&mut chunk);

@@ -9,6 +9,8 @@ use pacts::{
     ritual::{Catalogue, Listing, valued_switch},
 };
 
+const SWITCHES: [&str; 4] = ["--json", "--attended", "--unattended", "--detach"];
+
 /// Refuses two rituals of one name, and a ritual's flag that is one of `ours`.
 pub fn check(ours: Command, catalogue: &Catalogue) -> Result<Command> {
     let of_casts = ours.find_subcommand("cast").into_iter().flat_map(Command::get_arguments);
@@ -24,7 +26,8 @@ pub fn check(ours: Command, catalogue: &Catalogue) -> Result<Command> {
             })
         };
         if let Some(arg) = command.get_arguments().find(clashes) {
-            let (field, ritual) = (arg.get_id(), listing.source);
+            let field = arg.get_id();
+            let ritual = listing.source;
             return Err(Failure::setup(format!(
                 "`{field}` of `{ritual}` clashes with an option of every cast"
             ))
@@ -54,25 +57,24 @@ pub fn with_valued_switches(command: Command) -> Command {
     command.mut_args(valued).mut_subcommand("cast", |cast| cast.mut_args(valued))
 }
 
-/// `--json true` as `--json=true`.
+/// Rewrites `--json true` as `--json=true`.
 pub fn join_switch_values(args: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
     let mut joined = Vec::<OsString>::new();
     for arg in args {
-        let is_switch = |last: &&mut OsString| {
-            ["--json", "--attended", "--unattended", "--detach"]
-                .iter()
-                .any(|switch| **last == *switch)
-        };
-        match joined.last_mut().filter(is_switch).filter(|_| arg == "true" || arg == "false") {
-            Some(switch) => switch.extend(["=".as_ref(), &*arg]),
-            None => joined.push(arg),
+        let is_value = arg == "true" || arg == "false";
+        match joined.last_mut() {
+            Some(last) if is_value && SWITCHES.iter().any(|switch| *last == *switch) => {
+                last.push("=");
+                last.push(arg);
+            }
+            _ => joined.push(arg),
         }
     }
     joined
 }
 
 /// The rituals whose names start with `start`.
-fn family<'a>(catalogue: &'a Catalogue, start: &str) -> Vec<&'a str> {
+fn names_starting_with<'a>(catalogue: &'a Catalogue, start: &str) -> Vec<&'a str> {
     let names = catalogue.all().iter().map(|listing| listing.name);
     names.filter(|name| !start.is_empty() && name.starts_with(start)).collect()
 }
@@ -84,12 +86,13 @@ fn quoted(names: &[&str], lead: &str) -> String {
 /// Our own words for `error`, if it is about a ritual's name that was typed as a command.
 pub fn without_cast(catalogue: &Catalogue, error: &clap::Error) -> Option<Failure> {
     let word = error.get(ContextKind::InvalidSubcommand)?.to_string();
-    let mut names = family(catalogue, &word);
+    let mut names = names_starting_with(catalogue, &word);
     names.retain(|name| *name == word || name[word.len()..].starts_with('.'));
-    (!names.is_empty()).then(|| {
-        Failure::setup(format!("`{word}` is not a command"))
-            .hint(format!("did you mean {}?", quoted(&names, "rituals cast ")))
-    })
+    if names.is_empty() {
+        return None;
+    }
+    let hint = format!("did you mean {}?", quoted(&names, "rituals cast "));
+    Some(Failure::setup(format!("`{word}` is not a command")).hint(hint))
 }
 
 /// The ritual of this name, or an error that names those that start with it, or else the nearest.
@@ -97,20 +100,23 @@ pub fn find<'a>(catalogue: &'a Catalogue, name: &str) -> Result<&'a Listing> {
     catalogue.find(name).map_err(|failure| {
         let scored =
             catalogue.all().iter().map(|listing| (strsim::jaro(name, listing.name), listing.name));
-        let meant = match (family(catalogue, name), scored.max_by(|a, b| a.0.total_cmp(&b.0))) {
-            // The name is there twice, which is another fault.
-            (_, Some((1.0.., _))) => return failure,
-            (family, _) if !family.is_empty() => family,
-            (_, Some((0.8.., nearest))) => vec![nearest],
-            _ => return failure,
-        };
+        let meant =
+            match (names_starting_with(catalogue, name), scored.max_by(|a, b| a.0.total_cmp(&b.0)))
+            {
+                // Two rituals have this name, and `failure` says so.
+                (_, Some((1.0.., _))) => return failure,
+                (longer, _) if !longer.is_empty() => longer,
+                (_, Some((0.8.., nearest))) => vec![nearest],
+                _ => return failure,
+            };
         failure.hint(format!("did you mean {}? `rituals list` shows them all", quoted(&meant, "")))
     })
 }
 
 /// The ritual's flags as plain words: the config's, unless the command line gives the same one.
 pub fn gather(listing: &Listing, given: &ArgMatches, project: &Project) -> Result<Vec<String>> {
-    let (mut flags, mut positional) = (Vec::new(), Vec::new());
+    let mut flags = Vec::new();
+    let mut positional = Vec::new();
     for arg in listing.command().get_arguments() {
         let id = arg.get_id().as_str();
         if given.value_source(id) != Some(ValueSource::CommandLine) {
@@ -135,9 +141,12 @@ pub fn gather(listing: &Listing, given: &ArgMatches, project: &Project) -> Resul
         format!("with {} from [defaults.\"{}\"] in the config", configured.join(" "), listing.name);
     let has_configured = !configured.is_empty();
 
-    let separator = (!positional.is_empty()).then(|| "--".to_owned());
-    let all: Vec<_> =
-        configured.into_iter().chain(flags).chain(separator).chain(positional).collect();
+    let mut all = configured;
+    all.extend(flags);
+    if !positional.is_empty() {
+        all.push("--".to_owned());
+        all.extend(positional);
+    }
     match listing.first(&all) {
         Err(failure) if has_configured => Err(failure.during(from_config)),
         first => first.map(|_| all),

@@ -19,8 +19,9 @@ const TRUNKS: [&str; 5] = ["origin/HEAD", "origin/main", "origin/master", "main"
 pub async fn run(app: &dyn App, global: &Global, range: &str) -> Result<ExitCode> {
     let view = Arc::new(Tree::new(Arc::new(Screen::stderr())));
     let services = app.services(&Arc::new(global.load(app)?), view)?;
-    let (scm, guard) = (services.scm().await?, services.guard());
-    let (starts, end) = ends(&*scm, range).await?;
+    let scm = services.scm().await?;
+    let guard = services.guard();
+    let (starts, end) = resolve_range(&*scm, range).await?;
 
     let tree = scm.tree_of(&end).await?;
     let mut paths = BTreeSet::new();
@@ -57,21 +58,24 @@ pub async fn run(app: &dyn App, global: &Global, range: &str) -> Result<ExitCode
 }
 
 /// The commits that the change starts from, and the one that it ends at.
-async fn ends(scm: &dyn Scm, range: &str) -> Result<(Vec<CommitId>, CommitId)> {
+async fn resolve_range(scm: &dyn Scm, range: &str) -> Result<(Vec<CommitId>, CommitId)> {
     let Some((from, to)) = range.split_once("...").or_else(|| range.split_once("..")) else {
         let commit = commit(scm, range.trim_end_matches("^!")).await?;
         let parents = scm.parents(&commit).await?;
         for parent in &parents {
             scm.commit_named(parent.as_str()).await?.ok_or_else(|| {
-                Failure::setup(format!("the parent of `{range}` is not in this clone")).hint(DEEPEN)
+                Failure::setup(format!("the parent of `{range}` is not in this clone"))
+                    .hint(SHALLOW_CLONE_HINT)
             })?;
         }
         return Ok((parents, commit));
     };
     let [from, to] = [from, to].map(|name| if name.is_empty() { "HEAD" } else { name });
-    let (start, end) = (commit(scm, from).await?, commit(scm, to).await?);
+    let start = commit(scm, from).await?;
+    let end = commit(scm, to).await?;
     let fork = scm.merge_base(&start, &end).await?.ok_or_else(|| {
-        Failure::setup(format!("`{from}` and `{to}` have no history in common")).hint(DEEPEN)
+        Failure::setup(format!("`{from}` and `{to}` have no history in common"))
+            .hint(SHALLOW_CLONE_HINT)
     })?;
     if fork == end && start != end {
         let message = format!("`{range}` holds no commits, since `{to}` comes before `{from}`");
@@ -81,7 +85,7 @@ async fn ends(scm: &dyn Scm, range: &str) -> Result<(Vec<CommitId>, CommitId)> {
     Ok(([fork].into_iter().chain(merged).collect(), end))
 }
 
-const DEEPEN: &str = "if the clone is shallow, run `git fetch --unshallow`";
+const SHALLOW_CLONE_HINT: &str = "if the clone is shallow, run `git fetch --unshallow`";
 
 async fn commit(scm: &dyn Scm, name: &str) -> Result<CommitId> {
     scm.commit_named(name).await?.ok_or_else(|| {

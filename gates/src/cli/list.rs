@@ -10,7 +10,7 @@ use super::{Global, flags, json_line};
 use crate::view::{graph, inline, screen::Screen};
 
 /// A drawing is no wider than this, even in a pipe.
-const PAGE: usize = 80;
+const MAX_GRAPH_WIDTH: usize = 80;
 
 pub fn all(app: &dyn App, global: &Global) -> Result<ExitCode> {
     let screen = Screen::stdout();
@@ -72,7 +72,9 @@ pub fn one(app: &dyn App, global: &Global, name: &str, mermaid: bool) -> Result<
     }
     let heading = format!("Steps (at most {} in a cast)", listing.max_steps);
     screen.line(&format!("\n{}", bold.apply_to(heading)));
-    for line in graph::tree(&graph, screen.paint, screen.width().min(PAGE).saturating_sub(2)) {
+    for line in
+        graph::tree(&graph, screen.paint, screen.width().min(MAX_GRAPH_WIDTH).saturating_sub(2))
+    {
         screen.line(format!("  {line}").trim_end());
     }
     screen.flush().map(|()| ExitCode::SUCCESS)

@@ -31,16 +31,18 @@ const FAILING_LINES: usize = 40;
 
 pub fn run(app: &dyn App, global: &Global, id: Option<String>) -> Result<ExitCode> {
     let history = History { app, journal: &*app.journal()?, screen: Screen::stdout() };
-    match (id, global.json) {
-        (None, json) => history.list(json)?,
-        (Some(id), false) => history.print(&history.find(&id)?)?,
-        (Some(id), true) => history.screen.line(&json_line(&history.whole(&history.find(&id)?)?)),
+    match id {
+        None => history.list(global.json)?,
+        Some(id) if global.json => {
+            history.screen.line(&json_line(&history.to_json(&history.find(&id)?)?));
+        }
+        Some(id) => history.print(&history.find(&id)?)?,
     }
     history.screen.flush()?;
     Ok(ExitCode::SUCCESS)
 }
 
-/// The one cast whose id starts so.
+/// The one cast whose id starts with `prefix`.
 pub fn find(journal: &dyn Journal, prefix: &str) -> Result<CastRecord> {
     let filter =
         CastFilter { id_prefix: Some(prefix.to_owned()), limit: 2, ..CastFilter::default() };
@@ -74,7 +76,7 @@ struct History<'a> {
 }
 
 impl History<'_> {
-    /// A child too, by its whole id.
+    /// Also finds a child cast, by its whole id.
     fn find(&self, id: &str) -> Result<CastRecord> {
         self.journal.cast(&CastId::new(id))?.map_or_else(|| find(self.journal, id), Ok)
     }
@@ -132,9 +134,11 @@ impl History<'_> {
             record.order.project.root.display().to_string(),
         ];
         let id = &record.order.id;
-        let repeats = id.root() == *id && background::repeats(self.app, id)?;
-        let note = repeats.then(|| format!("repeats until: rituals cancel {id}"));
-        Ok(Row { tone, cells: cells.into(), notes: note.into_iter().collect() })
+        let mut notes = Vec::new();
+        if id.root() == *id && background::repeats(self.app, id)? {
+            notes.push(format!("repeats until: rituals cancel {id}"));
+        }
+        Ok(Row { tone, cells: cells.into(), notes })
     }
 
     /// The cast's last steps, each with its calls.
@@ -149,7 +153,7 @@ impl History<'_> {
         Ok(rites.collect())
     }
 
-    fn whole(&self, record: &CastRecord) -> Result<Value> {
+    fn to_json(&self, record: &CastRecord) -> Result<Value> {
         let call = |call: CallRecord| {
             json!({
                 "medium": call.medium,
@@ -169,7 +173,7 @@ impl History<'_> {
         let mut whole = self.summary(record)?;
         whole["steps"] = steps.collect();
         whole["children"] =
-            children.iter().map(|child| self.whole(child)).collect::<Result<_>>()?;
+            children.iter().map(|child| self.to_json(child)).collect::<Result<_>>()?;
         Ok(whole)
     }
 
@@ -205,8 +209,9 @@ impl History<'_> {
             Mark::Open => "(did not end)".to_owned(),
             _ => aside(&call.detail, call.ended.since(call.began)),
         };
-        let (mark, medium, title) =
-            (paint.mark(call.mark), inline(&call.medium), inline(&call.title));
+        let mark = paint.mark(call.mark);
+        let medium = inline(&call.medium);
+        let title = inline(&call.title);
         self.screen.line(&format!("  {mark} {medium}  {title}  {}", paint.dim(&outcome)));
 
         let quote = |sign: &str, text: &str| {

@@ -9,14 +9,14 @@ use pacts::{
 };
 use serde_json::json;
 
-use super::{Global, own};
+use super::{Global, project_rituals};
 use crate::view::inline;
 
 const MAIN: &str = "src/main.rs";
-const LONGEST: usize = 60;
+const MAX_NAME_BYTES: usize = 60;
 
 /// Rust's keywords, and the names that the crate has other uses for.
-const TAKEN: &str = "abstract alloc as async await become box break const continue core crate do \
+const RESERVED_NAMES: &str = "abstract alloc as async await become box break const continue core crate do \
     dyn else enum extern false final fn for gen if impl in let lib loop macro main match mod move \
     mut override priv pub ref return rituals self serde static std struct super trait true try \
     type typeof unsafe unsized use virtual where while yield";
@@ -27,14 +27,14 @@ pub fn run(app: &dyn App, global: &Global, name: &str) -> Result<ExitCode> {
         let message = format!("`{name}` is the name of the built-in `{}`", built_in.source);
         return Err(Failure::setup(message).hint("choose another name"));
     }
-    let project_rituals = own::project_rituals(app, global)?;
+    let project_rituals = project_rituals::open(app, global)?;
     let mut source = project_rituals.read()?;
     let file = format!("src/{module}.rs");
     let has_module = source
         .0
         .keys()
         .any(|path| path.starts_with(&file) || path.starts_with(format!("src/{module}")));
-    if has_module || own::may_define(&source, name) {
+    if has_module || project_rituals::may_define(&source, name) {
         return Err(Failure::setup(format!(
             "{FOLDER} has `{name}` or a module `{module}` already"
         ))
@@ -61,7 +61,7 @@ pub fn run(app: &dyn App, global: &Global, name: &str) -> Result<ExitCode> {
     }
     added.put(&file, include_str!("new/ritual.rs").replace("\"NAME\"", &format!("\"{name}\"")));
 
-    // What we write needs no review, but it must not vouch for what was there.
+    // The new files need no review, but adding them must not make untrusted files trusted.
     let trusted = source.0.is_empty() || project_rituals.is_trusted(&source);
     project_rituals.write(&added)?;
     source.0.extend(added.0);
@@ -73,7 +73,7 @@ pub fn run(app: &dyn App, global: &Global, name: &str) -> Result<ExitCode> {
     let path = path.to_string_lossy();
     let said =
         format!("wrote {}\ncast it: rituals cast {name}\ntest it: rituals test", inline(&path));
-    global.tell(&said, &json!({ "name": name, "file": path, "trusted": trusted }))
+    global.print_result(&said, &json!({ "name": name, "file": path, "trusted": trusted }))
 }
 
 fn module_for(name: &str) -> Result<String> {
@@ -82,13 +82,15 @@ fn module_for(name: &str) -> Result<String> {
     let refused = |why: &str| Failure::setup(format!("that cannot name a ritual: {why}"));
     if !name.starts_with(|c: char| c.is_ascii_lowercase())
         || !name.split(['_', '-', '.']).all(is_word)
-        || name.len() > LONGEST
+        || name.len() > MAX_NAME_BYTES
     {
         return Err(refused("it must be words of a-z and 0-9, joined by `_`, `-` or `.`").hint(
-            format!("start with a letter, as in `fix_lint`, and keep to {LONGEST} characters"),
+            format!(
+                "start with a letter, as in `fix_lint`, and keep to {MAX_NAME_BYTES} characters"
+            ),
         ));
     }
-    if TAKEN.split(' ').any(|taken| taken == name) {
+    if RESERVED_NAMES.split(' ').any(|taken| taken == name) {
         return Err(refused(&format!("`{name}` means something else in Rust"))
             .hint(format!("add a word, as in `{name}_it`")));
     }
@@ -108,7 +110,7 @@ fn with_module(main: &str, module: &str) -> Option<String> {
     let declares = |line: &String| {
         line.trim_start_matches('\u{feff}').starts_with("mod ") && line.ends_with(';')
     };
-    let place = lines.iter().rposition(declares).map_or(lines.len(), |last| last + 1);
-    lines.insert(place, format!("mod {module};"));
+    let index = lines.iter().rposition(declares).map_or(lines.len(), |last| last + 1);
+    lines.insert(index, format!("mod {module};"));
     Some(lines.join(newline) + newline)
 }

@@ -26,23 +26,26 @@ pub async fn reply(
     let Asked { cast, question, .. } = background::question(app, id)?;
     let answer = match typed {
         Some(typed) => question.read(&typed).map_err(|expected| {
-            Failure::setup(format!("`{typed}` is no answer to question {}", id.0)).hint(expected)
+            Failure::setup(format!("`{typed}` is no answer to question {}", id.0))
+                .hint(expected.to_string())
         })?,
         None => Terminal::new(Arc::new(Screen::stderr())).ask(None, &question).await?,
     };
-    background::answer(app, id, &answer)?;
+    background::answer(app, id, &answer).await?;
     let said = format!("answered; cast {} goes on", cast.root());
-    global.tell(&said, &json!({ "question": id.0, "cast": cast, "answer": answer }))
+    global.print_result(&said, &json!({ "question": id.0, "cast": cast, "answer": answer }))
 }
 
 fn list(app: &dyn App, global: &Global) -> Result<ExitCode> {
-    let (journal, screen) = (app.journal()?, Arc::new(Screen::stdout()));
+    let journal = app.journal()?;
+    let screen = Arc::new(Screen::stdout());
     let mut listed = Vec::new();
     for Asked { id, cast, question } in background::questions(app)? {
         let (Some(asker), Some(root)) = (journal.cast(&cast)?, journal.cast(&cast.root())?) else {
             continue;
         };
-        let (ritual, folder) = (&root.order.ritual, root.order.project.root.to_string_lossy());
+        let ritual = &root.order.ritual;
+        let folder = root.order.project.root.to_string_lossy();
         let (form, options, usage) = match &question.form {
             Form::YesNo => ("yes_no", &[][..], "yes|no"),
             Form::OneOf(options) => ("one_of", &options[..], "OPTION"),
@@ -56,14 +59,14 @@ fn list(app: &dyn App, global: &Global) -> Result<ExitCode> {
         if !global.json {
             let heading = inline(&format!("{ritual} in {folder}, cast {}", root.order.id));
             screen.line(&screen.paint.style().bold().apply_to(heading).to_string());
-            Terminal::new(screen.clone()).pose(asker.order.label.as_deref(), &question);
+            Terminal::new(screen.clone()).show_question(asker.order.label.as_deref(), &question);
             screen.line(&format!("  answer: rituals reply {} {usage}\n", id.0));
         }
     }
-    match (global.json, listed.is_empty()) {
-        (true, _) => screen.line(&json_line(&Value::Array(listed))),
-        (false, true) => screen.line("No cast is waiting for an answer."),
-        (false, false) => {}
+    if global.json {
+        screen.line(&json_line(&Value::Array(listed)));
+    } else if listed.is_empty() {
+        screen.line("No cast is waiting for an answer.");
     }
     screen.flush().map(|()| ExitCode::SUCCESS)
 }
@@ -76,6 +79,9 @@ pub async fn cancel(app: &dyn App, global: &Global, typed: &str) -> Result<ExitC
     };
     background::cancel(app, &id).await?;
     let is_unfinished = app.journal()?.cast(&id)?.is_some_and(|cast| cast.finish().is_none());
-    let resume = is_unfinished.then(|| format!("; resume with: rituals cast --continue {id}"));
-    global.tell(&format!("stopped {id}{}", resume.unwrap_or_default()), &json!({ "cast": id }))
+    let mut said = format!("stopped {id}");
+    if is_unfinished {
+        said += &format!("; resume with: rituals cast --continue {id}");
+    }
+    global.print_result(&said, &json!({ "cast": id }))
 }

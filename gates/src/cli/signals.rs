@@ -6,12 +6,12 @@ use pacts::failure::{Doing, Failure, FailureKind, Result, Signal};
 use tokio::signal::unix::{SignalKind, signal};
 
 /// How long a cast that a signal has stopped waits for its last lines to be read.
-const LAST_WORDS: Duration = Duration::from_secs(5);
+const OUTPUT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Resolves at the next signal. They are caught from this call on.
 pub fn next(ignore_hangups: bool) -> Result<impl Future<Output = Signal>> {
     let listen = |kind| signal(kind).doing(|| "listen for signals".to_owned());
-    let mut hangup = (!ignore_hangups).then(|| listen(SignalKind::hangup())).transpose()?;
+    let mut hangup = if ignore_hangups { None } else { Some(listen(SignalKind::hangup())?) };
     let mut interrupt = listen(SignalKind::interrupt())?;
     let mut terminate = listen(SignalKind::terminate())?;
     Ok(async move {
@@ -24,8 +24,8 @@ pub fn next(ignore_hangups: bool) -> Result<impl Future<Output = Signal>> {
     })
 }
 
-/// For when the cast is over and recorded. What is left is to print, which a reader can hold up for
-/// ever, and a signal that was once caught no longer ends the process by itself.
+/// Lets a signal end the process once the cast is recorded. The last output can block for ever on a
+/// pipe, and a signal that was once caught no longer ends the process by itself.
 pub fn exit_when_asked(ignore_hangups: bool, ending: Option<&Failure>) {
     let asked = ending.filter(|failure| {
         matches!(failure.kind, FailureKind::Stopped(signal) if signal != Signal::ClosedPipe)
@@ -43,7 +43,7 @@ pub fn exit_when_asked(ignore_hangups: bool, ending: Option<&Failure>) {
     std::thread::spawn(move || {
         let code = match asked {
             Some(code) => {
-                std::thread::sleep(LAST_WORDS);
+                std::thread::sleep(OUTPUT_TIMEOUT);
                 code
             }
             None => Failure::stopped(runtime.block_on(signal)).exit_code(),

@@ -1,9 +1,9 @@
 //! `rituals watch`: the terminal, and the loop that keeps it current.
 
-mod board;
-mod desk;
+mod cast_list;
 mod detail;
 mod draw;
+mod state;
 
 use std::{
     io::{self, IsTerminal},
@@ -32,11 +32,11 @@ use tokio::{
     time::{MissedTickBehavior, interval},
 };
 
-use self::desk::Desk;
+use self::state::WatchState;
 use super::{Global, signals};
 use crate::view::screen::Screen;
 
-const POLL: Duration = Duration::from_millis(500);
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 pub async fn run(app: &dyn App, global: &Global) -> Result<ExitCode> {
     let screen = Screen::stdout();
@@ -44,28 +44,28 @@ pub async fn run(app: &dyn App, global: &Global) -> Result<ExitCode> {
         return Err(Failure::setup("`watch` needs a terminal, and prints no JSON")
             .hint("for a script, use `rituals log --json` and `rituals reply --json`"));
     }
-    let mut desk = Desk::open(app, &global.directory)?;
+    let mut state = WatchState::open(app, &global.directory)?;
     let mut signal = pin!(signals::next(false)?);
-    let mut terminal = Taken::take().doing(|| "take over the terminal".to_owned())?;
+    let mut terminal = RawTerminal::take().doing(|| "take over the terminal".to_owned())?;
     let mut events = events();
-    let mut poll = interval(POLL);
+    let mut poll = interval(POLL_INTERVAL);
     poll.set_missed_tick_behavior(MissedTickBehavior::Delay);
 
     let mut is_stale = true;
-    while !desk.is_done() {
+    while !state.is_done() {
         if is_stale && events.is_empty() {
-            let drawn = terminal.0.draw(|frame| draw::all(frame, &mut desk, screen.paint));
+            let drawn = terminal.0.draw(|frame| draw::all(frame, &mut state, screen.paint));
             drawn.doing(|| "draw on the terminal".to_owned())?;
         }
         is_stale = tokio::select! {
             biased;
             signal = &mut signal => return Err(Failure::stopped(signal)),
             event = events.recv() => {
-                desk.handle(event.ok_or_else(|| Failure::stopped(Signal::Hangup))?)?;
+                state.handle(event.ok_or_else(|| Failure::stopped(Signal::Hangup))?)?;
                 true
             }
-            Some(outcome) = desk.jobs.next() => {
-                desk.conclude(outcome)?;
+            Some(outcome) = state.jobs.next() => {
+                state.conclude(outcome)?;
                 true
             }
             _ = poll.tick() => {
@@ -73,7 +73,7 @@ pub async fn run(app: &dyn App, global: &Global) -> Result<ExitCode> {
                 if !io::stdin().is_terminal() {
                     return Err(Failure::stopped(Signal::Hangup));
                 }
-                desk.poll()?
+                state.poll()?
             }
         };
     }
@@ -81,19 +81,19 @@ pub async fn run(app: &dyn App, global: &Global) -> Result<ExitCode> {
 }
 
 /// The terminal, until this is dropped. Ratatui's own drop panics if the terminal has gone.
-struct Taken(ManuallyDrop<DefaultTerminal>);
+struct RawTerminal(ManuallyDrop<DefaultTerminal>);
 
-impl Taken {
+impl RawTerminal {
     fn take() -> io::Result<Self> {
         let terminal = ratatui::try_init().inspect_err(|_| drop(ratatui::try_restore()))?;
         let taken = Self(ManuallyDrop::new(terminal));
-        // Or pasted text would be taken for commands.
+        // Otherwise pasted text would be taken for commands.
         execute!(io::stdout(), EnableBracketedPaste)?;
         Ok(taken)
     }
 }
 
-impl Drop for Taken {
+impl Drop for RawTerminal {
     fn drop(&mut self) {
         let _ = execute!(io::stdout(), DisableBracketedPaste, Show);
         // Ratatui's panic hook has done the rest, ahead of the panic's message.
@@ -117,7 +117,7 @@ fn now() -> Timestamp {
     Timestamp(millis.try_into().unwrap_or(i64::MAX))
 }
 
-/// In its largest unit only.
+/// The time since then, in its largest unit only.
 fn age(since: Timestamp) -> String {
     match now().since(since).as_secs() {
         secs @ 0..60 => format!("{secs}s"),

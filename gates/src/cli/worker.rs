@@ -22,13 +22,13 @@ use serde_json::json;
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
 use self::relay::Relay;
-use super::{Global, flags, harmless, json_line, signals};
+use super::{Global, flags, json_line, safe_to_print, signals};
 use crate::{
     ritual::heal::HealPr,
     view::{inline, screen::Screen, tree::Tree},
 };
 
-const ACCOUNT_EVERY: Duration = Duration::from_millis(250);
+const SPEND_REPORT_INTERVAL: Duration = Duration::from_millis(250);
 /// Temporal's usual limit on a payload is twice this.
 const LARGEST_RESULT: usize = 1024 * 1024;
 
@@ -50,7 +50,7 @@ struct Worker<'a> {
     name: String,
     rituals: &'a [String],
     own: Arc<Project>,
-    places: Semaphore,
+    job_slots: Semaphore,
 }
 
 pub async fn run(app: &dyn App, global: &Global, args: &WorkerArgs) -> Result<ExitCode> {
@@ -67,16 +67,17 @@ pub async fn run(app: &dyn App, global: &Global, args: &WorkerArgs) -> Result<Ex
         name: format!("{}:{}", scheduler.machine(), own.root.display()),
         rituals: &args.rituals,
         own,
-        places: Semaphore::new(jobs as usize),
+        job_slots: Semaphore::new(jobs as usize),
     };
     let stop = Box::pin(signals::next(app.ignores_hangups())?);
-    let (rituals, casts) = (args.rituals.join(", "), count(jobs as usize, "cast"));
+    let rituals = args.rituals.join(", ");
+    let casts = count(jobs as usize, "cast");
     worker.say(None, "ready", &format!("{rituals} from {}, {casts} at a time", scheduler.name()));
 
     let (deliver, mut delivered) = mpsc::unbounded_channel();
     let offer = Offer { worker: worker.name.clone(), rituals: args.rituals.clone(), jobs };
-    let (mut serving, mut running) =
-        (scheduler.serve(offer, deliver, stop), FuturesUnordered::new());
+    let mut serving = scheduler.serve(offer, deliver, stop);
+    let mut running = FuturesUnordered::new();
     let served = loop {
         tokio::select! {
             served = &mut serving => break served,
@@ -89,34 +90,35 @@ pub async fn run(app: &dyn App, global: &Global, args: &WorkerArgs) -> Result<Ex
 }
 
 impl Worker<'_> {
-    async fn take(&self, Delivery { parcel, line, stop, result }: Delivery) {
-        // The same for each run, so that this machine resumes what it has begun.
-        let id = CastId::new(&digest([parcel.order.id.as_str()])[..12]);
-        let Order { ritual, label, .. } = &parcel.order;
+    async fn take(&self, delivery: Delivery) {
+        let Delivery { parcel: remote_cast, line: channel, stop, result } = delivery;
+        // The id is the same for each run, so that this machine resumes what it has begun.
+        let id = CastId::new(&digest([remote_cast.order.id.as_str()])[..12]);
+        let Order { ritual, label, .. } = &remote_cast.order;
         self.say(Some(&id), "began", &format!("{ritual} {}", label.as_deref().unwrap_or_default()));
-        let relay = Arc::new(Relay::new(line, &self.name));
+        let relay = Arc::new(Relay::new(channel, &self.name));
 
-        let ended = self.cast(&id, &parcel, &relay, stop).await.map_err(|failure| Failure {
-            message: harmless(self.app, &failure.message),
-            hint: failure.hint.map(|hint| harmless(self.app, &hint)),
+        let ended = self.cast(&id, &remote_cast, &relay, stop).await.map_err(|failure| Failure {
+            message: safe_to_print(self.app, &failure.message),
+            hint: failure.hint.map(|hint| safe_to_print(self.app, &hint)),
             ..failure
         });
         match &ended {
             Ok(finish) => self.say(Some(&id), if finish.gave_up { "gave up" } else { "done" }, ""),
             Err(failure) => self.say(Some(&id), "unfinished", &failure.message),
         }
-        // Nobody waits for it if the queue has given it to another.
+        // Nobody waits for the result if the queue has given the cast to another worker.
         let _ = result.send(ended);
     }
 
     async fn cast(
         &self,
         id: &CastId,
-        parcel: &RemoteCast,
+        remote_cast: &RemoteCast,
         relay: &Arc<Relay>,
         stop: oneshot::Receiver<Signal>,
     ) -> Result<Finish> {
-        let ritual = &parcel.order.ritual;
+        let ritual = &remote_cast.order.ritual;
         if !self.rituals.contains(ritual) {
             return Err(Failure::setup(format!(
                 "the worker on {} does not run `{ritual}`",
@@ -128,29 +130,29 @@ impl Worker<'_> {
         // An earlier run may still be on its way out.
         let turn = async {
             let alone = self.app.locks()?.lock(&format!("delivery {id}")).await?;
-            Result::<_>::Ok((alone, self.places.acquire().await))
+            Result::<_>::Ok((alone, self.job_slots.acquire().await))
         };
         let _turn = tokio::select! {
             turn = turn => turn?,
             signal = &mut stop => return Err(Failure::stopped(signal)),
         };
         let journal = self.app.journal()?;
-        let elsewhere = parcel.progress.spend.less(spent(&*journal, id)?);
-        let order = self.order(id, &parcel.order, elsewhere);
+        let elsewhere = remote_cast.progress.spend.less(spent(&*journal, id)?);
+        let order = self.order(id, &remote_cast.order, elsewhere);
         let engine = self.app.engine(&order.project, relay.clone(), relay.clone(), None)?;
         let accounting = async {
             loop {
-                tokio::time::sleep(ACCOUNT_EVERY).await;
+                tokio::time::sleep(SPEND_REPORT_INTERVAL).await;
                 // The cast itself ends on a journal that cannot be read.
                 let Ok(here) = spent(&*journal, id) else { return pending().await };
-                relay.account(elsewhere + here);
+                relay.report_spend(elsewhere + here);
             }
         };
         let ending = tokio::select! {
             ending = engine.cast(order, stop) => ending,
             never = accounting => never,
         };
-        relay.account(elsewhere + spent(&*journal, id).unwrap_or(ending.spend));
+        relay.report_spend(elsewhere + spent(&*journal, id).unwrap_or(ending.spend));
         if let Err(failure) = journal.prune() {
             self.say(Some(id), "note", &format!("old casts were not pruned: {failure}"));
         }
@@ -162,7 +164,7 @@ impl Worker<'_> {
         Ok(finish)
     }
 
-    /// The sender's order, on this machine's terms.
+    /// The sender's order, with this machine's paths and limits.
     fn order(&self, id: &CastId, sent: &Order, elsewhere: Spend) -> Order {
         let mut project = sent.project.on_machine((*self.own).clone());
         project.talk.answer_unattended &= self.own.talk.answer_unattended;
@@ -177,11 +179,11 @@ impl Worker<'_> {
     }
 
     fn say(&self, cast: Option<&CastId>, event: &str, text: &str) {
-        let text = inline(&harmless(self.app, text));
-        self.screen.line(&match (self.json, cast) {
-            (true, _) => json_line(&json!({ "cast": cast, "event": event, "text": text })),
-            (false, Some(id)) => format!("{id} {event} {text}").trim_end().to_owned(),
-            (false, None) => format!("{event}: {text}"),
+        let text = inline(&safe_to_print(self.app, text));
+        self.screen.line(&match cast {
+            _ if self.json => json_line(&json!({ "cast": cast, "event": event, "text": text })),
+            Some(id) => format!("{id} {event} {text}").trim_end().to_owned(),
+            None => format!("{event}: {text}"),
         });
         self.screen.draw(&[]);
     }

@@ -29,7 +29,7 @@ impl Terminal {
         Self { screen, reading: Mutex::default() }
     }
 
-    pub fn pose(&self, asker: Option<&str>, question: &Question) {
+    pub fn show_question(&self, asker: Option<&str>, question: &Question) {
         let sign = self.screen.paint.style().yellow().bold().apply_to("?");
         self.screen.line(&format!("{sign} {}", wording(asker, question)));
         options(question).iter().for_each(|option| self.screen.line(option));
@@ -41,7 +41,7 @@ pub fn wording(asker: Option<&str>, question: &Question) -> String {
     asker + &printable(&question.text).trim_end().replace('\n', "\n  ")
 }
 
-/// A numbered line for each.
+/// A numbered line for each option.
 pub fn options(question: &Question) -> Vec<String> {
     let (Form::OneOf(options) | Form::Free(options)) = &question.form else { return Vec::new() };
     (1..).zip(options).map(|(number, option)| format!("  {number}. {}", inline(option))).collect()
@@ -57,15 +57,16 @@ pub fn prompt(question: &Question) -> String {
     }
 }
 
-/// On a thread of its own, which a stopping cast does not wait for.
+/// Reads on a thread of its own, which a stopping cast does not wait for.
 fn read_line() -> oneshot::Receiver<Vec<u8>> {
     let (sender, receiver) = oneshot::channel();
     std::thread::spawn(move || {
-        let (mut input, mut line) = (io::stdin().lock(), Vec::new());
+        let mut input = io::stdin().lock();
+        let mut line = Vec::new();
         if let Ok(1..) = input.by_ref().take(LINE_BYTES as u64 + 1).read_until(b'\n', &mut line) {
             let is_cut = line.len() > LINE_BYTES && !line.ends_with(b"\n");
             let _ = sender.send(line);
-            // Or the rest would answer the next question.
+            // Otherwise the rest of the line would answer the next question.
             if is_cut {
                 let _ = input.skip_until(b'\n');
             }
@@ -90,7 +91,7 @@ impl Drop for Waiting<'_> {
 impl Operator for Terminal {
     async fn ask(&self, asker: Option<&str>, question: &Question) -> Result<Answer> {
         let mut reading = self.reading.lock().await;
-        self.pose(asker, question);
+        self.show_question(asker, question);
         for _ in 0..TRIES {
             self.screen.hold(&prompt(question));
             let mut waiting = Waiting { screen: &self.screen, answered: false };
@@ -101,9 +102,10 @@ impl Operator for Terminal {
             })?;
             waiting.answered = true;
             drop(waiting);
-            let answer = match line.len() > LINE_BYTES {
-                true => Err("an answer may take at most 1 MiB".to_owned()),
-                false => question.read(&String::from_utf8_lossy(&line)),
+            let answer = if line.len() > LINE_BYTES {
+                Err("an answer may take at most 1 MiB".to_owned())
+            } else {
+                question.read(&String::from_utf8_lossy(&line)).map_err(|it| it.to_string())
             };
             match answer {
                 Ok(answer) => return Ok(answer),

@@ -1,4 +1,4 @@
-//! Child casts on a terminal. They run side by side, and their lines would be a tangle, so each
+//! Child casts on a terminal. They run side by side, and their lines would be mixed up, so each
 //! has a block of its own: redrawn while it runs, and printed whole when it ends.
 
 use std::{
@@ -22,7 +22,7 @@ const AGENT_LINES: usize = 8;
 /// The most rows that a running block takes, however tall the terminal is.
 const RUNNING_ROWS: usize = 12;
 /// A block with this many entries is printed without waiting for its end.
-const MOST_ENTRIES: usize = 100;
+const MAX_ENTRIES: usize = 100;
 
 const HEAD: &str = "  ";
 const ENTRY: &str = "    ";
@@ -65,7 +65,8 @@ impl Blocks {
     }
 
     pub fn open(&mut self, rite: RiteId, title: &str, cast: CastId) {
-        let (name, began) = (call::name("cast", title), Instant::now());
+        let name = call::name("cast", title);
+        let began = Instant::now();
         let block = Block { cast, name, step: String::new(), began, entries: Vec::new() };
         self.running.insert(rite, block);
     }
@@ -81,7 +82,7 @@ impl Blocks {
         Some(self.running.remove(&rite)?.render(mark, aside, self.paint, width))
     }
 
-    /// Takes in what a child did, and gives the lines that cannot wait for its end.
+    /// Records a child's event, and gives the lines that must be printed before the child ends.
     pub fn note(&mut self, cast: &CastId, event: &Event<'_>, width: usize) -> Vec<String> {
         let paint = self.paint;
         let Some(block) = self.running.values_mut().find(|block| block.cast == *cast) else {
@@ -90,7 +91,7 @@ impl Blocks {
         // Whoever is asked needs to see what led to the question.
         let asks = matches!(event, Event::CallBegan { medium: "decide", .. });
         let mut due = Vec::new();
-        if (asks && !block.entries.is_empty()) || block.entries.len() >= MOST_ENTRIES {
+        if (asks && !block.entries.is_empty()) || block.entries.len() >= MAX_ENTRIES {
             due = block.render(Mark::Open, &call::elapsed(block.began), paint, width);
             block.entries.retain(|entry| matches!(entry, Entry::Call(Call { ended: None, .. })));
         }
@@ -131,7 +132,7 @@ impl Block {
             Event::Output { rite, text } => {
                 let Some(call) = self.call(rite) else { return };
                 let newest: Vec<_> = call::filled_lines(text).rev().take(COMMAND_LINES).collect();
-                call.keep(newest.into_iter().rev().map(dim), COMMAND_LINES);
+                call.push_lines(newest.into_iter().rev().map(dim), COMMAND_LINES);
             }
             Event::Cause { rite, text } => {
                 let Some(call) = self.call(rite) else { return };
@@ -146,7 +147,7 @@ impl Block {
                 }
                 call.is_agent = true;
                 let lines = lines.into_iter().filter(|line| !line.is_empty());
-                call.earlier += call.keep(lines, AGENT_LINES);
+                call.earlier += call.push_lines(lines, AGENT_LINES);
             }
             Event::CallEnded { rite, mark, detail, took } => {
                 let Some(call) = self.call(rite) else { return };
@@ -199,9 +200,11 @@ impl Block {
                 Some((mark, aside)) => marked(ENTRY, *mark, &call.name, aside),
                 None => marked(ENTRY, Mark::Open, &call.name, &call::elapsed(call.began)),
             });
-            let earlier = (call.earlier > 0)
-                .then(|| paint.dim(format!("… {}", count(call.earlier, "line"))).to_string());
-            let under = earlier.iter().chain(&call.lines);
+            if call.earlier > 0 {
+                let earlier = paint.dim(format!("… {}", count(call.earlier, "line")));
+                lines.push(fit::cut(&format!("{UNDER_CALL}{earlier}"), width));
+            }
+            let under = call.lines.iter();
             lines.extend(under.map(|line| fit::cut(&format!("{UNDER_CALL}{line}"), width)));
         }
         lines
@@ -210,7 +213,7 @@ impl Block {
 
 impl Call {
     /// Adds lines, and says how many old ones had to go.
-    fn keep(&mut self, lines: impl Iterator<Item = String>, most: usize) -> usize {
+    fn push_lines(&mut self, lines: impl Iterator<Item = String>, most: usize) -> usize {
         self.lines.extend(lines);
         self.lines.drain(..self.lines.len().saturating_sub(most)).count()
     }

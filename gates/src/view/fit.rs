@@ -6,19 +6,20 @@ use console::{measure_text_width, truncate_str};
 pub const ENDLESS: usize = usize::MAX;
 
 /// However little room is left, a name keeps this much.
-const LEAST: usize = 24;
+const MIN_NAME_WIDTH: usize = 24;
 
 pub fn cut(text: &str, width: usize) -> String {
-    match measure_text_width(text) <= width {
-        true => text.to_owned(),
-        false => truncate_str(text, width.max(1), "…").into_owned(),
+    if measure_text_width(text) <= width {
+        text.to_owned()
+    } else {
+        truncate_str(text, width.max(1), "…").into_owned()
     }
 }
 
-/// `name  aside`. It is the name that gives way, since the aside holds the outcome and the cost.
+/// `name  aside`. Only the name is cut, since the note holds the outcome and the cost.
 pub fn with_aside(name: &str, aside: &str, width: usize) -> String {
     let room = width.saturating_sub(measure_text_width(aside) + 2);
-    format!("{}  {aside}", cut(name, room.max(LEAST)))
+    format!("{}  {aside}", cut(name, room.max(MIN_NAME_WIDTH)))
 }
 
 /// Breaks after a clause where it can, which keeps a command that follows a colon in one piece.

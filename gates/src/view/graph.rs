@@ -6,10 +6,10 @@ use pacts::step::{DONE, Graph};
 use super::{Paint, fit, inline};
 
 /// However deep the tree, this much is left for a step's other exits.
-const LEAST_ROOM: usize = 24;
+const MIN_EXITS_WIDTH: usize = 24;
 
 /// Keeps a sign on the same line as its first name.
-const GLUE: &str = "\u{a0}";
+const NO_BREAK_SPACE: &str = "\u{a0}";
 
 /// Each step stands once, under the step by which it is reached soonest. Its other exits stand
 /// beside it.
@@ -19,13 +19,14 @@ pub fn tree(graph: &Graph, paint: Paint, room: usize) -> Vec<String> {
     let column = tree.rows.iter().map(|row| measure_text_width(&row.drawn)).max().unwrap_or(0) + 2;
     let mut lines = Vec::new();
     for Row { drawn, guides, aside } in &tree.rows {
-        let wrapped = fit::wrap(aside, room.saturating_sub(column + 2).max(LEAST_ROOM));
+        let wrapped = fit::wrap(aside, room.saturating_sub(column + 2).max(MIN_EXITS_WIDTH));
         for (n, part) in wrapped.iter().enumerate() {
             let (left, indent) = if n == 0 { (drawn, 0) } else { (guides, 2) };
             let gap = " ".repeat((column + indent).saturating_sub(measure_text_width(left)));
-            lines.push(match part.is_empty() {
-                true => left.clone(),
-                false => format!("{left}{gap}{}", paint.dim(part.replace(GLUE, " "))),
+            lines.push(if part.is_empty() {
+                left.clone()
+            } else {
+                format!("{left}{gap}{}", paint.dim(part.replace(NO_BREAK_SPACE, " ")))
             });
         }
     }
@@ -56,7 +57,8 @@ impl<'a> Tree<'a> {
     fn of(graph: &'a Graph) -> Self {
         let nodes = graph.nodes();
         let mut children = vec![Vec::new(); nodes.len()];
-        let (mut reached, mut next) = (vec![0], 0);
+        let mut reached = vec![0];
+        let mut next = 0;
         while let Some(&from) = reached.get(next) {
             let place = |exit: &&str| nodes.iter().position(|node| node.name == *exit);
             for to in nodes[from].exits.iter().filter_map(place) {
@@ -72,14 +74,16 @@ impl<'a> Tree<'a> {
 
     /// Draws the last step of `path`, and all under it.
     fn add(&mut self, path: &mut Vec<usize>, branch: &str, guides: &str) {
-        let (nodes, Some(&place)) = (self.graph.nodes(), path.last()) else { return };
-        let (node, children) = (&nodes[place], self.children[place].clone());
+        let Some(&place) = path.last() else { return };
+        let nodes = self.graph.nodes();
+        let node = &nodes[place];
+        let children = self.children[place].clone();
         let is_among = |places: &[usize], exit: &str| places.iter().any(|&n| nodes[n].name == exit);
         let others = node.exits.iter().filter(|&&exit| exit != DONE && !is_among(&children, exit));
         let (back, on): (Vec<&str>, Vec<&str>) = others.copied().partition(|it| is_among(path, it));
         let listed = [("→", on), ("↺", back)].into_iter().filter(|(_, names)| !names.is_empty());
-        let listed =
-            listed.map(|(sign, names)| format!("{sign}{GLUE}{}", inline(&names.join(", "))));
+        let listed = listed
+            .map(|(sign, names)| format!("{sign}{NO_BREAK_SPACE}{}", inline(&names.join(", "))));
         let limit = node.max_visits.map(|visits| format!("(at most {visits} visits)"));
 
         let ends = node.exits.contains(&DONE);

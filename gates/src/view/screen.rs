@@ -6,13 +6,13 @@ use console::Term;
 use pacts::failure::Result;
 use tokio::sync::Notify;
 
-use super::{Paint, fit, outlet::Outlet};
+use super::{Paint, fit, writer::Writer};
 
 /// Lines are written out at the latest when this many bytes wait.
-const BUFFER: usize = 32 * 1024;
+const BUFFER_BYTES: usize = 32 * 1024;
 
 /// When more than this waits for a reader, the older half is left out.
-const UNREAD: usize = 4 * 1024 * 1024;
+const MAX_UNREAD_BYTES: usize = 4 * 1024 * 1024;
 
 pub struct Screen {
     term: Term,
@@ -21,7 +21,7 @@ pub struct Screen {
     pub is_live: bool,
     /// Signalled when the stream takes no more.
     pub closed: Arc<Notify>,
-    outlet: Outlet,
+    writer: Writer,
     state: Mutex<State>,
 }
 
@@ -46,15 +46,15 @@ impl Screen {
     fn new(term: Term, colours: bool) -> Self {
         let is_live = term.is_term() && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
         let closed = Arc::new(Notify::new());
-        let outlet = Outlet::new(term.clone(), closed.clone());
-        Self { term, paint: Paint(colours), is_live, closed, outlet, state: Mutex::default() }
+        let writer = Writer::new(term.clone(), closed.clone());
+        Self { term, paint: Paint(colours), is_live, closed, writer, state: Mutex::default() }
     }
 
     /// For a caller with other work to do: only [`Screen::flush`] waits for the reader, who may be
     /// a pager that nobody looks at.
     #[must_use]
     pub fn detached(mut self) -> Self {
-        self.outlet.detach();
+        self.writer.detach();
         self
     }
 
@@ -75,13 +75,13 @@ impl Screen {
     /// Adds a line, which is seen at the next [`Screen::draw`].
     pub fn line(&self, text: &str) {
         let mut state = self.state();
-        if state.pending.len() > UNREAD {
-            let half = state.pending.floor_char_boundary(UNREAD / 2);
+        if state.pending.len() > MAX_UNREAD_BYTES {
+            let half = state.pending.floor_char_boundary(MAX_UNREAD_BYTES / 2);
             let cut = state.pending[half..].find('\n').map_or(half, |at| half + at);
             state.pending.replace_range(..cut, "[… lines that nobody read in time are left out …]");
         }
         state.pending.extend([text, "\n"]);
-        if state.pending.len() > BUFFER {
+        if state.pending.len() > BUFFER_BYTES {
             drop(state);
             self.draw(&[]);
         }
@@ -89,14 +89,15 @@ impl Screen {
 
     /// Writes the waiting lines out, and puts `running` under them until the next time.
     pub fn draw(&self, running: &[String]) {
-        if self.outlet.backlog() <= BUFFER {
-            self.put(running);
+        if self.writer.backlog() <= BUFFER_BYTES {
+            self.draw_now(running);
         }
     }
 
-    fn put(&self, running: &[String]) {
+    fn draw_now(&self, running: &[String]) {
         // A line that wrapped or scrolled away could not be erased.
-        let (rows, width) = (self.rows(), self.width());
+        let rows = self.rows();
+        let width = self.width();
         let running: Vec<_> = running.iter().take(rows).map(|line| fit::cut(line, width)).collect();
         let mut state = self.state();
         if state.held || (state.pending.is_empty() && state.drawn == running) {
@@ -109,36 +110,36 @@ impl Screen {
         text += &std::mem::take(&mut state.pending);
         text.extend(running.iter().flat_map(|line| [line, "\n"]));
         state.drawn = running;
-        self.outlet.write(text);
+        self.writer.write(text);
     }
 
     /// Raises a notification (OSC 9) and rings the bell. `text` must be printable.
     pub fn alert(&self, text: &str) {
         if self.is_live {
             // After a leading number, some terminals would take the rest for a command.
-            self.outlet.write(format!("\x1b]9;rituals {text}\x07\x07"));
+            self.writer.write(format!("\x1b]9;rituals {text}\x07\x07"));
         }
     }
 
     /// Shows `prompt`, and holds all other output back until [`Screen::release`].
     pub fn hold(&self, prompt: &str) {
-        self.put(&[]);
+        self.draw_now(&[]);
         self.state().held = true;
-        self.outlet.write(prompt.to_owned());
+        self.writer.write(prompt.to_owned());
     }
 
     /// `ended` says whether the prompt's line has been ended already, by the operator's Enter.
     pub fn release(&self, ended: bool) {
         if !ended {
-            self.outlet.write("\n".to_owned());
+            self.writer.write("\n".to_owned());
         }
         self.state().held = false;
     }
 
-    /// Writes the waiting lines out, and fails if any that somebody wanted were lost.
+    /// Writes the waiting lines out, and fails if a write did, unless the reader had gone.
     pub fn flush(&self) -> Result<()> {
-        self.put(&[]);
-        self.outlet.flush()
+        self.draw_now(&[]);
+        self.writer.flush()
     }
 }
 

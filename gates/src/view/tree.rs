@@ -22,7 +22,7 @@ use super::{blocks::Blocks, call, fit, inline, screen::Screen, table};
 const FIRST_LINES: usize = 200;
 /// After those, a terminal shows the latest line. A log gets it after this long, and then at
 /// doubling intervals.
-const FIRST_SIGN_OF_LIFE: Duration = Duration::from_secs(2);
+const FIRST_PROGRESS_LINE: Duration = Duration::from_secs(2);
 /// A log is told after this long, and then at doubling intervals, that a call with no such line
 /// is still running.
 const LONG_SILENCE: Duration = Duration::from_secs(10);
@@ -42,17 +42,17 @@ struct State {
     /// A child's step is printed only once something happens in it.
     unannounced: HashMap<CastId, String>,
     /// The call whose lines each cast printed last.
-    speaking: HashMap<CastId, RiteId>,
+    last_printed: HashMap<CastId, RiteId>,
 }
 
 struct Call {
     margin: String,
     name: String,
     began: Instant,
-    /// A child cast, which speaks for itself.
+    /// A child cast, which prints its own lines.
     is_cast: bool,
     to_print: usize,
-    sign_of_life: Duration,
+    next_progress_line: Duration,
     last: VecDeque<String>,
     cut: bool,
 }
@@ -64,7 +64,7 @@ impl Tree {
             has_reported: false,
             calls: BTreeMap::new(),
             unannounced: HashMap::new(),
-            speaking: HashMap::new(),
+            last_printed: HashMap::new(),
         };
         Self { screen, state: Mutex::new(state) }
     }
@@ -75,21 +75,22 @@ impl Tree {
 
     /// Brings the screen up to date. On a terminal, the running calls stand at the bottom.
     pub fn draw(&self) {
-        let (paint, width) = (self.screen.paint, self.screen.width());
+        let paint = self.screen.paint;
+        let width = self.screen.width();
         let mut running = Vec::new();
         let mut state = self.state();
         for call in state.calls.values_mut().filter(|call| !call.is_cast) {
-            let Call { margin, name, began, last, sign_of_life, .. } = call;
+            let Call { margin, name, began, last, next_progress_line, .. } = call;
             if !self.screen.is_live {
                 let took = began.elapsed();
                 let sign = match last.back() {
-                    _ if took < *sign_of_life => continue,
+                    _ if took < *next_progress_line => continue,
                     Some(line) => line.clone(),
                     None if took < LONG_SILENCE => continue,
                     None => format!("still running after {}: {name}", span(took)),
                 };
                 self.screen.line(&format!("{margin}    … {sign}"));
-                *sign_of_life = took * 2;
+                *next_progress_line = took * 2;
                 continue;
             }
             let took = call::elapsed(*began);
@@ -106,9 +107,10 @@ impl Tree {
     /// screen.
     pub fn result_line(&self, json: &str) -> String {
         let line = format!("result: {json}");
-        match self.state().has_reported {
-            true => self.screen.paint.dim(fit::cut(&line, self.screen.width())).to_string(),
-            false => line,
+        if self.state().has_reported {
+            self.screen.paint.dim(fit::cut(&line, self.screen.width())).to_string()
+        } else {
+            line
         }
     }
 
@@ -129,9 +131,9 @@ impl Tree {
         self.screen.line(format!("{margin}  {line}").trim_end());
     }
 
-    /// Prints under a call, naming it first unless it was the last to speak.
+    /// Prints under a call, naming it first unless it printed the last line.
     fn print_under(&self, state: &mut State, cast: &Order, rite: RiteId, line: Option<&str>) {
-        if state.speaking.insert(cast.id.clone(), rite) != Some(rite)
+        if state.last_printed.insert(cast.id.clone(), rite) != Some(rite)
             && let Some(call) = state.calls.get(&rite)
         {
             let opening = format!("{} {}", self.screen.paint.mark(Mark::Open), call.name);
@@ -149,14 +151,17 @@ impl Tree {
             began: Instant::now(),
             is_cast: medium == "cast",
             to_print: if cast.parent.is_none() { FIRST_LINES } else { 0 },
-            sign_of_life: if medium == "decide" { Duration::MAX } else { FIRST_SIGN_OF_LIFE },
+            next_progress_line: if medium == "decide" {
+                Duration::MAX
+            } else {
+                FIRST_PROGRESS_LINE
+            },
             last: VecDeque::new(),
             cut: false,
         };
-        let opens = !self.screen.is_live;
         state.calls.insert(rite, call);
         // A question is printed by whoever asks it.
-        if opens && medium != "decide" {
+        if !self.screen.is_live && medium != "decide" {
             self.print_under(state, cast, rite, None);
         }
     }
@@ -176,11 +181,12 @@ impl Tree {
         call.cut |= call.last.drain(..surplus).count() > 0;
     }
 
-    /// Takes the place of the last lines, unless those leave nothing out.
+    /// Shows a failure's cause in place of the last lines, unless those are the whole output.
     fn cause(state: &mut State, rite: RiteId, text: &str) {
         if let Some(call) = state.calls.get_mut(&rite).filter(|call| call.cut) {
             call.last = call::filled_lines(text).collect();
-            // It marks its own cuts, and needs parting only from lines that were printed.
+            // A cause marks its own cuts. It needs a mark before it only if output was printed,
+            // which a child's is not.
             call.cut = call.margin.is_empty();
         }
     }
@@ -196,12 +202,15 @@ impl Tree {
         let Some(call) = state.calls.get_mut(&rite) else { return };
         let last = std::mem::take(&mut call.last);
         if !last.is_empty() && (mark != Mark::Passed || cast.parent.is_none()) {
-            for line in call.cut.then(|| "…".to_owned()).into_iter().chain(last) {
+            if call.cut {
+                self.print_under(state, cast, rite, Some("…"));
+            }
+            for line in last {
                 self.print_under(state, cast, rite, Some(&line));
             }
         }
         let Some(call) = state.calls.remove(&rite) else { return };
-        state.speaking.remove(&cast.id);
+        state.last_printed.remove(&cast.id);
         self.print(state, cast, &call::marked(mark, &call.name, detail, paint, self.room()));
     }
 
@@ -211,7 +220,7 @@ impl Tree {
     }
 
     /// Hands an event to the blocks, and says whether it was theirs.
-    fn gather(&self, blocks: &mut Blocks, cast: &Order, event: &Event<'_>) -> bool {
+    fn send_to_blocks(&self, blocks: &mut Blocks, cast: &Order, event: &Event<'_>) -> bool {
         let width = || self.screen.width();
         let due = match *event {
             Event::CallBegan { medium: "cast", .. } => Some(Vec::new()),
@@ -224,8 +233,10 @@ impl Tree {
             }
             _ => None,
         };
-        let due =
-            due.or_else(|| cast.parent.as_ref().map(|_| blocks.note(&cast.id, event, width())));
+        let due = match due {
+            None if cast.parent.is_some() => Some(blocks.note(&cast.id, event, width())),
+            due => due,
+        };
         due.iter().flatten().for_each(|line| self.screen.line(line));
         due.is_some()
     }
@@ -236,14 +247,15 @@ impl View for Tree {
         let paint = self.screen.paint;
         let mut guard = self.state();
         let state = &mut *guard;
-        if self.screen.is_live && self.gather(&mut state.blocks, cast, &event) {
+        if self.screen.is_live && self.send_to_blocks(&mut state.blocks, cast, &event) {
             return;
         }
         let is_child = cast.parent.is_some();
         match event {
             // Steps can come by the thousand, so they wait for the next drawing.
             Event::StepBegan { step } if is_child => {
-                return drop(state.unannounced.insert(cast.id.clone(), step.to_owned()));
+                state.unannounced.insert(cast.id.clone(), step.to_owned());
+                return;
             }
             Event::StepBegan { step } => return self.screen.line(&format!("▶ {step}")),
             Event::StepEnded { mark: Mark::Passed, .. } => return,

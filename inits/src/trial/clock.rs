@@ -8,7 +8,7 @@ use pacts::clock::{Clock, Timestamp};
 use super::script::locked;
 
 /// Turns of the executor in which any scripted call can end.
-const PATIENCE: u32 = 256;
+const TURNS_BEFORE_WAKING: u32 = 256;
 
 #[derive(Default)]
 pub(super) struct Instant(Mutex<State>);
@@ -44,7 +44,7 @@ impl Clock for Instant {
             Alarm(self, alarm)
         };
         let mut turns_first = 0;
-        while turns_first < PATIENCE {
+        while turns_first < TURNS_BEFORE_WAKING {
             tokio::task::yield_now().await;
             let is_first = locked(&self.0).alarms.first() == Some(&alarm.1);
             turns_first = if is_first { turns_first + 1 } else { 0 };

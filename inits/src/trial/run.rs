@@ -100,7 +100,7 @@ impl Run {
 
     #[track_caller]
     fn instead_of(&self, expected: &str) -> ! {
-        panic!("expected {expected}, but it {}", Hop::told(&self.exit))
+        panic!("expected {expected}, but it {}", mills::cast::describe_exit(&self.exit))
     }
 }
 

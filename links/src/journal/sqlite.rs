@@ -1,5 +1,6 @@
 //! The journal in SQLite, with long output in files beside it.
 
+mod deferred;
 mod open;
 mod read;
 mod write;
@@ -9,8 +10,10 @@ use std::{
     io::{self, Read, Write as _},
     path::{Path, PathBuf},
     sync::{Mutex, MutexGuard, PoisonError},
+    time::{Duration, Instant},
 };
 
+use async_trait::async_trait;
 use pacts::{
     budget::Usd,
     child::Order,
@@ -32,6 +35,11 @@ use serde::{Serialize, de::DeserializeOwned};
 use self::write::Write;
 use crate::private_file;
 
+/// How long a write waits for another program to unlock the journal.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
+const FIRST_RETRY_DELAY: Duration = Duration::from_millis(1);
+const MAX_RETRY_DELAY: Duration = Duration::from_millis(25);
+
 /// How much of the past is kept. Unfinished casts are kept whatever these say.
 #[derive(Clone, Copy)]
 pub struct Retention {
@@ -52,6 +60,8 @@ pub struct Sqlite {
     retention: Retention,
     notice: Notice,
     state: Mutex<State>,
+    /// Writers that wait for the lock go on in the order in which they came.
+    writers: tokio::sync::Mutex<()>,
 }
 
 #[derive(Default)]
@@ -63,7 +73,7 @@ struct State {
 
 impl Sqlite {
     pub fn new(folder: PathBuf, retention: Retention, notice: Notice) -> Self {
-        Self { folder, retention, notice, state: Mutex::default() }
+        Self { folder, retention, notice, state: Mutex::default(), writers: Default::default() }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -83,12 +93,11 @@ impl Sqlite {
         Self::file_in(&self.folder)
     }
 
-    /// Commits the buffer, then asks. A damaged file is set aside, so that it blocks no new cast.
-    fn with<T>(
+    /// Runs `work` on the open file. A damaged file is set aside, so that it blocks no new cast.
+    fn with_connection<T>(
         &self,
-        durability: Durability,
-        ask: impl Fn(&Connection) -> rusqlite::Result<T>,
-    ) -> Result<T> {
+        work: impl Fn(&Connection, &mut Vec<Write>) -> Result<T, JournalError>,
+    ) -> Result<T, JournalError> {
         let mut state = self.state();
         let State { connection, buffer } = &mut *state;
         let mut attempt = |connection: &mut Option<Connection>| {
@@ -96,48 +105,123 @@ impl Sqlite {
                 Some(connection) => connection,
                 None => connection.insert(open::open(&self.path())?),
             };
-            write::commit(connection, buffer, durability)?;
-            buffer.clear();
-            Ok(ask(connection)?)
+            work(connection, buffer)
         };
-        let answer = match attempt(connection) {
-            Err(Trouble::Sql(error)) if is_damage(&error) => {
+        match attempt(connection) {
+            Err(JournalError::Sql(error)) if is_damage(&error) => {
                 *connection = None;
-                let aside = open::set_aside(&self.path())?;
+                let old_file = open::set_aside(&self.path())?;
                 (self.notice)(&format!(
                     "the journal was damaged, so a new one is begun; the old one is {}",
-                    aside.display()
+                    old_file.display()
                 ));
                 attempt(connection)
             }
-            answer => answer,
-        };
-        answer.map_err(|trouble| trouble.explain(&self.path()))
+            result => result,
+        }
     }
 
-    fn query<T>(&self, ask: impl Fn(&Connection) -> rusqlite::Result<T>) -> Result<T> {
-        self.with(Durability::Written, ask)
+    /// Commits what other processes deferred, and then the buffer. Fails at once on a locked file.
+    fn flush(
+        &self,
+        db: &Connection,
+        buffer: &mut Vec<Write>,
+        durability: Durability,
+    ) -> rusqlite::Result<()> {
+        let deferred = deferred::files(&self.folder);
+        if deferred.is_empty() && buffer.is_empty() {
+            return Ok(());
+        }
+        open::without_waiting(db, || {
+            for file in &deferred {
+                deferred::apply(db, file)?;
+            }
+            write::commit(db, buffer, durability)?;
+            buffer.clear();
+            Ok(())
+        })
+    }
+
+    fn query<T>(&self, read: impl Fn(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+        let result =
+            self.with_connection(|db, buffer| match self.flush(db, buffer, Durability::Written) {
+                Err(error) if !is_locked(&error) => Err(error.into()),
+                _ => Ok(read(db)?),
+            });
+        result.map_err(|error| error.explain(&self.path()))
+    }
+
+    /// Commits the buffer, and then makes a change of its own. Fails at once on a locked file.
+    fn try_write<T>(
+        &self,
+        durability: Durability,
+        change: impl Fn(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, JournalError> {
+        self.with_connection(|db, buffer| {
+            self.flush(db, buffer, durability)?;
+            Ok(open::without_waiting(db, || change(db))?)
+        })
+    }
+
+    /// The same, but it waits for the lock. SQLite's own waiting would block the runtime's thread.
+    async fn write<T>(
+        &self,
+        durability: Durability,
+        change: impl Fn(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<T> {
+        let began = Instant::now();
+        // `lock` may yield even when the mutex is free, and an unhindered write should not.
+        let _first_in_line = match self.writers.try_lock() {
+            Ok(guard) => guard,
+            Err(_) => self.writers.lock().await,
+        };
+        let mut delay = FIRST_RETRY_DELAY;
+        loop {
+            match self.try_write(durability, &change) {
+                Err(error) if error.is_locked() && began.elapsed() < LOCK_TIMEOUT => {}
+                result => return result.map_err(|error| error.explain(&self.path())),
+            }
+            if delay == FIRST_RETRY_DELAY {
+                tracing::debug!("waiting for another program to unlock the journal");
+            }
+            tokio::time::sleep(delay).await;
+            delay = MAX_RETRY_DELAY.min(delay * 2);
+        }
+    }
+
+    /// Deletes casts and their output. On a locked file it deletes nothing: a later prune will.
+    fn delete(&self, delete: impl Fn(&Connection) -> rusqlite::Result<Vec<String>>) -> Result<()> {
+        match self.try_write(Durability::Written, delete) {
+            Ok(ids) => ids.iter().for_each(|id| self.remove_output(id)),
+            Err(error) if error.is_locked() => {}
+            Err(error) => return Err(error.explain(&self.path())),
+        }
+        Ok(())
     }
 }
 
-enum Trouble {
+enum JournalError {
     Sql(rusqlite::Error),
     Explained(Failure),
 }
 
-impl From<rusqlite::Error> for Trouble {
+impl From<rusqlite::Error> for JournalError {
     fn from(error: rusqlite::Error) -> Self {
         Self::Sql(error)
     }
 }
 
-impl From<Failure> for Trouble {
+impl From<Failure> for JournalError {
     fn from(failure: Failure) -> Self {
         Self::Explained(failure)
     }
 }
 
-impl Trouble {
+impl JournalError {
+    fn is_locked(&self) -> bool {
+        matches!(self, Self::Sql(error) if is_locked(error))
+    }
+
     fn explain(self, path: &Path) -> Failure {
         let error = match self {
             Self::Sql(error) => error,
@@ -157,6 +241,10 @@ impl Trouble {
             _ => Failure::setup(message).hint("set XDG_STATE_HOME to a folder that you can write"),
         }
     }
+}
+
+fn is_locked(error: &rusqlite::Error) -> bool {
+    error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
 }
 
 fn is_damage(error: &rusqlite::Error) -> bool {
@@ -179,6 +267,7 @@ impl<T: DeserializeOwned> FromSql for Json<T> {
     }
 }
 
+#[async_trait]
 impl Journal for Sqlite {
     fn new_id(&self) -> CastId {
         CastId::new(&uuid::Uuid::new_v4().simple().to_string()[..8])
@@ -207,8 +296,17 @@ impl Journal for Sqlite {
         self.state().buffer.push(end);
     }
 
-    fn commit(&self, durability: Durability) -> Result<()> {
-        self.with(durability, |_| Ok(()))
+    async fn commit(&self, durability: Durability) -> Result<()> {
+        self.write(durability, |_| Ok(())).await
+    }
+
+    fn commit_or_defer(&self) -> Result<()> {
+        match self.try_write(Durability::Written, |_| Ok(())) {
+            Err(error) if error.is_locked() => {
+                deferred::save(&self.folder, &mut self.state().buffer)
+            }
+            result => result.map_err(|error| error.explain(&self.path())),
+        }
     }
 
     fn cast(&self, id: &CastId) -> Result<Option<CastRecord>> {
@@ -254,19 +352,21 @@ impl Journal for Sqlite {
         self.query(|db| db.query_row("PRAGMA data_version", [], |row| row.get(0)))
     }
 
-    fn ask(&self, cast: &CastId, key: &str, question: &Question) -> Result<QuestionId> {
+    async fn ask(&self, cast: &CastId, key: &str, question: &Question) -> Result<QuestionId> {
         let upsert = "INSERT INTO questions (cast_id, key, question) VALUES (?1, ?2, ?3)
             ON CONFLICT DO UPDATE SET question = ?3 RETURNING id";
-        self.query(|db| {
+        self.write(Durability::Written, |db| {
             db.query_row(upsert, (cast.as_str(), key, Json(question)), |row| {
                 row.get(0).map(QuestionId)
             })
         })
+        .await
     }
 
-    fn answer(&self, id: QuestionId, answer: &Answer) -> Result<bool> {
+    async fn answer(&self, id: QuestionId, answer: &Answer) -> Result<bool> {
         let update = "UPDATE questions SET answer = ?2 WHERE id = ?1 AND answer IS NULL";
-        self.query(|db| Ok(db.execute(update, (id.0, Json(answer)))? == 1))
+        self.write(Durability::Written, |db| Ok(db.execute(update, (id.0, Json(answer)))? == 1))
+            .await
     }
 
     fn answer_to(&self, id: QuestionId) -> Result<Option<Answer>> {
@@ -293,15 +393,14 @@ impl Journal for Sqlite {
     }
 
     fn prune(&self) -> Result<()> {
-        for id in self.query(|db| write::prune(db, self.retention))? {
-            self.remove_output(&id);
-        }
-        Ok(())
+        self.delete(|db| write::prune(db, self.retention))
     }
 
     fn forget(&self, id: &CastId) -> Result<()> {
-        self.query(|db| write::delete(db, &[id.to_string()]))?;
-        self.remove_output(id.as_str());
-        Ok(())
+        self.delete(|db| {
+            let ids = vec![id.to_string()];
+            write::delete(db, &ids)?;
+            Ok(ids)
+        })
     }
 }

@@ -2,90 +2,144 @@
 
 use pacts::{
     budget::{Budget, Usd},
+    cast::TypeCheck,
     child::{ChildCall, Order},
     event::{Event, Mark},
-    failure::{Failure, FailureKind, Result, Signal},
+    failure::{Failure, Result},
     journal::{CastId, CastRecord},
     step::Finish,
 };
+use tracing::{Instrument, debug};
 
-use super::{live::Live, purse::Share};
+use super::{
+    budget::Reservation, locked, running::RunningCast, stop::leaves_remote_children_running,
+};
 use crate::specs;
 
-impl Live {
-    pub(super) async fn run_child(&self, child: ChildCall) -> Result<Finish> {
+impl RunningCast {
+    pub(super) async fn run_child(
+        &self,
+        child: ChildCall,
+        result_type: Option<TypeCheck>,
+    ) -> Result<Finish> {
         let typed = format!("{} {}", child.ritual, child.flags.join(" "));
         let title = match child.title.as_ref().or(child.label.as_ref()) {
             Some(label) => format!("{} {label}", child.ritual),
             None => typed.clone(),
         };
         let call = self.call("cast", &title, &child)?;
+        let span = call.span();
+        // Adopted before the replay, so that a resumed step adopts the children that it did before.
+        let adopted = span.in_scope(|| self.adopt_earlier_child(&child, result_type))?;
         if let Some(result) = call.recall().await {
             return result;
         }
 
-        let id = self.order.id.started_by(call.visit, &call.key);
-        let before = self.ports().journal.cast(&id)?.map(|record| record.spend).unwrap_or_default();
+        let id = adopted.unwrap_or_else(|| self.order.id.started_by(call.visit, &call.key));
+        let record = self.ports().journal.cast(&id)?;
+        let spent_before = record.map(|record| record.spend).unwrap_or_default();
         let budget = self.order.budget;
-        let share = self.fund(&id, budget.max_cost_each - before.cost).await;
+        let wanted = budget.max_cost_each - spent_before.cost;
+        let reservation = self.reserve_for_child(&id, wanted).instrument(span).await;
         let order = Order {
             id,
             parent: Some(self.order.id.clone()),
             label: child.label.or_else(|| Some(child.ritual.clone())),
             ritual: child.ritual,
             flags: child.flags,
-            budget: Budget { max_cost: before.cost + share.amount, ..budget },
+            budget: Budget { max_cost: spent_before.cost + reservation.amount, ..budget },
             ..self.order.clone()
         };
 
-        let rite = call.begin(typed)?;
+        let rite = call.begin(typed).await?;
         self.show(Event::ChildBegan { rite: rite.id, title: &rite.record.title, child: &order.id });
-        let ending = self.caster.run(order, child.subject).await;
-        self.purse.charge(ending.spend.less(before));
-        let cost = (ending.spend.cost > Usd(0.0)).then(|| ending.spend.to_string());
-        rite.end_as(ending.result, |finish| {
-            let gave_up = finish.gave_up.then(|| "gave up".to_owned());
-            let mark = if finish.gave_up { Mark::Failed } else { Mark::Passed };
-            (mark, gave_up.into_iter().chain(cost).collect::<Vec<_>>().join(", "))
-        })
+        let ending = self.engine.run(order, child.subject).await;
+        self.budget.charge(ending.spend.less(spent_before));
+        let describe = |finish: &Finish| {
+            let mut mark = Mark::Passed;
+            let mut details = Vec::new();
+            if finish.gave_up {
+                mark = Mark::Failed;
+                details.push("gave up".to_owned());
+            }
+            if ending.spend.cost > Usd(0.0) {
+                details.push(ending.spend.to_string());
+            }
+            (mark, details.join(", "))
+        };
+        rite.end_as(ending.result, describe).await
+    }
+
+    /// After a restart, finds the child that the earlier run started with the same ritual and flags.
+    /// That child goes on, or gives its result, so that nothing in it is done or paid for twice.
+    fn adopt_earlier_child(
+        &self,
+        child: &ChildCall,
+        result_type: Option<TypeCheck>,
+    ) -> Result<Option<CastId>> {
+        let mut state = locked(&self.state);
+        let Some(restart) = &mut state.carried.restart else { return Ok(None) };
+        for (index, id) in restart.children.iter().enumerate() {
+            let Some(record) = self.ports().journal.cast(id)? else { continue };
+            if record.order.ritual != child.ritual || record.order.flags != child.flags {
+                continue;
+            }
+            if let (Some(finish), Some(check)) = (record.finish(), result_type)
+                && check(&finish.value).is_err()
+            {
+                debug!("the result of child {id}, from before the restart, has another type");
+                continue;
+            }
+            debug!("child {id}, from before the restart, has these flags, so it is reused");
+            let id = restart.children.remove(index);
+            self.withdraw_paid_calls_of(&id);
+            return Ok(Some(id));
+        }
+        Ok(None)
     }
 
     /// Children that an earlier run left on workers may still spend what they were given.
-    pub(super) fn recall_shares(&self) -> Result<()> {
-        let children = self.ports().journal.children(&self.order.id)?;
-        for CastRecord { order, spend, .. } in
-            children.into_iter().filter(|it| it.finish().is_none() && may_be_out(it.failure()))
-        {
-            self.purse.keep_for(order.id, order.budget.max_cost - spend.cost);
+    pub(super) fn reserve_for_remote_children(&self) -> Result<()> {
+        for child in self.ports().journal.children(&self.order.id)? {
+            if child.finish().is_none() && may_still_run(child.failure()) {
+                let CastRecord { order, spend, .. } = child;
+                self.budget.reserve_for_remote(order.id, order.budget.max_cost - spend.cost);
+            }
         }
         Ok(())
     }
 
-    async fn fund(&self, child: &CastId, wanted: Usd) -> Share<'_> {
-        if let Some(share) = self.purse.take_over(child, wanted) {
-            return share;
+    async fn reserve_for_child(&self, child: &CastId, wanted: Usd) -> Reservation<'_> {
+        if let Some(reservation) = self.budget.resume_reservation(child, wanted) {
+            debug!(%wanted, granted = %reservation.amount, "the child keeps its earlier budget");
+            return reservation;
         }
-        if !self.purse.left_out().is_empty() {
-            self.ports().clock.sleep(specs::TAKING_OVER).await;
+        if !self.budget.reserved_for_remote().is_empty() {
+            self.ports().clock.sleep(specs::RESUME_GRACE).await;
         }
-        self.purse.share(wanted).await
+        let reservation = self.budget.reserve(wanted).await;
+        debug!(%wanted, granted = %reservation.amount, "budget is reserved for the child");
+        reservation
     }
 }
 
-/// One that paused or failed has given its share back, and another may have had it since.
-fn may_be_out(ended_by: Option<&Failure>) -> bool {
-    ended_by.is_none_or(|why| matches!(why.kind, FailureKind::Stopped(by) if by != Signal::Cancel))
+/// A child that paused or failed has given its budget back, and another may have spent it since.
+fn may_still_run(ended_by: Option<&Failure>) -> bool {
+    ended_by.is_none_or(leaves_remote_children_running)
 }
 
 #[cfg(test)]
 mod tests {
+    use pacts::failure::Signal;
+
     use super::*;
 
     #[test]
-    fn only_a_child_that_was_left_behind_keeps_its_share() {
-        assert!(may_be_out(None) && may_be_out(Some(&Failure::stopped(Signal::Interrupt))));
+    fn only_a_child_that_was_left_running_keeps_its_budget() {
+        assert!(may_still_run(None));
+        assert!(may_still_run(Some(&Failure::stopped(Signal::Interrupt))));
         for why in [Failure::paused(""), Failure::failed(""), Failure::stopped(Signal::Cancel)] {
-            assert!(!may_be_out(Some(&why)), "{why:?}");
+            assert!(!may_still_run(Some(&why)), "{why:?}");
         }
     }
 }

@@ -6,87 +6,153 @@ use async_trait::async_trait;
 use pacts::{
     agent::{Agent, AgentEvent, AgentHost, AgentTask, ConversationId},
     budget::{Spend, Usd},
+    cast::TypeCheck,
     coding::{CodingCall, Reply},
     decide::{Answer, Form, Question},
     event::{Event, Mark},
     failure::{Failure, FailureKind, Result},
     journal::Durability,
     pool::{Changes, Site},
+    prompt::EvidenceKind,
+    scm::TreeId,
     secret::Secrets,
     text::count,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tracing::{Instrument, debug};
 
 use super::{
     Ports,
     guarded::{Baseline, Inspection},
-    live::Live,
     locked,
+    paid_work::{Assignment, CallId, Request},
     rite::{Call, Rite},
+    running::RunningCast,
 };
 use crate::{fence, specs};
 
+pub(super) const MEDIUM: &str = "coding";
+
 /// What the journal holds of an agent call.
-#[derive(Serialize, Deserialize)]
-struct Turn {
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct AgentResult {
     #[serde(flatten)]
-    reply: Reply,
-    conversation: Option<ConversationId>,
-    out_of_turns: bool,
-    inspection: Option<Inspection>,
+    pub reply: Reply,
+    pub conversation: Option<ConversationId>,
+    pub out_of_turns: bool,
+    pub inspection: Option<Inspection>,
+    /// Absent in what the first release recorded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub assignment: Option<Assignment>,
+    /// For an unguarded call in the user's checkout: the files are known to be as they were.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub checkout_unchanged: bool,
+    /// The call from before a restart that this result was taken from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reused_from: Option<CallId>,
 }
 
-impl Live {
-    pub(super) async fn run_coding(&self, coding: CodingCall) -> Result<Reply> {
+impl AgentResult {
+    pub fn left_checkout_unchanged(&self) -> bool {
+        match &self.inspection {
+            Some(inspection) => !inspection.changed,
+            None => self.checkout_unchanged,
+        }
+    }
+}
+
+impl RunningCast {
+    pub(super) async fn run_coding(
+        &self,
+        mut coding: CodingCall,
+        output_type: Option<TypeCheck>,
+    ) -> Result<Reply> {
+        label_refusals(&mut coding);
         let baseline = self.baseline(&coding).await?;
-        let began = baseline.as_ref().map(Baseline::tree);
+        let first_tree = baseline.as_ref().map(Baseline::tree);
         let title = coding.title.as_ref().unwrap_or(&coding.prompt.text);
-        let call = self.call("coding", title, &coding)?;
-        let turn: Turn = match call.recall().await {
+        let call = self.call(MEDIUM, title, &coding)?;
+        let span = call.span();
+        let result: AgentResult = match call.recall().await {
             Some(result) => result?,
-            None => self.consult(call, &coding, baseline).await?,
+            None => {
+                let work = self.reuse_or_call_agent(call, &coding, baseline, output_type);
+                work.instrument(span).await?
+            }
         };
-        if let Some((key, conversation)) = self.conversation_key(&coding).zip(turn.conversation) {
+        let AgentResult { reply, conversation, inspection, .. } = result;
+        if let (Some(key), Some(conversation)) = (self.conversation_key(&coding), conversation) {
             locked(&self.state).carried.conversations.insert(key, conversation);
         }
-        match (began.zip(turn.inspection), &coding.pooled) {
-            (Some((began, inspection)), _) => {
-                self.judge_in_checkout(began, inspection, turn.reply).await
-            }
-            (_, Some(checkout)) if coding.guarded => self.judge_pooled(checkout, turn.reply).await,
-            _ => Ok(turn.reply),
+        if let (Some(first_tree), Some(inspection)) = (first_tree, inspection) {
+            return self.judge_in_checkout(first_tree, inspection, reply).await;
         }
+        match &coding.pooled {
+            Some(checkout) if coding.guarded => self.judge_pooled(checkout, reply).await,
+            _ => Ok(reply),
+        }
+    }
+
+    async fn reuse_or_call_agent<'a>(
+        &'a self,
+        call: Call<'a>,
+        coding: &CodingCall,
+        baseline: Option<Baseline>,
+        output_type: Option<TypeCheck>,
+    ) -> Result<AgentResult> {
+        if self.has_paid_calls() {
+            let assignment = Assignment::new(coding, self.files_for(coding).await)?;
+            let request =
+                Request { title: &call.title, coding, assignment: &assignment, output_type };
+            if let Some(result) = self.take_paid_result(&request).await {
+                let prompt = fence::render(&coding.prompt, &*self.ports().redactor)?;
+                let detail = "reused from before the restart".to_owned();
+                let rite = call.begin(prompt).await?;
+                return rite.end_as(Ok(result), |_| (Mark::Passed, detail)).await;
+            }
+        }
+        self.call_agent(call, coding, baseline).await
+    }
+
+    /// The files that the call would find now. `None` in a folder that git cannot read.
+    async fn files_for(&self, coding: &CodingCall) -> Option<TreeId> {
+        if let Some(checkout) = &coding.pooled {
+            return Some(checkout.tree.clone());
+        }
+        self.engine.revert_git_dir_changes().await.ok()?;
+        Some(self.services.checkout().take().await.ok()?.tree)
     }
 
     pub(super) async fn agent_for(&self, coding: &CodingCall) -> Result<Arc<dyn Agent>> {
         let agent = self.services.agent(self.order.project.agent.roster.for_job(coding.job))?;
-        agent.check().await.map(|()| agent)
+        agent.check().await?;
+        Ok(agent)
     }
 
-    /// No agent can go on from another's conversation.
+    /// The key includes the agent, since no agent can continue another agent's conversation.
     fn conversation_key(&self, coding: &CodingCall) -> Option<String> {
         let key = coding.conversation.as_ref()?;
         let kind = self.order.project.agent.roster.for_job(coding.job);
         Some(kind.map_or_else(|| key.clone(), |kind| format!("{key} with {kind}")))
     }
 
-    async fn consult<'a>(
+    async fn call_agent<'a>(
         &'a self,
         call: Call<'a>,
         coding: &CodingCall,
         baseline: Option<Baseline>,
-    ) -> Result<Turn> {
+    ) -> Result<AgentResult> {
         let secrets = &*self.ports().redactor;
         let prompt = fence::render(&coding.prompt, secrets)?;
         let agent = self.agent_for(coding).await?;
         let (mut slot, site) = match &coding.pooled {
             Some(checkout) => {
                 let mut slot = self.slot(checkout).await?;
-                let prepared = match coding.unprepared || coding.options.read_only {
-                    true => None,
-                    false => self.prepare(&mut *slot.0, checkout).await?.ok(),
-                };
+                let mut prepared = None;
+                if !coding.unprepared && !coding.options.read_only {
+                    prepared = self.prepare(&mut *slot.0, checkout).await?.ok();
+                }
                 // A `prepare` that fails may be the very thing that the agent is to repair.
                 let site = match prepared {
                     Some(site) => site,
@@ -96,40 +162,48 @@ impl Live {
             }
             None => (None, self.checkout_site().await),
         };
-        let (_seat, has_waited) = self.seat().await?;
+        let agent_slot = self.acquire_agent_slot().await?;
         let before = match baseline {
             // What the user has changed meanwhile is not the agent's, to be undone.
-            Some(Baseline::Fresh(_)) if has_waited => {
-                Some(self.settle(Baseline::Fresh(self.services.checkout().take().await?)).await?)
-            }
-            Some(baseline) => Some(self.settle(baseline).await?),
+            Some(Baseline::Fresh(_)) if agent_slot.had_to_wait => Some(
+                self.undo_point(Baseline::Fresh(self.services.checkout().take().await?)).await?,
+            ),
+            Some(baseline) => Some(self.undo_point(baseline).await?),
             None => None,
+        };
+        let start_tree = match &before {
+            Some(snapshot) => Some(snapshot.tree.clone()),
+            None => self.files_for(coding).await,
         };
         let system =
             self.with_conventions(coding.options.system.as_deref(), coding.pooled.as_ref()).await?;
         let mut task = self.task(coding, prompt.clone(), site)?;
         task.options.system = system;
         let AgentTask { max_cost: allowed, timeout, stall, .. } = task;
-        tracing::debug!(%allowed, ?timeout, ?stall, "an agent call is placed");
-        let watched = slot.is_none().then(|| self.caster.watch(&self.order.id)).transpose()?;
+        debug!(%allowed, ?timeout, ?stall, "the agent's limits are set");
+        let mut watched = None;
+        if slot.is_none() {
+            watched = Some(self.engine.watch_git_dir(&self.order.id)?);
+        }
 
-        let mut rite = call.begin(prompt)?;
+        let mut rite = call.begin_uncommitted(prompt)?;
         rite.durability = Durability::Synced;
-        // What stands if the call is cut off before it says what it has cost.
+        // This charge stands if the call is cut off before the agent reports a cost.
         rite.charge(Spend { agent_calls: 1, unpriced: true, ..Spend::default() });
-        self.ports().journal.commit(Durability::Written)?;
-        let run = agent.run(task, &Host { live: self, rite: Mutex::new(&mut rite) }).await;
+        self.ports().journal.commit(Durability::Written).await?;
+        let run = agent.run(task, &Host { running: self, rite: Mutex::new(&mut rite) }).await;
         rite.charge(run.spend);
 
-        let turn = async {
-            if watched.map(drop).is_some() {
-                self.caster.check_watch().await?;
+        let result = async {
+            if let Some(watched) = watched {
+                watched.finish().await?;
             }
             if let (Err(_), Some(before)) = (&run.reply, &before) {
                 self.undo_failed(before.clone()).await?;
             }
+            let spent_its_allowance = run.spend.cost >= allowed;
             let said =
-                run.reply.map_err(|failure| self.why_paused(failure, run.spend.cost >= allowed))?;
+                run.reply.map_err(|failure| self.why_paused(failure, spent_its_allowance))?;
             let tree = match &mut slot {
                 Some(slot) => Some(slot.0.snapshot(Changes::All).await?),
                 None => None,
@@ -138,16 +212,33 @@ impl Live {
                 Some(before) => Some(self.inspect(before).await?),
                 None => None,
             };
-            let (text, mut output, turns) = (self.hide(&said.text), said.output, said.turns);
-            output.iter_mut().for_each(|output| secrets.hide_in(output));
-            Ok(Turn {
-                reply: Reply { text, output, turns, spend: run.spend, tree, ..Reply::default() },
+            let mut checkout_unchanged = false;
+            if tree.is_none() && inspection.is_none() && start_tree.is_some() {
+                checkout_unchanged =
+                    coding.options.read_only || self.files_for(coding).await == start_tree;
+            }
+            let mut output = said.output;
+            if let Some(output) = &mut output {
+                secrets.hide_in(output);
+            }
+            Ok(AgentResult {
+                reply: Reply {
+                    text: self.hide(&said.text),
+                    output,
+                    turns: said.turns,
+                    spend: run.spend,
+                    tree,
+                    ..Reply::default()
+                },
                 conversation: said.conversation,
                 out_of_turns: said.out_of_turns,
                 inspection,
+                assignment: Some(Assignment::new(coding, start_tree)?),
+                checkout_unchanged,
+                reused_from: None,
             })
         };
-        rite.end_as(turn.await, describe)
+        rite.end_as(result.await, describe).await
     }
 
     fn task(&self, coding: &CodingCall, prompt: String, site: Site) -> Result<AgentTask> {
@@ -164,7 +255,8 @@ impl Live {
         permissions.readable.extend(grants.readable);
         permissions.own.extend(grants.own);
         permissions.variables.extend(grants.variables);
-        // Evidence names the files that hold long output whole, and a shared run's is a sibling's.
+        // Evidence names the files that hold long output. For a shared run, those are in a sibling
+        // cast's folder.
         let spills = self.ports().journal.spill_folder(&self.order.id);
         permissions.readable.extend(spills.parent().map(Into::into));
 
@@ -184,27 +276,30 @@ impl Live {
         })
     }
 
-    /// Names the budget that paused a call. Any other pause is the provider's, and would meet
-    /// every further call too.
+    /// Names the budget that paused a call. Any other pause is the provider's usage limit, which is
+    /// remembered, since it would stop every further call too.
     fn why_paused(&self, failure: Failure, spent_its_allowance: bool) -> Failure {
         if failure.kind != FailureKind::Paused {
             return failure;
         }
-        match self.funds() {
+        match self.available_budget() {
             Err(spent) => spent,
             Ok(_) if spent_its_allowance => failure,
-            Ok(_) => locked(&self.caster.0.usage_limit).insert(failure).clone(),
+            Ok(_) => locked(&self.engine.0.usage_limit).insert(failure).clone(),
         }
     }
 
     /// The most that the next agent call may cost.
     fn allowance(&self) -> Result<Usd> {
-        let limit = locked(&self.caster.0.usage_limit).clone();
-        limit.map_or_else(|| self.funds(), Err)
+        if let Some(usage_limit) = locked(&self.engine.0.usage_limit).clone() {
+            debug!("no agent is called, since its provider has reported a usage limit");
+            return Err(usage_limit);
+        }
+        self.available_budget()
     }
 
     /// What is left of the tightest budget, calls under way counted.
-    fn funds(&self) -> Result<Usd> {
+    fn available_budget(&self) -> Result<Usd> {
         let Ports { journal, clock, .. } = self.ports();
         let budget = self.order.budget;
         let today = budget.max_cost_daily - journal.cost_since(clock.now().minus(specs::DAY))?;
@@ -213,39 +308,48 @@ impl Live {
             return Err(Failure::paused(format!("the cap of {cap} in 24 hours is reached"))
                 .hint("wait, or raise `max_cost_daily` under [budget] in your own config"));
         }
-        let free = self.purse.free();
-        if free > Usd(0.0) {
-            return Ok(free.min(today));
+        let available = self.budget.available();
+        if available <= Usd(0.0) {
+            debug!("nothing is left of the budget of {}", self.budget.limit);
+            return Err(self.budget.limit.reached());
         }
-        Err(match self.order.is_child() {
-            true if budget.max_cost >= budget.max_cost_each => {
-                Failure::paused(format!("its own budget of {} is spent", budget.max_cost))
-                    .hint("raise it with --max-cost-each")
-            }
-            true => Failure::paused("the budget is spent").hint("raise it with --max-cost"),
-            false => Failure::paused(format!("the budget of {} is spent", budget.max_cost))
-                .hint("raise it with --max-cost"),
-        })
+        Ok(available.min(today))
     }
 }
 
-fn describe(turn: &Turn) -> (Mark, String) {
-    let turns = turn.reply.turns.map(|turns| count(turns as usize, "turn"));
-    let cut = turn.out_of_turns.then(|| "cut off at its turn limit".to_owned());
-    let parts: Vec<_> =
-        turns.into_iter().chain(cut).chain([turn.reply.spend.to_string()]).collect();
-    (Mark::Passed, parts.join(", "))
+/// Gives evidence that was made from a `Refusal` its label.
+fn label_refusals(coding: &mut CodingCall) {
+    for evidence in &mut coding.prompt.evidence {
+        if evidence.kind == EvidenceKind::Refusal {
+            evidence.kind = EvidenceKind::Log;
+            if evidence.label.is_empty() {
+                evidence.label = "Why your last attempt was undone".to_owned();
+            }
+        }
+    }
+}
+
+fn describe(result: &AgentResult) -> (Mark, String) {
+    let mut details = Vec::new();
+    if let Some(turns) = result.reply.turns {
+        details.push(count(turns as usize, "turn"));
+    }
+    if result.out_of_turns {
+        details.push("cut off at its turn limit".to_owned());
+    }
+    details.push(result.reply.spend.to_string());
+    (Mark::Passed, details.join(", "))
 }
 
 struct Host<'a, 'r> {
-    live: &'a Live,
+    running: &'a RunningCast,
     rite: Mutex<&'r mut Rite<'a>>,
 }
 
 impl Host<'_, '_> {
-    async fn put(&self, question: Question) -> Result<Answer> {
-        let call = self.live.call("decide", &question.text, &question)?.aside();
-        self.live.put(call, &question).await
+    async fn ask_operator(&self, question: Question) -> Result<Answer> {
+        let call = self.running.call("decide", &question.text, &question)?.not_replayed();
+        self.running.ask_operator(call, &question).await
     }
 }
 
@@ -253,25 +357,27 @@ impl Host<'_, '_> {
 impl AgentHost for Host<'_, '_> {
     fn observe(&self, event: AgentEvent) {
         let rite = locked(&self.rite).id;
-        self.live.show(Event::Agent { rite, event: &event });
+        self.running.show(Event::Agent { rite, event: &event });
     }
 
     fn charge(&self, so_far: Spend) -> Result<()> {
         locked(&self.rite).charge(so_far);
-        self.live.funds().map(drop)
+        self.running.available_budget().map(drop)
     }
 
     async fn approve(&self, tool: &str, input: &Value) -> Result<bool> {
         let text = format!("May the agent use {tool}?\n{input:#}");
         let question = Question { text, form: Form::YesNo, default: Some(false.into()) };
-        Ok(self.put(question).await? == true.into())
+        Ok(self.ask_operator(question).await? == true.into())
     }
 
     async fn ask(&self, question: &str, options: &[String]) -> Result<String> {
-        let (text, form) = (format!("The agent asks: {question}"), Form::Free(options.to_vec()));
-        Ok(match self.put(Question { text, form, default: None }).await? {
-            Answer::Text(text) => self.live.hide(&text),
-            Answer::YesNo(yes) => if yes { "yes" } else { "no" }.to_owned(),
+        let text = format!("The agent asks: {question}");
+        let form = Form::Free(options.to_vec());
+        Ok(match self.ask_operator(Question { text, form, default: None }).await? {
+            Answer::Text(text) => self.running.hide(&text),
+            Answer::YesNo(true) => "yes".to_owned(),
+            Answer::YesNo(false) => "no".to_owned(),
         })
     }
 }

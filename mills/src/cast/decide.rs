@@ -9,27 +9,27 @@ use pacts::{
     text::headline,
 };
 
-use super::{Ports, live::Live, locked, rite::Call};
+use super::{Ports, locked, rite::Call, running::RunningCast};
 use crate::specs;
 
-impl Live {
+impl RunningCast {
     pub(super) async fn run_decide(&self, question: Question) -> Result<Answer> {
         let call = self.call("decide", &question.text, &question)?;
         match call.recall().await {
             Some(result) => result,
             None => {
-                // A person may take hours.
+                // A person may take hours to answer, and other casts can use the worktree meanwhile.
                 if self.order.attended {
                     self.release_slot().await;
                 }
-                self.put(call, &question).await
+                self.ask_operator(call, &question).await
             }
         }
     }
 
-    pub(super) async fn put(&self, call: Call<'_>, question: &Question) -> Result<Answer> {
+    pub(super) async fn ask_operator(&self, call: Call<'_>, question: &Question) -> Result<Answer> {
         let row = format!("{}-{}", call.visit, call.key);
-        let rite = call.begin(question.text.clone())?;
+        let rite = call.begin(question.text.clone()).await?;
         let question =
             Question { text: self.hide(&question.text), ..self.ports().redactor.sealed(question) };
         let answer = self.answer(&row, &question).await;
@@ -41,6 +41,7 @@ impl Live {
             };
             (Mark::Passed, if self.order.attended { answer } else { answer + ", by default" })
         })
+        .await
     }
 
     async fn answer(&self, row: &str, question: &Question) -> Result<Answer> {
@@ -49,7 +50,7 @@ impl Live {
             return Err(Failure::failed(format!("nobody is there to answer: {}", question.text))
                 .hint("cast from a terminal, or pass --attended and answer on standard input"));
         }
-        let id = journal.ask(&self.order.id, row, question)?;
+        let id = journal.ask(&self.order.id, row, question).await?;
         if self.order.attended && journal.answer_to(id)?.is_none() {
             self.show(Event::Asked { id, text: &question.text });
         }
@@ -59,22 +60,22 @@ impl Live {
                 biased;
                 answer = self.answered_elsewhere(id) => return answer,
                 answer = operator.ask(self.order.label.as_deref(), question) => answer?,
-                () = self.wait_out() => {
+                () = self.answer_timeout() => {
                     let waited = span(specs::LONGEST_WAIT);
                     return Err(Failure::paused(format!("no answer in {waited} to: {}", question.text)));
                 }
             },
         };
-        journal.answer(id, &given)?;
+        journal.answer(id, &given).await?;
         Ok(journal.answer_to(id)?.unwrap_or(given))
     }
 
-    async fn wait_out(&self) {
+    async fn answer_timeout(&self) {
         let clock = &self.ports().clock;
-        clock.sleep(specs::STEP_ASIDE).await;
-        locked(&self.caster.0.waiting).push(self.order.id.clone());
+        clock.sleep(specs::LONG_ANSWER_WAIT).await;
+        locked(&self.engine.0.waiting).push(self.order.id.clone());
         let _waiting = Waiting(self);
-        clock.sleep(specs::LONGEST_WAIT - specs::STEP_ASIDE).await;
+        clock.sleep(specs::LONGEST_WAIT - specs::LONG_ANSWER_WAIT).await;
     }
 
     async fn answered_elsewhere(&self, id: QuestionId) -> Result<Answer> {
@@ -88,14 +89,14 @@ impl Live {
     }
 }
 
-/// Takes its cast off the list of those that wait, however the wait ends.
-struct Waiting<'a>(&'a Live);
+/// Takes a cast off the engine's list of waiting casts, however the wait ends.
+struct Waiting<'a>(&'a RunningCast);
 
 impl Drop for Waiting<'_> {
     fn drop(&mut self) {
-        let mut waiting = locked(&self.0.caster.0.waiting);
-        if let Some(place) = waiting.iter().position(|id| *id == self.0.order.id) {
-            waiting.swap_remove(place);
+        let mut waiting = locked(&self.0.engine.0.waiting);
+        if let Some(index) = waiting.iter().position(|id| *id == self.0.order.id) {
+            waiting.swap_remove(index);
         }
     }
 }

@@ -12,19 +12,20 @@ use pacts::{
     text::{digest, printable},
 };
 
-use super::live::Live;
+use super::running::RunningCast;
 use crate::log::{Cutter, excerpt};
 
-/// The cutter's time goes by lines, and a loop that prints makes many millions.
-const MOST_LINES: usize = 1_000_000;
+/// The cutter's time grows with the number of lines, and a loop that prints makes many millions.
+const MAX_LINES: usize = 1_000_000;
 
 /// The most that a person is shown of a failed command.
 const CAUSE_BYTES: usize = 800;
 const CAUSE_LINES: usize = 16;
 
-impl Live {
+impl RunningCast {
     pub(super) async fn keep_log(&self, log: &str) -> Result<Excerpt> {
-        let (journal, log) = (&self.ports().journal, self.hide(log));
+        let journal = &self.ports().journal;
+        let log = self.hide(log);
         let file = journal.spill_folder(&self.order.id).join(digest([&log]) + ".log");
         journal.spill(&file, &printable(&log)).doing(|| format!("write {}", file.display()))?;
         let mut cutter = Cutter::new(EXCERPT_BYTES);
@@ -32,12 +33,13 @@ impl Live {
         Ok(Excerpt { text: self.hide(&cutter.finish()), files: vec![file] })
     }
 
-    /// Adds the excerpt to a run that failed at length. One that passed has no cause to find.
+    /// Adds an excerpt to a run that failed with long output.
     pub(super) async fn with_excerpt(&self, run: ShellRun, spill: &Path) -> Result<ShellRun> {
         if run.passed() || run.stdout.bytes + run.stderr.bytes < EXCERPT_BYTES as u64 {
             return Ok(run);
         }
-        let (mut cutter, mut files) = (Cutter::new(EXCERPT_BYTES), Vec::new());
+        let mut cutter = Cutter::new(EXCERPT_BYTES);
+        let mut files = Vec::new();
         for (output, name) in [(&run.stdout, "stdout"), (&run.stderr, "stderr")] {
             if output.bytes > 0 {
                 let file = output.file.clone().unwrap_or_else(|| spill.with_added_extension(name));
@@ -52,18 +54,20 @@ impl Live {
     pub(super) fn with_middle(&self, output: &Output) -> Option<Output> {
         let file = self.ports().journal.spilled(output.file.as_ref()?).ok()?;
         let fits = output.bytes <= Output::READ_BACK;
-        let length = match fits {
-            true => output.bytes,
-            false => (output.bytes - Output::END as u64).min(Output::READ_BACK),
+        let length = if fits {
+            output.bytes
+        } else {
+            (output.bytes - Output::END as u64).min(Output::READ_BACK)
         };
         let mut start = Vec::new();
-        file.take(length).read_to_end(&mut start).ok().filter(|&read| read as u64 == length)?;
-        Some(match fits {
-            true => start.into(),
-            false => {
-                Output { head: String::from_utf8_lossy(&start).into_owned(), ..output.clone() }
-            }
-        })
+        let read = file.take(length).read_to_end(&mut start).ok()?;
+        if read as u64 != length {
+            return None;
+        }
+        if fits {
+            return Some(start.into());
+        }
+        Some(Output { head: String::from_utf8_lossy(&start).into_owned(), ..output.clone() })
     }
 
     async fn feed_stream(
@@ -76,7 +80,7 @@ impl Live {
         if output.file.is_none() {
             journal.spill(file, &output.head)?;
         }
-        if feed(cutter, journal.spilled(file)?, MOST_LINES).await? < output.bytes
+        if feed(cutter, journal.spilled(file)?, MAX_LINES).await? < output.bytes
             && output.file.is_some()
         {
             cutter.push(
@@ -89,7 +93,7 @@ impl Live {
     }
 }
 
-/// A glance at why a run failed. A long log is not read again: its excerpt is cut further.
+/// A few lines on why a run failed. A long log is not read again: its excerpt is cut further.
 pub(super) fn cause(run: &ShellRun) -> Option<String> {
     if run.passed() {
         return None;
@@ -99,18 +103,19 @@ pub(super) fn cause(run: &ShellRun) -> Option<String> {
     let mut cuts = budgets.map(|bytes| excerpt(&log, bytes));
     let cut =
         cuts.find(|cut| cut.lines().filter(|line| !line.is_empty()).count() <= CAUSE_LINES)?;
-    (!cut.trim().is_empty()).then(|| printable(&cut))
+    if cut.trim().is_empty() { None } else { Some(printable(&cut)) }
 }
 
 /// Gives the number of bytes read.
-async fn feed(cutter: &mut Cutter, log: impl Read, most_lines: usize) -> io::Result<u64> {
-    let (mut bytes, mut lines) = (0, 0);
+async fn feed(cutter: &mut Cutter, log: impl Read, max_lines: usize) -> io::Result<u64> {
+    let mut bytes = 0;
+    let mut lines = 0;
     for chunk in chunks(log) {
         let chunk = chunk?;
         cutter.push(&chunk);
         bytes += chunk.len() as u64;
         lines += chunk.split(|&byte| byte == b'\n').count() - 1;
-        if lines >= most_lines {
+        if lines >= max_lines {
             break;
         }
         // Other casts share this thread, and so do signals.

@@ -13,24 +13,30 @@ use pacts::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{CastEngine, Ports, live::Live, locked};
+use super::{CastEngine, Ports, locked, running::RunningCast};
 
-/// Of more rescued files, the command to bring them back names only these.
+/// The most files that the command for restoring rescued work names.
 const NAMED_FILES: usize = 20;
 
 /// What the guard made of one agent call in the user's checkout.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Inspection {
     before: Snapshot,
     after: TreeId,
-    changed: bool,
+    pub changed: bool,
     findings: Vec<Finding>,
+}
+
+impl Inspection {
+    pub fn tree_before(&self) -> &TreeId {
+        &self.before.tree
+    }
 }
 
 /// The checkout as it was when a call was first begun.
 pub(super) enum Baseline {
     Fresh(Snapshot),
-    /// The agent may have worked since, and so may the user.
+    /// Taken by an earlier run. The agent and the user may both have edited files since.
     Earlier(Snapshot),
 }
 
@@ -41,8 +47,9 @@ impl Baseline {
     }
 }
 
-impl Live {
-    /// A call of its own, so that after a crash the first half of the agent's work is still read.
+impl RunningCast {
+    /// The snapshot is a journaled call, so that after a crash the guard still inspects what the
+    /// agent did before the crash.
     pub(super) async fn baseline(&self, coding: &CodingCall) -> Result<Option<Baseline>> {
         if !coding.guarded || coding.pooled.is_some() {
             return Ok(None);
@@ -52,24 +59,24 @@ impl Live {
             return Ok(Some(Baseline::Earlier(earlier?)));
         }
         self.agent_for(coding).await?;
-        self.caster.check_watch().await?;
-        let rite = call.begin(String::new())?;
-        Ok(Some(Baseline::Fresh(rite.end(self.services.checkout().take().await)?)))
+        self.engine.revert_git_dir_changes().await?;
+        let rite = call.begin(String::new()).await?;
+        Ok(Some(Baseline::Fresh(rite.end(self.services.checkout().take().await).await?)))
     }
 
     /// The snapshot that an undo may go back to without taking the user's work with it.
-    pub(super) async fn settle(&self, baseline: Baseline) -> Result<Snapshot> {
+    pub(super) async fn undo_point(&self, baseline: Baseline) -> Result<Snapshot> {
         let before = match baseline {
             Baseline::Fresh(snapshot) => snapshot,
-            Baseline::Earlier(snapshot) => self.take_again(snapshot).await?,
+            Baseline::Earlier(snapshot) => self.inspect_interrupted_call(snapshot).await?,
         };
-        *locked(&self.caster.0.unread) = Some(before.clone());
+        *locked(&self.engine.0.uninspected) = Some(before.clone());
         Ok(before)
     }
 
-    async fn take_again(&self, earlier: Snapshot) -> Result<Snapshot> {
+    async fn inspect_interrupted_call(&self, earlier: Snapshot) -> Result<Snapshot> {
         let findings = self.inspect(earlier).await?.findings;
-        if !findings.is_empty() && !self.accepts(&findings).await? {
+        if !findings.is_empty() && !self.operator_accepts(&findings).await? {
             let listed = Finding::list(&findings);
             return Err(Failure::failed(format!(
                 "the guard refuses changes made during or after the interrupted agent call:{listed}"
@@ -83,8 +90,8 @@ impl Live {
 
     pub(super) async fn inspect(&self, before: Snapshot) -> Result<Inspection> {
         let (after, changes) = self.services.checkout().since(&before).await?;
-        self.caster.rescue(&before, &after).await?;
-        *locked(&self.caster.0.unread) = None;
+        self.engine.rescue(&before, &after).await?;
+        *locked(&self.engine.0.uninspected) = None;
         let changed = !changes.is_empty();
         Ok(Inspection {
             before,
@@ -98,59 +105,62 @@ impl Live {
     pub(super) async fn undo_failed(&self, before: Snapshot) -> Result<()> {
         let Inspection { before, after, findings, .. } = self.inspect(before).await?;
         if !findings.is_empty() {
-            self.refusal(findings, self.undo(&before, &after).await?);
+            self.announce_refusal(findings, self.undo(&before, &after).await?);
         }
         Ok(())
     }
 
-    /// Watched, since it may run a content filter that the agent has written.
+    /// The undo is watched, since it may run a content filter that the agent has written.
     async fn undo(&self, before: &Snapshot, after: &TreeId) -> Result<String> {
-        let watched = self.caster.watch(&self.order.id)?;
+        let watched = self.engine.watch_git_dir(&self.order.id)?;
         let kept = self.services.checkout().undo(before, after).await;
-        drop(watched);
-        self.caster.check_watch().await.and(kept)
+        watched.finish().await.and(kept)
     }
 
-    /// `began` is older than the inspection's `before` if the call was interrupted.
+    /// `first_tree` is older than the inspection's `before` if the call was interrupted.
     pub(super) async fn judge_in_checkout(
         &self,
-        began: TreeId,
+        first_tree: TreeId,
         inspection: Inspection,
         reply: Reply,
     ) -> Result<Reply> {
         let Inspection { before, after, changed, findings } = inspection;
-        let edited_earlier = before.tree != began;
-        if findings.is_empty() || self.accepts(&findings).await? {
+        let edited_earlier = before.tree != first_tree;
+        if findings.is_empty() || self.operator_accepts(&findings).await? {
             return Ok(Reply { edited: edited_earlier || changed, ..reply });
         }
         let call = self.call("undo", "the agent's changes", &after)?;
         let kept = match call.recall().await {
             Some(kept) => kept?,
-            None => call.begin(String::new())?.end(self.undo(&before, &after).await)?,
+            None => {
+                let rite = call.begin(String::new()).await?;
+                rite.end(self.undo(&before, &after).await).await?
+            }
         };
-        let refused = Some(self.refusal(findings, kept));
+        let refused = Some(self.announce_refusal(findings, kept));
         Ok(Reply { edited: edited_earlier, refused, ..reply })
     }
 
     pub(super) async fn judge_pooled(&self, checkout: &Checkout, reply: Reply) -> Result<Reply> {
-        let (before, Some(after)) = (&checkout.tree, &reply.tree) else { return Ok(reply) };
+        let before = &checkout.tree;
+        let Some(after) = &reply.tree else { return Ok(reply) };
         let scm = self.services.scm().await?;
         let changes = scm.changes(before, after, &scm.changed_paths(before, after).await?).await?;
         let findings = self.services.guard().inspect(&[changes]);
-        if findings.is_empty() || self.accepts(&findings).await? {
+        if findings.is_empty() || self.operator_accepts(&findings).await? {
             return Ok(Reply { edited: before != after, ..reply });
         }
-        let refused = Some(self.refusal(findings, format!("git diff {before} {after}")));
+        let refused = Some(self.announce_refusal(findings, format!("git diff {before} {after}")));
         Ok(Reply { tree: Some(before.clone()), refused, ..reply })
     }
 
-    fn refusal(&self, findings: Vec<Finding>, kept: String) -> Refusal {
+    fn announce_refusal(&self, findings: Vec<Finding>, kept: String) -> Refusal {
         let refusal = Refusal { findings, kept };
         self.show(Event::Said(&refusal.to_string()));
         refusal
     }
 
-    async fn accepts(&self, findings: &[Finding]) -> Result<bool> {
+    async fn operator_accepts(&self, findings: &[Finding]) -> Result<bool> {
         if !self.order.attended {
             return Ok(false);
         }
@@ -162,8 +172,8 @@ impl Live {
 
 impl CastEngine {
     /// For a call that was cut off, perhaps because the user saw what the agent was doing.
-    pub(super) async fn rescue_unread(&self) -> Result<()> {
-        let Some(before) = locked(&self.0.unread).take() else { return Ok(()) };
+    pub(super) async fn rescue_uninspected(&self) -> Result<()> {
+        let Some(before) = locked(&self.0.uninspected).take() else { return Ok(()) };
         let (after, _) = self.ports().services.checkout().since(&before).await?;
         self.rescue(&before, &after).await
     }
@@ -171,13 +181,13 @@ impl CastEngine {
     async fn rescue(&self, before: &Snapshot, after: &TreeId) -> Result<()> {
         let Ports { services, view, .. } = self.ports();
         if let Some(rescued) = services.checkout().rescue(before, after).await? {
-            view.notice(&way_back(&rescued));
+            view.notice(&how_to_restore(&rescued));
         }
         Ok(())
     }
 }
 
-fn way_back(Rescued { paths, restore }: &Rescued) -> String {
+fn how_to_restore(Rescued { paths, restore }: &Rescued) -> String {
     let named: Vec<_> = paths.iter().take(NAMED_FILES).map(|path| shell_word(path)).collect();
     let which = if paths.len() > named.len() { " of the first of them" } else { "" };
     format!(

@@ -16,25 +16,25 @@ use pacts::{
 };
 use tokio::sync::watch;
 
-use super::{live::Live, locked, rite::Rite};
+use super::{locked, rite::Rite, running::RunningCast};
 use crate::specs;
 
 struct Mirror<'a> {
-    live: &'a Live,
-    heard: u64,
+    running: &'a RunningCast,
+    events_seen: u64,
     calls: HashMap<u64, Rite<'a>>,
 }
 
-impl Live {
-    pub(super) async fn hand_out(
+impl RunningCast {
+    pub(super) async fn run_on_worker(
         &self,
         queue: &dyn Queue,
         subject: Option<String>,
     ) -> Result<Finish> {
         let ports = self.ports();
-        // A step's checkpoint holds the number of its news, so a parent that comes back goes on there.
+        // Each checkpoint holds the number of the worker's event, so a resumed parent goes on there.
         let last = ports.journal.checkpoints(&self.order.id, 1)?.pop();
-        let heard = last.as_ref().and_then(|last| last.payload.value.as_u64()).unwrap_or(0);
+        let events_seen = last.as_ref().and_then(|last| last.payload.value.as_u64()).unwrap_or(0);
         locked(&self.state).visit = last.map_or(0, |last| last.visit);
 
         let Order { project, ritual, .. } = &self.order;
@@ -44,42 +44,44 @@ impl Live {
             .transpose()?;
         let worker = key.as_ref().and_then(|key| self.services.memory().recall(key));
         let so_far = RemoteProgress {
-            spend: self.purse.spend(),
-            told: heard,
+            spend: self.budget.spend(),
+            events_sent: events_seen,
             worker,
             ..RemoteProgress::default()
         };
         let project = Arc::new(project.on_machine(Project::default()));
         let order = Order { project, ..self.order.clone() };
-        let parcel =
+        let remote_cast =
             ports.redactor.sealed(&RemoteCast { order, subject, progress: so_far.clone() });
-        let ((progress, news), (answer, answers)) = (watch::channel(so_far), watch::channel(None));
+        let (progress, updates) = watch::channel(so_far);
+        let (answer, answers) = watch::channel(None);
 
-        let mut mirror = Mirror { live: self, heard, calls: HashMap::new() };
-        // Held, so that the line never closes under those who listen.
-        let line = ParentChannel { progress: progress.clone(), answers };
-        let trouble = tokio::select! {
+        let mut mirror = Mirror { running: self, events_seen, calls: HashMap::new() };
+        // `progress` is cloned, so that the channel stays open for `updates` to the end.
+        let channel = ParentChannel { progress: progress.clone(), answers };
+        let failure = tokio::select! {
             biased;
-            result = queue.run(parcel, line) => return mirror.end(key, &progress.borrow(), result),
-            failure = mirror.follow(queue, news.clone()) => failure,
-            failure = self.relay_questions(news, answer) => failure,
+            result = queue.run(remote_cast, channel) => return mirror.end(key, &progress.borrow(), result),
+            failure = mirror.follow(queue, updates.clone()) => failure,
+            failure = self.relay_questions(updates, answer) => failure,
         };
-        queue.withdraw(&self.order.id).await.and(Err(trouble))
+        queue.withdraw(&self.order.id).await.and(Err(failure))
     }
 
     async fn relay_questions(
         &self,
-        mut news: watch::Receiver<RemoteProgress>,
+        mut updates: watch::Receiver<RemoteProgress>,
         answers: watch::Sender<Answered>,
     ) -> Failure {
         let mut answered = 0;
         loop {
             let is_due = |it: &RemoteProgress| it.question.is_some() && it.asked != answered;
-            let open = news.wait_for(is_due).await.map(|it| (it.asked, it.question.clone()));
+            let open = updates.wait_for(is_due).await.map(|it| (it.asked, it.question.clone()));
             let Ok((number, Some(question))) = open else { return std::future::pending().await };
             let asking = async {
-                let call = self.call("decide", &question.text, &(number, &question))?.aside();
-                self.put(call, &question).await
+                let call =
+                    self.call("decide", &question.text, &(number, &question))?.not_replayed();
+                self.ask_operator(call, &question).await
             };
             let is_over = |it: &RemoteProgress| it.question.is_none() || it.asked != number;
             tokio::select! {
@@ -87,7 +89,7 @@ impl Live {
                     Ok(answer) => drop(answers.send(Some((number, self.ports().redactor.sealed(&answer))))),
                     Err(failure) => return failure,
                 },
-                () = async { drop(news.wait_for(is_over).await) } => {}
+                () = async { drop(updates.wait_for(is_over).await) } => {}
             }
             answered = number;
         }
@@ -98,22 +100,22 @@ impl Mirror<'_> {
     async fn follow(
         &mut self,
         queue: &dyn Queue,
-        mut news: watch::Receiver<RemoteProgress>,
+        mut updates: watch::Receiver<RemoteProgress>,
     ) -> Failure {
         tokio::select! {
-            _ = news.changed() => {}
-            () = self.live.ports().clock.sleep(specs::UNTAKEN) => {
-                let (ritual, queue) = (&self.live.order.ritual, queue.name());
-                self.live.show(Event::Said(&format!(
+            _ = updates.changed() => {}
+            () = self.running.ports().clock.sleep(specs::WORKER_WAIT_NOTICE) => {
+                let (ritual, queue) = (&self.running.order.ritual, queue.name());
+                self.running.show(Event::Said(&format!(
                     "waiting for a free worker that runs {ritual} from {queue}, or for another cast"
                 )));
             }
         }
         loop {
-            if let Err(failure) = self.take(&news.borrow_and_update()) {
+            if let Err(failure) = self.apply_progress(&updates.borrow_and_update()) {
                 return failure;
             }
-            if news.changed().await.is_err() {
+            if updates.changed().await.is_err() {
                 return std::future::pending().await;
             }
         }
@@ -126,42 +128,44 @@ impl Mirror<'_> {
         last: &RemoteProgress,
         result: Result<Finish>,
     ) -> Result<Finish> {
-        self.take(last)?;
-        let has_more = result.as_ref().map_or(true, |finish| {
-            finish.gave_up
-                || last.worker.as_ref().is_some_and(|it| finish.value.to_string().contains(it))
-        });
-        match (subject, last.worker.as_ref().filter(|_| has_more)) {
-            (Some(key), Some(worker)) => self.live.services.memory().remember(&key, worker),
-            (Some(key), None) => self.live.services.memory().forget(&key),
-            (None, _) => {}
+        self.apply_progress(last)?;
+        let Some(key) = subject else { return result };
+        let memory = self.running.services.memory();
+        let gave_up = result.as_ref().map_or(true, |finish| finish.gave_up);
+        match &last.worker {
+            Some(worker) if gave_up || last.work_kept => {
+                tracing::debug!("{worker} will be asked first for this subject's next cast");
+                memory.remember(&key, worker);
+            }
+            _ => memory.forget(&key),
         }
         result
     }
 
-    fn take(&mut self, progress: &RemoteProgress) -> Result<()> {
-        self.account(progress.spend);
-        for (number, news) in progress.after(self.heard) {
-            let missed = number - std::mem::replace(&mut self.heard, number) - 1;
+    fn apply_progress(&mut self, progress: &RemoteProgress) -> Result<()> {
+        self.record_spend(progress.spend);
+        for (number, event) in progress.events_after(self.events_seen) {
+            let missed = number - self.events_seen - 1;
+            self.events_seen = number;
             if missed > 0 {
                 let missed = count(missed as usize, "line");
-                self.live.show(Event::Said(&format!(
+                self.running.show(Event::Said(&format!(
                     "{missed} missed; see `rituals log` on the worker"
                 )));
             }
-            self.replay(number, news)?;
+            self.apply_event(number, event)?;
         }
         Ok(())
     }
 
     /// One row stands for all that the child has spent. It stays open, so each figure replaces the last.
-    fn account(&self, spend: Spend) {
-        let (live, now) = (self.live, self.live.ports().clock.now());
-        if spend == live.purse.spend() {
+    fn record_spend(&self, spend: Spend) {
+        let running = self.running;
+        let now = running.ports().clock.now();
+        if spend == running.budget.spend() {
             return;
         }
-        live.purse.correct(spend);
-        let (title, input, detail) = Default::default();
+        running.budget.set_spend(spend);
         let row = CallRecord {
             visit: 0,
             key: CallKey::new("spend"),
@@ -170,54 +174,58 @@ impl Mirror<'_> {
             ended: now,
             mark: Mark::Open,
             result: None,
-            title,
-            input,
-            detail,
+            title: String::new(),
+            input: String::new(),
+            detail: String::new(),
             spend,
         };
-        live.ports().journal.call(&live.order.id, row);
+        running.ports().journal.call(&running.order.id, row);
     }
 
-    fn replay(&mut self, number: u64, news: &RemoteEvent) -> Result<()> {
-        let live = self.live;
-        match news {
+    fn apply_event(&mut self, number: u64, event: &RemoteEvent) -> Result<()> {
+        let running = self.running;
+        match event {
             RemoteEvent::TakenBy(worker) => {
                 self.calls.clear();
-                live.show(Event::Said(&format!("on {worker}")));
+                running.show(Event::Said(&format!("on {worker}")));
             }
             RemoteEvent::Step(step) => self.enter(number, step),
             RemoteEvent::CallBegan { call, medium, title } => {
-                let rite = live.call(medium, title, &number)?.aside().begin(String::new())?;
+                let rite = running
+                    .call(medium, title, &number)?
+                    .not_replayed()
+                    .begin_uncommitted(String::new())?;
                 self.calls.insert(*call, rite);
             }
             RemoteEvent::Agent { call, event } => {
                 if let Some(rite) = self.calls.get(call) {
-                    live.show(Event::Agent { rite: rite.id, event });
+                    running.show(Event::Agent { rite: rite.id, event });
                 }
             }
             RemoteEvent::CallEnded { call, mark, detail, millis } => {
                 if let Some(mut rite) = self.calls.remove(call) {
                     rite.record.began =
-                        live.ports().clock.now().minus(Duration::from_millis(*millis));
-                    rite.end_as(Ok(()), |()| (*mark, detail.clone()))?;
+                        running.ports().clock.now().minus(Duration::from_millis(*millis));
+                    rite.end_uncommitted(Ok(()), |()| (*mark, detail.clone()))?;
                 }
             }
-            RemoteEvent::Said(text) => live.show(Event::Said(text)),
+            RemoteEvent::Said(text) => running.show(Event::Said(text)),
         }
         Ok(())
     }
 
     fn enter(&self, number: u64, step: &str) {
-        let (live, ports) = (self.live, self.live.ports());
+        let running = self.running;
+        let ports = running.ports();
         let visit = {
-            let mut state = locked(&live.state);
+            let mut state = locked(&running.state);
             state.visit += 1;
             state.visit
         };
         let payload = Payload { step: step.to_owned(), value: number.into() };
         let checkpoint =
             Checkpoint { visit, at: ports.clock.now(), payload, carried: Carried::default() };
-        ports.journal.checkpoint(&live.order.id, checkpoint);
-        live.show(Event::StepBegan { step });
+        ports.journal.checkpoint(&running.order.id, checkpoint);
+        running.show(Event::StepBegan { step });
     }
 }

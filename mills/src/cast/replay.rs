@@ -2,6 +2,12 @@
 //!
 //! Results go out in the order in which they first came. Concurrent branches then interleave as
 //! they did, so races have the same winner and identical calls keep their places.
+//!
+//! A limit: a step is taken to have changed when it makes a new call and, for some turns of the
+//! executor, nothing asks for the result that is due. So if one branch of a `join` awaits something
+//! that is not journaled, such as a timer of its own, a new call in another branch discards the
+//! first branch's results, and those calls are made and paid for again. Await only calls on the
+//! cast, or wrap other work in `cast.medium`.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
@@ -13,7 +19,7 @@ use pacts::{
 };
 use serde_json::Value;
 
-use crate::specs::REPLAY_PATIENCE;
+use crate::specs::REPLAY_TURNS;
 
 #[derive(Default)]
 pub(super) struct Replay {
@@ -29,7 +35,7 @@ pub(super) enum Recall {
     Reuse(Result<Value>),
     /// Let the step's other branches run, and ask again.
     Wait,
-    Live,
+    Run,
     /// The step no longer makes the calls that it made. These results are of no more use.
     Changed(Vec<CallKey>),
 }
@@ -47,11 +53,12 @@ impl Replay {
     pub fn new(records: Vec<CallRecord>, failed: bool) -> (Self, Vec<CallKey>) {
         let passed = |record: &CallRecord| record.result.is_some() && record.mark == Mark::Passed;
         let red_from = records.iter().rposition(passed).map_or(0, |last| last + 1);
-        let (mut replay, mut retried) = (Self::default(), Vec::new());
-        for (place, CallRecord { key, result, .. }) in records.into_iter().enumerate() {
+        let mut replay = Self::default();
+        let mut retried = Vec::new();
+        for (index, CallRecord { key, result, .. }) in records.into_iter().enumerate() {
             replay.begun.insert(key.clone());
             match result {
-                Some(result) if failed && (result.is_err() || place >= red_from) => {
+                Some(result) if failed && (result.is_err() || index >= red_from) => {
                     retried.push(key);
                 }
                 Some(result) => {
@@ -78,15 +85,16 @@ impl Replay {
             *waiting = Waiting { moves: self.moves, turns: 0 };
         }
         waiting.turns += 1;
-        let stuck = |rank: u32| waiting.turns > rank * REPLAY_PATIENCE;
+        // The costlier a conclusion is, the longer the step must have been stuck for it.
+        let stuck = |rank: u32| waiting.turns > rank * REPLAY_TURNS;
 
         if self.due.front() == Some(key) {
-            self.pass();
+            self.advance();
         }
         if self.due.contains(key) {
-            // Nobody asks for the result ahead: it was made inside a medium that has finished.
+            // No call asks for the result at the front, so it was made inside a finished medium.
             if stuck(1) {
-                self.pass();
+                self.advance();
             }
             Recall::Wait
         } else if let Some(result) = self.results.remove(key) {
@@ -94,7 +102,7 @@ impl Replay {
             Recall::Reuse(result)
         } else if self.due.is_empty() || (self.begun.contains(key) && stuck(2)) {
             self.moves += 1;
-            Recall::Live
+            Recall::Run
         } else if stuck(3) {
             self.due.clear();
             Recall::Changed(self.results.drain().map(|(key, _)| key).collect())
@@ -103,7 +111,7 @@ impl Replay {
         }
     }
 
-    fn pass(&mut self) {
+    fn advance(&mut self) {
         self.due.pop_front();
         self.moves += 1;
     }
@@ -136,52 +144,62 @@ mod tests {
         record(key, Mark::Passed, Some(Ok(json!(key))))
     }
 
-    /// Polls the calls in turn, as concurrent branches would be, and lists how each was settled.
-    fn settle(replay: &mut Replay, keys: &[&str]) -> Vec<String> {
+    /// Polls the calls in turn, as concurrent branches would be, and lists how each was answered.
+    fn recall_all(replay: &mut Replay, keys: &[&str]) -> Vec<String> {
         let mut waiting: Vec<_> = keys.iter().map(|key| (*key, Waiting::default())).collect();
-        let mut settled = Vec::new();
+        let mut answers = Vec::new();
         while !waiting.is_empty() {
             waiting.retain_mut(|(key, waiting)| {
-                settled.push(match replay.recall(&CallKey::new(*key), waiting) {
+                answers.push(match replay.recall(&CallKey::new(*key), waiting) {
                     Recall::Wait => return true,
                     Recall::Reuse(result) => format!("{key} got {}", result.unwrap()),
-                    Recall::Live => format!("{key} live"),
+                    Recall::Run => format!("{key} live"),
                     Recall::Changed(stale) => format!("{key} changed, {} stale", stale.len()),
                 });
                 false
             });
         }
-        settled
+        answers
     }
 
     #[test]
     fn results_come_back_in_the_order_in_which_they_came() {
         let (mut replay, _) = Replay::new(vec![passed("b"), passed("a")], false);
-        assert_eq!(settle(&mut replay, &["a", "b"]), [r#"b got "b""#, r#"a got "a""#]);
+        assert_eq!(recall_all(&mut replay, &["a", "b"]), [r#"b got "b""#, r#"a got "a""#]);
     }
 
     #[test]
     fn an_unfinished_call_runs_live_without_costing_its_neighbour_its_result() {
         let (mut replay, _) = Replay::new(vec![record("a", Mark::Open, None), passed("b")], false);
-        assert_eq!(settle(&mut replay, &["a", "b"]), [r#"b got "b""#, "a live"]);
+        assert_eq!(recall_all(&mut replay, &["a", "b"]), [r#"b got "b""#, "a live"]);
     }
 
     #[test]
     fn a_changed_call_makes_the_rest_of_its_step_live() {
         let (mut replay, _) = Replay::new(vec![passed("old"), passed("after")], false);
-        assert_eq!(settle(&mut replay, &["new"]), ["new changed, 2 stale"]);
-        assert_eq!(settle(&mut replay, &["after"]), ["after live"]);
+        assert_eq!(recall_all(&mut replay, &["new"]), ["new changed, 2 stale"]);
+        assert_eq!(recall_all(&mut replay, &["after"]), ["after live"]);
+    }
+
+    #[test]
+    fn a_branch_that_is_late_to_ask_loses_its_result_to_a_new_call_in_another() {
+        let (mut prompt, _) = Replay::new(vec![passed("paid")], false);
+        assert_eq!(recall_all(&mut prompt, &["new", "paid"]), [r#"paid got "paid""#, "new live"]);
+
+        let (mut late, _) = Replay::new(vec![passed("paid")], false);
+        assert_eq!(recall_all(&mut late, &["new"]), ["new changed, 1 stale"]);
+        assert_eq!(recall_all(&mut late, &["paid"]), ["paid live"]);
     }
 
     #[test]
     fn calls_inside_a_medium_neither_block_it_nor_are_lost() {
         let (mut finished, _) = Replay::new(vec![passed("inner"), passed("outer")], false);
-        assert_eq!(settle(&mut finished, &["outer"]), [r#"outer got "outer""#]);
+        assert_eq!(recall_all(&mut finished, &["outer"]), [r#"outer got "outer""#]);
 
         let records = vec![record("outer", Mark::Open, None), passed("inner")];
         let (mut unfinished, _) = Replay::new(records, false);
-        assert_eq!(settle(&mut unfinished, &["outer"]), ["outer live"]);
-        assert_eq!(settle(&mut unfinished, &["inner"]), [r#"inner got "inner""#]);
+        assert_eq!(recall_all(&mut unfinished, &["outer"]), ["outer live"]);
+        assert_eq!(recall_all(&mut unfinished, &["inner"]), [r#"inner got "inner""#]);
     }
 
     #[test]

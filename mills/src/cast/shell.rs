@@ -11,57 +11,62 @@ use pacts::{
     queue::Route,
     shell::{ShellCall, ShellJob, ShellRun},
 };
+use tracing::{Instrument, debug};
 
 use super::{
     excerpt::cause,
-    live::Live,
     locked,
     rite::{Call, Rite},
+    running::RunningCast,
 };
 use crate::{redact::has_seal, specs};
 
-impl Live {
+impl RunningCast {
     pub(super) async fn run_shell(&self, shell: ShellCall) -> Result<ShellRun> {
         let call = self.shell_call(&shell)?;
         if let Some(result) = call.recall().await {
             return result;
         }
         if !shell.shared {
-            return self.place(call, &shell).await;
+            return self.run_in_worktree(call, &shell).await;
         }
 
-        // The worktree comes first: a cast that waited for one while others, holding theirs,
-        // waited for its run would never get it.
+        // The worktree is leased first. Otherwise the cast that runs the command could wait for a
+        // worktree that is held by a cast which waits for the command.
         if let Some(checkout) = &shell.pooled {
             drop(self.slot(checkout).await?);
         }
         let content = serde_json::to_string(&shell)?;
-        // On a worker, siblings have no engine in common. A red run's whole log is its own cast's.
-        let (memory, key) = (self.services.memory(), self.among_siblings(&content)?);
-        let once = locked(&self.caster.0.shared_runs).entry(content).or_default().clone();
-        let mut mine = Some(call);
+        // On a worker, siblings have no engine in common, so they share a run through the memory.
+        // A failed run is not shared that way, since its log is in its own cast's folder.
+        let memory = self.services.memory();
+        let key = self.sibling_memory_key(&content)?;
+        let once = locked(&self.engine.0.shared_runs).entry(content).or_default().clone();
+        let mut unused_call = Some(call);
         let run = once.get_or_try_init(|| async {
             if let Some(run) = key.as_ref().and_then(|key| memory.recall(key)) {
                 return Ok(run);
             }
-            let call = mine.take().map_or_else(|| self.shell_call(&shell), Ok)?;
-            let run = self.place(call, &shell).await?;
-            if let Some(key) = key.as_ref().filter(|_| run.passed()) {
+            let call = unused_call.take().map_or_else(|| self.shell_call(&shell), Ok)?;
+            let run = self.run_in_worktree(call, &shell).await?;
+            if let Some(key) = &key
+                && run.passed()
+            {
                 memory.remember(key, &run);
             }
             Result::<_>::Ok(run)
         });
         let run = run.await?.clone();
-        match mine {
-            Some(call) => call.begin(shell.command)?.end_as(Ok(run), |run| {
-                let (mark, detail) = describe(run);
-                (mark, if detail.is_empty() { "shared".into() } else { detail + ", shared" })
-            }),
-            None => Ok(run),
-        }
+        let Some(call) = unused_call else { return Ok(run) };
+        debug!(parent: &call.span(), "another cast has run this command, so its result is shared");
+        let describe_shared = |run: &ShellRun| {
+            let (mark, detail) = describe(run);
+            (mark, if detail.is_empty() { "shared".into() } else { detail + ", shared" })
+        };
+        call.begin(shell.command).await?.end_as(Ok(run), describe_shared).await
     }
 
-    fn among_siblings(&self, content: &str) -> Result<Option<MemoryKey>> {
+    fn sibling_memory_key(&self, content: &str) -> Result<Option<MemoryKey>> {
         let Route::Worker { sender, .. } = &self.order.route else { return Ok(None) };
         MemoryKey::of("shared", (sender, content)).map(Some)
     }
@@ -79,23 +84,24 @@ impl Live {
         Site { root, env: BTreeMap::new(), permissions }
     }
 
-    async fn place(&self, call: Call<'_>, shell: &ShellCall) -> Result<ShellRun> {
+    async fn run_in_worktree(&self, call: Call<'_>, shell: &ShellCall) -> Result<ShellRun> {
         let Some(checkout) = &shell.pooled else {
             let (rite, run) = self.execute(call, shell, self.checkout_site().await).await?;
-            return rite.end_as(run, describe);
+            return rite.end_as(run, describe).await;
         };
         let mut slot = self.slot(checkout).await?;
-        let site = match shell.unprepared {
-            true => Ok(slot.0.restore(checkout).await?),
-            false => self.prepare(&mut *slot.0, checkout).await?,
+        let site = if shell.unprepared {
+            Ok(slot.0.restore(checkout).await?)
+        } else {
+            self.prepare(&mut *slot.0, checkout).await?
         };
         let site = match site {
             Ok(site) => site,
-            // The files may be what broke `prepare`, so that is this command's result on them.
+            // The files may be what broke `prepare`, so its failure is this command's result.
             Err(run) => {
                 let detail = |_: &_| (Mark::Failed, "not run, since prepare failed".to_owned());
                 let run = ShellRun { tree: Some(checkout.tree.clone()), ..run };
-                return call.begin(shell.command.clone())?.end_as(Ok(run), detail);
+                return call.begin(shell.command.clone()).await?.end_as(Ok(run), detail).await;
             }
         };
         let (rite, run) = self.execute(call, shell, site).await?;
@@ -103,10 +109,10 @@ impl Live {
             let run = run?;
             Ok(ShellRun { tree: Some(slot.0.snapshot(Changes::Tracked).await?), ..run })
         };
-        rite.end_as(run.await, describe)
+        rite.end_as(run.await, describe).await
     }
 
-    /// Restores the checkout and runs `prepare` if it is due. The inner error is its red run.
+    /// Restores the checkout and runs `prepare` if it is due. The inner error is a failed `prepare`.
     pub(super) async fn prepare(
         &self,
         slot: &mut dyn Slot,
@@ -120,9 +126,9 @@ impl Live {
         slot.prepared(false).await?;
         let shell = ShellCall { command: command.clone(), ..ShellCall::default() };
         let title = self.order.project.tasks.shown_prepare().unwrap_or_default();
-        let call = self.call("prepare", &title, &shell)?.aside();
+        let call = self.call("prepare", &title, &shell)?.not_replayed();
         let (rite, run) = self.execute(call, &shell, site).await?;
-        let run = rite.end_as(run, describe)?;
+        let run = rite.end_as(run, describe).await?;
         if !run.passed() {
             return Ok(Err(run));
         }
@@ -140,7 +146,7 @@ impl Live {
             return Err(Failure::setup("a command needs a secret that the journal does not keep")
                 .hint("cast afresh, or put the secret in a variable and resume"));
         }
-        let _turn = match &shell.exclusive {
+        let _exclusive = match &shell.exclusive {
             Some(lock) => Some(self.ports().locks.lock(lock).await?),
             None => None,
         };
@@ -154,32 +160,37 @@ impl Live {
             env,
             stdin: shell.stdin.clone(),
             timeout: shell.timeout.unwrap_or(specs::SHELL_TIMEOUT),
-            confinement: match shell.unconfined {
-                true => Confinement::Unconfined,
-                false => Confinement::Confined(permissions),
+            confinement: if shell.unconfined {
+                Confinement::Unconfined
+            } else {
+                Confinement::Confined(permissions)
             },
             spill: spill.clone(),
         };
-        tracing::debug!(cwd = %job.cwd.display(), timeout = ?job.timeout, "a command is placed");
+        debug!(parent: &call.span(), cwd = %job.cwd.display(), timeout = ?job.timeout, "the command's limits are set");
         let in_checkout = root == self.order.project.root;
         if shell.unconfined {
-            self.caster.check_watch().await?;
+            self.engine.revert_git_dir_changes().await?;
         }
-        let watched = (in_checkout && !shell.unconfined)
-            .then(|| self.caster.watch(&self.order.id))
-            .transpose()?;
-        let rite = call.begin(shell.command.clone())?;
+        let mut watched = None;
+        if in_checkout && !shell.unconfined {
+            watched = Some(self.engine.watch_git_dir(&self.order.id)?);
+        }
+        let rite = call.begin(shell.command.clone()).await?;
         let id = rite.id;
         let listener = move |text: &str| self.show(Event::Output { rite: id, text });
-        let run = self.services.shell().run(job, &listener).await;
-        if watched.map(drop).is_some() {
-            self.caster.check_watch().await?;
+        let run = self.services.shell().run(job, &listener).instrument(rite.span.clone()).await;
+        if let Some(watched) = watched {
+            watched.finish().await?;
         }
         let run = run.and_then(|run| match &run.denied {
             Some(pause) if pause.is_interruption() => Err(pause.clone()),
             _ => Ok(run),
         });
-        let run = async { self.with_excerpt(run?, &spill).await }.await;
+        let run = match run {
+            Ok(run) => self.with_excerpt(run, &spill).await,
+            Err(failure) => Err(failure),
+        };
         if let Some(text) = run.as_ref().ok().and_then(cause) {
             self.show(Event::Cause { rite: id, text: &text });
         }
@@ -188,8 +199,5 @@ impl Live {
 }
 
 fn describe(run: &ShellRun) -> (Mark, String) {
-    match run.passed() {
-        true => (Mark::Passed, String::new()),
-        false => (Mark::Failed, run.exit.to_string()),
-    }
+    if run.passed() { (Mark::Passed, String::new()) } else { (Mark::Failed, run.exit.to_string()) }
 }

@@ -1,4 +1,4 @@
-//! A journal that is never told a secret.
+//! A journal that never stores a secret.
 //!
 //! A flag, a config value or a payload may hold one that a resume needs. It is written as a seal,
 //! and put back when the environment or the config still has it.
@@ -9,6 +9,7 @@ use std::{
     sync::Arc,
 };
 
+use async_trait::async_trait;
 use pacts::{
     budget::Usd,
     child::Order,
@@ -52,6 +53,7 @@ impl RedactingJournal {
     }
 }
 
+#[async_trait]
 impl Journal for RedactingJournal {
     fn new_id(&self) -> CastId {
         self.journal.new_id()
@@ -82,8 +84,12 @@ impl Journal for RedactingJournal {
         self.journal.end(cast, at, &self.seal(result));
     }
 
-    fn commit(&self, durability: Durability) -> Result<()> {
-        self.journal.commit(durability)
+    async fn commit(&self, durability: Durability) -> Result<()> {
+        self.journal.commit(durability).await
+    }
+
+    fn commit_or_defer(&self) -> Result<()> {
+        self.journal.commit_or_defer()
     }
 
     fn cast(&self, id: &CastId) -> Result<Option<CastRecord>> {
@@ -118,12 +124,12 @@ impl Journal for RedactingJournal {
         self.journal.cost_since(since)
     }
 
-    fn ask(&self, cast: &CastId, key: &str, question: &Question) -> Result<QuestionId> {
-        self.journal.ask(cast, key, &self.seal(question))
+    async fn ask(&self, cast: &CastId, key: &str, question: &Question) -> Result<QuestionId> {
+        self.journal.ask(cast, key, &self.seal(question)).await
     }
 
-    fn answer(&self, id: QuestionId, answer: &Answer) -> Result<bool> {
-        self.journal.answer(id, &self.seal(answer))
+    async fn answer(&self, id: QuestionId, answer: &Answer) -> Result<bool> {
+        self.journal.answer(id, &self.seal(answer)).await
     }
 
     fn answer_to(&self, id: QuestionId) -> Result<Option<Answer>> {

@@ -49,8 +49,8 @@ impl RedactingView {
 
 impl View for RedactingView {
     fn show(&self, cast: &Order, event: Event<'_>) {
-        let (show, hide) =
-            (|event: Event<'_>| self.view.show(cast, event), |text| self.secrets.hide(text));
+        let show = |event: Event<'_>| self.view.show(cast, event);
+        let hide = |text| self.secrets.hide(text);
         match event {
             Event::Output { rite, text } => show(Event::Output { rite, text: &hide(text) }),
             Event::Cause { rite, text } => show(Event::Cause { rite, text: &hide(text) }),
@@ -63,13 +63,17 @@ impl View for RedactingView {
             Event::Asked { id, text } => show(Event::Asked { id, text: &hide(text) }),
             Event::Said(text) => show(Event::Said(&hide(text))),
             Event::Report(table) => show(Event::Report(&self.table(table))),
-            // A title is hidden before it is cut short.
+            // The engine hides the secrets in a title before it shortens the title.
             Event::CallBegan { .. }
             | Event::ChildBegan { .. }
             | Event::CallReused { .. }
             | Event::StepBegan { .. }
             | Event::StepEnded { .. } => show(event),
         }
+    }
+
+    fn work_kept(&self) {
+        self.view.work_kept();
     }
 
     fn notice(&self, text: &str) {

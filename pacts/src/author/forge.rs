@@ -1,19 +1,31 @@
 //! The forge, as journaled calls that take plain text.
 
-use std::sync::Arc;
+use serde::de::DeserializeOwned;
 
 use crate::{
     cast::Cast,
-    failure::{Failure, Result},
+    failure::Result,
     forge::{
-        self, Check, Discussion, IssueNumber, Issues, Label, Marker, MarkerKey, NewIssue, Opened,
-        Post, Posted, Pull, PullNumber, Pulls, Subject, Ticket,
+        Check, Discussion, IssueNumber, Issues, Opened, Posted, Pull, PullNumber, Pulls, Subject,
+        Ticket,
     },
     prompt::Evidence,
 };
 
-const MEDIUM: &str = "forge";
-const GREY: &str = "ededed";
+/// The arguments of one call on [`Forge`].
+#[doc(hidden)]
+pub enum ForgeCall<'a> {
+    MyPulls,
+    Pull(PullNumber),
+    Log { pull: &'a Pull, check: &'a Check },
+    Discussion(PullNumber),
+    Comment { number: PullNumber, key: &'a str, text: &'a str },
+    Ticket { link: &'a str },
+    MyIssues,
+    OpenIssue { key: &'a str, title: &'a str, body: &'a str },
+    AddLabel { subject: Subject, name: &'a str },
+    RemoveLabel { subject: Subject, name: &'a str },
+}
 
 /// The project's forge. Each call is journaled, and each write is safe to repeat.
 ///
@@ -24,60 +36,39 @@ pub struct Forge<'a>(pub(super) &'a Cast);
 impl Forge<'_> {
     /// The user's open pull requests.
     pub async fn my_pulls(self) -> Result<Pulls> {
-        let work = async { self.port().await?.my_pulls(None).await };
-        self.0.titled(MEDIUM, "list your pull requests".into(), (), work).await
+        self.call(ForgeCall::MyPulls).await
     }
 
     /// An open pull request, anybody's, with its checks.
     pub async fn pull(self, number: PullNumber) -> Result<Option<Pull>> {
-        let work = async { self.port().await?.pull(number).await };
-        self.0.titled(MEDIUM, format!("read {number}"), (), work).await
+        self.call(ForgeCall::Pull(number)).await
     }
 
     /// The log of one of a pull request's checks, if the forge keeps it.
     pub async fn log(self, pull: &Pull, check: &Check) -> Result<Option<Evidence>> {
-        let work = async { self.port().await?.log(&pull.head, check).await };
-        let log = self.0.titled(
-            MEDIUM,
-            format!("read the log of {}", check.name),
-            (&pull.head, check),
-            work,
-        );
-        Ok(log.await?.map(|log| Evidence::log(format!("Log of {}", check.name), log)))
+        self.call(ForgeCall::Log { pull, check }).await
     }
 
     /// A pull request's reviews, threads and comments. Anybody may have written them.
     pub async fn discussion(self, number: PullNumber) -> Result<Discussion> {
-        let work = async { self.port().await?.discussion(number).await };
-        self.0.titled(MEDIUM, format!("read the discussion of {number}"), (), work).await
+        self.call(ForgeCall::Discussion(number)).await
     }
 
     /// Comments on a pull request. A later call with the same `key` edits that comment.
     pub async fn comment(self, number: PullNumber, key: &str, text: &str) -> Result<Posted> {
-        let (marker, post) = (marker(key), self.post(text));
-        let work = async { self.port().await?.comment(number, &marker, &post).await };
-        self.0.titled(MEDIUM, format!("comment on {number}"), (key, text), work).await
+        self.call(ForgeCall::Comment { number, key, text }).await
     }
 
     /// The issue or pull request at `link`, which may be just `7`, `issues/7` or `pull/7`.
     ///
     /// The link itself is never requested, and one to another repository is refused.
     pub async fn ticket(self, link: &str) -> Result<Ticket> {
-        let work = async {
-            let forge = self.port().await?;
-            let subject = Subject::at(link, &forge.name())?;
-            forge.ticket(subject).await?.ok_or_else(|| {
-                Failure::setup(format!("there is no #{} on {}", subject.number(), forge.name()))
-                    .hint("check the number, and that your token may read it")
-            })
-        };
-        self.0.titled(MEDIUM, "read the issue or pull request".into(), link, work).await
+        self.call(ForgeCall::Ticket { link }).await
     }
 
     /// The open issues that the user wrote or is assigned to.
     pub async fn my_issues(self) -> Result<Issues> {
-        let work = async { self.port().await?.my_issues().await };
-        self.0.titled(MEDIUM, "list your issues".into(), (), work).await
+        self.call(ForgeCall::MyIssues).await
     }
 
     /// Opens an issue, unless the user has ever opened one with this `key`.
@@ -87,34 +78,20 @@ impl Forge<'_> {
         title: &str,
         body: &str,
     ) -> Result<Opened<IssueNumber>> {
-        let issue =
-            NewIssue { marker: marker(key), title: self.post(title), body: self.post(body) };
-        let work = async { self.port().await?.open_issue(&issue).await };
-        self.0.titled(MEDIUM, format!("open an issue: {title}"), (key, body), work).await
+        self.call(ForgeCall::OpenIssue { key, title, body }).await
     }
 
     /// Labels a pull request or an issue, and creates the label if there is none.
     pub async fn add_label(self, subject: Subject, name: &str) -> Result<()> {
-        let labels = [Label::new(name, GREY, "")];
-        let work = async { self.port().await?.add_labels(subject, &labels).await.map(drop) };
-        self.0.titled(MEDIUM, format!("label #{} {name}", subject.number()), subject, work).await
+        self.call(ForgeCall::AddLabel { subject, name }).await
     }
 
     /// Takes a label off a pull request or an issue.
     pub async fn remove_label(self, subject: Subject, name: &str) -> Result<()> {
-        let work = async { self.port().await?.remove_label(subject, name).await.map(drop) };
-        self.0.titled(MEDIUM, format!("take {name} off #{}", subject.number()), subject, work).await
+        self.call(ForgeCall::RemoveLabel { subject, name }).await
     }
 
-    fn post(self, text: &str) -> Post {
-        Post::new(text, self.0.services().secrets())
+    async fn call<T: DeserializeOwned>(self, call: ForgeCall<'_>) -> Result<T> {
+        Ok(serde_json::from_value(self.0.port().forge(call).await?)?)
     }
-
-    async fn port(self) -> Result<Arc<dyn forge::Forge>> {
-        self.0.services().forge(None).await
-    }
-}
-
-fn marker(key: &str) -> Marker {
-    Marker::Key(MarkerKey::of([key]))
 }

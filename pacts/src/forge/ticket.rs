@@ -43,7 +43,8 @@ impl From<&Ticket> for Evidence {
 impl Subject {
     /// What `link` names on the forge called `home`, such as `github.com/owner/name`. Only the
     /// number is taken from it, so no link decides where a token goes.
-    pub(crate) fn at(link: &str, home: &str) -> Result<Self> {
+    #[doc(hidden)]
+    pub fn at(link: &str, home: &str) -> Result<Self> {
         let link = link.trim().trim_start_matches('#').to_lowercase();
         if let Ok(number) = link.parse() {
             return Ok(Self::Issue(IssueNumber(number)));

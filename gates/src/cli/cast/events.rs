@@ -27,7 +27,7 @@ pub struct Events {
 struct State {
     /// Given up at the first write that fails, so that the file has no gap.
     file: Option<File>,
-    untold: Option<Failure>,
+    unreported: Option<Failure>,
 }
 
 impl Events {
@@ -36,7 +36,10 @@ impl Events {
         let file = file.doing(|| format!("write events to {}", path.display())).map_err(|why| {
             Failure::setup(why.message).hint("give --events a file in a folder that you can write")
         })?;
-        Ok(Self { path: path.into(), state: Mutex::new(State { file: Some(file), untold: None }) })
+        Ok(Self {
+            path: path.into(),
+            state: Mutex::new(State { file: Some(file), unreported: None }),
+        })
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -53,7 +56,7 @@ impl Events {
         let Some(file) = &mut state.file else { return };
         let written = file.write_all((json_line(&line) + "\n").as_bytes());
         if let Err(why) = written.doing(|| format!("write events to {}", self.path.display())) {
-            *state = State { file: None, untold: Some(why) };
+            *state = State { file: None, unreported: Some(why) };
         }
     }
 
@@ -61,7 +64,7 @@ impl Events {
     pub fn show(&self, cast: &CastId, event: &Event<'_>) -> Result<()> {
         let (name, fields) = describe(event);
         self.write(Some(cast), name, fields);
-        self.state().untold.take().map_or(Ok(()), Err)
+        self.state().unreported.take().map_or(Ok(()), Err)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Runs an errand in this process: once, or round after round.
+//! Runs a cast request in this process: once, or round after round.
 
 use std::{
     future::pending,
@@ -12,7 +12,7 @@ use async_trait::async_trait;
 use futures_util::future::BoxFuture;
 use pacts::{
     background::{Background, CastRequest},
-    child::Ending,
+    child::{Ending, RunStatus},
     decide::{Answer, Operator, Question},
     engine::App,
     failure::{Failure, FailureKind, Result, Signal},
@@ -22,16 +22,16 @@ use pacts::{
 
 use super::{
     events::Events,
-    herald::{Herald, Outlets},
+    notifier::{Notifier, Outputs},
     series::Series,
 };
 use crate::{
     background::{self, cancelled},
-    cli::{harmless, json_line, signals},
+    cli::{json_line, safe_to_print, show_refusal, signals},
     view::{ask::Terminal, screen::Screen, tree::Tree},
 };
 
-const REDRAW: Duration = Duration::from_millis(100);
+const REDRAW_INTERVAL: Duration = Duration::from_millis(100);
 
 /// The hidden command that `--detach` starts.
 pub async fn detached(app: &dyn App) -> Result<ExitCode> {
@@ -39,64 +39,71 @@ pub async fn detached(app: &dyn App) -> Result<ExitCode> {
         return Err(Failure::setup("this command is not for typing").hint("use `cast --detach`"));
     }
     let background = app.background();
-    let errand = background.receive()?;
-    // Only for the secrets that the config holds, which are hidden from then on.
-    let _ = app.load(&errand.order.project.root);
-    run(app, errand, false, Some(background)).await
+    let request = background.receive()?;
+    // The config is loaded only so that the secrets in it are hidden from now on.
+    let _ = app.load(&request.order.project.root);
+    run(app, request, false, Some(background)).await
 }
 
 pub async fn run(
     app: &dyn App,
-    errand: CastRequest,
+    request: CastRequest,
     json: bool,
     background: Option<Arc<dyn Background>>,
 ) -> Result<ExitCode> {
-    let CastRequest { mut order, every, events, notify } = errand;
+    let CastRequest { mut order, every, events, notify } = request;
     let stream: fn() -> Screen = if background.is_some() { Screen::stderr } else { Screen::stdout };
     let screen = Arc::new(if json { Screen::stderr() } else { stream() }.detached());
     let results = if json { Arc::new(stream().detached()) } else { screen.clone() };
     let operator: Arc<dyn Operator> = match background {
-        Some(_) => Arc::new(Absent),
+        Some(_) => Arc::new(JournalOnly),
         None => Arc::new(Terminal::new(screen.clone())),
     };
     let mut series = every.map(|every| Series::begin(app, &order, every)).transpose()?;
-    let outlets = Arc::new(Outlets {
+    let outputs = Arc::new(Outputs {
         screen: screen.clone(),
         events: events.as_deref().map(Events::open).transpose()?,
         notify: notify.map(|command| (command, app.processes(&order.project))),
         background,
         began: Instant::now(),
     });
-    let (locks, first) = (app.locks()?, order.id.clone());
+    let locks = app.locks()?;
+    let first = order.id.clone();
     let queue = background::queue(app, &order, Arc::new(Tree::new(screen.clone()))).await?;
     let mut signal = signal(app, &screen, &results)?;
     loop {
-        let herald = Arc::new(Herald::new(outlets.clone(), order.clone()));
-        let engine = app.engine(&order.project, herald.clone(), operator.clone(), queue.clone())?;
+        let notifier = Arc::new(Notifier::new(outputs.clone(), order.clone()));
+        let engine =
+            app.engine(&order.project, notifier.clone(), operator.clone(), queue.clone())?;
         let stopped = Box::pin(stop(&mut signal, &*locks, [&first, &order.id]));
         let ending = tokio::select! {
             ending = engine.cast(order.clone(), stopped) => ending,
-            never = redraw(&herald.tree) => never,
+            never = redraw(&notifier.tree) => never,
         };
         drop(engine);
-        let result_line = |json_value: &serde_json::Value| match json {
-            true => json_line(json_value),
-            false => herald.tree.result_line(&json_line(json_value)),
+        let result_line = |json_value: &serde_json::Value| {
+            if json {
+                json_line(json_value)
+            } else {
+                notifier.tree.result_line(&json_line(json_value))
+            }
         };
 
-        let Some(series) = series.as_mut().filter(|series| series.outlasts(&ending)) else {
+        let Some(series) = series.as_mut().filter(|series| series.goes_on_after(&ending)) else {
             signals::exit_when_asked(app.ignores_hangups(), ending.result.as_ref().err());
-            herald.ended(&ending, true, app.secrets()).await;
+            notifier.ended(&ending, true, app.secrets()).await;
             return conclude(app, &order.id, ending, &screen, &stream(), result_line);
         };
-        let is_news = series.record(&order.id, &ending).unwrap_or_else(|failure| {
+        let has_changed = series.record(&order.id, &ending).unwrap_or_else(|failure| {
             screen.line(&format!("note: old casts were not pruned: {failure}"));
             true
         });
-        herald.ended(&ending, is_news, app.secrets()).await;
+        notifier.ended(&ending, has_changed, app.secrets()).await;
         match &ending.result {
             Ok(finish) => results.line(&result_line(&finish.value)),
-            Err(failure) => screen.line(&format!("error: {}", harmless(app, &failure.in_full()))),
+            Err(failure) => {
+                screen.line(&format!("error: {}", safe_to_print(app, &failure.in_full())))
+            }
         }
         let every = humantime::format_duration(series.every);
         let next = format!("again in {every}; stop with: rituals cancel {first}");
@@ -110,7 +117,7 @@ pub async fn run(
             () = tokio::time::sleep(series.every) => series.next(&order.id),
         };
         order.id = next.inspect_err(|why| signals::exit_when_asked(true, Some(why)))?;
-        if let Some(background) = &outlets.background {
+        if let Some(background) = &outputs.background {
             let _ = screen.flush();
             background.empty_log();
         }
@@ -120,7 +127,7 @@ pub async fn run(
 /// Never ends, so that it can be raced with the cast.
 async fn redraw(tree: &Tree) -> Ending {
     loop {
-        tokio::time::sleep(REDRAW).await;
+        tokio::time::sleep(REDRAW_INTERVAL).await;
         tree.draw();
     }
 }
@@ -134,6 +141,11 @@ fn conclude(
     result_line: impl Fn(&serde_json::Value) -> String,
 ) -> Result<ExitCode> {
     let shown = screen.flush();
+    if let (RunStatus::Refused, Err(failure)) = (ending.run, &ending.result)
+        && failure.kind == FailureKind::Paused
+    {
+        return Ok(show_refusal(app, failure));
+    }
     let finish = ending.result.map_err(|failure| {
         let failure = match (failure.kind, shown) {
             (FailureKind::Stopped(Signal::ClosedPipe), Err(cause)) => cause,
@@ -183,10 +195,10 @@ async fn stop(signal: &mut BoxFuture<'_, Signal>, locks: &dyn Locks, ids: [&Cast
 }
 
 /// The operator of a detached cast, whose answers come through the journal.
-struct Absent;
+struct JournalOnly;
 
 #[async_trait]
-impl Operator for Absent {
+impl Operator for JournalOnly {
     async fn ask(&self, _: Option<&str>, _: &Question) -> Result<Answer> {
         pending().await
     }

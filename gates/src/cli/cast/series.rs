@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use pacts::{
-    child::{Ending, Order},
+    child::{Ending, Order, RunStatus},
     engine::App,
     failure::{Failure, FailureKind, Result, Signal},
     journal::{CastId, Journal},
@@ -18,7 +18,7 @@ pub struct Series {
     journal: Arc<dyn Journal>,
     locks: Arc<dyn Locks>,
     last: Option<(CastId, Ending)>,
-    _alone: Held,
+    _only_series: Held,
     _first_mark: Option<Held>,
     latest_mark: Option<Held>,
 }
@@ -37,40 +37,43 @@ impl Series {
             first: id.clone(),
             journal: app.journal()?,
             last: None,
-            _alone: alone,
+            _only_series: alone,
             _first_mark: mark_repeating(&*locks, id)?,
             latest_mark: None,
             locks,
         })
     }
 
-    /// A set-up that is wrong from the start will stay so. Later, it may be a network that is down.
-    pub fn outlasts(&self, ending: &Ending) -> bool {
+    /// A set-up error in the first round will not go away. In a later round it may only be a
+    /// network that is down.
+    pub fn goes_on_after(&self, ending: &Ending) -> bool {
         match ending.result.as_ref().map_err(|failure| failure.kind) {
             Err(FailureKind::Stopped(_)) => false,
             Err(FailureKind::Setup) => self.last.is_some(),
+            _ if ending.run == RunStatus::Refused => self.last.is_some(),
             _ => true,
         }
     }
 
-    /// Says whether the round is news. One that only repeats the last takes its place in the
-    /// journal, so that quiet rounds neither fill it nor push other casts out.
+    /// Says whether the round differs from the last. If not, it replaces the last in the journal,
+    /// so that idle rounds neither fill the journal nor push other casts out.
     pub fn record(&mut self, id: &CastId, ending: &Ending) -> Result<bool> {
         let Some((last_id, last)) = self.last.replace((id.clone(), ending.clone())) else {
             return Ok(true);
         };
         let is_free = |ending: &Ending| ending.spend.agent_calls == 0;
-        let is_news = last.result != ending.result || !is_free(ending);
+        let has_changed = last.result != ending.result || !is_free(ending);
         // Somebody may have resumed it, and the first round's folder holds the detached log.
         let is_untouched = |journal: &dyn Journal| {
             let record = journal.cast(&last_id)?;
             Result::<_>::Ok(record.is_some_and(|it| it.ended.is_some() && it.spend == last.spend))
         };
-        if !is_news && is_free(&last) && last_id != self.first && is_untouched(&*self.journal)? {
+        if !has_changed && is_free(&last) && last_id != self.first && is_untouched(&*self.journal)?
+        {
             self.journal.forget(&last_id)?;
         }
         self.journal.prune()?;
-        Ok(is_news)
+        Ok(has_changed)
     }
 
     /// The id of the round after `latest`, unless it has been cancelled meanwhile.

@@ -16,7 +16,7 @@ use pacts::{
     text::{count, printable},
 };
 
-use super::{age, board::Entry};
+use super::{age, cast_list::Entry};
 use crate::{
     cli::log,
     view::{Paint, ask, call, fit, inline},
@@ -33,7 +33,7 @@ pub struct Passage(pub Option<Tone>, pub String);
 #[derive(Default)]
 pub struct Rites {
     steps: Vec<(u32, String)>,
-    /// Each without its result, but with the last lines of that.
+    /// Each call with the last lines of its result, in place of the whole result.
     calls: Vec<(CallRecord, Vec<String>)>,
 }
 
@@ -118,7 +118,8 @@ pub fn output(log: &Path) -> String {
 }
 
 fn tail(path: &Path) -> io::Result<String> {
-    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+    let mut file = File::open(path)?;
+    let mut bytes = Vec::new();
     let start = file.metadata()?.len().saturating_sub(OUTPUT_BYTES);
     file.seek(SeekFrom::Start(start))?;
     file.take(OUTPUT_BYTES).read_to_end(&mut bytes)?;

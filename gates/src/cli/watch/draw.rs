@@ -17,9 +17,9 @@ use ratatui::{
 
 use super::{
     age,
-    board::Entry,
-    desk::{Desk, Prompt},
+    cast_list::Entry,
     detail::{self, Passage},
+    state::{Prompt, WatchState},
 };
 use crate::view::{Paint, ask, fit, inline};
 
@@ -28,23 +28,26 @@ const MESSAGE_ROWS: usize = 5;
 /// A narrower list has no room for ids and folders.
 const WIDE: u16 = 80;
 
-pub fn all(frame: &mut Frame, desk: &mut Desk, paint: Paint) {
+pub fn all(frame: &mut Frame, state: &mut WatchState, paint: Paint) {
     let Rect { width, height, .. } = frame.area();
-    let mut message = lines(desk.message.as_slice(), width.into(), paint);
+    let mut message = lines(state.message.as_slice(), width.into(), paint);
     message.truncate(MESSAGE_ROWS);
-    let listed = desk.board.entries.len().min(usize::from(height) / 3).max(1) + 1;
+    let listed = state.casts.entries.len().min(usize::from(height) / 3).max(1) + 1;
     let rows = |count: usize| Constraint::Length(count.try_into().unwrap_or(u16::MAX));
     let [top, middle, said, bottom] =
         Layout::vertical([rows(listed), Constraint::Fill(1), rows(message.len()), rows(1)])
             .areas(frame.area());
-    list(frame, top, desk, paint);
-    selected(frame, middle, desk, paint);
+    list(frame, top, state, paint);
+    selected(frame, middle, state, paint);
     frame.render_widget(Paragraph::new(message), said);
-    footer(frame, bottom, desk, paint);
+    footer(frame, bottom, state, paint);
 }
 
 fn style(tone: Option<Tone>, paint: Paint) -> Style {
-    match tone.filter(|_| paint.0) {
+    if !paint.0 {
+        return Style::new();
+    }
+    match tone {
         None => Style::new(),
         Some(Tone::Good) => Style::new().green(),
         Some(Tone::Busy) => Style::new().yellow(),
@@ -53,8 +56,8 @@ fn style(tone: Option<Tone>, paint: Paint) -> Style {
     }
 }
 
-fn list(frame: &mut Frame, area: Rect, desk: &mut Desk, paint: Paint) {
-    if desk.board.entries.is_empty() {
+fn list(frame: &mut Frame, area: Rect, state: &mut WatchState, paint: Paint) {
+    if state.casts.entries.is_empty() {
         return frame.render_widget("Nothing has been cast yet. Press n to start a ritual.", area);
     }
     let columns = [
@@ -67,15 +70,15 @@ fn list(frame: &mut Frame, area: Rect, desk: &mut Desk, paint: Paint) {
         ("FOLDER", Constraint::Fill(2)),
     ];
     let columns = &columns[..if area.width < WIDE { 5 } else { columns.len() }];
-    let rows = desk.board.entries.iter().map(|entry| row(entry, paint));
+    let rows = state.casts.entries.iter().map(|entry| row(entry, paint));
     let table = Table::new(rows, columns.iter().map(|(_, width)| *width))
         .header(Row::new(columns.iter().map(|(name, _)| *name)).style(Style::new().bold()))
         .highlight_symbol("› ")
         .row_highlight_style(Style::new().reversed());
     // A list that has gained room, or lost rows, would stay scrolled.
-    let hidden = (desk.board.entries.len() + 1).saturating_sub(area.height.into());
-    *desk.list.offset_mut() = desk.list.offset().min(hidden);
-    frame.render_stateful_widget(table, area, &mut desk.list);
+    let hidden = (state.casts.entries.len() + 1).saturating_sub(area.height.into());
+    *state.list.offset_mut() = state.list.offset().min(hidden);
+    frame.render_stateful_widget(table, area, &mut state.list);
 }
 
 fn row(entry: &Entry, paint: Paint) -> Row<'static> {
@@ -104,19 +107,20 @@ fn cost(spend: Spend) -> String {
     }
 }
 
-fn selected(frame: &mut Frame, area: Rect, desk: &mut Desk, paint: Paint) {
-    let Some(entry) = desk.entry() else { return };
-    let (width, height) = (usize::from(area.width), usize::from(area.height.saturating_sub(1)));
-    let mut passages = match &desk.output {
+fn selected(frame: &mut Frame, area: Rect, state: &mut WatchState, paint: Paint) {
+    let Some(entry) = state.entry() else { return };
+    let width = usize::from(area.width);
+    let height = usize::from(area.height.saturating_sub(1));
+    let mut passages = match &state.output {
         Some(output) => vec![Passage(None, output.clone())],
-        None => desk.rites.tree(entry, width),
+        None => state.rites.tree(entry, width),
     };
-    let asked = match &desk.prompt {
+    let asked = match &state.prompt {
         Some(Prompt::Answer(asked)) => Some(asked),
-        _ => desk.board.question(entry.id()),
+        _ => state.casts.question(entry.id()),
     };
     if let Some(asked) = asked {
-        let asker = desk.board.find(&asked.cast).and_then(|it| it.record.order.label.as_deref());
+        let asker = state.casts.find(&asked.cast).and_then(|it| it.record.order.label.as_deref());
         passages.extend(detail::question(asker, &asked.question));
     }
     let Order { ritual, flags, .. } = &entry.record.order;
@@ -124,24 +128,30 @@ fn selected(frame: &mut Frame, area: Rect, desk: &mut Desk, paint: Paint) {
 
     let mut lines = lines(&passages, width, paint);
     let hidden = lines.len().saturating_sub(height);
-    (desk.scrolled, desk.page) = (desk.scrolled.min(hidden), height.saturating_sub(1).max(1));
-    let above = hidden - desk.scrolled;
-    let more = [("PgUp", above), ("PgDn", desk.scrolled)].into_iter().filter(|(_, rows)| *rows > 0);
-    let more: String = more.flat_map(|(key, _)| [" ", key, " "]).collect();
+    state.scrolled = state.scrolled.min(hidden);
+    state.page = height.saturating_sub(1).max(1);
+    let above = hidden - state.scrolled;
+    let mut more = String::new();
+    if above > 0 {
+        more += " PgUp ";
+    }
+    if state.scrolled > 0 {
+        more += " PgDn ";
+    }
     let title = format!("─ {} ", fit::cut(&title, width.saturating_sub(more.len() + 4)));
     let rule =
         Block::new().borders(Borders::TOP).title(title).title(Line::from(more).right_aligned());
     frame.render_widget(Paragraph::new(lines.split_off(above)).block(rule), area);
 }
 
-fn footer(frame: &mut Frame, area: Rect, desk: &Desk, paint: Paint) {
-    let prompt = match &desk.prompt {
+fn footer(frame: &mut Frame, area: Rect, state: &WatchState, paint: Paint) {
+    let prompt = match &state.prompt {
         Some(Prompt::Answer(asked)) => format!("answer {}", ask::prompt(&asked.question).trim()),
         Some(Prompt::Cancel(id)) => format!("stop cast {id} and all its children? [y/N]"),
         Some(Prompt::Cast) => "rituals cast".to_owned(),
         None => {
             // A question must be noticed even when its cast is scrolled out of sight.
-            let asking = match desk.board.questions.len() {
+            let asking = match state.casts.questions.len() {
                 0 => String::new(),
                 count => format!("? {count}  "),
             };
@@ -151,7 +161,7 @@ fn footer(frame: &mut Frame, area: Rect, desk: &Desk, paint: Paint) {
         }
     };
     // What does not fit is lost on the left, so that the cursor stays in sight.
-    let line = Line::from(printable(&format!("{prompt} {}", desk.typed)));
+    let line = Line::from(printable(&format!("{prompt} {}", state.typed)));
     let room = Rect { width: area.width.saturating_sub(1), ..area };
     let end = u16::try_from(line.width()).unwrap_or(u16::MAX).min(room.width);
     frame.render_widget(line.right_aligned(), Rect { width: end, ..room });
@@ -169,13 +179,15 @@ fn lines(passages: &[Passage], width: usize, paint: Paint) -> Vec<Line<'static>>
     lines
 }
 
-/// Between words, unless one is longer than a line.
+/// Breaks between words, unless one is longer than a line.
 fn wrap(line: &str, width: usize) -> Vec<String> {
     let wrapped = fit::wrap(line, width);
     if wrapped.iter().all(|line| measure_text_width(line) <= width) {
         return wrapped;
     }
-    let (mut pieces, mut piece, mut used) = (Vec::new(), String::new(), 0);
+    let mut pieces = Vec::new();
+    let mut piece = String::new();
+    let mut used = 0;
     for letter in line.chars() {
         let columns = measure_text_width(letter.encode_utf8(&mut [0; 4]));
         if used + columns > width && used > 0 {

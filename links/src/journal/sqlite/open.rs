@@ -10,12 +10,27 @@ use std::{
 use pacts::failure::{Doing, Failure, Result};
 use rusqlite::{Connection, config::DbConfig};
 
-use super::Trouble;
+use super::JournalError;
 
 /// Kept in SQLite's `user_version`. Raising it needs a migration from every released format.
 const FORMAT: u32 = 1;
 
-pub(super) fn open(path: &Path) -> Result<Connection, Trouble> {
+/// A writer never holds a reader up. A read waits only while another process creates the file, or
+/// recovers it after a crash.
+const READ_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// Runs `write` so that it fails at once if another connection holds the write lock.
+pub(super) fn without_waiting<T>(
+    db: &Connection,
+    write: impl FnOnce() -> rusqlite::Result<T>,
+) -> rusqlite::Result<T> {
+    db.busy_timeout(Duration::ZERO)?;
+    let result = write();
+    db.busy_timeout(READ_TIMEOUT)?;
+    result
+}
+
+pub(super) fn open(path: &Path) -> Result<Connection, JournalError> {
     let folder = path.parent().unwrap_or(path);
     let creating = || format!("create the journal in {}", folder.display());
     crate::private_folder(folder).doing(creating)?;
@@ -26,7 +41,7 @@ pub(super) fn open(path: &Path) -> Result<Connection, Trouble> {
     }
 
     let db = Connection::open(path)?;
-    db.busy_timeout(Duration::from_secs(30))?;
+    db.busy_timeout(READ_TIMEOUT)?;
     // A checkpoint at every exit would cost a short cast more than all else that it does.
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4000000")?;

@@ -9,6 +9,7 @@ use pacts::{
     step::Finish,
 };
 use rusqlite::{Connection, Transaction, TransactionBehavior::Immediate, params};
+use serde::{Deserialize, Serialize};
 
 use super::{Json, Retention};
 
@@ -17,6 +18,7 @@ const ROW_BYTES: i64 = 64;
 
 const DAY_MILLIS: i64 = 24 * 60 * 60 * 1000;
 
+#[derive(Serialize, Deserialize)]
 pub(super) enum Write {
     Begin(Box<Order>, Timestamp),
     Checkpoint(CastId, Checkpoint),
@@ -44,7 +46,7 @@ pub(super) fn commit(
 }
 
 impl Write {
-    fn apply(&self, db: &Connection) -> rusqlite::Result<()> {
+    pub fn apply(&self, db: &Connection) -> rusqlite::Result<()> {
         match self {
             Self::Begin(order, at) => {
                 db.prepare_cached(
@@ -77,7 +79,7 @@ impl Write {
                 )?
                 .execute((at.0, result.is_ok(), Json(result), cast.as_str()))?;
                 if result.is_ok() {
-                    weigh(db, cast, *spilled)?;
+                    add_to_root_size(db, cast, *spilled)?;
                 }
             }
         }
@@ -86,7 +88,7 @@ impl Write {
 }
 
 /// Adds what a finished cast takes to its root's size, by which casts are pruned.
-fn weigh(db: &Connection, cast: &CastId, spilled: u64) -> rusqlite::Result<()> {
+fn add_to_root_size(db: &Connection, cast: &CastId, spilled: u64) -> rusqlite::Result<()> {
     db.prepare_cached(
         "UPDATE casts SET bytes = bytes + ?3
              + (SELECT total(?4 + octet_length(payload)) FROM checkpoints WHERE cast_id = ?2)

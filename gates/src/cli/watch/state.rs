@@ -20,15 +20,15 @@ use serde::Deserialize;
 use tokio::sync::oneshot;
 
 use super::{
-    board::{Board, Entry},
+    cast_list::{CastList, Entry},
     detail::{self, Passage, Rites},
     now,
 };
-use crate::{background, cli::harmless, view::inline};
+use crate::{background, cli::safe_to_print, view::inline};
 
 /// How often ages are redrawn, in milliseconds: those that count seconds, and the others.
-const QUICK_BEAT: i64 = 1000;
-const SLOW_BEAT: i64 = 20_000;
+const FAST_REDRAW_MILLIS: i64 = 1000;
+const SLOW_REDRAW_MILLIS: i64 = 20_000;
 
 /// A prompt keeps what it is about, since the list can change under it.
 pub enum Prompt {
@@ -43,10 +43,10 @@ pub enum Outcome {
     Answered(CastId),
 }
 
-pub struct Desk<'a> {
+pub struct WatchState<'a> {
     app: &'a dyn App,
     folder: &'a Path,
-    pub board: Board<'a>,
+    pub casts: CastList<'a>,
     pub list: TableState,
     selected: Option<CastId>,
     pub rites: Rites,
@@ -61,15 +61,15 @@ pub struct Desk<'a> {
     pub message: Option<Passage>,
     pub jobs: FuturesUnordered<LocalBoxFuture<'a, Result<Outcome>>>,
     is_leaving: bool,
-    beat: i64,
+    age_tick: i64,
 }
 
-impl<'a> Desk<'a> {
+impl<'a> WatchState<'a> {
     pub fn open(app: &'a dyn App, folder: &'a Path) -> Result<Self> {
-        let mut desk = Self {
+        let mut state = Self {
             app,
             folder,
-            board: Board::new(app)?,
+            casts: CastList::new(app)?,
             list: TableState::default(),
             selected: None,
             rites: Rites::default(),
@@ -82,10 +82,10 @@ impl<'a> Desk<'a> {
             message: None,
             jobs: FuturesUnordered::new(),
             is_leaving: false,
-            beat: 0,
+            age_tick: 0,
         };
-        desk.read()?;
-        Ok(desk)
+        state.read()?;
+        Ok(state)
     }
 
     /// A request to cancel lasts only as long as its sender, so leaving waits for it.
@@ -94,50 +94,57 @@ impl<'a> Desk<'a> {
     }
 
     pub fn entry(&self) -> Option<&Entry> {
-        self.board.find(self.selected.as_ref()?)
+        self.casts.find(self.selected.as_ref()?)
     }
 
     /// Says whether there is anything new to draw.
     pub fn poll(&mut self) -> Result<bool> {
-        let is_stale = self.board.is_stale()?;
+        let is_stale = self.casts.is_stale()?;
         if is_stale {
             self.read()?;
         }
         let now = now();
-        let counts_seconds = self.board.entries.iter().any(|entry| {
-            (entry.is_live && self.board.question(entry.id()).is_none())
+        let counts_seconds = self.casts.entries.iter().any(|entry| {
+            (entry.is_live && self.casts.question(entry.id()).is_none())
                 || now.since(entry.record.began).as_secs() <= 60
         });
-        let beat = now.0 / if counts_seconds { QUICK_BEAT } else { SLOW_BEAT };
-        let has_aged = std::mem::replace(&mut self.beat, beat) != beat;
+        let age_tick = now.0 / if counts_seconds { FAST_REDRAW_MILLIS } else { SLOW_REDRAW_MILLIS };
+        let has_aged = self.age_tick != age_tick;
+        self.age_tick = age_tick;
         let has_printed = self.read_output();
         Ok(is_stale || has_aged || has_printed)
     }
 
     fn read(&mut self) -> Result<()> {
-        self.board.read()?;
-        let place = |id: &CastId| self.board.entries.iter().position(|entry| entry.id() == id);
-        let row = self.selected.as_ref().and_then(|id| place(id).or_else(|| place(&id.root())));
+        self.casts.read()?;
+        let row_of = |id: &CastId| self.casts.entries.iter().position(|entry| entry.id() == id);
+        let row = self.selected.as_ref().and_then(|id| row_of(id).or_else(|| row_of(&id.root())));
         self.select(row.unwrap_or(0));
         Ok(())
     }
 
     fn select(&mut self, row: usize) {
-        let row = row.min(self.board.entries.len().saturating_sub(1));
-        let entry = self.board.entries.get(row);
+        let row = row.min(self.casts.entries.len().saturating_sub(1));
+        let entry = self.casts.entries.get(row);
         if self.selected.as_ref() != entry.map(Entry::id) && self.prompt.is_none() {
             self.scrolled = 0;
         }
         self.selected = entry.map(|entry| entry.id().clone());
         self.list.select(entry.map(|_| row));
-        let rites = entry.map(|entry| Rites::read(&*self.board.journal, entry)).transpose();
-        self.rites = rites.inspect_err(|why| self.complain(why)).ok().flatten().unwrap_or_default();
+        self.rites = match entry.map(|entry| Rites::read(&*self.casts.journal, entry)) {
+            Some(Ok(rites)) => rites,
+            Some(Err(failure)) => {
+                self.show_failure(&failure);
+                Rites::default()
+            }
+            None => Rites::default(),
+        };
         self.read_output();
     }
 
-    /// Says whether it has changed.
+    /// Says whether the output has changed.
     fn read_output(&mut self) -> bool {
-        let log = |id: &CastId| background::log_file(&*self.board.journal, &id.root());
+        let log = |id: &CastId| background::log_file(&*self.casts.journal, &id.root());
         // What a question is about, such as a plan, has been printed and is not in the journal.
         let is_answering = matches!(self.prompt, Some(Prompt::Answer(_)));
         let is_shown = |log: &PathBuf| self.wants_output || (is_answering && log.exists());
@@ -147,10 +154,10 @@ impl<'a> Desk<'a> {
     }
 
     fn say(&mut self, tone: Tone, text: &str) {
-        self.message = Some(Passage(Some(tone), harmless(self.app, text)));
+        self.message = Some(Passage(Some(tone), safe_to_print(self.app, text)));
     }
 
-    fn complain(&mut self, failure: &Failure) {
+    fn show_failure(&mut self, failure: &Failure) {
         self.say(Tone::Bad, &failure.in_full());
     }
 
@@ -165,7 +172,7 @@ impl<'a> Desk<'a> {
                 self.say(Tone::Good, &format!("answered; cast {id} goes on"));
             }
             Err(failure) if self.is_leaving => return Err(failure),
-            Err(failure) => self.complain(&failure),
+            Err(failure) => self.show_failure(&failure),
         }
         self.read()
     }
@@ -176,7 +183,7 @@ impl<'a> Desk<'a> {
                 self.typed += &inline(&text);
             }
             Event::Key(key) => {
-                // What may be typed stays in sight while it is typed.
+                // The message may list the choices, so it stays while the user types.
                 if self.prompt.is_none() || matches!(key.code, KeyCode::Enter | KeyCode::Esc) {
                     self.message = None;
                 }
@@ -190,15 +197,16 @@ impl<'a> Desk<'a> {
 
     fn press(&mut self, key: KeyEvent) -> Result<()> {
         let is_control = key.modifiers.contains(KeyModifiers::CONTROL);
-        match (key.code, self.prompt.is_some()) {
-            (KeyCode::Char('c'), false) if is_control => self.leave(),
-            (KeyCode::Char('c'), true) if is_control => self.prompt = None,
-            (KeyCode::Char('u'), _) if is_control => self.typed.clear(),
+        let is_typing = self.prompt.is_some();
+        match key.code {
+            KeyCode::Char('c') if is_control && is_typing => self.prompt = None,
+            KeyCode::Char('c') if is_control => self.leave(),
+            KeyCode::Char('u') if is_control => self.typed.clear(),
             _ if is_control => {}
-            (KeyCode::PageUp, _) => self.scrolled += self.page,
-            (KeyCode::PageDown, _) => self.scrolled = self.scrolled.saturating_sub(self.page),
-            (code, true) => return self.edit(code),
-            (code, false) => return self.command(code),
+            KeyCode::PageUp => self.scrolled += self.page,
+            KeyCode::PageDown => self.scrolled = self.scrolled.saturating_sub(self.page),
+            code if is_typing => self.edit(code),
+            code => return self.command(code),
         }
         Ok(())
     }
@@ -213,19 +221,20 @@ impl<'a> Desk<'a> {
             (KeyCode::Home | KeyCode::Char('g'), _) => self.select(0),
             (KeyCode::End | KeyCode::Char('G'), _) => self.select(usize::MAX),
             (KeyCode::Tab, _) => {
-                (self.wants_output, self.scrolled) = (!self.wants_output, 0);
+                self.wants_output = !self.wants_output;
+                self.scrolled = 0;
             }
             (KeyCode::Enter, Some(root)) => {
-                self.board.fold(&root);
+                self.casts.fold(&root);
                 return self.read();
             }
-            (KeyCode::Char('a'), _) => self.pose(),
-            (KeyCode::Char('c'), Some(root)) => match self.board.find(&root) {
-                Some(entry) if entry.is_going() => self.ask(Prompt::Cancel(root)),
+            (KeyCode::Char('a'), _) => self.open_question(),
+            (KeyCode::Char('c'), Some(root)) => match self.casts.find(&root) {
+                Some(entry) if entry.is_active() => self.ask(Prompt::Cancel(root)),
                 _ => self.say(Tone::Bad, &format!("cast {root} is not running")),
             },
             (KeyCode::Char('r'), Some(root)) => {
-                if let Some(entry) = self.board.find(&root) {
+                if let Some(entry) = self.casts.find(&root) {
                     let folder = entry.record.order.project.root.clone();
                     self.launch(&folder, vec![format!("--continue={root}")]);
                 }
@@ -241,32 +250,34 @@ impl<'a> Desk<'a> {
     }
 
     fn leave(&mut self) {
-        if std::mem::replace(&mut self.is_leaving, true) {
+        if self.is_leaving {
             self.jobs.clear();
         } else if !self.jobs.is_empty() {
             self.say(Tone::Busy, "waiting for a cast to start or stop; q leaves at once");
         }
+        self.is_leaving = true;
     }
 
     fn ask(&mut self, prompt: Prompt) {
-        (self.prompt, self.scrolled) = (Some(prompt), 0);
+        self.prompt = Some(prompt);
+        self.scrolled = 0;
         self.typed.clear();
     }
 
-    /// The selected cast's question, or else the oldest.
-    fn pose(&mut self) {
-        let own = self.selected.as_ref().and_then(|id| self.board.question(id));
-        let Some(asked) = own.or(self.board.questions.first()).cloned() else {
+    /// Prompts for the selected cast's question, or else for the oldest.
+    fn open_question(&mut self) {
+        let own = self.selected.as_ref().and_then(|id| self.casts.question(id));
+        let Some(asked) = own.or(self.casts.questions.first()).cloned() else {
             return self.say(Tone::Quiet, "No cast is waiting for an answer.");
         };
-        let place = |id: &CastId| self.board.entries.iter().position(|entry| entry.id() == id);
-        if let Some(row) = place(&asked.cast).or_else(|| place(&asked.cast.root())) {
+        let row_of = |id: &CastId| self.casts.entries.iter().position(|entry| entry.id() == id);
+        if let Some(row) = row_of(&asked.cast).or_else(|| row_of(&asked.cast.root())) {
             self.select(row);
         }
         self.ask(Prompt::Answer(asked));
     }
 
-    fn edit(&mut self, key: KeyCode) -> Result<()> {
+    fn edit(&mut self, key: KeyCode) {
         match (self.prompt.take(), key) {
             (Some(Prompt::Cancel(id)), KeyCode::Char('y' | 'Y')) => {
                 self.say(Tone::Busy, &format!("stopping {id}…"));
@@ -277,7 +288,7 @@ impl<'a> Desk<'a> {
                 }));
             }
             (Some(Prompt::Cancel(_)), _) | (_, KeyCode::Esc) => {}
-            (Some(Prompt::Answer(asked)), KeyCode::Enter) => return self.answer(asked),
+            (Some(Prompt::Answer(asked)), KeyCode::Enter) => self.answer(asked),
             (Some(Prompt::Cast), KeyCode::Enter) => match shlex::split(&self.typed) {
                 Some(words) if words.is_empty() => {}
                 Some(words) => self.launch(self.folder, words),
@@ -295,26 +306,26 @@ impl<'a> Desk<'a> {
                 }
             }
         }
-        Ok(())
     }
 
-    fn answer(&mut self, asked: Asked) -> Result<()> {
+    fn answer(&mut self, asked: Asked) {
         let answer = match asked.question.read(&self.typed) {
             Ok(answer) => answer,
             Err(expected) => {
-                self.say(Tone::Bad, &expected);
+                self.say(Tone::Bad, &expected.to_string());
                 self.prompt = Some(Prompt::Answer(asked));
-                return Ok(());
+                return;
             }
         };
-        // A number can pass to another question once its cast has left the journal.
-        let answered = background::question(self.app, asked.id).and_then(|open| {
-            if open != asked {
+        let app = self.app;
+        self.jobs.push(Box::pin(async move {
+            // A number can pass to another question once its cast has left the journal.
+            if background::question(app, asked.id)? != asked {
                 return Err(Failure::setup("that question is no longer open"));
             }
-            background::answer(self.app, asked.id, &answer)
-        });
-        self.conclude(answered.map(|()| Outcome::Answered(asked.cast.root())))
+            background::answer(app, asked.id, &answer).await?;
+            Ok(Outcome::Answered(asked.cast.root()))
+        }));
     }
 
     /// As `rituals cast WORDS --detach` would. That may have to build, so it gets a thread.
@@ -330,7 +341,8 @@ impl<'a> Desk<'a> {
             args.push("--attended".into());
         }
         args.extend(words.into_iter().map(OsString::from));
-        let (background, (sender, receiver)) = (self.app.background(), oneshot::channel());
+        let background = self.app.background();
+        let (sender, receiver) = oneshot::channel();
         std::thread::spawn(move || drop(sender.send(background.launch(&args))));
         self.say(Tone::Busy, "starting…");
         self.jobs.push(Box::pin(async move {

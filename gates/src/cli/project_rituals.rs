@@ -21,7 +21,8 @@ use serde_json::json;
 use super::{Command, Global, cast};
 use crate::view::{ask::Terminal, inline, screen::Screen};
 
-/// Returns if this program is to run the command. `args` are as typed.
+/// Replaces this process with the project's own program, if that is to run the command. It returns
+/// only if this program is to run it. `args` are as typed.
 ///
 /// A built-in ritual never waits for trust, so it works on anybody's branch.
 pub async fn hand_over(
@@ -60,7 +61,7 @@ pub async fn hand_over(
     let may_ask = !args.iter().any(|arg| arg == "--unattended" || arg == "--unattended=true");
     let trusted = match built_in {
         Some(name) if !may_define(&source, name) => return Ok(()),
-        // Only their own program can tell whether this is a clash.
+        // Only the project's program can tell whether it defines a ritual of this name too.
         Some(_) => project_rituals.is_trusted(&source),
         None => obtain_trust(&*project_rituals, &source, may_ask).await?,
     };
@@ -109,7 +110,7 @@ async fn obtain_trust(
     if !(may_ask && io::stdin().is_terminal() && io::stderr().is_terminal()) {
         return Ok(false);
     }
-    let (state, how_to_read) = standing(project_rituals, source);
+    let (state, how_to_read) = describe_untrusted(project_rituals, source);
     let text = format!("{state}\n{how_to_read}\nBuild it and run it, with your credentials?");
     let question = Question { text, form: Form::YesNo, default: Some(false.into()) };
     let answer = Terminal::new(Arc::new(Screen::stderr())).ask(None, &question).await?;
@@ -121,79 +122,77 @@ async fn obtain_trust(
 }
 
 fn untrusted(project_rituals: &dyn ProjectRituals, source: &Source) -> Failure {
-    let (state, how_to_read) = standing(project_rituals, source);
+    let (state, how_to_read) = describe_untrusted(project_rituals, source);
     Failure::setup(state)
         .hint(format!("{how_to_read}\nif it may run with your credentials: rituals trust"))
 }
 
 /// What is not trusted, and how to read it.
-fn standing(project_rituals: &dyn ProjectRituals, source: &Source) -> (String, String) {
+fn describe_untrusted(project_rituals: &dyn ProjectRituals, source: &Source) -> (String, String) {
     let word = |path: &Path| shell_word(&inline(&path.to_string_lossy()));
     let folder = word(project_rituals.folder());
     match project_rituals.last_trusted() {
         Some((last, copy)) => (
-            format!("{folder} has changed since you trusted it:{}", listed(source, &last)),
+            format!("{folder} has changed since you trusted it:{}", list_changes(source, &last)),
             format!("see how with: diff -ruN -x target -x .library {} {folder}", word(&copy)),
         ),
         None => (
             format!(
                 "{folder} holds code that you have not trusted:{}",
-                listed(source, &Source::default())
+                list_changes(source, &Source::default())
             ),
             "read it first".to_owned(),
         ),
     }
 }
 
-/// Every one, since a cut list could hide the file that matters.
-fn listed(source: &Source, earlier: &Source) -> String {
+/// Lists every file, since a shortened list could hide the file that matters.
+fn list_changes(source: &Source, earlier: &Source) -> String {
     let line =
         |(how, path): (_, &Path)| format!("\n  {how:7}  {}", inline(&path.to_string_lossy()));
     source.changes_since(earlier).into_iter().map(line).collect()
 }
 
-pub(super) fn project_rituals(app: &dyn App, global: &Global) -> Result<Box<dyn ProjectRituals>> {
+pub(super) fn open(app: &dyn App, global: &Global) -> Result<Box<dyn ProjectRituals>> {
     app.project_rituals(&global.directory)?.ok_or_else(|| {
         Failure::setup("this program was built from rituals, and cannot build others")
             .hint("use the installed `rituals`")
     })
 }
 
-fn existing(project_rituals: &dyn ProjectRituals) -> Result<Source> {
-    Some(project_rituals.read()?).filter(|source| source.text(MANIFEST).is_some()).ok_or_else(
-        || {
-            Failure::setup(format!(
-                "there are no rituals in {}",
-                project_rituals.folder().display()
-            ))
-            .hint("`rituals new NAME` starts one")
-        },
-    )
+fn read_source(project_rituals: &dyn ProjectRituals) -> Result<Source> {
+    let source = project_rituals.read()?;
+    if source.text(MANIFEST).is_none() {
+        let folder = project_rituals.folder().display();
+        return Err(Failure::setup(format!("there are no rituals in {folder}"))
+            .hint("`rituals new NAME` starts one"));
+    }
+    Ok(source)
 }
 
 pub fn trust(app: &dyn App, global: &Global, revoke: bool) -> Result<ExitCode> {
-    let project_rituals = project_rituals(app, global)?;
+    let project_rituals = open(app, global)?;
     let folder = project_rituals.folder().to_string_lossy();
     let said = if revoke {
         project_rituals.revoke()?;
         format!("{} is no longer trusted", inline(&folder))
     } else {
-        let source = existing(&*project_rituals)?;
+        let source = read_source(&*project_rituals)?;
         let (last, _) = project_rituals.last_trusted().unwrap_or_default();
         project_rituals.trust(&source)?;
         let files = count(source.0.len(), "file");
         format!(
             "trusted the {files} in {} as they are now{}",
             inline(&folder),
-            listed(&source, &last)
+            list_changes(&source, &last)
         )
     };
-    global.tell(&said, &json!({ "folder": folder, "trusted": !revoke }))
+    global.print_result(&said, &json!({ "folder": folder, "trusted": !revoke }))
 }
 
 pub async fn test(app: &dyn App, global: &Global, args: &[OsString]) -> Result<ExitCode> {
-    let project_rituals = project_rituals(app, global)?;
-    let source = existing(&*project_rituals)?;
+    let project_rituals = open(app, global)?;
+    let source = read_source(&*project_rituals)?;
     if !obtain_trust(&*project_rituals, &source, true).await? {
         return Err(untrusted(&*project_rituals, &source));
     }

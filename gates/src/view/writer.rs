@@ -14,10 +14,10 @@ use console::Term;
 use pacts::failure::{Doing, Failure, Result};
 use tokio::sync::Notify;
 
-/// The thread rests this long after a write. Waking it for every line would cost more than the line.
-const REST: Duration = Duration::from_millis(10);
+/// The thread sleeps this long after a write. Waking it for every line would cost more than the line.
+const WRITE_INTERVAL: Duration = Duration::from_millis(10);
 
-pub(super) struct Outlet {
+pub(super) struct Writer {
     stream: Arc<Stream>,
     thread: Option<(Sender<String>, Thread)>,
 }
@@ -25,30 +25,37 @@ pub(super) struct Outlet {
 struct Stream {
     term: Term,
     closed: Arc<Notify>,
-    /// Why it takes no more, unless its reader just went away.
-    fault: OnceLock<Failure>,
+    /// Why the stream takes no more, unless its reader just went away.
+    failure: OnceLock<Failure>,
     /// How many bytes the thread has yet to write.
     backlog: Mutex<usize>,
     written: Condvar,
 }
 
-impl Outlet {
+impl Writer {
     /// `closed` is signalled when the stream takes no more.
     pub fn new(term: Term, closed: Arc<Notify>) -> Self {
-        let (fault, backlog, written) = Default::default();
-        Self { stream: Arc::new(Stream { term, closed, fault, backlog, written }), thread: None }
+        let stream = Stream {
+            term,
+            closed,
+            failure: OnceLock::new(),
+            backlog: Mutex::new(0),
+            written: Condvar::new(),
+        };
+        Self { stream: Arc::new(stream), thread: None }
     }
 
     /// From now on, writing never waits for the reader.
     pub fn detach(&mut self) {
-        let (stream, (sender, texts)) = (self.stream.clone(), channel::<String>());
+        let stream = self.stream.clone();
+        let (sender, texts) = channel::<String>();
         let writer = thread::Builder::new().spawn(move || {
             for mut text in &texts {
                 text.extend(texts.try_iter());
                 stream.write(&text);
                 *stream.backlog() -= text.len();
                 stream.written.notify_all();
-                thread::park_timeout(REST);
+                thread::park_timeout(WRITE_INTERVAL);
             }
         });
         self.thread = writer.ok().map(|writer| (sender, writer.thread().clone()));
@@ -65,11 +72,11 @@ impl Outlet {
         *self.stream.backlog()
     }
 
-    /// Waits until all is written, and fails if any that somebody wanted was lost.
+    /// Waits until all is written, and fails if a write did, unless the reader had gone.
     pub fn flush(&self) -> Result<()> {
         self.thread.iter().for_each(|(_, thread)| thread.unpark());
         drop(self.stream.written.wait_while(self.stream.backlog(), |bytes| *bytes > 0));
-        self.stream.fault.get().cloned().map_or(Ok(()), Err)
+        self.stream.failure.get().cloned().map_or(Ok(()), Err)
     }
 }
 
@@ -81,9 +88,9 @@ impl Stream {
     fn write(&self, text: &str) {
         let Err(error) = (&self.term).write_all(text.as_bytes()) else { return };
         if error.kind() != ErrorKind::BrokenPipe
-            && let Err(fault) = Err::<(), _>(error).doing(|| "write the output".to_owned())
+            && let Err(failure) = Err::<(), _>(error).doing(|| "write the output".to_owned())
         {
-            self.fault.get_or_init(|| fault);
+            self.failure.get_or_init(|| failure);
         }
         self.closed.notify_one();
     }

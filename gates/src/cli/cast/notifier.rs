@@ -1,4 +1,4 @@
-//! Tells of a cast beyond its own output: in the events file, and in notifications.
+//! Reports a cast beyond its own output: in the events file, and in notifications.
 
 use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
@@ -21,12 +21,12 @@ use super::events::Events;
 use crate::view::{inline, screen::Screen, tree::Tree};
 
 /// Until a cast has run this long, whoever started it is still looking.
-const ATTENTION_SPAN: Duration = Duration::from_secs(10);
+const ALERT_AFTER: Duration = Duration::from_secs(10);
 const NOTIFY_TIMEOUT: Duration = Duration::from_secs(30);
 const MESSAGE_CHARS: usize = 500;
 
 /// What all the rounds of one process share.
-pub struct Outlets {
+pub struct Outputs {
     pub screen: Arc<Screen>,
     pub events: Option<Events>,
     pub notify: Option<(String, Arc<dyn Processes>)>,
@@ -35,27 +35,27 @@ pub struct Outlets {
     pub began: Instant,
 }
 
-pub struct Herald {
+pub struct Notifier {
     pub tree: Arc<Tree>,
-    outlets: Arc<Outlets>,
+    outputs: Arc<Outputs>,
     order: Order,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
-    /// That of the cast's latest report, which sums it up better than its result.
+    /// The heading of the cast's latest report, which is a better summary than its result.
     heading: Option<String>,
     notifying: JoinSet<()>,
 }
 
-impl Herald {
-    pub fn new(outlets: Arc<Outlets>, order: Order) -> Self {
-        if let Some(events) = &outlets.events {
+impl Notifier {
+    pub fn new(outputs: Arc<Outputs>, order: Order) -> Self {
+        if let Some(events) = &outputs.events {
             events.write(Some(&order.id), "cast_began", json!({ "ritual": order.ritual }));
         }
-        let tree = Arc::new(Tree::new(outlets.screen.clone()));
-        Self { tree, outlets, order, state: Mutex::default() }
+        let tree = Arc::new(Tree::new(outputs.screen.clone()));
+        Self { tree, outputs, order, state: Mutex::default() }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -63,7 +63,7 @@ impl Herald {
     }
 
     /// Returns when every notification is out.
-    pub async fn ended(&self, ending: &Ending, is_news: bool, secrets: &dyn Secrets) {
+    pub async fn ended(&self, ending: &Ending, has_changed: bool, secrets: &dyn Secrets) {
         let (state, text) = match &ending.result {
             Ok(finish) => {
                 let text = self.state().heading.take().unwrap_or_else(|| finish.value.to_string());
@@ -78,11 +78,12 @@ impl Herald {
                 (state, secrets.hide(&failure.message).into_owned())
             }
         };
-        if let Some(events) = &self.outlets.events {
+        if let Some(events) = &self.outputs.events {
+            let error = if ending.result.is_err() { Some(&text) } else { None };
             let fields = json!({
                 "state": state,
                 "result": ending.result.as_ref().ok().map(|finish| &finish.value),
-                "error": ending.result.is_err().then_some(&text),
+                "error": error,
                 "agent_calls": ending.spend.agent_calls,
                 "cost_usd": ending.spend.cost,
             });
@@ -94,7 +95,7 @@ impl Herald {
             return;
         }
         while notifying.join_next().await.is_some() {}
-        if is_news {
+        if has_changed {
             self.notify(state, &format!("{}: {text}", state.replace('_', " ")), "").await;
         }
     }
@@ -103,10 +104,10 @@ impl Herald {
     fn notify(&self, event: &str, text: &str, question: &str) -> impl Future<Output = ()> + use<> {
         let Order { id, ritual, project, .. } = &self.order;
         let message = headline(&inline(&format!("{ritual}: {text}")), MESSAGE_CHARS);
-        if self.outlets.began.elapsed() > ATTENTION_SPAN {
-            self.outlets.screen.alert(&message);
+        if self.outputs.began.elapsed() > ALERT_AFTER {
+            self.outputs.screen.alert(&message);
         }
-        let command = self.outlets.notify.as_ref().map(|(command, processes)| {
+        let command = self.outputs.notify.as_ref().map(|(command, processes)| {
             // Not in the checkout, where a relative path would name a file that an agent can edit.
             let spawn = Spawn::new("bash", "/", Confinement::Unconfined)
                 .args(["-c", command.as_str()])
@@ -122,7 +123,7 @@ impl Herald {
             let Some((spawn, processes)) = command else { return };
             let why = match processes.capture(spawn, b"", NOTIFY_TIMEOUT).await {
                 Ok(ran) if ran.exit.passed() => return,
-                // What it printed may hold the secret address that it posts to.
+                // The command's output is not shown, since it may hold a secret address.
                 Ok(ran) => ran.exit.to_string(),
                 Err(failure) => failure.message,
             };
@@ -131,9 +132,9 @@ impl Herald {
     }
 }
 
-impl View for Herald {
+impl View for Notifier {
     fn show(&self, cast: &Order, event: Event<'_>) {
-        let Outlets { events, background, .. } = &*self.outlets;
+        let Outputs { events, background, .. } = &*self.outputs;
         if let Some(background) = background {
             background.confirm();
         }
@@ -142,7 +143,8 @@ impl View for Herald {
         }
         match event {
             Event::Report(table) if cast.parent.is_none() => {
-                self.state().heading = Some(table.heading.clone()).filter(|it| !it.is_empty());
+                self.state().heading =
+                    if table.heading.is_empty() { None } else { Some(table.heading.clone()) };
             }
             Event::Asked { id, text } => {
                 let asker = cast.label.as_ref().map(|it| format!("{it} ")).unwrap_or_default();
@@ -160,7 +162,7 @@ impl View for Herald {
     }
 
     fn notice(&self, text: &str) {
-        if let Some(events) = &self.outlets.events {
+        if let Some(events) = &self.outputs.events {
             events.write(None, "notice", json!({ "text": text }));
         }
         self.tree.notice(text);

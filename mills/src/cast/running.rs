@@ -3,6 +3,7 @@
 use std::{
     collections::HashMap,
     future::poll_fn,
+    panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -10,11 +11,12 @@ use std::{
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
 use pacts::{
+    author::{ForgeCall, GitCall},
     budget::Spend,
-    cast::{CastPort, MediumCall},
+    cast::{Cast, CastPort, MediumCall, TypeCheck},
     child::{ChildCall, Order},
     clock::span,
-    coding::{CodingCall, Reply},
+    coding::{CodingCall, OutputType, Reply},
     decide::{Answer, Question},
     event::{Event, Table},
     failure::{Failure, Result},
@@ -30,15 +32,22 @@ use pacts::{
 };
 use serde_json::Value;
 use tokio::sync::{MappedMutexGuard, MutexGuard};
+use tracing::{Instrument, debug};
 
-use super::{CastEngine, Ports, locked, purse::Purse, rehearsal::Rehearsal, replay::Replay};
+use super::{
+    CastEngine, Ports,
+    budget::{BudgetTracker, CostLimit},
+    locked,
+    playback::Playback,
+    replay::Replay,
+};
 use crate::specs;
 
-pub(super) struct Live {
-    pub caster: CastEngine,
+pub(super) struct RunningCast {
+    pub engine: CastEngine,
     pub order: Order,
     pub services: Arc<dyn Services>,
-    pub purse: Purse,
+    pub budget: BudgetTracker,
     pub state: Mutex<State>,
     /// Leased at the first pooled call, and kept to the end for its warm caches.
     slot: tokio::sync::Mutex<Option<Lease>>,
@@ -51,29 +60,38 @@ pub(super) struct State {
     pub visit: u32,
     pub carried: Carried,
     pub replay: Replay,
-    pub rehearsal: Option<Rehearsal>,
+    pub playback: Option<Playback>,
     pub cancelled_a_call: bool,
     /// How many calls of each content this visit has made.
-    places: HashMap<String, u32>,
+    call_counts: HashMap<String, u32>,
+    current_step: Option<CurrentStep>,
     /// The key of the author's medium whose work is being polled.
-    inside: Option<CallKey>,
+    enclosing_medium: Option<CallKey>,
     held: Vec<Held>,
 }
 
-impl Live {
-    pub fn new(caster: CastEngine, order: Order, claim: Held, spend: Spend) -> Self {
+struct CurrentStep {
+    payload: Arc<Payload>,
+    on_pause: fn(&Value, &Cast, &Failure),
+}
+
+impl RunningCast {
+    pub fn new(engine: CastEngine, order: Order, lock: Held, spend: Spend) -> Self {
+        let listing = engine.ports().catalogue.find(&order.ritual);
+        let limit = CostLimit::of(&order, listing.is_ok_and(|it| it.for_one_pull_request));
+        debug!(spent = %spend.cost, "the cast may spend {limit}");
         Self {
-            services: caster.ports().services.clone(),
-            purse: Purse::new(order.budget, spend),
-            state: Mutex::new(State { held: vec![claim], ..State::default() }),
+            services: engine.ports().services.clone(),
+            budget: BudgetTracker::new(limit, spend),
+            state: Mutex::new(State { held: vec![lock], ..State::default() }),
             slot: tokio::sync::Mutex::default(),
-            caster,
+            engine,
             order,
         }
     }
 
     pub fn ports(&self) -> &Ports {
-        self.caster.ports()
+        self.engine.ports()
     }
 
     pub fn show(&self, event: Event<'_>) {
@@ -84,8 +102,8 @@ impl Live {
         self.ports().redactor.hide(text).into_owned()
     }
 
-    /// Takes up what an earlier run carried, its locks included.
-    pub fn carry(&self, mut carried: Carried) -> Result<()> {
+    /// Restores what a checkpoint carried, and takes its locks again.
+    pub fn restore_carried(&self, mut carried: Carried) -> Result<()> {
         let locks = std::mem::take(&mut carried.locks);
         locked(&self.state).carried = carried;
         for lock in locks {
@@ -99,36 +117,59 @@ impl Live {
 
     /// Begins a visit, and says which visit to this step it is, if the step limits them.
     /// A resumed visit has its checkpoint already.
-    pub fn enter(&self, visit: u32, node: &Node, payload: &Payload, replay: Option<Replay>) -> u32 {
+    pub fn enter(
+        &self,
+        visit: u32,
+        node: &Node,
+        payload: &Arc<Payload>,
+        replay: Option<Replay>,
+    ) -> u32 {
         let Ports { journal, clock, .. } = self.ports();
         let mut state = locked(&self.state);
         if replay.is_none() {
             if node.max_visits.is_some() {
                 *state.carried.visits.entry(node.name.to_owned()).or_default() += 1;
             }
-            let (payload, carried) = (payload.clone(), state.carried.clone());
-            let checkpoint = Checkpoint { visit, at: clock.now(), payload, carried };
+            let checkpoint = Checkpoint {
+                visit,
+                at: clock.now(),
+                payload: Payload::clone(payload),
+                carried: state.carried.clone(),
+            };
             journal.checkpoint(&self.order.id, checkpoint);
         }
         state.visit = visit;
-        state.places.clear();
+        state.current_step =
+            Some(CurrentStep { payload: payload.clone(), on_pause: node.on_pause });
+        state.call_counts.clear();
         state.replay = replay.unwrap_or_default();
         state.carried.visits.get(node.name).copied().unwrap_or_default()
     }
 
-    pub fn cancelled_a_call(&self) -> bool {
+    /// Tells the current step of a pause, at most once for each visit.
+    pub fn call_on_pause(self: &Arc<Self>, pause: &Failure) {
+        let Some(step) = locked(&self.state).current_step.take() else { return };
+        let cast = Cast::new(self.clone());
+        let on_pause = AssertUnwindSafe(|| (step.on_pause)(&step.payload.value, &cast, pause));
+        if catch_unwind(on_pause).is_err() {
+            debug!("`on_pause` of {} panicked", step.payload.step);
+        }
+    }
+
+    pub fn take_cancelled_a_call(&self) -> bool {
         std::mem::take(&mut locked(&self.state).cancelled_a_call)
     }
 
     pub fn key(&self, medium: &str, args: &str) -> CallKey {
         let mut state = locked(&self.state);
-        // A finished medium's calls are not made again on a resume, so they take no place from
-        // identical ones outside it.
-        let content = digest([medium, args, state.inside.as_ref().map_or("", CallKey::as_str)]);
-        let place = state.places.entry(content.clone()).or_default();
-        *place += 1;
-        let place = *place;
-        CallKey::of(&content, place, state.inside.is_some())
+        // On a resume, a finished medium does not make its inner calls again. So they are counted
+        // apart from identical calls outside the medium.
+        let enclosing = state.enclosing_medium.as_ref().map_or("", CallKey::as_str);
+        let content = digest([medium, args, enclosing]);
+        let is_inner = state.enclosing_medium.is_some();
+        let count = state.call_counts.entry(content.clone()).or_default();
+        *count += 1;
+        CallKey::of(&content, *count, is_inner)
     }
 
     /// The cast's worktree. Pooled calls take turns in it.
@@ -156,7 +197,7 @@ impl Live {
 }
 
 #[async_trait]
-impl CastPort for Live {
+impl CastPort for RunningCast {
     fn order(&self) -> &Order {
         &self.order
     }
@@ -166,13 +207,13 @@ impl CastPort for Live {
     }
 
     fn spend(&self) -> Spend {
-        self.purse.spend()
+        self.budget.spend()
     }
 
     fn children_waiting(&self) -> usize {
-        let below = self.order.id.child("");
-        let waiting = locked(&self.caster.0.waiting);
-        waiting.iter().filter(|id| id.as_str().starts_with(below.as_str())).count()
+        let own = &self.order.id;
+        let waiting = locked(&self.engine.0.waiting);
+        waiting.iter().filter(|id| *id != own && id.is_within(own)).count()
     }
 
     fn say(&self, text: String) {
@@ -183,7 +224,13 @@ impl CastPort for Live {
         self.show(Event::Report(&table));
     }
 
-    fn work_kept(&self) {}
+    fn work_kept(&self) {
+        self.ports().view.work_kept();
+    }
+
+    fn hold_checkout(&self) -> Result<()> {
+        self.lock_checkout()
+    }
 
     fn hold(&self, lock: &str) -> Result<bool> {
         let mut state = locked(&self.state);
@@ -208,9 +255,9 @@ impl CastPort for Live {
         if let Some(result) = call.recall().await {
             return result;
         }
-        let rite = call.begin(String::new())?;
+        let rite = call.begin(String::new()).await?;
         self.ports().clock.sleep(duration).await;
-        rite.end(Ok(()))
+        rite.end(Ok(())).await
     }
 
     async fn shell(&self, call: ShellCall) -> Result<ShellRun> {
@@ -218,15 +265,31 @@ impl CastPort for Live {
     }
 
     async fn coding(&self, call: CodingCall) -> Result<Reply> {
-        self.run_coding(call).await
+        self.run_coding(call, None).await
+    }
+
+    async fn coding_for_output(&self, call: CodingCall, output_type: OutputType) -> Result<Reply> {
+        self.run_coding_for_output(call, output_type).await
+    }
+
+    async fn forge(&self, call: ForgeCall<'_>) -> Result<Value> {
+        self.run_forge(call).await
+    }
+
+    async fn git(&self, call: GitCall<'_>) -> Result<Value> {
+        self.run_git(call).await
+    }
+
+    async fn guard(&self, checkout: &Checkout) -> Result<Value> {
+        self.run_guard(checkout).await
     }
 
     async fn decide(&self, question: Question) -> Result<Answer> {
         self.run_decide(question).await
     }
 
-    async fn child(&self, call: ChildCall) -> Result<Finish> {
-        self.run_child(call).await
+    async fn child(&self, call: ChildCall, result_type: Option<TypeCheck>) -> Result<Finish> {
+        self.run_child(call, result_type).await
     }
 
     async fn medium(
@@ -234,28 +297,28 @@ impl CastPort for Live {
         call: MediumCall,
         mut work: BoxFuture<'_, Result<Value>>,
     ) -> Result<Value> {
-        let MediumCall { medium, title, args } = call;
+        let MediumCall { medium, title, args, result_type } = call;
         let call = self.call(&medium, &title, &args)?;
-        if let Some(result) = call.recall().await {
+        if let Some(result) = call.recall_value(result_type).await {
             return result;
         }
-        let mut rite = call.begin(args.to_string())?;
-        // It may be a write to the outside world.
+        let mut rite = call.begin(args.to_string()).await?;
+        // The work may be a write to the outside world.
         rite.durability = Durability::Synced;
         let key = rite.record.key.clone();
         let work = poll_fn(|context| {
-            let outer = locked(&self.state).inside.replace(key.clone());
+            let outer = locked(&self.state).enclosing_medium.replace(key.clone());
             let polled = work.as_mut().poll(context);
-            locked(&self.state).inside = outer;
+            locked(&self.state).enclosing_medium = outer;
             polled
         });
         let result = tokio::select! {
             biased;
-            result = work => result,
+            result = work.instrument(rite.span.clone()) => result,
             () = self.ports().clock.sleep(specs::LONGEST_WAIT) => {
                 Err(Failure::failed(format!("{medium} timed out after {}", span(specs::LONGEST_WAIT))))
             }
         };
-        rite.end(result)
+        rite.end(result).await
     }
 }

@@ -37,15 +37,15 @@ impl Entry {
         &self.record.order.id
     }
 
-    pub fn is_going(&self) -> bool {
+    pub fn is_active(&self) -> bool {
         self.is_live || self.repeats
     }
 }
 
-pub struct Board<'a> {
+pub struct CastList<'a> {
     app: &'a dyn App,
     pub journal: Arc<dyn Journal>,
-    /// Casts that go on, then the others, each newest first and followed by its children.
+    /// Active casts, then the others, each newest first and followed by its children.
     pub entries: Vec<Entry>,
     pub questions: Vec<Asked>,
     revision: i64,
@@ -53,10 +53,16 @@ pub struct Board<'a> {
     unfolded: HashMap<CastId, bool>,
 }
 
-impl<'a> Board<'a> {
+impl<'a> CastList<'a> {
     pub fn new(app: &'a dyn App) -> Result<Self> {
-        let (entries, questions, unfolded) = Default::default();
-        Ok(Self { app, journal: app.journal()?, entries, questions, revision: 0, unfolded })
+        Ok(Self {
+            app,
+            journal: app.journal()?,
+            entries: Vec::new(),
+            questions: Vec::new(),
+            revision: 0,
+            unfolded: HashMap::new(),
+        })
     }
 
     pub fn find(&self, id: &CastId) -> Option<&Entry> {
@@ -65,9 +71,7 @@ impl<'a> Board<'a> {
 
     /// The oldest question of this cast or of one under it.
     pub fn question(&self, id: &CastId) -> Option<&Asked> {
-        let under = id.child("");
-        let is_its = |cast: &CastId| cast == id || cast.as_str().starts_with(under.as_str());
-        self.questions.iter().find(|asked| is_its(&asked.cast))
+        self.questions.iter().find(|asked| asked.cast.is_within(id))
     }
 
     /// Shows the children of a cast that the user started, or hides them.
@@ -106,12 +110,13 @@ impl<'a> Board<'a> {
             self.entry(record, name, 0)
         });
         let mut roots = roots.collect::<Result<Vec<_>>>()?;
-        roots.sort_by_key(|root| !root.is_going());
+        roots.sort_by_key(|root| !root.is_active());
         let mut entries = Vec::new();
         for root in roots {
-            match self.unfolded.get(root.id()).copied().unwrap_or(root.is_live) {
-                true => self.add_with_children(root, &mut entries)?,
-                false => entries.push(root),
+            if self.unfolded.get(root.id()).copied().unwrap_or(root.is_live) {
+                self.add_with_children(root, &mut entries)?;
+            } else {
+                entries.push(root);
             }
         }
         self.entries = entries;
@@ -119,12 +124,13 @@ impl<'a> Board<'a> {
     }
 
     fn add_with_children(&self, entry: Entry, entries: &mut Vec<Entry>) -> Result<()> {
-        let (children, depth) = (self.journal.children(entry.id())?, entry.depth + 1);
+        let children = self.journal.children(entry.id())?;
+        let depth = entry.depth + 1;
         // A title never changes, so the parent's calls are read only when a child is new.
-        let calls = match children.iter().all(|child| self.find(&child.order.id).is_some()) {
-            true => Vec::new(),
-            false => self.journal.calls(entry.id(), 0)?,
-        };
+        let mut calls = Vec::new();
+        if children.iter().any(|child| self.find(&child.order.id).is_none()) {
+            calls = self.journal.calls(entry.id(), 0)?;
+        }
         let started = calls.into_iter().filter(|call| call.medium == "cast");
         let titles: HashMap<_, _> = started
             .map(|call| (entry.id().started_by(call.visit, &call.key), call.title))
@@ -141,7 +147,8 @@ impl<'a> Board<'a> {
     fn entry(&self, record: CastRecord, name: String, depth: usize) -> Result<Entry> {
         let id = &record.order.id;
         let is_live = record.ended.is_none() && self.app.is_live(id)?;
-        // A round is marked before it is recorded, so one look is enough for any other cast.
+        // A round of `--every` is marked before it is recorded, so a cast that was not marked when
+        // it was first listed never will be.
         let may_repeat = depth == 0 && self.find(id).is_none_or(|known| known.repeats);
         let repeats = may_repeat && background::repeats(self.app, id)?;
         let (state, tone) = match self.question(id) {
@@ -169,5 +176,8 @@ impl<'a> Board<'a> {
 fn name(order: &Order, title: Option<&String>) -> String {
     let label = order.label.as_ref().unwrap_or(&order.ritual);
     let given = title.and_then(|title| title.strip_prefix(&order.ritual));
-    given.filter(|_| *label != order.ritual).unwrap_or(label).trim().to_owned()
+    match given {
+        Some(given) if *label != order.ritual => given.trim().to_owned(),
+        _ => label.trim().to_owned(),
+    }
 }

@@ -9,23 +9,25 @@ use pacts::{
     failure::{Failure, Result},
     journal::{CallKey, CallRecord},
     recording::{RecordedCall, Recording, Visit},
-    step::{Graph, Hop, Payload},
+    step::{Finish, Graph, Hop, Payload},
 };
 
-use super::{CastEngine, live::Live, locked, replay::Replay};
+use super::{CastEngine, locked, replay::Replay, running::RunningCast};
 
 /// The visit that is being played back.
-pub(super) struct Rehearsal {
+pub(super) struct Playback {
     /// The recorded calls that the step has yet to make.
     due: Vec<RecordedCall>,
     divergence: Option<String>,
 }
 
-impl Rehearsal {
-    /// Notes that the step has made this call, and says whether it was cancelled in the recording.
-    pub fn meets(&mut self, key: &CallKey) -> bool {
-        let place = self.due.iter().position(|call| call.key == *key);
-        place.is_some_and(|place| self.due.remove(place).result.is_none())
+impl Playback {
+    /// Notes that the step has made this call. True if the call was cancelled in the recording.
+    pub fn note_call(&mut self, key: &CallKey) -> bool {
+        match self.due.iter().position(|call| call.key == *key) {
+            Some(index) => self.due.remove(index).result.is_none(),
+            None => false,
+        }
     }
 
     /// For a call that the recording does not have.
@@ -51,59 +53,72 @@ impl Rehearsal {
     }
 
     fn finish(self) -> Option<String> {
-        let left_out = self.due.iter().find(|call| call.result.is_some());
-        self.divergence
-            .or(left_out
-                .map(|call| format!("{} `{}` is no longer called", call.medium, call.title)))
+        if self.divergence.is_some() {
+            return self.divergence;
+        }
+        let skipped = self.due.iter().find(|call| call.result.is_some())?;
+        Some(format!("{} `{}` is no longer called", skipped.medium, skipped.title))
     }
 }
 
-fn first_difference(then: &str, now: &str) -> String {
-    let (mut then, mut now) = (then.lines(), now.lines());
-    let mut pairs = std::iter::from_fn(|| Some((then.next(), now.next())))
-        .take_while(|pair| *pair != (None, None));
-    // A fence is named after all that it holds, so its lines differ whenever any does.
-    let differs = |(then, now): &(Option<&str>, Option<&str>)| {
-        then != now
-            && ![then, now].iter().all(|line| line.is_some_and(|line| line.contains("evidence-")))
-    };
-    let (then, now) = pairs.find(differs).unwrap_or_default();
-    format!("  recorded: {}\n  now:      {}", then.unwrap_or("(ends)"), now.unwrap_or("(ends)"))
+/// What a step did, to follow the word "it".
+pub fn describe_exit(exit: &Result<Hop>) -> String {
+    match exit {
+        Ok(Hop::To(payload)) => format!("goes to {}", payload.step),
+        Ok(Hop::End(Finish { value, gave_up: false })) => format!("ends with {value}"),
+        Ok(Hop::End(Finish { value, gave_up: true })) => format!("gives up with {value}"),
+        Err(failure) => format!("fails with `{failure}`"),
+    }
+}
+
+fn first_difference(recorded: &str, current: &str) -> String {
+    // A fence's name is a digest of all the evidence, so its lines differ whenever any line does.
+    let is_fence = |line: Option<&str>| line.is_some_and(|line| line.contains("evidence-"));
+    let mut recorded = recorded.lines();
+    let mut current = current.lines();
+    loop {
+        let then = recorded.next();
+        let now = current.next();
+        let differs = then != now && !(is_fence(then) && is_fence(now));
+        if differs || then.is_none() {
+            let then = then.unwrap_or("(ends)");
+            let now = now.unwrap_or("(ends)");
+            return format!("  recorded: {then}\n  now:      {now}");
+        }
+    }
 }
 
 impl CastEngine {
-    fn stage(&self, order: Order) -> Arc<Live> {
+    fn open_for_test(&self, order: Order) -> Arc<RunningCast> {
         self.ports().journal.begin(&order, self.ports().clock.now());
-        Arc::new(Live::new(self.clone(), order, Box::new(()), Spend::default()))
+        Arc::new(RunningCast::new(self.clone(), order, Box::new(()), Spend::default()))
     }
 
     async fn play(
         &self,
-        live: &Arc<Live>,
+        running: &Arc<RunningCast>,
         graph: &Graph,
         visit: u32,
         payload: &Payload,
         replay: Option<Replay>,
     ) -> Result<Hop> {
-        let node = graph
-            .node(&payload.step)
-            .ok_or_else(|| Failure::setup(format!("there is no step `{}`", payload.step)))?;
-        live.enter(visit, node, payload, replay);
-        self.visit(live, node, payload, &Cast::new(live.clone())).await
+        let node = graph.find(&payload.step)?;
+        running.enter(visit, node, &Arc::new(payload.clone()), replay);
+        self.run_step(running, node, payload, &Cast::new(running.clone())).await
     }
 
     /// Takes one step, and gives the exit that it took.
     pub async fn take_step(&self, order: Order, graph: &Graph, payload: &Payload) -> Result<Hop> {
-        self.play(&self.stage(order), graph, 1, payload, None).await
+        self.play(&self.open_for_test(order), graph, 1, payload, None).await
     }
 
     /// Answers every call from the recording. Fails where the ritual first departs from it.
-    pub async fn rehearse(&self, recording: Recording) -> Result<()> {
+    pub async fn play_back(&self, recording: Recording) -> Result<()> {
         let Recording { order, visits, ending } = recording;
         let listing = self.ports().catalogue.find(&order.ritual)?;
         let graph = (listing.graph)()?;
         let mut hop = Ok(Hop::To(listing.first(&order.flags)?));
-        let live = self.stage(order);
+        let running = self.open_for_test(order);
         let last = visits.len();
         let mut place = "the start".to_owned();
         let diverged = |place: &str, how: String| {
@@ -115,7 +130,7 @@ impl CastEngine {
                 _ => {
                     return Err(diverged(
                         &place,
-                        format!("it {}, and the recording goes to {step}", Hop::told(&hop)),
+                        format!("it {}, and the recording goes to {step}", describe_exit(&hop)),
                     ));
                 }
             };
@@ -124,14 +139,14 @@ impl CastEngine {
             }
             place = format!("step {number}, {step}");
             let replay = Replay::of(&calls);
-            locked(&live.state).rehearsal = Some(Rehearsal { due: calls, divergence: None });
-            hop = self.play(&live, &graph, number, payload, Some(replay)).await;
-            if let Some(how) = locked(&live.state).rehearsal.take().and_then(Rehearsal::finish) {
+            locked(&running.state).playback = Some(Playback { due: calls, divergence: None });
+            hop = self.play(&running, &graph, number, payload, Some(replay)).await;
+            if let Some(how) = locked(&running.state).playback.take().and_then(Playback::finish) {
                 return Err(diverged(&place, how));
             }
         }
-        let now = Hop::told(&hop);
-        match ending.map(|then| Hop::told(&then.map(Hop::End))).filter(|then| *then != now) {
+        let now = describe_exit(&hop);
+        match ending.map(|then| describe_exit(&then.map(Hop::End))).filter(|then| *then != now) {
             Some(then) => Err(diverged(&place, format!("it {now}, and the recording {then}"))),
             None => Ok(()),
         }
