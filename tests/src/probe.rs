@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::scratch::Scratch;
 
 pub fn catalogue() -> Catalogue {
-    rituals::built_in().with::<Script>().with::<Spin>()
+    rituals::built_in().with::<Script>().with::<Spin>().with::<OnePull>()
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -32,6 +32,9 @@ pub enum Op {
     Sized(usize, usize, u64),
     /// Asks the agent for a [`Reading`].
     Typed(String),
+    Titled(Titled),
+    /// The step says so if it is paused in this call.
+    NotingPause(Box<Op>),
     YesNo(Option<bool>),
     OneOf(Vec<String>),
     Free,
@@ -48,6 +51,35 @@ pub enum Op {
     /// The step goes to [`Recover`] if this fails.
     Risky(Box<Op>),
     Panic,
+}
+
+/// An agent call with a title. It gives the agent's text, and the tree that it left.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Titled {
+    pub title: String,
+    /// The branch to work on, in the pool. Without one, the call works in the checkout.
+    pub branch: Option<String>,
+}
+
+impl Titled {
+    /// The variables stand for what an author may change between two runs: `PROBE_WORDING` is the
+    /// prompt and the conversation's key, `PROBE_EVIDENCE` the evidence, and `PROBE_TYPED` asks
+    /// for a [`Reading`].
+    async fn perform(&self, cast: &Cast) -> Result<Value> {
+        let wording = std::env::var("PROBE_WORDING").unwrap_or("Do it.".into());
+        let mut call = cast.coding(&wording).title(&self.title).conversation(&wording);
+        if let Ok(text) = std::env::var("PROBE_EVIDENCE") {
+            call = call.evidence(Evidence::text("The issue", text));
+        }
+        if let Some(branch) = &self.branch {
+            call = call.on(&cast.git().checkout(branch).await?);
+        }
+        let reply = match std::env::var("PROBE_TYPED") {
+            Ok(_) => call.output::<Reading>().await?.reply,
+            Err(_) => call.await?,
+        };
+        Ok(json!({ "text": reply.text, "tree": reply.tree }))
+    }
 }
 
 pub fn sh(command: &str) -> Op {
@@ -107,6 +139,7 @@ fn perform<'a>(cast: &'a Cast, op: &'a Op) -> BoxFuture<'a, Result<Value>> {
                 json!(call.timeout(Duration::from_millis(*millis)).await?.text)
             }
             Op::Typed(prompt) => json!(cast.coding(prompt).output::<Reading>().await?.value.size),
+            Op::Titled(call) => call.perform(cast).await?,
             Op::YesNo(None) => json!(cast.decide("Go on?").await?),
             Op::YesNo(Some(default)) => json!(cast.decide("Go on?").default(*default).await?),
             Op::OneOf(options) => json!(cast.decide("Which?").options(options).await?),
@@ -129,7 +162,7 @@ fn perform<'a>(cast: &'a Cast, op: &'a Op) -> BoxFuture<'a, Result<Value>> {
             }
             Op::Medium(name, op) => cast.medium("probe", name, name, perform(cast, op)).await?,
             Op::Give(text) => json!(text),
-            Op::Risky(op) => perform(cast, op).await?,
+            Op::Risky(op) | Op::NotingPause(op) => perform(cast, op).await?,
             Op::Panic => panic!("on purpose"),
         })
     })
@@ -151,6 +184,23 @@ impl Ritual for Script {
     }
 }
 
+/// The same as script, but bounded as the work on one pull request
+#[derive(clap::Args)]
+struct OnePull {
+    #[command(flatten)]
+    script: Script,
+}
+
+impl Ritual for OnePull {
+    const NAME: &'static str = "one_pull";
+    const FOR_ONE_PULL_REQUEST: bool = true;
+    type First = Play;
+
+    fn first(self) -> Play {
+        self.script.first()
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Play {
     left: Vec<Op>,
@@ -163,6 +213,12 @@ impl Step for Play {
     async fn run(mut self, cast: &Cast) -> Outcome<Self> {
         self.results.push(perform(cast, &self.left.remove(0)).await?);
         if self.left.is_empty() { done(self.results) } else { next(self) }
+    }
+
+    fn on_pause(self, cast: &Cast, pause: &Failure) {
+        if let Op::NotingPause(_) = self.left[0] {
+            cast.say(format!("on_pause: {pause}"));
+        }
     }
 
     fn recover(self, failure: Failure) -> Outcome<Self> {

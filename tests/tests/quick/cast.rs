@@ -2,15 +2,20 @@
 
 mod agent;
 mod budget;
+mod diagnostics;
 mod disk;
 mod journal;
+mod locked_journal;
 mod mediums;
 mod output;
-mod patience;
+mod released;
 mod replay;
+mod restart;
 mod resume;
 mod stop;
+mod timeouts;
 mod usage_limit;
+mod workers;
 
 use std::process::Command;
 

@@ -153,7 +153,7 @@ fn diagnostics_are_behind_a_flag() {
             .run()
             .exits(0)
             .stderr
-            .contains("shell begins")
+            .contains("the call begins")
     );
     assert_eq!(scratch.rituals(&["cast", "fix_tests"]).run().exits(0).stderr, "");
 }

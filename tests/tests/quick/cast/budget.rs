@@ -81,3 +81,44 @@ fn the_daily_cap_counts_every_cast() {
     resume(&scratch).run().exits(0);
     assert_eq!(calls(&scratch), 6);
 }
+
+fn for_one_pull_request(scratch: &Scratch) -> std::process::Command {
+    scratch.probes(&["cast", "one_pull", "--steps", &json!(three_calls()).to_string()])
+}
+
+#[test]
+fn a_cast_for_one_pull_request_has_the_cap_of_one_and_either_flag_raises_it() {
+    for raise in ["--max-cost-each=1", "--max-cost=1"] {
+        let scratch = with_agent();
+        let ran = for_one_pull_request(&scratch).arg("--max-cost-each=0.5").run().exits(1);
+        assert!(ran.stderr.contains("--max-cost-each\n"), "{}", ran.stderr);
+        assert_eq!(calls(&scratch), 2);
+        resume(&scratch).arg(raise).run().exits(0);
+        assert_eq!(calls(&scratch), 3);
+    }
+}
+
+#[test]
+fn a_typed_max_cost_is_the_limit_of_a_cast_for_one_pull_request() {
+    let scratch = with_agent();
+    scratch.write("home/.config/vekna/config.toml", "budget.max_cost_each = 0.25");
+    let ran = for_one_pull_request(&scratch).arg("--max-cost=0.5").run().exits(1);
+    assert!(ran.stderr.contains("--max-cost\n"), "{}", ran.stderr);
+    assert_eq!(calls(&scratch), 2);
+}
+
+#[test]
+fn a_step_hears_once_of_a_pause_by_a_budget_or_by_the_time_limit() {
+    let noting = |op| vec![Op::NotingPause(Box::new(op))];
+    let cases = [
+        (noting(agent(":")), "--max-cost=0"),
+        (noting(sh("sleep 600")), "--max-time=2s"),
+        (vec![Op::Child(noting(sh("sleep 600")))], "--max-time=2s"),
+    ];
+    for (steps, limit) in cases {
+        let scratch = with_agent();
+        let ran = scratch.cast(&steps).arg(limit).run().exits(1);
+        assert_eq!(ran.stdout.matches("on_pause: ").count(), 1, "{}", ran.stdout);
+        assert_eq!(newest(&scratch)["state"], "paused");
+    }
+}

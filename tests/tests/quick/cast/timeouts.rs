@@ -20,10 +20,10 @@ use tests::{
 
 use super::replay::Nobody;
 
-struct Hasty;
+struct FastClock;
 
 #[async_trait::async_trait]
-impl Clock for Hasty {
+impl Clock for FastClock {
     fn now(&self) -> Timestamp {
         System.now()
     }
@@ -40,7 +40,7 @@ async fn failure_of(step: Op) -> Failure {
     let (id, flags) =
         (CastId::new(uuid::Uuid::new_v4().to_string()), vec![format!("--steps={}", json!([step]))]);
     let order = Order { attended: true, ..Order::new(id, "script", flags, project.clone()) };
-    let machine = machine.with_clock(Arc::new(Hasty));
+    let machine = machine.with_clock(Arc::new(FastClock));
     let engine = machine.engine(&project, Arc::new(Nobody), Arc::new(Nobody), None).unwrap();
     engine.cast(order, Box::pin(pending())).await.result.unwrap_err()
 }
