@@ -10,8 +10,15 @@ use super::{
 };
 use crate::specs::{GUARD_DEPTH, GUARD_STATEMENT_BYTES};
 
-pub const NO_STOP: &str = "a script that goes on after a failure";
-pub const NO_TRIGGER: &str = "a workflow that no change starts";
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Mask {
+    /// Text in the file, such as `|| true` or a step's condition.
+    Text(String),
+    /// The script goes on after a command fails.
+    ScriptGoesOn,
+    /// No push or pull request starts the workflow.
+    NeverTriggered,
+}
 
 static STOPS_ON_ERROR: Pattern = any(&[r"^\s*set (?:-\w*e|-o errexit)|\A#!.* -\w*e|husky\.sh"]);
 /// Passes a failure on, or keeps it for later.
@@ -96,7 +103,7 @@ impl Shell {
 }
 
 /// For each line, what in the rest of the file masks its failure.
-pub fn of_lines(file: &Text, lines: &[Line]) -> Vec<Vec<String>> {
+pub fn of_lines(file: &Text, lines: &[Line]) -> Vec<Vec<Mask>> {
     static TRIGGER: Pattern =
         any(&[r"\b(?:push|pull_request\w*|merge_group|workflow_(?:call|run))\b"]);
     let is_script = Shell::of(file).is_script;
@@ -111,7 +118,8 @@ pub fn of_lines(file: &Text, lines: &[Line]) -> Vec<Vec<String>> {
         let content = &*lines[index].content;
         let resumes = STOPS_ON_ERROR.is_in(content);
         active.retain(|(depth, mask)| *depth <= line.indent && !(resumes && *mask == "set +e"));
-        let mut masks: Vec<_> = active.iter().map(|(_, mask)| (*mask).to_owned()).collect();
+        let mut masks: Vec<_> =
+            active.iter().map(|(_, mask)| Mask::Text((*mask).to_owned())).collect();
         if active.len() < GUARD_DEPTH && MASKS_LATER_LINES.is_in(content) {
             // An `exit` inside an `if` also masks the lines after that `if`.
             let branch = nesting.parents[index].map(|parent| &lines[parent]);
@@ -121,13 +129,13 @@ pub fn of_lines(file: &Text, lines: &[Line]) -> Vec<Vec<String>> {
                 active.push((branch.unwrap_or(line).indent, content));
             }
         }
-        masks.extend(nesting.over(index));
+        masks.extend(nesting.over(index).map(Mask::Text));
         let is_handled = content.contains("||") || content.starts_with("if ");
         if goes_on && index + 1 < lines.len() && !is_handled {
-            masks.push(NO_STOP.to_owned());
+            masks.push(Mask::ScriptGoesOn);
         }
         if is_never_triggered {
-            masks.push(NO_TRIGGER.to_owned());
+            masks.push(Mask::NeverTriggered);
         }
         masks
     };

@@ -6,7 +6,7 @@ use pacts::guard::{Finding, FindingSubject, Offence};
 
 use super::{
     Text,
-    failure_masking::{NO_STOP, NO_TRIGGER},
+    failure_masking::Mask,
     finding,
     invocation::{self, Invocation, Job},
     language::is_test_path,
@@ -241,14 +241,25 @@ fn command_finding(
     finding(run.path, Some(run.line), offence, subject, what)
 }
 
+/// A command that had to pass, and may now fail or not run.
 fn newly_masked(was: &Invocation, is: &Invocation) -> Option<Finding> {
-    let had_condition = was.masks.iter().any(|mask| mask.starts_with("if:"));
+    fn condition(mask: &Mask) -> Option<&str> {
+        match mask {
+            Mask::Text(text) => text.strip_prefix("if:"),
+            Mask::ScriptGoesOn | Mask::NeverTriggered => None,
+        }
+    }
+    let had_condition = was.masks.iter().any(|mask| condition(mask).is_some());
     let is_reworded =
-        |excuse: &str| had_condition && excuse.starts_with("if:") && !excuse.contains("false");
+        |mask| had_condition && condition(mask).is_some_and(|text| !text.contains("false"));
     let mask = is.masks.iter().find(|mask| !was.masks.contains(mask) && !is_reworded(mask))?;
-    let cause = if [NO_STOP, NO_TRIGGER].contains(&&**mask) { mask.clone() } else { quote(mask) };
+    let (argument, cause) = match mask {
+        Mask::Text(text) => (Some(text.as_str()), quote(text)),
+        Mask::ScriptGoesOn => (None, "a script that goes on after a failure".to_owned()),
+        Mask::NeverTriggered => (None, "a workflow that no change starts".to_owned()),
+    };
     let predicate = format!("need no longer pass, because of {cause}");
-    Some(command_finding(is, Offence::GateNarrowed, Some(mask), &predicate))
+    Some(command_finding(is, Offence::GateNarrowed, argument, &predicate))
 }
 
 /// A command's options with their values, and what else it is given.

@@ -7,7 +7,7 @@ use pacts::text::headline;
 use super::{
     Text,
     entries::{self, Entry, uncommented},
-    failure_masking::{self, Shell},
+    failure_masking::{self, Mask, Shell},
     file_name,
     language::is_test_path,
     pattern::{Pattern, Span, any, slice},
@@ -36,8 +36,8 @@ pub struct Invocation<'a> {
     pub job: Job,
     pub tool: String,
     pub arguments: Vec<String>,
-    /// The text that lets it fail, or not run, while the gate still passes.
-    pub masks: Vec<String>,
+    /// What lets it fail, or not run, while the gate still passes.
+    pub masks: Vec<Mask>,
 }
 
 pub static GATE_FILE: Pattern = any(&[
@@ -269,8 +269,8 @@ impl Line {
             let from = start + command[start..].find(part).unwrap_or(0);
             start = separator.end;
             let masks = |at| match shell.mask(command, from + at..separator.start) {
-                Some(mask) => vec![mask],
-                None if is_ignored => vec!["-".to_owned()],
+                Some(text) => vec![Mask::Text(text)],
+                None if is_ignored => vec![Mask::Text("-".to_owned())],
                 None => Vec::new(),
             };
             let Some(tool) = self.tool(path, part) else {

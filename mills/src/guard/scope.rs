@@ -16,7 +16,7 @@ pub struct Scope {
     next: Option<usize>,
 }
 
-/// In the order in which their bodies start.
+/// A file's scopes, in the order in which their bodies start.
 pub struct Scopes(Vec<Scope>);
 
 static CONTINUATION: Pattern =
@@ -37,8 +37,10 @@ impl Scopes {
             }
             if open.len() < GUARD_DEPTH {
                 let index = scopes.len();
-                let previous = closed.filter(|_| CONTINUATION.is_in(source.code(&head)));
-                previous.into_iter().for_each(|previous| scopes[previous].next = Some(index));
+                let previous = if CONTINUATION.is_in(source.code(&head)) { closed } else { None };
+                if let Some(previous) = previous {
+                    scopes[previous].next = Some(index);
+                }
                 scopes.push(Scope {
                     head,
                     body,
@@ -52,7 +54,7 @@ impl Scopes {
         Self(scopes)
     }
 
-    /// Those whose body holds `at`, from the innermost.
+    /// The scopes whose body holds `at`, from the innermost.
     pub fn around(&self, at: usize) -> impl Iterator<Item = &Scope> {
         let last = self.0.partition_point(|scope| scope.body.start <= at).checked_sub(1);
         self.follow(last, |scope| scope.parent).filter(move |scope| scope.body.contains(&at))

@@ -16,9 +16,9 @@ pub struct Source<'a> {
     pub path: &'a str,
     pub language: &'static Language,
     pub text: &'a str,
-    /// Without comments, docstrings and failure messages.
+    /// The text, with spaces in place of comments, docstrings and failure messages.
     pub bare: String,
-    /// Without the insides of strings either, and all ASCII.
+    /// `bare`, with spaces inside strings too, and with `_` for each byte that is not ASCII.
     pub code: String,
     pub comments: Vec<Span>,
     /// Whether all of the file is tests and their support.
@@ -48,7 +48,8 @@ impl<'a> Source<'a> {
         let mut code: Vec<_> = bare.iter().map(|&b| if b.is_ascii() { b } else { b'_' }).collect();
         for string in &strings {
             code[string.clone()].fill(b' ');
-            (code[string.start], code[string.end - 1]) = (b'"', b'"');
+            code[string.start] = b'"';
+            code[string.end - 1] = b'"';
         }
         let code = String::from_utf8_lossy(&code).into_owned();
         let prose: Vec<_> = language.prose.spans(&code).map(|lead| lead.end - 1).collect();
@@ -114,14 +115,17 @@ impl<'a> Source<'a> {
         slice(&self.code, span)
     }
 
-    /// Zero past the end.
+    /// The byte of `code` at `at`, or zero past the end.
     pub fn byte(&self, at: usize) -> u8 {
         self.code.as_bytes().get(at).copied().unwrap_or(0)
     }
 
     /// The bracket that pairs with the one at `at`.
     pub fn partner(&self, at: usize) -> Option<usize> {
-        b"()[]{}".contains(&self.byte(at)).then(|| self.partners.get(&at).copied()).flatten()
+        if !b"()[]{}".contains(&self.byte(at)) {
+            return None;
+        }
+        self.partners.get(&at).copied()
     }
 
     /// The place after the byte at `at`, or after the whole group that it opens.
@@ -159,7 +163,8 @@ impl<'a> Source<'a> {
             {
                 break;
             }
-            (end, last) = (self.step(at), self.byte(at));
+            end = self.step(at);
+            last = self.byte(at);
         }
         start..end
     }
@@ -184,7 +189,9 @@ impl<'a> Source<'a> {
             match (self.byte(at), self.inside(at)) {
                 (open, Some(inside)) => {
                     skeleton.push(open.into());
-                    skeleton.extend((self.skip_space(inside.start) < inside.end).then_some('_'));
+                    if self.skip_space(inside.start) < inside.end {
+                        skeleton.push('_');
+                    }
                     skeleton.push(self.byte(inside.end).into());
                 }
                 (byte, _) if !byte.is_ascii_whitespace() => skeleton.push(byte.into()),
