@@ -149,11 +149,13 @@ impl Trial {
     ) -> Result<T> {
         let setting_up = || "set up a trial".to_owned();
         let folder = tempfile::tempdir().doing(setting_up)?;
-        let (folder, env) = (folder.path(), BTreeMap::new());
+        let folder = folder.path();
+        let env = BTreeMap::new();
         std::fs::write(folder.join(".vekna.toml"), &self.config).doing(setting_up)?;
         let project = Arc::new(crate::config::load(folder, &env)?.project);
 
-        let (doubles, redactor) = (&self.doubles, Arc::new(Redactor::new(&env)));
+        let doubles = &self.doubles;
+        let redactor = Arc::new(Redactor::new(&env));
         let processes = Arc::new(Os::new(env.clone(), project.sandbox.clone()));
         let locks = Arc::new(FileLocks { folder: folder.join("locks") });
         let bound = Bound::new(Parts {

@@ -234,11 +234,13 @@ mod tests {
 
     #[test]
     fn a_long_line_is_not_parted_between_a_secret_and_what_shows_it_to_be_one() {
-        let (redactor, rest) = (redactor(&[]), ".".repeat(9000));
+        let redactor = redactor(&[]);
+        let rest = ".".repeat(9000);
         for (lead, end) in [("Authorization: Bearer ", " "), ("https://user:", "@host ")] {
             let line = format!("{lead}a1B2c3D4e5{end}{rest}");
             for first in 8100..8300 {
-                let (mut sieve, mut sifted) = (Sieve::new(&redactor), Vec::new());
+                let mut sieve = Sieve::new(&redactor);
+                let mut sifted = Vec::new();
                 for chunk in [&line[..first], &line[first..], ""] {
                     let mut chunk = chunk.as_bytes().to_vec();
                     sieve.sift(&mut chunk);

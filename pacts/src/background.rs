@@ -31,15 +31,15 @@ pub struct CastRequest {
 
 /// `start` and `launch` are the launcher's side. The rest is for the process that it starts.
 pub trait Background: Send + Sync {
-    /// Hands the errand to a new process of this program, whose standard error goes to `log`.
-    /// Returns once that has called [`Background::confirm`].
-    fn start(&self, errand: &CastRequest, log: &Path) -> Result<()>;
+    /// Hands the request to a new process of this program, whose standard error goes to `log`.
+    /// Returns once that process has called [`Background::confirm`].
+    fn start(&self, request: &CastRequest, log: &Path) -> Result<()>;
 
     /// Runs this program with the arguments of a `cast --detach`, and gives its standard output.
-    /// That finds a project's own rituals too, which only their own program can `start`.
+    /// Unlike `start`, this also works for a project's own rituals, which are in another program.
     fn launch(&self, args: &[OsString]) -> Result<String>;
 
-    /// Leaves the launcher's terminal, and takes the errand.
+    /// Leaves the launcher's terminal, and takes the request.
     fn receive(&self) -> Result<CastRequest>;
 
     /// Tells the launcher that the cast is in the journal. Later calls do nothing.

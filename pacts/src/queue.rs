@@ -44,7 +44,7 @@ pub struct RemoteCast {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RemoteProgress {
     pub spend: Spend,
-    /// The worker that had it last, and so has its work. That one is asked first.
+    /// The worker that had it last, and so has its work. That worker is asked first.
     pub worker: Option<String>,
     /// The child has left work in that worker's repository.
     #[serde(default)]
@@ -118,7 +118,7 @@ pub trait Queue: Send + Sync {
     /// finished. Dropping the call leaves it running.
     async fn run(&self, remote_cast: RemoteCast, channel: ParentChannel) -> Result<Finish>;
 
-    /// Has a child stopped. False if it was not running.
+    /// Stops a child. False if it was not running.
     async fn withdraw(&self, child: &CastId) -> Result<bool>;
 }
 

@@ -1,4 +1,4 @@
-//! The mediums' far ends, played from the script.
+//! The shell, the agent, the operator and the other ports, each answering from the script.
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Mutex};
 
@@ -67,7 +67,7 @@ impl Agent for Doubles {
         let AgentTask { prompt, options, conversation, .. } = task;
         let scripted = self.script.take::<replies::Agent>(Party::Agent, &prompt);
         let continues = conversation.and_then(|earlier| earlier.as_str().parse().ok());
-        let (approve, place) = (options.approve.clone(), self.script.calls().agent_calls.len());
+        let (approve, index) = (options.approve.clone(), self.script.calls().agent_calls.len());
         let call =
             AgentCall { prompt, options, continues, denied: Vec::new(), answers: Vec::new() };
         self.script.calls().agent_calls.push(call);
@@ -80,17 +80,17 @@ impl Agent for Doubles {
                 match act {
                     Act::Uses(tool, input) => {
                         if approve.contains(&tool) && !host.approve(&tool, &input).await? {
-                            self.script.calls().agent_calls[place].denied.push(tool);
+                            self.script.calls().agent_calls[index].denied.push(tool);
                         }
                     }
                     Act::Asks(question) => {
                         let answer = host.ask(&question, &[]).await?;
-                        self.script.calls().agent_calls[place].answers.push(answer);
+                        self.script.calls().agent_calls[index].answers.push(answer);
                     }
                 }
             }
             *locked(&self.edits) = edits;
-            let conversation = Some(ConversationId::new(place.to_string()));
+            let conversation = Some(ConversationId::new(index.to_string()));
             Ok(AgentReply { text, output, conversation, ..AgentReply::default() })
         };
         AgentRun { reply: reply.await, spend: Spend { agent_calls: 1, cost, ..Spend::default() } }

@@ -36,7 +36,7 @@ pub(super) struct Cue {
     pub always: bool,
 }
 
-struct Line {
+struct ScriptedReply {
     cue: Cue,
     reply: Result<Arc<dyn Any + Send + Sync>>,
     used: bool,
@@ -44,8 +44,8 @@ struct Line {
 
 #[derive(Default)]
 pub(super) struct Script {
-    lines: Mutex<Vec<Line>>,
-    /// Kept apart from what the ritual is told, since it may recover from any failure.
+    replies: Mutex<Vec<ScriptedReply>>,
+    /// The test's mistakes. They are kept here too, since a ritual may recover from any failure.
     faults: Mutex<Vec<String>>,
     calls: Mutex<Run>,
 }
@@ -57,28 +57,28 @@ pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Script {
     pub fn add(&self, cue: Cue, reply: Result<impl Any + Send + Sync>) {
         let reply = reply.map(|reply| Arc::new(reply) as _);
-        locked(&self.lines).push(Line { cue, reply, used: false });
+        locked(&self.replies).push(ScriptedReply { cue, reply, used: false });
     }
 
     /// The first reply that fits the call and is not used up.
     pub fn take<T: Any + Clone>(&self, party: Party, call: &str) -> Result<T> {
-        let mut lines = locked(&self.lines);
-        let fits = |line: &&mut Line| {
-            line.cue.party == party
-                && (line.cue.always || !line.used)
-                && matches(&line.cue.pattern, call)
+        let mut replies = locked(&self.replies);
+        let fits = |scripted: &&mut ScriptedReply| {
+            scripted.cue.party == party
+                && (scripted.cue.always || !scripted.used)
+                && matches(&scripted.cue.pattern, call)
         };
-        let Some(line) = lines.iter_mut().find(fits) else {
+        let Some(scripted) = replies.iter_mut().find(fits) else {
             return Err(self.fault(format!(
                 "no reply is scripted for this {party} call: {}",
                 headline(call, 200)
             )));
         };
-        line.used = true;
-        line.reply.clone()?.downcast_ref().cloned().ok_or_else(|| {
+        scripted.used = true;
+        scripted.reply.clone()?.downcast_ref().cloned().ok_or_else(|| {
             self.fault(format!(
                 "the reply to {party} `{}` must be a `{}`",
-                line.cue.pattern,
+                scripted.cue.pattern,
                 type_name::<T>()
             ))
         })
@@ -95,10 +95,10 @@ impl Script {
 
     pub fn faults(&self) -> Vec<String> {
         let mut faults = locked(&self.faults).clone();
-        let unused = |Line { cue, .. }: &Line| {
+        let unused = |ScriptedReply { cue, .. }: &ScriptedReply| {
             format!("the reply to {} `{}` was never used", cue.party, cue.pattern)
         };
-        faults.extend(locked(&self.lines).iter().filter(|line| !line.used).map(unused));
+        faults.extend(locked(&self.replies).iter().filter(|scripted| !scripted.used).map(unused));
         faults
     }
 }

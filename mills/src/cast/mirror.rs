@@ -61,7 +61,9 @@ impl RunningCast {
         let channel = ParentChannel { progress: progress.clone(), answers };
         let failure = tokio::select! {
             biased;
-            result = queue.run(remote_cast, channel) => return mirror.end(key, &progress.borrow(), result),
+            result = queue.run(remote_cast, channel) => {
+                return mirror.end(key, &progress.borrow(), result);
+            }
             failure = mirror.follow(queue, updates.clone()) => failure,
             failure = self.relay_questions(updates, answer) => failure,
         };
@@ -86,7 +88,11 @@ impl RunningCast {
             let is_over = |it: &RemoteProgress| it.question.is_none() || it.asked != number;
             tokio::select! {
                 answer = asking => match answer {
-                    Ok(answer) => drop(answers.send(Some((number, self.ports().redactor.sealed(&answer))))),
+                    Ok(answer) => {
+                        let answer = self.ports().redactor.sealed(&answer);
+                        // A child that has ended no longer listens.
+                        let _ = answers.send(Some((number, answer)));
+                    }
                     Err(failure) => return failure,
                 },
                 () = async { drop(updates.wait_for(is_over).await) } => {}
@@ -105,7 +111,8 @@ impl Mirror<'_> {
         tokio::select! {
             _ = updates.changed() => {}
             () = self.running.ports().clock.sleep(specs::WORKER_WAIT_NOTICE) => {
-                let (ritual, queue) = (&self.running.order.ritual, queue.name());
+                let ritual = &self.running.order.ritual;
+                let queue = queue.name();
                 self.running.show(Event::Said(&format!(
                     "waiting for a free worker that runs {ritual} from {queue}, or for another cast"
                 )));
@@ -158,7 +165,8 @@ impl Mirror<'_> {
         Ok(())
     }
 
-    /// One row stands for all that the child has spent. It stays open, so each figure replaces the last.
+    /// One record holds all that the child has spent. It stays open, so that each new total
+    /// replaces the last.
     fn record_spend(&self, spend: Spend) {
         let running = self.running;
         let now = running.ports().clock.now();
