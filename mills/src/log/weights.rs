@@ -1,4 +1,4 @@
-//! The numbers by which lines are ranked. docs/excerpt.md says how they were chosen.
+//! The numbers by which lines are ranked. docs/architecture.md says how they were chosen.
 
 // What a line is worth by its kind alone.
 pub const REPORT: f32 = 1.0;

@@ -1,4 +1,4 @@
-//! The pipelines of docs/ci.md: linted, and their commands run as a runner would run them.
+//! The pipelines of docs/workers.md: linted, and their commands run as a runner would run them.
 
 use std::{fs::File, path::Path};
 
@@ -41,7 +41,7 @@ impl<F: Fixture> Project<F> {
         )
         .unwrap();
 
-        let page = include_str!("../../../docs/ci.md");
+        let page = include_str!("../../../docs/workers.md");
         let text = page.split("```").find(|block| block.starts_with(&format!("yaml\n# {file}\n")));
         let yaml = fixture.scratch.write(format!("repo/{file}"), &text.unwrap()["yaml\n".len()..]);
         let token = Fixture::env(&*fixture)

@@ -75,13 +75,18 @@ fn every_page_is_in_the_book() {
 }
 
 #[test]
-fn the_skill_and_the_testing_page_quote_only_code_that_is_compiled() {
+fn the_skill_and_the_testing_section_quote_only_code_that_is_compiled() {
     let flush = |code: &str| code.lines().map(str::trim).collect::<Vec<_>>().join("\n");
     let compiled =
         ["mend", "sort"].map(|name| flush(&read(&format!("{SKILL}/examples/{name}.rs"))));
     assert_eq!(fs::read_dir(path(SKILL).join("examples")).unwrap().count(), compiled.len());
-    let text = [&format!("{SKILL}/SKILL.md"), &format!("{SKILL}/porting.md"), "docs/testing.md"];
-    let (text, block) = (text.map(read).concat(), Regex::new(r"(?s)```rust\n(.*?)```").unwrap());
+    let authoring = read("docs/authoring.md");
+    let (_, from_testing) = authoring.split_once("\n## Testing a ritual\n").unwrap();
+    let testing = from_testing.split("\n## ").next().unwrap();
+    let mut text = read(&format!("{SKILL}/SKILL.md"));
+    text.push_str(&read(&format!("{SKILL}/porting.md")));
+    text.push_str(testing);
+    let block = Regex::new(r"(?s)```rust\n(.*?)```").unwrap();
     let quoted: Vec<_> = block.captures_iter(&text).map(|found| flush(&found[1])).collect();
     assert!(!quoted.is_empty());
     for code in quoted {

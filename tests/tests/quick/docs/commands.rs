@@ -7,7 +7,8 @@ const OPENING: &str = "\
 
 # Commands
 
-What `--help` prints for each command, and `rituals show` for each built-in ritual.
+To look up a command, run `rituals help COMMAND`. To see a ritual's flags and steps, run
+`rituals show RITUAL`. This page holds what they print for every command and built-in ritual.
 ";
 
 fn section(heading: &str, text: &str) -> String {

@@ -38,7 +38,7 @@ fn every_key_is_documented() {
 #[test]
 fn every_documented_key_exists_and_its_stated_default_changes_nothing() {
     let (scratch, page) = (Scratch::default(), read("docs/configuration.md"));
-    let tables = page.split("### Other keys").next().unwrap().to_owned() + &read("docs/review.md");
+    let tables = page.split("\n## Switching from").next().unwrap();
     let (known, unset) = (keys(&scratch, ""), load(&scratch, "").unwrap().project);
     let (key, literal) = (r"^`(\w+(\.\w+)+)`$", r"^`([^`]+)`$");
     let [key, literal] = [key, literal].map(|pattern| Regex::new(pattern).unwrap());
