@@ -1,6 +1,6 @@
 //! Time, as a port.
 
-use std::time::Duration;
+use std::{fmt, time::Duration};
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
@@ -28,10 +28,18 @@ pub trait Clock: Send + Sync {
 
 /// A duration as people read it: `40ms`, `2.5s`, `3m 07s`, `1h 05m`.
 pub fn span(duration: Duration) -> String {
-    match duration.as_secs() {
-        0 => format!("{}ms", duration.as_millis()),
-        1..60 => format!("{:.1}s", duration.as_secs_f64()),
-        secs @ 60..3600 => format!("{}m {:02}s", secs / 60, secs % 60),
-        secs => format!("{}h {:02}m", secs / 3600, secs % 3600 / 60),
+    ReadableDuration(duration).to_string()
+}
+
+struct ReadableDuration(Duration);
+
+impl fmt::Display for ReadableDuration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.as_secs() {
+            0 => write!(f, "{}ms", self.0.as_millis()),
+            1..60 => write!(f, "{:.1}s", self.0.as_secs_f64()),
+            secs @ 60..3600 => write!(f, "{}m {:02}s", secs / 60, secs % 60),
+            secs => write!(f, "{}h {:02}m", secs / 3600, secs % 3600 / 60),
+        }
     }
 }
