@@ -14,6 +14,7 @@ mod new;
 mod project_rituals;
 mod reply;
 mod signals;
+pub(crate) mod values;
 mod watch;
 mod worker;
 

@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, HashMap, btree_map::Entry},
     path::PathBuf,
-    sync::{Arc, PoisonError},
+    sync::{Arc, OnceLock, PoisonError},
 };
 
 use async_trait::async_trait;
@@ -14,8 +14,9 @@ use links::{
     shell::bash::Bash,
 };
 use mills::{
-    heal::{mend::Tinker, prompts::Scribe, report::Reporter, survey::Scout, verdicts::Judge},
+    heal::Heal,
     identify::IssueRules,
+    land::Land,
     redact::{Redactor, SecretAwareGuard},
 };
 use pacts::{
@@ -26,8 +27,9 @@ use pacts::{
     failure::Result,
     forge::{Forge, ForgeKind},
     guard::Guard,
-    heal::{Mender, Prompts, Reports, Surveyor, Verdicts},
+    heal::HealRules,
     identify::Identifier,
+    land::Lander,
     lock::Locks,
     memory::Memory,
     pool::Pool,
@@ -57,12 +59,11 @@ pub struct Parts {
 
 pub struct Bound {
     parts: Parts,
-    scribe: Scribe,
-    reporter: Reporter,
+    heal: OnceLock<Heal>,
     guard: SecretAwareGuard,
     checkout: Own,
     git_dir_watch: FileWatch,
-    memory: Arc<FileMemory>,
+    memory: FileMemory,
     git: OnceCell<Arc<Git>>,
     pool: OnceCell<Arc<GitPool>>,
     forges: Mutex<HashMap<Option<ForgeKind>, Arc<dyn Forge>>>,
@@ -80,19 +81,14 @@ impl Bound {
             guard: SecretAwareGuard(parts.secrets.clone()),
             checkout: Own::new(parts.processes.clone(), root.clone(), snapshots),
             git_dir_watch: FileWatch::new(root.clone(), parts.state_folder.join("watch")),
-            memory: Arc::new(FileMemory::new(parts.state_folder.join("memory"), Bounds::default())),
-            scribe: Scribe { project: parts.project.clone() },
-            reporter: Reporter { project: parts.project.clone() },
+            memory: FileMemory::new(parts.state_folder.join("memory"), Bounds::default()),
+            heal: OnceLock::new(),
             git: OnceCell::new(),
             pool: OnceCell::new(),
             forges: Mutex::default(),
             agents: std::sync::Mutex::default(),
             parts,
         }
-    }
-
-    pub(crate) fn tinker(&self, scm: Arc<dyn Scm>, has_mergiraf: bool) -> Arc<dyn Mender> {
-        Arc::new(Tinker { scm, memory: self.memory.clone(), has_mergiraf })
     }
 
     async fn git(&self) -> Result<Arc<Git>> {
@@ -166,29 +162,17 @@ impl Services for Bound {
         &*self.parts.secrets
     }
 
-    async fn surveyor(&self, kind: Option<ForgeKind>) -> Result<Arc<dyn Surveyor>> {
-        let (forge, scm) = (self.forge(kind).await?, self.scm().await?);
-        Ok(Arc::new(Scout { forge, scm, project: self.parts.project.clone() }))
-    }
-
     fn memory(&self) -> &dyn Memory {
-        &*self.memory
+        &self.memory
     }
 
-    async fn mender(&self) -> Result<Arc<dyn Mender>> {
-        Ok(self.tinker(self.scm().await?, self.parts.processes.find("mergiraf").is_some()))
+    fn heal(&self) -> &dyn HealRules {
+        self.heal
+            .get_or_init(|| Heal { has_mergiraf: self.parts.processes.find("mergiraf").is_some() })
     }
 
-    fn verdicts(&self) -> &dyn Verdicts {
-        &Judge
-    }
-
-    fn prompts(&self) -> &dyn Prompts {
-        &self.scribe
-    }
-
-    fn reports(&self) -> &dyn Reports {
-        &self.reporter
+    fn lander(&self) -> &dyn Lander {
+        &Land
     }
 
     fn identifier(&self) -> &dyn Identifier {

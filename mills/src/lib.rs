@@ -4,12 +4,17 @@
 
 pub mod cast;
 pub mod checkout_rituals;
+mod claim;
 pub mod coverage;
 mod fence;
 pub mod guard;
 pub mod heal;
 pub mod identify;
+pub mod land;
 pub mod log;
+#[cfg(test)]
+mod mocks;
+mod pull_files;
 pub mod redact;
 pub mod secret;
 mod specs;

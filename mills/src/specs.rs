@@ -31,7 +31,8 @@ pub const REPLAY_TURNS: u32 = 8;
 pub const TITLE_CHARS: usize = 72;
 pub const PROMPT_BYTES: usize = 4 * 1024 * 1024;
 pub const CONVENTIONS_BYTES: usize = 64 * 1024;
-pub const GIST_LINES: usize = 4;
+/// How many lines of a failure a report shows.
+pub const SUMMARY_LINES: usize = 4;
 pub const SYMPTOM_LINES: usize = 200;
 pub const SYMPTOM_TAIL_LINES: usize = 12;
 
@@ -56,7 +57,15 @@ pub const OWN_COMMITS: usize = 32;
 pub const FRUITLESS_ATTEMPTS: usize = 2;
 
 /// A file's two versions, conflicted and resolved, are remembered up to this size.
-pub const PRECEDENT_BYTES: usize = 1024 * 1024;
+pub const SAVED_RESOLUTION_BYTES: usize = 1024 * 1024;
+/// How long a formatter, mergiraf or a package manager may take.
+pub const TOOL_TIMEOUT: Duration = MINUTE.saturating_mul(10);
+/// A matrix of twenty red jobs has one cause, or a few.
+pub const LOGS_PER_JOB: usize = 3;
+/// The most of an agent's reply that a report holds.
+pub const REPLY_BYTES: usize = 16 * 1024;
+/// Rounds of answers to review threads in one cast.
+pub const ANSWER_ROUNDS: u32 = 3;
 
 /// Local git calls that a survey makes at once.
 pub const SURVEY_WIDTH: usize = 8;

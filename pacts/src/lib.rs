@@ -22,6 +22,7 @@ pub mod heal;
 mod id;
 pub mod identify;
 pub mod journal;
+pub mod land;
 pub mod lock;
 pub mod log;
 pub mod memory;

@@ -17,6 +17,7 @@ pub use crate::{
     failure::{Failure, Result},
     forge::{Check, CheckState, IssueNumber, Pull, PullNumber, Subject, Ticket},
     guard::Finding,
+    land::{Landed, Landing},
     pool::Checkout,
     process::Exit,
     prompt::{Evidence, Prompt},

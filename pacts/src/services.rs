@@ -11,8 +11,9 @@ use crate::{
     failure::Result,
     forge::{Forge, ForgeKind},
     guard::Guard,
-    heal::{Mender, Prompts, Reports, Surveyor, Verdicts},
+    heal::HealRules,
     identify::Identifier,
+    land::Lander,
     memory::Memory,
     pool::Pool,
     scm::Scm,
@@ -35,11 +36,8 @@ pub trait Services: Send + Sync {
     fn secrets(&self) -> &dyn Secrets;
     fn memory(&self) -> &dyn Memory;
 
-    async fn surveyor(&self, kind: Option<ForgeKind>) -> Result<Arc<dyn Surveyor>>;
-    async fn mender(&self) -> Result<Arc<dyn Mender>>;
-    fn verdicts(&self) -> &dyn Verdicts;
-    fn prompts(&self) -> &dyn Prompts;
-    fn reports(&self) -> &dyn Reports;
+    fn heal(&self) -> &dyn HealRules;
+    fn lander(&self) -> &dyn Lander;
     fn identifier(&self) -> &dyn Identifier;
     fn checkout_rules(&self) -> &dyn CheckoutRules;
     fn guard(&self) -> &dyn Guard;

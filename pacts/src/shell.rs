@@ -148,29 +148,6 @@ impl ShellRun {
         self.exit.passed()
     }
 
-    /// The command's own program is not installed, which no edit can cure. `python -m` and cargo
-    /// exit as for a red check then, so their words are read too.
-    #[doc(hidden)]
-    pub fn lacks_its_runner(&self) -> bool {
-        let said = self.stderr.text();
-        let module = said.trim_end().rsplit_once(": No module named ").map(|(_, module)| module);
-        self.exit == Exit::Code(127)
-            || module.is_some_and(|module| self.command.contains(&format!("-m {module}")))
-            || said.starts_with("error: no such command")
-    }
-
-    /// Its runner is missing, or a program or a module that an edit may have taken away.
-    #[doc(hidden)]
-    pub fn lacks_something(&self) -> bool {
-        let tells = |line: &str| {
-            [": not found", ": command not found"].iter().any(|end| line.ends_with(end))
-                || ["No module named", "Cannot find module", "no such command"]
-                    .iter()
-                    .any(|sign| line.contains(sign))
-        };
-        self.lacks_its_runner() || self.exit == Exit::Code(126) || self.text().lines().any(tells)
-    }
-
     /// Standard output, then standard error, for reading: without escape codes and control
     /// characters.
     pub fn text(&self) -> String {

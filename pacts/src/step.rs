@@ -208,9 +208,9 @@ impl<R: Serialize> Exit for Done<R> {
     }
 }
 
-/// A tuple of one to eight exits.
+/// A tuple of one to twelve exits.
 #[diagnostic::on_unimplemented(
-    message = "`type Exits` must be a tuple of 1 to 8 exits, not `{Self}`",
+    message = "`type Exits` must be a tuple of 1 to 12 exits, not `{Self}`",
     label = "one exit alone needs a comma: `({Self},)`"
 )]
 pub trait Exits {
@@ -249,3 +249,7 @@ exits!([A B C D E] A 0 B 1 C 2 D 3 E 4);
 exits!([A B C D E F] A 0 B 1 C 2 D 3 E 4 F 5);
 exits!([A B C D E F G] A 0 B 1 C 2 D 3 E 4 F 5 G 6);
 exits!([A B C D E F G H] A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7);
+exits!([A B C D E F G H J] A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 J 8);
+exits!([A B C D E F G H J K] A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 J 8 K 9);
+exits!([A B C D E F G H J K L] A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 J 8 K 9 L 10);
+exits!([A B C D E F G H J K L M] A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 J 8 K 9 L 10 M 11);

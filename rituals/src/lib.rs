@@ -55,7 +55,8 @@ pub use pacts::{prelude, ritual::Catalogue};
 
 /// The calls that a [`prelude::Cast`] makes, and what they give. A ritual seldom names these.
 ///
-/// This has an agent edit a pull request in a pooled worktree, and pushes a green, honest result:
+/// This has an agent edit a pull request in a pooled worktree, and pushes the result if it
+/// passes the hooks, the guard and the gate:
 ///
 /// ```no_run
 /// use rituals::prelude::*;
@@ -65,12 +66,11 @@ pub use pacts::{prelude, ritual::Catalogue};
 ///     let edited = cast.coding("Bring the changelog up to date.").on(&files).await?;
 ///     let files = files.with(&edited.tree);
 ///
-///     let honest = cast.guard(&files).await?.is_empty();
-///     if honest && cast.shell("make check").on(&files).await?.passed() {
-///         let commit = cast.git().commit(&files, "docs: update the changelog").await?;
-///         if cast.git().push(pull, &commit).await? == Pushed::Arrived {
-///             cast.forge().comment(pull.number, "changelog", "Updated the changelog.").await?;
-///         }
+///     let landing = cast.land(&files, "docs: update the changelog").await?;
+///     if let Landed::Committed(commit) = landing.result
+///         && cast.git().push(pull, &commit).await? == Pushed::Arrived
+///     {
+///         cast.forge().comment(pull.number, "changelog", "Updated the changelog.").await?;
 ///     }
 ///     Ok(())
 /// }
@@ -85,6 +85,7 @@ pub mod calls {
         failure::{Cause, FailureKind},
         forge::{Comment, Discussion, Issue, Issues, Opened, Posted, Pulls},
         guard::Offence,
+        land::{GateFailure, Land, Objection},
         project::Project,
         scm::TreeId,
         shell::{Output, Shell},
@@ -100,11 +101,11 @@ pub fn built_in() -> Catalogue {
         .with::<heal::HealThis>()
         .with::<heal::HealPr>()
         .with::<heal::HealMain>()
-        .with::<heal::Merge>()
-        .with::<heal::Ci>()
-        .with::<heal::Review>()
-        .with::<heal::Answer>()
-        .with::<heal::Guide>()
+        .with::<heal::MergeRitual>()
+        .with::<heal::CiRitual>()
+        .with::<heal::ReviewRitual>()
+        .with::<heal::AnswerRitual>()
+        .with::<heal::GuideRitual>()
         .with::<identify::Identify>()
         .with::<labels::Labels>()
         .with::<labels::HealLabels>()

@@ -1,146 +1,25 @@
-//! The heal rituals.
+//! The heal rituals, and their steps. The rules that the steps call are in `mills::heal`.
 //!
-//! All but `heal.pr`, `heal.main` and `review` survey, and then cast one `heal.pr` for each pull
-//! request that needs work. That one tends to its todos in turn. Each todo makes a draft, and every
-//! draft that becomes a commit goes through `land`. After the push, `talk` takes over for the tasks
-//! that post.
+//! - `many`: `heal.mine` and its kin survey, and cast one `heal.pr` for each pull request.
+//! - `pull`: `heal.pr` takes the tasks of one pull request in turn, and then pushes.
+//! - `change`: each task that needs a commit goes round `Judge` until it lands or is given up.
+//! - `post`: the tasks that post follow the push.
 
-mod abreast;
-mod answer;
-mod await_ci;
-mod base;
-mod ci;
-mod guide;
-mod land;
-mod memory;
-mod mend;
-mod merge;
-mod pause;
-mod publish;
-mod pull;
-mod repair;
-mod reply;
-mod review;
-mod runs;
-mod stack;
-mod stages;
-mod sweep;
-mod talk;
-mod threads;
-mod vet;
+pub mod change;
+mod flags;
+pub mod many;
+pub mod post;
+pub mod pull;
+pub mod review;
 
-use pacts::{
-    cast::Cast,
-    forge::{ForgeKind, PullNumber},
-    heal::{Options, Stage},
-    project::Task,
-    queue::Route,
-    ritual::Ritual,
-};
-use serde::{Deserialize, Serialize};
+use pacts::{forge::PullNumber, heal::Scope, project::Task, ritual::Ritual};
 
+pub use self::review::ReviewRitual;
 use self::{
-    await_ci::Tended,
+    flags::Flags,
+    many::{Muster, Whose},
     pull::Survey,
-    sweep::{Muster, Whose},
 };
-pub use self::{base::HealMain, review::Review};
-
-#[derive(Clone, clap::Args, Serialize, Deserialize)]
-struct Flags {
-    /// Say what would be done, and do none of it
-    #[arg(long)]
-    plan_only: bool,
-
-    /// Keep green work under refs/rituals/, for a later cast to push
-    #[arg(long)]
-    no_push: bool,
-
-    /// Try again what an earlier cast gave up on, and run again what it saw pass
-    #[arg(long)]
-    retry: bool,
-
-    /// Agent attempts for each conflict or failure
-    #[arg(long, value_name = "N", default_value_t = 3, allow_negative_numbers = true)]
-    #[arg(value_parser = clap::value_parser!(u32).range(1..=5))]
-    bound: u32,
-
-    /// What to work on [default: merge,ci,answer]
-    #[arg(long, value_delimiter = ',')]
-    tasks: Vec<Task>,
-
-    /// Pull requests to heal side by side [default: the pool's size, or 2; on Temporal, 64]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=64))]
-    jobs: Option<u32>,
-
-    /// Where the pull requests are [default: wherever the remote is]
-    #[arg(long)]
-    forge: Option<ForgeKind>,
-
-    /// Threads in each of up to three rounds of answers
-    #[arg(long, value_name = "N", default_value_t = 7, allow_negative_numbers = true)]
-    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
-    batch: u32,
-
-    // How a sweep asks a child for one part of the tasks.
-    #[arg(long, hide = true)]
-    stage: Option<Stage>,
-
-    // How `heal.this` asks a child to fast-forward the local branch after its push.
-    #[arg(long, hide = true)]
-    follow: bool,
-
-    // Present while `--wait` has something to wait for.
-    #[arg(skip)]
-    wait: Option<Tended>,
-}
-
-impl Flags {
-    fn options(&self, cast: &Cast) -> Options {
-        let Self { plan_only, no_push, retry, bound, forge, follow, batch, stage, .. } = *self;
-        let configured = &cast.project().heal.tasks;
-        let tasks = if self.tasks.is_empty() { configured } else { &self.tasks }.clone();
-        let asked = !self.tasks.is_empty() || tasks != Task::DEFAULT;
-        let (attended, for_author) =
-            (cast.attended(), matches!(cast.route(), Route::Worker { .. }));
-        // A worker's branches are not the user's.
-        let follow = follow && !for_author;
-        Options {
-            plan_only,
-            no_push,
-            retry,
-            bound,
-            tasks,
-            forge,
-            follow,
-            batch,
-            asked,
-            attended,
-            stage,
-            for_author,
-        }
-    }
-
-    /// The flags of the `heal.pr` that heals one of this cast's pull requests.
-    fn for_child(&self, number: PullNumber) -> Vec<String> {
-        let always = [
-            format!("--number={}", number.0),
-            format!("--bound={}", self.bound),
-            format!("--batch={}", self.batch),
-            format!("--no-push={}", self.no_push),
-            format!("--retry={}", self.retry),
-            format!("--follow={}", self.follow),
-        ];
-        let tasks = self.tasks.iter().map(|task| format!("--tasks={task}"));
-        let forge = self.forge.map(|forge| format!("--forge={forge}"));
-        let stage = self.stage.map(|stage| format!("--stage={stage}"));
-        always.into_iter().chain(tasks).chain(forge).chain(stage).collect()
-    }
-
-    fn for_this_branch(self) -> Muster {
-        Muster { whose: Whose::ThisBranch, flags: Self { follow: true, ..self } }
-    }
-}
 
 /// Heal all your open pull requests
 ///
@@ -161,9 +40,7 @@ impl Ritual for HealMine {
     type First = Muster;
 
     fn first(self) -> Muster {
-        let Self { wait, flags } = self;
-        let wait = (wait && !flags.plan_only && !flags.no_push).then(Tended::default);
-        Muster { whose: Whose::Mine, flags: Flags { wait, ..flags } }
+        Muster { whose: Whose::Mine, flags: self.flags, wait: self.wait }
     }
 }
 
@@ -181,7 +58,7 @@ impl Ritual for HealThis {
     type First = Muster;
 
     fn first(self) -> Muster {
-        self.flags.for_this_branch()
+        Muster::this_branch(self.flags)
     }
 }
 
@@ -202,41 +79,61 @@ impl Ritual for HealPr {
     type First = Survey;
 
     fn first(self) -> Survey {
-        Survey::new(PullNumber(self.number), self.flags)
+        Survey::FirstTry(Scope::One(PullNumber(self.number)), self.flags)
+    }
+}
+
+/// Repair a red base branch, through a new pull request
+///
+/// The base itself is never pushed to. Nothing is done while an earlier repair is open.
+#[derive(clap::Args)]
+#[command(mut_arg("tasks", |tasks| tasks.hide(true)), mut_arg("jobs", |jobs| jobs.hide(true)))]
+pub struct HealMain {
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Ritual for HealMain {
+    const NAME: &'static str = "heal.main";
+    const FOR_ONE_PULL_REQUEST: bool = true;
+    type First = Survey;
+
+    fn first(self) -> Survey {
+        Survey::FirstTry(Scope::Base, self.flags.only(Task::Ci))
     }
 }
 
 /// Resolve this branch's conflicts with its base, and no more
 #[derive(clap::Args)]
 #[command(mut_arg("tasks", |tasks| tasks.hide(true)))]
-pub struct Merge {
+pub struct MergeRitual {
     #[command(flatten)]
     flags: Flags,
 }
 
-impl Ritual for Merge {
+impl Ritual for MergeRitual {
     const NAME: &'static str = "merge";
     type First = Muster;
 
     fn first(self) -> Muster {
-        Flags { tasks: vec![Task::Merge], ..self.flags }.for_this_branch()
+        Muster::this_branch(self.flags.only(Task::Merge))
     }
 }
 
 /// Repair this branch's red CI, and no more
 #[derive(clap::Args)]
 #[command(mut_arg("tasks", |tasks| tasks.hide(true)))]
-pub struct Ci {
+pub struct CiRitual {
     #[command(flatten)]
     flags: Flags,
 }
 
-impl Ritual for Ci {
+impl Ritual for CiRitual {
     const NAME: &'static str = "ci";
     type First = Muster;
 
     fn first(self) -> Muster {
-        Flags { tasks: vec![Task::Ci], ..self.flags }.for_this_branch()
+        Muster::this_branch(self.flags.only(Task::Ci))
     }
 }
 
@@ -246,33 +143,33 @@ impl Ritual for Ci {
 /// pushed.
 #[derive(clap::Args)]
 #[command(mut_arg("tasks", |tasks| tasks.hide(true)))]
-pub struct Answer {
+pub struct AnswerRitual {
     #[command(flatten)]
     flags: Flags,
 }
 
-impl Ritual for Answer {
+impl Ritual for AnswerRitual {
     const NAME: &'static str = "answer";
     type First = Muster;
 
     fn first(self) -> Muster {
-        Flags { tasks: vec![Task::Answer], ..self.flags }.for_this_branch()
+        Muster::this_branch(self.flags.only(Task::Answer))
     }
 }
 
 /// Post a guide to trying this branch by hand
 #[derive(clap::Args)]
 #[command(mut_arg("tasks", |tasks| tasks.hide(true)))]
-pub struct Guide {
+pub struct GuideRitual {
     #[command(flatten)]
     flags: Flags,
 }
 
-impl Ritual for Guide {
+impl Ritual for GuideRitual {
     const NAME: &'static str = "guide";
     type First = Muster;
 
     fn first(self) -> Muster {
-        Flags { tasks: vec![Task::Guide], ..self.flags }.for_this_branch()
+        Muster::this_branch(self.flags.only(Task::Guide))
     }
 }

@@ -204,9 +204,10 @@ async fn may_open_parts(
 
 /// Sizes are judged on the base branch, and not on the user's unfinished work.
 async fn base_checkout(cast: &Cast, forge: Option<ForgeKind>) -> Result<Checkout> {
-    let surveyor = cast.services().surveyor(forge).await?;
     let title = cast.services().identifier().words(IdentifyNotice::BaseBranch);
-    let find = async { surveyor.base().await.map(|base| (base.branch, base.head)) };
+    let find = async {
+        cast.services().heal().fetch_base(cast, forge).await.map(|base| (base.branch, base.head))
+    };
     let (branch, head) = cast.medium("fetch", title, (), find).await?;
     let tree = cast.services().scm().await?.tree_of(&head).await?;
     Ok(Checkout {

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use mills::heal::survey::Scout;
 use pacts::{
     agent::{Agent, AgentKind},
     checkout::{GitDirWatch, OwnCheckout},
@@ -11,8 +10,9 @@ use pacts::{
     failure::Result,
     forge::{Forge, ForgeKind},
     guard::Guard,
-    heal::{Mender, Prompts, Reports, Surveyor, Verdicts},
+    heal::HealRules,
     identify::Identifier,
+    land::Lander,
     memory::Memory,
     pool::Pool,
     project::Project,
@@ -58,11 +58,6 @@ impl Services for Scripted {
         &*self.doubles
     }
 
-    async fn surveyor(&self, _: Option<ForgeKind>) -> Result<Arc<dyn Surveyor>> {
-        let (forge, scm) = (self.doubles.clone(), self.doubles.clone());
-        Ok(Arc::new(Scout { forge, scm, project: self.project.clone() }))
-    }
-
     fn git_dir_watch(&self) -> &dyn GitDirWatch {
         self.bound.git_dir_watch()
     }
@@ -75,20 +70,12 @@ impl Services for Scripted {
         self.bound.memory()
     }
 
-    async fn mender(&self) -> Result<Arc<dyn Mender>> {
-        Ok(self.bound.tinker(self.doubles.clone(), false))
+    fn heal(&self) -> &dyn HealRules {
+        self.bound.heal()
     }
 
-    fn verdicts(&self) -> &dyn Verdicts {
-        self.bound.verdicts()
-    }
-
-    fn prompts(&self) -> &dyn Prompts {
-        self.bound.prompts()
-    }
-
-    fn reports(&self) -> &dyn Reports {
-        self.bound.reports()
+    fn lander(&self) -> &dyn Lander {
+        self.bound.lander()
     }
 
     fn identifier(&self) -> &dyn Identifier {

@@ -39,7 +39,7 @@ pub fn check_runnable(run: &ShellRun) -> Result<()> {
     {
         return Err(denial.clone().during(format!("`{command}` cannot run")));
     }
-    if run.lacks_its_runner() {
+    if crate::land::failure::lacks_its_runner(run) {
         return Err(Failure::setup(format!("`{command}` needs a program that is not installed"))
             .hint("install it, or name another command in .vekna.toml"));
     }

@@ -1,92 +1,82 @@
-//! The plan and the report, as a person reads them.
-
-use std::{collections::BTreeMap, sync::Arc};
+//! The plan and the result of a heal.
 
 use pacts::{
     budget::Spend,
-    event::{self, Table, Tone},
-    forge::{PullNumber, Pulls},
-    heal::{Outcome, Plan, Report, Reports, Row, Survey},
-    project::Project,
-    text::{count, headline},
+    cast::Cast,
+    failure::Failure,
+    forge::PullNumber,
+    heal::{
+        HealOutcome, HealReport, Note, PullStatus, ReportRow, Reporting, Statuses, SurveyResult,
+        WaitReason, Work,
+    },
+    queue::Route,
 };
 
-pub struct Reporter {
-    pub project: Arc<Project>,
-}
+use super::{
+    Heal, outcome, survey,
+    wording::{self, tables},
+};
 
-impl Reporter {
-    fn commands(&self) -> Vec<String> {
-        let tasks = &self.project.tasks;
-        let gate = tasks.gate.as_deref().unwrap_or("none found, so nothing can be pushed");
-        let prepare = tasks.shown_prepare().map(|prepare| format!("Prepare: {prepare}"));
-        [format!("Gate: {gate}")].into_iter().chain(prepare).collect()
-    }
-}
-
-impl Reports for Reporter {
-    fn plan(&self, survey: &Survey) -> Table {
-        let mut rows: Vec<_> = survey.plans.iter().map(Plan::row).collect();
-        rows.sort_by_key(|row| row.number);
-        let truncated =
-            survey.truncated.then(|| format!("Only the first {} were read.", Pulls::LIMIT));
-        Table {
-            heading: format!(
-                "The plan for {} on {}",
-                count(rows.len(), "pull request"),
-                survey.forge
-            ),
-            rows: rows
-                .iter()
-                .map(|row| line(&Row { outcome: Outcome::Planned, ..row.clone() }))
-                .collect(),
-            footing: self.commands().into_iter().chain(truncated).collect(),
-        }
+impl Reporting for Heal {
+    fn show_plan(&self, cast: &Cast, survey: &SurveyResult) {
+        let planned =
+            |plan| PullStatus { outcome: HealOutcome::Planned, ..survey::status_of(plan) };
+        let mut pulls: Vec<_> = survey.plans.iter().map(planned).collect();
+        pulls.sort_by_key(|pull| pull.number);
+        let planned = Statuses { forge: survey.forge.clone(), pulls };
+        cast.report(tables::plan(cast.project(), &planned, survey.truncated));
     }
 
-    fn outcome(&self, forge: &str, report: &Report, spend: Spend) -> Table {
-        let mut tally = BTreeMap::<Outcome, usize>::new();
-        for row in &report.pulls {
-            *tally.entry(row.outcome).or_default() += 1;
-        }
-        let is_unfinished =
-            [Outcome::Planned, Outcome::Waiting].iter().any(|it| tally.contains_key(it));
-        let tally: Vec<_> =
-            tally.iter().rev().map(|(outcome, n)| format!("{n} {outcome}")).collect();
-        let heading = match report.pulls.len() {
-            0 => format!("You have no open pull request on {forge}."),
-            1 if report.pulls[0].number == PullNumber::UNOPENED => {
-                format!("The base on {forge}: {}", report.pulls[0].outcome)
+    fn planned(&self, survey: SurveyResult) -> Statuses {
+        let planned = survey.plans.iter().map(survey::status_of);
+        Statuses { forge: survey.forge, pulls: planned.chain(survey.others).collect() }
+    }
+
+    fn status_of(&self, work: Work) -> Statuses {
+        let outcome = outcome::of_notes(&work.plan.notes);
+        let status = PullStatus::of(&work.plan.target, outcome, work.plan.notes);
+        Statuses { forge: work.forge, pulls: vec![PullStatus { tasks: work.tasks, ..status }] }
+    }
+
+    fn report(&self, cast: &Cast, mut statuses: Statuses) -> HealReport {
+        statuses.pulls.sort_by_key(|pull| pull.number);
+        if let Route::Worker { name, .. } = cast.route() {
+            for pull in &mut statuses.pulls {
+                if pull.notes.iter().any(outcome::names_kept_work) {
+                    pull.notes.push(Note::KeptOnWorker(name.clone()));
+                    cast.work_kept();
+                }
             }
-            total => format!("{} on {forge}: {}", count(total, "pull request"), tally.join(", ")),
-        };
-        let footing = match spend.agent_calls {
-            0 if is_unfinished => self.commands(),
-            0 => Vec::new(),
-            calls => vec![format!("{}, {spend}", count(calls as usize, "agent call"))],
-        };
-        Table { heading, rows: report.pulls.iter().map(line).collect(), footing }
+        }
+        cast.report(tables::report(cast.project(), &statuses, cast.spend()));
+        let mut report = as_json(&statuses.pulls, cast.spend());
+        if cast.is_child() {
+            report.statuses = Some(statuses.pulls);
+        }
+        report
+    }
+
+    fn report_pause(&self, cast: &Cast, work: Work, pause: &Failure) {
+        // A child's parent reports the pause.
+        if !cast.is_child() {
+            self.report(cast, self.status_of(work.with(WaitReason::Paused(pause.clone()))));
+        }
     }
 }
 
-fn line(row: &Row) -> event::Row {
-    let tone = match row.outcome {
-        Outcome::Healed | Outcome::Healthy => Tone::Good,
-        Outcome::Planned | Outcome::Waiting => Tone::Busy,
-        Outcome::Skipped => Tone::Quiet,
-        Outcome::Blocked => Tone::Bad,
-    };
-    let mut notes = row.note.lines().map(str::to_owned);
-    let first = notes.next().unwrap_or_default();
-    let link = row.url.clone().filter(|_| row.outcome == Outcome::Blocked);
-    event::Row {
-        tone,
-        cells: vec![
-            row.outcome.to_string(),
-            if row.number == PullNumber::UNOPENED { "base".into() } else { row.number.to_string() },
-            headline(row.branch.as_str(), 32),
-            first,
-        ],
-        notes: notes.chain(link).collect(),
+pub fn as_json(pulls: &[PullStatus], spend: Spend) -> HealReport {
+    let rows = pulls.iter().map(|pull| ReportRow {
+        number: pull.number.unwrap_or(PullNumber(0)),
+        branch: pull.branch.clone(),
+        url: pull.url.clone(),
+        tasks: pull.tasks.clone(),
+        outcome: pull.outcome,
+        note: wording::notes(&pull.notes),
+    });
+    HealReport {
+        pulls: rows.collect(),
+        agent_calls: spend.agent_calls,
+        cost_usd: spend.cost,
+        statuses: None,
     }
 }

@@ -1,334 +1,218 @@
 //! The survey: what each pull request needs, from one listing, one fetch and no checkout.
 
-mod talk;
-
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+mod base;
+mod checks;
+pub(super) mod off_limits;
+pub(super) mod posts;
+mod pulls;
+mod repairs;
+mod setup;
+#[cfg(test)]
+mod tests;
 
 use async_trait::async_trait;
-use futures_util::{StreamExt, stream};
 use pacts::{
-    failure::Result,
-    forge::{BranchHead, Check, CheckState, Discussion, Forge, Home, Label, Pull, Pulls},
+    cast::Cast,
+    failure::{Failure, Result},
+    forge::{BranchHead, Forge, ForgeKind, Pulls},
     heal::{
-        Due, Job, MergeReason, Obstacle, Options, Outcome, Plan, Row, Scope, Survey, Surveyor,
-        Todo, names,
+        AnswerProgress, HealOutcome, JobSource, Note, Options, Plan, PlannedTask, PullStatus,
+        RepairTask, Reporting, Scope, SkipReason, Statuses, SurveyResult, Surveyed, Surveying,
+        Work,
     },
-    project::{MergeWhen, Project, Task},
-    scm::{CommitId, Destination, Scm},
-    text::count,
+    project::{Project, Task},
+    queue::Route,
+    scm::Scm,
 };
 
-use super::{
-    checks::{self, Board},
-    stack,
-};
-use crate::specs;
+pub(super) use self::base::fetch_base;
+use super::{Heal, give_up};
+use crate::claim::claim;
 
-const IS_A_BASE: &str = "its branch is a base, and a base is never pushed to";
-
-pub struct Scout {
-    pub forge: Arc<dyn Forge>,
-    pub scm: Arc<dyn Scm>,
-    pub project: Arc<Project>,
+/// One survey, and the ports that it reads.
+struct Survey<'a> {
+    forge: &'a dyn Forge,
+    scm: &'a dyn Scm,
+    project: &'a Project,
+    options: &'a Options,
+    /// Somebody is at a terminal, and can decide about review threads.
+    attended: bool,
+    /// A worker heals for the author, who need not be the owner of the worker's token.
+    is_on_worker: bool,
 }
 
-/// What git says about a pull request.
-struct Position {
-    pull: Pull,
-    destination: Destination,
-    /// Where the branch last took the base in.
-    fork_point: CommitId,
-    conflicts: usize,
-}
-
-impl Position {
-    fn is_behind(&self) -> bool {
-        self.fork_point != self.pull.base_head
+impl Survey<'_> {
+    fn has_ci(&self) -> bool {
+        self.forge.remote().is_some()
     }
 }
 
 #[async_trait]
-impl Surveyor for Scout {
-    async fn survey(&self, scope: &Scope, options: &Options) -> Result<Survey> {
-        if *scope == Scope::Base {
-            return self.survey_base().await;
-        }
-        let Pulls { mut read, unreadable, truncated } = self.list(scope).await?;
-        read.sort_by_key(|pull| (pull.updated, pull.number));
-        let mut settled: Vec<_> = unreadable
-            .into_iter()
-            .map(|pull| Row {
-                number: pull.number,
-                branch: pull.branch,
-                url: pull.url,
-                todos: Vec::new(),
-                outcome: Outcome::Blocked,
-                note: format!("could not be read: {}", pull.why),
-            })
-            .collect();
-        read.retain(|pull| {
-            let is_anothers = !pull.mine && !options.for_author;
-            let reason = is_anothers.then(|| "it is somebody else's".to_owned());
-            let reason = reason.or_else(|| self.off_limits(pull));
-            settled.extend(reason.as_ref().map(|reason| Row::new(pull, Outcome::Skipped, reason)));
-            reason.is_none()
-        });
-
-        stack::parents_first(&mut read);
-
-        let missing = self.fetch(&read).await?;
-        let positions = stream::iter(read).map(|pull| self.position(pull, &missing));
-        let positions: Vec<_> = positions.buffered(specs::SURVEY_WIDTH).collect().await;
-        let positions: Vec<_> = positions
-            .into_iter()
-            .filter_map(|position| position.map_err(|row| settled.push(row)).ok())
-            .collect();
-
-        let (base_checks, mut heard) =
-            tokio::try_join!(self.base_checks(&positions), self.listen(&positions, options))?;
-        let mut plans = Vec::new();
-        for position in positions {
-            let heard = heard.remove(&position.pull.number);
-            let planned = self.plan(position, &base_checks, options);
-            let planned = self.with_talk(planned, heard, options).await;
-            if let Some(child) = stack::following(&planned.0, &plans) {
-                plans.push(child);
-                continue;
-            }
-            match self.vet(planned, options).await {
-                Ok(plan) => plans.push(plan),
-                Err(row) => settled.push(row),
-            }
-        }
-        Ok(Survey { forge: self.forge.name(), plans, settled, truncated })
+impl Surveying for Heal {
+    async fn current_branch(&self, cast: &Cast) -> Result<Scope> {
+        let branch = cast.services().scm().await?.current_branch().await?;
+        branch.map(Scope::Branch).ok_or_else(|| {
+            Failure::setup("no branch is checked out")
+                .hint("switch to one, or cast `heal.pr --number N`")
+        })
     }
 
-    async fn base(&self) -> Result<BranchHead> {
-        self.fetch_base().await
+    async fn fetch_base(&self, cast: &Cast, forge: Option<ForgeKind>) -> Result<BranchHead> {
+        let forge = cast.services().forge(forge).await?;
+        fetch_base(&*forge, &*cast.services().scm().await?, cast.project()).await
     }
 
-    async fn review(&self, pull: &Pull, discussion: &Discussion) -> Result<Due> {
-        self.review_due(pull, discussion).await
-    }
-
-    fn off_limits(&self, pull: &Pull) -> Option<String> {
-        let (wait, base) = (&self.project.heal.wait_label, self.project.forge.base.as_ref());
-        if Label::is_among(wait, &pull.labels) {
-            Some(format!("labelled {wait}"))
-        } else if pull.in_merge_queue {
-            Some("it is in the merge queue".to_owned())
-        } else if matches!(pull.home, Home::Here(_)) && base == Some(&pull.branch) {
-            Some(IS_A_BASE.to_owned())
-        } else {
-            destination(pull).err()
-        }
-    }
-}
-
-fn destination(pull: &Pull) -> Result<Destination, String> {
-    match &pull.home {
-        Home::Here(_) if pull.from_default_branch || pull.branch == pull.base => {
-            Err(IS_A_BASE.to_owned())
-        }
-        Home::Here(destination) => Ok(destination.clone()),
-        Home::Fork { repository, may_push: false, .. } => {
-            Err(format!("its branch is in the fork {repository}, which you may not push to"))
-        }
-        Home::Fork { remote: Some(remote), .. } => Ok(Destination::Remote(remote.clone())),
-        Home::Fork { repository, remote: None, .. } => Err(format!(
-            "its branch is in the fork {repository}; add that as a git remote to heal it"
-        )),
-        Home::Gone => Err("its branch has been deleted".to_owned()),
-    }
-}
-
-impl Scout {
-    async fn list(&self, scope: &Scope) -> Result<Pulls> {
-        match scope {
-            Scope::Mine | Scope::Base => self.forge.my_pulls(None).await,
-            Scope::Branch(branch) => self.forge.my_pulls(Some(branch)).await,
-            Scope::One(number) => {
-                let read = self.forge.pull(*number).await?.into_iter().collect();
-                Ok(Pulls { read, ..Pulls::default() })
-            }
-        }
-    }
-
-    async fn fetch(&self, pulls: &[Pull]) -> Result<Vec<CommitId>> {
-        let Some(remote) = self.forge.remote() else { return Ok(Vec::new()) };
-        let commits = pulls.iter().flat_map(|pull| [&pull.head, &pull.base_head]).cloned();
-        self.scm.fetch(remote, &Vec::from_iter(commits.collect::<BTreeSet<_>>())).await
-    }
-
-    /// The error is the pull request's row: its trouble is no other's.
-    async fn position(&self, pull: Pull, missing: &[CommitId]) -> Result<Position, Row> {
-        let skipped = |note: &str| Row::new(&pull, Outcome::Skipped, note);
-        let blocked = |note: String| Row::new(&pull, Outcome::Blocked, note);
-        let destination = destination(&pull).map_err(|reason| skipped(&reason))?;
-        if let Some(commit) =
-            [&pull.head, &pull.base_head].into_iter().find(|c| missing.contains(c))
+    async fn survey(&self, cast: &Cast, scope: &Scope, options: &Options) -> Result<SurveyResult> {
+        let survey = read(cast, scope, options).await?;
+        if let Scope::Branch(branch) = scope
+            && is_empty(&survey)
         {
-            return Err(blocked(format!(
-                "the remote would not hand over commit {}",
-                commit.short()
-            )));
+            let message =
+                format!("you have no open pull request from {branch} on {}", survey.forge);
+            return Err(Failure::setup(message)
+                .hint("open one, or switch to its branch; `heal.mine --plan-only` lists yours"));
         }
-        let fork_point = self.scm.merge_base(&pull.head, &pull.base_head).await;
-        let fork_point = fork_point.map_err(|failure| blocked(failure.in_full()))?.ok_or_else(|| {
-            skipped("it shares no history with its base; in a shallow clone, run `git fetch --unshallow`")
-        })?;
-        let conflicts = match fork_point == pull.base_head {
-            true => 0,
-            false => {
-                let merge = self.scm.merge(&pull.head, &pull.base_head).await;
-                merge.map_err(|failure| blocked(failure.in_full()))?.conflicts.len()
-            }
-        };
-        Ok(Position { pull, destination, fork_point, conflicts })
+        if !survey.has_ci && *cast.route() == Route::Temporal {
+            return Err(Failure::setup("workers cannot heal the local branches of this machine")
+                .hint("leave --on out, or push the branches to a forge and open pull requests"));
+        }
+        // Where a plan is shown, the plan says this.
+        if survey.truncated && (options.plan_only || survey.plans.is_empty()) {
+            cast.say(format!("only the first {} pull requests were read", Pulls::LIMIT));
+        }
+        Ok(survey)
     }
 
-    /// For red pull requests, the checks of the base: now, and where the branch left it.
-    async fn base_checks(&self, positions: &[Position]) -> Result<BTreeMap<CommitId, Vec<Check>>> {
-        let red = positions
-            .iter()
-            .filter(|position| !Board::read(&position.pull.checks, &self.project).red.is_empty());
-        let commits =
-            red.flat_map(|position| [&position.pull.base_head, &position.fork_point]).cloned();
-        let commits = Vec::from_iter(commits.collect::<BTreeSet<_>>());
-        match commits.is_empty() {
-            true => Ok(BTreeMap::new()),
-            false => self.forge.checks(&commits).await,
+    async fn check_setup(&self, cast: &Cast, plans: &[Plan], options: &Options) -> Result<()> {
+        setup::check_config(cast, plans)?;
+        // Each worker commits and pushes with its own credentials, and checks those itself.
+        if *cast.route() == Route::Temporal || !plans.iter().any(may_commit) {
+            return Ok(());
         }
+        setup::check_git(&*cast.services().scm().await?, plans, options).await
     }
 
-    /// The plan, and what to say if it turns out to be empty.
-    fn plan(
-        &self,
-        position: Position,
-        base_checks: &BTreeMap<CommitId, Vec<Check>>,
-        options: &Options,
-    ) -> (Plan, String) {
-        let state_on = |commit: &CommitId, check: &Check| {
-            base_checks.get(commit).and_then(|others| checks::state_on(check, others))
+    async fn survey_one(&self, cast: &Cast, scope: &Scope, options: Options) -> Result<Surveyed> {
+        if *cast.route() == Route::Temporal {
+            return Err(Failure::setup("this ritual has nothing to hand to workers")
+                .hint("leave --on out, or cast `heal.this` or `heal.mine`"));
+        }
+        let subject = match scope {
+            Scope::One(number) => format!("pull request {number}"),
+            _ => "the base".to_owned(),
         };
-        let Position { pull, fork_point, conflicts, .. } = &position;
-        let merge_when = self.project.heal.merge_when;
-        let may_merge = options.tasks.contains(&Task::Merge) && merge_when != MergeWhen::Never;
-        let may_catch_up = may_merge && position.is_behind();
-        let hosted = self.forge.remote().is_some();
-        let board = Board::read(&pull.checks, &self.project);
-        let mut obstacles = if hosted { board.obstacles() } else { Vec::new() };
+        // The claim comes first, or the survey could be of a head that another cast is replacing.
+        let is_claimed = options.plan_only || claim(cast, options.forge, &subject).await?;
 
-        let (mut own, mut inherited, mut cured) = (Vec::new(), Vec::new(), Vec::new());
-        for &check in &board.red {
-            use CheckState::{Failed, Passed};
-            match (state_on(fork_point, check), state_on(&pull.base_head, check)) {
-                (_, Some(Failed)) => inherited.push(check),
-                (Some(Failed), Some(Passed)) => cured.push(check),
-                _ => own.push(check),
-            }
+        let mut survey = read(cast, scope, &options).await?;
+        if is_empty(&survey) && !cast.is_child() {
+            return Err(Failure::setup(format!("there is no open {subject} on {}", survey.forge))
+                .hint("`rituals cast heal.mine --plan-only` lists yours"));
         }
-        if !inherited.is_empty() {
-            let names = names(inherited);
-            obstacles.push(Obstacle::blocked(format!("inherited: the base fails {names} too")));
+        if options.plan_only || survey.plans.is_empty() {
+            return Ok(Surveyed::NoWork(self.planned(survey)));
+        }
+        let plan = survey.plans.remove(0);
+        if !is_claimed {
+            let pulls = vec![without_work(&plan, SkipReason::AnotherCastHasIt.into())];
+            return Ok(Surveyed::NoWork(Statuses { forge: survey.forge, pulls }));
         }
 
-        let cured = (!cured.is_empty()).then(|| names(cured));
-        let merge = match (conflicts, cured) {
-            (1.., _) => Some(MergeReason::Conflicts(*conflicts)),
-            (0, Some(names)) => Some(MergeReason::Cure(names)),
-            (0, None) => {
-                (may_catch_up && merge_when == MergeWhen::Behind).then_some(MergeReason::Behind)
-            }
-        };
-        let mut jobs =
-            if hosted { checks::jobs(&own, &self.project) } else { vec![Job::default()] };
-        for job in &mut jobs {
-            let known_own = |check| state_on(fork_point, check) == Some(CheckState::Passed);
-            job.base_may_cure = may_catch_up && !job.checks.iter().any(known_own);
-        }
-
-        let mut todos = Vec::new();
-        let wanted = merge.map(Todo::Merge).into_iter().chain(jobs.into_iter().map(Todo::Job));
-        for todo in wanted {
-            match self.left_undone(&todo, may_merge, options) {
-                Some(obstacle) => obstacles.push(obstacle),
-                None => todos.push(todo),
-            }
-        }
-        let all_clear = board.all_clear();
-        let pull = Pull { checks: Vec::new(), ..position.pull };
-        (
-            Plan { pull, destination: position.destination, todos, talk: Vec::new(), obstacles },
-            all_clear,
-        )
+        self.check_setup(cast, std::slice::from_ref(&plan), &options).await?;
+        let tip = plan.target.head().clone();
+        Ok(Surveyed::NeedsWork(Box::new(Work {
+            options,
+            forge: survey.forge,
+            tasks: tasks_of(&plan),
+            plan,
+            tree: cast.services().scm().await?.tree_of(&tip).await?,
+            tip,
+            by_agent: false,
+            passed: Vec::new(),
+            given_up: Vec::new(),
+            answers: AnswerProgress::default(),
+        })))
     }
+}
 
-    /// Why this cast will not do the todo.
-    fn left_undone(&self, todo: &Todo, may_merge: bool, options: &Options) -> Option<Obstacle> {
-        let note = match todo {
-            Todo::Merge(_) if may_merge => return None,
-            Todo::Merge(MergeReason::Conflicts(files)) => {
-                format!("conflicts in {}; merging was not asked for", count(*files, "file"))
+/// The survey as one journaled call, so that a resumed step goes on from the same plans.
+pub(super) async fn read(cast: &Cast, scope: &Scope, options: &Options) -> Result<SurveyResult> {
+    let forge = cast.services().forge(options.forge).await?;
+    let scm = cast.services().scm().await?;
+    let survey = Survey {
+        forge: &*forge,
+        scm: &*scm,
+        project: cast.project(),
+        options,
+        attended: cast.attended(),
+        is_on_worker: matches!(cast.route(), Route::Worker { .. }),
+    };
+    let run = async {
+        let mut result = match scope {
+            Scope::Base => survey.of_base().await?,
+            Scope::Mine => survey.of_pulls(forge.my_pulls(None).await?).await?,
+            Scope::Branch(branch) => survey.of_pulls(forge.my_pulls(Some(branch)).await?).await?,
+            Scope::One(number) => {
+                let read = Vec::from_iter(forge.pull(*number).await?);
+                survey.of_pulls(Pulls { read, ..Pulls::default() }).await?
             }
-            Todo::Merge(MergeReason::Cure(names)) => {
-                format!("inherited: the base has since fixed {names}; merging was not asked for")
-            }
-            Todo::Merge(MergeReason::Behind) => "behind its base".to_owned(),
-            Todo::Job(job) if !options.tasks.contains(&Task::Ci) => match job.is_the_gate() {
-                true => "no conflicts; the gate was not run".to_owned(),
-                false => format!("red: {}; repairs were not asked for", job.name()),
-            },
-            Todo::Job(job) if job.covering && job.gate.is_none() => {
-                let name = job.name();
-                return Some(Obstacle::blocked(format!(
-                    "{name} wants more tests; set `coverage` under [cabinet] to have them written"
-                )));
-            }
-            Todo::Job(_) => return None,
         };
-        Some(Obstacle::waiting(note))
-    }
+        give_up::drop_from(cast, options, &mut result).await?;
+        Ok(result)
+    };
+    cast.medium("survey", forge.name(), scope, run).await
+}
 
-    /// Lets a plan through if it has work, and if that work would not get in the user's way.
-    async fn vet(&self, (plan, all_clear): (Plan, String), options: &Options) -> Result<Plan, Row> {
-        if plan.todos.is_empty() && plan.talk.is_empty() {
-            return Err(match plan.obstacles.iter().map(|obstacle| obstacle.outcome).max() {
-                Some(outcome) => Row { outcome, ..plan.row() },
-                None => Row::new(&plan.pull, Outcome::Healthy, all_clear),
-            });
-        }
-        let (outcome, note) = match self.in_the_way(&plan, options).await {
-            Ok(None) => return Ok(plan),
-            Ok(Some(reason)) => (Outcome::Skipped, reason),
-            Err(failure) => (Outcome::Blocked, failure.in_full()),
-        };
-        Err(Row { outcome, note, ..plan.row() })
-    }
+fn is_empty(survey: &SurveyResult) -> bool {
+    survey.plans.is_empty() && survey.others.is_empty()
+}
 
-    async fn in_the_way(&self, plan: &Plan, options: &Options) -> Result<Option<String>> {
-        let pull = &plan.pull;
-        let Some(local) = self.scm.local_branch(&pull.branch).await? else { return Ok(None) };
-        if plan.destination == Destination::Local {
-            return Ok(match local.worktree.filter(|_| plan.may_commit()) {
-                Some(worktree) if !options.no_push && !self.scm.is_clean(&worktree).await? => {
-                    Some("it is checked out with uncommitted changes; commit or stash them".into())
-                }
-                _ => None,
-            });
+/// The tasks that a plan is known to need. On the local forge, `ci` is one only once the gate has
+/// been seen to fail.
+pub(super) fn tasks_of(plan: &Plan) -> Vec<Task> {
+    let mut tasks = Vec::new();
+    for repair in &plan.repairs {
+        match repair {
+            RepairTask::Merge(_) => tasks.push(Task::Merge),
+            RepairTask::Job(job) if job.source == JobSource::LocalGate => {}
+            RepairTask::Job(_) => tasks.push(Task::Ci),
         }
-        if local.head == pull.head {
-            return Ok(None);
-        }
-        let shared = self.scm.merge_base(&local.head, &pull.head).await?;
-        let unpushed = match pull.home {
-            // A local branch of the same name as a fork's may have nothing to do with it.
-            Home::Fork { .. } => shared.as_ref() == Some(&pull.head),
-            _ => shared.as_ref() != Some(&local.head),
-        };
-        Ok(unpushed.then(|| "your local branch has unpushed commits; push them first".to_owned()))
     }
+    tasks.dedup();
+    tasks.extend(plan.posts.iter().map(|post| post.task()));
+    tasks
+}
+
+pub(super) fn may_commit(plan: &Plan) -> bool {
+    !plan.repairs.is_empty() || plan.posts.iter().any(|post| post.task() == Task::Answer)
+}
+
+/// How a pull request stands that is planned and no more.
+pub(super) fn status_of(plan: &Plan) -> PullStatus {
+    let tasks = tasks_of(plan);
+    let mut planned: Vec<_> = plan.repairs.iter().map(planned_task).collect();
+    planned.extend(plan.posts.iter().copied().map(PlannedTask::Post));
+    // The gate runs on whatever the other tasks make, so it is named only where it is alone.
+    if !tasks.is_empty() {
+        planned.retain(|task| *task != PlannedTask::RunGate);
+    }
+    let notes = planned.into_iter().map(Note::from).chain(plan.notes.clone()).collect();
+    let outcome = if tasks.is_empty() { HealOutcome::Waiting } else { HealOutcome::Planned };
+    PullStatus { tasks, ..PullStatus::of(&plan.target, outcome, notes) }
+}
+
+fn planned_task(task: &RepairTask) -> PlannedTask {
+    match task {
+        RepairTask::Merge(reason) => PlannedTask::Merge(reason.clone()),
+        RepairTask::Job(job) if job.source == JobSource::LocalGate => PlannedTask::RunGate,
+        RepairTask::Job(job) if job.rerun => PlannedTask::RerunOrRepair(job.name()),
+        RepairTask::Job(job) if job.measures_coverage => PlannedTask::AddTests(job.name()),
+        RepairTask::Job(job) => PlannedTask::Repair(job.name()),
+    }
+}
+
+/// How a pull request stands whose plan is not carried out, for the reason in `note`.
+pub(super) fn without_work(plan: &Plan, note: Note) -> PullStatus {
+    let status = PullStatus::of(&plan.target, super::outcome::of_note(&note), vec![note]);
+    PullStatus { tasks: tasks_of(plan), ..status }
 }

@@ -44,7 +44,12 @@ pub fn issue_labels() -> Vec<Label> {
 
 fn pull_labels(Project { heal, talk, .. }: &Project) -> Vec<Label> {
     let wait = Label::new(&heal.wait_label, "d93f0b", "Heals leave this alone");
-    vec![talk.reviewed(), wait, talk.guided(), talk.answered()]
+    vec![
+        crate::heal::labels::reviewed(talk),
+        wait,
+        crate::heal::labels::guided(talk),
+        crate::heal::labels::answered(talk),
+    ]
 }
 
 pub fn in_sets(project: &Project, sets: &[LabelSet]) -> Vec<Label> {

@@ -1,13 +1,14 @@
 //! What a survey finds.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Outcome, Row, Stage, Talk};
+use super::{Note, PullStatus};
 use crate::{
     forge::{Check, ForgeKind, Pull, PullNumber},
     project::Task,
-    scm::{Branch, Destination},
-    text::count,
+    scm::{Branch, CommitId, Destination},
 };
 
 /// Which pull requests to look at.
@@ -17,7 +18,7 @@ pub enum Scope {
     Mine,
     Branch(Branch),
     One(PullNumber),
-    /// The one that would repair the base.
+    /// The base branch itself.
     Base,
 }
 
@@ -28,131 +29,130 @@ pub struct Options {
     pub no_push: bool,
     /// Take nothing from the memory of earlier casts.
     pub retry: bool,
-    /// Agent attempts per loop.
+    /// Agent attempts for each conflict or failure.
     pub bound: u32,
     pub tasks: Vec<Task>,
+    /// The user chose the tasks, by flag or in the config.
+    pub tasks_were_chosen: bool,
     pub forge: Option<ForgeKind>,
-    /// After a push, fast-forward the local branch too.
-    pub follow: bool,
-    /// Threads per round of answers.
+    /// Pull requests to heal side by side.
+    pub jobs: Option<u32>,
+    /// Threads in each round of answers.
     pub batch: u32,
-    /// The tasks are not merely the default ones.
-    pub asked: bool,
-    pub attended: bool,
-    /// The one part of the tasks that this cast does for a sweep.
+    /// After a push, fast-forward the user's local branch too.
+    pub move_local_branch: bool,
+    /// The only stage to work on. A parent cast sets it for its children.
     pub stage: Option<Stage>,
-    /// A worker heals for the author, who may not be the owner of its token.
-    pub for_author: bool,
 }
 
-impl Options {
-    pub fn is_only(&self, task: Task) -> bool {
-        self.tasks.iter().all(|each| *each == task)
+/// With several pull requests, all go through one stage before any enters the next. So the budget
+/// goes to repairs first, and questions for the user come last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Stage {
+    Repairs,
+    Reviews,
+    Answers,
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Survey {
+pub struct SurveyResult {
+    /// The forge's name, for the report.
     pub forge: String,
+    /// False on the local forge, where no checks run after a push.
+    pub has_ci: bool,
     /// Pull requests with something to do: parents first, then the least recently updated.
     pub plans: Vec<Plan>,
-    /// The others.
-    pub settled: Vec<Row>,
+    /// The pull requests that get no work.
+    pub others: Vec<PullStatus>,
+    /// The user has more pull requests than were read.
     pub truncated: bool,
 }
 
+/// What one pull request, or a red base, needs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
-    /// Without its checks: the todos hold those that matter.
-    pub pull: Pull,
+    pub target: Target,
     pub destination: Destination,
-    /// In working order.
-    pub todos: Vec<Todo>,
-    /// What follows them, in working order.
-    pub talk: Vec<Talk>,
-    /// What stands between the pull request and green that no todo will cure.
-    pub obstacles: Vec<Obstacle>,
+    /// The tasks that make commits, in working order.
+    pub repairs: Vec<RepairTask>,
+    /// The tasks that post, in working order. They follow the push.
+    pub posts: Vec<PostTask>,
+    /// What the survey found that no task will change.
+    pub notes: Vec<Note>,
 }
 
-impl Plan {
-    pub fn tasks(&self) -> Vec<Task> {
-        let mut tasks: Vec<_> = self.todos.iter().filter_map(Todo::task).collect();
-        tasks.dedup();
-        tasks.extend(self.talk.iter().map(|talk| talk.task()));
-        tasks
-    }
-
-    pub fn may_commit(&self) -> bool {
-        !self.todos.is_empty() || self.talk.iter().any(|talk| talk.task() == Task::Answer)
-    }
-
-    /// The row of a pull request that is planned and no more.
-    pub fn row(&self) -> Row {
-        let tasks = self.tasks();
-        let outcome = if tasks.is_empty() { Outcome::Waiting } else { Outcome::Planned };
-        // A merge is gated anyway.
-        let todos = self.todos.iter().filter(|todo| tasks.is_empty() || todo.task().is_some());
-        let obstacles = self.obstacles.iter().map(|obstacle| obstacle.note.clone());
-        let talk = self.talk.iter().map(|talk| talk.describe());
-        let notes: Vec<_> = todos.map(Todo::describe).chain(talk).chain(obstacles).collect();
-        Row { todos: tasks, ..Row::new(&self.pull, outcome, notes.join("\n")) }
-    }
-}
-
+/// What is being healed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Obstacle {
-    /// `Waiting` if time will remove it, `Blocked` if a person must.
-    pub outcome: Outcome,
-    pub note: String,
-    /// It is about the surveyed head, so a push does away with it.
-    pub until_push: bool,
+#[serde(rename_all = "snake_case")]
+pub enum Target {
+    /// Without its checks: the plan's jobs hold those that matter.
+    Pull(Box<Pull>),
+    /// A red base. Its repair goes on the new branch `fix_branch`.
+    Base { base: Branch, head: CommitId, fix_branch: Branch },
 }
 
-impl Obstacle {
-    pub fn waiting(note: impl Into<String>) -> Self {
-        Self { outcome: Outcome::Waiting, note: note.into(), until_push: false }
+impl Target {
+    pub fn pull(&self) -> Option<&Pull> {
+        match self {
+            Self::Pull(pull) => Some(pull),
+            Self::Base { .. } => None,
+        }
     }
 
-    pub fn guide_waits() -> Self {
-        Self::waiting("the guide waits until the branch is green")
+    pub fn number(&self) -> Option<PullNumber> {
+        self.pull().map(|pull| pull.number)
     }
 
-    pub fn blocked(note: impl Into<String>) -> Self {
-        Self { outcome: Outcome::Blocked, note: note.into(), until_push: false }
+    /// The branch that is pushed to.
+    pub fn branch(&self) -> &Branch {
+        match self {
+            Self::Pull(pull) => &pull.branch,
+            Self::Base { fix_branch, .. } => fix_branch,
+        }
+    }
+
+    /// The commit that the work starts from.
+    pub fn head(&self) -> &CommitId {
+        match self {
+            Self::Pull(pull) => &pull.head,
+            Self::Base { head, .. } => head,
+        }
+    }
+
+    pub fn base(&self) -> &Branch {
+        match self {
+            Self::Pull(pull) => &pull.base,
+            Self::Base { base, .. } => base,
+        }
+    }
+
+    pub fn base_head(&self) -> &CommitId {
+        match self {
+            Self::Pull(pull) => &pull.base_head,
+            Self::Base { head, .. } => head,
+        }
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Todo {
+pub enum RepairTask {
     Merge(MergeReason),
     Job(Job),
 }
 
-impl Todo {
-    /// None for the local forge's gate, which is a task only once it has been seen red.
-    fn task(&self) -> Option<Task> {
+impl RepairTask {
+    pub fn job(&self) -> Option<&Job> {
         match self {
-            Self::Merge(_) => Some(Task::Merge),
-            Self::Job(job) => (!job.is_the_gate()).then_some(Task::Ci),
-        }
-    }
-
-    fn describe(&self) -> String {
-        match self {
-            Self::Merge(MergeReason::Conflicts(files)) => {
-                format!("merge the base: conflicts in {}", count(*files, "file"))
-            }
-            Self::Merge(MergeReason::Cure(checks)) => {
-                format!("merge the base, which has since fixed {checks}")
-            }
-            Self::Merge(MergeReason::Behind) => "merge the base: the branch is behind".to_owned(),
-            Self::Job(job) if job.is_the_gate() => {
-                "a cast runs the gate, and repairs it if it is red".to_owned()
-            }
-            Self::Job(job) if job.rerun => format!("rerun or repair {}", job.name()),
-            Self::Job(job) if job.covering => format!("add tests for {}", job.name()),
-            Self::Job(job) => format!("repair {}", job.name()),
+            Self::Job(job) => Some(job),
+            Self::Merge(_) => None,
         }
     }
 }
@@ -160,45 +160,100 @@ impl Todo {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum MergeReason {
+    /// This many files conflict.
     Conflicts(usize),
-    /// These checks failed where the branch left the base, and pass on the base now.
-    Cure(String),
+    /// These checks failed where the branch left the base, and the base has been repaired since.
+    BaseWasRepaired(CheckNames),
     Behind,
 }
 
-/// Red checks that one command reproduces, so that they are repaired together.
+/// The names of some checks, each once.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CheckNames(pub Vec<String>);
+
+impl CheckNames {
+    pub fn of<'a>(checks: impl IntoIterator<Item = &'a Check>) -> Self {
+        let mut names: Vec<_> = checks.into_iter().map(|check| check.name.clone()).collect();
+        names.dedup();
+        Self(names)
+    }
+}
+
+/// Something that must turn green, and the commands that show whether it has.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Job {
-    pub checks: Vec<Check>,
+    pub source: JobSource,
     /// Its own command, where that is not the project's gate.
     pub gate: Option<String>,
-    /// A quicker command for between rounds.
+    /// A quicker command, for between attempts.
     pub fast: Option<String>,
-    pub covering: bool,
-    /// It is known to be flaky, so it gets a second run before any repair.
+    pub measures_coverage: bool,
+    /// It is known to be flaky, so the forge runs it again before any repair.
     pub rerun: bool,
     /// The branch is behind, and the forge cannot tell whether the base has fixed this since.
-    pub base_may_cure: bool,
+    pub base_may_have_fix: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum JobSource {
+    /// Red checks that one command reproduces, so that they are repaired together.
+    Ci(Vec<Check>),
+    /// The local forge has no CI, so only a run of the gate can tell whether anything is red.
+    LocalGate,
 }
 
 impl Job {
-    /// On the local forge the gate is the CI, and nobody has run it yet.
-    pub fn is_the_gate(&self) -> bool {
-        self.checks.is_empty()
+    /// A job that the project's gate reproduces.
+    pub fn new(source: JobSource) -> Self {
+        Self {
+            source,
+            gate: None,
+            fast: None,
+            measures_coverage: false,
+            rerun: false,
+            base_may_have_fix: false,
+        }
     }
 
-    pub fn name(&self) -> String {
-        if self.is_the_gate() { "the gate".to_owned() } else { names(&self.checks) }
+    pub fn checks(&self) -> &[Check] {
+        match &self.source {
+            JobSource::Ci(checks) => checks,
+            JobSource::LocalGate => &[],
+        }
+    }
+
+    pub fn name(&self) -> JobName {
+        match &self.source {
+            JobSource::Ci(checks) => JobName::Checks(CheckNames::of(checks)),
+            JobSource::LocalGate => JobName::Gate,
+        }
     }
 }
 
-/// `lint, test (3.12), test (3.13) and 4 more`.
-pub fn names<'a>(checks: impl IntoIterator<Item = &'a Check>) -> String {
-    const SHOWN: usize = 3;
-    let mut names: Vec<_> = checks.into_iter().map(|check| check.name.as_str()).collect();
-    names.dedup();
-    match names.split_at_checked(SHOWN) {
-        Some((shown, rest @ [_, ..])) => format!("{} and {} more", shown.join(", "), rest.len()),
-        _ => names.join(", "),
+/// How a job is named in a note.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum JobName {
+    Checks(CheckNames),
+    Gate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PostTask {
+    Review,
+    /// With the number of threads that need a reply or are to be resolved.
+    Answer(usize),
+    Guide,
+}
+
+impl PostTask {
+    pub fn task(self) -> Task {
+        match self {
+            Self::Review => Task::Review,
+            Self::Answer(_) => Task::Answer,
+            Self::Guide => Task::Guide,
+        }
     }
 }

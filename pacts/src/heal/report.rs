@@ -4,72 +4,69 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Note, Target};
 use crate::{
-    budget::{Spend, Usd},
+    budget::Usd,
     forge::{Pull, PullNumber},
     project::Task,
-    scm::Branch,
+    scm::{Branch, CommitId},
 };
 
-pub const STILL_RUNNING: &str = "still running: ";
-pub const NOT_REPORTED: &str = "no check that counts has reported yet";
-pub const RUNNING_AGAIN: &str = " is running again";
-
-/// Whether a line of a row's note is one that CI will put an end to by itself.
-pub fn awaits_ci(line: &str) -> bool {
-    line.starts_with(STILL_RUNNING) || line == NOT_REPORTED || line.ends_with(RUNNING_AGAIN)
-}
-
+/// How one pull request, or the base, stands.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Report {
-    pub pulls: Vec<Row>,
-    pub agent_calls: u32,
-    pub cost_usd: Usd,
-}
-
-impl Report {
-    pub fn new(mut pulls: Vec<Row>, spend: Spend) -> Self {
-        pulls.sort_by_key(|row| row.number);
-        Self { pulls, agent_calls: spend.agent_calls, cost_usd: spend.cost }
-    }
-
-    pub fn is_blocked(&self) -> bool {
-        self.pulls.iter().any(|row| row.outcome == Outcome::Blocked)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Row {
-    pub number: PullNumber,
+pub struct PullStatus {
+    /// A base has none until a pull request is opened for its repair.
+    pub number: Option<PullNumber>,
     pub branch: Branch,
     pub url: Option<String>,
-    pub todos: Vec<Task>,
-    pub outcome: Outcome,
-    pub note: String,
+    /// The head that was surveyed or last pushed. Unknown if the pull request could not be read.
+    pub head: Option<CommitId>,
+    pub tasks: Vec<Task>,
+    pub outcome: HealOutcome,
+    pub notes: Vec<Note>,
 }
 
-impl Row {
-    pub fn new(pull: &Pull, outcome: Outcome, note: impl Into<String>) -> Self {
-        let (number, url) = (pull.number, pull.url.clone());
-        let branch = if number == PullNumber::UNOPENED { &pull.base } else { &pull.branch }.clone();
-        Self { number, branch, url, todos: Vec::new(), outcome, note: note.into() }
+impl PullStatus {
+    pub fn of_pull(pull: &Pull, outcome: HealOutcome, notes: Vec<Note>) -> Self {
+        Self {
+            number: Some(pull.number),
+            branch: pull.branch.clone(),
+            url: pull.url.clone(),
+            head: Some(pull.head.clone()),
+            tasks: Vec::new(),
+            outcome,
+            notes,
+        }
     }
 
-    /// Takes in the row that a later stage gave for the same pull request.
-    pub fn absorb(&mut self, later: Self) {
-        self.todos.extend(later.todos);
-        self.todos.sort_unstable();
-        self.todos.dedup();
-        self.outcome = self.outcome.max(later.outcome);
-        let new = later.note.lines().filter(|line| self.note.lines().all(|old| old != *line));
-        self.note = self.note.lines().chain(new).collect::<Vec<_>>().join("\n");
+    pub fn of(target: &Target, outcome: HealOutcome, notes: Vec<Note>) -> Self {
+        match target {
+            Target::Pull(pull) => Self::of_pull(pull, outcome, notes),
+            Target::Base { base, head, .. } => Self {
+                number: None,
+                branch: base.clone(),
+                url: None,
+                head: Some(head.clone()),
+                tasks: Vec::new(),
+                outcome,
+                notes,
+            },
+        }
     }
+}
+
+/// All that a heal has found and done, ready to be reported.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Statuses {
+    /// The forge's name.
+    pub forge: String,
+    pub pulls: Vec<PullStatus>,
 }
 
 /// Ordered so that, of two that both apply, the greater is the one to report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Outcome {
+pub enum HealOutcome {
     Healthy,
     Waiting,
     Planned,
@@ -78,8 +75,31 @@ pub enum Outcome {
     Blocked,
 }
 
-impl fmt::Display for Outcome {
+impl fmt::Display for HealOutcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
     }
+}
+
+/// A heal's result, in the documented form of its JSON.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HealReport {
+    pub pulls: Vec<ReportRow>,
+    pub agent_calls: u32,
+    pub cost_usd: Usd,
+    /// In a child cast's result only: `pulls` as data, for the parent to decide from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub statuses: Option<Vec<PullStatus>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ReportRow {
+    /// The documented JSON gives a base the number 0.
+    pub number: PullNumber,
+    pub branch: Branch,
+    pub url: Option<String>,
+    #[serde(rename = "todos")]
+    pub tasks: Vec<Task>,
+    pub outcome: HealOutcome,
+    pub note: String,
 }

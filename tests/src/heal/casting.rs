@@ -8,7 +8,7 @@ use std::{
     sync::atomic::{AtomicU32, Ordering},
 };
 
-use pacts::heal::{Report, Row};
+use pacts::heal::{HealReport, ReportRow};
 use regex::Regex;
 
 use super::HealFixture;
@@ -101,7 +101,7 @@ impl Healing {
     }
 
     #[track_caller]
-    pub fn report(&self) -> Report {
+    pub fn report(&self) -> HealReport {
         serde_json::from_value(self.result()).unwrap()
     }
 
@@ -137,7 +137,7 @@ impl Healing {
     }
 
     #[track_caller]
-    pub fn row(&self, branch: &str) -> Row {
+    pub fn row(&self, branch: &str) -> ReportRow {
         self.report().pulls.into_iter().find(|row| row.branch.as_str() == branch).unwrap()
     }
 

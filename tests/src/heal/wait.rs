@@ -1,6 +1,6 @@
 //! `heal.mine --wait --detach`, on any hosted forge.
 
-use pacts::heal::{Outcome, Report};
+use pacts::heal::{HealOutcome, HealReport};
 
 use super::{HealFixture, failed, passed};
 use crate::{
@@ -28,9 +28,9 @@ pub fn it_repairs_again_until_ci_is_green<F: Fixture>(fixture: &HealFixture<F>) 
 
     let logged = cast.ended();
     assert_eq!(logged["state"], "done", "{logged:#}");
-    let report: Report = serde_json::from_value(logged["result"].clone()).unwrap();
+    let report: HealReport = serde_json::from_value(logged["result"].clone()).unwrap();
     let row = &report.pulls[0];
-    assert_eq!((row.outcome, report.agent_calls), (Outcome::Healed, 2), "{row:?}");
+    assert_eq!((row.outcome, report.agent_calls), (HealOutcome::Healed, 2), "{row:?}");
     assert_eq!(row.note.matches("pushed").count(), 2, "{row:?}");
     assert!(row.note.ends_with("\nCI is green") && !row.note.contains("yet to report"), "{row:?}");
     assert_eq!([fixture.tip("red", "%H"), fixture.tip("red", "%P")], [second, first]);

@@ -2,7 +2,7 @@
 
 mod authors;
 
-use pacts::heal::{Outcome, Report};
+use pacts::heal::{HealOutcome, HealReport};
 use tests::{
     binary::{Background, Ran, Run, eventually},
     forge::{Fixture, User},
@@ -11,8 +11,8 @@ use tests::{
 };
 
 #[track_caller]
-fn report(ran: &Ran, outcomes: &[Outcome]) -> Report {
-    let report: Report = serde_json::from_value(ran.result()).unwrap();
+fn report(ran: &Ran, outcomes: &[Outcome]) -> HealReport {
+    let report: HealReport = serde_json::from_value(ran.result()).unwrap();
     let found: Vec<_> = report.pulls.iter().map(|row| row.outcome).collect();
     assert_eq!(found, outcomes, "{}{}", ran.stdout, ran.stderr);
     report
@@ -46,7 +46,7 @@ fn twelve_pull_requests_outlast_a_killed_worker_and_a_restarted_server() {
     fixture.scratch.write("shared/go", "");
 
     let ran = cast.wait().exits(0);
-    let report = report(&ran, &[Outcome::Healed; 12]);
+    let report = report(&ran, &[HealOutcome::Healed; 12]);
     assert_eq!(
         report.agent_calls,
         12 + 12 + 1,
@@ -89,8 +89,8 @@ fn two_casts_take_turns_at_a_pull_request_on_a_worker_with_its_own_account() {
     eventually(|| second.stdout().contains("or for another cast"));
     fixture.scratch.write("shared/go", "");
 
-    report(&first.wait().exits(0), &[Outcome::Healed]);
-    assert_eq!(report(&second.wait().exits(0), &[Outcome::Waiting]).agent_calls, 0);
+    report(&first.wait().exits(0), &[HealOutcome::Healed]);
+    assert_eq!(report(&second.wait().exits(0), &[HealOutcome::Waiting]).agent_calls, 0);
     fixture.git("fetch --quiet origin");
     assert_eq!((fixture.noted("agents").len(), fixture.tip("red", "%P")), (1, head));
 }
@@ -103,7 +103,7 @@ fn what_one_worker_gave_up_is_not_paid_for_on_another() {
         ["one", "two", "three"].map(|name| Worker::start(&mut temporal.worker(&fixture, name, "")));
     let calls = [(); 4].map(|()| {
         let ran = temporal.rituals(&fixture, "cast heal.mine --on temporal").run().exits(1);
-        report(&ran, &[Outcome::Blocked]).agent_calls
+        report(&ran, &[HealOutcome::Blocked]).agent_calls
     });
     assert_eq!(calls, [2, 0, 0, 0]);
 }

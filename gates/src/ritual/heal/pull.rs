@@ -1,212 +1,199 @@
-//! One pull request: survey it, take up kept work, and hand out its todos.
+//! One pull request: survey it, take its repair tasks in turn, push, and report.
 
 use pacts::{
     cast::Cast,
-    failure::{Failure, Result},
-    forge::PullNumber,
-    heal::{self, Draft, Obstacle, Options, Plan, Row, Scope, Todo, Work},
-    project::Task,
-    step::{Outcome, Step, next},
-    text::headline,
+    failure::Failure,
+    heal::{
+        Activity, BlockReason, Change, HealOutcome, HealReport, Job, KeptWork, Note, Options,
+        Published, RepairTask, Scope, Statuses, Surveyed, Work,
+    },
+    step::{Done, Outcome, Step, done, gave_up, next},
 };
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Flags,
-    ci::{Reproduce, Rerun},
-    memory,
-    merge::MergeBase,
-    publish::Publish,
-    reply::KeepReplies,
-    runs,
-    sweep::{self, Conclude},
-    talk::Converse,
+    change::{Judge, Reproduce},
+    flags::Flags,
+    post::{KeepReplies, NextPost},
 };
-use crate::ritual::claim::claim;
 
+/// Finds out what one pull request, or the base, needs.
 #[derive(Serialize, Deserialize)]
-pub struct Survey {
-    number: PullNumber,
-    asked: Asked,
-}
-
-#[derive(Serialize, Deserialize)]
-enum Asked {
-    First(Flags),
-    /// After the head moved, with what became of the first try.
-    Again(Options, String),
-}
-
-impl Survey {
-    pub(super) fn new(number: PullNumber, flags: Flags) -> Self {
-        Self { number, asked: Asked::First(flags) }
-    }
-
-    pub(super) fn again(work: Work) -> Self {
-        let note = format!("the branch moved during a first try; {}", work.how_to_see());
-        Self { number: work.plan.pull.number, asked: Asked::Again(work.options, note) }
-    }
+pub enum Survey {
+    FirstTry(Scope, Flags),
+    /// Somebody pushed during the first try, whose commits are kept.
+    SecondTry(Scope, Options, KeptWork),
 }
 
 impl Step for Survey {
-    type Exits = (TakeUp, Converse, Conclude);
+    type Exits = (LoadKeptWork, Conclude);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
-        sweep::refuse_workers(cast)?;
-        let Self { number, asked } = self;
-        let (options, first_try) = match asked {
-            Asked::First(flags) => (flags.options(cast), None),
-            Asked::Again(options, note) => (options, Some(note)),
-        };
-        let name = format!("pull request {number}");
-        let ours = options.plan_only || claim(cast, options.forge, &name).await?;
-
-        let mut survey = sweep::survey(cast, &Scope::One(number), &options).await?;
-        if survey.plans.is_empty() && survey.settled.is_empty() && !cast.is_child() {
-            return Err(Failure::setup(format!(
-                "there is no open pull request {number} on {}",
-                survey.forge
-            ))
-            .hint("`rituals cast heal.mine --plan-only` lists yours"));
-        }
-        let Some(plan) = survey.plans.pop_if(|_| !options.plan_only) else {
-            for row in &mut survey.settled {
-                row.note.extend(first_try.iter().flat_map(|note| ["\n", note]));
+        let (scope, options, first_try) = match self {
+            Self::FirstTry(scope, flags) => (scope, flags.into_options(cast), None),
+            Self::SecondTry(scope, options, kept) => {
+                (scope, options, Some(Note::FirstTryKept(kept)))
             }
-            return next(Conclude::planned(survey));
         };
-        if !ours {
-            return next(left_to_another(survey.forge, &plan));
+        match cast.services().heal().survey_one(cast, &scope, options).await? {
+            Surveyed::NeedsWork(mut work) => {
+                work.plan.notes.extend(first_try);
+                next(LoadKeptWork(*work))
+            }
+            Surveyed::NoWork(mut statuses) => {
+                if let Some(status) = statuses.pulls.first_mut() {
+                    status.notes.extend(first_try);
+                }
+                next(Conclude(statuses))
+            }
         }
-        let work = Work { first_try, ..set_to_work(cast, options, survey.forge, plan).await? };
-        if work.plan.may_commit() { next(TakeUp(work)) } else { next(Converse(work)) }
     }
-}
-
-pub(super) fn left_to_another(forge: String, plan: &Plan) -> Conclude {
-    let (outcome, note) = (heal::Outcome::Skipped, "another cast is working on it".into());
-    Conclude { forge, rows: vec![Row { outcome, note, ..plan.row() }] }
-}
-
-pub(super) async fn set_to_work(
-    cast: &Cast,
-    options: Options,
-    forge: String,
-    plan: Plan,
-) -> Result<Work> {
-    sweep::preflight(cast, std::slice::from_ref(&plan), options.no_push).await?;
-    let tree = cast.services().scm().await?.tree_of(&plan.pull.head).await?;
-    Ok(Work::new(options, forge, plan, tree))
 }
 
 /// Goes on from green commits that an earlier cast made on this head and did not push.
 #[derive(Serialize, Deserialize)]
-pub struct TakeUp(pub Work);
+pub struct LoadKeptWork(pub Work);
 
-impl Step for TakeUp {
+impl Step for LoadKeptWork {
     type Exits = (Tend,);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
-        let Self(work) = self;
-        let scm = cast.services().scm().await?;
-        let kept = scm.kept(&work.green_folder()).await?;
-        let found = [true, false].into_iter().find_map(|by_agent| {
-            let (_, tip) = kept.iter().find(|(name, _)| *name == work.green_ref(by_agent))?;
-            Some((tip.clone(), by_agent))
-        });
-        let (Some((tip, by_agent)), Some(gate)) = (found, runs::gate_of_kept(cast, &work)) else {
-            return next(Tend(work));
-        };
-        if scm.merge_base(&tip, &work.tip).await?.as_ref() != Some(&work.tip) {
-            return next(Tend(work));
-        }
-
-        // The gate may be another by now.
-        let tree = scm.tree_of(&tip).await?;
-        let mut taken = Work { tip, tree, by_agent, repaired: by_agent, ..work.clone() };
-        let run = runs::gate(cast, &gate, &taken.checkout());
-        let (red, left) = memory::gate(cast, &work, run, false).await?;
-        if red.is_some() || left.as_ref() != Some(&taken.tree) {
-            // Out of the way of this cast's own green commits.
-            let name = work.kept_ref(&taken.tree);
-            scm.keep(&name, &taken.tip).await?;
-            scm.forget(&work.green_ref(by_agent)).await?;
-            cast.say(format!("an earlier cast's work is not green any more: refs/rituals/{name}"));
-            return next(Tend(work));
-        }
-        taken.proven.push((gate, taken.tree.clone()));
-        taken.done.push("took up the work that an earlier cast kept".to_owned());
-        next(Tend(taken))
+        next(Tend(cast.services().heal().load_kept_work(cast, self.0).await?))
     }
 
     fn recover(self, failure: Failure) -> Outcome<Self> {
-        let mut work = self.0.with(Obstacle::blocked(failure.in_full()));
-        work.plan.todos.clear();
+        // New repairs would be kept under the same ref, and so replace work that could not be read.
+        let mut work = self.0.with(BlockReason::Error(Activity::Checking, failure));
+        work.plan.repairs.clear();
         next(Tend(work))
+    }
+
+    fn on_pause(self, cast: &Cast, pause: &Failure) {
+        cast.services().heal().report_pause(cast, self.0, pause);
     }
 }
 
+/// Starts the next repair task. When none is left, the commits are published.
 #[derive(Serialize, Deserialize)]
 pub struct Tend(pub Work);
 
 impl Step for Tend {
-    type Exits = (MergeBase, Rerun, Reproduce, KeepReplies, Tend, Publish);
+    type Exits = (MergeBase, RerunJob, Reproduce, KeepReplies, Publish);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         let Self(mut work) = self;
-        if !work.progress.landed.is_empty() {
+        if !work.answers.to_keep.is_empty() {
             return next(KeepReplies(work));
         }
-        if work.plan.todos.is_empty() {
-            return next(Publish(work));
-        }
-        let todo = work.plan.todos.remove(0);
-        let Work { options, plan, tip, .. } = &work;
-        if let Some(earlier) = memory::given_up(cast, options, &plan.pull, tip, &todo).await? {
-            work.needs(if matches!(todo, Todo::Merge(_)) { Task::Merge } else { Task::Ci });
-            return next(Tend(work.with(earlier)));
-        }
-        match todo {
-            Todo::Merge(_) => next(MergeBase(work)),
-            Todo::Job(job) if job.rerun => next(Rerun(work, job)),
-            Todo::Job(job) => next(Reproduce(Draft::for_job(work, job))),
+        match cast.services().heal().next_repair(cast, &mut work).await? {
+            Some(RepairTask::Merge(_)) => next(MergeBase(work)),
+            Some(RepairTask::Job(job)) if job.rerun => next(RerunJob(work, job)),
+            Some(RepairTask::Job(job)) => next(Reproduce(Change::for_job(work, job))),
+            None => next(Publish(work)),
         }
     }
 }
 
-/// Gives a draft up, keeps it, and goes on with the other todos.
+/// Merges the base in. Nothing is committed until the merge has landed.
 #[derive(Serialize, Deserialize)]
-pub struct StandDown(pub Draft, pub String);
+pub struct MergeBase(pub Work);
 
-impl Step for StandDown {
-    type Exits = (Tend,);
+impl Step for MergeBase {
+    type Exits = (Judge, Tend);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
-        let Self(draft, mut note) = self;
-        if !draft.last_word.trim().is_empty() {
-            note += &format!("\nthe agent said: {}", headline(&draft.last_word, 200));
+        match cast.services().heal().merge_base(cast, &self.0).await? {
+            Some(change) => next(Judge(change)),
+            None => next(Tend(self.0)),
         }
-        if draft.is_worked_on() {
-            let scm = cast.services().scm().await?;
-            let name = draft.kept_ref();
-            let message = "A draft that did not land\n".to_owned();
-            scm.keep(&name, &scm.commit(&draft.commit(message, true)).await?).await?;
-            let option = if draft.merge.is_some() { " --remerge-diff" } else { "" };
-            note += &format!("\nthe attempt is kept: git show{option} refs/rituals/{name}");
-        }
-        let obstacle = Obstacle::blocked(note);
-        if draft.hopeless {
-            memory::give_up(cast, &draft, &obstacle).await?;
-        }
-        let mut work = draft.work.with(obstacle);
-        // Silent failures all look alike, so none stands for another.
-        work.given_up.extend(draft.red.map(|red| red.symptom).filter(|seen| !seen.0.is_empty()));
-        next(Tend(work))
     }
 
     fn recover(self, failure: Failure) -> Outcome<Self> {
-        let Self(draft, why) = self;
-        let note = format!("{why}\ntree {} could not be kept: {failure}", draft.tree);
-        next(Tend(draft.work.with(Obstacle::blocked(note))))
+        next(Tend(self.0.with(BlockReason::Error(Activity::MergingBase, failure))))
+    }
+}
+
+/// Has the forge run a flaky job again, before any repair.
+#[derive(Serialize, Deserialize)]
+pub struct RerunJob(pub Work, pub Job);
+
+impl Step for RerunJob {
+    type Exits = (Reproduce, Tend);
+
+    async fn run(self, cast: &Cast) -> Outcome<Self> {
+        let Self(work, job) = self;
+        match cast.services().heal().rerun(cast, &work, &job).await? {
+            Some(state) => next(Tend(work.with(state))),
+            None => next(Reproduce(Change::for_job(work, job))),
+        }
+    }
+
+    fn recover(self, failure: Failure) -> Outcome<Self> {
+        let Self(work, job) = self;
+        next(Tend(work.with(BlockReason::Error(Activity::Rerunning(job.name()), failure))))
+    }
+
+    fn on_pause(self, cast: &Cast, pause: &Failure) {
+        cast.services().heal().report_pause(cast, self.0, pause);
+    }
+}
+
+/// Asks the forge whether the commits are still wanted, and pushes them. Both are in one step, so
+/// that a resumed push asks again.
+#[derive(Serialize, Deserialize)]
+pub struct Publish(pub Work);
+
+impl Step for Publish {
+    type Exits = (NextPost, OpenPull, Survey);
+
+    async fn run(self, cast: &Cast) -> Outcome<Self> {
+        match cast.services().heal().publish(cast, self.0).await? {
+            Published::Finished(work) => next(NextPost(work)),
+            Published::NeedsPull(work) => next(OpenPull(work)),
+            Published::HeadMoved { number, options, kept } => {
+                next(Survey::SecondTry(Scope::One(number), options, kept))
+            }
+        }
+    }
+
+    fn on_pause(self, cast: &Cast, pause: &Failure) {
+        cast.services().heal().report_pause(cast, self.0, pause);
+    }
+}
+
+/// Opens the pull request for the repair of a base.
+#[derive(Serialize, Deserialize)]
+pub struct OpenPull(pub Work);
+
+impl Step for OpenPull {
+    type Exits = (Conclude, NextPost);
+
+    async fn run(self, cast: &Cast) -> Outcome<Self> {
+        next(Conclude(cast.services().heal().open_pull(cast, self.0).await?))
+    }
+
+    fn recover(self, failure: Failure) -> Outcome<Self> {
+        let branch = self.0.target().branch().clone();
+        next(NextPost(self.0.with(BlockReason::PullNotOpened(branch, failure))))
+    }
+
+    fn on_pause(self, cast: &Cast, pause: &Failure) {
+        cast.services().heal().report_pause(cast, self.0, pause);
+    }
+}
+
+/// Prints the report. Every heal ends here.
+#[derive(Serialize, Deserialize)]
+pub struct Conclude(pub Statuses);
+
+impl Step for Conclude {
+    type Exits = (Done<HealReport>,);
+
+    async fn run(self, cast: &Cast) -> Outcome<Self> {
+        let report = cast.services().heal().report(cast, self.0);
+        if report.pulls.iter().any(|pull| pull.outcome == HealOutcome::Blocked) {
+            return gave_up(report);
+        }
+        done(report)
     }
 }

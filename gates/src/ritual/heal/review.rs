@@ -1,103 +1,121 @@
-//! One review, posted in one submission. `by_name` is the ritual; the step here is a heal's.
-
-mod by_name;
+//! `review` as a ritual of its own: it prints its findings, and posts only when told to.
 
 use pacts::{
-    agent::AgentJob,
     cast::Cast,
-    failure::{Failure, Result},
-    forge::{ForgeKind, InlineComment, NewReview, Posted, Pull},
-    heal::{self, Critique, Due, Lens, Reading, Work},
-    step::{Outcome, Step, next},
+    forge::{ForgeKind, Pull, PullNumber},
+    heal::{
+        Examined, ReviewDraft, ReviewRequest, ReviewResult, ReviewScope, ReviewSource,
+        ReviewSubject,
+    },
+    ritual::Ritual,
+    step::{Done, Outcome, Step, done, next},
 };
 use serde::{Deserialize, Serialize};
 
-pub use self::by_name::Review;
-use super::{
-    pause,
-    talk::{self, Converse},
-};
+use crate::cli::values::inside_the_repository;
 
+/// Review this branch's pull request, or any other
+///
+/// Prints the findings, and posts them only on your yes or with --post. After a posted review it
+/// reads only what has changed since.
+#[derive(clap::Args)]
+pub struct ReviewRitual {
+    /// Review this pull request, whoever wrote it
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=i32::MAX as u64))]
+    number: Option<u64>,
+
+    /// Review the commits since this branch or commit, with no forge
+    #[arg(long, value_name = "REF", conflicts_with_all = ["number", "post"])]
+    base: Option<String>,
+
+    /// Report only what bears on this concern
+    #[arg(long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    focus: Option<String>,
+
+    /// Read only this file or folder, named from the repository's root; may be repeated
+    #[arg(long, value_name = "PATH", value_parser = inside_the_repository)]
+    only: Vec<String>,
+
+    /// Post the review without asking
+    #[arg(long)]
+    post: bool,
+
+    /// Say whether a review is due, and do no more
+    #[arg(long)]
+    plan_only: bool,
+
+    /// Where the pull request is [default: wherever the remote is]
+    #[arg(long)]
+    forge: Option<ForgeKind>,
+
+    // cabinet's configs may set these two for every ritual. A review has no rounds.
+    #[arg(long, hide = true)]
+    bound: Option<u32>,
+
+    #[arg(long, hide = true)]
+    batch: Option<u32>,
+}
+
+impl Ritual for ReviewRitual {
+    const NAME: &'static str = "review";
+    const FOR_ONE_PULL_REQUEST: bool = true;
+    type First = FindCommits;
+
+    fn first(self) -> FindCommits {
+        let source = match (self.base, self.number) {
+            (Some(base), _) => ReviewSource::Since(base),
+            (None, Some(number)) => ReviewSource::Pull(PullNumber(number)),
+            (None, None) => ReviewSource::CurrentBranch,
+        };
+        FindCommits(ReviewRequest {
+            source,
+            scope: ReviewScope { focus: self.focus, only: self.only },
+            forge: self.forge,
+            post: self.post,
+            plan_only: self.plan_only,
+        })
+    }
+}
+
+/// Finds the commits to review.
 #[derive(Serialize, Deserialize)]
-pub struct WriteReview(pub Work);
+pub struct FindCommits(pub ReviewRequest);
 
-impl Step for WriteReview {
-    type Exits = (Converse,);
+impl Step for FindCommits {
+    type Exits = (Examine,);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
-        let Self(mut work) = self;
-        if work.options.no_push {
-            return next(talk::held_back(work, "not reviewed"));
-        }
-        let (kind, pull) = (work.options.forge, work.plan.pull.clone());
-        let discussion = talk::discussion(cast, kind, pull.number).await?;
-        let since = match cast.services().surveyor(kind).await?.review(&pull, &discussion).await? {
-            Due::Nothing => return next(Converse::onward(work)),
-            Due::Label => {
-                talk::label(cast, kind, pull.number, cast.project().talk.reviewed()).await?;
-                work.done.push("its review was there already".to_owned());
-                return next(Converse::onward(work));
-            }
-            Due::Whole => None,
-            Due::Since(tree) => Some(tree),
-        };
-        let checkout = work.checkout();
-        let blocked = work.plan.obstacles.iter().filter(|it| it.outcome == heal::Outcome::Blocked);
-        let known = blocked.map(|obstacle| obstacle.note.clone()).collect();
-        let (is_update, lens, title) = (since.is_some(), Lens::default(), pull.title.clone());
-        let diff = talk::diff(cast, &checkout, since, &[]).await?;
-        if diff.is_empty() {
-            work.done.push("there is nothing to review".to_owned());
-            return next(Converse::onward(work));
-        }
-        let reading = Reading { checkout, title, discussion, diff, is_update, lens, known };
-        let critique = pause::reported(cast, &work, examine(cast, &reading).await)?;
-
-        talk::check_still_wanted(cast, &work).await?;
-        submit(cast, kind, &pull, &reading.lens, &critique).await?;
-        work.done.push(format!("posted a review with {}", critique.tally()));
-        work.progress.reach(heal::Outcome::Healed);
-        next(Converse::onward(work))
-    }
-
-    fn recover(self, failure: Failure) -> Outcome<Self> {
-        next(Converse::failed(self.0, "the review is unfinished", failure))
+        let Self(request) = self;
+        let subject = cast.services().heal().find_subject(cast, &request).await?;
+        next(Examine(request, subject))
     }
 }
 
-async fn examine(cast: &Cast, reading: &Reading) -> Result<Critique> {
-    let prompt = cast.services().prompts().review(reading);
-    let title = if reading.is_update { "review what has changed" } else { "review" };
-    let call =
-        || cast.coding(prompt.clone()).title(title).job(AgentJob::Review).on(&reading.checkout);
-    Ok(talk::read(call, Critique::flaw).await?.sifted(reading, cast.services().secrets()))
+/// Has an agent write the review, if one is due, and prints it.
+#[derive(Serialize, Deserialize)]
+pub struct Examine(pub ReviewRequest, pub ReviewSubject);
+
+impl Step for Examine {
+    type Exits = (OfferToPost, Done<ReviewResult>);
+
+    async fn run(self, cast: &Cast) -> Outcome<Self> {
+        let Self(request, subject) = self;
+        match cast.services().heal().examine(cast, &request, subject).await? {
+            Examined::Postable(pull, review) => next(OfferToPost(request, *pull, review)),
+            Examined::Finished(result) => done(result),
+        }
+    }
 }
 
-/// The label comes last, so that it never stands for a review that is not there.
-async fn submit(
-    cast: &Cast,
-    kind: Option<ForgeKind>,
-    pull: &Pull,
-    lens: &Lens,
-    critique: &Critique,
-) -> Result<Posted> {
-    let settings = &cast.project().talk;
-    let findings = critique.findings.iter().map(|remark| {
-        let text = talk::post(cast, &remark.text());
-        InlineComment::new(&remark.path, remark.line, text, cast.services().secrets())
-    });
-    let summary = format!("## {}\n\n{}", settings.review_title, critique.summary);
-    let review = NewReview {
-        key: lens.key(),
-        summary: talk::post(cast, &summary),
-        findings: findings.collect(),
-    };
-    let forge = cast.services().forge(kind).await?;
-    let title = format!("a review of {} with {}", pull.head.short(), critique.tally());
-    let key = (pull.number, review.marker(&pull.head));
-    let posted = cast.medium("post", title, key, forge.submit_review(pull, &review)).await?;
-    if pull.mine && lens.is_whole() {
-        talk::label(cast, kind, pull.number, settings.reviewed()).await?;
+/// Posts the review if the user wants that.
+#[derive(Serialize, Deserialize)]
+pub struct OfferToPost(pub ReviewRequest, pub Pull, pub ReviewDraft);
+
+impl Step for OfferToPost {
+    type Exits = (Done<ReviewResult>,);
+
+    async fn run(self, cast: &Cast) -> Outcome<Self> {
+        let Self(request, pull, review) = self;
+        done(cast.services().heal().offer(cast, &request, &pull, review).await?)
     }
-    Ok(posted)
 }

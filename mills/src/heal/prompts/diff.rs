@@ -8,29 +8,30 @@ pub(super) fn for_reader(diff: &str, budget: usize) -> String {
     let files = numbered(diff);
     let mut by_size: Vec<_> = (0..files.len()).collect();
     by_size.sort_by_key(|&at| files[at].len());
-    let (mut fits, mut spent) = (vec![false; files.len()], 0);
+    let mut fits = vec![false; files.len()];
+    let mut spent = 0;
     for at in by_size {
         spent += files[at].len();
         fits[at] = spent <= budget;
     }
     let mut text = String::new();
     for (file, fits) in files.iter().zip(fits) {
-        match fits {
-            true => text += file,
-            false => text.extend([
-                file.lines().next().unwrap_or_default(),
-                "\n(too long to show: read the file)\n",
-            ]),
+        if fits {
+            text += file;
+        } else {
+            text += file.lines().next().unwrap_or_default();
+            text += "\n(too long to show: read the file)\n";
         }
     }
-    // As code, so that markup in it is not cleaned away.
+    // The diff goes in a code block, so that markup in it is not cleaned away.
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}\n{text}{fence}")
 }
 
 fn numbered(diff: &str) -> Vec<String> {
-    let (mut files, mut next) = (Vec::<String>::new(), None::<u64>);
+    let mut files = Vec::<String>::new();
+    let mut next = None::<u64>;
     for line in diff.lines() {
         if line.starts_with(FILE) {
             files.push(String::new());

@@ -121,7 +121,7 @@ fn a_failure_seen_only_in_ci_is_repaired_from_its_log_and_still_gated() {
     fixture
         .cast("heal.mine --retry")
         .ends("waiting")
-        .says("ci", "changed nothing: Nothing in the branch");
+        .says("ci", "the agent said: Nothing in the branch");
 
     fixture.agent("echo portable > src/code");
     fixture.cast("heal.mine --retry").ends("healed").agent_calls(1);
@@ -155,11 +155,14 @@ fn a_coverage_job_gets_tests_until_no_line_is_missing() {
     fixture.cast("heal.mine").ends("blocked").says("new", "set `coverage` under [cabinet]");
 
     fixture.set("cabinet.coverage = 'cover'");
-    fixture.program("cover", "echo Diff Coverage; [ -e src/test ] || echo 'code: Missing lines 1'");
+    fixture.program(
+        "cover",
+        "echo Diff Coverage; [ -e src/test ] || echo 'code (0%): Missing lines 1'",
+    );
     fixture.agent("echo covered > src/test");
     fixture.cast("heal.mine").ends("healed").agent_calls(1).says("new", "added tests");
     assert_eq!(fixture.tip("new", "%s"), "test: cover the changed lines");
-    assert!(fixture.prompts().contains("code: Missing lines 1"));
+    assert!(fixture.prompts().contains("code (0%): Missing lines 1"));
     assert_eq!(fixture.noted("gates"), ["new"]);
 }
 

@@ -107,8 +107,11 @@ fn a_commit_msg_hook_may_add_to_the_message_or_refuse_it() {
     fixture.cast("heal.mine").ends("blocked").agent_calls(1).says("red", "error: no ticket");
     fixture.script("repo/.git/hooks/commit-msg", r#"echo noise; printf '\nTicket: 7\n' >> "$1""#);
     fixture.cast("heal.mine").ends("healed");
-    let expected = "fix: make the checks pass\n\nAn agent run by Rituals wrote this repair. The gate \
-                    passed on this tree.\n\nTicket: 7";
+    let (tree, parent) = (fixture.tip("red", "%T"), fixture.tip("red", "%P"));
+    let expected = format!(
+        "fix: make the checks pass\n\nAn agent run by Rituals wrote this repair. The gate passed \
+         on this tree.\n\nTicket: 7\nRituals-Tree: {tree}\nRituals-Heals: {parent}"
+    );
     assert_eq!(fixture.tip("red", "%B"), expected);
 }
 

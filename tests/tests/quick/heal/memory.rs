@@ -27,7 +27,7 @@ fn a_second_sweep_is_free<F: Fixture>(fixture: &HealFixture<F>) {
     let gates = fixture.noted("gates");
 
     let again = fixture.cast("heal.mine").ends("healthy healthy healthy blocked blocked");
-    let again = again.agent_calls(0).says("tangled", "still in conflict after 3 attempts: logo");
+    let again = again.agent_calls(0).says("tangled", "still in conflict after 2 attempts: logo");
     let again = again.says("unfixable", "--retry").says("unfixable", "src/code ... FAILED");
     assert!(fixture.bash(&again.how_to_see("unfixable")).contains("+hopeless, tried"));
     assert_eq!(fixture.noted("gates"), gates);

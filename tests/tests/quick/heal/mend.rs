@@ -89,9 +89,9 @@ fn resolutions_that_the_guard_refuses_are_bounded_where_lockfiles_conflict_too()
     let (fixture, _) = conflicting_lockfiles(true);
     fixture.agent("mend; echo 'import os  # noqa' > src/quiet.py");
     fixture
-        .cast("heal.mine --bound 2")
+        .cast("heal.mine --bound 5")
         .ends("blocked")
-        .agent_calls(3)
+        .agent_calls(2)
         .says("a", "the guard objects");
 }
 

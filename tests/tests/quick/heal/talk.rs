@@ -41,7 +41,7 @@ fn all_repairs_come_before_any_review_and_questions_come_last() {
     fixture.talker("findings() { :; }");
     let cast = fixture.answering("heal.mine --jobs 1 --tasks ci,review,answer", "yes\n\n");
     let cast = cast.ends("healed healed").says("red", "repaired test").says("red", "a review");
-    assert_eq!(cast.row("red").todos, [Task::Ci, Task::Review]);
+    assert_eq!(cast.row("red").tasks, [Task::Ci, Task::Review]);
     let calls = fixture.noted("calls").join(", ").replace(" reading", "");
     assert_eq!(calls, "red mend, topic Critique, red Critique, topic Cards, topic Responses");
 }
@@ -51,7 +51,7 @@ fn reviews_and_guides_are_asked_for_and_a_draft_gets_neither() {
     let fixture = HealFixture::github();
     fixture.topic();
     fixture.remark(User::Reviewer, 1, "Why?");
-    let todos = || fixture.cast("heal.mine --plan-only").row(TOPIC).todos;
+    let todos = || fixture.cast("heal.mine --plan-only").row(TOPIC).tasks;
     assert_eq!(todos(), [Task::Answer]);
     fixture.scratch.write(format!("{REPO}/.vekna.toml"), "rituals.modules = ['cabinet.rituals']");
     assert_eq!(todos(), [Task::Review, Task::Answer, Task::Guide]);

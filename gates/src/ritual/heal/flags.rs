@@ -1,0 +1,99 @@
+//! The flags that the heal rituals share.
+
+use pacts::{
+    cast::Cast,
+    forge::{ForgeKind, PullNumber},
+    heal::{Options, Stage},
+    project::Task,
+};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, clap::Args, Serialize, Deserialize)]
+pub struct Flags {
+    /// Say what would be done, and do none of it
+    #[arg(long)]
+    plan_only: bool,
+
+    /// Keep green work under refs/rituals/, for a later cast to push
+    #[arg(long)]
+    no_push: bool,
+
+    /// Try again what an earlier cast gave up on, and run again what it saw pass
+    #[arg(long)]
+    retry: bool,
+
+    /// Agent attempts for each conflict or failure
+    #[arg(long, value_name = "N", default_value_t = 3, allow_negative_numbers = true)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=5))]
+    bound: u32,
+
+    /// What to work on [default: merge,ci,answer]
+    #[arg(long, value_delimiter = ',')]
+    tasks: Vec<Task>,
+
+    /// Pull requests to heal side by side [default: the pool's size, or 2; on Temporal, 64]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=64))]
+    jobs: Option<u32>,
+
+    /// Where the pull requests are [default: wherever the remote is]
+    #[arg(long)]
+    forge: Option<ForgeKind>,
+
+    /// Threads in each of up to three rounds of answers
+    #[arg(long, value_name = "N", default_value_t = 7, allow_negative_numbers = true)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    batch: u32,
+
+    // A parent cast sets this, to have its child do one stage only.
+    #[arg(long, hide = true)]
+    stage: Option<Stage>,
+
+    // `heal.this` sets this, to have its child fast-forward the local branch after the push.
+    #[arg(long, hide = true)]
+    follow: bool,
+}
+
+impl Flags {
+    pub(super) fn only(self, task: Task) -> Self {
+        Self { tasks: vec![task], ..self }
+    }
+
+    pub(super) fn moving_local_branch(self) -> Self {
+        Self { follow: true, ..self }
+    }
+
+    pub(super) fn into_options(self, cast: &Cast) -> Options {
+        let configured = &cast.project().heal.tasks;
+        Options {
+            plan_only: self.plan_only,
+            no_push: self.no_push,
+            retry: self.retry,
+            bound: self.bound,
+            tasks_were_chosen: !self.tasks.is_empty() || *configured != Task::DEFAULT,
+            tasks: if self.tasks.is_empty() { configured.clone() } else { self.tasks },
+            forge: self.forge,
+            jobs: self.jobs,
+            batch: self.batch,
+            move_local_branch: self.follow,
+            stage: self.stage,
+        }
+    }
+}
+
+/// The flags of the `heal.pr` that heals one of a parent's pull requests.
+pub(super) fn for_child(options: &Options, number: PullNumber) -> Vec<String> {
+    let mut flags = vec![
+        format!("--number={}", number.0),
+        format!("--bound={}", options.bound),
+        format!("--batch={}", options.batch),
+        format!("--no-push={}", options.no_push),
+        format!("--retry={}", options.retry),
+        format!("--follow={}", options.move_local_branch),
+    ];
+    if options.tasks_were_chosen {
+        flags.extend(options.tasks.iter().map(|task| format!("--tasks={task}")));
+    }
+    flags.extend(options.forge.map(|forge| format!("--forge={forge}")));
+    flags.extend(options.stage.map(|stage| format!("--stage={stage}")));
+    flags
+}

@@ -1,0 +1,157 @@
+//! Repairs that need no agent. What they make is landed as an agent's work is, and what they
+//! cannot make is left to an agent.
+
+mod format;
+mod lockfile;
+mod markers;
+pub(super) mod saved_resolutions;
+
+use async_trait::async_trait;
+use pacts::{
+    cast::Cast,
+    failure::Result,
+    heal::{AutoFixKind, AutoFixing, Change, HistoryEntry, Tool},
+    pool::Checkout,
+    scm::{Content, Scm, TreeId},
+    shell::Shell,
+    text::{command_title, count},
+};
+use tracing::debug;
+
+use self::markers::ConflictedText;
+use super::{Heal, conflicts, history::History};
+use crate::specs;
+
+/// Takes paths on its input. A file that was added or renamed has no three versions, and is left.
+const MERGIRAF: &str = r#"fork=$(git merge-base HEAD MERGE_HEAD) && t=$(mktemp -d) || exit
+while IFS= read -rd '' path; do
+  git cat-file blob "$fork:$path" > "$t/fork" && git cat-file blob "HEAD:$path" > "$t/ours" &&
+    git cat-file blob "MERGE_HEAD:$path" > "$t/theirs" &&
+    mergiraf merge "$t/fork" "$t/ours" "$t/theirs" -p "./$path" -o "$t/merged" < /dev/null &&
+    cat "$t/merged" > "./$path"
+done
+true"#;
+
+#[async_trait]
+impl AutoFixing for Heal {
+    async fn auto_fix(&self, cast: &Cast, change: Change, kind: AutoFixKind) -> Result<Change> {
+        let mut fix = AutoFix { cast, change, helped: Vec::new() };
+        match &kind {
+            AutoFixKind::Conflicts => {
+                if !fix.change.work.options.retry {
+                    let tree = saved_resolutions::apply(cast, &fix.change).await?;
+                    fix.take_resolution(Tool::SavedResolution, tree).await?;
+                }
+                if self.has_mergiraf {
+                    fix.run_mergiraf().await?;
+                }
+                fix.resolve_lockfiles().await?;
+            }
+            AutoFixKind::Lockfiles => fix.resolve_lockfiles().await?,
+            AutoFixKind::Format(misformat) => match format::run(cast, &fix.change, misformat).await
+            {
+                Ok(tree) => fix.take(Tool::Formatter, tree),
+                Err(failure) if failure.is_interruption() => return Err(failure),
+                Err(failure) => {
+                    cast.say(format!(
+                        "the formatter could not run, so an agent goes on: {failure}"
+                    ));
+                }
+            },
+        }
+        let AutoFix { mut change, helped, .. } = fix;
+        debug!(?helped, "tried the tools that need no agent");
+        change.record(HistoryEntry::AutoFixed { tried: kind, helped });
+        Ok(change)
+    }
+}
+
+/// One try with tools, as far as it has come.
+struct AutoFix<'a> {
+    cast: &'a Cast,
+    change: Change,
+    helped: Vec<Tool>,
+}
+
+impl AutoFix<'_> {
+    /// Takes in the tree that `tool` has left.
+    fn take(&mut self, tool: Tool, tree: TreeId) {
+        if tree != self.change.tree {
+            self.change.tree = tree;
+            self.helped.push(tool);
+        }
+    }
+
+    async fn take_resolution(&mut self, tool: Tool, tree: TreeId) -> Result<()> {
+        if tree == self.change.tree {
+            return Ok(());
+        }
+        self.take(tool, tree);
+        conflicts::update(self.cast, &mut self.change, "").await
+    }
+
+    async fn run_mergiraf(&mut self) -> Result<()> {
+        let scm = self.cast.services().scm().await?;
+        let files = marked_files(&*scm, &self.change).await?;
+        if files.is_empty() {
+            return Ok(());
+        }
+        let paths: String = files.iter().map(|(path, _)| format!("{path}\0")).collect();
+        let run = tool(self.cast, MERGIRAF, &self.change.checkout())
+            .title(format!("mergiraf on {}", count(files.len(), "file")))
+            .stdin(paths)
+            .unprepared()
+            .await?;
+        match run.tree {
+            Some(tree) => self.take_resolution(Tool::Mergiraf, tree).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Lockfiles follow from their manifests, so they wait until no other conflict is left.
+    async fn resolve_lockfiles(&mut self) -> Result<()> {
+        if !conflicts::are_all_lockfiles(&self.change.conflicts) {
+            return Ok(());
+        }
+        for path in conflicts::paths(&self.change.conflicts) {
+            if let Some((manager, tree)) = lockfile::resolve(self.cast, &self.change, &path).await?
+            {
+                self.take_resolution(Tool::PackageManager(manager), tree).await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A tool is only a try, so it may not hold a heal up as long as a gate may.
+fn tool<'a>(cast: &'a Cast, command: &str, files: &Checkout) -> Shell<'a> {
+    cast.shell(command).title(command_title(command)).timeout(specs::TOOL_TIMEOUT).on(files)
+}
+
+/// The file's text, unless writing that text back would change the file's bytes.
+fn exact_text(content: &Option<Content>) -> Option<&str> {
+    content.as_ref()?.text().filter(|text| !text.contains(char::REPLACEMENT_CHARACTER))
+}
+
+/// The unresolved files that have conflict markers, but for lockfiles.
+async fn marked_files(scm: &dyn Scm, change: &Change) -> Result<Vec<(String, ConflictedText)>> {
+    let mut paths = conflicts::paths(&change.conflicts);
+    paths.retain(|path| conflicts::manager_of(path).is_none());
+    if paths.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut marked = Vec::new();
+    for file in scm.changes(&change.work.tree, &change.tree, &paths).await? {
+        if let Some(text) = exact_text(&file.after).and_then(ConflictedText::read) {
+            marked.push((file.path, text));
+        }
+    }
+    Ok(marked)
+}
+
+/// The tree of the commit at which the branch last took the base in.
+async fn fork_tree(scm: &dyn Scm, change: &Change) -> Result<TreeId> {
+    let base = change.work.target().base_head();
+    let fork_point = scm.merge_base(&change.work.tip, base).await?;
+    scm.tree_of(fork_point.as_ref().unwrap_or(base)).await
+}

@@ -1,0 +1,250 @@
+//! The three ways in which a change ends: it lands, it has nothing to commit, or it is given up.
+
+use async_trait::async_trait;
+use pacts::{
+    cast::Cast,
+    failure::Result,
+    heal::{
+        Accomplishment, Activity, AgentTurn, Authorship, BlockReason, Change, Finishing, Goal,
+        HistoryEntry, KeptWork, LandAttempt, Note, StopReason, Tool, TurnKind, WaitReason, Work,
+    },
+    land::{Fault, Gate, GateFailure, LandSettings, Landed, Symptom},
+    scm::{CommitId, NewCommit, TreeId},
+};
+
+use super::{
+    Heal, autofix::saved_resolutions, conflicts, give_up, history::History, prompts, refs,
+    start::gates_of,
+};
+use crate::land::{self, gate, symptom::Compare};
+
+#[async_trait]
+impl Finishing for Heal {
+    async fn land(&self, cast: &Cast, mut change: Change) -> Result<LandAttempt> {
+        let gates = gates_of(cast, &change)?;
+        if let Some(failure) = run_quick_check(cast, &change, &gates).await? {
+            change.record(HistoryEntry::QuickCheckFailed(failure));
+            return Ok(LandAttempt::NotLanded(Box::new(change)));
+        }
+
+        let by_agent = change.work.by_agent || change.is_by_agent();
+        let settings = LandSettings {
+            accepted: change.accepted(),
+            passed: change.work.passed.clone(),
+            ignore_memory: change.work.options.retry,
+            merge_has_failed: change.latest_failure().is_some(),
+            is_heal: true,
+            keep_as: Some(refs::green(change.work.target(), by_agent)),
+        };
+        let message = prompts::commit_message(&change);
+        let landing =
+            cast.land(&change.checkout(), message).gates(gates).settings(settings).await?;
+
+        change.tree = landing.files.tree;
+        change.work.passed = landing.passed;
+        if let Some(tree) = landing.guarded_tree {
+            change.guarded_tree = tree;
+        }
+        if !landing.accepted.is_empty() {
+            change.record(HistoryEntry::Accepted(landing.accepted));
+        }
+        match landing.result {
+            Landed::Committed(commit) => {
+                let work = add_commit(cast, change, commit, by_agent).await?;
+                return Ok(LandAttempt::Finished(Box::new(work)));
+            }
+            Landed::Unchanged => {
+                let work = change.work.with(WaitReason::MayBeFlaky);
+                return Ok(LandAttempt::Finished(Box::new(work)));
+            }
+            Landed::HookFailed(failure) | Landed::GateFailed(failure) => {
+                change.record(HistoryEntry::LandingFailed(failure));
+            }
+            Landed::Unstable(command) => change.record(HistoryEntry::Unstable(command)),
+            Landed::Refused(objections) => {
+                let refused = undo(cast, &mut change).await?;
+                change.record(HistoryEntry::Undone { objections, tree: refused });
+            }
+        }
+        Ok(LandAttempt::NotLanded(Box::new(change)))
+    }
+
+    fn finish(&self, change: Change) -> Work {
+        let replies = change.threads().to_vec();
+        let mut work = change.work;
+        work.answers.to_keep = replies;
+        work
+    }
+
+    async fn stand_down(&self, cast: &Cast, change: Change, reason: StopReason) -> Result<Work> {
+        if let StopReason::Error(Activity::Responding, failure) = &reason
+            && !change.has_edits()
+        {
+            let failure = failure.clone();
+            return Ok(change.work.after_failed_round(Activity::Responding, failure));
+        }
+
+        let mut not_kept = None;
+        let kept = match keep_attempt(cast, &change).await {
+            Err(failure) if !failure.is_interruption() => {
+                not_kept = Some(BlockReason::NotKept(last_attempt(&change).clone(), failure));
+                None
+            }
+            kept => kept?,
+        };
+        let is_final =
+            give_up::is_worth_remembering(&change, &reason, cast.spend().agent_calls > 0);
+        let note = Note::StoodDown { reason, reply: last_reply(&change), kept };
+        if is_final {
+            give_up::remember(cast, &change, &note).await?;
+        }
+
+        let symptom = symptom_given_up(&change);
+        let mut work = change.work.with(note);
+        work.plan.notes.extend(not_kept.map(Note::from));
+        work.given_up.extend(symptom);
+        Ok(work)
+    }
+}
+
+/// Tries an agent's repair on the part that failed, before the whole gate is spent on it.
+async fn run_quick_check(
+    cast: &Cast,
+    change: &Change,
+    gates: &[Gate],
+) -> Result<Option<GateFailure>> {
+    let Some(quick) = quick_check(change) else { return Ok(None) };
+    if gates.iter().any(|gate| gate.command == quick.command) {
+        return Ok(None);
+    }
+    Ok(gate::Run::new(cast, &quick, &change.checkout()).afresh().await?.failure)
+}
+
+fn quick_check(change: &Change) -> Option<Gate> {
+    let Some(HistoryEntry::Agent(AgentTurn {
+        kind: TurnKind::Repair, changed_files: true, ..
+    })) = change.history.last()
+    else {
+        return None;
+    };
+    let failure = change.latest_failure()?;
+    let job = change.job();
+    let fast = job.and_then(|job| job.fast.clone());
+    let command = match failure.fault {
+        Fault::Hook => None,
+        // A quick measurement may miss lines that the full one reaches, so it does not get to
+        // fail the last attempt.
+        Fault::Uncovered if change.repair_attempts() >= change.work.options.bound => None,
+        Fault::Uncovered => fast,
+        Fault::Failed | Fault::CannotStart | Fault::SomethingMissing => {
+            failure.quick_command.clone().or(fast)
+        }
+    };
+    Some(Gate {
+        command: command?,
+        measures_coverage: job.is_some_and(|job| job.measures_coverage),
+    })
+}
+
+/// Goes back to the last tree that the guard let through, conflicts and all. Gives the refused tree.
+async fn undo(cast: &Cast, change: &mut Change) -> Result<TreeId> {
+    let refused = std::mem::replace(&mut change.tree, change.guarded_tree.clone());
+    if !change.has_edits() {
+        conflicts::open_all(cast, change).await?;
+    }
+    Ok(refused)
+}
+
+/// The work, with the change in it as `commit`.
+async fn add_commit(cast: &Cast, change: Change, commit: CommitId, by_agent: bool) -> Result<Work> {
+    let scm = cast.services().scm().await?;
+    scm.forget(&refs::green(change.work.target(), !by_agent)).await?;
+    if change.had_conflicts() && !change.agent_turns().is_empty() {
+        saved_resolutions::save(cast, &change).await?;
+    }
+
+    let accomplishments = accomplishments(&change);
+    let replies = change.threads().to_vec();
+    let mut work = Work { tip: commit, tree: change.tree, by_agent, ..change.work };
+    work.plan.notes.extend(accomplishments.into_iter().map(Note::from));
+    work.answers.to_keep = replies;
+    Ok(work)
+}
+
+fn accomplishments(change: &Change) -> Vec<Accomplishment> {
+    let Authorship { agent_was_called, tools } = change.authorship();
+    let (formatters, resolvers) = tools.into_iter().partition(|tool| *tool == Tool::Formatter);
+    let mut done = Vec::new();
+    if let Some(merge) = change.merge() {
+        done.push(Accomplishment::Merged {
+            base: change.work.target().base().clone(),
+            conflicts: merge.conflicts.len(),
+            by: Authorship { agent_was_called, tools: resolvers },
+        });
+    }
+    let by = Authorship { agent_was_called, tools: formatters };
+    match &change.goal {
+        Goal::Job { job, .. } if job.measures_coverage => done.push(Accomplishment::AddedTests),
+        Goal::Job { job, .. } if change.has_edits() => {
+            done.push(Accomplishment::Repaired { job: job.name(), by });
+        }
+        Goal::Job { job, .. } => done.push(Accomplishment::FixedByMerge(job.name())),
+        Goal::Merge(_) | Goal::Answers(_) => {
+            if change.latest_failure().is_some() {
+                done.push(Accomplishment::RepairedGate { by });
+            }
+        }
+    }
+    let accepted = change.accepted().len();
+    if accepted > 0 {
+        done.push(Accomplishment::AcceptedFindings(accepted));
+    }
+    done
+}
+
+/// The files as the last attempt left them, even if that attempt was undone.
+fn last_attempt(change: &Change) -> &TreeId {
+    if change.has_edits() && !matches!(change.history.last(), Some(HistoryEntry::Undone { .. })) {
+        return &change.tree;
+    }
+    let undone = change.history.iter().rev().find_map(|entry| match entry {
+        HistoryEntry::Undone { tree, .. } => Some(tree),
+        _ => None,
+    });
+    undone.unwrap_or(&change.tree)
+}
+
+async fn keep_attempt(cast: &Cast, change: &Change) -> Result<Option<KeptWork>> {
+    let tree = last_attempt(change);
+    if tree == change.start_tree() {
+        return Ok(None);
+    }
+    let scm = cast.services().scm().await?;
+    let commit = NewCommit {
+        tree: tree.clone(),
+        parents: land::parents(&change.checkout()),
+        message: "An attempt that did not land\n".to_owned(),
+        draft: true,
+    };
+    let name = refs::attempt(change.work.target(), tree);
+    scm.keep(&name, &scm.commit(&commit).await?).await?;
+    Ok(Some(KeptWork::Attempt { name, is_merge: change.merge().is_some() }))
+}
+
+fn last_reply(change: &Change) -> Option<String> {
+    let turn = change.agent_turns().into_iter().rfind(|turn| !turn.reply.is_empty())?;
+    Some(turn.reply.clone())
+}
+
+/// The failure that later jobs of this cast need not try again.
+fn symptom_given_up(change: &Change) -> Option<Symptom> {
+    let failure = match change.history.last() {
+        Some(HistoryEntry::RanOnBothSides(Some(shared))) => shared,
+        _ => change.latest_failure()?,
+    };
+    // Silent failures all look alike, so none stands for another.
+    if failure.symptom.is_silent() {
+        return None;
+    }
+    Some(failure.symptom.clone())
+}

@@ -1,0 +1,247 @@
+//! Writing the history of a change, and reading from it how the change stands.
+
+use pacts::{
+    heal::{
+        AgentTurn, AnswerFlaw, Authorship, AutoFixKind, Change, HistoryEntry, LogReading, Tool,
+        TurnKind,
+    },
+    land::{Fault, GateFailure, Objection, ObjectionKey},
+};
+
+use super::conflicts;
+
+pub trait History {
+    /// Adds an entry. Only the latest failure keeps its output, so that checkpoints stay small.
+    fn record(&mut self, entry: HistoryEntry);
+
+    /// Some file differs from the tree that the change began with.
+    fn has_edits(&self) -> bool;
+
+    /// There is neither a merge nor an edit to commit.
+    fn is_empty(&self) -> bool;
+
+    fn had_conflicts(&self) -> bool;
+
+    fn agent_turns(&self) -> Vec<&AgentTurn>;
+
+    /// The entries after the last agent call, or all of them if there has been none.
+    fn since_agent(&self) -> &[HistoryEntry];
+
+    /// The failure that the change has to get past, if one has been seen here.
+    fn latest_failure(&self) -> Option<&GateFailure>;
+
+    /// The result of `command` on the base: `None` if it has not run there.
+    fn on_base(&self, command: &str) -> Option<Option<&GateFailure>>;
+
+    /// `None` until the logs have been read.
+    fn ci_logs(&self) -> Option<&[LogReading]>;
+
+    /// Why the last attempt was undone. Empty if it was not.
+    fn undone_for(&self) -> &[Objection];
+
+    /// What is wrong with the replies of the last agent call.
+    fn answer_flaws(&self) -> &[AnswerFlaw];
+
+    /// The guard's objections that the user has overruled.
+    fn accepted(&self) -> Vec<ObjectionKey>;
+
+    fn has_formatted_since_agent(&self) -> bool;
+
+    /// Who or what has made the files as they are now.
+    fn authorship(&self) -> Authorship;
+
+    /// An agent wrote some of the change, in this cast or in an earlier one.
+    fn is_by_agent(&self) -> bool;
+
+    /// The agent calls on conflicts that count against `--bound`.
+    fn resolve_attempts(&self) -> u32;
+
+    /// The other agent calls that count against `--bound`.
+    fn repair_attempts(&self) -> u32;
+}
+
+impl History for Change {
+    fn record(&mut self, entry: HistoryEntry) {
+        if failure_in(&entry).is_some() {
+            self.history.iter_mut().for_each(drop_output);
+        }
+        self.history.push(entry);
+    }
+
+    fn has_edits(&self) -> bool {
+        self.tree != *self.start_tree()
+    }
+
+    fn is_empty(&self) -> bool {
+        self.merge().is_none() && !self.has_edits()
+    }
+
+    fn had_conflicts(&self) -> bool {
+        self.merge().is_some_and(|merge| !merge.conflicts.is_empty())
+    }
+
+    fn agent_turns(&self) -> Vec<&AgentTurn> {
+        let turns = self.history.iter().filter_map(|entry| match entry {
+            HistoryEntry::Agent(turn) => Some(turn),
+            _ => None,
+        });
+        turns.collect()
+    }
+
+    fn since_agent(&self) -> &[HistoryEntry] {
+        match self.history.iter().rposition(|entry| matches!(entry, HistoryEntry::Agent(_))) {
+            Some(index) => &self.history[index + 1..],
+            None => &self.history,
+        }
+    }
+
+    fn latest_failure(&self) -> Option<&GateFailure> {
+        latest_failure_in(&self.history)
+    }
+
+    fn on_base(&self, command: &str) -> Option<Option<&GateFailure>> {
+        self.history.iter().find_map(|entry| match entry {
+            HistoryEntry::RanOnBase { command: ran, failure } if ran == command => {
+                Some(failure.as_ref())
+            }
+            _ => None,
+        })
+    }
+
+    fn ci_logs(&self) -> Option<&[LogReading]> {
+        self.history.iter().find_map(|entry| match entry {
+            HistoryEntry::ReadLogs(logs) => Some(&logs[..]),
+            _ => None,
+        })
+    }
+
+    fn undone_for(&self) -> &[Objection] {
+        for entry in self.since_agent().iter().rev() {
+            if let HistoryEntry::Undone { objections, .. } = entry {
+                return objections;
+            }
+        }
+        &[]
+    }
+
+    fn answer_flaws(&self) -> &[AnswerFlaw] {
+        match self.agent_turns().pop() {
+            Some(AgentTurn { kind: TurnKind::Answer(flaws), .. }) => flaws,
+            _ => &[],
+        }
+    }
+
+    fn accepted(&self) -> Vec<ObjectionKey> {
+        let mut accepted = Vec::new();
+        for entry in &self.history {
+            if let HistoryEntry::Accepted(keys) = entry {
+                accepted.extend(keys.iter().cloned());
+            }
+        }
+        accepted
+    }
+
+    fn has_formatted_since_agent(&self) -> bool {
+        let is_format =
+            |entry| matches!(entry, &HistoryEntry::AutoFixed { tried: AutoFixKind::Format(_), .. });
+        self.since_agent().iter().any(is_format)
+    }
+
+    fn authorship(&self) -> Authorship {
+        let mut tools: Vec<Tool> = Vec::new();
+        // An undo takes back the work of the tools that the guard has not let through.
+        let mut guarded_tools = 0;
+        for entry in &self.history {
+            match entry {
+                HistoryEntry::AutoFixed { helped, .. } => {
+                    for tool in helped {
+                        if !tools.contains(tool) {
+                            tools.push(*tool);
+                        }
+                    }
+                }
+                HistoryEntry::LandingFailed(failure) if failure.fault != Fault::Hook => {
+                    guarded_tools = tools.len();
+                }
+                HistoryEntry::Undone { .. } => tools.truncate(guarded_tools),
+                _ => {}
+            }
+        }
+        Authorship { agent_was_called: !self.agent_turns().is_empty(), tools }
+    }
+
+    fn is_by_agent(&self) -> bool {
+        let by = self.authorship();
+        by.agent_was_called || by.tools.contains(&Tool::SavedResolution)
+    }
+
+    fn resolve_attempts(&self) -> u32 {
+        let mut attempts = 0;
+        let mut has_had_free_call = false;
+        for turn in self.agent_turns() {
+            let TurnKind::Resolve { before, after } = &turn.kind else { continue };
+            // An agent that resolved all that it was given keeps its attempts for the lockfiles.
+            // That holds once only, since an undo can bring the conflicts back.
+            let did_all = !conflicts::are_all_lockfiles(before)
+                && !after.is_empty()
+                && conflicts::are_all_lockfiles(after);
+            if did_all && !has_had_free_call {
+                has_had_free_call = true;
+            } else {
+                attempts += 1;
+            }
+        }
+        attempts
+    }
+
+    fn repair_attempts(&self) -> u32 {
+        let mut attempts = 0;
+        let mut is_first_call = true;
+        for (index, entry) in self.history.iter().enumerate() {
+            let HistoryEntry::Agent(turn) = entry else { continue };
+            // The bound is for failures that can be seen here. So the first call is free if it
+            // works from a CI log alone, or from review threads.
+            let is_free = is_first_call && latest_failure_in(&self.history[..index]).is_none();
+            if !is_free && !matches!(turn.kind, TurnKind::Resolve { .. }) {
+                attempts += 1;
+            }
+            is_first_call = false;
+        }
+        attempts
+    }
+}
+
+pub fn latest_failure_in(history: &[HistoryEntry]) -> Option<&GateFailure> {
+    for entry in history.iter().rev() {
+        if let HistoryEntry::MergedBase(left) = entry {
+            return left.as_ref();
+        }
+        if let Some(failure) = failure_in(entry) {
+            return Some(failure);
+        }
+    }
+    None
+}
+
+/// The failure of the change's own files that an entry holds.
+fn failure_in(entry: &HistoryEntry) -> Option<&GateFailure> {
+    match entry {
+        HistoryEntry::Reproduced { failure, .. } | HistoryEntry::MergedBase(failure) => {
+            failure.as_ref()
+        }
+        HistoryEntry::QuickCheckFailed(failure) | HistoryEntry::LandingFailed(failure) => {
+            Some(failure)
+        }
+        _ => None,
+    }
+}
+
+fn drop_output(entry: &mut HistoryEntry) {
+    match entry {
+        HistoryEntry::Reproduced { failure: Some(failure), .. }
+        | HistoryEntry::MergedBase(Some(failure))
+        | HistoryEntry::QuickCheckFailed(failure)
+        | HistoryEntry::LandingFailed(failure) => failure.evidence.text.clear(),
+        _ => {}
+    }
+}

@@ -1,0 +1,83 @@
+//! What notes mean for a pull request's outcome.
+
+use pacts::heal::{
+    Accomplishment, CiState, HealOutcome, NotPushedReason, Note, SkipReason, StopReason,
+};
+
+/// The gravest outcome that any of the notes calls for.
+pub fn of_notes(notes: &[Note]) -> HealOutcome {
+    notes.iter().map(of_note).max().unwrap_or(HealOutcome::Healthy)
+}
+
+pub fn of_note(note: &Note) -> HealOutcome {
+    match note {
+        Note::Planned(_) => HealOutcome::Planned,
+        Note::Did(done) if is_public(done) => HealOutcome::Healed,
+        Note::Did(_)
+        | Note::Clear(_)
+        | Note::FirstTryKept(_)
+        | Note::KeptOnWorker(_)
+        | Note::Link(_) => HealOutcome::Healthy,
+        Note::Ci(_) | Note::Waiting(_) => HealOutcome::Waiting,
+        Note::Skipped(_) => HealOutcome::Skipped,
+        Note::Blocked(_) => HealOutcome::Blocked,
+        Note::StoodDown { reason, .. } => match reason {
+            StopReason::NoUsefulLog { runs_again: true, .. } | StopReason::NothingToChange(_) => {
+                HealOutcome::Waiting
+            }
+            _ => HealOutcome::Blocked,
+        },
+        Note::GaveUpEarlier(earlier) => earlier.outcome,
+        Note::NotPushed { reason, .. } => match reason {
+            NotPushedReason::Held { .. } => HealOutcome::Waiting,
+            NotPushedReason::Skipped(_) => HealOutcome::Skipped,
+            NotPushedReason::HookRefused(_)
+            | NotPushedReason::BranchMovedAgain
+            | NotPushedReason::Error(_) => HealOutcome::Blocked,
+        },
+    }
+}
+
+/// A commit that is made and not pushed heals nothing. Only a change to the forge does.
+fn is_public(done: &Accomplishment) -> bool {
+    matches!(
+        done,
+        Accomplishment::Pushed { .. }
+            | Accomplishment::MovedBranch(_)
+            | Accomplishment::OpenedPull
+            | Accomplishment::MadeBranch
+            | Accomplishment::PostedReview { .. }
+            | Accomplishment::PostedGuide
+            | Accomplishment::Answered { .. }
+            | Accomplishment::Resolved { .. }
+    )
+}
+
+pub fn tells_of_a_push(note: &Note) -> bool {
+    matches!(note, Note::Did(Accomplishment::Pushed { .. } | Accomplishment::MovedBranch(_)))
+}
+
+/// Whether CI will make the note stale by itself, with nobody doing anything.
+pub fn awaits_ci(note: &Note) -> bool {
+    matches!(
+        note,
+        Note::Ci(
+            CiState::NotReported
+                | CiState::Running(_)
+                | CiState::RunningAgain(_)
+                | CiState::BaseIsRunning(_)
+        )
+    )
+}
+
+/// Whether the note points to a ref in this machine's repository.
+pub fn names_kept_work(note: &Note) -> bool {
+    match note {
+        Note::StoodDown { kept, .. } | Note::Skipped(SkipReason::RepairWasClosed(kept)) => {
+            kept.is_some()
+        }
+        Note::GaveUpEarlier(earlier) => earlier.kept_work,
+        Note::NotPushed { .. } | Note::FirstTryKept(_) => true,
+        _ => false,
+    }
+}

@@ -1,0 +1,333 @@
+//! The repair policy: what happens next to a change. It reads the change's history, and nothing else.
+
+#[cfg(test)]
+mod tests;
+
+use pacts::{
+    heal::{
+        AgentTurn, AutoFixKind, Change, Diagnosis, FailureSummary, Goal, HistoryEntry, Job,
+        JobSource, Judging, LogReading, Move, StopReason, Target, TurnKind,
+    },
+    land::{Fault, GateFailure},
+};
+use tracing::debug;
+
+use super::{
+    Heal, conflicts,
+    history::{History, latest_failure_in},
+    wording,
+};
+use crate::{
+    land::{misformat, symptom::Compare},
+    specs,
+};
+
+impl Judging for Heal {
+    fn next_move(&self, change: &Change) -> Move {
+        let next = next_move(change);
+        debug!(
+            agent_calls = change.agent_turns().len(),
+            conflicts = change.conflicts.len(),
+            failing = change.latest_failure().map(|failure| failure.command.as_str()),
+            "next move: {}",
+            wording::next_move(&next)
+        );
+        next
+    }
+}
+
+fn next_move(change: &Change) -> Move {
+    if let Some(reason) = dead_end(change) {
+        return Move::StandDown(reason);
+    }
+    if !change.conflicts.is_empty() {
+        return for_conflicts(change);
+    }
+    if let Some(next) = for_threads(change) {
+        return next;
+    }
+    if has_unchecked_work(change) || deserves_a_second_run(change) {
+        return Move::Land;
+    }
+    match (change.latest_failure(), change.job()) {
+        (Some(failure), _) => for_failure(change, failure),
+        (None, Some(job)) => for_job_that_passes_here(change, job),
+        // A merge or a review fix with no failure gets here only after an undo.
+        (None, None) => Move::Repair,
+    }
+}
+
+/// Why the last thing that happened ends the change.
+fn dead_end(change: &Change) -> Option<StopReason> {
+    match change.history.last()? {
+        HistoryEntry::Error(activity, failure) => {
+            Some(StopReason::Error(activity.clone(), failure.clone()))
+        }
+        HistoryEntry::Unstable(command) => Some(StopReason::Unstable(command.clone())),
+        HistoryEntry::RanOnBothSides(Some(failure)) => {
+            Some(StopReason::BothSidesFail(failure.into()))
+        }
+        HistoryEntry::Undone { objections, .. } if !may_try_again_after_undo(change) => {
+            Some(StopReason::Refused(objections.clone()))
+        }
+        _ => None,
+    }
+}
+
+fn may_try_again_after_undo(change: &Change) -> bool {
+    let attempts = if change.conflicts.is_empty() {
+        change.repair_attempts()
+    } else {
+        change.resolve_attempts()
+    };
+    // What a hook or the gate wrote by itself, it would write again.
+    let was_made_by_us = change.history.iter().any(|entry| match entry {
+        HistoryEntry::Agent(_) => true,
+        HistoryEntry::AutoFixed { helped, .. } => !helped.is_empty(),
+        _ => false,
+    });
+    was_made_by_us && attempts < change.work.options.bound && !is_refused_as_before(change)
+}
+
+/// The agent was told why its last attempt was undone, and did the same again.
+fn is_refused_as_before(change: &Change) -> bool {
+    // Each piece is what followed one agent call, the latest first.
+    let mut after_calls = change.history.rsplit(|entry| matches!(entry, HistoryEntry::Agent(_)));
+    let refusal = |entries: &[HistoryEntry]| {
+        entries.iter().rev().find_map(|entry| match entry {
+            HistoryEntry::Undone { objections, .. } => {
+                Some(objections.iter().map(|objection| objection.key()).collect::<Vec<_>>())
+            }
+            _ => None,
+        })
+    };
+    let latest = after_calls.next().and_then(refusal);
+    let earlier = after_calls.next().and_then(refusal);
+    change.agent_turns().len() >= 2 && latest == earlier
+}
+
+fn for_conflicts(change: &Change) -> Move {
+    let Some(last) = change.history.last() else { return Move::AutoFix(AutoFixKind::Conflicts) };
+    if matches!(last, HistoryEntry::Agent(_)) && conflicts::are_all_lockfiles(&change.conflicts) {
+        return Move::AutoFix(AutoFixKind::Lockfiles);
+    }
+    let is_diagnosed = |entry| matches!(entry, &HistoryEntry::RanOnBothSides(_));
+    if change.agent_turns().is_empty() && !change.history.iter().any(is_diagnosed) {
+        return Move::Diagnose(Diagnosis::BothSides);
+    }
+    let attempts = change.resolve_attempts();
+    let resolved_nothing = |turn: &AgentTurn| matches!(&turn.kind, TurnKind::Resolve { before, after } if before == after);
+    if attempts >= change.work.options.bound || last_turns_all(change, resolved_nothing) {
+        let paths = change.conflicts.iter().map(|conflict| conflict.path.clone()).collect();
+        return Move::StandDown(StopReason::StillInConflict { paths, attempts });
+    }
+    Move::Resolve
+}
+
+/// The move of a round of answers, until its replies are settled and its fixes are to be landed.
+fn for_threads(change: &Change) -> Option<Move> {
+    if !matches!(change.goal, Goal::Answers(_)) {
+        return None;
+    }
+    match change.history.last() {
+        None => Some(Move::Respond),
+        Some(HistoryEntry::Agent(AgentTurn { kind: TurnKind::Answer(flaws), .. })) => {
+            if flaws.is_empty() {
+                Some(Move::Approve)
+            } else if change.agent_turns().len() == 1 {
+                Some(Move::Respond)
+            } else {
+                Some(Move::StandDown(StopReason::InvalidAnswers(flaws.clone())))
+            }
+        }
+        Some(HistoryEntry::RepliesApproved) if change.is_empty() => Some(Move::Finish),
+        // The replies speak of fixes that are gone.
+        Some(HistoryEntry::Undone { .. }) if change.is_empty() => Some(Move::Respond),
+        Some(_) => None,
+    }
+}
+
+/// Whether something has been made that landing has not yet seen.
+fn has_unchecked_work(change: &Change) -> bool {
+    for entry in change.history.iter().rev() {
+        match entry {
+            HistoryEntry::Agent(AgentTurn { kind: TurnKind::Resolve { .. }, .. })
+            | HistoryEntry::Agent(AgentTurn { changed_files: true, .. })
+            | HistoryEntry::Reproduced { changed_files: true, .. }
+            | HistoryEntry::MergedBase(None)
+            | HistoryEntry::RepliesApproved => return true,
+            HistoryEntry::AutoFixed { helped, .. } if !helped.is_empty() => return true,
+            HistoryEntry::Reproduced { .. }
+            | HistoryEntry::MergedBase(Some(_))
+            | HistoryEntry::QuickCheckFailed(_)
+            | HistoryEntry::LandingFailed(_)
+            | HistoryEntry::Undone { .. } => return false,
+            _ => {}
+        }
+    }
+    matches!(change.goal, Goal::Merge(_))
+}
+
+/// The agent stands by its failed repair, so a flaky test may be all that fails it. That is tried once.
+fn deserves_a_second_run(change: &Change) -> bool {
+    let stands_by = |entry: &HistoryEntry| {
+        matches!(
+            entry,
+            HistoryEntry::Agent(AgentTurn { kind: TurnKind::Repair, changed_files: false, .. })
+        )
+    };
+    let has_had_one = change.history.windows(2).any(|pair| {
+        stands_by(&pair[0])
+            && matches!(pair[1], HistoryEntry::LandingFailed(_) | HistoryEntry::QuickCheckFailed(_))
+    });
+    change.history.last().is_some_and(stands_by) && change.has_edits() && !has_had_one
+}
+
+fn for_failure(change: &Change, failure: &GateFailure) -> Move {
+    let is_untried = change.agent_turns().is_empty();
+    if is_untried && was_given_up_for_another_job(change, failure) {
+        return Move::StandDown(StopReason::SameAsEarlierJob(failure.command.clone()));
+    }
+    if let Some(next) = if_not_the_branchs_own(change, failure) {
+        return next;
+    }
+    if let Some(misformat) = &failure.misformat
+        && !change.has_formatted_since_agent()
+    {
+        return Move::AutoFix(AutoFixKind::Format(misformat.clone()));
+    }
+
+    let attempts = change.repair_attempts();
+    if attempts >= change.work.options.bound {
+        return Move::StandDown(StopReason::OutOfAttempts { failure: failure.into(), attempts });
+    }
+    if makes_no_progress(change, failure) {
+        return Move::StandDown(StopReason::NoProgress { failure: failure.into(), attempts });
+    }
+    if is_untried && change.job().is_some_and(has_useful_logs) && change.ci_logs().is_none() {
+        return Move::Diagnose(Diagnosis::CiLogs);
+    }
+    Move::Repair
+}
+
+fn was_given_up_for_another_job(change: &Change, failure: &GateFailure) -> bool {
+    failure.fault != Fault::Uncovered && change.work.given_up.contains(&failure.symptom)
+}
+
+/// A coverage job's log says less than its command does here.
+fn has_useful_logs(job: &Job) -> bool {
+    matches!(job.source, JobSource::Ci(_)) && !job.measures_coverage
+}
+
+/// Finds out whether the base or this machine is to blame, and stops if either is.
+fn if_not_the_branchs_own(change: &Change, failure: &GateFailure) -> Option<Move> {
+    let is_quick_check = change.history.iter().any(|entry| {
+        matches!(entry, HistoryEntry::QuickCheckFailed(quick) if quick.command == failure.command)
+    });
+    if failure.fault == Fault::Uncovered || is_quick_check {
+        return None;
+    }
+    let heals_the_base = matches!(change.work.target(), Target::Base { .. });
+    if heals_the_base && failure.fault != Fault::Hook && failure.denial.is_none() {
+        // That the base fails is the very reason for this change.
+        if failure.fault == Fault::CannotStart && change.agent_turns().is_empty() {
+            return Some(Move::StandDown(StopReason::SetUp(failure.into())));
+        }
+        return None;
+    }
+    let Some(on_base) = change.on_base(&failure.command) else {
+        return Some(Move::Diagnose(Diagnosis::Base));
+    };
+    let on_base = on_base?;
+
+    // A test may print what looks like a denial. Only one that the base meets too is the sandbox's.
+    if failure.denial.is_some() && on_base.denial.is_some() {
+        return Some(Move::StandDown(StopReason::SetUp(failure.into())));
+    }
+    if heals_the_base && failure.fault != Fault::Hook {
+        return None;
+    }
+    shared_with_base(failure, on_base).map(Move::StandDown)
+}
+
+/// Why to stop, if `on_base`, the same command's failure on the base, accounts for `failure`.
+fn shared_with_base(failure: &GateFailure, on_base: &GateFailure) -> Option<StopReason> {
+    if !on_base.symptom.overlaps(&failure.symptom) {
+        return None;
+    }
+    let branch_has_more = on_base.symptom.is_part_of(&failure.symptom);
+    let shared = FailureSummary::from(if branch_has_more { on_base } else { failure });
+    Some(match on_base.fault {
+        Fault::Hook => StopReason::HookFailsOnBase(failure.into()),
+        Fault::CannotStart | Fault::SomethingMissing => StopReason::SetUp(shared),
+        Fault::Failed | Fault::Uncovered if on_base.denial.is_some() => {
+            StopReason::SetUp(on_base.into())
+        }
+        Fault::Failed | Fault::Uncovered => {
+            StopReason::Inherited { failure: shared, branch_has_more }
+        }
+    })
+}
+
+/// Whether the last attempts have all changed no file, or all left the failure as it was.
+fn makes_no_progress(change: &Change, failure: &GateFailure) -> bool {
+    if last_turns_all(change, |turn| turn.kind == TurnKind::Repair && !turn.changed_files) {
+        return true;
+    }
+    // A silent failure cannot show progress, and neither can a coverage gap, which is all numbers.
+    if failure.symptom.is_silent() || failure.fault == Fault::Uncovered {
+        return false;
+    }
+    let mut fruitless = 0;
+    for (index, entry) in change.history.iter().enumerate().rev() {
+        if matches!(entry, HistoryEntry::Agent(_)) {
+            match latest_failure_in(&change.history[..index]) {
+                Some(before) if failure.symptom.shows_no_progress_since(&before.symptom) => {
+                    fruitless += 1;
+                }
+                _ => break,
+            }
+        }
+    }
+    fruitless >= specs::FRUITLESS_ATTEMPTS
+}
+
+/// Whether there have been enough agent calls to judge by, and each of the last ones `is_fruitless`.
+fn last_turns_all(change: &Change, is_fruitless: impl Fn(&AgentTurn) -> bool) -> bool {
+    let turns = change.agent_turns();
+    turns.into_iter().rev().take_while(|turn| is_fruitless(turn)).count()
+        >= specs::FRUITLESS_ATTEMPTS
+}
+
+/// The job's command passes here. If CI is red all the same, its logs are all that is known.
+fn for_job_that_passes_here(change: &Change, job: &Job) -> Move {
+    if change.history.contains(&HistoryEntry::AlreadyGreen) {
+        return Move::Finish;
+    }
+    if job.measures_coverage {
+        return Move::StandDown(StopReason::NoUncoveredLines(job.gate.clone().unwrap_or_default()));
+    }
+    let Some(logs) = change.ci_logs() else { return Move::Diagnose(Diagnosis::CiLogs) };
+    let mut evidence = Vec::new();
+    let mut ci_error = None;
+    for log in logs {
+        match log {
+            LogReading::Evidence(log) => evidence.push(log),
+            LogReading::CiBroke(line) => ci_error = Some(line.clone()),
+            LogReading::Unavailable => {}
+        }
+    }
+    if evidence.is_empty() {
+        let runs_again = change.work.has_commits();
+        return Move::StandDown(StopReason::NoUsefulLog { job: job.name(), ci_error, runs_again });
+    }
+    if matches!(change.history.last(), Some(HistoryEntry::Agent(_))) {
+        return Move::StandDown(StopReason::NothingToChange(job.name()));
+    }
+    if !change.has_formatted_since_agent()
+        && let Some(misformat) = evidence.iter().find_map(|log| misformat::read(&log.text))
+    {
+        return Move::AutoFix(AutoFixKind::Format(misformat));
+    }
+    Move::Repair
+}

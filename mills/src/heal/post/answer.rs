@@ -1,0 +1,303 @@
+//! One round of answers: a card for each thread, a decision on each card, and one agent call for
+//! the fixes and the replies. The fixes then land as any change does.
+
+use async_trait::async_trait;
+use pacts::{
+    agent::AgentJob,
+    cast::Cast,
+    coding::Typed,
+    failure::Result,
+    forge::Thread,
+    heal::{
+        Action, AgentTurn, AnswerFlaw, Answering, Cards, Change, Decision, Goal, HistoryEntry,
+        Response, Responses, Reworded, ThreadItem, TurnKind, WaitReason, Work,
+    },
+    text::count,
+};
+
+use super::{as_post, ask_reader, diff, may_take, pull_of};
+use crate::heal::{Heal, history::History, prompts::posts, repair, wording::cards};
+
+#[async_trait]
+impl Answering for Heal {
+    async fn triage(
+        &self,
+        cast: &Cast,
+        work: &Work,
+        threads: &[Thread],
+    ) -> Result<Vec<ThreadItem>> {
+        let checkout = work.checkout();
+        let diff = diff(cast, &checkout, None, &[]).await?;
+        let prompt = posts::triage(pull_of(work)?, &diff, threads);
+        let title = format!("triage {}", count(threads.len(), "thread"));
+        let call = || cast.coding(prompt.clone()).title(&title).job(AgentJob::Plan).on(&checkout);
+        let cards = ask_reader(call, |cards: &Cards| missing_card(cards, threads.len())).await?;
+        Ok(items(&cards, threads))
+    }
+
+    async fn decide_cards(&self, cast: &Cast, items: Vec<ThreadItem>) -> Result<Vec<ThreadItem>> {
+        let total = items.len();
+        let mut chosen = Vec::new();
+        for (item, number) in items.into_iter().zip(1..) {
+            let card = cards::card(&item, number, total);
+            if !cast.attended() {
+                cast.say(card);
+                // The round may have begun at a terminal, and been resumed without one.
+                if may_take(&cast.project().talk, &item.thread, false) {
+                    chosen.push(item);
+                }
+                continue;
+            }
+            let question = format!("{card}\n{}", cards::DECIDE_CARD);
+            match Input::read(&cast.decide(question).free().default("ok").await?) {
+                Input::Yes => chosen.push(item),
+                Input::Skip => {}
+                Input::Text(text) => chosen.push(ThreadItem { decision: decision(text), ..item }),
+            }
+        }
+        Ok(chosen)
+    }
+
+    async fn respond(&self, cast: &Cast, mut change: Change) -> Result<Change> {
+        let may_edit = change.threads().iter().any(|item| allows(&item.decision, Action::Fix));
+        let title = format!("answer {}", count(change.threads().len(), "thread"));
+        let mut call = repair::call(cast, &change, title, posts::answer(cast.project(), &change));
+        if !may_edit {
+            call = call.read_only();
+        }
+        let Typed { value: responses, reply } = call.output::<Responses>().await?;
+
+        let before = change.tree.clone();
+        if may_edit && let Some(tree) = reply.tree {
+            change.tree = tree;
+        }
+        let scm = cast.services().scm().await?;
+        let changed_paths = scm.changed_paths(&change.work.tree, &change.tree).await?;
+        let flaws = flaws(&responses, change.threads(), &changed_paths);
+        if flaws.is_empty() {
+            change.goal = Goal::Answers(with_responses(change.threads(), &responses));
+        }
+        change.record(HistoryEntry::Agent(AgentTurn {
+            kind: TurnKind::Answer(flaws),
+            changed_files: change.tree != before,
+            reply: String::new(),
+        }));
+        Ok(change)
+    }
+
+    async fn approve_replies(&self, cast: &Cast, mut change: Change) -> Result<Change> {
+        let mut items = change.threads().to_vec();
+        for item in &mut items {
+            let Some(response) = item.response.take() else { continue };
+            if item.decision == Decision::Take(Action::Fix) && response.files.is_empty() {
+                // The reply would close a matter that is still open.
+                let place = item.thread.place.clone();
+                change.work.note(WaitReason::NotFixed { place, reply: response.reply });
+            } else if cast.project().talk.approve_replies {
+                item.response = ask_about_reply(cast, &change, item, response).await?;
+            } else {
+                item.response = Some(response);
+            }
+        }
+        change.goal = Goal::Answers(items);
+        change.record(HistoryEntry::RepliesApproved);
+        Ok(change)
+    }
+}
+
+/// What the user typed at a card or at a reply.
+enum Input<'a> {
+    Yes,
+    Skip,
+    Text(&'a str),
+}
+
+impl<'a> Input<'a> {
+    fn read(line: &'a str) -> Self {
+        match line.trim().to_lowercase().as_str() {
+            "" | "ok" | "y" | "yes" => Self::Yes,
+            "skip" | "n" | "no" => Self::Skip,
+            _ => Self::Text(line.trim()),
+        }
+    }
+}
+
+fn decision(text: &str) -> Decision {
+    match text.to_lowercase().as_str() {
+        "fix" => Decision::Take(Action::Fix),
+        "reply" => Decision::Take(Action::Reply),
+        "file" => Decision::Take(Action::File),
+        _ => Decision::Instruction(text.to_owned()),
+    }
+}
+
+fn allows(decision: &Decision, action: Action) -> bool {
+    match decision {
+        Decision::Take(decided) => *decided == action,
+        Decision::Instruction(_) => true,
+    }
+}
+
+fn missing_card(cards: &Cards, threads: usize) -> Option<String> {
+    let has_card = |number: &usize| cards.cards.iter().any(|card| card.thread == *number);
+    let missing = (1..=threads).find(|number| !has_card(number))?;
+    Some(format!("thread {missing} has no card"))
+}
+
+/// Most urgent first. A card for a thread that was not given is dropped.
+fn items(cards: &Cards, threads: &[Thread]) -> Vec<ThreadItem> {
+    let mut items = Vec::new();
+    for (thread, number) in threads.iter().zip(1..) {
+        if let Some(card) = cards.cards.iter().find(|card| card.thread == number) {
+            items.push(ThreadItem {
+                thread: thread.clone(),
+                card: card.clone(),
+                decision: Decision::Take(card.action),
+                response: None,
+            });
+        }
+    }
+    items.sort_by_key(|item| item.card.priority);
+    items
+}
+
+fn response_to<'a>(item: &ThreadItem, responses: &'a Responses) -> Option<&'a Response> {
+    responses.responses.iter().find(|response| response.thread == item.card.thread)
+}
+
+/// The response claims no change, or one that is among `changed_paths`.
+pub(super) fn claims_match_diff(response: &Response, changed_paths: &[String]) -> bool {
+    let has_changed =
+        |file: &String| changed_paths.iter().any(|path| path == file.trim_start_matches("./"));
+    response.files.is_empty() || response.files.iter().any(has_changed)
+}
+
+/// What keeps the responses from being a true answer to `items`.
+fn flaws(responses: &Responses, items: &[ThreadItem], changed_paths: &[String]) -> Vec<AnswerFlaw> {
+    let mut flaws = Vec::new();
+    let mut names_a_file = false;
+    for item in items {
+        let thread = item.card.thread;
+        let Some(response) = response_to(item, responses) else {
+            flaws.push(AnswerFlaw::NoReply { thread });
+            continue;
+        };
+        names_a_file |= !response.files.is_empty();
+        let has_issue = response.issue.as_ref().is_some_and(|it| !it.title.trim().is_empty());
+        if response.reply.trim().is_empty() {
+            flaws.push(AnswerFlaw::NoReply { thread });
+        } else if !claims_match_diff(response, changed_paths) {
+            flaws.push(AnswerFlaw::NamesUnchangedFiles { thread });
+        } else if item.decision == Decision::Take(Action::File) && !has_issue {
+            flaws.push(AnswerFlaw::NoIssue { thread });
+        }
+    }
+    if !changed_paths.is_empty() && !names_a_file {
+        flaws.push(AnswerFlaw::UnexplainedChanges);
+    }
+    flaws
+}
+
+/// Gives each item its response, without an issue that the user did not decide on.
+fn with_responses(items: &[ThreadItem], responses: &Responses) -> Vec<ThreadItem> {
+    let mut items = items.to_vec();
+    for item in &mut items {
+        item.response = response_to(item, responses).cloned();
+        if let Some(response) = &mut item.response
+            && !allows(&item.decision, Action::File)
+        {
+            response.issue = None;
+        }
+    }
+    items
+}
+
+/// Shows the reply as it would be posted, and has it reworded as often as the bound allows.
+/// `None` if it is not to be posted.
+async fn ask_about_reply(
+    cast: &Cast,
+    change: &Change,
+    item: &ThreadItem,
+    mut response: Response,
+) -> Result<Option<Response>> {
+    if !cast.attended() {
+        return Ok(None);
+    }
+    let mut rewordings = 0;
+    loop {
+        let reply = as_post(cast, &response.reply);
+        let issue = response.issue.as_ref();
+        let issue = issue.map(|issue| as_post(cast, &format!("{}\n{}", issue.title, issue.body)));
+        let question = cards::reply_question(&item.thread, &reply, issue.as_ref());
+        let line = cast.decide(question).free().default("ok").await?;
+        let wish = match Input::read(&line) {
+            Input::Yes => return Ok(Some(response)),
+            Input::Skip => return Ok(None),
+            Input::Text(wish) => wish,
+        };
+        if rewordings == change.work.options.bound {
+            cast.say("it has been reworded as often as --bound allows, and is not posted");
+            return Ok(None);
+        }
+        rewordings += 1;
+
+        let prompt = posts::reword(item, &response.reply, wish);
+        let checkout = change.checkout();
+        let call = || cast.coding(prompt.clone()).title("reword").job(AgentJob::Fix).on(&checkout);
+        response.reply = ask_reader(call, blank_rewording).await?.reply;
+    }
+}
+
+fn blank_rewording(new: &Reworded) -> Option<String> {
+    if new.reply.trim().is_empty() {
+        return Some("it is blank".to_owned());
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use pacts::heal::FollowUp;
+
+    use super::*;
+    use crate::heal::examples::item;
+
+    fn responses(reply: &str, files: &[&str], issue: Option<&str>) -> Responses {
+        let response = Response {
+            thread: 1,
+            reply: reply.into(),
+            files: files.iter().map(|file| file.to_string()).collect(),
+            issue: issue.map(|title| FollowUp { title: title.into(), body: "Details.".into() }),
+        };
+        Responses { responses: vec![response] }
+    }
+
+    #[test]
+    fn replies_must_agree_with_the_files_and_the_decision() {
+        use Action::{File, Fix, Reply};
+        use AnswerFlaw::{NamesUnchangedFiles, NoIssue, NoReply, UnexplainedChanges};
+        let cases: [(_, _, &[&str], &[AnswerFlaw]); 7] = [
+            (Fix, responses("Done.", &["./a"], None), &["a"], &[]),
+            (Reply, responses("No.", &[], None), &[], &[]),
+            (Reply, responses(" ", &[], None), &[], &[NoReply { thread: 1 }]),
+            (Reply, Responses { responses: Vec::new() }, &[], &[NoReply { thread: 1 }]),
+            (Fix, responses("Done.", &["b"], None), &["a"], &[NamesUnchangedFiles { thread: 1 }]),
+            (Fix, responses("Done.", &[], None), &["a"], &[UnexplainedChanges]),
+            (File, responses("Filed.", &[], Some(" ")), &[], &[NoIssue { thread: 1 }]),
+        ];
+        for (action, responses, changed, expected) in cases {
+            let changed: Vec<_> = changed.iter().map(|path| path.to_string()).collect();
+            assert_eq!(flaws(&responses, &[item(action)], &changed), expected, "{responses:?}");
+        }
+    }
+
+    #[test]
+    fn an_issue_that_was_not_decided_on_is_dropped() {
+        let responses = responses("Filed.", &[], Some("Later"));
+        let has_issue = |action| {
+            let answered = with_responses(&[item(action)], &responses).remove(0);
+            answered.response.unwrap().issue.is_some()
+        };
+        assert_eq!([Action::File, Action::Reply].map(has_issue), [true, false]);
+    }
+}

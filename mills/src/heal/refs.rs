@@ -1,0 +1,58 @@
+//! The names under `refs/rituals/`. Releases have stored them, so they must not change.
+
+use pacts::{
+    forge::PullNumber,
+    heal::{KeptWork, Target, Work},
+    scm::{CommitId, TreeId},
+    text::digest,
+};
+
+/// Replies that are written and not yet posted.
+pub const REPLIES: &str = "replies";
+/// The repairs of a base for which a pull request was opened.
+pub const OFFERED: &str = "offered";
+
+/// The number under which a target's work is stored. A base's is stored under 0, which no pull
+/// request has.
+pub fn stored_number(target: &Target) -> u64 {
+    target.number().map_or(0, |number| number.0)
+}
+
+/// Green commits that wait to be pushed.
+pub fn green_folder(target: &Target) -> String {
+    format!("green/{}", stored_number(target))
+}
+
+/// The name says which head the commits were made on, for which base, and whether an agent had a
+/// hand in them.
+pub fn green(target: &Target, by_agent: bool) -> String {
+    let head = target.head().short();
+    let base = digest([target.base().as_str()]);
+    let author = if by_agent { "-agent" } else { "" };
+    format!("{}/{head}-{base:.6}{author}", green_folder(target))
+}
+
+/// Where the commits of `work` are kept until they are pushed.
+pub fn kept_commits(work: &Work) -> KeptWork {
+    let target = work.target();
+    KeptWork::Commits { name: green(target, work.by_agent), head: target.head().clone() }
+}
+
+/// A tree that will not be pushed.
+pub fn attempt(target: &Target, tree: &TreeId) -> String {
+    format!("kept/{}/{tree:.8}", stored_number(target))
+}
+
+/// The repair of the base's commit `head`.
+pub fn offered(head: &CommitId) -> String {
+    format!("{OFFERED}/{}", head.short())
+}
+
+pub fn replies_folder(number: PullNumber) -> String {
+    format!("{REPLIES}/{}", number.0)
+}
+
+/// Threads that an unattended cast has tried, and could not answer.
+pub fn unanswered_folder(number: PullNumber) -> String {
+    format!("unanswered/{}", number.0)
+}

@@ -1,0 +1,263 @@
+//! The order in which several pull requests are healed.
+
+mod concurrently;
+
+use async_trait::async_trait;
+use pacts::{
+    cast::Cast,
+    child::Child,
+    failure::{Failure, Result},
+    forge::{Pull, PullNumber},
+    heal::{
+        Activity, AfterStage, BlockReason, HealOutcome, HealReport, Note, Options, Plan, PostTask,
+        PullStatus, Schedule, Scheduling, SkipReason, Stage, Statuses, SurveyResult, WaitReason,
+    },
+    queue::Route,
+};
+use tracing::debug;
+
+use self::concurrently::run_concurrently;
+use super::{Heal, survey::without_work, wait, wording::cards};
+
+const DEFAULT_JOBS: u32 = 2;
+/// The default `--jobs` on Temporal. It is high, since workers and budget limit the concurrency.
+const DEFAULT_JOBS_ON_WORKERS: u32 = 64;
+
+/// Makes the child cast that heals one pull request.
+type MakeChild<'a, 'f> = &'f (dyn for<'p> Fn(&'p Pull) -> Child<'a> + Sync);
+
+pub fn stage_of(post: PostTask) -> Stage {
+    match post {
+        PostTask::Review => Stage::Reviews,
+        PostTask::Answer(_) | PostTask::Guide => Stage::Answers,
+    }
+}
+
+#[async_trait]
+impl Scheduling for Heal {
+    async fn confirm(&self, cast: &Cast, schedule: &Schedule) -> Result<Option<Schedule>> {
+        let answer = cast.decide(cards::CONFIRM_PLAN).free().default("yes").await?;
+        let planned: Vec<_> =
+            schedule.plans.iter().filter_map(|plan| plan.target.number()).collect();
+        match numbers_to_leave_out(&answer, &planned) {
+            Ok(numbers) => Ok(Some(leave_out(schedule.clone(), &numbers))),
+            Err(word) => {
+                cast.say(format!("`{word}` is not the number of a pull request in the plan"));
+                Ok(None)
+            }
+        }
+    }
+
+    fn schedule(&self, options: Options, survey: SurveyResult, wait: bool) -> Schedule {
+        // Stages share a budget and the user's attention, so one pull request alone needs none.
+        let has_posts = survey.plans.iter().any(|plan| !plan.posts.is_empty());
+        let stage = if has_posts && survey.plans.len() > 1 { Some(Stage::Repairs) } else { None };
+        Schedule {
+            wait: wait && survey.has_ci && !options.no_push,
+            options: Options { stage, ..options },
+            plans: survey.plans,
+            statuses: Statuses { forge: survey.forge, pulls: survey.others },
+        }
+    }
+
+    fn groups(&self, schedule: &Schedule) -> Vec<Vec<Plan>> {
+        let mut plans = schedule.plans.clone();
+        match schedule.options.stage {
+            None => stacks(plans),
+            Some(Stage::Repairs) => {
+                // A stacked pull request may need a repair once its parent has moved.
+                let is_stacked = |plan: &Plan| schedule.plans.iter().any(|it| is_child(plan, it));
+                plans.retain(|plan| !plan.repairs.is_empty() || is_stacked(plan));
+                stacks(plans)
+            }
+            Some(stage) => {
+                plans.retain(|plan| plan.posts.iter().any(|post| stage_of(*post) == stage));
+                // Those that will wait for the user go last, where they hold up no other.
+                let asks = |post: &PostTask| matches!(post, PostTask::Answer(_));
+                plans.sort_by_key(|plan| plan.posts.iter().any(asks));
+                plans.into_iter().map(|plan| vec![plan]).collect()
+            }
+        }
+    }
+
+    async fn heal_groups<'a>(
+        &self,
+        cast: &'a Cast,
+        options: &Options,
+        groups: Vec<Vec<Plan>>,
+        child: MakeChild<'a, '_>,
+    ) -> (Vec<PullStatus>, Option<Failure>) {
+        let jobs = jobs(cast, options);
+        debug!(groups = groups.len(), jobs, stage = ?options.stage, "healing side by side");
+        let groups = groups.into_iter().map(|group| heal_in_turn(group, child)).collect();
+        let mut statuses = Vec::new();
+        let mut first_pause = None;
+        for (healed, pause) in run_concurrently(cast, jobs, groups).await {
+            statuses.extend(healed);
+            first_pause = first_pause.or(pause);
+        }
+        (statuses, first_pause)
+    }
+
+    fn add_results(&self, schedule: &mut Schedule, results: Vec<PullStatus>) {
+        let known = &mut schedule.statuses.pulls;
+        for later in results {
+            match known.iter_mut().find(|earlier| earlier.number == later.number) {
+                Some(earlier) => add_stage(earlier, later),
+                None => known.push(later),
+            }
+        }
+    }
+
+    fn after_stage(&self, mut schedule: Schedule) -> AfterStage {
+        schedule.options.stage = match schedule.options.stage {
+            Some(Stage::Repairs) => {
+                drop_pointless_posts(&mut schedule);
+                Some(Stage::Reviews)
+            }
+            Some(Stage::Reviews) => Some(Stage::Answers),
+            Some(Stage::Answers) | None if schedule.wait => {
+                return AfterStage::AwaitCi(wait::begin(schedule));
+            }
+            Some(Stage::Answers) | None => return AfterStage::Report(schedule.statuses),
+        };
+        AfterStage::Stage(schedule)
+    }
+}
+
+/// Reads the answer to the plan. The error is a word that names no planned pull request.
+fn numbers_to_leave_out<'a>(
+    answer: &'a str,
+    planned: &[PullNumber],
+) -> Result<Vec<PullNumber>, &'a str> {
+    match answer.to_lowercase().as_str() {
+        "y" | "yes" | "ok" => return Ok(Vec::new()),
+        "n" | "no" => return Ok(planned.to_vec()),
+        _ => {}
+    }
+    let mut numbers = Vec::new();
+    for word in answer.split([' ', ',', '#']).filter(|word| !word.is_empty()) {
+        match word.parse().map(PullNumber) {
+            Ok(number) if planned.contains(&number) => numbers.push(number),
+            _ => return Err(word),
+        }
+    }
+    Ok(numbers)
+}
+
+fn leave_out(mut schedule: Schedule, numbers: &[PullNumber]) -> Schedule {
+    let is_left_out =
+        |plan: &mut Plan| plan.target.number().is_some_and(|it| numbers.contains(&it));
+    for plan in schedule.plans.extract_if(.., is_left_out) {
+        schedule.statuses.pulls.push(without_work(&plan, SkipReason::LeftOutByUser.into()));
+    }
+    schedule
+}
+
+fn is_child(plan: &Plan, parent: &Plan) -> bool {
+    match (plan.target.pull(), parent.target.pull()) {
+        (Some(pull), Some(parent)) => pull.is_stacked_on(parent),
+        _ => false,
+    }
+}
+
+/// Groups `plans`, in which a parent comes before its children. Most stacks hold only one.
+pub fn stacks(plans: Vec<Plan>) -> Vec<Vec<Plan>> {
+    let mut stacks = Vec::<Vec<Plan>>::new();
+    for plan in plans {
+        match stacks.iter_mut().find(|stack| stack.iter().any(|other| is_child(&plan, other))) {
+            Some(stack) => stack.push(plan),
+            None => stacks.push(vec![plan]),
+        }
+    }
+    stacks
+}
+
+fn jobs(cast: &Cast, options: &Options) -> usize {
+    let default = match cast.route() {
+        Route::Temporal => DEFAULT_JOBS_ON_WORKERS,
+        Route::Here | Route::Worker { .. } => cast.project().worktrees.unwrap_or(DEFAULT_JOBS),
+    };
+    options.jobs.unwrap_or(default) as usize
+}
+
+/// Heals the pull requests one after another. After one that is paused, the rest wait for it.
+async fn heal_in_turn(
+    group: Vec<Plan>,
+    child: MakeChild<'_, '_>,
+) -> (Vec<PullStatus>, Option<Failure>) {
+    let mut statuses = Vec::new();
+    let mut pause = None;
+    for plan in &group {
+        let Some(pull) = plan.target.pull() else { continue };
+        if pause.is_some() {
+            statuses.push(without_work(plan, WaitReason::ParentIsPaused.into()));
+            continue;
+        }
+        let call = child(pull)
+            .label(pull.number.to_string())
+            .title(format!("{} {}", pull.number, pull.branch))
+            .subject(format!("pull request {}", pull.number));
+        let result = call.output::<HealReport>().await;
+        if let Err(failure) = &result
+            && failure.is_interruption()
+        {
+            pause = Some(failure.clone().during(pull.number));
+        }
+        statuses.push(status_after_child(plan, result));
+    }
+    (statuses, pause)
+}
+
+fn status_after_child(plan: &Plan, result: Result<HealReport>) -> PullStatus {
+    let statuses = result.and_then(|report| {
+        report.statuses.ok_or_else(|| {
+            Failure::setup("it was healed by a worker of an older release, whose result differs")
+                .hint("upgrade the workers, and cast again")
+        })
+    });
+    let note: Note = match statuses.map(|mut statuses| statuses.pop()) {
+        Ok(Some(status)) => return status,
+        Ok(None) => SkipReason::NoLongerOpen.into(),
+        Err(pause) if pause.is_interruption() => WaitReason::Paused(pause).into(),
+        Err(failure) => BlockReason::Error(Activity::Checking, failure).into(),
+    };
+    without_work(plan, note)
+}
+
+/// Takes in the status that a later stage gave for the same pull request.
+fn add_stage(status: &mut PullStatus, later: PullStatus) {
+    status.tasks.extend(later.tasks);
+    status.tasks.sort_unstable();
+    status.tasks.dedup();
+    status.head = later.head;
+    status.outcome = status.outcome.max(later.outcome);
+    for note in later.notes {
+        // Each stage surveys again, and may find what an earlier one found.
+        if !status.notes.contains(&note) {
+            status.notes.push(note);
+        }
+    }
+}
+
+/// A skipped pull request gets no post. A blocked one can be reviewed, but no fix could land on it.
+fn drop_pointless_posts(schedule: &mut Schedule) {
+    for plan in &mut schedule.plans {
+        let mut statuses = schedule.statuses.pulls.iter_mut();
+        let Some(status) = statuses.find(|status| status.number == plan.target.number()) else {
+            continue;
+        };
+        let is_pointless = |post: &mut PostTask| match status.outcome {
+            HealOutcome::Skipped => true,
+            HealOutcome::Blocked => stage_of(*post) == Stage::Answers,
+            _ => false,
+        };
+        let left: Vec<_> = plan.posts.extract_if(.., is_pointless).map(PostTask::task).collect();
+        if !left.is_empty() {
+            status.notes.push(WaitReason::TasksLeft(left).into());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

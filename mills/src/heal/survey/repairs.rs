@@ -1,0 +1,149 @@
+//! Which merges and repairs a pull request needs, and which of its red checks are not its own.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use pacts::{
+    forge::{Check, CheckState, Pull},
+    heal::{
+        BlockReason, CheckNames, CiState, Job, JobSource, MergeReason, Note, Plan, RepairTask,
+        Target, WaitReason,
+    },
+    project::{MergeWhen, Task},
+    scm::CommitId,
+};
+
+use super::{
+    Survey,
+    checks::{self, CheckSummary},
+    pulls::Position,
+};
+
+/// What is known of the bases of the red pull requests.
+pub struct BaseCi {
+    pub checks: BTreeMap<CommitId, Vec<Check>>,
+    /// The bases' heads that a heal has made. They passed the gate, whether or not CI has reported.
+    pub healed: BTreeSet<CommitId>,
+}
+
+/// Whose failure a red check is.
+#[derive(Clone, Copy, PartialEq)]
+enum Blame {
+    Branch,
+    /// The base fails it now.
+    Base,
+    /// The base failed it where the branch left, and has been repaired since.
+    RepairedBase,
+    /// The base failed it where the branch left, and is running it on a newer commit.
+    BaseIsRunning,
+}
+
+impl BaseCi {
+    fn state(&self, commit: &CommitId, check: &Check) -> Option<CheckState> {
+        checks::state_among(check, self.checks.get(commit)?)
+    }
+
+    fn blame(&self, check: &Check, position: &Position) -> Blame {
+        let base_head = &position.pull.base_head;
+        let failed_at_fork = self.state(&position.fork_point, check) == Some(CheckState::Failed);
+        match self.state(base_head, check) {
+            Some(CheckState::Failed) => Blame::Base,
+            _ if !failed_at_fork => Blame::Branch,
+            Some(CheckState::Passed) => Blame::RepairedBase,
+            _ if self.healed.contains(base_head) => Blame::RepairedBase,
+            Some(CheckState::Pending) => Blame::BaseIsRunning,
+            _ => Blame::Branch,
+        }
+    }
+}
+
+impl Survey<'_> {
+    pub(super) fn plan_repairs(&self, position: &Position, base_ci: &BaseCi) -> Plan {
+        let summary = CheckSummary::of(&position.pull.checks, self.project);
+        let blamed_on = |blame| {
+            let mut red = summary.red.clone();
+            red.retain(|check| base_ci.blame(check, position) == blame);
+            red
+        };
+        let mut notes = if self.has_ci() { summary.notes() } else { Vec::new() };
+        if let Some(names) = checks::names(&blamed_on(Blame::Base)) {
+            notes.push(BlockReason::BaseFailsToo(names).into());
+        }
+        if let Some(names) = checks::names(&blamed_on(Blame::BaseIsRunning)) {
+            notes.push(CiState::BaseIsRunning(names).into());
+        }
+
+        let mut wanted = Vec::new();
+        let repaired_on_base = checks::names(&blamed_on(Blame::RepairedBase));
+        wanted.extend(self.merge_reason(position, repaired_on_base).map(RepairTask::Merge));
+        for mut job in self.jobs(&blamed_on(Blame::Branch)) {
+            let passed_at_fork =
+                |check| base_ci.state(&position.fork_point, check) == Some(CheckState::Passed);
+            job.base_may_have_fix = self.may_merge()
+                && position.is_behind()
+                && !job.checks().iter().any(passed_at_fork);
+            wanted.push(RepairTask::Job(job));
+        }
+
+        let mut repairs = Vec::new();
+        for task in wanted {
+            match self.why_not(&task) {
+                Some(note) => notes.push(note),
+                None => repairs.push(task),
+            }
+        }
+        Plan {
+            target: Target::Pull(Box::new(Pull { checks: Vec::new(), ..position.pull.clone() })),
+            destination: position.destination.clone(),
+            repairs,
+            posts: Vec::new(),
+            notes,
+        }
+    }
+
+    pub(super) fn jobs(&self, red: &[&Check]) -> Vec<Job> {
+        if self.has_ci() {
+            checks::jobs(red, self.project)
+        } else {
+            vec![Job::new(JobSource::LocalGate)]
+        }
+    }
+
+    fn may_merge(&self) -> bool {
+        self.options.tasks.contains(&Task::Merge)
+            && self.project.heal.merge_when != MergeWhen::Never
+    }
+
+    fn merge_reason(
+        &self,
+        position: &Position,
+        repaired_on_base: Option<CheckNames>,
+    ) -> Option<MergeReason> {
+        if position.conflicts > 0 {
+            return Some(MergeReason::Conflicts(position.conflicts));
+        }
+        if let Some(names) = repaired_on_base {
+            return Some(MergeReason::BaseWasRepaired(names));
+        }
+        let keeps_up = self.may_merge() && self.project.heal.merge_when == MergeWhen::Behind;
+        if keeps_up && position.is_behind() {
+            return Some(MergeReason::Behind);
+        }
+        None
+    }
+
+    /// Why this cast will not do a task that the pull request needs.
+    fn why_not(&self, task: &RepairTask) -> Option<Note> {
+        match task {
+            RepairTask::Merge(reason) if !self.may_merge() => {
+                Some(WaitReason::MergeNotAsked(reason.clone()).into())
+            }
+            RepairTask::Job(job) if !self.options.tasks.contains(&Task::Ci) => {
+                Some(WaitReason::RepairNotAsked(job.name()).into())
+            }
+            RepairTask::Job(job) if job.measures_coverage && job.gate.is_none() => {
+                Some(BlockReason::NoCoverageCommand(job.name()).into())
+            }
+            RepairTask::Merge(_) | RepairTask::Job(_) => None,
+        }
+    }
+}

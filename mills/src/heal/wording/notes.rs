@@ -1,0 +1,475 @@
+//! Notes, as a person reads them.
+
+use pacts::{
+    failure::Failure,
+    forge::Lack,
+    heal::{
+        Accomplishment, Activity, AllClear, AnswerFlaw, Authorship, BlockReason, CiState,
+        FailureSummary, HoldReason, JobName, KeptWork, MergeReason, NotPushedReason, Note,
+        PlannedTask, PostTask, SkipReason, StopReason, Tool, WaitReason,
+    },
+    land::Fault,
+    project::Task,
+    text::count,
+};
+
+use super::{checks, job, place, repair_subject};
+use crate::land::objections;
+
+/// What was done, on one line, and then each other note on lines of its own.
+pub fn notes(notes: &[Note]) -> String {
+    let mut done = Vec::new();
+    let mut lines = Vec::new();
+    for each in notes {
+        match each {
+            Note::Did(_) => done.push(note(each)),
+            _ => lines.push(note(each)),
+        }
+    }
+    if !done.is_empty() {
+        lines.insert(0, done.join("; "));
+    }
+    lines.join("\n")
+}
+
+pub fn note(note: &Note) -> String {
+    match note {
+        Note::Planned(task) => planned(task),
+        Note::Did(done) => accomplishment(done),
+        Note::Clear(clear) => all_clear(clear),
+        Note::Ci(state) => ci_state(state),
+        Note::Waiting(reason) => wait_reason(reason),
+        Note::Skipped(reason) => skip_reason(reason),
+        Note::Blocked(reason) => block_reason(reason),
+        Note::StoodDown { reason, reply, kept } => {
+            let mut lines = vec![stop_reason(reason)];
+            lines.extend(reply.as_deref().map(agent_reply));
+            lines.extend(kept.as_ref().map(kept_work));
+            lines.join("\n")
+        }
+        Note::GaveUpEarlier(earlier) => format!(
+            "an earlier cast gave up, and nothing has changed; --retry tries again\n{}",
+            earlier.report
+        ),
+        Note::NotPushed { reason, kept } => {
+            format!("not pushed: {}\n{}", not_pushed(reason), kept_work(kept))
+        }
+        Note::FirstTryKept(kept) => {
+            format!("the branch moved during a first try; {}", kept_work(kept))
+        }
+        Note::KeptOnWorker(worker) => format!("that is on {worker}"),
+        Note::Link(url) => url.clone(),
+    }
+}
+
+/// Later lines are indented, so that none can pass for a line of ours.
+fn agent_reply(reply: &str) -> String {
+    format!("the agent said: {}", reply.lines().collect::<Vec<_>>().join("\n  "))
+}
+
+pub(super) fn kept_work(kept: &KeptWork) -> String {
+    match kept {
+        KeptWork::Commits { name, head } => {
+            format!("the green work is kept: git diff {} refs/rituals/{name}", head.short())
+        }
+        KeptWork::Attempt { name, is_merge } => {
+            let option = if *is_merge { " --remerge-diff" } else { "" };
+            format!("the attempt is kept: git show{option} refs/rituals/{name}")
+        }
+    }
+}
+
+fn planned(task: &PlannedTask) -> String {
+    match task {
+        PlannedTask::Merge(MergeReason::Conflicts(files)) => {
+            format!("merge the base: conflicts in {}", count(*files, "file"))
+        }
+        PlannedTask::Merge(MergeReason::BaseWasRepaired(names)) => {
+            format!("merge the base, which has since fixed {}", checks(names))
+        }
+        PlannedTask::Merge(MergeReason::Behind) => "merge the base: the branch is behind".into(),
+        PlannedTask::RunGate => "a cast runs the gate, and repairs it if it is red".into(),
+        PlannedTask::RerunOrRepair(name) => format!("rerun or repair {}", job(name)),
+        PlannedTask::AddTests(name) => format!("add tests for {}", job(name)),
+        PlannedTask::Repair(name) => format!("repair {}", job(name)),
+        PlannedTask::Post(PostTask::Review) => "post a review".into(),
+        PlannedTask::Post(PostTask::Answer(0)) => "answer what the review finds".into(),
+        PlannedTask::Post(PostTask::Answer(threads)) => {
+            format!("answer {}", count(*threads, "thread"))
+        }
+        PlannedTask::Post(PostTask::Guide) => "post a guide".into(),
+    }
+}
+
+fn accomplishment(done: &Accomplishment) -> String {
+    match done {
+        Accomplishment::Merged { base, conflicts: 0, .. } => format!("merged {base}"),
+        Accomplishment::Merged { base, conflicts, by } => {
+            format!("merged {base}, resolving {}{}", count(*conflicts, "file"), with_tools(by))
+        }
+        Accomplishment::Repaired { job: name, by } => {
+            format!("repaired {}{}", job(name), with_tools(by))
+        }
+        Accomplishment::RepairedGate { by } => format!("repaired the gate{}", with_tools(by)),
+        Accomplishment::FixedByMerge(name) => format!("that cured {}", job(name)),
+        Accomplishment::AddedTests => "added tests".into(),
+        Accomplishment::AcceptedFindings(findings) => {
+            format!("you accepted {}", count(*findings, "finding"))
+        }
+        Accomplishment::LoadedKeptWork { .. } => {
+            "took up the work that an earlier cast kept".into()
+        }
+        Accomplishment::GatePassed => "the gate is green".into(),
+        Accomplishment::Pushed { commit, awaits_ci: true, .. } => {
+            format!("pushed {}, and CI has yet to report", commit.short())
+        }
+        Accomplishment::Pushed { commit, .. } => format!("pushed {}", commit.short()),
+        Accomplishment::MovedBranch(commit) => format!("now at {}", commit.short()),
+        Accomplishment::OpenedPull => "opened a pull request, and CI has yet to report".into(),
+        Accomplishment::MadeBranch => "merge this branch".into(),
+        Accomplishment::PostedReview { findings } => {
+            format!("posted a review with {}", super::tables::findings(*findings))
+        }
+        Accomplishment::ReviewWasThere => "its review was there already".into(),
+        Accomplishment::NothingToReview => "there is nothing to review".into(),
+        Accomplishment::PostedGuide => "posted a guide".into(),
+        Accomplishment::Answered { threads } => format!("answered {}", count(*threads, "thread")),
+        Accomplishment::Resolved { threads } => format!("resolved {}", count(*threads, "thread")),
+        Accomplishment::CouldNotResolve => Lack::Resolving.to_string(),
+    }
+}
+
+/// ` with cargo and mergiraf`, to follow what was done. Empty if no tool helped.
+fn with_tools(by: &Authorship) -> String {
+    if by.tools.is_empty() {
+        return String::new();
+    }
+    let names = by.tools.iter().map(|tool| match tool {
+        Tool::SavedResolution => "an earlier resolution".to_owned(),
+        Tool::Mergiraf => "mergiraf".to_owned(),
+        Tool::PackageManager(manager) => manager.to_string(),
+        Tool::Formatter => "the formatter".to_owned(),
+    });
+    let with = if by.agent_was_called { "with the help of" } else { "with" };
+    format!(" {with} {}", names.collect::<Vec<_>>().join(" and "))
+}
+
+fn all_clear(clear: &AllClear) -> String {
+    match clear {
+        AllClear::CiIsGreen => "CI is green".into(),
+        AllClear::RedButNotCounted(names) => format!("red, but not counted: {}", checks(names)),
+        AllClear::UnfinishedButNotCounted(names) => {
+            format!("unfinished, but not counted: {}", checks(names))
+        }
+        AllClear::OnlyCoverageIsRed => "only coverage checks are red".into(),
+        AllClear::Draft => "a draft gets merge and ci only".into(),
+        AllClear::NothingIsDue => "nothing is due".into(),
+        AllClear::AlreadyReviewed => {
+            "it has been reviewed; --focus or --base gives it another look".into()
+        }
+        AllClear::NoChanges => "there is nothing to review: no commit changes the base".into(),
+    }
+}
+
+fn ci_state(state: &CiState) -> String {
+    match state {
+        CiState::NotReported => "no check that counts has reported yet".into(),
+        CiState::Running(names) => format!("still running: {}", checks(names)),
+        CiState::Cancelled(names) => format!("cancelled: {}", checks(names)),
+        CiState::RunningAgain(name) => format!("{} is running again", job(name)),
+        CiState::RerunMustWait(name) => {
+            format!("{} can run again only when the rest of its run has ended", job(name))
+        }
+        CiState::MayBeFlaky(name) => {
+            format!("{} may be flaky; a push or a later cast runs it again", job(name))
+        }
+        CiState::BaseIsRunning(names) => format!(
+            "inherited: the base failed {} too, and CI is still running on its newest commit",
+            checks(names)
+        ),
+    }
+}
+
+fn wait_reason(reason: &WaitReason) -> String {
+    match reason {
+        WaitReason::MergeNotAsked(MergeReason::Conflicts(files)) => {
+            format!("conflicts in {}; merging was not asked for", count(*files, "file"))
+        }
+        WaitReason::MergeNotAsked(MergeReason::BaseWasRepaired(names)) => format!(
+            "inherited: the base has since fixed {}; merging was not asked for",
+            checks(names)
+        ),
+        WaitReason::MergeNotAsked(MergeReason::Behind) => "behind its base".into(),
+        WaitReason::RepairNotAsked(JobName::Gate) => "no conflicts; the gate was not run".into(),
+        WaitReason::RepairNotAsked(name) => {
+            format!("red: {}; repairs were not asked for", job(name))
+        }
+        WaitReason::StackedOn(parent) => {
+            format!("look again after {parent}, on which it is stacked")
+        }
+        WaitReason::ParentIsPaused => "it waits for the paused pull request in its stack".into(),
+        WaitReason::Paused(pause) => format!("paused: {pause}"),
+        WaitReason::MayBeFlaky => {
+            "it failed and then passed on the same files, so it may be flaky".into()
+        }
+        WaitReason::LocalBranchHasOwnCommits => {
+            "your local branch was left where it is: it has commits of its own".into()
+        }
+        WaitReason::LocalBranchNotMoved(failure) => {
+            format!("your local branch was left where it is: {failure}")
+        }
+        WaitReason::TasksLeft(tasks) => {
+            let tasks: Vec<_> = tasks.iter().map(Task::to_string).collect();
+            format!("left for a later cast: {}", tasks.join(", "))
+        }
+        WaitReason::PostHeldBack(Task::Guide) => "no guide: --no-push was given".into(),
+        WaitReason::PostHeldBack(_) => "not reviewed: --no-push was given".into(),
+        WaitReason::PostsNeedAuthorsToken => {
+            "reviews, answers and guides need a worker with the author's own token".into()
+        }
+        WaitReason::GuideWaitsForGreen => "the guide waits until the branch is green".into(),
+        WaitReason::RepliesAreKept => "the replies are kept, for a later cast to post".into(),
+        WaitReason::ThreadsLeft { threads, parked, attended } => {
+            let mut text = format!("{} left to answer", count(*threads, "thread"));
+            if *parked > 0 {
+                text += &format!(", {parked} parked until the head or the thread changes");
+            }
+            if !attended {
+                text += "; cast from a terminal";
+            }
+            text
+        }
+        WaitReason::ThreadsNeedYou(threads) => {
+            format!("{} to answer; cast from a terminal", count(*threads, "thread"))
+        }
+        WaitReason::NotFixed { place: at, reply } => {
+            format!("{} is not fixed; {}", place(at), agent_reply(reply))
+        }
+        WaitReason::ReviewNotPosted => "not posted; --post posts a review without asking".into(),
+        WaitReason::RepairIsOpen(base) => format!("it repairs {base}, and waits to be merged"),
+        WaitReason::CiTookTooLong => "CI gave no verdict in time".into(),
+    }
+}
+
+fn skip_reason(reason: &SkipReason) -> String {
+    match reason {
+        SkipReason::SomebodyElses => "it is somebody else's".into(),
+        SkipReason::Labelled(label) => format!("labelled {label}"),
+        SkipReason::InMergeQueue => "it is in the merge queue".into(),
+        SkipReason::BranchIsABase => "its branch is a base, and a base is never pushed to".into(),
+        SkipReason::ForkIsReadOnly(fork) => {
+            format!("its branch is in the fork {fork}, which you may not push to")
+        }
+        SkipReason::ForkHasNoRemote(fork) => {
+            format!("its branch is in the fork {fork}; add that as a git remote to heal it")
+        }
+        SkipReason::BranchDeleted => "its branch has been deleted".into(),
+        SkipReason::NoSharedHistory => {
+            "it shares no history with its base; in a shallow clone, run `git fetch --unshallow`"
+                .into()
+        }
+        SkipReason::UncommittedChanges => {
+            "it is checked out with uncommitted changes; commit or stash them".into()
+        }
+        SkipReason::UnpushedCommits => {
+            "your local branch has unpushed commits; push them first".into()
+        }
+        SkipReason::AnotherCastHasIt => "another cast is working on it".into(),
+        SkipReason::LeftOutByUser => "you left it out".into(),
+        SkipReason::NoLongerOpen => "it is no longer open".into(),
+        SkipReason::BaseChanged(base) => format!("its base is now {base}"),
+        SkipReason::RepairWasClosed(None) => "its pull request has been closed".into(),
+        SkipReason::RepairWasClosed(Some(kept)) => format!(
+            "its repair was closed, and no other is offered until it moves\n{}",
+            kept_work(kept)
+        ),
+        SkipReason::FixBranchExists(branch) => {
+            format!("the branch {branch} exists, with no open pull request of yours")
+        }
+        SkipReason::BaseWasRepaired => "the base has changed the same lines meanwhile".into(),
+    }
+}
+
+fn block_reason(reason: &BlockReason) -> String {
+    match reason {
+        BlockReason::Error(activity, failure) => error(activity, failure),
+        BlockReason::Unreadable(why) => format!("could not be read: {why}"),
+        BlockReason::RepairUnreadable(number, why) => {
+            format!("{number} may repair it, and could not be read: {why}")
+        }
+        BlockReason::CommitMissing(commit) => {
+            format!("the remote would not hand over commit {}", commit.short())
+        }
+        BlockReason::ChecksNeedYou(names) => format!("needs you: {}", checks(names)),
+        BlockReason::BaseFailsToo(names) => {
+            format!("inherited: the base fails {} too", checks(names))
+        }
+        BlockReason::NoCoverageCommand(name) => format!(
+            "{} wants more tests; set `coverage` under [cabinet] to have them written",
+            job(name)
+        ),
+        BlockReason::PullNotOpened(branch, failure) => format!(
+            "{branch} is pushed, but its pull request could not be opened: {}\n\
+             casting again opens it, with no agent call",
+            failure.in_full()
+        ),
+        BlockReason::NotKept(tree, failure) => format!("tree {tree} could not be kept: {failure}"),
+        BlockReason::StillRedAfter { rounds } => {
+            format!("still not green after {}", count(*rounds, "round"))
+        }
+    }
+}
+
+fn error(activity: &Activity, failure: &Failure) -> String {
+    let consequence = match activity {
+        Activity::Checking => return failure.in_full(),
+        Activity::MergingBase => "cannot merge the base".into(),
+        Activity::Rerunning(name) => format!("cannot rerun {}", job(name)),
+        Activity::Resolving(files) => format!("conflicts in {} are left", count(*files, "file")),
+        Activity::Repairing(subject) => format!("{} is left red", repair_subject(subject)),
+        Activity::Triaging => "cannot triage".into(),
+        Activity::Responding => "cannot answer".into(),
+        Activity::KeepingReplies => "cannot keep the replies".into(),
+        Activity::PostingReplies => {
+            "not every reply is posted, and the rest are kept for a later cast".into()
+        }
+        Activity::PickingThreads => "the answers are unfinished".into(),
+        Activity::ReadingThreads => "its threads could not be read".into(),
+        Activity::Reviewing => "the review is unfinished".into(),
+        Activity::WritingGuide => "the guide is unfinished".to_owned(),
+    };
+    format!("{consequence}: {}", failure.in_full())
+}
+
+pub(super) fn stop_reason(reason: &StopReason) -> String {
+    let after = |attempts: &u32| count(*attempts as usize, "attempt");
+    match reason {
+        StopReason::Error(activity, failure) => error(activity, failure),
+        StopReason::SetUp(failure) => set_up(failure),
+        StopReason::Inherited { failure, branch_has_more: false } => inherited(failure),
+        StopReason::Inherited { failure, branch_has_more: true } => format!(
+            "{}\nthe branch has failures of its own too, which wait for a green base",
+            inherited(failure)
+        ),
+        StopReason::HookFailsOnBase(failure) => format!(
+            "`{}` fails, and on the base too:\n{}\n\
+             if it needs an ignored file, name that in .worktreeinclude",
+            failure.command,
+            output(failure)
+        ),
+        StopReason::BothSidesFail(failure) => {
+            let is_set_up = failure.denial.is_some() || failure.fault != Fault::Failed;
+            let why = if is_set_up { set_up(failure) } else { inherited(failure) };
+            format!("its conflicts are left, since no merge could pass\n{why}")
+        }
+        StopReason::SameAsEarlierJob(command) => format!("`{command}` fails as it did above"),
+        StopReason::OutOfAttempts { failure, attempts } => {
+            let still = match failure.fault {
+                Fault::Uncovered => "still finds untested lines",
+                _ => "still fails",
+            };
+            format!("`{}` {still} after {}:\n{}", failure.command, after(attempts), output(failure))
+        }
+        StopReason::NoProgress { failure, attempts } => format!(
+            "`{}` fails in the same way after {}:\n{}",
+            failure.command,
+            after(attempts),
+            output(failure)
+        ),
+        StopReason::StillInConflict { paths, attempts } => {
+            format!("still in conflict after {}: {}", after(attempts), paths.join(", "))
+        }
+        StopReason::Refused(found) => objections::describe_all(found),
+        StopReason::Unstable(command) => {
+            format!("`{command}` changes tracked files on every run, so no tree is proven green")
+        }
+        StopReason::NoUncoveredLines(command) => {
+            format!("the forge wants more coverage, but `{command}` names no missing line")
+        }
+        StopReason::NoUsefulLog { job: name, ci_error, .. } => {
+            let why = match ci_error {
+                Some(line) => format!("CI's own set-up failed:\n  {line}"),
+                None => "its log is unavailable".to_owned(),
+            };
+            format!("{} fails in CI and passes here; {why}", job(name))
+        }
+        StopReason::NothingToChange(name) => {
+            format!("{} fails in CI and passes here; the agent changed nothing", job(name))
+        }
+        StopReason::InvalidAnswers(flaws) => {
+            let flaws: Vec<_> = flaws.iter().map(answer_flaw).collect();
+            format!("the agent twice gave no valid answer: {}", flaws.join(", "))
+        }
+    }
+}
+
+fn inherited(failure: &FailureSummary) -> String {
+    format!("inherited: `{}` fails on the base too:\n{}", failure.command, output(failure))
+}
+
+fn set_up(failure: &FailureSummary) -> String {
+    let command = &failure.command;
+    match &failure.denial {
+        Some(denial) => format!(
+            "set-up: `{command}` cannot run in the sandbox:\n{}",
+            indented(denial.in_full().lines())
+        ),
+        None => format!(
+            "set-up: `{command}` cannot run in a fresh worktree:\n{}\n\
+             install what is missing, or set `prepare` under [circle] in .vekna.toml",
+            output(failure)
+        ),
+    }
+}
+
+/// The lines that explain a failure, and a denial by the sandbox that may be behind them.
+fn output(failure: &FailureSummary) -> String {
+    let lines = indented(failure.lines.iter().map(String::as_str));
+    match &failure.denial {
+        Some(denial) => {
+            format!("{lines}\nthe cause may be this:\n{}", indented(denial.in_full().lines()))
+        }
+        None => lines,
+    }
+}
+
+fn indented<'a>(lines: impl Iterator<Item = &'a str>) -> String {
+    lines.map(|line| format!("  {line}")).collect::<Vec<_>>().join("\n")
+}
+
+pub fn answer_flaw(flaw: &AnswerFlaw) -> String {
+    match flaw {
+        AnswerFlaw::NoReply { thread } => format!("thread {thread} has no reply"),
+        AnswerFlaw::NamesUnchangedFiles { thread } => {
+            format!("thread {thread} names files that have not changed")
+        }
+        AnswerFlaw::NoIssue { thread } => format!("thread {thread} has no issue to file"),
+        AnswerFlaw::UnexplainedChanges => "files have changed, and no response names them".into(),
+    }
+}
+
+fn not_pushed(reason: &NotPushedReason) -> String {
+    match reason {
+        NotPushedReason::Held { reason: HoldReason::NoPush, .. } => hold(HoldReason::NoPush).into(),
+        NotPushedReason::Held { reason, user_said_no: true } => {
+            format!("{}, and you said no", hold(*reason))
+        }
+        NotPushedReason::Held { reason, user_said_no: false } => {
+            format!("{}, so an agent's change needs your yes; cast from a terminal", hold(*reason))
+        }
+        NotPushedReason::Skipped(reason) => skip_reason(reason),
+        NotPushedReason::HookRefused(failure) => {
+            format!("the pre-push hook refuses it:\n{}", output(failure))
+        }
+        NotPushedReason::BranchMovedAgain => "the branch moved again".into(),
+        NotPushedReason::Error(failure) => failure.in_full(),
+    }
+}
+
+pub(super) fn hold(reason: HoldReason) -> &'static str {
+    match reason {
+        HoldReason::NoPush => "--no-push was given",
+        HoldReason::Approved => "it is approved",
+        HoldReason::AutoMerge => "it is set to merge by itself",
+    }
+}

@@ -1,0 +1,125 @@
+//! Running a gate in the pool, and the memory of gates that have passed.
+
+use pacts::{
+    cast::Cast,
+    failure::{Failure, Result},
+    land::{Gate, GateFailure},
+    memory::MemoryKey,
+    pool::Checkout,
+    scm::TreeId,
+    shell::{Shell, ShellRun},
+    text::command_title,
+};
+use tracing::debug;
+
+use super::failure;
+
+pub fn missing(cast: &Cast) -> Failure {
+    let root = cast.project().root.display();
+    Failure::setup(format!("found no gate in {root}, and nothing is pushed without one"))
+        .hint("set `gate` under [cabinet] in .vekna.toml to a command that runs your checks")
+}
+
+/// A call of one of the project's own commands on `files`.
+pub fn shell<'a>(cast: &'a Cast, command: &str, files: &Checkout) -> Shell<'a> {
+    let project = cast.project();
+    let call = cast.shell(command).title(command_title(command)).on(files);
+    if project.heal.serial_gates {
+        return call.exclusive(format!("the gates of {}", project.root.display()));
+    }
+    call
+}
+
+/// `None` if the run passed.
+pub fn failure_of(cast: &Cast, run: &ShellRun, measures_coverage: bool) -> Option<GateFailure> {
+    if run.passed() && !measures_coverage {
+        return None;
+    }
+    // The first error of a long output is seldom at either end of it.
+    let whole = ShellRun {
+        stdout: cast.read_back(&run.stdout),
+        stderr: cast.read_back(&run.stderr),
+        ..run.clone()
+    };
+    failure::read(&whole, measures_coverage, cast.project().tasks.prepare.as_deref())
+}
+
+/// What a gate said of a tree.
+pub struct GateRun {
+    pub failure: Option<GateFailure>,
+    /// The tracked files as the gate left them.
+    pub tree: TreeId,
+}
+
+/// One run of a gate, before it is made.
+pub struct Run<'a> {
+    cast: &'a Cast,
+    gate: &'a Gate,
+    files: &'a Checkout,
+    call: Shell<'a>,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(cast: &'a Cast, gate: &'a Gate, files: &'a Checkout) -> Self {
+        Self { cast, gate, files, call: shell(cast, &gate.command, files) }
+    }
+
+    /// Says in the title which files these are: `on the base: cargo test`.
+    pub fn described(self, files: &str) -> Self {
+        let title = format!("{files}: {}", command_title(&self.gate.command));
+        Self { call: self.call.title(title), ..self }
+    }
+
+    /// One run serves all the casts that ask for it side by side.
+    pub fn shared(self) -> Self {
+        Self { call: self.call.shared(), ..self }
+    }
+
+    /// Runs the gate, whatever is remembered of it.
+    pub async fn afresh(self) -> Result<GateRun> {
+        let run = self.call.await?;
+        Ok(GateRun {
+            failure: failure_of(self.cast, &run, self.gate.measures_coverage),
+            tree: run.tree.unwrap_or_else(|| self.files.tree.clone()),
+        })
+    }
+
+    /// Runs the gate unless an earlier cast saw it pass on the same files, and remembers a pass.
+    pub async fn remembered(self, ignore_memory: bool) -> Result<GateRun> {
+        let Self { cast, gate, files, .. } = self;
+        let memory = cast.services().memory();
+        let key = memory_key(cast, gate, files).await?;
+        if !ignore_memory && memory.read(&key).is_some() {
+            debug!(gate.command, "an earlier cast saw this gate pass on these files");
+            cast.say(format!(
+                "`{}` has passed on these files before",
+                command_title(&gate.command)
+            ));
+            return Ok(GateRun { failure: None, tree: files.tree.clone() });
+        }
+        let run = self.afresh().await?;
+        if run.failure.is_none() && run.tree == files.tree {
+            memory.write(&key, &[]);
+        } else {
+            memory.forget(&key);
+        }
+        Ok(run)
+    }
+}
+
+/// All that a gate's result is known to depend on. The head is no part of it, since a tree is
+/// gated before the commit that holds it is made.
+async fn memory_key(cast: &Cast, gate: &Gate, files: &Checkout) -> Result<MemoryKey> {
+    let scm = cast.services().scm().await?;
+    let project = cast.project();
+    let fork_point = match &files.merging {
+        Some(base) => Some(base.clone()),
+        None => scm.merge_base(&files.head, &files.base_head).await?,
+    };
+    let worktree = (&files.tree, &files.branch, &files.base, &files.base_head, fork_point);
+    let machine = (cast.services().pool().await?.fingerprint(&gate.command), &project.sandbox);
+    let repository = scm.location().to_string_lossy();
+    let Gate { command, measures_coverage } = gate;
+    let prepare = &project.tasks.prepare;
+    MemoryKey::of("green", (repository, command, measures_coverage, prepare, worktree, machine))
+}

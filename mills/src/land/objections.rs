@@ -1,0 +1,107 @@
+//! What speaks against a change: the guard's findings, and work of the base that a merge drops.
+
+use std::collections::BTreeSet;
+
+use pacts::{
+    cast::Cast,
+    failure::Result,
+    guard::Finding,
+    land::Objection,
+    pool::Checkout,
+    scm::{Scm, TreeId},
+    text::count,
+};
+
+use super::{StartTree, parents};
+
+/// The most objections or paths that a person is shown at once.
+const SHOWN: usize = 10;
+
+pub(super) async fn find(
+    cast: &Cast,
+    files: &Checkout,
+    start: &StartTree,
+    merge_has_failed: bool,
+) -> Result<Vec<Objection>> {
+    if files.tree == start.tree && start.conflicts.is_empty() {
+        return Ok(Vec::new());
+    }
+    let scm = cast.services().scm().await?;
+    let edited = scm.changed_paths(&start.tree, &files.tree).await?;
+    let findings = findings(cast, files, [start.conflicts.clone(), edited].concat()).await?;
+    let mut objections: Vec<_> = findings.into_iter().map(Objection::Finding).collect();
+
+    let dropped = dropped_base_work(&*scm, files, start, merge_has_failed).await?;
+    if !dropped.is_empty() {
+        objections.push(Objection::DropsBaseWork(dropped));
+    }
+    Ok(objections)
+}
+
+/// What the guard finds at `paths` in a commit of `files`.
+pub async fn findings(cast: &Cast, files: &Checkout, paths: Vec<String>) -> Result<Vec<Finding>> {
+    let scm = cast.services().scm().await?;
+    cast.services().guard().inspect_commit(&*scm, &parents(files), &files.tree, &paths).await
+}
+
+/// Files that merged cleanly and are back as the branch had them, as after `git merge --abort`.
+/// Such a merge commit would revert the base's work once the pull request is merged.
+async fn dropped_base_work(
+    scm: &dyn Scm,
+    files: &Checkout,
+    start: &StartTree,
+    merge_has_failed: bool,
+) -> Result<Vec<String>> {
+    let Some(base) = &files.merging else { return Ok(Vec::new()) };
+    let branch_tree = scm.tree_of(&files.head).await?;
+    let mut excused = BTreeSet::from_iter(scm.changed_paths(&branch_tree, &files.tree).await?);
+    excused.extend(start.conflicts.clone());
+    if merge_has_failed {
+        // Where both sides edited a file and the result failed, one side alone may be right.
+        let base_tree = scm.tree_of(base).await?;
+        excused.extend(scm.changed_paths(&base_tree, &start.tree).await?);
+    }
+    let mut from_base = scm.changed_paths(&branch_tree, &start.tree).await?;
+    from_base.retain(|path| !excused.contains(path));
+    Ok(from_base)
+}
+
+/// Tells the user of the objections. Only somebody at a terminal can overrule them.
+pub(super) async fn user_overrules(
+    cast: &Cast,
+    objections: &[Objection],
+    before: &TreeId,
+    after: &TreeId,
+) -> Result<bool> {
+    let refusal = describe_all(objections);
+    if !cast.attended() {
+        cast.say(refusal);
+        return Ok(false);
+    }
+    let diff = format!("git diff {before:.12} {after:.12}");
+    let question = format!("{refusal}\nsee it with: {diff}\nAccept it all the same?");
+    cast.decide(question).default(false).await
+}
+
+pub fn describe_all(objections: &[Objection]) -> String {
+    let lines: Vec<_> = objections.iter().map(describe).collect();
+    format!("the guard objects to the change:\n  {}", first_few(&lines, "\n  "))
+}
+
+pub fn describe(objection: &Objection) -> String {
+    match objection {
+        Objection::Finding(finding) => finding.to_string(),
+        Objection::DropsBaseWork(paths) => format!(
+            "the base's other changes are undone in {}: {}",
+            count(paths.len(), "file"),
+            first_few(paths, ", ")
+        ),
+    }
+}
+
+fn first_few(items: &[String], separator: &str) -> String {
+    if items.len() <= SHOWN {
+        return items.join(separator);
+    }
+    format!("{}{separator}and {} more", items[..SHOWN].join(separator), items.len() - SHOWN)
+}

@@ -1,0 +1,314 @@
+//! One merge, repair or round of answers on its way to being a commit.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Job, JobName, StopReason, ThreadItem, Work};
+use crate::{
+    failure::Failure,
+    land::{GateFailure, Misformat, Objection, ObjectionKey},
+    pool::Checkout,
+    prompt::Evidence,
+    scm::{Merge, TreeId},
+};
+
+/// Each change has its own history, so none inherits another's attempts or conversation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub work: Work,
+    pub goal: Goal,
+    /// The files as they are now.
+    pub tree: TreeId,
+    /// The last tree that the guard let through. An undo goes back to it.
+    pub guarded_tree: TreeId,
+    /// The conflicts that `tree` still has.
+    pub conflicts: Vec<Conflict>,
+    /// What has happened so far, oldest first. The next move is chosen from it.
+    pub history: Vec<HistoryEntry>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Goal {
+    /// Conclude this merge of the base.
+    Merge(Merge),
+    /// Turn a job green. The base is merged in too if that removes a part of the failure.
+    Job { job: Job, merged_base: Option<Merge> },
+    /// Make the fixes that these threads ask for, and write the replies.
+    Answers(Vec<ThreadItem>),
+}
+
+impl Change {
+    pub fn new(work: Work, goal: Goal) -> Self {
+        let tree = match &goal {
+            Goal::Merge(merge) => merge.tree.clone(),
+            Goal::Job { .. } | Goal::Answers(_) => work.tree.clone(),
+        };
+        Self {
+            work,
+            goal,
+            guarded_tree: tree.clone(),
+            tree,
+            conflicts: Vec::new(),
+            history: Vec::new(),
+        }
+    }
+
+    pub fn for_job(work: Work, job: Job) -> Self {
+        Self::new(work, Goal::Job { job, merged_base: None })
+    }
+
+    pub fn merge(&self) -> Option<&Merge> {
+        match &self.goal {
+            Goal::Merge(merge) => Some(merge),
+            Goal::Job { merged_base, .. } => merged_base.as_ref(),
+            Goal::Answers(_) => None,
+        }
+    }
+
+    pub fn job(&self) -> Option<&Job> {
+        match &self.goal {
+            Goal::Job { job, .. } => Some(job),
+            Goal::Merge(_) | Goal::Answers(_) => None,
+        }
+    }
+
+    pub fn threads(&self) -> &[ThreadItem] {
+        match &self.goal {
+            Goal::Answers(items) => items,
+            Goal::Merge(_) | Goal::Job { .. } => &[],
+        }
+    }
+
+    /// The tree before any agent, tool, hook or gate touched it.
+    pub fn start_tree(&self) -> &TreeId {
+        match self.merge() {
+            Some(merge) => &merge.tree,
+            None => &self.work.tree,
+        }
+    }
+
+    pub fn checkout(&self) -> Checkout {
+        let merging = self.merge().map(|_| self.work.target().base_head().clone());
+        Checkout { tree: self.tree.clone(), merging, ..self.work.checkout() }
+    }
+
+    /// The change, after a step on it has failed.
+    #[must_use]
+    pub fn after_error(mut self, activity: Activity, failure: Failure) -> Self {
+        self.history.push(HistoryEntry::Error(activity, failure));
+        self
+    }
+
+    pub fn repair_subject(&self) -> RepairSubject {
+        match &self.goal {
+            Goal::Merge(_) => RepairSubject::Merge,
+            Goal::Job { job, .. } => RepairSubject::Job(job.name()),
+            Goal::Answers(_) => RepairSubject::ReviewFix,
+        }
+    }
+}
+
+/// A file of a merge that is not resolved.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Conflict {
+    pub path: String,
+    /// How many marked conflicts it has. A binary or a deleted file has none.
+    pub hunks: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HistoryEntry {
+    /// The job's command was run, to see the failure here.
+    Reproduced {
+        failure: Option<GateFailure>,
+        /// The command rewrote files, as one that formats does.
+        changed_files: bool,
+    },
+    /// The job's command passes, and there is nothing left to repair.
+    AlreadyGreen,
+    /// A command that failed here was run on the base.
+    RanOnBase {
+        command: String,
+        failure: Option<GateFailure>,
+    },
+    /// The gate was run on both sides of a conflict. This is the failure that they share, if any.
+    RanOnBothSides(Option<GateFailure>),
+    /// The base was merged in, which removed a part of the failure. This is what is left of it.
+    MergedBase(Option<GateFailure>),
+    ReadLogs(Vec<LogReading>),
+    /// Tools were tried in an agent's place. `helped` has those that changed a file.
+    AutoFixed {
+        tried: AutoFixKind,
+        helped: Vec<Tool>,
+    },
+    Agent(AgentTurn),
+    /// It is settled which replies will be posted.
+    RepliesApproved,
+    /// A quick command failed, so the gate was not run.
+    QuickCheckFailed(GateFailure),
+    /// A hook or a gate refused the change.
+    LandingFailed(GateFailure),
+    /// This gate changes tracked files on every run.
+    Unstable(String),
+    /// The user overruled these objections of the guard.
+    Accepted(Vec<ObjectionKey>),
+    /// The guard refused `tree`, so the change went back to its guarded tree.
+    Undone {
+        objections: Vec<Objection>,
+        tree: TreeId,
+    },
+    Error(Activity, Failure),
+}
+
+/// One agent call.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentTurn {
+    pub kind: TurnKind,
+    pub changed_files: bool,
+    /// The agent's closing reply.
+    pub reply: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TurnKind {
+    Resolve {
+        before: Vec<Conflict>,
+        after: Vec<Conflict>,
+    },
+    Repair,
+    /// With what is wrong with the replies that the agent wrote.
+    Answer(Vec<AnswerFlaw>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AnswerFlaw {
+    NoReply {
+        thread: usize,
+    },
+    NamesUnchangedFiles {
+        thread: usize,
+    },
+    NoIssue {
+        thread: usize,
+    },
+    /// Files have changed, and no reply names them.
+    UnexplainedChanges,
+}
+
+/// What to do next with a change.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Move {
+    Diagnose(Diagnosis),
+    AutoFix(AutoFixKind),
+    /// Have an agent resolve the conflicts.
+    Resolve,
+    /// Have an agent repair the failure.
+    Repair,
+    /// Have an agent make the fixes that the threads ask for, and write the replies.
+    Respond,
+    /// Settle which replies will be posted.
+    Approve,
+    Land,
+    /// Nothing has to be committed.
+    Finish,
+    StandDown(StopReason),
+}
+
+/// Something to find out before an agent is paid.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Diagnosis {
+    /// Does the base have the latest failure too, or has the base fixed it?
+    Base,
+    /// Do both sides of the merge fail alike, so that no resolution could pass?
+    BothSides,
+    /// What do the logs of the red checks say?
+    CiLogs,
+}
+
+/// A repair that needs no agent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AutoFixKind {
+    /// Saved resolutions, mergiraf, and then the package managers.
+    Conflicts,
+    /// The package managers alone, once an agent has resolved the manifests.
+    Lockfiles,
+    Format(Misformat),
+}
+
+/// What has made a part of a change in an agent's place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tool {
+    /// An agent's earlier resolution of the same conflict.
+    SavedResolution,
+    Mergiraf,
+    PackageManager(PackageManager),
+    Formatter,
+}
+
+/// A package manager that can resolve a conflict in its lockfile. It prints as its program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PackageManager {
+    Cargo,
+    Npm,
+    Pnpm,
+    Yarn,
+    Uv,
+    Poetry,
+    Go,
+}
+
+impl fmt::Display for PackageManager {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// What the log of one red check says.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LogReading {
+    Evidence(Evidence),
+    /// The runner, a secret or the network failed, as this line shows.
+    CiBroke(String),
+    Unavailable,
+}
+
+/// What a step was doing when it failed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Activity {
+    /// Running commands, whose failures say what they are about.
+    Checking,
+    MergingBase,
+    Rerunning(JobName),
+    /// With the number of files.
+    Resolving(usize),
+    Repairing(RepairSubject),
+    Triaging,
+    Responding,
+    KeepingReplies,
+    PostingReplies,
+    PickingThreads,
+    ReadingThreads,
+    Reviewing,
+    WritingGuide,
+}
+
+/// What a repair is to turn green.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RepairSubject {
+    Merge,
+    Job(JobName),
+    /// The fixes that review threads asked for.
+    ReviewFix,
+}

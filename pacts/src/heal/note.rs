@@ -1,0 +1,369 @@
+//! What a heal has to say about a pull request, as data. `mills::heal::wording` puts it into words.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Activity, AnswerFlaw, CheckNames, HealOutcome, JobName, MergeReason, PostTask, Tool};
+use crate::{
+    failure::Failure,
+    forge::{Place, PullNumber},
+    land::{Fault, GateFailure, Objection},
+    project::Task,
+    scm::{Branch, CommitId, TreeId},
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Note {
+    Planned(PlannedTask),
+    Did(Accomplishment),
+    Clear(AllClear),
+    /// How CI stands on the surveyed head. A push makes this note stale.
+    Ci(CiState),
+    Waiting(WaitReason),
+    Skipped(SkipReason),
+    Blocked(BlockReason),
+    /// A change was given up.
+    StoodDown {
+        reason: StopReason,
+        /// The agent's last reply, whole.
+        reply: Option<String>,
+        kept: Option<KeptWork>,
+    },
+    /// An earlier cast gave up on the same task.
+    GaveUpEarlier(EarlierGiveUp),
+    /// There are green commits, and they were not pushed.
+    NotPushed {
+        reason: NotPushedReason,
+        kept: KeptWork,
+    },
+    /// The branch moved under a first try, whose commits are kept.
+    FirstTryKept(KeptWork),
+    /// The refs that other notes name are in the repository of this worker.
+    KeptOnWorker(String),
+    /// The address of a pull request that was opened.
+    Link(String),
+}
+
+/// Lets each group of notes be given where a [`Note`] is wanted.
+macro_rules! note_from {
+    ($($group:ty => $variant:ident),*) => {
+        $(impl From<$group> for Note {
+            fn from(note: $group) -> Self {
+                Self::$variant(note)
+            }
+        })*
+    };
+}
+
+note_from!(
+    PlannedTask => Planned,
+    Accomplishment => Did,
+    AllClear => Clear,
+    CiState => Ci,
+    WaitReason => Waiting,
+    SkipReason => Skipped,
+    BlockReason => Blocked
+);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PlannedTask {
+    Merge(MergeReason),
+    RunGate,
+    RerunOrRepair(JobName),
+    AddTests(JobName),
+    Repair(JobName),
+    Post(PostTask),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Accomplishment {
+    Merged {
+        base: Branch,
+        conflicts: usize,
+        by: Authorship,
+    },
+    Repaired {
+        job: JobName,
+        by: Authorship,
+    },
+    /// A merge or a review fix failed the gate, and was repaired.
+    RepairedGate {
+        by: Authorship,
+    },
+    /// Merging the base was enough to turn this job green.
+    FixedByMerge(JobName),
+    AddedTests,
+    /// The user overruled this many of the guard's objections.
+    AcceptedFindings(usize),
+    LoadedKeptWork {
+        by_agent: bool,
+    },
+    GatePassed,
+    /// To a forge, whose CI may not have reported on `commit` yet.
+    Pushed {
+        from: CommitId,
+        commit: CommitId,
+        awaits_ci: bool,
+    },
+    /// On the local forge, a push moves the branch.
+    MovedBranch(CommitId),
+    OpenedPull,
+    /// On the local forge, the repair of a base is a branch for the user to merge.
+    MadeBranch,
+    PostedReview {
+        findings: usize,
+    },
+    ReviewWasThere,
+    NothingToReview,
+    PostedGuide,
+    Answered {
+        threads: usize,
+    },
+    Resolved {
+        threads: usize,
+    },
+    /// The forge cannot resolve threads, so those that were answered stay open.
+    CouldNotResolve,
+}
+
+/// Who or what made a change.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Authorship {
+    pub agent_was_called: bool,
+    pub tools: Vec<Tool>,
+}
+
+/// Why a pull request needs nothing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AllClear {
+    CiIsGreen,
+    RedButNotCounted(CheckNames),
+    UnfinishedButNotCounted(CheckNames),
+    /// Coverage is measured on what differs from the base, so the base itself gets no tests.
+    OnlyCoverageIsRed,
+    /// A draft gets no review, answer or guide.
+    Draft,
+    NothingIsDue,
+    AlreadyReviewed,
+    NoChanges,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CiState {
+    NotReported,
+    Running(CheckNames),
+    Cancelled(CheckNames),
+    RunningAgain(JobName),
+    /// The forge cannot run the job again before the rest of its run has ended.
+    RerunMustWait(JobName),
+    /// The job is known to be flaky, and this cast does not have it run again.
+    MayBeFlaky(JobName),
+    /// These checks failed where the branch left the base, and the base is running them now.
+    BaseIsRunning(CheckNames),
+}
+
+/// Something that time, or a later cast, will settle.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WaitReason {
+    /// The base should be merged in, and `merge` is not among the tasks.
+    MergeNotAsked(MergeReason),
+    /// A job is red or unknown, and `ci` is not among the tasks.
+    RepairNotAsked(JobName),
+    StackedOn(PullNumber),
+    ParentIsPaused,
+    Paused(Failure),
+    /// A gate failed, and then passed on the same files.
+    MayBeFlaky,
+    LocalBranchHasOwnCommits,
+    LocalBranchNotMoved(Failure),
+    /// These tasks wait until the commits are pushed, or until the user has dealt with a failure.
+    TasksLeft(Vec<Task>),
+    /// `--no-push` holds this task's post back.
+    PostHeldBack(Task),
+    PostsNeedAuthorsToken,
+    GuideWaitsForGreen,
+    RepliesAreKept,
+    /// `parked` of the threads were tried, and wait for the head or the thread to change.
+    ThreadsLeft {
+        threads: usize,
+        parked: usize,
+        attended: bool,
+    },
+    /// Only somebody at a terminal may decide about these threads.
+    ThreadsNeedYou(usize),
+    NotFixed {
+        place: Place,
+        reply: String,
+    },
+    ReviewNotPosted,
+    /// An open pull request already repairs this base.
+    RepairIsOpen(Branch),
+    CiTookTooLong,
+}
+
+/// Why a pull request is left alone.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SkipReason {
+    SomebodyElses,
+    Labelled(String),
+    InMergeQueue,
+    BranchIsABase,
+    ForkIsReadOnly(String),
+    ForkHasNoRemote(String),
+    BranchDeleted,
+    NoSharedHistory,
+    UncommittedChanges,
+    UnpushedCommits,
+    AnotherCastHasIt,
+    LeftOutByUser,
+    NoLongerOpen,
+    BaseChanged(Branch),
+    /// The pull request that repaired this commit of the base was closed.
+    RepairWasClosed(Option<KeptWork>),
+    /// The branch that would repair the base is somebody else's.
+    FixBranchExists(Branch),
+    /// Somebody else has changed the same lines of the base meanwhile.
+    BaseWasRepaired,
+}
+
+/// Something that only a person can settle.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum BlockReason {
+    Error(Activity, Failure),
+    /// The forge's reason.
+    Unreadable(String),
+    /// A pull request that may repair the base could not be read.
+    RepairUnreadable(PullNumber, String),
+    CommitMissing(CommitId),
+    /// These checks could not start, or wait for somebody's approval.
+    ChecksNeedYou(CheckNames),
+    BaseFailsToo(CheckNames),
+    NoCoverageCommand(JobName),
+    /// The repair of a base is on this branch, which has no pull request.
+    PullNotOpened(Branch, Failure),
+    /// A change that was given up could not be kept under a ref.
+    NotKept(TreeId, Failure),
+    StillRedAfter {
+        rounds: usize,
+    },
+}
+
+/// Why a change was given up.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StopReason {
+    Error(Activity, Failure),
+    /// The command cannot run on this machine or in the sandbox.
+    SetUp(FailureSummary),
+    /// The base has the failure too.
+    Inherited {
+        failure: FailureSummary,
+        branch_has_more: bool,
+    },
+    HookFailsOnBase(FailureSummary),
+    /// Both sides of a merge have this failure, so no resolution could pass.
+    BothSidesFail(FailureSummary),
+    /// This command fails in a way that an earlier job of this cast has given up on.
+    SameAsEarlierJob(String),
+    OutOfAttempts {
+        failure: FailureSummary,
+        attempts: u32,
+    },
+    NoProgress {
+        failure: FailureSummary,
+        attempts: u32,
+    },
+    StillInConflict {
+        paths: Vec<String>,
+        attempts: u32,
+    },
+    Refused(Vec<Objection>),
+    /// This gate changes tracked files on every run.
+    Unstable(String),
+    /// The forge wants more coverage, and this command names no line that lacks it.
+    NoUncoveredLines(String),
+    /// The job is red in CI and passes here, and its logs give an agent nothing to work on.
+    NoUsefulLog {
+        job: JobName,
+        /// The line that shows that CI itself broke.
+        ci_error: Option<String>,
+        /// Other commits are about to be pushed, and CI will run the job afresh on those.
+        runs_again: bool,
+    },
+    /// The job is red in CI and passes here, and the agent saw nothing to change.
+    NothingToChange(JobName),
+    InvalidAnswers(Vec<AnswerFlaw>),
+}
+
+/// What a report shows of a [`GateFailure`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FailureSummary {
+    pub command: String,
+    pub fault: Fault,
+    pub lines: Vec<String>,
+    pub denial: Option<Failure>,
+}
+
+impl From<&GateFailure> for FailureSummary {
+    fn from(failure: &GateFailure) -> Self {
+        Self {
+            command: failure.command.clone(),
+            fault: failure.fault,
+            lines: failure.summary.clone(),
+            denial: failure.denial.clone(),
+        }
+    }
+}
+
+/// How an earlier cast gave up. It is stored, so it holds that cast's report and not its types.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EarlierGiveUp {
+    pub outcome: HealOutcome,
+    #[serde(rename = "note")]
+    pub report: String,
+    /// The report names a ref that holds the attempt.
+    #[serde(default)]
+    pub kept_work: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NotPushedReason {
+    /// The commits are green, and a person should decide about them.
+    Held {
+        reason: HoldReason,
+        user_said_no: bool,
+    },
+    Skipped(SkipReason),
+    HookRefused(FailureSummary),
+    BranchMovedAgain,
+    Error(Failure),
+}
+
+/// Why green commits wait for the user.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HoldReason {
+    NoPush,
+    /// An agent's change would land on a pull request that a reviewer has approved.
+    Approved,
+    /// An agent's change would land on a pull request that merges by itself.
+    AutoMerge,
+}
+
+/// Work that is not pushed, by its name under `refs/rituals/`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum KeptWork {
+    /// Green commits on top of `head`.
+    Commits { name: String, head: CommitId },
+    /// An attempt that did not land.
+    Attempt { name: String, is_merge: bool },
+}
