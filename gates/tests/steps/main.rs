@@ -3,6 +3,7 @@
 
 mod cover_diff;
 mod fix_tests;
+mod heal;
 mod identify;
 mod labels;
 mod merge_ready;

@@ -1,0 +1,160 @@
+//! The heal's steps, one at a time. Its rules have their table tests in `mills`.
+
+mod change;
+mod many;
+mod post;
+mod pull;
+mod review;
+
+use inits::trial::Trial;
+use pacts::{
+    clock::Timestamp,
+    forge::{
+        Author, Check, CheckState, Comment, CommentId, Home, Place, Pull, PullNumber, Side, Thread,
+        ThreadId,
+    },
+    heal::{AnswerProgress, Job, JobSource, Options, Plan, Target, Work},
+    project::Task,
+    scm::{Branch, CommitId, Destination, Hook, TreeId},
+};
+
+/// An unattended trial in a project whose gate is `check`.
+fn trial() -> Trial {
+    attended().unattended()
+}
+
+fn attended() -> Trial {
+    Trial::new().config("[cabinet]\ngate = 'check'")
+}
+
+fn commit(name: &str) -> CommitId {
+    CommitId::new(name)
+}
+
+fn check(state: CheckState) -> Check {
+    Check {
+        name: "test".into(),
+        source: "ci".into(),
+        state,
+        required: false,
+        sequence: 1,
+        summary: String::new(),
+        url: None,
+        job: None,
+        run: None,
+    }
+}
+
+fn job() -> Job {
+    Job::new(JobSource::Ci(vec![check(CheckState::Failed)]))
+}
+
+fn origin() -> Destination {
+    Destination::Remote("origin".into())
+}
+
+/// The user's pull request 1, from `topic` at `head` to `main` at `base`.
+fn pull() -> Pull {
+    Pull {
+        number: PullNumber(1),
+        title: "A change".into(),
+        url: None,
+        mine: true,
+        updated: Timestamp(0),
+        branch: Branch::new("topic"),
+        head: commit("head"),
+        home: Home::Here(origin()),
+        base: Branch::new("main"),
+        base_head: commit("base"),
+        from_default_branch: false,
+        labels: Vec::new(),
+        draft: false,
+        approved: false,
+        auto_merge: false,
+        in_merge_queue: false,
+        checks: Vec::new(),
+    }
+}
+
+fn thread() -> Thread {
+    let author = Author { can_write: true, ..Author::default() };
+    let comment = Comment { id: CommentId::new("1"), author, body: "Why?".into(), url: None };
+    Thread {
+        id: ThreadId::new("T"),
+        place: Place::File { path: "a".into(), line: Some(1), side: Side::Head },
+        resolved: false,
+        comments: vec![comment],
+    }
+}
+
+fn options() -> Options {
+    Options {
+        plan_only: false,
+        no_push: false,
+        retry: false,
+        bound: 3,
+        tasks: Task::DEFAULT.into(),
+        tasks_were_chosen: false,
+        forge: None,
+        jobs: None,
+        batch: 7,
+        move_local_branch: false,
+        stage: None,
+    }
+}
+
+/// The work on [`pull`], with no task and nothing done.
+fn work() -> Work {
+    Work {
+        options: options(),
+        forge: "forge.invalid/trial".into(),
+        plan: Plan {
+            target: Target::Pull(Box::new(pull())),
+            destination: origin(),
+            repairs: Vec::new(),
+            posts: Vec::new(),
+            notes: Vec::new(),
+        },
+        tasks: Vec::new(),
+        tip: pull().head,
+        tree: TreeId::new("tree"),
+        by_agent: false,
+        passed: Vec::new(),
+        given_up: Vec::new(),
+        answers: AnswerProgress::default(),
+    }
+}
+
+/// The work, with an agent's green commit `tip` on top of the head.
+fn repaired() -> Work {
+    Work { tip: commit("tip"), by_agent: true, ..work() }
+}
+
+/// Every commit has the tree `tree`.
+fn has_trees(trial: &Trial) {
+    trial.git("tree_of(*)").always().returns(TreeId::new("tree"));
+}
+
+/// Any two commits meet at `fork_point`.
+fn forks_at(trial: &Trial, fork_point: &str) {
+    trial.git("merge_base(*)").always().returns(Some(commit(fork_point)));
+}
+
+fn has_hooks(trial: &Trial, hooks: &[Hook]) {
+    trial.git("hooks()").always().returns(hooks.to_vec());
+}
+
+fn keeps_nothing(trial: &Trial) {
+    trial.git("kept(*)").always().returns(Vec::<(String, CommitId)>::new());
+}
+
+fn fetches(trial: &Trial) {
+    trial.git("fetch(*)").always().returns(Vec::<CommitId>::new());
+}
+
+/// The branch differs from its base.
+fn has_a_diff(trial: &Trial) {
+    has_trees(trial);
+    forks_at(trial, "base");
+    trial.git("diff(*)").always().returns("diff --git a/a b/a\n@@ -1 +1 @@\n+new".to_owned());
+}
