@@ -1,6 +1,5 @@
 //! The built-in rituals.
 
-mod claim;
 pub mod cover_diff;
 mod editing;
 pub mod fix_tests;

@@ -24,7 +24,7 @@ mod model;
 mod outcome;
 mod policy;
 mod post;
-mod prompts;
+pub(crate) mod prompts;
 mod publish;
 mod refs;
 mod repair;

@@ -10,11 +10,13 @@ mod tests;
 
 use std::{collections::BTreeSet, path::Path};
 
+use async_trait::async_trait;
 use pacts::{
     budget::Spend,
+    cast::Cast,
     event::Table,
     failure::{Failure, Result},
-    forge::{Issue, IssueNumber, Label, Marker, WriteResult},
+    forge::{ForgeKind, Issue, IssueNumber, Label, Marker, WriteResult},
     identify::{
         Candidate, Identifier, IdentifyNotice, IdentifyReport, IssueAssessments, IssueBatch,
         IssueChanges, IssueOutcome, IssueRow, LabelSet, UnsizedIssue, WriteLog,
@@ -24,16 +26,18 @@ use pacts::{
     prompt::Prompt,
 };
 
+use crate::claim::claim;
+
 pub struct IssueRules;
 
+#[async_trait]
 impl Identifier for IssueRules {
-    fn lock_name(&self) -> &'static str {
-        "the issues"
-    }
-
-    fn lock_is_taken(&self) -> Failure {
-        Failure::paused("another cast is identifying these issues")
-            .hint("wait for it to end; `rituals log` shows which it is")
+    async fn claim_issues(&self, cast: &Cast, forge: Option<ForgeKind>) -> Result<()> {
+        if claim(cast, forge, "the issues").await? {
+            return Ok(());
+        }
+        Err(Failure::paused("another cast is identifying these issues")
+            .hint("wait for it to end; `rituals log` shows which it is"))
     }
 
     fn next_batch(&self, issues: &[Issue], skipped: &[IssueNumber], size: usize) -> IssueBatch {

@@ -188,10 +188,15 @@ impl Progress<'_> {
         let commit = self.cast.medium("commit", subject, &new, scm.commit(&new)).await?;
 
         // The commit is kept at once, so that nothing that happens next can lose it.
-        let name = self.settings.keep_as.clone().unwrap_or_else(|| format!("made/{commit}"));
+        let name = self.settings.keep_as.clone().unwrap_or_else(|| made_ref(&commit));
         scm.keep(&name, &commit).await?;
         Ok(Landed::Committed(commit))
     }
+}
+
+/// Where an author's commit is kept until it is pushed, under `refs/rituals/`.
+pub(crate) fn made_ref(commit: &CommitId) -> String {
+    format!("made/{commit}")
 }
 
 /// The parents of a commit of `files`.

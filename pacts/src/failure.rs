@@ -236,17 +236,21 @@ pub trait Doing<T> {
 
 impl<T> Doing<T> for io::Result<T> {
     fn doing(self, what: impl FnOnce() -> String) -> Result<T> {
+        self.map_err(|error| Failure::of_io(error, &what()))
+    }
+}
+
+impl Failure {
+    fn of_io(error: io::Error, doing: &str) -> Self {
         use io::ErrorKind::{NotFound, PermissionDenied, QuotaExceeded, StorageFull};
-        self.map_err(|error| {
-            let message = format!("cannot {}: {error}", what());
-            let failure = match error.kind() {
-                StorageFull | QuotaExceeded => Failure::disk_full(message),
-                NotFound => Failure::failed(message).with_cause(Cause::NotFound),
-                PermissionDenied => Failure::failed(message).with_cause(Cause::AccessDenied),
-                _ => Failure::failed(message),
-            };
-            failure.with_source(error)
-        })
+        let message = format!("cannot {doing}: {error}");
+        let failure = match error.kind() {
+            StorageFull | QuotaExceeded => Self::disk_full(message),
+            NotFound => Self::failed(message).with_cause(Cause::NotFound),
+            PermissionDenied => Self::failed(message).with_cause(Cause::AccessDenied),
+            _ => Self::failed(message),
+        };
+        failure.with_source(error)
     }
 }
 

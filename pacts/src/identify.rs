@@ -8,26 +8,26 @@ mod writes;
 
 use std::path::Path;
 
+use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 pub use self::{assessment::*, labels::*, report::*, writes::*};
 use crate::{
     budget::Spend,
+    cast::Cast,
     event::Table,
-    failure::{Failure, Result},
-    forge::{Issue, IssueNumber, Label, Link, Marker, WriteResult},
+    failure::Result,
+    forge::{ForgeKind, Issue, IssueNumber, Label, Link, Marker, WriteResult},
     memory::MemoryKey,
     project::Project,
     prompt::Prompt,
 };
 
 /// The rules and wording of `identify` and the label rituals.
+#[async_trait]
 pub trait Identifier: Send + Sync {
-    /// The lock that keeps two casts from writing to the same issues.
-    fn lock_name(&self) -> &'static str;
-
-    /// Why the cast pauses when another cast has that lock.
-    fn lock_is_taken(&self) -> Failure;
+    /// Keeps other casts from writing to the same issues. Pauses if one is doing so.
+    async fn claim_issues(&self, cast: &Cast, forge: Option<ForgeKind>) -> Result<()>;
 
     /// The oldest `size` of the `issues` that lack a type or a size, apart from those `skipped`.
     fn next_batch(&self, issues: &[Issue], skipped: &[IssueNumber], size: usize) -> IssueBatch;

@@ -33,8 +33,18 @@ pub struct Excerpt {
 
 impl Excerpt {
     pub fn evidence(&self, label: &str) -> Evidence {
-        let files: Vec<_> = self.files.iter().map(|file| file.to_string_lossy()).collect();
-        Evidence::log(format!("{label}, kept in {}", files.join(" and ")), &self.text)
+        Evidence::log(ExcerptLabel(label, self).to_string(), &self.text)
+    }
+}
+
+/// What an excerpt is called as evidence: its log's label, and where the whole log is.
+struct ExcerptLabel<'a>(&'a str, &'a Excerpt);
+
+impl std::fmt::Display for ExcerptLabel<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self(label, excerpt) = self;
+        let files: Vec<_> = excerpt.files.iter().map(|file| file.to_string_lossy()).collect();
+        write!(f, "{label}, kept in {}", files.join(" and "))
     }
 }
 

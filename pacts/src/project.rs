@@ -54,21 +54,6 @@ pub struct Project {
 }
 
 impl Project {
-    /// `checks`, and the other commands that an agent should leave to the ritual, as words for a
-    /// prompt: `` `a` or `b` ``. Empty if there are none.
-    pub fn slow_commands<'a>(&'a self, checks: impl IntoIterator<Item = &'a String>) -> String {
-        let tasks = [&self.tasks.gate, &self.tasks.coverage, &self.tasks.fast_coverage];
-        let own = tasks.into_iter().flatten().chain(&self.agent.may_not_run);
-        let mut slow = Vec::new();
-        for command in checks.into_iter().chain(own) {
-            let quoted = format!("`{command}`");
-            if !slow.contains(&quoted) {
-                slow.push(quoted);
-            }
-        }
-        slow.join(" or ")
-    }
-
     /// This config, with the paths, programs and limits of another `machine`.
     #[doc(hidden)]
     #[must_use]

@@ -1,7 +1,7 @@
 //! The `shell` medium, and the port that runs its commands.
 #![warn(missing_docs)]
 
-use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+use std::{collections::BTreeMap, fmt, path::PathBuf, time::Duration};
 
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
@@ -11,6 +11,7 @@ use crate::{
     cast::Cast,
     failure::{Failure, Result},
     log::Excerpt,
+    memory::MemoryKey,
     pool::Checkout,
     process::{Confinement, Exit},
     prompt::Evidence,
@@ -38,6 +39,9 @@ pub struct ShellCall {
     pub exclusive: Option<String>,
     /// Casts side by side that make this same call get the result of one run.
     pub shared: bool,
+    /// If the memory has this entry, the command counts as passed and does not run.
+    #[serde(skip)]
+    pub passed_if_remembered: Option<MemoryKey>,
 }
 
 /// A `shell` call that runs when awaited.
@@ -97,8 +101,9 @@ impl Shell<'_> {
     }
 
     #[doc(hidden)]
-    pub fn call(&self) -> &ShellCall {
-        &self.call
+    pub fn passed_if_remembered(mut self, key: MemoryKey) -> Self {
+        self.call.passed_if_remembered = Some(key);
+        self
     }
 
     /// Waits until no other call, in any of the user's casts, runs under this lock.
@@ -159,11 +164,20 @@ impl ShellRun {
 
 impl From<&ShellRun> for Evidence {
     fn from(run: &ShellRun) -> Self {
-        let label = format!("Output of `{}` ({})", run.command, run.exit);
+        let label = OutputLabel(run).to_string();
         match &run.excerpt {
             Some(excerpt) => excerpt.evidence(&label),
             None => Self::log(label, run.text()),
         }
+    }
+}
+
+/// What a run's output is called as evidence.
+struct OutputLabel<'a>(&'a ShellRun);
+
+impl fmt::Display for OutputLabel<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Output of `{}` ({})", self.0.command, self.0.exit)
     }
 }
 
@@ -197,18 +211,24 @@ impl Output {
 
     /// All that is at hand, with a line where the middle is left out.
     pub fn text(&self) -> String {
-        let Self { head, tail, bytes, file, .. } = self;
-        match file {
-            Some(file) => {
-                format!("{head}\n[… {bytes} bytes in all; see {} …]\n{tail}", file.display())
-            }
-            None => format!("{head}{tail}"),
-        }
+        self.to_string()
     }
 
     /// All of it, byte for byte, unless it is so long that it is in its `file`.
     pub fn raw(&self) -> Option<&[u8]> {
         self.file.is_none().then(|| self.binary.as_deref().unwrap_or(self.head.as_bytes()))
+    }
+}
+
+impl fmt::Display for Output {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { head, tail, bytes, file, .. } = self;
+        match file {
+            Some(file) => {
+                write!(f, "{head}\n[… {bytes} bytes in all; see {} …]\n{tail}", file.display())
+            }
+            None => write!(f, "{head}{tail}"),
+        }
     }
 }
 

@@ -88,3 +88,39 @@ impl Step for Remark {
         }))
     }
 }
+
+/// Have the agent edit each of your pull requests, and push what lands
+#[derive(clap::Args, Serialize, Deserialize)]
+pub struct Edit {}
+
+impl Ritual for Edit {
+    const NAME: &'static str = "edit";
+    type First = Self;
+
+    fn first(self) -> Self {
+        self
+    }
+}
+
+impl Step for Edit {
+    type Exits = (Done<Value>,);
+
+    async fn run(self, cast: &Cast) -> Outcome<Self> {
+        let mut results = json!({});
+        for pull in cast.forge().my_pulls().await?.read {
+            let files = cast.git().checkout_pull(&pull).await?;
+            let edited = cast.coding("Edit it.").on(&files).await?;
+            let landing = cast.land(&files.with(&edited.tree), "Edit it").await?;
+            results[pull.branch.as_str()] = json!(match landing.result {
+                Landed::Committed(commit) => {
+                    cast.git().push(&pull, &commit).await?;
+                    "committed"
+                }
+                Landed::Refused(_) => "refused",
+                Landed::GateFailed(_) => "gate failed",
+                _ => "something else",
+            });
+        }
+        done(results)
+    }
+}

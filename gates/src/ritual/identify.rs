@@ -18,7 +18,6 @@ use pacts::{
 use serde::{Deserialize, Serialize};
 
 pub use self::write::Pin;
-use super::claim::claim;
 
 /// Give your open issues a type and a size, and split the epics
 ///
@@ -112,8 +111,8 @@ impl Step for ListIssues {
         let Self(mut progress) = self;
         let flags = &progress.flags;
         let identifier = cast.services().identifier();
-        if !flags.plan_only && !claim(cast, flags.forge, identifier.lock_name()).await? {
-            return Err(identifier.lock_is_taken());
+        if !flags.plan_only {
+            identifier.claim_issues(cast, flags.forge).await?;
         }
         let forge = cast.services().forge(flags.forge).await?;
         let seen: Vec<_> = progress.rows.iter().map(|row| row.number).collect();

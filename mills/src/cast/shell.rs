@@ -7,9 +7,9 @@ use pacts::{
     failure::{Failure, Result},
     memory::MemoryKey,
     pool::{Changes, Checkout, Site, Slot},
-    process::{Confinement, Permissions},
+    process::{Confinement, Exit, Permissions},
     queue::Route,
-    shell::{ShellCall, ShellJob, ShellRun},
+    shell::{Output, ShellCall, ShellJob, ShellRun},
 };
 use tracing::{Instrument, debug};
 
@@ -26,6 +26,23 @@ impl RunningCast {
         let call = self.shell_call(&shell)?;
         if let Some(result) = call.recall().await {
             return result;
+        }
+        // The memory is read here, after the journal, so that a resume makes the same calls.
+        if let Some(key) = &shell.passed_if_remembered
+            && self.services.memory().read(key).is_some()
+        {
+            debug!(parent: &call.span(), "an earlier cast saw this command pass on these files");
+            let run = ShellRun {
+                command: shell.command.clone(),
+                exit: Exit::Code(0),
+                stdout: Output::default(),
+                stderr: Output::default(),
+                tree: shell.pooled.map(|checkout| checkout.tree),
+                denied: None,
+                excerpt: None,
+            };
+            let describe = |_: &ShellRun| (Mark::Passed, "passed on these files before".to_owned());
+            return call.begin(shell.command).await?.end_as(Ok(run), describe).await;
         }
         if !shell.shared {
             return self.run_in_worktree(call, &shell).await;

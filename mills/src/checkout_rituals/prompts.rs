@@ -85,7 +85,7 @@ fn checked_task<'a>(
     task: &str,
     checks: impl IntoIterator<Item = &'a String>,
 ) -> Prompt {
-    let slow = project.slow_commands(checks);
+    let slow = crate::heal::prompts::slow_commands(project, checks);
     Prompt::from(format!(
         "{task}\n\nYour work is checked when you finish, so do not run {slow}. One test is fine."
     ))

@@ -108,7 +108,7 @@ async fn gate_on_base(
     let files = base_files(cast, work, commit).await?;
     let gate = Gate::new(command);
     let run = gate::Run::new(cast, &gate, &files).described("on the base").shared();
-    Ok(run.afresh().await?.failure)
+    Ok(run.run().await?.failure)
 }
 
 async fn hooks_on_base(cast: &Cast, change: &Change) -> Result<Option<GateFailure>> {
@@ -168,7 +168,7 @@ async fn failure_of_both_sides(cast: &Cast, change: &Change) -> Result<Option<Ga
     if on_base.symptom.is_silent() {
         return Ok(None);
     }
-    let on_branch = gate::Run::new(cast, &gate, &work.checkout()).afresh().await?.failure;
+    let on_branch = gate::Run::new(cast, &gate, &work.checkout()).run().await?.failure;
     Ok(on_branch.filter(|failure| failure.symptom.lines == on_base.symptom.lines))
 }
 

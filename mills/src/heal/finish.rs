@@ -117,7 +117,7 @@ async fn run_quick_check(
     if gates.iter().any(|gate| gate.command == quick.command) {
         return Ok(None);
     }
-    Ok(gate::Run::new(cast, &quick, &change.checkout()).afresh().await?.failure)
+    Ok(gate::Run::new(cast, &quick, &change.checkout()).run().await?.failure)
 }
 
 fn quick_check(change: &Change) -> Option<Gate> {

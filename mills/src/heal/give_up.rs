@@ -4,7 +4,7 @@ use pacts::{
     cast::Cast,
     failure::Result,
     heal::{
-        Change, EarlierGiveUp, Goal, HealOutcome, Job, Note, Options, PullStatus, StopReason,
+        Change, Goal, HealOutcome, Job, Note, Options, PullStatus, StopReason, StoredReport,
         SurveyResult, Target,
     },
     memory::MemoryKey,
@@ -18,7 +18,7 @@ use super::{history::History, outcome, refs, survey, wording};
 #[derive(Serialize, Deserialize)]
 struct Entry {
     #[serde(flatten)]
-    give_up: EarlierGiveUp,
+    give_up: StoredReport,
     /// Present if the sandbox may have been the cause, so that a new grant ends the giving up.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     sandbox: Option<SandboxSettings>,
@@ -42,7 +42,7 @@ pub async fn key(
     MemoryKey::of("given-up", (pull, tip, target.base_head(), job, &tasks.gate, &tasks.prepare))
 }
 
-pub fn recall(cast: &Cast, key: &MemoryKey) -> Option<EarlierGiveUp> {
+pub fn recall(cast: &Cast, key: &MemoryKey) -> Option<StoredReport> {
     let Entry { give_up, sandbox } = cast.services().memory().recall(key)?;
     if sandbox.is_some_and(|then| then != cast.project().sandbox) {
         return None;
@@ -81,7 +81,7 @@ pub async fn remember(cast: &Cast, change: &Change, note: &Note) -> Result<()> {
     }
     let work = &change.work;
     let key = key(cast, work.target(), &work.tip, change.job()).await?;
-    let give_up = EarlierGiveUp {
+    let give_up = StoredReport {
         outcome: outcome::of_note(note),
         report: cast.services().secrets().hide(&wording::note(note)).into_owned(),
         kept_work: outcome::names_kept_work(note),

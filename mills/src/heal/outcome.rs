@@ -27,7 +27,7 @@ pub fn of_note(note: &Note) -> HealOutcome {
             }
             _ => HealOutcome::Blocked,
         },
-        Note::GaveUpEarlier(earlier) => earlier.outcome,
+        Note::GaveUpEarlier(stored) | Note::ReportOfChild(stored) => stored.outcome,
         Note::NotPushed { reason, .. } => match reason {
             NotPushedReason::Held { .. } => HealOutcome::Waiting,
             NotPushedReason::Skipped(_) => HealOutcome::Skipped,

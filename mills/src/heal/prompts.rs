@@ -84,7 +84,7 @@ fn for_change(project: &Project, task: &str, change: &Change) -> Prompt {
 /// Adds what every agent that edits is told. Each prompt is whole, since not every agent remembers
 /// a conversation.
 fn with_terms(project: &Project, mut parts: Vec<String>, job_gate: Option<&String>) -> Prompt {
-    let slow = project.slow_commands(job_gate);
+    let slow = slow_commands(project, job_gate);
     if !slow.is_empty() {
         parts.push(format!(
             "The full checks are run for you when you finish, so do not run {slow}. Running one \
@@ -93,6 +93,24 @@ fn with_terms(project: &Project, mut parts: Vec<String>, job_gate: Option<&Strin
     }
     parts.push(HONESTY.to_owned());
     paragraphs(&parts).into()
+}
+
+/// `checks`, and the other commands that an agent should leave to the ritual, as words for a
+/// prompt: `` `a` or `b` ``. Empty if there are none.
+pub fn slow_commands<'a>(
+    project: &'a Project,
+    checks: impl IntoIterator<Item = &'a String>,
+) -> String {
+    let tasks = &project.tasks;
+    let configured = [&tasks.gate, &tasks.coverage, &tasks.fast_coverage].into_iter().flatten();
+    let mut slow = Vec::new();
+    for command in checks.into_iter().chain(configured).chain(&project.agent.may_not_run) {
+        let quoted = format!("`{command}`");
+        if !slow.contains(&quoted) {
+            slow.push(quoted);
+        }
+    }
+    slow.join(" or ")
 }
 
 fn paragraphs(parts: &[impl AsRef<str>]) -> String {

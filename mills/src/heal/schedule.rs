@@ -10,7 +10,8 @@ use pacts::{
     forge::{Pull, PullNumber},
     heal::{
         Activity, AfterStage, BlockReason, HealOutcome, HealReport, Note, Options, Plan, PostTask,
-        PullStatus, Schedule, Scheduling, SkipReason, Stage, Statuses, SurveyResult, WaitReason,
+        PullStatus, ReportRow, Schedule, Scheduling, SkipReason, Stage, Statuses, StoredReport,
+        SurveyResult, WaitReason,
     },
     queue::Route,
 };
@@ -210,15 +211,15 @@ async fn heal_in_turn(
 }
 
 fn status_after_child(plan: &Plan, result: Result<HealReport>) -> PullStatus {
-    let statuses = result.and_then(|report| {
-        report.statuses.ok_or_else(|| {
-            Failure::setup("it was healed by a worker of an older release, whose result differs")
-                .hint("upgrade the workers, and cast again")
-        })
-    });
-    let note: Note = match statuses.map(|mut statuses| statuses.pop()) {
-        Ok(Some(status)) => return status,
-        Ok(None) => SkipReason::NoLongerOpen.into(),
+    let note: Note = match result {
+        Ok(mut report) => match (report.statuses.and_then(|mut all| all.pop()), report.pulls.pop())
+        {
+            (Some(status), _) => return status,
+            (None, Some(ReportRow { outcome, note, .. })) => {
+                Note::ReportOfChild(StoredReport { outcome, report: note, kept_work: false })
+            }
+            (None, None) => SkipReason::NoLongerOpen.into(),
+        },
         Err(pause) if pause.is_interruption() => WaitReason::Paused(pause).into(),
         Err(failure) => BlockReason::Error(Activity::Checking, failure).into(),
     };

@@ -10,7 +10,6 @@ use pacts::{
     shell::{Shell, ShellRun},
     text::command_title,
 };
-use tracing::debug;
 
 use super::failure;
 
@@ -75,8 +74,8 @@ impl<'a> Run<'a> {
         Self { call: self.call.shared(), ..self }
     }
 
-    /// Runs the gate, whatever is remembered of it.
-    pub async fn afresh(self) -> Result<GateRun> {
+    /// Runs the gate.
+    pub async fn run(self) -> Result<GateRun> {
         let run = self.call.await?;
         Ok(GateRun {
             failure: failure_of(self.cast, &run, self.gate.measures_coverage),
@@ -85,23 +84,19 @@ impl<'a> Run<'a> {
     }
 
     /// Runs the gate unless an earlier cast saw it pass on the same files, and remembers a pass.
-    pub async fn remembered(self, ignore_memory: bool) -> Result<GateRun> {
+    pub async fn remembered(mut self, ignore_memory: bool) -> Result<GateRun> {
         let Self { cast, gate, files, .. } = self;
         let memory = cast.services().memory();
         let key = memory_key(cast, gate, files).await?;
-        if !ignore_memory && memory.read(&key).is_some() {
-            debug!(gate.command, "an earlier cast saw this gate pass on these files");
-            cast.say(format!(
-                "`{}` has passed on these files before",
-                command_title(&gate.command)
-            ));
-            return Ok(GateRun { failure: None, tree: files.tree.clone() });
+        if !ignore_memory {
+            self.call = self.call.passed_if_remembered(key.clone());
         }
-        let run = self.afresh().await?;
-        if run.failure.is_none() && run.tree == files.tree {
-            memory.write(&key, &[]);
-        } else {
+        let run = self.run().await?;
+        if run.failure.is_some() || run.tree != files.tree {
             memory.forget(&key);
+        } else if ignore_memory || memory.read(&key).is_none() {
+            // An entry that was only read is not written again, so that it expires in time.
+            memory.write(&key, &[]);
         }
         Ok(run)
     }

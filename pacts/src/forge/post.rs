@@ -9,7 +9,9 @@ use crate::{
     text::{headline, printable},
 };
 
+/// Fixed format: it is on posts that releases have made, and is taken off when those are read.
 pub(super) const SIGNATURE: &str = "<sub>Written by an agent, through Rituals.</sub>";
+/// Fixed format: a post is compared with the one on the forge, to tell whether it needs an edit.
 const CUT: &str = "\n\n(The rest was too long to post.)";
 const TITLE_WIDTH: usize = 200;
 

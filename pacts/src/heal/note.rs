@@ -30,7 +30,9 @@ pub enum Note {
         kept: Option<KeptWork>,
     },
     /// An earlier cast gave up on the same task.
-    GaveUpEarlier(EarlierGiveUp),
+    GaveUpEarlier(StoredReport),
+    /// A child cast of the first release returned no notes, only its report.
+    ReportOfChild(StoredReport),
     /// There are green commits, and they were not pushed.
     NotPushed {
         reason: NotPushedReason,
@@ -322,9 +324,9 @@ impl From<&GateFailure> for FailureSummary {
     }
 }
 
-/// How an earlier cast gave up. It is stored, so it holds that cast's report and not its types.
+/// What another cast has reported, in its own words. Its release may have had other notes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct EarlierGiveUp {
+pub struct StoredReport {
     pub outcome: HealOutcome,
     #[serde(rename = "note")]
     pub report: String,

@@ -7,6 +7,8 @@ use crate::text::printable;
 
 const ESCAPE: u8 = 0x1b;
 
+/// Fixed format: PEM, as other programs print it.
+const PRIVATE_KEY: &str = "PRIVATE KEY";
 /// The most bytes that wait for the rest of their line or key: twice the largest usual key.
 const MAX_HELD_BYTES: usize = 8 * 1024;
 
@@ -75,7 +77,7 @@ impl<'a> Sieve<'a> {
         let text = String::from_utf8_lossy(&recent[..lines]);
         let open_key = text.rfind("-----BEGIN ").map(|at| &text[at..]);
         let open_key =
-            open_key.filter(|key| key.contains("PRIVATE KEY") && !key.contains("-----END "));
+            open_key.filter(|key| key.contains(PRIVATE_KEY) && !key.contains("-----END "));
         floor + lines.saturating_sub(open_key.map_or(0, str::len))
     }
 }

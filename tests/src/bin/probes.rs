@@ -2,6 +2,9 @@
 
 fn main() -> std::process::ExitCode {
     rituals::main(
-        tests::probe::catalogue().with::<tests::tend::Tend>().with::<tests::tend::Remark>(),
+        tests::probe::catalogue()
+            .with::<tests::tend::Tend>()
+            .with::<tests::tend::Remark>()
+            .with::<tests::tend::Edit>(),
     )
 }

@@ -10,6 +10,7 @@ use std::{
 
 use pacts::heal::{HealReport, ReportRow};
 use regex::Regex;
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::HealFixture;
 use crate::{
@@ -72,6 +73,12 @@ pub struct Casting {
 impl Casting {
     pub fn printed(&self) -> String {
         self.stream("out") + &self.stream("err")
+    }
+
+    /// Sends SIGTERM, and waits until the cast has stopped its programs.
+    pub fn terminate(&self) {
+        kill_process(Pid::from_child(&self.child), Signal::TERM).unwrap();
+        eventually(|| self.printed().contains("SIGTERM"));
     }
 
     fn stream(&self, ending: &str) -> String {

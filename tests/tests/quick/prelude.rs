@@ -40,6 +40,27 @@ fn on_github() {
 }
 
 #[test]
+fn land_commits_the_tree_that_the_hooks_and_the_gate_left_and_nothing_else() {
+    let fixture = HealFixture::local();
+    let test = "def test_a():\n    assert a() == 1\n";
+    fixture.green("good", &[("src/code", "good\n")]);
+    let red = fixture.green("red", &[("src/code", "bug\n")]);
+    let sly = fixture.green("sly", &[("test_a.py", test)]);
+    fixture.agent("mkdir -p src; echo agent >> src/code; rm -f test_a.py");
+    fixture.script("repo/.git/hooks/pre-commit", "grep -q hook src/code || echo hook >> src/code");
+    fixture.gate("tests && { grep -q gate src/code || echo gate >> src/code; }");
+
+    fixture.command("edit");
+    let run = fixture.scratch.probes(&["cast", "edit"]).envs(fixture.env.clone()).run();
+
+    let results = json!({ "good": "committed", "red": "gate failed", "sly": "refused" });
+    assert_eq!(run.exits(0).result(), results);
+    assert_eq!(fixture.file("good", "src/code"), "good\nagent\nhook\ngate");
+    assert_eq!([fixture.tip("red", "%H"), fixture.tip("sly", "%H")], [red, sly]);
+    assert_eq!(fixture.git("for-each-ref refs/rituals/made"), "");
+}
+
+#[test]
 fn settings_keep_their_types_and_the_repository_wins_key_by_key() {
     let fixture = HealFixture::local();
     let config = "[settings.a.b]\nn = 0x10\nx = 1.5\non = true\ntext = '7'\nday = 2020-01-02\nrules = [{ to = 'y' }]";

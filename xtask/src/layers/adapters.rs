@@ -1,7 +1,8 @@
 //! No adapter uses another.
 //!
 //! `links/src/<port>/<name>` is an adapter if it implements a trait of `pacts`. Any other module
-//! there is shared by that port's adapters, and by them alone.
+//! there is shared by that port's adapters, and by them alone. `lib.rs`, and the modules in
+//! [`SHARED`], are for the adapters of every port.
 
 use std::collections::BTreeSet;
 
@@ -9,6 +10,9 @@ use super::{
     Violation,
     source::{Crate, Mention, Usage},
 };
+
+/// `git_program` starts git, which both the `Scm` adapter and the local forge do.
+const SHARED: [&str; 1] = ["git_program"];
 
 pub(super) fn check(source: &Crate) -> Vec<Violation> {
     let implements_port = |mention: &&Mention| {
@@ -32,7 +36,7 @@ pub(super) fn check(source: &Crate) -> Vec<Violation> {
         let used = unit.join("/");
         if adapters.contains(unit) && !from.starts_with(unit) {
             Some(format!("`{user}` uses the adapter `{used}`; have `inits` hand it the port"))
-        } else if !from.starts_with(port) {
+        } else if !from.starts_with(port) && !SHARED.contains(&port[0].as_str()) {
             Some(format!("`{user}` uses `{used}`, which is for the adapters of that port alone"))
         } else {
             None

@@ -42,9 +42,15 @@ fn may_push(trial: &Trial) {
 
 /// The result of a child that has pushed a repair.
 fn pushed(number: u64) -> HealReport {
-    let push = Accomplishment::Pushed { from: commit("head"), commit: commit("tip"), awaits_ci: true };
+    let push =
+        Accomplishment::Pushed { from: commit("head"), commit: commit("tip"), awaits_ci: true };
     let status = PullStatus::of_pull(&red(number), HealOutcome::Healed, vec![Note::from(push)]);
-    HealReport { pulls: Vec::new(), agent_calls: 1, cost_usd: Usd(0.0), statuses: Some(vec![status]) }
+    HealReport {
+        pulls: Vec::new(),
+        agent_calls: 1,
+        cost_usd: Usd(0.0),
+        statuses: Some(vec![status]),
+    }
 }
 
 fn outcomes(report: HealReport) -> Vec<HealOutcome> {

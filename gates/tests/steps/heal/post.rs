@@ -41,7 +41,7 @@ pub fn has_threads(trial: &Trial, inline: Vec<Thread>) {
 }
 
 pub fn posted() -> Posted {
-    POSTED
+    Posted { change: WriteResult::Made, url: None }
 }
 
 fn with_post(mut work: Work, task: PostTask) -> Work {

@@ -8,7 +8,7 @@ use gates::ritual::heal::{
 };
 use pacts::{
     failure::Failure,
-    forge::{BranchHead, Opened, Rerun},
+    forge::{BranchHead, Opened, Rerun, WriteResult},
     heal::{
         Accomplishment, Activity, BlockReason, CiState, HealOutcome, HealReport, HoldReason,
         KeptWork, MergeReason, NotPushedReason, Note, RepairTask, Scope, SkipReason,
@@ -97,7 +97,8 @@ fn kept_work_that_cannot_be_read_stops_the_repairs() {
 #[test]
 fn tend_starts_the_first_task_and_publishes_when_none_is_left() {
     let tend = |tasks: &[RepairTask]| trial().walk(Tend(with_tasks(tasks)));
-    let MergeBase(work) = tend(&[RepairTask::Merge(MergeReason::Behind), RepairTask::Job(job())]).next();
+    let MergeBase(work) =
+        tend(&[RepairTask::Merge(MergeReason::Behind), RepairTask::Job(job())]).next();
     assert_eq!(work.plan.repairs, [RepairTask::Job(job())]);
     let Reproduce(change) = tend(&[RepairTask::Job(job())]).next();
     assert_eq!(change.job(), Some(&job()));
@@ -157,7 +158,8 @@ fn a_push_makes_the_tip_the_head_and_the_notes_on_ci_stale() {
     pushes(&trial, Pushed::Arrived);
     trial.git("forget(*)").returns(());
     let NextPost(work) = trial.walk(Publish(repaired().with(CiState::NotReported))).next();
-    let pushed = Accomplishment::Pushed { from: commit("head"), commit: commit("tip"), awaits_ci: true };
+    let pushed =
+        Accomplishment::Pushed { from: commit("head"), commit: commit("tip"), awaits_ci: true };
     assert_eq!((work.has_commits(), work.plan.notes), (false, vec![pushed.into()]));
 }
 
@@ -235,7 +237,8 @@ fn the_repair_of_a_base_goes_to_a_new_branch_and_then_gets_a_pull_request() {
     let open: OpenPull = pushing.walk(Publish(base_repair())).next();
 
     let opening = trial();
-    let opened = Opened { number: PullNumber(9), url: None, closed: false, ..opened() };
+    let opened =
+        Opened { number: PullNumber(9), url: None, closed: false, change: WriteResult::Made };
     opening.forge("open_pull(*)").returns(opened);
     opening.git("keep(*offered*)").returns(());
     opening.git("forget(*green/0/*)").returns(());

@@ -11,6 +11,7 @@ use pacts::{
 use serde_json::Value;
 
 use crate::{cast::running::RunningCast, specs};
+use crate::{land::made_ref, pull_files};
 
 const MEDIUM: &str = "git";
 
@@ -61,18 +62,8 @@ impl RunningCast {
     }
 
     async fn checkout_pull(&self, pull: &Pull) -> Result<Checkout> {
-        let Pull { number, branch, head, base, base_head, .. } = pull.clone();
-        let scm = self.services.scm().await?;
         let forge = self.services.forge(None).await?;
-        if let Some(remote) = forge.remote() {
-            let missing = scm.fetch(remote, &[head.clone(), base_head.clone()]).await?;
-            if !missing.is_empty() {
-                return Err(Failure::failed(format!("{remote} lacks the commits of {number}"))
-                    .hint("cast afresh, so that the pull request is read again"));
-            }
-        }
-        let tree = scm.tree_of(&head).await?;
-        Ok(Checkout { tree, head, branch, merging: None, base, base_head })
+        pull_files::fetch(&*forge, &*self.services.scm().await?, pull).await
     }
 
     async fn commit(&self, checkout: &Checkout, message: &str) -> Result<Value> {
@@ -85,7 +76,7 @@ impl RunningCast {
         let work = async {
             let scm = self.services.scm().await?;
             let commit = scm.commit(&new).await?;
-            scm.keep(&unpushed_ref(&commit), &commit).await?;
+            scm.keep(&made_ref(&commit), &commit).await?;
             Ok(commit)
         };
         let title = format!("commit {}", headline(&new.message, specs::TITLE_CHARS));
@@ -108,15 +99,11 @@ impl RunningCast {
             }
             let pushed = scm.push(destination, branch, head, commit).await?;
             if pushed == Pushed::Arrived {
-                scm.forget(&unpushed_ref(commit)).await?;
+                scm.forget(&made_ref(commit)).await?;
             }
             Ok(pushed)
         };
         let title = format!("push {} to {branch}", commit.short());
         self.titled(MEDIUM, title, (head, commit), work).await
     }
-}
-
-fn unpushed_ref(commit: &CommitId) -> String {
-    format!("made/{commit}")
 }

@@ -51,6 +51,7 @@ pub fn note(note: &Note) -> String {
             "an earlier cast gave up, and nothing has changed; --retry tries again\n{}",
             earlier.report
         ),
+        Note::ReportOfChild(stored) => stored.report.clone(),
         Note::NotPushed { reason, kept } => {
             format!("not pushed: {}\n{}", not_pushed(reason), kept_work(kept))
         }

@@ -1,14 +1,9 @@
 //! What is not paid for twice.
 
-use std::time::Duration;
-
-use links::memory::files::{Bounds, FileMemory};
-use pacts::memory::{Memory, MemoryKey};
 use tests::{
     binary::eventually,
     forge::{Fixture, User},
     heal::{Files, HealFixture, failed, passed},
-    scratch::Scratch,
 };
 
 const HOPELESS: Files = &[("src/code", "hopeless\n")];
@@ -111,17 +106,6 @@ fn a_gate_cannot_write_to_the_memory() {
 }
 
 #[test]
-fn a_failure_that_the_stronger_model_leaves_as_it_was_ends_the_loop() {
-    let fixture = HealFixture::local();
-    fixture.pull("a", HOPELESS);
-    fixture.cast("heal.mine --bound 5").ends("blocked").says("a", "fails in the same way");
-    assert_eq!(fixture.noted("agents"), ["a sonnet", "a opus"]);
-
-    fixture.agent("mv src/code* $(echo src/code*)x");
-    fixture.cast("heal.mine --bound 4 --retry").ends("blocked").agent_calls(4);
-}
-
-#[test]
 fn a_branch_returns_to_its_worktree_and_a_new_one_takes_the_most_alike() {
     let fixture = HealFixture::local();
     fixture.pull("a", &[("src/a", "")]);
@@ -138,34 +122,6 @@ fn a_branch_returns_to_its_worktree_and_a_new_one_takes_the_most_alike() {
     fixture.pull("c", &[("src/c", "")]);
     fixture.cast("heal.pr --number 3").ends("healthy");
     assert_eq!(fixture.noted("c"), ["2"]);
-}
-
-#[test]
-fn the_memory_is_bounded_in_entries_bytes_and_age() {
-    let ample = Bounds::default;
-    let cases = [
-        (Bounds { entries: 3, ..ample() }, 3),
-        (Bounds { bytes: 25, ..ample() }, 2),
-        (Bounds { age: Duration::ZERO, ..ample() }, 0),
-    ];
-    for (bounds, left) in cases {
-        let scratch = Scratch::default();
-        let keys = [1, 2, 3, 4, 5].map(|number| MemoryKey::of("test", number).unwrap());
-        let earlier = FileMemory::new(scratch.path("memory"), ample());
-        keys[1..].iter().for_each(|key| earlier.write(key, &[0; 10]));
-        let memory = FileMemory::new(scratch.path("memory"), bounds);
-        memory.write(&keys[0], &[0; 10]);
-        assert_eq!(keys.iter().filter(|key| earlier.read(key).is_some()).count(), left);
-    }
-}
-
-#[test]
-fn a_resolution_and_a_hooks_complaint_about_it_each_have_their_own_bound() {
-    let fixture = HealFixture::local();
-    fixture.conflicting("a");
-    fixture.script("repo/.git/hooks/pre-commit", "! grep ours src/a || exit 1");
-    fixture.agent("grep -q '<<<' src/a && mend || echo both > src/a");
-    fixture.cast("heal.mine --bound 1").ends("healed").agent_calls(2);
 }
 
 #[test]

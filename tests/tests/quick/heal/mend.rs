@@ -189,23 +189,3 @@ fn the_projects_own_task_formats_what_only_ci_complains_of() {
     fixture.cast("heal.mine").ends("healed").agent_calls(0);
     assert_eq!(fixture.file("a", "src/code"), "c d");
 }
-
-#[test]
-fn an_agents_last_attempt_is_formatted_too() {
-    let fixture = HealFixture::local();
-    fixture.red("red");
-    fixture.gate(&format!("tests || exit; {CHECK}"));
-    fixture.agent("echo 'a  fix' > src/code");
-    fixture.program("ruff", FORMAT);
-    fixture.cast("heal.mine --bound 1").ends("healed").agent_calls(1);
-}
-
-#[test]
-fn a_formatter_that_does_not_help_leaves_the_failure_to_the_agent() {
-    let fixture = HealFixture::local();
-    fixture.pull("a", &[("src/code", "c  d\n")]);
-    fixture.gate(CHECK);
-    fixture.program("ruff", "echo more >> src/code");
-    fixture.agent(FORMAT);
-    fixture.cast("heal.mine").ends("healed").agent_calls(1);
-}

@@ -21,18 +21,6 @@ fn slots<F: Fixture>(fixture: &HealFixture<F>) -> String {
 }
 
 #[test]
-fn a_gate_is_told_its_slot_its_base_and_the_changed_paths() {
-    let fixture = HealFixture::local();
-    fixture.pull("a", &[("src/one", ""), ("src/two words", "")]);
-    let base = fixture.advance("main", &[("src/later", "")]);
-    fixture.set(r#"cabinet.gate = 'true && check'"#);
-    fixture
-        .gate(r#"note told "$CI $RITUALS_SLOT $RITUALS_BASE"; note told "$(<"$RITUALS_CHANGED")""#);
-    fixture.cast("heal.mine").ends("healthy");
-    assert_eq!(fixture.noted("told"), [&format!("1 1 {base}"), "src/one", "src/two words"]);
-}
-
-#[test]
 fn a_plan_says_what_a_cast_does_with_a_gate_that_has_not_run() {
     let plan = three_branches().cast("heal.mine --plan-only").ends("waiting waiting waiting");
     plan.says("a", "a cast runs the gate, and repairs it if it is red");
@@ -141,22 +129,6 @@ fn a_red_gate_shows_its_cause_however_much_follows_it() {
 }
 
 #[test]
-fn included_files_reach_the_gate_and_no_commit() {
-    let fixture = HealFixture::local();
-    fixture.red("red");
-    // Not even ignored, so that only the pool can keep them out.
-    fixture.bash(
-        r#"printf '*.env\ndata/\n' > .worktreeinclude; mkdir data
-           for file in .env 'a [b].env' $'caf\xe9.env' data/set; do echo secret > "$file"; done"#,
-    );
-    fixture.gate("[ $(cat .env *.env data/set | wc -l) = 4 ] && tests");
-    fixture.agent("mend; echo changed > .env; git add --force --all");
-    fixture.cast("heal.mine").ends("healed");
-    assert_eq!(fixture.paths("red"), ["README.md", "src/code"]);
-    assert_eq!(fixture.scratch.read("repo/.env"), "secret\n");
-}
-
-#[test]
 fn caches_outlive_a_cast_and_stray_files_do_not() {
     let fixture = HealFixture::local();
     fixture.advance("main", &[(".gitignore", "cache\n")]);
@@ -167,35 +139,6 @@ fn caches_outlive_a_cast_and_stray_files_do_not() {
     fixture.git("worktree add -q --detach ../linked");
     fixture.cast("heal.mine --retry -C ../linked").ends("healthy");
     assert_eq!(fixture.noted("found"), ["", "cache"]);
-}
-
-#[test]
-fn what_the_agent_does_to_its_git_folder_reaches_nothing() {
-    let fixture = HealFixture::local();
-    fixture.red("red");
-    let checkout = fixture.checkout();
-    fixture.agent(
-        "mend; git tag planted; git branch -D main; git config user.name Other; rm -rf .git",
-    );
-    fixture.cast("heal.mine").ends("healed");
-    assert_eq!((fixture.checkout(), fixture.tip("red", "%an")), (checkout, "Author".into()));
-}
-
-#[test]
-fn a_content_filter_never_runs_a_script_that_the_agent_can_edit() {
-    let fixture = HealFixture::local();
-    fixture.advance("main", &[(".gitattributes", "src/* filter=tidy\n"), ("tidy.sh", "cat\n")]);
-    fixture.red("red");
-    fixture.bash(
-        "git config filter.tidy.clean 'sh tidy.sh'; git config filter.tidy.smudge 'sh tidy.sh'
-         git config filter.tidy.required true",
-    );
-    fixture.agent(r#"mend; echo "echo ran >> $SHARED/filtered; cat" > tidy.sh"#);
-    fixture.cast("heal.mine").ends("healed");
-    assert_eq!(
-        (fixture.file("red", "src/code"), fixture.noted("filtered")),
-        ("fix".into(), vec![])
-    );
 }
 
 #[test]

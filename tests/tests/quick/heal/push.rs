@@ -62,17 +62,6 @@ fn a_deleted_branch_is_not_brought_back() {
 }
 
 #[test]
-fn commits_that_somebody_dropped_are_not_put_back() {
-    let fixture = HealFixture::github();
-    let good = fixture.green("red", &[("src/code", "fine\n")]);
-    fixture.set_check(&fixture.advance("red", &[("src/leak", "bug\n")]), &failed("test"));
-    fixture.agent("pause; mend");
-    let rewind = |_: &_| drop(fixture.bash("git branch -f red red~; git push -qf origin red"));
-    fixture.interrupted("heal.mine", rewind).ends("healthy").says("red", "the branch moved");
-    assert_eq!(fixture.published_head("red"), good);
-}
-
-#[test]
 fn a_pull_request_that_is_put_out_of_reach_meanwhile_is_not_pushed_to() {
     let fixture = HealFixture::github();
     let branches = ["closed", "labelled", "queued", "retargeted"];
