@@ -28,6 +28,7 @@ use pacts::{
     engine::{App, Engine, Loaded},
     event::View,
     failure::{Failure, Result},
+    heal::Records,
     journal::{CastId, Journal},
     lock::Locks,
     log::Cutter,
@@ -171,6 +172,10 @@ impl App for Machine {
 
     fn journal_file(&self) -> Result<PathBuf> {
         Ok(Sqlite::file_in(&self.state_folder()?))
+    }
+
+    fn records(&self) -> Result<Box<dyn Records>> {
+        Ok(Box::new(crate::services::records_in(&self.state_folder()?)))
     }
 
     fn locks(&self) -> Result<Arc<dyn Locks>> {

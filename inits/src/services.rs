@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap, btree_map::Entry},
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{Arc, OnceLock, PoisonError},
 };
 
@@ -10,6 +10,7 @@ use async_trait::async_trait;
 use links::{
     git_dir_watch::files::FileWatch,
     memory::files::{Bounds, FileMemory},
+    records::files::FileRecords,
     scm::git::{Git, Signing, own::Own, pool::GitPool},
     shell::bash::Bash,
 };
@@ -27,7 +28,7 @@ use pacts::{
     failure::Result,
     forge::{Forge, ForgeKind},
     guard::Guard,
-    heal::HealRules,
+    heal::{HealRules, Records},
     identify::Identifier,
     land::Lander,
     lock::Locks,
@@ -64,10 +65,15 @@ pub struct Bound {
     checkout: Own,
     git_dir_watch: FileWatch,
     memory: FileMemory,
+    records: FileRecords,
     git: OnceCell<Arc<Git>>,
     pool: OnceCell<Arc<GitPool>>,
     forges: Mutex<HashMap<Option<ForgeKind>, Arc<dyn Forge>>>,
     agents: std::sync::Mutex<BTreeMap<AgentKind, Arc<dyn Agent>>>,
+}
+
+pub(crate) fn records_in(state_folder: &Path) -> FileRecords {
+    FileRecords { folder: state_folder.join("records") }
 }
 
 impl Bound {
@@ -82,6 +88,7 @@ impl Bound {
             checkout: Own::new(parts.processes.clone(), root.clone(), snapshots),
             git_dir_watch: FileWatch::new(root.clone(), parts.state_folder.join("watch")),
             memory: FileMemory::new(parts.state_folder.join("memory"), Bounds::default()),
+            records: records_in(&parts.state_folder),
             heal: OnceLock::new(),
             git: OnceCell::new(),
             pool: OnceCell::new(),
@@ -164,6 +171,10 @@ impl Services for Bound {
 
     fn memory(&self) -> &dyn Memory {
         &self.memory
+    }
+
+    fn records(&self) -> &dyn Records {
+        &self.records
     }
 
     fn heal(&self) -> &dyn HealRules {

@@ -23,6 +23,7 @@ pub mod lock;
 pub mod memory;
 #[cfg(feature = "temporal")]
 pub mod queue;
+pub mod records;
 pub mod scm;
 
 mod git_program;

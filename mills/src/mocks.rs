@@ -27,6 +27,9 @@ mock! {
         async fn commit_named(&self, name: &str) -> Result<Option<CommitId>>;
         async fn parents(&self, commit: &CommitId) -> Result<Vec<CommitId>>;
         async fn message(&self, commit: &CommitId) -> Result<String>;
+        async fn log<'a, 'b, 'c>(&'a self, head: &'b CommitId, other: Option<&'c CommitId>, limit: usize) -> Result<Vec<LoggedCommit>>;
+        async fn identity(&self) -> Result<String>;
+        async fn rewind(&self, to: &Destination, branch: &Branch, from: &CommitId, commit: &CommitId) -> Result<Pushed>;
         async fn empty_tree(&self) -> Result<TreeId>;
         async fn tree_of(&self, commit: &CommitId) -> Result<TreeId>;
         async fn files<'a, 'b, 'c, 'd>(&'a self, commit: &'b CommitId, paths: &'c [&'d str]) -> Result<Vec<Option<String>>>;

@@ -16,6 +16,13 @@ use crate::{
     process::Permissions,
 };
 
+/// A conversation that the user can go on with.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SavedConversation {
+    pub agent: AgentKind,
+    pub id: ConversationId,
+}
+
 text_id! {
     /// An agent's own name for a conversation as it stood after one call.
     ConversationId

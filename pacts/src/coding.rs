@@ -36,6 +36,9 @@ pub struct CodingCall {
     /// `prepare` does not run first.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unprepared: bool,
+    /// See [`Coding::keep_unfinished_edits`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unfinished_edits: Option<String>,
 }
 
 /// The type of the value that a call must give.
@@ -64,6 +67,10 @@ pub struct Reply {
     /// After a guarded call: the files differ from before it. Those that git ignores do not count.
     #[serde(default)]
     pub edited: bool,
+    /// Where the agent can go on from, if it keeps conversations.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub saved_conversation: Option<crate::agent::SavedConversation>,
 }
 
 /// The guard's reasons for undoing an agent's changes. As evidence, it tells the agent of them.
@@ -185,6 +192,14 @@ impl Coding<'_> {
     /// Works in the pool without `prepare`, for files on which that cannot pass yet.
     pub fn unprepared(mut self) -> Self {
         self.call.unprepared = true;
+        self
+    }
+
+    /// If this pooled call fails or is cut off, its edits are kept as `refs/rituals/{name}`. The
+    /// next call with that name, on the same head, starts from them.
+    #[doc(hidden)]
+    pub fn keep_unfinished_edits(mut self, name: impl Into<String>) -> Self {
+        self.call.unfinished_edits = Some(name.into());
         self
     }
 

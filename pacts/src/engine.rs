@@ -14,6 +14,7 @@ use crate::{
     decide::Operator,
     event::View,
     failure::{Result, Signal},
+    heal::Records,
     journal::{CastId, Journal},
     lock::Locks,
     log::Cutter,
@@ -50,6 +51,8 @@ pub trait App {
     fn journal(&self) -> Result<Arc<dyn Journal>>;
     /// It may not exist yet.
     fn journal_file(&self) -> Result<PathBuf>;
+    /// The records of the pull requests of all projects.
+    fn records(&self) -> Result<Box<dyn Records>>;
     fn locks(&self) -> Result<Arc<dyn Locks>>;
     fn background(&self) -> Arc<dyn Background>;
     fn processes(&self, project: &Arc<Project>) -> Arc<dyn Processes>;

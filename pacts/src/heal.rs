@@ -8,6 +8,7 @@ mod answer;
 mod change;
 mod note;
 mod plan;
+mod record;
 mod report;
 mod review;
 mod rules;
@@ -16,6 +17,6 @@ mod settings;
 mod work;
 
 pub use self::{
-    answer::*, change::*, note::*, plan::*, report::*, review::*, rules::*, schedule::*,
+    answer::*, change::*, note::*, plan::*, record::*, report::*, review::*, rules::*, schedule::*,
     settings::*, work::*,
 };

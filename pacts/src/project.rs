@@ -10,7 +10,7 @@ use crate::{
     agent::{AgentJob, Effort, Roster},
     budget::Budget,
     forge::ForgeKind,
-    heal::{FixBranch, Skill, TalkSettings},
+    heal::{FixBranch, HoldReason, Skill, TalkSettings},
     process::Permissions,
     scm::Branch,
     tasks::Tasks,
@@ -109,6 +109,12 @@ pub struct HealSettings {
     pub serial_gates: bool,
     /// False turns signing off. True leaves it to git's own config.
     pub sign_commits: bool,
+    /// Adds the user's `Signed-off-by`. Only the user may set it.
+    pub sign_off: bool,
+    /// A template for the commits' messages.
+    pub commit_message: Option<String>,
+    /// The reasons for a hold that the user waives. Only the user may set it.
+    pub push_anyway: Vec<HoldReason>,
     pub wait_label: String,
     pub fix_branch: FixBranch,
     /// By prefix of a check's name. Empty: the required checks count, or else all.
@@ -122,6 +128,9 @@ impl Default for HealSettings {
             merge_when: MergeWhen::default(),
             serial_gates: false,
             sign_commits: true,
+            sign_off: false,
+            commit_message: None,
+            push_anyway: Vec::new(),
             wait_label: "pr::wait".to_owned(),
             fix_branch: FixBranch::default(),
             jobs: BTreeMap::new(),

@@ -106,6 +106,12 @@ pub enum Pushed {
 }
 
 #[derive(Clone, Debug, PartialEq)]
+pub struct LoggedCommit {
+    pub id: CommitId,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub struct LocalBranch {
     pub head: CommitId,
     /// The user's worktree that has it checked out.
@@ -141,7 +147,7 @@ impl Hook {
     }
 }
 
-/// None of these runs a hook, and only `push` and `start_branch` move a branch.
+/// None of these runs a hook, and only `push`, `rewind` and `start_branch` move a branch.
 #[async_trait]
 pub trait Scm: Send + Sync {
     /// Where the repository is. It is the same from each of its worktrees.
@@ -162,6 +168,15 @@ pub trait Scm: Send + Sync {
     /// As the commit records them, even if a shallow clone lacks them.
     async fn parents(&self, commit: &CommitId) -> Result<Vec<CommitId>>;
     async fn message(&self, commit: &CommitId) -> Result<String>;
+    /// The newest `limit` commits of `head` that `other` lacks, newest first, without merges.
+    async fn log(
+        &self,
+        head: &CommitId,
+        other: Option<&CommitId>,
+        limit: usize,
+    ) -> Result<Vec<LoggedCommit>>;
+    /// The user, as a commit names them: `Name <address>`.
+    async fn identity(&self) -> Result<String>;
     async fn empty_tree(&self) -> Result<TreeId>;
     async fn tree_of(&self, commit: &CommitId) -> Result<TreeId>;
     /// The text of each of `paths` in `commit`, following links that stay inside it.
@@ -196,6 +211,15 @@ pub trait Scm: Send + Sync {
     /// Moves `branch` to `commit`, only if the branch is still at `from`. Fails if `commit` is not
     /// a descendant of `from`.
     async fn push(
+        &self,
+        to: &Destination,
+        branch: &Branch,
+        from: &CommitId,
+        commit: &CommitId,
+    ) -> Result<Pushed>;
+
+    /// Moves `branch` from `from` back to its ancestor `commit`, which drops the commits between.
+    async fn rewind(
         &self,
         to: &Destination,
         branch: &Branch,

@@ -11,7 +11,7 @@ use crate::{
     failure::Result,
     forge::{Forge, ForgeKind},
     guard::Guard,
-    heal::HealRules,
+    heal::{HealRules, Records},
     identify::Identifier,
     land::Lander,
     memory::Memory,
@@ -35,6 +35,7 @@ pub trait Services: Send + Sync {
     fn git_dir_watch(&self) -> &dyn GitDirWatch;
     fn secrets(&self) -> &dyn Secrets;
     fn memory(&self) -> &dyn Memory;
+    fn records(&self) -> &dyn Records;
 
     fn heal(&self) -> &dyn HealRules;
     fn lander(&self) -> &dyn Lander;

@@ -107,6 +107,9 @@ scripted! {
     parents(commit: &CommitId) -> Vec<CommitId>;
     message(commit: &CommitId) -> String;
     diff(from: &TreeId, to: &TreeId, only: &[String]) -> String;
+    log(head: &CommitId, other: Option<&CommitId>, limit: usize) -> Vec<LoggedCommit>;
+    identity() -> String;
+    rewind(to: &Destination, branch: &Branch, from: &CommitId, commit: &CommitId) -> Pushed;
     empty_tree() -> TreeId;
     tree_of(commit: &CommitId) -> TreeId;
     merge_base(a: &CommitId, b: &CommitId) -> Option<CommitId>;

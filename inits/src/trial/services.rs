@@ -10,7 +10,7 @@ use pacts::{
     failure::Result,
     forge::{Forge, ForgeKind},
     guard::Guard,
-    heal::HealRules,
+    heal::{HealRules, Records},
     identify::Identifier,
     land::Lander,
     memory::Memory,
@@ -68,6 +68,10 @@ impl Services for Scripted {
 
     fn memory(&self) -> &dyn Memory {
         self.bound.memory()
+    }
+
+    fn records(&self) -> &dyn Records {
+        self.bound.records()
     }
 
     fn heal(&self) -> &dyn HealRules {

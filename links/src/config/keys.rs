@@ -7,7 +7,7 @@ use pacts::{
     budget::Budget,
     failure::{Failure, Result},
     forge::ForgeKind,
-    heal::FixBranch,
+    heal::{FixBranch, HoldReason},
     project::{AgentLimit, MergeWhen, Models, SandboxSettings, Task, WorkerTimeout},
     scm::Branch,
 };
@@ -183,6 +183,14 @@ pub(super) const CURRENT: &[Key] = &[
     key("heal.merge_when", Value("/heal/merge_when"), |draft, entry| {
         set(&mut draft.project.heal.merge_when, entry.choice(MERGE_WHEN)?)
     }),
+    key("heal.commit_message", Value("/heal/commit_message"), commit_message),
+    key("heal.sign_off", Value("/heal/sign_off"), |draft, entry| {
+        if entry.owner() == Owner::Repository {
+            return Err(draft.users_only(entry));
+        }
+        set(&mut draft.project.heal.sign_off, entry.boolean()?)
+    }),
+    key("heal.push_anyway", Value("/heal/push_anyway"), push_anyway),
     key("heal.serial_gates", Value("/heal/serial_gates"), |draft, entry| {
         set(&mut draft.project.heal.serial_gates, entry.boolean()?)
     }),
@@ -431,6 +439,48 @@ fn tasks(draft: &mut Draft, entry: &Entry) -> Result<()> {
     tasks.sort_unstable();
     tasks.dedup();
     set(&mut draft.project.heal.tasks, tasks)
+}
+
+/// A misspelt placeholder would end up in every commit, so it is refused.
+fn commit_message(draft: &mut Draft, entry: &Entry) -> Result<()> {
+    let template = entry.text()?;
+    let mut rest = template.clone();
+    for placeholder in ["{subject}", "{branch}", "{number}"] {
+        rest = rest.replace(placeholder, "");
+    }
+    if rest.contains(['{', '}']) {
+        return Err(entry.must_be("text with no placeholder but {subject}, {branch} and {number}"));
+    }
+    set(&mut draft.project.heal.commit_message, template)
+}
+
+/// A name that is not known waives nothing, which is safe. So it is a notice, and one config can
+/// serve several releases.
+fn push_anyway(draft: &mut Draft, entry: &Entry) -> Result<()> {
+    const WAIVABLE: [(&str, HoldReason); 5] = [
+        ("approved", HoldReason::Approved),
+        ("auto_merge", HoldReason::AutoMerge),
+        ("needs_you", HoldReason::NeedsYou),
+        ("sign_off", HoldReason::SignOff),
+        ("rejected_before", HoldReason::RejectedBefore),
+    ];
+    if entry.owner() == Owner::Repository {
+        return Err(draft.users_only(entry));
+    }
+    let mut reasons = Vec::new();
+    for name in entry.texts()? {
+        match WAIVABLE.iter().find(|(known, _)| *known == name) {
+            Some((_, reason)) => reasons.push(*reason),
+            None => {
+                let known = WAIVABLE.map(|(known, _)| known).join(", ");
+                draft.notice(
+                    entry,
+                    format!("has `{name}`, which is ignored; the reasons are {known}"),
+                );
+            }
+        }
+    }
+    set(&mut draft.project.heal.push_anyway, reasons)
 }
 
 /// A relative path is refused, since it would name a file of the branch under repair.

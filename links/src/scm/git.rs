@@ -22,8 +22,8 @@ use pacts::{
     failure::{Doing, Failure, FailureKind, Result},
     process::{Exit, Processes},
     scm::{
-        Branch, CommitId, Destination, FileChange, Hook, LocalBranch, Merge, NewCommit, Pushed,
-        Remote, Scm, TreeId,
+        Branch, CommitId, Destination, FileChange, Hook, LocalBranch, LoggedCommit, Merge,
+        NewCommit, Pushed, Remote, Scm, TreeId,
     },
 };
 use tokio::sync::{Mutex, OnceCell};
@@ -335,6 +335,33 @@ impl Scm for Git {
         Ok(text.split_once("\n\n").unwrap_or_default().1.to_owned())
     }
 
+    async fn log(
+        &self,
+        head: &CommitId,
+        other: Option<&CommitId>,
+        limit: usize,
+    ) -> Result<Vec<LoggedCommit>> {
+        let listed = self
+            .git(["rev-list", "--no-merges", "--no-commit-header", "--encoding=UTF-8"])
+            .args(["--format=%H%n%B%x00", &format!("--max-count={limit}"), head.as_str()])
+            .args(other.map(|other| format!("^{other}")))
+            .args(["--"])
+            .text()
+            .await?;
+        let commits = listed.split('\0').filter_map(|entry| {
+            let (id, message) = entry.trim_start().split_once('\n')?;
+            Some(LoggedCommit { id: CommitId::new(id), message: message.trim_end().to_owned() })
+        });
+        Ok(commits.collect())
+    }
+
+    async fn identity(&self) -> Result<String> {
+        // Git puts the time after the address.
+        let ident = self.git(["var", "GIT_COMMITTER_IDENT"]).text().await?;
+        let end = ident.rfind('>').map_or(ident.len(), |index| index + 1);
+        Ok(ident[..end].to_owned())
+    }
+
     async fn empty_tree(&self) -> Result<TreeId> {
         self.git(["hash-object", "-t", "tree", "--stdin"]).text().await.map(TreeId::new)
     }
@@ -432,6 +459,16 @@ impl Scm for Git {
         commit: &CommitId,
     ) -> Result<Pushed> {
         Push { git: self, branch, from: Some(from), commit }.to(to).await
+    }
+
+    async fn rewind(
+        &self,
+        to: &Destination,
+        branch: &Branch,
+        from: &CommitId,
+        commit: &CommitId,
+    ) -> Result<Pushed> {
+        Push { git: self, branch, from: Some(from), commit }.back(to).await
     }
 
     async fn start_branch(

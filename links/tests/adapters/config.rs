@@ -99,6 +99,7 @@ prepare = '''
 tasks = ["ci", "merge", "ci"]
 merge_when = "behind"
 serial_gates = true
+commit_message = "[{number}] {subject}"
 tests = "./test"
 
 [defaults."cabinet:heal.mine"]
@@ -111,6 +112,8 @@ fn every_key_reaches_its_field() {
         agent.command = "./agent --yes"
         forge.api_url = "https://forge.example.invalid/api/v1"
         heal.answer_unattended = true
+        heal.sign_off = true
+        heal.push_anyway = ["approved"]
         sandbox.enabled = false
         sandbox.read = ["/srv/data"]
         sandbox.write = ["/srv/out"]
@@ -154,6 +157,9 @@ fn every_key_reaches_its_field() {
             wait_label: "hold".into(),
             fix_branch: FixBranch::new("mend/{sha}").unwrap(),
             jobs: jobs.into(),
+            commit_message: Some("[{number}] {subject}".into()),
+            sign_off: true,
+            push_anyway: vec![pacts::heal::HoldReason::Approved],
         },
         talk: pacts::heal::TalkSettings {
             review_skill: Some(Ok("Look closely.\n".into())),

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Activity, AnswerFlaw, CheckNames, HealOutcome, JobName, MergeReason, PostTask, Tool};
+use super::{
+    Activity, AnswerFlaw, CheckNames, HealOutcome, HoldReason, JobName, MergeReason, PostTask, Tool,
+};
 use crate::{
     failure::Failure,
     forge::{Place, PullNumber},
@@ -347,17 +349,6 @@ pub enum NotPushedReason {
     HookRefused(FailureSummary),
     BranchMovedAgain,
     Error(Failure),
-}
-
-/// Why green commits wait for the user.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum HoldReason {
-    NoPush,
-    /// An agent's change would land on a pull request that a reviewer has approved.
-    Approved,
-    /// An agent's change would land on a pull request that merges by itself.
-    AutoMerge,
 }
 
 /// Work that is not pushed, by its name under `refs/rituals/`.

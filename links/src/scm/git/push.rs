@@ -1,4 +1,4 @@
-//! A push as a compare-and-swap: the branch moves forward from the expected commit, or not at all.
+//! A push as a compare-and-swap: the branch moves from the expected commit, or not at all.
 
 use std::path::Path;
 
@@ -17,6 +17,12 @@ pub(super) struct Push<'a> {
     /// Where the branch must be. With `None`, the branch must not exist.
     pub from: Option<&'a CommitId>,
     pub commit: &'a CommitId,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Direction {
+    Forward,
+    Back,
 }
 
 /// What `git push --porcelain` reports about the branch.
@@ -47,9 +53,22 @@ impl RefStatus {
 
 impl Push<'_> {
     pub async fn to(&self, destination: &Destination) -> Result<Pushed> {
-        self.check_fast_forward().await?;
+        if let Some(from) = self.from {
+            self.check_descends(self.commit, from).await?;
+        }
+        self.move_branch(destination, Direction::Forward).await
+    }
+
+    pub async fn back(&self, destination: &Destination) -> Result<Pushed> {
+        if let Some(from) = self.from {
+            self.check_descends(from, self.commit).await?;
+        }
+        self.move_branch(destination, Direction::Back).await
+    }
+
+    async fn move_branch(&self, destination: &Destination, direction: Direction) -> Result<Pushed> {
         let pushed = match destination {
-            Destination::Local => self.move_local_branch().await?,
+            Destination::Local => self.move_local_branch(direction).await?,
             Destination::Remote(remote) => self.move_remote_branch(remote).await?,
         };
         tracing::debug!(branch = %self.branch, commit = %self.commit, ?pushed, "a push ended");
@@ -67,17 +86,17 @@ impl Push<'_> {
     }
 
     /// `--force-with-lease` and `update-ref` skip git's own check, so it is made here.
-    async fn check_fast_forward(&self) -> Result<()> {
-        let Some(from) = self.from else { return Ok(()) };
-        let check = ["merge-base", "--is-ancestor", from.as_str(), self.commit.as_str()];
+    async fn check_descends(&self, later: &CommitId, earlier: &CommitId) -> Result<()> {
+        let check = ["merge-base", "--is-ancestor", earlier.as_str(), later.as_str()];
         if self.git.git(check).accepting(1).await?.exit.passed() {
             return Ok(());
         }
         Err(Failure::failed(format!(
-            "cannot push {} to {}: it does not descend from {}, so commits would be lost",
-            self.commit.short(),
+            "cannot move {} to {}: {} does not descend from {}, so commits would be lost",
             self.branch,
-            from.short(),
+            self.commit.short(),
+            later.short(),
+            earlier.short(),
         )))
     }
 
@@ -127,13 +146,13 @@ impl Push<'_> {
         }
     }
 
-    async fn move_local_branch(&self) -> Result<Pushed> {
+    async fn move_local_branch(&self, direction: Direction) -> Result<Pushed> {
         let local = self.git.local_branch(self.branch).await?;
         if let Some(pushed) = self.outcome_at(local.as_ref().map(|local| &local.head)) {
             return Ok(pushed);
         }
         let moved = match local.and_then(|local| local.worktree) {
-            Some(worktree) => self.fast_forward_worktree(&worktree).await,
+            Some(worktree) => self.move_worktree(&worktree, direction).await,
             None => self.update_ref().await,
         };
         let Err(failure) = moved else { return Ok(Pushed::Arrived) };
@@ -157,22 +176,29 @@ impl Push<'_> {
         // Unlike `update-ref`, a fetch refuses a branch that is being rebased or bisected.
         self.git
             .git(["fetch", "--dry-run", "--quiet", "--no-tags", "--no-prune"])
-            .args(["--no-recurse-submodules", "--no-auto-maintenance", ".", &self.refspec()])
+            .args(["--no-recurse-submodules", "--no-auto-maintenance", "."])
+            .args([format!("+{}", self.refspec())])
             .text()
             .await?;
         self.git
-            .git(["update-ref", "-m", "rituals: fast-forward", &self.ref_name()])
+            .git(["update-ref", "-m", "rituals", &self.ref_name()])
             .args([self.commit.as_str(), self.old_value()])
             .text()
             .await?;
         Ok(())
     }
 
-    async fn fast_forward_worktree(&self, worktree: &Path) -> Result<()> {
+    async fn move_worktree(&self, worktree: &Path, direction: Direction) -> Result<()> {
         if !self.git.is_clean(worktree).await? {
             let message =
                 format!("{} has uncommitted changes in {}", self.branch, worktree.display());
             return Err(Failure::failed(message).hint("commit or stash them, and cast again"));
+        }
+        if direction == Direction::Back {
+            // `--keep` refuses to overwrite a file that the user has made meanwhile.
+            let reset = ["reset", "--quiet", "--keep", self.commit.as_str()];
+            self.git.git_in(worktree, reset).text().await?;
+            return Ok(());
         }
         self.git
             .git_in(worktree, ["merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash"])

@@ -471,6 +471,6 @@ pub(super) fn hold(reason: HoldReason) -> &'static str {
     match reason {
         HoldReason::NoPush => "--no-push was given",
         HoldReason::Approved => "it is approved",
-        HoldReason::AutoMerge => "it is set to merge by itself",
+        _ => "it is set to merge by itself",
     }
 }

@@ -1,0 +1,3 @@
+//! Adapters of the port to the pull requests' records.
+
+pub mod files;

@@ -1,0 +1,210 @@
+//! What is known of one pull request between casts. It follows the pull request, and not its head.
+//!
+//! Records are stored, so a field that is added needs a default.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    agent::SavedConversation,
+    failure::Result,
+    forge::PullNumber,
+    land::{Gate, Objection, Symptom},
+    scm::{Branch, CommitId},
+};
+
+/// Names one record.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RecordKey {
+    /// The forge's name, so that all clones share a record. On the local forge, the repository's folder.
+    pub repository: String,
+    /// `None` for the base.
+    pub number: Option<PullNumber>,
+}
+
+/// The port to the records. Unlike the memory, a record never expires, and one that cannot be read
+/// or written is an error. No confined program can reach them.
+pub trait Records: Send + Sync {
+    /// An empty record if there is none.
+    fn read(&self, key: &RecordKey) -> Result<PullRecord>;
+
+    /// Changes the record in one step, so that casts side by side lose none of each other's changes.
+    fn update(&self, key: &RecordKey, change: &mut dyn FnMut(&mut PullRecord)) -> Result<()>;
+
+    /// The records of one repository, or of all. One that cannot be read spoils no other.
+    fn list(&self, repository: Option<&str>) -> Result<Vec<Result<(RecordKey, PullRecord)>>>;
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PullRecord {
+    /// Green commits that are not pushed.
+    pub kept: Option<KeptCommits>,
+    /// The latest pushes, oldest first.
+    pub pushes: Vec<HealPush>,
+    /// The commits to which the user has said no, oldest first.
+    pub rejections: Vec<Rejection>,
+    pub hint: Option<Hint>,
+    /// The latest work that is not pushed, green or not. `rituals take` opens it.
+    pub attempt: Option<KeptAttempt>,
+    /// Present while the pull request waits for the user.
+    pub inbox: Option<InboxEntry>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KeptCommits {
+    /// Their name under `refs/rituals/`.
+    pub name: String,
+    /// The checkout whose repository has that ref.
+    pub root: PathBuf,
+    /// The base that they were made for.
+    pub base: Branch,
+    /// Oldest first. The first one's parent is the head that they were made on.
+    pub commits: Vec<HealCommit>,
+    /// Why they wait for the user. With none, the next cast pushes them.
+    pub holds: Vec<Hold>,
+}
+
+/// One commit that a heal has made.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HealCommit {
+    pub id: CommitId,
+    pub parent: CommitId,
+    /// The commit of the base that it merges in, if it is a merge.
+    pub merges: Option<CommitId>,
+    pub by_agent: bool,
+    /// Its message, without our trailers.
+    pub message: String,
+    /// The agent's account of what it did.
+    pub account: String,
+    /// What it was made for.
+    pub problem: Problem,
+    /// The commands that passed on it. None did on a merge whose repair is the next commit.
+    pub gates: Vec<Gate>,
+    /// The guard's objections to it that the user has overruled.
+    pub accepted: Vec<Objection>,
+}
+
+/// What a change set out to cure. It is the same on any head that has the same trouble.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Problem {
+    /// A digest of each conflict.
+    pub conflicts: Vec<String>,
+    /// The base had to be merged in, with no conflict.
+    pub clean_merge: bool,
+    /// The failures that were seen, here or in CI's logs.
+    pub failures: Vec<Symptom>,
+    /// A digest of each review thread.
+    pub threads: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HealPush {
+    /// Oldest first.
+    pub commits: Vec<HealCommit>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rejection {
+    pub commit: HealCommit,
+    pub how: RejectedBy,
+    /// The user has since given a hint or `--retry`, so the problem may be worked on again.
+    pub is_lifted: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RejectedBy {
+    /// `rituals reject`, or the same answer at a terminal.
+    Reject,
+    /// `rituals undo`.
+    Undo,
+    /// A later commit takes its change back.
+    Revert,
+    /// A reset or a force-push has removed it from the branch.
+    Removal,
+}
+
+/// The user's own words for the agent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hint {
+    pub text: String,
+    pub state: HintState,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HintState {
+    /// No cast has acted on it yet, so what was given up is tried again.
+    New,
+    /// It has been tried, and agents still get it.
+    Tried,
+    /// The work that followed it has been pushed or rejected.
+    Done,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KeptAttempt {
+    /// Its name under `refs/rituals/`.
+    pub name: String,
+    /// The checkout whose repository has that ref.
+    pub root: PathBuf,
+    pub conversation: Option<SavedConversation>,
+}
+
+/// Why green commits wait for the user, as it is stored and as the JSON gives it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hold {
+    pub reason: HoldReason,
+    /// The particulars, for a person.
+    pub what: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HoldReason {
+    /// `--no-push` was given. A later cast without it pushes the commits.
+    NoPush,
+    /// `--ask` was given.
+    Asked,
+    /// An agent's change would land on a pull request that a reviewer has approved.
+    Approved,
+    /// An agent's change would land on a pull request that merges by itself.
+    AutoMerge,
+    /// The agent has a question.
+    NeedsYou,
+    /// The branch's commits are signed off, and ours is not.
+    SignOff,
+    /// It brings back a change to which the user has said no.
+    RejectedBefore,
+}
+
+/// One line of `rituals inbox`. It holds words and not notes, so that any release can show it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct InboxEntry {
+    pub kind: InboxKind,
+    /// The checkout in which it was cast.
+    pub root: PathBuf,
+    /// The forge's name.
+    pub forge: String,
+    pub branch: Branch,
+    pub url: Option<String>,
+    /// As in the heal's result.
+    pub note: String,
+    pub held: Vec<Hold>,
+    pub summary: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum InboxKind {
+    /// Green commits wait for `accept` or `reject`.
+    Held,
+    /// The agent has stopped with a question, which a hint answers.
+    Question,
+    Blocked,
+    /// Review threads wait for decisions, which a cast at a terminal asks for.
+    Threads,
+}
