@@ -5,6 +5,7 @@ mod config;
 mod forge;
 mod pool;
 mod push;
+mod records;
 mod repository;
 mod scm;
 mod tasks;

@@ -63,6 +63,10 @@ impl Topic {
         self.repo.open().await.push(&self.to, &Branch::new("topic"), &self.head, commit).await
     }
 
+    async fn rewind(&self, commit: &CommitId) -> Result<Pushed> {
+        self.repo.open().await.rewind(&self.to, &Branch::new("topic"), &self.head, commit).await
+    }
+
     async fn start(&self, branch: &str) -> Result<Pushed> {
         self.repo.open().await.start_branch(&self.to, &Branch::new(branch), &self.next).await
     }
@@ -176,5 +180,71 @@ async fn a_branch_that_is_being_rebased_does_not_move() {
     let rebase = ["-c", "sequence.editor=echo break >", "rebase", "--interactive", "main"];
     topic.repo.scratch.git("repo", &rebase);
     assert!(topic.push(&topic.next).await.is_err());
+    assert_eq!(topic.published("topic"), topic.head.as_str());
+}
+
+#[tokio::test]
+async fn a_rewind_moves_the_branch_back_and_can_be_repeated() {
+    for topic in Topic::both() {
+        assert_eq!(topic.rewind(&topic.repo.first).await, Ok(Pushed::Arrived));
+        assert_eq!(topic.rewind(&topic.repo.first).await, Ok(Pushed::Arrived));
+        assert_eq!(topic.published("topic"), topic.repo.first.as_str());
+    }
+}
+
+#[tokio::test]
+async fn a_rewind_leaves_a_branch_that_has_gained_a_commit() {
+    for topic in Topic::both() {
+        topic.push(&topic.next).await.unwrap();
+        assert_eq!(topic.rewind(&topic.repo.first).await, Ok(Pushed::HeadMoved));
+        assert_eq!(topic.published("topic"), topic.next.as_str());
+    }
+}
+
+#[tokio::test]
+async fn a_rewind_leaves_a_branch_that_gains_a_commit_at_the_last_moment() {
+    for topic in Topic::both() {
+        topic.repo.git(&format!("push --quiet origin {}:refs/heads/other", topic.next));
+        topic.at_the_last_moment(&format!("refs/heads/topic {}", topic.next));
+        assert_eq!(topic.rewind(&topic.repo.first).await, Ok(Pushed::HeadMoved));
+        assert_eq!(topic.published("topic"), topic.next.as_str());
+    }
+}
+
+#[tokio::test]
+async fn a_rewind_to_a_commit_that_is_no_ancestor_is_refused() {
+    for topic in Topic::both() {
+        let sibling = topic.repo.commit(&topic.repo.first, &[("other", "")]);
+        for commit in [&sibling, &topic.next] {
+            assert_eq!(topic.rewind(commit).await.unwrap_err().kind, FailureKind::Failed);
+            assert_eq!(topic.published("topic"), topic.head.as_str());
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_checked_out_branch_is_rewound_with_its_files_and_only_while_it_is_clean() {
+    let topic = Topic::at(Destination::Local);
+    topic.repo.git("worktree add --quiet ../linked topic");
+    topic.repo.scratch.write("linked/file", "mine\n");
+    assert!(topic.rewind(&topic.repo.first).await.is_err());
+    assert_eq!(topic.repo.scratch.read("linked/file"), "mine\n");
+    assert_eq!(topic.published("topic"), topic.head.as_str());
+
+    topic.repo.git("-C ../linked checkout --quiet file");
+    assert_eq!(topic.rewind(&topic.repo.first).await, Ok(Pushed::Arrived));
+    assert_eq!(topic.repo.scratch.read("linked/file"), "first\n");
+    assert_eq!(topic.published("topic"), topic.repo.first.as_str());
+}
+
+#[tokio::test]
+async fn a_rewind_does_not_overwrite_an_untracked_file() {
+    let mut topic = Topic::at(Destination::Local);
+    topic.repo.git("worktree add --quiet ../linked topic");
+    topic.repo.git("-C ../linked rm --quiet file");
+    topic.head = CommitId::new(topic.repo.scratch.commit("linked", &[]));
+    topic.repo.scratch.write("linked/file", "mine\n");
+    assert!(topic.rewind(&topic.repo.first).await.is_err());
+    assert_eq!(topic.repo.scratch.read("linked/file"), "mine\n");
     assert_eq!(topic.published("topic"), topic.head.as_str());
 }

@@ -2,7 +2,7 @@
 
 use pacts::{
     failure::{Cause, FailureKind},
-    scm::{CommitId, Content, FileChange, Hook, NewCommit, Scm},
+    scm::{CommitId, Content, FileChange, Hook, LoggedCommit, NewCommit, Scm},
 };
 
 use crate::repository::Repository;
@@ -137,4 +137,44 @@ async fn a_missing_identity_or_a_broken_signer_is_a_fault_of_the_set_up() {
         let failure = repo.open().await.check_committing().await.unwrap_err();
         assert_eq!(failure.kind, FailureKind::Setup, "{failure}");
     }
+}
+
+#[tokio::test]
+async fn the_log_has_a_branchs_own_commits_newest_first_and_no_merge() {
+    let repo = Repository::new();
+    let base = repo.commit(&repo.first, &[("base", "")]);
+    let commit = |message: &str| {
+        repo.scratch.git("repo", &["commit", "--quiet", "--allow-empty", "-m", message]);
+        LoggedCommit { id: CommitId::new(repo.git("rev-parse HEAD")), message: message.to_owned() }
+    };
+    let older = commit("fix(api): żółć\n\nThe body has\n\ntwo paragraphs.");
+    repo.git(&format!("merge --quiet --no-edit {base}"));
+    let newer = commit("A subject alone");
+
+    let git = repo.open().await;
+    assert_eq!(git.log(&newer.id, Some(&base), 9).await, Ok(vec![newer.clone(), older]));
+    assert_eq!(git.log(&newer.id, Some(&base), 1).await, Ok(vec![newer.clone()]));
+    assert_eq!(git.log(&newer.id, None, 9).await.unwrap().len(), 4);
+    assert_eq!(git.log(&base, Some(&newer.id), 9).await, Ok(vec![]));
+}
+
+#[tokio::test]
+async fn the_log_has_a_commit_with_no_message() {
+    let repo = Repository::new();
+    repo.git("commit --quiet --allow-empty --allow-empty-message --message=");
+    let id = CommitId::new(repo.git("rev-parse HEAD"));
+    let log = repo.open().await.log(&id, Some(&repo.first), 9).await;
+    assert_eq!(log, Ok(vec![LoggedCommit { id, message: String::new() }]));
+}
+
+#[tokio::test]
+async fn the_identity_is_the_committers_name_and_address() {
+    let repo = Repository::new();
+    assert_eq!(repo.open().await.identity().await.unwrap(), "Author <author@example.invalid>");
+    repo.git("config user.email work@example.invalid");
+    assert_eq!(repo.open().await.identity().await.unwrap(), "Author <work@example.invalid>");
+
+    repo.git("config user.useConfigOnly true");
+    repo.scratch.write("home/.gitconfig", "");
+    assert!(repo.open().await.identity().await.is_err());
 }
