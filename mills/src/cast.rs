@@ -20,6 +20,7 @@ mod rite;
 mod running;
 mod shell;
 mod stop;
+mod unfinished;
 
 use std::{
     collections::HashMap,
@@ -242,6 +243,7 @@ impl CastEngine {
         let exit = AssertUnwindSafe((node.run)(&payload.value, cast)).catch_unwind().await;
         let exit = exit.unwrap_or_else(|_| Err(Failure::failed(format!("step `{step}` panicked"))));
         if running.take_cancelled_a_call() {
+            running.keep_cancelled_edits().await;
             self.close_abandoned(&Failure::failed("cancelled by its parent")).await;
             self.ports().journal.commit(Durability::Written).await?;
             if let Some(record) = self.ports().journal.cast(&running.order.id)? {
@@ -292,7 +294,7 @@ impl Engine for CastEngine {
             }
         };
         debug!("cast {} is interrupted: {why}", order.id);
-        self.close_abandoned(&why).await;
+        let why = self.close_abandoned(&why).await;
         let spend = match journal.cast(&order.id) {
             Ok(Some(record)) => record.spend,
             _ => Spend::default(),

@@ -67,6 +67,9 @@ pub const REPLY_BYTES: usize = 16 * 1024;
 /// Rounds of answers to review threads in one cast.
 pub const ANSWER_ROUNDS: u32 = 3;
 
+/// How many failed agent calls with no name have their edits kept, in one repository.
+pub const UNNAMED_EDITS_KEPT: usize = 50;
+
 /// Local git calls that a survey makes at once.
 pub const SURVEY_WIDTH: usize = 8;
 

@@ -143,4 +143,9 @@ pub trait Agent: Send + Sync {
     async fn check(&self) -> Result<()>;
 
     async fn run(&self, task: AgentTask, host: &dyn AgentHost) -> AgentRun;
+
+    /// What to store of a reply's conversation for the user. `None` if the agent keeps none.
+    fn saved(&self, _conversation: &ConversationId) -> Option<SavedConversation> {
+        None
+    }
 }

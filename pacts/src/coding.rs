@@ -195,8 +195,8 @@ impl Coding<'_> {
         self
     }
 
-    /// If this pooled call fails or is cut off, its edits are kept as `refs/rituals/{name}`. The
-    /// next call with that name, on the same head, starts from them.
+    /// If this pooled call fails or is cut off, its edits are kept under `refs/rituals/{name}/`.
+    /// The next call with that name, on the same files, starts from them.
     #[doc(hidden)]
     pub fn keep_unfinished_edits(mut self, name: impl Into<String>) -> Self {
         self.call.unfinished_edits = Some(name.into());

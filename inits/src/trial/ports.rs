@@ -85,6 +85,15 @@ scripted! {
             Ok(vec![None; paths.len()])
         }
 
+        /// The engine looks for unfinished edits before an agent call, which no test should have
+        /// to script.
+        async fn kept(&self, folder: &str) -> Result<Vec<(String, CommitId)>> {
+            if !self.script.has_reply(Party::Git, &format!("kept({folder:?})")) {
+                return Ok(Vec::new());
+            }
+            self.play(Party::Git, "kept", &[format!("{folder:?}")])
+        }
+
         async fn changed_paths(&self, from: &TreeId, to: &TreeId) -> Result<Vec<String>> {
             match self.edits_between(from, to) {
                 Some(edits) => Ok(edits.into_iter().map(|edit| edit.path).collect()),
@@ -123,6 +132,5 @@ scripted! {
     push(to: &Destination, branch: &Branch, from: &CommitId, commit: &CommitId) -> Pushed;
     start_branch(to: &Destination, branch: &Branch, commit: &CommitId) -> Pushed;
     keep(name: &str, commit: &CommitId) -> ();
-    kept(folder: &str) -> Vec<(String, CommitId)>;
     forget(name: &str) -> ();
 }

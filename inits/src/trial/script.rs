@@ -42,6 +42,14 @@ struct ScriptedReply {
     used: bool,
 }
 
+impl ScriptedReply {
+    fn fits(&self, party: Party, call: &str) -> bool {
+        self.cue.party == party
+            && (self.cue.always || !self.used)
+            && matches(&self.cue.pattern, call)
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Script {
     replies: Mutex<Vec<ScriptedReply>>,
@@ -60,15 +68,14 @@ impl Script {
         locked(&self.replies).push(ScriptedReply { cue, reply, used: false });
     }
 
+    pub fn has_reply(&self, party: Party, call: &str) -> bool {
+        locked(&self.replies).iter().any(|reply| reply.fits(party, call))
+    }
+
     /// The first reply that fits the call and is not used up.
     pub fn take<T: Any + Clone>(&self, party: Party, call: &str) -> Result<T> {
         let mut replies = locked(&self.replies);
-        let fits = |scripted: &&mut ScriptedReply| {
-            scripted.cue.party == party
-                && (scripted.cue.always || !scripted.used)
-                && matches(&scripted.cue.pattern, call)
-        };
-        let Some(scripted) = replies.iter_mut().find(fits) else {
+        let Some(scripted) = replies.iter_mut().find(|reply| reply.fits(party, call)) else {
             return Err(self.fault(format!(
                 "no reply is scripted for this {party} call: {}",
                 headline(call, 200)

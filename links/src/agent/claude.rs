@@ -13,7 +13,7 @@ use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use async_trait::async_trait;
 use pacts::{
-    agent::{Agent, AgentHost, AgentRun, AgentTask},
+    agent::{Agent, AgentHost, AgentKind, AgentRun, AgentTask, ConversationId, SavedConversation},
     budget::Usd,
     failure::{Cause, Doing, Failure, Result},
     process::{Confinement, Permissions, Processes, Spawn},
@@ -135,5 +135,9 @@ impl Agent for Claude {
 
     async fn run(&self, task: AgentTask, host: &dyn AgentHost) -> AgentRun {
         program::run(task, host, |task| async move { self.call(&task, host).await }).await
+    }
+
+    fn saved(&self, conversation: &ConversationId) -> Option<SavedConversation> {
+        Some(SavedConversation { agent: AgentKind::Claude, id: conversation.clone() })
     }
 }

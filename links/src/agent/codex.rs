@@ -9,7 +9,7 @@ use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use async_trait::async_trait;
 use pacts::{
-    agent::{Agent, AgentHost, AgentRun, AgentTask},
+    agent::{Agent, AgentHost, AgentKind, AgentRun, AgentTask, ConversationId, SavedConversation},
     failure::{Cause, Doing, Failure, Result},
     process::{Confinement, Permissions, Processes, Spawn},
     project::SandboxSettings,
@@ -150,5 +150,9 @@ impl Agent for Codex {
     async fn run(&self, task: AgentTask, host: &dyn AgentHost) -> AgentRun {
         fallback::note_turn_limit(NAME, &task, host);
         program::run(task, host, |task| async move { self.call(&task, host).await }).await
+    }
+
+    fn saved(&self, conversation: &ConversationId) -> Option<SavedConversation> {
+        Some(SavedConversation { agent: AgentKind::Codex, id: conversation.clone() })
     }
 }

@@ -12,7 +12,7 @@ use pacts::{
     event::{Event, Mark},
     failure::{Failure, FailureKind, Result},
     journal::Durability,
-    pool::{Changes, Site},
+    pool::{Changes, Checkout, Site},
     prompt::EvidenceKind,
     scm::TreeId,
     secret::Secrets,
@@ -29,6 +29,7 @@ use super::{
     paid_work::{Assignment, CallId, Request},
     rite::{Call, Rite},
     running::RunningCast,
+    unfinished::{CONTINUATION_NOTICE, EditingCall, with_first_hint},
 };
 use crate::{fence, specs};
 
@@ -144,8 +145,9 @@ impl RunningCast {
         baseline: Option<Baseline>,
     ) -> Result<AgentResult> {
         let secrets = &*self.ports().redactor;
-        let prompt = fence::render(&coding.prompt, secrets)?;
+        let mut prompt = fence::render(&coding.prompt, secrets)?;
         let agent = self.agent_for(coding).await?;
+        let mut earlier_edits = None;
         let (mut slot, site) = match &coding.pooled {
             Some(checkout) => {
                 let mut slot = self.slot(checkout).await?;
@@ -153,11 +155,20 @@ impl RunningCast {
                 if !coding.unprepared && !coding.options.read_only {
                     prepared = self.prepare(&mut *slot.0, checkout).await?.ok();
                 }
+                earlier_edits = self.earlier_edits(coding).await?;
                 // A `prepare` that fails may be the very thing that the agent is to repair.
-                let site = match prepared {
+                let mut site = match prepared {
                     Some(site) => site,
                     None => slot.0.restore(checkout).await?,
                 };
+                // These come after `prepare`, which must not run on edits that nothing has checked.
+                if let Some(edits) = &earlier_edits {
+                    let edited = Checkout { tree: edits.tree.clone(), ..checkout.clone() };
+                    site = slot.0.restore(&edited).await?;
+                    let mut continued = coding.prompt.clone();
+                    continued.text = format!("{}\n\n{CONTINUATION_NOTICE}", continued.text);
+                    prompt = fence::render(&continued, secrets)?;
+                }
                 (Some(slot), site)
             }
             None => (None, self.checkout_site().await),
@@ -191,6 +202,9 @@ impl RunningCast {
         // This charge stands if the call is cut off before the agent reports a cost.
         rite.charge(Spend { agent_calls: 1, unpriced: true, ..Spend::default() });
         self.ports().journal.commit(Durability::Written).await?;
+        if slot.is_some() {
+            locked(&self.state).editing_call = EditingCall::of(coding);
+        }
         let run = agent.run(task, &Host { running: self, rite: Mutex::new(&mut rite) }).await;
         rite.charge(run.spend);
 
@@ -202,12 +216,24 @@ impl RunningCast {
                 self.undo_failed(before.clone()).await?;
             }
             let spent_its_allowance = run.spend.cost >= allowed;
-            let said =
-                run.reply.map_err(|failure| self.why_paused(failure, spent_its_allowance))?;
-            let tree = match &mut slot {
-                Some(slot) => Some(slot.0.snapshot(Changes::All).await?),
-                None => None,
+            let said = match run.reply {
+                Ok(said) => said,
+                Err(failure) => {
+                    let mut failure = self.why_paused(failure, spent_its_allowance);
+                    if let Some(slot) = &mut slot
+                        && let Some(hint) = self.keep_unfinished_edits(&mut *slot.0).await
+                    {
+                        failure = with_first_hint(failure, &hint);
+                    }
+                    return Err(failure);
+                }
             };
+            let mut tree = None;
+            if let Some(slot) = &mut slot {
+                let snapshot = slot.0.snapshot(Changes::All).await;
+                locked(&self.state).editing_call = None;
+                tree = Some(snapshot?);
+            }
             let inspection = match before {
                 Some(before) => Some(self.inspect(before).await?),
                 None => None,
@@ -228,6 +254,7 @@ impl RunningCast {
                     turns: said.turns,
                     spend: run.spend,
                     tree,
+                    saved_conversation: said.conversation.as_ref().and_then(|id| agent.saved(id)),
                     ..Reply::default()
                 },
                 conversation: said.conversation,
@@ -238,7 +265,11 @@ impl RunningCast {
                 reused_from: None,
             })
         };
-        rite.end_as(result.await, describe).await
+        let result = rite.end_as(result.await, describe).await?;
+        if let Some(edits) = &earlier_edits {
+            self.forget_earlier_edits(edits).await;
+        }
+        Ok(result)
     }
 
     fn task(&self, coding: &CodingCall, prompt: String, site: Site) -> Result<AgentTask> {

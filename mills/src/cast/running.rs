@@ -40,6 +40,7 @@ use super::{
     locked,
     playback::Playback,
     replay::Replay,
+    unfinished::EditingCall,
 };
 use crate::specs;
 
@@ -62,6 +63,8 @@ pub(super) struct State {
     pub replay: Replay,
     pub playback: Option<Playback>,
     pub cancelled_a_call: bool,
+    /// Set from the start of a pooled agent until its edits are in a snapshot.
+    pub editing_call: Option<EditingCall>,
     /// How many calls of each content this visit has made.
     call_counts: HashMap<String, u32>,
     current_step: Option<CurrentStep>,
@@ -179,14 +182,31 @@ impl RunningCast {
             Some(leased) => leased,
             None => Lease(self.services.pool().await?.lease(checkout).await?),
         };
-        let slot = MutexGuard::map(slot, |slot| slot.insert(leased));
+        let mut slot = MutexGuard::map(slot, |slot| slot.insert(leased));
         // A cancelled call's programs may still be writing there.
         self.ports().processes.wait_for_dropped().await;
+        if let Some(kept) = self.keep_unfinished_edits(&mut *slot.0).await {
+            self.say(kept);
+        }
         Ok(slot)
+    }
+
+    /// Keeps the edits of a call that was dropped, and gives a line that says where they are.
+    pub async fn keep_edits_in_idle_slot(&self) -> Option<String> {
+        let mut slot = self.slot.try_lock().ok()?;
+        self.keep_unfinished_edits(&mut *slot.as_mut()?.0).await
+    }
+
+    /// For a call that its step has cancelled, which leaves no failure to carry a hint.
+    pub async fn keep_cancelled_edits(&self) {
+        if let Some(kept) = self.keep_edits_in_idle_slot().await {
+            self.say(kept);
+        }
     }
 
     /// Gives the worktree back, unless a call is using it. Each call restores its own files.
     pub async fn release_slot(&self) {
+        self.keep_cancelled_edits().await;
         if let Ok(mut slot) = self.slot.try_lock()
             && slot.is_some()
         {

@@ -12,7 +12,9 @@ use pacts::{
 };
 use tracing::debug;
 
-use super::{CastEngine, Ports, cast_lock, locked, running::RunningCast};
+use super::{
+    CastEngine, Ports, cast_lock, locked, running::RunningCast, unfinished::with_first_hint,
+};
 use crate::specs;
 
 /// If a cast's future is dropped in mid-step, queues the cast to be recorded as stopped.
@@ -74,8 +76,9 @@ impl CastEngine {
         }
     }
 
-    /// Records why the abandoned casts ended, once none of their programs is running.
-    pub(super) async fn close_abandoned(&self, why: &Failure) {
+    /// Records why the abandoned casts ended, once none of their programs is running. Gives
+    /// `why`, with hints that say where the edits of their agent calls are kept.
+    pub(super) async fn close_abandoned(&self, why: &Failure) -> Failure {
         let Ports { journal, clock, view, .. } = self.ports();
         let repair_checkout = async {
             self.revert_git_dir_changes().await?;
@@ -85,15 +88,22 @@ impl CastEngine {
             view.notice(&failure.in_full());
         }
         let abandoned = std::mem::take(&mut *locked(&self.0.abandoned));
+        let mut why_of_all = why.clone();
         for running in &abandoned {
-            if why.kind == FailureKind::Paused {
-                running.call_on_pause(why);
+            let mut why = why.clone();
+            if let Some(hint) = running.keep_edits_in_idle_slot().await {
+                why = with_first_hint(why, &hint);
+                why_of_all = with_first_hint(why_of_all, &hint);
             }
-            journal.end(&running.order.id, clock.now(), &Err(why.clone()));
+            if why.kind == FailureKind::Paused {
+                running.call_on_pause(&why);
+            }
+            journal.end(&running.order.id, clock.now(), &Err(why));
         }
         // The casts still hold their locks here, so no resume can get ahead of these writes.
         self.commit_without_waiting();
         self.leave_or_withdraw_remote_children(&abandoned, why).await;
+        why_of_all
     }
 
     pub(super) fn commit_without_waiting(&self) {

@@ -43,6 +43,11 @@ pub fn attempt(target: &Target, tree: &TreeId) -> String {
     format!("kept/{}/{tree:.8}", stored_number(target))
 }
 
+/// The folder for the edits of agent calls that failed or were cut off.
+pub fn unfinished_edits(target: &Target) -> String {
+    format!("kept/{}/unfinished", stored_number(target))
+}
+
 /// The repair of the base's commit `head`.
 pub fn offered(head: &CommitId) -> String {
     format!("{OFFERED}/{}", head.short())

@@ -12,7 +12,7 @@ use pacts::{
     text::count,
 };
 
-use super::{Heal, conflicts, history::History, model, prompts, wording};
+use super::{Heal, conflicts, history::History, model, prompts, refs, wording};
 use crate::specs;
 
 #[async_trait]
@@ -65,6 +65,7 @@ pub fn call<'a>(cast: &'a Cast, change: &Change, title: String, prompt: Prompt) 
         .title(title)
         .job(model::job_for(change))
         .conversation(conversation(change))
+        .keep_unfinished_edits(refs::unfinished_edits(change.work.target()))
         .on(&change.checkout());
     if cannot_be_prepared(cast, change) {
         return call.unprepared();

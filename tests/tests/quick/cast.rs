@@ -14,6 +14,7 @@ mod restart;
 mod resume;
 mod stop;
 mod timeouts;
+mod unfinished;
 mod usage_limit;
 mod workers;
 
