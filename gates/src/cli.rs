@@ -14,6 +14,7 @@ mod new;
 mod project_rituals;
 mod reply;
 mod signals;
+mod take;
 pub(crate) mod values;
 mod watch;
 mod worker;
@@ -116,6 +117,15 @@ enum Command {
         id: String,
     },
 
+    /// Open the work that a heal did not push, in a worktree of yours
+    ///
+    /// Prints its path, the command that continues the agent's conversation, and how to push.
+    Take {
+        /// A pull request's number or address, or `base`
+        #[arg(value_name = "N")]
+        target: String,
+    },
+
     /// Run the child casts that `cast --on temporal` hands out for this repository
     Worker(worker::WorkerArgs),
 
@@ -207,6 +217,7 @@ pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> Exi
         Command::Reply { number, answer } => reply::reply(app, &global, number, answer).await,
         Command::Cancel { id } => reply::cancel(app, &global, &id).await,
         Command::Watch => watch::run(app, &global).await,
+        Command::Take { target } => take::run(app, &global, &target).await,
         Command::Worker(args) => worker::run(app, &global, &args).await,
         Command::Doctor => doctor::run(app, &global).await,
         Command::Clean { yes } => clean::run(app, &global, yes).await,

@@ -20,6 +20,7 @@ use links::{
 use mills::{
     cast::{CastEngine, Ports, cast_lock},
     redact::{RedactingJournal, RedactingView, Redactor},
+    take::Take,
 };
 use pacts::{
     background::Background,
@@ -39,6 +40,7 @@ use pacts::{
     ritual::Catalogue,
     secret::Secrets,
     services::Services,
+    take::Taking,
     upkeep::{DiskUsage, Setting},
 };
 
@@ -180,6 +182,10 @@ impl App for Machine {
 
     fn locks(&self) -> Result<Arc<dyn Locks>> {
         Ok(Arc::new(FileLocks { folder: self.state_folder()?.join("locks") }))
+    }
+
+    fn taking(&self) -> Result<Box<dyn Taking>> {
+        Ok(Box::new(Take { folder: self.folder("XDG_DATA_HOME", ".local/share")?.join("taken") }))
     }
 
     fn background(&self) -> Arc<dyn Background> {

@@ -18,4 +18,5 @@ mod pull_files;
 pub mod redact;
 pub mod secret;
 mod specs;
+pub mod take;
 pub mod tasks;

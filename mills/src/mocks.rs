@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::Path};
 use async_trait::async_trait;
 use futures_util::FutureExt;
 use mockall::mock;
-use pacts::{failure::Result, forge::*, scm::*};
+use pacts::{clock::Timestamp, failure::Result, forge::*, scm::*};
 
 /// Runs a rule to its end. A mock answers at once, so nothing is ever waited for.
 pub fn block_on<T>(rule: impl Future<Output = T>) -> T {
@@ -30,6 +30,8 @@ mock! {
         async fn log<'a, 'b, 'c>(&'a self, head: &'b CommitId, other: Option<&'c CommitId>, limit: usize) -> Result<Vec<LoggedCommit>>;
         async fn identity(&self) -> Result<String>;
         async fn rewind(&self, to: &Destination, branch: &Branch, from: &CommitId, commit: &CommitId) -> Result<Pushed>;
+        async fn commit_time(&self, commit: &CommitId) -> Result<Timestamp>;
+        async fn add_worktree(&self, folder: &Path, commit: &CommitId) -> Result<bool>;
         async fn empty_tree(&self) -> Result<TreeId>;
         async fn tree_of(&self, commit: &CommitId) -> Result<TreeId>;
         async fn files<'a, 'b, 'c, 'd>(&'a self, commit: &'b CommitId, paths: &'c [&'d str]) -> Result<Vec<Option<String>>>;

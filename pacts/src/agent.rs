@@ -2,7 +2,12 @@
 
 mod roster;
 
-use std::{collections::BTreeMap, fmt, path::PathBuf, time::Duration};
+use std::{
+    collections::BTreeMap,
+    fmt,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
@@ -11,7 +16,7 @@ use serde_json::Value;
 pub use self::roster::{AgentJob, AgentKind, Roster};
 use crate::{
     budget::{Spend, Usd},
-    failure::Result,
+    failure::{Failure, Result},
     id::text_id,
     process::Permissions,
 };
@@ -147,5 +152,11 @@ pub trait Agent: Send + Sync {
     /// What to store of a reply's conversation for the user. `None` if the agent keeps none.
     fn saved(&self, _conversation: &ConversationId) -> Option<SavedConversation> {
         None
+    }
+
+    /// Makes a saved conversation available to the user's own program, and gives the words of the
+    /// command that continues it in `folder`. A failure says why there is no such command.
+    fn hand_over(&self, _conversation: &ConversationId, _folder: &Path) -> Result<Vec<String>> {
+        Err(Failure::failed("this kind of agent has no command for that"))
     }
 }

@@ -25,6 +25,7 @@ use crate::{
     ritual::Catalogue,
     secret::Secrets,
     services::Services,
+    take::Taking,
     upkeep::{DiskUsage, Setting},
 };
 
@@ -54,6 +55,7 @@ pub trait App {
     /// The records of the pull requests of all projects.
     fn records(&self) -> Result<Box<dyn Records>>;
     fn locks(&self) -> Result<Arc<dyn Locks>>;
+    fn taking(&self) -> Result<Box<dyn Taking>>;
     fn background(&self) -> Arc<dyn Background>;
     fn processes(&self, project: &Arc<Project>) -> Arc<dyn Processes>;
     /// The pool of the repository at this location, and the project's caches.

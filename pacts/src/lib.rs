@@ -40,6 +40,7 @@ pub mod secret;
 pub mod services;
 pub mod shell;
 pub mod step;
+pub mod take;
 pub mod tasks;
 pub mod text;
 pub mod upkeep;

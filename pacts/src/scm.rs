@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-use crate::{failure::Result, id::text_id};
+use crate::{clock::Timestamp, failure::Result, id::text_id};
 
 text_id! {
     /// A full commit hash.
@@ -177,6 +177,7 @@ pub trait Scm: Send + Sync {
     ) -> Result<Vec<LoggedCommit>>;
     /// The user, as a commit names them: `Name <address>`.
     async fn identity(&self) -> Result<String>;
+    async fn commit_time(&self, commit: &CommitId) -> Result<Timestamp>;
     async fn empty_tree(&self) -> Result<TreeId>;
     async fn tree_of(&self, commit: &CommitId) -> Result<TreeId>;
     /// The text of each of `paths` in `commit`, following links that stay inside it.
@@ -234,6 +235,10 @@ pub trait Scm: Send + Sync {
         branch: &Branch,
         commit: &CommitId,
     ) -> Result<Pushed>;
+
+    /// Checks `commit` out in a new worktree of the user's, on no branch. Gives false, and changes
+    /// nothing, if `folder` is a worktree already.
+    async fn add_worktree(&self, folder: &Path, commit: &CommitId) -> Result<bool>;
 
     /// Points `refs/rituals/{name}` at `commit`.
     async fn keep(&self, name: &str, commit: &CommitId) -> Result<()>;

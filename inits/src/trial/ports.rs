@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::Path};
 
 use async_trait::async_trait;
-use pacts::{failure::Result, forge::*, scm::*};
+use pacts::{clock::Timestamp, failure::Result, forge::*, scm::*};
 
 use super::{
     doubles::{Doubles, EDITED},
@@ -119,6 +119,8 @@ scripted! {
     log(head: &CommitId, other: Option<&CommitId>, limit: usize) -> Vec<LoggedCommit>;
     identity() -> String;
     rewind(to: &Destination, branch: &Branch, from: &CommitId, commit: &CommitId) -> Pushed;
+    commit_time(commit: &CommitId) -> Timestamp;
+    add_worktree(folder: &Path, commit: &CommitId) -> bool;
     empty_tree() -> TreeId;
     tree_of(commit: &CommitId) -> TreeId;
     merge_base(a: &CommitId, b: &CommitId) -> Option<CommitId>;

@@ -69,3 +69,24 @@ pub(super) fn installation(program: &Path) -> Option<PathBuf> {
     let packages = program.ancestors().filter(|it| it.ends_with("node_modules")).last();
     Some(packages.unwrap_or(&program).to_owned())
 }
+
+/// The path, from `folder`, of a file whose name has this ending and that is `depth` folders down.
+/// An agent can write there, so no link is followed.
+pub(super) fn find_file(folder: &Path, depth: u32, ending: &str) -> Option<PathBuf> {
+    if folder.is_symlink() {
+        return None;
+    }
+    for entry in fs::read_dir(folder).ok()?.flatten() {
+        let name = PathBuf::from(entry.file_name());
+        if depth > 0 {
+            if let Some(found) = find_file(&entry.path(), depth - 1, ending) {
+                return Some(name.join(found));
+            }
+        } else if name.to_string_lossy().ends_with(ending)
+            && entry.file_type().is_ok_and(|kind| kind.is_file())
+        {
+            return Some(name);
+        }
+    }
+    None
+}

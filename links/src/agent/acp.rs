@@ -15,7 +15,10 @@ use agent_client_protocol::{
 use async_trait::async_trait;
 use futures_util::{sink, stream};
 use pacts::{
-    agent::{Agent, AgentHost, AgentReply, AgentRun, AgentTask},
+    agent::{
+        Agent, AgentHost, AgentKind, AgentReply, AgentRun, AgentTask, ConversationId,
+        SavedConversation,
+    },
     failure::{Failure, FailureKind, Result},
     process::{Exit, Permissions, Processes, Running},
     project::SandboxSettings,
@@ -170,5 +173,9 @@ impl Agent for Acp {
         let mut progress = Progress::new(Some(host));
         let reply = self.call(Goal::Reply, &task, &mut progress).await;
         AgentRun { reply, spend: progress.spend() }
+    }
+
+    fn saved(&self, conversation: &ConversationId) -> Option<SavedConversation> {
+        Some(SavedConversation { agent: AgentKind::Acp, id: conversation.clone() })
     }
 }

@@ -23,6 +23,7 @@ use tokio::sync::OnceCell;
 
 use self::{login::Login, outcome::Record};
 use super::{
+    account,
     program::{self, CHECK_TIMEOUT},
     stderr,
 };
@@ -139,5 +140,22 @@ impl Agent for Claude {
 
     fn saved(&self, conversation: &ConversationId) -> Option<SavedConversation> {
         Some(SavedConversation { agent: AgentKind::Claude, id: conversation.clone() })
+    }
+
+    /// The command names the conversation's file, and runs with the user's own config folder.
+    /// Confined calls can write to ours, so nothing unconfined may take its settings from there.
+    fn hand_over(&self, conversation: &ConversationId, _: &Path) -> Result<Vec<String>> {
+        let projects = self.login.folder()?.ours.join("projects");
+        let file = account::find_file(&projects, 1, &format!("{conversation}.jsonl"))
+            .ok_or_else(|| Failure::failed(format!("{NAME} no longer has it")))?;
+        Ok(vec![
+            self.program.clone(),
+            "--resume".to_owned(),
+            projects.join(file).display().to_string(),
+            "--fork-session".to_owned(),
+            // The attempt may have added settings to the project, and hooks with them.
+            "--setting-sources".to_owned(),
+            "user".to_owned(),
+        ])
     }
 }

@@ -1,6 +1,7 @@
 //! Codex, driven through `codex exec --json`: one process for each call.
 
 mod config;
+mod hand_over;
 mod home;
 mod session;
 mod wire;
@@ -154,5 +155,32 @@ impl Agent for Codex {
 
     fn saved(&self, conversation: &ConversationId) -> Option<SavedConversation> {
         Some(SavedConversation { agent: AgentKind::Codex, id: conversation.clone() })
+    }
+
+    fn hand_over(&self, conversation: &ConversationId, folder: &Path) -> Result<Vec<String>> {
+        let thread = Thread::of(conversation);
+        let folders = Folders::of(&self.env)?;
+        let ours = folders.sessions(thread.period.unwrap_or_else(Period::now));
+        let theirs = folders.theirs.join("sessions");
+        let is_whole = hand_over::copy_conversation(thread.id, &ours, &theirs)
+            .doing(|| format!("copy it to {}", theirs.display()))?;
+        if !is_whole {
+            return Err(Failure::failed(format!("{NAME} no longer has it")));
+        }
+        // The conversation remembers that it ran with no sandbox of Codex's and asked for no
+        // approval, which was safe only inside our sandbox.
+        let words = [
+            self.program.as_str(),
+            "resume",
+            "--sandbox",
+            "workspace-write",
+            "--ask-for-approval",
+            "on-request",
+            "--cd",
+            &folder.to_string_lossy(),
+            "--",
+            thread.id,
+        ];
+        Ok(words.map(str::to_owned).into())
     }
 }

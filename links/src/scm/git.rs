@@ -19,6 +19,7 @@ use std::{
 
 use async_trait::async_trait;
 use pacts::{
+    clock::Timestamp,
     failure::{Doing, Failure, FailureKind, Result},
     process::{Exit, Processes},
     scm::{
@@ -362,6 +363,13 @@ impl Scm for Git {
         Ok(ident[..end].to_owned())
     }
 
+    async fn commit_time(&self, commit: &CommitId) -> Result<Timestamp> {
+        let list = ["rev-list", "--no-commit-header", "--max-count=1", "--format=%ct"];
+        let seconds = self.git(list).args([commit.as_str(), "--"]).text().await?;
+        // Git prints nothing for a date that it cannot read.
+        Ok(Timestamp(seconds.parse::<i64>().unwrap_or(0).saturating_mul(1000)))
+    }
+
     async fn empty_tree(&self) -> Result<TreeId> {
         self.git(["hash-object", "-t", "tree", "--stdin"]).text().await.map(TreeId::new)
     }
@@ -478,6 +486,21 @@ impl Scm for Git {
         commit: &CommitId,
     ) -> Result<Pushed> {
         Push { git: self, branch, from: None, commit }.to(to).await
+    }
+
+    async fn add_worktree(&self, folder: &Path, commit: &CommitId) -> Result<bool> {
+        if folder.join(".git").exists() {
+            return Ok(false);
+        }
+        let filters_off = pool::filters_off(self.git([])).await?;
+        // `--force` takes the place of a worktree whose folder was deleted. Git still refuses a
+        // folder that holds files.
+        self.git(["worktree", "add", "--quiet", "--force", "--detach", "--"])
+            .args([folder.as_os_str(), commit.as_str().as_ref()])
+            .settings(&filters_off)
+            .text()
+            .await?;
+        Ok(true)
     }
 
     async fn keep(&self, name: &str, commit: &CommitId) -> Result<()> {

@@ -84,6 +84,14 @@ impl ClaudeFixture {
 }
 
 #[tokio::test]
+async fn the_user_continues_a_conversation_from_another_folder() {
+    let mut fixture = ClaudeFixture::always(Turn::text("Done."));
+    let mut command = fixture.handed_over().await;
+    command.push("--print".to_owned());
+    fixture.assert_continued_by(&command);
+}
+
+#[tokio::test]
 async fn its_work_is_told_as_it_happens() {
     let mut fixture = ClaudeFixture::scripted([
         Turn::text("First this.")

@@ -20,4 +20,5 @@ mod prelude;
 mod redaction;
 mod sandbox;
 mod switching;
+mod take;
 mod trial;

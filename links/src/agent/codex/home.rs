@@ -49,6 +49,11 @@ impl Folders {
         found().ok_or_else(|| Failure::setup("Codex has no home folder").hint("set HOME"))
     }
 
+    /// Where the conversations that began in `period` are.
+    pub fn sessions(&self, period: Period) -> PathBuf {
+        self.ours.join(format!("{SESSIONS_PREFIX}{}", period.0))
+    }
+
     /// Removes old conversations, and the homes of calls that were killed.
     fn remove_stale(&self) -> io::Result<()> {
         for entry in fs::read_dir(&self.ours)?.flatten() {
@@ -128,7 +133,7 @@ impl Home {
         secrets: Arc<dyn Secrets>,
     ) -> io::Result<Self> {
         let login = folders.ours.join("login");
-        let sessions = folders.ours.join(format!("{SESSIONS_PREFIX}{}", period.0));
+        let sessions = folders.sessions(period);
         crate::private_folder(&login)?;
         // Without this lock, another call could remove the new folder as one that a killed cast
         // left.

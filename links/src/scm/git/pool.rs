@@ -150,7 +150,7 @@ fn paths(listed: &[u8]) -> Vec<PathBuf> {
 /// Settings that turn the content filters off. A filter would run unconfined, in a folder where an
 /// agent may have rewritten its script. Without filters a slot holds the files as they are stored,
 /// as CI does. Git LFS stays on, since it runs nothing from the worktree.
-async fn filters_off(repository: Invocation<'_>) -> Result<Vec<String>> {
+pub(super) async fn filters_off(repository: Invocation<'_>) -> Result<Vec<String>> {
     let keys =
         repository.args(["config", "--null", "--name-only", "--get-regexp", r"^filter\..+\."]);
     let keys = keys.text_if_found().await?.unwrap_or_default();

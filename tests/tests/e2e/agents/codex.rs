@@ -54,6 +54,18 @@ impl AgentFactory for Real {
 tests::agent_contract!(Real);
 
 #[tokio::test]
+async fn the_user_continues_a_conversation_from_another_folder() {
+    let mut fixture = CodexFixture::on(Model::playing(|_| Turn::text("Done.")));
+    let command = fixture.handed_over().await;
+
+    // The command itself needs a terminal, so it is only parsed. `exec` finds the same conversation.
+    let [program, arguments @ .., _, id] = &command[..] else { panic!("{command:?}") };
+    fixture.scratch.command(program, "").args(arguments).arg("--help").run().exits(0);
+    let without_terminal = [program, "exec", "--skip-git-repo-check", "resume", id];
+    fixture.assert_continued_by(&without_terminal.map(str::to_owned));
+}
+
+#[tokio::test]
 async fn its_work_is_told_as_it_happens_and_a_limit_that_it_lacks_is_named() {
     let patch = json!("*** Begin Patch\n*** Add File: a\n+x\n*** End Patch");
     let turns = [Turn::tool("apply_patch", patch), Turn::bash("cp a b"), Turn::text("Done.")];

@@ -4,15 +4,18 @@ use std::{collections::BTreeMap, marker::PhantomData, sync::Arc};
 
 use links::process::os::Os;
 use pacts::{
-    agent::{Agent, AgentEvent, AgentReply, AgentRun, AgentTask},
+    agent::{Agent, AgentEvent, AgentReply, AgentRun, AgentTask, ConversationId},
     failure::Failure,
     project::SandboxSettings,
 };
 use tests::{
     agent::{Host, contract::ContractFixture, task},
+    binary::Run,
     model::{Model, Request},
     scratch::Scratch,
 };
+
+const EARLIER_PROMPTS: [&str; 2] = ["The first prompt.", "The second prompt."];
 
 pub type Env = BTreeMap<String, String>;
 
@@ -64,6 +67,30 @@ impl<A: RealAgent> AgentFixture<A> {
 
     pub async fn failure(&self) -> Failure {
         self.run().await.reply.unwrap_err()
+    }
+
+    /// Makes two calls in one conversation, and gives the command that continues it in `taken`.
+    pub async fn handed_over(&mut self) -> Vec<String> {
+        for prompt in EARLIER_PROMPTS {
+            self.task.prompt = prompt.to_owned();
+            self.task.conversation = self.reply().await.conversation;
+        }
+        let agent = self.agent();
+        let folder = self.scratch.path("taken");
+        std::fs::create_dir(&folder).unwrap();
+        assert!(agent.hand_over(&ConversationId::new("unknown"), &folder).is_err());
+        let saved = agent.saved(self.task.conversation.as_ref().unwrap()).unwrap();
+        agent.hand_over(&saved.id, &folder).unwrap()
+    }
+
+    /// Runs `command` as the user would, after [`Self::handed_over`].
+    pub fn assert_continued_by(&self, command: &[String]) {
+        let mut program = self.scratch.command(&command[0], "taken");
+        program.args(&command[1..]).arg("The user's prompt.").envs(&self.env).run().exits(0);
+        let sent = self.last_request().body.to_string();
+        for prompt in EARLIER_PROMPTS.into_iter().chain(["The user's prompt."]) {
+            assert!(sent.contains(prompt), "the model did not get {prompt:?}");
+        }
     }
 
     pub fn last_request(&self) -> Request {
