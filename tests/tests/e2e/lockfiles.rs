@@ -37,7 +37,7 @@ struct Manager<'a> {
 /// Each side moves a pin and adds one, and newer versions come out afterwards. The resolved file
 /// must be the very one that a user got who made both changes before that.
 fn keeps_the_pins_of_both_sides(project: &Project, manager: Manager) {
-    let (bench, lockfile) = (&project.bench, format!("{REPO}/{}", manager.lockfile));
+    let (bench, lockfile) = (&project.fixture, format!("{REPO}/{}", manager.lockfile));
     bench.set("cabinet.gate = 'check'");
     bench.set("circle.prepare = ''");
     bench.scratch.write("publish.py", include_str!("lockfiles/publish.py"));
@@ -85,7 +85,7 @@ fn lines(needs: Needs, line: impl Fn(&str, &str) -> String) -> String {
 fn cargo() {
     let mut project = Project::with(&["cargo"]);
     let rustup = std::env::var("RUSTUP_HOME").unwrap_or_else(|_| installed("HOME") + "/.rustup");
-    project.bench.env.push(("RUSTUP_HOME".into(), rustup));
+    project.fixture.env.push(("RUSTUP_HOME".into(), rustup));
     let source = format!("[source.mirror]\nregistry = 'sparse+{}/cargo/'", project.url());
     let config = format!("[source.crates-io]\nreplace-with = 'mirror'\n{source}\n");
     project.write(&[("home/.cargo/config.toml", &config), ("repo/src/lib.rs", "")]);
@@ -103,8 +103,8 @@ fn javascript(name: &str, program: Option<&str>, lockfile: &str, lock: &str) {
     let project = Project::with(&["node", "npm"]);
     if let Some(program) = program {
         let installed = installed("RITUALS_E2E_JS_MANAGERS");
-        project.bench.set(&format!("sandbox.read = ['{installed}']"));
-        project.bench.program(name, &format!(r#"node {installed}/node_modules/{program} "$@""#));
+        project.fixture.set(&format!("sandbox.read = ['{installed}']"));
+        project.fixture.program(name, &format!(r#"node {installed}/node_modules/{program} "$@""#));
     }
     let url = format!("{}/npm", project.url());
     let modern = format!(

@@ -11,7 +11,7 @@ use tests::{
 };
 
 #[track_caller]
-fn report(ran: &Ran, outcomes: &[Outcome]) -> HealReport {
+fn report(ran: &Ran, outcomes: &[HealOutcome]) -> HealReport {
     let report: HealReport = serde_json::from_value(ran.result()).unwrap();
     let found: Vec<_> = report.pulls.iter().map(|row| row.outcome).collect();
     assert_eq!(found, outcomes, "{}{}", ran.stdout, ran.stderr);
