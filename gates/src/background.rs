@@ -110,7 +110,7 @@ async fn withdraw_children(app: &dyn App, id: &CastId) -> Result<bool> {
     Ok(try_join_all(open.map(|child| queue.withdraw(&child.order.id))).await?.contains(&true))
 }
 
-struct SilentView;
+pub struct SilentView;
 
 impl View for SilentView {
     fn show(&self, _: &Order, _: Event<'_>) {}

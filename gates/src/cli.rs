@@ -3,11 +3,13 @@
 mod cast;
 mod clean;
 mod completions;
+mod decision;
 mod doctor;
 mod excerpt;
 mod fixture;
 mod flags;
 mod guard;
+mod inbox;
 mod list;
 mod log;
 mod new;
@@ -74,6 +76,21 @@ enum Command {
     /// Run a ritual
     Cast(cast::CastArgs),
 
+    /// List all that waits for you, in every project
+    ///
+    /// That is held work, questions, blocked pull requests and review threads, each with the
+    /// command that deals with it.
+    Inbox,
+
+    /// Push the held work of a pull request, with no agent call
+    Accept(decision::PullArgs),
+
+    /// Drop the held work of a pull request, for good
+    Reject(decision::RejectArgs),
+
+    /// Take back the last heal that was pushed to a pull request
+    Undo(decision::PullArgs),
+
     /// List the rituals, with their flags
     List,
 
@@ -97,7 +114,7 @@ enum Command {
         fixture: bool,
     },
 
-    /// Follow all your casts on one screen, and answer, cancel, resume or start them
+    /// Follow your casts and your inbox on one screen, and act on them
     Watch,
 
     /// List the questions that casts wait on, or answer one
@@ -129,7 +146,7 @@ enum Command {
     /// Run the child casts that `cast --on temporal` hands out for this repository
     Worker(worker::WorkerArgs),
 
-    /// Check the set-up, and show where each setting comes from
+    /// Check the set-up, and show the settings that are not defaults
     Doctor,
 
     /// Free this repository's pooled worktrees, caches and kept work
@@ -212,6 +229,10 @@ pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> Exi
             let ritual = matches.subcommand().and_then(|(_, cast)| cast.subcommand());
             cast::run(app, &global, args, ritual).await
         }
+        Command::Inbox => inbox::run(app, &global),
+        Command::Accept(args) => decision::accept(app, &global, args).await,
+        Command::Reject(args) => decision::reject(app, &global, args).await,
+        Command::Undo(args) => decision::undo(app, &global, args).await,
         Command::List => list::all(app, &global),
         Command::Show { ritual, mermaid } => list::one(app, &global, &ritual, mermaid),
         Command::Reply { number, answer } => reply::reply(app, &global, number, answer).await,

@@ -3,6 +3,7 @@
 pub mod ask;
 mod blocks;
 pub mod call;
+pub mod card;
 pub mod fit;
 pub mod graph;
 pub mod screen;

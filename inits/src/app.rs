@@ -30,6 +30,7 @@ use pacts::{
     event::View,
     failure::{Failure, Result},
     heal::Records,
+    inbox::InboxRules,
     journal::{CastId, Journal},
     lock::Locks,
     log::Cutter,
@@ -41,7 +42,7 @@ use pacts::{
     secret::Secrets,
     services::Services,
     take::Taking,
-    upkeep::{DiskUsage, Setting},
+    upkeep::{DiskUsage, Setting, UpkeepRules},
 };
 
 use crate::services::{Bound, Parts};
@@ -203,6 +204,14 @@ impl App for Machine {
 
     fn settings(&self, folder: &Path) -> Result<Vec<Setting>> {
         crate::config::settings(folder, &self.env)
+    }
+
+    fn inbox_rules(&self) -> &dyn InboxRules {
+        &mills::inbox::Rules
+    }
+
+    fn upkeep_rules(&self) -> &dyn UpkeepRules {
+        &mills::upkeep::Rules
     }
 
     fn secrets(&self) -> &dyn Secrets {

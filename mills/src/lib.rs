@@ -10,6 +10,7 @@ mod fence;
 pub mod guard;
 pub mod heal;
 pub mod identify;
+pub mod inbox;
 pub mod land;
 pub mod log;
 #[cfg(test)]
@@ -20,3 +21,4 @@ pub mod secret;
 mod specs;
 pub mod take;
 pub mod tasks;
+pub mod upkeep;

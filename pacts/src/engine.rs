@@ -15,6 +15,7 @@ use crate::{
     event::View,
     failure::{Result, Signal},
     heal::Records,
+    inbox::InboxRules,
     journal::{CastId, Journal},
     lock::Locks,
     log::Cutter,
@@ -26,7 +27,7 @@ use crate::{
     secret::Secrets,
     services::Services,
     take::Taking,
-    upkeep::{DiskUsage, Setting},
+    upkeep::{DiskUsage, Setting, UpkeepRules},
 };
 
 #[async_trait]
@@ -62,6 +63,8 @@ pub trait App {
     fn disk_usage(&self, project: &Project, repository: &Path) -> Result<Box<dyn DiskUsage>>;
     /// What [`App::load`] gives, key by key.
     fn settings(&self, folder: &Path) -> Result<Vec<Setting>>;
+    fn inbox_rules(&self) -> &dyn InboxRules;
+    fn upkeep_rules(&self) -> &dyn UpkeepRules;
     fn secrets(&self) -> &dyn Secrets;
     /// A cutter whose excerpt has at most `bytes` bytes.
     fn cutter(&self, bytes: usize) -> Box<dyn Cutter>;

@@ -21,6 +21,7 @@ pub mod guard;
 pub mod heal;
 mod id;
 pub mod identify;
+pub mod inbox;
 pub mod journal;
 pub mod land;
 pub mod lock;

@@ -30,7 +30,7 @@ use pacts::{
 use serde_json::json;
 
 use super::{Global, flags, log};
-use crate::{background, ritual::prompt::Prompt};
+use crate::{background, ritual::prompt::Prompt, view::tree::Detail};
 
 const ANY_CAST: &str = "Options of every cast";
 
@@ -233,7 +233,7 @@ async fn cast(
     request: CastRequest,
 ) -> Result<ExitCode> {
     if !args.detach {
-        return rounds::run(app, request, global.json, None).await;
+        return rounds::run(app, request, global.json, Detail::EveryRite, None).await;
     }
     let output = background::start(app, &request)?;
     let id = &request.order.id;

@@ -19,7 +19,7 @@ use pacts::{
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Global, clean::size, json_line, safe_to_print};
+use super::{Global, USAGE_EXIT_CODE, clean::size, json_line, safe_to_print};
 use crate::view::{screen::Screen, table, tree::Tree};
 
 const PROGRAM_TIMEOUT: Duration = Duration::from_secs(30);
@@ -107,21 +107,29 @@ pub async fn run(app: &dyn App, global: &Global) -> Result<ExitCode> {
     if global.json {
         screen.line(&json_line(&json!({ "checks": checks.made, "settings": settings })));
     } else {
-        let verdict = match failed {
-            0 => "All is ready.".to_owned(),
-            _ => format!("{} to fix.", count(failed, "thing")),
-        };
-        let rows = checks.made.iter().map(check_row).collect();
-        let checks = Table { heading: "Checks".to_owned(), rows, footing: vec![verdict] };
-        let rows: Vec<_> = settings.iter().map(setting_row).collect();
-        if !rows.is_empty() {
-            let settings = Table { heading: "Settings".to_owned(), rows, footing: Vec::new() };
-            screen
-                .line(&(table::render(&settings, screen.paint, screen.width()).join("\n") + "\n"));
-        }
-        screen.line(&table::render(&checks, screen.paint, screen.width()).join("\n"));
+        print_report(&screen, &checks.made, &settings, failed);
     }
-    screen.flush().map(|()| ExitCode::from(if failed == 0 { 0 } else { 2 }))
+    screen.flush()?;
+    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::from(USAGE_EXIT_CODE) })
+}
+
+fn print_report(screen: &Screen, checks: &[Check], settings: &[Setting], failed: usize) {
+    let print_table = |heading: &str, rows| {
+        let table = Table { heading: heading.to_owned(), rows, footing: Vec::new() };
+        screen.line(&table::render(&table, screen.paint, screen.width()).join("\n"));
+        screen.line("");
+    };
+    print_table("Checks", checks.iter().map(check_row).collect());
+    let changed = settings.iter().filter(|setting| !setting.is_default());
+    let rows: Vec<_> = changed.map(setting_row).collect();
+    if !rows.is_empty() {
+        print_table("Settings that are not defaults (--json lists all)", rows);
+    }
+    if failed == 0 {
+        screen.line("All is ready.");
+    } else {
+        screen.line(&format!("{} to fix.", count(failed, "thing")));
+    }
 }
 
 fn check_row(Check { name, passed, detail, fix }: &Check) -> Row {
@@ -137,8 +145,7 @@ fn setting_row(Setting { key, value, origin }: &Setting) -> Row {
         Value::Null => "not set".to_owned(),
         value => headline(&value.to_string(), VALUE_CHARS),
     };
-    let tone = if origin == "default" { Tone::Quiet } else { Tone::Good };
-    Row { tone, cells: vec![key.clone(), value, origin.clone()], notes: Vec::new() }
+    Row { tone: Tone::Quiet, cells: vec![key.clone(), value, origin.clone()], notes: Vec::new() }
 }
 
 async fn git(scm: &dyn Scm, processes: &dyn Processes) -> Result<String> {

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, error::ContextKind, parser::ValueSource};
 use pacts::{
+    child::Order,
     failure::{Failure, Result},
     project::Project,
     ritual::{Catalogue, Listing, valued_switch},
@@ -132,23 +133,45 @@ pub fn gather(listing: &Listing, given: &ArgMatches, project: &Project) -> Resul
             (Some(flag), _) => flags.extend(values.map(|value| format!("{flag}={value}"))),
         }
     }
-    let name = |flag: &str| flag.split('=').next().unwrap_or_default().to_owned();
-    let typed: Vec<_> = flags.iter().map(|flag| name(flag)).collect();
-    let configured = project.defaults.get(listing.name).into_iter().flatten();
-    let configured: Vec<_> =
-        configured.filter(|flag| !typed.contains(&name(flag))).cloned().collect();
-    let from_config =
-        format!("with {} from [defaults.\"{}\"] in the config", configured.join(" "), listing.name);
-    let has_configured = !configured.is_empty();
-
-    let mut all = configured;
-    all.extend(flags);
     if !positional.is_empty() {
-        all.push("--".to_owned());
-        all.extend(positional);
+        flags.push("--".to_owned());
+        flags.extend(positional);
     }
+    with_configured(listing, flags, project)
+}
+
+/// Puts the config's flags for this ritual before `typed`, and checks that the ritual takes them.
+pub fn with_configured(
+    listing: &Listing,
+    typed: Vec<String>,
+    project: &Project,
+) -> Result<Vec<String>> {
+    let typed_flags = typed.iter().take_while(|word| *word != "--");
+    let typed_names: Vec<_> = typed_flags.map(|flag| flag_name(flag)).collect();
+    let mut configured = project.defaults.get(listing.name).cloned().unwrap_or_default();
+    configured.retain(|flag| !typed_names.contains(&flag_name(flag)));
+
+    let all = [configured.as_slice(), &typed].concat();
     match listing.first(&all) {
-        Err(failure) if has_configured => Err(failure.during(from_config)),
-        first => first.map(|_| all),
+        Ok(_) => Ok(all),
+        Err(failure) if configured.is_empty() => Err(failure),
+        Err(failure) => Err(failure.during(format!(
+            "with {} from [defaults.\"{}\"] in the config",
+            configured.join(" "),
+            listing.name
+        ))),
     }
+}
+
+/// `--bound` of `--bound=3`.
+fn flag_name(flag: &str) -> &str {
+    flag.split_once('=').map_or(flag, |(name, _)| name)
+}
+
+/// Whether a cast of this order was only to say what it would do.
+pub fn is_plan_only(catalogue: &Catalogue, order: &Order) -> bool {
+    let Ok(listing) = catalogue.find(&order.ritual) else { return false };
+    let command = listing.command().no_binary_name(true);
+    let Ok(given) = command.try_get_matches_from(&order.flags) else { return false };
+    matches!(given.try_get_one("plan_only"), Ok(Some(true)))
 }

@@ -19,7 +19,7 @@ use pacts::{
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{Global, json_line};
+use super::{Global, flags, json_line};
 use crate::{
     background,
     view::{call::aside, inline, screen::Screen, table},
@@ -36,7 +36,7 @@ pub fn run(app: &dyn App, global: &Global, id: Option<String>) -> Result<ExitCod
         Some(id) if global.json => {
             history.screen.line(&json_line(&history.to_json(&history.find(&id)?)?));
         }
-        Some(id) => history.print(&history.find(&id)?)?,
+        Some(id) => history.print_with_summary(&history.find(&id)?)?,
     }
     history.screen.flush()?;
     Ok(ExitCode::SUCCESS)
@@ -85,7 +85,11 @@ impl History<'_> {
         Ok(state(record, record.ended.is_none() && self.app.is_live(&record.order.id)?))
     }
 
-    fn summary(&self, record: &CastRecord) -> Result<Value> {
+    fn is_plan(&self, record: &CastRecord) -> bool {
+        flags::is_plan_only(self.app.catalogue(), &record.order)
+    }
+
+    fn overview_json(&self, record: &CastRecord) -> Result<Value> {
         let Order { id, label, ritual, flags, project, .. } = &record.order;
         let result = record.ended.as_ref().map(|(_, result)| result);
         Ok(json!({
@@ -93,6 +97,7 @@ impl History<'_> {
             "label": label,
             "ritual": ritual,
             "flags": flags,
+            "plan_only": self.is_plan(record),
             "folder": project.root,
             "state": self.state(record)?.0,
             "began": date(record.began),
@@ -107,8 +112,8 @@ impl History<'_> {
     fn list(&self, json: bool) -> Result<()> {
         let records = self.journal.casts(&CastFilter { limit: LISTED, ..CastFilter::default() })?;
         if json {
-            let summaries = records.iter().map(|record| self.summary(record));
-            self.screen.line(&json_line(&summaries.collect::<Result<_>>()?));
+            let overviews = records.iter().map(|record| self.overview_json(record));
+            self.screen.line(&json_line(&overviews.collect::<Result<_>>()?));
             return Ok(());
         }
         let rows = records.iter().map(|record| self.row(record)).collect::<Result<Vec<_>>>()?;
@@ -124,17 +129,21 @@ impl History<'_> {
 
     fn row(&self, record: &CastRecord) -> Result<Row> {
         let (state, tone) = self.state(record)?;
+        let mut ritual = record.order.ritual.clone();
+        if self.is_plan(record) {
+            ritual += " (plan)";
+        }
         let cells = [
             state.to_owned(),
             record.order.id.to_string(),
-            record.order.ritual.clone(),
+            ritual,
             date(record.began),
             record.ended.as_ref().map(|(at, _)| span(at.since(record.began))).unwrap_or_default(),
             if record.spend.agent_calls > 0 { record.spend.to_string() } else { String::new() },
             record.order.project.root.display().to_string(),
         ];
         let id = &record.order.id;
-        let mut notes = Vec::new();
+        let mut notes = Vec::from_iter(self.app.upkeep_rules().outcomes(record));
         if id.root() == *id && background::repeats(self.app, id)? {
             notes.push(format!("repeats until: rituals cancel {id}"));
         }
@@ -170,19 +179,40 @@ impl History<'_> {
             json!({ "visit": visit, "step": step, "calls": calls.into_iter().map(call).collect::<Value>() })
         });
         let children = self.journal.children(&record.order.id)?;
-        let mut whole = self.summary(record)?;
+        let mut whole = self.overview_json(record)?;
         whole["steps"] = steps.collect();
         whole["children"] =
             children.iter().map(|child| self.to_json(child)).collect::<Result<_>>()?;
         Ok(whole)
     }
 
-    fn print(&self, record: &CastRecord) -> Result<()> {
-        let Order { id, label, ritual, flags, .. } = &record.order;
+    fn print_with_summary(&self, record: &CastRecord) -> Result<()> {
+        self.print_heading(record)?;
+        let calls = self.calls_with_children(&record.order.id)?;
+        let summary = self.app.upkeep_rules().summary(record, self.is_plan(record), &calls);
+        self.table(&summary);
+        self.screen.line("");
+        self.print_detail(record)
+    }
+
+    fn calls_with_children(&self, id: &CastId) -> Result<Vec<CallRecord>> {
+        let mut calls = self.journal.calls(id, 0)?;
+        for child in self.journal.children(id)? {
+            calls.extend(self.calls_with_children(&child.order.id)?);
+        }
+        Ok(calls)
+    }
+
+    fn print_heading(&self, record: &CastRecord) -> Result<()> {
+        let Order { label, ritual, flags, .. } = &record.order;
         let label = label.iter().filter(|label| *label != ritual);
         let typed = label.chain([ritual]).chain(flags).cloned().collect::<Vec<_>>().join(" ");
         self.table(&Table { heading: typed, rows: vec![self.row(record)?], footing: Vec::new() });
+        Ok(())
+    }
 
+    /// Prints the steps and the calls of the cast, and then those of each child.
+    fn print_detail(&self, record: &CastRecord) -> Result<()> {
         let rites = self.rites(record)?;
         if let Some(&(first @ 2.., ..)) = rites.first() {
             self.screen.line(&format!("… {} before", count(first as usize - 1, "step")));
@@ -196,9 +226,10 @@ impl History<'_> {
             Some(Err(failure)) => self.screen.line(&printable(&failure.in_full())),
             None => {}
         }
-        for child in self.journal.children(id)? {
+        for child in self.journal.children(&record.order.id)? {
             self.screen.line("");
-            self.print(&child)?;
+            self.print_heading(&child)?;
+            self.print_detail(&child)?;
         }
         Ok(())
     }

@@ -3,14 +3,15 @@
 use std::{process::ExitCode, sync::Arc};
 
 use pacts::{
-    decide::{Form, Operator},
+    decide::Operator,
     engine::App,
     failure::{Failure, Result},
+    inbox::{CastQuestion, Suggestion},
     journal::{Asked, CastId, QuestionId},
 };
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{Global, json_line, log};
+use super::{Global, inbox, json_line, log};
 use crate::{
     background,
     view::{ask::Terminal, inline, screen::Screen},
@@ -37,38 +38,26 @@ pub async fn reply(
 }
 
 fn list(app: &dyn App, global: &Global) -> Result<ExitCode> {
-    let journal = app.journal()?;
+    let questions = inbox::open_questions(app)?;
+    let rules = app.inbox_rules();
     let screen = Arc::new(Screen::stdout());
-    let mut listed = Vec::new();
-    for Asked { id, cast, question } in background::questions(app)? {
-        let (Some(asker), Some(root)) = (journal.cast(&cast)?, journal.cast(&cast.root())?) else {
-            continue;
-        };
-        let ritual = &root.order.ritual;
-        let folder = root.order.project.root.to_string_lossy();
-        let (form, options, usage) = match &question.form {
-            Form::YesNo => ("yes_no", &[][..], "yes|no"),
-            Form::OneOf(options) => ("one_of", &options[..], "OPTION"),
-            Form::Free(options) => ("free", &options[..], "TEXT"),
-        };
-        listed.push(json!({
-            "question": id.0, "cast": cast, "ritual": ritual, "label": asker.order.label,
-            "folder": folder, "text": question.text, "form": form, "options": options,
-            "default": question.default,
-        }));
-        if !global.json {
-            let heading = inline(&format!("{ritual} in {folder}, cast {}", root.order.id));
-            screen.line(&screen.paint.style().bold().apply_to(heading).to_string());
-            Terminal::new(screen.clone()).show_question(asker.order.label.as_deref(), &question);
-            screen.line(&format!("  answer: rituals reply {} {usage}\n", id.0));
+    if global.json {
+        screen.line(&json_line(&questions.iter().map(|open| rules.question_json(open)).collect()));
+    } else if questions.is_empty() {
+        screen.line("No cast is waiting for an answer.");
+    } else {
+        for open in &questions {
+            let CastQuestion { asked, asker, ritual, root } = open;
+            let heading = format!("{ritual} in {}, cast {}", root.display(), asked.cast.root());
+            screen.line(&screen.paint.style().bold().apply_to(inline(&heading)).to_string());
+            Terminal::new(screen.clone()).show_question(asker.as_deref(), &asked.question);
+            for Suggestion { purpose, command } in rules.question_card(open).commands {
+                screen.line(&format!("  {purpose}: {command}\n"));
+            }
         }
     }
-    if global.json {
-        screen.line(&json_line(&Value::Array(listed)));
-    } else if listed.is_empty() {
-        screen.line("No cast is waiting for an answer.");
-    }
-    screen.flush().map(|()| ExitCode::SUCCESS)
+    screen.flush()?;
+    Ok(ExitCode::SUCCESS)
 }
 
 pub async fn cancel(app: &dyn App, global: &Global, typed: &str) -> Result<ExitCode> {

@@ -3,6 +3,8 @@
 mod cast_list;
 mod detail;
 mod draw;
+mod inbox_list;
+mod jobs;
 mod state;
 
 use std::{
@@ -42,7 +44,7 @@ pub async fn run(app: &dyn App, global: &Global) -> Result<ExitCode> {
     let screen = Screen::stdout();
     if global.json || !screen.is_live || !io::stdin().is_terminal() {
         return Err(Failure::setup("`watch` needs a terminal, and prints no JSON")
-            .hint("for a script, use `rituals log --json` and `rituals reply --json`"));
+            .hint("for a script, use `rituals log --json` and `rituals inbox --json`"));
     }
     let mut state = WatchState::open(app, &global.directory)?;
     let mut signal = pin!(signals::next(false)?);
@@ -64,8 +66,8 @@ pub async fn run(app: &dyn App, global: &Global) -> Result<ExitCode> {
                 state.handle(event.ok_or_else(|| Failure::stopped(Signal::Hangup))?)?;
                 true
             }
-            Some(outcome) = state.jobs.next() => {
-                state.conclude(outcome)?;
+            Some(done) = state.jobs.next() => {
+                state.job_ended(done)?;
                 true
             }
             _ = poll.tick() => {

@@ -29,8 +29,17 @@ const LONG_SILENCE: Duration = Duration::from_secs(10);
 /// How many of the lines after those are printed when the call ends, unless it has a cause to show.
 const LAST_LINES: usize = 8;
 
+/// How much of a cast stays on the screen.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    EveryRite,
+    /// Its report and its notices. A call is shown only while it runs.
+    ReportOnly,
+}
+
 pub struct Tree {
     screen: Arc<Screen>,
+    detail: Detail,
     state: Mutex<State>,
 }
 
@@ -59,6 +68,10 @@ struct Call {
 
 impl Tree {
     pub fn new(screen: Arc<Screen>) -> Self {
+        Self::with_detail(screen, Detail::EveryRite)
+    }
+
+    pub fn with_detail(screen: Arc<Screen>, detail: Detail) -> Self {
         let state = State {
             blocks: Blocks::new(screen.paint),
             has_reported: false,
@@ -66,7 +79,7 @@ impl Tree {
             unannounced: HashMap::new(),
             last_printed: HashMap::new(),
         };
-        Self { screen, state: Mutex::new(state) }
+        Self { screen, detail, state: Mutex::new(state) }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -103,14 +116,18 @@ impl Tree {
         self.screen.draw(&running);
     }
 
-    /// The cast's last line. After a report it says nothing new, and must not push that off the
-    /// screen.
-    pub fn result_line(&self, json: &str) -> String {
+    /// The cast's last line. After a report the result says nothing new, so it is cut to one line
+    /// or left out.
+    pub fn result_line(&self, json: &str) -> Option<String> {
         let line = format!("result: {json}");
-        if self.state().has_reported {
-            self.screen.paint.dim(fit::cut(&line, self.screen.width())).to_string()
-        } else {
-            line
+        if !self.state().has_reported {
+            return Some(line);
+        }
+        match self.detail {
+            Detail::EveryRite => {
+                Some(self.screen.paint.dim(fit::cut(&line, self.screen.width())).to_string())
+            }
+            Detail::ReportOnly => None,
         }
     }
 
@@ -124,6 +141,9 @@ impl Tree {
 
     /// Prints under the cast's current step.
     fn print(&self, state: &mut State, cast: &Order, line: &str) {
+        if self.detail == Detail::ReportOnly {
+            return;
+        }
         let margin = self.margin(cast);
         if let Some(step) = state.unannounced.remove(&cast.id) {
             self.screen.line(&format!("{margin}▶ {step}"));
@@ -252,6 +272,11 @@ impl View for Tree {
         }
         let is_child = cast.parent.is_some();
         match event {
+            Event::StepBegan { .. } | Event::StepEnded { .. }
+                if self.detail == Detail::ReportOnly =>
+            {
+                return;
+            }
             // Steps can come by the thousand, so they wait for the next drawing.
             Event::StepBegan { step } if is_child => {
                 state.unannounced.insert(cast.id.clone(), step.to_owned());
@@ -280,8 +305,11 @@ impl View for Tree {
             }
             Event::Report(_) if is_child => {}
             Event::Report(report) => {
-                let lines = table::render(report, paint, self.screen.width());
-                self.screen.line(&format!("\n{}\n", lines.join("\n")));
+                let text = table::render(report, paint, self.screen.width()).join("\n");
+                match self.detail {
+                    Detail::EveryRite => self.screen.line(&format!("\n{text}\n")),
+                    Detail::ReportOnly => self.screen.line(&text),
+                }
                 state.has_reported = true;
             }
         }

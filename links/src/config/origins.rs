@@ -21,7 +21,7 @@ struct Stage {
 impl Default for Origins {
     fn default() -> Self {
         let mut origins = Self(Vec::new());
-        origins.add("default", None, &Project::default());
+        origins.add(Setting::DEFAULT_ORIGIN, None, &Project::default());
         origins
     }
 }

@@ -80,6 +80,19 @@ fn doctor_says_where_each_setting_came_from() {
 }
 
 #[test]
+fn doctor_prints_its_checks_first_and_no_setting_that_is_a_default() {
+    let scratch = Scratch::default();
+    scratch.write("repo/.vekna.toml", "cabinet.base = 'trunk'");
+    let text = scratch.rituals(&["doctor"]).run().stdout;
+    let report = scratch.rituals(&["doctor", "--json"]).run().result();
+    assert!(text.find(" journal ").unwrap() < text.find(" cabinet.base ").unwrap(), "{text}");
+    for setting in report["settings"].as_array().unwrap() {
+        let is_printed = text.contains(&format!("– {} ", setting["key"].as_str().unwrap()));
+        assert_eq!(is_printed, setting["origin"] != "default", "{setting}\n{text}");
+    }
+}
+
+#[test]
 fn clean_shows_what_would_go_and_takes_it_only_when_told_and_idle() {
     let fixture = HealFixture::local();
     fixture.red("red");

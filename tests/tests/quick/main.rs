@@ -16,6 +16,7 @@ mod failure;
 mod guard;
 mod heal;
 mod identify;
+mod log;
 mod prelude;
 mod redaction;
 mod sandbox;

@@ -18,7 +18,11 @@ use serde_json::json;
 use tokio::task::JoinSet;
 
 use super::events::Events;
-use crate::view::{inline, screen::Screen, tree::Tree};
+use crate::view::{
+    inline,
+    screen::Screen,
+    tree::{Detail, Tree},
+};
 
 /// Until a cast has run this long, whoever started it is still looking.
 const ALERT_AFTER: Duration = Duration::from_secs(10);
@@ -28,6 +32,7 @@ const MESSAGE_CHARS: usize = 500;
 /// What all the rounds of one process share.
 pub struct Outputs {
     pub screen: Arc<Screen>,
+    pub detail: Detail,
     pub events: Option<Events>,
     pub notify: Option<(String, Arc<dyn Processes>)>,
     /// Present in a detached process.
@@ -54,7 +59,7 @@ impl Notifier {
         if let Some(events) = &outputs.events {
             events.write(Some(&order.id), "cast_began", json!({ "ritual": order.ritual }));
         }
-        let tree = Arc::new(Tree::new(outputs.screen.clone()));
+        let tree = Arc::new(Tree::with_detail(outputs.screen.clone(), outputs.detail));
         Self { tree, outputs, order, state: Mutex::default() }
     }
 

@@ -28,7 +28,11 @@ use super::{
 use crate::{
     background::{self, cancelled},
     cli::{json_line, safe_to_print, show_refusal, signals},
-    view::{ask::Terminal, screen::Screen, tree::Tree},
+    view::{
+        ask::Terminal,
+        screen::Screen,
+        tree::{Detail, Tree},
+    },
 };
 
 const REDRAW_INTERVAL: Duration = Duration::from_millis(100);
@@ -42,13 +46,14 @@ pub async fn detached(app: &dyn App) -> Result<ExitCode> {
     let request = background.receive()?;
     // The config is loaded only so that the secrets in it are hidden from now on.
     let _ = app.load(&request.order.project.root);
-    run(app, request, false, Some(background)).await
+    run(app, request, false, Detail::EveryRite, Some(background)).await
 }
 
 pub async fn run(
     app: &dyn App,
     request: CastRequest,
     json: bool,
+    detail: Detail,
     background: Option<Arc<dyn Background>>,
 ) -> Result<ExitCode> {
     let CastRequest { mut order, every, events, notify } = request;
@@ -62,6 +67,7 @@ pub async fn run(
     let mut series = every.map(|every| Series::begin(app, &order, every)).transpose()?;
     let outputs = Arc::new(Outputs {
         screen: screen.clone(),
+        detail,
         events: events.as_deref().map(Events::open).transpose()?,
         notify: notify.map(|command| (command, app.processes(&order.project))),
         background,
@@ -83,7 +89,7 @@ pub async fn run(
         drop(engine);
         let result_line = |json_value: &serde_json::Value| {
             if json {
-                json_line(json_value)
+                Some(json_line(json_value))
             } else {
                 notifier.tree.result_line(&json_line(json_value))
             }
@@ -100,7 +106,11 @@ pub async fn run(
         });
         notifier.ended(&ending, has_changed, app.secrets()).await;
         match &ending.result {
-            Ok(finish) => results.line(&result_line(&finish.value)),
+            Ok(finish) => {
+                if let Some(line) = result_line(&finish.value) {
+                    results.line(&line);
+                }
+            }
             Err(failure) => {
                 screen.line(&format!("error: {}", safe_to_print(app, &failure.in_full())))
             }
@@ -138,7 +148,7 @@ fn conclude(
     ending: Ending,
     screen: &Screen,
     results: &Screen,
-    result_line: impl Fn(&serde_json::Value) -> String,
+    result_line: impl Fn(&serde_json::Value) -> Option<String>,
 ) -> Result<ExitCode> {
     let shown = screen.flush();
     if let (RunStatus::Refused, Err(failure)) = (ending.run, &ending.result)
@@ -158,7 +168,9 @@ fn conclude(
             (_, None) => failure.hint(resume),
         }
     })?;
-    results.line(&result_line(&finish.value));
+    if let Some(line) = result_line(&finish.value) {
+        results.line(&line);
+    }
     results.flush().map_err(|failure| {
         Failure::failed(failure.message)
             .hint(format!("the cast has finished, and `rituals log {id}` shows its result"))

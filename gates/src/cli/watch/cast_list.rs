@@ -69,6 +69,12 @@ impl<'a> CastList<'a> {
         self.entries.iter().find(|entry| entry.id() == id)
     }
 
+    /// The cast's row, or else that of the cast that the user started.
+    pub fn row_of(&self, id: &CastId) -> Option<usize> {
+        let row = |id: &CastId| self.entries.iter().position(|entry| entry.id() == id);
+        row(id).or_else(|| row(&id.root()))
+    }
+
     /// The oldest question of this cast or of one under it.
     pub fn question(&self, id: &CastId) -> Option<&Asked> {
         self.questions.iter().find(|asked| asked.cast.is_within(id))

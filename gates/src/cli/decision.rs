@@ -1,0 +1,87 @@
+//! `rituals accept`, `reject` and `undo`. Each casts the ritual that carries the decision out.
+
+use std::{
+    io::{self, IsTerminal},
+    process::ExitCode,
+    sync::Arc,
+};
+
+use clap::{Args, builder::NonEmptyStringValueParser};
+use pacts::{
+    background::CastRequest,
+    child::Order,
+    engine::App,
+    failure::Result,
+    forge::{ForgeKind, PullNumber},
+    project::Project,
+};
+
+use super::{Global, cast::rounds, flags, inbox};
+use crate::view::tree::Detail;
+
+#[derive(Args)]
+pub struct PullArgs {
+    /// A pull request's number or URL, or `base`
+    #[arg(value_name = "PULL", value_parser = NonEmptyStringValueParser::new())]
+    pull: String,
+
+    /// Where the pull request is [default: where it was healed]
+    #[arg(long)]
+    forge: Option<ForgeKind>,
+}
+
+#[derive(Args)]
+pub struct RejectArgs {
+    #[command(flatten)]
+    pull: PullArgs,
+
+    /// What the agent should do instead, when the next heal tries again
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    hint: Option<String>,
+}
+
+pub async fn accept(app: &dyn App, global: &Global, args: PullArgs) -> Result<ExitCode> {
+    cast(app, global, "heal.accept", args, Vec::new()).await
+}
+
+pub async fn reject(app: &dyn App, global: &Global, args: RejectArgs) -> Result<ExitCode> {
+    let flags = args.hint.iter().map(|hint| format!("--hint={hint}")).collect();
+    cast(app, global, "heal.reject", args.pull, flags).await
+}
+
+pub async fn undo(app: &dyn App, global: &Global, args: PullArgs) -> Result<ExitCode> {
+    cast(app, global, "heal.undo", args, Vec::new()).await
+}
+
+async fn cast(
+    app: &dyn App,
+    global: &Global,
+    ritual: &str,
+    args: PullArgs,
+    mut words: Vec<String>,
+) -> Result<ExitCode> {
+    let project = global.load(app)?;
+    let forge = match args.forge {
+        Some(forge) => Some(forge),
+        None => recorded_forge(app, &project, &args.pull)?,
+    };
+    words.extend(forge.map(|forge| format!("--forge={forge}")));
+    words.extend(["--".to_owned(), args.pull]);
+    let flags = flags::with_configured(app.catalogue().find(ritual)?, words, &project)?;
+
+    let notify = project.notify.clone();
+    let mut order = Order::new(app.journal()?.new_id(), ritual, flags, Arc::new(project));
+    order.attended = io::stdin().is_terminal();
+    let request = CastRequest { order, every: None, events: None, notify };
+    rounds::run(app, request, global.json, Detail::ReportOnly, None).await
+}
+
+/// The `--forge` with which this checkout has healed the pull request.
+fn recorded_forge(app: &dyn App, project: &Project, typed: &str) -> Result<Option<ForgeKind>> {
+    let number = match typed.trim_start_matches('#').parse() {
+        Ok(number) => Some(PullNumber(number)),
+        Err(_) if typed == "base" => None,
+        Err(_) => return Ok(None),
+    };
+    Ok(app.inbox_rules().forge_flag(&inbox::read_records(app)?, &project.root, number))
+}

@@ -1,0 +1,116 @@
+//! The inbox in words.
+
+use std::{collections::BTreeMap, path::Path};
+
+use pacts::{
+    decide::Form,
+    event::{Row, Tone},
+    failure::Failure,
+    heal::{InboxEntry, InboxKind},
+    inbox::{Card, CastQuestion, Inbox, RecordedPull, Section, Suggestion},
+    text::headline,
+};
+
+use super::{actions, number_label};
+
+const SUBJECT_CHARS: usize = 100;
+
+pub fn sections(inbox: &Inbox) -> Vec<Section> {
+    let mut by_project = BTreeMap::<&Path, Vec<Card>>::new();
+    for open in &inbox.questions {
+        by_project.entry(&open.root).or_default().push(question(open));
+    }
+    for waiting in inbox.pulls.iter().filter(|pull| pull.record.inbox.is_some()) {
+        by_project.entry(&waiting.root).or_default().push(pull(waiting));
+    }
+
+    let mut sections = Vec::new();
+    for (root, cards) in by_project {
+        sections.push(Section { heading: root.display().to_string(), cards });
+    }
+    if !inbox.unreadable.is_empty() {
+        let cards = inbox.unreadable.iter().map(unreadable).collect();
+        sections.push(Section { heading: "The inbox may be incomplete".to_owned(), cards });
+    }
+    if sections.is_empty() {
+        sections.push(Section { heading: "Nothing waits for you.".to_owned(), cards: Vec::new() });
+    }
+    sections
+}
+
+pub fn pull(pull: &RecordedPull) -> Card {
+    let entry = pull.record.inbox.as_ref();
+    let (state, tone) = match entry.map(|entry| entry.kind) {
+        Some(InboxKind::Held) => ("held", Tone::Busy),
+        Some(InboxKind::Question) => ("question", Tone::Busy),
+        Some(InboxKind::Threads) => ("threads", Tone::Busy),
+        Some(InboxKind::Blocked) => ("blocked", Tone::Bad),
+        None => ("pushed", Tone::Quiet),
+    };
+    let cells = vec![state.to_owned(), number_label(pull.key.number), pull.branch.to_string()];
+    let mut notes = match entry {
+        Some(entry) => entry_lines(entry),
+        None => last_push_lines(pull),
+    };
+    if pull.root_is_gone {
+        notes.push(
+            "Its folder is gone. If the project has moved, heal it again there. If not, \
+             `rituals clean` in any project drops this entry."
+                .to_owned(),
+        );
+    }
+    let suggestion = |action| Suggestion {
+        purpose: actions::name(action),
+        command: actions::command(pull, action),
+    };
+    let commands = actions::suggested(pull).into_iter().map(suggestion).collect();
+    Card { row: Row { tone, cells, notes }, commands }
+}
+
+fn entry_lines(entry: &InboxEntry) -> Vec<String> {
+    let mut lines: Vec<_> = entry.note.lines().map(str::to_owned).collect();
+    for hold in &entry.held {
+        // The note usually gives the reasons already.
+        if !entry.note.contains(&hold.what) {
+            lines.extend(format!("held: {}", hold.what).lines().map(str::to_owned));
+        }
+    }
+    let account = entry.summary.trim();
+    if !account.is_empty() {
+        lines.push("The agent's account:".to_owned());
+        lines.extend(account.lines().map(|line| format!("  {line}")));
+    }
+    lines.extend(entry.url.clone());
+    lines
+}
+
+fn last_push_lines(pull: &RecordedPull) -> Vec<String> {
+    let commits = pull.record.pushes.last().into_iter().flat_map(|push| &push.commits);
+    commits.map(|commit| commit_line(commit.id.short(), &commit.message)).collect()
+}
+
+pub fn commit_line(id: &str, message: &str) -> String {
+    let subject = message.lines().next().unwrap_or_default();
+    format!("{id} {}", headline(subject, SUBJECT_CHARS))
+}
+
+pub fn question(open: &CastQuestion) -> Card {
+    let question = &open.asked.question;
+    let cast = format!("{}, cast {}", open.ritual, open.asked.cast.root());
+    let mut cells = vec!["asking".to_owned()];
+    cells.extend(open.asker.clone());
+    cells.push(cast);
+
+    let mut notes: Vec<_> = question.text.lines().map(str::to_owned).collect();
+    if let Form::OneOf(options) | Form::Free(options) = &question.form {
+        notes.extend((1..).zip(options).map(|(number, option)| format!("{number}. {option}")));
+    }
+    let reply = Suggestion { purpose: "answer", command: actions::reply_command(open) };
+    Card { row: Row { tone: Tone::Busy, cells, notes }, commands: vec![reply] }
+}
+
+pub fn unreadable(failure: &Failure) -> Card {
+    let notes = failure.in_full().lines().map(str::to_owned).collect();
+    let row = Row { tone: Tone::Bad, cells: vec!["unreadable".to_owned()], notes };
+    Card { row, commands: Vec::new() }
+}
