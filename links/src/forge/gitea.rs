@@ -16,7 +16,7 @@ use std::{
 use async_trait::async_trait;
 use futures_util::future::{join_all, try_join, try_join_all};
 use pacts::{
-    failure::{Failure, Result},
+    failure::{Cause, Failure, Result},
     forge::{
         BranchHead, Check, Discussion, Forge, Home, IssueNumber, Issues, Label, Lack, Link, Marker,
         NewIssue, NewPull, NewReview, Opened, Post, Posted, Pull, PullNumber, Pulls, Rerun,
@@ -79,7 +79,9 @@ impl Gitea {
     async fn list<T: DeserializeOwned>(&self, url: Url) -> Result<Vec<T>> {
         let path = url.path().to_owned();
         let list = Listing::of(url).read(&self.http).await?;
-        list.ok_or_else(|| Failure::failed(format!("{} has no {path}", self.site.host)))
+        list.ok_or_else(|| {
+            Failure::failed(format!("{} has no {path}", self.site.host)).with_cause(Cause::NotFound)
+        })
     }
 
     /// Reads a list that Gitea does not split into pages.

@@ -84,17 +84,22 @@ async fn its_work_is_told_as_it_happens_and_a_branchs_hook_does_not_run() {
 #[tokio::test]
 async fn a_conversation_is_a_fixed_state_and_no_call_is_charged_for_another() {
     let mut fixture = AcpFixture::on(model(|_| Turn::text("Yes.")));
-    let first = fixture.run().await;
+    // The conversations are in the sandbox's home, which lasts as long as the adapter.
+    let agent = fixture.agent();
+    let first = agent.run(fixture.task.clone(), &fixture.host).await;
     assert!(first.spend.cost.0 > 0.0 && !first.spend.unpriced);
     fixture.task.conversation = first.reply.unwrap().conversation;
     for prompt in ["Second.", "Second, again."] {
         fixture.task.prompt = prompt.into();
-        assert_eq!(fixture.run().await.spend.cost, first.spend.cost);
+        assert_eq!(
+            agent.run(fixture.task.clone(), &fixture.host).await.spend.cost,
+            first.spend.cost
+        );
         assert_eq!(turns(&fixture.model).pop().unwrap().prompts(), ["Go.", prompt]);
     }
 
     fixture.task.conversation = Some(ConversationId::new("1 00000000-0000-4000-8000-000000000000"));
-    assert_eq!(fixture.run().await.spend, first.spend);
+    assert_eq!(agent.run(fixture.task.clone(), &fixture.host).await.spend, first.spend);
     assert!(fixture.started_afresh());
 }
 
