@@ -122,7 +122,7 @@ enum Command {
         /// The question's number
         number: Option<i64>,
 
-        /// Without it, the question is asked here
+        /// Your answer; without one, the question is asked here
         #[arg(allow_hyphen_values = true)]
         answer: Option<String>,
     },
@@ -149,7 +149,7 @@ enum Command {
     /// Check the set-up, and show the settings that are not defaults
     Doctor,
 
-    /// Free this repository's pooled worktrees, caches and kept work
+    /// Remove this repository's pooled worktrees, caches and unpushed work
     Clean {
         /// Remove them without asking
         #[arg(short, long)]
@@ -161,7 +161,7 @@ enum Command {
 
     /// Start a ritual of your own, with its test, in .rituals
     New {
-        /// What will follow `rituals cast`
+        /// The ritual's name, which you will type after `rituals cast`
         name: String,
     },
 
@@ -172,7 +172,7 @@ enum Command {
         args: Vec<OsString>,
     },
 
-    /// Let the code in .rituals, as it is now, be built and run
+    /// Allow the current code in .rituals to be built and run
     ///
     /// It runs with your credentials, outside the sandbox. Any change to it needs trust again.
     Trust {
@@ -201,7 +201,7 @@ enum Command {
 
 pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> ExitCode {
     let grammar = match flags::check(Cli::command(), app.catalogue()) {
-        Ok(ours) => with_rituals(ours, app),
+        Ok(commands) => with_rituals(commands, app),
         Err(failure) => return show_failure(app, &failure),
     };
     let args = flags::join_switch_values(args);
@@ -211,7 +211,7 @@ pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> Exi
     let (Cli { global, command }, matches) = match parsed {
         Ok(parsed) => parsed,
         Err(error) => {
-            if let Some(failure) = flags::without_cast(app.catalogue(), &error) {
+            if let Some(failure) = flags::missing_cast_error(app.catalogue(), &error) {
                 return show_failure(app, &failure);
             }
             let _ = error.print();
@@ -224,7 +224,7 @@ pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> Exi
     {
         return show_failure(app, &failure);
     }
-    let ran = match command {
+    let result = match command {
         Command::Cast(args) => {
             let ritual = matches.subcommand().and_then(|(_, cast)| cast.subcommand());
             cast::run(app, &global, args, ritual).await
@@ -233,8 +233,8 @@ pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> Exi
         Command::Accept(args) => decision::accept(app, &global, args).await,
         Command::Reject(args) => decision::reject(app, &global, args).await,
         Command::Undo(args) => decision::undo(app, &global, args).await,
-        Command::List => list::all(app, &global),
-        Command::Show { ritual, mermaid } => list::one(app, &global, &ritual, mermaid),
+        Command::List => list::list(app, &global),
+        Command::Show { ritual, mermaid } => list::show(app, &global, &ritual, mermaid),
         Command::Reply { number, answer } => reply::reply(app, &global, number, answer).await,
         Command::Cancel { id } => reply::cancel(app, &global, &id).await,
         Command::Watch => watch::run(app, &global).await,
@@ -254,7 +254,7 @@ pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> Exi
         Command::Log { id, .. } => log::run(app, &global, id),
         Command::Excerpt(args) => excerpt::run(app, &global, &args),
     };
-    ran.unwrap_or_else(|failure| {
+    result.unwrap_or_else(|failure| {
         let code = show_failure(app, &failure);
         if global.verbose > 0 {
             for source in failure.sources() {
@@ -266,8 +266,8 @@ pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> Exi
     })
 }
 
-fn with_rituals(ours: clap::Command, app: &dyn App) -> clap::Command {
-    ours.mut_subcommand("cast", |cast| flags::with_rituals(cast, app.catalogue()))
+fn with_rituals(commands: clap::Command, app: &dyn App) -> clap::Command {
+    commands.mut_subcommand("cast", |cast| flags::with_rituals(cast, app.catalogue()))
 }
 
 fn show_failure(app: &dyn App, failure: &Failure) -> ExitCode {
@@ -275,7 +275,7 @@ fn show_failure(app: &dyn App, failure: &Failure) -> ExitCode {
     ExitCode::from(failure.exit_code())
 }
 
-/// For a cast that could not begin. Whatever stood in its way, nothing of it is unfinished.
+/// Shows why a cast could not begin. Even a pause is an error here, since there is nothing to resume.
 fn show_refusal(app: &dyn App, failure: &Failure) -> ExitCode {
     print_failure(app, failure, false);
     ExitCode::from(USAGE_EXIT_CODE)
@@ -310,26 +310,37 @@ impl Global {
     fn print_result(&self, text: &str, json: &serde_json::Value) -> Result<ExitCode> {
         let screen = Screen::stdout();
         screen.line(&if self.json { json_line(json) } else { printable(text) });
-        screen.flush().map(|()| ExitCode::SUCCESS)
+        screen.flush()?;
+        Ok(ExitCode::SUCCESS)
     }
 
-    /// The config, with its notices printed.
+    /// Loads the config, and prints its notices.
     fn load(&self, app: &dyn App) -> Result<Project> {
         let Loaded { project, notices } = app.load(&self.directory)?;
         let screen = Screen::stderr();
-        notices
-            .iter()
-            .for_each(|notice| screen.line(&format!("note: {}", safe_to_print(app, notice))));
+        for notice in &notices {
+            screen.line(&format!("note: {}", safe_to_print(app, notice)));
+        }
         Ok(project)
     }
 }
 
 /// JSON that cannot drive a terminal: serde_json alone leaves DEL and the C1 controls unescaped.
 fn json_line(value: &serde_json::Value) -> String {
-    without_controls(value.to_string())
+    escape_controls(value.to_string())
 }
 
-fn without_controls(line: String) -> String {
-    let escape = |c: char| if c.is_control() { format!("\\u{:04x}", c as u32) } else { c.into() };
-    if line.contains(char::is_control) { line.chars().map(escape).collect() } else { line }
+fn escape_controls(line: String) -> String {
+    if !line.contains(char::is_control) {
+        return line;
+    }
+    let mut escaped = String::new();
+    for letter in line.chars() {
+        if letter.is_control() {
+            escaped += &format!("\\u{:04x}", letter as u32);
+        } else {
+            escaped.push(letter);
+        }
+    }
+    escaped
 }

@@ -1,7 +1,7 @@
 //! Tests a ritual with no agent, shell, forge or person.
 //!
 //! A trial runs the real engine, so prompts are fenced, typed output is validated, conversations
-//! are kept and the guard reads edits. Only the far ends are scripted. A call with no reply fails
+//! are kept and the guard reads edits. Only the outside world is scripted. A call with no reply fails
 //! the test, and so does a reply that no call takes.
 
 mod clock;
@@ -34,7 +34,7 @@ use pacts::{
 
 use self::{
     doubles::Doubles,
-    script::{Cue, Party},
+    script::{CallPattern, Party},
     services::Scripted,
 };
 pub use self::{
@@ -71,39 +71,39 @@ impl Trial {
 
     /// Scripts a command.
     pub fn shell(&self, command: &str) -> Scripting<'_, Shell> {
-        self.cue(Party::Shell, command)
+        self.scripting(Party::Shell, command)
     }
 
     /// Scripts an agent call, by its whole prompt.
     pub fn agent(&self, prompt: &str) -> Scripting<'_, Agent> {
-        self.cue(Party::Agent, prompt)
+        self.scripting(Party::Agent, prompt)
     }
 
     /// Scripts the answer to a question: the ritual's, the agent's or the guard's.
     pub fn operator(&self, question: &str) -> Scripting<'_, Operator> {
-        self.cue(Party::Operator, question)
+        self.scripting(Party::Operator, question)
     }
 
     /// Scripts a child cast, by its ritual and flags: `heal.pr --number *`.
     pub fn child(&self, typed: &str) -> Scripting<'_, Child> {
-        self.cue(Party::Child, typed)
+        self.scripting(Party::Child, typed)
     }
 
     /// Scripts a call to the forge, by its method and arguments: `pull(*)`.
     pub fn forge(&self, call: &str) -> Scripting<'_, Port> {
-        self.cue(Party::Forge, call)
+        self.scripting(Party::Forge, call)
     }
 
     /// Scripts a call to git, by its method and arguments: `current_branch()`.
     pub fn git(&self, call: &str) -> Scripting<'_, Port> {
-        self.cue(Party::Git, call)
+        self.scripting(Party::Git, call)
     }
 
     /// Casts the ritual with flags as they would be typed. Panics if the script is not met.
     #[track_caller]
     pub fn cast<R: Ritual>(self, flags: &[&str]) -> Run {
         let flags = flags.iter().map(|&flag| flag.to_owned()).collect();
-        let exit = self.stage(Catalogue::default().with::<R>(), async |engine, order| {
+        let exit = self.with_engine(Catalogue::default().with::<R>(), async |engine, order| {
             let order = Order { ritual: R::NAME.to_owned(), flags, ..order };
             engine.run(order, None).await.result.map(Hop::End)
         });
@@ -113,7 +113,7 @@ impl Trial {
     /// Takes one step, and stops at its exit. Panics if the script is not met.
     #[track_caller]
     pub fn walk<S: Step>(self, step: S) -> Run {
-        let exit = self.stage(Catalogue::default(), async |engine, order| {
+        let exit = self.with_engine(Catalogue::default(), async |engine, order| {
             engine.take_step(order, &Graph::from::<S>()?, &Payload::of(&step)?).await
         });
         Run { exit, ..self.finish() }
@@ -123,7 +123,7 @@ impl Trial {
     /// Panics with the first place where the ritual now does something else.
     #[track_caller]
     pub fn replay<R: Ritual>(self, fixture: &str) {
-        let replayed = self.stage(Catalogue::default().with::<R>(), async |engine, _| {
+        let replayed = self.with_engine(Catalogue::default().with::<R>(), async |engine, _| {
             let recording =
                 serde_json::from_str::<Recording>(fixture.trim_start_matches('\u{feff}'));
             let recording = recording
@@ -136,16 +136,16 @@ impl Trial {
         self.finish();
     }
 
-    fn cue<P: Default>(&self, party: Party, pattern: &str) -> Scripting<'_, P> {
-        let cue = Cue { party, pattern: pattern.to_owned(), always: false };
-        Scripting { script: &self.doubles.script, cue, party: P::default() }
+    fn scripting<P: Default>(&self, party: Party, pattern: &str) -> Scripting<'_, P> {
+        let calls = CallPattern { party, pattern: pattern.to_owned(), always: false };
+        Scripting { script: &self.doubles.script, calls, party: P::default() }
     }
 
     /// Binds the engine to the doubles, in a folder that is gone afterwards.
-    fn stage<T>(
+    fn with_engine<T>(
         &self,
         catalogue: Catalogue,
-        play: impl AsyncFnOnce(CastEngine, Order) -> Result<T>,
+        run: impl AsyncFnOnce(CastEngine, Order) -> Result<T>,
     ) -> Result<T> {
         let setting_up = || "set up a trial".to_owned();
         let folder = tempfile::tempdir().doing(setting_up)?;
@@ -177,7 +177,7 @@ impl Trial {
             )),
             view: doubles.clone(),
             operator: doubles.clone(),
-            clock: Arc::new(clock::Instant::default()),
+            clock: Arc::new(clock::SimulatedClock::default()),
             locks,
             processes,
             services: Arc::new(Scripted {
@@ -191,14 +191,14 @@ impl Trial {
         let order = Order::new(CastId::new("trial"), "trial", Vec::new(), project);
         let order = Order { attended: !self.unattended, ..order };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        runtime.doing(setting_up)?.block_on(play(engine, order))
+        runtime.doing(setting_up)?.block_on(run(engine, order))
     }
 
     #[track_caller]
     fn finish(self) -> Run {
-        let faults = self.doubles.script.faults().join("\n");
+        let mistakes = self.doubles.script.mistakes().join("\n");
         let run = std::mem::take(&mut *self.doubles.script.calls());
-        assert!(faults.is_empty(), "{faults}\nsteps taken: {}", run.steps.join(", "));
+        assert!(mistakes.is_empty(), "{mistakes}\nsteps taken: {}", run.steps.join(", "));
         run
     }
 }

@@ -63,7 +63,7 @@ pub struct CastArgs {
     #[arg(allow_negative_numbers = true)]
     max_cost: Option<Usd>,
 
-    /// The same for each pull request, or other child cast [default: 5]
+    /// Pause a pull request, or other child cast, that has cost this much [default: 5]
     #[arg(long, value_name = "USD", global = true, help_heading = ANY_CAST)]
     #[arg(allow_negative_numbers = true)]
     max_cost_each: Option<Usd>,
@@ -73,9 +73,9 @@ pub struct CastArgs {
     #[arg(value_parser = humantime::parse_duration)]
     max_time: Option<Duration>,
 
-    /// Hand its child casts to `rituals worker`s
+    /// Run the child casts on workers; see `rituals worker`
     #[arg(long, value_name = "ENGINE", global = true, help_heading = ANY_CAST)]
-    on: Option<Elsewhere>,
+    on: Option<RemoteEngine>,
 
     /// Leave it running in the background
     #[arg(long, global = true, help_heading = ANY_CAST)]
@@ -83,7 +83,7 @@ pub struct CastArgs {
 
     /// Cast it again this long after each end, such as 15m
     #[arg(long, value_name = "TIME", global = true, help_heading = ANY_CAST)]
-    #[arg(value_parser = interval)]
+    #[arg(value_parser = parse_interval)]
     every: Option<Duration>,
 
     /// Append what happens to FILE, as lines of JSON
@@ -92,7 +92,7 @@ pub struct CastArgs {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Elsewhere {
+enum RemoteEngine {
     Temporal,
 }
 
@@ -128,9 +128,10 @@ pub async fn run(
     ritual: Option<(&str, &ArgMatches)>,
 ) -> Result<ExitCode> {
     let attended = args.is_attended()?;
-    let listing =
-        ritual.map(|(name, given)| flags::find(app.catalogue(), name).map(|found| (found, given)));
-    let listing = listing.transpose()?;
+    let listing = match ritual {
+        Some((name, given)) => Some((flags::find(app.catalogue(), name)?, given)),
+        None => None,
+    };
     let mut project = global.load(app)?;
     project.agent.roster.forced = args.agent;
     let notify = project.notify.clone();
@@ -146,13 +147,13 @@ pub async fn run(
                 .hint("name the ritual, or leave --every out"));
         }
         (None, None, Some(id)) => {
-            let order = unfinished(app, id.as_deref(), &project.root)?;
+            let order = unfinished_order(app, id.as_deref(), &project.root)?;
             if args.on.is_some() && order.route != Route::Temporal {
                 return Err(Failure::setup(format!(
-                    "cast {} began here, and goes on here",
+                    "cast {} began without workers, so it cannot resume on them",
                     order.id
                 ))
-                .hint("leave --on out, or cast it afresh"));
+                .hint("leave --on out, or start a new cast"));
             }
             // The agents, the sandbox and the daily cap belong to the machine, so they follow the
             // config as it is now. All else stays as it was when the cast began.
@@ -174,7 +175,10 @@ pub async fn run(
     let order = Order {
         attended,
         budget: args.apply_limits(project.budget, app.catalogue().find(ritual).ok()),
-        route: args.on.map_or(Route::Here, |Elsewhere::Temporal| Route::Temporal),
+        route: match args.on {
+            Some(RemoteEngine::Temporal) => Route::Temporal,
+            None => Route::Here,
+        },
         ..Order::new(app.journal()?.new_id(), ritual, flags, Arc::new(project))
     };
     cast(app, global, &args, request(order)).await
@@ -183,10 +187,10 @@ pub async fn run(
 /// The cast that `--continue` names, if it names one.
 pub fn resumed(app: &dyn App, global: &Global, args: &CastArgs) -> Option<Order> {
     let id = args.resume.as_ref()?;
-    unfinished(app, id.as_deref(), &app.load(&global.directory).ok()?.project.root).ok()
+    unfinished_order(app, id.as_deref(), &app.load(&global.directory).ok()?.project.root).ok()
 }
 
-fn unfinished(app: &dyn App, id: Option<&str>, root: &Path) -> Result<Order> {
+fn unfinished_order(app: &dyn App, id: Option<&str>, root: &Path) -> Result<Order> {
     let journal = app.journal()?;
     let record = match id {
         Some(id) => log::find(&*journal, id)?,
@@ -199,8 +203,8 @@ fn unfinished(app: &dyn App, id: Option<&str>, root: &Path) -> Result<Order> {
             };
             let mut casts = journal.casts(&here)?;
             casts.retain(|cast| !cast.order.is_child());
-            let begun = casts.iter().find(|cast| !stopped_on_setup_error(&*journal, cast));
-            begun.or(casts.first()).cloned().ok_or_else(|| {
+            let with_work = casts.iter().find(|cast| !stopped_on_setup_error(&*journal, cast));
+            with_work.or(casts.first()).cloned().ok_or_else(|| {
                 Failure::setup(format!("no cast is unfinished in {}", root.display()))
                     .hint("`rituals log` lists past casts")
             })?
@@ -209,12 +213,12 @@ fn unfinished(app: &dyn App, id: Option<&str>, root: &Path) -> Result<Order> {
     let Order { id, ritual, .. } = &record.order;
     if record.finish().is_some() {
         return Err(Failure::setup(format!("cast {id} has finished")).hint(format!(
-            "`rituals log {id}` shows its result; `rituals cast {ritual}` casts it afresh"
+            "`rituals log {id}` shows its result; `rituals cast {ritual}` starts a new cast"
         )));
     }
     if record.order.is_child() {
         return Err(Failure::setup(format!("cast {id} is part of another"))
-            .hint("go on with that one, where it was cast"));
+            .hint("resume that one, on the machine where it was cast"));
     }
     Ok(record.order)
 }
@@ -238,17 +242,17 @@ async fn cast(
     let output = background::start(app, &request)?;
     let id = &request.order.id;
     let output = output.to_string_lossy();
-    let mut said = format!(
+    let mut message = format!(
         "cast {id} runs in the background\n  watch:  tail -f {}\n  stop:   rituals cancel {id}",
         shell_word(&output)
     );
     if request.order.attended {
-        said += "\n  answer: rituals reply";
+        message += "\n  answer: rituals reply";
     }
-    global.print_result(&said, &json!({ "cast": id, "output": output }))
+    global.print_result(&message, &json!({ "cast": id, "output": output }))
 }
 
-fn interval(text: &str) -> Result<Duration, String> {
+fn parse_interval(text: &str) -> Result<Duration, String> {
     let time = humantime::parse_duration(text).map_err(|error| error.to_string())?;
     if time.is_zero() {
         return Err("it must be more than zero".to_owned());

@@ -13,7 +13,8 @@ pub fn run(grammar: &Command, shell: Shell) -> Result<ExitCode> {
     let screen = Screen::stdout();
     clap_complete::generate(shell, &mut without_hidden(grammar), "rituals", &mut script);
     screen.line(String::from_utf8_lossy(&script).trim_end());
-    screen.flush().map(|()| ExitCode::SUCCESS)
+    screen.flush()?;
+    Ok(ExitCode::SUCCESS)
 }
 
 /// The generators offer hidden commands and flags too, and clap cannot take one out of a grammar.

@@ -49,9 +49,15 @@ impl Checks<'_> {
         self.made.push(Check { name, passed, detail: safe_to_print(self.app, &detail), fix });
     }
 
-    /// Gives what later checks need, or records why there is none.
+    /// Gives a value that later checks need. If there is none, it records a failed check.
     fn require<T>(&mut self, name: &'static str, found: Result<T>) -> Option<T> {
-        found.map_err(|why| self.record(name, Err(why))).ok()
+        match found {
+            Ok(value) => Some(value),
+            Err(failure) => {
+                self.record(name, Err(failure));
+                None
+            }
+        }
     }
 
     async fn check_project(&mut self, project: Arc<Project>) -> Result<()> {
@@ -59,7 +65,7 @@ impl Checks<'_> {
         let processes = self.app.processes(&project);
         let scm = self.require("git", services.scm().await);
         if let Some(scm) = &scm {
-            self.record("git", git(&**scm, &*processes).await);
+            self.record("git", check_git(&**scm, &*processes).await);
             if let Some(forge) = self.require("forge", services.forge(None).await) {
                 self.check_forge(&*forge, &**scm).await;
             }
@@ -67,12 +73,12 @@ impl Checks<'_> {
         let roster = &project.agent.roster;
         let for_jobs = roster.jobs.values().copied().map(Some);
         for kind in for_jobs.chain([roster.usual]).collect::<BTreeSet<_>>() {
-            self.record("agent", agent(kind, &*services).await);
+            self.record("agent", check_agent(kind, &*services).await);
         }
-        self.record("gate", gate(&project, &*processes).await);
-        self.record("sandbox", sandbox(&project, &*processes).await);
+        self.record("gate", check_gate(&project, &*processes).await);
+        self.record("sandbox", check_sandbox(&project, &*processes).await);
         if let Some(scm) = &scm {
-            self.record("pool", pool(self.app, &project, &**scm));
+            self.record("pool", check_pool(self.app, &project, &**scm));
         }
         Ok(())
     }
@@ -84,8 +90,8 @@ impl Checks<'_> {
         let lacks = forge.lacks().await.unwrap_or_default();
         let lines = [forge.name()].into_iter().chain(lacks.iter().map(ToString::to_string));
         self.record("forge", Ok(lines.collect::<Vec<_>>().join("\n")));
-        self.record("token", token(forge).await);
-        self.record("push", push(scm, remote).await);
+        self.record("token", check_token(forge).await);
+        self.record("push", check_push(scm, remote).await);
     }
 }
 
@@ -100,7 +106,7 @@ pub async fn run(app: &dyn App, global: &Global) -> Result<ExitCode> {
         settings = app.settings(&global.directory)?;
         settings.iter_mut().for_each(|setting| app.secrets().hide_in(&mut setting.value));
     }
-    checks.record("journal", journal(app));
+    checks.record("journal", check_journal(app));
 
     let screen = Screen::stdout();
     let failed = checks.made.iter().filter(|check| !check.passed).count();
@@ -148,14 +154,14 @@ fn setting_row(Setting { key, value, origin }: &Setting) -> Row {
     Row { tone: Tone::Quiet, cells: vec![key.clone(), value, origin.clone()], notes: Vec::new() }
 }
 
-async fn git(scm: &dyn Scm, processes: &dyn Processes) -> Result<String> {
+async fn check_git(scm: &dyn Scm, processes: &dyn Processes) -> Result<String> {
     scm.check_committing().await?;
     let version = Spawn::new("git", "/", Confinement::Unconfined).args(["--version"]);
     let version = processes.capture(version, b"", PROGRAM_TIMEOUT).await?.stdout;
     Ok(format!("{}, and it can commit", String::from_utf8_lossy(&version).trim()))
 }
 
-async fn token(forge: &dyn Forge) -> Result<String> {
+async fn check_token(forge: &dyn Forge) -> Result<String> {
     let pulls = forge.my_pulls(None).await?;
     if let Some(pull) = pulls.unreadable.first() {
         return Err(Failure::setup(format!("it cannot read {}: {}", pull.number, pull.why))
@@ -164,32 +170,34 @@ async fn token(forge: &dyn Forge) -> Result<String> {
     Ok(format!("reads your {}; writing is not tried", count(pulls.read.len(), "open pull request")))
 }
 
-async fn push(scm: &dyn Scm, remote: &str) -> Result<String> {
+async fn check_push(scm: &dyn Scm, remote: &str) -> Result<String> {
     let head = scm.commit_named("HEAD").await?.ok_or_else(|| {
         Failure::setup("there is no commit to try a push with").hint("check a branch out")
     })?;
     let to = Destination::Remote(remote.to_owned());
     scm.check_pushing(&to, &Branch::new("rituals-doctor"), &head).await?;
-    Ok(format!("{remote} takes a dry run"))
+    Ok(format!("{remote} accepts a dry run of a push"))
 }
 
-async fn agent(kind: Option<AgentKind>, services: &dyn Services) -> Result<String> {
+async fn check_agent(kind: Option<AgentKind>, services: &dyn Services) -> Result<String> {
     let agent = services.agent(kind)?;
     agent.check().await?;
     Ok(agent.describe())
 }
 
-async fn gate(project: &Project, processes: &dyn Processes) -> Result<String> {
+async fn check_gate(project: &Project, processes: &dyn Processes) -> Result<String> {
     let fix = "set `gate` under [cabinet] in .vekna.toml";
     let gate = project.tasks.gate.as_deref();
     let gate =
         gate.ok_or_else(|| Failure::setup("none was found, so nothing can be pushed").hint(fix))?;
-    // A path may name what `prepare` has yet to make.
-    let is_name = |word: &&str| shell_word(word) == *word && !word.contains('/');
-    if let Some(program) = gate.split_whitespace().next().filter(is_name) {
-        let look = Spawn::new("bash", "/", Confinement::Unconfined);
-        let look = look.args(["-c", r#"command -v -- "$0""#, program]);
-        if !processes.capture(look, b"", PROGRAM_TIMEOUT).await?.exit.passed() {
+    // Only a bare name is looked up, since a path may name what `prepare` has yet to make.
+    if let Some(program) = gate.split_whitespace().next()
+        && shell_word(program) == program
+        && !program.contains('/')
+    {
+        let lookup = Spawn::new("bash", "/", Confinement::Unconfined);
+        let lookup = lookup.args(["-c", r#"command -v -- "$0""#, program]);
+        if !processes.capture(lookup, b"", PROGRAM_TIMEOUT).await?.exit.passed() {
             return Err(Failure::setup(format!("`{program}` is not on PATH"))
                 .hint(format!("install it, or {fix}")));
         }
@@ -197,20 +205,23 @@ async fn gate(project: &Project, processes: &dyn Processes) -> Result<String> {
     Ok(gate.to_owned())
 }
 
-async fn sandbox(project: &Project, processes: &dyn Processes) -> Result<String> {
+async fn check_sandbox(project: &Project, processes: &dyn Processes) -> Result<String> {
     if !project.sandbox.enabled {
         return Ok("turned off in your config: agents and gates can reach all your files".into());
     }
-    let nothing = Spawn::new("bash", "/", Confinement::Confined(Permissions::default()));
-    let ran = processes.capture(nothing.args(["-c", ":"]), b"", PROGRAM_TIMEOUT).await?;
+    let bash = Spawn::new("bash", "/", Confinement::Confined(Permissions::default()));
+    let ran = processes.capture(bash.args(["-c", ":"]), b"", PROGRAM_TIMEOUT).await?;
     if !ran.exit.passed() {
-        return Err(Failure::setup(format!("bash fails in it ({}): {}", ran.exit, ran.stderr))
-            .hint("grant what it lacks with `read` under [sandbox] in your own config"));
+        return Err(Failure::setup(format!(
+            "bash fails in the sandbox ({}): {}",
+            ran.exit, ran.stderr
+        ))
+        .hint("grant what it lacks with `read` under [sandbox] in your own config"));
     }
     Ok("a confined program runs".to_owned())
 }
 
-fn pool(app: &dyn App, project: &Project, scm: &dyn Scm) -> Result<String> {
+fn check_pool(app: &dyn App, project: &Project, scm: &dyn Scm) -> Result<String> {
     let fix = "set XDG_CACHE_HOME to a folder that you can write";
     let worktrees = app.disk_usage(project, scm.location())?.list().map_err(|why| why.hint(fix))?;
     Ok(match worktrees.iter().map(|worktree| worktree.bytes).sum::<u64>() {
@@ -222,7 +233,7 @@ fn pool(app: &dyn App, project: &Project, scm: &dyn Scm) -> Result<String> {
     })
 }
 
-fn journal(app: &dyn App) -> Result<String> {
+fn check_journal(app: &dyn App) -> Result<String> {
     let file = app.journal_file()?;
     let exists = file.try_exists().doing(|| format!("look for {}", file.display()));
     // Opening it would create it.

@@ -24,7 +24,7 @@ pub struct ExcerptArgs {
     /// The log, or - for standard input
     file: PathBuf,
 
-    /// The most that the excerpt may take, from 100 to 1000000
+    /// The largest size of the excerpt, in bytes, from 100 to 1000000
     #[arg(long, value_name = "N", default_value_t = EXCERPT_BYTES as u32)]
     #[arg(value_parser = clap::value_parser!(u32).range(100..=1_000_000))]
     bytes: u32,
@@ -41,7 +41,8 @@ pub fn run(app: &dyn App, global: &Global, args: &ExcerptArgs) -> Result<ExitCod
     } else {
         excerpt.lines().for_each(|line| screen.line(line));
     }
-    screen.flush().map(|()| ExitCode::SUCCESS)
+    screen.flush()?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn cut(app: &dyn App, global: &Global, args: &ExcerptArgs) -> io::Result<String> {
@@ -50,16 +51,17 @@ fn cut(app: &dyn App, global: &Global, args: &ExcerptArgs) -> io::Result<String>
     } else {
         Box::new(File::open(global.directory.join(&args.file))?)
     };
-    let budget = args.bytes as usize;
-    let mut cutter = app.cutter(budget);
+    let max_bytes = args.bytes as usize;
+    let mut cutter = app.cutter(max_bytes);
     let mut sieve = Sieve::new(app.secrets());
+    // The empty chunk at the end makes the sieve give up what it has held back.
     for chunk in chunks(log).chain([Ok(Vec::new())]) {
         let mut chunk = chunk?;
         sieve.sift(&mut chunk);
         cutter.push(&chunk);
     }
     // Taking out colour codes can join the halves of a secret, and hiding one can add bytes.
-    let mut again = app.cutter(budget);
-    again.push(app.secrets().hide(&cutter.finish()).as_bytes());
-    Ok(again.finish())
+    let mut second_cutter = app.cutter(max_bytes);
+    second_cutter.push(app.secrets().hide(&cutter.finish()).as_bytes());
+    Ok(second_cutter.finish())
 }

@@ -1,4 +1,4 @@
-//! Joins each ritual's own flags to the command line, and takes them out of it again.
+//! Adds each ritual's flags to the command line's grammar, and reads back those that were typed.
 
 use std::ffi::OsString;
 
@@ -12,18 +12,19 @@ use pacts::{
 
 const SWITCHES: [&str; 4] = ["--json", "--attended", "--unattended", "--detach"];
 
-/// Refuses two rituals of one name, and a ritual's flag that is one of `ours`.
-pub fn check(ours: Command, catalogue: &Catalogue) -> Result<Command> {
-    let of_casts = ours.find_subcommand("cast").into_iter().flat_map(Command::get_arguments);
-    let taken: Vec<_> =
-        ours.get_arguments().chain(of_casts).filter(|arg| arg.is_global_set()).collect();
+/// Refuses two rituals of one name, and a ritual's flag that clashes with a global option.
+pub fn check(commands: Command, catalogue: &Catalogue) -> Result<Command> {
+    let cast_options =
+        commands.find_subcommand("cast").into_iter().flat_map(Command::get_arguments);
+    let globals: Vec<_> =
+        commands.get_arguments().chain(cast_options).filter(|arg| arg.is_global_set()).collect();
     for listing in catalogue.all() {
         let command = catalogue.find(listing.name)?.command();
         let clashes = |arg: &&Arg| {
-            taken.iter().any(|our| {
-                our.get_id() == arg.get_id()
-                    || (arg.get_long().is_some() && our.get_long() == arg.get_long())
-                    || (arg.get_short().is_some() && our.get_short() == arg.get_short())
+            globals.iter().any(|global| {
+                global.get_id() == arg.get_id()
+                    || (arg.get_long().is_some() && global.get_long() == arg.get_long())
+                    || (arg.get_short().is_some() && global.get_short() == arg.get_short())
             })
         };
         if let Some(arg) = command.get_arguments().find(clashes) {
@@ -35,7 +36,7 @@ pub fn check(ours: Command, catalogue: &Catalogue) -> Result<Command> {
             .hint("rename the field, or its flag"));
         }
     }
-    Ok(ours)
+    Ok(commands)
 }
 
 pub fn with_rituals(cast: Command, catalogue: &Catalogue) -> Command {
@@ -49,7 +50,7 @@ pub fn with_rituals(cast: Command, catalogue: &Catalogue) -> Command {
         .allow_external_subcommands(true)
 }
 
-/// Our own switches stand before words such as `cast`, so their value needs an `=`.
+/// Lets the global switches take a value. It needs an `=`, or `--json cast` would read `cast` as one.
 pub fn with_valued_switches(command: Command) -> Command {
     let valued = |arg: Arg| match arg.get_action() {
         ArgAction::SetTrue => valued_switch(arg).require_equals(true),
@@ -80,12 +81,12 @@ fn names_starting_with<'a>(catalogue: &'a Catalogue, start: &str) -> Vec<&'a str
     names.filter(|name| !start.is_empty() && name.starts_with(start)).collect()
 }
 
-fn quoted(names: &[&str], lead: &str) -> String {
-    names.iter().map(|name| format!("`{lead}{name}`")).collect::<Vec<_>>().join(" or ")
+fn quoted(names: &[&str], prefix: &str) -> String {
+    names.iter().map(|name| format!("`{prefix}{name}`")).collect::<Vec<_>>().join(" or ")
 }
 
-/// Our own words for `error`, if it is about a ritual's name that was typed as a command.
-pub fn without_cast(catalogue: &Catalogue, error: &clap::Error) -> Option<Failure> {
+/// A better error for a user who has typed a ritual's name and left `cast` out.
+pub fn missing_cast_error(catalogue: &Catalogue, error: &clap::Error) -> Option<Failure> {
     let word = error.get(ContextKind::InvalidSubcommand)?.to_string();
     let mut names = names_starting_with(catalogue, &word);
     names.retain(|name| *name == word || name[word.len()..].starts_with('.'));
@@ -98,20 +99,29 @@ pub fn without_cast(catalogue: &Catalogue, error: &clap::Error) -> Option<Failur
 
 /// The ritual of this name, or an error that names those that start with it, or else the nearest.
 pub fn find<'a>(catalogue: &'a Catalogue, name: &str) -> Result<&'a Listing> {
-    catalogue.find(name).map_err(|failure| {
-        let scored =
-            catalogue.all().iter().map(|listing| (strsim::jaro(name, listing.name), listing.name));
-        let meant =
-            match (names_starting_with(catalogue, name), scored.max_by(|a, b| a.0.total_cmp(&b.0)))
-            {
-                // Two rituals have this name, and `failure` says so.
-                (_, Some((1.0.., _))) => return failure,
-                (longer, _) if !longer.is_empty() => longer,
-                (_, Some((0.8.., nearest))) => vec![nearest],
-                _ => return failure,
-            };
-        failure.hint(format!("did you mean {}? `rituals list` shows them all", quoted(&meant, "")))
-    })
+    let failure = match catalogue.find(name) {
+        Ok(listing) => return Ok(listing),
+        Err(failure) => failure,
+    };
+    // If a ritual does have this name, then two have, and `failure` says so.
+    if catalogue.all().iter().any(|listing| listing.name == name) {
+        return Err(failure);
+    }
+    let mut meant = names_starting_with(catalogue, name);
+    if meant.is_empty() {
+        meant.extend(nearest_name(catalogue, name));
+    }
+    if meant.is_empty() {
+        return Err(failure);
+    }
+    Err(failure.hint(format!("did you mean {}? `rituals list` shows them all", quoted(&meant, ""))))
+}
+
+fn nearest_name<'a>(catalogue: &'a Catalogue, typed: &str) -> Option<&'a str> {
+    const MIN_SIMILARITY: f64 = 0.8;
+    let scored = catalogue.all().iter().map(|it| (strsim::jaro(typed, it.name), it.name));
+    let (similarity, name) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    if similarity >= MIN_SIMILARITY { Some(name) } else { None }
 }
 
 /// The ritual's flags as plain words: the config's, unless the command line gives the same one.

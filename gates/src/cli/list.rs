@@ -12,12 +12,13 @@ use crate::view::{graph, inline, screen::Screen};
 /// A drawing is no wider than this, even in a pipe.
 const MAX_GRAPH_WIDTH: usize = 80;
 
-pub fn all(app: &dyn App, global: &Global) -> Result<ExitCode> {
+pub fn list(app: &dyn App, global: &Global) -> Result<ExitCode> {
     let screen = Screen::stdout();
     let rituals = app.catalogue().all();
     if global.json {
-        screen.line(&json_line(&rituals.iter().map(describe).collect()));
-        return screen.flush().map(|()| ExitCode::SUCCESS);
+        screen.line(&json_line(&rituals.iter().map(to_json).collect()));
+        screen.flush()?;
+        return Ok(ExitCode::SUCCESS);
     }
     let width = rituals.iter().map(|listing| listing.name.len()).max().unwrap_or(0);
     for listing in rituals {
@@ -29,23 +30,25 @@ pub fn all(app: &dyn App, global: &Global) -> Result<ExitCode> {
             screen.line(&format!("{:width$}  {}", "", screen.paint.dim(flags.join(" "))));
         }
     }
-    screen.flush().map(|()| ExitCode::SUCCESS)
+    screen.flush()?;
+    Ok(ExitCode::SUCCESS)
 }
 
-pub fn one(app: &dyn App, global: &Global, name: &str, mermaid: bool) -> Result<ExitCode> {
+pub fn show(app: &dyn App, global: &Global, name: &str, mermaid: bool) -> Result<ExitCode> {
     let listing = flags::find(app.catalogue(), name)?;
     let graph = (listing.graph)()?;
     let defaults = global.load(app)?.defaults.remove(name).unwrap_or_default();
     let screen = Screen::stdout();
     if mermaid && !global.json {
         graph::mermaid(&graph).iter().for_each(|line| screen.line(line));
-        return screen.flush().map(|()| ExitCode::SUCCESS);
+        screen.flush()?;
+        return Ok(ExitCode::SUCCESS);
     }
     if global.json {
         let steps = graph.nodes().iter().map(
             |node| json!({ "name": node.name, "exits": node.exits, "max_visits": node.max_visits }),
         );
-        let mut ritual = describe(listing);
+        let mut ritual = to_json(listing);
         ritual["configured"] = defaults.into();
         ritual["max_steps"] = listing.max_steps.into();
         ritual["steps"] = steps.collect();
@@ -53,7 +56,8 @@ pub fn one(app: &dyn App, global: &Global, name: &str, mermaid: bool) -> Result<
             ritual["mermaid"] = graph::mermaid(&graph).join("\n").into();
         }
         screen.line(&json_line(&ritual));
-        return screen.flush().map(|()| ExitCode::SUCCESS);
+        screen.flush()?;
+        return Ok(ExitCode::SUCCESS);
     }
 
     let command = listing.command();
@@ -77,7 +81,8 @@ pub fn one(app: &dyn App, global: &Global, name: &str, mermaid: bool) -> Result<
     {
         screen.line(format!("  {line}").trim_end());
     }
-    screen.flush().map(|()| ExitCode::SUCCESS)
+    screen.flush()?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn section(screen: &Screen, heading: &str, rows: &[(String, String)]) {
@@ -88,7 +93,7 @@ fn section(screen: &Screen, heading: &str, rows: &[(String, String)]) {
     }
 }
 
-fn describe(listing: &Listing) -> Value {
+fn to_json(listing: &Listing) -> Value {
     let command = listing.command();
     let flags = visible(&command).map(|arg| json!({ "usage": usage(arg), "help": help(arg) }));
     json!({ "name": listing.name, "about": about(&command), "flags": flags.collect::<Value>() })

@@ -25,9 +25,9 @@ use crate::{
     view::{call::aside, inline, screen::Screen, table},
 };
 
-const LISTED: u32 = 20;
+const CASTS_LISTED: u32 = 20;
 const STEPS_SHOWN: u32 = 1000;
-const FAILING_LINES: usize = 40;
+const FAILURE_LINES_SHOWN: usize = 40;
 
 pub fn run(app: &dyn App, global: &Global, id: Option<String>) -> Result<ExitCode> {
     let history = History { app, journal: &*app.journal()?, screen: Screen::stdout() };
@@ -78,11 +78,15 @@ struct History<'a> {
 impl History<'_> {
     /// Also finds a child cast, by its whole id.
     fn find(&self, id: &str) -> Result<CastRecord> {
-        self.journal.cast(&CastId::new(id))?.map_or_else(|| find(self.journal, id), Ok)
+        match self.journal.cast(&CastId::new(id))? {
+            Some(record) => Ok(record),
+            None => find(self.journal, id),
+        }
     }
 
     fn state(&self, record: &CastRecord) -> Result<(&'static str, Tone)> {
-        Ok(state(record, record.ended.is_none() && self.app.is_live(&record.order.id)?))
+        let is_live = record.ended.is_none() && self.app.is_live(&record.order.id)?;
+        Ok(state(record, is_live))
     }
 
     fn is_plan(&self, record: &CastRecord) -> bool {
@@ -110,7 +114,8 @@ impl History<'_> {
     }
 
     fn list(&self, json: bool) -> Result<()> {
-        let records = self.journal.casts(&CastFilter { limit: LISTED, ..CastFilter::default() })?;
+        let records =
+            self.journal.casts(&CastFilter { limit: CASTS_LISTED, ..CastFilter::default() })?;
         if json {
             let overviews = records.iter().map(|record| self.overview_json(record));
             self.screen.line(&json_line(&overviews.collect::<Result<_>>()?));
@@ -214,7 +219,9 @@ impl History<'_> {
     /// Prints the steps and the calls of the cast, and then those of each child.
     fn print_detail(&self, record: &CastRecord) -> Result<()> {
         let rites = self.rites(record)?;
-        if let Some(&(first @ 2.., ..)) = rites.first() {
+        if let Some(&(first, ..)) = rites.first()
+            && first > 1
+        {
             self.screen.line(&format!("… {} before", count(first as usize - 1, "step")));
         }
         for (_, step, calls) in rites {
@@ -257,24 +264,30 @@ impl History<'_> {
             _ => {}
         }
         if let Some(Err(failure)) = &call.result {
-            // The line above has room for the start of the message only.
+            // The call's own line has room for the start of the message only.
             if !outcome.contains(&failure.in_full()) {
                 quote("│", &failure.in_full());
             }
         } else if call.medium == "coding" {
             quote("<", &result::<Reply>(call).unwrap_or_default().text);
         } else if let Some(run) = result::<ShellRun>(call).filter(|run| !run.passed()) {
-            let text = run.text();
-            let start =
-                text.rmatch_indices('\n').nth(FAILING_LINES - 1).map_or(0, |(at, _)| at + 1);
-            quote("│", &format!("{}{}", if start > 0 { "…\n" } else { "" }, &text[start..]));
+            quote("│", &last_lines(&run.text()));
             for file in [run.stdout.file, run.stderr.file].into_iter().flatten() {
-                quote("│", &format!("all of it: {}", file.display()));
+                quote("│", &format!("the whole output: {}", file.display()));
             }
         }
     }
 }
 
+/// The end of a failed command's output, with `…` in place of the rest.
+fn last_lines(text: &str) -> String {
+    match text.rmatch_indices('\n').nth(FAILURE_LINES_SHOWN - 1) {
+        Some((newline, _)) => format!("…{}", &text[newline..]),
+        None => text.to_owned(),
+    }
+}
+
+/// The result of a call that succeeded, if it is a `T`.
 pub fn result<T: DeserializeOwned>(call: &CallRecord) -> Option<T> {
     Deserialize::deserialize(call.result.as_ref()?.as_ref().ok()?).ok()
 }

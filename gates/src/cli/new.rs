@@ -22,7 +22,7 @@ const RESERVED_NAMES: &str = "abstract alloc as async await become box break con
     type typeof unsafe unsized use virtual where while yield";
 
 pub fn run(app: &dyn App, global: &Global, name: &str) -> Result<ExitCode> {
-    let module = module_for(name)?;
+    let module = module_name(name)?;
     if let Ok(built_in) = app.catalogue().find(name) {
         let message = format!("`{name}` is the name of the built-in `{}`", built_in.source);
         return Err(Failure::setup(message).hint("choose another name"));
@@ -48,16 +48,13 @@ pub fn run(app: &dyn App, global: &Global, name: &str) -> Result<ExitCode> {
         added.put(".gitignore", "/.library\n/target\n");
         added.put(MAIN, include_str!("new/main.txt").replace("MODULE", &module));
     } else {
-        let main = source.text(MAIN).and_then(|main| with_module(main, &module));
-        added.put(
-            MAIN,
-            main.ok_or_else(|| {
-                Failure::setup(format!(
-                    "cannot add to {FOLDER}: no `rituals::built_in()` is in its {MAIN}"
-                ))
-                .hint("add the ritual by hand, or move the folder away to start afresh")
-            })?,
-        );
+        let Some(main) = source.text(MAIN).and_then(|main| with_module(main, &module)) else {
+            let message =
+                format!("cannot add to {FOLDER}: no `rituals::built_in()` is in its {MAIN}");
+            return Err(Failure::setup(message)
+                .hint("add the ritual by hand, or move the folder away to start afresh"));
+        };
+        added.put(MAIN, main);
     }
     added.put(&file, include_str!("new/ritual.rs").replace("\"NAME\"", &format!("\"{name}\"")));
 
@@ -71,12 +68,12 @@ pub fn run(app: &dyn App, global: &Global, name: &str) -> Result<ExitCode> {
 
     let path = project_rituals.folder().join(file);
     let path = path.to_string_lossy();
-    let said =
+    let message =
         format!("wrote {}\ncast it: rituals cast {name}\ntest it: rituals test", inline(&path));
-    global.print_result(&said, &json!({ "name": name, "file": path, "trusted": trusted }))
+    global.print_result(&message, &json!({ "name": name, "file": path, "trusted": trusted }))
 }
 
-fn module_for(name: &str) -> Result<String> {
+fn module_name(name: &str) -> Result<String> {
     let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
     let is_word = |word: &str| !word.is_empty() && word.chars().all(is_plain);
     let refused = |why: &str| Failure::setup(format!("that cannot name a ritual: {why}"));
@@ -107,10 +104,10 @@ fn with_module(main: &str, module: &str) -> Option<String> {
     *call = call.replacen("built_in().", &format!("built_in(){newline}        ."), 1);
     *call = call.replacen("built_in()", &added, 1);
 
-    let declares = |line: &String| {
+    let declares_module = |line: &String| {
         line.trim_start_matches('\u{feff}').starts_with("mod ") && line.ends_with(';')
     };
-    let index = lines.iter().rposition(declares).map_or(lines.len(), |last| last + 1);
+    let index = lines.iter().rposition(declares_module).map_or(lines.len(), |last| last + 1);
     lines.insert(index, format!("mod {module};"));
     Some(lines.join(newline) + newline)
 }

@@ -33,7 +33,7 @@ pub async fn hand_over(
     args: &[OsString],
 ) -> Result<()> {
     let named = matches.subcommand().and_then(|(_, cast)| cast.subcommand());
-    let (name, folder) = match (command, named) {
+    let (ritual, folder) = match (command, named) {
         (Command::List, _) => (None, global.directory.clone()),
         (Command::Show { ritual, .. }, _) => (Some(ritual.clone()), global.directory.clone()),
         (Command::Worker(worker), _) => {
@@ -52,23 +52,25 @@ pub async fn hand_over(
     };
     // The command itself reports a folder that is missing.
     let Ok(Some(project_rituals)) = app.project_rituals(&folder) else { return Ok(()) };
-    let built_in = name.as_ref().filter(|name| app.catalogue().find(name).is_ok());
+    let is_built_in = ritual.as_ref().is_some_and(|name| app.catalogue().find(name).is_ok());
     let source = match project_rituals.read() {
         Ok(source) if source.text(MANIFEST).is_some() => source,
-        Err(failure) if built_in.is_none() => return Err(failure),
+        Err(failure) if !is_built_in => return Err(failure),
         _ => return Ok(()),
     };
     let may_ask = !args.iter().any(|arg| arg == "--unattended" || arg == "--unattended=true");
-    let trusted = match built_in {
-        Some(name) if !may_define(&source, name) => return Ok(()),
+    let trusted = match &ritual {
+        Some(name) if is_built_in && !may_define(&source, name) => return Ok(()),
         // Only the project's program can tell whether it defines a ritual of this name too.
-        Some(_) => project_rituals.is_trusted(&source),
-        None => obtain_trust(&*project_rituals, &source, may_ask).await?,
+        Some(_) if is_built_in => project_rituals.is_trusted(&source),
+        _ => obtain_trust(&*project_rituals, &source, may_ask).await?,
     };
     if trusted {
         return Err(project_rituals.hand_over(&source, args));
     }
-    if let (Some(name), None) = (&name, built_in) {
+    if let Some(name) = &ritual
+        && !is_built_in
+    {
         return Err(
             untrusted(&*project_rituals, &source).during(format!("`{name}` is not built in"))
         );
@@ -93,6 +95,7 @@ fn directory_in(given: &ArgMatches) -> Option<PathBuf> {
     directory
 }
 
+/// A guess from the source's text, since untrusted code must not be built.
 pub(super) fn may_define(source: &Source, ritual: &str) -> bool {
     let named = format!("str = \"{ritual}\";");
     source.0.values().any(|content| str::from_utf8(content).is_ok_and(|text| text.contains(&named)))
@@ -173,7 +176,7 @@ fn read_source(project_rituals: &dyn ProjectRituals) -> Result<Source> {
 pub fn trust(app: &dyn App, global: &Global, revoke: bool) -> Result<ExitCode> {
     let project_rituals = open(app, global)?;
     let folder = project_rituals.folder().to_string_lossy();
-    let said = if revoke {
+    let message = if revoke {
         project_rituals.revoke()?;
         format!("{} is no longer trusted", inline(&folder))
     } else {
@@ -187,7 +190,7 @@ pub fn trust(app: &dyn App, global: &Global, revoke: bool) -> Result<ExitCode> {
             list_changes(&source, &last)
         )
     };
-    global.print_result(&said, &json!({ "folder": folder, "trusted": !revoke }))
+    global.print_result(&message, &json!({ "folder": folder, "trusted": !revoke }))
 }
 
 pub async fn test(app: &dyn App, global: &Global, args: &[OsString]) -> Result<ExitCode> {

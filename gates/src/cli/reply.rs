@@ -33,8 +33,8 @@ pub async fn reply(
         None => Terminal::new(Arc::new(Screen::stderr())).ask(None, &question).await?,
     };
     background::answer(app, id, &answer).await?;
-    let said = format!("answered; cast {} goes on", cast.root());
-    global.print_result(&said, &json!({ "question": id.0, "cast": cast, "answer": answer }))
+    let message = format!("answered; cast {} goes on", cast.root());
+    global.print_result(&message, &json!({ "question": id.0, "cast": cast, "answer": answer }))
 }
 
 fn list(app: &dyn App, global: &Global) -> Result<ExitCode> {
@@ -68,9 +68,9 @@ pub async fn cancel(app: &dyn App, global: &Global, typed: &str) -> Result<ExitC
     };
     background::cancel(app, &id).await?;
     let is_unfinished = app.journal()?.cast(&id)?.is_some_and(|cast| cast.finish().is_none());
-    let mut said = format!("stopped {id}");
+    let mut message = format!("stopped {id}");
     if is_unfinished {
-        said += &format!("; resume with: rituals cast --continue {id}");
+        message += &format!("; resume with: rituals cast --continue {id}");
     }
-    global.print_result(&said, &json!({ "cast": id }))
+    global.print_result(&message, &json!({ "cast": id }))
 }

@@ -26,11 +26,11 @@ pub fn next(ignore_hangups: bool) -> Result<impl Future<Output = Signal>> {
 
 /// Lets a signal end the process once the cast is recorded. The last output can block for ever on a
 /// pipe, and a signal that was once caught no longer ends the process by itself.
-pub fn exit_when_asked(ignore_hangups: bool, ending: Option<&Failure>) {
-    let asked = ending.filter(|failure| {
+pub fn exit_on_signal(ignore_hangups: bool, ending: Option<&Failure>) {
+    let signalled = ending.filter(|failure| {
         matches!(failure.kind, FailureKind::Stopped(signal) if signal != Signal::ClosedPipe)
     });
-    let asked = asked.map(Failure::exit_code);
+    let exit_code = signalled.map(Failure::exit_code);
     let Ok(runtime) = tokio::runtime::Builder::new_current_thread().enable_all().build() else {
         return;
     };
@@ -41,7 +41,7 @@ pub fn exit_when_asked(ignore_hangups: bool, ending: Option<&Failure>) {
     };
     let Ok(signal) = signal else { return runtime.shutdown_background() };
     std::thread::spawn(move || {
-        let code = match asked {
+        let code = match exit_code {
             Some(code) => {
                 std::thread::sleep(OUTPUT_TIMEOUT);
                 code

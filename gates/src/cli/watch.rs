@@ -71,7 +71,7 @@ pub async fn run(app: &dyn App, global: &Global) -> Result<ExitCode> {
                 true
             }
             _ = poll.tick() => {
-                // A terminal can go with no signal, and the reader of keys would spin for ever.
+                // A terminal can close without a signal, and the thread that reads keys would spin.
                 if !io::stdin().is_terminal() {
                     return Err(Failure::stopped(Signal::Hangup));
                 }
@@ -82,7 +82,7 @@ pub async fn run(app: &dyn App, global: &Global) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// The terminal, until this is dropped. Ratatui's own drop panics if the terminal has gone.
+/// The terminal in raw mode, which a drop restores. Ratatui's own drop panics if it has closed.
 struct RawTerminal(ManuallyDrop<DefaultTerminal>);
 
 impl RawTerminal {
@@ -105,7 +105,7 @@ impl Drop for RawTerminal {
     }
 }
 
-/// Keys and changes of size, from a thread that nobody waits for.
+/// Keys and changes of size. A thread reads them, and the process does not wait for it to end.
 fn events() -> mpsc::UnboundedReceiver<Event> {
     let (sender, receiver) = mpsc::unbounded_channel();
     std::thread::spawn(

@@ -29,8 +29,8 @@ use crate::{
 };
 
 const SPEND_REPORT_INTERVAL: Duration = Duration::from_millis(250);
-/// Temporal's usual limit on a payload is twice this.
-const LARGEST_RESULT: usize = 1024 * 1024;
+/// Half of Temporal's usual limit on a payload.
+const MAX_RESULT_BYTES: usize = 1024 * 1024;
 
 #[derive(Args)]
 pub struct WorkerArgs {
@@ -49,7 +49,7 @@ struct Worker<'a> {
     screen: Arc<Screen>,
     name: String,
     rituals: &'a [String],
-    own: Arc<Project>,
+    project: Arc<Project>,
     job_slots: Semaphore,
 }
 
@@ -57,16 +57,16 @@ pub async fn run(app: &dyn App, global: &Global, args: &WorkerArgs) -> Result<Ex
     for name in &args.rituals {
         flags::find(app.catalogue(), name)?;
     }
-    let own = Arc::new(global.load(app)?);
-    let scheduler = app.scheduler(&own, Arc::new(Tree::new(Screen::stderr().into()))).await?;
-    let jobs = args.jobs.or(own.worktrees).unwrap_or(2);
+    let project = Arc::new(global.load(app)?);
+    let scheduler = app.scheduler(&project, Arc::new(Tree::new(Screen::stderr().into()))).await?;
+    let jobs = args.jobs.or(project.worktrees).unwrap_or(2);
     let worker = Worker {
         app,
         json: global.json,
         screen: Arc::new(Screen::stdout().detached()),
-        name: format!("{}:{}", scheduler.machine(), own.root.display()),
+        name: format!("{}:{}", scheduler.machine(), project.root.display()),
         rituals: &args.rituals,
-        own,
+        project,
         job_slots: Semaphore::new(jobs as usize),
     };
     let stop = Box::pin(signals::next(app.ignores_hangups())?);
@@ -81,16 +81,18 @@ pub async fn run(app: &dyn App, global: &Global, args: &WorkerArgs) -> Result<Ex
     let served = loop {
         tokio::select! {
             served = &mut serving => break served,
-            Some(delivery) = delivered.recv() => running.push(worker.take(delivery)),
+            Some(delivery) = delivered.recv() => running.push(worker.handle(delivery)),
             Some(()) = running.next() => {}
         }
     };
-    running.count().await;
-    served.and(worker.screen.flush()).map(|()| ExitCode::SUCCESS)
+    while running.next().await.is_some() {}
+    served?;
+    worker.screen.flush()?;
+    Ok(ExitCode::SUCCESS)
 }
 
 impl Worker<'_> {
-    async fn take(&self, delivery: Delivery) {
+    async fn handle(&self, delivery: Delivery) {
         let Delivery { parcel: remote_cast, line: channel, stop, result } = delivery;
         // The id is the same for each run, so that this machine resumes what it has begun.
         let id = CastId::new(&digest([remote_cast.order.id.as_str()])[..12]);
@@ -127,37 +129,37 @@ impl Worker<'_> {
             .hint(format!("start the workers with `--ritual {ritual}`")));
         }
         let mut stop = Box::pin(async { stop.await.unwrap_or(Signal::Terminate) });
-        // An earlier run may still be on its way out.
+        // An earlier run of the same cast may still be stopping.
         let turn = async {
-            let alone = self.app.locks()?.lock(&format!("delivery {id}")).await?;
-            Result::<_>::Ok((alone, self.job_slots.acquire().await))
+            let only_run = self.app.locks()?.lock(&format!("delivery {id}")).await?;
+            Result::<_>::Ok((only_run, self.job_slots.acquire().await))
         };
         let _turn = tokio::select! {
             turn = turn => turn?,
             signal = &mut stop => return Err(Failure::stopped(signal)),
         };
         let journal = self.app.journal()?;
-        let elsewhere = remote_cast.progress.spend.less(spent(&*journal, id)?);
-        let order = self.order(id, &remote_cast.order, elsewhere);
+        let spent_elsewhere = remote_cast.progress.spend.less(spent(&*journal, id)?);
+        let order = self.order(id, &remote_cast.order, spent_elsewhere);
         let engine = self.app.engine(&order.project, relay.clone(), relay.clone(), None)?;
-        let accounting = async {
+        let report_spend = async {
             loop {
                 tokio::time::sleep(SPEND_REPORT_INTERVAL).await;
-                // The cast itself ends on a journal that cannot be read.
+                // If the journal cannot be read, the cast itself fails and reports that.
                 let Ok(here) = spent(&*journal, id) else { return pending().await };
-                relay.report_spend(elsewhere + here);
+                relay.report_spend(spent_elsewhere + here);
             }
         };
         let ending = tokio::select! {
             ending = engine.cast(order, stop) => ending,
-            never = accounting => never,
+            never = report_spend => never,
         };
-        relay.report_spend(elsewhere + spent(&*journal, id).unwrap_or(ending.spend));
+        relay.report_spend(spent_elsewhere + spent(&*journal, id).unwrap_or(ending.spend));
         if let Err(failure) = journal.prune() {
             self.say(Some(id), "note", &format!("old casts were not pruned: {failure}"));
         }
         let finish = ending.result?;
-        if finish.value.to_string().len() > LARGEST_RESULT {
+        if finish.value.to_string().len() > MAX_RESULT_BYTES {
             return Err(Failure::failed(format!("the result of `{ritual}` is over 1 MiB"))
                 .hint(format!("`rituals log {id}` on {} shows it", self.name)));
         }
@@ -165,12 +167,12 @@ impl Worker<'_> {
     }
 
     /// The sender's order, with this machine's paths and limits.
-    fn order(&self, id: &CastId, sent: &Order, elsewhere: Spend) -> Order {
-        let mut project = sent.project.on_machine((*self.own).clone());
-        project.talk.answer_unattended &= self.own.talk.answer_unattended;
+    fn order(&self, id: &CastId, sent: &Order, spent_elsewhere: Spend) -> Order {
+        let mut project = sent.project.on_machine((*self.project).clone());
+        project.talk.answer_unattended &= self.project.talk.answer_unattended;
         let budget = Budget {
-            max_cost: sent.budget.max_cost - elsewhere.cost,
-            max_cost_daily: self.own.budget.max_cost_daily,
+            max_cost: sent.budget.max_cost - spent_elsewhere.cost,
+            max_cost_daily: self.project.budget.max_cost_daily,
             ..sent.budget
         };
         let route = Route::Worker { name: self.name.clone(), sender: sent.parent.clone() };
@@ -180,11 +182,14 @@ impl Worker<'_> {
 
     fn say(&self, cast: Option<&CastId>, event: &str, text: &str) {
         let text = inline(&safe_to_print(self.app, text));
-        self.screen.line(&match cast {
-            _ if self.json => json_line(&json!({ "cast": cast, "event": event, "text": text })),
-            Some(id) => format!("{id} {event} {text}").trim_end().to_owned(),
-            None => format!("{event}: {text}"),
-        });
+        let line = if self.json {
+            json_line(&json!({ "cast": cast, "event": event, "text": text }))
+        } else if let Some(id) = cast {
+            format!("{id} {event} {text}").trim_end().to_owned()
+        } else {
+            format!("{event}: {text}")
+        };
+        self.screen.line(&line);
         self.screen.draw(&[]);
     }
 }

@@ -20,7 +20,7 @@ const LINE_BYTES: usize = 1024 * 1024;
 
 pub struct Terminal {
     screen: Arc<Screen>,
-    /// Held for a whole question. A read outlives a question that was cancelled, and serves the next.
+    /// Locked for a whole question. If a question is cancelled, its read goes on for the next one.
     reading: Mutex<Option<oneshot::Receiver<Vec<u8>>>>,
 }
 
@@ -75,7 +75,7 @@ fn read_line() -> oneshot::Receiver<Vec<u8>> {
     receiver
 }
 
-/// Lets output flow again however the wait for an answer ends.
+/// Releases the screen's output, however the wait for an answer ends.
 struct Waiting<'a> {
     screen: &'a Screen,
     answered: bool,

@@ -24,9 +24,9 @@ const RUNNING_ROWS: usize = 12;
 /// A block with this many entries is printed without waiting for its end.
 const MAX_ENTRIES: usize = 100;
 
-const HEAD: &str = "  ";
-const ENTRY: &str = "    ";
-const UNDER_CALL: &str = "        ";
+const HEADING_INDENT: &str = "  ";
+const ENTRY_INDENT: &str = "    ";
+const OUTPUT_INDENT: &str = "        ";
 
 pub struct Blocks {
     paint: Paint,
@@ -83,23 +83,23 @@ impl Blocks {
     }
 
     /// Records a child's event, and gives the lines that must be printed before the child ends.
-    pub fn note(&mut self, cast: &CastId, event: &Event<'_>, width: usize) -> Vec<String> {
+    pub fn record(&mut self, cast: &CastId, event: &Event<'_>, width: usize) -> Vec<String> {
         let paint = self.paint;
         let Some(block) = self.running.values_mut().find(|block| block.cast == *cast) else {
             return Vec::new();
         };
-        // Whoever is asked needs to see what led to the question.
+        // The user needs to see what led to a question.
         let asks = matches!(event, Event::CallBegan { medium: "decide", .. });
-        let mut due = Vec::new();
+        let mut to_print = Vec::new();
         if (asks && !block.entries.is_empty()) || block.entries.len() >= MAX_ENTRIES {
-            due = block.render(Mark::Open, &call::elapsed(block.began), paint, width);
+            to_print = block.render(Mark::Open, &call::elapsed(block.began), paint, width);
             block.entries.retain(|entry| matches!(entry, Entry::Call(Call { ended: None, .. })));
         }
-        block.note(event, paint, width);
-        due
+        block.record(event, paint, width);
+        to_print
     }
 
-    /// Every block's head, and as many of its newest lines as its share of `rows` holds.
+    /// Every block's heading, and as many of its newest lines as its share of `rows` holds.
     pub fn draw(&self, rows: usize, width: usize) -> Vec<String> {
         let share = (rows / self.running.len().max(1)).clamp(1, RUNNING_ROWS);
         let draw = |block: &Block| {
@@ -113,7 +113,7 @@ impl Blocks {
 }
 
 impl Block {
-    fn note(&mut self, event: &Event<'_>, paint: Paint, width: usize) {
+    fn record(&mut self, event: &Event<'_>, paint: Paint, width: usize) {
         let dim = |line: String| paint.dim(inline(&line)).to_string();
         match *event {
             Event::StepBegan { step } => step.clone_into(&mut self.step),
@@ -131,18 +131,18 @@ impl Block {
             })),
             Event::Output { rite, text } => {
                 let Some(call) = self.call(rite) else { return };
-                let newest: Vec<_> = call::filled_lines(text).rev().take(COMMAND_LINES).collect();
+                let newest: Vec<_> = call::nonblank_lines(text).rev().take(COMMAND_LINES).collect();
                 call.push_lines(newest.into_iter().rev().map(dim), COMMAND_LINES);
             }
             Event::Cause { rite, text } => {
                 let Some(call) = self.call(rite) else { return };
-                call.lines = call::filled_lines(text).map(dim).collect();
+                call.lines = call::nonblank_lines(text).map(dim).collect();
             }
             Event::Agent { rite, event } => {
                 let Some(call) = self.call(rite) else { return };
                 let mut lines = call::agent_lines(event, paint);
                 if let AgentEvent::Text(_) = event {
-                    let room = width.saturating_sub(UNDER_CALL.len());
+                    let room = width.saturating_sub(OUTPUT_INDENT.len());
                     lines = lines.iter().flat_map(|line| fit::wrap(&inline(line), room)).collect();
                 }
                 call.is_agent = true;
@@ -157,11 +157,11 @@ impl Block {
                 }
             }
             Event::CallReused { medium, title } => {
-                let room = width.saturating_sub(ENTRY.len());
+                let room = width.saturating_sub(ENTRY_INDENT.len());
                 self.entries.push(Entry::Line(call::reused(medium, title, paint, room)));
             }
             Event::Said(text) => {
-                let room = width.saturating_sub(ENTRY.len());
+                let room = width.saturating_sub(ENTRY_INDENT.len());
                 for line in printable(text).lines() {
                     self.entries
                         .extend(fit::wrap(&inline(line), room).into_iter().map(Entry::Line));
@@ -187,25 +187,25 @@ impl Block {
             format!("{indent}{}", call::marked(mark, name, aside, paint, room))
         };
         let name = paint.style().bold().apply_to(&self.name).to_string();
-        let mut lines = vec![marked(HEAD, mark, &name, aside)];
+        let mut lines = vec![marked(HEADING_INDENT, mark, &name, aside)];
         for entry in &self.entries {
             let call = match entry {
                 Entry::Call(call) => call,
                 Entry::Line(line) => {
-                    lines.push(format!("{ENTRY}{line}"));
+                    lines.push(format!("{ENTRY_INDENT}{line}"));
                     continue;
                 }
             };
             lines.push(match &call.ended {
-                Some((mark, aside)) => marked(ENTRY, *mark, &call.name, aside),
-                None => marked(ENTRY, Mark::Open, &call.name, &call::elapsed(call.began)),
+                Some((mark, aside)) => marked(ENTRY_INDENT, *mark, &call.name, aside),
+                None => marked(ENTRY_INDENT, Mark::Open, &call.name, &call::elapsed(call.began)),
             });
             if call.earlier > 0 {
                 let earlier = paint.dim(format!("… {}", count(call.earlier, "line")));
-                lines.push(fit::cut(&format!("{UNDER_CALL}{earlier}"), width));
+                lines.push(fit::cut(&format!("{OUTPUT_INDENT}{earlier}"), width));
             }
             let under = call.lines.iter();
-            lines.extend(under.map(|line| fit::cut(&format!("{UNDER_CALL}{line}"), width)));
+            lines.extend(under.map(|line| fit::cut(&format!("{OUTPUT_INDENT}{line}"), width)));
         }
         lines
     }
@@ -213,9 +213,9 @@ impl Block {
 
 impl Call {
     /// Adds lines, and says how many old ones had to go.
-    fn push_lines(&mut self, lines: impl Iterator<Item = String>, most: usize) -> usize {
+    fn push_lines(&mut self, lines: impl Iterator<Item = String>, max: usize) -> usize {
         self.lines.extend(lines);
-        self.lines.drain(..self.lines.len().saturating_sub(most)).count()
+        self.lines.drain(..self.lines.len().saturating_sub(max)).count()
     }
 }
 

@@ -29,13 +29,14 @@ pub fn reused(medium: &str, title: &str, paint: Paint, width: usize) -> String {
 
 /// `(exit 1, 2.5s)`
 pub fn aside(detail: &str, took: Duration) -> String {
-    match inline(&headline(detail, 100)) {
-        detail if detail.is_empty() => format!("({})", span(took)),
-        detail => format!("({detail}, {})", span(took)),
+    let detail = inline(&headline(detail, 100));
+    if detail.is_empty() {
+        return format!("({})", span(took));
     }
+    format!("({detail}, {})", span(took))
 }
 
-/// In whole seconds, so that it does not flicker.
+/// The time since `began`, in whole seconds, so that it does not flicker.
 pub fn elapsed(began: Instant) -> String {
     span(Duration::from_secs(began.elapsed().as_secs().max(1))).replace(".0", "")
 }
@@ -52,11 +53,11 @@ pub fn agent_lines(event: &AgentEvent, paint: Paint) -> Vec<String> {
 }
 
 /// The lines of a command's output that are not blank.
-pub fn filled_lines(text: &str) -> impl DoubleEndedIterator<Item = String> {
+pub fn nonblank_lines(text: &str) -> impl DoubleEndedIterator<Item = String> {
     text.lines().filter(|line| !line.trim().is_empty()).map(shorten)
 }
 
-/// A line of a command's output.
+/// Cuts a very long line of a command's output.
 pub fn shorten(line: &str) -> String {
     match line.char_indices().nth(LINE_CHARS) {
         Some((end, _)) => format!("{}…", &line[..end]),

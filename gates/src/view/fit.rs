@@ -3,7 +3,7 @@
 use console::{measure_text_width, truncate_str};
 
 /// The width of a pipe or a file.
-pub const ENDLESS: usize = usize::MAX;
+pub const UNLIMITED: usize = usize::MAX;
 
 /// However little room is left, a name keeps this much.
 const MIN_NAME_WIDTH: usize = 24;
@@ -16,7 +16,7 @@ pub fn cut(text: &str, width: usize) -> String {
     }
 }
 
-/// `name  aside`. Only the name is cut, since the note holds the outcome and the cost.
+/// `name  aside`. Only the name is cut, since the aside holds the outcome and the cost.
 pub fn with_aside(name: &str, aside: &str, width: usize) -> String {
     let room = width.saturating_sub(measure_text_width(aside) + 2);
     format!("{}  {aside}", cut(name, room.max(MIN_NAME_WIDTH)))
@@ -31,10 +31,15 @@ pub fn wrap(text: &str, width: usize) -> Vec<String> {
     }
     let words: Vec<_> = text.split_inclusive(' ').collect();
     let clauses = words.split_inclusive(|word| word.ends_with(": ") || word.ends_with("; "));
-    let pieces = clauses.flat_map(|words| match words.concat() {
-        clause if fits(&clause) => vec![clause],
-        _ => words.iter().map(|&word| word.to_owned()).collect(),
-    });
+    let mut pieces = Vec::new();
+    for words in clauses {
+        let clause = words.concat();
+        if fits(&clause) {
+            pieces.push(clause);
+        } else {
+            pieces.extend(words.iter().map(|&word| word.to_owned()));
+        }
+    }
     let mut lines = Vec::<String>::new();
     for piece in pieces {
         match lines.last_mut() {
@@ -55,7 +60,7 @@ mod tests {
     fn a_command_after_a_colon_stays_on_one_line() {
         let note = "the attempt is kept: git show refs/rituals/kept/3";
         assert_eq!(wrap(note, 30), ["the attempt is kept:", "git show refs/rituals/kept/3"]);
-        assert_eq!(wrap(note, ENDLESS), [note]);
+        assert_eq!(wrap(note, UNLIMITED), [note]);
     }
 
     #[test]

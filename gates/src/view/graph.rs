@@ -11,7 +11,7 @@ const MIN_EXITS_WIDTH: usize = 24;
 /// Keeps a sign on the same line as its first name.
 const NO_BREAK_SPACE: &str = "\u{a0}";
 
-/// Each step stands once, under the step by which it is reached soonest. Its other exits stand
+/// Draws each step once, under the step that reaches it soonest. A step's other exits are listed
 /// beside it.
 pub fn tree(graph: &Graph, paint: Paint, room: usize) -> Vec<String> {
     let mut tree = Tree::of(graph);
@@ -21,7 +21,8 @@ pub fn tree(graph: &Graph, paint: Paint, room: usize) -> Vec<String> {
     for Row { drawn, guides, aside } in &tree.rows {
         let wrapped = fit::wrap(aside, room.saturating_sub(column + 2).max(MIN_EXITS_WIDTH));
         for (n, part) in wrapped.iter().enumerate() {
-            let (left, indent) = if n == 0 { (drawn, 0) } else { (guides, 2) };
+            let left = if n == 0 { drawn } else { guides };
+            let indent = if n == 0 { 0 } else { 2 };
             let gap = " ".repeat((column + indent).saturating_sub(measure_text_width(left)));
             lines.push(if part.is_empty() {
                 left.clone()
@@ -41,7 +42,7 @@ pub fn tree(graph: &Graph, paint: Paint, room: usize) -> Vec<String> {
 
 struct Tree<'a> {
     graph: &'a Graph,
-    /// By a step's place in the graph, the places of those drawn under it.
+    /// For each step's index in the graph, the indices of the steps that are drawn under it.
     children: Vec<Vec<usize>>,
     rows: Vec<Row>,
 }
@@ -60,8 +61,8 @@ impl<'a> Tree<'a> {
         let mut reached = vec![0];
         let mut next = 0;
         while let Some(&from) = reached.get(next) {
-            let place = |exit: &&str| nodes.iter().position(|node| node.name == *exit);
-            for to in nodes[from].exits.iter().filter_map(place) {
+            let index = |exit: &&str| nodes.iter().position(|node| node.name == *exit);
+            for to in nodes[from].exits.iter().filter_map(index) {
                 if !reached.contains(&to) {
                     reached.push(to);
                     children[from].push(to);
@@ -74,14 +75,17 @@ impl<'a> Tree<'a> {
 
     /// Draws the last step of `path`, and all under it.
     fn add(&mut self, path: &mut Vec<usize>, branch: &str, guides: &str) {
-        let Some(&place) = path.last() else { return };
+        let Some(&index) = path.last() else { return };
         let nodes = self.graph.nodes();
-        let node = &nodes[place];
-        let children = self.children[place].clone();
-        let is_among = |places: &[usize], exit: &str| places.iter().any(|&n| nodes[n].name == exit);
+        let node = &nodes[index];
+        let children = self.children[index].clone();
+        let is_among =
+            |indices: &[usize], exit: &str| indices.iter().any(|&n| nodes[n].name == exit);
         let others = node.exits.iter().filter(|&&exit| exit != DONE && !is_among(&children, exit));
-        let (back, on): (Vec<&str>, Vec<&str>) = others.copied().partition(|it| is_among(path, it));
-        let listed = [("→", on), ("↺", back)].into_iter().filter(|(_, names)| !names.is_empty());
+        let (back, onward): (Vec<&str>, Vec<&str>) =
+            others.copied().partition(|it| is_among(path, it));
+        let listed =
+            [("→", onward), ("↺", back)].into_iter().filter(|(_, names)| !names.is_empty());
         let listed = listed
             .map(|(sign, names)| format!("{sign}{NO_BREAK_SPACE}{}", inline(&names.join(", "))));
         let limit = node.max_visits.map(|visits| format!("(at most {visits} visits)"));
@@ -94,8 +98,9 @@ impl<'a> Tree<'a> {
             aside: listed.chain(limit).collect::<Vec<_>>().join("  "),
         });
         for (n, child) in (1..).zip(children) {
-            let (branch, guide) =
-                if n == below { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+            let is_last = n == below;
+            let branch = if is_last { "└─ " } else { "├─ " };
+            let guide = if is_last { "   " } else { "│  " };
             path.push(child);
             self.add(path, &format!("{guides}{branch}"), &format!("{guides}{guide}"));
             path.pop();
@@ -115,7 +120,7 @@ pub fn mermaid(graph: &Graph) -> Vec<String> {
         match graph.nodes().iter().position(|node| node.name == name) {
             None => format!("{DONE}([{DONE}])"),
             Some(_) if is_plain => name.to_owned(),
-            Some(place) => format!("step{place}[\"{}\"]", inline(name).replace('"', "#quot;")),
+            Some(index) => format!("step{index}[\"{}\"]", inline(name).replace('"', "#quot;")),
         }
     };
     let edges = graph.nodes().iter().map(|from| {

@@ -19,7 +19,7 @@ pub struct Screen {
     pub paint: Paint,
     /// Lines can be redrawn here.
     pub is_live: bool,
-    /// Signalled when the stream takes no more.
+    /// Signalled when a write to the stream has failed.
     pub closed: Arc<Notify>,
     writer: Writer,
     state: Mutex<State>,
@@ -50,8 +50,7 @@ impl Screen {
         Self { term, paint: Paint(colours), is_live, closed, writer, state: Mutex::default() }
     }
 
-    /// For a caller with other work to do: only [`Screen::flush`] waits for the reader, who may be
-    /// a pager that nobody looks at.
+    /// Writes on a thread, so that a slow reader such as a pager holds up only [`Screen::flush`].
     #[must_use]
     pub fn detached(mut self) -> Self {
         self.writer.detach();
@@ -64,7 +63,11 @@ impl Screen {
 
     /// How wide a line may be. The last column stays free, since some terminals wrap on filling it.
     pub fn width(&self) -> usize {
-        if self.is_live { usize::from(self.term.size().1).saturating_sub(1) } else { fit::ENDLESS }
+        if self.is_live {
+            usize::from(self.term.size().1).saturating_sub(1)
+        } else {
+            fit::UNLIMITED
+        }
     }
 
     /// How many lines can be redrawn.

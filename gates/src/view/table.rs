@@ -5,9 +5,9 @@ use pacts::event::{Row, Table, Tone};
 
 use super::{Paint, fit, inline};
 
-const UNDER_ROW: &str = "      ";
+const NOTE_INDENT: &str = "      ";
 
-/// A last cell that would pass `room` goes under its row, with the notes.
+/// If a row is wider than `room`, its last cell goes under it, with the notes.
 pub fn render(table: &Table, paint: Paint, room: usize) -> Vec<String> {
     let rows: Vec<Vec<String>> =
         table.rows.iter().map(|row| row.cells.iter().map(|cell| inline(cell)).collect()).collect();
@@ -35,11 +35,12 @@ pub fn render(table: &Table, paint: Paint, room: usize) -> Vec<String> {
             format!("  {first}  {}", padded.collect::<Vec<_>>().join("  ")).trim_end().to_owned()
         };
         let too_wide = cells.len() > 1 && measure_text_width(&join(cells)) > room;
-        let (beside, under) = cells.split_at(cells.len() - usize::from(too_wide));
+        let fitting = if too_wide { cells.len() - 1 } else { cells.len() };
+        let (beside, under) = cells.split_at(fitting);
         lines.push(join(beside));
         for note in under.iter().chain(notes) {
-            let wrapped = fit::wrap(&inline(note), room.saturating_sub(UNDER_ROW.len()));
-            lines.extend(wrapped.iter().map(|line| format!("{UNDER_ROW}{line}")));
+            let wrapped = fit::wrap(&inline(note), room.saturating_sub(NOTE_INDENT.len()));
+            lines.extend(wrapped.iter().map(|line| format!("{NOTE_INDENT}{line}")));
         }
     }
     let footing = table.footing.iter().map(|line| fit::wrap(&inline(line), room.saturating_sub(2)));
@@ -76,6 +77,6 @@ mod tests {
               git show refs/rituals/kept/12
         4 agent calls
         ");
-        assert_eq!(render(&table, Paint(false), fit::ENDLESS).len(), 5);
+        assert_eq!(render(&table, Paint(false), fit::UNLIMITED).len(), 5);
     }
 }

@@ -60,9 +60,12 @@ struct Call {
     began: Instant,
     /// A child cast, which prints its own lines.
     is_cast: bool,
+    /// How many more lines of its output are printed as they come.
     to_print: usize,
     next_progress_line: Duration,
+    /// The latest lines that were not printed.
     last: VecDeque<String>,
+    /// Lines before `last` were left out.
     cut: bool,
 }
 
@@ -96,13 +99,13 @@ impl Tree {
             let Call { margin, name, began, last, next_progress_line, .. } = call;
             if !self.screen.is_live {
                 let took = began.elapsed();
-                let sign = match last.back() {
+                let progress = match last.back() {
                     _ if took < *next_progress_line => continue,
                     Some(line) => line.clone(),
                     None if took < LONG_SILENCE => continue,
                     None => format!("still running after {}: {name}", span(took)),
                 };
-                self.screen.line(&format!("{margin}    … {sign}"));
+                self.screen.line(&format!("{margin}    … {progress}"));
                 *next_progress_line = took * 2;
                 continue;
             }
@@ -204,7 +207,7 @@ impl Tree {
     /// Shows a failure's cause in place of the last lines, unless those are the whole output.
     fn cause(state: &mut State, rite: RiteId, text: &str) {
         if let Some(call) = state.calls.get_mut(&rite).filter(|call| call.cut) {
-            call.last = call::filled_lines(text).collect();
+            call.last = call::nonblank_lines(text).collect();
             // A cause marks its own cuts. It needs a mark before it only if output was printed,
             // which a child's is not.
             call.cut = call.margin.is_empty();
@@ -242,23 +245,23 @@ impl Tree {
     /// Hands an event to the blocks, and says whether it was theirs.
     fn send_to_blocks(&self, blocks: &mut Blocks, cast: &Order, event: &Event<'_>) -> bool {
         let width = || self.screen.width();
-        let due = match *event {
-            Event::CallBegan { medium: "cast", .. } => Some(Vec::new()),
+        let mut lines = match *event {
+            Event::CallBegan { medium: "cast", .. } => return true,
             Event::ChildBegan { rite, title, child } => {
                 blocks.open(rite, title, child.clone());
-                Some(Vec::new())
+                return true;
             }
             Event::CallEnded { rite, mark, detail, took } => {
                 blocks.close(rite, mark, &call::aside(detail, took), width())
             }
             _ => None,
         };
-        let due = match due {
-            None if cast.parent.is_some() => Some(blocks.note(&cast.id, event, width())),
-            due => due,
-        };
-        due.iter().flatten().for_each(|line| self.screen.line(line));
-        due.is_some()
+        if lines.is_none() && cast.parent.is_some() {
+            lines = Some(blocks.record(&cast.id, event, width()));
+        }
+        let Some(lines) = lines else { return false };
+        lines.iter().for_each(|line| self.screen.line(line));
+        true
     }
 }
 
@@ -318,7 +321,7 @@ impl View for Tree {
     }
 
     fn notice(&self, text: &str) {
-        // The local forge shows its posts this way. Indented, no line of one passes for ours.
+        // The local forge shows its posts this way. The indent keeps their lines from passing for ours.
         let lines: Vec<_> = text.lines().map(inline).collect();
         self.screen
             .line(&self.screen.paint.style().yellow().apply_to(lines.join("\n  ")).to_string());

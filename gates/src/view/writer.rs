@@ -25,7 +25,7 @@ pub(super) struct Writer {
 struct Stream {
     term: Term,
     closed: Arc<Notify>,
-    /// Why the stream takes no more, unless its reader just went away.
+    /// Why a write has failed. A closed pipe does not count.
     failure: OnceLock<Failure>,
     /// How many bytes the thread has yet to write.
     backlog: Mutex<usize>,
@@ -33,7 +33,7 @@ struct Stream {
 }
 
 impl Writer {
-    /// `closed` is signalled when the stream takes no more.
+    /// `closed` is signalled when a write has failed.
     pub fn new(term: Term, closed: Arc<Notify>) -> Self {
         let stream = Stream {
             term,
@@ -62,10 +62,10 @@ impl Writer {
     }
 
     pub fn write(&self, text: String) {
-        let Some((thread, _)) = &self.thread else { return self.stream.write(&text) };
+        let Some((sender, _)) = &self.thread else { return self.stream.write(&text) };
         *self.stream.backlog() += text.len();
         // The thread lives as long as its sender.
-        let _ = thread.send(text);
+        let _ = sender.send(text);
     }
 
     pub fn backlog(&self) -> usize {
@@ -74,9 +74,14 @@ impl Writer {
 
     /// Waits until all is written, and fails if a write did, unless the reader had gone.
     pub fn flush(&self) -> Result<()> {
-        self.thread.iter().for_each(|(_, thread)| thread.unpark());
+        if let Some((_, thread)) = &self.thread {
+            thread.unpark();
+        }
         drop(self.stream.written.wait_while(self.stream.backlog(), |bytes| *bytes > 0));
-        self.stream.failure.get().cloned().map_or(Ok(()), Err)
+        match self.stream.failure.get() {
+            Some(failure) => Err(failure.clone()),
+            None => Ok(()),
+        }
     }
 }
 

@@ -40,12 +40,11 @@ impl ShellRunner for Doubles {
     async fn run(&self, job: ShellJob, _: Listener<'_>) -> Result<ShellRun> {
         self.script.calls().commands.push(job.command.clone());
         let Ran { exit, stdout, stderr } = self.script.take(Party::Shell, &job.command)?;
-        let (stdout, stderr) = (stdout.as_str().into(), stderr.as_str().into());
         Ok(ShellRun {
             command: job.command,
             exit,
-            stdout,
-            stderr,
+            stdout: stdout.as_str().into(),
+            stderr: stderr.as_str().into(),
             tree: None,
             denied: None,
             excerpt: None,
@@ -67,7 +66,8 @@ impl Agent for Doubles {
         let AgentTask { prompt, options, conversation, .. } = task;
         let scripted = self.script.take::<replies::Agent>(Party::Agent, &prompt);
         let continues = conversation.and_then(|earlier| earlier.as_str().parse().ok());
-        let (approve, index) = (options.approve.clone(), self.script.calls().agent_calls.len());
+        let approve = options.approve.clone();
+        let index = self.script.calls().agent_calls.len();
         let call =
             AgentCall { prompt, options, continues, denied: Vec::new(), answers: Vec::new() };
         self.script.calls().agent_calls.push(call);
@@ -104,7 +104,7 @@ impl Operator for Doubles {
         self.script.calls().questions.push(text.clone());
         let line: String = self.script.take(Party::Operator, text)?;
         question.read(&line).map_err(|expected| {
-            self.script.fault(format!("`{line}` does not answer `{text}`: {expected}"))
+            self.script.mistake(format!("`{line}` does not answer `{text}`: {expected}"))
         })
     }
 }
@@ -167,7 +167,7 @@ impl OwnCheckout for Doubles {
 /// Marks the name of a tree that a scripted agent made.
 pub(super) const EDITED: &str = "edited-";
 
-/// A pool, and each of its slots.
+/// Stands in for the pool, and for each of its slots.
 #[derive(Clone)]
 pub(super) struct Worktree {
     pub doubles: std::sync::Arc<Doubles>,
@@ -199,10 +199,10 @@ impl Slot for Worktree {
 
     async fn snapshot(&mut self, changes: Changes) -> Result<TreeId> {
         let edits = locked(&self.doubles.edits);
-        Ok(match changes == Changes::All && !edits.is_empty() {
-            true => TreeId::new(EDITED.to_owned() + &digest([format!("{}{edits:?}", self.tree)])),
-            false => self.tree.clone(),
-        })
+        if changes != Changes::All || edits.is_empty() {
+            return Ok(self.tree.clone());
+        }
+        Ok(TreeId::new(EDITED.to_owned() + &digest([format!("{}{edits:?}", self.tree)])))
     }
 
     async fn is_prepared(&mut self) -> Result<bool> {

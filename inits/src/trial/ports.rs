@@ -1,4 +1,4 @@
-//! The forge and git, played from the script.
+//! The forge and git, answering from the script.
 
 use std::{collections::BTreeMap, path::Path};
 
@@ -22,8 +22,13 @@ impl Doubles {
 
     /// The changes between two trees, where they are a scripted agent's.
     fn edits_between(&self, from: &TreeId, to: &TreeId) -> Option<Vec<FileChange>> {
-        let edited = || to.as_str().starts_with(EDITED).then(|| locked(&self.edits).clone());
-        (from == to).then(Vec::new).or_else(edited)
+        if from == to {
+            return Some(Vec::new());
+        }
+        if to.as_str().starts_with(EDITED) {
+            return Some(locked(&self.edits).clone());
+        }
+        None
     }
 }
 

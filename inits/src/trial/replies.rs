@@ -12,30 +12,30 @@ use pacts::{
 use serde::Serialize;
 use serde_json::Value;
 
-use super::script::{Cue, Script};
+use super::script::{CallPattern, Script};
 
 /// A reply that is being scripted, for the party `P`. It serves one call.
 #[must_use = "say what the reply is"]
 pub struct Scripting<'a, P> {
     pub(super) script: &'a Script,
-    pub(super) cue: Cue,
+    pub(super) calls: CallPattern,
     pub(super) party: P,
 }
 
 impl<P> Scripting<'_, P> {
     /// Serves every call that fits, and at least one.
     pub fn always(mut self) -> Self {
-        self.cue.always = true;
+        self.calls.always = true;
         self
     }
 
     /// The call itself fails, as when a program is missing or a server is down.
     pub fn errs(self, failure: Failure) {
-        self.give::<()>(Err(failure));
+        self.add_reply::<()>(Err(failure));
     }
 
-    fn give<T: Any + Send + Sync>(self, reply: Result<T>) {
-        self.script.add(self.cue, reply);
+    fn add_reply<T: Any + Send + Sync>(self, reply: Result<T>) {
+        self.script.add(self.calls, reply);
     }
 }
 
@@ -72,13 +72,13 @@ impl Scripting<'_, Shell> {
     /// Prints `stdout` and exits with `code`.
     pub fn exits(self, code: i32, stdout: impl Into<String>) {
         let stderr = self.party.stderr.clone();
-        self.give(Ok(Ran { exit: Exit::Code(code), stdout: stdout.into(), stderr }));
+        self.add_reply(Ok(Ran { exit: Exit::Code(code), stdout: stdout.into(), stderr }));
     }
 
-    /// Outlasts its timeout.
+    /// Runs until its timeout.
     pub fn times_out(self) {
         let stderr = self.party.stderr.clone();
-        self.give(Ok(Ran { exit: Exit::TimedOut, stdout: String::new(), stderr }));
+        self.add_reply(Ok(Ran { exit: Exit::TimedOut, stdout: String::new(), stderr }));
     }
 }
 
@@ -113,9 +113,11 @@ impl Scripting<'_, Agent> {
 
     /// Changes a file, for the real guard to read. Empty text stands for no file.
     pub fn edits(mut self, path: impl Into<String>, before: &str, after: &str) -> Self {
-        let [before, after] =
-            [before, after].map(|text| (!text.is_empty()).then(|| Content::Text(text.to_owned())));
-        self.party.edits.push(FileChange { path: path.into(), before, after });
+        let content =
+            |text: &str| if text.is_empty() { None } else { Some(Content::Text(text.to_owned())) };
+        let change =
+            FileChange { path: path.into(), before: content(before), after: content(after) };
+        self.party.edits.push(change);
         self
     }
 
@@ -128,14 +130,14 @@ impl Scripting<'_, Agent> {
     /// Ends with these words.
     pub fn replies(self, text: impl Into<String>) {
         let agent = Agent { text: text.into(), ..self.party.clone() };
-        self.give(Ok(agent));
+        self.add_reply(Ok(agent));
     }
 
     /// Ends with this typed output, which is validated as a real one is.
     pub fn outputs(self, value: impl Serialize) {
         let agent = serde_json::to_value(value)
             .map(|value| Agent { output: Some(value), ..self.party.clone() });
-        self.give(agent.map_err(Failure::from));
+        self.add_reply(agent.map_err(Failure::from));
     }
 }
 
@@ -146,7 +148,7 @@ pub struct Operator;
 impl Scripting<'_, Operator> {
     /// Types this line: `yes`, `no`, an option or any text. An empty one takes the default.
     pub fn answers(self, line: impl Into<String>) {
-        self.give::<String>(Ok(line.into()));
+        self.add_reply::<String>(Ok(line.into()));
     }
 }
 
@@ -166,7 +168,7 @@ impl Scripting<'_, Child> {
     }
 
     fn ends(self, result: impl Serialize, gave_up: bool) {
-        self.give(
+        self.add_reply(
             serde_json::to_value(result)
                 .map(|value| Finish { value, gave_up })
                 .map_err(Failure::from),
@@ -181,6 +183,6 @@ pub struct Port;
 impl Scripting<'_, Port> {
     /// Returns this, which must have the type that the method returns inside its `Result`.
     pub fn returns(self, value: impl Any + Send + Sync) {
-        self.give(Ok(value));
+        self.add_reply(Ok(value));
     }
 }

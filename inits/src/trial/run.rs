@@ -70,7 +70,7 @@ impl Run {
     pub fn done<T: DeserializeOwned>(&self) -> T {
         match &self.exit {
             Ok(Hop::End(Finish { value, gave_up: false })) => read(value),
-            _ => self.instead_of("a result"),
+            _ => self.panic_expecting("a result"),
         }
     }
 
@@ -79,7 +79,7 @@ impl Run {
     pub fn gave_up<T: DeserializeOwned>(&self) -> T {
         match &self.exit {
             Ok(Hop::End(Finish { value, gave_up: true })) => read(value),
-            _ => self.instead_of("it to give up"),
+            _ => self.panic_expecting("it to give up"),
         }
     }
 
@@ -88,18 +88,18 @@ impl Run {
     pub fn next<S: Step>(&self) -> S {
         match &self.exit {
             Ok(Hop::To(payload)) if payload.step == S::name() => read(&payload.value),
-            _ => self.instead_of(&format!("it to go to {}", S::name())),
+            _ => self.panic_expecting(&format!("it to go to {}", S::name())),
         }
     }
 
     /// Why the run failed. Panics if it did not.
     #[track_caller]
     pub fn failure(&self) -> &Failure {
-        self.exit.as_ref().err().unwrap_or_else(|| self.instead_of("a failure"))
+        self.exit.as_ref().err().unwrap_or_else(|| self.panic_expecting("a failure"))
     }
 
     #[track_caller]
-    fn instead_of(&self, expected: &str) -> ! {
+    fn panic_expecting(&self, expected: &str) -> ! {
         panic!("expected {expected}, but it {}", mills::cast::describe_exit(&self.exit))
     }
 }

@@ -30,31 +30,31 @@ impl fmt::Display for Party {
 }
 
 /// The calls that one reply is for.
-pub(super) struct Cue {
+pub(super) struct CallPattern {
     pub party: Party,
     pub pattern: String,
     pub always: bool,
 }
 
 struct ScriptedReply {
-    cue: Cue,
+    calls: CallPattern,
     reply: Result<Arc<dyn Any + Send + Sync>>,
     used: bool,
 }
 
 impl ScriptedReply {
     fn fits(&self, party: Party, call: &str) -> bool {
-        self.cue.party == party
-            && (self.cue.always || !self.used)
-            && matches(&self.cue.pattern, call)
+        self.calls.party == party
+            && (self.calls.always || !self.used)
+            && matches(&self.calls.pattern, call)
     }
 }
 
 #[derive(Default)]
 pub(super) struct Script {
     replies: Mutex<Vec<ScriptedReply>>,
-    /// The test's mistakes. They are kept here too, since a ritual may recover from any failure.
-    faults: Mutex<Vec<String>>,
+    /// What is wrong with the script. A call also fails with it, but a ritual may recover from that.
+    mistakes: Mutex<Vec<String>>,
     calls: Mutex<Run>,
 }
 
@@ -63,9 +63,9 @@ pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Script {
-    pub fn add(&self, cue: Cue, reply: Result<impl Any + Send + Sync>) {
+    pub fn add(&self, calls: CallPattern, reply: Result<impl Any + Send + Sync>) {
         let reply = reply.map(|reply| Arc::new(reply) as _);
-        locked(&self.replies).push(ScriptedReply { cue, reply, used: false });
+        locked(&self.replies).push(ScriptedReply { calls, reply, used: false });
     }
 
     pub fn has_reply(&self, party: Party, call: &str) -> bool {
@@ -76,23 +76,23 @@ impl Script {
     pub fn take<T: Any + Clone>(&self, party: Party, call: &str) -> Result<T> {
         let mut replies = locked(&self.replies);
         let Some(scripted) = replies.iter_mut().find(|reply| reply.fits(party, call)) else {
-            return Err(self.fault(format!(
+            return Err(self.mistake(format!(
                 "no reply is scripted for this {party} call: {}",
                 headline(call, 200)
             )));
         };
         scripted.used = true;
         scripted.reply.clone()?.downcast_ref().cloned().ok_or_else(|| {
-            self.fault(format!(
+            self.mistake(format!(
                 "the reply to {party} `{}` must be a `{}`",
-                scripted.cue.pattern,
+                scripted.calls.pattern,
                 type_name::<T>()
             ))
         })
     }
 
-    pub fn fault(&self, what: String) -> Failure {
-        locked(&self.faults).push(what.clone());
+    pub fn mistake(&self, what: String) -> Failure {
+        locked(&self.mistakes).push(what.clone());
         Failure::failed(what)
     }
 
@@ -100,13 +100,13 @@ impl Script {
         locked(&self.calls)
     }
 
-    pub fn faults(&self) -> Vec<String> {
-        let mut faults = locked(&self.faults).clone();
-        let unused = |ScriptedReply { cue, .. }: &ScriptedReply| {
-            format!("the reply to {} `{}` was never used", cue.party, cue.pattern)
+    pub fn mistakes(&self) -> Vec<String> {
+        let mut mistakes = locked(&self.mistakes).clone();
+        let unused = |ScriptedReply { calls, .. }: &ScriptedReply| {
+            format!("the reply to {} `{}` was never used", calls.party, calls.pattern)
         };
-        faults.extend(locked(&self.replies).iter().filter(|scripted| !scripted.used).map(unused));
-        faults
+        mistakes.extend(locked(&self.replies).iter().filter(|scripted| !scripted.used).map(unused));
+        mistakes
     }
 }
 
@@ -114,12 +114,14 @@ impl Script {
 fn matches(pattern: &str, text: &str) -> bool {
     let Some((start, pattern)) = pattern.split_once('*') else { return pattern == text };
     let (middle, end) = pattern.rsplit_once('*').unwrap_or(("", pattern));
-    let inner = text.strip_prefix(start).and_then(|rest| rest.strip_suffix(end));
-    inner
-        .and_then(|inner| {
-            middle.split('*').try_fold(inner, |rest, part| Some(rest.split_once(part)?.1))
-        })
-        .is_some()
+    let Some(mut rest) = text.strip_prefix(start).and_then(|rest| rest.strip_suffix(end)) else {
+        return false;
+    };
+    for part in middle.split('*') {
+        let Some((_, after)) = rest.split_once(part) else { return false };
+        rest = after;
+    }
+    true
 }
 
 #[cfg(test)]

@@ -25,7 +25,7 @@ pub struct Events {
 }
 
 struct State {
-    /// Given up at the first write that fails, so that the file has no gap.
+    /// `None` after a write has failed. Nothing more is written, so that the file has no gap.
     file: Option<File>,
     unreported: Option<Failure>,
 }
@@ -60,11 +60,14 @@ impl Events {
         }
     }
 
-    /// Fails once, when the file has been given up.
+    /// Writes the event. The first write that fails is reported once, and later calls succeed.
     pub fn show(&self, cast: &CastId, event: &Event<'_>) -> Result<()> {
         let (name, fields) = describe(event);
         self.write(Some(cast), name, fields);
-        self.state().unreported.take().map_or(Ok(()), Err)
+        match self.state().unreported.take() {
+            Some(failure) => Err(failure),
+            None => Ok(()),
+        }
     }
 }
 

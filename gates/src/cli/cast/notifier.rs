@@ -9,7 +9,7 @@ use pacts::{
     background::Background,
     child::{Ending, Order},
     event::{Event, View},
-    failure::FailureKind,
+    failure::{Failure, FailureKind},
     process::{Confinement, Processes, Spawn},
     secret::Secrets,
     text::headline,
@@ -24,7 +24,7 @@ use crate::view::{
     tree::{Detail, Tree},
 };
 
-/// Until a cast has run this long, whoever started it is still looking.
+/// A shorter cast raises no alert, since the user is probably still watching it.
 const ALERT_AFTER: Duration = Duration::from_secs(10);
 const NOTIFY_TIMEOUT: Duration = Duration::from_secs(30);
 const MESSAGE_CHARS: usize = 500;
@@ -67,7 +67,7 @@ impl Notifier {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Returns when every notification is out.
+    /// Reports the end of the cast, and waits until every notification has been sent.
     pub async fn ended(&self, ending: &Ending, has_changed: bool, secrets: &dyn Secrets) {
         let (state, text) = match &ending.result {
             Ok(finish) => {
@@ -95,8 +95,8 @@ impl Notifier {
             events.write(Some(&self.order.id), "cast_ended", fields);
         }
         let mut notifying = std::mem::take(&mut self.state().notifying);
-        // Whoever stopped it knows, and must not be kept waiting.
-        if state == "stopped" {
+        // The user who stopped the cast needs no notification, and must not be kept waiting.
+        if matches!(&ending.result, Err(Failure { kind: FailureKind::Stopped(_), .. })) {
             return;
         }
         while notifying.join_next().await.is_some() {}
@@ -105,7 +105,7 @@ impl Notifier {
         }
     }
 
-    /// Foreign text reaches the command in variables, and never as part of it.
+    /// Anybody may have written `text`, so the `notify` command gets it in a variable.
     fn notify(&self, event: &str, text: &str, question: &str) -> impl Future<Output = ()> + use<> {
         let Order { id, ritual, project, .. } = &self.order;
         let message = headline(&inline(&format!("{ritual}: {text}")), MESSAGE_CHARS);

@@ -58,8 +58,9 @@ pub async fn run(
 ) -> Result<ExitCode> {
     let CastRequest { mut order, every, events, notify } = request;
     let stream: fn() -> Screen = if background.is_some() { Screen::stderr } else { Screen::stdout };
-    let screen = Arc::new(if json { Screen::stderr() } else { stream() }.detached());
-    let results = if json { Arc::new(stream().detached()) } else { screen.clone() };
+    // With `--json`, the progress goes to standard error, and only results to the stream.
+    let results = Arc::new(stream().detached());
+    let screen = if json { Arc::new(Screen::stderr().detached()) } else { results.clone() };
     let operator: Arc<dyn Operator> = match background {
         Some(_) => Arc::new(JournalOnly),
         None => Arc::new(Terminal::new(screen.clone())),
@@ -74,14 +75,14 @@ pub async fn run(
         began: Instant::now(),
     });
     let locks = app.locks()?;
-    let first = order.id.clone();
+    let first_id = order.id.clone();
     let queue = background::queue(app, &order, Arc::new(Tree::new(screen.clone()))).await?;
-    let mut signal = signal(app, &screen, &results)?;
+    let mut signal = listen_for_stop(app, &screen, &results)?;
     loop {
         let notifier = Arc::new(Notifier::new(outputs.clone(), order.clone()));
         let engine =
             app.engine(&order.project, notifier.clone(), operator.clone(), queue.clone())?;
-        let stopped = Box::pin(stop(&mut signal, &*locks, [&first, &order.id]));
+        let stopped = Box::pin(signal_or_cancel(&mut signal, &*locks, [&first_id, &order.id]));
         let ending = tokio::select! {
             ending = engine.cast(order.clone(), stopped) => ending,
             never = redraw(&notifier.tree) => never,
@@ -96,9 +97,9 @@ pub async fn run(
         };
 
         let Some(series) = series.as_mut().filter(|series| series.goes_on_after(&ending)) else {
-            signals::exit_when_asked(app.ignores_hangups(), ending.result.as_ref().err());
+            signals::exit_on_signal(app.ignores_hangups(), ending.result.as_ref().err());
             notifier.ended(&ending, true, app.secrets()).await;
-            return conclude(app, &order.id, ending, &screen, &stream(), result_line);
+            return print_ending(app, &order.id, ending, &screen, &stream(), result_line);
         };
         let has_changed = series.record(&order.id, &ending).unwrap_or_else(|failure| {
             screen.line(&format!("note: old casts were not pruned: {failure}"));
@@ -116,17 +117,17 @@ pub async fn run(
             }
         }
         let every = humantime::format_duration(series.every);
-        let next = format!("again in {every}; stop with: rituals cancel {first}");
-        screen.line(&screen.paint.dim(next).to_string());
+        let reminder = format!("again in {every}; stop with: rituals cancel {first_id}");
+        screen.line(&screen.paint.dim(reminder).to_string());
         results.draw(&[]);
         screen.draw(&[]);
 
         let next = tokio::select! {
             biased;
-            signal = stop(&mut signal, &*locks, [&first, &order.id]) => Err(Failure::stopped(signal)),
+            signal = signal_or_cancel(&mut signal, &*locks, [&first_id, &order.id]) => Err(Failure::stopped(signal)),
             () = tokio::time::sleep(series.every) => series.next(&order.id),
         };
-        order.id = next.inspect_err(|why| signals::exit_when_asked(true, Some(why)))?;
+        order.id = next.inspect_err(|why| signals::exit_on_signal(true, Some(why)))?;
         if let Some(background) = &outputs.background {
             let _ = screen.flush();
             background.empty_log();
@@ -142,7 +143,7 @@ async fn redraw(tree: &Tree) -> Ending {
     }
 }
 
-fn conclude(
+fn print_ending(
     app: &dyn App,
     id: &CastId,
     ending: Ending,
@@ -182,7 +183,7 @@ fn conclude(
 }
 
 /// Resolves when this process is to stop. The signals are caught from this call on.
-fn signal<'a>(
+fn listen_for_stop<'a>(
     app: &dyn App,
     screen: &'a Screen,
     results: &'a Screen,
@@ -198,7 +199,11 @@ fn signal<'a>(
     }))
 }
 
-async fn stop(signal: &mut BoxFuture<'_, Signal>, locks: &dyn Locks, ids: [&CastId; 2]) -> Signal {
+async fn signal_or_cancel(
+    signal: &mut BoxFuture<'_, Signal>,
+    locks: &dyn Locks,
+    ids: [&CastId; 2],
+) -> Signal {
     tokio::select! {
         biased;
         signal = signal => signal,

@@ -18,7 +18,9 @@ pub struct Series {
     journal: Arc<dyn Journal>,
     locks: Arc<dyn Locks>,
     last: Option<(CastId, Ending)>,
-    _only_series: Held,
+    /// Keeps the same ritual from being repeated twice in one project.
+    _series_lock: Held,
+    /// While a mark is held, `rituals cancel` with that round's id stops the series.
     _first_mark: Option<Held>,
     latest_mark: Option<Held>,
 }
@@ -27,8 +29,9 @@ impl Series {
     pub fn begin(app: &dyn App, order: &Order, every: Duration) -> Result<Self> {
         let Order { id, ritual, flags, project, .. } = order;
         let locks = app.locks()?;
-        let alone = locks.try_lock(&format!("every {:?} {ritual} {flags:?}", project.root))?;
-        let alone = alone.ok_or_else(|| {
+        let series_lock =
+            locks.try_lock(&format!("every {:?} {ritual} {flags:?}", project.root))?;
+        let series_lock = series_lock.ok_or_else(|| {
             Failure::setup(format!("`{ritual}` is being repeated here already"))
                 .hint("`rituals log` shows that cast, and `rituals cancel ID` stops it")
         })?;
@@ -37,7 +40,7 @@ impl Series {
             first: id.clone(),
             journal: app.journal()?,
             last: None,
-            _only_series: alone,
+            _series_lock: series_lock,
             _first_mark: mark_repeating(&*locks, id)?,
             latest_mark: None,
             locks,
@@ -63,17 +66,19 @@ impl Series {
         };
         let is_free = |ending: &Ending| ending.spend.agent_calls == 0;
         let has_changed = last.result != ending.result || !is_free(ending);
-        // Somebody may have resumed it, and the first round's folder holds the detached log.
-        let is_untouched = |journal: &dyn Journal| {
-            let record = journal.cast(&last_id)?;
-            Result::<_>::Ok(record.is_some_and(|it| it.ended.is_some() && it.spend == last.spend))
-        };
-        if !has_changed && is_free(&last) && last_id != self.first && is_untouched(&*self.journal)?
-        {
+        // The first round stays, since its folder holds the detached log.
+        let is_redundant = !has_changed && is_free(&last) && last_id != self.first;
+        if is_redundant && !self.was_resumed(&last_id, &last)? {
             self.journal.forget(&last_id)?;
         }
         self.journal.prune()?;
         Ok(has_changed)
+    }
+
+    /// Whether the journal no longer has the round as it ended.
+    fn was_resumed(&self, id: &CastId, ending: &Ending) -> Result<bool> {
+        let record = self.journal.cast(id)?;
+        Ok(record.is_none_or(|record| record.ended.is_none() || record.spend != ending.spend))
     }
 
     /// The id of the round after `latest`, unless it has been cancelled meanwhile.

@@ -16,7 +16,7 @@ use pacts::{
 use crate::{background, cli::log};
 
 /// How many of the newest casts are listed, beside older ones that run.
-const HISTORY: u32 = 200;
+const CASTS_LISTED: u32 = 200;
 
 pub struct Entry {
     pub record: CastRecord,
@@ -26,7 +26,7 @@ pub struct Entry {
     pub depth: usize,
     pub state: &'static str,
     pub tone: Tone,
-    /// Where an unfinished cast stands.
+    /// The current step of an unfinished cast.
     pub step: String,
     pub is_live: bool,
     pub repeats: bool,
@@ -49,7 +49,7 @@ pub struct CastList<'a> {
     pub entries: Vec<Entry>,
     pub questions: Vec<Asked>,
     revision: i64,
-    /// Whether a cast's children are listed, where the user has said.
+    /// Whether a cast's children are listed, for the casts that the user has folded or unfolded.
     unfolded: HashMap<CastId, bool>,
 }
 
@@ -81,7 +81,7 @@ impl<'a> CastList<'a> {
     }
 
     /// Shows the children of a cast that the user started, or hides them.
-    pub fn fold(&mut self, root: &CastId) {
+    pub fn toggle_children(&mut self, root: &CastId) {
         let is_open = self.entries.iter().any(|it| it.record.order.parent.as_ref() == Some(root));
         self.unfolded.insert(root.clone(), !is_open);
     }
@@ -90,7 +90,7 @@ impl<'a> CastList<'a> {
         if self.journal.revision()? != self.revision {
             return Ok(true);
         }
-        // A process that is killed writes nothing.
+        // A cast that is killed writes nothing to the journal, so its lock is checked.
         for entry in self.entries.iter().filter(|entry| entry.depth == 0) {
             if (entry.is_live && !self.app.is_live(entry.id())?)
                 || (entry.repeats && !background::repeats(self.app, entry.id())?)
@@ -104,7 +104,7 @@ impl<'a> CastList<'a> {
     pub fn read(&mut self) -> Result<()> {
         self.revision = self.journal.revision()?;
         self.questions = background::questions(self.app)?;
-        let newest = CastFilter { limit: HISTORY, ..CastFilter::default() };
+        let newest = CastFilter { limit: CASTS_LISTED, ..CastFilter::default() };
         let open = CastFilter { open: true, unfinished: true, ..newest.clone() };
         let mut records = self.journal.casts(&newest)?;
         records.extend(self.journal.casts(&open)?);
@@ -178,7 +178,7 @@ impl<'a> CastList<'a> {
     }
 }
 
-/// `title` is that of the call that started it: the ritual, and then a title, a label or flags.
+/// What the list calls a cast. `title` is that of the parent's call, which starts with the ritual.
 fn name(order: &Order, title: Option<&String>) -> String {
     let label = order.label.as_ref().unwrap_or(&order.ritual);
     let given = title.and_then(|title| title.strip_prefix(&order.ritual));

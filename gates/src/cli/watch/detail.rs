@@ -41,19 +41,21 @@ impl Rites {
     pub fn read(journal: &dyn Journal, entry: &Entry) -> Result<Self> {
         let steps = journal.checkpoints(entry.id(), STEPS)?;
         let calls = journal.calls(entry.id(), steps.first().map_or(0, |step| step.visit))?;
-        let brief = |call: CallRecord| {
+        let without_bulk = |call: CallRecord| {
             let quoted = last_lines(&call);
             (CallRecord { result: None, input: String::new(), ..call }, quoted)
         };
         Ok(Self {
             steps: steps.into_iter().map(|step| (step.visit, step.payload.step)).collect(),
-            calls: calls.into_iter().map(brief).collect(),
+            calls: calls.into_iter().map(without_bulk).collect(),
         })
     }
 
     pub fn tree(&self, entry: &Entry, width: usize) -> Vec<Passage> {
         let mut tree = Vec::new();
-        if let Some(&(first @ 2.., _)) = self.steps.first() {
+        if let Some(&(first, _)) = self.steps.first()
+            && first > 1
+        {
             let before = count(first as usize - 1, "step");
             tree.push(Passage(Some(Tone::Quiet), format!("… {before} before")));
         }
@@ -110,7 +112,7 @@ pub fn output(log: &Path) -> String {
     match tail(log) {
         Ok(text) => text,
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            "Only a detached cast's output is kept. That of --every is under its first round."
+            "Only a detached cast's output is kept. With --every, select the first round to see it."
                 .to_owned()
         }
         Err(error) => format!("cannot read {}: {error}", log.display()),

@@ -114,7 +114,7 @@ impl<'a> WatchState<'a> {
         Ok(state)
     }
 
-    /// A request to cancel lasts only as long as its sender, so leaving waits for it.
+    /// Leaving waits for the jobs, since a request to cancel ends with the process that made it.
     pub fn is_done(&self) -> bool {
         self.is_leaving && self.jobs.is_empty()
     }
@@ -291,7 +291,7 @@ impl<'a> WatchState<'a> {
                 self.scrolled = 0;
             }
             (KeyCode::Enter, Some(root)) => {
-                self.casts.fold(&root);
+                self.casts.toggle_children(&root);
                 return self.read();
             }
             (KeyCode::Char('i'), _) => self.show(Page::Inbox),

@@ -45,7 +45,11 @@ impl Relay {
     }
 
     pub fn report_spend(&self, spend: Spend) {
-        self.progress.send_if_modified(|it| std::mem::replace(&mut it.spend, spend) != spend);
+        self.progress.send_if_modified(|progress| {
+            let has_changed = progress.spend != spend;
+            progress.spend = spend;
+            has_changed
+        });
     }
 }
 
@@ -105,11 +109,12 @@ impl Operator for Relay {
         });
         let _open = OpenQuestion(self);
         let answered = answers.wait_for(|it| it.as_ref().is_some_and(|(to, _)| *to == number));
-        let answer = tokio::time::timeout(ANSWER_TIMEOUT, answered).await;
-        let answer = answer.ok().and_then(|answer| answer.ok()?.clone());
-        answer.map(|(_, answer)| answer).ok_or_else(|| {
-            Failure::paused(format!("no answer in {} to: {}", span(ANSWER_TIMEOUT), question.text))
-        })
+        if let Ok(Ok(latest)) = tokio::time::timeout(ANSWER_TIMEOUT, answered).await
+            && let Some((_, answer)) = &*latest
+        {
+            return Ok(answer.clone());
+        }
+        Err(Failure::paused(format!("no answer in {} to: {}", span(ANSWER_TIMEOUT), question.text)))
     }
 }
 

@@ -16,17 +16,17 @@ impl Scene {
         Self(blocks)
     }
 
-    fn note(&mut self, child: u64, event: Event<'_>) -> Vec<String> {
-        self.0.note(&id(child), &event, WIDTH)
+    fn record(&mut self, child: u64, event: Event<'_>) -> Vec<String> {
+        self.0.record(&id(child), &event, WIDTH)
     }
 
     fn begin(&mut self, child: u64, rite: u64, medium: &str, title: &str) -> Vec<String> {
-        self.note(child, Event::CallBegan { rite: RiteId(rite), medium, title })
+        self.record(child, Event::CallBegan { rite: RiteId(rite), medium, title })
     }
 
     fn end(&mut self, child: u64, rite: u64, mark: Mark, detail: &str) {
         let took = Duration::from_secs(2);
-        self.note(child, Event::CallEnded { rite: RiteId(rite), mark, detail, took });
+        self.record(child, Event::CallEnded { rite: RiteId(rite), mark, detail, took });
     }
 
     fn close(&mut self, child: u64) -> String {
@@ -42,8 +42,8 @@ fn id(child: u64) -> CastId {
 fn a_failed_command_shows_its_cause_and_not_its_last_lines() {
     let mut scene = Scene::with_children(1);
     scene.begin(1, 10, "shell", "make test");
-    scene.note(1, Event::Output { rite: RiteId(10), text: "FAILED sum\na\nb\nTOTAL 91%\n" });
-    scene.note(1, Event::Cause { rite: RiteId(10), text: "FAILED sum\n[… 3 lines cut …]\n" });
+    scene.record(1, Event::Output { rite: RiteId(10), text: "FAILED sum\na\nb\nTOTAL 91%\n" });
+    scene.record(1, Event::Cause { rite: RiteId(10), text: "FAILED sum\n[… 3 lines cut …]\n" });
     scene.end(1, 10, Mark::Failed, "exit 1");
     let shown = scene.close(1);
     assert!(shown.contains("FAILED sum") && !shown.contains("TOTAL"), "{shown}");
@@ -54,9 +54,9 @@ fn children_that_ran_side_by_side_are_printed_one_by_one() {
     let mut scene = Scene::with_children(2);
     scene.begin(1, 10, "shell", "make test");
     scene.begin(2, 20, "shell", "make test");
-    scene.note(1, Event::Output { rite: RiteId(10), text: "a\nb\n\nc\n" });
-    scene.note(2, Event::Output { rite: RiteId(20), text: "all is well\n" });
-    scene.note(1, Event::Output { rite: RiteId(10), text: "1 failed\n" });
+    scene.record(1, Event::Output { rite: RiteId(10), text: "a\nb\n\nc\n" });
+    scene.record(2, Event::Output { rite: RiteId(20), text: "all is well\n" });
+    scene.record(1, Event::Output { rite: RiteId(10), text: "1 failed\n" });
     scene.end(1, 10, Mark::Failed, "exit 1");
     scene.begin(1, 11, "coding", "repair lint, test (3.12), test (3.13) and 4 more");
     scene.end(2, 20, Mark::Passed, "");
@@ -64,7 +64,7 @@ fn children_that_ran_side_by_side_are_printed_one_by_one() {
         (1..=8).map(|n| AgentEvent::Tool { name: "Read".into(), detail: format!("src/{n}.rs") });
     let said = "\x1b[2JThe function returned the discount, and not the price after it.";
     for event in tools.chain([AgentEvent::Text(said.into())]) {
-        scene.note(1, Event::Agent { rite: RiteId(11), event: &event });
+        scene.record(1, Event::Agent { rite: RiteId(11), event: &event });
     }
     scene.end(1, 11, Mark::Passed, "9 turns, $0.12");
 
@@ -95,7 +95,7 @@ fn children_that_ran_side_by_side_are_printed_one_by_one() {
 fn running_children_share_the_rows_and_show_their_newest_lines() {
     let mut scene = Scene::with_children(3);
     for (child, line) in (1..=3).flat_map(|child| (1..=9).map(move |line| (child, line))) {
-        scene.note(child, Event::Said(&format!("{child}.{line}")));
+        scene.record(child, Event::Said(&format!("{child}.{line}")));
     }
     let drawn = |rows| {
         let words = |line: &String| line.split_whitespace().take(4).collect::<Vec<_>>().join(" ");
@@ -108,7 +108,7 @@ fn running_children_share_the_rows_and_show_their_newest_lines() {
 #[test]
 fn what_led_to_a_question_is_printed_before_it_and_not_again() {
     let mut scene = Scene::with_children(1);
-    assert!(scene.note(1, Event::Said("it is approved")).is_empty());
+    assert!(scene.record(1, Event::Said("it is approved")).is_empty());
     assert_eq!(scene.begin(1, 10, "decide", "Push?")[1..], ["    it is approved"]);
     scene.end(1, 10, Mark::Passed, "yes");
     assert_eq!(scene.close(1), "  ✓ cast  heal.pr #1  (9.0s)\n    ✓ decide  Push?  (yes, 2.0s)");
@@ -117,7 +117,7 @@ fn what_led_to_a_question_is_printed_before_it_and_not_again() {
 #[test]
 fn a_long_child_is_printed_in_parts_and_loses_no_line() {
     let mut scene = Scene::with_children(1);
-    let early: Vec<_> = (0..250).flat_map(|_| scene.note(1, Event::Said("line"))).collect();
+    let early: Vec<_> = (0..250).flat_map(|_| scene.record(1, Event::Said("line"))).collect();
     assert_eq!(early.join("\n").matches("line").count(), 200);
     assert_eq!(scene.close(1).matches("line").count(), 50);
 }
