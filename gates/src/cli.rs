@@ -66,7 +66,7 @@ struct Global {
     #[arg(long, global = true)]
     json: bool,
 
-    /// Print diagnostics on standard error; twice for more
+    /// Print each decision on standard error; twice adds each program run
     #[arg(short, long, global = true, action = ArgAction::Count)]
     verbose: u8,
 }

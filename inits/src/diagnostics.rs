@@ -1,4 +1,5 @@
 //! What `-v` prints: each decision, after the cast, step and call in which it was made.
+//! `-vv` adds each program that is started, git among them, and each request to a forge.
 
 use std::{
     io::{self, Write},

@@ -205,7 +205,7 @@ impl Http {
                 builder = builder.json(body);
             }
             let response = builder.send().await.map_err(|error| self.unreachable(&url, error))?;
-            tracing::debug!(method = %request.method, path = url.path(), status = %response.status());
+            tracing::trace!(method = %request.method, path = url.path(), status = %response.status());
             let location = response.headers().get(header::LOCATION);
             let next = location.and_then(|location| url.join(location.to_str().ok()?).ok());
             match next {

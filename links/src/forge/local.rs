@@ -29,6 +29,7 @@ use pacts::{
     project::Project,
     scm::{Branch, CommitId, Destination},
 };
+use tracing::debug;
 
 use self::{
     git::Git,
@@ -117,7 +118,7 @@ impl Local {
         let (config, refs) = tokio::try_join!(Config::read(&self.git), Refs::read(&self.git))?;
         let email = config.last("user.email").ok_or_else(|| {
             Failure::setup("git has no `user.email`, so no branch can be told to be yours")
-                .hint("set pull with `git config --global user.email ADDRESS`")
+                .hint("set it with `git config --global user.email ADDRESS`")
         })?;
         let default = refs.default_branch(self.remote.as_deref(), &config);
         let base = self.base(default.as_ref())?;
@@ -140,9 +141,18 @@ impl Local {
                 open.extract_if(.., is_child).map(|pull| (pull.branch, pull.tip)).collect();
             open.extend(self.open_against(parent, tip, children, email).await?);
         }
-        open.retain(|pull| {
-            is_wanted(pull.branch) && (pull.added.mine || authors == Authors::Anybody)
-        });
+        open.retain(|pull| is_wanted(pull.branch));
+        if authors == Authors::Me {
+            for OpenBranch { branch, .. } in open.extract_if(.., |pull| !pull.added.mine) {
+                debug!("the branch {branch} is left out: none of its commits is by {email}");
+            }
+        }
+        if only.is_none() {
+            let days = RECENT.as_secs() / (24 * 60 * 60);
+            for branch in all.keys().filter(|name| !is_wanted(name)) {
+                debug!("the branch {branch} is left out: it has not moved for {days} days");
+            }
+        }
 
         let truncated = open.len() > Pulls::LIMIT;
         if truncated {

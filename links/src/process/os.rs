@@ -75,6 +75,12 @@ impl Os {
     }
 }
 
+/// Nothing is quoted or escaped, since a secret is hidden only where it stands unchanged.
+fn command_line(spawn: &Spawn) -> String {
+    let words = std::iter::once(&spawn.program).chain(&spawn.args);
+    words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ")
+}
+
 fn apply_spawn_env(env: &mut Environment, spawn: &Spawn) {
     if spawn.cwd.is_absolute() {
         env.insert("PWD".into(), spawn.cwd.clone().into());
@@ -94,6 +100,7 @@ impl Processes for Os {
     }
 
     async fn start(&self, spawn: Spawn) -> Result<Running> {
+        tracing::trace!(cwd = %spawn.cwd.display(), "starts: {}", command_line(&spawn));
         let name = spawn.program.display();
         if !spawn.cwd.is_dir() {
             let folder = spawn.cwd.display();

@@ -199,6 +199,7 @@ impl ProjectRituals for Cargo {
     fn hand_over(&self, source: &Source, args: &[OsString]) -> Failure {
         match self.build_if_missing(source) {
             Ok(program) => {
+                tracing::trace!("starts: {}", program.display());
                 let error = Command::new(&program).args(args).exec();
                 Failure::setup(format!("cannot start {}: {error}", program.display()))
                     .with_source(error)

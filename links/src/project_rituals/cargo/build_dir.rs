@@ -100,6 +100,7 @@ impl<'a> BuildDir<'a> {
         if !target.exists() {
             eprintln!("note: the library is compiled once, which takes a few minutes");
         }
+        tracing::trace!("starts: cargo, for the project's own rituals");
         let mut cargo = Command::new("cargo");
         cargo.current_dir(copy).stdin(Stdio::null()).arg(verb).arg("--target-dir").arg(&target);
         // The user's own setting may name a folder that agents can write.

@@ -119,7 +119,6 @@ impl<'a> Invocation<'a> {
     }
 
     async fn spawn(self) -> Result<Captured> {
-        tracing::debug!("git {:?}", self.args);
         let settings = self.settings.into_iter().flat_map(|setting| ["-c", setting]);
         let spawn = self.spawn.args(settings).args(self.args);
         self.processes.capture(spawn, &self.stdin, self.timeout).await
