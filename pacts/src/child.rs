@@ -16,7 +16,7 @@ use crate::{
     step::Finish,
 };
 
-/// All that is needed to run a cast, here or on another machine.
+/// An instruction to run a cast, with all that is needed to do so here or on another machine.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[doc(hidden)]
 pub struct Order {

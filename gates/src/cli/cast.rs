@@ -91,6 +91,7 @@ pub struct CastArgs {
     events: Option<PathBuf>,
 }
 
+/// What `--on` can hand child casts to.
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum RemoteEngine {
     Temporal,
@@ -109,7 +110,8 @@ impl CastArgs {
     fn apply_limits(&self, mut budget: Budget, listing: Option<&Listing>) -> Budget {
         if let Some(max_cost) = self.max_cost {
             budget.max_cost = max_cost;
-            // Both limits bound a cast for one pull request, and the typed one is to take effect.
+            // `max_cost_each` also limits a cast for one pull request. It is raised, so that it
+            // does not stop the cast below the `--max-cost` that the user asked for.
             let is_for_one = listing.is_some_and(|listing| listing.for_one_pull_request);
             if is_for_one && budget.max_cost_each < max_cost {
                 budget.max_cost_each = max_cost;
