@@ -7,6 +7,7 @@ mod child;
 mod coding;
 mod conventions;
 mod decide;
+mod earlier_answers;
 mod excerpt;
 mod git_dir_watch;
 mod guarded;
@@ -55,6 +56,7 @@ use tracing::{Instrument, debug, debug_span};
 
 pub use self::playback::describe_exit;
 use self::{
+    earlier_answers::EarlierAnswer,
     git_dir_watch::WatchState,
     paid_work::PaidCall,
     resume::Start,
@@ -97,6 +99,8 @@ struct Shared {
     uninspected: Mutex<Option<Snapshot>>,
     /// Agent calls from before a restart that have not been reused, oldest first.
     paid_calls: Mutex<Vec<PaidCall>>,
+    /// Answers from before a restart whose questions have not been asked again, oldest first.
+    earlier_answers: Mutex<Vec<EarlierAnswer>>,
 }
 
 enum Opened<'a> {
@@ -127,6 +131,7 @@ impl CastEngine {
             waiting: Mutex::default(),
             uninspected: Mutex::default(),
             paid_calls: Mutex::default(),
+            earlier_answers: Mutex::default(),
         }))
     }
 
@@ -222,7 +227,13 @@ impl CastEngine {
             let span = debug_span!("step", "{}", node.name);
             match self.run_step(running, node, &payload, &cast).instrument(span).await? {
                 Hop::To(next) => payload = Arc::new(next),
-                Hop::End(finish) => return Ok(finish),
+                Hop::End(finish) => {
+                    // The cast has its result, so a ref that is left over must not fail it.
+                    if let Err(failure) = running.forget_used_paid_trees().await {
+                        debug!("the refs from before the restart stay: {failure}");
+                    }
+                    return Ok(finish);
+                }
             }
             visit += 1;
             if visit % specs::STEPS_PER_YIELD == 0 {

@@ -73,7 +73,7 @@ impl CallKey {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RiteId(pub u64);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct QuestionId(pub i64);
 
 #[derive(Clone, Debug, PartialEq)]
@@ -81,6 +81,14 @@ pub struct Asked {
     pub id: QuestionId,
     pub cast: CastId,
     pub question: Question,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct AnsweredQuestion {
+    pub id: QuestionId,
+    pub question: Question,
+    /// The user's, or the default that an unattended cast took.
+    pub answer: Answer,
 }
 
 /// All that is needed to enter a step.
@@ -115,6 +123,9 @@ pub struct Restart {
     pub visit: u32,
     /// The children from before the restart that the cast has not asked for again, oldest first.
     pub children: Vec<CastId>,
+    /// The questions that the user had answered, in the cast and in its descendants.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub questions: BTreeSet<QuestionId>,
 }
 
 /// One call, recorded when it begins and again when it ends.
@@ -218,6 +229,8 @@ pub trait Journal: Send + Sync {
     fn answer_to(&self, id: QuestionId) -> Result<Option<Answer>>;
     /// The questions whose calls have not ended, oldest first. Their casts may have been killed.
     fn unanswered(&self) -> Result<Vec<Asked>>;
+    /// The questions of this cast that have an answer, oldest first.
+    fn answered(&self, cast: &CastId) -> Result<Vec<AnsweredQuestion>>;
 
     /// The folder for a cast's long output. It may not exist yet, and it shares its parent with
     /// those of the cast's own parents and children only.

@@ -36,6 +36,8 @@ pub struct Listing {
     pub source: &'static str,
     pub max_steps: u32,
     pub for_one_pull_request: bool,
+    /// See [`Catalogue::safe_to_repeat`].
+    pub safe_to_repeat: bool,
     pub graph: fn() -> Result<Graph>,
     flags: fn(Command) -> Command,
     first: fn(&ArgMatches) -> Result<Payload>,
@@ -49,6 +51,7 @@ impl Listing {
             source: std::any::type_name::<R>(),
             max_steps: R::MAX_STEPS,
             for_one_pull_request: R::FOR_ONE_PULL_REQUEST,
+            safe_to_repeat: false,
             graph: Graph::from::<R::First>,
             flags: R::augment_args,
             first: |matches| Payload::of(&R::from_arg_matches(matches).map_err(refused)?.first()),
@@ -99,6 +102,19 @@ impl Catalogue {
     #[must_use]
     pub fn with<R: Ritual>(mut self) -> Self {
         self.0.push(Listing::of::<R>());
+        self
+    }
+
+    /// Declares that a ritual, which has been added, looks at the present state before it acts, and
+    /// so does nothing twice. When a changed parent starts again, a finished child of this ritual is
+    /// cast again. Any other finished child gives the result that it had.
+    #[must_use]
+    pub fn safe_to_repeat<R: Ritual>(mut self) -> Self {
+        for listing in &mut self.0 {
+            if listing.name == R::NAME {
+                listing.safe_to_repeat = true;
+            }
+        }
         self
     }
 

@@ -115,11 +115,17 @@ pub fn built_in() -> Catalogue {
         .with::<cover_diff::CoverDiff>()
         .with::<triage::Triage>()
         .with::<prompt::Prompt>()
+        .safe_to_repeat::<heal::HealMine>()
+        .safe_to_repeat::<heal::HealThis>()
+        .safe_to_repeat::<heal::HealPr>()
+        .safe_to_repeat::<heal::HealMain>()
+        .safe_to_repeat::<heal::MergeRitual>()
+        .safe_to_repeat::<heal::CiRitual>()
 }
 
 /// The `main` of the installed binary, which also builds and runs a project's own rituals.
 #[doc(hidden)]
-pub fn installed() -> std::process::ExitCode {
+pub fn run_command_line() -> std::process::ExitCode {
     use pacts::project_rituals::Library;
     inits::app::run(built_in(), Some(include!(concat!(env!("OUT_DIR"), "/library.rs"))))
 }

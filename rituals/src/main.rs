@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    rituals::installed()
+    rituals::run_command_line()
 }

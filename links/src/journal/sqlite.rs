@@ -21,8 +21,8 @@ use pacts::{
     decide::{Answer, Question},
     failure::{Failure, Result},
     journal::{
-        Asked, CallKey, CallRecord, CastFilter, CastId, CastRecord, Checkpoint, Durability,
-        Journal, QuestionId,
+        AnsweredQuestion, Asked, CallKey, CallRecord, CastFilter, CastId, CastRecord, Checkpoint,
+        Durability, Journal, QuestionId,
     },
     step::Finish,
 };
@@ -378,6 +378,10 @@ impl Journal for Sqlite {
 
     fn unanswered(&self) -> Result<Vec<Asked>> {
         self.query(read::unanswered)
+    }
+
+    fn answered(&self, cast: &CastId) -> Result<Vec<AnsweredQuestion>> {
+        self.query(|db| read::answered(db, cast))
     }
 
     fn spill_folder(&self, id: &CastId) -> PathBuf {

@@ -35,8 +35,10 @@ impl RunningCast {
             return result;
         }
 
+        let is_adopted = adopted.is_some();
         let id = adopted.unwrap_or_else(|| self.order.id.started_by(call.visit, &call.key));
         let record = self.ports().journal.cast(&id)?;
+        let is_old_result = is_adopted && record.as_ref().is_some_and(|it| it.finish().is_some());
         let spent_before = record.map(|record| record.spend).unwrap_or_default();
         let budget = self.order.budget;
         let wanted = budget.max_cost_each - spent_before.cost;
@@ -58,6 +60,9 @@ impl RunningCast {
         let describe = |finish: &Finish| {
             let mut mark = Mark::Passed;
             let mut details = Vec::new();
+            if is_old_result {
+                details.push("not run again: its result is from before the restart".to_owned());
+            }
             if finish.gave_up {
                 mark = Mark::Failed;
                 details.push("gave up".to_owned());
@@ -72,16 +77,25 @@ impl RunningCast {
 
     /// After a restart, finds the child that the earlier run started with the same ritual and flags.
     /// That child goes on, or gives its result, so that nothing in it is done or paid for twice.
+    ///
+    /// A finished child's result may be out of date. So if its ritual is safe to repeat, a new child
+    /// takes its place, and reuses those of its agent calls that still apply.
     fn adopt_earlier_child(
         &self,
         child: &ChildCall,
         result_type: Option<TypeCheck>,
     ) -> Result<Option<CastId>> {
+        let listing = self.ports().catalogue.find(&child.ritual);
+        let is_safe_to_repeat = listing.is_ok_and(|listing| listing.safe_to_repeat);
         let mut state = locked(&self.state);
         let Some(restart) = &mut state.carried.restart else { return Ok(None) };
         for (index, id) in restart.children.iter().enumerate() {
             let Some(record) = self.ports().journal.cast(id)? else { continue };
             if record.order.ritual != child.ritual || record.order.flags != child.flags {
+                continue;
+            }
+            if is_safe_to_repeat && record.finish().is_some() {
+                debug!("child {id} finished before the restart, so its result may be out of date");
                 continue;
             }
             if let (Some(finish), Some(check)) = (record.finish(), result_type)

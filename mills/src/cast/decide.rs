@@ -30,18 +30,23 @@ impl RunningCast {
     pub(super) async fn ask_operator(&self, call: Call<'_>, question: &Question) -> Result<Answer> {
         let row = format!("{}-{}", call.visit, call.key);
         let rite = call.begin(question.text.clone()).await?;
-        let question =
+        let mut question =
             Question { text: self.hide(&question.text), ..self.ports().redactor.sealed(question) };
+        self.remind_of_earlier_answers(&mut question);
         let answer = self.answer(&row, &question).await;
         rite.end_as(answer, |answer| {
-            let answer = match answer {
-                Answer::YesNo(true) => "yes".to_owned(),
-                Answer::YesNo(false) => "no".to_owned(),
-                Answer::Text(text) => headline(&self.hide(text), specs::TITLE_CHARS),
-            };
+            let answer = self.describe_answer(answer);
             (Mark::Passed, if self.order.attended { answer } else { answer + ", by default" })
         })
         .await
+    }
+
+    pub(super) fn describe_answer(&self, answer: &Answer) -> String {
+        match answer {
+            Answer::YesNo(true) => "yes".to_owned(),
+            Answer::YesNo(false) => "no".to_owned(),
+            Answer::Text(text) => headline(&self.hide(text), specs::TITLE_CHARS),
+        }
     }
 
     async fn answer(&self, row: &str, question: &Question) -> Result<Answer> {

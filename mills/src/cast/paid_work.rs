@@ -4,6 +4,7 @@
 //! matched by content, as on a resume. A call is matched by its title, the files that it starts
 //! from, the texts that it is about and the type of its output. Each result is reused once.
 
+mod refs;
 mod released;
 
 use std::collections::BTreeSet;
@@ -11,11 +12,10 @@ use std::collections::BTreeSet;
 use pacts::{
     cast::TypeCheck,
     coding::CodingCall,
-    event::Event,
     failure::Result,
     journal::{CallKey, CallRecord, CastId, Restart},
     prompt::EvidenceKind,
-    scm::{CommitId, NewCommit, TreeId},
+    scm::{CommitId, TreeId},
     text::digest,
 };
 use serde::{Deserialize, Serialize};
@@ -87,6 +87,8 @@ pub(super) struct PaidCall {
     result: AgentResult,
     /// For a result with no [`Assignment`]: the files that the call started from, if they are known.
     inferred_tree: Option<TreeId>,
+    /// For such a result: the commit that those files are a change of, if it is known.
+    inferred_head: Option<CommitId>,
 }
 
 impl PaidCall {
@@ -94,6 +96,13 @@ impl PaidCall {
         match &self.result.assignment {
             Some(assignment) => assignment.tree.as_ref(),
             None => self.inferred_tree.as_ref(),
+        }
+    }
+
+    fn head(&self) -> Option<&CommitId> {
+        match &self.result.assignment {
+            Some(assignment) => assignment.head.as_ref(),
+            None => self.inferred_head.as_ref(),
         }
     }
 
@@ -192,36 +201,7 @@ impl RunningCast {
         })
     }
 
-    /// Keeps the files that the offered calls left under `refs/rituals/paid/`, since the restarted
-    /// ritual may never ask for them.
-    pub(super) async fn keep_paid_trees(&self) -> Result<()> {
-        let offered = locked(&self.engine.0.paid_calls).clone();
-        for call in offered.iter().filter(|call| call.restarted == self.order.id) {
-            let Some(tree) = &call.result.reply.tree else { continue };
-            if call.start_tree() == Some(tree) {
-                continue;
-            }
-            let scm = self.services.scm().await?;
-            let head = call.result.assignment.as_ref().and_then(|it| it.head.clone());
-            let commit = NewCommit {
-                tree: tree.clone(),
-                parents: head.into_iter().collect(),
-                message: format!("Agent's work in cast {}: {}", call.id.cast, call.title),
-                draft: true,
-            };
-            let name = format!("paid/{}/{tree}", self.order.id.root());
-            let kept = async { scm.keep(&name, &scm.commit(&commit).await?).await };
-            let title = &call.title;
-            // Git may have pruned the tree by now, which must not stop the cast for good.
-            self.show(Event::Said(&match kept.await {
-                Ok(()) => format!("the result of `{title}` is kept as refs/rituals/{name}"),
-                Err(failure) => format!("the result of `{title}` could not be kept: {failure}"),
-            }));
-        }
-        Ok(())
-    }
-
-    fn with_descendants(&self, cast: &CastId) -> Result<Vec<CastId>> {
+    pub(super) fn with_descendants(&self, cast: &CastId) -> Result<Vec<CastId>> {
         let mut casts = vec![cast.clone()];
         for child in self.ports().journal.children(cast)? {
             casts.extend(self.with_descendants(&child.order.id)?);
@@ -237,9 +217,11 @@ impl RunningCast {
         for (index, record) in records.iter().enumerate() {
             let Some(result) = agent_result(record) else { continue };
             let mut inferred_tree = None;
+            let mut inferred_head = None;
             if result.assignment.is_none() {
                 let checkpoint = checkpoints.iter().find(|it| it.visit == record.visit);
                 inferred_tree = released::start_tree(&result, checkpoint, &records[..index]);
+                inferred_head = checkpoint.and_then(|it| released::head(it, &records[..index]));
             }
             calls.push(PaidCall {
                 restarted: self.order.id.clone(),
@@ -248,6 +230,7 @@ impl RunningCast {
                 prompt: record.input.clone(),
                 result,
                 inferred_tree,
+                inferred_head,
             });
         }
         Ok(calls)

@@ -17,8 +17,8 @@ use pacts::{
     decide::{Answer, Question},
     failure::Result,
     journal::{
-        Asked, CallKey, CallRecord, CastFilter, CastId, CastRecord, Checkpoint, Durability,
-        Journal, QuestionId,
+        AnsweredQuestion, Asked, CallKey, CallRecord, CastFilter, CastId, CastRecord, Checkpoint,
+        Durability, Journal, QuestionId,
     },
     secret::{Secrets, edit_strings},
     step::Finish,
@@ -142,6 +142,10 @@ impl Journal for RedactingJournal {
 
     fn unanswered(&self) -> Result<Vec<Asked>> {
         self.journal.unanswered()
+    }
+
+    fn answered(&self, cast: &CastId) -> Result<Vec<AnsweredQuestion>> {
+        self.journal.answered(cast)
     }
 
     fn spill_folder(&self, id: &CastId) -> PathBuf {

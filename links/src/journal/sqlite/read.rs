@@ -5,7 +5,9 @@ use pacts::{
     child::Order,
     clock::Timestamp,
     event::Mark,
-    journal::{Asked, CallKey, CallRecord, CastId, CastRecord, Checkpoint, QuestionId},
+    journal::{
+        AnsweredQuestion, Asked, CallKey, CallRecord, CastId, CastRecord, Checkpoint, QuestionId,
+    },
     step::Payload,
 };
 use rusqlite::{Connection, Error, Params, Result, Row};
@@ -109,4 +111,18 @@ pub(super) fn unanswered(db: &Connection) -> Result<Vec<Asked>> {
         })
     })?;
     asked.collect()
+}
+
+pub(super) fn answered(db: &Connection, cast: &CastId) -> Result<Vec<AnsweredQuestion>> {
+    let mut query = db.prepare_cached(
+        "SELECT * FROM questions WHERE cast_id = ? AND answer IS NOT NULL ORDER BY id",
+    )?;
+    let answered = query.query_map([cast.as_str()], |row| {
+        Ok(AnsweredQuestion {
+            id: QuestionId(row.get("id")?),
+            question: json(row, "question")?,
+            answer: json(row, "answer")?,
+        })
+    })?;
+    answered.collect()
 }

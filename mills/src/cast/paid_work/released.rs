@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 
 use pacts::{
     journal::{CallRecord, Checkpoint},
-    scm::TreeId,
+    pool::Checkout,
+    scm::{CommitId, TreeId},
 };
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::{PaidCall, Request, evidence_texts};
@@ -14,6 +16,9 @@ use crate::cast::coding::AgentResult;
 
 /// The field that holds the files in a `Checkout`, and in the result of every pooled call.
 const TREE_FIELD: &str = "tree";
+
+/// The fields that hold the commit under those files: in the heal's payloads, and in a `Checkout`.
+const HEAD_FIELDS: [&str; 2] = ["tip", "head"];
 
 pub(super) fn is_same_work(paid: &PaidCall, request: &Request<'_>) -> bool {
     let Request { coding, assignment, .. } = request;
@@ -68,6 +73,28 @@ pub(super) fn start_tree(
         return None;
     }
     at_hand.pop_first().map(TreeId::new)
+}
+
+/// The commit that a call's files are a change of: from the latest `Checkout` that its step was
+/// given by a call, or else the outermost in the step's payload.
+pub(super) fn head(checkpoint: &Checkpoint, earlier: &[CallRecord]) -> Option<CommitId> {
+    for call in earlier.iter().rev().filter(|call| call.visit == checkpoint.visit) {
+        if let Some(Ok(value)) = &call.result
+            && let Ok(checkout) = Checkout::deserialize(value)
+        {
+            return Some(checkout.head);
+        }
+    }
+    let mut level = vec![&checkpoint.payload.value];
+    while !level.is_empty() {
+        for field in HEAD_FIELDS {
+            if let Some(commit) = level.iter().find_map(|value| value[field].as_str()) {
+                return Some(CommitId::new(commit));
+            }
+        }
+        level = level.into_iter().flat_map(members).collect();
+    }
+    None
 }
 
 fn tree_left_by(call: &CallRecord) -> Option<&str> {

@@ -78,7 +78,17 @@ fn a_paid_repair_is_pushed_and_a_finished_child_is_left_alone() {
         finish(&fixture, 0);
         assert_eq!(fixture.file("red", "src/code"), "fix");
         assert_eq!(fixture.git("rev-parse early"), healed_before);
+        assert_eq!(fixture.git("for-each-ref refs/rituals/paid"), "");
     }
+}
+
+#[test]
+fn a_branch_that_is_red_again_after_its_child_finished_is_healed_again() {
+    let fixture = load("gate_after_repair", CHANGES[1]);
+    fixture.advance("early", &[("src/code", "bug\n"), ("src/more", "text\n")]);
+    finish(&fixture, 1);
+    assert_eq!(fixture.file("early", "src/code"), "fix");
+    assert_eq!(fixture.file("early", "src/more"), "text");
 }
 
 #[test]
@@ -93,11 +103,13 @@ fn a_paid_repair_of_one_pull_request_is_pushed() {
 #[test]
 fn a_paid_repair_is_kept_but_not_used_once_the_branch_has_moved() {
     let fixture = load("one_pull_request", CHANGES[1]);
+    let old_head = fixture.git("rev-parse red");
     fixture.advance("red", &[("src/more", "text\n")]);
     finish(&fixture, 1);
     assert_eq!(fixture.file("red", "src/more"), "text");
     let kept = fixture.git("for-each-ref --format=%(refname) refs/rituals/paid");
     assert_eq!(fixture.git(&format!("show {kept}:src/code")), "fix");
+    assert_eq!(fixture.git(&format!("rev-parse {kept}^")), old_head);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! `--continue` after an author has changed the ritual.
 
-use std::process::Command;
+use std::{fs::File, process::Command};
 
 use serde_json::{Value, json};
 use tests::{
@@ -59,6 +59,15 @@ fn restart(scratch: &Scratch) -> Command {
     resume(scratch)
 }
 
+fn paid_refs(scratch: &Scratch) -> String {
+    scratch.git("repo", &["for-each-ref", "--format=%(refname)", "refs/rituals/paid"])
+}
+
+fn typing(scratch: &Scratch, mut command: Command, input: &str) -> Command {
+    command.arg("--attended").stdin(File::open(scratch.write("typed", input)).unwrap());
+    command
+}
+
 fn texts(results: &Value) -> Vec<&str> {
     results.as_array().unwrap().iter().filter_map(|result| result["text"].as_str()).collect()
 }
@@ -106,7 +115,7 @@ fn a_call_on_other_files_is_paid_for_and_the_unused_work_is_kept() {
     scratch.commit("repo", &[("file", "other text")]);
 
     assert_eq!(texts(&restart(&scratch).run().exits(0).result()), ["2"]);
-    let kept = scratch.git("repo", &["for-each-ref", "--format=%(refname)", "refs/rituals/paid"]);
+    let kept = paid_refs(&scratch);
     assert_eq!(scratch.git("repo", &["show", &format!("{kept}:edited")]), "1");
 }
 
@@ -151,7 +160,11 @@ fn a_restarted_parent_takes_its_children_back() {
     let unfinished = Op::Child(vec![repair(), needs("go"), repair()]);
     scratch.cast(&[finished, unfinished]).run().exits(1);
 
-    let results = restart(&scratch).run().exits(0).result();
+    let ran = restart(&scratch).run().exits(0);
+    assert_eq!(ran.stdout.matches("not run again").count(), 1, "{}", ran.stdout);
+    assert_eq!(ran.stdout.matches("starts again").count(), 1, "{}", ran.stdout);
+    assert_eq!(paid_refs(&scratch), "");
+    let results = ran.result();
     assert_eq!(texts(&results[0]), ["1"]);
     assert_eq!(texts(&results[1]), ["2", "3"]);
     assert_eq!(scratch.read("repo/.git/pushes"), "\n");
@@ -182,4 +195,59 @@ fn spend_counts_against_the_budget_after_a_restart() {
     resume(&scratch).run().exits(1);
     assert_eq!(scratch.read("repo/calls").lines().count(), 1);
     assert_eq!(newest(&scratch)["cost_usd"], json!(0.25));
+}
+
+#[test]
+fn an_answer_is_never_replaced_by_a_default() {
+    let asking = || vec![Op::YesNo(Some(true)), needs("go"), sh("touch .git/went_on")];
+    let only_in_children = format!("{STEP_IS_GONE} WHERE instr(cast_id, '.')");
+    let cases = [
+        (asking(), STEP_IS_GONE, "/0", 2),
+        (vec![Op::Child(asking())], STEP_IS_GONE, "/0/0", 2),
+        (vec![Op::Child(asking())], &only_in_children, "/0/0", 1),
+    ];
+    for (steps, change, answer, exit_code) in cases {
+        let scratch = project();
+        typing(&scratch, scratch.cast(&steps), "no\n").run().exits(1);
+        change_ritual(&scratch, change);
+        allow(&scratch, "go");
+
+        let refused = resume(&scratch).run().exits(exit_code);
+        assert!(refused.stderr.contains("--attended"), "{}", refused.stderr);
+        // Stopping at the question does not lift the refusal.
+        typing(&scratch, resume(&scratch), "").run();
+        resume(&scratch).run().exits(exit_code);
+        assert!(!scratch.path("repo/.git/went_on").exists());
+
+        // Enter alone is no answer.
+        let ran = typing(&scratch, resume(&scratch), "\nno\n").run().exits(0);
+        assert_eq!(ran.result().pointer(answer), Some(&json!(false)));
+    }
+}
+
+#[test]
+fn a_cast_goes_on_unattended_once_its_questions_are_answered_again() {
+    let scratch = project();
+    typing(&scratch, scratch.cast(&[Op::YesNo(Some(true)), needs("go")]), "no\n").run().exits(1);
+    change_ritual(&scratch, STEP_IS_GONE);
+    typing(&scratch, resume(&scratch), "no\n").run().exits(1);
+    allow(&scratch, "go");
+    assert_eq!(resume(&scratch).run().exits(0).result()[0], false);
+}
+
+#[test]
+fn a_default_that_was_taken_does_not_hold_up_a_restart() {
+    let scratch = project();
+    scratch.cast(&[Op::YesNo(Some(true)), needs("go")]).run().exits(1);
+    assert_eq!(restart(&scratch).run().exits(0).result()[0], true);
+}
+
+#[test]
+fn the_log_shows_a_restart_between_the_two_runs() {
+    let scratch = project();
+    scratch.cast(&[needs("go")]).run().exits(1);
+    restart(&scratch).run().exits(0);
+    let logged = scratch.probes(&["log", "--json", &newest_id(&scratch)]).run().result();
+    assert_eq!(logged["steps"][0]["calls"][1]["medium"], "restart");
+    assert_eq!(logged["steps"][1]["step"], "Play");
 }
