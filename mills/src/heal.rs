@@ -3,15 +3,22 @@
 //! One pull request goes through these modules in turn:
 //!
 //! 1. `survey` makes its plan.
-//! 2. `start` begins a change for each task that needs a commit.
+//! 2. `kept` takes up commits that an earlier cast did not push, and `start` begins a change for
+//!    each task that needs a commit.
 //! 3. `policy` chooses each next move of that change from its `history`. The moves are made in
 //!    `diagnose`, `autofix`, `repair` and `finish`.
-//! 4. `publish` pushes the commits, and `post` posts reviews, replies and guides.
+//! 4. `publish` pushes the commits unless `holds` has a reason not to, and `post` posts reviews,
+//!    replies and guides.
 //! 5. `report` gives the result, in the words of `wording`.
 //!
 //! With several pull requests, `schedule` orders them, and `wait` follows their CI afterwards.
+//! `record` is what lasts between casts. `choice` and `undo` are the user's commands on it.
 
 mod autofix;
+mod choice;
+mod closing_reply;
+mod commit_message;
+mod commits;
 mod conflicts;
 mod diagnose;
 #[cfg(test)]
@@ -19,19 +26,25 @@ mod examples;
 mod finish;
 mod give_up;
 mod history;
+mod holds;
+mod kept;
 pub(crate) mod labels;
 mod model;
 mod outcome;
+mod patch;
 mod policy;
 mod post;
+mod problem;
 pub(crate) mod prompts;
 mod publish;
+mod record;
 mod refs;
 mod repair;
 mod report;
 mod schedule;
 mod start;
 mod survey;
+mod undo;
 mod wait;
 mod wording;
 

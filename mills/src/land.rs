@@ -4,6 +4,7 @@
 pub(crate) mod failure;
 pub(crate) mod gate;
 pub(crate) mod hooks;
+pub(crate) mod message;
 pub(crate) mod misformat;
 pub(crate) mod objections;
 pub(crate) mod symptom;
@@ -13,13 +14,16 @@ use async_trait::async_trait;
 use pacts::{
     cast::Cast,
     failure::Result,
-    land::{Gate, LandCall, LandSettings, Landed, Lander, Landing, ObjectionKey, PassedGate},
+    land::{
+        Gate, GateFailure, LandCall, LandSettings, Landed, Lander, Landing, MadeCommit, Objection,
+        ObjectionKey, PassedGate,
+    },
     pool::Checkout,
     scm::{CommitId, NewCommit, TreeId},
 };
 use tracing::debug;
 
-use self::{gate::GateRun, hooks::HookRun};
+use self::{gate::GateRun, message::Chosen};
 
 pub struct Land;
 
@@ -38,15 +42,17 @@ impl Lander for Land {
             settings,
             guarded_tree: None,
             accepted: Vec::new(),
+            overruled: Vec::new(),
+            commits: Vec::new(),
         };
-        let message = cast.services().secrets().hide(&message).into_owned();
-        let result = progress.land(&message, &gates).await?;
+        let result = progress.land(message, &gates).await?;
         Ok(Landing {
             result,
             files: progress.files,
             guarded_tree: progress.guarded_tree,
             accepted: progress.accepted,
             passed: progress.settings.passed,
+            commits: progress.commits,
         })
     }
 }
@@ -76,7 +82,11 @@ struct Progress<'a> {
     files: Checkout,
     settings: LandSettings,
     guarded_tree: Option<TreeId>,
+    /// The objections that the user has overruled during this call.
     accepted: Vec<ObjectionKey>,
+    /// Every objection to the present files, all of which the user has overruled.
+    overruled: Vec<Objection>,
+    commits: Vec<MadeCommit>,
 }
 
 /// How the gates went on one tree.
@@ -88,19 +98,18 @@ enum GatesResult {
 }
 
 impl Progress<'_> {
-    async fn land(&mut self, message: &str, gates: &[Gate]) -> Result<Landed> {
+    async fn land(&mut self, message: String, gates: &[Gate]) -> Result<Landed> {
         // A gate that formats or generates gets one more round, on the files that it left.
         let mut is_second_round = false;
         loop {
-            let message = match self.run_hooks(message).await? {
-                HookRun::Passed { message } => message,
-                HookRun::Failed(failure) => return Ok(Landed::HookFailed(*failure)),
-            };
+            if let Some(failure) = self.run_hook().await? {
+                return Ok(Landed::HookFailed(failure));
+            }
             if let Some(refusal) = self.run_guard().await? {
                 return Ok(refusal);
             }
             match self.run_gates(gates).await? {
-                GatesResult::Passed => return self.commit(&message).await,
+                GatesResult::Passed => return self.commit_all(message).await,
                 GatesResult::Failed(result) => return Ok(result),
                 GatesResult::ChangedFiles(command, run) if is_second_round => {
                     return Ok(run.failure.map_or(Landed::Unstable(command), Landed::GateFailed));
@@ -113,20 +122,19 @@ impl Progress<'_> {
         }
     }
 
-    async fn run_hooks(&mut self, message: &str) -> Result<HookRun> {
+    async fn run_hook(&mut self) -> Result<Option<GateFailure>> {
         let is_clean_merge = self.files.merging.is_some()
             && self.start_tree.conflicts.is_empty()
             && self.files.tree == self.start_tree.tree;
-        let hooks = hooks::for_commit(self.cast, is_clean_merge).await?;
         let before = self.files.tree.clone();
-        let run = hooks::run(self.cast, &hooks, message, &mut self.files).await?;
+        let failure = hooks::on_files(self.cast, is_clean_merge, &mut self.files).await?;
 
         // A hook that formats fails once, to say that it has changed a file.
-        if matches!(run, HookRun::Failed(_)) && self.files.tree != before {
-            debug!("the hooks changed files and failed, so they run once more");
-            return hooks::run(self.cast, &hooks, message, &mut self.files).await;
+        if failure.is_some() && self.files.tree != before {
+            debug!("the hook changed files and failed, so it runs once more");
+            return hooks::on_files(self.cast, is_clean_merge, &mut self.files).await;
         }
-        Ok(run)
+        Ok(failure)
     }
 
     /// Gives the refusal, unless the guard has no objection or the user overrules it.
@@ -134,6 +142,7 @@ impl Progress<'_> {
         let merge_has_failed = self.settings.merge_has_failed;
         let mut objections =
             objections::find(self.cast, &self.files, &self.start_tree, merge_has_failed).await?;
+        self.overruled = objections.clone();
         objections.retain(|objection| {
             let key = objection.key();
             !self.settings.accepted.contains(&key) && !self.accepted.contains(&key)
@@ -171,27 +180,55 @@ impl Progress<'_> {
         Ok(GatesResult::Passed)
     }
 
-    async fn commit(&self, message: &str) -> Result<Landed> {
-        let files = &self.files;
+    async fn commit_all(&mut self, message: String) -> Result<Landed> {
+        let healed = self.files.head.clone();
+        let mut files = self.files.clone();
         if files.merging.is_none() && files.tree == self.start_tree.tree {
             return Ok(Landed::Unchanged);
         }
-        let scm = self.cast.services().scm().await?;
-        let subject = message.lines().next().unwrap_or_default();
-        // The trailers are added after the hooks, which may change the tree that they name.
-        let mut message = trailer::with_tree(message, &files.tree);
-        if self.settings.is_heal {
-            message = trailer::with_healed_commit(&message, &files.head);
+        if let Some(merge) = self.settings.separate_merge.clone() {
+            let merged = Checkout { tree: merge.tree, ..files.clone() };
+            let chosen = message::choose(self.cast, &merge.messages, &[], &merged).await?;
+            // No gate has passed on this tree, so no trailer names it.
+            let text = trailer::with_healed_commit(&chosen.text, &healed);
+            files.head = self.commit(&merged, chosen, text).await?;
+            files.merging = None;
         }
-        let new =
-            NewCommit { tree: files.tree.clone(), parents: parents(files), message, draft: false };
-        let commit = self.cast.medium("commit", subject, &new, scm.commit(&new)).await?;
 
-        // The commit is kept at once, so that nothing that happens next can lose it.
-        let name = self.settings.keep_as.clone().unwrap_or_else(|| made_ref(&commit));
-        scm.keep(&name, &commit).await?;
+        let messages = [vec![message], self.settings.other_messages.clone()].concat();
+        let chosen = message::choose(self.cast, &messages, &self.overruled, &files).await?;
+        if let Some(refusal) = &chosen.refusal
+            && !self.settings.is_heal
+        {
+            return Ok(Landed::HookFailed(refusal.clone()));
+        }
+        let mut text = trailer::with_tree(&chosen.text, &files.tree);
+        if self.settings.is_heal {
+            text = trailer::with_healed_commit(&text, &healed);
+        }
+        let commit = self.commit(&files, chosen, text).await?;
+        if !self.settings.is_heal {
+            // The commit is kept at once, so that nothing that happens next can lose it.
+            self.cast.services().scm().await?.keep(&made_ref(&commit), &commit).await?;
+        }
         Ok(Landed::Committed(commit))
     }
+
+    async fn commit(&mut self, files: &Checkout, chosen: Chosen, text: String) -> Result<CommitId> {
+        let id = commit(self.cast, files, text).await?;
+        let Chosen { given, refusal, .. } = chosen;
+        self.commits.push(MadeCommit { id: id.clone(), message: given, refusal });
+        Ok(id)
+    }
+}
+
+/// Commits `files` as they are. It is journaled, so that a resumed cast has the same commit.
+pub(crate) async fn commit(cast: &Cast, files: &Checkout, message: String) -> Result<CommitId> {
+    let scm = cast.services().scm().await?;
+    let subject = message.lines().next().unwrap_or_default().to_owned();
+    let new =
+        NewCommit { tree: files.tree.clone(), parents: parents(files), message, draft: false };
+    cast.medium("commit", subject, &new, scm.commit(&new)).await
 }
 
 /// Where an author's commit is kept until it is pushed, under `refs/rituals/`.

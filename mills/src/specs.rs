@@ -64,6 +64,20 @@ pub const TOOL_TIMEOUT: Duration = MINUTE.saturating_mul(10);
 pub const LOGS_PER_JOB: usize = 3;
 /// The most of an agent's reply that a report holds.
 pub const REPLY_BYTES: usize = 16 * 1024;
+/// The most of an agent's account that a commit's message holds.
+pub const ACCOUNT_BYTES: usize = 2 * 1024;
+/// The commits whose messages show a branch's style and purpose, and the most that a prompt shows
+/// of each message, comment or description.
+pub const BRANCH_COMMITS: usize = 30;
+pub const INTENT_BYTES: usize = 8 * 1024;
+/// The latest of the author's comments, and of the rejected commits, that a prompt shows.
+pub const AUTHOR_COMMENTS: usize = 10;
+pub const REJECTIONS_SHOWN: usize = 3;
+pub const REJECTED_DIFF_BYTES: usize = 16 * 1024;
+/// The lines of a diff that a question at a terminal shows.
+pub const HELD_DIFF_LINES: usize = 200;
+/// The latest pushes that a record keeps, to see whether they are taken back.
+pub const RECORDED_PUSHES: usize = 10;
 /// Rounds of answers to review threads in one cast.
 pub const ANSWER_ROUNDS: u32 = 3;
 

@@ -14,6 +14,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
+    defuse::defuse_line,
     discussion::{
         Author, Comment, CommentId, Discussion, Need, Place, Review, Side, Thread, ThreadId,
         Verdict,

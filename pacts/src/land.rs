@@ -89,10 +89,31 @@ pub struct LandSettings {
     pub ignore_memory: bool,
     /// The merge has failed a check, so one side's version of a file may be the right one.
     pub merge_has_failed: bool,
-    /// Marks the commit as a heal's, so that it calls for no review.
+    /// The commit is marked as a heal's, and is made even if the hooks refuse its message. The
+    /// heal then holds it, and keeps it under a ref of its own.
     pub is_heal: bool,
-    /// The commit's name under `refs/rituals/`, in place of one in `made/`.
-    pub keep_as: Option<String>,
+    /// Messages to try in turn, if the hooks refuse the first.
+    pub other_messages: Vec<String>,
+    /// The open merge gets a commit of its own, and the rest of the change is a second one.
+    pub separate_merge: Option<SeparateMerge>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+#[doc(hidden)]
+pub struct SeparateMerge {
+    pub tree: TreeId,
+    /// To try in turn.
+    pub messages: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+#[doc(hidden)]
+pub struct MadeCommit {
+    pub id: CommitId,
+    /// As it was given to the hooks.
+    pub message: String,
+    /// What the hooks said, if they refused every message.
+    pub refusal: Option<GateFailure>,
 }
 
 #[async_trait]
@@ -116,6 +137,9 @@ pub struct Landing {
     pub accepted: Vec<ObjectionKey>,
     #[doc(hidden)]
     pub passed: Vec<PassedGate>,
+    /// Oldest first.
+    #[doc(hidden)]
+    pub commits: Vec<MadeCommit>,
 }
 
 /// How a [`Cast::land`] ended.

@@ -4,22 +4,28 @@
 //! - `pull`: `heal.pr` takes the tasks of one pull request in turn, and then pushes.
 //! - `change`: each task that needs a commit goes round `Judge` until it lands or is given up.
 //! - `post`: the tasks that post follow the push.
+//! - `choice`: the user accepts, rejects or undoes what a heal has made.
 
 pub mod change;
+pub mod choice;
 mod flags;
 pub mod many;
 pub mod post;
 pub mod pull;
 pub mod review;
 
-use pacts::{forge::PullNumber, heal::Scope, project::Task, ritual::Ritual};
+use pacts::{heal::PullName, project::Task, ritual::Ritual};
 
-pub use self::review::ReviewRitual;
+pub use self::{
+    choice::{HealAccept, HealReject, HealUndo},
+    review::ReviewRitual,
+};
 use self::{
     flags::Flags,
     many::{Muster, Whose},
     pull::Survey,
 };
+use crate::cli::values;
 
 /// Heal all your open pull requests
 ///
@@ -62,12 +68,17 @@ impl Ritual for HealThis {
     }
 }
 
-/// Heal one of your pull requests, by its number
+/// Heal one of your pull requests, by its number or its URL
 #[derive(clap::Args)]
 pub struct HealPr {
-    /// The pull request
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=i32::MAX as u64))]
-    number: u64,
+    /// The pull request's number or URL
+    #[arg(value_name = "PULL", value_parser = values::pull_request)]
+    #[arg(required_unless_present = "number", conflicts_with = "number")]
+    pull: Option<PullName>,
+
+    /// The same, as a flag
+    #[arg(long, value_name = "N", value_parser = values::pull_request)]
+    number: Option<PullName>,
 
     #[command(flatten)]
     flags: Flags,
@@ -79,7 +90,8 @@ impl Ritual for HealPr {
     type First = Survey;
 
     fn first(self) -> Survey {
-        Survey::FirstTry(Scope::One(PullNumber(self.number)), self.flags)
+        let name = self.pull.or(self.number).expect("clap requires one of the two");
+        Survey::FirstTry(name, self.flags)
     }
 }
 
@@ -99,7 +111,7 @@ impl Ritual for HealMain {
     type First = Survey;
 
     fn first(self) -> Survey {
-        Survey::FirstTry(Scope::Base, self.flags.only(Task::Ci))
+        Survey::FirstTry(PullName::Base, self.flags.only(Task::Ci))
     }
 }
 

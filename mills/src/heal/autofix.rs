@@ -3,7 +3,7 @@
 
 mod format;
 mod lockfile;
-mod markers;
+pub(super) mod markers;
 pub(super) mod saved_resolutions;
 
 use async_trait::async_trait;

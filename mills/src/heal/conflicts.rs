@@ -1,20 +1,15 @@
 //! Which files of a merge are still in conflict.
 
-use std::sync::LazyLock;
-
 use pacts::{
     cast::Cast,
     failure::Result,
     guard::Offence,
     heal::{Change, Conflict, PackageManager},
+    text::digest,
 };
-use regex::Regex;
 
-use crate::{land::objections, log::pattern};
-
-/// How an agent says that a conflicted file is right as it is. Models wrap the line in Markdown.
-static KEEP: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?m)^[ \t*`-]*[Kk]eep:[ *`]*(.+?)[ *`\r]*$"));
+use super::{autofix::markers::ConflictedText, closing_reply};
+use crate::land::objections;
 
 /// The package manager whose lockfile is at `path`.
 pub fn manager_of(path: &str) -> Option<PackageManager> {
@@ -69,7 +64,7 @@ pub async fn update(cast: &Cast, change: &mut Change, reply: &str) -> Result<()>
 
     // A binary or a deleted file has no markers. It is resolved once it is edited or said to stay.
     let mut undecided = paths(&change.conflicts);
-    let kept = kept_paths(reply);
+    let kept = closing_reply::read(reply).kept_paths;
     undecided.retain(|path| !edited.contains(path) && !kept.contains(path));
 
     let mut left = merge.conflicts.clone();
@@ -78,8 +73,20 @@ pub async fn update(cast: &Cast, change: &mut Change, reply: &str) -> Result<()>
     Ok(())
 }
 
-fn kept_paths(reply: &str) -> Vec<String> {
-    KEEP.captures_iter(reply).map(|line| line[1].to_owned()).collect()
+/// A digest of each conflicted file, which stays the same while other lines and files change.
+pub async fn digests(cast: &Cast, change: &Change) -> Result<Vec<String>> {
+    let paths = paths(&change.conflicts);
+    if paths.is_empty() {
+        return Ok(Vec::new());
+    }
+    let scm = cast.services().scm().await?;
+    let files = scm.changes(&change.work.tree, &change.tree, &paths).await?;
+    let digests = paths.iter().map(|path| {
+        let file = files.iter().find(|file| file.path == *path);
+        let marked = file.and_then(|file| ConflictedText::read(file.after.as_ref()?.text()?));
+        digest([path.as_str(), marked.as_ref().map_or("", |marked| &marked.hunks)])
+    });
+    Ok(digests.collect())
 }
 
 async fn count_hunks(cast: &Cast, change: &Change, paths: Vec<String>) -> Result<Vec<Conflict>> {
@@ -106,11 +113,5 @@ mod tests {
     fn a_lockfile_goes_to_the_agent_only_when_nothing_else_is_left() {
         assert_eq!(for_agent(&conflicts(&["Cargo.toml", "a/Cargo.lock"])), ["Cargo.toml"]);
         assert_eq!(for_agent(&conflicts(&["go.sum", "yarn.lock"])), ["go.sum", "yarn.lock"]);
-    }
-
-    #[test]
-    fn a_keep_line_is_read_through_markdown() {
-        let reply = "I would keep: nothing.\nkeep: a b.png\r\n- **Keep:** `logo`\n";
-        assert_eq!(kept_paths(reply), ["a b.png", "logo"]);
     }
 }

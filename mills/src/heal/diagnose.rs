@@ -17,13 +17,14 @@ use pacts::{
 };
 use regex::Regex;
 
-use super::{Heal, history::History, prompts, start::gates_of};
+use super::{
+    Heal,
+    commit_message::{self, Content, Conventions},
+    history::History,
+    start::gates_of,
+};
 use crate::{
-    land::{
-        gate,
-        hooks::{self, HookRun},
-        symptom::Compare,
-    },
+    land::{gate, hooks, message, symptom::Compare},
     log::{last_words, pattern},
     specs,
 };
@@ -49,6 +50,10 @@ impl Diagnosing for Heal {
                 let shared = failure_of_both_sides(cast, &change).await?;
                 change.record(HistoryEntry::RanOnBothSides(shared.map(without_output)));
             }
+            Diagnosis::CommitMessage => match refusal_of_every_message(cast, &change).await? {
+                Some(refusal) => change.record(HistoryEntry::MessageRefused(refusal)),
+                None => change.has_passing_message = true,
+            },
             Diagnosis::CiLogs => {
                 let logs = read_logs(cast, &change).await?;
                 change.record(HistoryEntry::ReadLogs(logs));
@@ -113,13 +118,24 @@ async fn gate_on_base(
 
 async fn hooks_on_base(cast: &Cast, change: &Change) -> Result<Option<GateFailure>> {
     let is_clean_merge = change.merge().is_some() && !change.had_conflicts() && !change.has_edits();
-    let hooks = hooks::for_commit(cast, is_clean_merge).await?;
     let work = &change.work;
     let mut files = base_files(cast, work, work.target().base_head()).await?;
-    Ok(match hooks::run(cast, &hooks, &prompts::commit_message(change), &mut files).await? {
-        HookRun::Passed { .. } => None,
-        HookRun::Failed(failure) => Some(*failure),
-    })
+    hooks::on_files(cast, is_clean_merge, &mut files).await
+}
+
+/// Tries the messages that the change's commit can fall back on, whatever an agent will say.
+async fn refusal_of_every_message(cast: &Cast, change: &Change) -> Result<Option<GateFailure>> {
+    let work = &change.work;
+    let (content, files) = if change.merge().is_some() && change.latest_failure().is_none() {
+        // The branch's own files stand in, since those of the merge may have conflict markers.
+        let files = Checkout { tree: work.tree.clone(), ..change.checkout() };
+        (commit_message::of_merge(change, "", &[]), files)
+    } else {
+        (commit_message::of_repair(change, "", &[], &[]), work.checkout())
+    };
+    let content = Content { details: Vec::new(), ..content };
+    let messages = Conventions::read(cast, work.target()).await?.messages(&content);
+    Ok(message::choose(cast, &messages, &[], &files).await?.refusal.map(without_output))
 }
 
 /// Takes the base into the change if that does away with `failure`, or with a part of it.

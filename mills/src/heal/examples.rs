@@ -7,8 +7,8 @@ use pacts::{
         ThreadId,
     },
     heal::{
-        Action, AnswerProgress, Card, Conflict, Decision, Job, JobSource, Options, Plan, PostTask,
-        Priority, RepairTask, Target, ThreadItem, Work,
+        Action, Card, Conflict, Decision, HealCommit, Job, JobSource, Options, Plan, PostTask,
+        Priority, Problem, RepairTask, Target, ThreadItem, Work,
     },
     project::Task,
     scm::{Branch, CommitId, Destination, TreeId},
@@ -65,19 +65,7 @@ pub fn pull() -> Pull {
 }
 
 pub fn options() -> Options {
-    Options {
-        plan_only: false,
-        no_push: false,
-        retry: false,
-        bound: 3,
-        tasks: Task::DEFAULT.into(),
-        tasks_were_chosen: false,
-        forge: None,
-        jobs: None,
-        batch: 7,
-        move_local_branch: false,
-        stage: None,
-    }
+    Options { bound: 3, tasks: Task::DEFAULT.into(), batch: 7, ..Options::default() }
 }
 
 pub fn plan(pull: Pull, repairs: &[RepairTask], posts: &[PostTask]) -> Plan {
@@ -87,22 +75,28 @@ pub fn plan(pull: Pull, repairs: &[RepairTask], posts: &[PostTask]) -> Plan {
         repairs: repairs.to_vec(),
         posts: posts.to_vec(),
         notes: Vec::new(),
+        record: Box::default(),
     }
 }
 
 /// The work on [`pull`], before anything is done.
 pub fn work() -> Work {
-    Work {
-        options: options(),
-        forge: "forge.invalid".into(),
-        plan: plan(pull(), &[], &[]),
-        tasks: Vec::new(),
-        tip: pull().head,
-        tree: TreeId::new("tree"),
-        by_agent: false,
-        passed: Vec::new(),
-        given_up: Vec::new(),
-        answers: AnswerProgress::default(),
+    Work::new(options(), "forge.invalid".into(), plan(pull(), &[], &[]), TreeId::new("tree"))
+}
+
+/// An agent's repair of [`pull`].
+pub fn heal_commit(id: &str) -> HealCommit {
+    HealCommit {
+        id: CommitId::new(id),
+        parent: pull().head,
+        merges: None,
+        by_agent: true,
+        message: "Repair it".into(),
+        is_signed_off: false,
+        account: String::new(),
+        problem: Problem::default(),
+        gates: Vec::new(),
+        accepted: Vec::new(),
     }
 }
 

@@ -6,14 +6,15 @@ use pacts::{
     failure::Result,
     heal::{
         Accomplishment, Activity, AgentTurn, Authorship, BlockReason, Change, Finishing, Goal,
-        HistoryEntry, KeptWork, LandAttempt, Note, StopReason, Tool, TurnKind, WaitReason, Work,
+        HistoryEntry, KeptAttempt, KeptWork, LandAttempt, Note, OpenQuestion, StopReason, Tool,
+        TurnKind, WaitReason, Work,
     },
     land::{Fault, Gate, GateFailure, LandSettings, Landed, Symptom},
-    scm::{CommitId, NewCommit, TreeId},
+    scm::{NewCommit, TreeId},
 };
 
 use super::{
-    Heal, autofix::saved_resolutions, conflicts, give_up, history::History, prompts, refs,
+    Heal, closing_reply, commits, conflicts, give_up, history::History, record::Record, refs,
     start::gates_of,
 };
 use crate::land::{self, gate, symptom::Compare};
@@ -27,18 +28,20 @@ impl Finishing for Heal {
             return Ok(LandAttempt::NotLanded(Box::new(change)));
         }
 
-        let by_agent = change.work.by_agent || change.is_by_agent();
+        let planned = commits::plan(cast, &change, &gates).await?;
+        let mut messages = planned.messages.clone();
+        let first_message = messages.remove(0);
         let settings = LandSettings {
             accepted: change.accepted(),
             passed: change.work.passed.clone(),
             ignore_memory: change.work.options.retry,
             merge_has_failed: change.latest_failure().is_some(),
             is_heal: true,
-            keep_as: Some(refs::green(change.work.target(), by_agent)),
+            other_messages: messages,
+            separate_merge: planned.separate_merge.clone(),
         };
-        let message = prompts::commit_message(&change);
         let landing =
-            cast.land(&change.checkout(), message).gates(gates).settings(settings).await?;
+            cast.land(&change.checkout(), first_message).gates(gates).settings(settings).await?;
 
         change.tree = landing.files.tree;
         change.work.passed = landing.passed;
@@ -49,15 +52,24 @@ impl Finishing for Heal {
             change.record(HistoryEntry::Accepted(landing.accepted));
         }
         match landing.result {
-            Landed::Committed(commit) => {
-                let work = add_commit(cast, change, commit, by_agent).await?;
+            Landed::Committed(_) => {
+                let mut work = commits::add_all(cast, &change, planned, landing.commits).await?;
+                work.plan.notes.extend(accomplishments(&change).into_iter().map(Note::from));
+                work.answers.to_keep = change.threads().to_vec();
+                Record::of(cast, &work).await?.keep(&work, change.conversation.as_ref()).await?;
                 return Ok(LandAttempt::Finished(Box::new(work)));
             }
             Landed::Unchanged => {
                 let work = change.work.with(WaitReason::MayBeFlaky);
                 return Ok(LandAttempt::Finished(Box::new(work)));
             }
-            Landed::HookFailed(failure) | Landed::GateFailed(failure) => {
+            Landed::HookFailed(failure) => change.record(HistoryEntry::LandingFailed(failure)),
+            Landed::GateFailed(failure) => {
+                if change.merge().is_some() && change.resolved_tree.is_none() {
+                    change.resolved_tree = Some(change.guarded_tree.clone());
+                    // The repair that follows has a message of its own.
+                    change.has_passing_message = false;
+                }
                 change.record(HistoryEntry::LandingFailed(failure));
             }
             Landed::Unstable(command) => change.record(HistoryEntry::Unstable(command)),
@@ -94,7 +106,15 @@ impl Finishing for Heal {
         };
         let is_final =
             give_up::is_worth_remembering(&change, &reason, cast.spend().agent_calls > 0);
-        let note = Note::StoodDown { reason, reply: last_reply(&change), kept };
+        record_attempt(cast, &change, &reason, kept.as_ref()).await?;
+        let has_question = matches!(reason, StopReason::NeedsYou(_));
+        let mut reply = last_reply(&change);
+        let account = closing_reply::read(reply.as_deref().unwrap_or_default()).account;
+        if has_question {
+            // The reason has the question, so the report would have it twice.
+            reply = Some(account.clone()).filter(|account| !account.is_empty());
+        }
+        let note = Note::StoodDown { reason, reply, kept };
         if is_final {
             give_up::remember(cast, &change, &note).await?;
         }
@@ -103,6 +123,10 @@ impl Finishing for Heal {
         let mut work = change.work.with(note);
         work.plan.notes.extend(not_kept.map(Note::from));
         work.given_up.extend(symptom);
+        work.accounts.push(account);
+        if has_question {
+            work.plan.repairs.clear();
+        }
         Ok(work)
     }
 }
@@ -153,22 +177,6 @@ async fn undo(cast: &Cast, change: &mut Change) -> Result<TreeId> {
         conflicts::open_all(cast, change).await?;
     }
     Ok(refused)
-}
-
-/// The work, with the change in it as `commit`.
-async fn add_commit(cast: &Cast, change: Change, commit: CommitId, by_agent: bool) -> Result<Work> {
-    let scm = cast.services().scm().await?;
-    scm.forget(&refs::green(change.work.target(), !by_agent)).await?;
-    if change.had_conflicts() && !change.agent_turns().is_empty() {
-        saved_resolutions::save(cast, &change).await?;
-    }
-
-    let accomplishments = accomplishments(&change);
-    let replies = change.threads().to_vec();
-    let mut work = Work { tip: commit, tree: change.tree, by_agent, ..change.work };
-    work.plan.notes.extend(accomplishments.into_iter().map(Note::from));
-    work.answers.to_keep = replies;
-    Ok(work)
 }
 
 fn accomplishments(change: &Change) -> Vec<Accomplishment> {
@@ -229,6 +237,33 @@ async fn keep_attempt(cast: &Cast, change: &Change) -> Result<Option<KeptWork>> 
     let name = refs::attempt(change.work.target(), tree);
     scm.keep(&name, &scm.commit(&commit).await?).await?;
     Ok(Some(KeptWork::Attempt { name, is_merge: change.merge().is_some() }))
+}
+
+/// Leaves in the record what `rituals take` and a later attempt need.
+async fn record_attempt(
+    cast: &Cast,
+    change: &Change,
+    reason: &StopReason,
+    kept: Option<&KeptWork>,
+) -> Result<()> {
+    let was_cut_short =
+        matches!(reason, StopReason::Error(Activity::Resolving(_) | Activity::Repairing(_), _));
+    if change.agent_turns().is_empty() && kept.is_none() && !was_cut_short {
+        return Ok(());
+    }
+    let mut attempt = None;
+    if let Some(KeptWork::Attempt { name, .. } | KeptWork::Commits { name, .. }) = kept {
+        let (root, conversation) = (cast.project().root.clone(), change.conversation.clone());
+        attempt = Some(KeptAttempt { name: name.clone(), root, conversation });
+    }
+    Record::of(cast, &change.work).await?.update(|record| {
+        record.attempt = attempt.clone();
+        record.last_reply = last_reply(change).or(record.last_reply.take());
+        if let StopReason::NeedsYou(text) = reason {
+            record.question =
+                Some(OpenQuestion { text: text.clone(), head: change.work.tip.clone() });
+        }
+    })
 }
 
 fn last_reply(change: &Change) -> Option<String> {

@@ -13,7 +13,7 @@ use pacts::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{history::History, outcome, refs, survey, wording};
+use super::{history::History, outcome, record, refs, survey, wording};
 
 #[derive(Serialize, Deserialize)]
 struct Entry {
@@ -60,7 +60,10 @@ pub fn is_worth_remembering(change: &Change, reason: &StopReason, cast_has_paid:
         | StopReason::BothSidesFail(_)
         | StopReason::NoUncoveredLines(_)
         | StopReason::NoUsefulLog { .. }
-        | StopReason::InvalidAnswers(_) => false,
+        | StopReason::InvalidAnswers(_)
+        | StopReason::MessageRefused(_) => false,
+        // The record has the question.
+        StopReason::NeedsYou(_) => false,
         // The calls were those of the earlier job.
         StopReason::SameAsEarlierJob(_) => cast_has_paid,
         StopReason::Inherited { .. }
@@ -68,6 +71,7 @@ pub fn is_worth_remembering(change: &Change, reason: &StopReason, cast_has_paid:
         | StopReason::NoProgress { .. }
         | StopReason::StillInConflict { .. }
         | StopReason::Refused(_)
+        | StopReason::Rejected(..)
         | StopReason::Unstable(_)
         | StopReason::NothingToChange(_) => !change.agent_turns().is_empty(),
     }
@@ -96,10 +100,11 @@ pub async fn remember(cast: &Cast, change: &Change, note: &Note) -> Result<()> {
 
 /// Takes out of the plans those pull requests whose every task an earlier cast has given up.
 pub async fn drop_from(cast: &Cast, options: &Options, survey: &mut SurveyResult) -> Result<()> {
-    if options.retry {
-        return Ok(());
-    }
     for plan in std::mem::take(&mut survey.plans) {
+        if record::tries_again(&plan.record, options) || plan.record.kept.is_some() {
+            survey.plans.push(plan);
+            continue;
+        }
         let mut earlier = Vec::new();
         for task in &plan.repairs {
             let key = key(cast, &plan.target, plan.target.head(), task.job()).await?;

@@ -8,7 +8,7 @@ use pacts::{
     land::{Fault, GateFailure, Objection, ObjectionKey},
 };
 
-use super::conflicts;
+use super::{closing_reply, conflicts};
 
 pub trait History {
     /// Adds an entry. Only the latest failure keeps its output, so that checkpoints stay small.
@@ -26,6 +26,18 @@ pub trait History {
 
     /// The entries after the last agent call, or all of them if there has been none.
     fn since_agent(&self) -> &[HistoryEntry];
+
+    /// The entries before the first repair, by an agent or by the formatter.
+    fn before_repairs(&self) -> &[HistoryEntry];
+
+    /// What the agent asked at the end of its last call.
+    fn question(&self) -> Option<String>;
+
+    /// The subject that the agent gave its last edits.
+    fn agents_subject(&self) -> Option<String>;
+
+    /// What the agent said of its last edits in calls of some kind. Empty if it made none.
+    fn account_of(&self, is_of_kind: fn(&TurnKind) -> bool) -> String;
 
     /// The failure that the change has to get past, if one has been seen here.
     fn latest_failure(&self) -> Option<&GateFailure>;
@@ -92,6 +104,41 @@ impl History for Change {
         match self.history.iter().rposition(|entry| matches!(entry, HistoryEntry::Agent(_))) {
             Some(index) => &self.history[index + 1..],
             None => &self.history,
+        }
+    }
+
+    fn before_repairs(&self) -> &[HistoryEntry] {
+        let is_repair = |entry: &HistoryEntry| match entry {
+            HistoryEntry::Agent(turn) => !matches!(turn.kind, TurnKind::Resolve { .. }),
+            HistoryEntry::AutoFixed { helped, .. } => helped.contains(&Tool::Formatter),
+            _ => false,
+        };
+        let end = self.history.iter().position(is_repair).unwrap_or(self.history.len());
+        &self.history[..end]
+    }
+
+    fn question(&self) -> Option<String> {
+        closing_reply::read(&self.agent_turns().pop()?.reply).question
+    }
+
+    fn agents_subject(&self) -> Option<String> {
+        let mut turns = self.agent_turns().into_iter();
+        let turn = turns.rfind(|turn| turn.changed_files && turn.kind == TurnKind::Repair)?;
+        closing_reply::read(&turn.reply).subject
+    }
+
+    fn account_of(&self, is_of_kind: fn(&TurnKind) -> bool) -> String {
+        let mut turns = self.agent_turns();
+        turns.retain(|turn| is_of_kind(&turn.kind));
+        let last_edit = turns.iter().rfind(|turn| turn.changed_files);
+        match last_edit.or(turns.last()) {
+            Some(AgentTurn { kind: TurnKind::Answer(_), .. }) => {
+                let responses = self.threads().iter().filter_map(|item| item.response.as_ref());
+                let fixes = responses.filter(|response| !response.files.is_empty());
+                fixes.map(|response| response.reply.trim()).collect::<Vec<_>>().join("\n\n")
+            }
+            Some(turn) => closing_reply::read(&turn.reply).account,
+            None => String::new(),
         }
     }
 

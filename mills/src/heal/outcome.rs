@@ -1,7 +1,8 @@
 //! What notes mean for a pull request's outcome.
 
 use pacts::heal::{
-    Accomplishment, CiState, HealOutcome, NotPushedReason, Note, SkipReason, StopReason,
+    Accomplishment, CiState, HealOutcome, Hold, NotPushedReason, Note, SkipReason, StopReason,
+    WaitReason,
 };
 
 /// The gravest outcome that any of the notes calls for.
@@ -15,16 +16,17 @@ pub fn of_note(note: &Note) -> HealOutcome {
         Note::Did(done) if is_public(done) => HealOutcome::Healed,
         Note::Did(_)
         | Note::Clear(_)
-        | Note::FirstTryKept(_)
+        | Note::SecondTry
+        | Note::SetAside { .. }
         | Note::KeptOnWorker(_)
         | Note::Link(_) => HealOutcome::Healthy,
         Note::Ci(_) | Note::Waiting(_) => HealOutcome::Waiting,
         Note::Skipped(_) => HealOutcome::Skipped,
         Note::Blocked(_) => HealOutcome::Blocked,
         Note::StoodDown { reason, .. } => match reason {
-            StopReason::NoUsefulLog { runs_again: true, .. } | StopReason::NothingToChange(_) => {
-                HealOutcome::Waiting
-            }
+            StopReason::NoUsefulLog { runs_again: true, .. }
+            | StopReason::NothingToChange(_)
+            | StopReason::Rejected(..) => HealOutcome::Waiting,
             _ => HealOutcome::Blocked,
         },
         Note::GaveUpEarlier(stored) | Note::ReportOfChild(stored) => stored.outcome,
@@ -53,6 +55,14 @@ fn is_public(done: &Accomplishment) -> bool {
     )
 }
 
+pub fn holds_in(notes: &[Note]) -> Vec<Hold> {
+    let held = notes.iter().rev().find_map(|note| match note {
+        Note::NotPushed { reason: NotPushedReason::Held { holds, .. }, .. } => Some(holds.clone()),
+        _ => None,
+    });
+    held.unwrap_or_default()
+}
+
 pub fn tells_of_a_push(note: &Note) -> bool {
     matches!(note, Note::Did(Accomplishment::Pushed { .. } | Accomplishment::MovedBranch(_)))
 }
@@ -77,7 +87,9 @@ pub fn names_kept_work(note: &Note) -> bool {
             kept.is_some()
         }
         Note::GaveUpEarlier(earlier) => earlier.kept_work,
-        Note::NotPushed { .. } | Note::FirstTryKept(_) => true,
+        Note::NotPushed { .. }
+        | Note::SetAside { .. }
+        | Note::Waiting(WaitReason::WorkIsKept(_)) => true,
         _ => false,
     }
 }

@@ -15,7 +15,8 @@ use tracing::debug;
 use super::{
     Heal, conflicts,
     history::{History, latest_failure_in},
-    wording,
+    post::answer,
+    problem, record, wording,
 };
 use crate::{
     land::{misformat, symptom::Compare},
@@ -37,6 +38,39 @@ impl Judging for Heal {
 }
 
 fn next_move(change: &Change) -> Move {
+    if let Some(no) = problem::rejections_for(change).into_iter().find(|no| !no.is_lifted) {
+        return Move::StandDown(StopReason::Rejected(no.commit.id.clone(), no.how));
+    }
+    let next = move_towards_green(change);
+    // After a question, what the agent has made is still tried, and nothing more is made.
+    if let Some(question) = change.question()
+        && !matches!(next, Move::Land | Move::AutoFix(_) | Move::StandDown(StopReason::Error(..)))
+    {
+        return Move::StandDown(StopReason::NeedsYou(question));
+    }
+    if leads_to_a_commit(change, &next)
+        && change.work.has_message_hook
+        && !change.has_passing_message
+    {
+        return Move::Diagnose(Diagnosis::CommitMessage);
+    }
+    next
+}
+
+fn leads_to_a_commit(change: &Change, next: &Move) -> bool {
+    match next {
+        Move::Resolve | Move::Repair | Move::Land => true,
+        Move::Respond => answer::may_edit(change),
+        _ => false,
+    }
+}
+
+/// A tool cannot read a hint, and would only make the rejected change again.
+fn needs_an_agent(change: &Change) -> bool {
+    record::hint(&change.work.plan.record).is_some() && !problem::rejections_for(change).is_empty()
+}
+
+fn move_towards_green(change: &Change) -> Move {
     if let Some(reason) = dead_end(change) {
         return Move::StandDown(reason);
     }
@@ -63,6 +97,7 @@ fn dead_end(change: &Change) -> Option<StopReason> {
         HistoryEntry::Error(activity, failure) => {
             Some(StopReason::Error(activity.clone(), failure.clone()))
         }
+        HistoryEntry::MessageRefused(refusal) => Some(StopReason::MessageRefused(refusal.into())),
         HistoryEntry::Unstable(command) => Some(StopReason::Unstable(command.clone())),
         HistoryEntry::RanOnBothSides(Some(failure)) => {
             Some(StopReason::BothSidesFail(failure.into()))
@@ -107,8 +142,13 @@ fn is_refused_as_before(change: &Change) -> bool {
 }
 
 fn for_conflicts(change: &Change) -> Move {
-    let Some(last) = change.history.last() else { return Move::AutoFix(AutoFixKind::Conflicts) };
-    if matches!(last, HistoryEntry::Agent(_)) && conflicts::are_all_lockfiles(&change.conflicts) {
+    let last = change.history.last();
+    if last.is_none() && !needs_an_agent(change) {
+        return Move::AutoFix(AutoFixKind::Conflicts);
+    }
+    if matches!(last, Some(HistoryEntry::Agent(_)))
+        && conflicts::are_all_lockfiles(&change.conflicts)
+    {
         return Move::AutoFix(AutoFixKind::Lockfiles);
     }
     let is_diagnosed = |entry| matches!(entry, &HistoryEntry::RanOnBothSides(_));
@@ -193,6 +233,7 @@ fn for_failure(change: &Change, failure: &GateFailure) -> Move {
     }
     if let Some(misformat) = &failure.misformat
         && !change.has_formatted_since_agent()
+        && !(is_untried && needs_an_agent(change))
     {
         return Move::AutoFix(AutoFixKind::Format(misformat.clone()));
     }

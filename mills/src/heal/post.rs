@@ -1,11 +1,11 @@
 //! The tasks that post: reviews, answers and guides. They follow the push.
 
-mod answer;
+pub(super) mod answer;
 pub(super) mod guide;
 mod reply;
 pub(super) mod review;
 mod review_ritual;
-mod threads;
+pub(super) mod threads;
 
 use pacts::{
     cast::Cast,
@@ -67,7 +67,7 @@ fn pull_of(work: &Work) -> Result<&Pull> {
 }
 
 /// Journaled, so that a resumed step builds the same prompt and does not pay for it again.
-async fn read_discussion(
+pub(super) async fn read_discussion(
     cast: &Cast,
     forge: Option<ForgeKind>,
     number: PullNumber,

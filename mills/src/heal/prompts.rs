@@ -1,26 +1,28 @@
-//! What the agent is told, and what a commit says.
+//! What the agent is told.
 //!
 //! Names of branches, files and checks are other people's text: they go in as evidence only.
 
 mod diff;
+pub mod intent;
+mod one_test;
 pub mod posts;
 
 use pacts::{
-    heal::{Change, Goal, JobSource, LogReading, Target},
-    land::Fault,
+    heal::{Change, LogReading, Target},
+    land::{Fault, Symptom},
     project::Project,
     prompt::{Evidence, Prompt},
-    text::headline,
 };
 
-use super::{conflicts, history::History, wording};
-use crate::land::objections;
+use super::{conflicts, history::History, start};
+use crate::land::{failure::named_failures, objections, symptom::Compare};
 
 const RESOLVE: &str = include_str!("prompts/resolve.md");
 const GATE: &str = include_str!("prompts/gate.md");
 const LOG: &str = include_str!("prompts/log.md");
 const COVERAGE: &str = include_str!("prompts/coverage.md");
 const BASE: &str = include_str!("prompts/base.md");
+const CLOSING: &str = include_str!("prompts/closing.md");
 const HONESTY: &str = include_str!("prompts/honesty.md");
 
 pub fn resolve(project: &Project, change: &Change) -> Prompt {
@@ -42,13 +44,37 @@ pub fn repair(project: &Project, change: &Change) -> Prompt {
     prompt.evidence.extend(failure.map(Evidence::from));
     // Once an agent has worked, a failure that shows here says more than the logs of the old head.
     if failure.is_none() || change.agent_turns().is_empty() {
-        for log in change.ci_logs().unwrap_or_default() {
-            if let LogReading::Evidence(log) = log {
-                prompt.evidence.push(log.clone());
-            }
-        }
+        let here = failure.map(|failure| &failure.evidence);
+        prompt.evidence.extend(distinct_logs(here, change.ci_logs().unwrap_or_default()));
     }
     prompt
+}
+
+/// The logs that show a failure which neither the run `here` nor an earlier log has shown.
+fn distinct_logs(here: Option<&Evidence>, logs: &[LogReading]) -> Vec<Evidence> {
+    let mut shown = Vec::from_iter(here.map(|run| named_failures(&run.text)));
+    let mut distinct = Vec::new();
+    let mut repeated = Vec::new();
+    for log in logs {
+        let LogReading::Evidence(log) = log else { continue };
+        let failures = named_failures(&log.text);
+        let has_them_all = |known: &Symptom| {
+            known.overlaps(&failures) && failures.lines.len() <= known.lines.len()
+        };
+        if shown.iter().any(has_them_all) {
+            repeated.push(log.label.as_str());
+        } else {
+            shown.push(failures);
+            distinct.push(log.clone());
+        }
+    }
+    if !repeated.is_empty() {
+        distinct.push(Evidence::text(
+            "Left out, since they show the same failure",
+            repeated.join("\n"),
+        ));
+    }
+    distinct
 }
 
 fn for_change(project: &Project, task: &str, change: &Change) -> Prompt {
@@ -58,41 +84,49 @@ fn for_change(project: &Project, task: &str, change: &Change) -> Prompt {
         BASE.to_owned()
     } else if change.merge().is_some() && change.conflicts.is_empty() {
         "The base has just been merged in, and the merge is still open. The failure may come from \
-         how the two sides' changes meet."
+         how the two sides' changes meet, or the branch may have had it before."
             .to_owned()
     } else {
         format!("`git diff {}...HEAD` shows what the branch changes.", target.base_head().short())
     });
+
+    let mut evidence = Vec::new();
     let undone_for = change.undone_for();
     if !undone_for.is_empty() {
         parts.push("Your last attempt was undone, for the reasons listed below.".to_owned());
+        let reasons: Vec<_> = undone_for.iter().map(objections::describe).collect();
+        evidence.push(Evidence::log("Why it was undone", reasons.join("\n")));
     } else if !change.agent_turns().is_empty() {
         parts.push("The work so far is in the files, and it is not enough yet.".to_owned());
     }
-
-    let job_gate = change.job().and_then(|job| job.gate.as_ref());
-    let about = format!("{}\nbranch: {}\nbase: {}", title(target), target.branch(), target.base());
-    let mut prompt =
-        with_terms(project, parts, job_gate).evidence(Evidence::text("The pull request", about));
-    if !undone_for.is_empty() {
-        let reasons: Vec<_> = undone_for.iter().map(objections::describe).collect();
-        prompt.evidence.push(Evidence::log("Why it was undone", reasons.join("\n")));
+    if let Some(turn) = change.agent_turns().pop() {
+        evidence.push(Evidence::text("The reply that ended the last attempt", &turn.reply));
+    } else if let Some(reply) = &change.work.plan.record.last_reply {
+        let label = "The reply that ended an earlier attempt, whose edits are not in the files";
+        evidence.push(Evidence::text(label, reply));
     }
-    prompt
+
+    parts.extend(terms(project, change));
+    parts.push(CLOSING.to_owned());
+    Prompt { text: paragraphs(&parts), evidence }
 }
 
-/// Adds what every agent that edits is told. Each prompt is whole, since not every agent remembers
-/// a conversation.
-fn with_terms(project: &Project, mut parts: Vec<String>, job_gate: Option<&String>) -> Prompt {
-    let slow = slow_commands(project, job_gate);
-    if !slow.is_empty() {
-        parts.push(format!(
-            "The full checks are run for you when you finish, so do not run {slow}. Running one \
-             test or checking one file is welcome."
-        ));
+/// What every agent that edits is told. Each prompt is whole, since not every agent remembers a
+/// conversation.
+fn terms(project: &Project, change: &Change) -> [String; 2] {
+    let gates: Vec<_> = start::gates_in(project, change).into_iter().map(|it| it.command).collect();
+    let quoted: Vec<_> = gates.iter().map(|command| format!("`{command}`")).collect();
+    let mut checks =
+        format!("When you finish, {} will be run on your files.", quoted.join(" and "));
+    let failure = change.latest_failure();
+    if failure.is_none() && change.job().is_some() {
+        checks += " That passes here already, so only CI will show whether your change works.";
     }
-    parts.push(HONESTY.to_owned());
-    paragraphs(&parts).into()
+    checks += &format!(" Do not run {} yourself. ", slow_commands(project, &gates));
+
+    let commands: Vec<_> = gates.iter().chain(&project.tasks.tests).map(String::as_str).collect();
+    checks += &one_test::advice(&commands, failure.map_or("", |failure| &failure.evidence.text));
+    [checks, HONESTY.to_owned()]
 }
 
 /// `checks`, and the other commands that an agent should leave to the ritual, as words for a
@@ -117,46 +151,22 @@ fn paragraphs(parts: &[impl AsRef<str>]) -> String {
     parts.iter().map(|part| part.as_ref().trim_end()).collect::<Vec<_>>().join("\n\n")
 }
 
-/// The title of the pull request, or of the one that will repair the base.
-pub fn title(target: &Target) -> String {
-    match target {
-        Target::Pull(pull) => pull.title.clone(),
-        Target::Base { base, .. } => format!("fix: make the checks pass on {base}"),
-    }
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-pub fn commit_message(change: &Change) -> String {
-    let made_by = if !change.agent_turns().is_empty() {
-        if change.had_conflicts() {
-            "An agent run by Rituals resolved the conflicts."
-        } else {
-            "An agent run by Rituals wrote this repair."
-        }
-    } else if change.is_by_agent() {
-        "Rituals reused an agent's resolution of the conflicts."
-    } else {
-        "Made by Rituals, with no agent."
-    };
-    format!("{}\n\n{made_by} The gate passed on this tree.\n", commit_subject(change))
-}
-
-fn commit_subject(change: &Change) -> String {
-    // A forge reads `#12` and `[skip ci]` in a message as commands.
-    let inert = |text: &str| text.replace(|c: char| c.is_control() || "#[]@".contains(c), "");
-    let target = change.work.target();
-    match &change.goal {
-        Goal::Merge(_) | Goal::Job { merged_base: Some(_), .. } => format!(
-            "Merge branch '{}' into {}",
-            inert(target.base().as_str()),
-            inert(target.branch().as_str())
-        ),
-        Goal::Job { job, .. } if job.measures_coverage => "test: cover the changed lines".into(),
-        Goal::Job { job, .. } if job.source == JobSource::LocalGate => {
-            "fix: make the checks pass".into()
-        }
-        Goal::Job { job, .. } => {
-            headline(&format!("fix: repair {}", inert(&wording::job(&job.name()))), 72)
-        }
-        Goal::Answers(_) => "fix: address review comments".into(),
+    #[test]
+    fn a_failure_is_shown_once_however_many_jobs_had_it() {
+        let log = |label: &str, text: &str| LogReading::Evidence(Evidence::log(label, text));
+        let here = Evidence::log("here", "FAILED t.py::test_a - no\n1 failed in 0.1s");
+        let logs = [
+            log("3.12", "FAILED t.py::test_a - no\nError: Process completed with exit code 1."),
+            log("3.13", "FAILED t.py::test_a - no\nFAILED t.py::test_b - no"),
+            log("3.14", "FAILED t.py::test_b - no\nFAILED t.py::test_a - no"),
+        ];
+        let shown = distinct_logs(Some(&here), &logs);
+        assert_eq!(shown[0].label, "3.13");
+        assert_eq!(shown[1].text, "3.12\n3.14");
+        assert_eq!(shown.len(), 2);
     }
 }

@@ -1,5 +1,6 @@
 //! Pushing the commits, if that is still wanted.
 
+mod ask;
 mod base;
 
 use async_trait::async_trait;
@@ -8,8 +9,8 @@ use pacts::{
     failure::Result,
     forge::Pull,
     heal::{
-        Accomplishment, HoldReason, NotPushedReason, Note, Published, Publishing, SkipReason,
-        Statuses, Target, WaitReason, Work,
+        Accomplishment, Hold, HoldReason, NotPushedReason, Note, Published, Publishing, RejectedBy,
+        SkipReason, Statuses, Target, WaitReason, Work,
     },
     project::Project,
     queue::Route,
@@ -17,7 +18,13 @@ use pacts::{
 };
 use tracing::debug;
 
-use super::{Heal, refs, survey::off_limits, wording::cards};
+use self::ask::Choice;
+use super::{
+    Heal, holds,
+    record::{self, Record},
+    refs,
+    survey::off_limits,
+};
 use crate::land::hooks;
 
 #[async_trait]
@@ -30,20 +37,7 @@ impl Publishing for Heal {
             }
             return Ok(Published::Finished(work));
         }
-        if work.options.no_push {
-            let held = NotPushedReason::Held { reason: HoldReason::NoPush, user_said_no: false };
-            return Ok(Published::Finished(not_pushed(work, held)));
-        }
-        let published = match work.target() {
-            Target::Pull(pull) => push_to_pull(cast, work.clone(), pull).await,
-            Target::Base { .. } => base::push_new_branch(cast, work.clone()).await,
-        };
-        match published {
-            Err(failure) if !failure.is_interruption() => {
-                Ok(Published::Finished(not_pushed(work, NotPushedReason::Error(failure))))
-            }
-            published => published,
-        }
+        with_yes_to(cast, work, &[]).await
     }
 
     async fn open_pull(&self, cast: &Cast, work: Work) -> Result<Statuses> {
@@ -51,9 +45,47 @@ impl Publishing for Heal {
     }
 }
 
-fn not_pushed(work: Work, reason: NotPushedReason) -> Work {
+/// Publishes commits that the user wants pushed, although these reasons hold them.
+pub async fn with_yes_to(cast: &Cast, work: Work, accepted: &[HoldReason]) -> Result<Published> {
+    match clear_and_push(cast, work.clone(), accepted).await {
+        Err(failure) if !failure.is_interruption() => {
+            Ok(Published::Finished(not_pushed(work, NotPushedReason::Error(failure))))
+        }
+        published => published,
+    }
+}
+
+async fn clear_and_push(cast: &Cast, work: Work, accepted: &[HoldReason]) -> Result<Published> {
+    match clear_for_push(cast, &work, accepted.to_vec()).await? {
+        Clearance::Push => match work.target().clone() {
+            Target::Pull(pull) => push_to_pull(cast, work, &pull).await,
+            Target::Base { .. } => base::push_new_branch(cast, work).await,
+        },
+        Clearance::Held(holds) => {
+            let kept = refs::kept_commits(&work);
+            let note = holds::note(holds, work.target().number(), &work.commits, kept);
+            Ok(Published::Finished(work.with(note)))
+        }
+        Clearance::Refused(reason) => Ok(Published::Finished(not_pushed(work, reason))),
+        Clearance::Rejected { hint } => reject(cast, work, hint).await,
+    }
+}
+
+pub fn not_pushed(work: Work, reason: NotPushedReason) -> Work {
     let kept = refs::kept_commits(&work);
     work.with(Note::NotPushed { reason, kept })
+}
+
+async fn reject(cast: &Cast, mut work: Work, hint: Option<String>) -> Result<Published> {
+    let record = Record::of(cast, &work).await?;
+    let kept = record.reject(&work.commits, RejectedBy::Reject).await?;
+    work.note(WaitReason::Rejected(kept));
+    let Some(hint) = hint else { return Ok(Published::Finished(work)) };
+    record.update(|record| record::set_hint(record, &hint))?;
+    // The user is there, and has not seen what the agent makes of the hint.
+    work.options.ask = true;
+    work.options.hint = Some(hint);
+    Ok(Published::Hinted(work))
 }
 
 /// Whether commits may be pushed to a pull request as the forge shows it now.
@@ -61,7 +93,7 @@ fn not_pushed(work: Work, reason: NotPushedReason) -> Work {
 enum PushVerdict {
     Push,
     /// Only on the user's yes.
-    Hold(HoldReason),
+    Hold(Vec<Hold>),
     Skip(SkipReason),
 }
 
@@ -70,75 +102,99 @@ fn verdict(work: &Work, now: Option<&Pull>, project: &Project) -> PushVerdict {
     if now.is_some_and(|now| now.head == work.tip) {
         return PushVerdict::Push;
     }
-    if let Some(reason) = off_limits::now(now, project) {
+    if work.target().pull().is_some()
+        && let Some(reason) = off_limits::now(now, project)
+    {
         return PushVerdict::Skip(reason);
     }
-    match now {
-        Some(now) if now.base != *work.target().base() => {
-            PushVerdict::Skip(SkipReason::BaseChanged(now.base.clone()))
-        }
-        Some(now) if work.by_agent && now.auto_merge => PushVerdict::Hold(HoldReason::AutoMerge),
-        Some(now) if work.by_agent && now.approved => PushVerdict::Hold(HoldReason::Approved),
-        _ => PushVerdict::Push,
+    if let Some(now) = now
+        && now.base != *work.target().base()
+    {
+        return PushVerdict::Skip(SkipReason::BaseChanged(now.base.clone()));
+    }
+    match holds::of(work, now, project) {
+        holds if holds.is_empty() => PushVerdict::Push,
+        holds => PushVerdict::Hold(holds),
     }
 }
 
 async fn push_to_pull(cast: &Cast, work: Work, pull: &Pull) -> Result<Published> {
-    if let Some(reason) = clear_for_push(cast, &work, pull).await? {
-        return Ok(Published::Finished(not_pushed(work, reason)));
-    }
     let scm = cast.services().scm().await?;
     let destination = &work.plan.destination;
     let title = format!("{} to {}", work.tip.short(), pull.branch);
     let push = scm.push(destination, &pull.branch, &pull.head, &work.tip);
     match cast.medium("push", title, (destination, &pull.branch, &work.tip), push).await? {
         Pushed::Arrived => Ok(Published::Finished(after_push(cast, work).await)),
-        Pushed::HeadMoved if is_second_try(&work) => {
+        Pushed::HeadMoved if work.plan.notes.contains(&Note::SecondTry) => {
             Ok(Published::Finished(not_pushed(work, NotPushedReason::BranchMovedAgain)))
         }
         Pushed::HeadMoved => {
             debug!("somebody else has pushed, so the heal starts again from the new head");
-            let kept = refs::kept_commits(&work);
-            Ok(Published::HeadMoved { number: pull.number, options: work.options, kept })
+            Ok(Published::HeadMoved(work))
         }
     }
 }
 
-fn is_second_try(work: &Work) -> bool {
-    work.plan.notes.iter().any(|note| matches!(note, Note::FirstTryKept(_)))
+enum Clearance {
+    Push,
+    Held(Vec<Hold>),
+    Refused(NotPushedReason),
+    Rejected { hint: Option<String> },
 }
 
-/// Asks the forge, the user and the pre-push hook. Gives the reason if one of them says no.
+/// Asks the record, the forge, the user and the pre-push hook.
 ///
 /// A question or a hook can take long, so the forge is asked again after each. Those reads are
 /// not journaled, so that a resumed cast asks again too.
-async fn clear_for_push(cast: &Cast, work: &Work, pull: &Pull) -> Result<Option<NotPushedReason>> {
-    let forge = cast.services().forge(work.options.forge).await?;
-    let mut user_said_yes_to = Vec::new();
-    let mut hook_is_due = has_pre_push_hook(cast, work).await?;
+async fn clear_for_push(
+    cast: &Cast,
+    work: &Work,
+    mut accepted: Vec<HoldReason>,
+) -> Result<Clearance> {
+    let record = Record::of(cast, work).await?;
+    // The user may have rejected the commits while this cast was paused.
+    let known = record.read()?;
+    if work.commits.iter().any(|commit| record::is_refused(&known, commit)) {
+        return Ok(Clearance::Rejected { hint: None });
+    }
+
+    let mut hook_has_run = false;
     loop {
-        let verdict = verdict(work, forge.pull(pull.number).await?.as_ref(), cast.project());
+        let verdict = verdict(work, pull_now(cast, work).await?.as_ref(), cast.project());
         debug!(?verdict, "asked the forge whether the push is still wanted");
         match verdict {
-            PushVerdict::Skip(reason) => return Ok(Some(NotPushedReason::Skipped(reason))),
-            PushVerdict::Hold(reason) if !user_said_yes_to.contains(&reason) => {
-                let question = cards::push_question(pull.number, reason, &refs::kept_commits(work));
-                if !cast.decide(question).default(false).await? {
-                    return Ok(Some(NotPushedReason::Held {
-                        reason,
-                        user_said_no: cast.attended(),
-                    }));
-                }
-                user_said_yes_to.push(reason);
+            PushVerdict::Skip(reason) => {
+                return Ok(Clearance::Refused(NotPushedReason::Skipped(reason)));
             }
-            _ if hook_is_due => {
-                if let Some(refusal) = run_pre_push_hook(cast, work).await? {
-                    return Ok(Some(refusal));
+            PushVerdict::Hold(holds) if holds.iter().any(|it| !accepted.contains(&it.reason)) => {
+                record.set_holds(&holds)?;
+                if !cast.attended() || work.options.no_push {
+                    return Ok(Clearance::Held(holds));
                 }
-                hook_is_due = false;
+                match ask::about(cast, work, &holds).await? {
+                    Choice::Push => accepted.extend(holds.iter().map(|hold| hold.reason)),
+                    Choice::Later => return Ok(Clearance::Held(holds)),
+                    Choice::Reject { hint } => return Ok(Clearance::Rejected { hint }),
+                }
             }
-            _ => return Ok(None),
+            _ if hook_has_run || !has_pre_push_hook(cast, work).await? => {
+                return Ok(Clearance::Push);
+            }
+            _ => match run_pre_push_hook(cast, work).await? {
+                Some(refusal) => return Ok(Clearance::Refused(refusal)),
+                None => hook_has_run = true,
+            },
         }
+    }
+}
+
+/// `None` for a base, and for a pull request that is no longer open.
+async fn pull_now(cast: &Cast, work: &Work) -> Result<Option<Pull>> {
+    match work.target().pull() {
+        // Nothing will be pushed, so the survey's word is good enough.
+        Some(pull) if work.options.no_push => Ok(Some(pull.clone())),
+        Some(pull) => cast.services().forge(work.options.forge).await?.pull(pull.number).await,
+        None => Ok(None),
     }
 }
 
@@ -157,9 +213,8 @@ async fn run_pre_push_hook(cast: &Cast, work: &Work) -> Result<Option<NotPushedR
 
 /// The push stands whatever fails in here, so nothing in here is an error.
 async fn after_push(cast: &Cast, mut work: Work) -> Work {
-    let green = refs::green(work.target(), work.by_agent);
-    let forgotten = async { cast.services().scm().await?.forget(&green).await };
-    if let Err(failure) = forgotten.await {
+    let recorded = async { Record::of(cast, &work).await?.add_push(&work.commits).await };
+    if let Err(failure) = recorded.await {
         cast.say(failure.message);
     }
     let commit = work.tip.clone();
@@ -185,7 +240,8 @@ async fn after_push(cast: &Cast, mut work: Work) -> Work {
     if let Target::Pull(pull) = &mut work.plan.target {
         pull.head = work.tip.clone();
     }
-    work.by_agent = false;
+    work.commits.clear();
+    work.holds.clear();
     work
 }
 
@@ -203,14 +259,21 @@ async fn fast_forward_local_branch(cast: &Cast, work: &Work) -> Result<Option<Wa
 
 #[cfg(test)]
 mod tests {
-    use pacts::scm::{Branch, CommitId};
+    use pacts::{
+        heal::HealCommit,
+        scm::{Branch, CommitId},
+    };
 
     use super::*;
-    use crate::heal::examples::{pull, work};
+    use crate::heal::{
+        examples::{heal_commit, pull, work},
+        wording,
+    };
 
     #[test]
     fn a_push_is_judged_by_the_pull_request_as_it_is_now() {
-        use PushVerdict::{Hold, Push, Skip};
+        use PushVerdict::{Push, Skip};
+        let hold = |reason| PushVerdict::Hold(vec![wording::holds::of(reason)]);
         let waits = || Pull { labels: vec!["pr::wait".into()], ..pull() };
         let cases = [
             (Some(pull()), true, Push),
@@ -222,13 +285,14 @@ mod tests {
                 false,
                 Skip(SkipReason::BaseChanged(Branch::new("next"))),
             ),
-            (Some(Pull { approved: true, ..pull() }), true, Hold(HoldReason::Approved)),
-            (Some(Pull { auto_merge: true, ..pull() }), true, Hold(HoldReason::AutoMerge)),
+            (Some(Pull { approved: true, ..pull() }), true, hold(HoldReason::Approved)),
+            (Some(Pull { auto_merge: true, ..pull() }), true, hold(HoldReason::AutoMerge)),
             (Some(Pull { approved: true, auto_merge: true, ..pull() }), false, Push),
             (Some(Pull { head: CommitId::new("tip"), ..waits() }), true, Push),
         ];
         for (now, by_agent, expected) in cases {
-            let work = Work { tip: CommitId::new("tip"), by_agent, ..work() };
+            let commits = vec![HealCommit { by_agent, ..heal_commit("tip") }];
+            let work = Work { tip: CommitId::new("tip"), commits, ..work() };
             assert_eq!(verdict(&work, now.as_ref(), &Project::default()), expected, "{now:?}");
         }
     }

@@ -1,12 +1,15 @@
 //! The names under `refs/rituals/`. Releases have stored them, so they must not change.
 
 use pacts::{
+    failure::{Failure, Result},
     forge::PullNumber,
-    heal::{KeptWork, Target, Work},
+    heal::{HealCommit, KeptWork, Target, Work},
     scm::{CommitId, TreeId},
     text::digest,
 };
 
+/// Green commits that wait to be pushed.
+pub const GREEN: &str = "green";
 /// Replies that are written and not yet posted.
 pub const REPLIES: &str = "replies";
 /// The repairs of a base for which a pull request was opened.
@@ -15,12 +18,15 @@ pub const OFFERED: &str = "offered";
 /// The number under which a target's work is stored. A base's is stored under 0, which no pull
 /// request has.
 pub fn stored_number(target: &Target) -> u64 {
-    target.number().map_or(0, |number| number.0)
+    folder_number(target.number())
 }
 
-/// Green commits that wait to be pushed.
+fn folder_number(number: Option<PullNumber>) -> u64 {
+    number.map_or(0, |number| number.0)
+}
+
 pub fn green_folder(target: &Target) -> String {
-    format!("green/{}", stored_number(target))
+    format!("{GREEN}/{}", stored_number(target))
 }
 
 /// The name says which head the commits were made on, for which base, and whether an agent had a
@@ -35,7 +41,7 @@ pub fn green(target: &Target, by_agent: bool) -> String {
 /// Where the commits of `work` are kept until they are pushed.
 pub fn kept_commits(work: &Work) -> KeptWork {
     let target = work.target();
-    KeptWork::Commits { name: green(target, work.by_agent), head: target.head().clone() }
+    KeptWork::Commits { name: green(target, work.is_by_agent()), head: target.head().clone() }
 }
 
 /// A tree that will not be pushed.
@@ -46,6 +52,24 @@ pub fn attempt(target: &Target, tree: &TreeId) -> String {
 /// The folder for the edits of agent calls that failed or were cut off.
 pub fn unfinished_edits(target: &Target) -> String {
     format!("kept/{}/unfinished", stored_number(target))
+}
+
+/// Green commits that are no longer to be pushed.
+pub fn set_aside(number: Option<PullNumber>, tip: &CommitId) -> String {
+    format!("kept/{}/{}", folder_number(number), tip.short())
+}
+
+/// Commits to which the user has said no.
+pub fn rejected(number: Option<PullNumber>, tip: &CommitId) -> String {
+    format!("rejected/{}/{}", folder_number(number), tip.short())
+}
+
+/// The commit that `commits` were made on, and the last of them.
+pub fn ends_of(commits: &[HealCommit]) -> Result<(&CommitId, &CommitId)> {
+    match (commits.first(), commits.last()) {
+        (Some(first), Some(last)) => Ok((&first.parent, &last.id)),
+        _ => Err(Failure::failed("the record of this pull request names work with no commit")),
+    }
 }
 
 /// The repair of the base's commit `head`.

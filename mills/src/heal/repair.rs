@@ -12,7 +12,13 @@ use pacts::{
     text::count,
 };
 
-use super::{Heal, conflicts, history::History, model, prompts, refs, wording};
+use super::{
+    Heal, conflicts,
+    history::History,
+    model,
+    prompts::{self, intent::Intent},
+    refs, wording,
+};
 use crate::specs;
 
 #[async_trait]
@@ -22,7 +28,9 @@ impl Repairing for Heal {
         let asked = conflicts::for_agent(&before);
         let title = format!("resolve conflicts in {}", count(asked.len(), "file"));
         let prompt = prompts::resolve(cast.project(), &change);
-        let Reply { text, tree, .. } = call(cast, &change, title, prompt).await?;
+        let call = call(cast, &change, title, prompt).await?;
+        let Reply { text, tree, saved_conversation, .. } = call.await?;
+        change.conversation = saved_conversation;
 
         // A lockfile that is merged by hand, or taken from one side, looks resolved and is stale.
         // So the lockfiles that wait for their package managers are put back.
@@ -47,7 +55,9 @@ impl Repairing for Heal {
     async fn repair(&self, cast: &Cast, mut change: Change) -> Result<Change> {
         let title = format!("repair {}", wording::repair_subject(&change.repair_subject()));
         let prompt = prompts::repair(cast.project(), &change);
-        let Reply { text, tree, .. } = call(cast, &change, title, prompt).await?;
+        let call = call(cast, &change, title, prompt).await?;
+        let Reply { text, tree, saved_conversation, .. } = call.await?;
+        change.conversation = saved_conversation;
 
         let tree = tree.unwrap_or_else(|| change.tree.clone());
         let changed_files = tree != change.tree;
@@ -59,18 +69,23 @@ impl Repairing for Heal {
 }
 
 /// A call in the change's own conversation, on its present files.
-pub fn call<'a>(cast: &'a Cast, change: &Change, title: String, prompt: Prompt) -> Coding<'a> {
+pub async fn call<'a>(
+    cast: &'a Cast,
+    change: &Change,
+    title: String,
+    prompt: Prompt,
+) -> Result<Coding<'a>> {
     let call = cast
-        .coding(prompt)
+        .coding(Intent::read(cast, &change.work).await?.add_to(prompt))
         .title(title)
         .job(model::job_for(change))
         .conversation(conversation(change))
         .keep_unfinished_edits(refs::unfinished_edits(change.work.target()))
         .on(&change.checkout());
     if cannot_be_prepared(cast, change) {
-        return call.unprepared();
+        return Ok(call.unprepared());
     }
-    call
+    Ok(call)
 }
 
 fn conversation(change: &Change) -> String {

@@ -1,5 +1,6 @@
 //! The plan and the result of a heal.
 
+use async_trait::async_trait;
 use pacts::{
     budget::Spend,
     cast::Cast,
@@ -13,10 +14,13 @@ use pacts::{
 };
 
 use super::{
-    Heal, outcome, survey,
+    Heal, outcome,
+    record::inbox,
+    survey,
     wording::{self, tables},
 };
 
+#[async_trait]
 impl Reporting for Heal {
     fn show_plan(&self, cast: &Cast, survey: &SurveyResult) {
         let planned =
@@ -32,10 +36,13 @@ impl Reporting for Heal {
         Statuses { forge: survey.forge, pulls: planned.chain(survey.others).collect() }
     }
 
-    fn status_of(&self, work: Work) -> Statuses {
-        let outcome = outcome::of_notes(&work.plan.notes);
-        let status = PullStatus::of(&work.plan.target, outcome, work.plan.notes);
-        Statuses { forge: work.forge, pulls: vec![PullStatus { tasks: work.tasks, ..status }] }
+    async fn status_after(&self, cast: &Cast, work: Work) -> Statuses {
+        let options = work.options.clone();
+        let statuses = status_of(work);
+        for status in &statuses.pulls {
+            inbox::update(cast, &options, status).await;
+        }
+        statuses
     }
 
     fn report(&self, cast: &Cast, mut statuses: Statuses) -> HealReport {
@@ -59,9 +66,27 @@ impl Reporting for Heal {
     fn report_pause(&self, cast: &Cast, work: Work, pause: &Failure) {
         // A child's parent reports the pause.
         if !cast.is_child() {
-            self.report(cast, self.status_of(work.with(WaitReason::Paused(pause.clone()))));
+            self.report(cast, status_of(work.with(WaitReason::Paused(pause.clone()))));
         }
     }
+}
+
+pub fn status_of(work: Work) -> Statuses {
+    let outcome = outcome::of_notes(&work.plan.notes);
+    let status = PullStatus::of(&work.plan.target, outcome, work.plan.notes);
+    let status = PullStatus { tasks: work.tasks, summary: summary(&work.accounts), ..status };
+    Statuses { forge: work.forge, pulls: vec![status] }
+}
+
+/// The agent's accounts as one text.
+pub fn summary(accounts: &[String]) -> String {
+    let mut paragraphs: Vec<&str> = Vec::new();
+    for account in accounts {
+        if !account.is_empty() && !paragraphs.contains(&account.as_str()) {
+            paragraphs.push(account);
+        }
+    }
+    paragraphs.join("\n\n")
 }
 
 pub fn as_json(pulls: &[PullStatus], spend: Spend) -> HealReport {
@@ -72,6 +97,8 @@ pub fn as_json(pulls: &[PullStatus], spend: Spend) -> HealReport {
         tasks: pull.tasks.clone(),
         outcome: pull.outcome,
         note: wording::notes(&pull.notes),
+        held: outcome::holds_in(&pull.notes),
+        summary: pull.summary.clone(),
     });
     HealReport {
         pulls: rows.collect(),

@@ -18,7 +18,7 @@ use pacts::{
 use tracing::debug;
 
 use self::concurrently::run_concurrently;
-use super::{Heal, survey::without_work, wait, wording::cards};
+use super::{Heal, record::inbox, report, survey::without_work, wait, wording::cards};
 
 const DEFAULT_JOBS: u32 = 2;
 /// The default `--jobs` on Temporal. It is high, since workers and budget limit the concurrency.
@@ -94,6 +94,11 @@ impl Scheduling for Heal {
         let mut statuses = Vec::new();
         let mut first_pause = None;
         for (healed, pause) in run_concurrently(cast, jobs, groups).await {
+            for status in &healed {
+                if has_left_no_entry_here(cast, status) {
+                    inbox::update(cast, options, status).await;
+                }
+            }
             statuses.extend(healed);
             first_pause = first_pause.or(pause);
         }
@@ -124,6 +129,12 @@ impl Scheduling for Heal {
         };
         AfterStage::Stage(schedule)
     }
+}
+
+/// A child writes its own entry in the inbox, unless it fails or runs on another machine.
+fn has_left_no_entry_here(cast: &Cast, status: &PullStatus) -> bool {
+    *cast.route() == Route::Temporal
+        || matches!(status.notes[..], [Note::Blocked(BlockReason::Error(..))])
 }
 
 /// Reads the answer to the plan. The error is a word that names no planned pull request.
@@ -232,6 +243,7 @@ fn add_stage(status: &mut PullStatus, later: PullStatus) {
     status.tasks.sort_unstable();
     status.tasks.dedup();
     status.head = later.head;
+    status.summary = report::summary(&[status.summary.clone(), later.summary]);
     status.outcome = status.outcome.max(later.outcome);
     for note in later.notes {
         // Each stage surveys again, and may find what an earlier one found.

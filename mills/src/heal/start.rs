@@ -6,55 +6,32 @@ use pacts::{
     failure::Result,
     forge::Rerun,
     heal::{
-        Accomplishment, Change, CiState, Goal, HistoryEntry, Job, JobSource, Note, RepairTask,
-        Starting, Work,
+        Accomplishment, BlockReason, Change, CiState, Goal, HistoryEntry, Job, JobSource, Note,
+        RepairTask, Starting, Work,
     },
     land::{Gate, PassedGate},
     pool::Checkout,
-    project::Task,
-    scm::CommitId,
+    project::{Project, Task},
 };
 use tracing::debug;
 
-use super::{Heal, conflicts, give_up, history::History, refs, survey};
+use super::{Heal, conflicts, give_up, history::History, record};
 use crate::land::gate;
 
 #[async_trait]
 impl Starting for Heal {
-    async fn load_kept_work(&self, cast: &Cast, work: Work) -> Result<Work> {
-        if !survey::may_commit(&work.plan) {
-            return Ok(work);
-        }
-        let Some((tip, by_agent)) = find_kept_commits(cast, &work).await? else { return Ok(work) };
-        let mut job_gates = work.plan.repairs.iter().filter_map(|task| task.job()?.gate.as_ref());
-        let Some(command) = cast.project().tasks.gate.as_ref().or(job_gates.next()) else {
-            return Ok(work);
-        };
-
-        // The gate may have changed since the commits were made.
-        let scm = cast.services().scm().await?;
-        let tree = scm.tree_of(&tip).await?;
-        let mut loaded = Work { tip, tree, by_agent, ..work.clone() };
-        let run = gate::Run::new(cast, &Gate::new(command), &loaded.checkout())
-            .remembered(work.options.retry)
-            .await?;
-        if run.failure.is_some() || run.tree != loaded.tree {
-            // The ref is moved out of the way of this cast's own green commits.
-            let name = refs::attempt(work.target(), &loaded.tree);
-            scm.keep(&name, &loaded.tip).await?;
-            scm.forget(&refs::green(work.target(), by_agent)).await?;
-            cast.say(format!("an earlier cast's work is not green any more: refs/rituals/{name}"));
-            return Ok(work);
-        }
-        loaded.passed.push(PassedGate { command: command.clone(), tree: run.tree });
-        Ok(loaded.with(Accomplishment::LoadedKeptWork { by_agent }))
-    }
-
     async fn next_repair(&self, cast: &Cast, work: &mut Work) -> Result<Option<RepairTask>> {
+        if let Some(question) = work.plan.record.question.clone()
+            && question.head == work.tip
+            && !work.plan.repairs.is_empty()
+        {
+            work.plan.repairs.clear();
+            work.note(BlockReason::NeedsYou(question.text));
+        }
         while !work.plan.repairs.is_empty() {
             let task = work.plan.repairs.remove(0);
             let key = give_up::key(cast, work.target(), &work.tip, task.job()).await?;
-            if work.options.retry {
+            if record::tries_again(&work.plan.record, &work.options) {
                 cast.services().memory().forget(&key);
             }
             let Some(earlier) = give_up::recall(cast, &key) else { return Ok(Some(task)) };
@@ -76,6 +53,7 @@ impl Starting for Heal {
         // With no gate the merge could never land, so nothing is spent on it.
         gates_of(cast, &change)?;
         conflicts::open_all(cast, &mut change).await?;
+        change.conflict_digests = conflicts::digests(cast, &change).await?;
         Ok(Some(change))
     }
 
@@ -126,33 +104,23 @@ impl Starting for Heal {
     }
 }
 
-/// All that must pass on a change, the job's own command first.
+/// All that must pass on a change, the job's own command first. Fails if there is nothing.
 pub fn gates_of(cast: &Cast, change: &Change) -> Result<Vec<Gate>> {
-    let mut gates = Vec::new();
-    if let Some(Job { gate: Some(command), measures_coverage, .. }) = change.job() {
-        gates.push(Gate { command: command.clone(), measures_coverage: *measures_coverage });
-    }
-    gates.extend(cast.project().tasks.gate.iter().map(Gate::new));
-    gates.dedup_by(|a, b| a.command == b.command);
+    let gates = gates_in(cast.project(), change);
     if gates.is_empty() {
         return Err(gate::missing(cast));
     }
     Ok(gates)
 }
 
-/// The tip of the green commits that are kept for this head, and whether an agent wrote them.
-async fn find_kept_commits(cast: &Cast, work: &Work) -> Result<Option<(CommitId, bool)>> {
-    let scm = cast.services().scm().await?;
-    let kept = scm.kept(&refs::green_folder(work.target())).await?;
-    for by_agent in [true, false] {
-        let wanted = refs::green(work.target(), by_agent);
-        if let Some((_, tip)) = kept.iter().find(|(name, _)| *name == wanted)
-            && scm.merge_base(tip, &work.tip).await?.as_ref() == Some(&work.tip)
-        {
-            return Ok(Some((tip.clone(), by_agent)));
-        }
+pub fn gates_in(project: &Project, change: &Change) -> Vec<Gate> {
+    let mut gates = Vec::new();
+    if let Some(Job { gate: Some(command), measures_coverage, .. }) = change.job() {
+        gates.push(Gate { command: command.clone(), measures_coverage: *measures_coverage });
     }
-    Ok(None)
+    gates.extend(project.tasks.gate.iter().map(Gate::new));
+    gates.dedup_by(|a, b| a.command == b.command);
+    gates
 }
 
 /// Whether the commits made so far have turned `gate` green. The job's log in CI is then stale.

@@ -5,6 +5,7 @@ mod checks;
 pub(super) mod off_limits;
 pub(super) mod posts;
 mod pulls;
+mod records;
 mod repairs;
 mod setup;
 #[cfg(test)]
@@ -16,18 +17,20 @@ use pacts::{
     failure::{Failure, Result},
     forge::{BranchHead, Forge, ForgeKind, Pulls},
     heal::{
-        AnswerProgress, HealOutcome, JobSource, Note, Options, Plan, PlannedTask, PullStatus,
-        RepairTask, Reporting, Scope, SkipReason, Statuses, SurveyResult, Surveyed, Surveying,
-        Work,
+        HealOutcome, JobSource, Note, Options, Plan, PlannedTask, PullName, PullStatus, RepairTask,
+        Reporting, Scope, SkipReason, Statuses, SurveyResult, Surveyed, Surveying, Work,
     },
     project::{Project, Task},
     queue::Route,
     scm::Scm,
 };
 
-pub(super) use self::base::fetch_base;
-use super::{Heal, give_up};
-use crate::claim::claim;
+pub(super) use self::base::{destination_of_base, fetch_base, target_of_base};
+use super::{
+    Heal, give_up,
+    record::{self, Record, inbox},
+};
+use crate::{claim::claim, land::hooks};
 
 /// One survey, and the ports that it reads.
 struct Survey<'a> {
@@ -52,9 +55,31 @@ impl Surveying for Heal {
     async fn current_branch(&self, cast: &Cast) -> Result<Scope> {
         let branch = cast.services().scm().await?.current_branch().await?;
         branch.map(Scope::Branch).ok_or_else(|| {
-            Failure::setup("no branch is checked out")
-                .hint("switch to one, or cast `heal.pr --number N`")
+            Failure::setup("no branch is checked out").hint("switch to one, or cast `heal.pr N`")
         })
+    }
+
+    async fn scope_of(
+        &self,
+        cast: &Cast,
+        name: &PullName,
+        forge: Option<ForgeKind>,
+    ) -> Result<Scope> {
+        let (number, url) = match name {
+            PullName::Base => return Ok(Scope::Base),
+            PullName::Number(number) => return Ok(Scope::One(*number)),
+            PullName::Url { number, url } => (*number, url),
+        };
+        let forge = cast.services().forge(forge).await?;
+        let own_url = forge.pull(number).await?.and_then(|pull| pull.url);
+        if !own_url.is_some_and(|own_url| is_same_address(&own_url, url)) {
+            return Err(Failure::setup(format!(
+                "{url} is no open pull request on {}",
+                forge.name()
+            ))
+            .hint("run this in a clone of its repository"));
+        }
+        Ok(Scope::One(number))
     }
 
     async fn fetch_base(&self, cast: &Cast, forge: Option<ForgeKind>) -> Result<BranchHead> {
@@ -97,17 +122,13 @@ impl Surveying for Heal {
             return Err(Failure::setup("this ritual has nothing to hand to workers")
                 .hint("leave --on out, or cast `heal.this` or `heal.mine`"));
         }
-        let subject = match scope {
-            Scope::One(number) => format!("pull request {number}"),
-            _ => "the base".to_owned(),
-        };
+        let subject = claimed_as(scope);
         // The claim comes first, or the survey could be of a head that another cast is replacing.
         let is_claimed = options.plan_only || claim(cast, options.forge, &subject).await?;
 
         let mut survey = read(cast, scope, &options).await?;
         if is_empty(&survey) && !cast.is_child() {
-            return Err(Failure::setup(format!("there is no open {subject} on {}", survey.forge))
-                .hint("`rituals cast heal.mine --plan-only` lists yours"));
+            return Err(not_open(&subject, &survey.forge));
         }
         if options.plan_only || survey.plans.is_empty() {
             return Ok(Surveyed::NoWork(self.planned(survey)));
@@ -119,20 +140,54 @@ impl Surveying for Heal {
         }
 
         self.check_setup(cast, std::slice::from_ref(&plan), &options).await?;
-        let tip = plan.target.head().clone();
-        Ok(Surveyed::NeedsWork(Box::new(Work {
-            options,
-            forge: survey.forge,
-            tasks: tasks_of(&plan),
-            plan,
-            tree: cast.services().scm().await?.tree_of(&tip).await?,
-            tip,
-            by_agent: false,
-            passed: Vec::new(),
-            given_up: Vec::new(),
-            answers: AnswerProgress::default(),
-        })))
+        let work = begin_work(cast, options, survey.forge, plan).await?;
+        Ok(Surveyed::NeedsWork(Box::new(work)))
     }
+}
+
+async fn begin_work(cast: &Cast, options: Options, forge: String, plan: Plan) -> Result<Work> {
+    let scm = cast.services().scm().await?;
+    let tree = scm.tree_of(plan.target.head()).await?;
+    let mut work = Work { tasks: tasks_of(&plan), ..Work::new(options, forge, plan, tree) };
+    if !may_commit(&work.plan) {
+        return Ok(work);
+    }
+    work.has_message_hook = !hooks::for_messages(cast).await?.is_empty();
+    if !record::tries_again(&work.plan.record, &work.options) {
+        for rejection in record::reverted_heals(&*scm, work.target()).await? {
+            if !record::is_rejected(&work.plan.record, &rejection.commit) {
+                work.plan.record.rejections.push(rejection);
+            }
+        }
+    }
+    // It is journaled, so that a resumed cast's `--retry` lifts no rejection that came later.
+    let record = Record::of(cast, &work).await?;
+    if work.options.hint.is_some() || record::tries_again(&work.plan.record, &work.options) {
+        let begin = async { record.update(|record| record::begin_work(record, &work.options)) };
+        cast.medium("record", "another try", (), begin).await?;
+    }
+    Ok(work)
+}
+
+/// The name under which a cast claims the pull request or the base.
+pub(super) fn claimed_as(scope: &Scope) -> String {
+    match scope {
+        Scope::One(number) => format!("pull request {number}"),
+        _ => "the base".to_owned(),
+    }
+}
+
+pub(super) fn not_open(subject: &str, forge: &str) -> Failure {
+    Failure::setup(format!("there is no open {subject} on {forge}"))
+        .hint("`rituals cast heal.mine --plan-only` lists yours")
+}
+
+fn is_same_address(one: &str, other: &str) -> bool {
+    let plain = |url: &str| {
+        let without_scheme = url.split_once("://").map_or(url, |(_, rest)| rest);
+        without_scheme.trim_start_matches("www.").trim_end_matches('/').to_lowercase()
+    };
+    plain(one) == plain(other)
 }
 
 /// The survey as one journaled call, so that a resumed step goes on from the same plans.
@@ -157,10 +212,33 @@ pub(super) async fn read(cast: &Cast, scope: &Scope, options: &Options) -> Resul
                 survey.of_pulls(Pulls { read, ..Pulls::default() }).await?
             }
         };
+        records::consult(cast, options, &mut result).await?;
         give_up::drop_from(cast, options, &mut result).await?;
+        update_inbox(cast, scope, options, &result).await?;
         Ok(result)
     };
     cast.medium("survey", forge.name(), scope, run).await
+}
+
+/// A pull request with a plan gets its entry when that plan has been carried out.
+async fn update_inbox(
+    cast: &Cast,
+    scope: &Scope,
+    options: &Options,
+    survey: &SurveyResult,
+) -> Result<()> {
+    for status in &survey.others {
+        // The survey of a base can give the status of the pull request that repairs it.
+        if *scope != Scope::Base || status.number.is_none() {
+            inbox::update(cast, options, status).await;
+        }
+    }
+    if *scope != Scope::Mine || survey.truncated {
+        return Ok(());
+    }
+    let planned = survey.plans.iter().filter_map(|plan| plan.target.number());
+    let open: Vec<_> = planned.chain(survey.others.iter().filter_map(|it| it.number)).collect();
+    inbox::drop_closed(cast, options, &open).await
 }
 
 fn is_empty(survey: &SurveyResult) -> bool {
@@ -195,6 +273,11 @@ pub(super) fn status_of(plan: &Plan) -> PullStatus {
     // The gate runs on whatever the other tasks make, so it is named only where it is alone.
     if !tasks.is_empty() {
         planned.retain(|task| *task != PlannedTask::RunGate);
+    }
+    if let Some(kept) = plan.record.kept.as_ref().and_then(records::kept_work)
+        && may_commit(plan)
+    {
+        planned.insert(0, PlannedTask::UseKeptWork(kept));
     }
     let notes = planned.into_iter().map(Note::from).chain(plan.notes.clone()).collect();
     let outcome = if tasks.is_empty() { HealOutcome::Waiting } else { HealOutcome::Planned };

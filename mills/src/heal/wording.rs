@@ -1,7 +1,9 @@
 //! Every sentence of a heal's reports. Nothing reads them back.
 
 pub mod cards;
+pub mod holds;
 mod notes;
+pub mod refusals;
 pub mod tables;
 
 use pacts::{
@@ -10,7 +12,7 @@ use pacts::{
     text::headline,
 };
 
-pub use self::notes::{answer_flaw, note, notes};
+pub use self::notes::{answer_flaw, kept_work, message_refused, note, notes};
 
 /// `lint, test (3.12), test (3.13) and 4 more`.
 fn checks(CheckNames(names): &CheckNames) -> String {
@@ -51,6 +53,7 @@ pub fn next_move(next: &Move) -> String {
         Move::Diagnose(Diagnosis::Base) => "find out whether the base fails in the same way",
         Move::Diagnose(Diagnosis::BothSides) => "find out whether both sides of the merge fail",
         Move::Diagnose(Diagnosis::CiLogs) => "read the logs of the red checks",
+        Move::Diagnose(Diagnosis::CommitMessage) => "try the commit's message on the hooks first",
         Move::AutoFix(AutoFixKind::Conflicts) => "try to resolve the conflicts with no agent",
         Move::AutoFix(AutoFixKind::Lockfiles) => "only lockfiles conflict, so run their managers",
         Move::AutoFix(AutoFixKind::Format(_)) => "the output blames formatting, so format",

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use pacts::{
-    land::{Fault, GateFailure},
+    land::{Fault, GateFailure, Symptom},
     process::Exit,
     prompt::Evidence,
     shell::ShellRun,
@@ -110,6 +110,16 @@ fn lacks_a_script_of_the_project(run: &ShellRun) -> bool {
     let Some(missing) = SCRIPT_IS_MISSING.captures(&output) else { return false };
     let path = &missing[1];
     !run.command.contains(path) && !INSTALLED.iter().any(|folder| path.contains(folder))
+}
+
+/// What identifies the failure in some output: the tests that it names, or else every line that
+/// reports a failure. So CI's log and a run here compare as equal, whatever else they print.
+pub fn named_failures(output: &str) -> Symptom {
+    let mut lines = failure_lines(output);
+    if lines.iter().any(|line| symptom::names_a_test(line)) {
+        lines.retain(|line| symptom::names_a_test(line));
+    }
+    symptom::of(&lines)
 }
 
 /// The lines that report the failure, or else the last ones.

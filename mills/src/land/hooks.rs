@@ -16,63 +16,93 @@ const MESSAGE_FILE: &str = ".git/COMMIT_EDITMSG";
 /// `git hook run` cannot give a hook its input before git 2.40.
 const PRE_PUSH: &str = r#"hook=$(git rev-parse --git-path hooks/pre-push); [ ! -x "$hook" ] || "$hook" "$RITUALS_REMOTE" "$RITUALS_REMOTE""#;
 
-pub enum HookRun {
+pub enum MessageVerdict {
     /// With the commit message as the hooks left it.
-    Passed {
-        message: String,
-    },
-    Failed(Box<GateFailure>),
+    Passed(String),
+    Refused(Box<GateFailure>),
 }
 
-/// The hooks that git would run for a commit, of those that the project has.
-pub async fn for_commit(cast: &Cast, is_clean_merge: bool) -> Result<Vec<Hook>> {
-    let first = if is_clean_merge { Hook::PreMergeCommit } else { Hook::PreCommit };
-    let mut hooks = cast.services().scm().await?.hooks().await?;
-    hooks.retain(|hook| [first, Hook::PrepareCommitMsg, Hook::CommitMsg].contains(hook));
-    Ok(hooks)
-}
-
-/// Runs the hooks, and takes what they change into `files`.
-pub async fn run(
+/// Runs the hook that git runs on a commit's files, and takes what it changes into `files`.
+/// Gives its failure.
+pub async fn on_files(
     cast: &Cast,
-    hooks: &[Hook],
-    message: &str,
+    is_clean_merge: bool,
     files: &mut Checkout,
-) -> Result<HookRun> {
-    if hooks.is_empty() {
-        return Ok(HookRun::Passed { message: message.to_owned() });
+) -> Result<Option<GateFailure>> {
+    let hook = if is_clean_merge { Hook::PreMergeCommit } else { Hook::PreCommit };
+    if !cast.services().scm().await?.hooks().await?.contains(&hook) {
+        return Ok(None);
     }
-    let script = script(hooks, files.merging.is_some());
-    let names: Vec<_> = hooks.iter().map(|hook| hook.name()).collect();
-    let name = format!("git hooks: {}", names.join(", "));
-    let place = if files.branch == files.base { "on the base: " } else { "" };
-    let call = gate::shell(cast, &script, files).title(format!("{place}{name}"));
-    let mut run = call.stdin(message).await?;
+    let script = format!("git hook run --ignore-missing {}", hook.name());
+    let run = run(cast, &[hook], &script, "", files).await?;
     if let Some(tree) = &run.tree {
         files.tree = tree.clone();
     }
+    Ok(failure_of(cast, &run))
+}
 
-    // A report shows the hooks' name as the command. If `prepare` failed first, it keeps its own.
-    if run.command == script {
-        run = ShellRun { command: name, ..run };
+/// The project's hooks that read or rewrite a commit's message.
+pub async fn for_messages(cast: &Cast) -> Result<Vec<Hook>> {
+    let mut hooks = cast.services().scm().await?.hooks().await?;
+    hooks.retain(|hook| [Hook::PrepareCommitMsg, Hook::CommitMsg].contains(hook));
+    Ok(hooks)
+}
+
+/// Runs `hooks` on the message of a commit of `files`. As in git, a file that they change is no
+/// part of the commit.
+pub async fn on_message(
+    cast: &Cast,
+    hooks: &[Hook],
+    message: &str,
+    files: &Checkout,
+) -> Result<MessageVerdict> {
+    if hooks.is_empty() {
+        return Ok(MessageVerdict::Passed(message.to_owned()));
     }
-    Ok(match gate::failure_of(cast, &run, false) {
-        Some(failure) => HookRun::Failed(Box::new(GateFailure { fault: Fault::Hook, ..failure })),
-        None => HookRun::Passed { message: run.stdout.text() },
+    let script = message_script(hooks, files.merging.is_some());
+    let run = run(cast, hooks, &script, message, files).await?;
+    Ok(match failure_of(cast, &run) {
+        Some(failure) => MessageVerdict::Refused(Box::new(failure)),
+        None => MessageVerdict::Passed(run.stdout.text()),
     })
 }
 
+async fn run(
+    cast: &Cast,
+    hooks: &[Hook],
+    script: &str,
+    input: &str,
+    files: &Checkout,
+) -> Result<ShellRun> {
+    let names: Vec<_> = hooks.iter().map(|hook| hook.name()).collect();
+    let name = format!("git hooks: {}", names.join(", "));
+    let place = if files.branch == files.base { "on the base: " } else { "" };
+    let call = gate::shell(cast, script, files).title(format!("{place}{name}"));
+    let run = call.stdin(input).await?;
+
+    // A report shows the hooks' name as the command. If `prepare` failed first, it keeps its own.
+    if run.command == script {
+        return Ok(ShellRun { command: name, ..run });
+    }
+    Ok(run)
+}
+
+fn failure_of(cast: &Cast, run: &ShellRun) -> Option<GateFailure> {
+    let failure = gate::failure_of(cast, run, false)?;
+    Some(GateFailure { fault: Fault::Hook, ..failure })
+}
+
 /// Git sends the hooks' output to standard error, so standard output has the message alone.
-fn script(hooks: &[Hook], is_merge: bool) -> String {
-    let source = if is_merge { "merge" } else { "message" };
+fn message_script(hooks: &[Hook], is_merge: bool) -> String {
     let mut commands = vec![format!("cat > {MESSAGE_FILE}")];
     for hook in hooks {
-        let arguments = match hook {
-            Hook::PrepareCommitMsg => format!(" -- {MESSAGE_FILE} {source}"),
-            Hook::CommitMsg => format!(" -- {MESSAGE_FILE}"),
-            Hook::PreCommit | Hook::PreMergeCommit | Hook::PrePush => String::new(),
+        let source = match hook {
+            Hook::PrepareCommitMsg if is_merge => " merge",
+            Hook::PrepareCommitMsg => " message",
+            _ => "",
         };
-        commands.push(format!("git hook run --ignore-missing {}{arguments}", hook.name()));
+        let name = hook.name();
+        commands.push(format!("git hook run --ignore-missing {name} -- {MESSAGE_FILE}{source}"));
     }
     commands.push(format!("git stripspace < {MESSAGE_FILE}"));
     commands.join(" && ")

@@ -22,14 +22,33 @@ pub fn with_healed_commit(message: &str, parent: &CommitId) -> String {
 }
 
 /// Git reads trailers from the last paragraph only, so `trailer` joins any that are there.
-fn add(message: &str, trailer: &str) -> String {
+pub fn add(message: &str, trailer: &str) -> String {
+    match split(message) {
+        (text, Some(trailers)) => format!("{text}\n\n{trailers}\n{trailer}\n"),
+        (text, None) => format!("{text}\n\n{trailer}\n"),
+    }
+}
+
+/// Adds `paragraph` to the body, where it comes before any trailers.
+pub fn with_paragraph(message: &str, paragraph: &str) -> String {
+    match split(message) {
+        (text, Some(trailers)) => format!("{text}\n\n{paragraph}\n\n{trailers}\n"),
+        (text, None) => format!("{text}\n\n{paragraph}\n"),
+    }
+}
+
+/// The subject with the body, and the paragraph of trailers if there is one.
+fn split(message: &str) -> (&str, Option<&str>) {
     let message = message.trim_end();
-    let ends_in_trailers = match message.rsplit_once("\n\n") {
-        Some((_, last_paragraph)) => last_paragraph.lines().all(is_trailer),
-        None => false,
-    };
-    let separator = if ends_in_trailers { "\n" } else { "\n\n" };
-    format!("{message}{separator}{trailer}\n")
+    match message.rsplit_once("\n\n") {
+        Some((text, last)) if last.lines().all(is_trailer) => (text, Some(last)),
+        _ => (message, None),
+    }
+}
+
+/// A heal wrote the message, although the commit may have been rewritten since.
+pub fn is_from_a_heal(message: &str) -> bool {
+    value(message, HEALS).is_some()
 }
 
 fn is_trailer(line: &str) -> bool {
@@ -49,10 +68,17 @@ pub async fn healed_commit(scm: &dyn Scm, commit: &CommitId) -> Result<Option<Co
         return Ok(None);
     };
     let Some(parent) = scm.parents(commit).await?.into_iter().next() else { return Ok(None) };
-    if parent.as_str() == healed && scm.tree_of(commit).await?.as_str() == tree {
+    if scm.tree_of(commit).await?.as_str() != tree {
+        return Ok(None);
+    }
+    if parent.as_str() == healed {
         return Ok(Some(parent));
     }
-    Ok(None)
+    // A merge and the repair that follows it are one heal.
+    match &scm.parents(&parent).await?[..] {
+        [first, _] if first.as_str() == healed => Ok(Some(first.clone())),
+        _ => Ok(None),
+    }
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Job, JobName, StopReason, ThreadItem, Work};
 use crate::{
+    agent::SavedConversation,
     failure::Failure,
     land::{GateFailure, Misformat, Objection, ObjectionKey},
     pool::Checkout,
@@ -24,6 +25,13 @@ pub struct Change {
     pub guarded_tree: TreeId,
     /// The conflicts that `tree` still has.
     pub conflicts: Vec<Conflict>,
+    /// A digest of each conflict that the merge began with.
+    pub conflict_digests: Vec<String>,
+    /// The merge as it first reached the gate and failed. What follows it is a repair.
+    pub resolved_tree: Option<TreeId>,
+    /// The project's hooks have accepted a message for this change.
+    pub has_passing_message: bool,
+    pub conversation: Option<SavedConversation>,
     /// What has happened so far, oldest first. The next move is chosen from it.
     pub history: Vec<HistoryEntry>,
 }
@@ -51,6 +59,10 @@ impl Change {
             guarded_tree: tree.clone(),
             tree,
             conflicts: Vec::new(),
+            conflict_digests: Vec::new(),
+            resolved_tree: None,
+            has_passing_message: false,
+            conversation: None,
             history: Vec::new(),
         }
     }
@@ -139,6 +151,8 @@ pub enum HistoryEntry {
     /// The base was merged in, which removed a part of the failure. This is what is left of it.
     MergedBase(Option<GateFailure>),
     ReadLogs(Vec<LogReading>),
+    /// The project's hooks refuse every message that the commit could have.
+    MessageRefused(GateFailure),
     /// Tools were tried in an agent's place. `helped` has those that changed a file.
     AutoFixed {
         tried: AutoFixKind,
@@ -229,6 +243,8 @@ pub enum Diagnosis {
     BothSides,
     /// What do the logs of the red checks say?
     CiLogs,
+    /// Would the project's hooks accept the commit's message?
+    CommitMessage,
 }
 
 /// A repair that needs no agent.

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Activity, AnswerFlaw, CheckNames, HealOutcome, HoldReason, JobName, MergeReason, PostTask, Tool,
+    Activity, AnswerFlaw, CheckNames, HealOutcome, Hold, JobName, MergeReason, PostTask,
+    RejectedBy, Tool,
 };
 use crate::{
     failure::Failure,
@@ -40,8 +41,13 @@ pub enum Note {
         reason: NotPushedReason,
         kept: KeptWork,
     },
-    /// The branch moved under a first try, whose commits are kept.
-    FirstTryKept(KeptWork),
+    /// The branch moved under a first try, so the heal started again.
+    SecondTry,
+    /// Commits that an earlier cast kept are no longer to be pushed.
+    SetAside {
+        reason: StaleReason,
+        kept: KeptWork,
+    },
     /// The refs that other notes name are in the repository of this worker.
     KeptOnWorker(String),
     /// The address of a pull request that was opened.
@@ -74,6 +80,8 @@ note_from!(
 pub enum PlannedTask {
     Merge(MergeReason),
     RunGate,
+    /// Go on from the green commits that an earlier cast kept.
+    UseKeptWork(KeptWork),
     RerunOrRepair(JobName),
     AddTests(JobName),
     Repair(JobName),
@@ -104,6 +112,8 @@ pub enum Accomplishment {
     LoadedKeptWork {
         by_agent: bool,
     },
+    /// The kept commits were made again on a head that has moved.
+    CarriedOver,
     GatePassed,
     /// To a forge, whose CI may not have reported on `commit` yet.
     Pushed {
@@ -153,6 +163,8 @@ pub enum AllClear {
     NothingIsDue,
     AlreadyReviewed,
     NoChanges,
+    /// What `accept` was to push is on the branch.
+    AlreadyPushed,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -208,6 +220,34 @@ pub enum WaitReason {
     /// An open pull request already repairs this base.
     RepairIsOpen(Branch),
     CiTookTooLong,
+    /// Green commits are kept, and nothing calls for pushing them now.
+    WorkIsKept(KeptWork),
+    /// The user has just rejected this work.
+    Rejected(KeptWork),
+    /// The user's hint is stored for the next cast.
+    HintIsStored,
+    /// This commit reverts the last push.
+    Reverted(CommitId),
+    /// The branch is back at `to`, without the last push.
+    MovedBack {
+        to: CommitId,
+        kept: KeptWork,
+    },
+    AlreadyTakenBack,
+}
+
+/// Why kept commits cannot be pushed as they are.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StaleReason {
+    /// These files conflict with what has been pushed since.
+    Conflicts(Vec<String>),
+    /// A hook, the guard or the gate refuses the commits now.
+    NotGreen(Option<FailureSummary>),
+    BaseChanged,
+    NotNeeded,
+    /// The user has given a hint, so the work is done again.
+    NewHint,
 }
 
 /// Why a pull request is left alone.
@@ -254,6 +294,9 @@ pub enum BlockReason {
     PullNotOpened(Branch, Failure),
     /// A change that was given up could not be kept under a ref.
     NotKept(TreeId, Failure),
+    /// An agent asked this in an earlier cast, and has had no answer.
+    NeedsYou(String),
+    CannotAccept(StaleReason, KeptWork),
     StillRedAfter {
         rounds: usize,
     },
@@ -304,6 +347,11 @@ pub enum StopReason {
     /// The job is red in CI and passes here, and the agent saw nothing to change.
     NothingToChange(JobName),
     InvalidAnswers(Vec<AnswerFlaw>),
+    /// The agent's question.
+    NeedsYou(String),
+    /// The user has said no to this commit, which was for the same problem.
+    Rejected(CommitId, RejectedBy),
+    MessageRefused(FailureSummary),
 }
 
 /// What a report shows of a [`GateFailure`].
@@ -342,8 +390,10 @@ pub struct StoredReport {
 pub enum NotPushedReason {
     /// The commits are green, and a person should decide about them.
     Held {
-        reason: HoldReason,
-        user_said_no: bool,
+        holds: Vec<Hold>,
+        /// `None` for the base.
+        number: Option<PullNumber>,
+        account: String,
     },
     Skipped(SkipReason),
     HookRefused(FailureSummary),

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Note, PullStatus};
+use super::{Note, PullRecord, PullStatus};
 use crate::{
     forge::{Check, ForgeKind, Pull, PullNumber},
     project::Task,
@@ -22,11 +22,28 @@ pub enum Scope {
     Base,
 }
 
-/// A heal's flags, with the config filled in.
+/// A pull request or the base, as the user has named it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PullName {
+    Number(PullNumber),
+    /// `url` ends with the number. It may be of another repository.
+    Url {
+        number: PullNumber,
+        url: String,
+    },
+    Base,
+}
+
+/// A heal's flags, with the config filled in.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Options {
     pub plan_only: bool,
     pub no_push: bool,
+    /// Hold every change.
+    pub ask: bool,
+    /// The user's words for the agent.
+    pub hint: Option<String>,
     /// Take nothing from the memory of earlier casts.
     pub retry: bool,
     /// Agent attempts for each conflict or failure.
@@ -86,6 +103,8 @@ pub struct Plan {
     pub posts: Vec<PostTask>,
     /// What the survey found that no task will change.
     pub notes: Vec<Note>,
+    /// What earlier casts have left, as the survey found it.
+    pub record: Box<PullRecord>,
 }
 
 /// What is being healed.
@@ -108,6 +127,10 @@ impl Target {
 
     pub fn number(&self) -> Option<PullNumber> {
         self.pull().map(|pull| pull.number)
+    }
+
+    pub fn scope(&self) -> Scope {
+        self.number().map_or(Scope::Base, Scope::One)
     }
 
     /// The branch that is pushed to.

@@ -10,7 +10,7 @@ use crate::{
     agent::SavedConversation,
     failure::Result,
     forge::PullNumber,
-    land::{Gate, Objection, Symptom},
+    land::{Gate, ObjectionKey, Symptom},
     scm::{Branch, CommitId},
 };
 
@@ -43,9 +43,14 @@ pub struct PullRecord {
     pub kept: Option<KeptCommits>,
     /// The latest pushes, oldest first.
     pub pushes: Vec<HealPush>,
+    /// The head on which `pushes` were last looked for. A survey looks again once it has moved.
+    pub checked_head: Option<CommitId>,
     /// The commits to which the user has said no, oldest first.
     pub rejections: Vec<Rejection>,
     pub hint: Option<Hint>,
+    pub question: Option<OpenQuestion>,
+    /// The agent's closing reply on the last change that was given up.
+    pub last_reply: Option<String>,
     /// The latest work that is not pushed, green or not. `rituals take` opens it.
     pub attempt: Option<KeptAttempt>,
     /// Present while the pull request waits for the user.
@@ -74,8 +79,9 @@ pub struct HealCommit {
     /// The commit of the base that it merges in, if it is a merge.
     pub merges: Option<CommitId>,
     pub by_agent: bool,
-    /// Its message, without our trailers.
+    /// Its message, as it was given to the project's hooks.
     pub message: String,
+    pub is_signed_off: bool,
     /// The agent's account of what it did.
     pub account: String,
     /// What it was made for.
@@ -83,7 +89,7 @@ pub struct HealCommit {
     /// The commands that passed on it. None did on a merge whose repair is the next commit.
     pub gates: Vec<Gate>,
     /// The guard's objections to it that the user has overruled.
-    pub accepted: Vec<Objection>,
+    pub accepted: Vec<ObjectionKey>,
 }
 
 /// What a change set out to cure. It is the same on any head that has the same trouble.
@@ -94,8 +100,10 @@ pub struct Problem {
     pub conflicts: Vec<String>,
     /// The base had to be merged in, with no conflict.
     pub clean_merge: bool,
-    /// The failures that were seen, here or in CI's logs.
-    pub failures: Vec<Symptom>,
+    /// The failure that was seen here.
+    pub failure: Option<Symptom>,
+    /// What CI's logs showed, if nothing failed here.
+    pub ci_failures: Vec<Symptom>,
     /// A digest of each review thread.
     pub threads: Vec<String>,
 }
@@ -145,6 +153,14 @@ pub enum HintState {
     Done,
 }
 
+/// What an agent has asked. No repair is tried until the user gives a hint or moves the branch.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OpenQuestion {
+    pub text: String,
+    /// The commit on which the agent worked.
+    pub head: CommitId,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct KeptAttempt {
     /// Its name under `refs/rituals/`.
@@ -179,6 +195,8 @@ pub enum HoldReason {
     SignOff,
     /// It brings back a change to which the user has said no.
     RejectedBefore,
+    /// The project's `commit-msg` hook has refused every message that was tried.
+    MessageRefused,
 }
 
 /// One line of `rituals inbox`. It holds words and not notes, so that any release can show it.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Note, Target};
+use super::{Hold, Note, Target};
 use crate::{
     budget::Usd,
     forge::{Pull, PullNumber},
@@ -24,6 +24,8 @@ pub struct PullStatus {
     pub tasks: Vec<Task>,
     pub outcome: HealOutcome,
     pub notes: Vec<Note>,
+    /// The agent's account of what it did.
+    pub summary: String,
 }
 
 impl PullStatus {
@@ -36,6 +38,7 @@ impl PullStatus {
             tasks: Vec::new(),
             outcome,
             notes,
+            summary: String::new(),
         }
     }
 
@@ -50,6 +53,7 @@ impl PullStatus {
                 tasks: Vec::new(),
                 outcome,
                 notes,
+                summary: String::new(),
             },
         }
     }
@@ -102,4 +106,9 @@ pub struct ReportRow {
     pub tasks: Vec<Task>,
     pub outcome: HealOutcome,
     pub note: String,
+    /// Why green commits wait for the user.
+    #[serde(default)]
+    pub held: Vec<Hold>,
+    #[serde(default)]
+    pub summary: String,
 }

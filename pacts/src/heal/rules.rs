@@ -4,8 +4,8 @@
 use async_trait::async_trait;
 
 use super::{
-    AfterStage, AutoFixKind, Change, CiState, CiWait, Diagnosis, Examined, HealReport, Job,
-    KeptWork, Move, Options, Plan, PostTask, PullStatus, RepairTask, ReviewDraft, ReviewRequest,
+    AfterStage, AutoFixKind, Change, CiState, CiWait, Diagnosis, Examined, HealReport, Job, Move,
+    Options, Plan, PostTask, PullName, PullStatus, RepairTask, ReviewDraft, ReviewRequest,
     ReviewResult, ReviewSubject, Schedule, Scope, Statuses, StopReason, SurveyResult, ThreadItem,
     Work,
 };
@@ -13,7 +13,7 @@ use crate::{
     cast::Cast,
     child::Child,
     failure::{Failure, Result},
-    forge::{BranchHead, ForgeKind, Pull, PullNumber, Thread},
+    forge::{BranchHead, ForgeKind, Pull, Thread},
 };
 
 /// All the rules of a heal.
@@ -21,6 +21,7 @@ pub trait HealRules:
     Surveying
     + Scheduling
     + Waiting
+    + LoadingKeptWork
     + Starting
     + Judging
     + Diagnosing
@@ -36,6 +37,8 @@ pub trait HealRules:
     + Answering
     + Replying
     + Reporting
+    + Choosing
+    + Undoing
     + Send
     + Sync
 {
@@ -46,6 +49,14 @@ pub trait HealRules:
 pub trait Surveying {
     /// The scope of the branch that the user has checked out.
     async fn current_branch(&self, cast: &Cast) -> Result<Scope>;
+
+    /// Fails for the address of another repository's pull request.
+    async fn scope_of(
+        &self,
+        cast: &Cast,
+        name: &PullName,
+        forge: Option<ForgeKind>,
+    ) -> Result<Scope>;
 
     /// The configured base, or else the default branch, with its head fetched.
     async fn fetch_base(&self, cast: &Cast, forge: Option<ForgeKind>) -> Result<BranchHead>;
@@ -107,12 +118,16 @@ pub trait Waiting {
     fn statuses_so_far(&self, wait: &CiWait) -> Statuses;
 }
 
+/// `kept`: green commits that an earlier cast did not push.
+#[async_trait]
+pub trait LoadingKeptWork {
+    /// Goes on from those commits if they still pass, on a new head too, or else sets them aside.
+    async fn load_kept_work(&self, cast: &Cast, work: Work) -> Result<Work>;
+}
+
 /// `start`: the beginning of each repair task.
 #[async_trait]
 pub trait Starting {
-    /// Goes on from green commits that an earlier cast made on this head and did not push.
-    async fn load_kept_work(&self, cast: &Cast, work: Work) -> Result<Work>;
-
     /// Takes the next task off the plan, passing over those that an earlier cast gave up on.
     async fn next_repair(&self, cast: &Cast, work: &mut Work) -> Result<Option<RepairTask>>;
 
@@ -185,7 +200,9 @@ pub enum Published {
     /// The repair of a base is on its new branch.
     NeedsPull(Work),
     /// Somebody else pushed meanwhile, so the heal starts again. The commits are kept.
-    HeadMoved { number: PullNumber, options: Options, kept: KeptWork },
+    HeadMoved(Work),
+    /// The user has rejected the commits with a hint, so the heal starts again.
+    Hinted(Work),
 }
 
 /// `post`: the order of the tasks that post.
@@ -261,14 +278,37 @@ pub trait Replying {
     async fn post_replies(&self, cast: &Cast, work: &mut Work) -> Result<bool>;
 }
 
+/// `choice`: the user's yes or no to work that is kept.
+#[async_trait]
+pub trait Choosing {
+    /// Pushes the kept commits, with no agent call.
+    async fn accept(&self, cast: &Cast, scope: &Scope, options: Options) -> Result<Accepted>;
+
+    /// Drops the kept commits for good, and stores the hint that `options` has.
+    async fn reject(&self, cast: &Cast, scope: &Scope, options: Options) -> Result<Statuses>;
+}
+
+pub struct Accepted {
+    pub statuses: Statuses,
+    pub is_pushed: bool,
+}
+
+/// `undo`: taking back the last push.
+#[async_trait]
+pub trait Undoing {
+    async fn undo(&self, cast: &Cast, scope: &Scope, options: Options) -> Result<Statuses>;
+}
+
 /// `report`: the plan and the result.
+#[async_trait]
 pub trait Reporting {
     fn show_plan(&self, cast: &Cast, survey: &SurveyResult);
 
     /// How the pull requests stand when nothing is done about their plans.
     fn planned(&self, survey: SurveyResult) -> Statuses;
 
-    fn status_of(&self, work: Work) -> Statuses;
+    /// How the pull request stands at the end of its work. The inbox is brought up to date with it.
+    async fn status_after(&self, cast: &Cast, work: Work) -> Statuses;
 
     /// Prints the report, and gives the result.
     fn report(&self, cast: &Cast, statuses: Statuses) -> HealReport;

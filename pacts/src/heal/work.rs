@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Activity, BlockReason, Note, Options, Plan, Target, ThreadItem};
+use super::{Activity, BlockReason, HealCommit, Hold, Note, Options, Plan, Target, ThreadItem};
 use crate::{
     failure::Failure,
     land::{PassedGate, Symptom},
@@ -24,8 +24,14 @@ pub struct Work {
     pub tip: CommitId,
     /// The tree of `tip`.
     pub tree: TreeId,
-    /// An agent wrote some of the commits that are not pushed yet.
-    pub by_agent: bool,
+    /// The commits from the pull request's head to `tip`, oldest first.
+    pub commits: Vec<HealCommit>,
+    /// What is known against pushing those commits. The flags and the forge may add to it.
+    pub holds: Vec<Hold>,
+    /// The agent's account of each change.
+    pub accounts: Vec<String>,
+    /// The project has a hook that may refuse a commit's message.
+    pub has_message_hook: bool,
     /// The gates that have passed in this cast.
     pub passed: Vec<PassedGate>,
     /// The failures that this cast has given up on.
@@ -34,6 +40,30 @@ pub struct Work {
 }
 
 impl Work {
+    /// The work before anything is done. `tree` is that of the target's head.
+    pub fn new(options: Options, forge: String, plan: Plan, tree: TreeId) -> Self {
+        Self {
+            options,
+            forge,
+            tip: plan.target.head().clone(),
+            plan,
+            tasks: Vec::new(),
+            tree,
+            commits: Vec::new(),
+            holds: Vec::new(),
+            accounts: Vec::new(),
+            has_message_hook: false,
+            passed: Vec::new(),
+            given_up: Vec::new(),
+            answers: AnswerProgress::default(),
+        }
+    }
+
+    /// An agent wrote some of the commits that are not pushed yet.
+    pub fn is_by_agent(&self) -> bool {
+        self.commits.iter().any(|commit| commit.by_agent)
+    }
+
     pub fn target(&self) -> &Target {
         &self.plan.target
     }

@@ -8,6 +8,8 @@ use pacts::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::cli::values;
+
 #[derive(Clone, clap::Args, Serialize, Deserialize)]
 pub struct Flags {
     /// Say what would be done, and do none of it
@@ -18,7 +20,19 @@ pub struct Flags {
     #[arg(long)]
     no_push: bool,
 
-    /// Try again what an earlier cast gave up on, and run again what it saw pass
+    /// Hold every change for your yes
+    #[arg(long)]
+    ask: bool,
+
+    /// Take the plan without asking. Nothing that is held is accepted
+    #[arg(long)]
+    yes: bool,
+
+    /// Your words for the agent. What was rejected or given up is tried again
+    #[arg(long, value_name = "TEXT", value_parser = values::hint, allow_hyphen_values = true)]
+    hint: Option<String>,
+
+    /// Try again what was rejected or given up, and run again what an earlier cast saw pass
     #[arg(long)]
     retry: bool,
 
@@ -62,11 +76,17 @@ impl Flags {
         Self { follow: true, ..self }
     }
 
+    pub(super) fn takes_the_plan(&self) -> bool {
+        self.yes
+    }
+
     pub(super) fn into_options(self, cast: &Cast) -> Options {
         let configured = &cast.project().heal.tasks;
         Options {
             plan_only: self.plan_only,
             no_push: self.no_push,
+            ask: self.ask,
+            hint: self.hint,
             retry: self.retry,
             bound: self.bound,
             tasks_were_chosen: !self.tasks.is_empty() || *configured != Task::DEFAULT,
@@ -90,6 +110,10 @@ pub(super) fn for_child(options: &Options, number: PullNumber) -> Vec<String> {
         format!("--retry={}", options.retry),
         format!("--follow={}", options.move_local_branch),
     ];
+    if options.ask {
+        flags.push("--ask=true".to_owned());
+    }
+    flags.extend(options.hint.iter().map(|hint| format!("--hint={hint}")));
     if options.tasks_were_chosen {
         flags.extend(options.tasks.iter().map(|task| format!("--tasks={task}")));
     }

@@ -41,6 +41,7 @@ impl Step for Muster {
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         let heal = cast.services().heal();
+        let asks = self.whose == Whose::Mine && cast.attended() && !self.flags.takes_the_plan();
         let options = self.flags.into_options(cast);
         let scope = match self.whose {
             Whose::Mine => Scope::Mine,
@@ -56,7 +57,7 @@ impl Step for Muster {
             heal.show_plan(cast, &survey);
         }
         let schedule = heal.schedule(options, survey, self.wait);
-        if has_work && self.whose == Whose::Mine && cast.attended() {
+        if has_work && asks {
             return next(Confirm(schedule));
         }
         next(Summon(schedule))

@@ -35,7 +35,7 @@ impl Step for NextPost {
             // Replies that an earlier round or cast has kept go out before any new round.
             Some(PostTask::Answer(_)) => next(PostReplies(work)),
             Some(PostTask::Guide) => next(WriteGuide(work)),
-            None => next(Conclude(heal.status_of(work))),
+            None => next(Conclude(heal.status_after(cast, work).await)),
         }
     }
 }

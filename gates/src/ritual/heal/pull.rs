@@ -4,8 +4,8 @@ use pacts::{
     cast::Cast,
     failure::Failure,
     heal::{
-        Activity, BlockReason, Change, HealOutcome, HealReport, Job, KeptWork, Note, Options,
-        Published, RepairTask, Scope, Statuses, Surveyed, Work,
+        Activity, BlockReason, Change, HealOutcome, HealReport, Job, Note, Options, Published,
+        PullName, RepairTask, Scope, Statuses, Surveyed, Work,
     },
     step::{Done, Outcome, Step, done, gave_up, next},
 };
@@ -20,29 +20,34 @@ use super::{
 /// Finds out what one pull request, or the base, needs.
 #[derive(Serialize, Deserialize)]
 pub enum Survey {
-    FirstTry(Scope, Flags),
+    FirstTry(PullName, Flags),
     /// Somebody pushed during the first try, whose commits are kept.
-    SecondTry(Scope, Options, KeptWork),
+    SecondTry(Scope, Options),
+    /// The user has rejected the commits, and has said what to do instead.
+    WithHint(Scope, Options),
 }
 
 impl Step for Survey {
     type Exits = (LoadKeptWork, Conclude);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
-        let (scope, options, first_try) = match self {
-            Self::FirstTry(scope, flags) => (scope, flags.into_options(cast), None),
-            Self::SecondTry(scope, options, kept) => {
-                (scope, options, Some(Note::FirstTryKept(kept)))
+        let heal = cast.services().heal();
+        let (scope, options, note) = match self {
+            Self::FirstTry(name, flags) => {
+                let options = flags.into_options(cast);
+                (heal.scope_of(cast, &name, options.forge).await?, options, None)
             }
+            Self::SecondTry(scope, options) => (scope, options, Some(Note::SecondTry)),
+            Self::WithHint(scope, options) => (scope, options, None),
         };
-        match cast.services().heal().survey_one(cast, &scope, options).await? {
+        match heal.survey_one(cast, &scope, options).await? {
             Surveyed::NeedsWork(mut work) => {
-                work.plan.notes.extend(first_try);
+                work.plan.notes.extend(note);
                 next(LoadKeptWork(*work))
             }
             Surveyed::NoWork(mut statuses) => {
                 if let Some(status) = statuses.pulls.first_mut() {
-                    status.notes.extend(first_try);
+                    status.notes.extend(note);
                 }
                 next(Conclude(statuses))
             }
@@ -50,7 +55,7 @@ impl Step for Survey {
     }
 }
 
-/// Goes on from green commits that an earlier cast made on this head and did not push.
+/// Goes on from green commits that an earlier cast did not push.
 #[derive(Serialize, Deserialize)]
 pub struct LoadKeptWork(pub Work);
 
@@ -150,9 +155,10 @@ impl Step for Publish {
         match cast.services().heal().publish(cast, self.0).await? {
             Published::Finished(work) => next(NextPost(work)),
             Published::NeedsPull(work) => next(OpenPull(work)),
-            Published::HeadMoved { number, options, kept } => {
-                next(Survey::SecondTry(Scope::One(number), options, kept))
+            Published::HeadMoved(work) => {
+                next(Survey::SecondTry(work.target().scope(), work.options))
             }
+            Published::Hinted(work) => next(Survey::WithHint(work.target().scope(), work.options)),
         }
     }
 

@@ -3,14 +3,17 @@
 use pacts::{
     cast::Cast,
     failure::Result,
-    heal::Change,
+    heal::{Change, HealCommit},
     memory::MemoryKey,
     scm::{Scm, TreeId},
 };
 use serde::{Deserialize, Serialize};
 
 use super::{exact_text, marked_files, markers::ConflictedText};
-use crate::{heal::conflicts::manager_of, specs};
+use crate::{
+    heal::{conflicts::manager_of, patch},
+    specs,
+};
 
 /// A whole file, since a resolution often reaches outside the markers.
 #[derive(Serialize, Deserialize)]
@@ -42,11 +45,38 @@ pub async fn apply(cast: &Cast, change: &Change) -> Result<TreeId> {
     scm.with_texts(&change.tree, &texts).await
 }
 
-/// Remembers how a change that has landed resolves its conflicts.
-pub async fn save(cast: &Cast, change: &Change) -> Result<()> {
-    let Some(merge) = change.merge() else { return Ok(()) };
+/// Remembers how an agent has resolved the conflicts of a merge that is pushed.
+pub async fn save(cast: &Cast, commit: &HealCommit) -> Result<()> {
+    for (key, saved) in resolutions_in(cast, commit).await? {
+        cast.services().memory().remember(&key, &saved);
+    }
+    Ok(())
+}
+
+/// Forgets the resolutions of a merge that the user does not want.
+pub async fn forget(cast: &Cast, commit: &HealCommit) -> Result<()> {
+    for (key, _) in resolutions_in(cast, commit).await? {
+        cast.services().memory().forget(&key);
+    }
+    Ok(())
+}
+
+async fn resolutions_in(
+    cast: &Cast,
+    commit: &HealCommit,
+) -> Result<Vec<(MemoryKey, SavedResolution)>> {
+    let mut resolutions = Vec::new();
     let scm = cast.services().scm().await?;
-    for file in scm.changes(&merge.tree, &change.tree, &merge.conflicts).await? {
+    let Some(base) = &commit.merges else { return Ok(resolutions) };
+    if !commit.by_agent || !patch::is_available(&*scm, &commit.id).await? {
+        return Ok(resolutions);
+    }
+    let merge = scm.merge(&commit.parent, base).await?;
+    if merge.conflicts.is_empty() {
+        return Ok(resolutions);
+    }
+    let tree = scm.tree_of(&commit.id).await?;
+    for file in scm.changes(&merge.tree, &tree, &merge.conflicts).await? {
         let Some(conflicted) = exact_text(&file.before).and_then(ConflictedText::read) else {
             continue;
         };
@@ -57,8 +87,8 @@ pub async fn save(cast: &Cast, change: &Change) -> Result<()> {
         if is_worth_saving {
             let key = key(&*scm, &file.path, &conflicted)?;
             let saved = SavedResolution { conflicted: conflicted.text, resolved: resolved.into() };
-            cast.services().memory().remember(&key, &saved);
+            resolutions.push((key, saved));
         }
     }
-    Ok(())
+    Ok(resolutions)
 }

@@ -15,8 +15,14 @@ use pacts::{
     text::count,
 };
 
-use super::{as_post, ask_reader, diff, may_take, pull_of};
-use crate::heal::{Heal, history::History, prompts::posts, repair, wording::cards};
+use super::{as_post, ask_reader, diff, may_take};
+use crate::heal::{
+    Heal,
+    history::History,
+    prompts::{intent::Intent, posts},
+    repair,
+    wording::cards,
+};
 
 #[async_trait]
 impl Answering for Heal {
@@ -28,7 +34,7 @@ impl Answering for Heal {
     ) -> Result<Vec<ThreadItem>> {
         let checkout = work.checkout();
         let diff = diff(cast, &checkout, None, &[]).await?;
-        let prompt = posts::triage(pull_of(work)?, &diff, threads);
+        let prompt = Intent::read(cast, work).await?.add_to(posts::triage(&diff, threads));
         let title = format!("triage {}", count(threads.len(), "thread"));
         let call = || cast.coding(prompt.clone()).title(&title).job(AgentJob::Plan).on(&checkout);
         let cards = ask_reader(call, |cards: &Cards| missing_card(cards, threads.len())).await?;
@@ -59,14 +65,16 @@ impl Answering for Heal {
     }
 
     async fn respond(&self, cast: &Cast, mut change: Change) -> Result<Change> {
-        let may_edit = change.threads().iter().any(|item| allows(&item.decision, Action::Fix));
+        let may_edit = may_edit(&change);
         let title = format!("answer {}", count(change.threads().len(), "thread"));
-        let mut call = repair::call(cast, &change, title, posts::answer(cast.project(), &change));
+        let prompt = posts::answer(cast.project(), &change);
+        let mut call = repair::call(cast, &change, title, prompt).await?;
         if !may_edit {
             call = call.read_only();
         }
         let Typed { value: responses, reply } = call.output::<Responses>().await?;
 
+        change.conversation = reply.saved_conversation;
         let before = change.tree.clone();
         if may_edit && let Some(tree) = reply.tree {
             change.tree = tree;
@@ -129,6 +137,10 @@ fn decision(text: &str) -> Decision {
         "file" => Decision::Take(Action::File),
         _ => Decision::Instruction(text.to_owned()),
     }
+}
+
+pub fn may_edit(change: &Change) -> bool {
+    change.threads().iter().any(|item| allows(&item.decision, Action::Fix))
 }
 
 fn allows(decision: &Decision, action: Action) -> bool {

@@ -16,7 +16,7 @@ use tracing::debug;
 
 use super::{add_label, may_answer, may_take, pull_of};
 use crate::{
-    heal::{Heal, labels, outcome, refs, wording},
+    heal::{Heal, labels, outcome, record, refs, wording},
     specs,
 };
 
@@ -63,7 +63,7 @@ impl PickingThreads for Heal {
 }
 
 /// A digest of all that has been said in the thread.
-fn state_of(thread: &Thread) -> String {
+pub fn state_of(thread: &Thread) -> String {
     digest(thread.comments.iter().flat_map(|comment| [comment.id.as_str(), comment.body.as_str()]))
 }
 
@@ -84,11 +84,16 @@ fn next_batch(
     if answers.rounds >= specs::ANSWER_ROUNDS || answers.failure.is_some() || is_gate_red {
         return Vec::new();
     }
+    let was_rejected = |state: &String| {
+        let mut standing = work.plan.record.rejections.iter().filter(|no| !no.is_lifted);
+        standing.any(|no| no.commit.problem.threads.contains(state))
+    };
     let is_due = |thread: &&Thread| {
         let state = state_of(thread);
         may_take(settings, thread, attended)
             && !answers.taken.contains(&state)
-            && (attended || !parked.contains(&state))
+            && !was_rejected(&state)
+            && (attended || record::has_new_hint(&work.plan.record) || !parked.contains(&state))
     };
     waiting.iter().filter(is_due).take(work.options.batch as usize).cloned().collect()
 }

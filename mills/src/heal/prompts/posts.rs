@@ -1,17 +1,17 @@
 //! What an agent is told when it reviews, sorts threads, answers them or writes a guide.
 
 use pacts::{
-    forge::{Discussion, Pull, Thread},
+    forge::{Discussion, Thread},
     heal::{Action, Change, Decision, ReviewScope, Skill, TalkSettings, ThreadItem},
     project::Project,
     prompt::{Evidence, Prompt},
     text::{count, flat, headline},
 };
 
-use super::{diff, paragraphs, with_terms};
+use super::{diff, paragraphs, terms};
 use crate::{
     fence::as_seen,
-    heal::{history::History, wording},
+    heal::{history::History, post::answer::may_edit, wording},
     land::objections,
     specs,
 };
@@ -69,9 +69,8 @@ pub fn guide(settings: &TalkSettings, input: &ReviewInput) -> Prompt {
 }
 
 /// Threads go by their number, from 1.
-pub fn triage(pull: &Pull, changes: &str, threads: &[Thread]) -> Prompt {
+pub fn triage(changes: &str, threads: &[Thread]) -> Prompt {
     let mut prompt = Prompt::from(TRIAGE.trim_end())
-        .evidence(Evidence::text("The pull request", &pull.title))
         .evidence(Evidence::text("Its diff", diff::for_reader(changes, specs::DIFF_BYTES / 4)));
     for (thread, number) in threads.iter().zip(1..) {
         prompt.evidence.extend(comments(number, thread));
@@ -94,7 +93,10 @@ pub fn answer(project: &Project, change: &Change) -> Prompt {
         );
     }
 
-    let mut prompt = with_terms(project, parts, None);
+    if may_edit(change) {
+        parts.extend(terms(project, change));
+    }
+    let mut prompt = Prompt::from(paragraphs(&parts));
     for ThreadItem { thread, card, .. } in change.threads() {
         prompt.evidence.extend(comments(card.thread, thread));
         prompt.evidence.push(Evidence::text(

@@ -12,19 +12,14 @@ use pacts::{
     text::headline,
 };
 
-use super::{has_pre_push_hook, not_pushed, run_pre_push_hook};
-use crate::heal::{outcome, prompts, refs, survey::fetch_base, wording};
+use super::not_pushed;
+use crate::heal::{outcome, record::Record, refs, report, survey::fetch_base, wording};
 
 pub async fn push_new_branch(cast: &Cast, work: Work) -> Result<Published> {
     let skipped =
         |work, reason| Published::Finished(not_pushed(work, NotPushedReason::Skipped(reason)));
     if was_repaired_by_somebody_else(cast, &work).await? {
         return Ok(skipped(work, SkipReason::BaseWasRepaired));
-    }
-    if has_pre_push_hook(cast, &work).await?
-        && let Some(refusal) = run_pre_push_hook(cast, &work).await?
-    {
-        return Ok(Published::Finished(not_pushed(work, refusal)));
     }
 
     let scm = cast.services().scm().await?;
@@ -57,7 +52,7 @@ pub async fn open_pull(cast: &Cast, work: Work) -> Result<Statuses> {
     notes.retain(|note| !matches!(note, Note::Ci(_)));
     let new = NewPull {
         marker: Marker::Key(MarkerKey::of(["repair", target.head().as_str()])),
-        title: Post::new(&prompts::title(target), services.secrets()),
+        title: Post::new(&title_of(&work), services.secrets()),
         body: Post::new(&description(&work, &notes), services.secrets()),
         branch: target.branch().clone(),
         base: target.base().clone(),
@@ -69,7 +64,11 @@ pub async fn open_pull(cast: &Cast, work: Work) -> Result<Statuses> {
     // The green ref goes only now: until there is a pull request, a later cast goes on from it.
     let scm = services.scm().await?;
     scm.keep(&refs::offered(target.head()), &work.tip).await?;
-    scm.forget(&refs::green(target, work.by_agent)).await?;
+    Record::open(cast, work.options.forge, Some(opened.number))
+        .await?
+        .add_push(&work.commits)
+        .await?;
+    Record::of(cast, &work).await?.drop_kept_commits().await?;
 
     notes.push(if opened.closed {
         SkipReason::RepairWasClosed(None).into()
@@ -91,8 +90,17 @@ pub async fn open_pull(cast: &Cast, work: Work) -> Result<Statuses> {
         tasks: work.tasks,
         outcome,
         notes,
+        summary: report::summary(&work.accounts),
     };
     Ok(Statuses { forge: work.forge, pulls: vec![status] })
+}
+
+/// One commit's subject says what the pull request does, in the project's style.
+fn title_of(work: &Work) -> String {
+    match &work.commits[..] {
+        [only] => only.message.lines().next().unwrap_or_default().to_owned(),
+        _ => format!("Make the checks pass on {}", work.target().base()),
+    }
 }
 
 fn description(work: &Work, notes: &[Note]) -> String {
@@ -102,6 +110,10 @@ fn description(work: &Work, notes: &[Note]) -> String {
         target.base(),
         target.head()
     );
+    let account = report::summary(&work.accounts);
+    if !account.is_empty() {
+        text += &format!("{account}\n\n");
+    }
     let (done, left): (Vec<_>, Vec<_>) = notes.iter().partition(|it| matches!(it, Note::Did(_)));
     for note in done {
         text += &format!("- {}\n", wording::note(note));

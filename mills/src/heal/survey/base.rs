@@ -33,6 +33,21 @@ pub async fn fetch_base(forge: &dyn Forge, scm: &dyn Scm, project: &Project) -> 
     Ok(base)
 }
 
+pub fn target_of_base(base: &BranchHead, project: &Project) -> Target {
+    Target::Base {
+        base: base.branch.clone(),
+        head: base.head.clone(),
+        fix_branch: project.heal.fix_branch.of(&base.head),
+    }
+}
+
+pub fn destination_of_base(forge: &dyn Forge) -> Destination {
+    match forge.remote() {
+        Some(remote) => Destination::Remote(remote.to_owned()),
+        None => Destination::Local,
+    }
+}
+
 impl Survey<'_> {
     pub(super) async fn of_base(&self) -> Result<SurveyResult> {
         let base = fetch_base(self.forge, self.scm, self.project).await?;
@@ -63,15 +78,9 @@ impl Survey<'_> {
         let mut jobs = self.jobs(&summary.red);
         jobs.retain(|job| !job.measures_coverage);
         Plan {
-            target: Target::Base {
-                base: base.branch.clone(),
-                head: base.head.clone(),
-                fix_branch: self.project.heal.fix_branch.of(&base.head),
-            },
-            destination: match self.forge.remote() {
-                Some(remote) => Destination::Remote(remote.to_owned()),
-                None => Destination::Local,
-            },
+            target: target_of_base(base, self.project),
+            destination: destination_of_base(self.forge),
+            record: Box::default(),
             repairs: jobs.into_iter().map(RepairTask::Job).collect(),
             posts: Vec::new(),
             notes: if self.has_ci() { summary.notes() } else { Vec::new() },

@@ -206,6 +206,7 @@ fn unreadable_status(pull: Unreadable) -> PullStatus {
         tasks: Vec::new(),
         outcome: HealOutcome::Blocked,
         notes: vec![BlockReason::Unreadable(pull.why).into()],
+        summary: String::new(),
     }
 }
 

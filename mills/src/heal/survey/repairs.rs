@@ -96,6 +96,7 @@ impl Survey<'_> {
             destination: position.destination.clone(),
             repairs,
             posts: Vec::new(),
+            record: Box::default(),
             notes,
         }
     }

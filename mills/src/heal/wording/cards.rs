@@ -1,23 +1,18 @@
 //! What the user is shown and asked at a terminal.
 
 use pacts::{
-    forge::{Post, PullNumber, Thread},
-    heal::{Card, HoldReason, KeptWork, ThreadItem},
+    forge::{Post, Thread},
+    heal::{Card, ThreadItem},
     text::{flat, headline},
 };
 
-use super::{notes, place};
+use super::place;
 
 /// How much of a comment a card quotes.
 const QUOTED: usize = 300;
 
 pub const CONFIRM_PLAN: &str = "Heal them? Answer yes, no, or the numbers to leave out.";
 pub const DECIDE_CARD: &str = "Enter accepts. Or type fix, reply, file, skip, or what to do.";
-
-pub fn push_question(number: PullNumber, reason: HoldReason, kept: &KeptWork) -> String {
-    let (reason, kept) = (notes::hold(reason), notes::kept_work(kept));
-    format!("Push an agent's change to {number}, although {reason}?\n{kept}")
-}
 
 /// The card of one thread, which is the `number`th of `total`.
 pub fn card(item: &ThreadItem, number: usize, total: usize) -> String {

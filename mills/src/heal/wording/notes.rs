@@ -5,15 +5,15 @@ use pacts::{
     forge::Lack,
     heal::{
         Accomplishment, Activity, AllClear, AnswerFlaw, Authorship, BlockReason, CiState,
-        FailureSummary, HoldReason, JobName, KeptWork, MergeReason, NotPushedReason, Note,
-        PlannedTask, PostTask, SkipReason, StopReason, Tool, WaitReason,
+        FailureSummary, JobName, KeptWork, MergeReason, NotPushedReason, Note, PlannedTask,
+        PostTask, RejectedBy, SkipReason, StaleReason, StopReason, Tool, WaitReason,
     },
     land::Fault,
     project::Task,
     text::count,
 };
 
-use super::{checks, job, place, repair_subject};
+use super::{checks, holds, job, place, repair_subject};
 use crate::land::objections;
 
 /// What was done, on one line, and then each other note on lines of its own.
@@ -52,11 +52,10 @@ pub fn note(note: &Note) -> String {
             earlier.report
         ),
         Note::ReportOfChild(stored) => stored.report.clone(),
-        Note::NotPushed { reason, kept } => {
-            format!("not pushed: {}\n{}", not_pushed(reason), kept_work(kept))
-        }
-        Note::FirstTryKept(kept) => {
-            format!("the branch moved during a first try; {}", kept_work(kept))
+        Note::NotPushed { reason, kept } => not_pushed(reason, kept),
+        Note::SecondTry => "the branch moved during a first try".into(),
+        Note::SetAside { reason, kept } => {
+            format!("earlier work was set aside: {}\n{}", stale_reason(reason), kept_work(kept))
         }
         Note::KeptOnWorker(worker) => format!("that is on {worker}"),
         Note::Link(url) => url.clone(),
@@ -64,11 +63,11 @@ pub fn note(note: &Note) -> String {
 }
 
 /// Later lines are indented, so that none can pass for a line of ours.
-fn agent_reply(reply: &str) -> String {
+pub(super) fn agent_reply(reply: &str) -> String {
     format!("the agent said: {}", reply.lines().collect::<Vec<_>>().join("\n  "))
 }
 
-pub(super) fn kept_work(kept: &KeptWork) -> String {
+pub fn kept_work(kept: &KeptWork) -> String {
     match kept {
         KeptWork::Commits { name, head } => {
             format!("the green work is kept: git diff {} refs/rituals/{name}", head.short())
@@ -90,6 +89,9 @@ fn planned(task: &PlannedTask) -> String {
         }
         PlannedTask::Merge(MergeReason::Behind) => "merge the base: the branch is behind".into(),
         PlannedTask::RunGate => "a cast runs the gate, and repairs it if it is red".into(),
+        PlannedTask::UseKeptWork(kept) => {
+            format!("go on from an earlier cast's work\n{}", kept_work(kept))
+        }
         PlannedTask::RerunOrRepair(name) => format!("rerun or repair {}", job(name)),
         PlannedTask::AddTests(name) => format!("add tests for {}", job(name)),
         PlannedTask::Repair(name) => format!("repair {}", job(name)),
@@ -120,6 +122,7 @@ fn accomplishment(done: &Accomplishment) -> String {
         Accomplishment::LoadedKeptWork { .. } => {
             "took up the work that an earlier cast kept".into()
         }
+        Accomplishment::CarriedOver => "carried it over to the new head".into(),
         Accomplishment::GatePassed => "the gate is green".into(),
         Accomplishment::Pushed { commit, awaits_ci: true, .. } => {
             format!("pushed {}, and CI has yet to report", commit.short())
@@ -168,6 +171,7 @@ fn all_clear(clear: &AllClear) -> String {
         AllClear::AlreadyReviewed => {
             "it has been reviewed; --focus or --base gives it another look".into()
         }
+        AllClear::AlreadyPushed => "it is pushed already".into(),
         AllClear::NoChanges => "there is nothing to review: no commit changes the base".into(),
     }
 }
@@ -249,6 +253,37 @@ fn wait_reason(reason: &WaitReason) -> String {
         WaitReason::ReviewNotPosted => "not posted; --post posts a review without asking".into(),
         WaitReason::RepairIsOpen(base) => format!("it repairs {base}, and waits to be merged"),
         WaitReason::CiTookTooLong => "CI gave no verdict in time".into(),
+        WaitReason::WorkIsKept(kept) => kept_work(kept),
+        WaitReason::Rejected(kept) => {
+            format!("rejected, and it will not come back\n{}", kept_work(kept))
+        }
+        WaitReason::HintIsStored => "the next cast tries again, with your hint".into(),
+        WaitReason::Reverted(commit) => {
+            format!("reverted in {}, and it will not come back", commit.short())
+        }
+        WaitReason::MovedBack { to, kept } => {
+            format!(
+                "moved back to {}, and the heal will not come back\n{}",
+                to.short(),
+                kept_work(kept)
+            )
+        }
+        WaitReason::AlreadyTakenBack => "you have said no to it already".into(),
+    }
+}
+
+fn stale_reason(reason: &StaleReason) -> String {
+    match reason {
+        StaleReason::Conflicts(paths) => {
+            format!("it conflicts with what was pushed since, in {}", paths.join(", "))
+        }
+        StaleReason::NotGreen(Some(failure)) => {
+            format!("`{}` fails on it now:\n{}", failure.command, output(failure))
+        }
+        StaleReason::NotGreen(None) => "it no longer passes as it is".into(),
+        StaleReason::BaseChanged => "it was made for another base".into(),
+        StaleReason::NotNeeded => "the branch no longer needs it".into(),
+        StaleReason::NewHint => "you have given a hint since".into(),
     }
 }
 
@@ -315,6 +350,12 @@ fn block_reason(reason: &BlockReason) -> String {
             failure.in_full()
         ),
         BlockReason::NotKept(tree, failure) => format!("tree {tree} could not be kept: {failure}"),
+        BlockReason::NeedsYou(question) => needs_you(question),
+        BlockReason::CannotAccept(reason, kept) => format!(
+            "not pushed: {}\n{}\nthe next cast starts afresh, unless you reject it",
+            stale_reason(reason),
+            kept_work(kept)
+        ),
         BlockReason::StillRedAfter { rounds } => {
             format!("still not green after {}", count(*rounds, "round"))
         }
@@ -397,11 +438,38 @@ pub(super) fn stop_reason(reason: &StopReason) -> String {
         StopReason::NothingToChange(name) => {
             format!("{} fails in CI and passes here; the agent changed nothing", job(name))
         }
+        StopReason::NeedsYou(question) => needs_you(question),
+        StopReason::Rejected(commit, how) => {
+            let verb = match how {
+                RejectedBy::Reject => "rejected",
+                RejectedBy::Undo => "undid",
+                RejectedBy::Revert => "reverted",
+                RejectedBy::Removal => "removed",
+            };
+            format!(
+                "left alone: you {verb} {}, which was for the same problem\n\
+                 --hint TEXT or --retry tries again",
+                commit.short()
+            )
+        }
+        StopReason::MessageRefused(failure) => format!(
+            "{}\nif it is about the message, set `commit_message` under [heal] to one that passes, \
+             such as \"ABC-1 {{subject}}\"; `heal.sign_off` adds a sign-off",
+            message_refused(failure)
+        ),
         StopReason::InvalidAnswers(flaws) => {
             let flaws: Vec<_> = flaws.iter().map(answer_flaw).collect();
             format!("the agent twice gave no valid answer: {}", flaws.join(", "))
         }
     }
+}
+
+fn needs_you(question: &str) -> String {
+    format!("{}\nanswer with --hint TEXT", holds::question(question))
+}
+
+pub fn message_refused(failure: &FailureSummary) -> String {
+    format!("a git hook refuses every commit message that was tried:\n{}", output(failure))
 }
 
 fn inherited(failure: &FailureSummary) -> String {
@@ -449,14 +517,11 @@ pub fn answer_flaw(flaw: &AnswerFlaw) -> String {
     }
 }
 
-fn not_pushed(reason: &NotPushedReason) -> String {
-    match reason {
-        NotPushedReason::Held { reason: HoldReason::NoPush, .. } => hold(HoldReason::NoPush).into(),
-        NotPushedReason::Held { reason, user_said_no: true } => {
-            format!("{}, and you said no", hold(*reason))
-        }
-        NotPushedReason::Held { reason, user_said_no: false } => {
-            format!("{}, so an agent's change needs your yes; cast from a terminal", hold(*reason))
+fn not_pushed(reason: &NotPushedReason, kept: &KeptWork) -> String {
+    let why = match reason {
+        NotPushedReason::Held { holds, number, account } => {
+            let (reasons, commands) = (holds::reasons(holds, account), holds::commands(*number));
+            return format!("held: {reasons}\n{}\n{commands}", kept_work(kept));
         }
         NotPushedReason::Skipped(reason) => skip_reason(reason),
         NotPushedReason::HookRefused(failure) => {
@@ -464,13 +529,6 @@ fn not_pushed(reason: &NotPushedReason) -> String {
         }
         NotPushedReason::BranchMovedAgain => "the branch moved again".into(),
         NotPushedReason::Error(failure) => failure.in_full(),
-    }
-}
-
-pub(super) fn hold(reason: HoldReason) -> &'static str {
-    match reason {
-        HoldReason::NoPush => "--no-push was given",
-        HoldReason::Approved => "it is approved",
-        _ => "it is set to merge by itself",
-    }
+    };
+    format!("not pushed: {why}\n{}", kept_work(kept))
 }

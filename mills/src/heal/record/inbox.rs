@@ -1,0 +1,102 @@
+//! Keeping the inbox true: each survey and each heal says what waits for the user now.
+
+use std::path::Path;
+
+use pacts::{
+    cast::Cast,
+    failure::Result,
+    forge::PullNumber,
+    heal::{
+        BlockReason, HealOutcome, InboxEntry, InboxKind, Note, Options, PullRecord, PullStatus,
+        Stage, StopReason, WaitReason,
+    },
+    project::Task,
+};
+use tracing::debug;
+
+use super::Record;
+use crate::heal::{outcome, wording};
+
+/// Takes in how a pull request stands. The report has it too, so a failure here stops nothing.
+pub async fn update(cast: &Cast, options: &Options, status: &PullStatus) {
+    let write = async {
+        let forge = cast.services().forge(options.forge).await?.name();
+        let mut entry = entry_for(status, &cast.project().root, forge);
+        if let Some(entry) = &mut entry {
+            entry.note = cast.services().secrets().hide(&entry.note).into_owned();
+        }
+        let is_whole = has_looked_at_everything(options, status);
+        let record = Record::open(cast, options.forge, status.number).await?;
+        record.update(|record| {
+            let has_threads = record.inbox.as_ref().is_some_and(|it| it.kind == InboxKind::Threads);
+            let ignores_them = has_threads && !options.tasks.contains(&Task::Answer);
+            replace(record, entry.clone(), is_whole && !ignores_them);
+        })
+    };
+    if let Err(failure) = write.await {
+        debug!("the inbox could not be brought up to date: {failure}");
+    }
+}
+
+/// Takes the pull requests of this repository that are not among `open` out of the inbox.
+pub async fn drop_closed(cast: &Cast, options: &Options, open: &[PullNumber]) -> Result<()> {
+    let repository = Record::open(cast, options.forge, None).await?.key.repository;
+    let records = cast.services().records();
+    for (key, record) in records.list(Some(&repository))?.into_iter().flatten() {
+        if record.inbox.is_some() && key.number.is_some_and(|number| !open.contains(&number)) {
+            records.update(&key, &mut |record| record.inbox = None)?;
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn entry_for(status: &PullStatus, root: &Path, forge: String) -> Option<InboxEntry> {
+    Some(InboxEntry {
+        kind: kind_of(status)?,
+        root: root.to_owned(),
+        forge,
+        branch: status.branch.clone(),
+        url: status.url.clone(),
+        note: wording::notes(&status.notes),
+        held: outcome::holds_in(&status.notes),
+        summary: status.summary.clone(),
+    })
+}
+
+fn kind_of(status: &PullStatus) -> Option<InboxKind> {
+    let kinds = status.notes.iter().filter_map(|note| match note {
+        _ if !outcome::holds_in(std::slice::from_ref(note)).is_empty() => Some(InboxKind::Held),
+        Note::Blocked(BlockReason::NeedsYou(_))
+        | Note::StoodDown { reason: StopReason::NeedsYou(_), .. } => Some(InboxKind::Question),
+        _ if outcome::of_note(note) == HealOutcome::Blocked => Some(InboxKind::Blocked),
+        Note::Waiting(WaitReason::ThreadsNeedYou(_) | WaitReason::ThreadsLeft { .. }) => {
+            Some(InboxKind::Threads)
+        }
+        _ => None,
+    });
+    kinds.min()
+}
+
+/// A cast that skipped the pull request, or did some tasks only, cannot say that nothing waits.
+fn has_looked_at_everything(options: &Options, status: &PullStatus) -> bool {
+    let repairs = [Task::Merge, Task::Ci].iter().all(|task| options.tasks.contains(task));
+    let has_done_something = status.outcome == HealOutcome::Healed;
+    (repairs || has_done_something)
+        && matches!(options.stage, None | Some(Stage::Repairs))
+        && status.outcome != HealOutcome::Skipped
+}
+
+pub(super) fn replace(record: &mut PullRecord, entry: Option<InboxEntry>, is_whole: bool) {
+    let Some(known) = &record.inbox else {
+        record.inbox = entry;
+        return;
+    };
+    // Held work waits until it is pushed, rejected or set aside, whatever else is found.
+    let is_replaced = match &entry {
+        Some(entry) if entry.kind <= known.kind => true,
+        _ => is_whole && (known.kind != InboxKind::Held || record.kept.is_none()),
+    };
+    if is_replaced {
+        record.inbox = entry;
+    }
+}

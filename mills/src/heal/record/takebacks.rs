@@ -1,0 +1,123 @@
+//! Noticing that the user has reverted a heal's commit, or has reset or force-pushed it away.
+
+use pacts::{
+    failure::Result,
+    heal::{HealCommit, Problem, RejectedBy, Rejection, Target},
+    scm::{CommitId, LoggedCommit, Scm},
+};
+use tracing::debug;
+
+use super::{Record, add_rejection};
+use crate::{
+    heal::{
+        autofix::saved_resolutions,
+        patch::{self, Presence},
+    },
+    land::trailer,
+    specs,
+};
+
+/// What has become of a commit that was pushed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Fate {
+    /// The branch has its change, although perhaps under another id.
+    Present,
+    /// Later commits have changed the same lines.
+    BuiltOn,
+    /// It was a merge, and the user has brought the same base in by other means.
+    Replaced,
+    TakenBack(RejectedBy),
+}
+
+/// Looks for each pushed commit in `head`, and records a no for those that are gone.
+pub async fn find(record: &Record<'_>, head: &CommitId) -> Result<()> {
+    let known = record.read()?;
+    if known.pushes.is_empty() || known.checked_head.as_ref() == Some(head) {
+        return Ok(());
+    }
+    let mut fates = Vec::new();
+    for commit in known.pushes.iter().flat_map(|push| &push.commits) {
+        let fate = fate_of(&*record.scm, commit, head).await?;
+        debug!(commit = commit.id.short(), ?fate, "looked for an earlier heal on the branch");
+        if matches!(fate, Fate::Replaced | Fate::TakenBack(_)) {
+            saved_resolutions::forget(record.cast, commit).await?;
+        }
+        fates.push((commit, fate));
+    }
+    record.update(|record| {
+        for (commit, fate) in &fates {
+            match fate {
+                Fate::TakenBack(how) => add_rejection(record, commit, *how),
+                // The user has put it back, or the forge was slow to show the push.
+                Fate::Present => record.rejections.retain(|rejection| {
+                    rejection.commit.id != commit.id || rejection.how == RejectedBy::Undo
+                }),
+                Fate::BuiltOn | Fate::Replaced => {}
+            }
+        }
+        record.checked_head = Some(head.clone());
+    })
+}
+
+async fn fate_of(scm: &dyn Scm, commit: &HealCommit, head: &CommitId) -> Result<Fate> {
+    // The head has been fetched, so a commit that this clone lacks is not in its history.
+    if !patch::is_available(scm, &commit.id).await? {
+        return Ok(Fate::TakenBack(RejectedBy::Removal));
+    }
+    let is_in_history = patch::is_ancestor(scm, &commit.id, head).await?;
+    if let Some(base) = &commit.merges {
+        if is_in_history {
+            return Ok(Fate::Present);
+        }
+        if patch::is_ancestor(scm, base, head).await? {
+            return Ok(Fate::Replaced);
+        }
+        return Ok(Fate::TakenBack(RejectedBy::Removal));
+    }
+    Ok(match patch::presence(scm, commit, &scm.tree_of(head).await?).await? {
+        Presence::Whole => Fate::Present,
+        _ if !is_in_history => Fate::TakenBack(RejectedBy::Removal),
+        Presence::Missing => Fate::TakenBack(RejectedBy::Revert),
+        Presence::Overwritten => {
+            let later = scm.log(head, Some(&commit.id), specs::BRANCH_COMMITS).await?;
+            if is_reverted_in(&later, &commit.id) {
+                Fate::TakenBack(RejectedBy::Revert)
+            } else {
+                Fate::BuiltOn
+            }
+        }
+    })
+}
+
+/// Whether one of `commits` has git's own sentence for a revert of `id`.
+fn is_reverted_in(commits: &[LoggedCommit], id: &CommitId) -> bool {
+    let sentence = format!("This reverts commit {id}");
+    commits.iter().any(|commit| commit.message.contains(&sentence))
+}
+
+/// The heals that the branch's own history shows to be reverted. Another machine may have pushed
+/// them, so what they were for is not known.
+pub async fn reverted_heals(scm: &dyn Scm, target: &Target) -> Result<Vec<Rejection>> {
+    let commits = scm.log(target.head(), Some(target.base_head()), specs::BRANCH_COMMITS).await?;
+    let mut rejections = Vec::new();
+    for LoggedCommit { id, message } in &commits {
+        if !trailer::is_from_a_heal(message) || !is_reverted_in(&commits, id) {
+            continue;
+        }
+        let Some(parent) = scm.parents(id).await?.into_iter().next() else { continue };
+        let commit = HealCommit {
+            id: id.clone(),
+            parent,
+            merges: None,
+            by_agent: true,
+            message: message.clone(),
+            is_signed_off: false,
+            account: String::new(),
+            problem: Problem::default(),
+            gates: Vec::new(),
+            accepted: Vec::new(),
+        };
+        rejections.push(Rejection { commit, how: RejectedBy::Revert, is_lifted: false });
+    }
+    Ok(rejections)
+}

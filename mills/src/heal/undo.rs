@@ -1,0 +1,102 @@
+//! `undo`: taking back the last push.
+//!
+//! A repair is reverted. A merge never is, since merging the pull request would then remove the
+//! base's work from the base. The branch is moved back instead, if nobody's commit follows.
+
+use async_trait::async_trait;
+use pacts::{
+    cast::Cast,
+    failure::Result,
+    heal::{HealCommit, Note, Options, RejectedBy, Scope, Statuses, Undoing, WaitReason, Work},
+    pool::Checkout,
+    scm::{CommitId, Pushed},
+};
+
+use super::{
+    Heal, choice,
+    commit_message::{self, Conventions},
+    patch,
+    record::{self, Record},
+    refs, report,
+    survey::off_limits,
+    wording::{self, refusals},
+};
+use crate::land::{self, message};
+
+#[async_trait]
+impl Undoing for Heal {
+    async fn undo(&self, cast: &Cast, scope: &Scope, options: Options) -> Result<Statuses> {
+        let work = choice::open(cast, scope, options).await?;
+        let (Some(pull), Some(push)) = (work.target().pull(), work.plan.record.pushes.last())
+        else {
+            return Err(refusals::nothing_was_pushed(work.target()));
+        };
+        let mut commits = push.commits.clone();
+        commits.retain(|commit| !record::is_rejected(&work.plan.record, commit));
+        if commits.is_empty() {
+            return Ok(report::status_of(work.with(WaitReason::AlreadyTakenBack)));
+        }
+        if let Err(reason) = off_limits::destination(pull, cast.project()) {
+            return Err(refusals::cannot_undo(&wording::note(&Note::Skipped(reason))));
+        }
+        let (before, tip) = refs::ends_of(&commits)?;
+        if !patch::is_available(&*cast.services().scm().await?, tip).await? {
+            return Err(refusals::push_is_not_here(tip));
+        }
+
+        let record = Record::of(cast, &work).await?;
+        let note = if commits.iter().any(|commit| commit.merges.is_some()) {
+            move_back(cast, &work, before, tip).await?;
+            let kept = record.reject(&commits, RejectedBy::Undo).await?;
+            WaitReason::MovedBack { to: before.clone(), kept }
+        } else {
+            let revert = revert(cast, &work, &commits).await?;
+            record.reject(&commits, RejectedBy::Undo).await?;
+            WaitReason::Reverted(revert)
+        };
+        Ok(report::status_of(work.with(note)))
+    }
+}
+
+async fn move_back(cast: &Cast, work: &Work, before: &CommitId, tip: &CommitId) -> Result<()> {
+    if work.tip != *tip {
+        return Err(refusals::commits_follow_the_merge(tip));
+    }
+    let scm = cast.services().scm().await?;
+    // The commits get their ref before the branch lets go of them.
+    scm.keep(&refs::rejected(work.target().number(), tip), tip).await?;
+    let (destination, branch) = (&work.plan.destination, work.target().branch());
+    let title = format!("{branch} back to {}", before.short());
+    let rewind = scm.rewind(destination, branch, tip, before);
+    match cast.medium("push", title, (destination, branch, before), rewind).await? {
+        Pushed::Arrived => Ok(()),
+        Pushed::HeadMoved => Err(refusals::commits_follow_the_merge(tip)),
+    }
+}
+
+/// No gate and no pre-push hook runs on a revert, since it brings a failure back on purpose.
+async fn revert(cast: &Cast, work: &Work, commits: &[HealCommit]) -> Result<CommitId> {
+    let scm = cast.services().scm().await?;
+    let (before, tip) = refs::ends_of(commits)?;
+    let reverted = patch::apply(&*scm, tip, &scm.tree_of(before).await?, &work.tree).await?;
+    if !reverted.conflicts.is_empty() {
+        return Err(refusals::revert_conflicts(tip, &reverted.conflicts));
+    }
+
+    let files = Checkout { tree: reverted.tree, ..work.checkout() };
+    let conventions = Conventions::read(cast, work.target()).await?;
+    let messages = conventions.messages(&commit_message::of_revert(commits));
+    let chosen = message::choose(cast, &messages, &[], &files).await?;
+    if let Some(refusal) = &chosen.refusal {
+        return Err(refusals::cannot_undo(&wording::message_refused(&refusal.into())));
+    }
+    let commit = land::commit(cast, &files, chosen.text).await?;
+
+    let (destination, branch) = (&work.plan.destination, work.target().branch());
+    let title = format!("{} to {branch}", commit.short());
+    let push = scm.push(destination, branch, &work.tip, &commit);
+    match cast.medium("push", title, (destination, branch, &commit), push).await? {
+        Pushed::Arrived => Ok(commit),
+        Pushed::HeadMoved => Err(refusals::branch_moved()),
+    }
+}

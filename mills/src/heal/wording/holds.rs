@@ -1,0 +1,95 @@
+//! Holds, as a person reads them.
+
+use pacts::{
+    forge::PullNumber,
+    heal::{Hold, HoldReason},
+    land::GateFailure,
+    scm::CommitId,
+};
+
+use super::notes::{agent_reply, message_refused as refusal_in_words};
+use crate::specs;
+
+/// A hold with no particulars.
+pub fn of(reason: HoldReason) -> Hold {
+    let what = match reason {
+        HoldReason::NoPush => "--no-push was given",
+        HoldReason::Asked => "--ask was given",
+        HoldReason::Approved => "it is approved, and an agent wrote this change",
+        HoldReason::AutoMerge => "it is set to merge by itself, and an agent wrote this change",
+        HoldReason::NeedsYou => "the agent has a question",
+        HoldReason::SignOff => {
+            "the branch's commits are signed off, and this one is not; \
+             `heal.sign_off = true` in your own config adds your sign-off"
+        }
+        HoldReason::RejectedBefore => "it brings back a change that you said no to",
+        HoldReason::MessageRefused => "a hook refuses its message",
+    };
+    Hold { reason, what: what.to_owned() }
+}
+
+pub fn needs_you(question: String) -> Hold {
+    Hold { reason: HoldReason::NeedsYou, what: question }
+}
+
+pub fn rejected_before(commit: &CommitId) -> Hold {
+    let Hold { reason, what } = of(HoldReason::RejectedBefore);
+    Hold { reason, what: format!("{what}: {}", commit.short()) }
+}
+
+pub fn message_refused(refusal: &GateFailure) -> Hold {
+    Hold { reason: HoldReason::MessageRefused, what: refusal_in_words(&refusal.into()) }
+}
+
+/// How `accept`, `reject` and `take` name the pull request.
+pub(super) fn argument(number: Option<PullNumber>) -> String {
+    number.map_or("base".to_owned(), |number| number.0.to_string())
+}
+
+pub(super) fn question(text: &str) -> String {
+    format!("the agent asks: {}", text.lines().collect::<Vec<_>>().join("\n  "))
+}
+
+/// Each reason on a line of its own, and then the agent's account.
+pub(super) fn reasons(holds: &[Hold], account: &str) -> String {
+    let mut lines = Vec::new();
+    for hold in holds {
+        lines.push(match hold.reason {
+            HoldReason::NeedsYou => question(&hold.what),
+            _ => hold.what.clone(),
+        });
+    }
+    if !account.is_empty() {
+        lines.push(agent_reply(account));
+    }
+    lines.join("\n")
+}
+
+pub(super) fn commands(number: Option<PullNumber>) -> String {
+    let pull = argument(number);
+    format!("`rituals accept {pull}` pushes it, and `rituals reject {pull}` drops it")
+}
+
+/// What is asked at a terminal. `see_it` says how to get the whole diff.
+pub fn push_question(
+    number: Option<PullNumber>,
+    holds: &[Hold],
+    account: &str,
+    diff: &str,
+    see_it: &str,
+) -> String {
+    let subject = number.map_or("the base".to_owned(), |number| number.to_string());
+    let mut lines = vec![format!("A green change to {subject} is held:"), reasons(holds, account)];
+    lines.push(String::new());
+    lines.extend(diff.lines().take(specs::HELD_DIFF_LINES).map(|line| format!("  {line}")));
+    let hidden = diff.lines().count().saturating_sub(specs::HELD_DIFF_LINES);
+    if hidden > 0 {
+        lines.push(format!("  … and {hidden} more lines"));
+    }
+    lines.push(see_it.to_owned());
+    lines.push("Type push, reject or later, or say in a sentence what to do instead.".to_owned());
+    lines.join("\n")
+}
+
+pub const NOT_UNDERSTOOD: &str =
+    "that is not push, reject or later, and one word is too short for a hint";

@@ -1,0 +1,53 @@
+//! Why `accept`, `reject` or `undo` does nothing.
+
+use pacts::{
+    failure::Failure,
+    heal::{KeptCommits, Target},
+    scm::CommitId,
+};
+
+fn name(target: &Target) -> String {
+    target.number().map_or("the base".to_owned(), |number| number.to_string())
+}
+
+pub fn is_claimed(subject: &str) -> Failure {
+    Failure::failed(format!("another cast is working on {subject}"))
+        .hint("wait for it to end, or answer its question: `rituals inbox` shows any")
+}
+
+pub fn nothing_is_kept(target: &Target) -> Failure {
+    Failure::failed(format!("no work is held for {}", name(target)))
+        .hint("`rituals inbox` lists what is held, and `rituals undo` takes back a push")
+}
+
+pub fn kept_elsewhere(kept: &KeptCommits) -> Failure {
+    Failure::failed(format!("the work is kept in another clone, at {}", kept.root.display()))
+        .hint("accept it there")
+}
+
+pub fn nothing_was_pushed(target: &Target) -> Failure {
+    Failure::failed(format!("no heal of {} is on record on this machine", name(target)))
+        .hint("`rituals reject` drops work that is held, and `git revert` takes back any commit")
+}
+
+pub fn cannot_undo(reason: &str) -> Failure {
+    Failure::failed(format!("nothing was undone: {reason}"))
+}
+
+pub fn push_is_not_here(tip: &CommitId) -> Failure {
+    cannot_undo(&format!("this clone does not have commit {}", tip.short()))
+}
+
+pub fn commits_follow_the_merge(tip: &CommitId) -> Failure {
+    cannot_undo(&format!("the heal merged the base, and the branch has moved on from {}", tip.short()))
+        .hint("moving it back would lose commits, and a revert would remove the base's work; change the files in a new commit")
+}
+
+pub fn revert_conflicts(tip: &CommitId, paths: &[String]) -> Failure {
+    cannot_undo(&format!("later commits have changed the same lines of {}", paths.join(", ")))
+        .hint(format!("run `git revert {}` on the branch, and resolve the conflicts", tip.short()))
+}
+
+pub fn branch_moved() -> Failure {
+    cannot_undo("somebody has just pushed to the branch").hint("run the command again")
+}
