@@ -23,7 +23,7 @@ use pacts::{
 };
 use tracing::debug;
 
-use self::{gate::GateRun, message::Chosen};
+use self::{gate::GateResult, message::Chosen};
 
 pub struct Land;
 
@@ -93,7 +93,7 @@ struct Progress<'a> {
 enum GatesResult {
     Passed,
     /// This gate rewrote files, so the tree that it left has not been checked.
-    ChangedFiles(String, GateRun),
+    ChangedFiles(String, GateResult),
     Failed(Landed),
 }
 
@@ -139,9 +139,9 @@ impl Progress<'_> {
 
     /// Gives the refusal, unless the guard has no objection or the user overrules it.
     async fn run_guard(&mut self) -> Result<Option<Landed>> {
-        let merge_has_failed = self.settings.merge_has_failed;
+        let gate_has_failed = self.settings.gate_has_failed;
         let mut objections =
-            objections::find(self.cast, &self.files, &self.start_tree, merge_has_failed).await?;
+            objections::find(self.cast, &self.files, &self.start_tree, gate_has_failed).await?;
         self.overruled = objections.clone();
         objections.retain(|objection| {
             let key = objection.key();

@@ -88,7 +88,7 @@ pub struct LandSettings {
     /// Run a gate even if an earlier cast saw it pass on the same tree.
     pub ignore_memory: bool,
     /// The merge has failed a check, so one side's version of a file may be the right one.
-    pub merge_has_failed: bool,
+    pub gate_has_failed: bool,
     /// The commit is marked as a heal's, and is made even if the hooks refuse its message. The
     /// heal then holds it, and keeps it under a ref of its own.
     pub is_heal: bool,

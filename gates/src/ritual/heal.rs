@@ -1,8 +1,8 @@
 //! The heal rituals, and their steps. The rules that the steps call are in `mills::heal`.
 //!
-//! - `many`: `heal.mine` and its kin survey, and cast one `heal.pr` for each pull request.
+//! - `many`: the rituals for several pull requests survey them, and cast one `heal.pr` for each pull request.
 //! - `pull`: `heal.pr` takes the tasks of one pull request in turn, and then pushes.
-//! - `change`: each task that needs a commit goes round `Judge` until it lands or is given up.
+//! - `change`: each task that needs a commit loops through `Judge` until it lands or is given up.
 //! - `post`: the tasks that post follow the push.
 //! - `choice`: the user accepts, rejects or undoes what a heal has made.
 

@@ -9,13 +9,14 @@ mod review;
 use inits::trial::Trial;
 use pacts::{
     clock::Timestamp,
+    failure::Failure,
     forge::{
-        Author, Check, CheckState, Comment, CommentId, Home, Place, Pull, PullNumber, Side, Thread,
-        ThreadId,
+        Author, Check, CheckState, Comment, CommentId, Discussion, Home, Place, Pull, PullNumber,
+        Side, Thread, ThreadId,
     },
-    heal::{AnswerProgress, Job, JobSource, Options, Plan, Target, Work},
+    heal::{HealCommit, Job, JobSource, Options, Plan, Problem, Target, Work},
     project::Task,
-    scm::{Branch, CommitId, Destination, Hook, TreeId},
+    scm::{Branch, CommitId, Destination, Hook, LoggedCommit, TreeId},
 };
 
 /// An unattended trial in a project whose gate is `check`.
@@ -88,46 +89,37 @@ fn thread() -> Thread {
 }
 
 fn options() -> Options {
-    Options {
-        plan_only: false,
-        no_push: false,
-        retry: false,
-        bound: 3,
-        tasks: Task::DEFAULT.into(),
-        tasks_were_chosen: false,
-        forge: None,
-        jobs: None,
-        batch: 7,
-        move_local_branch: false,
-        stage: None,
-    }
+    Options { bound: 3, tasks: Task::DEFAULT.into(), batch: 7, ..Options::default() }
 }
 
 /// The work on [`pull`], with no task and nothing done.
 fn work() -> Work {
-    Work {
-        options: options(),
-        forge: "forge.invalid/trial".into(),
-        plan: Plan {
-            target: Target::Pull(Box::new(pull())),
-            destination: origin(),
-            repairs: Vec::new(),
-            posts: Vec::new(),
-            notes: Vec::new(),
-        },
-        tasks: Vec::new(),
-        tip: pull().head,
-        tree: TreeId::new("tree"),
-        by_agent: false,
-        passed: Vec::new(),
-        given_up: Vec::new(),
-        answers: AnswerProgress::default(),
-    }
+    let plan = Plan {
+        target: Target::Pull(Box::new(pull())),
+        destination: origin(),
+        repairs: Vec::new(),
+        posts: Vec::new(),
+        notes: Vec::new(),
+        record: Box::default(),
+    };
+    Work::new(options(), "forge.invalid/trial".into(), plan, TreeId::new("tree"))
 }
 
 /// The work, with an agent's green commit `tip` on top of the head.
 fn repaired() -> Work {
-    Work { tip: commit("tip"), by_agent: true, ..work() }
+    let repair = HealCommit {
+        id: commit("tip"),
+        parent: commit("head"),
+        merges: None,
+        by_agent: true,
+        message: "Repair it".into(),
+        is_signed_off: false,
+        account: String::new(),
+        problem: Problem::default(),
+        gates: Vec::new(),
+        accepted: Vec::new(),
+    };
+    Work { tip: commit("tip"), commits: vec![repair], ..work() }
 }
 
 /// Every commit has the tree `tree`.
@@ -146,6 +138,17 @@ fn has_hooks(trial: &Trial, hooks: &[Hook]) {
 
 fn keeps_nothing(trial: &Trial) {
     trial.git("kept(*)").always().returns(Vec::<(String, CommitId)>::new());
+}
+
+/// The branch's commits show no style, and its pull request has no description.
+fn has_no_history(trial: &Trial) {
+    trial.git("log(*)").always().returns(Vec::<LoggedCommit>::new());
+}
+
+/// What an agent is told of the pull request can be read, and is nothing.
+fn has_no_intent(trial: &Trial) {
+    has_no_history(trial);
+    trial.forge("discussions(*)").always().returns(vec![Ok::<_, Failure>(Discussion::default())]);
 }
 
 fn fetches(trial: &Trial) {

@@ -106,7 +106,7 @@ async fn tree_of_separate_merge(
         return Ok(None);
     }
     let branch = change.work.checkout();
-    let run = gate::Run::new(cast, gate, &branch).described("before the merge");
+    let run = gate::Run::new(cast, gate, &branch).titled("before the merge");
     if run.remembered(change.work.options.retry).await?.failure.is_some() {
         return Ok(Some(merged));
     }

@@ -112,7 +112,7 @@ async fn gate_on_base(
 ) -> Result<Option<GateFailure>> {
     let files = base_files(cast, work, commit).await?;
     let gate = Gate::new(command);
-    let run = gate::Run::new(cast, &gate, &files).described("on the base").shared();
+    let run = gate::Run::new(cast, &gate, &files).titled("on the base").shared();
     Ok(run.run().await?.failure)
 }
 
@@ -158,7 +158,7 @@ async fn merge_base_if_it_helps(
     let files =
         Checkout { tree: merge.tree.clone(), merging: Some(base_head.clone()), ..work.checkout() };
     let gate = Gate { command: failure.command.clone(), measures_coverage: job.measures_coverage };
-    let run = gate::Run::new(cast, &gate, &files).described("with the base merged");
+    let run = gate::Run::new(cast, &gate, &files).titled("with the base merged");
     let run = run.remembered(work.options.retry).await?;
     if run.failure.as_ref().is_some_and(|left| !left.symptom.is_part_of(&failure.symptom)) {
         return Ok(());

@@ -14,8 +14,8 @@ use pacts::{
 };
 
 use super::{
-    Heal, closing_reply, commits, conflicts, give_up, history::History, record::Record, refs,
-    start::gates_of,
+    Heal, autofix::saved_resolutions, closing_reply, commits, conflicts, give_up, history::History,
+    record::Record, refs, start::gates_of,
 };
 use crate::land::{self, gate, symptom::Compare};
 
@@ -35,7 +35,7 @@ impl Finishing for Heal {
             accepted: change.accepted(),
             passed: change.work.passed.clone(),
             ignore_memory: change.work.options.retry,
-            merge_has_failed: change.latest_failure().is_some(),
+            gate_has_failed: change.latest_failure().is_some(),
             is_heal: true,
             other_messages: messages,
             separate_merge: planned.separate_merge.clone(),
@@ -72,7 +72,9 @@ impl Finishing for Heal {
                 }
                 change.record(HistoryEntry::LandingFailed(failure));
             }
-            Landed::Unstable(command) => change.record(HistoryEntry::Unstable(command)),
+            Landed::Unstable(command) => {
+                change.record(HistoryEntry::GateKeepsChangingFiles(command))
+            }
             Landed::Refused(objections) => {
                 let refused = undo(cast, &mut change).await?;
                 change.record(HistoryEntry::Undone { objections, tree: refused });
@@ -104,22 +106,29 @@ impl Finishing for Heal {
             }
             kept => kept?,
         };
-        let is_final =
+        let should_remember =
             give_up::is_worth_remembering(&change, &reason, cast.spend().agent_calls > 0);
         record_attempt(cast, &change, &reason, kept.as_ref()).await?;
         let has_question = matches!(reason, StopReason::NeedsYou(_));
-        let mut reply = last_reply(&change);
+        // After an error, the last reply is that of an earlier call.
+        let is_error = matches!(reason, StopReason::Error(..));
+        let mut reply = if is_error { None } else { last_reply(&change) };
+        if is_error || matches!(reason, StopReason::Inherited { .. } | StopReason::SetUp(_)) {
+            // The resolution was not to blame, so the next cast need not pay for it again.
+            saved_resolutions::save_unfinished(cast, &change).await?;
+        }
         let account = closing_reply::read(reply.as_deref().unwrap_or_default()).account;
         if has_question {
             // The reason has the question, so the report would have it twice.
             reply = Some(account.clone()).filter(|account| !account.is_empty());
         }
         let note = Note::StoodDown { reason, reply, kept };
-        if is_final {
+        if should_remember {
             give_up::remember(cast, &change, &note).await?;
         }
 
-        let symptom = symptom_given_up(&change);
+        // An error says nothing about whether the failure can be repaired.
+        let symptom = if is_error { None } else { symptom_given_up(&change) };
         let mut work = change.work.with(note);
         work.plan.notes.extend(not_kept.map(Note::from));
         work.given_up.extend(symptom);
@@ -219,7 +228,7 @@ fn last_attempt(change: &Change) -> &TreeId {
         HistoryEntry::Undone { tree, .. } => Some(tree),
         _ => None,
     });
-    undone.unwrap_or(&change.tree)
+    undone.or(change.withdrawn_tree.as_ref()).unwrap_or(&change.tree)
 }
 
 async fn keep_attempt(cast: &Cast, change: &Change) -> Result<Option<KeptWork>> {

@@ -19,7 +19,7 @@ use super::{history::History, outcome, record, refs, survey, wording};
 struct Entry {
     #[serde(flatten)]
     give_up: StoredReport,
-    /// Present if the sandbox may have been the cause, so that a new grant ends the giving up.
+    /// Present if the sandbox may have been the cause, so that other settings get another try.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     sandbox: Option<SandboxSettings>,
 }
@@ -64,7 +64,7 @@ pub fn is_worth_remembering(change: &Change, reason: &StopReason, cast_has_paid:
         | StopReason::MessageRefused(_) => false,
         // The record has the question.
         StopReason::NeedsYou(_) => false,
-        // The calls were those of the earlier job.
+        // This change has made no call, but an earlier job has paid for the same failure.
         StopReason::SameAsEarlierJob(_) => cast_has_paid,
         StopReason::Inherited { .. }
         | StopReason::OutOfAttempts { .. }
@@ -72,7 +72,7 @@ pub fn is_worth_remembering(change: &Change, reason: &StopReason, cast_has_paid:
         | StopReason::StillInConflict { .. }
         | StopReason::Refused(_)
         | StopReason::Rejected(..)
-        | StopReason::Unstable(_)
+        | StopReason::GateKeepsChangingFiles(_)
         | StopReason::NothingToChange(_) => !change.agent_turns().is_empty(),
     }
 }
@@ -99,7 +99,11 @@ pub async fn remember(cast: &Cast, change: &Change, note: &Note) -> Result<()> {
 }
 
 /// Takes out of the plans those pull requests whose every task an earlier cast has given up.
-pub async fn drop_from(cast: &Cast, options: &Options, survey: &mut SurveyResult) -> Result<()> {
+pub async fn skip_given_up_plans(
+    cast: &Cast,
+    options: &Options,
+    survey: &mut SurveyResult,
+) -> Result<()> {
     for plan in std::mem::take(&mut survey.plans) {
         if record::tries_again(&plan.record, options) || plan.record.kept.is_some() {
             survey.plans.push(plan);

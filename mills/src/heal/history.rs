@@ -224,16 +224,16 @@ impl History for Change {
 
     fn resolve_attempts(&self) -> u32 {
         let mut attempts = 0;
-        let mut has_had_free_call = false;
+        let mut has_skipped_one = false;
         for turn in self.agent_turns() {
             let TurnKind::Resolve { before, after } = &turn.kind else { continue };
-            // An agent that resolved all that it was given keeps its attempts for the lockfiles.
+            // A call that resolved all but the lockfiles does not count, so that those get every attempt.
             // That holds once only, since an undo can bring the conflicts back.
             let did_all = !conflicts::are_all_lockfiles(before)
                 && !after.is_empty()
                 && conflicts::are_all_lockfiles(after);
-            if did_all && !has_had_free_call {
-                has_had_free_call = true;
+            if did_all && !has_skipped_one {
+                has_skipped_one = true;
             } else {
                 attempts += 1;
             }
@@ -246,10 +246,10 @@ impl History for Change {
         let mut is_first_call = true;
         for (index, entry) in self.history.iter().enumerate() {
             let HistoryEntry::Agent(turn) = entry else { continue };
-            // The bound is for failures that can be seen here. So the first call is free if it
+            // The bound is for failures that can be seen here. So a first call does not count if it
             // works from a CI log alone, or from review threads.
-            let is_free = is_first_call && latest_failure_in(&self.history[..index]).is_none();
-            if !is_free && !matches!(turn.kind, TurnKind::Resolve { .. }) {
+            let is_exempt = is_first_call && latest_failure_in(&self.history[..index]).is_none();
+            if !is_exempt && !matches!(turn.kind, TurnKind::Resolve { .. }) {
                 attempts += 1;
             }
             is_first_call = false;

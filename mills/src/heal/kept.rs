@@ -161,7 +161,7 @@ async fn is_cured(cast: &Cast, work: &Work, commit: &HealCommit) -> Result<bool>
         return Ok(false);
     };
     let files = work.checkout();
-    let run = gate::Run::new(cast, gate, &files).described("without the kept work");
+    let run = gate::Run::new(cast, gate, &files).titled("without the kept work");
     Ok(run.remembered(work.options.retry).await?.failure.is_none())
 }
 
@@ -186,7 +186,7 @@ async fn land_again(
         accepted: commit.accepted.clone(),
         passed: work.passed.clone(),
         ignore_memory: work.options.retry,
-        merge_has_failed: commit.problem.failure.is_some(),
+        gate_has_failed: commit.problem.failure.is_some(),
         is_heal: true,
         other_messages: Vec::new(),
         separate_merge,

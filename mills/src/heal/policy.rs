@@ -31,7 +31,7 @@ impl Judging for Heal {
             conflicts = change.conflicts.len(),
             failing = change.latest_failure().map(|failure| failure.command.as_str()),
             "next move: {}",
-            wording::next_move(&next)
+            wording::next_move(change, &next)
         );
         next
     }
@@ -80,13 +80,13 @@ fn move_towards_green(change: &Change) -> Move {
     if let Some(next) = for_threads(change) {
         return next;
     }
-    if has_unchecked_work(change) || deserves_a_second_run(change) {
+    if has_unchecked_work(change) || should_rerun_for_flakiness(change) {
         return Move::Land;
     }
     match (change.latest_failure(), change.job()) {
         (Some(failure), _) => for_failure(change, failure),
         (None, Some(job)) => for_job_that_passes_here(change, job),
-        // A merge or a review fix with no failure gets here only after an undo.
+        // The guard has undone a merge or a review fix, so the agent is asked again.
         (None, None) => Move::Repair,
     }
 }
@@ -98,7 +98,9 @@ fn dead_end(change: &Change) -> Option<StopReason> {
             Some(StopReason::Error(activity.clone(), failure.clone()))
         }
         HistoryEntry::MessageRefused(refusal) => Some(StopReason::MessageRefused(refusal.into())),
-        HistoryEntry::Unstable(command) => Some(StopReason::Unstable(command.clone())),
+        HistoryEntry::GateKeepsChangingFiles(command) => {
+            Some(StopReason::GateKeepsChangingFiles(command.clone()))
+        }
         HistoryEntry::RanOnBothSides(Some(failure)) => {
             Some(StopReason::BothSidesFail(failure.into()))
         }
@@ -115,13 +117,13 @@ fn may_try_again_after_undo(change: &Change) -> bool {
     } else {
         change.resolve_attempts()
     };
-    // What a hook or the gate wrote by itself, it would write again.
-    let was_made_by_us = change.history.iter().any(|entry| match entry {
+    // A hook or a gate would only write the same again, so its edits get no second try.
+    let agent_or_tool_edited = change.history.iter().any(|entry| match entry {
         HistoryEntry::Agent(_) => true,
         HistoryEntry::AutoFixed { helped, .. } => !helped.is_empty(),
         _ => false,
     });
-    was_made_by_us && attempts < change.work.options.bound && !is_refused_as_before(change)
+    agent_or_tool_edited && attempts < change.work.options.bound && !is_refused_as_before(change)
 }
 
 /// The agent was told why its last attempt was undone, and did the same again.
@@ -208,19 +210,20 @@ fn has_unchecked_work(change: &Change) -> bool {
     matches!(change.goal, Goal::Merge(_))
 }
 
-/// The agent stands by its failed repair, so a flaky test may be all that fails it. That is tried once.
-fn deserves_a_second_run(change: &Change) -> bool {
-    let stands_by = |entry: &HistoryEntry| {
+/// A repair has failed the gate, and the agent has then changed nothing. A test may be flaky, so
+/// the gate is run again, once.
+fn should_rerun_for_flakiness(change: &Change) -> bool {
+    let changed_nothing = |entry: &HistoryEntry| {
         matches!(
             entry,
             HistoryEntry::Agent(AgentTurn { kind: TurnKind::Repair, changed_files: false, .. })
         )
     };
-    let has_had_one = change.history.windows(2).any(|pair| {
-        stands_by(&pair[0])
+    let has_rerun = change.history.windows(2).any(|pair| {
+        changed_nothing(&pair[0])
             && matches!(pair[1], HistoryEntry::LandingFailed(_) | HistoryEntry::QuickCheckFailed(_))
     });
-    change.history.last().is_some_and(stands_by) && change.has_edits() && !has_had_one
+    change.history.last().is_some_and(changed_nothing) && change.has_edits() && !has_rerun
 }
 
 fn for_failure(change: &Change, failure: &GateFailure) -> Move {
@@ -228,7 +231,7 @@ fn for_failure(change: &Change, failure: &GateFailure) -> Move {
     if is_untried && was_given_up_for_another_job(change, failure) {
         return Move::StandDown(StopReason::SameAsEarlierJob(failure.command.clone()));
     }
-    if let Some(next) = if_not_the_branchs_own(change, failure) {
+    if let Some(next) = check_base_and_setup(change, failure) {
         return next;
     }
     if let Some(misformat) = &failure.misformat
@@ -261,7 +264,7 @@ fn has_useful_logs(job: &Job) -> bool {
 }
 
 /// Finds out whether the base or this machine is to blame, and stops if either is.
-fn if_not_the_branchs_own(change: &Change, failure: &GateFailure) -> Option<Move> {
+fn check_base_and_setup(change: &Change, failure: &GateFailure) -> Option<Move> {
     let is_quick_check = change.history.iter().any(|entry| {
         matches!(entry, HistoryEntry::QuickCheckFailed(quick) if quick.command == failure.command)
     });
@@ -293,7 +296,7 @@ fn if_not_the_branchs_own(change: &Change, failure: &GateFailure) -> Option<Move
 
 /// Why to stop, if `on_base`, the same command's failure on the base, accounts for `failure`.
 fn shared_with_base(failure: &GateFailure, on_base: &GateFailure) -> Option<StopReason> {
-    if !on_base.symptom.overlaps(&failure.symptom) {
+    if !on_base.symptom.contains_or_is_in(&failure.symptom) {
         return None;
     }
     let branch_has_more = on_base.symptom.is_part_of(&failure.symptom);

@@ -52,10 +52,11 @@ fn failures_in(log: &LogReading) -> Option<Symptom> {
 fn are_the_same(one: &Problem, other: &Problem) -> bool {
     let share = |one: &[String], other: &[String]| one.iter().any(|item| other.contains(item));
     let fails_alike = match (&one.failure, &other.failure) {
-        (Some(one), Some(other)) => one.overlaps(other),
+        (Some(one), Some(other)) => one.contains_or_is_in(other),
         _ => false,
     };
-    let is_in_other_logs = |one: &Symptom| other.ci_failures.iter().any(|it| it.overlaps(one));
+    let is_in_other_logs =
+        |one: &Symptom| other.ci_failures.iter().any(|it| it.contains_or_is_in(one));
     fails_alike
         || one.ci_failures.iter().any(is_in_other_logs)
         || share(&one.conflicts, &other.conflicts)

@@ -59,7 +59,7 @@ fn distinct_logs(here: Option<&Evidence>, logs: &[LogReading]) -> Vec<Evidence> 
         let LogReading::Evidence(log) = log else { continue };
         let failures = named_failures(&log.text);
         let has_them_all = |known: &Symptom| {
-            known.overlaps(&failures) && failures.lines.len() <= known.lines.len()
+            known.contains_or_is_in(&failures) && failures.lines.len() <= known.lines.len()
         };
         if shown.iter().any(has_them_all) {
             repeated.push(log.label.as_str());

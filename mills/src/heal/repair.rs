@@ -61,6 +61,9 @@ impl Repairing for Heal {
 
         let tree = tree.unwrap_or_else(|| change.tree.clone());
         let changed_files = tree != change.tree;
+        if changed_files && tree == *change.start_tree() {
+            change.withdrawn_tree = Some(change.tree.clone());
+        }
         change.tree = tree;
         let turn = AgentTurn { kind: TurnKind::Repair, changed_files, reply: abridged(text) };
         change.record(HistoryEntry::Agent(turn));

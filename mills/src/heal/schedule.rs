@@ -50,7 +50,7 @@ impl Scheduling for Heal {
     }
 
     fn schedule(&self, options: Options, survey: SurveyResult, wait: bool) -> Schedule {
-        // Stages share a budget and the user's attention, so one pull request alone needs none.
+        // Stages only order the work of several pull requests, so a single one needs none.
         let has_posts = survey.plans.iter().any(|plan| !plan.posts.is_empty());
         let stage = if has_posts && survey.plans.len() > 1 { Some(Stage::Repairs) } else { None };
         Schedule {

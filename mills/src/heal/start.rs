@@ -95,7 +95,7 @@ impl Starting for Heal {
             }
             change.work.passed.push(pass);
         }
-        if !is_red_in_ci || was_repaired_meanwhile(cast, &gate, &change.work).await? {
+        if !is_red_in_ci || is_fixed_by_earlier_commit(cast, &gate, &change.work).await? {
             change.record(HistoryEntry::AlreadyGreen);
         } else {
             change.record(HistoryEntry::Reproduced { failure: None, changed_files: false });
@@ -124,7 +124,7 @@ pub fn gates_in(project: &Project, change: &Change) -> Vec<Gate> {
 }
 
 /// Whether the commits made so far have turned `gate` green. The job's log in CI is then stale.
-async fn was_repaired_meanwhile(cast: &Cast, gate: &Gate, work: &Work) -> Result<bool> {
+async fn is_fixed_by_earlier_commit(cast: &Cast, gate: &Gate, work: &Work) -> Result<bool> {
     let is_repair = |note: &Note| {
         matches!(
             note,
@@ -143,6 +143,6 @@ async fn was_repaired_meanwhile(cast: &Cast, gate: &Gate, work: &Work) -> Result
     let head = work.target().head().clone();
     let tree = cast.services().scm().await?.tree_of(&head).await?;
     let before = Checkout { tree, head, ..work.checkout() };
-    let run = gate::Run::new(cast, gate, &before).described("before the heal");
+    let run = gate::Run::new(cast, gate, &before).titled("before the heal");
     Ok(run.remembered(work.options.retry).await?.failure.is_some())
 }

@@ -33,7 +33,7 @@ use super::{
 use crate::{claim::claim, land::hooks};
 
 /// One survey, and the ports that it reads.
-struct Survey<'a> {
+struct Surveyor<'a> {
     forge: &'a dyn Forge,
     scm: &'a dyn Scm,
     project: &'a Project,
@@ -44,7 +44,7 @@ struct Survey<'a> {
     is_on_worker: bool,
 }
 
-impl Survey<'_> {
+impl Surveyor<'_> {
     fn has_ci(&self) -> bool {
         self.forge.remote().is_some()
     }
@@ -194,7 +194,7 @@ fn is_same_address(one: &str, other: &str) -> bool {
 pub(super) async fn read(cast: &Cast, scope: &Scope, options: &Options) -> Result<SurveyResult> {
     let forge = cast.services().forge(options.forge).await?;
     let scm = cast.services().scm().await?;
-    let survey = Survey {
+    let survey = Surveyor {
         forge: &*forge,
         scm: &*scm,
         project: cast.project(),
@@ -213,7 +213,7 @@ pub(super) async fn read(cast: &Cast, scope: &Scope, options: &Options) -> Resul
             }
         };
         records::consult(cast, options, &mut result).await?;
-        give_up::drop_from(cast, options, &mut result).await?;
+        give_up::skip_given_up_plans(cast, options, &mut result).await?;
         update_inbox(cast, scope, options, &result).await?;
         Ok(result)
     };
@@ -265,7 +265,7 @@ pub(super) fn may_commit(plan: &Plan) -> bool {
     !plan.repairs.is_empty() || plan.posts.iter().any(|post| post.task() == Task::Answer)
 }
 
-/// How a pull request stands that is planned and no more.
+/// The status of a plan that has not been carried out.
 pub(super) fn status_of(plan: &Plan) -> PullStatus {
     let tasks = tasks_of(plan);
     let mut planned: Vec<_> = plan.repairs.iter().map(planned_task).collect();

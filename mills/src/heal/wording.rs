@@ -8,11 +8,16 @@ pub mod tables;
 
 use pacts::{
     forge::Place,
-    heal::{AutoFixKind, CheckNames, Diagnosis, JobName, Move, RepairSubject},
-    text::headline,
+    heal::{
+        AgentTurn, AutoFixKind, Change, CheckNames, Diagnosis, HistoryEntry, JobName, Move,
+        RepairSubject,
+    },
+    text::{flat, headline},
 };
 
 pub use self::notes::{answer_flaw, kept_work, message_refused, note, notes};
+
+use super::history::History;
 
 /// `lint, test (3.12), test (3.13) and 4 more`.
 fn checks(CheckNames(names): &CheckNames) -> String {
@@ -48,7 +53,8 @@ pub fn place(place: &Place) -> String {
 }
 
 /// A move and its reason, for `-v`.
-pub fn next_move(next: &Move) -> String {
+pub fn next_move(change: &Change, next: &Move) -> String {
+    let last = change.history.last();
     let sentence = match next {
         Move::Diagnose(Diagnosis::Base) => "find out whether the base fails in the same way",
         Move::Diagnose(Diagnosis::BothSides) => "find out whether both sides of the merge fail",
@@ -58,14 +64,31 @@ pub fn next_move(next: &Move) -> String {
         Move::AutoFix(AutoFixKind::Lockfiles) => "only lockfiles conflict, so run their managers",
         Move::AutoFix(AutoFixKind::Format(_)) => "the output blames formatting, so format",
         Move::Resolve => "conflicts and attempts are left, so call an agent",
+        Move::Repair if matches!(last, Some(HistoryEntry::Undone { .. })) => {
+            "the guard undid the attempt and attempts are left, so call an agent again"
+        }
+        Move::Repair if change.latest_failure().is_none() => {
+            "the check passes here, so call an agent on CI's log"
+        }
         Move::Repair => "the failure is the branch's own and attempts are left, so call an agent",
         Move::Respond => "have an agent answer the threads",
         Move::Approve => "the replies are valid, so settle which are posted",
-        Move::Land => "try to land the change",
-        Move::Finish => "nothing has to be committed",
+        Move::Land
+            if change.history.last().is_some_and(is_call_without_edits)
+                && change.latest_failure().is_some() =>
+        {
+            "the agent has left its repair as it was, so run the gate again in case it is flaky"
+        }
+        Move::Land => "there is work that no gate has seen, so try to land it",
+        Move::Finish if change.job().is_some() => "the check passes, so there is nothing to repair",
+        Move::Finish => "the replies need no commit",
         Move::StandDown(reason) => {
-            return format!("stop, since {}", headline(&notes::stop_reason(reason), 200));
+            return format!("stop, since {}", headline(&flat(&notes::stop_reason(reason)), 400));
         }
     };
     sentence.to_owned()
+}
+
+fn is_call_without_edits(entry: &HistoryEntry) -> bool {
+    matches!(entry, HistoryEntry::Agent(AgentTurn { changed_files: false, .. }))
 }

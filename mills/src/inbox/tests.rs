@@ -15,6 +15,7 @@ pub fn commit() -> HealCommit {
         parent: CommitId::new("beef000000"),
         merges: None,
         by_agent: true,
+        is_signed_off: false,
         message: "Round the total\n\nIt was cut off.".to_owned(),
         account: String::new(),
         problem: Problem::default(),

@@ -31,14 +31,22 @@ static TASK_RUNNER_ENDING: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+/// A module inside a package, or at a relative path, is the project's own. No install brings it.
 static SOMETHING_IS_MISSING: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?m): (command )?not found$|No module named|Cannot find module|no such command")
+    pattern(
+        r"(?mx-u)
+          :\ (command\ )?not\ found$ | no\ such\ command
+        | No\ module\ named\ '?[\w-]+('|\r?$) | Cannot\ find\ module\ '?[\w@/]",
+    )
 });
 
 /// A shell's complaint about a script that it was to run. The group is the script's relative path.
 static SCRIPT_IS_MISSING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?m-u): ([\w.-]+/[\w./-]+|[\w.-]+\.sh): (not found|No such file or directory)$")
 });
+
+/// A heading that says no more than that something has failed.
+static BANNER: LazyLock<Regex> = LazyLock::new(|| pattern(r"^=+ (FAILURES|ERRORS) =+$"));
 
 /// Folders that a package manager fills. What is missing there was not installed.
 const INSTALLED: [&str; 3] = ["node_modules/", "venv/", "vendor/"];
@@ -73,7 +81,7 @@ fn failure(
     fault: Fault,
     evidence: Evidence,
 ) -> GateFailure {
-    let first_lines = lines.iter().take(specs::SUMMARY_LINES);
+    let first_lines = lines.iter().filter(|line| !BANNER.is_match(line)).take(specs::SUMMARY_LINES);
     let mut summary: Vec<_> = first_lines.map(|line| headline(line, 160)).collect();
     if lines.is_empty() || run.exit == Exit::TimedOut {
         summary.push(run.exit.to_string());
@@ -185,7 +193,7 @@ pub(crate) mod tests {
             let ours = failing(&format!("Would reformat: a.py\n{ending}"));
             let base = failing(&format!("1 typo\n{ending}"));
             assert_eq!(ours.summary, ["Would reformat: a.py"]);
-            assert!(!ours.symptom.overlaps(&base.symptom));
+            assert!(!ours.symptom.contains_or_is_in(&base.symptom));
         }
     }
 

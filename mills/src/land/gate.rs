@@ -44,7 +44,7 @@ pub fn failure_of(cast: &Cast, run: &ShellRun, measures_coverage: bool) -> Optio
 }
 
 /// What a gate said of a tree.
-pub struct GateRun {
+pub struct GateResult {
     pub failure: Option<GateFailure>,
     /// The tracked files as the gate left them.
     pub tree: TreeId,
@@ -64,7 +64,7 @@ impl<'a> Run<'a> {
     }
 
     /// Says in the title which files these are: `on the base: cargo test`.
-    pub fn described(self, files: &str) -> Self {
+    pub fn titled(self, files: &str) -> Self {
         let title = format!("{files}: {}", command_title(&self.gate.command));
         Self { call: self.call.title(title), ..self }
     }
@@ -75,16 +75,16 @@ impl<'a> Run<'a> {
     }
 
     /// Runs the gate.
-    pub async fn run(self) -> Result<GateRun> {
+    pub async fn run(self) -> Result<GateResult> {
         let run = self.call.await?;
-        Ok(GateRun {
+        Ok(GateResult {
             failure: failure_of(self.cast, &run, self.gate.measures_coverage),
             tree: run.tree.unwrap_or_else(|| self.files.tree.clone()),
         })
     }
 
     /// Runs the gate unless an earlier cast saw it pass on the same files, and remembers a pass.
-    pub async fn remembered(mut self, ignore_memory: bool) -> Result<GateRun> {
+    pub async fn remembered(mut self, ignore_memory: bool) -> Result<GateResult> {
         let Self { cast, gate, files, .. } = self;
         let memory = cast.services().memory();
         let key = memory_key(cast, gate, files).await?;

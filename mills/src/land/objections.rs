@@ -21,7 +21,7 @@ pub(super) async fn find(
     cast: &Cast,
     files: &Checkout,
     start: &StartTree,
-    merge_has_failed: bool,
+    gate_has_failed: bool,
 ) -> Result<Vec<Objection>> {
     if files.tree == start.tree && start.conflicts.is_empty() {
         return Ok(Vec::new());
@@ -31,7 +31,7 @@ pub(super) async fn find(
     let findings = findings(cast, files, [start.conflicts.clone(), edited].concat()).await?;
     let mut objections: Vec<_> = findings.into_iter().map(Objection::Finding).collect();
 
-    let dropped = dropped_base_work(&*scm, files, start, merge_has_failed).await?;
+    let dropped = dropped_base_work(&*scm, files, start, gate_has_failed).await?;
     if !dropped.is_empty() {
         objections.push(Objection::DropsBaseWork(dropped));
     }
@@ -50,13 +50,13 @@ async fn dropped_base_work(
     scm: &dyn Scm,
     files: &Checkout,
     start: &StartTree,
-    merge_has_failed: bool,
+    gate_has_failed: bool,
 ) -> Result<Vec<String>> {
     let Some(base) = &files.merging else { return Ok(Vec::new()) };
     let branch_tree = scm.tree_of(&files.head).await?;
     let mut excused = BTreeSet::from_iter(scm.changed_paths(&branch_tree, &files.tree).await?);
     excused.extend(start.conflicts.clone());
-    if merge_has_failed {
+    if gate_has_failed {
         // Where both sides edited a file and the result failed, one side alone may be right.
         let base_tree = scm.tree_of(base).await?;
         excused.extend(scm.changed_paths(&base_tree, &start.tree).await?);

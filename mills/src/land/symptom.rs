@@ -113,7 +113,7 @@ pub trait Compare {
     fn is_part_of(&self, other: &Self) -> bool;
 
     /// One of the two has every kind of line that the other has.
-    fn overlaps(&self, other: &Self) -> bool;
+    fn contains_or_is_in(&self, other: &Self) -> bool;
 
     /// Nothing has changed since `earlier`.
     fn shows_no_progress_since(&self, earlier: &Self) -> bool;
@@ -130,7 +130,7 @@ impl Compare for Symptom {
         !self.is_silent() && self.lines.iter().all(is_covered) && is_smaller
     }
 
-    fn overlaps(&self, other: &Self) -> bool {
+    fn contains_or_is_in(&self, other: &Self) -> bool {
         if self.is_silent() || other.is_silent() {
             return self.is_silent() && other.is_silent();
         }
@@ -172,7 +172,7 @@ mod tests {
         ];
         for line in lines {
             let [one, two] = ["1", "2"].map(|number| symptom(&line.replace('N', number)));
-            assert!(!one.overlaps(&two), "{line}");
+            assert!(!one.contains_or_is_in(&two), "{line}");
         }
     }
 
@@ -196,7 +196,7 @@ mod tests {
         ];
         for line in lines {
             let [one, two] = ["1", "2"].map(|number| symptom(&line.replace('#', number)));
-            assert!(two.shows_no_progress_since(&one) && one.overlaps(&two), "{line}");
+            assert!(two.shows_no_progress_since(&one) && one.contains_or_is_in(&two), "{line}");
         }
     }
 
@@ -223,7 +223,7 @@ mod tests {
     #[test]
     fn a_silent_failure_is_a_part_of_no_other() {
         let (silent, loud) = (symptom(""), symptom("error: a"));
-        assert!(!silent.is_part_of(&loud) && !silent.overlaps(&loud));
-        assert!(silent.overlaps(&silent));
+        assert!(!silent.is_part_of(&loud) && !silent.contains_or_is_in(&loud));
+        assert!(silent.contains_or_is_in(&silent));
     }
 }

@@ -29,6 +29,8 @@ pub struct Change {
     pub conflict_digests: Vec<String>,
     /// The merge as it first reached the gate and failed. What follows it is a repair.
     pub resolved_tree: Option<TreeId>,
+    /// Edits that the agent itself has taken back since.
+    pub withdrawn_tree: Option<TreeId>,
     /// The project's hooks have accepted a message for this change.
     pub has_passing_message: bool,
     pub conversation: Option<SavedConversation>,
@@ -61,6 +63,7 @@ impl Change {
             conflicts: Vec::new(),
             conflict_digests: Vec::new(),
             resolved_tree: None,
+            withdrawn_tree: None,
             has_passing_message: false,
             conversation: None,
             history: Vec::new(),
@@ -166,7 +169,7 @@ pub enum HistoryEntry {
     /// A hook or a gate refused the change.
     LandingFailed(GateFailure),
     /// This gate changes tracked files on every run.
-    Unstable(String),
+    GateKeepsChangingFiles(String),
     /// The user overruled these objections of the guard.
     Accepted(Vec<ObjectionKey>),
     /// The guard refused `tree`, so the change went back to its guarded tree.
@@ -302,7 +305,7 @@ pub enum LogReading {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Activity {
-    /// Running commands, whose failures say what they are about.
+    /// Anything whose failure needs no words before it.
     Checking,
     MergingBase,
     Rerunning(JobName),

@@ -333,7 +333,7 @@ pub enum StopReason {
     },
     Refused(Vec<Objection>),
     /// This gate changes tracked files on every run.
-    Unstable(String),
+    GateKeepsChangingFiles(String),
     /// The forge wants more coverage, and this command names no line that lacks it.
     NoUncoveredLines(String),
     /// The job is red in CI and passes here, and its logs give an agent nothing to work on.

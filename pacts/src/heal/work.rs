@@ -16,9 +16,9 @@ pub struct Work {
     pub options: Options,
     /// The forge's name, for the report.
     pub forge: String,
-    /// Its tasks are those still to do, and its notes grow as things happen.
+    /// A task leaves the plan when it is begun, and a note is added as each thing happens.
     pub plan: Plan,
-    /// The tasks that the pull request turned out to need.
+    /// The tasks that the report lists: those that the pull request turned out to need.
     pub tasks: Vec<Task>,
     /// The pull request's head, or the last green commit made on top of it.
     pub tip: CommitId,

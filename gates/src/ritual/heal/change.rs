@@ -1,7 +1,7 @@
 //! One change, from its first run to its commit.
 //!
 //! `Judge` alone chooses what happens next. Each other step tries one thing, adds the result to
-//! the change's history, and returns to `Judge`. So does a step that fails.
+//! the change's history, and returns to `Judge`. A step that fails adds its error, and returns too.
 
 use pacts::{
     cast::Cast,

@@ -32,7 +32,7 @@ pub struct Flags {
     #[arg(long, value_name = "TEXT", value_parser = values::hint, allow_hyphen_values = true)]
     hint: Option<String>,
 
-    /// Try again what was rejected or given up, and run again what an earlier cast saw pass
+    /// Try again what was rejected or given up, and rerun gates that passed before
     #[arg(long)]
     retry: bool,
 

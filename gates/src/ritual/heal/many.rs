@@ -133,7 +133,7 @@ impl Step for AwaitCi {
     }
 }
 
-/// Gives how each pull request stands, and the pause of a child that is to be resumed.
+/// Gives how each pull request stands, and the first interruption of a child, if there was one.
 async fn cast_children(
     cast: &Cast,
     options: &Options,

@@ -21,7 +21,7 @@ use super::{
 #[derive(Serialize, Deserialize)]
 pub enum Survey {
     FirstTry(PullName, Flags),
-    /// Somebody pushed during the first try, whose commits are kept.
+    /// Somebody else pushed during the first try. The commits of that try are kept.
     SecondTry(Scope, Options),
     /// The user has rejected the commits, and has said what to do instead.
     WithHint(Scope, Options),
@@ -55,7 +55,7 @@ impl Step for Survey {
     }
 }
 
-/// Goes on from green commits that an earlier cast did not push.
+/// Reuses green commits that an earlier cast did not push.
 #[derive(Serialize, Deserialize)]
 pub struct LoadKeptWork(pub Work);
 

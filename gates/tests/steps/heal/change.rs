@@ -8,7 +8,6 @@ use gates::ritual::heal::{
     pull::Tend,
 };
 use pacts::{
-    failure::Failure,
     heal::{
         Accomplishment, Activity, AutoFixKind, Change, Conflict, Diagnosis, Goal, HistoryEntry,
         KeptWork, LogReading, Note, StopReason, WaitReason,
@@ -34,6 +33,7 @@ fn edited(trial: &Trial, before: &str, after: &str) -> Change {
     trial.git("changed_paths(*)").always().returns(vec![edit.path.clone()]);
     trial.git("changes(*)").always().returns(vec![edit]);
     has_trees(trial);
+    has_no_history(trial);
     Change { tree: TreeId::new("edit"), ..reproduced("FAILED test_a") }
 }
 
@@ -66,6 +66,7 @@ fn a_failure_goes_to_the_base_then_to_the_logs_and_then_to_an_agent() {
     let repair: Repair = judge(reading.walk(diagnose).next::<Judge>().0).next();
 
     let repairing = trial();
+    has_no_intent(&repairing);
     repairing.agent("*FAILED test_a*seen in CI*").edits("a.py", "1\n", "2\n").replies("Fixed.");
     judge(repairing.walk(repair).next::<Judge>().0).next::<Land>();
 }
@@ -101,6 +102,7 @@ fn conflicts_that_no_tool_resolves_go_to_an_agent_that_may_say_to_keep_a_file() 
     let resolve: ResolveConflicts = judge(on_base.walk(diagnose).next::<Judge>().0).next();
 
     let resolving = trial();
+    has_no_intent(&resolving);
     resolving.agent("*logo*").replies("keep: logo");
     resolving.git("with_files(*)").returns(TreeId::new("merged"));
     resolving.git("changes(*)").always().returns(Vec::<FileChange>::new());
@@ -125,6 +127,7 @@ fn a_formatter_that_cannot_run_leaves_the_failure_to_an_agent() {
 fn an_agent_that_dies_ends_the_change_and_one_that_is_paused_gets_a_report() {
     let repair = |failure: Failure| {
         let trial = trial();
+        has_no_intent(&trial);
         trial.agent("*").errs(failure);
         trial.walk(Repair(reproduced("a")))
     };
@@ -142,7 +145,6 @@ fn a_green_change_is_committed_and_kept_before_the_next_task() {
     trial.shell("check").passes("");
     trial.git("commit(*Rituals-Tree: edit*Rituals-Heals: head*)").returns(commit("tip"));
     trial.git("keep(*green/1/head-*)").returns(());
-    trial.git("forget(*)").returns(());
     let Tend(work) = trial.walk(Land(change)).next();
     assert_eq!((work.tip, work.tree), (commit("tip"), TreeId::new("edit")));
     assert!(matches!(work.plan.notes[..], [Note::Did(Accomplishment::Repaired { .. })]));
@@ -158,6 +160,7 @@ fn a_change_that_fails_a_hook_or_the_gate_goes_back_to_judge() {
             edited(&trial, "a = 1\n", "a = 2\n")
         } else {
             has_trees(&trial);
+            has_no_history(&trial);
             reproduced("a")
         };
         trial.shell("*").fails("error: no");

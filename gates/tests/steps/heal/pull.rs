@@ -7,11 +7,10 @@ use gates::ritual::heal::{
     pull::{Conclude, LoadKeptWork, MergeBase, OpenPull, Publish, RerunJob, Survey, Tend},
 };
 use pacts::{
-    failure::Failure,
     forge::{BranchHead, Opened, Rerun, WriteResult},
     heal::{
         Accomplishment, Activity, BlockReason, CiState, HealOutcome, HealReport, HoldReason,
-        KeptWork, MergeReason, NotPushedReason, Note, RepairTask, Scope, SkipReason,
+        KeptCommits, MergeReason, NotPushedReason, Note, RepairTask, Scope, SkipReason,
     },
     scm::{FileChange, LocalBranch, Merge, Pushed},
 };
@@ -32,8 +31,21 @@ fn not_pushed(work: Work) -> NotPushedReason {
     }
 }
 
+#[track_caller]
+fn held_for(work: Work) -> Vec<HoldReason> {
+    match not_pushed(work) {
+        NotPushedReason::Held { holds, .. } => holds.iter().map(|hold| hold.reason).collect(),
+        reason => panic!("{reason:?}"),
+    }
+}
+
 fn pushes(trial: &Trial, result: Pushed) {
     trial.git("push(*)").returns(result);
+}
+
+fn shows_a_diff(trial: &Trial) {
+    has_trees(trial);
+    trial.git("diff(*)").always().returns("+a = 2".to_owned());
 }
 
 fn base_repair() -> Work {
@@ -55,6 +67,7 @@ fn a_red_pull_request_goes_from_the_survey_to_the_push_with_one_agent_call() {
     has_trees(&trial);
     has_hooks(&trial, &[]);
     keeps_nothing(&trial);
+    has_no_intent(&trial);
     trial.git("local_branch(*)").returns(None::<LocalBranch>);
     trial.git("check_*").always().returns(());
     trial.shell("check").fails("FAILED test_total");
@@ -74,22 +87,29 @@ fn a_red_pull_request_goes_from_the_survey_to_the_push_with_one_agent_call() {
 }
 
 #[test]
-fn a_second_survey_that_finds_no_work_still_says_where_the_first_try_is_kept() {
+fn a_second_survey_that_finds_no_work_still_says_that_the_branch_moved() {
     let trial = trial();
     trial.forge("pull(*)").returns(Some(Pull { in_merge_queue: true, ..pull() }));
     fetches(&trial);
-    let kept = KeptWork::Commits { name: "green/1/a".into(), head: commit("head") };
-    let again = Survey::SecondTry(Scope::One(PullNumber(1)), options(), kept.clone());
-    let Conclude(statuses) = trial.walk(again).next();
-    let expected = [SkipReason::InMergeQueue.into(), Note::FirstTryKept(kept)];
-    assert_eq!(statuses.pulls[0].notes, expected);
+    keeps_nothing(&trial);
+    let Conclude(statuses) =
+        trial.walk(Survey::SecondTry(Scope::One(PullNumber(1)), options())).next();
+    assert_eq!(statuses.pulls[0].notes, [SkipReason::InMergeQueue.into(), Note::SecondTry]);
 }
 
 #[test]
 fn kept_work_that_cannot_be_read_stops_the_repairs() {
     let trial = trial();
-    trial.git("kept(*)").errs(Failure::failed("bad object"));
-    let Tend(work) = trial.walk(LoadKeptWork(with_tasks(&[RepairTask::Job(job())]))).next();
+    trial.git("tree_of(*)").errs(Failure::failed("bad object"));
+    let mut work = with_tasks(&[RepairTask::Job(job())]);
+    work.plan.record.kept = Some(KeptCommits {
+        name: "green/1/a".into(),
+        root: "/project".into(),
+        base: Branch::new("main"),
+        commits: repaired().commits,
+        holds: Vec::new(),
+    });
+    let Tend(work) = trial.walk(LoadKeptWork(work)).next();
     assert_eq!(work.plan.repairs, []);
     assert!(matches!(work.plan.notes[..], [Note::Blocked(_)]));
 }
@@ -120,7 +140,7 @@ fn a_merge_with_conflicts_goes_to_judge() {
     let conflicts = vec!["logo".to_owned()];
     let merge = Merge { tree: TreeId::new("merged"), conflicts, messages: String::new() };
     trial.git("merge(*)").returns(merge);
-    trial.git("changes(*)").returns(Vec::<FileChange>::new());
+    trial.git("changes(*)").always().returns(Vec::<FileChange>::new());
     let Judge(change) = trial.walk(MergeBase(work())).next();
     assert_eq!((change.tree.as_str(), change.conflicts.len()), ("merged", 1));
 }
@@ -156,7 +176,6 @@ fn a_push_makes_the_tip_the_head_and_the_notes_on_ci_stale() {
     has_hooks(&trial, &[]);
     trial.forge("pull(*)").returns(Some(pull()));
     pushes(&trial, Pushed::Arrived);
-    trial.git("forget(*)").returns(());
     let NextPost(work) = trial.walk(Publish(repaired().with(CiState::NotReported))).next();
     let pushed =
         Accomplishment::Pushed { from: commit("head"), commit: commit("tip"), awaits_ci: true };
@@ -168,19 +187,30 @@ fn no_push_holds_the_commits_without_asking_the_forge() {
     let mut work = repaired();
     work.options.no_push = true;
     let NextPost(work) = trial().walk(Publish(work)).next();
-    let held = NotPushedReason::Held { reason: HoldReason::NoPush, user_said_no: false };
-    assert_eq!(not_pushed(work), held);
+    assert_eq!(held_for(work), [HoldReason::NoPush]);
 }
 
 #[test]
 fn the_forge_is_asked_again_after_the_user_has_said_yes() {
     let trial = attended();
-    has_hooks(&trial, &[]);
+    shows_a_diff(&trial);
     trial.forge("pull(*)").returns(Some(Pull { approved: true, ..pull() }));
     trial.operator("*").answers("yes");
     trial.forge("pull(*)").returns(None::<Pull>);
     let NextPost(work) = trial.walk(Publish(repaired())).next();
     assert_eq!(not_pushed(work), NotPushedReason::Skipped(SkipReason::NoLongerOpen));
+}
+
+#[test]
+fn a_hint_at_the_question_rejects_the_work_and_starts_again() {
+    let trial = attended();
+    shows_a_diff(&trial);
+    trial.forge("pull(*)").returns(Some(Pull { approved: true, ..pull() }));
+    trial.operator("*approved*+a = 2*").answers("Mend the table instead.");
+    trial.git("commit_named(*)").returns(Some(commit("tip")));
+    trial.git("keep(*rejected/1/tip*)").returns(());
+    let Survey::WithHint(_, options) = trial.walk(Publish(repaired())).next() else { panic!() };
+    assert_eq!((options.hint.as_deref(), options.ask), (Some("Mend the table instead."), true));
 }
 
 #[test]
@@ -191,8 +221,7 @@ fn the_forge_is_asked_again_after_the_pre_push_hook() {
     trial.shell("*pre-push*").passes("");
     trial.forge("pull(*)").returns(Some(Pull { auto_merge: true, ..pull() }));
     let NextPost(work) = trial.walk(Publish(repaired())).next();
-    let held = NotPushedReason::Held { reason: HoldReason::AutoMerge, user_said_no: false };
-    assert_eq!(not_pushed(work), held);
+    assert_eq!(held_for(work), [HoldReason::AutoMerge]);
 }
 
 #[test]
@@ -204,8 +233,8 @@ fn a_head_that_has_moved_is_surveyed_again_once() {
         pushes(&trial, Pushed::HeadMoved);
         trial.walk(Publish(work))
     };
-    let Survey::SecondTry(_, _, kept) = push(repaired()).next() else { panic!() };
-    let NextPost(mut work) = push(repaired().with(Note::FirstTryKept(kept))).next();
+    assert!(matches!(push(repaired()).next(), Survey::SecondTry(..)));
+    let NextPost(mut work) = push(repaired().with(Note::SecondTry)).next();
     work.plan.notes.remove(0);
     assert_eq!(not_pushed(work), NotPushedReason::BranchMovedAgain);
 }
@@ -241,7 +270,6 @@ fn the_repair_of_a_base_goes_to_a_new_branch_and_then_gets_a_pull_request() {
         Opened { number: PullNumber(9), url: None, closed: false, change: WriteResult::Made };
     opening.forge("open_pull(*)").returns(opened);
     opening.git("keep(*offered*)").returns(());
-    opening.git("forget(*green/0/*)").returns(());
     let Conclude(statuses) = opening.walk(open).next();
     let status = &statuses.pulls[0];
     assert_eq!((status.number, status.outcome), (Some(PullNumber(9)), HealOutcome::Healed));

@@ -5,13 +5,13 @@ use pacts::{
     failure::Result,
     heal::{Change, HealCommit},
     memory::MemoryKey,
-    scm::{Scm, TreeId},
+    scm::{Merge, Scm, TreeId},
 };
 use serde::{Deserialize, Serialize};
 
 use super::{exact_text, marked_files, markers::ConflictedText};
 use crate::{
-    heal::{conflicts::manager_of, patch},
+    heal::{conflicts::manager_of, history::History, patch},
     specs,
 };
 
@@ -61,22 +61,41 @@ pub async fn forget(cast: &Cast, commit: &HealCommit) -> Result<()> {
     Ok(())
 }
 
+/// The same for a merge that was given up, if an agent's resolution of it got past the guard.
+pub async fn save_unfinished(cast: &Cast, change: &Change) -> Result<()> {
+    let (Some(merge), Some(tree)) = (change.merge(), &change.resolved_tree) else { return Ok(()) };
+    if !change.is_by_agent() {
+        return Ok(());
+    }
+    for (key, saved) in resolutions_of(&*cast.services().scm().await?, merge, tree).await? {
+        cast.services().memory().remember(&key, &saved);
+    }
+    Ok(())
+}
+
 async fn resolutions_in(
     cast: &Cast,
     commit: &HealCommit,
 ) -> Result<Vec<(MemoryKey, SavedResolution)>> {
-    let mut resolutions = Vec::new();
     let scm = cast.services().scm().await?;
-    let Some(base) = &commit.merges else { return Ok(resolutions) };
+    let Some(base) = &commit.merges else { return Ok(Vec::new()) };
     if !commit.by_agent || !patch::is_available(&*scm, &commit.id).await? {
-        return Ok(resolutions);
+        return Ok(Vec::new());
     }
     let merge = scm.merge(&commit.parent, base).await?;
+    resolutions_of(&*scm, &merge, &scm.tree_of(&commit.id).await?).await
+}
+
+async fn resolutions_of(
+    scm: &dyn Scm,
+    merge: &Merge,
+    tree: &TreeId,
+) -> Result<Vec<(MemoryKey, SavedResolution)>> {
+    let mut resolutions = Vec::new();
     if merge.conflicts.is_empty() {
         return Ok(resolutions);
     }
-    let tree = scm.tree_of(&commit.id).await?;
-    for file in scm.changes(&merge.tree, &tree, &merge.conflicts).await? {
+    for file in scm.changes(&merge.tree, tree, &merge.conflicts).await? {
         let Some(conflicted) = exact_text(&file.before).and_then(ConflictedText::read) else {
             continue;
         };
@@ -85,7 +104,7 @@ async fn resolutions_in(
             && conflicted.text.len() + resolved.len() <= specs::SAVED_RESOLUTION_BYTES
             && ConflictedText::read(resolved).is_none();
         if is_worth_saving {
-            let key = key(&*scm, &file.path, &conflicted)?;
+            let key = key(scm, &file.path, &conflicted)?;
             let saved = SavedResolution { conflicted: conflicted.text, resolved: resolved.into() };
             resolutions.push((key, saved));
         }

@@ -352,8 +352,9 @@ fn an_error_or_a_gate_that_never_settles_ends_the_change() {
     let failure = Failure::failed("the agent died");
     let died = Story(Story::diagnosed(WRONG).0.after_error(Activity::Checking, failure.clone()));
     assert_eq!(died.stops(), StopReason::Error(Activity::Checking, failure));
-    let unstable = Story::diagnosed(WRONG).repairs().then(HistoryEntry::Unstable("gate".into()));
-    assert_eq!(unstable.stops(), StopReason::Unstable("gate".into()));
+    let unstable =
+        Story::diagnosed(WRONG).repairs().then(HistoryEntry::GateKeepsChangingFiles("gate".into()));
+    assert_eq!(unstable.stops(), StopReason::GateKeepsChangingFiles("gate".into()));
 }
 
 #[test]

@@ -13,7 +13,7 @@ use pacts::{
     scm::{Destination, Scm},
 };
 
-use super::{Survey, checks::CheckSummary};
+use super::{Surveyor, checks::CheckSummary};
 use crate::heal::{outcome, refs};
 
 /// The configured base, or else the default branch, with its head fetched.
@@ -48,7 +48,7 @@ pub fn destination_of_base(forge: &dyn Forge) -> Destination {
     }
 }
 
-impl Survey<'_> {
+impl Surveyor<'_> {
     pub(super) async fn of_base(&self) -> Result<SurveyResult> {
         let base = fetch_base(self.forge, self.scm, self.project).await?;
         let summary = CheckSummary::of(&base.checks, self.project);

@@ -13,7 +13,7 @@ use pacts::{
     scm::{CommitId, Scm, TreeId},
 };
 
-use super::{Survey, checks::CheckSummary, pulls::Position};
+use super::{Surveyor, checks::CheckSummary, pulls::Position};
 use crate::{
     heal::{post, refs, schedule::stage_of},
     land::trailer,
@@ -38,7 +38,7 @@ pub enum Due {
     Since(TreeId),
 }
 
-impl Survey<'_> {
+impl Surveyor<'_> {
     /// Reads the discussions of all but drafts, in one go.
     pub(super) async fn read_discussions(
         &self,

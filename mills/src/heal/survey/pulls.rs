@@ -17,7 +17,7 @@ use pacts::{
 };
 use tracing::debug;
 
-use super::{Survey, checks::CheckSummary, off_limits, repairs::BaseCi, status_of, without_work};
+use super::{Surveyor, checks::CheckSummary, off_limits, repairs::BaseCi, status_of, without_work};
 use crate::{
     heal::{outcome, wording},
     land::trailer,
@@ -40,7 +40,7 @@ impl Position {
     }
 }
 
-impl Survey<'_> {
+impl Surveyor<'_> {
     pub(super) async fn of_pulls(&self, pulls: Pulls) -> Result<SurveyResult> {
         let Pulls { mut read, unreadable, truncated } = pulls;
         let mut others: Vec<_> = unreadable.into_iter().map(unreadable_status).collect();

@@ -13,7 +13,7 @@ use pacts::{
 };
 
 use super::{
-    Survey,
+    Surveyor,
     checks::{self, CheckSummary},
     pulls::Position,
 };
@@ -56,7 +56,7 @@ impl BaseCi {
     }
 }
 
-impl Survey<'_> {
+impl Surveyor<'_> {
     pub(super) fn plan_repairs(&self, position: &Position, base_ci: &BaseCi) -> Plan {
         let summary = CheckSummary::of(&position.pull.checks, self.project);
         let blamed_on = |blame| {

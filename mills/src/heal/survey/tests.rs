@@ -101,7 +101,7 @@ impl World {
     }
 
     fn survey(&self, read: Vec<Pull>) -> SurveyResult {
-        let survey = Survey {
+        let survey = Surveyor {
             forge: &self.forge(),
             scm: &self.scm(),
             project: &self.project,

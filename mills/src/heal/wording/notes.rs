@@ -422,7 +422,7 @@ pub(super) fn stop_reason(reason: &StopReason) -> String {
             format!("still in conflict after {}: {}", after(attempts), paths.join(", "))
         }
         StopReason::Refused(found) => objections::describe_all(found),
-        StopReason::Unstable(command) => {
+        StopReason::GateKeepsChangingFiles(command) => {
             format!("`{command}` changes tracked files on every run, so no tree is proven green")
         }
         StopReason::NoUncoveredLines(command) => {
@@ -473,7 +473,8 @@ pub fn message_refused(failure: &FailureSummary) -> String {
 }
 
 fn inherited(failure: &FailureSummary) -> String {
-    format!("inherited: `{}` fails on the base too:\n{}", failure.command, output(failure))
+    let (command, output) = (&failure.command, output(failure));
+    format!("inherited: `{command}` fails on the base too:\n{output}\n`heal.main` repairs a base")
 }
 
 fn set_up(failure: &FailureSummary) -> String {
