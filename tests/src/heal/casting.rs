@@ -36,6 +36,12 @@ impl<F: Fixture> HealFixture<F> {
         self.start(words, "").finish()
     }
 
+    /// What `rituals inbox` prints, on one line.
+    pub fn inbox(&self) -> String {
+        let output = self.rituals("inbox").output().unwrap();
+        pacts::text::flat(&String::from_utf8_lossy(&output.stdout))
+    }
+
     /// An attended cast, at which the user types `answers`.
     pub fn answering(&self, words: &str, answers: &str) -> Healing {
         self.start(&format!("{words} --attended"), answers).finish()

@@ -3,8 +3,10 @@
 mod answer;
 mod base;
 mod ci;
+mod commits;
 mod gitlab;
 mod guard;
+mod holds;
 mod landing;
 mod memory;
 mod mend;
@@ -19,6 +21,7 @@ mod rules;
 mod stack;
 mod strangers;
 mod survey;
+mod takebacks;
 mod talk;
 
 use tests::{

@@ -1,0 +1,140 @@
+//! What the user has undone, reverted or reset away does not come back.
+
+use pacts::heal::HoldReason;
+use tests::{
+    forge::Fixture,
+    heal::{HealFixture, failed},
+};
+
+/// Heals the red branch `red`. Gives the head that it had before.
+fn heal<F: Fixture>(fixture: &HealFixture<F>) -> String {
+    let head = fixture.red("red");
+    fixture.cast("heal.mine").ends("healed");
+    head
+}
+
+#[track_caller]
+fn is_left_alone<F: Fixture>(fixture: &HealFixture<F>, branch: &str) {
+    let head = fixture.published_head(branch);
+    fixture.cast("heal.mine").ends("waiting").agent_calls(0);
+    assert_eq!(fixture.published_head(branch), head);
+}
+
+#[test]
+fn undo_reverts_a_repair_once_and_for_good() {
+    let fixture = HealFixture::github();
+    let head = heal(&fixture);
+    let healed = fixture.published_head("red");
+    for _ in 0..2 {
+        fixture.cast("heal.undo 1").ends("waiting");
+        assert_eq!(fixture.tip("red", "%P"), healed);
+    }
+    assert_eq!(fixture.git(&format!("diff {head} {}", fixture.published_head("red"))), "");
+    fixture.set_check(&fixture.published_head("red"), &failed("test"));
+    is_left_alone(&fixture, "red");
+}
+
+#[test]
+fn undo_keeps_later_commits_and_refuses_if_they_changed_the_same_lines() {
+    let fixture = HealFixture::local();
+    heal(&fixture);
+    let overwritten = fixture.advance("red", &[("src/code", "better\n")]);
+    fixture.cast("heal.undo 1").exits(1);
+    assert_eq!(fixture.published_head("red"), overwritten);
+
+    fixture.advance("red", &[("src/code", "fix\n"), ("src/later", "fine\n")]);
+    fixture.cast("heal.undo 1").ends("waiting");
+    assert_eq!([fixture.file("red", "src/code"), fixture.file("red", "src/later")], ["bug", "fine"]);
+}
+
+#[test]
+fn undo_moves_the_branch_back_from_a_merge_and_never_reverts_one() {
+    let fixture = HealFixture::github();
+    let head = fixture.conflicting("a");
+    fixture.cast("heal.mine").ends("healed");
+    fixture.cast("heal.undo 1").ends("waiting");
+    assert_eq!(fixture.published_head("a"), head);
+    is_left_alone(&fixture, "a");
+
+    let followed = HealFixture::local();
+    followed.conflicting("a");
+    followed.cast("heal.mine").ends("healed");
+    let later = followed.advance("a", &[("src/later", "fine\n")]);
+    followed.cast("heal.undo 1").exits(1);
+    assert_eq!(followed.published_head("a"), later);
+}
+
+#[test]
+fn a_repair_that_is_taken_back_by_any_means_is_a_no() {
+    let ways = [
+        "git revert --no-edit HEAD",
+        "git reset -q --hard HEAD^",
+        "git checkout HEAD^ src/code && git commit -qm 'Put it back'",
+        "git reset -q --hard HEAD^ && git commit -q --amend -m Reworded",
+    ];
+    for way in ways {
+        let fixture = HealFixture::local();
+        heal(&fixture);
+        fixture.bash(&format!("git switch -q red; {way}; git switch -q main"));
+        is_left_alone(&fixture, "red");
+    }
+}
+
+#[test]
+fn a_no_outlasts_unrelated_commits_until_a_hint_or_retry() {
+    for flag in ["--retry", "--hint Again."] {
+        let fixture = HealFixture::local();
+        heal(&fixture);
+        fixture.cast("heal.undo 1").ends("waiting");
+        fixture.advance("red", &[("src/later", "fine\n")]);
+        fixture.advance("main", &[("unrelated", "x\n")]);
+        is_left_alone(&fixture, "red");
+        fixture.cast(&format!("heal.mine {flag}")).ends("healed").agent_calls(1);
+    }
+}
+
+#[test]
+fn a_no_does_not_cover_a_different_failure() {
+    let fixture = HealFixture::local();
+    heal(&fixture);
+    fixture.cast("heal.undo 1").ends("waiting");
+    fixture.advance("red", &[("src/code", "my own\n"), ("src/other", "bug\n")]);
+    fixture.cast("heal.mine").ends("healed").agent_calls(1);
+}
+
+#[test]
+fn building_on_a_heal_or_rebasing_it_is_no_rejection() {
+    let ways = ["true", "git commit -q --amend -m Reworded", "git reset -q --soft main; git commit -qm All"];
+    for way in ways {
+        let fixture = HealFixture::local();
+        heal(&fixture);
+        fixture.bash(&format!("git switch -q red; {way}; git switch -q main"));
+        fixture.cast("heal.mine").ends("healthy");
+        fixture.advance("red", &[("src/code", "fix\n\n\n\nnew bug\n")]);
+        fixture.cast("heal.mine").ends("healed").agent_calls(1);
+    }
+}
+
+#[test]
+fn a_resolution_that_was_reset_away_is_neither_made_nor_replayed() {
+    let fixture = HealFixture::local();
+    let head = fixture.conflicting("a");
+    fixture.cast("heal.mine").ends("healed");
+    fixture.git(&format!("branch -f a {head}"));
+    fixture.advance("main", &[("unrelated", "x\n")]);
+    is_left_alone(&fixture, "a");
+
+    fixture.agent("echo second > src/a");
+    fixture.cast("heal.mine --hint Again.").ends("healed").agent_calls(1);
+    assert_eq!(fixture.file("a", "src/a"), "second");
+}
+
+#[test]
+fn a_revert_is_seen_with_no_record_and_the_same_change_is_then_held() {
+    let fixture = HealFixture::local();
+    heal(&fixture);
+    fixture.bash("git switch -q red; git revert --no-edit HEAD; git switch -q main");
+    fixture.bash("find .. -path '*/records/*.json' -delete");
+    let cast = fixture.cast("heal.mine").ends("waiting");
+    assert_eq!(cast.row("red").held[0].reason, HoldReason::RejectedBefore);
+}
