@@ -137,11 +137,7 @@ enum Command {
     /// Open the work that a heal did not push, in a worktree of yours
     ///
     /// Prints its path, the command that continues the agent's conversation, and how to push.
-    Take {
-        /// A pull request's number or address, or `base`
-        #[arg(value_name = "N")]
-        target: String,
-    },
+    Take(decision::PullArgs),
 
     /// Run the child casts that `cast --on temporal` hands out for this repository
     Worker(worker::WorkerArgs),
@@ -238,7 +234,7 @@ pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> Exi
         Command::Reply { number, answer } => reply::reply(app, &global, number, answer).await,
         Command::Cancel { id } => reply::cancel(app, &global, &id).await,
         Command::Watch => watch::run(app, &global).await,
-        Command::Take { target } => take::run(app, &global, &target).await,
+        Command::Take(args) => take::run(app, &global, &args).await,
         Command::Worker(args) => worker::run(app, &global, &args).await,
         Command::Doctor => doctor::run(app, &global).await,
         Command::Clean { yes } => clean::run(app, &global, yes).await,

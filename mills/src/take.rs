@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use pacts::{
     agent::SavedConversation,
     failure::Result,
-    forge::{Home, PullNumber},
+    forge::{ForgeKind, Home, PullNumber},
     project::Project,
     scm::{Branch, Destination, Scm},
     services::Services,
@@ -34,10 +34,11 @@ impl Taking for Take {
         services: &dyn Services,
         project: &Project,
         target: &str,
+        forge: Option<ForgeKind>,
     ) -> Result<TakenAttempt> {
-        let number = target::number_of(services, target).await?;
+        let number = target::number_of(services, forge, target).await?;
         let scm = services.scm().await?;
-        let attempt = attempt::find(services, project, number).await?;
+        let attempt = attempt::find(services, project, forge, number).await?;
         let path = self.path_for(&*scm, project, number, &attempt);
         let mut taken = TakenAttempt {
             number,
@@ -63,7 +64,7 @@ impl Taking for Take {
             taken.notes.push("these changes are unchecked, so read them first".to_owned());
             taken.push_with.push(COMMIT_A_DRAFT.to_owned());
         }
-        if let Err(failure) = add_push_command(services, &attempt, &mut taken).await {
+        if let Err(failure) = add_push_command(services, forge, &attempt, &mut taken).await {
             taken.notes.push(format!("the branch to push to is not known: {failure}"));
         }
         Ok(taken)
@@ -125,10 +126,11 @@ fn command_to_continue(
 
 async fn add_push_command(
     services: &dyn Services,
+    forge: Option<ForgeKind>,
     attempt: &Attempt,
     taken: &mut TakenAttempt,
 ) -> Result<()> {
-    let forge = services.forge(None).await?;
+    let forge = services.forge(forge).await?;
     let Some(number) = taken.number else {
         let branch = Branch::new(format!("repair-{}", attempt.commit.short()));
         taken.push_with.push(push_command(forge.remote().unwrap_or("."), &branch));

@@ -6,7 +6,11 @@ use async_trait::async_trait;
 use serde::Serialize;
 
 use crate::{
-    failure::Result, forge::PullNumber, project::Project, scm::CommitId, services::Services,
+    failure::Result,
+    forge::{ForgeKind, PullNumber},
+    project::Project,
+    scm::CommitId,
+    services::Services,
 };
 
 /// An attempt in a worktree of the user's. This is also the JSON of `rituals take`.
@@ -34,11 +38,13 @@ pub struct TakenAttempt {
 #[async_trait]
 pub trait Taking: Send + Sync {
     /// `target` is as the user typed it: a pull request's number or address, or `base`.
+    /// `forge` overrides the config and the remote.
     async fn take(
         &self,
         services: &dyn Services,
         project: &Project,
         target: &str,
+        forge: Option<ForgeKind>,
     ) -> Result<TakenAttempt>;
 
     fn describe(&self, taken: &TakenAttempt) -> String;

@@ -23,11 +23,20 @@ use crate::view::tree::Detail;
 pub struct PullArgs {
     /// A pull request's number or URL, or `base`
     #[arg(value_name = "PULL", value_parser = NonEmptyStringValueParser::new())]
-    pull: String,
+    pub pull: String,
 
     /// Where the pull request is [default: where it was healed]
     #[arg(long)]
     forge: Option<ForgeKind>,
+}
+
+impl PullArgs {
+    pub fn forge(&self, app: &dyn App, project: &Project) -> Result<Option<ForgeKind>> {
+        match self.forge {
+            Some(forge) => Ok(Some(forge)),
+            None => recorded_forge(app, project, &self.pull),
+        }
+    }
 }
 
 #[derive(Args)]
@@ -61,10 +70,7 @@ async fn cast(
     mut words: Vec<String>,
 ) -> Result<ExitCode> {
     let project = global.load(app)?;
-    let forge = match args.forge {
-        Some(forge) => Some(forge),
-        None => recorded_forge(app, &project, &args.pull)?,
-    };
+    let forge = args.forge(app, &project)?;
     words.extend(forge.map(|forge| format!("--forge={forge}")));
     words.extend(["--".to_owned(), args.pull]);
     let flags = flags::with_configured(app.catalogue().find(ritual)?, words, &project)?;

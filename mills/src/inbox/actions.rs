@@ -45,8 +45,7 @@ pub fn arguments(pull: &RecordedPull, action: Action, hint: Option<&str>) -> Vec
         Action::Accept => vec!["heal.accept".to_owned(), number],
         Action::Reject => vec!["heal.reject".to_owned(), number],
         Action::Undo => vec!["heal.undo".to_owned(), number],
-        // `take` asks no forge, so it has no `--forge`.
-        Action::Take => return vec![number],
+        Action::Take => vec![number],
         Action::Hint if pull.key.number.is_none() => vec!["heal.main".to_owned()],
         Action::Hint => vec!["heal.pr".to_owned(), number],
         Action::AnswerThreads => vec!["heal.pr".to_owned(), number, "--tasks=answer".to_owned()],

@@ -3,14 +3,15 @@
 use pacts::{
     agent::SavedConversation,
     failure::{Failure, Result},
-    forge::PullNumber,
-    heal::PullRecord,
+    forge::{ForgeKind, PullNumber},
+    heal::{PullRecord, RecordKey},
     project::Project,
     scm::{CommitId, Scm},
     services::Services,
 };
 
 use super::target;
+use crate::claim::repository_name;
 
 pub struct Attempt {
     /// Its name under `refs/rituals/`.
@@ -23,21 +24,35 @@ pub struct Attempt {
 pub async fn find(
     services: &dyn Services,
     project: &Project,
+    forge: Option<ForgeKind>,
     number: Option<PullNumber>,
 ) -> Result<Attempt> {
     let scm = services.scm().await?;
-    let record = record_of(services, project, number)?;
+    let record = match services.forge(forge).await {
+        Ok(forge) => {
+            let key = RecordKey { repository: repository_name(&*forge, &*scm), number };
+            services.records().read(&key)?
+        }
+        // The work is on this machine, so it can be taken with no access to the forge.
+        Err(_) => record_of_checkout(services, project, number)?,
+    };
     if let Some(attempt) = in_record(&*scm, &record).await? {
         return Ok(attempt);
     }
     if let Some(attempt) = in_refs(&*scm, number).await? {
         return Ok(attempt);
     }
-    Err(Failure::setup(format!("no work is kept for {}", target::describe(number)))
-        .hint("`rituals inbox` lists what waits for you, and in which folder"))
+    let hint = match record.attempt {
+        Some(attempt) if attempt.root != project.root => {
+            format!("it was healed in {}, so run this there", attempt.root.display())
+        }
+        _ => "`rituals inbox` lists what waits for you".to_owned(),
+    };
+    let subject = target::describe(number);
+    Err(Failure::setup(format!("this repository has no kept work for {subject}")).hint(hint))
 }
 
-fn record_of(
+fn record_of_checkout(
     services: &dyn Services,
     project: &Project,
     number: Option<PullNumber>,

@@ -2,12 +2,16 @@
 
 use pacts::{
     failure::{Failure, Result},
-    forge::{PullNumber, Subject},
+    forge::{ForgeKind, PullNumber, Subject},
     services::Services,
 };
 
 /// `None` for the base.
-pub async fn number_of(services: &dyn Services, typed: &str) -> Result<Option<PullNumber>> {
+pub async fn number_of(
+    services: &dyn Services,
+    forge: Option<ForgeKind>,
+    typed: &str,
+) -> Result<Option<PullNumber>> {
     if typed == "base" {
         return Ok(None);
     }
@@ -23,7 +27,7 @@ pub async fn number_of(services: &dyn Services, typed: &str) -> Result<Option<Pu
     if !typed.contains('/') {
         return Err(names_no_pull);
     }
-    match Subject::at(typed, &services.forge(None).await?.name())? {
+    match Subject::at(typed, &services.forge(forge).await?.name())? {
         Subject::Pull(number) => Ok(Some(number)),
         Subject::Issue(_) => Err(names_no_pull),
     }

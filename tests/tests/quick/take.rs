@@ -189,3 +189,20 @@ fn an_address_names_a_pull_request_of_this_repository_only() {
         fixture.rituals(&format!("take {wrong}")).run().exits(2);
     }
 }
+
+#[test]
+fn work_on_local_branches_is_pushed_there_although_the_remote_has_the_same_number() {
+    let fixture = HealFixture::github();
+    let published = fixture.red("red");
+    fixture.cast("heal.mine --forge local --no-push").exits(0);
+    push(&fixture, &take(&fixture, "1 --forge local"));
+    assert_eq!(fixture.git("show red:src/code"), "fix");
+    assert_eq!(fixture.published_head("red"), published);
+}
+
+#[test]
+fn an_attempt_is_taken_with_no_access_to_the_forge() {
+    let mut fixture = blocked(HealFixture::github());
+    fixture.env.retain(|(name, _)| !name.ends_with("_TOKEN"));
+    assert_eq!(code_in(&take(&fixture, "1")), "half a bug\n");
+}
