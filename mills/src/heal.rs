@@ -31,7 +31,7 @@ mod kept;
 pub(crate) mod labels;
 mod model;
 mod outcome;
-mod patch;
+pub(crate) mod patch;
 mod policy;
 mod post;
 mod problem;
@@ -49,6 +49,8 @@ mod wait;
 mod wording;
 
 use pacts::heal::HealRules;
+
+pub(crate) use self::{autofix::saved_resolutions, record::is_rejected};
 
 #[derive(Default)]
 pub struct Heal {

@@ -91,18 +91,18 @@ impl InboxRules for Rules {
     }
 }
 
-/// `None` for a record that the user can do nothing with.
+/// `None` for a record that names no checkout, such as that of a closed pull request.
 fn recorded_pull(
     key: RecordKey,
     record: PullRecord,
     is_folder: &dyn Fn(&Path) -> bool,
 ) -> Option<RecordedPull> {
-    let entry = record.inbox.as_ref()?;
-    let root = entry.root.clone();
-    let branch = entry.branch.clone();
-    // Only the local forge names a repository by its folder.
-    let is_local = Path::new(&key.repository).is_absolute();
-    let forge_flag = if is_local { Some(ForgeKind::Local) } else { None };
+    let last_cast = record.last_cast.as_ref();
+    let root = record.inbox.as_ref().map(|entry| &entry.root).or(last_cast.map(|it| &it.root));
+    let branch = record.inbox.as_ref().map(|entry| &entry.branch).or(last_cast.map(|it| &it.branch));
+    let root = root?.clone();
+    let branch = branch?.clone();
+    let forge_flag = last_cast.and_then(|it| it.forge_flag);
     Some(RecordedPull { root_is_gone: !is_folder(&root), root, branch, forge_flag, key, record })
 }
 

@@ -10,6 +10,7 @@ use pacts::{
     agent::SavedConversation,
     failure::Result,
     forge::{ForgeKind, Home, PullNumber},
+    heal::PullName,
     project::Project,
     scm::{Branch, Destination, Scm},
     services::Services,
@@ -33,7 +34,7 @@ impl Taking for Take {
         &self,
         services: &dyn Services,
         project: &Project,
-        target: &str,
+        target: &PullName,
         forge: Option<ForgeKind>,
     ) -> Result<TakenAttempt> {
         let number = target::number_of(services, forge, target).await?;

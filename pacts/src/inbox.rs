@@ -16,7 +16,7 @@ use crate::{
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Inbox {
-    /// Those that wait for the user, and then those that only have a push to undo.
+    /// Those that wait for the user come first.
     pub pulls: Vec<RecordedPull>,
     pub questions: Vec<CastQuestion>,
     /// Why a record, or the journal, could not be read.

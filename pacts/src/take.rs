@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use serde::Serialize;
 
 use crate::{
+ heal::PullName,
     failure::Result,
     forge::{ForgeKind, PullNumber},
     project::Project,
@@ -37,13 +38,12 @@ pub struct TakenAttempt {
 
 #[async_trait]
 pub trait Taking: Send + Sync {
-    /// `target` is as the user typed it: a pull request's number or address, or `base`.
     /// `forge` overrides the config and the remote.
     async fn take(
         &self,
         services: &dyn Services,
         project: &Project,
-        target: &str,
+        target: &PullName,
         forge: Option<ForgeKind>,
     ) -> Result<TakenAttempt>;
 

@@ -7,6 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use regex::Regex;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tokio::signal::unix::{SignalKind, signal};
@@ -75,6 +76,20 @@ impl Run for Command {
     fn run(&mut self) -> Ran {
         self.output().unwrap().into()
     }
+}
+
+/// The text without what differs from run to run.
+pub fn steady(scratch: &Scratch, text: &str) -> String {
+    let text = text.replace(scratch.path("").to_str().unwrap(), "/");
+    let noise = [
+        (r".*… still running after .*\n", ""),
+        (r"\d{4}-\d\d-\d\dT[\d:]+Z", "DATE"),
+        (r"\b\d+ms\b|\b\d+\.\ds\b", "TIME"),
+        (r"\b[0-9a-f]{8}(\.[0-9a-f]{10})?\b", "ID"),
+    ];
+    noise.iter().fold(text, |text, (noise, name)| {
+        Regex::new(noise).unwrap().replace_all(&text, *name).into()
+    })
 }
 
 /// Waits for something that another process is about to do.

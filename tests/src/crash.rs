@@ -5,6 +5,7 @@
 //! push, and at each answer of the forge. Ticks are counted, never timed, so a point is the same
 //! on any machine.
 
+mod choices;
 mod points;
 
 use std::{
@@ -17,7 +18,7 @@ use std::{
 use rustix::process::Signal;
 use serde_json::Value;
 
-pub use self::points::{Orphan, Point, chosen};
+pub use self::{choices::Choice, points::{Orphan, Point, chosen}};
 use crate::{
     binary::{Background, Ran, Run, eventually},
     github::{Github, ORIGIN},
@@ -58,7 +59,7 @@ pub struct Reference {
 impl Reference {
     pub fn with_jobs(jobs: usize) -> Self {
         let mut heal = Heal::new();
-        let ran = heal.run(&format!("heal.mine --jobs {jobs}"), None, Orphan::GoesOn).unwrap();
+        let ran = heal.run(&format!("cast heal.mine --jobs {jobs}"), None, Orphan::GoesOn).unwrap();
         assert_eq!(heal.agent_calls(), PULLS.map(|(_, calls)| calls), "{}", ran.exits(0).stdout);
         let fixture = &heal.fixture;
         assert_eq!(fixture.file("conflicting", "src/conflicting"), "ours\ntheirs");
@@ -80,7 +81,7 @@ impl Reference {
     pub fn survives(&self, point: Point) {
         let mut heal = Heal::new();
         let checkout = heal.fixture.checkout();
-        let words = format!("heal.mine --jobs {}", self.jobs);
+        let words = format!("cast heal.mine --jobs {}", self.jobs);
         let ended = heal.run(&words, Some(point.tick), point.orphan);
         assert!(ended.is_none(), "{point:?} was never reached: {ended:?}");
         let place = format!("{point:?}, {:?}, with {} jobs", heal.noted("reached"), self.jobs);
@@ -90,7 +91,7 @@ impl Reference {
         let ran = loop {
             let journaled = heal.journaled_agent_calls();
             paid += heal.agent_calls().iter().sum::<usize>();
-            let ended = heal.run("--continue", again.take(), point.orphan);
+            let ended = heal.run("cast --continue", again.take(), point.orphan);
             for (at, made) in heal.agent_calls().into_iter().enumerate() {
                 let (branch, needed) = PULLS[at];
                 let left = needed - journaled[at];
@@ -136,6 +137,10 @@ impl Heal {
         fixture.set("cabinet.ci.jobs.flaky.rerun = true");
         // Once any job is named, only named ones are repaired.
         fixture.set("cabinet.ci.jobs.test.rerun = false");
+        Self::counting_ticks(fixture)
+    }
+
+    fn counting_ticks(fixture: HealFixture<Github<'static>>) -> Self {
         fixture.scratch.git(ORIGIN, &["config", "core.logAllRefUpdates", "true"]);
 
         let scripts = [
@@ -158,11 +163,11 @@ impl Heal {
         Self { fixture, runs: 0, aim }
     }
 
-    /// Casts, and kills the cast at that tick. `None` if it was killed.
+    /// Runs `rituals`, and kills it at that tick. `None` if it was killed.
     fn run(&mut self, words: &str, at: Option<usize>, orphan: Orphan) -> Option<Ran> {
         self.runs += 1;
         *self.aim.lock().unwrap() = (self.runs, at);
-        let mut command = self.fixture.command(words);
+        let mut command = self.fixture.rituals(words);
         command.env("CRASH_RUN", self.runs.to_string()).env("CRASH_ORPHAN", format!("{orphan:?}"));
         // Counting git's ticks is slow, and a resume that is left to finish has no use for them.
         if at.is_some() || self.runs == 1 {

@@ -6,6 +6,7 @@
 
 pub mod base;
 mod casting;
+mod inbox;
 mod killing;
 mod many;
 pub mod stack;

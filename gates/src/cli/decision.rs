@@ -6,24 +6,25 @@ use std::{
     sync::Arc,
 };
 
-use clap::{Args, builder::NonEmptyStringValueParser};
+use clap::Args;
 use pacts::{
     background::CastRequest,
     child::Order,
     engine::App,
     failure::Result,
-    forge::{ForgeKind, PullNumber},
+    forge::ForgeKind,
+ heal::PullName,
     project::Project,
 };
 
-use super::{Global, cast::rounds, flags, inbox};
+use super::{Global, cast::rounds, flags, inbox, values};
 use crate::view::tree::Detail;
 
 #[derive(Args)]
 pub struct PullArgs {
     /// A pull request's number or URL, or `base`
-    #[arg(value_name = "PULL", value_parser = NonEmptyStringValueParser::new())]
-    pub pull: String,
+    #[arg(value_name = "PULL", value_parser = values::pull_request_or_base)]
+    pub pull: PullName,
 
     /// Where the pull request is [default: where it was healed]
     #[arg(long)]
@@ -45,7 +46,7 @@ pub struct RejectArgs {
     pull: PullArgs,
 
     /// What the agent should do instead, when the next heal tries again
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = values::hint)]
     hint: Option<String>,
 }
 
@@ -72,7 +73,11 @@ async fn cast(
     let project = global.load(app)?;
     let forge = args.forge(app, &project)?;
     words.extend(forge.map(|forge| format!("--forge={forge}")));
-    words.extend(["--".to_owned(), args.pull]);
+    words.push(match args.pull {
+        PullName::Number(number) => number.0.to_string(),
+        PullName::Url { url, .. } => url,
+        PullName::Base => "base".to_owned(),
+    });
     let flags = flags::with_configured(app.catalogue().find(ritual)?, words, &project)?;
 
     let notify = project.notify.clone();
@@ -83,11 +88,16 @@ async fn cast(
 }
 
 /// The `--forge` with which this checkout has healed the pull request.
-fn recorded_forge(app: &dyn App, project: &Project, typed: &str) -> Result<Option<ForgeKind>> {
-    let number = match typed.trim_start_matches('#').parse() {
-        Ok(number) => Some(PullNumber(number)),
-        Err(_) if typed == "base" => None,
-        Err(_) => return Ok(None),
+fn recorded_forge(app: &dyn App, project: &Project, pull: &PullName) -> Result<Option<ForgeKind>> {
+    let mut inbox = inbox::read_records(app)?;
+    let number = match pull {
+        PullName::Number(number) => Some(*number),
+        PullName::Url { number, .. } => {
+            // A local branch has no URL, so one with the same number is not what is meant.
+            inbox.pulls.retain(|pull| pull.forge_flag != Some(ForgeKind::Local));
+            Some(*number)
+        }
+        PullName::Base => None,
     };
-    Ok(app.inbox_rules().forge_flag(&inbox::read_records(app)?, &project.root, number))
+    Ok(app.inbox_rules().forge_flag(&inbox, &project.root, number))
 }

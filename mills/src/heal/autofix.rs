@@ -4,7 +4,7 @@
 mod format;
 mod lockfile;
 pub(super) mod markers;
-pub(super) mod saved_resolutions;
+pub(crate) mod saved_resolutions;
 
 use async_trait::async_trait;
 use pacts::{

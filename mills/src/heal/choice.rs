@@ -129,7 +129,7 @@ async fn read(cast: &Cast, scope: &Scope, options: &Options) -> Result<Plan> {
         Scope::One(number) => {
             let Some(mut pull) = forge.pull(*number).await? else {
                 let record = Record::open(cast, options.forge, Some(*number)).await?;
-                record.update(|record| record.inbox = None)?;
+                record.update(record::inbox::close)?;
                 return Err(survey::not_open(&survey::claimed_as(scope), &forge.name()));
             };
             if let Some(remote) = forge.remote() {

@@ -3,12 +3,13 @@
 use pacts::{
     decide::Form,
     failure::{Failure, Result},
-    heal::InboxKind,
+    heal::{HealCommit, InboxKind},
     inbox::{Action, CastQuestion, RecordedPull},
     text::shell_word,
 };
 
 use super::number_label;
+use crate::heal::is_rejected;
 
 /// The actions that deal with what the pull request waits for, the likeliest first.
 pub fn suggested(pull: &RecordedPull) -> Vec<Action> {
@@ -29,13 +30,21 @@ pub fn check(pull: &RecordedPull, action: Action) -> Result<()> {
     let record = &pull.record;
     let problem = match action {
         Action::Accept | Action::Reject if record.kept.is_none() => "has no held work",
-        Action::Undo if record.pushes.is_empty() => "has no pushed heal to undo",
+        Action::Undo if undoable(pull).is_empty() => "has no pushed heal to undo",
         Action::Take if record.attempt.is_none() && record.kept.is_none() => {
             "has no attempt to open"
         }
         _ => return Ok(()),
     };
     Err(Failure::setup(format!("{} {problem}", number_label(pull.key.number))))
+}
+
+/// The commits of the last push that the user has not taken back yet. The repair of a base is a
+/// pull request of its own, which the user closes instead.
+pub fn undoable(pull: &RecordedPull) -> Vec<&HealCommit> {
+    let record = &pull.record;
+    let (Some(_), Some(push)) = (pull.key.number, record.pushes.last()) else { return Vec::new() };
+    push.commits.iter().filter(|commit| !is_rejected(record, commit)).collect()
 }
 
 /// For [`Action::Take`], what follows `rituals take`. For the others, what follows `rituals cast`.
@@ -69,6 +78,14 @@ pub fn command(pull: &RecordedPull, action: Action) -> String {
         words.push("--hint TEXT".to_owned());
     }
     format!("rituals -C {} {}", shell_word(&pull.root.to_string_lossy()), words.join(" "))
+}
+
+/// The command that shows the held work.
+pub fn diff_command(pull: &RecordedPull) -> Option<String> {
+    let kept = pull.record.kept.as_ref()?;
+    let head = kept.commits.first()?.parent.short();
+    let root = shell_word(&kept.root.to_string_lossy());
+    Some(format!("git -C {root} diff {head} refs/rituals/{}", kept.name))
 }
 
 pub fn reply_command(question: &CastQuestion) -> String {

@@ -6,7 +6,7 @@ use pacts::{
     decide::Form,
     event::{Row, Tone},
     failure::Failure,
-    heal::{InboxEntry, InboxKind},
+    heal::{HealCommit, HoldReason, InboxEntry, InboxKind},
     inbox::{Card, CastQuestion, Inbox, RecordedPull, Section, Suggestion},
     text::headline,
 };
@@ -63,35 +63,47 @@ pub fn pull(pull: &RecordedPull) -> Card {
         purpose: actions::name(action),
         command: actions::command(pull, action),
     };
-    let commands = actions::suggested(pull).into_iter().map(suggestion).collect();
+    let mut commands = Vec::new();
+    if !pull.root_is_gone {
+        let diff = actions::diff_command(pull);
+        commands.extend(diff.map(|command| Suggestion { purpose: "see", command }));
+    }
+    commands.extend(actions::suggested(pull).into_iter().map(suggestion));
     Card { row: Row { tone, cells, notes }, commands }
 }
 
 fn entry_lines(entry: &InboxEntry) -> Vec<String> {
-    let mut lines: Vec<_> = entry.note.lines().map(str::to_owned).collect();
+    let mut lines = Vec::new();
     for hold in &entry.held {
-        // The note usually gives the reasons already.
-        if !entry.note.contains(&hold.what) {
-            lines.extend(format!("held: {}", hold.what).lines().map(str::to_owned));
+        match hold.reason {
+            HoldReason::NeedsYou => lines.extend(labelled("the agent asks", &hold.what)),
+            _ => lines.extend(labelled("held", &hold.what)),
         }
     }
-    let account = entry.summary.trim();
-    if !account.is_empty() {
-        lines.push("The agent's account:".to_owned());
-        lines.extend(account.lines().map(|line| format!("  {line}")));
+    // The note of any other entry has the agent's reply in it.
+    if entry.kind == InboxKind::Held && !entry.summary.is_empty() {
+        lines.extend(labelled("the agent said", &entry.summary));
     }
+    lines.extend(entry.note.lines().map(str::to_owned));
     lines.extend(entry.url.clone());
     lines
 }
 
-fn last_push_lines(pull: &RecordedPull) -> Vec<String> {
-    let commits = pull.record.pushes.last().into_iter().flat_map(|push| &push.commits);
-    commits.map(|commit| commit_line(commit.id.short(), &commit.message)).collect()
+/// Later lines are indented, so that none can pass for a line of ours.
+fn labelled(label: &str, text: &str) -> Vec<String> {
+    let mut lines = text.trim().lines();
+    let mut labelled = vec![format!("{label}: {}", lines.next().unwrap_or_default())];
+    labelled.extend(lines.map(|line| format!("  {line}")));
+    labelled
 }
 
-pub fn commit_line(id: &str, message: &str) -> String {
-    let subject = message.lines().next().unwrap_or_default();
-    format!("{id} {}", headline(subject, SUBJECT_CHARS))
+fn last_push_lines(pull: &RecordedPull) -> Vec<String> {
+    actions::undoable(pull).into_iter().map(commit_line).collect()
+}
+
+pub fn commit_line(commit: &HealCommit) -> String {
+    let subject = commit.message.lines().next().unwrap_or_default();
+    format!("{} {}", commit.id.short(), headline(subject, SUBJECT_CHARS))
 }
 
 pub fn question(open: &CastQuestion) -> Card {

@@ -8,16 +8,17 @@ use pacts::{
     text::count,
 };
 
-use super::cards::commit_line;
+use super::{actions, cards::commit_line};
+use crate::heal::patch;
 
 const DIFF_LINES: usize = 2000;
 
 pub async fn of(pull: &RecordedPull, action: Action, scm: &dyn Scm) -> Result<String> {
     let commits = commits_of(pull, action);
-    let mut text = consequence(pull, action, commits);
+    let mut text = consequence(pull, action, &commits);
     for commit in commits {
-        text += &format!("\n\n{}\n", commit_line(commit.id.short(), &commit.message));
-        text += &match diff(commit, scm).await {
+        text += &format!("\n\n{}\n", commit_line(commit));
+        text += &match patch::diff(scm, commit).await {
             Ok(diff) => shortened(&diff, commit),
             // Another clone may have pushed the commit, and this one has yet to fetch it.
             Err(failure) => format!("Its diff cannot be shown: {failure}"),
@@ -27,17 +28,17 @@ pub async fn of(pull: &RecordedPull, action: Action, scm: &dyn Scm) -> Result<St
 }
 
 /// The commits that the action pushes, drops or takes back.
-fn commits_of(pull: &RecordedPull, action: Action) -> &[HealCommit] {
+fn commits_of(pull: &RecordedPull, action: Action) -> Vec<&HealCommit> {
     match action {
         Action::Accept | Action::Reject => {
-            pull.record.kept.as_ref().map_or(&[], |kept| &kept.commits)
+            pull.record.kept.iter().flat_map(|kept| &kept.commits).collect()
         }
-        Action::Undo => pull.record.pushes.last().map_or(&[], |push| &push.commits),
-        Action::Take | Action::Hint | Action::AnswerThreads => &[],
+        Action::Undo => actions::undoable(pull),
+        Action::Take | Action::Hint | Action::AnswerThreads => Vec::new(),
     }
 }
 
-fn consequence(pull: &RecordedPull, action: Action, commits: &[HealCommit]) -> String {
+fn consequence(pull: &RecordedPull, action: Action, commits: &[&HealCommit]) -> String {
     let branch = &pull.branch;
     let amount = count(commits.len(), "commit");
     match action {
@@ -68,15 +69,6 @@ fn consequence(pull: &RecordedPull, action: Action, commits: &[HealCommit]) -> S
              pushes the fixes and posts the replies."
         ),
     }
-}
-
-/// For a merge, only what differs from git's own merge: the base's changes are not ours.
-async fn diff(commit: &HealCommit, scm: &dyn Scm) -> Result<String> {
-    let before = match &commit.merges {
-        Some(base) => scm.merge(&commit.parent, base).await?.tree,
-        None => scm.tree_of(&commit.parent).await?,
-    };
-    scm.diff(&before, &scm.tree_of(&commit.id).await?, &[]).await
 }
 
 fn shortened(diff: &str, commit: &HealCommit) -> String {

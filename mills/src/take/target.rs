@@ -1,7 +1,8 @@
 //! What the user has named: a pull request, by its number or its address, or the base.
 
 use pacts::{
-    failure::{Failure, Result},
+    failure::Result,
+ heal::PullName,
     forge::{ForgeKind, PullNumber, Subject},
     services::Services,
 };
@@ -10,26 +11,17 @@ use pacts::{
 pub async fn number_of(
     services: &dyn Services,
     forge: Option<ForgeKind>,
-    typed: &str,
+    target: &PullName,
 ) -> Result<Option<PullNumber>> {
-    if typed == "base" {
-        return Ok(None);
-    }
-    let names_no_pull = Failure::setup(format!("`{typed}` names no pull request"))
-        .hint("give a pull request's number or address, or `base`");
-    // A number needs no forge, so it works offline too.
-    if let Ok(number) = typed.trim_start_matches('#').parse() {
-        if number == 0 {
-            return Err(names_no_pull);
+    match target {
+        PullName::Base => Ok(None),
+        // A number needs no forge, so it works offline too.
+        PullName::Number(number) => Ok(Some(*number)),
+        PullName::Url { url, number } => {
+            // The same number in another repository is another pull request.
+            Subject::at(url, &services.forge(forge).await?.name())?;
+            Ok(Some(*number))
         }
-        return Ok(Some(PullNumber(number)));
-    }
-    if !typed.contains('/') {
-        return Err(names_no_pull);
-    }
-    match Subject::at(typed, &services.forge(forge).await?.name())? {
-        Subject::Pull(number) => Ok(Some(number)),
-        Subject::Issue(_) => Err(names_no_pull),
     }
 }
 

@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use pacts::{
     failure::Result,
     heal::{InboxKind, PullRecord, RecordKey},
-    scm::Scm,
+    scm::{CommitId, Scm},
     services::Services,
     upkeep::UnpushedWork,
 };
+use tracing::debug;
 
-use crate::inbox::number_label;
+use crate::{heal::saved_resolutions, inbox::number_label, specs};
 
 /// The folders of `refs/rituals/` that hold work. The others remember what was posted or offered,
 /// so that it is not done twice.
@@ -65,12 +66,55 @@ pub fn held_work_warnings(work: &UnpushedWork) -> Vec<String> {
 
 pub async fn drop_work(services: &dyn Services, work: &UnpushedWork) -> Result<()> {
     let scm = services.scm().await?;
+    let pushed = pushed_commits(services)?;
+    for (name, tip) in work.refs.iter().filter(|(name, _)| is_a_heals_work(name)) {
+        // A shallow clone may lack the history, and the refs must go all the same.
+        if let Err(failure) = forget_resolutions(services, tip, &pushed).await {
+            debug!(name, "could not look for remembered resolutions: {failure}");
+        }
+    }
     // The refs go before the records. If this is interrupted, no commit is left without its holds.
     for (name, _) in &work.refs {
         scm.forget(name).await?;
     }
     for (key, _) in &work.records {
         services.records().update(key, &mut |record| drop(take_work(record, &work.checkouts)))?;
+    }
+    Ok(())
+}
+
+/// A rejection has forgotten its resolutions already, and other rituals remember none.
+fn is_a_heals_work(name: &str) -> bool {
+    matches!(name.split_once('/'), Some(("green" | "kept", _)))
+}
+
+fn pushed_commits(services: &dyn Services) -> Result<Vec<CommitId>> {
+    let records = services.records().list(None)?.into_iter().flatten();
+    let pushes = records.flat_map(|(_, record)| record.pushes);
+    Ok(pushes.flat_map(|push| push.commits).map(|commit| commit.id).collect())
+}
+
+/// Forgets how the merges up to `tip` resolved their conflicts, or the next heal would bring the
+/// dropped work back. A ref does not say where its work begins, so this goes back as far as a
+/// pushed heal. Forgetting too much costs only an agent call.
+async fn forget_resolutions(
+    services: &dyn Services,
+    tip: &CommitId,
+    pushed: &[CommitId],
+) -> Result<()> {
+    let scm = services.scm().await?;
+    let mut commit = tip.clone();
+    for _ in 0..specs::OWN_COMMITS {
+        if pushed.contains(&commit) {
+            break;
+        }
+        let parents = scm.parents(&commit).await?;
+        if let [head, base] = &parents[..] {
+            let tree = scm.tree_of(&commit).await?;
+            saved_resolutions::forget_merge(services, [head, base], &tree).await?;
+        }
+        let Some(parent) = parents.into_iter().next() else { break };
+        commit = parent;
     }
     Ok(())
 }

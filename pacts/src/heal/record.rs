@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     agent::SavedConversation,
     failure::Result,
-    forge::PullNumber,
+    forge::{ForgeKind, PullNumber},
     land::{Gate, ObjectionKey, Symptom},
     scm::{Branch, CommitId},
 };
@@ -55,6 +55,17 @@ pub struct PullRecord {
     pub attempt: Option<KeptAttempt>,
     /// Present while the pull request waits for the user.
     pub inbox: Option<InboxEntry>,
+    /// Absent once the pull request is known to be closed.
+    pub last_cast: Option<LastCast>,
+}
+
+/// Where the pull request was last healed, so that a later command can reach it from anywhere.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LastCast {
+    pub root: PathBuf,
+    /// The cast's `--forge`.
+    pub forge_flag: Option<ForgeKind>,
+    pub branch: Branch,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -209,7 +220,7 @@ pub struct InboxEntry {
     pub forge: String,
     pub branch: Branch,
     pub url: Option<String>,
-    /// As in the heal's result.
+    /// As in the heal's result, but without what `held` and `summary` say of held work.
     pub note: String,
     pub held: Vec<Hold>,
     pub summary: String,

@@ -9,7 +9,7 @@ use super::Reference;
 const SEED: &str = "3";
 
 /// Where a mistake costs money or shows on the forge.
-const DELICATE: [&str; 5] = ["agent", " push", "remote", "has rerun", "update-ref"];
+pub(super) const DELICATE: [&str; 5] = ["agent", " push", "remote", "has rerun", "update-ref"];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Point {

@@ -1,6 +1,6 @@
-//! A heal survives SIGKILL at 200 different points.
+//! A heal survives SIGKILL at 200 different points, and so do `accept`, `reject` and `undo`.
 
-use tests::crash::{Reference, chosen};
+use tests::crash::{Choice, Reference, chosen};
 
 fn survives(jobs: usize, count: usize) {
     let reference = Reference::with_jobs(jobs);
@@ -16,4 +16,29 @@ fn one_pull_request_at_a_time_killed_at_100_points() {
 #[test]
 fn three_side_by_side_killed_at_100_points() {
     survives(3, 100);
+}
+
+#[test]
+fn a_killed_accept_pushes_once() {
+    Choice::Accept.survives_kills();
+}
+
+#[test]
+fn a_killed_accept_carries_the_work_over_once() {
+    Choice::AcceptOnNewHead.survives_kills();
+}
+
+#[test]
+fn a_killed_reject_is_remembered_with_its_hint() {
+    Choice::Reject.survives_kills();
+}
+
+#[test]
+fn a_killed_undo_reverts_a_repair_once() {
+    Choice::UndoRepair.survives_kills();
+}
+
+#[test]
+fn a_killed_undo_moves_the_branch_back_once() {
+    Choice::UndoMerge.survives_kills();
 }

@@ -1,13 +1,30 @@
 //! What a heal leaves on a terminal of 80 by 24, which util-linux's `script` provides.
 
+use std::{
+ io::Write,
+ process::{Command, Stdio},
+};
+
 use pacts::text::shell_word;
 use regex::Regex;
 use tests::{
-    binary::Run,
+    binary::{Background, Run, eventually, steady},
+ forge::Fixture,
     heal::{HealFixture, failed},
     probe::sh,
     scratch::Scratch,
 };
+
+/// Runs one of the fixture's commands on a terminal.
+pub fn on_a_terminal<F>(fixture: &HealFixture<F>, command: &Command) -> Command {
+    let words = [command.get_program()].into_iter().chain(command.get_args());
+    let words: Vec<_> = words.map(|word| shell_word(word.to_str().unwrap())).collect();
+    let typed = format!("stty cols 80 rows 24; {}", words.join(" "));
+    let mut script = fixture.scratch.command("script", "repo");
+    script.envs(fixture.env.clone()).envs([("TERM", "xterm"), ("NO_COLOR", "1")]);
+    script.args(["-qec", &typed, "/dev/null"]);
+    script
+}
 
 /// The lines that stay, once every redrawing has erased what it meant to.
 fn settle(written: &str) -> Vec<&str> {
@@ -34,13 +51,8 @@ fn each_pull_request_has_a_block_and_the_report_ends_the_screen() {
     // Each agent waits for the other, so the two are sure to run side by side.
     fixture.agent(r#"until [ "$(wc -l < "$SHARED/agents")" -ge 2 ]; do sleep 0.05; done; mend"#);
     let cast = fixture.command("heal.mine --unattended --bound 1");
-    let words = [cast.get_program()].into_iter().chain(cast.get_args());
-    let words: Vec<_> = words.map(|word| shell_word(word.to_str().unwrap())).collect();
-    let mut script = fixture.scratch.command("script", "repo");
-    script.envs(fixture.env.clone()).envs([("TERM", "xterm"), ("NO_COLOR", "1")]);
-    let typed = format!("stty cols 80 rows 24; {}", words.join(" "));
 
-    let ran = script.args(["-qec", &typed, "/dev/null"]).run().exits(1);
+    let ran = on_a_terminal(&fixture, &cast).run().exits(1);
 
     // A slow run ends with a notification, which takes no room on the screen.
     let written = Regex::new(r"\x1b\]9;[^\x07]*\x07\x07").unwrap().replace_all(&ran.stdout, "");
@@ -55,6 +67,30 @@ fn each_pull_request_has_a_block_and_the_report_ends_the_screen() {
     blocks.sort_unstable();
     // Either may be the one that runs the gate on the base.
     insta::assert_snapshot!(format!("{}{report}", blocks.concat().replace("shared, ", "")));
+}
+
+#[test]
+fn held_work_is_a_question_with_its_diff_and_the_answer_pushes_it() {
+    let fixture = HealFixture::local();
+    let head = fixture.red("topic");
+    fixture.agent(r"mend; printf 'It was \033]0;title\aa typo.\n'");
+    let cast = fixture.command("heal.mine --yes --ask");
+    let mut script = Background::start(on_a_terminal(&fixture, &cast).stdin(Stdio::piped()));
+    let mut keyboard = script.child.stdin.take().unwrap();
+
+    let prompt = "  [later] ";
+    eventually(|| script.stdout().contains(prompt));
+    let written = script.stdout();
+    let question = &written[written.rfind("? #1").unwrap()..];
+    insta::assert_snapshot!(steady(fixture.scratch, question));
+    assert_eq!(fixture.published_head("topic"), head);
+
+    keyboard.write_all(b"push\n").unwrap();
+    let ran = script.wait().exits(0);
+    assert!(!ran.stdout.contains("\x1b]0;"), "{:?}", ran.stdout);
+    assert_eq!(fixture.file("topic", "src/code"), "fix");
+    assert_eq!(fixture.noted("agents").len(), 1);
+    assert_eq!(fixture.rituals("inbox --json").run().result()["pulls"], serde_json::json!([]));
 }
 
 #[test]

@@ -7,11 +7,14 @@ use regex::Regex;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 use tests::{
-    binary::{Background, Detached, Run, eventually, program},
+    binary::{Background, Detached, Run, eventually, program, steady},
+ forge::Fixture,
     heal::HealFixture,
     probe::{Op, sh},
     scratch::Scratch,
 };
+
+use crate::terminal::on_a_terminal;
 
 struct Watch<'a> {
     scratch: &'a Scratch,
@@ -20,13 +23,17 @@ struct Watch<'a> {
 
 impl<'a> Watch<'a> {
     fn start(scratch: &'a Scratch) -> Self {
-        let probes = shell_word(program("probes").to_str().unwrap());
-        scratch.script("bin/watcher", &format!("tty > tty; echo $$ > pid; exec {probes} watch"));
+        Self::start_with(scratch, "probes", &[])
+    }
+
+    fn start_with(scratch: &'a Scratch, binary: &str, env: &[(String, String)]) -> Self {
+        let binary = shell_word(program(binary).to_str().unwrap());
+        scratch.script("bin/watcher", &format!("tty > tty; echo $$ > pid; exec {binary} watch"));
         scratch.write("repo/before", "");
         let typed = "stty cols 80 rows 24; stty -g > before; watcher; code=$?; \
                      stty -g > after; exit $code";
         let mut script = scratch.command("script", "repo");
-        script.envs([("TERM", "xterm"), ("NO_COLOR", "1")]).stdin(Stdio::piped());
+        script.envs(env.to_vec()).envs([("TERM", "xterm"), ("NO_COLOR", "1")]).stdin(Stdio::piped());
         let script = Background::start(script.args(["-qec", typed, "/dev/null"]));
         let watch = Self { scratch, script };
         watch.shows("q quit");
@@ -175,6 +182,79 @@ fn a_killed_cast_and_a_new_size_are_noticed_and_a_signal_restores_the_terminal()
     let pid = Pid::from_raw(scratch.read("repo/pid").trim().parse().unwrap()).unwrap();
     kill_process(pid, Signal::TERM).unwrap();
     watch.exits(143);
+}
+
+#[test]
+fn the_inboxes_of_two_projects_are_dealt_with_from_the_keyboard() {
+    let fixture = HealFixture::local();
+    let head = fixture.red("mine");
+    fixture.second_project("shop", "theirs");
+    fixture.agent(r"mend; printf 'It was \033]0;title\aa typo.\n'");
+    fixture.cast("heal.mine --ask").ends("waiting");
+    fixture.cast("heal.mine --ask -C ../shop").ends("waiting");
+
+    let printed = on_a_terminal(&fixture, &fixture.rituals("inbox")).run().exits(0).stdout;
+    assert!(printed.lines().all(|line| !line.contains('\x1b')), "{printed:?}");
+    insta::assert_snapshot!(steady(fixture.scratch, &printed));
+
+    let mut watch = Watch::start_with(fixture.scratch, "rituals-under-test", &fixture.env);
+    watch.shows("#1 mine; held #1 theirs");
+    watch.press("i");
+    watch.shows(r"(?s)› held +#1 mine +repo\n  held +#1 theirs +shop\n.*It was a typo");
+
+    // Any key but `y` declines.
+    watch.press("a");
+    watch.shows(r"(?s)\n-bug\n\+fix\n.*\[y/N\]");
+    watch.press("n");
+    watch.shows("q quit");
+    assert_eq!(fixture.published_head("mine"), head);
+    watch.press("a");
+    watch.shows(r"\n\+fix\n");
+    watch.press("y");
+    watch.shows(r"(?s)› pushed +#1 mine.*\nhealed +#1 +mine");
+    assert_eq!(fixture.file("mine", "src/code"), "fix");
+
+    watch.press("u");
+    watch.shows(r"(?s)\n\+fix\n.*\[y/N\]");
+    watch.press("y");
+    watch.shows(r"(?s)› held +#1 theirs.*heal.undo: done");
+    assert_eq!(fixture.file("mine", "src/code"), "bug");
+
+    watch.press("t");
+    watch.shows("git worktree remove");
+    assert_eq!(fixture.git("-C ../shop worktree list").lines().count(), 2);
+
+    watch.press("rquit using tables");
+    watch.shows(r"(?s)\n\+fix\n.*quit using tables");
+    watch.press("\r");
+    watch.shows("heal.reject: done");
+    watch.press("q");
+    let written = watch.exits(0);
+    assert!(!written.contains("\x1b]") && !written.contains('\x07'), "{written:?}");
+    fixture.agent("echo rows > src/code");
+    fixture.cast("heal.mine -C ../shop").ends("healed");
+    assert!(fixture.prompts().contains("quit using tables"));
+}
+
+#[test]
+fn work_that_is_replaced_while_its_preview_is_open_is_not_accepted() {
+    let fixture = HealFixture::local();
+    let head = fixture.red("topic");
+    fixture.cast("heal.mine --ask").ends("waiting");
+    let mut watch = Watch::start_with(fixture.scratch, "rituals-under-test", &fixture.env);
+    watch.press("ia");
+    watch.shows(r"\n\+fix\n");
+
+    fixture.agent("echo unseen > src/code");
+    fixture.cast("heal.reject 1 --hint Again.").ends("waiting");
+    fixture.cast("heal.mine --ask").ends("waiting").agent_calls(1);
+    watch.press("y");
+    watch.shows("q quit");
+    watch.press("q");
+    watch.exits(0);
+    let casts = fixture.rituals("log --json").run().result();
+    assert_eq!(casts[0]["ritual"], "heal.mine");
+    assert_eq!(fixture.published_head("topic"), head);
 }
 
 #[test]

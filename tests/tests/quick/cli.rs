@@ -8,19 +8,7 @@ use tests::{
     scratch::Scratch,
 };
 
-/// The text without what differs from run to run.
-pub fn steady(scratch: &Scratch, text: &str) -> String {
-    let text = text.replace(scratch.path("").to_str().unwrap(), "/");
-    let noise = [
-        (r".*… still running after .*\n", ""),
-        (r"\d{4}-\d\d-\d\dT[\d:]+Z", "DATE"),
-        (r"\b\d+ms\b|\b\d+\.\ds\b", "TIME"),
-        (r"\b[0-9a-f]{8}(\.[0-9a-f]{10})?\b", "ID"),
-    ];
-    noise.iter().fold(text, |text, (noise, name)| {
-        Regex::new(noise).unwrap().replace_all(&text, *name).into()
-    })
-}
+pub use tests::binary::steady;
 
 fn transcript(scratch: &Scratch, args: &[&str]) -> String {
     let ran = scratch.rituals(args).run();

@@ -16,6 +16,7 @@ mod failure;
 mod guard;
 mod heal;
 mod identify;
+mod inbox;
 mod log;
 mod prelude;
 mod redaction;

@@ -6,7 +6,7 @@ use pacts::{
     engine::App,
     failure::Result,
     heal::RecordKey,
-    inbox::{Card, CastQuestion, Inbox, RecordedPull},
+    inbox::{Action, Card, CastQuestion, Inbox, RecordedPull},
     journal::QuestionId,
 };
 use ratatui::widgets::TableState;
@@ -99,7 +99,9 @@ fn items(app: &dyn App, inbox: &Inbox) -> Vec<Item> {
         items.push(item(Subject::Question(open.clone()), rules.question_card(open)));
     }
     for pull in &inbox.pulls {
-        items.push(item(Subject::Pull(Box::new(pull.clone())), rules.pull_card(pull)));
+        if pull.record.inbox.is_some() || rules.check(pull, Action::Undo).is_ok() {
+            items.push(item(Subject::Pull(Box::new(pull.clone())), rules.pull_card(pull)));
+        }
     }
     for failure in &inbox.unreadable {
         items.push(item(Subject::Unreadable, rules.unreadable_card(failure)));

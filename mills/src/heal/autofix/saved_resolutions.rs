@@ -5,7 +5,8 @@ use pacts::{
     failure::Result,
     heal::{Change, HealCommit},
     memory::MemoryKey,
-    scm::{Merge, Scm, TreeId},
+    scm::{CommitId, Merge, Scm, TreeId},
+ services::Services,
 };
 use serde::{Deserialize, Serialize};
 
@@ -69,6 +70,19 @@ pub async fn save_unfinished(cast: &Cast, change: &Change) -> Result<()> {
     }
     for (key, saved) in resolutions_of(&*cast.services().scm().await?, merge, tree).await? {
         cast.services().memory().remember(&key, &saved);
+    }
+    Ok(())
+}
+
+/// Forgets the resolutions of a merge of `base` into `head` that has left this `tree`.
+pub async fn forget_merge(
+    services: &dyn Services,
+    [head, base]: [&CommitId; 2],
+    tree: &TreeId,
+) -> Result<()> {
+    let scm = services.scm().await?;
+    for (key, _) in resolutions_of(&*scm, &scm.merge(head, base).await?, tree).await? {
+        services.memory().forget(&key);
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use pacts::{
     failure::Result,
     forge::PullNumber,
     heal::{
-        BlockReason, HealOutcome, InboxEntry, InboxKind, Note, Options, PullRecord, PullStatus,
+        BlockReason, HealOutcome, InboxEntry, InboxKind, LastCast, Note, Options, PullRecord, PullStatus,
         Stage, StopReason, WaitReason,
     },
     project::Task,
@@ -26,11 +26,17 @@ pub async fn update(cast: &Cast, options: &Options, status: &PullStatus) {
             entry.note = cast.services().secrets().hide(&entry.note).into_owned();
         }
         let is_whole = has_looked_at_everything(options, status);
+        let last_cast = LastCast {
+            root: cast.project().root.clone(),
+            forge_flag: options.forge,
+            branch: status.branch.clone(),
+        };
         let record = Record::open(cast, options.forge, status.number).await?;
         record.update(|record| {
             let has_threads = record.inbox.as_ref().is_some_and(|it| it.kind == InboxKind::Threads);
             let ignores_them = has_threads && !options.tasks.contains(&Task::Answer);
             replace(record, entry.clone(), is_whole && !ignores_them);
+            set_last_cast(record, &last_cast);
         })
     };
     if let Err(failure) = write.await {
@@ -38,26 +44,43 @@ pub async fn update(cast: &Cast, options: &Options, status: &PullStatus) {
     }
 }
 
+/// A record with nothing else in it stays empty, so that a healthy pull request needs no file.
+fn set_last_cast(record: &mut PullRecord, last_cast: &LastCast) {
+    record.last_cast = None;
+    if *record != PullRecord::default() {
+        record.last_cast = Some(last_cast.clone());
+    }
+}
+
+/// Takes a pull request that is no longer open out of the inbox.
+pub fn close(record: &mut PullRecord) {
+    record.inbox = None;
+    record.last_cast = None;
+}
+
 /// Takes the pull requests of this repository that are not among `open` out of the inbox.
 pub async fn drop_closed(cast: &Cast, options: &Options, open: &[PullNumber]) -> Result<()> {
     let repository = Record::open(cast, options.forge, None).await?.key.repository;
     let records = cast.services().records();
     for (key, record) in records.list(Some(&repository))?.into_iter().flatten() {
-        if record.inbox.is_some() && key.number.is_some_and(|number| !open.contains(&number)) {
-            records.update(&key, &mut |record| record.inbox = None)?;
+        let is_listed = record.inbox.is_some() || record.last_cast.is_some();
+ if is_listed && key.number.is_some_and(|number| !open.contains(&number)) {
+            records.update(&key, &mut close)?;
         }
     }
     Ok(())
 }
 
 pub(super) fn entry_for(status: &PullStatus, root: &Path, forge: String) -> Option<InboxEntry> {
+    let mut other_notes = status.notes.clone();
+    other_notes.retain(|note| outcome::holds_in(std::slice::from_ref(note)).is_empty());
     Some(InboxEntry {
         kind: kind_of(status)?,
         root: root.to_owned(),
         forge,
         branch: status.branch.clone(),
         url: status.url.clone(),
-        note: wording::notes(&status.notes),
+        note: wording::notes(&other_notes),
         held: outcome::holds_in(&status.notes),
         summary: status.summary.clone(),
     })
