@@ -99,7 +99,8 @@ fn recorded_pull(
 ) -> Option<RecordedPull> {
     let last_cast = record.last_cast.as_ref();
     let root = record.inbox.as_ref().map(|entry| &entry.root).or(last_cast.map(|it| &it.root));
-    let branch = record.inbox.as_ref().map(|entry| &entry.branch).or(last_cast.map(|it| &it.branch));
+    let branch =
+        record.inbox.as_ref().map(|entry| &entry.branch).or(last_cast.map(|it| &it.branch));
     let root = root?.clone();
     let branch = branch?.clone();
     let forge_flag = last_cast.and_then(|it| it.forge_flag);

@@ -6,9 +6,9 @@ use async_trait::async_trait;
 use serde::Serialize;
 
 use crate::{
- heal::PullName,
     failure::Result,
     forge::{ForgeKind, PullNumber},
+    heal::PullName,
     project::Project,
     scm::CommitId,
     services::Services,

@@ -18,7 +18,10 @@ use std::{
 use rustix::process::Signal;
 use serde_json::Value;
 
-pub use self::{choices::Choice, points::{Orphan, Point, chosen}};
+pub use self::{
+    choices::Choice,
+    points::{Orphan, Point, chosen},
+};
 use crate::{
     binary::{Background, Ran, Run, eventually},
     github::{Github, ORIGIN},

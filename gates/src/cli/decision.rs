@@ -8,13 +8,8 @@ use std::{
 
 use clap::Args;
 use pacts::{
-    background::CastRequest,
-    child::Order,
-    engine::App,
-    failure::Result,
-    forge::ForgeKind,
- heal::PullName,
-    project::Project,
+    background::CastRequest, child::Order, engine::App, failure::Result, forge::ForgeKind,
+    heal::PullName, project::Project,
 };
 
 use super::{Global, cast::rounds, flags, inbox, values};

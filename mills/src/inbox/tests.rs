@@ -1,7 +1,7 @@
 use pacts::{
     heal::{
-        HealCommit, HealPush, Hold, HoldReason, InboxEntry, InboxKind, KeptAttempt, KeptCommits, LastCast,
-        Problem,
+        HealCommit, HealPush, Hold, HoldReason, InboxEntry, InboxKind, KeptAttempt, KeptCommits,
+        LastCast, Problem,
     },
     scm::{Branch, CommitId, Merge, TreeId},
 };
@@ -63,7 +63,8 @@ fn hosted(number: u64, record: PullRecord) -> Result<(RecordKey, PullRecord)> {
 /// As a cast with `--forge local` leaves it.
 fn local(number: Option<u64>, mut record: PullRecord) -> Result<(RecordKey, PullRecord)> {
     let forge_flag = Some(ForgeKind::Local);
-    record.last_cast = Some(LastCast { root: "/shop".into(), forge_flag, branch: Branch::new("totals") });
+    record.last_cast =
+        Some(LastCast { root: "/shop".into(), forge_flag, branch: Branch::new("totals") });
     Ok((RecordKey { repository: "/shop/.git".to_owned(), number: number.map(PullNumber) }, record))
 }
 

@@ -2,8 +2,8 @@
 
 use pacts::{
     failure::Result,
- heal::PullName,
     forge::{ForgeKind, PullNumber, Subject},
+    heal::PullName,
     services::Services,
 };
 

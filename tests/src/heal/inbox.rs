@@ -12,7 +12,8 @@ use crate::forge::Fixture;
 impl<F: Fixture> HealFixture<F> {
     /// The record of a pull request, where only one project has this number.
     pub fn record(&self, number: u64) -> PullRecord {
-        let records = FileRecords { folder: self.scratch.path("home/.local/state/rituals/records") };
+        let records =
+            FileRecords { folder: self.scratch.path("home/.local/state/rituals/records") };
         let mut all = records.list(None).unwrap().into_iter().map(Result::unwrap);
         let found = all.find(|(key, _)| key.number == Some(PullNumber(number)));
         found.map(|(_, record)| record).unwrap_or_default()

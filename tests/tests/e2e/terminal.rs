@@ -1,15 +1,15 @@
 //! What a heal leaves on a terminal of 80 by 24, which util-linux's `script` provides.
 
 use std::{
- io::Write,
- process::{Command, Stdio},
+    io::Write,
+    process::{Command, Stdio},
 };
 
 use pacts::text::shell_word;
 use regex::Regex;
 use tests::{
     binary::{Background, Run, eventually, steady},
- forge::Fixture,
+    forge::Fixture,
     heal::{HealFixture, failed},
     probe::sh,
     scratch::Scratch,

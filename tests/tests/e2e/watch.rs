@@ -8,7 +8,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 use tests::{
     binary::{Background, Detached, Run, eventually, program, steady},
- forge::Fixture,
+    forge::Fixture,
     heal::HealFixture,
     probe::{Op, sh},
     scratch::Scratch,
@@ -33,7 +33,10 @@ impl<'a> Watch<'a> {
         let typed = "stty cols 80 rows 24; stty -g > before; watcher; code=$?; \
                      stty -g > after; exit $code";
         let mut script = scratch.command("script", "repo");
-        script.envs(env.to_vec()).envs([("TERM", "xterm"), ("NO_COLOR", "1")]).stdin(Stdio::piped());
+        script
+            .envs(env.to_vec())
+            .envs([("TERM", "xterm"), ("NO_COLOR", "1")])
+            .stdin(Stdio::piped());
         let script = Background::start(script.args(["-qec", typed, "/dev/null"]));
         let watch = Self { scratch, script };
         watch.shows("q quit");

@@ -172,5 +172,7 @@ fn clean_forgets_the_resolutions_of_the_work_that_it_drops() {
 
 fn resolutions(scratch: &Scratch) -> usize {
     let memory = std::fs::read_dir(scratch.path("home/.local/state/rituals/memory")).unwrap();
-    memory.filter(|it| it.as_ref().unwrap().file_name().to_string_lossy().starts_with("resolution")).count()
+    memory
+        .filter(|it| it.as_ref().unwrap().file_name().to_string_lossy().starts_with("resolution"))
+        .count()
 }

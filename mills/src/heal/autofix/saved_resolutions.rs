@@ -6,7 +6,7 @@ use pacts::{
     heal::{Change, HealCommit},
     memory::MemoryKey,
     scm::{CommitId, Merge, Scm, TreeId},
- services::Services,
+    services::Services,
 };
 use serde::{Deserialize, Serialize};
 

@@ -7,8 +7,8 @@ use pacts::{
     failure::Result,
     forge::PullNumber,
     heal::{
-        BlockReason, HealOutcome, InboxEntry, InboxKind, LastCast, Note, Options, PullRecord, PullStatus,
-        Stage, StopReason, WaitReason,
+        BlockReason, HealOutcome, InboxEntry, InboxKind, LastCast, Note, Options, PullRecord,
+        PullStatus, Stage, StopReason, WaitReason,
     },
     project::Task,
 };
@@ -64,7 +64,7 @@ pub async fn drop_closed(cast: &Cast, options: &Options, open: &[PullNumber]) ->
     let records = cast.services().records();
     for (key, record) in records.list(Some(&repository))?.into_iter().flatten() {
         let is_listed = record.inbox.is_some() || record.last_cast.is_some();
- if is_listed && key.number.is_some_and(|number| !open.contains(&number)) {
+        if is_listed && key.number.is_some_and(|number| !open.contains(&number)) {
             records.update(&key, &mut close)?;
         }
     }

@@ -92,7 +92,10 @@ fn a_sign_off_is_added_only_by_the_setting_and_a_branch_that_has_one_waits_for_i
     fixture.set("heal.sign_off = true");
     fixture.cast("heal.mine").ends("healthy healed").agent_calls(0);
     let sign_off = fixture.tip("signed", "%(trailers:key=Signed-off-by,valueonly)");
-    assert_eq!(sign_off, format!("{} <{}>", fixture.tip("signed", "%cn"), fixture.tip("signed", "%ce")));
+    assert_eq!(
+        sign_off,
+        format!("{} <{}>", fixture.tip("signed", "%cn"), fixture.tip("signed", "%ce"))
+    );
 }
 
 #[test]

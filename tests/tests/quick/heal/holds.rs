@@ -37,7 +37,10 @@ fn ask_holds_a_change_until_it_is_accepted_and_that_costs_nothing_more() {
 
     let pushed = fixture.published_head("red");
     fixture.cast("heal.accept 1").ends("healthy");
-    assert_eq!((fixture.published_head("red"), fixture.git("for-each-ref refs/rituals")), (pushed, "".into()));
+    assert_eq!(
+        (fixture.published_head("red"), fixture.git("for-each-ref refs/rituals")),
+        (pushed, "".into())
+    );
 }
 
 #[test]
@@ -100,7 +103,10 @@ fn held_work_follows_an_unrelated_commit_and_goes_when_the_user_repairs_it_anoth
     hold(&fixture);
     let later = fixture.advance("red", &[("src/later", "fine\n")]);
     let cast = fixture.cast("heal.mine").ends("waiting").agent_calls(0);
-    assert_eq!((reasons(&cast, "red"), fixture.published_head("red")), (vec![HoldReason::Asked], later));
+    assert_eq!(
+        (reasons(&cast, "red"), fixture.published_head("red")),
+        (vec![HoldReason::Asked], later)
+    );
 
     fixture.advance("red", &[("src/code", "my own\n")]);
     let cast = fixture.cast("heal.mine").ends("healthy").agent_calls(0);

@@ -44,7 +44,10 @@ fn undo_keeps_later_commits_and_refuses_if_they_changed_the_same_lines() {
 
     fixture.advance("red", &[("src/code", "fix\n"), ("src/later", "fine\n")]);
     fixture.cast("heal.undo 1").ends("waiting");
-    assert_eq!([fixture.file("red", "src/code"), fixture.file("red", "src/later")], ["bug", "fine"]);
+    assert_eq!(
+        [fixture.file("red", "src/code"), fixture.file("red", "src/later")],
+        ["bug", "fine"]
+    );
 }
 
 #[test]
@@ -104,7 +107,11 @@ fn a_no_does_not_cover_a_different_failure() {
 
 #[test]
 fn building_on_a_heal_or_rebasing_it_is_no_rejection() {
-    let ways = ["true", "git commit -q --amend -m Reworded", "git reset -q --soft main; git commit -qm All"];
+    let ways = [
+        "true",
+        "git commit -q --amend -m Reworded",
+        "git reset -q --soft main; git commit -qm All",
+    ];
     for way in ways {
         let fixture = HealFixture::local();
         heal(&fixture);
