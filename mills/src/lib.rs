@@ -16,6 +16,7 @@ pub mod log;
 #[cfg(test)]
 mod mocks;
 mod pull_files;
+mod pull_name;
 pub mod redact;
 pub mod secret;
 mod specs;

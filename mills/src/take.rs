@@ -1,7 +1,6 @@
 //! `rituals take`: opens the work that a heal did not push in a worktree of the user's.
 
 mod attempt;
-mod target;
 
 use std::path::{Path, PathBuf};
 
@@ -19,6 +18,7 @@ use pacts::{
 };
 
 use self::attempt::Attempt;
+use crate::pull_name;
 
 /// A draft's message is ours, so the user's commit replaces the draft.
 const COMMIT_A_DRAFT: &str = "git add --all && git commit --amend --reset-author";
@@ -37,7 +37,7 @@ impl Taking for Take {
         target: &PullName,
         forge: Option<ForgeKind>,
     ) -> Result<TakenAttempt> {
-        let number = target::number_of(services, forge, target).await?;
+        let number = pull_name::number_of(services, forge, target).await?;
         let scm = services.scm().await?;
         let attempt = attempt::find(services, project, forge, number).await?;
         let path = self.path_for(&*scm, project, number, &attempt);
@@ -73,7 +73,7 @@ impl Taking for Take {
 
     fn describe(&self, taken: &TakenAttempt) -> String {
         let work = if taken.green { "green work" } else { "attempt" };
-        let subject = target::describe(taken.number);
+        let subject = pull_name::describe(taken.number);
         let mut lines = Vec::new();
         if taken.created {
             lines.push(format!("The {work} for {subject} is in a new worktree of yours:"));

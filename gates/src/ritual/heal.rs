@@ -90,7 +90,8 @@ impl Ritual for HealPr {
     type First = Survey;
 
     fn first(self) -> Survey {
-        let name = self.pull.or(self.number).expect("clap requires one of the two");
+        // `required_unless_present` has refused a command line with neither.
+        let Some(name) = self.pull.or(self.number) else { unreachable!() };
         Survey::FirstTry(name, self.flags)
     }
 }

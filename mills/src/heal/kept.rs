@@ -15,6 +15,7 @@ use super::{
     Heal,
     commit_message::Conventions,
     commits, holds, patch,
+    post::reply,
     record::{self, Record},
     survey,
 };
@@ -84,6 +85,9 @@ pub async fn load(cast: &Cast, work: &Work, kept: &KeptCommits, wanted: Wanted) 
         return Ok(Loaded::Stale(reason));
     }
 
+    if has_moved || lacks_sign_off {
+        reply::carry_over(&*cast.services().scm().await?, &loaded, &kept.commits).await?;
+    }
     Record::of(cast, &loaded).await?.keep(&loaded, None).await?;
     loaded.accounts.extend(loaded.commits.iter().map(|commit| commit.account.clone()));
     loaded.note(Accomplishment::LoadedKeptWork { by_agent: loaded.is_by_agent() });

@@ -2,7 +2,7 @@
 
 pub(super) mod answer;
 pub(super) mod guide;
-mod reply;
+pub(super) mod reply;
 pub(super) mod review;
 mod review_ritual;
 pub(super) mod threads;

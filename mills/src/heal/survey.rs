@@ -65,21 +65,8 @@ impl Surveying for Heal {
         name: &PullName,
         forge: Option<ForgeKind>,
     ) -> Result<Scope> {
-        let (number, url) = match name {
-            PullName::Base => return Ok(Scope::Base),
-            PullName::Number(number) => return Ok(Scope::One(*number)),
-            PullName::Url { number, url } => (*number, url),
-        };
-        let forge = cast.services().forge(forge).await?;
-        let own_url = forge.pull(number).await?.and_then(|pull| pull.url);
-        if !own_url.is_some_and(|own_url| is_same_address(&own_url, url)) {
-            return Err(Failure::setup(format!(
-                "{url} is no open pull request on {}",
-                forge.name()
-            ))
-            .hint("run this in a clone of its repository"));
-        }
-        Ok(Scope::One(number))
+        let number = crate::pull_name::number_of(cast.services(), forge, name).await?;
+        Ok(number.map_or(Scope::Base, Scope::One))
     }
 
     async fn fetch_base(&self, cast: &Cast, forge: Option<ForgeKind>) -> Result<BranchHead> {
@@ -180,14 +167,6 @@ pub(super) fn claimed_as(scope: &Scope) -> String {
 pub(super) fn not_open(subject: &str, forge: &str) -> Failure {
     Failure::setup(format!("there is no open {subject} on {forge}"))
         .hint("`rituals cast heal.mine --plan-only` lists yours")
-}
-
-fn is_same_address(one: &str, other: &str) -> bool {
-    let plain = |url: &str| {
-        let without_scheme = url.split_once("://").map_or(url, |(_, rest)| rest);
-        without_scheme.trim_start_matches("www.").trim_end_matches('/').to_lowercase()
-    };
-    plain(one) == plain(other)
 }
 
 /// The survey as one journaled call, so that a resumed step goes on from the same plans.

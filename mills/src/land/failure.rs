@@ -215,8 +215,10 @@ pub(crate) mod tests {
             ("python3 -m pytest", 1, "/usr/bin/python3: No module named pytest", CannotStart),
             ("cargo nextest run", 101, "error: no such command: `nextest`", CannotStart),
             ("npm ci", 1, "error: the lockfile is out of date", CannotStart),
-            ("pytest", 2, "ModuleNotFoundError: No module named 'shop.old'", SomethingMissing),
-            ("npm test", 1, "Error: Cannot find module './old'", SomethingMissing),
+            ("pytest", 2, "ModuleNotFoundError: No module named 'shop'", SomethingMissing),
+            ("pytest", 2, "ModuleNotFoundError: No module named 'shop.old'", Failed),
+            ("npm test", 1, "Error: Cannot find module 'left-pad'", SomethingMissing),
+            ("npm test", 1, "Error: Cannot find module './old'", Failed),
             ("sh check", 127, "check: 2: ./scripts/old.sh: not found", SomethingMissing),
             ("pytest", 1, "user not found in table", Failed),
         ];

@@ -10,8 +10,8 @@ use pacts::{
     services::Services,
 };
 
-use super::target;
 use crate::claim::repository_name;
+use crate::pull_name;
 
 pub struct Attempt {
     /// Its name under `refs/rituals/`.
@@ -48,7 +48,7 @@ pub async fn find(
         }
         _ => "`rituals inbox` lists what waits for you".to_owned(),
     };
-    let subject = target::describe(number);
+    let subject = pull_name::describe(number);
     Err(Failure::setup(format!("this repository has no kept work for {subject}")).hint(hint))
 }
 

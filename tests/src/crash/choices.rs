@@ -5,7 +5,6 @@ use regex::Regex;
 use super::{Heal, Orphan, points::DELICATE};
 use crate::{
     binary::Run,
-    forge::Fixture,
     github::ORIGIN,
     heal::{HealFixture, Recovery},
     programs::running_in,

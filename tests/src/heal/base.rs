@@ -24,7 +24,7 @@ pub async fn a_red_base_is_repaired_through_one_new_pull_request<F: Fixture>(
     assert_eq!(fixture.bash("git status --porcelain; cat src/code"), "bug");
     let opened = pulls().await;
     let seen: Vec<_> = opened.iter().map(|it| (it.number, it.base.as_str(), &*it.title)).collect();
-    assert_eq!(seen, [(row.number, "main", "fix: make the checks pass on main")]);
+    assert_eq!(seen, [(row.number, "main", &*fixture.tip(row.branch.as_str(), "%s"))]);
 
     fixture.cast("heal.main").ends("waiting").agent_calls(0).says(&branch, "waits to be merged");
     assert_eq!(fixture.published_head(&branch), opened[0].head.as_str());

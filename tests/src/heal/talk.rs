@@ -79,7 +79,7 @@ fn set_the_scene<F: Fixture>(fixture: &HealFixture<F>) -> String {
 /// Every post is there once, and a further cast writes nothing.
 fn check_the_end<F: Fixture>(fixture: &HealFixture<F>, first_head: &str) {
     let (seen, head) = (fixture.seen(), fixture.published_head(TOPIC));
-    assert_eq!(fixture.tip(TOPIC, "%P%s"), format!("{first_head}fix: address review comments"));
+    assert_eq!(fixture.tip(TOPIC, "%P%s"), format!("{first_head}Address review comments in code"));
     assert_eq!(fixture.file(TOPIC, "src/code"), "new name\nsecond\nthird");
 
     let review = "## Review\n\nNearly there.\n\n**`README.md:1`**\n\n**Blocker**\n\nStale.";

@@ -1,14 +1,11 @@
 //! What the command line prints.
 
 use insta::assert_snapshot;
-use regex::Regex;
 use serde_json::json;
 use tests::{
-    binary::{Background, Run, eventually},
+    binary::{Background, Run, eventually, steady},
     scratch::Scratch,
 };
-
-pub use tests::binary::steady;
 
 fn transcript(scratch: &Scratch, args: &[&str]) -> String {
     let ran = scratch.rituals(args).run();

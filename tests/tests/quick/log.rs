@@ -17,5 +17,5 @@ fn a_plan_is_told_from_a_heal_and_each_is_summed_up_before_its_steps() {
         let whole = log(&format!("log {}", cast["id"].as_str().unwrap())).stdout;
         printed += &format!("\n{}", whole.split_once('▶').unwrap().0);
     }
-    insta::assert_snapshot!(crate::cli::steady(fixture.scratch, &printed));
+    insta::assert_snapshot!(tests::binary::steady(fixture.scratch, &printed));
 }

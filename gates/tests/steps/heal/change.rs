@@ -209,6 +209,7 @@ fn a_gate_that_passes_with_no_edit_is_reported_as_flaky() {
     let trial = trial();
     has_trees(&trial);
     has_hooks(&trial, &[]);
+    has_no_history(&trial);
     forks_at(&trial, "base");
     trial.shell("check").passes("");
     let Tend(work) = trial.walk(Land(reproduced("a"))).next();
@@ -220,6 +221,7 @@ fn a_reply_with_no_fix_is_approved_and_goes_on_to_be_kept() {
     let change = Change::new(work(), Goal::Answers(vec![post::item()]));
     let respond: Respond = judge(change).next();
     let responding = trial();
+    has_no_intent(&responding);
     responding.agent("*Why?*").outputs(json!({ "responses": [{ "thread": 1, "reply": "So." }] }));
     let run = responding.walk(respond);
     assert!(run.agent_calls[0].options.read_only);

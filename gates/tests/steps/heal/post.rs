@@ -121,6 +121,7 @@ fn a_waiting_thread_is_picked_triaged_and_decided() {
 
     let triaging = attended();
     has_a_diff(&triaging);
+    has_no_intent(&triaging);
     triaging.agent("*Why?*").outputs(json!({ "cards": [item().card] }));
     let decide: DecideCards = triaging.walk(triage).next();
 
@@ -138,6 +139,7 @@ fn a_round_whose_cards_are_all_skipped_or_cannot_be_written_goes_back_to_picking
 
     let triaging = attended();
     has_a_diff(&triaging);
+    has_no_intent(&triaging);
     triaging.agent("*").errs(Failure::failed("died"));
     let PickThreads(work) = triaging.walk(Triage(work(), vec![thread()])).next();
     assert!(work.answers.failure.is_some());

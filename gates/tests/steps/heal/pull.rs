@@ -243,7 +243,6 @@ fn a_head_that_has_moved_is_surveyed_again_once() {
 fn a_push_that_fails_is_reported_and_one_that_is_paused_is_resumed() {
     let push = |failure: Failure| {
         let trial = trial();
-        has_hooks(&trial, &[]);
         trial.forge("pull(*)").errs(failure);
         trial.walk(Publish(repaired()))
     };

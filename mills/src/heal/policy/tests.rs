@@ -2,7 +2,7 @@
 
 use pacts::{
     failure::Failure,
-    heal::{Action, Activity, AnswerFlaw, Conflict, Tool},
+    heal::{Action, Activity, AnswerFlaw, Conflict, HealCommit, RejectedBy, Rejection, Tool},
     land::{Misformat, Objection},
     prompt::Evidence,
     scm::{Branch, CommitId, Merge, TreeId},
@@ -10,7 +10,7 @@ use pacts::{
 
 use super::*;
 use crate::{
-    heal::examples::{conflicts, item, job, work},
+    heal::examples::{conflicts, heal_commit, item, job, work},
     land::failure::tests::failing,
 };
 
@@ -103,6 +103,22 @@ impl Story {
             self.edit();
         }
         self.then(HistoryEntry::Agent(AgentTurn { kind, changed_files, reply: String::new() }))
+    }
+
+    fn asks(mut self, changed_files: bool) -> Self {
+        if changed_files {
+            self.edit();
+        }
+        let reply = "needs you: Which one?".to_owned();
+        self.then(HistoryEntry::Agent(AgentTurn { kind: TurnKind::Repair, changed_files, reply }))
+    }
+
+    /// The user has rejected a commit for the same problem as `earlier`'s.
+    fn after_a_no_to(mut self, earlier: Self, is_lifted: bool) -> Self {
+        let commit = HealCommit { problem: problem::of_whole(&earlier.0), ..heal_commit("no") };
+        let rejection = Rejection { commit, how: RejectedBy::Reject, is_lifted };
+        self.0.work.plan.record.rejections.push(rejection);
+        self
     }
 
     fn repairs(self) -> Self {
@@ -513,4 +529,45 @@ fn only_the_latest_failure_keeps_its_output() {
     let checkpoint = serde_json::to_string(&story.0.history).unwrap();
     // Each failure also keeps the lines that a report shows.
     assert_eq!(["first output", "second output"].map(|it| checkpoint.matches(it).count()), [1, 2]);
+}
+
+#[test]
+fn a_no_stops_work_on_the_same_failure_only_and_only_until_it_is_lifted() {
+    let after_a_no = |output, is_lifted| {
+        Story::diagnosed(output).after_a_no_to(Story::red(WRONG), is_lifted).next()
+    };
+    let rejected = StopReason::Rejected(CommitId::new("no"), RejectedBy::Reject);
+    assert_eq!(after_a_no(WRONG, false), Move::StandDown(rejected));
+    assert_eq!(after_a_no(WRONG, true), Move::Repair);
+    assert_eq!(after_a_no("FAILED test_other", false), Move::Repair);
+}
+
+#[test]
+fn a_hint_after_a_no_goes_to_an_agent_and_not_to_the_formatter() {
+    const UNFORMATTED: &str = "Would reformat: a.py";
+    let mut story = Story::diagnosed(UNFORMATTED).after_a_no_to(Story::red(UNFORMATTED), true);
+    assert_eq!(story.next(), Move::AutoFix(format()));
+    record::set_hint(&mut story.0.work.plan.record, "Keep the table aligned.");
+    assert_eq!(story.next(), Move::Repair);
+}
+
+#[test]
+fn a_question_ends_the_attempts_but_the_edits_before_it_are_tried() {
+    let needs_you = StopReason::NeedsYou("Which one?".into());
+    assert_eq!(Story::diagnosed(WRONG).asks(false).stops(), needs_you);
+    let story = Story::diagnosed(WRONG).asks(true);
+    assert_eq!(story.next(), Move::Land);
+    assert_eq!(story.still_fails("FAILED test_other").stops(), needs_you);
+}
+
+#[test]
+fn a_message_is_tried_on_the_hooks_before_an_agent_is_paid() {
+    let mut story = Story::diagnosed(WRONG);
+    story.0.work.has_message_hook = true;
+    assert_eq!(story.next(), Move::Diagnose(Diagnosis::CommitMessage));
+    story.0.has_passing_message = true;
+    assert_eq!(story.next(), Move::Repair);
+
+    let refused = Story::diagnosed(WRONG).then(HistoryEntry::MessageRefused(failing("no ticket")));
+    assert!(matches!(refused.stops(), StopReason::MessageRefused(_)));
 }

@@ -6,8 +6,8 @@ use pacts::{
     cast::Cast,
     failure::Result,
     forge::{Marker, Need, NewIssue, Post, Thread},
-    heal::{Accomplishment, Replying, Response, ThreadItem, WaitReason, Work},
-    scm::{CommitId, NewCommit},
+    heal::{Accomplishment, HealCommit, Replying, Response, ThreadItem, WaitReason, Work},
+    scm::{CommitId, NewCommit, Scm},
 };
 use serde::{Deserialize, Serialize};
 
@@ -35,15 +35,7 @@ impl Replying for Heal {
         if items.is_empty() {
             return Ok(work);
         }
-        let holder = NewCommit {
-            tree: work.tree.clone(),
-            parents: vec![work.tip.clone()],
-            message: serde_json::to_string(&KeptReplies { commit: work.tip.clone(), items })?,
-            draft: true,
-        };
-        let holder = scm.commit(&holder).await?;
-        let name = format!("{}/{}", refs::replies_folder(pull.number), holder.short());
-        scm.keep(&name, &holder).await?;
+        keep(&*scm, &work, items).await?;
         Ok(work)
     }
 
@@ -66,6 +58,33 @@ impl Replying for Heal {
         }
         Ok(true)
     }
+}
+
+/// Keeps replies whose fixes are in the tip of `work`.
+async fn keep(scm: &dyn Scm, work: &Work, items: Vec<ThreadItem>) -> Result<()> {
+    let holder = NewCommit {
+        tree: work.tree.clone(),
+        parents: vec![work.tip.clone()],
+        message: serde_json::to_string(&KeptReplies { commit: work.tip.clone(), items })?,
+        draft: true,
+    };
+    let holder = scm.commit(&holder).await?;
+    let name = format!("{}/{}", refs::replies_folder(pull_of(work)?.number), holder.short());
+    scm.keep(&name, &holder).await
+}
+
+/// Makes the replies that speak of `originals` speak of the tip of `work`, which has their fixes.
+pub async fn carry_over(scm: &dyn Scm, work: &Work, originals: &[HealCommit]) -> Result<()> {
+    if originals.iter().all(|commit| commit.problem.threads.is_empty()) {
+        return Ok(());
+    }
+    for (_, holder) in scm.kept(&refs::replies_folder(pull_of(work)?.number)).await? {
+        let kept: KeptReplies = serde_json::from_str(&scm.message(&holder).await?)?;
+        if originals.iter().any(|commit| commit.id == kept.commit) {
+            keep(scm, work, kept.items).await?;
+        }
+    }
+    Ok(())
 }
 
 /// Gives the number of replies that were still needed.

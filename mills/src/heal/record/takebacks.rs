@@ -35,9 +35,16 @@ pub async fn find(record: &Record<'_>, head: &CommitId) -> Result<()> {
     if known.pushes.is_empty() || known.checked_head.as_ref() == Some(head) {
         return Ok(());
     }
+    let scm = &*record.scm;
+    let mut has_only_grown = false;
+    if let Some(checked) = &known.checked_head
+        && patch::is_available(scm, checked).await?
+    {
+        has_only_grown = patch::is_ancestor(scm, checked, head).await?;
+    }
     let mut fates = Vec::new();
     for commit in known.pushes.iter().flat_map(|push| &push.commits) {
-        let fate = fate_of(&*record.scm, commit, head).await?;
+        let fate = fate_of(scm, commit, head, has_only_grown).await?;
         debug!(commit = commit.id.short(), ?fate, "looked for an earlier heal on the branch");
         if matches!(fate, Fate::Replaced | Fate::TakenBack(_)) {
             saved_resolutions::forget(record.cast, commit).await?;
@@ -59,9 +66,19 @@ pub async fn find(record: &Record<'_>, head: &CommitId) -> Result<()> {
     })
 }
 
-async fn fate_of(scm: &dyn Scm, commit: &HealCommit, head: &CommitId) -> Result<Fate> {
+/// `has_only_grown` says that no commit has left the branch since the last look. So a commit that
+/// was then found under another id, as after a squash, is still there.
+async fn fate_of(
+    scm: &dyn Scm,
+    commit: &HealCommit,
+    head: &CommitId,
+    has_only_grown: bool,
+) -> Result<Fate> {
     // The head has been fetched, so a commit that this clone lacks is not in its history.
     if !patch::is_available(scm, &commit.id).await? {
+        if has_only_grown {
+            return Ok(Fate::BuiltOn);
+        }
         return Ok(Fate::TakenBack(RejectedBy::Removal));
     }
     let is_in_history = patch::is_ancestor(scm, &commit.id, head).await?;
@@ -76,7 +93,7 @@ async fn fate_of(scm: &dyn Scm, commit: &HealCommit, head: &CommitId) -> Result<
     }
     Ok(match patch::presence(scm, commit, &scm.tree_of(head).await?).await? {
         Presence::Whole => Fate::Present,
-        _ if !is_in_history => Fate::TakenBack(RejectedBy::Removal),
+        _ if !is_in_history && !has_only_grown => Fate::TakenBack(RejectedBy::Removal),
         Presence::Missing => Fate::TakenBack(RejectedBy::Revert),
         Presence::Overwritten => {
             let later = scm.log(head, Some(&commit.id), specs::BRANCH_COMMITS).await?;

@@ -119,9 +119,7 @@ fn accomplishment(done: &Accomplishment) -> String {
         Accomplishment::AcceptedFindings(findings) => {
             format!("you accepted {}", count(*findings, "finding"))
         }
-        Accomplishment::LoadedKeptWork { .. } => {
-            "took up the work that an earlier cast kept".into()
-        }
+        Accomplishment::LoadedKeptWork { .. } => "took up the kept work".into(),
         Accomplishment::CarriedOver => "carried it over to the new head".into(),
         Accomplishment::GatePassed => "the gate is green".into(),
         Accomplishment::Pushed { commit, awaits_ci: true, .. } => {

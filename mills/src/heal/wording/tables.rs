@@ -33,10 +33,9 @@ pub fn report(project: &Project, statuses: &Statuses, spend: Spend) -> Table {
         [PullStatus { number: None, outcome, .. }] => format!("The base on {forge}: {outcome}"),
         _ => format!("{} on {forge}: {}", count(pulls.len(), "pull request"), tally(pulls)),
     };
-    let is_unfinished =
-        |pull: &PullStatus| matches!(pull.outcome, HealOutcome::Planned | HealOutcome::Waiting);
+    let is_plan = pulls.iter().any(|pull| pull.outcome == HealOutcome::Planned);
     let footing = match spend.agent_calls {
-        0 if pulls.iter().any(is_unfinished) => commands(project),
+        0 if is_plan => commands(project),
         0 => Vec::new(),
         calls => vec![format!("{}, {spend}", count(calls as usize, "agent call"))],
     };

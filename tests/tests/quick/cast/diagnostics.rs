@@ -19,7 +19,7 @@ fn each_decision_is_shown_after_its_cast_step_and_call() {
     let said = resume(&scratch).arg("-v").run().exits(0).stderr;
 
     let said = Regex::new(r"(?m)^ *[\d.]+s | key=\S+").unwrap().replace_all(&said, "");
-    insta::assert_snapshot!(crate::cli::steady(&scratch, &said));
+    insta::assert_snapshot!(tests::binary::steady(&scratch, &said));
 }
 
 #[test]

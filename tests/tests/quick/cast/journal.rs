@@ -37,7 +37,7 @@ fn log_shows_rites_costs_failing_output_and_exact_prompts() {
     let listed = scratch.probes(&["log"]).run().exits(0).stdout;
 
     let whole = scratch.probes(&["log", &newest_id(&scratch)]).run().exits(0).stdout;
-    insta::assert_snapshot!(crate::cli::steady(&scratch, &format!("{listed}\n{whole}")));
+    insta::assert_snapshot!(tests::binary::steady(&scratch, &format!("{listed}\n{whole}")));
 }
 
 #[test]

@@ -67,7 +67,7 @@ fn log_shows_a_finished_heal_whole() {
     let fixture = load("finished", "");
     let id = newest(&fixture)["id"].as_str().unwrap().to_owned();
     let logged = fixture.rituals(&format!("log {id}")).run().exits(0).stdout;
-    insta::assert_snapshot!(crate::cli::steady(fixture.scratch, &logged));
+    insta::assert_snapshot!(tests::binary::steady(fixture.scratch, &logged));
 }
 
 #[test]

@@ -40,7 +40,10 @@ fn a_fix_that_the_agent_commits_itself_is_gated_and_pushed() {
     let head = fixture.red("red");
     fixture.agent("mend; git commit -qam Mine");
     fixture.cast("heal.mine").ends("healed");
-    assert_eq!([fixture.tip("red", "%P"), fixture.tip("red", "%s")], [&head, "fix: repair test"]);
+    assert_eq!(
+        [fixture.tip("red", "%P"), fixture.tip("red", "%s")],
+        [&head, "Change code so that test passes"]
+    );
     assert_eq!(fixture.noted("gates"), ["red", "main", "red"]);
 }
 
@@ -161,7 +164,7 @@ fn a_coverage_job_gets_tests_until_no_line_is_missing() {
     );
     fixture.agent("echo covered > src/test");
     fixture.cast("heal.mine").ends("healed").agent_calls(1).says("new", "added tests");
-    assert_eq!(fixture.tip("new", "%s"), "test: cover the changed lines");
+    assert_eq!(fixture.tip("new", "%s"), "Cover the changed lines in test");
     assert!(fixture.prompts().contains("code (0%): Missing lines 1"));
     assert_eq!(fixture.noted("gates"), ["new"]);
 }

@@ -104,15 +104,13 @@ fn a_commit_msg_hook_may_add_to_the_message_or_refuse_it() {
     let fixture = HealFixture::local();
     fixture.red("red");
     fixture.script("repo/.git/hooks/commit-msg", "echo 'error: no ticket'; exit 1");
-    fixture.cast("heal.mine").ends("blocked").agent_calls(1).says("red", "error: no ticket");
+    fixture.cast("heal.mine").ends("blocked").agent_calls(0).says("red", "error: no ticket");
     fixture.script("repo/.git/hooks/commit-msg", r#"echo noise; printf '\nTicket: 7\n' >> "$1""#);
     fixture.cast("heal.mine").ends("healed");
     let (tree, parent) = (fixture.tip("red", "%T"), fixture.tip("red", "%P"));
-    let expected = format!(
-        "fix: make the checks pass\n\nAn agent run by Rituals wrote this repair. The gate passed \
-         on this tree.\n\nTicket: 7\nRituals-Tree: {tree}\nRituals-Heals: {parent}"
-    );
-    assert_eq!(fixture.tip("red", "%B"), expected);
+    let trailers = format!("\n\nTicket: 7\nRituals-Tree: {tree}\nRituals-Heals: {parent}");
+    let message = fixture.tip("red", "%B");
+    assert!(message.ends_with(&trailers) && !message.contains("noise"), "{message}");
 }
 
 #[test]

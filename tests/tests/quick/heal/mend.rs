@@ -120,7 +120,7 @@ fn a_conflict_is_paid_for_once_and_its_resolution_is_still_an_agents() {
     fixture.cast("heal.pr --number 1").ends("healed").agent_calls(1);
     fixture.edit("second", |pull| pull.approved = true);
     let cast = fixture.cast("heal.pr --number 2").ends("waiting").agent_calls(0);
-    cast.says("second", "with an earlier resolution").says("second", "needs your yes");
+    cast.says("second", "with an earlier resolution").says("second", "held: it is approved");
     fixture.answering("heal.pr --number 2", "y\n").ends("healed");
     assert_eq!(fixture.file("second", "src/a"), "ours\ntheirs\n1\n2\n3\n4\n5\nanother end");
 }

@@ -81,7 +81,8 @@ fn a_clean_merge_that_fails_the_gate_is_not_pushed() {
 
     fixture.agent("git checkout -q HEAD -- lock");
     fixture.cast("heal.mine --retry").ends("healed").says("a", "merged main; repaired the gate");
-    assert_eq!(fixture.tip("a", "%P"), format!("{head} {}", fixture.published_head("main")));
+    let merge_parents = fixture.git(&format!("log -1 --format=%P {}", fixture.tip("a", "%P")));
+    assert_eq!(merge_parents, format!("{head} {}", fixture.published_head("main")));
 }
 
 #[test]

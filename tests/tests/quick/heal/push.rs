@@ -31,15 +31,15 @@ fn a_colleagues_push_survives_and_the_heal_starts_again_from_it() {
     let cast = fixture.interrupted("heal.mine", |_| theirs = colleague_pushes(&fixture, "theirs"));
     let cast = cast.ends("healed").says("red", "the branch moved");
     assert_eq!([fixture.tip("red", "%P"), fixture.file("red", "src/code")], [&theirs, "fix"]);
-    assert!(fixture.bash(&cast.how_to_see("red")).contains("+fix"));
+    cast.agent_calls(1);
 }
 
 #[test]
 fn a_branch_that_moves_twice_is_left_to_the_colleague() {
     let (fixture, _) = under_repair();
-    fixture.agent(
+    fixture.gate(
         r#"[ ! -e first ] || { note again ""; until [ -e "$SHARED/last" ]; do pause; done; }
-           pause; mend"#,
+           ! grep -r bug src"#,
     );
     let mut last = String::new();
     let cast = fixture.interrupted("heal.mine", |_| {
@@ -149,9 +149,12 @@ fn an_agents_change_to_what_is_approved_or_merges_by_itself_waits_for_a_yes() {
     fixture.edit("approved", |pull| pull.approved = true);
     fixture.edit("automatic", |pull| pull.auto_merge = true);
     fixture.edit("behind", |pull| pull.approved = true);
-    fixture.cast("heal.mine").ends("waiting waiting healed").says("approved", "needs your yes");
+    fixture
+        .cast("heal.mine")
+        .ends("waiting waiting healed")
+        .says("approved", "held: it is approved");
 
-    fixture.answering("heal.pr --number 1", "n\n").ends("waiting").says("approved", "you said no");
+    fixture.answering("heal.pr --number 1", "n\n").ends("waiting").says("approved", "held");
     assert_eq!(fixture.published_head("approved"), head);
     fixture.answering("heal.pr --number 1", "y\n").ends("healed").agent_calls(0);
 }
