@@ -3,22 +3,25 @@
 use std::{collections::BTreeMap, path::Path};
 
 use links::tasks::{
-    cargo::Cargo, go::Go, just::Just, make::Make, mise::Mise, npm::Npm, pytest::Pytest,
+    cargo::Cargo, cmake::Cmake, composer::Composer, conventional, deno::Deno, disk::Disk,
+    dotnet::Dotnet, go::Go, gradle::Gradle, just::Just, make::Make, maven::Maven, mise::Mise,
+    mix::Mix, npm::Npm, python::Python, ruby::Ruby, taskfile::Taskfile,
 };
-use mills::tasks::{fill_gaps, prefer_first, require_both};
+use mills::tasks::Sources;
 use pacts::{
     engine::Loaded,
     failure::Result,
     ritual::Catalogue,
-    tasks::{TaskRunner, Tasks},
+    tasks::{BuildTool, TaskRunner},
     upkeep::Setting,
 };
 
-/// A task of one of these runners covers the whole project, so only the first one found is used.
-const GENERAL: [&dyn TaskRunner; 3] = [&Mise, &Just, &Make];
+const TASK_RUNNERS: [&dyn TaskRunner; 8] =
+    [&Mise, &Just, &Taskfile, &Make, &Npm, &Deno, &Composer, &Python];
 
-/// Each of these runners covers only its own language, so all of them are used.
-const BY_LANGUAGE: [&dyn TaskRunner; 4] = [&Cargo, &Npm, &Go, &Pytest];
+/// In the order of their commands in a gate. Of two for one language, the first is preferred.
+const BUILD_TOOLS: [&dyn BuildTool; 12] =
+    [&Cargo, &Maven, &Gradle, &Dotnet, &Mix, &Ruby, &Composer, &Npm, &Deno, &Go, &Python, &Cmake];
 
 /// The config of a cast that starts in `folder`. It reads files, and starts no program.
 pub fn load(folder: &Path, env: &BTreeMap<String, String>) -> Result<Loaded> {
@@ -32,10 +35,11 @@ pub fn load_for(
     env: &BTreeMap<String, String>,
 ) -> Result<Loaded> {
     let mut loaded = links::config::read(folder, env, rituals)?;
-    let detect = |runner: &dyn TaskRunner| runner.detect(&loaded.project.root);
-    let general = GENERAL.map(detect).into_iter().fold(Tasks::default(), prefer_first);
-    let by_language = BY_LANGUAGE.map(detect).into_iter().fold(Tasks::default(), require_both);
-    loaded.project.tasks = fill_gaps(loaded.project.tasks, prefer_first(general, by_language));
+    let conventional = conventional::ALL.iter().map(|tool| tool as &dyn BuildTool);
+    let build_tools: Vec<_> = BUILD_TOOLS.into_iter().chain(conventional).collect();
+    let root = &loaded.project.root;
+    let sources = Sources { root, runners: &TASK_RUNNERS, build_tools: &build_tools, files: &Disk };
+    loaded.project.tasks = mills::tasks::detect(&sources, &[], loaded.project.tasks);
     Ok(loaded)
 }
 

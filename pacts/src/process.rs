@@ -21,6 +21,7 @@ pub struct Spawn {
     pub args: Vec<OsString>,
     pub cwd: PathBuf,
     /// Applied on top of the environment that the confinement lets through. `None` unsets.
+    /// A name from [`prepended`] adds to a list of folders.
     pub env: Vec<(OsString, Option<OsString>)>,
     pub confinement: Confinement,
 }
@@ -83,6 +84,15 @@ impl Permissions {
     pub fn grants(&self, variable: &str) -> bool {
         is_named(&self.variables, variable)
     }
+}
+
+/// Ends the name of a variable whose value goes in front of the inherited list of folders.
+pub const PREPENDS: char = '+';
+
+/// The name under which to set folders that go in front of those in `variable`, such as `PATH`.
+/// The program that is started is not itself looked up in them.
+pub fn prepended(variable: &str) -> String {
+    format!("{variable}{PREPENDS}")
 }
 
 /// Whether a pattern names `variable`. A trailing `*` stands for any ending.

@@ -26,7 +26,7 @@ use async_trait::async_trait;
 use pacts::{
     failure::{Doing, Failure, Result},
     journal::CastId,
-    process::{Captured, Confinement, Permissions, Processes, Running, Spawn},
+    process::{Captured, Confinement, PREPENDS, Permissions, Processes, Running, Spawn},
     project::SandboxSettings,
 };
 use rustix::fs::Access;
@@ -93,6 +93,18 @@ fn apply_spawn_env(env: &mut Environment, spawn: &Spawn) {
     }
 }
 
+fn prepend_folders(env: &mut Environment) {
+    let lists = env.extract_if(.., |name, _| name.to_string_lossy().ends_with(PREPENDS));
+    for (name, mut folders) in lists.collect::<Vec<_>>() {
+        let name = OsString::from(name.to_string_lossy().trim_end_matches(PREPENDS));
+        // An empty entry would stand for the working folder.
+        if let Some(inherited) = env.get(&name).filter(|list| !list.is_empty()) {
+            folders.extend([OsStr::new(":"), inherited]);
+        }
+        env.insert(name, folders);
+    }
+}
+
 #[async_trait]
 impl Processes for Os {
     fn find(&self, program: &str) -> Option<PathBuf> {
@@ -119,6 +131,8 @@ impl Processes for Os {
             Failure::setup(format!("cannot start `{name}`: no such program"))
                 .hint("install it, and check that it is executable and on PATH")
         })?;
+        // Only now, so that a branch cannot bring its own shell or agent in a venv.
+        prepend_folders(&mut env);
         let (mark, all_marks) = self.marks.next();
         env.insert(marks::VARIABLE.into(), all_marks.into());
 

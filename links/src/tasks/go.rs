@@ -2,21 +2,23 @@
 
 use std::path::Path;
 
-use pacts::tasks::{TaskRunner, Tasks};
+use pacts::tasks::{Build, BuildTool, Language, Linter};
 
 use super::manifest;
 
 pub struct Go;
 
-impl TaskRunner for Go {
-    fn detect(&self, root: &Path) -> Tasks {
-        if !root.join("go.mod").is_file() {
-            return Tasks::default();
+impl BuildTool for Go {
+    fn detect(&self, folder: &Path) -> Option<Build> {
+        if !folder.join("go.mod").is_file() {
+            return None;
         }
         // `go test` fetches what it needs, and runs the checks of `go vet` that are never wrong.
-        Tasks {
+        Some(Build {
+            suites: manifest::names(&["go test ./..."]),
             lockfiles: manifest::names(&["go.mod", "go.sum"]),
-            ..Tasks::tested_by("go test ./...")
-        }
+            lint_fixes: vec![manifest::fix(Linter::GolangciLint, "golangci-lint run --fix")],
+            ..Build::of(Language::Go)
+        })
     }
 }

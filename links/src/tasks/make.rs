@@ -1,33 +1,41 @@
 //! Targets of a makefile.
 
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
-use pacts::tasks::{TaskRunner, Tasks};
+use pacts::tasks::{TaskFile, TaskList, TaskRunner};
 
-use super::{manifest, recipes::Recipes};
+use super::manifest;
+
+/// How many times a variable's value may itself name variables.
+const MAX_EXPANSIONS: usize = 2;
+
+/// A longer value is a list of files, which says nothing of what a target runs.
+const MAX_VALUE_BYTES: usize = 200;
+
+type Variables<'a> = BTreeMap<&'a str, &'a str>;
 
 pub struct Make;
 
 impl TaskRunner for Make {
-    fn detect(&self, root: &Path) -> Tasks {
-        let names = ["GNUmakefile", "makefile", "Makefile"];
-        let Some(makefile) = names.iter().find_map(|name| manifest::text(&root.join(name))) else {
-            return Tasks::default();
-        };
-        let mut recipes = Recipes::default();
-        read_rules(&makefile, &mut recipes);
+    fn file(&self) -> TaskFile {
+        TaskFile::Makefile
+    }
+
+    fn tasks(&self, folder: &Path) -> Option<TaskList> {
+        let makefile = manifest::first_text(folder, &["GNUmakefile", "makefile", "Makefile"])?;
         let includes = makefile
             .lines()
-            .filter_map(|line| line.trim_start_matches('-').strip_prefix("include "));
-        for name in includes.flat_map(str::split_whitespace) {
-            read_rules(&manifest::text(&root.join(name)).unwrap_or_default(), &mut recipes);
-        }
-        recipes.to_tasks("make")
+            .filter_map(|line| line.trim_start_matches('-').strip_prefix("include "))
+            .flat_map(str::split_whitespace)
+            .filter_map(|name| manifest::text(&folder.join(name)));
+        let whole = includes.fold(makefile.clone(), |whole, included| whole + "\n" + &included);
+        Some(read_rules(&whole.replace("\\\n", " ")))
     }
 }
 
-fn read_rules(makefile: &str, recipes: &mut Recipes) {
-    let makefile = makefile.replace("\\\n", " ");
+fn read_rules(makefile: &str) -> TaskList {
+    let variables: Variables = makefile.lines().rev().filter_map(assignment).collect();
+    let mut list = TaskList::run_by("make");
     let mut targets = Vec::new();
     let mut in_definition = false;
     for line in makefile.lines() {
@@ -44,12 +52,15 @@ fn read_rules(makefile: &str, recipes: &mut Recipes) {
         } else {
             continue;
         };
+        let needs = expanded(needs, &variables, MAX_EXPANSIONS);
+        let script = expanded(script, &variables, MAX_EXPANSIONS);
         for target in &targets {
-            let recipe = recipes.entry(target);
-            recipe.needs.extend(needs.split_whitespace().map(str::to_owned));
-            recipe.script.extend([script, "\n"]);
+            let task = list.entry(target);
+            task.needs.extend(needs.split_whitespace().map(str::to_owned));
+            task.script.extend([&*script, "\n"]);
         }
     }
+    list
 }
 
 /// The two sides of a rule's colon. Assignments have colons too.
@@ -60,4 +71,36 @@ fn rule(line: &str) -> Option<(&str, &str)> {
         return None;
     }
     Some((targets, rest))
+}
+
+fn assignment(line: &str) -> Option<(&str, &str)> {
+    let (name, value) = line.split('#').next()?.split_once('=')?;
+    let name = name.trim_end_matches([':', '?']).trim_end();
+    let is_plain = value.len() <= MAX_VALUE_BYTES && !value.contains("$(shell");
+    if is_name(name) && is_plain { Some((name, value.trim())) } else { None }
+}
+
+fn is_name(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+/// `text` with values for its variables. One with no known value is usually named for its program,
+/// as `$(MAKE)` and `$(CC)` are.
+fn expanded(text: &str, variables: &Variables<'_>, expansions_left: usize) -> String {
+    let mut pieces = text.split('$');
+    let mut result = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let reference = piece.strip_prefix(['(', '{']).and_then(|it| it.split_once([')', '}']));
+        let Some((name, rest)) = reference.filter(|(name, _)| is_name(name)) else {
+            result.extend(["$", piece]);
+            continue;
+        };
+        result += &match variables.get(name) {
+            Some(value) if expansions_left > 0 => expanded(value, variables, expansions_left - 1),
+            _ if rest.starts_with(|c: char| c.is_ascii_alphabetic()) => String::new(),
+            _ => name.to_ascii_lowercase(),
+        };
+        result += rest;
+    }
+    result
 }

@@ -1,7 +1,9 @@
 //! Reads a project's files. One that is missing, broken or huge simply offers nothing: the tool
 //! that owns it will say what is wrong far better than we could.
 
-use std::{fs, path::Path};
+use std::{fs, os::unix::fs::PermissionsExt, path::Path};
+
+use pacts::tasks::{LintFix, Linter};
 
 const MAX_BYTES: u64 = 4 * 1024 * 1024;
 
@@ -35,4 +37,53 @@ pub(super) fn strings(value: &toml::Value) -> Vec<&str> {
 
 pub(super) fn names(names: &[&str]) -> Vec<String> {
     names.iter().map(|&name| name.to_owned()).collect()
+}
+
+/// The text of the first of these files that can be read.
+pub(super) fn first_text(folder: &Path, names: &[&str]) -> Option<String> {
+    names.iter().find_map(|name| text(&folder.join(name)))
+}
+
+pub(super) fn json(path: &Path) -> Option<serde_json::Value> {
+    serde_json::from_str(&text(path)?).ok()
+}
+
+pub(super) fn yaml(text: &str) -> Option<yaml_rust2::Yaml> {
+    yaml_rust2::YamlLoader::load_from_str(text).ok()?.into_iter().next()
+}
+
+pub(super) fn has_any(folder: &Path, names: &[&str]) -> bool {
+    names.iter().any(|name| folder.join(name).exists())
+}
+
+pub(super) fn mentions(file: &Path, word: &str) -> bool {
+    text(file).is_some_and(|text| text.contains(word))
+}
+
+pub(super) fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+}
+
+/// The names of all that is in a folder, sorted.
+pub(super) fn entries(folder: &Path) -> Vec<String> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut names: Vec<_> = entries.filter_map(|it| it.file_name().into_string().ok()).collect();
+    names.sort();
+    names
+}
+
+/// The command that starts a tool: the project's wrapper script for it, if there is one.
+pub(super) fn wrapper_or(folder: &Path, wrapper: &str, program: &str) -> String {
+    let path = folder.join(wrapper);
+    if is_executable(&path) {
+        format!("./{wrapper}")
+    } else if path.is_file() {
+        format!("bash ./{wrapper}")
+    } else {
+        program.to_owned()
+    }
+}
+
+pub(super) fn fix(linter: Linter, command: impl Into<String>) -> LintFix {
+    LintFix { linter, command: command.into() }
 }

@@ -1,11 +1,11 @@
 //! Scripts of a `package.json`, run by npm, pnpm, yarn or bun.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use pacts::tasks::{TaskRunner, Tasks};
+use pacts::tasks::{Build, BuildTool, Language, Linter, TaskFile, TaskList, TaskRunner};
 use serde_json::Value;
 
-use super::{manifest, recipes::Recipes};
+use super::manifest;
 
 pub struct Npm;
 
@@ -15,6 +15,10 @@ struct Manager {
     frozen: &'static str,
     /// Installs without writing a lockfile.
     unlocked: &'static str,
+    /// Starts a program of an installed package.
+    exec: &'static str,
+    /// Runs the `test` script of each package of a workspace that has one.
+    test_members: &'static str,
 }
 
 const NPM: Manager = Manager {
@@ -22,6 +26,8 @@ const NPM: Manager = Manager {
     lockfiles: &["package-lock.json", "npm-shrinkwrap.json"],
     frozen: "npm ci --no-audit --no-fund",
     unlocked: "npm install --no-package-lock --no-audit --no-fund",
+    exec: "npx --no --",
+    test_members: "npm run test --workspaces --if-present",
 };
 
 // Without `CI`, pnpm wants a terminal to ask on before it replaces `node_modules`.
@@ -30,6 +36,8 @@ const PNPM: Manager = Manager {
     lockfiles: &["pnpm-lock.yaml"],
     frozen: "CI=true pnpm install --frozen-lockfile",
     unlocked: "CI=true pnpm install --no-frozen-lockfile --no-lockfile",
+    exec: "pnpm exec",
+    test_members: "pnpm run -r test",
 };
 
 const YARN_CLASSIC: Manager = Manager {
@@ -37,43 +45,111 @@ const YARN_CLASSIC: Manager = Manager {
     lockfiles: &["yarn.lock"],
     frozen: "yarn install --frozen-lockfile",
     unlocked: "yarn install --no-lockfile",
+    exec: "yarn run",
+    test_members: "npm run test --workspaces --if-present",
 };
 
 // From version 2, yarn runs nothing without a lockfile.
-const YARN: Manager =
-    Manager { frozen: "yarn install --immutable", unlocked: "yarn install", ..YARN_CLASSIC };
+const YARN: Manager = Manager {
+    frozen: "yarn install --immutable",
+    unlocked: "yarn install",
+    test_members: "yarn workspaces foreach --all run test",
+    ..YARN_CLASSIC
+};
 
 const BUN: Manager = Manager {
     program: "bun",
     lockfiles: &["bun.lock", "bun.lockb"],
     frozen: "bun install --frozen-lockfile",
     unlocked: "bun install --no-save",
+    exec: "bun run",
+    test_members: "bun run --filter '*' test",
 };
 
+/// The test runners that can be started with no script, by the package that brings each.
+const SUITES: &[(&str, &str)] = &[
+    ("@angular/cli", "ng test --watch=false"),
+    ("vitest", "vitest run"),
+    ("jest", "jest"),
+    ("mocha", "mocha"),
+];
+
+const FIXES: &[(&str, Linter, &str)] = &[
+    ("eslint", Linter::Eslint, "eslint --fix ."),
+    ("standard", Linter::Eslint, "standard --fix"),
+    ("xo", Linter::Eslint, "xo --fix"),
+    ("@biomejs/biome", Linter::Biome, "biome check --write ."),
+    ("stylelint", Linter::Stylelint, "stylelint --fix '**/*.{css,scss}'"),
+];
+
+/// A workspace with more packages than this is read only in part.
+const MAX_MEMBERS: usize = 500;
+
 impl TaskRunner for Npm {
-    fn detect(&self, root: &Path) -> Tasks {
-        let package = manifest::text(&root.join("package.json"));
-        let Some(package) = package.and_then(|text| serde_json::from_str::<Value>(&text).ok())
-        else {
-            return Tasks::default();
+    fn file(&self) -> TaskFile {
+        TaskFile::PackageJson
+    }
+
+    fn tasks(&self, folder: &Path) -> Option<TaskList> {
+        let package = manifest::json(&folder.join("package.json"))?;
+        let mut list = TaskList::run_by(format!("{} run", Manager::of(folder, &package).program));
+        list.members = members(folder, &package);
+        for (name, script) in package["scripts"].as_object().into_iter().flatten() {
+            // `npm init` writes a test script that only fails.
+            if let Some(script) = script.as_str()
+                && !script.contains("no test specified")
+            {
+                let task = list.entry(name);
+                task.script = script.to_owned();
+                task.needs = vec![format!("pre{name}"), format!("post{name}")];
+            }
+        }
+        Some(list)
+    }
+}
+
+impl BuildTool for Npm {
+    fn detect(&self, folder: &Path) -> Option<Build> {
+        let package = manifest::json(&folder.join("package.json"))?;
+        let manager = Manager::of(folder, &package);
+        let uses = |name: &str| {
+            ["dependencies", "devDependencies"].iter().any(|key| package[key].get(name).is_some())
         };
-        let manager = Manager::of(root, &package);
-        // Create React App watches for changes unless it is told that this is CI.
-        let watches = package["scripts"]["test"].as_str().is_some_and(|script| {
-            script.contains("react-scripts test") || script.contains("craco test")
-        });
-        let runner = format!("{}{} run", if watches { "CI=true " } else { "" }, manager.program);
+        let mut build = Build::of(Language::JavaScript);
+        build.task_file = Some(TaskFile::PackageJson);
+        build.lockfiles = manifest::names(&[&["package.json"], manager.lockfiles].concat());
+        let has_test_script = |member: &PathBuf| {
+            self.tasks(&folder.join(member)).is_some_and(|list| list.tasks.contains_key("test"))
+        };
+        if members(folder, &package).iter().any(has_test_script) {
+            build.suites.push(manager.test_members.to_owned());
+        }
+        let suites = SUITES.iter().filter(|(name, _)| uses(name));
+        build.suites.extend(suites.map(|(_, command)| format!("{} {command}", manager.exec)));
+        for (_, linter, command) in FIXES.iter().filter(|(name, ..)| uses(name)) {
+            build.lint_fixes.push(manifest::fix(*linter, format!("{} {command}", manager.exec)));
+        }
+        if folder.join("binding.gyp").is_file() {
+            build.also_compiles.push(Language::C);
+            build.lockfiles.extend(manifest::names(&[
+                "binding.gyp",
+                "*.c",
+                "*.cc",
+                "*.cpp",
+                "*.h",
+            ]));
+        }
         let installs = ["dependencies", "devDependencies", "optionalDependencies", "workspaces"]
             .iter()
             .any(|key| package.get(key).is_some())
-            || root.join("pnpm-workspace.yaml").is_file();
-        let mut tasks = scripts(&package).to_tasks(&runner);
-        tasks.lockfiles = manifest::names(&[&["package.json"], manager.lockfiles].concat());
+            || folder.join("pnpm-workspace.yaml").is_file();
         if installs {
-            tasks.prepare = Some(manager.install());
-            tasks.prepare_title = Some(manager.title(root));
+            build.prepare = Some(manager.install());
+            build.prepare_title = Some(manager.title(folder));
+            // Projects in any language take their hooks, formatters and assets from these packages.
+            build.is_always_prepared = true;
         }
-        tasks
+        Some(build)
     }
 }
 
@@ -111,16 +187,27 @@ impl Manager {
     }
 }
 
-fn scripts(package: &Value) -> Recipes {
-    let mut recipes = Recipes::default();
-    for (name, script) in package["scripts"].as_object().into_iter().flatten() {
-        // `npm init` writes a test script that only fails.
-        if let Some(script) = script.as_str().filter(|script| !script.contains("no test specified"))
-        {
-            let recipe = recipes.entry(name);
-            recipe.script = script.to_owned();
-            recipe.needs = vec![format!("pre{name}"), format!("post{name}")];
+/// The folders of a workspace's packages. Of the patterns, `folder` and `folder/*` are understood.
+fn members(folder: &Path, package: &Value) -> Vec<PathBuf> {
+    let pnpm = manifest::text(&folder.join("pnpm-workspace.yaml"));
+    let pnpm = pnpm.and_then(|text| manifest::yaml(&text));
+    let of_pnpm = pnpm.iter().filter_map(|it| it["packages"].as_vec()).flatten();
+    let workspaces = &package["workspaces"];
+    let of_package = workspaces.get("packages").unwrap_or(workspaces).as_array();
+    let patterns = of_package.into_iter().flatten().filter_map(Value::as_str);
+
+    let mut members = Vec::new();
+    for pattern in patterns.chain(of_pnpm.filter_map(|pattern| pattern.as_str())) {
+        let pattern = pattern.trim_start_matches("./");
+        match pattern.split_once("/*") {
+            Some((parent, _)) => {
+                let names = manifest::entries(&folder.join(parent));
+                members.extend(names.iter().map(|name| Path::new(parent).join(name)));
+            }
+            None if pattern != "." => members.push(pattern.into()),
+            None => {}
         }
     }
-    recipes
+    members.truncate(MAX_MEMBERS);
+    members
 }

@@ -146,8 +146,7 @@ fn every_key_reaches_its_field() {
             coverage: text("./cover"),
             fast_coverage: text("./cover --fast"),
             prepare: text("./fetch \\\n  --all\n"),
-            prepare_title: None,
-            lockfiles: Vec::new(),
+            ..Tasks::default()
         },
         heal: HealSettings {
             tasks: vec![Task::Merge, Task::Ci],

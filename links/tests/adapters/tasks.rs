@@ -1,8 +1,11 @@
 //! What is detected in a project that has no config.
 
+mod languages;
+mod python;
+
 use std::collections::BTreeMap;
 
-use pacts::tasks::Tasks;
+use pacts::tasks::{Language, Linter, Tasks};
 use tests::scratch::Scratch;
 
 type Files<'a> = &'a [(&'a str, &'a str)];
@@ -133,10 +136,73 @@ fn every_language_counts_unless_a_task_speaks_for_the_whole() {
     assert_eq!(detect(&[("mise.toml", "tools.rust = '1'"), CARGO]).prepare, None);
 }
 
+#[test]
+fn a_taskfile_is_read_with_its_includes() {
+    let taskfile = "includes: {go: ./go.yml}\ntasks:\n  lint: x\n  test: {deps: ['go:unit']}\n  \
+                    ci: {cmds: [{task: lint}, {task: test}]}";
+    let included = |task| format!("tasks:\n  unit: {task}");
+    expect_gate(&[("Taskfile.yml", taskfile), ("go.yml", &included("go test"))], "task ci");
+    let watching = included("{cmd: go test, watch: true}");
+    expect_gate(&[("Taskfile.yml", taskfile), ("go.yml", &watching)], "");
+}
+
+#[test]
+fn no_chain_of_tasks_leads_the_gate_to_a_watcher_or_a_server() {
+    let fallback = "cargo test --workspace";
+    let justfile =
+        "watch +args:\n  cargo watch -x '{{ args }}'\ntest: (watch 'test')\nci: test\n  x";
+    expect_gate(&[CARGO, ("justfile", justfile)], fallback);
+    let watching = r#"{"scripts": {"test": "npm run unit", "unit": "jest --watchAll"}}"#;
+    for (makefile, file) in [
+        ("test:\n\tnpm test", ("package.json", watching)),
+        ("test:\n\tcd web && npm test", ("web/package.json", watching)),
+        ("test:\n\t$(MAKE) -C web up", ("web/Makefile", "up:\n\tpython3 -m http.server")),
+        ("RUN := ./loop.sh\ntest:\n\t$(RUN)", ("loop.sh", "ls | entr cargo test")),
+        ("test: up\nup:\n\tdocker compose up", ("compose.yml", "")),
+        ("test:\n\tcargo test\n\tcargo publish", ("README.md", "")),
+    ] {
+        expect_gate(&[CARGO, ("Makefile", makefile), file], fallback);
+    }
+    let workspace = r#"{"workspaces": ["packages/*"], "scripts": {"test": "turbo run test"}}"#;
+    expect_gate(&[("package.json", workspace), ("packages/a/package.json", watching)], "");
+    expect_make("test:\n\tpython3 -m http.server &\n\t./suite", "make test");
+}
+
+#[test]
+fn a_test_script_that_watches_gives_way_to_its_runner() {
+    let package = r#"{"scripts": {"test": "ng test"}, "devDependencies": {"@angular/cli": "1"}}"#;
+    expect_gate(&[("package.json", package)], "npx --no -- ng test --watch=false");
+}
+
+#[test]
+fn a_formatter_that_only_checks_is_passed_over() {
+    let format = |makefile| detect(&[("Makefile", makefile)]).format;
+    assert_eq!(format("fmt:\n\ttest -z $(shell gofmt -l .)"), None);
+    assert_eq!(format("fmt:\n\tblack --check .\nformat:\n\tblack .").unwrap(), "make format");
+}
+
+#[test]
+fn each_linter_that_the_project_uses_has_its_fix() {
+    let package = ("package.json", r#"{"devDependencies": {"eslint": "9"}}"#);
+    let ruby = [("Gemfile", ""), (".rubocop.yml", "")];
+    let fixes = detect(&[package, ruby[0], ruby[1], (".pre-commit-config.yaml", "")]).lint_fixes;
+    let linters: Vec<_> = fixes.iter().map(|fix| fix.linter).collect();
+    assert_eq!(linters, [Linter::Rubocop, Linter::Eslint, Linter::PreCommit]);
+    assert_eq!(fixes[1].command, "npx --no -- eslint --fix .");
+}
+
+#[test]
+fn a_detected_gate_says_which_languages_it_tests() {
+    let languages = |files| detect(files).gate_languages.unwrap();
+    assert_eq!(languages(&[CARGO, ("go.mod", "")]), [Language::Go, Language::Rust]);
+    assert_eq!(languages(&[("justfile", "test:\n  npx jest")]), [Language::JavaScript]);
+    assert!(languages(&[("justfile", "test:\n  ./suite")]).contains(&Language::Elixir));
+}
+
 /// Runs `command` in a worktree that holds `files`, where `program` only prints what it is given.
 fn run_with_fake(program: &str, command: &str, files: &[&str]) -> String {
     let scratch = Scratch::default();
-    scratch.script(format!("bin/{program}"), r#"echo $PYTHONPATH "${0##*/}" "$@""#);
+    scratch.script(format!("bin/{program}"), r#"echo "${0##*/}" "$@""#);
     for name in files {
         scratch.write(format!("worktree/{name}"), "");
     }
@@ -177,31 +243,6 @@ fn no_lockfile_is_written_in_a_worktree_that_has_none() {
 }
 
 #[test]
-fn plain_pytest_imports_the_code_of_the_folder_that_it_runs_in() {
-    let run = |files| run_with_fake("python3", &detect(files).gate.unwrap(), &["file"]);
-    assert_eq!(run(&[PYTEST]), "worktree python3 -m pytest");
-    assert_eq!(run(&[PYTEST, ("src/app/__init__.py", "")]), "worktree/src python3 -m pytest");
-    let declared = [PYTEST, ("pyproject.toml", "tool.setuptools.package-dir.'' = 'my $lib'")];
-    assert_eq!(run(&declared), "worktree/my $lib python3 -m pytest");
-
-    let gate = detect(&[PYTEST, (".venv/bin/python", "")]).gate.unwrap();
-    assert!(gate.ends_with("/app/.venv/bin/python -m pytest"), "{gate}");
-}
-
-#[test]
-fn uv_and_poetry_give_a_worktree_an_environment_of_its_own() {
-    let extra = ("pyproject.toml", "project.optional-dependencies.test = ['pytest>=8']");
-    let uv = detect(&[extra, ("uv.lock", ""), PYTEST]);
-    assert_eq!(uv.prepare.unwrap(), "uv sync --frozen --extra test");
-    assert_eq!(uv.gate.unwrap(), "uv run --frozen --extra test python -m pytest");
-
-    let poetry = detect(&[("pyproject.toml", "[tool.pytest.ini_options]"), ("poetry.lock", "")]);
-    let apart = "env -u VIRTUAL_ENV -u CONDA_PREFIX poetry";
-    assert_eq!(poetry.prepare.unwrap(), format!("{apart} install --no-interaction"));
-    assert_eq!(poetry.gate.unwrap(), format!("{apart} run python -m pytest"));
-}
-
-#[test]
 fn configured_commands_beat_detected_ones_and_keep_the_lockfiles() {
     let config = (".vekna.toml", "cabinet.gate = './gate'\ncircle.prepare = './fetch'");
     let expected = Tasks {
@@ -210,7 +251,7 @@ fn configured_commands_beat_detected_ones_and_keep_the_lockfiles() {
         lockfiles: vec!["Cargo.toml".into(), "Cargo.lock".into()],
         ..Tasks::tested_by("cargo test --workspace")
     };
-    assert_eq!(detect(&[config, CARGO]), expected);
+    assert_eq!(Tasks { lint_fixes: Vec::new(), ..detect(&[config, CARGO]) }, expected);
     assert_eq!(detect(&[config]).tests.unwrap(), "./gate");
     assert_eq!(detect(&[(".vekna.toml", "circle.prepare = ''"), ("uv.lock", "")]).prepare, None);
 }

@@ -157,14 +157,14 @@ impl RunningCast {
                 }
                 earlier_edits = self.earlier_edits(coding).await?;
                 // A `prepare` that fails may be the very thing that the agent is to repair.
-                let mut site = match prepared {
+                let site = match prepared {
                     Some(site) => site,
                     None => slot.0.restore(checkout).await?,
                 };
                 // These come after `prepare`, which must not run on edits that nothing has checked.
                 if let Some(edits) = &earlier_edits {
                     let edited = Checkout { tree: edits.tree.clone(), ..checkout.clone() };
-                    site = slot.0.restore(&edited).await?;
+                    slot.0.restore(&edited).await?;
                     let mut continued = coding.prompt.clone();
                     continued.text = format!("{}\n\n{CONTINUATION_NOTICE}", continued.text);
                     prompt = fence::render(&continued, secrets)?;

@@ -1,7 +1,5 @@
 //! Shell calls, in the user's checkout or in the pool.
 
-use std::collections::BTreeMap;
-
 use pacts::{
     event::{Event, Mark},
     failure::{Failure, Result},
@@ -19,7 +17,7 @@ use super::{
     rite::{Call, Rite},
     running::RunningCast,
 };
-use crate::{redact::has_seal, specs};
+use crate::{redact::has_seal, specs, tasks};
 
 impl RunningCast {
     pub(super) async fn run_shell(&self, shell: ShellCall) -> Result<ShellRun> {
@@ -98,7 +96,8 @@ impl RunningCast {
         self.ports().processes.wait_for_dropped().await;
         let root = self.order.project.root.clone();
         let permissions = Permissions { writable: vec![root.clone()], ..Permissions::default() };
-        Site { root, env: BTreeMap::new(), permissions }
+        let env = tasks::checkout_variables(&self.order.project.tasks, &root);
+        Site { root, env, permissions }
     }
 
     async fn run_in_worktree(&self, call: Call<'_>, shell: &ShellCall) -> Result<ShellRun> {
@@ -131,6 +130,18 @@ impl RunningCast {
 
     /// Restores the checkout and runs `prepare` if it is due. The inner error is a failed `prepare`.
     pub(super) async fn prepare(
+        &self,
+        slot: &mut dyn Slot,
+        checkout: &Checkout,
+    ) -> Result<Result<Site, ShellRun>> {
+        let mut prepared = self.restore_and_prepare(slot, checkout).await?;
+        if let Ok(site) = &mut prepared {
+            site.env.extend(tasks::worktree_variables(&self.order.project.tasks, &site.root));
+        }
+        Ok(prepared)
+    }
+
+    async fn restore_and_prepare(
         &self,
         slot: &mut dyn Slot,
         checkout: &Checkout,

@@ -1,0 +1,83 @@
+//! CMake projects, tested by CTest.
+
+use std::path::Path;
+
+use pacts::tasks::{Build, BuildTool, Language};
+
+use super::manifest;
+
+const TEST_FOLDERS: &[&str] = &["", "test", "tests", "unittest", "unittests", "src"];
+
+/// In lower case, as CMake's commands may be in either.
+const SIGNS_OF_TESTS: &[&str] = &["enable_testing", "ctest", "add_test", "_discover_tests"];
+
+/// The build is part of another tool's, which runs the tests.
+const OTHER_OWNERS: &[(&str, &str)] =
+    &[("pyproject.toml", "scikit_build"), ("package.json", "cmake-js")];
+
+pub struct Cmake;
+
+impl BuildTool for Cmake {
+    fn detect(&self, folder: &Path) -> Option<Build> {
+        let lists = manifest::text(&folder.join("CMakeLists.txt"))?;
+        // A file with no `project` is only read as a part of the one above it.
+        let is_owned = |(file, word): &(&str, &str)| manifest::mentions(&folder.join(file), word);
+        if !lists.to_lowercase().contains("project") || OTHER_OWNERS.iter().any(is_owned) {
+            return None;
+        }
+        let output = output_folder(folder);
+        let options: String = test_options(&lists).map(|name| format!(" -D{name}=ON")).collect();
+        let configure = format!("cmake -S . -B {output}{options}");
+        let compile =
+            format!(r#"cmake --build {output} --parallel "$(getconf _NPROCESSORS_ONLN)""#);
+        let test = format!("ctest --test-dir {output} --output-on-failure --no-tests=error");
+
+        let mut build = Build::of(Language::C);
+        build.lockfiles = manifest::names(&["CMakeLists.txt"]);
+        let declares_tests = |name: &&str| {
+            let text = manifest::text(&folder.join(name).join("CMakeLists.txt"));
+            let text = text.unwrap_or_default().to_lowercase();
+            SIGNS_OF_TESTS.iter().any(|sign| text.contains(sign))
+        };
+        if !options.is_empty() || TEST_FOLDERS.iter().any(declares_tests) {
+            // The suite configures too, since nothing prepares the user's own checkout.
+            build.suites.push(format!("{configure} && {compile} && {test}"));
+            build.prepare = Some(configure);
+        }
+        Some(build)
+    }
+}
+
+/// A folder that git ignores, and that is not the user's own build.
+fn output_folder(folder: &Path) -> &'static str {
+    let ignored = manifest::text(&folder.join(".gitignore")).unwrap_or_default();
+    let ignores_build = ignored.lines().any(|line| line.trim_matches(['/', '*', ' ']) == "build");
+    if ignores_build { "build/rituals" } else { "target/cmake" }
+}
+
+/// The options that turn the ordinary tests on, such as `APP_BUILD_TESTS`.
+fn test_options(lists: &str) -> impl Iterator<Item = &str> {
+    let names = lists.lines().filter_map(|line| {
+        let (command, arguments) = line.trim_start().split_once('(')?;
+        let is_option = command.trim_end().to_lowercase().ends_with("option");
+        arguments.split_whitespace().next().filter(|_| is_option)
+    });
+    names.filter(|name| turns_on_tests(name))
+}
+
+fn turns_on_tests(option: &str) -> bool {
+    if !option.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        return false;
+    }
+    let option = option.to_ascii_uppercase();
+    let words: Vec<_> = option.split('_').collect();
+    match words.as_slice() {
+        [.., "BUILDTESTS" | "UNITTESTS"] => true,
+        [before @ .., "TEST" | "TESTS" | "TESTING"] => match before {
+            [.., "BUILD" | "ENABLE" | "WITH" | "UNIT"] | ["BUILD" | "ENABLE", _] => true,
+            [project] => !matches!(*project, "NO" | "SKIP" | "DISABLE" | "WITHOUT"),
+            _ => false,
+        },
+        _ => false,
+    }
+}

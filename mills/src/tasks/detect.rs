@@ -1,0 +1,240 @@
+//! Puts a project's gate and `prepare` together from its task runners and its parts.
+
+use std::{collections::BTreeSet, path::Path};
+
+use pacts::tasks::{Language, LintFix, PythonEnvironment, TaskFile, Tasks, Venv};
+use tracing::debug;
+
+use super::{
+    fill_gaps, in_sequence,
+    languages::{self, Census},
+    linters,
+    named::Chooser,
+    parts::{Part, PartFinder},
+    programs,
+    reach::{Explorer, Reach, Sources},
+    require_both, without_checks,
+};
+
+/// A task in one of these files speaks for the whole project, so only the first with tests is used.
+const GENERAL: [TaskFile; 4] =
+    [TaskFile::Mise, TaskFile::Justfile, TaskFile::Taskfile, TaskFile::Makefile];
+
+/// A repository with more parts than this is a collection, which no one gate suits.
+const MAX_NESTED_PARTS: usize = 8;
+
+/// The project's commands: those that are `configured`, and detected ones for the rest.
+/// `ci_scripts` are what CI runs for a pull request, each starting in the root.
+pub fn detect(sources: &Sources<'_>, ci_scripts: &[String], configured: Tasks) -> Tasks {
+    let root = Path::new("");
+    let explorer = Explorer::new(sources);
+    let ci = explorer.reach(root, ci_scripts);
+    let finder = PartFinder { explorer: &explorer, ci: &ci };
+    let census = Census::of(sources);
+
+    let mut general = general_tasks(&explorer, &ci);
+    let parts = all_parts(&finder, &census, general.tests.is_some());
+    let mut general_reach = explorer.reach(root, &general.tests);
+    let is_doubtful = !general_reach.runs_tests() && !finder.is_run_by_ci(&general_reach);
+    if general.tests.is_some() && is_doubtful && parts.iter().any(|part| part.is_tested_in_ci) {
+        debug!(task = general.tests, "CI runs the tests in another way, so the task is not used");
+        general = without_checks(general);
+        general_reach = Reach::default();
+    }
+
+    let mut tested = BTreeSet::new();
+    let general_has_tests = general.tests.is_some();
+    if general_has_tests {
+        tested = languages_of_general_task(&general_reach);
+    }
+    let tested_by_general = tested.clone();
+    let mut tasks = general;
+    for part in &parts {
+        let is_in_gate = if general_has_tests {
+            is_main_and_left_out(part, &tested_by_general, &census)
+        } else {
+            !is_side_part(part, &parts, &census)
+        };
+        if !is_in_gate {
+            tasks = require_both(tasks, without_checks(part.checks()));
+            continue;
+        }
+        tasks = require_both(tasks, part.checks());
+        if part.has_tests() {
+            tested.insert(part.build.language);
+        }
+    }
+    if tasks.tests.is_none()
+        && let Some(command) = finder.last_resort()
+    {
+        tested = languages_of_general_task(&explorer.reach(root, [&command]));
+        tasks = require_both(tasks, Tasks::tested_by(command));
+    }
+    if tasks.gate.is_some() {
+        if tasks.tests.is_none() {
+            tested = languages_of_general_task(&explorer.reach(root, &tasks.gate));
+        }
+        tasks.gate_languages = Some(with_compiled_languages(tested, &parts, &explorer));
+    }
+
+    let used = [&configured.gate, &tasks.gate, &tasks.tests].into_iter().flatten();
+    let used = explorer.reach(root, used);
+    add_preparation(&mut tasks, &explorer, &parts, &used);
+    tasks.lint_fixes.extend(linters::pre_commit_fix(sources));
+    fill_gaps(configured, tasks)
+}
+
+fn general_tasks(explorer: &Explorer<'_>, ci: &Reach) -> Tasks {
+    let choosers = GENERAL.iter().filter_map(|&it| Chooser::new(explorer, ci, it, Path::new("")));
+    choosers.map(|chooser| chooser.choose()).fold(Tasks::default(), |first, second| {
+        let second = if first.tests.is_some() { without_checks(second) } else { second };
+        require_both(first, second)
+    })
+}
+
+/// The parts in the root, and those in folders if the root does not test the main language.
+fn all_parts(finder: &PartFinder<'_>, census: &Census<'_>, general_has_tests: bool) -> Vec<Part> {
+    let mut parts = finder.in_folder(Path::new(""));
+    let tested: Vec<_> =
+        parts.iter().filter(|part| part.has_tests()).map(|part| part.build.language).collect();
+    let mut nested = Vec::new();
+    if tested.is_empty() && !general_has_tests {
+        nested = finder.in_all_folders();
+    } else {
+        for part in finder.in_application_folders() {
+            let language = part.build.language;
+            if !tested.contains(&language) && !census.is_side_language(language, &tested) {
+                nested.push(part);
+            }
+        }
+    }
+    // Only one venv can be first on `PATH`.
+    let mut pythons = 0;
+    nested.retain(|part| {
+        pythons += usize::from(part.build.python.is_some());
+        part.build.python.is_none() || pythons == 1
+    });
+    if nested.len() <= MAX_NESTED_PARTS {
+        parts.extend(nested);
+    }
+    parts
+}
+
+/// A task that starts no known tool may test anything.
+fn languages_of_general_task(reach: &Reach) -> BTreeSet<Language> {
+    let languages = reach.languages();
+    let serves_any = reach.suites.iter().any(|suite| suite.language.is_none());
+    if languages.is_empty() || serves_any { languages::all() } else { languages }
+}
+
+fn is_main_and_left_out(part: &Part, tested: &BTreeSet<Language>, census: &Census<'_>) -> bool {
+    let language = part.build.language;
+    part.has_tests()
+        && !tested.contains(&language)
+        && tested.iter().all(|&other| census.files(language) > census.files(other))
+}
+
+/// Whether a part's tests are left to CI, since the gate has others that matter more.
+fn is_side_part(part: &Part, parts: &[Part], census: &Census<'_>) -> bool {
+    let mut others: Vec<_> =
+        parts.iter().filter(|other| other.has_tests() && !other.needs_a_browser).collect();
+    if part.needs_a_browser {
+        return !others.is_empty();
+    }
+    // Many projects have a CMake file only for those who package them, so CI need not say so.
+    others.retain(|other| other.is_tested_in_ci || part.build.language == Language::C);
+    let others: Vec<_> = others.iter().map(|other| other.build.language).collect();
+    part.has_tests()
+        && !part.is_tested_in_ci
+        && census.is_side_language(part.build.language, &others)
+}
+
+fn with_compiled_languages(
+    mut tested: BTreeSet<Language>,
+    parts: &[Part],
+    explorer: &Explorer<'_>,
+) -> Vec<Language> {
+    for part in parts {
+        if tested.contains(&part.build.language) {
+            tested.extend(&part.build.also_compiles);
+        }
+    }
+    // Make compiles C by rules of its own, which no makefile shows.
+    if parts.is_empty() && explorer.task_list(TaskFile::Makefile, Path::new("")).is_some() {
+        tested.insert(Language::C);
+    }
+    tested.into_iter().collect()
+}
+
+/// Adds what installs the tools and packages that the `used` commands need.
+fn add_preparation(tasks: &mut Tasks, explorer: &Explorer<'_>, parts: &[Part], used: &Reach) {
+    let mut steps = Steps::default();
+    for file in GENERAL {
+        let Some(list) = explorer.task_list(file, Path::new("")) else { continue };
+        tasks.lockfiles.extend(list.lockfiles.iter().cloned());
+        // A project that only pins its tools with mise can be worked on without it.
+        if let Some(prepare) = &list.prepare
+            && used.tasks.iter().any(|task| task.file == file)
+        {
+            steps.add(prepare, prepare);
+        }
+    }
+    let used_languages = used.languages();
+    for part in parts {
+        let build = &part.build;
+        // A gate that starts no known tool may need any part that has tests.
+        let may_be_used = used_languages.is_empty() && (part.has_tests() || parts.len() == 1);
+        let is_prepared =
+            build.is_always_prepared || used_languages.contains(&build.language) || may_be_used;
+        // A part in a folder shares the venv of the root, as the members of a workspace do.
+        let is_in_venv = build.python.is_some() && has_venv(tasks);
+        if is_prepared
+            && !is_in_venv
+            && let Some(prepare) = &build.prepare
+        {
+            let title = build.prepare_title.as_ref().unwrap_or(prepare);
+            steps.add(&part.in_folder(prepare), &part.in_folder(title));
+            for (program, installer) in &build.installers {
+                if used.any(|words| programs::runs(program, words)) {
+                    steps.script = in_sequence(steps.script, Some(part.in_folder(installer)));
+                }
+            }
+        }
+        if let Some(python) = &build.python
+            && !is_in_venv
+        {
+            let venv = if is_prepared { python.venv } else { Venv::None };
+            let folder = part.folder.clone();
+            tasks.python = Some(PythonEnvironment { folder, venv, ..python.clone() });
+        }
+        for name in &build.lockfiles {
+            if !tasks.lockfiles.contains(name) {
+                tasks.lockfiles.push(name.clone());
+            }
+        }
+        let in_folder = |fix: &LintFix| LintFix { command: part.in_folder(&fix.command), ..*fix };
+        tasks.lint_fixes.extend(build.lint_fixes.iter().map(in_folder));
+    }
+    if steps.title != steps.script {
+        tasks.prepare_title = steps.title;
+    }
+    tasks.prepare = steps.script;
+}
+
+fn has_venv(tasks: &Tasks) -> bool {
+    tasks.python.as_ref().is_some_and(|python| python.venv != Venv::None)
+}
+
+/// `prepare`, and what a person is shown of it.
+#[derive(Default)]
+struct Steps {
+    script: Option<String>,
+    title: Option<String>,
+}
+
+impl Steps {
+    fn add(&mut self, script: &str, title: &str) {
+        self.script = in_sequence(self.script.take(), Some(script.to_owned()));
+        self.title = in_sequence(self.title.take(), Some(title.to_owned()));
+    }
+}
