@@ -18,7 +18,7 @@ const COMPLAINTS: &[(Linter, &str)] = &[
         Linter::Eslint,
         r"potentially fixable with the `--fix` option|Run `standard --fix`|(?m)^ +[0-9]+ errors?$",
     ),
-    (Linter::GolangciLint, r"(?m)\.go:[0-9]+(:[0-9]+)?: [^\n]+ \([a-z0-9_]+\)$"),
+    (Linter::GolangciLint, r"(?m)\.go:[0-9]+(:[0-9]+)?: [ -~]+ \([a-z0-9_]+\)$"),
     (Linter::Isort, r"Imports are incorrectly sorted"),
     (Linter::MixFormat, r"mix format failed due to --check-formatted"),
     (Linter::PhpCodeSniffer, r"PHPCBF CAN FIX"),
