@@ -60,6 +60,7 @@ mock! {
     #[async_trait]
     impl Forge for Forge {
         fn name(&self) -> String;
+        fn kind(&self) -> ForgeKind;
         fn remote(&self) -> Option<&'static str>;
         async fn lacks(&self) -> Result<Vec<Lack>>;
         async fn my_pulls<'a, 'b>(&'a self, branch: Option<&'b Branch>) -> Result<Pulls>;

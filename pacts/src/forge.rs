@@ -236,6 +236,8 @@ pub trait Forge: Send + Sync {
     /// The forge and the repository, for people: `github.com/owner/name`.
     fn name(&self) -> String;
 
+    fn kind(&self) -> ForgeKind;
+
     /// The git remote that has every pull request's commits. `None` on the local forge, where
     /// the gate is the CI and pull requests have no checks.
     fn remote(&self) -> Option<&str>;

@@ -10,6 +10,7 @@ pub mod cast;
 pub mod checkout;
 pub mod checkout_rituals;
 pub mod child;
+pub mod ci_jobs;
 pub mod clock;
 pub mod coding;
 pub mod decide;

@@ -51,6 +51,10 @@ scripted! {
             "forge.invalid/trial".to_owned()
         }
 
+        fn kind(&self) -> ForgeKind {
+            ForgeKind::Github
+        }
+
         fn remote(&self) -> Option<&str> {
             Some("origin")
         }

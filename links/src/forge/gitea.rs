@@ -18,9 +18,9 @@ use futures_util::future::{join_all, try_join, try_join_all};
 use pacts::{
     failure::{Cause, Failure, Result},
     forge::{
-        BranchHead, Check, Discussion, Forge, Home, IssueNumber, Issues, Label, Lack, Link, Marker,
-        NewIssue, NewPull, NewReview, Opened, Post, Posted, Pull, PullNumber, Pulls, Rerun,
-        Subject, Thread, Ticket, Unreadable, WriteResult,
+        BranchHead, Check, Discussion, Forge, ForgeKind, Home, IssueNumber, Issues, Label, Lack,
+        Link, Marker, NewIssue, NewPull, NewReview, Opened, Post, Posted, Pull, PullNumber, Pulls,
+        Rerun, Subject, Thread, Ticket, Unreadable, WriteResult,
     },
     scm::{Branch, CommitId, Destination},
 };
@@ -195,6 +195,10 @@ impl Gitea {
 impl Forge for Gitea {
     fn name(&self) -> String {
         self.site.name()
+    }
+
+    fn kind(&self) -> ForgeKind {
+        ForgeKind::Gitea
     }
 
     fn remote(&self) -> Option<&str> {

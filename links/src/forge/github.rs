@@ -17,8 +17,8 @@ use async_trait::async_trait;
 use pacts::{
     failure::Result,
     forge::{
-        BranchHead, Check, Discussion, Forge, IssueNumber, Issues, Label, Lack, Link, Marker,
-        NewIssue, NewPull, NewReview, Opened, Post, Posted, Pull, PullNumber, Pulls, Rerun,
+        BranchHead, Check, Discussion, Forge, ForgeKind, IssueNumber, Issues, Label, Lack, Link,
+        Marker, NewIssue, NewPull, NewReview, Opened, Post, Posted, Pull, PullNumber, Pulls, Rerun,
         Subject, Thread, Ticket, Unreadable, WriteResult,
     },
     scm::{Branch, CommitId},
@@ -58,6 +58,10 @@ impl Github {
 impl Forge for Github {
     fn name(&self) -> String {
         self.site.name()
+    }
+
+    fn kind(&self) -> ForgeKind {
+        ForgeKind::Github
     }
 
     fn remote(&self) -> Option<&str> {

@@ -15,9 +15,9 @@ use futures_util::future::try_join_all;
 use pacts::{
     failure::{Failure, Result},
     forge::{
-        Author, BranchHead, Check, Discussion, Forge, IssueNumber, Issues, Label, Lack, Link,
-        Marker, NewIssue, NewPull, NewReview, Opened, Post, Posted, Pull, PullNumber, Pulls, Rerun,
-        Subject, Thread, Ticket, WriteResult,
+        Author, BranchHead, Check, Discussion, Forge, ForgeKind, IssueNumber, Issues, Label, Lack,
+        Link, Marker, NewIssue, NewPull, NewReview, Opened, Post, Posted, Pull, PullNumber, Pulls,
+        Rerun, Subject, Thread, Ticket, WriteResult,
     },
     scm::{Branch, CommitId},
 };
@@ -158,6 +158,10 @@ fn with_query(mut url: Url, query: &[(&str, &str)]) -> Url {
 impl Forge for Gitlab {
     fn name(&self) -> String {
         self.site.name()
+    }
+
+    fn kind(&self) -> ForgeKind {
+        ForgeKind::Gitlab
     }
 
     fn remote(&self) -> Option<&str> {

@@ -21,9 +21,9 @@ use async_trait::async_trait;
 use pacts::{
     failure::{Failure, Result},
     forge::{
-        BranchHead, Check, Discussion, Forge, Home, IssueNumber, Issues, Label, Lack, Link, Marker,
-        NewIssue, NewPull, NewReview, Opened, Post, Posted, Pull, PullNumber, Pulls, Rerun,
-        Subject, Thread, Ticket, Unreadable, WriteResult,
+        BranchHead, Check, Discussion, Forge, ForgeKind, Home, IssueNumber, Issues, Label, Lack,
+        Link, Marker, NewIssue, NewPull, NewReview, Opened, Post, Posted, Pull, PullNumber, Pulls,
+        Rerun, Subject, Thread, Ticket, Unreadable, WriteResult,
     },
     process::Processes,
     project::Project,
@@ -200,6 +200,10 @@ impl Local {
 impl Forge for Local {
     fn name(&self) -> String {
         "local branches".to_owned()
+    }
+
+    fn kind(&self) -> ForgeKind {
+        ForgeKind::Local
     }
 
     fn remote(&self) -> Option<&str> {
