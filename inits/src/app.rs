@@ -24,6 +24,7 @@ use mills::{
 };
 use pacts::{
     background::Background,
+    ci_jobs::CiJobRules,
     clock::Clock,
     decide::Operator,
     engine::{App, Engine, Loaded},
@@ -208,6 +209,10 @@ impl App for Machine {
 
     fn inbox_rules(&self) -> &dyn InboxRules {
         &mills::inbox::Rules
+    }
+
+    fn ci_job_rules(&self) -> &dyn CiJobRules {
+        &mills::ci_jobs::Rules
     }
 
     fn upkeep_rules(&self) -> &dyn UpkeepRules {

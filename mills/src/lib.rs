@@ -4,6 +4,7 @@
 
 pub mod cast;
 pub mod checkout_rituals;
+pub mod ci_jobs;
 mod claim;
 pub mod coverage;
 mod fence;

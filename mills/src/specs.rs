@@ -101,3 +101,18 @@ pub const GUARD_ROUNDING: f64 = 1e-4;
 pub const GUARD_NEW_TOLERANCE: f64 = 0.05;
 pub const GUARD_LARGE_BYTES: u64 = 1_000_000;
 pub const GUARD_FINDINGS_OF_A_KIND: usize = 10;
+
+/// The size of one CI file, with its aliases written out.
+pub const CI_FILE_BYTES: usize = 4 << 20;
+pub const CI_YAML_DEPTH: usize = 64;
+/// How deep actions, reusable workflows and `extends` may nest. No forge allows more.
+pub const CI_NESTING: usize = 11;
+/// GitHub's limit, which is above GitLab's.
+pub const CI_MATRIX_JOBS: usize = 256;
+pub const CI_FILE_JOBS: usize = 2000;
+pub const CI_JOB_STEPS: usize = 1000;
+/// GitLab's default limit.
+pub const CI_INCLUDES: usize = 150;
+pub const CI_VARIABLE_BYTES: usize = 64 << 10;
+/// The length of a job's command in a report.
+pub const CI_SHOWN_CHARS: usize = 160;

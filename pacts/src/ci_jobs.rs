@@ -95,6 +95,7 @@ pub enum WhyNot {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct ListedJob {
     pub name: String,
+    pub id: String,
     pub file: String,
     pub command: Option<String>,
     /// The checking commands of `command`, on one line.

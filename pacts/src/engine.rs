@@ -11,6 +11,7 @@ use futures_util::future::BoxFuture;
 use crate::{
     background::Background,
     child::{Ending, Order},
+    ci_jobs::CiJobRules,
     decide::Operator,
     event::View,
     failure::{Result, Signal},
@@ -63,6 +64,7 @@ pub trait App {
     fn disk_usage(&self, project: &Project, repository: &Path) -> Result<Box<dyn DiskUsage>>;
     /// What [`App::load`] gives, key by key.
     fn settings(&self, folder: &Path) -> Result<Vec<Setting>>;
+    fn ci_job_rules(&self) -> &dyn CiJobRules;
     fn inbox_rules(&self) -> &dyn InboxRules;
     fn upkeep_rules(&self) -> &dyn UpkeepRules;
     fn secrets(&self) -> &dyn Secrets;

@@ -1,13 +1,16 @@
 //! `rituals doctor`. It pays for nothing and changes nothing.
 
+mod jobs;
+
 use std::{collections::BTreeSet, process::ExitCode, sync::Arc, time::Duration};
 
 use pacts::{
     agent::AgentKind,
+    ci_jobs::ListedJob,
     engine::App,
     event::{Row, Table, Tone},
     failure::{Doing, Failure, Result},
-    forge::Forge,
+    forge::{Forge, ForgeKind},
     journal::CastFilter,
     process::{Confinement, Permissions, Processes, Spawn},
     project::Project,
@@ -36,6 +39,7 @@ struct Check {
 struct Checks<'a> {
     app: &'a dyn App,
     made: Vec<Check>,
+    jobs: Vec<ListedJob>,
 }
 
 impl Checks<'_> {
@@ -66,9 +70,13 @@ impl Checks<'_> {
         let scm = self.require("git", services.scm().await);
         if let Some(scm) = &scm {
             self.record("git", check_git(&**scm, &*processes).await);
+            let mut kind = project.forge.kind.unwrap_or(ForgeKind::Local);
             if let Some(forge) = self.require("forge", services.forge(None).await) {
+                kind = forge.kind();
                 self.check_forge(&*forge, &**scm).await;
             }
+            let jobs = jobs::list(self.app, &project, &**scm, kind).await;
+            self.jobs = self.require("jobs", jobs).unwrap_or_default();
         }
         let roster = &project.agent.roster;
         let for_jobs = roster.jobs.values().copied().map(Some);
@@ -96,7 +104,7 @@ impl Checks<'_> {
 }
 
 pub async fn run(app: &dyn App, global: &Global) -> Result<ExitCode> {
-    let mut checks = Checks { app, made: Vec::new() };
+    let mut checks = Checks { app, made: Vec::new(), jobs: Vec::new() };
     let mut settings = Vec::new();
     if let Some(loaded) = checks.require("config", app.load(&global.directory)) {
         let root = loaded.project.root.display();
@@ -111,21 +119,25 @@ pub async fn run(app: &dyn App, global: &Global) -> Result<ExitCode> {
     let screen = Screen::stdout();
     let failed = checks.made.iter().filter(|check| !check.passed).count();
     if global.json {
-        screen.line(&json_line(&json!({ "checks": checks.made, "settings": settings })));
+        let report = json!({ "checks": checks.made, "jobs": checks.jobs, "settings": settings });
+        screen.line(&json_line(&report));
     } else {
-        print_report(&screen, &checks.made, &settings, failed);
+        print_report(&screen, &checks, &settings, failed);
     }
     screen.flush()?;
     Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::from(USAGE_EXIT_CODE) })
 }
 
-fn print_report(screen: &Screen, checks: &[Check], settings: &[Setting], failed: usize) {
+fn print_report(screen: &Screen, checks: &Checks<'_>, settings: &[Setting], failed: usize) {
     let print_table = |heading: &str, rows| {
         let table = Table { heading: heading.to_owned(), rows, footing: Vec::new() };
         screen.line(&table::render(&table, screen.paint, screen.width()).join("\n"));
         screen.line("");
     };
-    print_table("Checks", checks.iter().map(check_row).collect());
+    print_table("Checks", checks.made.iter().map(check_row).collect());
+    if !checks.jobs.is_empty() {
+        print_table("CI jobs and their local commands", jobs::rows(&checks.jobs));
+    }
     let changed = settings.iter().filter(|setting| !setting.is_default());
     let rows: Vec<_> = changed.map(setting_row).collect();
     if !rows.is_empty() {

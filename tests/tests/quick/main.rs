@@ -6,6 +6,7 @@ mod authoring;
 mod background;
 mod cast;
 mod checkout;
+mod ci_jobs;
 mod cli;
 mod crash;
 mod docs;
