@@ -165,10 +165,14 @@ impl Pipeline<'_> {
     /// `after_script` is left out, since its failure does not fail the job.
     fn script(&self, job: &Value) -> Vec<String> {
         let parts = json!([self.setting(job, "before_script"), job["script"]]);
-        let lines: Vec<String> = flattened(&parts).into_iter().map(yaml::text).collect();
+        let mut lines: Vec<String> = flattened(&parts).into_iter().map(yaml::text).collect();
         // A loop or an `if` may be spread over several items.
-        if lines.iter().any(|line| shell::parse(line).is_none()) {
-            return vec![lines.join("\n")];
+        let is_broken = |line: &String| shell::parse(line).is_none();
+        if let (Some(first), Some(last)) =
+            (lines.iter().position(is_broken), lines.iter().rposition(is_broken))
+        {
+            let joined = lines[first..=last].join("\n");
+            lines.splice(first..=last, [joined]);
         }
         lines
     }
@@ -181,6 +185,9 @@ impl Pipeline<'_> {
             return Err(self.config.missing.first().cloned().unwrap_or(WhyNot::ChecksNothing));
         }
         let script = self.script(job);
+        if script.iter().any(|line| line.to_ascii_lowercase().contains("$env:")) {
+            return Err(WhyNot::OtherSystem("Windows".to_owned()));
+        }
         variables::add_secrets(&mut env, &script.join("\n"));
         let mut plan = Plan::new(self.pull, FILE, env);
         plan.has_one_shell = true;

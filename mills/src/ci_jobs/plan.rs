@@ -94,7 +94,7 @@ impl<'a> Plan<'a> {
 
     /// Gives whether the step is kept.
     pub fn add(&mut self, mut step: Step) -> bool {
-        let examined = step::examine(&step, self.file, self.earlier);
+        let examined = step::examine(&step, &self.env, self.file, self.earlier);
         if let Some(service) = &examined.starts_service {
             self.keep_only_static_checks(WhyNot::Service(service.clone()));
         }

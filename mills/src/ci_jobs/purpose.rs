@@ -41,7 +41,7 @@ pub enum Installs {
 const PRINTS: &str = "date df du echo env free hostname id locale ls lsb_release lscpu nproc \
     printenv printf ps pwd tree type uname whereis which whoami";
 
-const PLUMBING: &str = ". : alias awk base64 basename break cat cd chmod command continue cp cut \
+const PLUMBING: &str = ". : alias awk base64 basename break cat cd chmod command continue cp cut deactivate \
     dirname eval export gunzip gzip head jq kill ln mapfile md5sum mkdir mktemp mv paste popd pushd \
     read readarray readlink realpath return rm rmdir sed seq set sha256sum shift shopt sleep sort \
     source tail tar tee touch tr trap true ulimit umask uniq unset unzip wait wc xargs xz yes yq zip";
@@ -60,7 +60,7 @@ const PUBLISHERS: &str = "ansible-playbook aws az chromatic doctl dpl fastlane f
 
 /// These run the command that follows them.
 const WRAPPERS: &str = "bunx catchsegv command dbus-run-session env eatmydata exec nice nohup npx \
-    pnpx retry stdbuf time uvx xargs xvfb-run";
+    pnpx retry stdbuf time timeout uvx xargs xvfb-run";
 
 /// These take several tasks at once.
 const TASK_RUNNERS: &str = "ant gmake gradle gradlew invoke just lein make mvn mvnw nox rake sbt \
@@ -68,11 +68,13 @@ const TASK_RUNNERS: &str = "ant gmake gradle gradlew invoke just lein make mvn m
 
 const INTERPRETERS: &str = "bash dash node perl php pwsh python ruby sh ts-node tsx zsh";
 
+const DATA_FILES: &str = "info json lcov md toml txt xml yaml yml";
+
 /// The word after one of these is its value, and so neither a program nor a task.
 const FLAGS_WITH_VALUES: &str = "--color --config --configuration --cwd --dir --directory --env-file \
     --extra --features --filter --from --group --no-group --only-group --package --prefix --profile \
-    --project --python --spec --target-dir --with --with-requirements --workspace -C -F -I -P -W -X \
-    -c -f -j -n -p -pl";
+    --project --python --spec --target-dir --with --with-requirements --workspace -C -F -I -P -W \
+    -c -f -p -pl";
 
 pub fn of(words: &[String]) -> Purpose {
     let Some(first) = words.first() else { return Purpose::Plumbing };
@@ -117,6 +119,8 @@ fn program_name(word: &str) -> &str {
 struct Call<'a> {
     words: &'a [String],
     program: &'a str,
+    /// The program is a file of the project, so `script/test` is not the system's `test`.
+    is_projects_own: bool,
     /// The words after the program that are not flags.
     operands: Vec<&'a str>,
 }
@@ -126,10 +130,13 @@ impl<'a> Call<'a> {
         let mut operands = Vec::new();
         let mut is_value = false;
         for word in words {
-            if !is_value && !word.starts_with(['-', '+']) && !word.contains('=') {
+            let is_flag_or_number =
+                word.starts_with(|c: char| "-+".contains(c) || c.is_ascii_digit());
+            if !is_value && !is_flag_or_number && !word.contains('=') {
                 operands.push(word.as_str());
             }
-            is_value = is_one_of(word, FLAGS_WITH_VALUES);
+            is_value =
+                is_one_of(word, FLAGS_WITH_VALUES) || (word == "-X" && words[0].contains("python"));
         }
         let has_flag = |flag: &str| words.iter().any(|word| word == flag);
         let mut rest = &operands[..];
@@ -140,8 +147,7 @@ impl<'a> Call<'a> {
                 ("python", _) if has_flag("-m") || has_flag("-Im") => &rest[1..],
                 (interpreter, _) if is_one_of(interpreter, INTERPRETERS) => &rest[1..],
                 _ if after.is_empty() => break,
-                ("timeout", _)
-                | ("uv" | "poetry" | "pdm" | "pipenv" | "pipx" | "rye" | "conda" | "pixi", "run")
+                ("uv" | "poetry" | "pdm" | "pipenv" | "pipx" | "rye" | "conda" | "pixi", "run")
                 | ("bundle" | "npm" | "pnpm" | "yarn" | "mise" | "composer", "exec" | "dlx") => {
                     after
                 }
@@ -149,7 +155,14 @@ impl<'a> Call<'a> {
             };
         }
         let program = rest.first().map_or("", |first| program_name(first));
-        Self { words, program, operands: rest.iter().skip(1).copied().collect() }
+        let is_own =
+            |path: &&str| path.contains('/') && !path.starts_with('/') && !path.contains(".bin/");
+        Self {
+            words,
+            program,
+            is_projects_own: rest.first().is_some_and(is_own),
+            operands: rest.iter().skip(1).copied().collect(),
+        }
     }
 
     fn has_flag(&self, flags: &str) -> bool {
@@ -171,12 +184,19 @@ impl<'a> Call<'a> {
     }
 
     fn of_system_program(&self) -> Option<Purpose> {
+        if self.is_projects_own {
+            return None;
+        }
         Some(match (self.program, self.operand(0)) {
-            ("exit", "" | "0") => Purpose::Plumbing,
+            ("exit", _) if self.words.get(1).is_none_or(|code| code == "0") => Purpose::Plumbing,
             ("exit" | "false", _) => Purpose::Fails,
             ("cmp" | "diff" | "egrep" | "grep" | "rg", _) => Purpose::Inspects,
-            ("[" | "[[" | "test", _) if !self.words[0].contains('/') => {
-                if self.has_flag("-d -e -f -s -x") { Purpose::Inspects } else { Purpose::Plumbing }
+            ("[" | "[[" | "test", _) => {
+                if self.has_flag("-d -e -f -s -x") {
+                    Purpose::Inspects
+                } else {
+                    Purpose::Plumbing
+                }
             }
             ("find", _) => match self.words.iter().position(|word| word.starts_with("-exec")) {
                 Some(at) => of(&self.words[at + 1..]),
@@ -191,6 +211,7 @@ impl<'a> Call<'a> {
             ("docker" | "docker-compose" | "podman" | "buildah" | "executor", _) => {
                 self.of_docker()
             }
+            ("earthly", _) => Purpose::NeedsContainer,
             ("service" | "systemctl", _) if self.has_flag("start restart") => {
                 Purpose::StartsService
             }
@@ -330,7 +351,11 @@ impl<'a> Call<'a> {
         let is_rehearsal = self.has_flag("--dry-run --dryrun --snapshot --skip-publish")
             || (self.program == "dotnet" && self.operand(0) == "publish");
         let publishes = |name: &str| !is_rehearsal && vocabulary::publishes(name);
-        let names = self.operands.iter().map(|operand| file_name(operand));
+        let is_data = |name: &str| {
+            name.rsplit_once('.').is_some_and(|(_, ending)| is_one_of(ending, DATA_FILES))
+        };
+        let names =
+            self.operands.iter().map(|operand| file_name(operand)).filter(|name| !is_data(name));
         let names: Vec<&str> = [self.program].into_iter().chain(names).collect();
         if is_one_of(self.program, TASK_RUNNERS) && names.iter().any(|name| publishes(name)) {
             return Purpose::Publishes;
@@ -342,7 +367,9 @@ impl<'a> Call<'a> {
         }
         let is_maven = matches!(self.program, "mvn" | "mvnw");
         for name in &names {
-            if vocabulary::mentions(name, "codecov coveralls sonar sonarqube") && !is_maven {
+            if vocabulary::mentions(name, "codacy codecov coveralls reporter sonar sonarqube")
+                && !is_maven
+            {
                 return Purpose::Runner;
             }
             if publishes(name) {

@@ -71,7 +71,7 @@ pub struct Earlier {
     pub made_uv_environment: bool,
 }
 
-pub fn examine(step: &Step, file: &str, earlier: Earlier) -> Examined {
+pub fn examine(step: &Step, job_env: &Env, file: &str, earlier: Earlier) -> Examined {
     if matches!(step.interpreter, Interpreter::Other(_)) {
         return examine_by_title(step);
     }
@@ -81,7 +81,8 @@ pub fn examine(step: &Step, file: &str, earlier: Earlier) -> Examined {
         let obstacle = WhyNot::Unreadable { file: file.to_owned(), error };
         return Examined { obstacle: Some(obstacle), ..Examined::default() };
     };
-    let commands: Vec<_> = parsed.commands.iter().map(|it| (it, purpose_in(step, it))).collect();
+    let purpose_of = |command| (command, purpose_in(step, job_env, command));
+    let commands: Vec<_> = parsed.commands.iter().map(purpose_of).collect();
     let has = |wanted: Purpose| commands.iter().any(|(_, purpose)| *purpose == wanted);
 
     let mut examined = Examined {
@@ -92,8 +93,13 @@ pub fn examine(step: &Step, file: &str, earlier: Earlier) -> Examined {
     let mut edits: Vec<_> = parsed.comments.iter().map(|at| (at.clone(), String::new())).collect();
     let dropped = dropped_statements(&commands);
     edits.extend(dropped.iter().map(|statement| (statement.clone(), ":".to_owned())));
+    let runs_a_check = commands.iter().any(|(_, purpose)| matches!(purpose, Purpose::Checks(_)));
     for &(command, purpose) in &commands {
-        let line = || shell::one_line(&step.script[command.statement.clone()]);
+        let line = || {
+            let line = shell::one_line(&step.script[command.statement.clone()]);
+            let (program, rest) = line.split_at(line.find(' ').unwrap_or(line.len()));
+            format!("{}{rest}", value_of(program, step, job_env).unwrap_or(program))
+        };
         match purpose {
             Purpose::StartsService => {
                 examined.starts_service = Some(placeholder::readable(&line()))
@@ -107,6 +113,7 @@ pub fn examine(step: &Step, file: &str, earlier: Earlier) -> Examined {
             }
             _ if command.is_masked => {}
             Purpose::Checks(kind) => examined.checks.push((kind, line())),
+            Purpose::Inspects if command.is_intermediate && runs_a_check => {}
             Purpose::Inspects if earlier.checked_out && is_assertion(command, step, &examined) => {
                 examined.checks.push((CheckKind::Static, line()));
             }
@@ -146,10 +153,26 @@ fn examine_by_title(step: &Step) -> Examined {
     examined
 }
 
+/// What a word such as `$TEST_COMMAND` stands for, if the CI file says.
+fn value_of<'a>(word: &str, step: &'a Step, job_env: &'a Env) -> Option<&'a str> {
+    let name = word.strip_prefix('$')?.trim_matches(['{', '}']);
+    step.env.get(name).or(job_env.get(name)).map(String::as_str)
+}
+
 /// A command whose own words tell nothing is taken for what its step's title says.
-fn purpose_in(step: &Step, command: &Command) -> Purpose {
-    let mut purpose = purpose::of(&command.words);
-    if let Some(script) = purpose::inner_script(&command.words)
+fn purpose_in(step: &Step, job_env: &Env, command: &Command) -> Purpose {
+    let mut words = Vec::new();
+    for word in &command.words {
+        match value_of(word, step, job_env) {
+            Some(value) => words.extend(value.split_whitespace().map(str::to_owned)),
+            None => words.push(word.clone()),
+        }
+    }
+    if words.len() > 1 && words[0] == "eval" {
+        return purpose_of_inner_script(&words[1..].join(" "));
+    }
+    let mut purpose = purpose::of(&words);
+    if let Some(script) = purpose::inner_script(&words)
         && matches!(purpose, Purpose::Checks(_) | Purpose::Installs(_))
     {
         purpose = purpose_of_inner_script(script);

@@ -16,7 +16,7 @@ const STATIC: &str = "analyse analyze audit bandit biome black brakeman checksty
     rubocop ruff rustfmt shellcheck shfmt sorbet spellcheck spelling spotless srb standardrb \
     staticcheck style taplo tsc tsd ty type typecheck types typing typos vet vulture yapf zizmor";
 
-const TEST: &str = "ava bats behat check checks coverage ctest cucumber cypress doctest doctests \
+const TEST: &str = "ava bats behat check checks cov coverage ctest cucumber cypress doctest doctests \
     e2e gotestsum jasmine jest karma mocha nextest pest phpunit playwright pytest rspec spec specs \
     tarpaulin test testing tests unittest validate verify vitest";
 
@@ -26,7 +26,7 @@ const BUILD: &str =
 const PUBLISH: &str = "deploy deployment deploys publish publishing";
 
 /// These name a way of publishing only where nothing else is named: `build-release` builds.
-const MAY_PUBLISH: &str = "announce comment notify push release upload";
+const MAY_PUBLISH: &str = "announce comment destroy notify provision push release upload";
 
 const SET_UP: &str = "bootstrap cache configure dependencies deps download init install installer \
     prepare restore setup";

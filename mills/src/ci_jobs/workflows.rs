@@ -269,6 +269,8 @@ pub fn other_system(runs_on: &Value) -> Option<String> {
     labels.into_iter().find(|label| {
         let label = label.to_ascii_lowercase();
         let is_mac = label.contains("macos") || vocabulary::mentions(&label, "darwin mac osx");
-        label.contains("windows") || (is_mac && !cfg!(target_os = "macos"))
+        label.contains("windows")
+            || vocabulary::mentions(&label, "win win32 win64")
+            || (is_mac && !cfg!(target_os = "macos"))
     })
 }

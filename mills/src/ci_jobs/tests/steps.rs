@@ -31,6 +31,9 @@ fn a_command_that_publishes_is_never_in_a_script() {
         "mvn -B verify deploy",
         "./gradlew check publishToSonatype",
         "make test release",
+        "make -j deploy",
+        "timeout 10m npm publish",
+        "eval 'npm publish'",
         "gem push shop.gem",
         "dotnet nuget push shop.nupkg",
         "docker push shop",
@@ -64,11 +67,21 @@ fn a_check_that_only_sounds_like_publishing_is_run() {
         "shellcheck deploy.sh",
         "npm run test:deploy",
         "make build-release",
+        "bash script/test",
+        "cargo llvm-cov --codecov --output-path codecov.json",
         "./gradlew assembleRelease",
         "./gradlew publishToMavenLocal",
     ] {
         assert_eq!(shown(&job("", &run(command))), Ok(command));
     }
+}
+
+#[test]
+fn a_command_in_a_variable_is_known_by_its_value() {
+    check(&[
+        ("{run: $TASK -q, env: {TASK: python -m pytest}}", Ok("python -m pytest -q")),
+        ("{run: 'npm ${TASK}', env: {TASK: publish}}", Err(Publishes)),
+    ]);
 }
 
 #[test]

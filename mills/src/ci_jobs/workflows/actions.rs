@@ -302,6 +302,14 @@ fn other_language_script(name: &str, inputs: &Inputs<'_>) -> Option<String> {
             format!("vendor/bin/phpstan analyse{options} {}", args("path", ""))
         }
         "aglipanci/laravel-pint-action" => "vendor/bin/pint --test".to_owned(),
+        "bsfishy/meson-build" => format!(
+            "meson setup build {}\nmeson {} -C build",
+            args("setup-options", ""),
+            if inputs.or("action", "build") == "test" { "test" } else { "compile" },
+        ),
+        _ if name.starts_with("docker://") && name.contains("/php-cs-fixer:") => {
+            format!("vendor/bin/php-cs-fixer {}", args("args", "check"))
+        }
         "docker://oskarstark/php-cs-fixer-ga" => {
             format!("vendor/bin/php-cs-fixer fix {}", args("args", "--dry-run"))
         }
