@@ -15,7 +15,8 @@ use pacts::{
     forge::{ForgeKind, PullNumber},
     heal::{
         HealCommit, HealPush, Hint, HintState, Hold, HoldReason, InboxKind, KeptAttempt,
-        KeptCommits, KeptWork, Options, PullRecord, RecordKey, RejectedBy, Rejection, Target, Work,
+        KeptCommits, KeptWork, Options, PullRecord, RecordKey, RejectedBy, Rejection, Target,
+        UnwrittenRef, Work,
     },
     scm::{CommitId, Scm},
 };
@@ -60,24 +61,46 @@ impl<'a> Record<'a> {
     /// the refs. `green_refs` is all that is kept under `green/`.
     pub async fn refresh(&self, head: &CommitId, green_refs: &[(String, CommitId)]) -> Result<()> {
         if let Some(kept) = self.read()?.kept {
+            let is_here = kept.root == self.cast.project().root;
             if self.has_arrived(&kept, head).await? {
                 self.add_push(&kept.commits).await?;
-            } else if kept.root == self.cast.project().root
-                && !is_among(&kept, green_refs)
-                // A cast beside this one may have made the ref since `green_refs` was read.
-                && !is_among(&kept, &self.scm.kept(refs::GREEN).await?)
-            {
+            } else if is_here && kept.unwritten_ref.is_some() && self.has_commits_of(&kept).await? {
+                self.write_ref(&kept).await?;
+            } else if is_here && !self.is_in_this_clone(&kept, green_refs).await? {
                 // Deleting the ref is one way to drop the work.
                 self.update(|record| drop_kept(record, &kept.name))?;
+            }
+        }
+        // A cast that was killed may have left the ref of commits that it had dealt with.
+        let known = self.read()?;
+        for (name, tip) in green_refs {
+            let is_kept = known.kept.as_ref().is_some_and(|kept| kept.name == *name);
+            if !is_kept && known.rejections.iter().any(|rejection| rejection.commit.id == *tip) {
+                self.scm.forget(name).await?;
             }
         }
         takebacks::find(self, head).await
     }
 
+    /// Whether the commits' ref is here. It may have been made since `green_refs` was read.
+    pub async fn is_in_this_clone(
+        &self,
+        kept: &KeptCommits,
+        green_refs: &[(String, CommitId)],
+    ) -> Result<bool> {
+        let is_among =
+            |refs: &[(String, CommitId)]| refs.iter().any(|(name, _)| *name == kept.name);
+        Ok(is_among(green_refs) || is_among(&self.scm.kept(refs::GREEN).await?))
+    }
+
+    async fn has_commits_of(&self, kept: &KeptCommits) -> Result<bool> {
+        patch::is_available(&*self.scm, refs::ends_of(&kept.commits)?.1).await
+    }
+
     /// The user may have pushed the kept commits, or a cast may have been killed just after it did.
     async fn has_arrived(&self, kept: &KeptCommits, head: &CommitId) -> Result<bool> {
         let (start, tip) = refs::ends_of(&kept.commits)?;
-        if start == head || !patch::is_available(&*self.scm, tip).await? {
+        if start == head || !self.has_commits_of(kept).await? {
             return Ok(false);
         }
         patch::is_ancestor(&*self.scm, tip, head).await
@@ -95,7 +118,6 @@ impl<'a> Record<'a> {
         let Some(kept) = old_refs::find(self.cast, &*self.scm, target, green_refs).await? else {
             return Ok(());
         };
-        // A cast that was killed may have left the ref of commits that it had dealt with.
         self.update(|record| {
             if !kept
                 .commits
@@ -118,15 +140,18 @@ impl<'a> Record<'a> {
 
     pub async fn drop_kept_commits(&self) -> Result<()> {
         let Some(kept) = self.read()?.kept else { return Ok(()) };
-        self.update(|record| drop_kept(record, &kept.name))?;
-        self.scm.forget(&kept.name).await
+        // The ref goes first: one without a record would be pushed, whatever held it.
+        self.scm.forget(&kept.name).await?;
+        self.update(|record| drop_kept(record, &kept.name))
     }
 
     /// Keeps the commits of `work`, in place of any that were kept before.
     pub async fn keep(&self, work: &Work, conversation: Option<&SavedConversation>) -> Result<()> {
         let name = refs::green(work.target(), work.is_by_agent());
         let root = &self.cast.project().root;
+        let earlier_name = self.read()?.kept.map(|earlier| earlier.name);
         let kept = KeptCommits {
+            unwritten_ref: Some(UnwrittenRef { replaces: earlier_name.filter(|it| *it != name) }),
             name: name.clone(),
             root: root.clone(),
             base: work.target().base().clone(),
@@ -134,20 +159,30 @@ impl<'a> Record<'a> {
             holds: holds::of(work, work.target().pull(), self.cast.project()),
         };
         // The record is written first: a ref without one would be pushed, whatever held it.
-        let mut earlier = None;
         self.update(|record| {
-            earlier = record.kept.replace(kept.clone());
+            record.kept = Some(kept.clone());
             let earlier_conversation = record.attempt.take().and_then(|it| it.conversation);
             let conversation = conversation.cloned().or(earlier_conversation);
             record.last_reply = None;
             record.attempt =
                 Some(KeptAttempt { name: name.clone(), root: root.clone(), conversation });
         })?;
-        self.scm.keep(&name, &work.tip).await?;
-        match earlier {
-            Some(earlier) if earlier.name != name => self.scm.forget(&earlier.name).await,
-            _ => Ok(()),
+        self.write_ref(&kept).await
+    }
+
+    async fn write_ref(&self, kept: &KeptCommits) -> Result<()> {
+        let (_, tip) = refs::ends_of(&kept.commits)?;
+        self.scm.keep(&kept.name, tip).await?;
+        if let Some(UnwrittenRef { replaces: Some(earlier) }) = &kept.unwritten_ref {
+            self.scm.forget(earlier).await?;
         }
+        self.update(|record| {
+            if let Some(now) = &mut record.kept
+                && now.commits == kept.commits
+            {
+                now.unwritten_ref = None;
+            }
+        })
     }
 
     /// Moves kept commits out of the way, to where no cast pushes them from.
@@ -198,23 +233,17 @@ impl<'a> Record<'a> {
     /// Takes note that the pull request now has `commits`.
     pub async fn add_push(&self, commits: &[HealCommit]) -> Result<()> {
         self.update(|record| add_push(record, commits))?;
-        self.drop_kept_commits().await?;
         // A resolution is reused only once the user has let it through.
         for commit in commits {
             saved_resolutions::save(self.cast, commit).await?;
         }
-        Ok(())
+        self.drop_kept_commits().await
     }
 }
 
 /// The commits were made on `head`.
 pub fn is_on(kept: &KeptCommits, head: &CommitId) -> bool {
     kept.commits.first().is_some_and(|first| first.parent == *head)
-}
-
-/// The commits' ref is one of `refs`, and so is in this clone.
-pub fn is_among(kept: &KeptCommits, refs: &[(String, CommitId)]) -> bool {
-    refs.iter().any(|(name, _)| *name == kept.name)
 }
 
 fn drop_kept(record: &mut PullRecord, name: &str) {

@@ -31,9 +31,12 @@ impl Undoing for Heal {
         else {
             return Err(refusals::nothing_was_pushed(work.target()));
         };
+        let record = Record::of(cast, &work).await?;
         let mut commits = push.commits.clone();
         commits.retain(|commit| !record::is_rejected(&work.plan.record, commit));
         if commits.is_empty() {
+            // An undo that was killed after its push has left this to do.
+            record.reject(&push.commits, RejectedBy::Undo).await?;
             return Ok(report::status_of(work.with(WaitReason::AlreadyTakenBack)));
         }
         if let Err(reason) = off_limits::destination(pull, cast.project()) {
@@ -44,7 +47,6 @@ impl Undoing for Heal {
             return Err(refusals::push_is_not_here(tip));
         }
 
-        let record = Record::of(cast, &work).await?;
         let note = if commits.iter().any(|commit| commit.merges.is_some()) {
             move_back(cast, &work, before, tip).await?;
             let kept = record.reject(&commits, RejectedBy::Undo).await?;

@@ -31,6 +31,7 @@ pub fn waiting(root: &str, kind: InboxKind) -> PullRecord {
     if kind == InboxKind::Held {
         held.push(Hold { reason: HoldReason::Asked, what: "you gave --ask".to_owned() });
         record.kept = Some(KeptCommits {
+            unwritten_ref: None,
             name: "green/1/beef0000".to_owned(),
             root: root.into(),
             base: Branch::new("main"),

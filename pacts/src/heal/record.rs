@@ -80,6 +80,16 @@ pub struct KeptCommits {
     pub commits: Vec<HealCommit>,
     /// Why they wait for the user. With none, the next cast pushes them.
     pub holds: Vec<Hold>,
+    /// The record is written before the ref. This is present in between, so that a ref which a
+    /// killed cast never wrote is not taken for one that the user has deleted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unwritten_ref: Option<UnwrittenRef>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UnwrittenRef {
+    /// The name of the ref whose place it takes.
+    pub replaces: Option<String>,
 }
 
 /// One commit that a heal has made.

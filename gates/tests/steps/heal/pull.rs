@@ -103,6 +103,7 @@ fn kept_work_that_cannot_be_read_stops_the_repairs() {
     trial.git("tree_of(*)").errs(Failure::failed("bad object"));
     let mut work = with_tasks(&[RepairTask::Job(job())]);
     work.plan.record.kept = Some(KeptCommits {
+        unwritten_ref: None,
         name: "green/1/a".into(),
         root: "/project".into(),
         base: Branch::new("main"),

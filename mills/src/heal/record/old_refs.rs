@@ -43,7 +43,14 @@ pub async fn find(
             commits.reverse();
             let root = cast.project().root.clone();
             let base = target.base().clone();
-            return Ok(Some(KeptCommits { name, root, base, commits, holds: Vec::new() }));
+            return Ok(Some(KeptCommits {
+                name,
+                root,
+                base,
+                commits,
+                holds: Vec::new(),
+                unwritten_ref: None,
+            }));
         }
     }
     Ok(None)

@@ -53,16 +53,22 @@ async fn add_record(
     record.refresh(plan.target.head(), green_refs).await?;
     record.adopt_old_ref(&plan.target, green_refs).await?;
     let mut known = record.read()?;
+    let is_in_this_clone = match &known.kept {
+        Some(kept) => record.is_in_this_clone(kept, green_refs).await?,
+        None => false,
+    };
     record::apply_flags(&mut known, options);
     // The plan is a part of each checkpoint, so it leaves out what no step reads.
     known.pushes.clear();
     known.inbox = None;
     *plan.record = known;
 
-    if let Some(status) = status_if_held(cast, options, plan, green_refs) {
+    if let Some(status) = status_if_held(cast, options, plan, is_in_this_clone) {
         return Ok(Some(status));
     }
-    plan.record.kept.take_if(|kept| !record::is_among(kept, green_refs));
+    if !is_in_this_clone {
+        plan.record.kept = None;
+    }
     if let Some(question) = &plan.record.question
         && question.head == *plan.target.head()
         && !plan.repairs.is_empty()
@@ -81,7 +87,7 @@ fn status_if_held(
     cast: &Cast,
     options: &Options,
     plan: &Plan,
-    green_refs: &Refs,
+    is_in_this_clone: bool,
 ) -> Option<PullStatus> {
     let kept = plan.record.kept.as_ref()?;
     let settings = &cast.project().heal;
@@ -94,7 +100,7 @@ fn status_if_held(
     // A heal carries the commits over to a new head, and asks a user who is there.
     let is_on_head = record::is_on(kept, plan.target.head());
     let has_work = !is_on_head || (cast.attended() && !options.plan_only);
-    if has_work && record::is_among(kept, green_refs) {
+    if has_work && is_in_this_clone {
         return None;
     }
     let note = holds::note(holds, plan.target.number(), &kept.commits, kept_work(kept)?);
