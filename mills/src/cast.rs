@@ -21,6 +21,7 @@ mod rite;
 mod running;
 mod shell;
 mod stop;
+mod test_results;
 mod unfinished;
 
 use std::{

@@ -23,4 +23,5 @@ pub mod secret;
 mod specs;
 pub mod take;
 pub mod tasks;
+pub mod test_results;
 pub mod upkeep;

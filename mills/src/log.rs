@@ -3,7 +3,7 @@
 mod choice;
 mod cutter;
 mod kind;
-mod lines;
+pub(crate) mod lines;
 mod score;
 mod steps;
 #[cfg(test)]

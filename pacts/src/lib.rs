@@ -44,5 +44,6 @@ pub mod shell;
 pub mod step;
 pub mod take;
 pub mod tasks;
+pub mod test_results;
 pub mod text;
 pub mod upkeep;

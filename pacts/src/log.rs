@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::prompt::Evidence;
+use crate::{prompt::Evidence, test_results::TestResults};
 
 /// The most that an agent is shown of one log.
 pub const EXCERPT_BYTES: usize = 12_000;
@@ -29,6 +29,9 @@ pub struct Excerpt {
     pub text: String,
     /// The files that hold the log, up to the limits of its source. The cast's agents can read them.
     pub files: Vec<PathBuf>,
+    /// What test runners said in the whole of a CI log. A command's results are in its run instead.
+    #[serde(default, skip_serializing_if = "TestResults::is_empty")]
+    pub tests: TestResults,
 }
 
 impl Excerpt {

@@ -16,6 +16,7 @@ use crate::{
     process::{Confinement, Exit},
     prompt::Evidence,
     scm::TreeId,
+    test_results::TestResults,
     text::printable,
 };
 
@@ -145,6 +146,9 @@ pub struct ShellRun {
     pub denied: Option<Failure>,
     /// After a failure with long output: what explains it, cut from the whole of both streams.
     pub excerpt: Option<Excerpt>,
+    /// What test runners said in the whole of both streams.
+    #[serde(default, skip_serializing_if = "TestResults::is_empty")]
+    pub tests: TestResults,
 }
 
 impl ShellRun {

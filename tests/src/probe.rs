@@ -21,6 +21,8 @@ pub enum Op {
     ShFromEnv,
     /// Gives the whole run, with a timeout in milliseconds.
     Run(String, Option<u64>),
+    /// Gives what test runners said in a command's output.
+    Tests(String),
     /// A command with a folder, a variable and an input.
     Placed(String),
     Exclusive(String),
@@ -125,6 +127,7 @@ fn perform<'a>(cast: &'a Cast, op: &'a Op) -> BoxFuture<'a, Result<Value>> {
                     last.lines().last().map(|line| line.chars().take(40).collect::<String>());
                 json!({ "exit": exit, "bytes": stdout.bytes, "file": stdout.file, "last": last })
             }
+            Op::Tests(command) => json!(cast.shell(command).await?.tests),
             Op::Placed(command) => {
                 output(cast.shell(command).cwd("sub").env("WHO", "$(id)").stdin("fed").await?)?
             }

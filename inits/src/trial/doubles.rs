@@ -19,6 +19,7 @@ use pacts::{
     scm::{FileChange, TreeId},
     shell::{Listener, ShellJob, ShellRun, ShellRunner},
     step::Finish,
+    test_results::TestResults,
     text::digest,
 };
 
@@ -48,6 +49,7 @@ impl ShellRunner for Doubles {
             tree: None,
             denied: None,
             excerpt: None,
+            tests: TestResults::default(),
         })
     }
 }

@@ -11,6 +11,7 @@ use pacts::{
     process::{Confinement, Processes, Running, Spawn},
     secret::{Secrets, Sieve},
     shell::{Listener, Output, ShellJob, ShellRun, ShellRunner},
+    test_results::TestResults,
     text::headline,
 };
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
@@ -71,8 +72,16 @@ impl ShellRunner for Bash {
             process.end().await?;
         }
         let ((), stdout, stderr, exit) = ran?;
-        let mut run =
-            ShellRun { command, exit, stdout, stderr, tree: None, denied: None, excerpt: None };
+        let mut run = ShellRun {
+            command,
+            exit,
+            stdout,
+            stderr,
+            tree: None,
+            denied: None,
+            excerpt: None,
+            tests: TestResults::default(),
+        };
         if !exit.passed()
             && let Confinement::Confined(permissions) = &confinement
         {

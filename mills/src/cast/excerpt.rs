@@ -9,6 +9,7 @@ use pacts::{
     failure::{Doing, Result},
     log::{Cutter as _, EXCERPT_BYTES, Excerpt, chunks},
     shell::{Output, ShellRun},
+    test_results::TestResults,
     text::{digest, printable},
 };
 
@@ -16,7 +17,7 @@ use super::running::RunningCast;
 use crate::log::{Cutter, excerpt};
 
 /// The cutter's time grows with the number of lines, and a loop that prints makes many millions.
-const MAX_LINES: usize = 1_000_000;
+pub(super) const MAX_LINES: usize = 1_000_000;
 
 /// The most that a person is shown of a failed command.
 const CAUSE_BYTES: usize = 800;
@@ -29,8 +30,10 @@ impl RunningCast {
         let file = journal.spill_folder(&self.order.id).join(digest([&log]) + ".log");
         journal.spill(&file, &printable(&log)).doing(|| format!("write {}", file.display()))?;
         let mut cutter = Cutter::new(EXCERPT_BYTES);
-        feed(&mut cutter, log.as_bytes(), usize::MAX).await.doing(|| "read a log".to_owned())?;
-        Ok(Excerpt { text: self.hide(&cutter.finish()), files: vec![file] })
+        let fed = feed(|chunk| cutter.push(chunk), log.as_bytes(), usize::MAX).await;
+        fed.doing(|| "read a log".to_owned())?;
+        let tests = self.tests_in_log(&log).await?;
+        Ok(Excerpt { text: self.hide(&cutter.finish()), files: vec![file], tests })
     }
 
     /// Adds an excerpt to a run that failed with long output.
@@ -48,7 +51,9 @@ impl RunningCast {
                 files.push(file);
             }
         }
-        Ok(ShellRun { excerpt: Some(Excerpt { text: self.hide(&cutter.finish()), files }), ..run })
+        let text = self.hide(&cutter.finish());
+        let excerpt = Excerpt { text, files, tests: TestResults::default() };
+        Ok(ShellRun { excerpt: Some(excerpt), ..run })
     }
 
     pub(super) fn with_middle(&self, output: &Output) -> Option<Output> {
@@ -80,7 +85,7 @@ impl RunningCast {
         if output.file.is_none() {
             journal.spill(file, &output.head)?;
         }
-        if feed(cutter, journal.spilled(file)?, MAX_LINES).await? < output.bytes
+        if feed(|chunk| cutter.push(chunk), journal.spilled(file)?, MAX_LINES).await? < output.bytes
             && output.file.is_some()
         {
             cutter.push(
@@ -107,14 +112,18 @@ pub(super) fn cause(run: &ShellRun) -> Option<String> {
 }
 
 /// Gives the number of bytes read.
-async fn feed(cutter: &mut Cutter, log: impl Read, max_lines: usize) -> io::Result<u64> {
+pub(super) async fn feed(
+    mut take: impl FnMut(&[u8]),
+    log: impl Read,
+    max_lines: usize,
+) -> io::Result<u64> {
     let mut bytes = 0;
     let mut lines = 0;
     for chunk in chunks(log) {
         let chunk = chunk?;
-        cutter.push(&chunk);
+        take(&chunk);
         bytes += chunk.len() as u64;
-        lines += chunk.split(|&byte| byte == b'\n').count() - 1;
+        lines += memchr::memchr_iter(b'\n', &chunk).count();
         if lines >= max_lines {
             break;
         }

@@ -8,6 +8,7 @@ use pacts::{
     process::{Confinement, Exit, Permissions},
     queue::Route,
     shell::{Output, ShellCall, ShellJob, ShellRun},
+    test_results::TestResults,
 };
 use tracing::{Instrument, debug};
 
@@ -38,6 +39,7 @@ impl RunningCast {
                 tree: shell.pooled.map(|checkout| checkout.tree),
                 denied: None,
                 excerpt: None,
+                tests: TestResults::default(),
             };
             let describe = |_: &ShellRun| (Mark::Passed, "passed on these files before".to_owned());
             return call.begin(shell.command).await?.end_as(Ok(run), describe).await;
@@ -216,7 +218,7 @@ impl RunningCast {
             _ => Ok(run),
         });
         let run = match run {
-            Ok(run) => self.with_excerpt(run, &spill).await,
+            Ok(run) => self.with_excerpt(self.with_tests(run).await, &spill).await,
             Err(failure) => Err(failure),
         };
         if let Some(text) = run.as_ref().ok().and_then(cause) {

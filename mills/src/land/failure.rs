@@ -156,6 +156,7 @@ pub(crate) mod tests {
             tree: None,
             denied: None,
             excerpt: None,
+            tests: Default::default(),
         }
     }
 

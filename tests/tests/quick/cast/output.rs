@@ -20,6 +20,18 @@ fn a_resume_reuses_a_result_of_any_size() {
     assert_eq!(scratch.read("repo/notes"), "ran\n");
 }
 
+#[test]
+fn test_results_are_read_from_the_middle_of_long_output_and_from_both_streams() {
+    let scratch = Scratch::default();
+    let token = format!("ghp_{}", "A1".repeat(18));
+    scratch.write("repo/failure", &format!("FAILED t.py::a[{token}]\n1 failed in 0.1s\n"));
+    let tests = "seq 30000; cat failure; seq 30000; echo '2 passed in 0.1s' >&2";
+    let ran = scratch.cast(&[Op::Tests(tests.into())]).run().exits(0);
+    let summaries = json!([{ "failed": 1 }, { "passed": 2 }]);
+    let pytest = json!({ "summaries": summaries, "failed": ["t.py::a[[secret]]"] });
+    assert_eq!(ran.result(), json!([{ "pytest": pytest }]));
+}
+
 #[cfg(target_os = "linux")]
 mod memory {
     use std::fs;

@@ -1,0 +1,143 @@
+//! Comparing two runs by their tests.
+
+use std::collections::BTreeSet;
+
+use pacts::test_results::{Loss, Runner, RunnerResults, TestName, TestResults, Totals};
+
+/// Whether the same tests failed in both. `None` if either names no failed test.
+pub fn same_failures(a: &TestResults, b: &TestResults) -> Option<bool> {
+    let is_same = named_failures(a)? == named_failures(b)?;
+    if is_same && (has_more_failures(a) || has_more_failures(b)) {
+        return None;
+    }
+    Some(is_same)
+}
+
+/// Whether each test that failed in `some` failed in `all` too. `None` if the names cannot tell.
+pub fn failures_are_among(some: &TestResults, all: &TestResults) -> Option<bool> {
+    let is_subset = named_failures(some)?.is_subset(&named_failures(all)?);
+    let could_be_wrong = has_more_failures(if is_subset { some } else { all });
+    if could_be_wrong { None } else { Some(is_subset) }
+}
+
+/// Whether some test failed in both. `None` if the names cannot tell.
+pub fn failures_overlap(a: &TestResults, b: &TestResults) -> Option<bool> {
+    let overlap = !named_failures(a)?.is_disjoint(&named_failures(b)?);
+    if !overlap && (has_more_failures(a) || has_more_failures(b)) {
+        return None;
+    }
+    Some(overlap)
+}
+
+fn named_failures(results: &TestResults) -> Option<BTreeSet<&TestName>> {
+    let failed = results.failed();
+    if failed.is_empty() { None } else { Some(failed) }
+}
+
+fn has_more_failures(results: &TestResults) -> bool {
+    results.runners.values().any(|results| results.has_more_failures)
+}
+
+/// What the green run `after` no longer tests, of all that the red run `before` did.
+pub fn lost(before: &TestResults, after: &TestResults) -> Vec<Loss> {
+    if after.is_empty() {
+        // With `-q`, Maven and Gradle print nothing when they pass.
+        let is_never_silent = |runner| !matches!(runner, Runner::Surefire | Runner::Gradle);
+        let expected = before.runners.iter().filter(|(runner, _)| is_never_silent(**runner));
+        let ran = expected.map(|(_, results)| results.totals()).sum::<Totals>().ran();
+        return if ran > 0 { vec![Loss::NoResults { before: ran }] } else { Vec::new() };
+    }
+    let mut losses = Vec::new();
+    for (&runner, before) in &before.runners {
+        // A runner that only the red run shows may have been quoted in a failed test's output.
+        if let Some(after) = after.runners.get(&runner) {
+            let runs = Runs { runner, before, after };
+            losses.extend(runs.lost_failed_tests());
+            losses.extend(runs.lost_passed_tests());
+            losses.extend(runs.fewer_ran());
+            losses.extend(runs.more_skipped());
+        }
+    }
+    losses
+}
+
+/// Two runs of one runner.
+struct Runs<'a> {
+    runner: Runner,
+    before: &'a RunnerResults,
+    after: &'a RunnerResults,
+}
+
+impl Runs<'_> {
+    fn lost_failed_tests(&self) -> Vec<Loss> {
+        let mut losses = Vec::new();
+        for test in &self.before.failed {
+            if self.after.passed.contains(test) || self.after.failed.contains(test) {
+                continue;
+            }
+            if self.after.skipped.contains(test) {
+                losses.push(Loss::FailedTestSkipped(test.clone()));
+            } else if self.absent_means_gone() || self.has_empty_package(test) {
+                losses.push(Loss::FailedTestGone(test.clone()));
+            }
+        }
+        losses
+    }
+
+    fn lost_passed_tests(&self) -> Vec<Loss> {
+        let not_passing = self.before.passed.without(&self.after.passed);
+        let absent = not_passing.without(&self.after.skipped);
+        // Of two tests with one name, one may pass while the other is always skipped.
+        let skipped = not_passing.without(&absent).without(&self.before.skipped);
+        let mut losses = Vec::new();
+        if !skipped.is_empty() {
+            losses.push(Loss::PassedTestsSkipped { count: skipped.len() });
+        }
+        if !absent.is_empty() && self.absent_means_gone() {
+            losses.push(Loss::PassedTestsGone { count: absent.len() });
+        }
+        losses
+    }
+
+    /// A name that is missing is taken for a renamed test, unless there are fewer tests too.
+    fn absent_means_gone(&self) -> bool {
+        // The red run may have ended before some binaries or commands, whose tests would hide a fall.
+        let comparable = self.after.summaries.iter().take(self.before.summaries.len());
+        let has_fallen = comparable.copied().sum::<Totals>().all() < self.before.totals().all();
+        self.after.names_every_pass && !self.after.passed.is_empty() && has_fallen
+    }
+
+    /// A Go test's name starts with its package, and a package without tests counts as skipped.
+    fn has_empty_package(&self, test: &TestName) -> bool {
+        let package = test.as_str().split(' ').next().unwrap_or_default();
+        self.runner == Runner::Go && self.after.skipped.contains(&TestName::new(package))
+    }
+
+    fn fewer_ran(&self) -> Option<Loss> {
+        let (before, after) = (self.before.totals().ran(), self.after.totals().ran());
+        if self.after.has_uncounted_tests || after >= before {
+            return None;
+        }
+        Some(if after == 0 { Loss::NoneRan { before } } else { Loss::FewerRan { before, after } })
+    }
+
+    fn more_skipped(&self) -> Option<Loss> {
+        let (before, after) = (self.before.totals(), self.after.totals());
+        if after.skipped <= before.skipped || self.before_may_be_partial() {
+            return None;
+        }
+        Some(Loss::MoreSkipped { before: before.skipped, after: after.skipped })
+    }
+
+    fn before_may_be_partial(&self) -> bool {
+        let tells_of_every_stop = matches!(
+            self.runner,
+            Runner::Cargo | Runner::Nextest | Runner::Pytest | Runner::Vitest
+        );
+        let more_ran = self.after.totals().ran() > self.before.totals().ran();
+        self.before.stopped_early
+            || self.before.has_uncounted_tests
+            || self.before.summaries.len() < self.after.summaries.len()
+            || (more_ran && !tells_of_every_stop)
+    }
+}
