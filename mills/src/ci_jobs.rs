@@ -5,6 +5,7 @@
 
 mod files;
 mod listing;
+mod machine_paths;
 mod matching;
 mod pipelines;
 mod placeholder;

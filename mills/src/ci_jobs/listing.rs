@@ -9,6 +9,7 @@ use pacts::{
     forge::{ForgeKind, PullNumber},
     project::JobSettings,
     scm::{Branch, CommitId, Scm},
+    text::flat,
 };
 
 /// The branch of the pull request that `doctor` imagines.
@@ -56,7 +57,7 @@ fn listed_job(job: CiJob, configured: &BTreeMap<String, JobSettings>) -> ListedJ
         .max_by_key(|(start, _)| start.len())
         .and_then(|(_, settings)| settings.gate.clone());
     let mut listed = ListedJob {
-        name,
+        name: flat(&name),
         id,
         file,
         configured: gate.is_some(),

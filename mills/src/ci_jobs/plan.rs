@@ -6,6 +6,7 @@ use pacts::{
 };
 
 use super::{
+    machine_paths,
     placeholder::{self, Placeholder},
     purpose::Installs,
     script, shell,
@@ -94,6 +95,10 @@ impl<'a> Plan<'a> {
 
     /// Gives whether the step is kept.
     pub fn add(&mut self, mut step: Step) -> bool {
+        if matches!(step.interpreter, Interpreter::Shell(_)) {
+            step.script = machine_paths::redirected(&step.script);
+        }
+        step.directory = step.directory.as_deref().map(machine_paths::redirected);
         let examined = step::examine(&step, &self.env, self.file, self.earlier);
         if let Some(service) = &examined.starts_service {
             self.keep_only_static_checks(WhyNot::Service(service.clone()));

@@ -203,7 +203,9 @@ impl<'a> Call<'a> {
                 None => Purpose::Inspects,
             },
             ("cmake", _) if self.has_flag("-E") => Purpose::Plumbing,
-            ("cargo", "metadata" | "pkgid") | (_, "clean") if self.operands.len() == 1 => {
+            ("cargo", "metadata" | "pkgid") | (_, "clean")
+                if self.operands.len() == 1 && !is_one_of(self.program, RUNNER) =>
+            {
                 Purpose::Plumbing
             }
             ("git", _) => self.of_git(),

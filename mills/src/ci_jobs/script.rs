@@ -3,6 +3,7 @@
 use pacts::text::{digest, shell_word};
 
 use super::{
+    machine_paths,
     placeholder::{self, quoted},
     plan::Plan,
     purpose::Installs,
@@ -95,7 +96,7 @@ fn exports(env: &Env) -> Vec<String> {
     };
     env.iter()
         .filter(is_usable)
-        .map(|(name, value)| format!("export {name}={}", quoted(value)))
+        .map(|(name, value)| format!("export {name}={}", quoted(&machine_paths::redirected(value))))
         .collect()
 }
 
@@ -107,7 +108,7 @@ fn tools(plan: &Plan<'_>) -> Vec<String> {
     let python = plan.python.as_deref().unwrap_or_default();
     let mut lines = Vec::new();
 
-    if installs(Installs::Tool) || installs(Installs::Unknown) {
+    if installs(Installs::Tool) || installs(Installs::Unknown) || mentions("${GOBIN}") {
         lines.push(PRIVATE_TOOLS.to_owned());
     }
     if installs(Installs::Gem) {

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, ops::Range};
 use pacts::ci_jobs::WhyNot;
 
 use super::{
-    placeholder,
+    machine_paths, placeholder,
     purpose::{self, Installs, Purpose},
     shell::{self, Command},
     vocabulary::{self, CheckKind},
@@ -177,7 +177,13 @@ fn purpose_in(step: &Step, job_env: &Env, command: &Command) -> Purpose {
     {
         purpose = purpose_of_inner_script(script);
     }
+    let statement = &step.script[command.statement.clone()];
     match purpose {
+        Purpose::Prints | Purpose::Plumbing | Purpose::Installs(Installs::Unknown)
+            if machine_paths::is_changed_by(&words[..], statement) =>
+        {
+            Purpose::Runner
+        }
         Purpose::Checks(CheckKind::Unrecognised) if vocabulary::title_sets_up(&step.title) => {
             Purpose::Installs(Installs::Unknown)
         }

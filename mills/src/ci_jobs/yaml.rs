@@ -1,13 +1,13 @@
 //! Reads YAML into JSON values, with anchors, merge keys and GitLab's `!reference`.
+//!
+//! The parser is a port of libyaml, which is as lenient about indentation as the forges are.
 
-use std::collections::HashMap;
+use std::{cell::Cell, fmt};
 
-use serde_json::{Map, Value, json};
-use yaml_rust2::{
-    Event, Yaml,
-    parser::{Parser, Tag},
-    scanner::TScalarStyle,
+use serde::de::{
+    DeserializeSeed, Deserializer, EnumAccess, Error, MapAccess, SeqAccess, VariantAccess, Visitor,
 };
+use serde_json::{Map, Value, json};
 
 use crate::specs::{CI_FILE_BYTES, CI_YAML_DEPTH};
 
@@ -19,17 +19,13 @@ pub fn documents(text: &str) -> Result<Vec<Value>, String> {
     if text.len() > CI_FILE_BYTES {
         return Err(too_large());
     }
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    let mut reader =
-        Reader { parser: Parser::new_from_str(&text), anchors: HashMap::new(), size: 0 };
-    let mut documents = Vec::new();
-    loop {
-        match reader.next()? {
-            Event::StreamEnd => return Ok(documents),
-            Event::StreamStart | Event::DocumentStart | Event::DocumentEnd | Event::Nothing => {}
-            event => documents.push(reader.value(event, 0)?),
-        }
+    if deepest_bracket(text) > CI_YAML_DEPTH * 16 {
+        return Err("its brackets nest too deeply".to_owned());
     }
+    let size = Cell::new(0);
+    let documents = yaml_serde::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
+    let values = documents.map(|document| ValueReader { size: &size }.deserialize(document));
+    values.collect::<Result<_, _>>().map_err(|error| error.to_string())
 }
 
 /// The mapping that a file of one document holds.
@@ -44,94 +40,109 @@ pub fn too_large() -> String {
     format!("it is over {} MiB, with all that it repeats", CI_FILE_BYTES >> 20)
 }
 
-struct Reader<'a> {
-    parser: Parser<std::str::Chars<'a>>,
-    /// Each value with its size, since aliases of aliases can make a small file enormous.
-    anchors: HashMap<usize, (Value, usize)>,
-    size: usize,
+/// The parser's time grows with the square of this.
+fn deepest_bracket(text: &str) -> usize {
+    let mut depth = 0_usize;
+    let depths = text.bytes().map(|byte| {
+        match byte {
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth
+    });
+    depths.max().unwrap_or_default()
 }
 
-impl Reader<'_> {
-    fn next(&mut self) -> Result<Event, String> {
-        self.parser.next_token().map(|(event, _)| event).map_err(|error| error.to_string())
-    }
+/// Counts what it reads, since aliases can make a small file enormous.
+#[derive(Clone, Copy)]
+struct ValueReader<'a> {
+    size: &'a Cell<usize>,
+}
 
-    fn grow(&mut self, bytes: usize) -> Result<(), String> {
-        self.size += bytes;
-        if self.size > CI_FILE_BYTES { Err(too_large()) } else { Ok(()) }
+impl ValueReader<'_> {
+    fn grow<E: Error>(self, bytes: usize) -> Result<(), E> {
+        self.size.set(self.size.get() + bytes);
+        if self.size.get() > CI_FILE_BYTES { Err(E::custom(too_large())) } else { Ok(()) }
     }
+}
 
-    fn value(&mut self, event: Event, depth: usize) -> Result<Value, String> {
-        if depth > CI_YAML_DEPTH {
-            return Err(format!("it nests deeper than {CI_YAML_DEPTH} levels"));
-        }
-        let size_before = self.size;
+impl<'de> DeserializeSeed<'de> for ValueReader<'_> {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
         self.grow(size_of::<u64>())?;
-        let (value, anchor) = match event {
-            Event::Scalar(text, style, anchor, tag) => {
-                self.grow(text.len())?;
-                (scalar(text, style, tag.as_ref()), anchor)
-            }
-            Event::SequenceStart(anchor, tag) => (self.sequence(tag.as_ref(), depth)?, anchor),
-            Event::MappingStart(anchor, _) => (self.mapping(depth)?, anchor),
-            Event::Alias(anchor) => {
-                let found = self.anchors.get(&anchor).cloned();
-                let (value, size) = found.ok_or("an alias is inside its own anchor")?;
-                self.grow(size)?;
-                return Ok(value);
-            }
-            _ => return Err("it ends too soon".to_owned()),
-        };
-        if anchor > 0 {
-            self.anchors.insert(anchor, (value.clone(), self.size - size_before));
-        }
-        Ok(value)
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for ValueReader<'_> {
+    type Value = Value;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a value")
     }
 
-    fn sequence(&mut self, tag: Option<&Tag>, depth: usize) -> Result<Value, String> {
+    fn visit_none<E: Error>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_unit<E: Error>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_bool<E: Error>(self, boolean: bool) -> Result<Value, E> {
+        Ok(boolean.into())
+    }
+
+    fn visit_i64<E: Error>(self, number: i64) -> Result<Value, E> {
+        Ok(number.into())
+    }
+
+    fn visit_u64<E: Error>(self, number: u64) -> Result<Value, E> {
+        Ok(number.into())
+    }
+
+    fn visit_u128<E: Error>(self, number: u128) -> Result<Value, E> {
+        Ok(number.to_string().into())
+    }
+
+    fn visit_f64<E: Error>(self, number: f64) -> Result<Value, E> {
+        Ok(number.into())
+    }
+
+    fn visit_str<E: Error>(self, text: &str) -> Result<Value, E> {
+        self.grow(text.len())?;
+        Ok(text.into())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut sequence: A) -> Result<Value, A::Error> {
         let mut items = Vec::new();
-        loop {
-            match self.next()? {
-                Event::SequenceEnd => break,
-                event => items.push(self.value(event, depth + 1)?),
-            }
-        }
-        if tag.is_some_and(|tag| tag.suffix == "reference") {
-            return Ok(json!({ REFERENCE: items }));
+        while let Some(item) = sequence.next_element_seed(self)? {
+            items.push(item);
         }
         Ok(items.into())
     }
 
-    fn mapping(&mut self, depth: usize) -> Result<Value, String> {
+    fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
         let mut mapping = Map::new();
-        loop {
-            let key = match self.next()? {
-                Event::MappingEnd => return Ok(mapping.into()),
-                event => text(&self.value(event, depth + 1)?),
-            };
-            let event = self.next()?;
-            let value = self.value(event, depth + 1)?;
+        while let Some((key, value)) = access.next_entry_seed(self, self)? {
             if key != "<<" {
-                mapping.insert(key, value);
+                mapping.insert(text(&key), value);
                 continue;
             }
             for (key, value) in list(&value).iter().flat_map(entries) {
                 mapping.entry(key).or_insert_with(|| value.clone());
             }
         }
+        Ok(mapping.into())
     }
-}
 
-fn scalar(text: String, style: TScalarStyle, tag: Option<&Tag>) -> Value {
-    if style != TScalarStyle::Plain || tag.is_some_and(|tag| tag.suffix == "str") {
-        return text.into();
-    }
-    match Yaml::from_str(&text) {
-        Yaml::Null => Value::Null,
-        Yaml::Boolean(boolean) => boolean.into(),
-        Yaml::Integer(integer) => integer.into(),
-        real @ Yaml::Real(_) => real.as_f64().into(),
-        _ => text.into(),
+    /// A value with a tag.
+    fn visit_enum<A: EnumAccess<'de>>(self, tagged: A) -> Result<Value, A::Error> {
+        let (tag, content) = tagged.variant::<String>()?;
+        let value = content.newtype_variant_seed(self)?;
+        Ok(if tag == "reference" { json!({ REFERENCE: value }) } else { value })
     }
 }
 

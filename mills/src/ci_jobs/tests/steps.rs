@@ -90,6 +90,10 @@ fn what_only_sets_up_the_runner_is_taken_out() {
         "sudo apt-get install -y libpq-dev",
         "echo deb x | sudo tee /etc/apt/sources.list.d/x.list",
         "brew install jq",
+        "apt-get clean",
+        "rm -rf /usr/share/dotnet",
+        "echo registry=x >> ~/.npmrc",
+        "source \"$HOME/.cargo/env\"",
         "rustup component add clippy",
         "curl -sSL https://example.invalid/get | sh",
         "bash <(curl -s https://example.invalid/get)",
@@ -211,6 +215,13 @@ fn common_actions_become_their_commands() {
         ),
         ("{uses: pypa/gh-action-pypi-publish@v1}", Err(Publishes)),
     ]);
+}
+
+#[test]
+fn a_job_has_a_temporary_folder_of_its_own() {
+    let job = job("", "{run: 'pytest --basetemp=/tmp/run app/tmp/a', env: {DATA: /tmp}}");
+    assert!(script(&job).contains("pytest --basetemp=${RUNNER_TEMP}/run app/tmp/a\n"));
+    assert!(script(&job).contains(r#"export DATA="${RUNNER_TEMP}""#));
 }
 
 #[test]

@@ -178,6 +178,13 @@ jobs:
 }
 
 #[test]
+fn indentation_that_forges_forgive_is_forgiven() {
+    let text =
+        "on: pull_request\njobs:\n  a:\n    steps: [\n    {run: \"make\n    test\"}\n    ]\n";
+    assert_eq!(shown(&workflow(text)[0]), Ok("make test"));
+}
+
+#[test]
 fn a_bom_and_crlf_change_nothing() {
     let text = "on: pull_request\njobs:\n  a:\n    steps:\n      - run: |\n          make\n          make test\n";
     assert_eq!(workflow(&format!("\u{feff}{}", text.replace('\n', "\r\n"))), workflow(text));

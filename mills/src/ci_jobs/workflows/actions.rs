@@ -29,7 +29,7 @@ pub enum Action {
 const SERVICES: &str = "elasticsearch kafka localstack mariadb memcached minio mongo mongodb mysql \
     opensearch postgres postgresql rabbitmq redis";
 
-const IGNORED: &str = "annotate artifact auth buildx ccache changed codecov codeclimate coveralls coverallsapp \
+const IGNORED: &str = "annotate artifact auth buildx cachix ccache changed codecov codeclimate coveralls coverallsapp \
     debug disk filter harden install installer login matcher matchers mise msbuild qemu reporter \
     sccache setup toolchain token";
 

@@ -20,6 +20,10 @@ use crate::{
     specs::{CI_JOB_STEPS, CI_NESTING},
 };
 
+/// As on a runner, it stops at an error, and ends with the status of its last program.
+const POWERSHELL: &str = r#"pwsh -Command "\$ErrorActionPreference = 'stop'; $(cat {0})
+exit \$LASTEXITCODE""#;
+
 /// What steps inherit from their job, or from the step that uses their action.
 #[derive(Clone, Default)]
 pub struct Inherited {
@@ -298,14 +302,14 @@ fn interpreter(shell: Option<&str>) -> Interpreter {
     match words[..] {
         ["bash"] => Interpreter::Shell("bash -eo pipefail {0}".to_owned()),
         // bash runs what sh does, and has the functions that we export.
-        ["sh"] => Interpreter::default(),
+        ["sh", ..] => Interpreter::default(),
         // A login shell would replace PATH.
         ["bash", ..] if words.iter().any(is_login) => Interpreter::default(),
-        ["bash" | "sh" | "zsh" | "/bin/bash" | "/usr/bin/bash", ..] => {
+        ["bash" | "zsh" | "/bin/bash" | "/usr/bin/bash", ..] => {
             Interpreter::Shell(shell.to_owned())
         }
         ["python"] => Interpreter::Other("python3 {0}".to_owned()),
-        ["pwsh" | "powershell"] => Interpreter::Other("pwsh -Command - <{0}".to_owned()),
+        ["pwsh" | "powershell"] => Interpreter::Other(POWERSHELL.to_owned()),
         _ if shell.contains("{0}") => Interpreter::Other(shell.to_owned()),
         _ => Interpreter::Other(format!("{shell} {{0}}")),
     }
