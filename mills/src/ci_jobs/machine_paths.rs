@@ -28,7 +28,7 @@ pub fn is_changed_by(words: &[String], statement: &str) -> bool {
     WRITTEN.is_match(statement) || (changes_files && NAMED.is_match(statement))
 }
 
-/// `text` with the job's own folders in place of `/tmp`, which the sandbox closes, and of Go's `bin`.
+/// `text` with the job's own folders in place of Go's `bin`, and of `/tmp`, which is closed to it.
 pub fn redirected(text: &str) -> String {
     let temporary = format!("${{1}}{}${{2}}", placeholder::variable("RUNNER_TEMP"));
     let text = TEMPORARY.replace_all(text, temporary);

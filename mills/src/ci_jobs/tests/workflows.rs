@@ -90,14 +90,14 @@ jobs:
         python: ['3.10', 3.12]
         os: [ubuntu, alpine]
         exclude: [{os: alpine, python: '3.10'}]
-        include: [{python: 3.12, flags: --cov}, {os: debian, python: 3.13}]
+        include: [{python: 3.12, flags: --cov}, {tag: new, os: debian, python: 3.13}]
     steps: [{run: 'pytest ${{ matrix.flags }}'}]";
     let jobs = workflow(text);
     let expected = [
         "test (3.10, ubuntu)",
         "test (3.12, ubuntu)",
         "test (3.12, alpine)",
-        "test (3.13, debian)",
+        "test (debian, 3.13, new)",
     ];
     assert_eq!(names(&jobs), expected);
     let commands: Vec<_> = jobs.iter().map(|job| shown(job).unwrap()).collect();

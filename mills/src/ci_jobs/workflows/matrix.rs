@@ -95,7 +95,7 @@ pub fn combinations(matrix: &Value) -> Option<Vec<Combination>> {
             }
         }
         if !has_extended {
-            combinations.push(Combination::new(in_order_of_axes(extra, entries)));
+            combinations.push(Combination::new(with_axes_first(extra, is_axis)));
         }
     }
     (combinations.len() <= CI_MATRIX_JOBS).then_some(combinations)
@@ -123,10 +123,10 @@ pub fn product<'a>(
     Some(product)
 }
 
-fn in_order_of_axes(extra: &Value, axes: &Map<String, Value>) -> Value {
+fn with_axes_first(extra: &Value, is_axis: impl Fn(&str) -> bool) -> Value {
     let Value::Object(entries) = extra else { return extra.clone() };
     let mut entries: Vec<_> = entries.clone().into_iter().collect();
-    entries.sort_by_key(|(key, _)| axes.keys().position(|axis| axis == key).unwrap_or(usize::MAX));
+    entries.sort_by_key(|(key, _)| !is_axis(key));
     entries.into_iter().collect()
 }
 
