@@ -15,7 +15,7 @@ use links::{
     lock::file::FileLocks,
     process::os::{Os, Session},
     project_rituals::cargo::{Cargo, Places},
-    scm::git::pool::disk_usage::Slots,
+    scm::git::pool::{disk_usage::Slots, location::Location},
 };
 use mills::{
     cast::{CastEngine, Ports, cast_lock},
@@ -117,8 +117,9 @@ impl Machine {
         self.folder("XDG_CACHE_HOME", ".cache")
     }
 
-    fn pool_folder(&self) -> Result<PathBuf> {
-        Ok(self.cache_folder()?.join("pool"))
+    fn pools(&self) -> Result<Location> {
+        let home = self.env.get("HOME").map(Path::new).filter(|home| home.is_absolute());
+        Ok(Location::choose(&self.cache_folder()?, home))
     }
 
     fn redacting_journal(&self, reveals: bool) -> Result<Arc<dyn Journal>> {
@@ -138,7 +139,7 @@ impl Machine {
         let project = self.redactor.unsealed(project);
         Ok(Parts {
             env: self.env.clone(),
-            pool_folder: self.pool_folder()?,
+            pools: self.pools()?,
             state_folder: self.state_folder()?,
             secrets: self.redactor.clone(),
             processes: self.processes(&project),
@@ -165,7 +166,7 @@ impl App for Machine {
         let places = Places {
             trust: self.state_folder()?.join("trust"),
             build: self.cache_folder()?.join("build"),
-            pool: self.pool_folder()?,
+            pools: self.pools()?.all(),
         };
         Ok(Some(Box::new(Cargo::new(links::config::root(folder)?, library, places))))
     }
@@ -200,7 +201,7 @@ impl App for Machine {
 
     fn disk_usage(&self, project: &Project, repository: &Path) -> Result<Box<dyn DiskUsage>> {
         let caches = Os::new(self.env.clone(), project.sandbox.clone()).caches_of(&project.root);
-        Ok(Box::new(Slots::new(&self.pool_folder()?, repository, caches, self.locks()?)))
+        Ok(Box::new(Slots::new(self.pools()?, repository, caches, self.locks()?)))
     }
 
     fn settings(&self, folder: &Path) -> Result<Vec<Setting>> {

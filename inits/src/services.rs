@@ -11,7 +11,11 @@ use links::{
     git_dir_watch::files::FileWatch,
     memory::files::{Bounds, FileMemory},
     records::files::FileRecords,
-    scm::git::{Git, Signing, own::Own, pool::GitPool},
+    scm::git::{
+        Git, Signing,
+        own::Own,
+        pool::{GitPool, location::Location},
+    },
     shell::bash::Bash,
 };
 use mills::{
@@ -50,7 +54,7 @@ use crate::agents;
 pub struct Parts {
     pub project: Arc<Project>,
     pub env: BTreeMap<String, String>,
-    pub pool_folder: PathBuf,
+    pub pools: Location,
     pub state_folder: PathBuf,
     pub secrets: Arc<Redactor>,
     pub processes: Arc<dyn Processes>,
@@ -135,11 +139,9 @@ impl Services for Bound {
     }
 
     async fn pool(&self) -> Result<Arc<dyn Pool>> {
-        let Parts { project, pool_folder, locks, .. } = &self.parts;
+        let Parts { project, pools, locks, .. } = &self.parts;
         let open = || async {
-            GitPool::open(self.git().await?, locks.clone(), pool_folder, project)
-                .await
-                .map(Arc::new)
+            GitPool::open(self.git().await?, locks.clone(), pools, project).await.map(Arc::new)
         };
         Ok(self.pool.get_or_try_init(open).await?.clone())
     }

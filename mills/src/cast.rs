@@ -11,6 +11,8 @@ mod earlier_answers;
 mod excerpt;
 mod git_dir_watch;
 mod guarded;
+mod in_flight;
+mod left_out;
 mod mirror;
 mod output;
 mod paid_work;
@@ -174,6 +176,9 @@ impl CastEngine {
             self.commit_without_waiting();
         }
         guard.disarm();
+        if committed.is_ok() && result.is_ok() {
+            running.release_work_in_flight().await;
+        }
         Ok(Ending::ran(committed.and(result), running.budget.spend()))
     }
 

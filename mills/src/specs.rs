@@ -116,3 +116,6 @@ pub const CI_INCLUDES: usize = 150;
 pub const CI_VARIABLE_BYTES: usize = 64 << 10;
 /// The length of a job's command in a report.
 pub const CI_SHOWN_CHARS: usize = 160;
+
+/// How many of the paths that a snapshot left out are named to the agent.
+pub const LEFT_OUT_PATHS: usize = 20;

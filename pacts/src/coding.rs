@@ -62,6 +62,10 @@ pub struct Reply {
     pub spend: Spend,
     /// After a pooled call: the files as the agent left them.
     pub tree: Option<TreeId>,
+    /// After a pooled call: some of what the agent wrote that `tree` lacks, such as ignored files.
+    /// The conversation's next prompt names them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<String>,
     /// After a guarded call: why its changes were undone.
     pub refused: Option<Refusal>,
     /// After a guarded call: the files differ from before it. Those that git ignores do not count.

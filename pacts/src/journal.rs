@@ -110,6 +110,12 @@ pub struct Carried {
     pub visits: BTreeMap<String, u32>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub conversations: BTreeMap<String, ConversationId>,
+    /// By conversation, what its last call wrote that git did not store.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub left_out: BTreeMap<String, Vec<String>>,
+    /// The cast has refs that keep its work from git's garbage collection.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_work_in_flight: bool,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub locks: BTreeSet<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     failure::Result,
+    journal::CastId,
     process::Permissions,
     scm::{Branch, CommitId, TreeId},
 };
@@ -62,25 +63,52 @@ pub struct Site {
     pub permissions: Permissions,
 }
 
+/// The files as a program left them.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SlotSnapshot {
+    pub tree: TreeId,
+    /// What the program wrote that `tree` lacks, such as ignored files and empty folders.
+    pub left_out: Vec<String>,
+}
+
+/// The folder under `refs/rituals/` for what [`Pool::protect`] keeps.
+pub const IN_FLIGHT_REFS: &str = "in-flight";
+
 /// One worktree, leased until it is dropped.
 #[async_trait]
 pub trait Slot: Send + Sync {
-    /// Makes the worktree hold exactly `checkout`, beside its ignored files.
+    /// Makes the worktree hold what a fresh checkout would. Beside that it has only the included
+    /// files, what `prepare` made if that is untouched, and caches that no agent could write to.
     async fn restore(&mut self, checkout: &Checkout) -> Result<Site>;
 
-    async fn snapshot(&mut self, changes: Changes) -> Result<TreeId>;
+    /// Gives an agent caches of its own, until the next `restore`.
+    async fn admit_agent(&mut self) -> Result<()>;
 
-    /// Whether `prepare` has passed here with this command and these lockfiles.
+    async fn snapshot(&mut self, changes: Changes) -> Result<SlotSnapshot>;
+
+    /// Whether the restored worktree has what `prepare` would make of its files.
     async fn is_prepared(&mut self) -> Result<bool>;
 
-    /// Records how `prepare` ended. What a passing one made stays, and out of every snapshot.
-    async fn prepared(&mut self, passed: bool) -> Result<()>;
+    /// Restores `checkout` without what `prepare` made before, for `prepare` to run on.
+    async fn begin_prepare(&mut self, checkout: &Checkout) -> Result<Site>;
+
+    /// For a `prepare` that has passed. What it made stays, and out of every snapshot.
+    async fn keep_prepared(&mut self) -> Result<()>;
 }
 
 #[async_trait]
 pub trait Pool: Send + Sync {
     /// Waits for a free slot, and takes the one whose caches suit `checkout` best.
     async fn lease(&self, checkout: &Checkout) -> Result<Box<dyn Slot>>;
+
+    /// Keeps the tree and the commits of `checkout` from git's garbage collection.
+    async fn protect(&self, cast: &CastId, checkout: &Checkout) -> Result<()>;
+
+    /// Ends the protection of all that `cast` worked on.
+    async fn release(&self, cast: &CastId) -> Result<()>;
+
+    /// The ignored files and folders of the user's checkout that are not copied into worktrees.
+    async fn ignored_files(&self) -> Result<Vec<String>>;
 
     /// Changes when something outside the tree does that `command` is known to depend on.
     fn fingerprint(&self, command: &str) -> String;

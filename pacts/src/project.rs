@@ -40,6 +40,9 @@ pub struct Project {
     pub budget: Budget,
     /// The size of the worktree pool. Unset, it grows to what is asked of it.
     pub worktrees: Option<u32>,
+    /// Patterns for the untracked paths that last from one tree to the next. Unset: known caches.
+    #[doc(hidden)]
+    pub keep: Option<Vec<String>>,
     /// `[defaults.<ritual>]`, as flags would be typed.
     pub defaults: BTreeMap<String, Vec<String>>,
     /// `[settings]`, which [`Cast::settings`](crate::cast::Cast::settings) reads.

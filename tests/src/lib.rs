@@ -5,6 +5,7 @@
 pub mod agent;
 pub mod binary;
 pub mod crash;
+pub mod edits;
 pub mod forbidden;
 pub mod forge;
 pub mod gitea;

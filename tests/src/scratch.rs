@@ -15,7 +15,8 @@ pub struct Scratch {
 
 impl Default for Scratch {
     fn default() -> Self {
-        let folder = tempfile::tempdir().unwrap();
+        // With no dot-folder in the path, the pool of worktrees is made in here too.
+        let folder = tempfile::Builder::new().prefix("tmp-").tempdir().unwrap();
         let scratch =
             Self { root: folder.path().canonicalize().unwrap(), _removed_on_drop: folder };
         let config = "[user]\nname = Author\nemail = author@example.invalid\n\

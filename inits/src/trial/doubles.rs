@@ -13,7 +13,7 @@ use pacts::{
     event::{Event, View},
     failure::Result,
     journal::CastId,
-    pool::{Changes, Checkout, Pool, Site, Slot},
+    pool::{Changes, Checkout, Pool, Site, Slot, SlotSnapshot},
     process::Permissions,
     queue::{ParentChannel, Queue, RemoteCast},
     scm::{FileChange, TreeId},
@@ -183,6 +183,18 @@ impl Pool for Worktree {
         Ok(Box::new(self.clone()))
     }
 
+    async fn protect(&self, _: &CastId, _: &Checkout) -> Result<()> {
+        Ok(())
+    }
+
+    async fn release(&self, _: &CastId) -> Result<()> {
+        Ok(())
+    }
+
+    async fn ignored_files(&self) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
     fn fingerprint(&self, _: &str) -> String {
         String::new()
     }
@@ -199,19 +211,28 @@ impl Slot for Worktree {
         })
     }
 
-    async fn snapshot(&mut self, changes: Changes) -> Result<TreeId> {
+    async fn admit_agent(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    async fn snapshot(&mut self, changes: Changes) -> Result<SlotSnapshot> {
         let edits = locked(&self.doubles.edits);
-        if changes != Changes::All || edits.is_empty() {
-            return Ok(self.tree.clone());
+        let mut tree = self.tree.clone();
+        if changes == Changes::All && !edits.is_empty() {
+            tree = TreeId::new(EDITED.to_owned() + &digest([format!("{tree}{edits:?}")]));
         }
-        Ok(TreeId::new(EDITED.to_owned() + &digest([format!("{}{edits:?}", self.tree)])))
+        Ok(SlotSnapshot { tree, left_out: Vec::new() })
     }
 
     async fn is_prepared(&mut self) -> Result<bool> {
         Ok(true)
     }
 
-    async fn prepared(&mut self, _: bool) -> Result<()> {
+    async fn begin_prepare(&mut self, checkout: &Checkout) -> Result<Site> {
+        self.restore(checkout).await
+    }
+
+    async fn keep_prepared(&mut self) -> Result<()> {
         Ok(())
     }
 }

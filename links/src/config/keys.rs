@@ -171,6 +171,7 @@ pub(super) const CURRENT: &[Key] = &[
     key("circle.worktrees", Value("/worktrees"), |draft, entry| {
         set(&mut draft.project.worktrees, entry.integer_from(1)?)
     }),
+    key("circle.keep", Value("/keep"), keep),
     // Blank text is kept, since it turns the detected command off.
     key("circle.prepare", Value("/tasks/prepare"), |draft, entry| {
         set(&mut draft.project.tasks.prepare, entry.command_text()?.unwrap_or_default())
@@ -442,6 +443,18 @@ fn tasks(draft: &mut Draft, entry: &Entry) -> Result<()> {
 }
 
 /// A misspelt placeholder would end up in every commit, so it is refused.
+fn keep(draft: &mut Draft, entry: &Entry) -> Result<()> {
+    let patterns = entry.texts()?;
+    let is_valid = |text: &String| {
+        let leads_out = text.split('/').any(|part| part == ".." || part == "~");
+        !leads_out && !text.starts_with('!') && glob::Pattern::new(text).is_ok()
+    };
+    if !patterns.iter().all(is_valid) {
+        return Err(entry.must_be("a list of paths in the project, such as `build` or `*.o`"));
+    }
+    set(&mut draft.project.keep, patterns)
+}
+
 fn commit_message(draft: &mut Draft, entry: &Entry) -> Result<()> {
     let template = entry.text()?;
     let mut rest = template.clone();

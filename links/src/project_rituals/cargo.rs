@@ -34,14 +34,14 @@ pub struct Cargo {
     trusted: PathBuf,
     programs: PathBuf,
     build_folder: PathBuf,
-    pool: PathBuf,
+    pools: Vec<PathBuf>,
 }
 
 /// Our own folders, none of which a confined program can write.
 pub struct Places {
     pub trust: PathBuf,
     pub build: PathBuf,
-    pub pool: PathBuf,
+    pub pools: Vec<PathBuf>,
 }
 
 impl Cargo {
@@ -52,7 +52,7 @@ impl Cargo {
             trusted: places.trust.join(&project),
             programs: places.build.join("programs").join(&project),
             build_folder: places.build,
-            pool: places.pool,
+            pools: places.pools,
             root,
             library,
         }
@@ -60,7 +60,7 @@ impl Cargo {
 
     fn check_location(&self) -> Result<()> {
         let refused = |why| Failure::setup(format!("cannot use {}: {why}", self.folder.display()));
-        if self.root.starts_with(real(&self.pool)) {
+        if self.pools.iter().any(|pool| self.root.starts_with(real(pool))) {
             return Err(refused("it is in a worktree of the pool, where agents work")
                 .hint("cast from your own checkout"));
         }

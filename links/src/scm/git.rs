@@ -492,7 +492,7 @@ impl Scm for Git {
         if folder.join(".git").exists() {
             return Ok(false);
         }
-        let filters_off = pool::filters_off(self.git([])).await?;
+        let filters_off = pool::settings::filters_off(self.git([])).await?;
         // `--force` takes the place of a worktree whose folder was deleted. Git still refuses a
         // folder that holds files.
         self.git(["worktree", "add", "--quiet", "--force", "--detach", "--"])

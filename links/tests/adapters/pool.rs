@@ -1,9 +1,19 @@
 //! The worktree pool: what a slot holds, what it keeps, and what a snapshot sees.
 
-use std::{fs, os::unix::fs::MetadataExt, path::Path, sync::Arc, time::Duration};
+mod caches;
+mod exact;
+mod generated;
+mod place;
+mod prepare;
 
-use links::{lock::file::FileLocks, scm::git::pool::GitPool};
+use std::{fs, path::Path, sync::Arc};
+
+use links::{
+    lock::file::FileLocks,
+    scm::git::pool::{GitPool, location::Location},
+};
 use pacts::{
+    journal::CastId,
     pool::{Changes, Checkout, Pool},
     project::Project,
     scm::{Branch, CommitId, TreeId},
@@ -11,11 +21,35 @@ use pacts::{
 
 use crate::repository::Repository;
 
+fn location(repo: &Repository) -> Location {
+    Location::choose(&repo.scratch.path("cache"), None)
+}
+
+fn locks(repo: &Repository) -> Arc<FileLocks> {
+    Arc::new(FileLocks { folder: repo.scratch.path("locks") })
+}
+
+async fn pool_for(repo: &Repository, project: &Project) -> GitPool {
+    GitPool::open(repo.open().await, locks(repo), &location(repo), project).await.unwrap()
+}
+
 async fn open_pool(repo: &Repository, size: Option<u32>) -> GitPool {
     let mut project = Project { worktrees: size, ..Project::default() };
     project.tasks.lockfiles = vec!["deps.lock".to_owned()];
-    let locks = Arc::new(FileLocks { folder: repo.scratch.path("locks") });
-    GitPool::open(repo.open().await, locks, &repo.scratch.path("pool"), &project).await.unwrap()
+    pool_for(repo, &project).await
+}
+
+/// Runs bash in `folder`, and gives what it printed.
+#[track_caller]
+fn bash(repo: &Repository, folder: impl AsRef<Path>, script: &str) -> String {
+    let output = repo.scratch.command("bash", folder).args(["-ec", script]).output().unwrap();
+    assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout).trim_end().to_owned()
+}
+
+/// A checkout of the first commit with these files added.
+fn with_files(repo: &Repository, files: &[(&str, &str)]) -> Checkout {
+    checkout(repo, "topic", &repo.commit(&repo.first, files))
 }
 
 fn checkout(repo: &Repository, branch: &str, head: &CommitId) -> Checkout {
@@ -31,18 +65,6 @@ fn checkout(repo: &Repository, branch: &str, head: &CommitId) -> Checkout {
 
 fn paths_in(repo: &Repository, tree: &TreeId) -> Vec<String> {
     repo.git(&format!("ls-tree -r --name-only {tree}")).lines().map(str::to_owned).collect()
-}
-
-/// Writes a file whose change time is later than that of every earlier write. File times are coarse.
-fn write_later(repo: &Repository, path: &Path) {
-    let write = || {
-        let metadata = repo.scratch.write(path, "written\n").metadata().unwrap();
-        (metadata.ctime(), metadata.ctime_nsec())
-    };
-    let first = write();
-    while write() == first {
-        std::thread::sleep(Duration::from_millis(1));
-    }
 }
 
 #[tokio::test]
@@ -73,51 +95,10 @@ async fn new_files_are_in_a_snapshot_only_if_all_changes_count() {
         for name in ["file", "new", "ignored", "__pycache__/a.pyc"] {
             repo.scratch.write(root.join(name), "changed");
         }
-        let tree = slot.snapshot(changes).await.unwrap();
+        let tree = slot.snapshot(changes).await.unwrap().tree;
         assert_eq!(paths_in(&repo, &tree), expected);
         assert_eq!(repo.git(&format!("show {tree}:file")), "changed");
     }
-}
-
-#[tokio::test]
-async fn a_gates_ignored_files_stay_until_an_agent_writes_among_them() {
-    let repo = Repository::new();
-    let wanted = checkout(&repo, "topic", &repo.first);
-    let pool = open_pool(&repo, None).await;
-    let mut slot = pool.lease(&wanted).await.unwrap();
-    let root = slot.restore(&wanted).await.unwrap().root;
-    repo.scratch.write(root.join("ignored/deep/library"), "real");
-    slot.snapshot(Changes::Tracked).await.unwrap();
-    slot.restore(&wanted).await.unwrap();
-    assert!(root.join("ignored/deep/library").exists());
-
-    // The agent is interrupted, so no snapshot follows.
-    write_later(&repo, &root.join("ignored/deep/patch"));
-    write_later(&repo, &root.join("target/built"));
-    drop(slot);
-    pool.lease(&wanted).await.unwrap().restore(&wanted).await.unwrap();
-    assert!(!root.join("ignored").exists());
-    assert!(root.join("target/built").exists());
-}
-
-#[tokio::test]
-async fn prepare_is_needed_again_when_a_lockfile_changes_or_its_output_is_gone() {
-    let repo = Repository::new();
-    let old = checkout(&repo, "a", &repo.commit(&repo.first, &[("deps.lock", "1")]));
-    let new = checkout(&repo, "a", &repo.commit(&repo.first, &[("deps.lock", "2")]));
-    let mut slot = open_pool(&repo, None).await.lease(&old).await.unwrap();
-    let root = slot.restore(&old).await.unwrap().root;
-    assert_eq!(slot.is_prepared().await, Ok(false));
-    repo.scratch.write(root.join("deps [1]/library"), "");
-    slot.prepared(true).await.unwrap();
-    assert_eq!(slot.snapshot(Changes::All).await.unwrap(), old.tree);
-
-    slot.restore(&new).await.unwrap();
-    assert_eq!(slot.is_prepared().await, Ok(false));
-    slot.restore(&old).await.unwrap();
-    assert_eq!(slot.is_prepared().await, Ok(true));
-    fs::remove_dir_all(root.join("deps [1]")).unwrap();
-    assert_eq!(slot.is_prepared().await, Ok(false));
 }
 
 #[tokio::test]
@@ -132,7 +113,7 @@ async fn included_files_reach_the_slot_and_no_snapshot() {
     let mut slot = open_pool(&repo, None).await.lease(&wanted).await.unwrap();
     let root = slot.restore(&wanted).await.unwrap().root;
     assert_eq!(included.map(|name| repo.scratch.read(root.join(name))), ["private"; 2]);
-    assert_eq!(slot.snapshot(Changes::All).await, Ok(wanted.tree));
+    assert_eq!(slot.snapshot(Changes::All).await.unwrap().tree, wanted.tree);
 }
 
 #[tokio::test]
@@ -146,7 +127,7 @@ async fn what_a_program_does_to_the_slots_git_folder_stays_there() {
     repo.scratch.git(&root, &["branch", "-D", "main"]);
     repo.scratch.git(&root, &["config", "user.name", "Other"]);
     fs::remove_dir_all(root.join(".git")).unwrap();
-    assert_eq!(slot.snapshot(Changes::All).await, Ok(wanted.tree));
+    assert_eq!(slot.snapshot(Changes::All).await.unwrap().tree, wanted.tree);
     assert_eq!(repo.git("for-each-ref"), refs);
     assert_eq!(repo.git("config user.name"), "Author");
 }
@@ -163,7 +144,7 @@ async fn no_content_filter_runs_in_a_slot() {
     let root = slot.restore(&wanted).await.unwrap().root;
     assert_eq!(repo.scratch.read(root.join("file")), "first\n");
     repo.scratch.write(root.join("file"), "edited");
-    let tree = slot.snapshot(Changes::All).await.unwrap();
+    let tree = slot.snapshot(Changes::All).await.unwrap().tree;
     assert_eq!(repo.git(&format!("show {tree}:file")), "edited");
 }
 
@@ -195,4 +176,56 @@ async fn a_branch_gets_the_slot_that_it_had_before() {
     let wanted = checkout(&repo, "b", &repo.first);
     let site = pool.lease(&wanted).await.unwrap().restore(&wanted).await.unwrap();
     assert_eq!(site.env["RITUALS_SLOT"], "2");
+}
+
+#[tokio::test]
+async fn a_copy_of_an_included_file_follows_its_original_and_not_its_edits() {
+    let repo = Repository::new();
+    repo.scratch.write("repo/.worktreeinclude", "data/\n");
+    repo.scratch.write("repo/data/set", "one");
+    let wanted = checkout(&repo, "topic", &repo.first);
+    let mut slot = open_pool(&repo, None).await.lease(&wanted).await.unwrap();
+    let root = slot.restore(&wanted).await.unwrap().root;
+    bash(&repo, &root, "printf own > data/set; touch data/more");
+    slot.restore(&wanted).await.unwrap();
+    assert_eq!(bash(&repo, &root, "ls data; cat data/set"), "set\none");
+    repo.scratch.write("repo/data/set", "other");
+    slot.restore(&wanted).await.unwrap();
+    assert_eq!(repo.scratch.read(root.join("data/set")), "other");
+}
+
+#[tokio::test]
+async fn the_ignored_files_of_the_checkout_are_those_that_no_slot_gets() {
+    let repo = Repository::new();
+    bash(&repo, "repo", "echo '*.env' >> .gitignore; echo b.env > .worktreeinclude");
+    bash(&repo, "repo", "mkdir ignored; touch a.env b.env ignored/file untracked");
+    assert_eq!(open_pool(&repo, None).await.ignored_files().await.unwrap(), ["a.env", "ignored"]);
+}
+
+#[tokio::test]
+async fn what_a_cast_works_on_survives_garbage_collection_until_it_is_released() {
+    let repo = Repository::new();
+    let pool = open_pool(&repo, None).await;
+    let start = with_files(&repo, &[("fetched", "on no branch")]);
+    let mut slot = pool.lease(&start).await.unwrap();
+    repo.scratch.write(slot.restore(&start).await.unwrap().root.join("file"), "paid for");
+    let edited = start.with(&Some(slot.snapshot(Changes::All).await.unwrap().tree));
+    let [ours, other] = ["1", "2"].map(CastId::new);
+    pool.protect(&ours, &edited).await.unwrap();
+    pool.release(&other).await.unwrap();
+
+    bash(&repo, "repo", "git reflog expire --expire=now --all; git gc --quiet --prune=now");
+    assert_eq!(repo.git(&format!("show {}:file", edited.tree)), "paid for");
+    assert_eq!(repo.git(&format!("show {}:fetched", edited.head)), "on no branch");
+    pool.release(&ours).await.unwrap();
+    assert_eq!(repo.git("for-each-ref refs/rituals"), "");
+}
+
+#[tokio::test]
+async fn the_work_of_a_cast_that_was_left_long_ago_is_released_with_any_other() {
+    let repo = Repository::new();
+    let old = "GIT_COMMITTER_DATE='2001-01-01 00:00' git commit-tree -m Old HEAD^{tree}";
+    bash(&repo, "repo", &format!("git update-ref refs/rituals/in-flight/left/1 $({old})"));
+    open_pool(&repo, None).await.release(&CastId::new("1")).await.unwrap();
+    assert_eq!(repo.git("for-each-ref refs/rituals"), "");
 }

@@ -70,6 +70,7 @@ impl RunningCast {
         output_type: Option<TypeCheck>,
     ) -> Result<Reply> {
         label_refusals(&mut coding);
+        self.note_pooled_call(coding.pooled.as_ref());
         let baseline = self.baseline(&coding).await?;
         let first_tree = baseline.as_ref().map(Baseline::tree);
         let title = coding.title.as_ref().unwrap_or(&coding.prompt.text);
@@ -86,6 +87,7 @@ impl RunningCast {
         if let (Some(key), Some(conversation)) = (self.conversation_key(&coding), conversation) {
             locked(&self.state).carried.conversations.insert(key, conversation);
         }
+        self.note_left_out_files(&coding, &reply);
         if let (Some(first_tree), Some(inspection)) = (first_tree, inspection) {
             return self.judge_in_checkout(first_tree, inspection, reply).await;
         }
@@ -145,7 +147,8 @@ impl RunningCast {
         baseline: Option<Baseline>,
     ) -> Result<AgentResult> {
         let secrets = &*self.ports().redactor;
-        let mut prompt = fence::render(&coding.prompt, secrets)?;
+        let mut asked = self.with_left_out_files(coding);
+        let mut prompt = fence::render(&asked, secrets)?;
         let agent = self.agent_for(coding).await?;
         let mut earlier_edits = None;
         let (mut slot, site) = match &coding.pooled {
@@ -165,9 +168,11 @@ impl RunningCast {
                 if let Some(edits) = &earlier_edits {
                     let edited = Checkout { tree: edits.tree.clone(), ..checkout.clone() };
                     slot.0.restore(&edited).await?;
-                    let mut continued = coding.prompt.clone();
-                    continued.text = format!("{}\n\n{CONTINUATION_NOTICE}", continued.text);
-                    prompt = fence::render(&continued, secrets)?;
+                    asked.text = format!("{}\n\n{CONTINUATION_NOTICE}", asked.text);
+                    prompt = fence::render(&asked, secrets)?;
+                }
+                if !coding.options.read_only || !self.order.project.sandbox.enabled {
+                    slot.0.admit_agent().await?;
                 }
                 (Some(slot), site)
             }
@@ -229,10 +234,15 @@ impl RunningCast {
                 }
             };
             let mut tree = None;
-            if let Some(slot) = &mut slot {
+            let mut left_out = Vec::new();
+            if let (Some(slot), Some(checkout)) = (&mut slot, &coding.pooled) {
                 let snapshot = slot.0.snapshot(Changes::All).await;
                 locked(&self.state).editing_call = None;
-                tree = Some(snapshot?);
+                let snapshot = snapshot?;
+                tree = Some(snapshot.tree);
+                self.protect(&checkout.clone().with(&tree)).await;
+                let named = snapshot.left_out.iter().take(specs::LEFT_OUT_PATHS);
+                left_out = named.map(|path| self.hide(path)).collect();
             }
             let inspection = match before {
                 Some(before) => Some(self.inspect(before).await?),
@@ -254,6 +264,7 @@ impl RunningCast {
                     turns: said.turns,
                     spend: run.spend,
                     tree,
+                    left_out,
                     saved_conversation: said.conversation.as_ref().and_then(|id| agent.saved(id)),
                     ..Reply::default()
                 },

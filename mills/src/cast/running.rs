@@ -65,6 +65,8 @@ pub(super) struct State {
     pub cancelled_a_call: bool,
     /// Set from the start of a pooled agent until its edits are in a snapshot.
     pub editing_call: Option<EditingCall>,
+    /// What this run of the cast has kept from git's garbage collection.
+    pub protected: Vec<Checkout>,
     /// How many calls of each content this visit has made.
     call_counts: HashMap<String, u32>,
     current_step: Option<CurrentStep>,
@@ -177,6 +179,7 @@ impl RunningCast {
 
     /// The cast's worktree. Pooled calls take turns in it.
     pub async fn slot(&self, checkout: &Checkout) -> Result<MappedMutexGuard<'_, Lease>> {
+        self.protect(checkout).await;
         let mut slot = self.slot.lock().await;
         let leased = match slot.take() {
             Some(leased) => leased,

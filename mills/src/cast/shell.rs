@@ -22,6 +22,7 @@ use crate::{redact::has_seal, specs, tasks};
 
 impl RunningCast {
     pub(super) async fn run_shell(&self, shell: ShellCall) -> Result<ShellRun> {
+        self.note_pooled_call(shell.pooled.as_ref());
         let call = self.shell_call(&shell)?;
         if let Some(result) = call.recall().await {
             return result;
@@ -125,7 +126,9 @@ impl RunningCast {
         let (rite, run) = self.execute(call, shell, site).await?;
         let run = async {
             let run = run?;
-            Ok(ShellRun { tree: Some(slot.0.snapshot(Changes::Tracked).await?), ..run })
+            let tree = slot.0.snapshot(Changes::Tracked).await?.tree;
+            self.protect(&Checkout { tree: tree.clone(), ..checkout.clone() }).await;
+            Ok(ShellRun { tree: Some(tree), ..run })
         };
         rite.end_as(run.await, describe).await
     }
@@ -153,7 +156,7 @@ impl RunningCast {
         if slot.is_prepared().await? {
             return Ok(Ok(site));
         }
-        slot.prepared(false).await?;
+        let site = slot.begin_prepare(checkout).await?;
         let shell = ShellCall { command: command.clone(), ..ShellCall::default() };
         let title = self.order.project.tasks.shown_prepare().unwrap_or_default();
         let call = self.call("prepare", &title, &shell)?.not_replayed();
@@ -162,7 +165,7 @@ impl RunningCast {
         if !run.passed() {
             return Ok(Err(run));
         }
-        slot.prepared(true).await?;
+        slot.keep_prepared().await?;
         Ok(Ok(slot.restore(checkout).await?))
     }
 

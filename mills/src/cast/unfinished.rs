@@ -98,7 +98,7 @@ impl RunningCast {
         slot: &mut dyn Slot,
         call: &EditingCall,
     ) -> Result<Option<String>> {
-        let tree = slot.snapshot(Changes::All).await?;
+        let tree = slot.snapshot(Changes::All).await?.tree;
         if tree == call.checkout.tree {
             return Ok(None);
         }

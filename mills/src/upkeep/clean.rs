@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use pacts::{
     failure::Result,
     heal::{InboxKind, PullRecord, RecordKey},
+    pool::IN_FLIGHT_REFS,
     scm::{CommitId, Scm},
     services::Services,
     upkeep::UnpushedWork,
@@ -15,7 +16,8 @@ use crate::{heal::saved_resolutions, inbox::number_label, specs};
 
 /// The folders of `refs/rituals/` that hold work. The others remember what was posted or offered,
 /// so that it is not done twice.
-const WORK_FOLDERS: [&str; 7] = ["green", "kept", "made", "paid", "undone", "before", "rejected"];
+const WORK_FOLDERS: [&str; 8] =
+    ["green", "kept", "made", "paid", "undone", "before", "rejected", IN_FLIGHT_REFS];
 
 pub async fn unpushed_work(
     scm: &dyn Scm,

@@ -4,13 +4,25 @@
 //! the slot's own. The `.git` inside a slot is for the programs there: we write it, and never read it.
 
 mod affinity;
+mod agent_caches;
+mod caches;
 pub mod disk_usage;
 mod dot_git;
+mod edits;
 mod files;
 mod fingerprint;
-mod leftovers;
+mod in_flight;
+mod included;
+mod inventory;
+mod listing;
+pub mod location;
+mod prepare;
+mod scan;
+pub(super) mod settings;
 mod slot;
+mod snapshot;
 mod submodules;
+mod worktree;
 
 use std::{
     ffi::OsStr,
@@ -23,6 +35,7 @@ use std::{
 use async_trait::async_trait;
 use pacts::{
     failure::{Doing, Result},
+    journal::CastId,
     lock::{Held, Locks},
     pool::{Checkout, Pool, Slot},
     project::Project,
@@ -30,16 +43,13 @@ use pacts::{
     text::digest,
 };
 
-use self::{affinity::LastCheckout, slot::GitSlot};
+use self::{affinity::LastCheckout, caches::Keep, location::Location, slot::GitSlot};
 use super::{
     Git,
     invoke::{Invocation, raw_fields},
 };
 
 const POLL_INTERVAL: Duration = Duration::from_millis(25);
-/// Lists untracked paths, ignored or not. A wholly untracked folder is one entry.
-const ALL_UNTRACKED: [&str; 5] =
-    ["ls-files", "-z", "--others", "--directory", "--no-empty-directory"];
 
 pub struct GitPool {
     shared: Arc<Shared>,
@@ -57,50 +67,44 @@ struct Shared {
     included: Vec<PathBuf>,
     /// The tags, in the form of `packed-refs`. Build tools take a version from them.
     tags: String,
-    /// The few settings that programs in a slot need, none of which can hold a secret.
-    settings: Vec<(String, String)>,
-    /// Settings that turn content filters off for our own git calls in a slot.
-    filters_off: Vec<String>,
+    /// For the repository that programs in a slot see.
+    program_settings: Vec<(String, String)>,
+    /// For our own calls of git in a slot.
+    checkout_settings: Vec<String>,
+    keep: Keep,
+}
+
+impl Shared {
+    /// Git, on the user's repository and the worktree `root`.
+    fn git_in_slot(&self, root: &Path, index: &Path) -> Invocation<'_> {
+        Invocation::new(&self.git.processes, root)
+            .repository(&self.git.git_dir, root)
+            .index(index)
+            .settings(&self.checkout_settings)
+    }
 }
 
 impl GitPool {
-    /// The slots go in a folder under `cache`.
     pub async fn open(
         git: Arc<Git>,
         locks: Arc<dyn Locks>,
-        cache: &Path,
+        location: &Location,
         project: &Project,
     ) -> Result<Self> {
-        let folder = folder_for(cache, &git.common_dir);
-        let creating = || format!("create the worktree pool in {}", folder.display());
-        crate::private_folder(&folder).doing(creating)?;
+        let folder = folder_for(&location.folder, &git.common_dir);
+        let created = location.create().and_then(|()| crate::private_folder(&folder));
+        created.doing(|| format!("create the worktree pool in {}", folder.display()))?;
 
         let hooks_path = git.hooks_path().await?;
-        let mut listed = Vec::new();
-        if git.root.join(".worktreeinclude").is_file() {
-            let list = ["ls-files", "-z", "--others", "--ignored", "--directory"];
-            listed = git.git(list).args(["--exclude-from=.worktreeinclude"]).bytes().await?;
-        }
-        // Hook managers generate ignored files there, without which git would skip every hook.
-        if let Some(path) = hooks_path.as_ref().filter(|path| files::is_inside(path)) {
-            listed
-                .extend(git.git(["ls-files", "-z", "--others", "--"]).args([path]).bytes().await?);
-        }
         let tags = git.git(["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags/"]);
-        let wanted = r"^(user\.(name|email)|core\.(autocrlf|eol|filemode|symlinks|ignorecase))$";
-        let settings =
-            git.git(["config", "--null", "--get-regexp", wanted]).text_if_found().await?;
-        let settings = settings.iter().flat_map(|listed| listed.split('\0'));
         let shared = Shared {
             tasks: project.tasks.clone(),
+            included: included::list(&git, hooks_path.as_deref()).await?,
             hooks_path,
-            included: paths(&listed),
             tags: tags.text().await?,
-            settings: settings
-                .filter_map(|entry| entry.split_once('\n'))
-                .map(|(key, value)| (key.into(), value.into()))
-                .collect(),
-            filters_off: filters_off(git.git([])).await?,
+            program_settings: settings::for_programs(&git).await?,
+            checkout_settings: settings::for_checkouts(|| git.git([])).await?,
+            keep: Keep::new(project.keep.as_deref())?,
             git,
         };
         Ok(Self {
@@ -132,8 +136,8 @@ impl GitPool {
     }
 }
 
-fn folder_for(cache: &Path, repository: &Path) -> PathBuf {
-    cache.join(&digest([repository.as_os_str().as_bytes()])[..12])
+fn folder_for(pools: &Path, repository: &Path) -> PathBuf {
+    pools.join(&digest([repository.as_os_str().as_bytes()])[..12])
 }
 
 fn slot_lock(folder: &Path) -> String {
@@ -147,15 +151,15 @@ fn paths(listed: &[u8]) -> Vec<PathBuf> {
         .collect()
 }
 
-/// Settings that turn the content filters off. A filter would run unconfined, in a folder where an
-/// agent may have rewritten its script. Without filters a slot holds the files as they are stored,
-/// as CI does. Git LFS stays on, since it runs nothing from the worktree.
-pub(super) async fn filters_off(repository: Invocation<'_>) -> Result<Vec<String>> {
-    let keys =
-        repository.args(["config", "--null", "--name-only", "--get-regexp", r"^filter\..+\."]);
-    let keys = keys.text_if_found().await?.unwrap_or_default();
-    let keys = keys.split_terminator('\0').filter(|key| !key.starts_with("filter.lfs."));
-    Ok(keys.map(|key| format!("{key}=")).collect())
+/// Has `git` write the files of `tree` that its worktree lacks, and those that differ.
+async fn read_tree<'a>(git: impl Fn() -> Invocation<'a>, index: &Path, tree: &str) -> Result<()> {
+    let read_tree = || git().args(["read-tree", "--reset", "-u", tree]).text();
+    if read_tree().await.is_err() {
+        // The index may name objects that the user's git has since garbage-collected.
+        crate::remove(index).doing(|| format!("remove {}", index.display()))?;
+        read_tree().await?;
+    }
+    Ok(())
 }
 
 #[async_trait]
@@ -166,11 +170,27 @@ impl Pool for GitPool {
             for number in best.into_iter().chain(1..=self.size) {
                 if let Some(held) = self.try_lock(number)? {
                     let folder = self.slot_folder(number);
-                    return Ok(Box::new(GitSlot::open(self.shared.clone(), number, folder, held)?));
+                    let slot = GitSlot::open(self.shared.clone(), number, folder, held).await?;
+                    return Ok(Box::new(slot));
                 }
             }
             tokio::time::sleep(POLL_INTERVAL).await;
         }
+    }
+
+    async fn protect(&self, cast: &CastId, checkout: &Checkout) -> Result<()> {
+        in_flight::protect(&self.shared.git, cast, checkout).await
+    }
+
+    async fn release(&self, cast: &CastId) -> Result<()> {
+        in_flight::release(&self.shared.git, cast).await
+    }
+
+    async fn ignored_files(&self) -> Result<Vec<String>> {
+        let list = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        let mut ignored = paths(&self.shared.git.git(list).bytes().await?);
+        ignored.retain(|path| !self.shared.included.iter().any(|root| path.starts_with(root)));
+        Ok(ignored.iter().map(|path| path.to_string_lossy().into_owned()).collect())
     }
 
     fn fingerprint(&self, command: &str) -> String {

@@ -131,7 +131,8 @@ fn a_red_gate_shows_its_cause_however_much_follows_it() {
 #[test]
 fn caches_outlive_a_cast_and_stray_files_do_not() {
     let fixture = HealFixture::local();
-    fixture.advance("main", &[(".gitignore", "cache\n")]);
+    fixture.advance("main", &[(".gitignore", "cache\nstray\n")]);
+    fixture.set("circle.keep = ['cache']");
     fixture.pull("a", &[("src/code", "")]);
     fixture.gate(r#"note found "$(ls cache stray 2> /dev/null)"; touch cache stray"#);
     fixture.cast("heal.mine").ends("healthy");
@@ -174,10 +175,10 @@ fn dependencies_are_installed_again_only_if_the_agent_has_tampered_with_them() {
     }
     assert_eq!(fixture.noted("prepared").len(), 3);
 
-    fixture.gate("[ -e target/built ] && note warm ''; tests");
+    fixture.gate("[ -e target/built ] && note stale ''; tests");
     fixture.agent("mend; mkdir -p deps/.cache target; touch deps/.cache/entry target/built");
     fixture.cast("heal.mine --retry").ends("healed");
-    assert_eq!([fixture.noted("prepared").len(), fixture.noted("warm").len()], [3, 1]);
+    assert_eq!([fixture.noted("prepared").len(), fixture.noted("stale").len()], [3, 0]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::{
     fs, io,
-    os::unix::fs::{MetadataExt, PermissionsExt},
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -13,37 +13,41 @@ use pacts::{
     upkeep::{DiskUsage, Stored},
 };
 
-use super::{files, folder_for, slot_lock};
+use super::{
+    files, folder_for,
+    location::{self, Location},
+    slot_lock,
+};
 
 pub struct Slots {
-    folder: PathBuf,
+    location: Location,
+    repository: PathBuf,
     caches: Option<PathBuf>,
     locks: Arc<dyn Locks>,
 }
 
 impl Slots {
     pub fn new(
-        cache: &Path,
+        location: Location,
         repository: &Path,
         caches: Option<PathBuf>,
         locks: Arc<dyn Locks>,
     ) -> Self {
-        Self { folder: folder_for(cache, repository), caches, locks }
+        Self { location, repository: repository.to_owned(), caches, locks }
     }
 }
 
 impl DiskUsage for Slots {
     fn list(&self) -> Result<Vec<Stored>> {
-        let entries = match fs::read_dir(&self.folder) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-            entries => entries.doing(|| format!("read {}", self.folder.display()))?,
-        };
-        let numbered = entries
-            .flatten()
-            .filter_map(|entry| Some((entry.file_name().to_str()?.parse().ok()?, entry.path())));
-        let mut slots: Vec<(u32, PathBuf)> = numbered.collect();
-        slots.sort();
-        Ok(slots.into_iter().map(|(_, folder)| measured(folder)).collect())
+        let Location { folder, .. } = &self.location;
+        if folder.symlink_metadata().is_ok() {
+            location::check_is_ours(folder).doing(|| format!("use {}", folder.display()))?;
+        }
+        let mut slots = Vec::new();
+        for pools in self.location.all() {
+            slots.extend(slots_in(&folder_for(&pools, &self.repository))?);
+        }
+        Ok(slots)
     }
 
     fn caches(&self) -> Option<Stored> {
@@ -52,24 +56,26 @@ impl DiskUsage for Slots {
 
     fn remove(&self, Stored { folder, .. }: &Stored) -> Result<bool> {
         let Some(_lease) = self.locks.try_lock(&slot_lock(folder))? else { return Ok(false) };
-        make_writable(folder);
-        crate::remove(folder).doing(|| format!("remove {}", folder.display()))?;
+        files::remove(folder).doing(|| format!("remove {}", folder.display()))?;
         Ok(true)
     }
 }
 
-fn measured(folder: PathBuf) -> Stored {
-    Stored { bytes: size(&folder), folder }
+fn slots_in(pool: &Path) -> Result<Vec<Stored>> {
+    let entries = match fs::read_dir(pool) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries.doing(|| format!("read {}", pool.display()))?,
+    };
+    let numbered = entries
+        .flatten()
+        .filter_map(|entry| Some((entry.file_name().to_str()?.parse().ok()?, entry.path())));
+    let mut slots: Vec<(u32, PathBuf)> = numbered.collect();
+    slots.sort();
+    Ok(slots.into_iter().map(|(_, folder)| measured(folder)).collect())
 }
 
-/// Go makes the folders of its modules read-only. An error here shows up in the removal.
-fn make_writable(path: &Path) {
-    if files::is_folder(path) {
-        let _ = fs::set_permissions(path, fs::Permissions::from_mode(0o700));
-        for entry in files::entries(path) {
-            make_writable(&entry.path());
-        }
-    }
+fn measured(folder: PathBuf) -> Stored {
+    Stored { bytes: size(&folder), folder }
 }
 
 /// The bytes used on the disk. No link is followed.

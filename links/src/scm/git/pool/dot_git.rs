@@ -1,11 +1,19 @@
 //! The repository that programs in a slot see. It borrows the user's objects and nothing else, so
 //! git works there and can harm nothing.
 
-use std::{fs, io, os::unix::ffi::OsStrExt, path::Path};
+use std::{
+    fs, io,
+    os::unix::ffi::OsStrExt,
+    path::Path,
+    time::{Duration, SystemTime},
+};
 
 use pacts::pool::Checkout;
 
-use super::{Shared, files};
+use super::{
+    Shared,
+    files::{self, Modified},
+};
 
 /// The name of the file that lists the paths that the branch changes, one on a line.
 pub const CHANGED: &str = "rituals-changed";
@@ -19,7 +27,7 @@ pub fn write(
 ) -> io::Result<()> {
     let dot_git = root.join(".git");
     let user_git_dir = &shared.git.common_dir;
-    crate::remove(&dot_git)?;
+    files::remove(&dot_git)?;
     for folder in ["objects/info", "refs", "info"] {
         fs::create_dir_all(dot_git.join(folder))?;
     }
@@ -58,17 +66,25 @@ pub fn write(
     for hook in fs::read_dir(user_git_dir.join("hooks")).into_iter().flatten() {
         let hook = hook?;
         if !hook.file_name().as_bytes().ends_with(b".sample") {
-            files::copy(&hook.path(), &dot_git.join("hooks").join(hook.file_name()))?;
+            let copy = dot_git.join("hooks").join(hook.file_name());
+            files::copy(&hook.path(), &copy, Modified::Now)?;
         }
     }
     Ok(())
+}
+
+/// Git reads every file that is as new as its index. A `prepare` that asks git for the project's
+/// version would then seem to depend on all those files.
+pub fn trust_index(root: &Path) -> io::Result<()> {
+    let later = SystemTime::now() + Duration::from_secs(1);
+    fs::File::open(root.join(".git/index"))?.set_modified(later)
 }
 
 fn config(shared: &Shared, checkout: &Checkout) -> String {
     let sha256 = checkout.head.as_str().len() == 64;
     let hooks = shared.hooks_path.as_ref().map(|path| path.to_string_lossy());
     let mut settings: Vec<_> =
-        shared.settings.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect();
+        shared.program_settings.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect();
     if sha256 {
         settings.push(("core.repositoryformatversion", "1"));
         settings.push(("extensions.objectformat", "sha256"));

@@ -2,11 +2,18 @@
 
 use std::{
     fs, io,
-    os::unix::fs::symlink,
-    path::{Component, Path, PathBuf},
+    os::unix::fs::{PermissionsExt, symlink},
+    path::{Component, Path},
 };
 
-use crate::remove;
+/// The time of modification that a copy gets.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Modified {
+    /// Build tools see the copy as changed.
+    Now,
+    /// A build cache stays valid.
+    Kept,
+}
 
 /// Whether a relative path stays under the folder that it is joined to.
 pub fn is_inside(path: &Path) -> bool {
@@ -17,33 +24,50 @@ pub fn is_folder(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|entry| entry.is_dir())
 }
 
+pub fn is_file(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|entry| entry.is_file())
+}
+
 /// The entries of `folder` that can be read.
-pub fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> {
+pub fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten()
 }
 
-/// Removes each path by first renaming it to `spare`. If the process ends meanwhile, no half of a
-/// folder stays in its place, where it could pass for a whole one.
-pub fn remove_atomically(paths: &[PathBuf], spare: &Path) -> io::Result<()> {
-    remove(spare)?;
-    for path in paths {
-        match fs::rename(path, spare) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-            renamed => renamed?,
-        }
-        remove(spare)?;
-    }
-    Ok(())
+pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+    fs::set_permissions(path, fs::Permissions::from_mode(mode & 0o7777))
 }
 
-/// Like [`copy`], but builds a folder at `spare` and then renames it, for the same reason.
-pub fn copy_atomically(from: &Path, to: &Path, spare: &Path) -> io::Result<()> {
-    if !is_folder(from) {
-        return copy(from, to);
+/// Removes whatever is there, read-only folders included.
+pub fn remove(path: &Path) -> io::Result<()> {
+    crate::remove(path).or_else(|_| {
+        make_writable(path);
+        crate::remove(path)
+    })
+}
+
+/// An error here shows up in the removal that follows.
+fn make_writable(path: &Path) {
+    if is_folder(path) {
+        let _ = set_mode(path, 0o700);
+        for entry in entries(path) {
+            make_writable(&entry.path());
+        }
     }
-    copy(from, spare)?;
-    remove(to)?;
-    fs::rename(spare, to)
+}
+
+/// Takes `path` out of the worktree. A folder is first moved into `trash`, so that no half of it
+/// stays in its place, and so that one which cannot be removed is in nobody's way.
+pub fn discard(path: &Path, trash: &Path) -> io::Result<()> {
+    if !is_folder(path) {
+        return crate::remove(path);
+    }
+    fs::create_dir_all(trash)?;
+    set_mode(path, 0o700)?;
+    fs::rename(path, trash.join(uuid::Uuid::new_v4().to_string()))?;
+    if let Err(error) = remove(trash) {
+        tracing::debug!("{} cannot be emptied: {error}", trash.display());
+    }
+    Ok(())
 }
 
 /// Makes every part of `relative` a real folder under `root`.
@@ -59,20 +83,32 @@ pub fn make_folders(root: &Path, relative: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Puts a copy of a file, link or folder in place of `to`.
-pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
-    remove(to)?;
-    let Ok(kind) = from.symlink_metadata().map(|entry| entry.file_type()) else { return Ok(()) };
-    if kind.is_symlink() {
-        symlink(fs::read_link(from)?, to)?;
-    } else if kind.is_file() {
+/// Empties the place `relative` under `root`, and makes the folders that lead to it.
+pub fn make_room(root: &Path, relative: &Path) -> io::Result<()> {
+    make_folders(root, relative.parent().unwrap_or(Path::new("")))?;
+    remove(&root.join(relative))
+}
+
+/// Copies a file, link or folder to `to`, where nothing is yet.
+pub fn copy(from: &Path, to: &Path, modified: Modified) -> io::Result<()> {
+    let Ok(original) = from.symlink_metadata() else { return Ok(()) };
+    if original.is_symlink() {
+        return symlink(fs::read_link(from)?, to);
+    }
+    if original.is_file() {
         fs::copy(from, to)?;
-    } else if kind.is_dir() {
+    } else if original.is_dir() {
         fs::create_dir(to)?;
         for entry in fs::read_dir(from)? {
             let name = entry?.file_name();
-            copy(&from.join(&name), &to.join(&name))?;
+            copy(&from.join(&name), &to.join(&name), modified)?;
         }
+    } else {
+        return Ok(());
     }
-    Ok(())
+    let time = match modified {
+        Modified::Now => std::time::SystemTime::now(),
+        Modified::Kept => original.modified()?,
+    };
+    fs::File::open(to)?.set_modified(time)
 }
