@@ -4,6 +4,7 @@
 //! each `step` examined, by the `purpose` of its commands, and `script` writes what is kept.
 
 mod files;
+mod installs;
 mod listing;
 mod machine_paths;
 mod matching;

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, ops::Range};
 use pacts::ci_jobs::WhyNot;
 
 use super::{
-    machine_paths, placeholder,
+    installs, machine_paths, placeholder,
     purpose::{self, Installs, Purpose},
     shell::{self, Command},
     vocabulary::{self, CheckKind},
@@ -109,7 +109,7 @@ pub fn examine(step: &Step, job_env: &Env, file: &str, earlier: Earlier) -> Exam
             _ if dropped.iter().any(|statement| statement.contains(&command.statement.start)) => {}
             Purpose::Installs(installs) => {
                 examined.installs.push(installs);
-                edits.extend(redirect_install(command, installs, earlier));
+                edits.extend(installs::edits(command, installs, earlier));
             }
             _ if command.is_masked => {}
             Purpose::Checks(kind) => examined.checks.push((kind, line())),
@@ -261,32 +261,4 @@ fn is_assertion(command: &Command, step: &Step, examined: &Examined) -> bool {
         _ => true,
     };
     has_status && !command.is_intermediate && (is_judged || !command.is_piped_into)
-}
-
-/// The edits that keep an install out of the user's own Python, and make a repeated one cheap.
-fn redirect_install(
-    command: &Command,
-    installs: Installs,
-    earlier: Earlier,
-) -> Vec<(Range<usize>, String)> {
-    let has = |word: &str| command.words.iter().any(|it| it == word);
-    let is_system = has("--system") || !earlier.made_uv_environment;
-    let mut edits = Vec::new();
-    for (word, range) in command.words.iter().zip(&command.word_ranges) {
-        let replacement = match (installs, word.as_str()) {
-            (Installs::PythonPackages, "--user") => String::new(),
-            (Installs::UvPackages, "install" | "uninstall" | "sync")
-                if is_system && !has("--python") =>
-            {
-                format!("{word} --python \"$RITUALS_PYTHON\"")
-            }
-            (Installs::UvPackages, "--system") => String::new(),
-            (Installs::Dependencies, "npm") if command.words == ["npm", "ci"] => {
-                "rituals_npm".to_owned()
-            }
-            _ => continue,
-        };
-        edits.push((range.clone(), replacement));
-    }
-    edits
 }

@@ -225,6 +225,26 @@ fn a_job_has_a_temporary_folder_of_its_own() {
 }
 
 #[test]
+fn a_copy_of_the_project_is_installed_afresh_in_each_run() {
+    for (install, is_forced) in [
+        ("pip install dist/*.whl", true),
+        ("uv pip install '.[test]'", true),
+        ("uv sync --no-editable", true),
+        ("pipx install .", true),
+        ("uv pip install -e .", false),
+        ("pip install -r requirements.txt", false),
+    ] {
+        let job = job("", &format!("{}, {{run: pytest}}", run(install)));
+        let script = script(&job);
+        assert_eq!(
+            script.contains("reinstall") || script.contains("--force"),
+            is_forced,
+            "{install}"
+        );
+    }
+}
+
+#[test]
 fn installs_stay_out_of_the_users_own_tools() {
     for (install, sign) in [
         ("pip install --user mypy", "-m venv"),
