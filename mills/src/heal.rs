@@ -6,7 +6,7 @@
 //! 2. `kept` takes up commits that an earlier cast did not push, and `start` begins a change for
 //!    each task that needs a commit.
 //! 3. `policy` chooses each next move of that change from its `history`. The moves are made in
-//!    `diagnose`, `autofix`, `repair` and `finish`.
+//!    `diagnose`, `autofix`, `repair` and `finish`. `proof` says whether the result is proven.
 //! 4. `publish` pushes the commits unless `holds` has a reason not to, and `post` posts reviews,
 //!    replies and guides.
 //! 5. `report` gives the result, in the words of `wording`.
@@ -36,6 +36,7 @@ mod policy;
 mod post;
 mod problem;
 pub(crate) mod prompts;
+mod proof;
 mod publish;
 mod record;
 mod refs;

@@ -10,6 +10,8 @@ pub(crate) mod objections;
 pub(crate) mod symptom;
 pub(crate) mod trailer;
 
+use std::collections::BTreeMap;
+
 use async_trait::async_trait;
 use pacts::{
     cast::Cast,
@@ -20,6 +22,7 @@ use pacts::{
     },
     pool::Checkout,
     scm::{CommitId, NewCommit, TreeId},
+    test_results::TestResults,
 };
 use tracing::debug;
 
@@ -43,6 +46,7 @@ impl Lander for Land {
             guarded_tree: None,
             accepted: Vec::new(),
             overruled: Vec::new(),
+            test_results: BTreeMap::new(),
             commits: Vec::new(),
         };
         let result = progress.land(message, &gates).await?;
@@ -52,6 +56,7 @@ impl Lander for Land {
             guarded_tree: progress.guarded_tree,
             accepted: progress.accepted,
             passed: progress.settings.passed,
+            test_results: progress.test_results,
             commits: progress.commits,
         })
     }
@@ -86,6 +91,7 @@ struct Progress<'a> {
     accepted: Vec<ObjectionKey>,
     /// Every objection to the present files, all of which the user has overruled.
     overruled: Vec<Objection>,
+    test_results: BTreeMap<String, TestResults>,
     commits: Vec<MadeCommit>,
 }
 
@@ -170,11 +176,12 @@ impl Progress<'_> {
                 .await?;
             if run.tree != self.files.tree {
                 self.files.tree = run.tree.clone();
-                return Ok(GatesResult::ChangedFiles(pass.command, run));
+                return Ok(GatesResult::ChangedFiles(gate.shown().to_owned(), run));
             }
             if let Some(failure) = run.failure {
                 return Ok(GatesResult::Failed(Landed::GateFailed(failure)));
             }
+            self.test_results.insert(gate.command.clone(), run.test_results);
             self.settings.passed.push(pass);
         }
         Ok(GatesResult::Passed)

@@ -60,8 +60,10 @@ pub const FRUITLESS_ATTEMPTS: usize = 2;
 pub const SAVED_RESOLUTION_BYTES: usize = 1024 * 1024;
 /// How long a formatter, mergiraf or a package manager may take.
 pub const TOOL_TIMEOUT: Duration = MINUTE.saturating_mul(10);
+/// The logs that are read for one job. A check beyond these counts as having none.
+pub const LOGS_READ: usize = 40;
 /// A matrix of twenty red jobs has one cause, or a few.
-pub const LOGS_PER_JOB: usize = 3;
+pub const LOGS_SHOWN: usize = 3;
 /// The most of an agent's reply that a report holds.
 pub const REPLY_BYTES: usize = 16 * 1024;
 /// The most of an agent's account that a commit's message holds.

@@ -1,7 +1,7 @@
 //! Landing: the one way from changed files to a commit that may be pushed.
 #![warn(missing_docs)]
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
@@ -14,6 +14,7 @@ use crate::{
     pool::Checkout,
     prompt::Evidence,
     scm::{CommitId, TreeId},
+    test_results::{TestName, TestResults},
 };
 
 impl Cast {
@@ -137,6 +138,9 @@ pub struct Landing {
     pub accepted: Vec<ObjectionKey>,
     #[doc(hidden)]
     pub passed: Vec<PassedGate>,
+    /// What the test runners said in each gate that ran and passed, by its command.
+    #[doc(hidden)]
+    pub test_results: BTreeMap<String, TestResults>,
     /// Oldest first.
     #[doc(hidden)]
     pub commits: Vec<MadeCommit>,
@@ -166,12 +170,20 @@ pub struct Gate {
     pub command: String,
     /// Its coverage report must also name no changed line that the tests miss.
     pub measures_coverage: bool,
+    /// What a person is shown of a command that is a whole script.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
 }
 
 #[doc(hidden)]
 impl Gate {
     pub fn new(command: impl Into<String>) -> Self {
-        Self { command: command.into(), measures_coverage: false }
+        Self { command: command.into(), measures_coverage: false, title: None }
+    }
+
+    /// The command, as a person is shown it.
+    pub fn shown(&self) -> &str {
+        self.title.as_ref().unwrap_or(&self.command)
     }
 }
 
@@ -220,6 +232,13 @@ pub struct GateFailure {
     pub summary: Vec<String>,
     /// Something that the sandbox may have kept from the command, and how to grant it.
     pub denial: Option<Failure>,
+    /// As in [`Gate::title`].
+    #[doc(hidden)]
+    #[serde(default)]
+    pub title: Option<String>,
+    #[doc(hidden)]
+    #[serde(default)]
+    pub test_results: TestResults,
     #[doc(hidden)]
     pub fault: Fault,
     #[doc(hidden)]
@@ -231,6 +250,14 @@ pub struct GateFailure {
     pub quick_command: Option<String>,
     #[doc(hidden)]
     pub misformat: Option<Misformat>,
+}
+
+#[doc(hidden)]
+impl GateFailure {
+    /// The gate that failed.
+    pub fn gate(&self) -> Gate {
+        Gate { title: self.title.clone(), ..Gate::new(&self.command) }
+    }
 }
 
 impl From<&GateFailure> for Evidence {
@@ -263,6 +290,9 @@ pub struct Symptom {
     pub lines: BTreeMap<String, u32>,
     /// The number of failures, as the tool itself counted them.
     pub reported: u32,
+    /// The tests that failed, if a known runner names them.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub tests: BTreeSet<TestName>,
 }
 
 /// Output that says that files are not formatted.

@@ -470,7 +470,8 @@ fn commit_message(draft: &mut Draft, entry: &Entry) -> Result<()> {
 /// A name that is not known waives nothing, which is safe. So it is a notice, and one config can
 /// serve several releases.
 fn push_anyway(draft: &mut Draft, entry: &Entry) -> Result<()> {
-    const WAIVABLE: [(&str, HoldReason); 5] = [
+    const WAIVABLE: [(&str, HoldReason); 6] = [
+        ("unproven", HoldReason::Unproven),
         ("approved", HoldReason::Approved),
         ("auto_merge", HoldReason::AutoMerge),
         ("needs_you", HoldReason::NeedsYou),

@@ -323,7 +323,7 @@ fn details(account: &str, gates: &[Gate]) -> Vec<String> {
     }
     if !gates.is_empty() {
         let commands =
-            gates.iter().map(|gate| format!("\n  {}", headline(command_title(&gate.command), 90)));
+            gates.iter().map(|gate| format!("\n  {}", headline(command_title(gate.shown()), 90)));
         paragraphs.push(inert(&format!("Passed on this tree:{}", commands.collect::<String>())));
     }
     paragraphs

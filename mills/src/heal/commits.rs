@@ -3,7 +3,7 @@
 use pacts::{
     cast::Cast,
     failure::Result,
-    heal::{Change, HealCommit, HoldReason, Problem, Tool, TurnKind, Work},
+    heal::{Change, CheckNames, HealCommit, HoldReason, Problem, Proof, Tool, TurnKind, Work},
     land::{Gate, MadeCommit, SeparateMerge},
     scm::{CommitId, TreeId},
 };
@@ -13,7 +13,7 @@ use super::{
     history::History,
     holds,
     patch::{self, Presence},
-    problem, wording,
+    problem, proof::{self, Doubt}, wording,
 };
 use crate::land::gate;
 
@@ -40,6 +40,8 @@ pub async fn plan(cast: &Cast, change: &Change, gates: &[Gate]) -> Result<Planne
         problem,
         gates: gates.to_vec(),
         accepted: Vec::new(),
+        checks: Vec::new(),
+        proofs: Vec::new(),
     };
     let merges = change.checkout().merging;
     let resolution = change.account_of(|kind| matches!(kind, TurnKind::Resolve { .. }));
@@ -117,10 +119,19 @@ async fn tree_of_separate_merge(
 pub async fn add_all(
     cast: &Cast,
     change: &Change,
-    planned: PlannedCommits,
+    mut planned: PlannedCommits,
     made: Vec<MadeCommit>,
+    proven: Result<Vec<Proof>, Doubt>,
 ) -> Result<Work> {
     let mut work = Work { tree: change.tree.clone(), ..change.work.clone() };
+    let proofs = proven.unwrap_or_else(|doubt| {
+        holds::add(&mut work.holds, wording::proof::hold(&doubt));
+        Vec::new()
+    });
+    if let Some(last) = planned.commits.last_mut() {
+        last.checks = change.job().map_or(Vec::new(), |job| CheckNames::of(job.checks()).0);
+        last.proofs = proofs;
+    }
     for (made, commit) in made.into_iter().zip(planned.commits) {
         work.accounts.push(commit.account.clone());
         add(&mut work, made, HealCommit { accepted: change.accepted(), ..commit });
@@ -142,6 +153,9 @@ pub async fn add_all(
 pub fn add(work: &mut Work, made: MadeCommit, commit: HealCommit) {
     if let Some(refusal) = &made.refusal {
         holds::add(&mut work.holds, wording::holds::message_refused(refusal));
+    }
+    for each in &commit.proofs {
+        proof::add(&mut work.proofs, each.clone());
     }
     let parent = std::mem::replace(&mut work.tip, made.id.clone());
     work.commits.push(HealCommit { id: made.id, parent, message: made.message, ..commit });

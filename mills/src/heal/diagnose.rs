@@ -1,221 +1,117 @@
 //! Finding out whether a failure is worth an agent. `policy` draws the conclusions.
 
-use std::sync::LazyLock;
+mod base;
+mod ci;
+mod hooks;
 
 use async_trait::async_trait;
 use pacts::{
     cast::Cast,
     failure::Result,
-    forge::Check,
-    heal::{Change, Diagnosing, Diagnosis, Goal, HistoryEntry, LogReading, Target, Work},
-    land::{Fault, Gate, GateFailure, PassedGate},
-    log::Excerpt,
+    heal::{
+        Change, Diagnosing, Diagnosis, Goal, HistoryEntry, JobDefinition, MergeTrial, Starting,
+        WaitReason,
+    },
+    land::{GateFailure, PassedGate},
     pool::Checkout,
     project::Task,
-    scm::CommitId,
-    text::headline,
-};
-use regex::Regex;
-
-use super::{
-    Heal,
-    commit_message::{self, Content, Conventions},
-    history::History,
-    start::gates_of,
-};
-use crate::{
-    land::{gate, hooks, message, symptom::Compare},
-    log::{last_words, pattern},
-    specs,
+    test_results::TestResults,
 };
 
-/// Failures of the machinery that runs a job. No change to the branch cures these.
-static CI_BROKE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?x-u)
-          runner\ has\ received\ a\ shutdown\ signal | lost\ communication\ with\ the\ server
-        | No\ space\ left\ on\ device | Resource\ not\ accessible\ by\ integration
-        | Input\ required\ and\ not\ supplied | Bad\ credentials | API\ rate\ limit\ exceeded
-        | toomanyrequests | Could\ not\ resolve\ host | Temporary\ failure\ in\ name\ resolution
-        | Cannot\ connect\ to\ the\ Docker\ daemon | recent\ account\ payments\ have\ failed",
-    )
-});
+pub(super) use self::ci::read_logs;
+use super::{Heal, history::History, start};
+use crate::land::gate;
 
 #[async_trait]
 impl Diagnosing for Heal {
     async fn diagnose(&self, cast: &Cast, mut change: Change, what: Diagnosis) -> Result<Change> {
         match what {
-            Diagnosis::Base => compare_with_base(cast, &mut change).await?,
-            Diagnosis::BothSides => {
-                let shared = failure_of_both_sides(cast, &change).await?;
-                change.record(HistoryEntry::RanOnBothSides(shared.map(without_output)));
+            Diagnosis::CiLogs => read_logs(cast, &mut change).await?,
+            Diagnosis::RerunOnForge => ci::ask_for_rerun(cast, &mut change).await?,
+            Diagnosis::Base => base::run_failed_command(cast, &mut change).await?,
+            Diagnosis::BothSides => base::run_both_sides(cast, &mut change).await?,
+            Diagnosis::Merge => {
+                let trial = run_on_merge(cast, &change).await?;
+                change.record(HistoryEntry::RanOnMerge(trial));
             }
-            Diagnosis::CommitMessage => match refusal_of_every_message(cast, &change).await? {
-                Some(refusal) => change.record(HistoryEntry::MessageRefused(refusal)),
-                None => change.has_passing_message = true,
-            },
-            Diagnosis::CiLogs => {
-                let logs = read_logs(cast, &change).await?;
-                change.record(HistoryEntry::ReadLogs(logs));
+            Diagnosis::SecondRun => run_again(cast, &mut change).await?,
+            Diagnosis::GateInstead => {
+                drop_job_command(&mut change);
+                if change.agent_turns().is_empty() {
+                    return self.reproduce(cast, change).await;
+                }
             }
+            Diagnosis::Hook => hooks::try_pre_commit(cast, &mut change).await?,
+            Diagnosis::CommitMessage => hooks::try_messages(cast, &mut change).await?,
         }
         Ok(change)
     }
-}
 
-async fn compare_with_base(cast: &Cast, change: &mut Change) -> Result<()> {
-    let Some(failure) = change.latest_failure().cloned() else { return Ok(()) };
-    let work = &change.work;
-    let on_base = if failure.fault == Fault::Hook {
-        hooks_on_base(cast, change).await?
-    } else if let Target::Base { head, .. } = work.target() {
-        // The base itself is red, so the commit before it stands in for a base.
-        match cast.services().scm().await?.parents(head).await?.first() {
-            Some(parent) => gate_on_base(cast, &failure.command, work, parent).await?,
-            None => Some(failure.clone()),
+    fn take_merge(&self, mut change: Change) -> Change {
+        let Some(MergeTrial { merge, failure, tree }) = change.merge_trial().flatten().cloned()
+        else {
+            return change;
+        };
+        change.guarded_tree = merge.tree.clone();
+        change.tree = if failure.is_none() { tree } else { merge.tree.clone() };
+        if let Goal::Job { merged_base, .. } = &mut change.goal {
+            *merged_base = Some(merge);
         }
-    } else {
-        gate_on_base(cast, &failure.command, work, work.target().base_head()).await?
-    };
-
-    let passes_on_base = on_base.is_none();
-    let command = failure.command.clone();
-    change.record(HistoryEntry::RanOnBase { command, failure: on_base.map(without_output) });
-    if passes_on_base && failure.fault != Fault::Hook {
-        merge_base_if_it_helps(cast, change, &failure).await?;
+        change.work.needs(Task::Merge);
+        change.work.needs(Task::Ci);
+        change.record(HistoryEntry::MergedBase(failure));
+        change
     }
-    Ok(())
 }
 
-/// No agent is shown a failure of the base, so the history need not carry its output.
+/// No agent is shown such a failure, so the history need not carry its output.
 fn without_output(mut failure: GateFailure) -> GateFailure {
     failure.evidence.text.clear();
+    failure.test_results = TestResults::default();
     failure
 }
 
-/// The base's files at `commit`. They are the same for every pull request on that base.
-async fn base_files(cast: &Cast, work: &Work, commit: &CommitId) -> Result<Checkout> {
-    Ok(Checkout {
-        tree: cast.services().scm().await?.tree_of(commit).await?,
-        head: commit.clone(),
-        branch: work.target().base().clone(),
-        ..work.checkout()
-    })
-}
-
-/// This run is never taken from the memory, since it also shows whether this machine is at fault.
-async fn gate_on_base(
-    cast: &Cast,
-    command: &str,
-    work: &Work,
-    commit: &CommitId,
-) -> Result<Option<GateFailure>> {
-    let files = base_files(cast, work, commit).await?;
-    let gate = Gate::new(command);
-    let run = gate::Run::new(cast, &gate, &files).titled("on the base").shared();
-    Ok(run.run().await?.failure)
-}
-
-async fn hooks_on_base(cast: &Cast, change: &Change) -> Result<Option<GateFailure>> {
-    let is_clean_merge = change.merge().is_some() && !change.had_conflicts() && !change.has_edits();
-    let work = &change.work;
-    let mut files = base_files(cast, work, work.target().base_head()).await?;
-    hooks::on_files(cast, is_clean_merge, &mut files).await
-}
-
-/// Tries the messages that the change's commit can fall back on, whatever an agent will say.
-async fn refusal_of_every_message(cast: &Cast, change: &Change) -> Result<Option<GateFailure>> {
-    let work = &change.work;
-    let (content, files) = if change.merge().is_some() && change.latest_failure().is_none() {
-        // The branch's own files stand in, since those of the merge may have conflict markers.
-        let files = Checkout { tree: work.tree.clone(), ..change.checkout() };
-        (commit_message::of_merge(change, "", &[]), files)
-    } else {
-        (commit_message::of_repair(change, "", &[], &[]), work.checkout())
-    };
-    let content = Content { details: Vec::new(), ..content };
-    let messages = Conventions::read(cast, work.target()).await?.messages(&content);
-    Ok(message::choose(cast, &messages, &[], &files).await?.refusal.map(without_output))
-}
-
-/// Takes the base into the change if that does away with `failure`, or with a part of it.
-async fn merge_base_if_it_helps(
-    cast: &Cast,
-    change: &mut Change,
-    failure: &GateFailure,
-) -> Result<()> {
-    let Goal::Job { job, merged_base: None } = &change.goal else { return Ok(()) };
-    if !job.base_may_have_fix || !change.agent_turns().is_empty() {
-        return Ok(());
-    }
+/// `None` if the merge conflicts, or brings nothing in.
+async fn run_on_merge(cast: &Cast, change: &Change) -> Result<Option<MergeTrial>> {
     let work = &change.work;
     let base_head = work.target().base_head();
     let merge = cast.services().scm().await?.merge(&work.tip, base_head).await?;
     if !merge.conflicts.is_empty() || merge.tree == work.tree {
-        return Ok(());
+        return Ok(None);
     }
-
     let files =
         Checkout { tree: merge.tree.clone(), merging: Some(base_head.clone()), ..work.checkout() };
-    let gate = Gate { command: failure.command.clone(), measures_coverage: job.measures_coverage };
+    let gate = start::gates_of(cast, change)?.swap_remove(0);
     let run = gate::Run::new(cast, &gate, &files).titled("with the base merged");
     let run = run.remembered(work.options.retry).await?;
-    if run.failure.as_ref().is_some_and(|left| !left.symptom.is_part_of(&failure.symptom)) {
-        return Ok(());
-    }
+    Ok(Some(MergeTrial { merge, failure: run.failure, tree: run.tree }))
+}
 
-    change.guarded_tree = merge.tree.clone();
-    change.tree = if run.failure.is_none() { run.tree } else { merge.tree.clone() };
-    if run.failure.is_none() && change.tree == merge.tree {
-        change.work.passed.push(PassedGate { command: gate.command, tree: merge.tree.clone() });
+async fn run_again(cast: &Cast, change: &mut Change) -> Result<()> {
+    let Some(gate) = change.latest_failure().map(GateFailure::gate) else { return Ok(()) };
+    let files = change.checkout();
+    let run = gate::Run::new(cast, &gate, &files).titled("once more").remembered(true).await?;
+    if run.failure.is_none() {
+        change.work.note(WaitReason::MayBeFlaky);
+        // After an agent's edits, landing reads the results of a run of its own.
+        if run.tree == change.tree && change.agent_turns().is_empty() {
+            change.work.passed.push(PassedGate { command: gate.command, tree: run.tree });
+        }
     }
-    change.goal = Goal::Job { job: job.clone(), merged_base: Some(merge) };
-    change.work.needs(Task::Merge);
-    change.record(HistoryEntry::MergedBase(run.failure));
+    change.record(HistoryEntry::RanAgain(run.failure));
     Ok(())
 }
 
-/// A failure that both sides of the merge have, and that would make any resolution a wasted one.
-async fn failure_of_both_sides(cast: &Cast, change: &Change) -> Result<Option<GateFailure>> {
-    let work = &change.work;
-    let gate = gates_of(cast, change)?.swap_remove(0);
-    let on_base = gate_on_base(cast, &gate.command, work, work.target().base_head()).await?;
-    let Some(on_base) = on_base else { return Ok(None) };
-    if on_base.symptom.is_silent() {
-        return Ok(None);
+fn drop_job_command(change: &mut Change) {
+    let on_base = change.latest_failure().and_then(|failure| change.on_base(&failure.command));
+    let Some(on_base) = on_base.flatten().map(Into::into) else { return };
+    if let Goal::Job { job, .. } = &mut change.goal {
+        job.definition = JobDefinition::FailsOnThisMachine(on_base);
     }
-    let on_branch = gate::Run::new(cast, &gate, &work.checkout()).run().await?.failure;
-    Ok(on_branch.filter(|failure| failure.symptom.lines == on_base.symptom.lines))
-}
-
-async fn read_logs(cast: &Cast, change: &Change) -> Result<Vec<LogReading>> {
-    let Some(job) = change.job() else { return Ok(Vec::new()) };
-    let forge = cast.services().forge(change.work.options.forge).await?;
-    let head = change.work.target().head();
-    let mut readings = Vec::new();
-    for check in job.checks().iter().take(specs::LOGS_PER_JOB) {
-        let read = async {
-            match forge.log(head, check).await? {
-                Some(log) => Ok(read_log(check, &cast.excerpt(&log).await?)),
-                None => Ok(LogReading::Unavailable),
-            }
-        };
-        readings.push(match cast.medium("log", &check.name, (head, check), read).await {
-            Err(failure) if !failure.is_interruption() => LogReading::Unavailable,
-            reading => reading?,
-        });
+    if change.agent_turns().is_empty() {
+        // The command may have rewritten files before it failed.
+        change.tree = change.work.tree.clone();
+        change.guarded_tree = change.work.tree.clone();
     }
-    Ok(readings)
-}
-
-fn read_log(check: &Check, log: &Excerpt) -> LogReading {
-    // Only the job's last lines count: the job survived whatever came before them.
-    let mut ending = last_words(&log.text, specs::SYMPTOM_TAIL_LINES);
-    if let Some(line) = ending.find(|line| CI_BROKE.is_match(line)) {
-        return LogReading::CiBroke(headline(line, 160));
-    }
-    if log.text.trim().is_empty() {
-        return LogReading::Unavailable;
-    }
-    LogReading::Evidence(log.evidence(&format!("CI log of {}", check.name)))
+    change.record(HistoryEntry::DroppedJobCommand);
 }

@@ -7,12 +7,15 @@ use pacts::{
         ThreadId,
     },
     heal::{
-        Action, Card, Conflict, Decision, HealCommit, Job, JobSource, Options, Plan, PostTask,
+        Action, Card, Conflict, Decision, HealCommit, Job, JobSource, LogReading, Options, Plan, PostTask,
         Priority, Problem, RepairTask, Target, ThreadItem, Work,
     },
     project::Task,
+    prompt::Evidence,
     scm::{Branch, CommitId, Destination, TreeId},
 };
+
+use crate::{land::failure::symptom_of_log, test_results};
 
 pub fn check(name: &str, state: CheckState) -> Check {
     Check {
@@ -97,7 +100,14 @@ pub fn heal_commit(id: &str) -> HealCommit {
         problem: Problem::default(),
         gates: Vec::new(),
         accepted: Vec::new(),
+checks: Vec::new(),
+proofs: Vec::new(),
     }
+}
+
+pub fn ci_log(text: &str) -> LogReading {
+    let symptom = symptom_of_log(text, &test_results::read(text));
+    LogReading::Failure { log: Evidence::log("log", text), symptom }
 }
 
 pub fn conflicts(paths: &[&str]) -> Vec<Conflict> {

@@ -15,7 +15,7 @@ use pacts::{
 
 use super::{
     Heal, autofix::saved_resolutions, closing_reply, commits, conflicts, give_up, history::History,
-    record::Record, refs, start::gates_of,
+    proof, record::Record, refs, start::gates_of,
 };
 use crate::land::{self, gate, symptom::Compare};
 
@@ -31,17 +31,21 @@ impl Finishing for Heal {
         let planned = commits::plan(cast, &change, &gates).await?;
         let mut messages = planned.messages.clone();
         let first_message = messages.remove(0);
+        // The memory knows that a gate passed, and not which tests it ran.
+        let failures = proof::cured_failures(&change, &gates);
+        let needs_test_results = failures.iter().any(|(_, it)| !it.test_results.is_empty())
+            && !change.agent_turns().is_empty();
         let settings = LandSettings {
             accepted: change.accepted(),
             passed: change.work.passed.clone(),
-            ignore_memory: change.work.options.retry,
+            ignore_memory: change.work.options.retry || needs_test_results,
             gate_has_failed: change.latest_failure().is_some(),
             is_heal: true,
             other_messages: messages,
             separate_merge: planned.separate_merge.clone(),
         };
         let landing =
-            cast.land(&change.checkout(), first_message).gates(gates).settings(settings).await?;
+            cast.land(&change.checkout(), first_message).gates(gates.clone()).settings(settings).await?;
 
         change.tree = landing.files.tree;
         change.work.passed = landing.passed;
@@ -53,7 +57,8 @@ impl Finishing for Heal {
         }
         match landing.result {
             Landed::Committed(_) => {
-                let mut work = commits::add_all(cast, &change, planned, landing.commits).await?;
+                let proven = proof::of(&change, &gates, &landing.test_results);
+                let mut work = commits::add_all(cast, &change, planned, landing.commits, proven).await?;
                 work.plan.notes.extend(accomplishments(&change).into_iter().map(Note::from));
                 work.answers.to_keep = change.threads().to_vec();
                 Record::of(cast, &work).await?.keep(&work, change.conversation.as_ref()).await?;
@@ -113,7 +118,7 @@ impl Finishing for Heal {
         // After an error, the last reply is that of an earlier call.
         let is_error = matches!(reason, StopReason::Error(..));
         let mut reply = if is_error { None } else { last_reply(&change) };
-        if is_error || matches!(reason, StopReason::Inherited { .. } | StopReason::SetUp(_)) {
+        if is_error || matches!(reason, StopReason::Inherited { .. } | StopReason::SetUp(_) | StopReason::RedOnlyHere { .. }) {
             // The resolution was not to blame, so the next cast need not pay for it again.
             saved_resolutions::save_unfinished(cast, &change).await?;
         }
@@ -173,10 +178,8 @@ fn quick_check(change: &Change) -> Option<Gate> {
             failure.quick_command.clone().or(fast)
         }
     };
-    Some(Gate {
-        command: command?,
-        measures_coverage: job.is_some_and(|job| job.measures_coverage),
-    })
+    let measures_coverage = job.is_some_and(|job| job.measures_coverage);
+    Some(Gate { measures_coverage, ..Gate::new(command?) })
 }
 
 /// Goes back to the last tree that the guard let through, conflicts and all. Gives the refused tree.

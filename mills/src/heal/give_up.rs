@@ -56,7 +56,11 @@ pub fn is_worth_remembering(change: &Change, reason: &StopReason, cast_has_paid:
     match reason {
         StopReason::Error(..)
         | StopReason::SetUp(_)
+        | StopReason::RedOnlyHere { .. }
         | StopReason::HookFailsOnBase(_)
+        | StopReason::HookCannotStart(_)
+        | StopReason::FailsOnlyOnMerge(_)
+        | StopReason::LeftToCi(_)
         | StopReason::BothSidesFail(_)
         | StopReason::NoUncoveredLines(_)
         | StopReason::NoUsefulLog { .. }

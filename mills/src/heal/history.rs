@@ -2,10 +2,10 @@
 
 use pacts::{
     heal::{
-        AgentTurn, AnswerFlaw, Authorship, AutoFixKind, Change, HistoryEntry, LogReading, Tool,
+        AgentTurn, AnswerFlaw, Authorship, AutoFixKind, Change, HistoryEntry, LogReading, MergeTrial, Tool,
         TurnKind,
     },
-    land::{Fault, GateFailure, Objection, ObjectionKey},
+    land::{Fault, GateFailure, Objection, ObjectionKey, Symptom},
 };
 
 use super::{closing_reply, conflicts};
@@ -47,6 +47,15 @@ pub trait History {
 
     /// `None` until the logs have been read.
     fn ci_logs(&self) -> Option<&[LogReading]>;
+
+    /// The failure of each log that shows one.
+    fn ci_symptoms(&self) -> Vec<&Symptom>;
+
+    /// Every failure of the change's own files, oldest first.
+    fn failures(&self) -> Vec<&GateFailure>;
+
+    /// The run with the base merged in: `None` if that has not been tried.
+    fn merge_trial(&self) -> Option<Option<&MergeTrial>>;
 
     /// Why the last attempt was undone. Empty if it was not.
     fn undone_for(&self) -> &[Objection];
@@ -162,6 +171,25 @@ impl History for Change {
         })
     }
 
+    fn ci_symptoms(&self) -> Vec<&Symptom> {
+        let symptoms = self.ci_logs().unwrap_or_default().iter().filter_map(|log| match log {
+            LogReading::Failure { symptom, .. } => Some(symptom),
+            LogReading::CiBroke(_) | LogReading::Unavailable => None,
+        });
+        symptoms.collect()
+    }
+
+    fn failures(&self) -> Vec<&GateFailure> {
+        failures_in(&self.history)
+    }
+
+    fn merge_trial(&self) -> Option<Option<&MergeTrial>> {
+        self.history.iter().rev().take_while(|it| !drops_the_command(it)).find_map(|entry| match entry {
+            HistoryEntry::RanOnMerge(trial) => Some(trial.as_ref()),
+            _ => None,
+        })
+    }
+
     fn undone_for(&self) -> &[Objection] {
         for entry in self.since_agent().iter().rev() {
             if let HistoryEntry::Undone { objections, .. } = entry {
@@ -260,8 +288,10 @@ impl History for Change {
 
 pub fn latest_failure_in(history: &[HistoryEntry]) -> Option<&GateFailure> {
     for entry in history.iter().rev() {
-        if let HistoryEntry::MergedBase(left) = entry {
-            return left.as_ref();
+        if matches!(entry, HistoryEntry::MergedBase(None) | HistoryEntry::RanAgain(None))
+            || drops_the_command(entry)
+        {
+            return None;
         }
         if let Some(failure) = failure_in(entry) {
             return Some(failure);
@@ -270,12 +300,31 @@ pub fn latest_failure_in(history: &[HistoryEntry]) -> Option<&GateFailure> {
     None
 }
 
+/// Leaves out those that a second run has shown to be flaky, and those of a command that was dropped.
+pub fn failures_in(history: &[HistoryEntry]) -> Vec<&GateFailure> {
+    let mut failures = Vec::new();
+    for entry in history {
+        match entry {
+            HistoryEntry::RanAgain(None) => {
+                failures.pop();
+            }
+            HistoryEntry::DroppedJobCommand => failures.clear(),
+            _ => failures.extend(failure_in(entry)),
+        }
+    }
+    failures
+}
+
+fn drops_the_command(entry: &HistoryEntry) -> bool {
+    *entry == HistoryEntry::DroppedJobCommand
+}
+
 /// The failure of the change's own files that an entry holds.
 fn failure_in(entry: &HistoryEntry) -> Option<&GateFailure> {
     match entry {
-        HistoryEntry::Reproduced { failure, .. } | HistoryEntry::MergedBase(failure) => {
-            failure.as_ref()
-        }
+        HistoryEntry::Reproduced { failure, .. }
+        | HistoryEntry::RanAgain(failure)
+        | HistoryEntry::MergedBase(failure) => failure.as_ref(),
         HistoryEntry::QuickCheckFailed(failure) | HistoryEntry::LandingFailed(failure) => {
             Some(failure)
         }
@@ -286,6 +335,8 @@ fn failure_in(entry: &HistoryEntry) -> Option<&GateFailure> {
 fn drop_output(entry: &mut HistoryEntry) {
     match entry {
         HistoryEntry::Reproduced { failure: Some(failure), .. }
+        | HistoryEntry::RanAgain(Some(failure))
+        | HistoryEntry::RanOnMerge(Some(MergeTrial { failure: Some(failure), .. }))
         | HistoryEntry::MergedBase(Some(failure))
         | HistoryEntry::QuickCheckFailed(failure)
         | HistoryEntry::LandingFailed(failure) => failure.evidence.text.clear(),

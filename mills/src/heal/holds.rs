@@ -48,7 +48,8 @@ pub fn lasting(holds: &[Hold], settings: &HealSettings) -> Vec<Hold> {
         HoldReason::Asked
         | HoldReason::NeedsYou
         | HoldReason::RejectedBefore
-        | HoldReason::MessageRefused => true,
+        | HoldReason::MessageRefused
+        | HoldReason::Unproven => true,
     };
     holds.iter().filter(lasts).cloned().collect()
 }

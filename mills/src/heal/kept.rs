@@ -15,7 +15,7 @@ use super::{
     Heal,
     commit_message::Conventions,
     commits, holds, patch,
-    post::reply,
+    post::reply, proof,
     record::{self, Record},
     survey,
 };
@@ -109,6 +109,9 @@ async fn check_again(
     work.tip = tip.id.clone();
     work.tree = cast.services().scm().await?.tree_of(&tip.id).await?;
     work.commits = commits.to_vec();
+    for each in commits.iter().flat_map(|commit| &commit.proofs) {
+        proof::add(&mut work.proofs, each.clone());
+    }
 
     let run = gate::Run::new(cast, &gate, &work.checkout()).remembered(work.options.retry).await?;
     if run.failure.is_some() || run.tree != work.tree {

@@ -7,7 +7,16 @@ use pacts::heal::{
 
 /// The gravest outcome that any of the notes calls for.
 pub fn of_notes(notes: &[Note]) -> HealOutcome {
-    notes.iter().map(of_note).max().unwrap_or(HealOutcome::Healthy)
+    let gravest = notes.iter().map(of_note).max().unwrap_or(HealOutcome::Healthy);
+    if gravest == HealOutcome::Healed && notes.iter().any(leaves_a_check_red) {
+        return HealOutcome::Waiting;
+    }
+    gravest
+}
+
+/// A pull request is not healed while a red check has no repair on it, whatever else was done.
+fn leaves_a_check_red(note: &Note) -> bool {
+    matches!(note, Note::StoodDown { .. } | Note::GaveUpEarlier(_) | Note::NotPushed { .. })
 }
 
 pub fn of_note(note: &Note) -> HealOutcome {
@@ -24,8 +33,9 @@ pub fn of_note(note: &Note) -> HealOutcome {
         Note::Skipped(_) => HealOutcome::Skipped,
         Note::Blocked(_) => HealOutcome::Blocked,
         Note::StoodDown { reason, .. } => match reason {
-            StopReason::NoUsefulLog { runs_again: true, .. }
-            | StopReason::NothingToChange(_)
+            StopReason::NothingToChange(_)
+            | StopReason::LeftToCi(_)
+            | StopReason::FailsOnlyOnMerge(_)
             | StopReason::Rejected(..) => HealOutcome::Waiting,
             _ => HealOutcome::Blocked,
         },
@@ -69,14 +79,16 @@ pub fn tells_of_a_push(note: &Note) -> bool {
 
 /// Whether CI will make the note stale by itself, with nobody doing anything.
 pub fn awaits_ci(note: &Note) -> bool {
+    let (Note::Ci(state) | Note::StoodDown { reason: StopReason::LeftToCi(state), .. }) = note else {
+        return false;
+    };
     matches!(
-        note,
-        Note::Ci(
-            CiState::NotReported
-                | CiState::Running(_)
-                | CiState::RunningAgain(_)
-                | CiState::BaseIsRunning(_)
-        )
+        state,
+        CiState::NotReported
+            | CiState::Running(_)
+            | CiState::RunningAgain(_)
+            | CiState::MayBeFlaky(_)
+            | CiState::BaseIsRunning(_)
     )
 }
 

@@ -1,12 +1,14 @@
 //! The repair policy: what happens next to a change. It reads the change's history, and nothing else.
 
+mod blame;
 #[cfg(test)]
 mod tests;
 
 use pacts::{
+    forge::Rerun,
     heal::{
-        AgentTurn, AutoFixKind, Change, Diagnosis, FailureSummary, Goal, HistoryEntry, Job,
-        JobSource, Judging, LogReading, Move, StopReason, Target, TurnKind,
+        AgentTurn, AutoFixKind, Change, CiState, Diagnosis, Goal, HistoryEntry, Job, JobDefinition,
+        JobSource, Judging, LogReading, Move, StopReason, TurnKind,
     },
     land::{Fault, GateFailure},
 };
@@ -48,18 +50,20 @@ fn next_move(change: &Change) -> Move {
     {
         return Move::StandDown(StopReason::NeedsYou(question));
     }
-    if leads_to_a_commit(change, &next)
-        && change.work.has_message_hook
-        && !change.has_passing_message
-    {
+    let lets_an_agent_edit = lets_an_agent_edit(change, &next);
+    if lets_an_agent_edit && change.work.has_untried_hook {
+        return Move::Diagnose(Diagnosis::Hook);
+    }
+    let leads_to_a_commit = lets_an_agent_edit || next == Move::Land;
+    if leads_to_a_commit && change.work.has_message_hook && !change.has_passing_message {
         return Move::Diagnose(Diagnosis::CommitMessage);
     }
     next
 }
 
-fn leads_to_a_commit(change: &Change, next: &Move) -> bool {
+fn lets_an_agent_edit(change: &Change, next: &Move) -> bool {
     match next {
-        Move::Resolve | Move::Repair | Move::Land => true,
+        Move::Resolve | Move::Repair => true,
         Move::Respond => answer::may_edit(change),
         _ => false,
     }
@@ -101,9 +105,12 @@ fn dead_end(change: &Change) -> Option<StopReason> {
         HistoryEntry::GateKeepsChangingFiles(command) => {
             Some(StopReason::GateKeepsChangingFiles(command.clone()))
         }
-        HistoryEntry::RanOnBothSides(Some(failure)) => {
-            Some(StopReason::BothSidesFail(failure.into()))
-        }
+        HistoryEntry::HookCannotStart(failure) => Some(StopReason::HookCannotStart(failure.into())),
+        HistoryEntry::HookFailsOnBase(failure) => Some(StopReason::HookFailsOnBase(failure.into())),
+        HistoryEntry::RanOnBothSides(Some(failure)) => match blame::red_only_here(change, failure) {
+            Some(reason) if failure.denial.is_none() => Some(reason),
+            _ => Some(StopReason::BothSidesFail(failure.into())),
+        },
         HistoryEntry::Undone { objections, .. } if !may_try_again_after_undo(change) => {
             Some(StopReason::Refused(objections.clone()))
         }
@@ -199,7 +206,11 @@ fn has_unchecked_work(change: &Change) -> bool {
             | HistoryEntry::MergedBase(None)
             | HistoryEntry::RepliesApproved => return true,
             HistoryEntry::AutoFixed { helped, .. } if !helped.is_empty() => return true,
+            HistoryEntry::RanAgain(None) | HistoryEntry::DroppedJobCommand => {
+                return !change.is_empty();
+            }
             HistoryEntry::Reproduced { .. }
+            | HistoryEntry::RanAgain(Some(_))
             | HistoryEntry::MergedBase(Some(_))
             | HistoryEntry::QuickCheckFailed(_)
             | HistoryEntry::LandingFailed(_)
@@ -231,7 +242,13 @@ fn for_failure(change: &Change, failure: &GateFailure) -> Move {
     if is_untried && was_given_up_for_another_job(change, failure) {
         return Move::StandDown(StopReason::SameAsEarlierJob(failure.command.clone()));
     }
-    if let Some(next) = check_base_and_setup(change, failure) {
+    if change.job().is_some_and(has_useful_logs) && change.ci_logs().is_none() {
+        return Move::Diagnose(Diagnosis::CiLogs);
+    }
+    if let Some(next) = blame::check_base_and_setup(change, failure) {
+        return next;
+    }
+    if let Some(next) = blame::check_merge(change, Some(failure)) {
         return next;
     }
     if let Some(misformat) = &failure.misformat
@@ -248,8 +265,8 @@ fn for_failure(change: &Change, failure: &GateFailure) -> Move {
     if makes_no_progress(change, failure) {
         return Move::StandDown(StopReason::NoProgress { failure: failure.into(), attempts });
     }
-    if is_untried && change.job().is_some_and(has_useful_logs) && change.ci_logs().is_none() {
-        return Move::Diagnose(Diagnosis::CiLogs);
+    if blame::needs_a_second_run(change, failure) {
+        return Move::Diagnose(Diagnosis::SecondRun);
     }
     Move::Repair
 }
@@ -261,56 +278,6 @@ fn was_given_up_for_another_job(change: &Change, failure: &GateFailure) -> bool 
 /// A coverage job's log says less than its command does here.
 fn has_useful_logs(job: &Job) -> bool {
     matches!(job.source, JobSource::Ci(_)) && !job.measures_coverage
-}
-
-/// Finds out whether the base or this machine is to blame, and stops if either is.
-fn check_base_and_setup(change: &Change, failure: &GateFailure) -> Option<Move> {
-    let is_quick_check = change.history.iter().any(|entry| {
-        matches!(entry, HistoryEntry::QuickCheckFailed(quick) if quick.command == failure.command)
-    });
-    if failure.fault == Fault::Uncovered || is_quick_check {
-        return None;
-    }
-    let heals_the_base = matches!(change.work.target(), Target::Base { .. });
-    if heals_the_base && failure.fault != Fault::Hook && failure.denial.is_none() {
-        // That the base fails is the very reason for this change.
-        if failure.fault == Fault::CannotStart && change.agent_turns().is_empty() {
-            return Some(Move::StandDown(StopReason::SetUp(failure.into())));
-        }
-        return None;
-    }
-    let Some(on_base) = change.on_base(&failure.command) else {
-        return Some(Move::Diagnose(Diagnosis::Base));
-    };
-    let on_base = on_base?;
-
-    // A test may print what looks like a denial. Only one that the base meets too is the sandbox's.
-    if failure.denial.is_some() && on_base.denial.is_some() {
-        return Some(Move::StandDown(StopReason::SetUp(failure.into())));
-    }
-    if heals_the_base && failure.fault != Fault::Hook {
-        return None;
-    }
-    shared_with_base(failure, on_base).map(Move::StandDown)
-}
-
-/// Why to stop, if `on_base`, the same command's failure on the base, accounts for `failure`.
-fn shared_with_base(failure: &GateFailure, on_base: &GateFailure) -> Option<StopReason> {
-    if !on_base.symptom.contains_or_is_in(&failure.symptom) {
-        return None;
-    }
-    let branch_has_more = on_base.symptom.is_part_of(&failure.symptom);
-    let shared = FailureSummary::from(if branch_has_more { on_base } else { failure });
-    Some(match on_base.fault {
-        Fault::Hook => StopReason::HookFailsOnBase(failure.into()),
-        Fault::CannotStart | Fault::SomethingMissing => StopReason::SetUp(shared),
-        Fault::Failed | Fault::Uncovered if on_base.denial.is_some() => {
-            StopReason::SetUp(on_base.into())
-        }
-        Fault::Failed | Fault::Uncovered => {
-            StopReason::Inherited { failure: shared, branch_has_more }
-        }
-    })
 }
 
 /// Whether the last attempts have all changed no file, or all left the failure as it was.
@@ -345,33 +312,66 @@ fn last_turns_all(change: &Change, is_fruitless: impl Fn(&AgentTurn) -> bool) ->
 
 /// The job's command passes here. If CI is red all the same, its logs are all that is known.
 fn for_job_that_passes_here(change: &Change, job: &Job) -> Move {
-    if change.history.contains(&HistoryEntry::AlreadyGreen) {
+    if job.source == JobSource::LocalGate || change.history.contains(&HistoryEntry::AlreadyGreen) {
         return Move::Finish;
     }
     if job.measures_coverage {
         return Move::StandDown(StopReason::NoUncoveredLines(job.gate.clone().unwrap_or_default()));
     }
     let Some(logs) = change.ci_logs() else { return Move::Diagnose(Diagnosis::CiLogs) };
-    let mut evidence = Vec::new();
+    if let Some(next) = blame::check_merge(change, None) {
+        return next;
+    }
+
+    let mut texts = Vec::new();
     let mut ci_error = None;
     for log in logs {
         match log {
-            LogReading::Evidence(log) => evidence.push(log),
+            LogReading::Failure { log, .. } => texts.push(&log.text),
             LogReading::CiBroke(line) => ci_error = Some(line.clone()),
             LogReading::Unavailable => {}
         }
     }
-    if evidence.is_empty() {
-        let runs_again = change.work.has_commits();
-        return Move::StandDown(StopReason::NoUsefulLog { job: job.name(), ci_error, runs_again });
+    if let Some(next) = leave_to_ci(change, job, !texts.is_empty()) {
+        return next;
+    }
+    if texts.is_empty() {
+        return Move::StandDown(StopReason::NoUsefulLog { job: job.name(), ci_error });
     }
     if matches!(change.history.last(), Some(HistoryEntry::Agent(_))) {
         return Move::StandDown(StopReason::NothingToChange(job.name()));
     }
     if !change.has_formatted_since_agent()
-        && let Some(misformat) = evidence.iter().find_map(|log| misformat::read(&log.text))
+        && let Some(misformat) = texts.iter().find_map(|text| misformat::read(text))
     {
         return Move::AutoFix(AutoFixKind::Format(misformat));
     }
     Move::Repair
+}
+
+/// CI has seen the failure once, and nothing else has. So CI runs the job again before any agent.
+fn leave_to_ci(change: &Change, job: &Job, log_shows_a_failure: bool) -> Option<Move> {
+    let wait_for = |state| Some(Move::StandDown(StopReason::LeftToCi(state)));
+    if change.work.has_commits() {
+        let has_run_here =
+            matches!(job.definition, JobDefinition::Runnable { .. } | JobDefinition::NoCiFile);
+        // Their push runs the job again.
+        if has_run_here || !log_shows_a_failure {
+            return wait_for(CiState::MayBeFlaky(job.name()));
+        }
+        return None;
+    }
+    let answer = change.history.iter().find_map(|entry| match entry {
+        HistoryEntry::AskedForRerun(answer) => Some(answer),
+        _ => None,
+    });
+    match answer {
+        None => Some(Move::Diagnose(Diagnosis::RerunOnForge)),
+        Some(Rerun::Started) => wait_for(CiState::RunningAgain(job.name())),
+        Some(Rerun::NotYet) if change.work.options.no_push => {
+            wait_for(CiState::MayBeFlaky(job.name()))
+        }
+        Some(Rerun::NotYet) => wait_for(CiState::RerunMustWait(job.name())),
+        Some(Rerun::Spent | Rerun::Unsupported) => None,
+    }
 }

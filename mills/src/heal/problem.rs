@@ -1,12 +1,12 @@
 //! What a change is for, and whether the user has said no to a commit that was for the same.
 
 use pacts::{
-    heal::{Change, Goal, HistoryEntry, LogReading, Problem, Rejection},
-    land::Symptom,
+    heal::{Change, Goal, Problem, Rejection},
+    land::{Fault, Symptom},
 };
 
-use super::{history::History, post::threads::state_of};
-use crate::land::{failure::named_failures, symptom::Compare};
+use super::{history::{History, failures_in}, post::threads::state_of};
+use crate::land::symptom::Compare;
 
 /// The problem of the change's merge alone.
 pub fn of_merge(change: &Change) -> Problem {
@@ -22,17 +22,11 @@ pub fn of_repair(change: &Change) -> Problem {
     let threads = change.threads().iter().map(|item| state_of(&item.thread)).collect();
     let mut problem = Problem { threads, ..Problem::default() };
     // A failure that came after a repair may be the repair's own doing.
-    for entry in change.before_repairs() {
-        match entry {
-            HistoryEntry::Reproduced { failure: Some(failure), .. }
-            | HistoryEntry::LandingFailed(failure) => {
-                problem.failure.get_or_insert(failure.symptom.clone());
-            }
-            HistoryEntry::ReadLogs(logs) if problem.failure.is_none() => {
-                problem.ci_failures = logs.iter().filter_map(failures_in).collect();
-            }
-            _ => {}
-        }
+    let mut failures = failures_in(change.before_repairs());
+    failures.retain(|failure| failure.fault != Fault::Hook);
+    match failures.first() {
+        Some(failure) => problem.failure = Some(failure.symptom.clone()),
+        None => problem.ci_failures = change.ci_symptoms().into_iter().cloned().collect(),
     }
     problem
 }
@@ -40,13 +34,6 @@ pub fn of_repair(change: &Change) -> Problem {
 pub fn of_whole(change: &Change) -> Problem {
     let Problem { conflicts, clean_merge, .. } = of_merge(change);
     Problem { conflicts, clean_merge, ..of_repair(change) }
-}
-
-fn failures_in(log: &LogReading) -> Option<Symptom> {
-    match log {
-        LogReading::Evidence(log) => Some(named_failures(&log.text)),
-        LogReading::CiBroke(_) | LogReading::Unavailable => None,
-    }
 }
 
 fn are_the_same(one: &Problem, other: &Problem) -> bool {

@@ -15,7 +15,7 @@ use pacts::{
 };
 
 use super::{conflicts, history::History, start};
-use crate::land::{failure::named_failures, objections, symptom::Compare};
+use crate::land::{objections, symptom::Compare};
 
 const RESOLVE: &str = include_str!("prompts/resolve.md");
 const GATE: &str = include_str!("prompts/gate.md");
@@ -44,33 +44,27 @@ pub fn repair(project: &Project, change: &Change) -> Prompt {
     prompt.evidence.extend(failure.map(Evidence::from));
     // Once an agent has worked, a failure that shows here says more than the logs of the old head.
     if failure.is_none() || change.agent_turns().is_empty() {
-        let here = failure.map(|failure| &failure.evidence);
+        let here = failure.map(|failure| &failure.symptom);
         prompt.evidence.extend(distinct_logs(here, change.ci_logs().unwrap_or_default()));
     }
     prompt
 }
 
 /// The logs that show a failure which neither the run `here` nor an earlier log has shown.
-fn distinct_logs(here: Option<&Evidence>, logs: &[LogReading]) -> Vec<Evidence> {
-    let mut shown = Vec::from_iter(here.map(|run| named_failures(&run.text)));
+fn distinct_logs(here: Option<&Symptom>, logs: &[LogReading]) -> Vec<Evidence> {
     let mut distinct = Vec::new();
     let mut repeated = Vec::new();
     for log in logs {
-        let LogReading::Evidence(log) = log else { continue };
-        let failures = named_failures(&log.text);
-        let has_them_all = |known: &Symptom| {
-            known.contains_or_is_in(&failures) && failures.lines.len() <= known.lines.len()
-        };
-        if shown.iter().any(has_them_all) {
+        let LogReading::Failure { log, symptom } = log else { continue };
+        if log.text.is_empty() || here.is_some_and(|here| here.accounts_for(symptom)) {
             repeated.push(log.label.as_str());
         } else {
-            shown.push(failures);
             distinct.push(log.clone());
         }
     }
     if !repeated.is_empty() {
         distinct.push(Evidence::text(
-            "Left out, since they show the same failure",
+            "Other red checks, whose logs are left out to avoid repeats",
             repeated.join("\n"),
         ));
     }
@@ -114,13 +108,13 @@ fn for_change(project: &Project, task: &str, change: &Change) -> Prompt {
 /// What every agent that edits is told. Each prompt is whole, since not every agent remembers a
 /// conversation.
 fn terms(project: &Project, change: &Change) -> [String; 2] {
-    let gates: Vec<_> = start::gates_in(project, change).into_iter().map(|it| it.command).collect();
+    let gates: Vec<_> = start::gates_in(project, change).into_iter().map(|it| it.shown().to_owned()).collect();
     let quoted: Vec<_> = gates.iter().map(|command| format!("`{command}`")).collect();
     let mut checks =
         format!("When you finish, {} will be run on your files.", quoted.join(" and "));
     let failure = change.latest_failure();
     if failure.is_none() && change.job().is_some() {
-        checks += " That passes here already, so only CI will show whether your change works.";
+        checks += " That passes here already, so the author will review your change before CI tries it.";
     }
     checks += &format!(" Do not run {} yourself. ", slow_commands(project, &gates));
 
@@ -154,19 +148,14 @@ fn paragraphs(parts: &[impl AsRef<str>]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::{heal::examples::ci_log, land::failure::tests::failing};
 
     #[test]
     fn a_failure_is_shown_once_however_many_jobs_had_it() {
-        let log = |label: &str, text: &str| LogReading::Evidence(Evidence::log(label, text));
-        let here = Evidence::log("here", "FAILED t.py::test_a - no\n1 failed in 0.1s");
-        let logs = [
-            log("3.12", "FAILED t.py::test_a - no\nError: Process completed with exit code 1."),
-            log("3.13", "FAILED t.py::test_a - no\nFAILED t.py::test_b - no"),
-            log("3.14", "FAILED t.py::test_b - no\nFAILED t.py::test_a - no"),
-        ];
-        let shown = distinct_logs(Some(&here), &logs);
-        assert_eq!(shown[0].label, "3.13");
-        assert_eq!(shown[1].text, "3.12\n3.14");
-        assert_eq!(shown.len(), 2);
+        let here = failing("FAILED t.py::test_a - no\n1 failed in 0.1s").symptom;
+        let more = "FAILED t.py::test_a - no\nFAILED t.py::test_b - no";
+        let logs = ["FAILED t.py::test_a - no\nError: Process completed with exit code 1.", more];
+        let shown = distinct_logs(Some(&here), &logs.map(ci_log));
+        assert_eq!(shown.iter().map(|it| &*it.text).collect::<Vec<_>>(), [more, "log"]);
     }
 }

@@ -14,7 +14,7 @@ use pacts::{
 };
 
 use super::{
-    Heal, outcome,
+    Heal, outcome, proof,
     record::inbox,
     survey,
     wording::{self, tables},
@@ -74,7 +74,8 @@ impl Reporting for Heal {
 pub fn status_of(work: Work) -> Statuses {
     let outcome = outcome::of_notes(&work.plan.notes);
     let status = PullStatus::of(&work.plan.target, outcome, work.plan.notes);
-    let status = PullStatus { tasks: work.tasks, summary: summary(&work.accounts), ..status };
+    let proof = proof::commands(&work.proofs);
+    let status = PullStatus { tasks: work.tasks, summary: summary(&work.accounts), proof, ..status };
     Statuses { forge: work.forge, pulls: vec![status] }
 }
 
@@ -99,6 +100,7 @@ pub fn as_json(pulls: &[PullStatus], spend: Spend) -> HealReport {
         note: wording::notes(&pull.notes),
         held: outcome::holds_in(&pull.notes),
         summary: pull.summary.clone(),
+        proof: pull.proof.clone(),
     });
     HealReport {
         pulls: rows.collect(),

@@ -244,12 +244,16 @@ fn add_stage(status: &mut PullStatus, later: PullStatus) {
     status.tasks.dedup();
     status.head = later.head;
     status.summary = report::summary(&[status.summary.clone(), later.summary]);
+    status.proof.extend(later.proof);
     status.outcome = status.outcome.max(later.outcome);
     for note in later.notes {
         // Each stage surveys again, and may find what an earlier one found.
         if !status.notes.contains(&note) {
             status.notes.push(note);
         }
+    }
+    if status.outcome == HealOutcome::Healed {
+        status.outcome = outcome::of_notes(&status.notes);
     }
 }
 

@@ -4,9 +4,9 @@ use async_trait::async_trait;
 use pacts::{
     cast::Cast,
     failure::Result,
-    forge::Rerun,
+    forge::{Check, Rerun},
     heal::{
-        Accomplishment, BlockReason, Change, CiState, Goal, HistoryEntry, Job, JobSource, Note,
+        BlockReason, Change, CiState, Goal, HistoryEntry, Job, JobDefinition, Note, Proof,
         RepairTask, Starting, Work,
     },
     land::{Gate, PassedGate},
@@ -15,7 +15,7 @@ use pacts::{
 };
 use tracing::debug;
 
-use super::{Heal, conflicts, give_up, history::History, record};
+use super::{Heal, conflicts, diagnose, give_up, history::History, proof, record};
 use crate::land::gate;
 
 #[async_trait]
@@ -61,25 +61,21 @@ impl Starting for Heal {
         if work.has_commits() || work.options.no_push {
             return Ok(Some(CiState::MayBeFlaky(job.name())));
         }
-        let forge = cast.services().forge(work.options.forge).await?;
-        let head = work.target().head();
-        let mut answers = Vec::new();
-        for check in job.checks() {
-            let rerun = forge.rerun(head, check);
-            answers.push(cast.medium("rerun", &check.name, (head, check), rerun).await?);
-        }
-        if answers.contains(&Rerun::NotYet) {
-            return Ok(Some(CiState::RerunMustWait(job.name())));
-        }
-        if answers.contains(&Rerun::Started) {
-            return Ok(Some(CiState::RunningAgain(job.name())));
-        }
-        Ok(None)
+        Ok(match rerun_checks(cast, work, job).await? {
+            Rerun::NotYet => Some(CiState::RerunMustWait(job.name())),
+            Rerun::Started => Some(CiState::RunningAgain(job.name())),
+            Rerun::Spent | Rerun::Unsupported => None,
+        })
     }
 
     async fn reproduce(&self, cast: &Cast, mut change: Change) -> Result<Change> {
         let gate = gates_of(cast, &change)?.swap_remove(0);
-        let is_red_in_ci = change.job().is_some_and(|job| matches!(job.source, JobSource::Ci(_)));
+        let is_red_in_ci = change.job().is_some_and(|job| !job.checks().is_empty());
+        if is_red_in_ci && is_already_repaired(cast, &mut change, &gate).await? {
+            change.record(HistoryEntry::AlreadyGreen);
+            return Ok(change);
+        }
+
         let pass = PassedGate { command: gate.command.clone(), tree: change.tree.clone() };
         if !change.work.passed.contains(&pass) {
             let run = gate::Run::new(cast, &gate, &change.checkout())
@@ -95,13 +91,26 @@ impl Starting for Heal {
             }
             change.work.passed.push(pass);
         }
-        if !is_red_in_ci || is_fixed_by_earlier_commit(cast, &gate, &change.work).await? {
+        if !is_red_in_ci || was_red_before_the_heal(cast, &mut change, gate).await? {
             change.record(HistoryEntry::AlreadyGreen);
         } else {
             change.record(HistoryEntry::Reproduced { failure: None, changed_files: false });
         }
         Ok(change)
     }
+}
+
+/// Asks the forge to run each check of the job again, and gives the answer that counts.
+pub async fn rerun_checks(cast: &Cast, work: &Work, job: &Job) -> Result<Rerun> {
+    let forge = cast.services().forge(work.options.forge).await?;
+    let head = work.target().head();
+    let mut answers = Vec::new();
+    for check in job.checks() {
+        let rerun = forge.rerun(head, check);
+        answers.push(cast.medium("rerun", &check.name, (head, check), rerun).await?);
+    }
+    let by_rank = [Rerun::NotYet, Rerun::Started, Rerun::Spent];
+    Ok(by_rank.into_iter().find(|answer| answers.contains(answer)).unwrap_or(Rerun::Unsupported))
 }
 
 /// All that must pass on a change, the job's own command first. Fails if there is nothing.
@@ -114,35 +123,64 @@ pub fn gates_of(cast: &Cast, change: &Change) -> Result<Vec<Gate>> {
 }
 
 pub fn gates_in(project: &Project, change: &Change) -> Vec<Gate> {
-    let mut gates = Vec::new();
-    if let Some(Job { gate: Some(command), measures_coverage, .. }) = change.job() {
-        gates.push(Gate { command: command.clone(), measures_coverage: *measures_coverage });
+    let own = change.job().and_then(own_command);
+    let projects = project.tasks.gate.as_ref().map(Gate::new);
+    // What an earlier commit has turned green must still be green on the tree that is pushed.
+    let proven = change.work.proofs.iter().map(|proof| proof.gate.clone());
+    let mut gates: Vec<Gate> = Vec::new();
+    for gate in own.into_iter().chain(projects).chain(proven) {
+        if gates.iter().all(|other| other.command != gate.command) {
+            gates.push(gate);
+        }
     }
-    gates.extend(project.tasks.gate.iter().map(Gate::new));
-    gates.dedup_by(|a, b| a.command == b.command);
     gates
 }
 
-/// Whether the commits made so far have turned `gate` green. The job's log in CI is then stale.
-async fn is_fixed_by_earlier_commit(cast: &Cast, gate: &Gate, work: &Work) -> Result<bool> {
-    let is_repair = |note: &Note| {
-        matches!(
-            note,
-            Note::Did(
-                Accomplishment::RepairedGate { .. }
-                    | Accomplishment::LoadedKeptWork { by_agent: true }
-            )
-        )
-    };
-    if work.plan.notes.iter().any(is_repair) {
+fn own_command(job: &Job) -> Option<Gate> {
+    if let Some(command) = &job.gate {
+        return Some(Gate { measures_coverage: job.measures_coverage, ..Gate::new(command) });
+    }
+    let JobDefinition::Runnable { command, .. } = &job.definition else { return None };
+    Some(Gate { title: Some(command.shown.clone()), ..Gate::new(&command.script) })
+}
+
+/// Whether the commits made so far are for this job too, so that its command need not run.
+async fn is_already_repaired(cast: &Cast, change: &mut Change, gate: &Gate) -> Result<bool> {
+    let Some(job) = change.job() else { return Ok(false) };
+    let commits = &change.work.commits;
+    let is_for = |check: &Check| commits.iter().any(|commit| commit.checks.contains(&check.name));
+    if job.checks().iter().all(is_for) {
         return Ok(true);
     }
+    if change.work.proofs.is_empty() || job.measures_coverage {
+        return Ok(false);
+    }
+    if change.ci_logs().is_none() {
+        diagnose::read_logs(cast, change).await?;
+    }
+    Ok(proof::is_given_by_earlier_commits(change, gate))
+}
+
+/// `gate` passes on the tip. If it had the job's failure on the head, the commits so far cure the job.
+async fn was_red_before_the_heal(cast: &Cast, change: &mut Change, gate: Gate) -> Result<bool> {
+    let work = &change.work;
     if !work.has_commits() {
         return Ok(false);
     }
     let head = work.target().head().clone();
     let tree = cast.services().scm().await?.tree_of(&head).await?;
     let before = Checkout { tree, head, ..work.checkout() };
-    let run = gate::Run::new(cast, gate, &before).titled("before the heal");
-    Ok(run.remembered(work.options.retry).await?.failure.is_some())
+    let run = gate::Run::new(cast, &gate, &before).titled("before the heal");
+    let Some(failure) = run.remembered(work.options.retry).await?.failure else { return Ok(false) };
+
+    let has_ci_file = change.job().is_some_and(|job| job.definition != JobDefinition::NoCiFile);
+    if has_ci_file && change.ci_logs().is_none() {
+        diagnose::read_logs(cast, change).await?;
+    }
+    let logs = change.ci_logs().unwrap_or_default();
+    if !change.job().is_some_and(|job| proof::is_the_failure_of(job, logs, &[&failure.symptom])) {
+        return Ok(false);
+    }
+    proof::add(&mut change.work.proofs, Proof { gate, symptom: failure.symptom });
+    Ok(true)
 }

@@ -1,7 +1,8 @@
 //! The survey: what each pull request needs, from one listing, one fetch and no checkout.
 
 mod base;
-mod checks;
+pub(super) mod checks;
+mod ci_commands;
 pub(super) mod off_limits;
 pub(super) mod posts;
 mod pulls;
@@ -22,7 +23,7 @@ use pacts::{
     },
     project::{Project, Task},
     queue::Route,
-    scm::Scm,
+    scm::{Hook, Scm},
 };
 
 pub(super) use self::base::{destination_of_base, fetch_base, target_of_base};
@@ -139,6 +140,7 @@ async fn begin_work(cast: &Cast, options: Options, forge: String, plan: Plan) ->
     if !may_commit(&work.plan) {
         return Ok(work);
     }
+    work.has_untried_hook = scm.hooks().await?.contains(&Hook::PreCommit);
     work.has_message_hook = !hooks::for_messages(cast).await?.is_empty();
     if !record::tries_again(&work.plan.record, &work.options) {
         for rejection in record::reverted_heals(&*scm, work.target()).await? {
@@ -191,6 +193,7 @@ pub(super) async fn read(cast: &Cast, scope: &Scope, options: &Options) -> Resul
                 survey.of_pulls(Pulls { read, ..Pulls::default() }).await?
             }
         };
+        ci_commands::add(&*forge, &*scm, &mut result).await;
         records::consult(cast, options, &mut result).await?;
         give_up::skip_given_up_plans(cast, options, &mut result).await?;
         update_inbox(cast, scope, options, &result).await?;

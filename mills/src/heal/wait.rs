@@ -202,6 +202,13 @@ fn set_status(pull: &mut AwaitedPull, status: PullStatus) {
     pull.status.tasks.extend(earlier.tasks);
     pull.status.tasks.sort_unstable();
     pull.status.tasks.dedup();
+    // A survey knows nothing of what this cast has done.
+    if pull.status.proof.is_empty() {
+        pull.status.proof = earlier.proof;
+    }
+    if pull.status.summary.is_empty() {
+        pull.status.summary = earlier.summary;
+    }
 }
 
 fn finish(pull: &mut AwaitedPull, why: Note) {

@@ -7,6 +7,7 @@ use pacts::{
     process::Exit,
     prompt::Evidence,
     shell::ShellRun,
+    test_results::TestResults,
     text::headline,
 };
 use regex::Regex;
@@ -21,13 +22,14 @@ use crate::{
 static FAILED_MISE_TASK: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?m-u)^\[(\w[\w:.-]*)\] ERROR task failed"));
 
-/// A task runner's own last lines, which are the same whatever has failed.
+/// A task runner's or CI's own last lines, which are the same whatever has failed.
 static TASK_RUNNER_ENDING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?x-u)
           ^g?make(\[\d+\])?:\ \*\*\*\ \[ | ^error:\ [Rr]ecipe\ ` | ERROR\ task\ failed
         | ^npm\ (ERR!|error)\ (Lifecycle|A\ complete\ log|code\ \d|path|command|workspace|location)
-        | ELIFECYCLE | ^error\ Command\ failed\ with | ^error:\ script\ \x22",
+        | ELIFECYCLE | ^error\ Command\ failed\ with | ^error:\ script\ \x22
+        | Process\ completed\ with\ exit\ code | ^ERROR:\ Job\ failed | Job\ failed$",
     )
 });
 
@@ -93,7 +95,9 @@ fn failure(
         denial: run.denied.clone(),
         fault,
         evidence,
-        symptom: symptom::of(lines),
+        title: None,
+        symptom: symptom::with_tests(lines, &run.tests),
+        test_results: run.tests.clone(),
         quick_command: failed_task.map(|task| format!("mise run {}", &task[1])),
         misformat: misformat::read(output).or_else(|| misformat::read(&run.command)),
     }
@@ -120,14 +124,13 @@ fn lacks_a_script_of_the_project(run: &ShellRun) -> bool {
     !run.command.contains(path) && !INSTALLED.iter().any(|folder| path.contains(folder))
 }
 
-/// What identifies the failure in some output: the tests that it names, or else every line that
-/// reports a failure. So CI's log and a run here compare as equal, whatever else they print.
-pub fn named_failures(output: &str) -> Symptom {
-    let mut lines = failure_lines(output);
+/// What identifies the failure in a log of CI. `results` is what the runners in the whole log say.
+pub fn symptom_of_log(excerpt: &str, results: &TestResults) -> Symptom {
+    let mut lines = failure_lines(excerpt);
     if lines.iter().any(|line| symptom::names_a_test(line)) {
         lines.retain(|line| symptom::names_a_test(line));
     }
-    symptom::of(&lines)
+    symptom::with_tests(&lines, results)
 }
 
 /// The lines that report the failure, or else the last ones.

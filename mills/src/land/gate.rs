@@ -8,6 +8,7 @@ use pacts::{
     pool::Checkout,
     scm::TreeId,
     shell::{Shell, ShellRun},
+    test_results::TestResults,
     text::command_title,
 };
 
@@ -48,6 +49,7 @@ pub struct GateResult {
     pub failure: Option<GateFailure>,
     /// The tracked files as the gate left them.
     pub tree: TreeId,
+    pub test_results: TestResults,
 }
 
 /// One run of a gate, before it is made.
@@ -60,12 +62,12 @@ pub struct Run<'a> {
 
 impl<'a> Run<'a> {
     pub fn new(cast: &'a Cast, gate: &'a Gate, files: &'a Checkout) -> Self {
-        Self { cast, gate, files, call: shell(cast, &gate.command, files) }
+        Self { cast, gate, files, call: shell(cast, &gate.command, files).title(command_title(gate.shown())) }
     }
 
     /// Says in the title which files these are: `on the base: cargo test`.
     pub fn titled(self, files: &str) -> Self {
-        let title = format!("{files}: {}", command_title(&self.gate.command));
+        let title = format!("{files}: {}", command_title(self.gate.shown()));
         Self { call: self.call.title(title), ..self }
     }
 
@@ -76,11 +78,19 @@ impl<'a> Run<'a> {
 
     /// Runs the gate.
     pub async fn run(self) -> Result<GateResult> {
-        let run = self.call.await?;
-        Ok(GateResult {
-            failure: failure_of(self.cast, &run, self.gate.measures_coverage),
-            tree: run.tree.unwrap_or_else(|| self.files.tree.clone()),
-        })
+        let mut run = self.call.await?;
+        // A failure of `prepare` keeps its own command.
+        let is_own_run = run.command == self.gate.command;
+        if is_own_run {
+            run.command = self.gate.shown().to_owned();
+        }
+        let mut failure = failure_of(self.cast, &run, self.gate.measures_coverage);
+        if is_own_run && let Some(failure) = &mut failure {
+            failure.command = self.gate.command.clone();
+            failure.title = self.gate.title.clone();
+        }
+        let tree = run.tree.unwrap_or_else(|| self.files.tree.clone());
+        Ok(GateResult { failure, tree, test_results: run.tests })
     }
 
     /// Runs the gate unless an earlier cast saw it pass on the same files, and remembers a pass.
@@ -114,7 +124,7 @@ async fn memory_key(cast: &Cast, gate: &Gate, files: &Checkout) -> Result<Memory
     let worktree = (&files.tree, &files.branch, &files.base, &files.base_head, fork_point);
     let machine = (cast.services().pool().await?.fingerprint(&gate.command), &project.sandbox);
     let repository = scm.location().to_string_lossy();
-    let Gate { command, measures_coverage } = gate;
+    let Gate { command, measures_coverage, .. } = gate;
     let prepare = &project.tasks.prepare;
     MemoryKey::of("green", (repository, command, measures_coverage, prepare, worktree, machine))
 }

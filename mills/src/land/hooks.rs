@@ -1,5 +1,7 @@
 //! The project's git hooks, run confined in the pool.
 
+use std::sync::LazyLock;
+
 use pacts::{
     cast::Cast,
     failure::Result,
@@ -9,7 +11,19 @@ use pacts::{
     shell::ShellRun,
 };
 
+use regex::Regex;
+
 use super::gate;
+use crate::log::pattern;
+
+/// How shells, pre-commit, husky and lint-staged say that a program is not there.
+static LACKS_A_PROGRAM: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?mx-u)
+          :\ (command\ )?not\ found$ | `[!-~]+`\ not\ found | command\ not\ found\ in\ PATH
+        | No\ module\ named\ pre_commit | \[ENOENT\] | cannot\ (run|exec)\ ",
+    )
+});
 
 const MESSAGE_FILE: &str = ".git/COMMIT_EDITMSG";
 
@@ -33,12 +47,31 @@ pub async fn on_files(
     if !cast.services().scm().await?.hooks().await?.contains(&hook) {
         return Ok(None);
     }
-    let script = format!("git hook run --ignore-missing {}", hook.name());
-    let run = run(cast, &[hook], &script, "", files).await?;
+    let run = run_on_files(cast, hook, files).await?;
     if let Some(tree) = &run.tree {
         files.tree = tree.clone();
     }
     Ok(failure_of(cast, &run))
+}
+
+/// A failure of the pre-commit hook.
+pub struct HookFailure {
+    pub failure: GateFailure,
+    /// It lacks a program, or the sandbox has stopped it.
+    pub cannot_start: bool,
+}
+
+/// Runs the pre-commit hook only to see whether it works. What it changes is dropped.
+pub async fn try_pre_commit(cast: &Cast, files: &Checkout) -> Result<Option<HookFailure>> {
+    let run = run_on_files(cast, Hook::PreCommit, files).await?;
+    let Some(failure) = failure_of(cast, &run) else { return Ok(None) };
+    let cannot_start = run.denied.is_some() || LACKS_A_PROGRAM.is_match(&run.text());
+    Ok(Some(HookFailure { failure, cannot_start }))
+}
+
+async fn run_on_files(cast: &Cast, hook: Hook, files: &Checkout) -> Result<ShellRun> {
+    let script = format!("git hook run --ignore-missing {}", hook.name());
+    run(cast, &[hook], &script, "", files).await
 }
 
 /// The project's hooks that read or rewrite a commit's message.

@@ -5,7 +5,7 @@
 
 use std::sync::LazyLock;
 
-use pacts::{land::Symptom, text::digest};
+use pacts::{land::Symptom, test_results::TestResults, text::digest};
 use regex::Regex;
 
 use crate::{log::pattern, specs};
@@ -79,6 +79,12 @@ pub fn of(lines: &[&str]) -> Symptom {
     symptom
 }
 
+/// The same, with the tests that `results` names as failed.
+pub fn with_tests(lines: &[&str], results: &TestResults) -> Symptom {
+    let failed = results.failed().into_iter().take(specs::SYMPTOM_LINES);
+    Symptom { tests: failed.cloned().collect(), ..of(lines) }
+}
+
 /// The line without what varies between two runs of the same failure.
 fn identity(line: &str) -> String {
     let (name, rest) = split_at_test_name(line);
@@ -104,7 +110,7 @@ fn split_at_test_name(line: &str) -> (&str, &str) {
     }
 }
 
-/// Comparisons of two symptoms.
+/// Comparisons of two symptoms. They go by the names of the failed tests where both have names.
 pub trait Compare {
     /// The command failed and printed nothing. All such failures look alike.
     fn is_silent(&self) -> bool;
@@ -115,8 +121,26 @@ pub trait Compare {
     /// One of the two has every kind of line that the other has.
     fn contains_or_is_in(&self, other: &Self) -> bool;
 
+    fn is_same_as(&self, other: &Self) -> bool;
+
+    /// Something fails here that does not fail in `other`.
+    fn has_more_than(&self, other: &Self) -> bool;
+
+    /// Some test fails in both, or else one of the two is in the other.
+    fn overlaps(&self, other: &Self) -> bool;
+
+    /// This run has every failure that CI's `log` has, whatever else either prints.
+    fn accounts_for(&self, log: &Self) -> bool;
+
+    /// Both name failed tests, and no test is in both.
+    fn has_other_tests_than(&self, other: &Self) -> bool;
+
     /// Nothing has changed since `earlier`.
     fn shows_no_progress_since(&self, earlier: &Self) -> bool;
+}
+
+fn both_name_tests(one: &Symptom, other: &Symptom) -> bool {
+    !one.tests.is_empty() && !other.tests.is_empty()
 }
 
 impl Compare for Symptom {
@@ -125,18 +149,59 @@ impl Compare for Symptom {
     }
 
     fn is_part_of(&self, other: &Self) -> bool {
+        if both_name_tests(self, other) {
+            return self.tests.is_subset(&other.tests) && self.tests != other.tests;
+        }
         let is_covered = |(line, times)| other.lines.get(line).is_some_and(|more| times <= more);
         let is_smaller = self.lines != other.lines || self.reported < other.reported;
         !self.is_silent() && self.lines.iter().all(is_covered) && is_smaller
     }
 
     fn contains_or_is_in(&self, other: &Self) -> bool {
+        if both_name_tests(self, other) {
+            return self.tests.is_subset(&other.tests) || other.tests.is_subset(&self.tests);
+        }
         if self.is_silent() || other.is_silent() {
             return self.is_silent() && other.is_silent();
         }
         let has_all =
             |all: &Self, some: &Self| some.lines.keys().all(|line| all.lines.contains_key(line));
         has_all(self, other) || has_all(other, self)
+    }
+
+    fn is_same_as(&self, other: &Self) -> bool {
+        if both_name_tests(self, other) {
+            return self.tests == other.tests;
+        }
+        self.lines == other.lines
+    }
+
+    fn has_more_than(&self, other: &Self) -> bool {
+        if both_name_tests(self, other) {
+            return !self.tests.is_subset(&other.tests);
+        }
+        other.is_part_of(self) || !self.contains_or_is_in(other)
+    }
+
+    fn overlaps(&self, other: &Self) -> bool {
+        if both_name_tests(self, other) {
+            return !self.tests.is_disjoint(&other.tests);
+        }
+        self.contains_or_is_in(other)
+    }
+
+    fn accounts_for(&self, log: &Self) -> bool {
+        if !log.tests.is_empty() {
+            return log.tests.is_subset(&self.tests);
+        }
+        // A log also has complaints from other steps, and paths of another machine. So it is enough
+        // that most of this run's lines are in it.
+        let shared = self.lines.keys().filter(|line| log.lines.contains_key(*line)).count();
+        shared > 0 && (shared == log.lines.len() || shared * 2 > self.lines.len())
+    }
+
+    fn has_other_tests_than(&self, other: &Self) -> bool {
+        both_name_tests(self, other) && self.tests.is_disjoint(&other.tests)
     }
 
     fn shows_no_progress_since(&self, earlier: &Self) -> bool {

@@ -8,7 +8,8 @@ use super::{Job, JobName, StopReason, ThreadItem, Work};
 use crate::{
     agent::SavedConversation,
     failure::Failure,
-    land::{GateFailure, Misformat, Objection, ObjectionKey},
+    forge::Rerun,
+    land::{GateFailure, Misformat, Objection, ObjectionKey, Symptom},
     pool::Checkout,
     prompt::Evidence,
     scm::{Merge, TreeId},
@@ -144,6 +145,8 @@ pub enum HistoryEntry {
     },
     /// The job's command passes, and there is nothing left to repair.
     AlreadyGreen,
+    /// A command that had failed only once was run again, on the same files.
+    RanAgain(Option<GateFailure>),
     /// A command that failed here was run on the base.
     RanOnBase {
         command: String,
@@ -151,8 +154,21 @@ pub enum HistoryEntry {
     },
     /// The gate was run on both sides of a conflict. This is the failure that they share, if any.
     RanOnBothSides(Option<GateFailure>),
-    /// The base was merged in, which removed a part of the failure. This is what is left of it.
+    /// A command has just failed on the base, although the forge shows the base as green.
+    /// With the likely cause.
+    BaseIsGreenOnForge(Option<Failure>),
+    /// The job's command was run with the base merged in. `None` if there is no clean merge.
+    RanOnMerge(Option<MergeTrial>),
+    /// That merge is now a part of the change, and this is how it fails.
     MergedBase(Option<GateFailure>),
+    /// The command from the CI files does not work on this machine, so the gate takes its place.
+    DroppedJobCommand,
+    /// The forge was asked to run the job again.
+    AskedForRerun(Rerun),
+    /// The pre-commit hook lacks a program, or the sandbox stops it.
+    HookCannotStart(GateFailure),
+    /// The pre-commit hook refuses the branch and the base alike.
+    HookFailsOnBase(GateFailure),
     ReadLogs(Vec<LogReading>),
     /// The project's hooks refuse every message that the commit could have.
     MessageRefused(GateFailure),
@@ -178,6 +194,15 @@ pub enum HistoryEntry {
         tree: TreeId,
     },
     Error(Activity, Failure),
+}
+
+/// A run of the job's command on the merge with the base.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MergeTrial {
+    pub merge: Merge,
+    pub failure: Option<GateFailure>,
+    /// The tracked files as the command left them.
+    pub tree: TreeId,
 }
 
 /// One agent call.
@@ -222,6 +247,8 @@ pub enum AnswerFlaw {
 pub enum Move {
     Diagnose(Diagnosis),
     AutoFix(AutoFixKind),
+    /// Make the merge that was tried a part of the change.
+    TakeMerge,
     /// Have an agent resolve the conflicts.
     Resolve,
     /// Have an agent repair the failure.
@@ -240,8 +267,18 @@ pub enum Move {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Diagnosis {
-    /// Does the base have the latest failure too, or has the base fixed it?
+    /// Does the base have the latest failure too?
     Base,
+    /// Does the job's command do better or worse with the base merged in?
+    Merge,
+    /// Does the latest failure come again, on the same files?
+    SecondRun,
+    /// Does the job fail again, if the forge runs it again?
+    RerunOnForge,
+    /// The job's own command does not work here. Does the gate show its failure?
+    GateInstead,
+    /// Can the project's pre-commit hook pass at all?
+    Hook,
     /// Do both sides of the merge fail alike, so that no resolution could pass?
     BothSides,
     /// What do the logs of the red checks say?
@@ -295,7 +332,8 @@ impl fmt::Display for PackageManager {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LogReading {
-    Evidence(Evidence),
+    /// The log has no text if an earlier one shows the same, or if enough others are shown.
+    Failure { log: Evidence, symptom: Symptom },
     /// The runner, a secret or the network failed, as this line shows.
     CiBroke(String),
     Unavailable,

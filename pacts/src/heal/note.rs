@@ -314,7 +314,18 @@ pub enum StopReason {
         failure: FailureSummary,
         branch_has_more: bool,
     },
+    /// The base has the failure here, although the forge shows the base as green.
+    RedOnlyHere {
+        failure: FailureSummary,
+        cause: Option<Failure>,
+    },
     HookFailsOnBase(FailureSummary),
+    /// The project's hook lacks a program, or is stopped by the sandbox.
+    HookCannotStart(FailureSummary),
+    /// The job fails only with the base merged in, and this cast may not merge.
+    FailsOnlyOnMerge(FailureSummary),
+    /// The job does not fail here, so CI is left to run it again.
+    LeftToCi(CiState),
     /// Both sides of a merge have this failure, so no resolution could pass.
     BothSidesFail(FailureSummary),
     /// This command fails in a way that an earlier job of this cast has given up on.
@@ -341,8 +352,6 @@ pub enum StopReason {
         job: JobName,
         /// The line that shows that CI itself broke.
         ci_error: Option<String>,
-        /// Other commits are about to be pushed, and CI will run the job afresh on those.
-        runs_again: bool,
     },
     /// The job is red in CI and passes here, and the agent saw nothing to change.
     NothingToChange(JobName),
@@ -366,7 +375,7 @@ pub struct FailureSummary {
 impl From<&GateFailure> for FailureSummary {
     fn from(failure: &GateFailure) -> Self {
         Self {
-            command: failure.command.clone(),
+            command: failure.gate().shown().to_owned(),
             fault: failure.fault,
             lines: failure.summary.clone(),
             denial: failure.denial.clone(),

@@ -4,8 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Note, PullRecord, PullStatus};
+use super::{FailureSummary, Note, PullRecord, PullStatus};
 use crate::{
+    ci_jobs::{LocalCommand, WhyNot},
     forge::{Check, ForgeKind, Pull, PullNumber},
     project::Task,
     scm::{Branch, CommitId, Destination},
@@ -206,15 +207,38 @@ impl CheckNames {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Job {
     pub source: JobSource,
-    /// Its own command, where that is not the project's gate.
+    /// The command that the config gives it, in place of the project's gate.
     pub gate: Option<String>,
+    /// What the project's CI files say of it. They are not read if the config gives a command.
+    pub definition: JobDefinition,
     /// A quicker command, for between attempts.
     pub fast: Option<String>,
     pub measures_coverage: bool,
     /// It is known to be flaky, so the forge runs it again before any repair.
     pub rerun: bool,
+    /// The base has commits that the branch lacks.
+    pub is_behind: bool,
+    /// The flags and the config let the base be merged in.
+    pub may_merge: bool,
     /// The branch is behind, and the forge cannot tell whether the base has fixed this since.
     pub base_may_have_fix: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum JobDefinition {
+    /// There is no CI file to read, so the gate stands for the job.
+    NoCiFile,
+    /// The CI files do not have it, so some other service runs it.
+    NotInCiFiles,
+    Runnable {
+        command: LocalCommand,
+        /// CI runs it on the merge with the base, and not on the head.
+        tests_merge: bool,
+    },
+    NotRunnable(WhyNot),
+    /// It has a command, but that fails here on the base too, and not as it does in CI.
+    FailsOnThisMachine(FailureSummary),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -232,9 +256,12 @@ impl Job {
         Self {
             source,
             gate: None,
+            definition: JobDefinition::NoCiFile,
             fast: None,
             measures_coverage: false,
             rerun: false,
+            is_behind: false,
+            may_merge: false,
             base_may_have_fix: false,
         }
     }

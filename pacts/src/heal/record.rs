@@ -111,6 +111,19 @@ pub struct HealCommit {
     pub gates: Vec<Gate>,
     /// The guard's objections to it that the user has overruled.
     pub accepted: Vec<ObjectionKey>,
+    /// The red checks that it was made for.
+    #[serde(default)]
+    pub checks: Vec<String>,
+    #[serde(default)]
+    pub proofs: Vec<Proof>,
+}
+
+/// A command that was seen to fail, and then to pass.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Proof {
+    pub gate: Gate,
+    /// How it had failed.
+    pub symptom: Symptom,
 }
 
 /// What a change set out to cure. It is the same on any head that has the same trouble.
@@ -218,6 +231,8 @@ pub enum HoldReason {
     RejectedBefore,
     /// The project's `commit-msg` hook has refused every message that was tried.
     MessageRefused,
+    /// Nothing that was run here shows that it works.
+    Unproven,
 }
 
 /// One line of `rituals inbox`. It holds words and not notes, so that any release can show it.

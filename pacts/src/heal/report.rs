@@ -26,6 +26,8 @@ pub struct PullStatus {
     pub notes: Vec<Note>,
     /// The agent's account of what it did.
     pub summary: String,
+    /// The commands that were seen to fail, and then to pass.
+    pub proof: Vec<String>,
 }
 
 impl PullStatus {
@@ -39,6 +41,7 @@ impl PullStatus {
             outcome,
             notes,
             summary: String::new(),
+proof: Vec::new(),
         }
     }
 
@@ -54,6 +57,7 @@ impl PullStatus {
                 outcome,
                 notes,
                 summary: String::new(),
+proof: Vec::new(),
             },
         }
     }
@@ -111,4 +115,6 @@ pub struct ReportRow {
     pub held: Vec<Hold>,
     #[serde(default)]
     pub summary: String,
+    #[serde(default)]
+    pub proof: Vec<String>,
 }

@@ -150,6 +150,9 @@ pub trait Judging {
 #[async_trait]
 pub trait Diagnosing {
     async fn diagnose(&self, cast: &Cast, change: Change, what: Diagnosis) -> Result<Change>;
+
+    /// Makes the merge that a diagnosis has tried a part of the change.
+    fn take_merge(&self, change: Change) -> Change;
 }
 
 /// `autofix`: repairs that need no agent.

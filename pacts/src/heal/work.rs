@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Activity, BlockReason, HealCommit, Hold, Note, Options, Plan, Target, ThreadItem};
+use super::{Activity, BlockReason, HealCommit, Hold, Note, Options, Plan, Proof, Target, ThreadItem};
 use crate::{
     failure::Failure,
     land::{PassedGate, Symptom},
@@ -32,8 +32,12 @@ pub struct Work {
     pub accounts: Vec<String>,
     /// The project has a hook that may refuse a commit's message.
     pub has_message_hook: bool,
+    /// The project has a pre-commit hook, and this cast has not tried it yet.
+    pub has_untried_hook: bool,
     /// The gates that have passed in this cast.
     pub passed: Vec<PassedGate>,
+    /// The commands that have turned green so far. Every later commit must pass them too.
+    pub proofs: Vec<Proof>,
     /// The failures that this cast has given up on.
     pub given_up: Vec<Symptom>,
     pub answers: AnswerProgress,
@@ -53,7 +57,9 @@ impl Work {
             holds: Vec::new(),
             accounts: Vec::new(),
             has_message_hook: false,
+            has_untried_hook: false,
             passed: Vec::new(),
+            proofs: Vec::new(),
             given_up: Vec::new(),
             answers: AnswerProgress::default(),
         }

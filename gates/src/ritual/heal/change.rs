@@ -19,7 +19,7 @@ pub struct Judge(pub Change);
 
 impl Step for Judge {
     type Exits =
-        (Diagnose, AutoFix, ResolveConflicts, Repair, Respond, Approve, Land, StandDown, Tend);
+        (Diagnose, AutoFix, ResolveConflicts, Repair, Respond, Approve, Land, StandDown, Tend, Self);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         let Self(change) = self;
@@ -27,6 +27,7 @@ impl Step for Judge {
         match heal.next_move(&change) {
             Move::Diagnose(diagnosis) => next(Diagnose(change, diagnosis)),
             Move::AutoFix(kind) => next(AutoFix(change, kind)),
+            Move::TakeMerge => next(Self(heal.take_merge(change))),
             Move::Resolve => next(ResolveConflicts(change)),
             Move::Repair => next(Repair(change)),
             Move::Respond => next(Respond(change)),

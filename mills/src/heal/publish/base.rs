@@ -91,6 +91,7 @@ pub async fn open_pull(cast: &Cast, work: Work) -> Result<Statuses> {
         outcome,
         notes,
         summary: report::summary(&work.accounts),
+        proof: crate::heal::proof::commands(&work.proofs),
     };
     Ok(Statuses { forge: work.forge, pulls: vec![status] })
 }

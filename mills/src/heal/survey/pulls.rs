@@ -207,6 +207,7 @@ fn unreadable_status(pull: Unreadable) -> PullStatus {
         outcome: HealOutcome::Blocked,
         notes: vec![BlockReason::Unreadable(pull.why).into()],
         summary: String::new(),
+        proof: Vec::new(),
     }
 }
 

@@ -12,7 +12,7 @@ use pacts::{
 
 use super::{may_commit, tasks_of, without_work};
 use crate::heal::{
-    holds, outcome,
+    holds, outcome, proof,
     record::{self, Record},
     refs,
 };
@@ -105,7 +105,9 @@ fn status_if_held(
     }
     let note = holds::note(holds, plan.target.number(), &kept.commits, kept_work(kept)?);
     let status = PullStatus::of(&plan.target, HealOutcome::Waiting, vec![note]);
-    Some(PullStatus { tasks: tasks_of(plan), summary: holds::account(&kept.commits), ..status })
+    let summary = holds::account(&kept.commits);
+    let proof = proof::commands(kept.commits.iter().flat_map(|commit| &commit.proofs));
+    Some(PullStatus { tasks: tasks_of(plan), summary, proof, ..status })
 }
 
 /// For a pull request with no plan: says that work is kept for it, unless that work is stale.

@@ -78,6 +78,8 @@ impl Surveyor<'_> {
         for mut job in self.jobs(&blamed_on(Blame::Branch)) {
             let passed_at_fork =
                 |check| base_ci.state(&position.fork_point, check) == Some(CheckState::Passed);
+            job.is_behind = position.is_behind();
+            job.may_merge = self.may_merge();
             job.base_may_have_fix = self.may_merge()
                 && position.is_behind()
                 && !job.checks().iter().any(passed_at_fork);

@@ -24,6 +24,7 @@ pub fn of(reason: HoldReason) -> Hold {
         }
         HoldReason::RejectedBefore => "it brings back a change that you said no to",
         HoldReason::MessageRefused => "a hook refuses its message",
+        HoldReason::Unproven => "it is not proven",
     };
     Hold { reason, what: what.to_owned() }
 }

@@ -397,6 +397,29 @@ pub(super) fn stop_reason(reason: &StopReason) -> String {
             failure.command,
             output(failure)
         ),
+        StopReason::RedOnlyHere { failure, cause } => {
+            let advice = match cause {
+                Some(cause) => cause.in_full(),
+                None => "`rituals doctor --gate` runs it as a heal does".to_owned(),
+            };
+            format!(
+                "set-up: `{}` fails here on the base, which is green on the forge:\n{}\n{advice}",
+                failure.command,
+                output(failure)
+            )
+        }
+        StopReason::HookCannotStart(failure) => format!(
+            "set-up: `{}` cannot run in a fresh worktree, so nothing could be committed:\n{}\n\
+             put the hook's program on PATH, or have `prepare` under [circle] install it",
+            failure.command,
+            output(failure)
+        ),
+        StopReason::FailsOnlyOnMerge(failure) => format!(
+            "`{}` fails only with the base merged in, and merging was not asked for:\n{}",
+            failure.command,
+            output(failure)
+        ),
+        StopReason::LeftToCi(state) => ci_state(state),
         StopReason::BothSidesFail(failure) => {
             let is_set_up = failure.denial.is_some() || failure.fault != Fault::Failed;
             let why = if is_set_up { set_up(failure) } else { inherited(failure) };
@@ -426,7 +449,7 @@ pub(super) fn stop_reason(reason: &StopReason) -> String {
         StopReason::NoUncoveredLines(command) => {
             format!("the forge wants more coverage, but `{command}` names no missing line")
         }
-        StopReason::NoUsefulLog { job: name, ci_error, .. } => {
+        StopReason::NoUsefulLog { job: name, ci_error } => {
             let why = match ci_error {
                 Some(line) => format!("CI's own set-up failed:\n  {line}"),
                 None => "its log is unavailable".to_owned(),
@@ -501,7 +524,7 @@ fn output(failure: &FailureSummary) -> String {
     }
 }
 
-fn indented<'a>(lines: impl Iterator<Item = &'a str>) -> String {
+pub(super) fn indented<'a>(lines: impl Iterator<Item = &'a str>) -> String {
     lines.map(|line| format!("  {line}")).collect::<Vec<_>>().join("\n")
 }
 

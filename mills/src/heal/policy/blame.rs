@@ -1,0 +1,178 @@
+//! Before an agent is paid: is a failure the base's, this machine's, the merge's, or a flake?
+
+use pacts::{
+    heal::{
+        Change, Diagnosis, FailureSummary, Goal, HistoryEntry, Job, JobDefinition, Move,
+        StopReason, Target, TurnKind,
+    },
+    land::{Fault, GateFailure},
+};
+
+use crate::{
+    heal::{history::History, proof},
+    land::symptom::Compare,
+};
+
+/// Finds out whether the base or this machine is to blame, and stops if either is.
+pub fn check_base_and_setup(change: &Change, failure: &GateFailure) -> Option<Move> {
+    if failure.fault == Fault::Uncovered || is_from_a_quick_check(change, failure) {
+        return None;
+    }
+    let heals_the_base = matches!(change.work.target(), Target::Base { .. });
+    let is_from_ci_files = is_from_ci_files(change, failure);
+    let may_be_this_machine =
+        failure.denial.is_some() || (is_from_ci_files && !is_as_in_ci(change, failure));
+    if heals_the_base && failure.fault != Fault::Hook && !may_be_this_machine {
+        // That the base fails is the very reason for this change.
+        if failure.fault == Fault::CannotStart && change.agent_turns().is_empty() {
+            return Some(Move::StandDown(StopReason::SetUp(failure.into())));
+        }
+        return None;
+    }
+    let Some(on_base) = change.on_base(&failure.command) else {
+        return Some(Move::Diagnose(Diagnosis::Base));
+    };
+    let on_base = on_base?;
+    let is_shared = on_base.symptom.overlaps(&failure.symptom);
+
+    // CI's machine has tools that this one lacks. The gate may show the job's failure all the same.
+    let is_really_inherited = is_shared && is_as_in_ci(change, failure);
+    let is_unexpected = is_shared || red_only_here(change, on_base).is_some();
+    if is_from_ci_files && is_unexpected && !is_really_inherited {
+        return Some(Move::Diagnose(Diagnosis::GateInstead));
+    }
+    // A test may print what looks like a denial. Only one that the base meets too is the sandbox's.
+    if failure.denial.is_some() && on_base.denial.is_some() {
+        return Some(Move::StandDown(StopReason::SetUp(failure.into())));
+    }
+    if !is_shared || (heals_the_base && failure.fault != Fault::Hook) {
+        return None;
+    }
+    Some(Move::StandDown(shared_with_base(change, failure, on_base)))
+}
+
+fn is_from_a_quick_check(change: &Change, failure: &GateFailure) -> bool {
+    change.history.iter().any(|entry| {
+        matches!(entry, HistoryEntry::QuickCheckFailed(quick) if quick.command == failure.command)
+    })
+}
+
+/// The command was worked out from the CI files, and has not yet been seen to work here.
+fn is_from_ci_files(change: &Change, failure: &GateFailure) -> bool {
+    let Goal::Job { job, merged_base: None } = &change.goal else { return false };
+    matches!(&job.definition, JobDefinition::Runnable { command, .. } if command.script == failure.command)
+}
+
+fn is_as_in_ci(change: &Change, failure: &GateFailure) -> bool {
+    change.ci_symptoms().iter().any(|log| failure.symptom.accounts_for(log))
+}
+
+/// Why to stop, when `on_base`, the same command's failure on the base, accounts for `failure`.
+fn shared_with_base(change: &Change, failure: &GateFailure, on_base: &GateFailure) -> StopReason {
+    let branch_has_more = failure.symptom.has_more_than(&on_base.symptom);
+    let shared = if branch_has_more { on_base } else { failure };
+    if on_base.fault == Fault::Hook {
+        return StopReason::HookFailsOnBase(failure.into());
+    }
+    if on_base.denial.is_some() {
+        return StopReason::SetUp(on_base.into());
+    }
+    if let Some(reason) = red_only_here(change, shared) {
+        return reason;
+    }
+    match on_base.fault {
+        Fault::CannotStart | Fault::SomethingMissing => StopReason::SetUp(shared.into()),
+        _ => StopReason::Inherited { failure: shared.into(), branch_has_more },
+    }
+}
+
+/// The reason to stop for a failure of the base, if the forge shows the base as green.
+pub fn red_only_here(change: &Change, failure: &GateFailure) -> Option<StopReason> {
+    change.history.iter().rev().find_map(|entry| match entry {
+        HistoryEntry::BaseIsGreenOnForge(cause) => {
+            Some(StopReason::RedOnlyHere { failure: FailureSummary::from(failure), cause: cause.clone() })
+        }
+        _ => None,
+    })
+}
+
+/// Finds out whether merging the base cures a job, or shows what CI saw. `failure` is the head's.
+pub fn check_merge(change: &Change, failure: Option<&GateFailure>) -> Option<Move> {
+    let Goal::Job { job, merged_base: None } = &change.goal else { return None };
+    if change.before_repairs().len() < change.history.len() {
+        return None;
+    }
+    let Some(trial) = change.merge_trial() else {
+        if is_merge_worth_a_run(change, job, failure) {
+            return Some(Move::Diagnose(Diagnosis::Merge));
+        }
+        return None;
+    };
+    let on_merge = trial?.failure.as_ref();
+
+    let Some(failure) = failure else {
+        if job.may_merge {
+            return on_merge.map(|_| Move::TakeMerge);
+        }
+        return Some(Move::StandDown(StopReason::FailsOnlyOnMerge(on_merge?.into())));
+    };
+    match on_merge {
+        Some(left) if !left.symptom.is_part_of(&failure.symptom) => {
+            if tests_merge(job) && left.symptom.has_more_than(&failure.symptom) {
+                return Some(Move::TakeMerge);
+            }
+            None
+        }
+        // A flaky test would make any merge look like a cure.
+        _ if needs_a_second_run(change, failure) => Some(Move::Diagnose(Diagnosis::SecondRun)),
+        _ => Some(Move::TakeMerge),
+    }
+}
+
+fn is_merge_worth_a_run(change: &Change, job: &Job, failure: Option<&GateFailure>) -> bool {
+    let Some(failure) = failure else { return job.is_behind };
+    if !job.is_behind || !job.may_merge || failure.fault == Fault::Hook {
+        return false;
+    }
+    let passes_on_base = change.on_base(&failure.command) == Some(None);
+    let logs = change.ci_logs().unwrap_or_default();
+    let ci_may_have_seen_more =
+        tests_merge(job) && !proof::account_for_all(&[&failure.symptom], logs);
+    (job.base_may_have_fix && passes_on_base) || ci_may_have_seen_more
+}
+
+fn tests_merge(job: &Job) -> bool {
+    matches!(job.definition, JobDefinition::Runnable { tests_merge: true, .. })
+}
+
+/// Whether `failure`, which is the latest, has been seen only once and so may be a flake.
+pub fn needs_a_second_run(change: &Change, failure: &GateFailure) -> bool {
+    let is_second_run = |entry| matches!(entry, &HistoryEntry::RanAgain(_));
+    if failure.fault != Fault::Failed
+        || failure.misformat.is_some()
+        || is_from_a_quick_check(change, failure)
+        || change.since_agent().iter().any(is_second_run)
+    {
+        return false;
+    }
+
+    let mut other_runs = change.failures();
+    other_runs.pop();
+    if change.merge().is_none() {
+        other_runs.extend(change.merge_trial().flatten().and_then(|it| it.failure.as_ref()));
+    }
+    if other_runs.iter().any(|other| other.symptom.overlaps(&failure.symptom)) {
+        return false;
+    }
+
+    // After a repair, a new error from a compiler or a linter is the repair's own doing.
+    if change.agent_turns().iter().any(|turn| turn.kind == TurnKind::Repair) {
+        return !failure.symptom.tests.is_empty();
+    }
+    // A red check is a first sighting, unless its log shows that other tests failed there.
+    let is_red_in_ci = change.job().is_some_and(|job| !job.checks().is_empty());
+    let in_logs = change.ci_symptoms();
+    let ci_saw_other_tests =
+        !in_logs.is_empty() && in_logs.iter().all(|log| log.has_other_tests_than(&failure.symptom));
+    !is_red_in_ci || ci_saw_other_tests
+}

@@ -1,0 +1,62 @@
+//! Why a change is not proven, as a person reads it.
+
+use pacts::{
+    heal::{Hold, HoldReason, JobDefinition},
+    test_results::Loss,
+    text::count,
+};
+
+use super::{job, notes::indented};
+use crate::{ci_jobs, heal::proof::Doubt, specs};
+
+pub fn hold(doubt: &Doubt) -> Hold {
+    let why = match doubt {
+        Doubt::NeverFailedHere(name, definition) => match why_not_run(definition) {
+            Some(why) => format!("{} was not run here: {why}", job(name)),
+            None => format!("{} fails in CI, and passed here before the change too", job(name)),
+        },
+        Doubt::OtherFailure(name, definition) => {
+            let doubt = format!("what failed here may not be what failed {} in CI", job(name));
+            match why_not_run(definition) {
+                Some(why) => format!("{doubt}, which was not run here: {why}"),
+                None => doubt,
+            }
+        }
+        Doubt::TestsLost(gate, losses) => {
+            let lines: Vec<_> = losses.iter().take(specs::SUMMARY_LINES).map(loss).collect();
+            let lines = indented(lines.iter().map(String::as_str));
+            format!("`{}` passes, and tests less than it did:\n{lines}", gate.shown())
+        }
+    };
+    Hold { reason: HoldReason::Unproven, what: format!("it is not proven, since {why}") }
+}
+
+fn why_not_run(definition: &JobDefinition) -> Option<String> {
+    match definition {
+        JobDefinition::NoCiFile | JobDefinition::Runnable { .. } => None,
+        JobDefinition::NotInCiFiles => Some("no CI file has it".to_owned()),
+        JobDefinition::NotRunnable(why_not) => Some(ci_jobs::wording::why_not(why_not)),
+        JobDefinition::FailsOnThisMachine(failure) => Some(format!(
+            "`{}` fails on the base too:\n{}",
+            failure.command,
+            indented(failure.lines.iter().map(String::as_str))
+        )),
+    }
+}
+
+fn loss(loss: &Loss) -> String {
+    match loss {
+        Loss::FailedTestSkipped(test) => format!("{test} failed, and is now skipped"),
+        Loss::FailedTestGone(test) => format!("{test} failed, and no longer runs"),
+        Loss::PassedTestsSkipped { count: tests } => {
+            format!("it now skips {} that passed", count(*tests, "test"))
+        }
+        Loss::PassedTestsGone { count: tests } => {
+            format!("it no longer runs {} that passed", count(*tests, "test"))
+        }
+        Loss::FewerRan { before, after } => format!("the tests that ran fell from {before} to {after}"),
+        Loss::MoreSkipped { before, after } => format!("the skipped tests rose from {before} to {after}"),
+        Loss::NoneRan { before } => format!("the tests that ran fell from {before} to none"),
+        Loss::NoResults { .. } => "its output no longer shows any test results".to_owned(),
+    }
+}
