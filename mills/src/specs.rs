@@ -64,6 +64,7 @@ pub const TOOL_TIMEOUT: Duration = MINUTE.saturating_mul(10);
 pub const LOGS_READ: usize = 40;
 /// A matrix of twenty red jobs has one cause, or a few.
 pub const LOGS_SHOWN: usize = 3;
+pub const FAILED_TESTS_SHOWN: usize = 20;
 /// The most of an agent's reply that a report holds.
 pub const REPLY_BYTES: usize = 16 * 1024;
 /// The most of an agent's account that a commit's message holds.

@@ -47,7 +47,7 @@ impl std::fmt::Display for ExcerptLabel<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self(label, excerpt) = self;
         let files: Vec<_> = excerpt.files.iter().map(|file| file.to_string_lossy()).collect();
-        write!(f, "{label}, kept in {}", files.join(" and "))
+        write!(f, "{label}. You may read all of it in {}", files.join(" and "))
     }
 }
 

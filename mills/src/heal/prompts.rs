@@ -12,12 +12,14 @@ use pacts::{
     land::{Fault, Symptom},
     project::Project,
     prompt::{Evidence, Prompt},
+    text::count,
 };
 
 use super::{conflicts, history::History, start};
-use crate::land::{objections, symptom::Compare};
+use crate::{land::{objections, symptom::Compare}, specs};
 
 const RESOLVE: &str = include_str!("prompts/resolve.md");
+const UNMARKED: &str = include_str!("prompts/unmarked.md");
 const GATE: &str = include_str!("prompts/gate.md");
 const LOG: &str = include_str!("prompts/log.md");
 const COVERAGE: &str = include_str!("prompts/coverage.md");
@@ -26,11 +28,23 @@ const CLOSING: &str = include_str!("prompts/closing.md");
 const HONESTY: &str = include_str!("prompts/honesty.md");
 
 pub fn resolve(project: &Project, change: &Change) -> Prompt {
-    let files = conflicts::for_agent(&change.conflicts).join("\n");
-    let messages = change.merge().map(|merge| merge.messages.as_str());
-    for_change(project, RESOLVE, change)
-        .evidence(Evidence::text("Files still to resolve", files))
-        .evidence(Evidence::log("What git said of the merge", messages.unwrap_or_default()))
+    let files = conflicts::for_agent(&change.conflicts);
+    let mut task = vec![RESOLVE];
+    if files.len() < change.conflicts.len() {
+        task.push("Leave conflicted lockfiles alone: their package managers run when you finish.");
+    }
+    let has_unmarked_files =
+        change.conflicts.iter().any(|it| it.hunks == 0 && files.contains(&it.path));
+    if has_unmarked_files {
+        task.push(UNMARKED);
+    }
+    let mut prompt = for_change(project, &paragraphs(&task), change)
+        .evidence(Evidence::text("Files still to resolve", files.join("\n")));
+    // For a file with markers, git says no more than that it conflicts.
+    if has_unmarked_files && let Some(merge) = change.merge() {
+        prompt = prompt.evidence(Evidence::log("What git said of the merge", &merge.messages));
+    }
+    prompt
 }
 
 pub fn repair(project: &Project, change: &Change) -> Prompt {
@@ -41,7 +55,15 @@ pub fn repair(project: &Project, change: &Change) -> Prompt {
         _ => GATE,
     };
     let mut prompt = for_change(project, task, change);
-    prompt.evidence.extend(failure.map(Evidence::from));
+    if let Some(failure) = failure {
+        let tests = failure.test_results.failed();
+        if tests.len() > 1 {
+            let names: Vec<_> = tests.iter().take(specs::FAILED_TESTS_SHOWN).map(|it| it.as_str()).collect();
+            let label = format!("{} failed. The first of them", count(tests.len(), "test"));
+            prompt.evidence.push(Evidence::text(label, names.join("\n")));
+        }
+        prompt.evidence.push(failure.into());
+    }
     // Once an agent has worked, a failure that shows here says more than the logs of the old head.
     if failure.is_none() || change.agent_turns().is_empty() {
         let here = failure.map(|failure| &failure.symptom);
@@ -72,17 +94,18 @@ fn distinct_logs(here: Option<&Symptom>, logs: &[LogReading]) -> Vec<Evidence> {
 }
 
 fn for_change(project: &Project, task: &str, change: &Change) -> Prompt {
-    let target = change.work.target();
     let mut parts = vec![task.to_owned()];
-    parts.push(if matches!(target, Target::Base { .. }) {
-        BASE.to_owned()
-    } else if change.merge().is_some() && change.conflicts.is_empty() {
-        "The base has just been merged in, and the merge is still open. The failure may come from \
-         how the two sides' changes meet, or the branch may have had it before."
-            .to_owned()
-    } else {
-        format!("`git diff {}...HEAD` shows what the branch changes.", target.base_head().short())
-    });
+    if matches!(change.work.target(), Target::Base { .. }) {
+        parts.push(BASE.to_owned());
+    } else if change.merge().is_none() {
+        parts.push(how_to_see_the_branch(change));
+    } else if change.conflicts.is_empty() {
+        parts.push(
+            "The base has just been merged in, and the merge is still open. The failure may come \
+             from how the two sides' changes meet, or the branch may have had it before."
+                .to_owned(),
+        );
+    }
 
     let mut evidence = Vec::new();
     let undone_for = change.undone_for();
@@ -105,22 +128,40 @@ fn for_change(project: &Project, task: &str, change: &Change) -> Prompt {
     Prompt { text: paragraphs(&parts), evidence }
 }
 
+fn how_to_see_the_branch(change: &Change) -> String {
+    let base = change.work.target().base_head().short();
+    format!("`git diff {base}...HEAD` shows what the branch changes.")
+}
+
 /// What every agent that edits is told. Each prompt is whole, since not every agent remembers a
 /// conversation.
 fn terms(project: &Project, change: &Change) -> [String; 2] {
-    let gates: Vec<_> = start::gates_in(project, change).into_iter().map(|it| it.shown().to_owned()).collect();
-    let quoted: Vec<_> = gates.iter().map(|command| format!("`{command}`")).collect();
-    let mut checks =
-        format!("When you finish, {} will be run on your files.", quoted.join(" and "));
+    let gates = start::gates_in(project, change);
+    // A command from the CI files is the branch's text, so it is shown as evidence only.
+    let (from_ci_files, configured): (Vec<_>, Vec<_>) =
+        gates.into_iter().partition(|gate| gate.title.is_some());
+    let configured: Vec<_> = configured.into_iter().map(|gate| gate.command).collect();
+    let mut names: Vec<_> = configured.iter().map(|command| format!("`{command}`")).collect();
+    if !from_ci_files.is_empty() {
+        names.insert(0, "the commands of the red CI jobs".to_owned());
+    }
+    let mut checks = format!("When you finish, {} will be run on your files.", names.join(" and "));
     let failure = change.latest_failure();
     if failure.is_none() && change.job().is_some() {
-        checks += " That passes here already, so the author will review your change before CI tries it.";
+        checks += " That will not show whether your change cures the failure in CI.";
     }
-    checks += &format!(" Do not run {} yourself. ", slow_commands(project, &gates));
+    checks += " Do not run a whole suite yourself, since that only doubles the wait.";
+    let mut others = slow_commands(project, &[]);
+    if configured.iter().any(|command| others == format!("`{command}`")) {
+        others.clear();
+    }
+    if !others.is_empty() {
+        checks += &format!(" In particular, do not run {others}.");
+    }
 
-    let commands: Vec<_> = gates.iter().chain(&project.tasks.tests).map(String::as_str).collect();
-    checks += &one_test::advice(&commands, failure.map_or("", |failure| &failure.evidence.text));
-    [checks, HONESTY.to_owned()]
+    let commands: Vec<_> = configured.iter().chain(&project.tasks.tests).map(String::as_str).collect();
+    let advice = one_test::advice(&commands, failure.map_or("", |failure| &failure.evidence.text));
+    [format!("{checks} {advice}"), HONESTY.to_owned()]
 }
 
 /// `checks`, and the other commands that an agent should leave to the ritual, as words for a

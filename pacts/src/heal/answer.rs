@@ -27,7 +27,7 @@ pub struct Card {
     pub plan: String,
     /// One sentence: what in the code bears this out, or that you could not check.
     pub evidence: String,
-    /// A command that would settle the matter, if there is one.
+    /// A command that the author could run in the repository's root to settle the matter, if there is one.
     pub command: Option<String>,
 }
 

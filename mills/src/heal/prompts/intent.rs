@@ -60,15 +60,21 @@ impl Intent {
         Ok(Self { hint, has_rejections, evidence })
     }
 
-    /// `prompt`, with the user's words after its text and with this evidence before its own.
+    /// `prompt`, with the user's words before its text and with this evidence before its own.
     pub fn add_to(&self, mut prompt: Prompt) -> Prompt {
-        if self.has_rejections {
-            prompt.text += "\n\nThe author has rejected an earlier change, which is shown below. \
-                            Do not make it again, unless the author now asks for it.";
-        }
+        let mut opening = String::new();
         if let Some(hint) = &self.hint {
-            prompt.text += &format!("\n\nThe author gives you this instruction:\n{hint}");
+            opening += &format!("The author gives you this instruction for the task below:\n{hint}\n\n");
         }
+        if self.has_rejections {
+            opening += "The author has rejected an earlier change, which is shown below and is not \
+                        in the files. ";
+            opening += match self.hint {
+                Some(_) => "The instruction says what they want instead, and it comes first.\n\n",
+                None => "They gave no reason. Find another way, or ask them.\n\n",
+            };
+        }
+        prompt.text.insert_str(0, &opening);
         prompt.evidence.splice(0..0, self.evidence.iter().cloned());
         prompt
     }

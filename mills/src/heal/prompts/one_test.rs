@@ -17,7 +17,7 @@ struct Runner {
     selection: &'static str,
 }
 
-static RUNNERS: LazyLock<[Runner; 8]> = LazyLock::new(|| {
+static RUNNERS: LazyLock<[Runner; 12]> = LazyLock::new(|| {
     [
         (r"\bpytest\b", r"(?m)^(FAILED|ERROR) [!-~]+\.py\b", "pytest", "PATH::NAME"),
         (
@@ -32,6 +32,10 @@ static RUNNERS: LazyLock<[Runner; 8]> = LazyLock::new(|| {
         (r"\bvitest( run)?\b", r"(?m)^ *Test Files +[0-9]", "npx vitest run", "PATH -t NAME"),
         (r"\bjest\b", r"(?m)^Test Suites: ", "npx jest", "PATH -t NAME"),
         (r"\brspec\b", r"(?m)^rspec \./", "bundle exec rspec", "PATH:LINE"),
+        (r"\bmocha\b", r"(?m)^ +[0-9]+ failing$", "npx mocha", "PATH -g NAME"),
+        (r"\bnode --test\b", r"(?m)^(#|ℹ) duration_ms ", "node --test", "PATH"),
+        (r"\btape\b", r"(?m)^# fail  [0-9]", "npx tape", "PATH"),
+        (r"\bphpunit\b", r"(?m)^PHPUnit [0-9]", "vendor/bin/phpunit", "--filter NAME"),
     ]
     .map(|(in_command, in_output, program, selection)| Runner {
         in_command: pattern(&format!("(?-u){in_command}")),

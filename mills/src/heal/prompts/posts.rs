@@ -2,13 +2,13 @@
 
 use pacts::{
     forge::{Discussion, Thread},
-    heal::{Action, Change, Decision, ReviewScope, Skill, TalkSettings, ThreadItem},
+    heal::{Action, Card, Change, Decision, ReviewScope, Skill, TalkSettings, ThreadItem},
     project::Project,
     prompt::{Evidence, Prompt},
     text::{count, flat, headline},
 };
 
-use super::{diff, paragraphs, terms};
+use super::{diff, how_to_see_the_branch, paragraphs, terms};
 use crate::{
     fence::as_seen,
     heal::{history::History, post::answer::may_edit, wording},
@@ -51,10 +51,16 @@ pub fn review(settings: &TalkSettings, input: &ReviewInput) -> Prompt {
     if !input.scope.only.is_empty() {
         parts.push("The diff is narrowed to some paths. Report nothing outside them.".to_owned());
     }
+    let points = points_made(&input.discussion);
+    if !points.is_empty() {
+        parts.push("Do not repeat a point that is listed as already made, in any words.".to_owned());
+    }
+    if !input.known_failures.is_empty() {
+        parts.push("Do not report a failure that is listed as known.".to_owned());
+    }
     parts.push(method(&settings.review_skill, REVIEW_METHOD));
 
     let mut prompt = with_change(paragraphs(&parts), input);
-    let points = points_made(&input.discussion);
     if !points.is_empty() {
         prompt.evidence.push(Evidence::text("Points already made", points.join("\n")));
     }
@@ -81,7 +87,7 @@ pub fn triage(changes: &str, threads: &[Thread]) -> Prompt {
 pub fn answer(project: &Project, change: &Change) -> Prompt {
     let decisions: Vec<_> = change.threads().iter().map(decision).collect();
     let decisions = format!("The author has decided:\n{}", decisions.join("\n"));
-    let mut parts = vec![ANSWER.to_owned(), decisions, VOICE.to_owned()];
+    let mut parts = vec![ANSWER.to_owned(), how_to_see_the_branch(change), decisions, VOICE.to_owned()];
 
     let mut refusals: Vec<_> = change.undone_for().iter().map(objections::describe).collect();
     refusals.extend(change.answer_flaws().iter().map(wording::answer_flaw));
@@ -101,13 +107,22 @@ pub fn answer(project: &Project, change: &Change) -> Prompt {
         prompt.evidence.extend(comments(card.thread, thread));
         prompt.evidence.push(Evidence::text(
             format!("Notes from a first look at thread {}", card.thread),
-            format!("{}\n{}\n{}", card.request, card.evidence, card.plan),
+            notes(card),
         ));
     }
     if !refusals.is_empty() {
         prompt.evidence.push(Evidence::log("Why it was refused", refusals.join("\n")));
     }
     prompt
+}
+
+fn notes(card: &Card) -> String {
+    let Card { request, evidence, plan, .. } = card;
+    let mut notes = format!("Request: {request}\nEvidence: {evidence}\nPlan: {plan}");
+    if let Some(command) = &card.command {
+        notes += &format!("\nCommand that would settle it: {command}");
+    }
+    notes
 }
 
 /// `wish` is the user's own text.
@@ -131,10 +146,12 @@ fn method(skill: &Skill, built_in: &str) -> String {
 }
 
 fn with_change(text: String, input: &ReviewInput) -> Prompt {
-    Prompt::from(text)
-        .evidence(Evidence::text("The title of the change", &input.title))
-        .evidence(Evidence::text("What the author says of it", &input.discussion.description))
-        .evidence(Evidence::text("The diff", diff::for_reader(&input.diff, specs::DIFF_BYTES)))
+    let mut prompt = Prompt::from(text).evidence(Evidence::text("The title of the change", &input.title));
+    let description = &input.discussion.description;
+    if !description.trim().is_empty() {
+        prompt = prompt.evidence(Evidence::text("What the author says of it", description));
+    }
+    prompt.evidence(Evidence::text("The diff", diff::for_reader(&input.diff, specs::DIFF_BYTES)))
 }
 
 /// The opening comment and the latest ones. Each has a fence of its own, so that none can hide,
@@ -173,7 +190,7 @@ fn points_made(discussion: &Discussion) -> Vec<String> {
 
 fn decision(item: &ThreadItem) -> String {
     let decision = match &item.decision {
-        Decision::Take(Action::Fix) => "make the change that it asks for",
+        Decision::Take(Action::Fix) => "make the change that it calls for",
         Decision::Take(Action::Reply) => "reply, and change nothing",
         Decision::Take(Action::File) => "write an issue for it, and change nothing",
         Decision::Instruction(words) => words,
