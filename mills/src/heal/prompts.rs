@@ -150,13 +150,9 @@ fn terms(project: &Project, change: &Change) -> [String; 2] {
     if failure.is_none() && change.job().is_some() {
         checks += " That will not show whether your change cures the failure in CI.";
     }
-    checks += " Do not run a whole suite yourself, since that only doubles the wait.";
-    let mut others = slow_commands(project, &[]);
-    if configured.iter().any(|command| others == format!("`{command}`")) {
-        others.clear();
-    }
-    if !others.is_empty() {
-        checks += &format!(" In particular, do not run {others}.");
+    let slow = slow_commands(project, &configured);
+    if !slow.is_empty() {
+        checks += &format!(" Do not run {slow} yourself, since that only doubles the wait.");
     }
 
     let commands: Vec<_> = configured.iter().chain(&project.tasks.tests).map(String::as_str).collect();

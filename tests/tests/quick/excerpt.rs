@@ -27,8 +27,8 @@ fn a_file_is_cut_to_its_cause_with_its_secrets_hidden() {
 }
 
 /// An agent that says what the middle of its prompt's log file holds, and then mends the code.
-const READER: &str = r#"file=$(grep -o 'kept in .*' "$SHARED/prompts" | tail -1)
-    file=${file#kept in }
+const READER: &str = r#"file=$(grep -o 'all of it in .*' "$SHARED/prompts" | tail -1)
+    file=${file#all of it in }
     note whole "$(grep -h refused "${file%:}") in $(wc -l < "${file%:}" | xargs)"
     mend; echo more >> src/code"#;
 

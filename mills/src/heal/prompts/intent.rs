@@ -71,7 +71,7 @@ impl Intent {
                         in the files. ";
             opening += match self.hint {
                 Some(_) => "The instruction says what they want instead, and it comes first.\n\n",
-                None => "They gave no reason. Find another way, or ask them.\n\n",
+                None => "They gave no reason. Do not make it again.\n\n",
             };
         }
         prompt.text.insert_str(0, &opening);
