@@ -12,6 +12,7 @@ mod memory;
 mod mend;
 mod merge;
 mod pool;
+mod proof;
 mod push;
 mod refusals;
 mod reports;

@@ -1,16 +1,17 @@
 //! Every move of the policy, each from a history that leads to it.
 
+mod blame;
+
 use pacts::{
     failure::Failure,
-    heal::{Action, Activity, AnswerFlaw, Conflict, HealCommit, RejectedBy, Rejection, Tool},
+    heal::{Action, Activity, AnswerFlaw, Conflict, HealCommit, RejectedBy, Rejection, Target, Tool},
     land::{Misformat, Objection},
-    prompt::Evidence,
     scm::{Branch, CommitId, Merge, TreeId},
 };
 
 use super::*;
 use crate::{
-    heal::examples::{conflicts, heal_commit, item, job, work},
+    heal::examples::{ci_log, conflicts, heal_commit, item, job, work},
     land::failure::tests::failing,
 };
 
@@ -20,25 +21,28 @@ const WRONG: &str = "FAILED test_total";
 struct Story(Change);
 
 impl Story {
-    /// A red job, whose command has failed here with `output`.
+    /// A red job, whose command has failed here with `output`, and which has no log.
     fn red(output: &str) -> Self {
         Self::failing_with(failing(output))
     }
 
     fn failing_with(failure: GateFailure) -> Self {
-        let story = Self(Change::for_job(work(), job()));
-        story.then(HistoryEntry::Reproduced { failure: Some(failure), changed_files: false })
+        Self::reproduced(job(), Some(failure)).logs(&[])
+    }
+
+    fn reproduced(job: Job, failure: Option<GateFailure>) -> Self {
+        let story = Self(Change::for_job(work(), job));
+        story.then(HistoryEntry::Reproduced { failure, changed_files: false })
     }
 
     /// A red job whose failure is the branch's own, and whose logs have been read.
     fn diagnosed(output: &str) -> Self {
-        Self::red(output).on_base(None).logs(&[])
+        Self::red(output).on_base(None)
     }
 
-    /// A job that is red in CI, and passes here.
+    /// A job that passes here, and is red in CI even on a second run.
     fn red_in_ci_only() -> Self {
-        let story = Self(Change::for_job(work(), job()));
-        story.then(HistoryEntry::Reproduced { failure: None, changed_files: false })
+        Self::reproduced(job(), None).then(HistoryEntry::AskedForRerun(Rerun::Spent))
     }
 
     fn merge(paths: &[&str]) -> Self {
@@ -86,8 +90,7 @@ impl Story {
     }
 
     fn logs(self, logs: &[&str]) -> Self {
-        let logs = logs.iter().map(|text| LogReading::Evidence(Evidence::log("log", *text)));
-        self.then(HistoryEntry::ReadLogs(logs.collect()))
+        self.then(HistoryEntry::ReadLogs(logs.iter().copied().map(ci_log).collect()))
     }
 
     fn tools(mut self, tried: AutoFixKind, helped: &[Tool]) -> Self {
@@ -139,6 +142,11 @@ impl Story {
         self.then(HistoryEntry::LandingFailed(failing(output)))
     }
 
+    /// The gate fails with `output`, passes on the base, and fails again on a second run.
+    fn fails_twice(self, output: &str) -> Self {
+        self.still_fails(output).on_base(None).then(HistoryEntry::RanAgain(Some(failing(output))))
+    }
+
     fn is_undone(mut self, why: &str) -> Self {
         let tree = std::mem::replace(&mut self.0.tree, self.0.guarded_tree.clone());
         if let Some(merge) = self.0.merge()
@@ -180,20 +188,19 @@ fn format() -> AutoFixKind {
 
 #[test]
 fn a_red_job_is_compared_with_the_base_and_its_logs_are_read_before_an_agent_is_paid() {
-    let story = Story::red(WRONG);
-    assert_eq!(story.next(), Move::Diagnose(Diagnosis::Base));
-    let story = story.on_base(None);
+    let story = Story::reproduced(job(), Some(failing(WRONG)));
     assert_eq!(story.next(), Move::Diagnose(Diagnosis::CiLogs));
     let story = story.logs(&[]);
+    assert_eq!(story.next(), Move::Diagnose(Diagnosis::Base));
+    let story = story.on_base(None);
     assert_eq!(story.next(), Move::Repair);
     assert_eq!(story.repairs().next(), Move::Land);
 }
 
 #[test]
 fn the_local_forge_has_no_logs_to_read() {
-    let mut story = Story::red(WRONG).on_base(None);
-    story.0.goal = Goal::Job { job: Job::new(JobSource::LocalGate), merged_base: None };
-    assert_eq!(story.next(), Move::Repair);
+    let story = Story::reproduced(Job::new(JobSource::LocalGate), Some(failing(WRONG)));
+    assert_eq!(story.next(), Move::Diagnose(Diagnosis::Base));
 }
 
 #[test]
@@ -208,7 +215,7 @@ fn what_the_gate_or_a_merge_has_repaired_by_itself_is_landed() {
     assert_eq!(Story(Change::for_job(work(), job())).then(rewritten).next(), Move::Land);
     let merged = |left| Story::red(WRONG).on_base(None).then(HistoryEntry::MergedBase(left));
     assert_eq!(merged(None).next(), Move::Land);
-    assert_eq!(merged(Some(failing(WRONG))).logs(&[]).next(), Move::Repair);
+    assert_eq!(merged(Some(failing(WRONG))).next(), Move::Repair);
 }
 
 #[test]
@@ -221,7 +228,7 @@ fn a_failure_is_inherited_only_if_the_base_has_that_very_failure() {
         ("FAILED test_a", "", None),
     ];
     for (branch, base, has_more) in cases {
-        let found = match Story::red(branch).on_base(Some(failing(base))).logs(&[]).next() {
+        let found = match Story::red(branch).on_base(Some(failing(base))).next() {
             Move::StandDown(StopReason::Inherited { branch_has_more, .. }) => Some(branch_has_more),
             Move::Repair => None,
             other => panic!("{other:?}"),
@@ -232,7 +239,7 @@ fn a_failure_is_inherited_only_if_the_base_has_that_very_failure() {
 
 #[test]
 fn a_failure_of_the_base_that_shows_after_a_repair_is_not_paid_for() {
-    let story = Story::red(WRONG).on_base(Some(failing("FAILED test_old"))).logs(&[]);
+    let story = Story::red(WRONG).on_base(Some(failing("FAILED test_old")));
     let story = story.repairs().still_fails("FAILED test_old");
     assert!(matches!(story.stops(), StopReason::Inherited { .. }));
 }
@@ -251,22 +258,22 @@ fn a_program_that_the_base_lacks_too_is_a_set_up_fault() {
     let missing = || with_fault(Fault::SomethingMissing, "No module named 'requests'");
     let story = Story::failing_with(missing()).on_base(Some(missing()));
     assert!(matches!(story.stops(), StopReason::SetUp(_)));
-    assert_eq!(Story::failing_with(missing()).on_base(None).logs(&[]).next(), Move::Repair);
+    assert_eq!(Story::failing_with(missing()).on_base(None).next(), Move::Repair);
 }
 
 #[test]
 fn a_denial_is_the_sandboxs_only_if_the_base_is_denied_too() {
     let story = || Story::failing_with(denied("GH_TOKEN is required"));
     assert_eq!(story().next(), Move::Diagnose(Diagnosis::Base));
-    assert_eq!(story().on_base(None).logs(&[]).next(), Move::Repair);
-    assert_eq!(story().on_base(Some(failing(WRONG))).logs(&[]).next(), Move::Repair);
+    assert_eq!(story().on_base(None).next(), Move::Repair);
+    assert_eq!(story().on_base(Some(failing(WRONG))).next(), Move::Repair);
     let both = story().on_base(Some(denied("GH_TOKEN is required")));
     assert!(matches!(both.stops(), StopReason::SetUp(_)));
 }
 
 #[test]
 fn a_red_base_is_repaired_unless_its_gate_cannot_start() {
-    let base = |failure| Story::failing_with(failure).of_the_base().logs(&[]);
+    let base = |failure| Story::failing_with(failure).of_the_base();
     assert_eq!(base(failing(WRONG)).next(), Move::Repair);
     let broken_import = with_fault(Fault::SomethingMissing, "No module named 'shop.old'");
     assert_eq!(base(broken_import).next(), Move::Repair);
@@ -276,7 +283,7 @@ fn a_red_base_is_repaired_unless_its_gate_cannot_start() {
 
 #[test]
 fn a_denial_on_a_red_base_is_compared_with_the_commit_before() {
-    let story = || Story::failing_with(denied("GH_TOKEN is required")).of_the_base().logs(&[]);
+    let story = || Story::failing_with(denied("GH_TOKEN is required")).of_the_base();
     assert_eq!(story().next(), Move::Diagnose(Diagnosis::Base));
     assert_eq!(story().on_base(None).next(), Move::Repair);
     assert!(matches!(story().on_base(Some(denied(""))).stops(), StopReason::SetUp(_)));
@@ -399,7 +406,7 @@ fn a_log_that_is_missing_or_blames_the_runner_costs_no_agent() {
     ];
     for (log, ci_error) in cases {
         let story = Story::red_in_ci_only().then(HistoryEntry::ReadLogs(vec![log]));
-        let expected = StopReason::NoUsefulLog { job: job().name(), ci_error, runs_again: false };
+        let expected = StopReason::NoUsefulLog { job: job().name(), ci_error };
         assert_eq!(story.stops(), expected);
     }
 }
@@ -426,7 +433,7 @@ fn coverage_gaps_go_straight_to_an_agent_and_no_gaps_end_the_job() {
 fn a_clean_merge_is_landed_and_repaired_if_it_fails() {
     let story = Story::merge(&[]);
     assert_eq!(story.next(), Move::Land);
-    assert_eq!(story.still_fails(WRONG).on_base(None).next(), Move::Repair);
+    assert_eq!(story.fails_twice(WRONG).next(), Move::Repair);
 }
 
 #[test]
@@ -488,7 +495,7 @@ fn lockfiles_go_to_their_managers_after_the_manifest_and_then_to_the_agent() {
 #[test]
 fn resolving_and_repairing_each_have_their_own_bound() {
     let story = Story::conflicting(&["a"]).bound(1).resolves_but_for(Vec::new());
-    let story = story.still_fails(WRONG).on_base(None);
+    let story = story.fails_twice(WRONG);
     assert_eq!(story.next(), Move::Repair);
     assert!(matches!(story.repairs().still_fails("a").stops(), StopReason::OutOfAttempts { .. }));
 }
@@ -519,7 +526,7 @@ fn a_review_fix_is_repaired_if_it_fails_and_answered_afresh_if_it_is_undone() {
             .agent(TurnKind::Answer(Vec::new()), true)
             .then(HistoryEntry::RepliesApproved)
     };
-    assert_eq!(fixed().still_fails(WRONG).on_base(None).next(), Move::Repair);
+    assert_eq!(fixed().fails_twice(WRONG).next(), Move::Repair);
     assert_eq!(fixed().is_undone("a").next(), Move::Respond);
 }
 
