@@ -40,6 +40,7 @@ mod proof;
 mod publish;
 mod record;
 mod refs;
+mod rejected_commit;
 mod repair;
 mod report;
 mod schedule;

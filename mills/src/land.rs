@@ -223,8 +223,8 @@ impl Progress<'_> {
 
     async fn commit(&mut self, files: &Checkout, chosen: Chosen, text: String) -> Result<CommitId> {
         let id = commit(self.cast, files, text).await?;
-        let Chosen { given, refusal, .. } = chosen;
-        self.commits.push(MadeCommit { id: id.clone(), message: given, refusal });
+        let Chosen { given, refusal, is_fallback, .. } = chosen;
+        self.commits.push(MadeCommit { id: id.clone(), message: given, is_fallback, refusal });
         Ok(id)
     }
 }

@@ -113,6 +113,8 @@ pub struct MadeCommit {
     pub id: CommitId,
     /// As it was given to the hooks.
     pub message: String,
+    /// The hooks refused the first message, and accepted this one.
+    pub is_fallback: bool,
     /// What the hooks said, if they refused every message.
     pub refusal: Option<GateFailure>,
 }

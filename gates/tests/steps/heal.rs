@@ -118,8 +118,8 @@ fn repaired() -> Work {
         problem: Problem::default(),
         gates: Vec::new(),
         accepted: Vec::new(),
-checks: Vec::new(),
-proofs: Vec::new(),
+        checks: Vec::new(),
+        proofs: Vec::new(),
     };
     Work { tip: commit("tip"), commits: vec![repair], ..work() }
 }

@@ -9,8 +9,8 @@ use pacts::{
     forge::Home,
     heal::{
         Accepted, AllClear, BlockReason, Choosing, KeptWork, NotPushedReason, Note, Options, Plan,
-        Published, Publishing, RejectedBy, Replying, Reporting, Scope, Statuses, Target,
-        WaitReason, Work,
+        Published, Publishing, PullRecord, RejectedBy, Replying, Reporting, Scope, Statuses,
+        Target, WaitReason, Work,
     },
     project::Task,
     scm::Destination,
@@ -91,6 +91,8 @@ impl Choosing for Heal {
                 return Err(wording::refusals::nothing_is_kept(work.target()));
             }
             work.note(WaitReason::AlreadyTakenBack);
+        } else if !has_use_for_a_hint(&known) {
+            return Err(wording::refusals::nothing_is_kept(work.target()));
         }
         if let Some(hint) = work.options.hint.clone() {
             record.update(|record| {
@@ -102,6 +104,15 @@ impl Choosing for Heal {
         }
         Ok(report::status_of(work))
     }
+}
+
+/// Something is unfinished, so that the next cast has a problem to try the hint on.
+fn has_use_for_a_hint(record: &PullRecord) -> bool {
+    record.inbox.is_some()
+        || record.question.is_some()
+        || record.attempt.is_some()
+        || record::has_new_hint(record)
+        || record.rejections.iter().any(|rejection| !rejection.is_lifted)
 }
 
 fn was_just_pushed(work: &Work) -> bool {

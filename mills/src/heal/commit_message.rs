@@ -19,7 +19,7 @@ use self::style::{Style, Subject, ticket_in};
 use super::{history::History, refs, wording};
 use crate::{
     land::{
-        message::{inert, inert_line},
+        message::{LONGEST_LINE, inert, inert_line},
         trailer,
     },
     log::pattern,
@@ -134,10 +134,12 @@ impl Conventions {
     pub fn messages(&self, content: &Content) -> Vec<String> {
         let mut whole_body = content.details.clone();
         whole_body.push(content.origin.clone());
+        let whole_body = whole_body.join("\n\n");
+        let bodies = [whole_body.clone(), with_short_lines(&whole_body), content.origin.clone()];
         let mut messages = Vec::new();
         for heading in self.headings(content) {
-            for body in [whole_body.join("\n\n"), content.origin.clone()] {
-                let message = self.message(&heading, &body);
+            for body in &bodies {
+                let message = self.message(&heading, body);
                 if !messages.contains(&message) {
                     messages.push(message);
                 }
@@ -167,6 +169,13 @@ impl Conventions {
         for line in subjects {
             let subject = Subject::read(&line);
             headings.extend(self.styles.iter().map(|style| style.write(&subject, content.kind)));
+            // commitlint refuses a capital at the start, even that of a name such as `CLI`.
+            if let Some(style) = self.styles.first().filter(|style| style.is_conventional()) {
+                let (first_word, rest) =
+                    subject.text.split_once(' ').unwrap_or((&subject.text, ""));
+                let text = format!("{} {rest}", first_word.to_lowercase()).trim_end().to_owned();
+                headings.push(style.write(&Subject { text, ..subject.clone() }, content.kind));
+            }
             headings.push(line);
         }
         headings.extend(git_subject);
@@ -191,6 +200,17 @@ impl Conventions {
         }
         self.signed(&message)
     }
+}
+
+/// A line that could not be wrapped, such as a long URL, is cut for a hook that limits their length.
+fn with_short_lines(body: &str) -> String {
+    let shorten = |line: &str| {
+        if line.chars().count() <= LONGEST_LINE {
+            return line.to_owned();
+        }
+        format!("{}…", line.chars().take(LONGEST_LINE - 1).collect::<String>())
+    };
+    body.lines().map(shorten).collect::<Vec<_>>().join("\n")
 }
 
 fn filled(template: &str, target: &Target) -> String {

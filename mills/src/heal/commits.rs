@@ -3,7 +3,10 @@
 use pacts::{
     cast::Cast,
     failure::Result,
-    heal::{Change, CheckNames, HealCommit, HoldReason, Problem, Proof, Tool, TurnKind, Work},
+    heal::{
+        Accomplishment, Change, CheckNames, HealCommit, HoldReason, Problem, Proof, Tool, TurnKind,
+        Work,
+    },
     land::{Gate, MadeCommit, SeparateMerge},
     scm::{CommitId, TreeId},
 };
@@ -11,9 +14,9 @@ use pacts::{
 use super::{
     commit_message::{self, Conventions},
     history::History,
-    holds,
-    patch::{self, Presence},
-    problem, proof::{self, Doubt}, wording,
+    holds, problem,
+    proof::{self, Doubt},
+    rejected_commit, wording,
 };
 use crate::land::gate;
 
@@ -132,6 +135,9 @@ pub async fn add_all(
         last.checks = change.job().map_or(Vec::new(), |job| CheckNames::of(job.checks()).0);
         last.proofs = proofs;
     }
+    if made.last().is_some_and(|made| made.is_fallback) && change.agents_subject().is_some() {
+        work.note(Accomplishment::RewordedMessage);
+    }
     for (made, commit) in made.into_iter().zip(planned.commits) {
         work.accounts.push(commit.account.clone());
         add(&mut work, made, HealCommit { accepted: change.accepted(), ..commit });
@@ -143,7 +149,9 @@ pub async fn add_all(
         holds::add(&mut work.holds, wording::holds::needs_you(question));
         work.plan.repairs.clear();
     }
-    if let Some(rejected) = rejected_commit_brought_back(cast, change).await? {
+    if let Some(rejected) =
+        rejected_commit::brought_back_by(&*cast.services().scm().await?, change).await?
+    {
         holds::add(&mut work.holds, wording::holds::rejected_before(rejected));
     }
     Ok(work)
@@ -159,27 +167,4 @@ pub fn add(work: &mut Work, made: MadeCommit, commit: HealCommit) {
     }
     let parent = std::mem::replace(&mut work.tip, made.id.clone());
     work.commits.push(HealCommit { id: made.id, parent, message: made.message, ..commit });
-}
-
-/// A failure can look new and still lead an agent to the very change that the user has rejected.
-async fn rejected_commit_brought_back<'a>(
-    cast: &Cast,
-    change: &'a Change,
-) -> Result<Option<&'a CommitId>> {
-    let scm = cast.services().scm().await?;
-    for rejection in &change.work.plan.record.rejections {
-        let commit = &rejection.commit;
-        if rejection.is_lifted
-            || commit.merges.is_some()
-            || !patch::is_available(&*scm, &commit.id).await?
-        {
-            continue;
-        }
-        if patch::presence(&*scm, commit, &change.tree).await? == Presence::Whole
-            && patch::presence(&*scm, commit, change.start_tree()).await? != Presence::Whole
-        {
-            return Ok(Some(&commit.id));
-        }
-    }
-    Ok(None)
 }

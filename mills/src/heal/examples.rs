@@ -7,8 +7,8 @@ use pacts::{
         ThreadId,
     },
     heal::{
-        Action, Card, Conflict, Decision, HealCommit, Job, JobSource, LogReading, Options, Plan, PostTask,
-        Priority, Problem, RepairTask, Target, ThreadItem, Work,
+        Action, Card, Conflict, Decision, HealCommit, Job, JobSource, LogReading, Options, Plan,
+        PostTask, Priority, Problem, RepairTask, Target, ThreadItem, Work,
     },
     project::Task,
     prompt::Evidence,
@@ -100,8 +100,8 @@ pub fn heal_commit(id: &str) -> HealCommit {
         problem: Problem::default(),
         gates: Vec::new(),
         accepted: Vec::new(),
-checks: Vec::new(),
-proofs: Vec::new(),
+        checks: Vec::new(),
+        proofs: Vec::new(),
     }
 }
 

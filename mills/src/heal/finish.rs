@@ -44,8 +44,11 @@ impl Finishing for Heal {
             other_messages: messages,
             separate_merge: planned.separate_merge.clone(),
         };
-        let landing =
-            cast.land(&change.checkout(), first_message).gates(gates.clone()).settings(settings).await?;
+        let landing = cast
+            .land(&change.checkout(), first_message)
+            .gates(gates.clone())
+            .settings(settings)
+            .await?;
 
         change.tree = landing.files.tree;
         change.work.passed = landing.passed;
@@ -57,8 +60,13 @@ impl Finishing for Heal {
         }
         match landing.result {
             Landed::Committed(_) => {
-                let proven = proof::of(&change, &gates, &landing.test_results);
-                let mut work = commits::add_all(cast, &change, planned, landing.commits, proven).await?;
+                let paths = edited_paths(cast, &change).await?;
+                let proven = proof::of(&change, &gates, &landing.test_results).and_then(|proofs| {
+                    proof::check_languages(&cast.project().tasks, &paths, &proofs)?;
+                    Ok(proofs)
+                });
+                let mut work =
+                    commits::add_all(cast, &change, planned, landing.commits, proven).await?;
                 work.plan.notes.extend(accomplishments(&change).into_iter().map(Note::from));
                 work.answers.to_keep = change.threads().to_vec();
                 Record::of(cast, &work).await?.keep(&work, change.conversation.as_ref()).await?;
@@ -118,7 +126,14 @@ impl Finishing for Heal {
         // After an error, the last reply is that of an earlier call.
         let is_error = matches!(reason, StopReason::Error(..));
         let mut reply = if is_error { None } else { last_reply(&change) };
-        if is_error || matches!(reason, StopReason::Inherited { .. } | StopReason::SetUp(_) | StopReason::RedOnlyHere { .. }) {
+        if is_error
+            || matches!(
+                reason,
+                StopReason::Inherited { .. }
+                    | StopReason::SetUp(_)
+                    | StopReason::RedOnlyHere { .. }
+            )
+        {
             // The resolution was not to blame, so the next cast need not pay for it again.
             saved_resolutions::save_unfinished(cast, &change).await?;
         }
@@ -143,6 +158,14 @@ impl Finishing for Heal {
         }
         Ok(work)
     }
+}
+
+/// The files that git did not make by itself. They are read only for a gate that was detected.
+async fn edited_paths(cast: &Cast, change: &Change) -> Result<Vec<String>> {
+    if cast.project().tasks.gate_languages.is_none() {
+        return Ok(Vec::new());
+    }
+    cast.services().scm().await?.changed_paths(change.start_tree(), &change.tree).await
 }
 
 /// Tries an agent's repair on the part that failed, before the whole gate is spent on it.

@@ -2,8 +2,8 @@
 
 use pacts::{
     heal::{
-        AgentTurn, AnswerFlaw, Authorship, AutoFixKind, Change, HistoryEntry, LogReading, MergeTrial, Tool,
-        TurnKind,
+        AgentTurn, AnswerFlaw, Authorship, AutoFixKind, Card, Change, HistoryEntry, LogReading,
+        MergeTrial, Response, Tool, TurnKind,
     },
     land::{Fault, GateFailure, Objection, ObjectionKey, Symptom},
 };
@@ -131,6 +131,11 @@ impl History for Change {
     }
 
     fn agents_subject(&self) -> Option<String> {
+        match &fixed_threads(self)[..] {
+            [] => {}
+            [(_, only)] => return only.subject.clone().filter(|it| !it.trim().is_empty()),
+            _ => return None,
+        }
         let mut turns = self.agent_turns().into_iter();
         let turn = turns.rfind(|turn| turn.changed_files && turn.kind == TurnKind::Repair)?;
         closing_reply::read(&turn.reply).subject
@@ -142,9 +147,10 @@ impl History for Change {
         let last_edit = turns.iter().rfind(|turn| turn.changed_files);
         match last_edit.or(turns.last()) {
             Some(AgentTurn { kind: TurnKind::Answer(_), .. }) => {
-                let responses = self.threads().iter().filter_map(|item| item.response.as_ref());
-                let fixes = responses.filter(|response| !response.files.is_empty());
-                fixes.map(|response| response.reply.trim()).collect::<Vec<_>>().join("\n\n")
+                let paragraphs = fixed_threads(self).into_iter().map(|(card, response)| {
+                    format!("Raised in review: {}\n{}", card.request.trim(), response.reply.trim())
+                });
+                paragraphs.collect::<Vec<_>>().join("\n\n")
             }
             Some(turn) => closing_reply::read(&turn.reply).account,
             None => String::new(),
@@ -184,9 +190,11 @@ impl History for Change {
     }
 
     fn merge_trial(&self) -> Option<Option<&MergeTrial>> {
-        self.history.iter().rev().take_while(|it| !drops_the_command(it)).find_map(|entry| match entry {
-            HistoryEntry::RanOnMerge(trial) => Some(trial.as_ref()),
-            _ => None,
+        self.history.iter().rev().take_while(|it| !drops_the_command(it)).find_map(|entry| {
+            match entry {
+                HistoryEntry::RanOnMerge(trial) => Some(trial.as_ref()),
+                _ => None,
+            }
         })
     }
 
@@ -284,6 +292,12 @@ impl History for Change {
         }
         attempts
     }
+}
+
+/// The threads for which the agent has changed files.
+fn fixed_threads(change: &Change) -> Vec<(&Card, &Response)> {
+    let answered = change.threads().iter().filter_map(|it| Some((&it.card, it.response.as_ref()?)));
+    answered.filter(|(_, response)| !response.files.is_empty()).collect()
 }
 
 pub fn latest_failure_in(history: &[HistoryEntry]) -> Option<&GateFailure> {

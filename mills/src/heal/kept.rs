@@ -4,7 +4,10 @@ use async_trait::async_trait;
 use pacts::{
     cast::Cast,
     failure::Result,
-    heal::{Accomplishment, HealCommit, KeptCommits, LoadingKeptWork, Note, StaleReason, Work},
+    heal::{
+        Accomplishment, HealCommit, HoldReason, KeptCommits, LoadingKeptWork, Note, StaleReason,
+        Work,
+    },
     land::{Gate, LandSettings, Landed, PassedGate, SeparateMerge},
     pool::Checkout,
     scm::TreeId,
@@ -15,7 +18,8 @@ use super::{
     Heal,
     commit_message::Conventions,
     commits, holds, patch,
-    post::reply, proof,
+    post::reply,
+    proof,
     record::{self, Record},
     survey,
 };
@@ -49,6 +53,11 @@ impl LoadingKeptWork for Heal {
         debug!(?reason, "the kept commits are set aside");
         let moved = Record::of(cast, &work).await?.set_aside(&kept).await?;
         work.options.ask |= record::was_asked_for(&kept);
+        if reason != StaleReason::NewHint {
+            // The agent's question is as open for the work that replaces this.
+            work.holds
+                .extend(kept.holds.into_iter().filter(|it| it.reason == HoldReason::NeedsYou));
+        }
         Ok(work.with(Note::SetAside { reason, kept: moved }))
     }
 }

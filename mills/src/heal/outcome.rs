@@ -1,22 +1,31 @@
 //! What notes mean for a pull request's outcome.
 
 use pacts::heal::{
-    Accomplishment, CiState, HealOutcome, Hold, NotPushedReason, Note, SkipReason, StopReason,
-    WaitReason,
+    Accomplishment, CiState, HealOutcome, Hold, MergeReason, NotPushedReason, Note, SkipReason,
+    StopReason, WaitReason,
 };
 
 /// The gravest outcome that any of the notes calls for.
 pub fn of_notes(notes: &[Note]) -> HealOutcome {
     let gravest = notes.iter().map(of_note).max().unwrap_or(HealOutcome::Healthy);
-    if gravest == HealOutcome::Healed && notes.iter().any(leaves_a_check_red) {
+    if gravest == HealOutcome::Healed && notes.iter().any(leaves_work_to_do) {
         return HealOutcome::Waiting;
     }
     gravest
 }
 
-/// A pull request is not healed while a red check has no repair on it, whatever else was done.
-fn leaves_a_check_red(note: &Note) -> bool {
-    matches!(note, Note::StoodDown { .. } | Note::GaveUpEarlier(_) | Note::NotPushed { .. })
+/// A pull request is not healed while it has a conflict or an unrepaired check, whatever else was done.
+fn leaves_work_to_do(note: &Note) -> bool {
+    matches!(
+        note,
+        Note::StoodDown { .. }
+            | Note::GaveUpEarlier(_)
+            | Note::NotPushed { .. }
+            | Note::Waiting(
+                WaitReason::ConflictsAgain(_)
+                    | WaitReason::MergeNotAsked(MergeReason::Conflicts(_))
+            )
+    )
 }
 
 pub fn of_note(note: &Note) -> HealOutcome {
@@ -79,7 +88,8 @@ pub fn tells_of_a_push(note: &Note) -> bool {
 
 /// Whether CI will make the note stale by itself, with nobody doing anything.
 pub fn awaits_ci(note: &Note) -> bool {
-    let (Note::Ci(state) | Note::StoodDown { reason: StopReason::LeftToCi(state), .. }) = note else {
+    let (Note::Ci(state) | Note::StoodDown { reason: StopReason::LeftToCi(state), .. }) = note
+    else {
         return false;
     };
     matches!(

@@ -107,10 +107,12 @@ fn dead_end(change: &Change) -> Option<StopReason> {
         }
         HistoryEntry::HookCannotStart(failure) => Some(StopReason::HookCannotStart(failure.into())),
         HistoryEntry::HookFailsOnBase(failure) => Some(StopReason::HookFailsOnBase(failure.into())),
-        HistoryEntry::RanOnBothSides(Some(failure)) => match blame::red_only_here(change, failure) {
-            Some(reason) if failure.denial.is_none() => Some(reason),
-            _ => Some(StopReason::BothSidesFail(failure.into())),
-        },
+        HistoryEntry::RanOnBothSides(Some(failure)) => {
+            match blame::red_only_here(change, failure) {
+                Some(reason) if failure.denial.is_none() => Some(reason),
+                _ => Some(StopReason::BothSidesFail(failure.into())),
+            }
+        }
         HistoryEntry::Undone { objections, .. } if !may_try_again_after_undo(change) => {
             Some(StopReason::Refused(objections.clone()))
         }

@@ -5,7 +5,10 @@ use pacts::{
     land::{Fault, Symptom},
 };
 
-use super::{history::{History, failures_in}, post::threads::state_of};
+use super::{
+    history::{History, failures_in},
+    post::threads::state_of,
+};
 use crate::land::symptom::Compare;
 
 /// The problem of the change's merge alone.
@@ -39,11 +42,10 @@ pub fn of_whole(change: &Change) -> Problem {
 fn are_the_same(one: &Problem, other: &Problem) -> bool {
     let share = |one: &[String], other: &[String]| one.iter().any(|item| other.contains(item));
     let fails_alike = match (&one.failure, &other.failure) {
-        (Some(one), Some(other)) => one.contains_or_is_in(other),
+        (Some(one), Some(other)) => one.overlaps(other),
         _ => false,
     };
-    let is_in_other_logs =
-        |one: &Symptom| other.ci_failures.iter().any(|it| it.contains_or_is_in(one));
+    let is_in_other_logs = |one: &Symptom| other.ci_failures.iter().any(|it| it.overlaps(one));
     fails_alike
         || one.ci_failures.iter().any(is_in_other_logs)
         || share(&one.conflicts, &other.conflicts)

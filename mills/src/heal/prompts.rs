@@ -16,7 +16,10 @@ use pacts::{
 };
 
 use super::{conflicts, history::History, start};
-use crate::{land::{objections, symptom::Compare}, specs};
+use crate::{
+    land::{objections, symptom::Compare},
+    specs,
+};
 
 const RESOLVE: &str = include_str!("prompts/resolve.md");
 const UNMARKED: &str = include_str!("prompts/unmarked.md");
@@ -58,7 +61,8 @@ pub fn repair(project: &Project, change: &Change) -> Prompt {
     if let Some(failure) = failure {
         let tests = failure.test_results.failed();
         if tests.len() > 1 {
-            let names: Vec<_> = tests.iter().take(specs::FAILED_TESTS_SHOWN).map(|it| it.as_str()).collect();
+            let names: Vec<_> =
+                tests.iter().take(specs::FAILED_TESTS_SHOWN).map(|it| it.as_str()).collect();
             let label = format!("{} failed. The first of them", count(tests.len(), "test"));
             prompt.evidence.push(Evidence::text(label, names.join("\n")));
         }
@@ -155,7 +159,8 @@ fn terms(project: &Project, change: &Change) -> [String; 2] {
         checks += &format!(" Do not run {slow} yourself, since that only doubles the wait.");
     }
 
-    let commands: Vec<_> = configured.iter().chain(&project.tasks.tests).map(String::as_str).collect();
+    let commands: Vec<_> =
+        configured.iter().chain(&project.tasks.tests).map(String::as_str).collect();
     let advice = one_test::advice(&commands, failure.map_or("", |failure| &failure.evidence.text));
     [format!("{checks} {advice}"), HONESTY.to_owned()]
 }

@@ -11,11 +11,12 @@ use std::collections::BTreeMap;
 use pacts::{
     heal::{Change, HistoryEntry, Job, JobDefinition, JobName, LogReading, Proof},
     land::{Fault, Gate, GateFailure, Symptom},
+    tasks::{Language, Tasks},
     test_results::{Loss, TestResults},
 };
 
 use super::history::{History, failures_in};
-use crate::{land::symptom::Compare, test_results::compare::lost};
+use crate::{land::symptom::Compare, tasks::untested_languages, test_results::lost};
 
 /// Why a green change is not proven.
 #[derive(Clone, Debug, PartialEq)]
@@ -26,6 +27,8 @@ pub enum Doubt {
     OtherFailure(JobName, JobDefinition),
     /// This command passes now, and runs fewer tests than when it failed.
     TestsLost(Gate, Vec<Loss>),
+    /// The gate was detected, and tests none of these languages, which are all that were changed.
+    LanguagesNotTested(Vec<Language>),
 }
 
 /// What is known of a change whose `gates` have passed. `results` has those that have just run.
@@ -67,6 +70,16 @@ pub fn of(
         return Err(Doubt::OtherFailure(job.name(), job.definition.clone()));
     }
     Ok(proofs)
+}
+
+/// The doubt about a change to `paths` that has nothing but a detected gate to speak for it.
+pub fn check_languages(tasks: &Tasks, paths: &[String], proofs: &[Proof]) -> Result<(), Doubt> {
+    let languages = untested_languages(tasks, paths);
+    let has_other_proof = proofs.iter().any(|it| Some(&it.gate.command) != tasks.gate.as_ref());
+    if languages.is_empty() || has_other_proof {
+        return Ok(());
+    }
+    Err(Doubt::LanguagesNotTested(languages))
 }
 
 /// The last failure of each of `gates` before any repair. A later one may be the repair's own doing.

@@ -3,6 +3,8 @@
 mod ask;
 mod base;
 
+use std::slice;
+
 use async_trait::async_trait;
 use pacts::{
     cast::Cast,
@@ -14,7 +16,7 @@ use pacts::{
     },
     project::Project,
     queue::Route,
-    scm::{Destination, Hook, Pushed},
+    scm::{CommitId, Destination, Hook, Pushed},
 };
 use tracing::debug;
 
@@ -22,7 +24,7 @@ use self::ask::Choice;
 use super::{
     Heal, holds,
     record::{self, Record},
-    refs,
+    refs, report,
     survey::off_limits,
 };
 use crate::land::hooks;
@@ -57,18 +59,23 @@ pub async fn with_yes_to(cast: &Cast, work: Work, accepted: &[HoldReason]) -> Re
 
 async fn clear_and_push(cast: &Cast, work: Work, accepted: &[HoldReason]) -> Result<Published> {
     match clear_for_push(cast, &work, accepted.to_vec()).await? {
-        Clearance::Push => match work.target().clone() {
-            Target::Pull(pull) => push_to_pull(cast, work, &pull).await,
+        Clearance::Push { base_head } => match work.target().clone() {
+            Target::Pull(pull) => {
+                let conflicts = new_conflicts(cast, &work, &base_head).await?;
+                push_to_pull(cast, work, &pull, conflicts).await
+            }
             Target::Base { .. } => base::push_new_branch(cast, work).await,
         },
-        Clearance::Held(holds) => {
-            let kept = refs::kept_commits(&work);
-            let note = holds::note(holds, work.target().number(), &work.commits, kept);
-            Ok(Published::Finished(work.with(note)))
-        }
+        Clearance::Held(holds) => Ok(Published::Finished(held(work, holds))),
         Clearance::Refused(reason) => Ok(Published::Finished(not_pushed(work, reason))),
         Clearance::Rejected { hint } => reject(cast, work, hint).await,
     }
+}
+
+fn held(work: Work, holds: Vec<Hold>) -> Work {
+    let kept = refs::kept_commits(&work);
+    let note = holds::note(holds, work.target().number(), &work.commits, kept);
+    work.with(note)
 }
 
 pub fn not_pushed(work: Work, reason: NotPushedReason) -> Work {
@@ -118,13 +125,37 @@ fn verdict(work: &Work, now: Option<&Pull>, project: &Project) -> PushVerdict {
     }
 }
 
-async fn push_to_pull(cast: &Cast, work: Work, pull: &Pull) -> Result<Published> {
+/// The files in which the commits conflict with a base that has moved since they were made.
+async fn new_conflicts(cast: &Cast, work: &Work, base_head: &CommitId) -> Result<usize> {
+    let has_moved = base_head != work.target().base_head();
+    let is_loaded = |note: &Note| matches!(note, Note::Did(Accomplishment::LoadedKeptWork { .. }));
+    if !has_moved && !work.plan.notes.iter().any(is_loaded) {
+        return Ok(0);
+    }
+    let scm = cast.services().scm().await?;
+    if has_moved && let Some(remote) = cast.services().forge(work.options.forge).await?.remote() {
+        scm.fetch(remote, slice::from_ref(base_head)).await?;
+    }
+    Ok(scm.merge(&work.tip, base_head).await?.conflicts.len())
+}
+
+async fn push_to_pull(
+    cast: &Cast,
+    mut work: Work,
+    pull: &Pull,
+    conflicts: usize,
+) -> Result<Published> {
     let scm = cast.services().scm().await?;
     let destination = &work.plan.destination;
     let title = format!("{} to {}", work.tip.short(), pull.branch);
     let push = scm.push(destination, &pull.branch, &pull.head, &work.tip);
     match cast.medium("push", title, (destination, &pull.branch, &work.tip), push).await? {
-        Pushed::Arrived => Ok(Published::Finished(after_push(cast, work).await)),
+        Pushed::Arrived => {
+            if conflicts > 0 {
+                work.note(WaitReason::ConflictsAgain(conflicts));
+            }
+            Ok(Published::Finished(after_push(cast, work).await))
+        }
         Pushed::HeadMoved if work.plan.notes.contains(&Note::SecondTry) => {
             Ok(Published::Finished(not_pushed(work, NotPushedReason::BranchMovedAgain)))
         }
@@ -136,10 +167,15 @@ async fn push_to_pull(cast: &Cast, work: Work, pull: &Pull) -> Result<Published>
 }
 
 enum Clearance {
-    Push,
+    /// With the base as the forge shows it now.
+    Push {
+        base_head: CommitId,
+    },
     Held(Vec<Hold>),
     Refused(NotPushedReason),
-    Rejected { hint: Option<String> },
+    Rejected {
+        hint: Option<String>,
+    },
 }
 
 /// Asks the record, the forge, the user and the pre-push hook.
@@ -160,7 +196,8 @@ async fn clear_for_push(
 
     let mut hook_has_run = false;
     loop {
-        let verdict = verdict(work, pull_now(cast, work).await?.as_ref(), cast.project());
+        let now = pull_now(cast, work).await?;
+        let verdict = verdict(work, now.as_ref(), cast.project());
         debug!(?verdict, "asked the forge whether the push is still wanted");
         match verdict {
             PushVerdict::Skip(reason) => {
@@ -171,6 +208,8 @@ async fn clear_for_push(
                 if !cast.attended() || work.options.no_push {
                     return Ok(Clearance::Held(holds));
                 }
+                // The user may leave without an answer, so the work is put in the inbox first.
+                report::update_inbox(cast, held(work.clone(), holds.clone())).await;
                 match ask::about(cast, work, &holds).await? {
                     Choice::Push => accepted.extend(holds.iter().map(|hold| hold.reason)),
                     Choice::Later => return Ok(Clearance::Held(holds)),
@@ -178,7 +217,8 @@ async fn clear_for_push(
                 }
             }
             _ if hook_has_run || !has_pre_push_hook(cast, work).await? => {
-                return Ok(Clearance::Push);
+                let base_head = now.map_or(work.target().base_head().clone(), |now| now.base_head);
+                return Ok(Clearance::Push { base_head });
             }
             _ => match run_pre_push_hook(cast, work).await? {
                 Some(refusal) => return Ok(Clearance::Refused(refusal)),
@@ -259,10 +299,7 @@ async fn fast_forward_local_branch(cast: &Cast, work: &Work) -> Result<Option<Wa
 
 #[cfg(test)]
 mod tests {
-    use pacts::{
-        heal::HealCommit,
-        scm::{Branch, CommitId},
-    };
+    use pacts::{heal::HealCommit, scm::Branch};
 
     use super::*;
     use crate::heal::{

@@ -37,12 +37,7 @@ impl Reporting for Heal {
     }
 
     async fn status_after(&self, cast: &Cast, work: Work) -> Statuses {
-        let options = work.options.clone();
-        let statuses = status_of(work);
-        for status in &statuses.pulls {
-            inbox::update(cast, &options, status).await;
-        }
-        statuses
+        update_inbox(cast, work).await
     }
 
     fn report(&self, cast: &Cast, mut statuses: Statuses) -> HealReport {
@@ -71,11 +66,22 @@ impl Reporting for Heal {
     }
 }
 
+/// Gives the status of `work`, and makes the inbox agree with it.
+pub async fn update_inbox(cast: &Cast, work: Work) -> Statuses {
+    let options = work.options.clone();
+    let statuses = status_of(work);
+    for status in &statuses.pulls {
+        inbox::update(cast, &options, status).await;
+    }
+    statuses
+}
+
 pub fn status_of(work: Work) -> Statuses {
     let outcome = outcome::of_notes(&work.plan.notes);
     let status = PullStatus::of(&work.plan.target, outcome, work.plan.notes);
     let proof = proof::commands(&work.proofs);
-    let status = PullStatus { tasks: work.tasks, summary: summary(&work.accounts), proof, ..status };
+    let status =
+        PullStatus { tasks: work.tasks, summary: summary(&work.accounts), proof, ..status };
     Statuses { forge: work.forge, pulls: vec![status] }
 }
 

@@ -33,7 +33,10 @@ impl Undoing for Heal {
         };
         let record = Record::of(cast, &work).await?;
         let mut commits = push.commits.clone();
-        commits.retain(|commit| !record::is_rejected(&work.plan.record, commit));
+        // A push from the user's own copy of the branch may have put the commits back.
+        if commits.last().is_some_and(|last| last.id != work.tip) {
+            commits.retain(|commit| !record::is_rejected(&work.plan.record, commit));
+        }
         if commits.is_empty() {
             // An undo that was killed after its push has left this to do.
             record.reject(&push.commits, RejectedBy::Undo).await?;
@@ -50,13 +53,22 @@ impl Undoing for Heal {
         let note = if commits.iter().any(|commit| commit.merges.is_some()) {
             move_back(cast, &work, before, tip).await?;
             let kept = record.reject(&commits, RejectedBy::Undo).await?;
-            WaitReason::MovedBack { to: before.clone(), kept }
+            let is_on_local_branch = is_on_local_branch(cast, &work, tip).await?;
+            WaitReason::MovedBack { to: before.clone(), kept, is_on_local_branch }
         } else {
             let revert = revert(cast, &work, &commits).await?;
             record.reject(&commits, RejectedBy::Undo).await?;
             WaitReason::Reverted(revert)
         };
         Ok(report::status_of(work.with(note)))
+    }
+}
+
+async fn is_on_local_branch(cast: &Cast, work: &Work, commit: &CommitId) -> Result<bool> {
+    let scm = cast.services().scm().await?;
+    match scm.local_branch(work.target().branch()).await? {
+        Some(local) => patch::is_ancestor(&*scm, commit, &local.head).await,
+        None => Ok(false),
     }
 }
 

@@ -61,8 +61,12 @@ pub fn next_move(change: &Change, next: &Move) -> String {
         Move::Diagnose(Diagnosis::BothSides) => "find out whether both sides of the merge fail",
         Move::Diagnose(Diagnosis::Merge) => "the branch is behind, so run the check on the merge",
         Move::Diagnose(Diagnosis::SecondRun) => "the failure was seen only once, so run it again",
-        Move::Diagnose(Diagnosis::RerunOnForge) => "only CI has seen the failure, so have it run again",
-        Move::Diagnose(Diagnosis::GateInstead) => "the job's command does not work here, so use the gate",
+        Move::Diagnose(Diagnosis::RerunOnForge) => {
+            "only CI has seen the failure, so have it run again"
+        }
+        Move::Diagnose(Diagnosis::GateInstead) => {
+            "the job's command does not work here, so use the gate"
+        }
         Move::Diagnose(Diagnosis::Hook) => "find out whether the pre-commit hook can pass at all",
         Move::TakeMerge => "the check's result differs with the base merged, so work on the merge",
         Move::Diagnose(Diagnosis::CiLogs) => "read the logs of the red checks",

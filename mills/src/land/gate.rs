@@ -62,7 +62,12 @@ pub struct Run<'a> {
 
 impl<'a> Run<'a> {
     pub fn new(cast: &'a Cast, gate: &'a Gate, files: &'a Checkout) -> Self {
-        Self { cast, gate, files, call: shell(cast, &gate.command, files).title(command_title(gate.shown())) }
+        Self {
+            cast,
+            gate,
+            files,
+            call: shell(cast, &gate.command, files).title(command_title(gate.shown())),
+        }
     }
 
     /// Says in the title which files these are: `on the base: cargo test`.

@@ -21,7 +21,7 @@ use super::{
 use crate::log::pattern;
 
 /// A longer line is wrapped, since commitlint refuses it by default.
-const LONGEST_LINE: usize = 100;
+pub const LONGEST_LINE: usize = 100;
 const WRAPPED_WIDTH: usize = 72;
 
 /// What a forge, CI or a release tool acts on in a commit's message, and not in a post. Each match
@@ -32,7 +32,7 @@ static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
           [\#!]\d | \bGH-\d | /(issues|pull|pulls|merge_requests)/\d      # a link to an issue
         | \[(skip|ci|no|actions)\b | NO_CI                                # skipping CI
         | ^\s*([a-z]+(-[a-z]+)+|BREAKING\ CHANGE|fixes|closes)\s*:        # a trailer
-        | ^(fixup|squash|amend)! | ^--- | ^diff\ - | This\ reverts        # git's own",
+        | ^(fixup|squash|amend)! | ^--- | ^diff\ - | This\ reverts | >8   # git's own",
     )
 });
 
@@ -44,6 +44,8 @@ pub struct Chosen {
     pub text: String,
     /// What the hooks said of the first message, if they refused all. The first is then chosen.
     pub refusal: Option<GateFailure>,
+    /// The hooks refused the first message, and accepted this one.
+    pub is_fallback: bool,
 }
 
 /// The first of `messages` that the hooks accept for a commit of `files`. Each gets a paragraph on
@@ -61,10 +63,14 @@ pub async fn choose(
         let given = secrets.hide(message).into_owned();
         let text = secrets.hide(&with_overruled(&given, overruled)).into_owned();
         match hooks::on_message(cast, &hooks, &text, files).await? {
-            MessageVerdict::Passed(text) => return Ok(Chosen { given, text, refusal: None }),
+            MessageVerdict::Passed(text) => {
+                let is_fallback = first_refused.is_some();
+                return Ok(Chosen { given, text, refusal: None, is_fallback });
+            }
             MessageVerdict::Refused(refusal) => {
                 debug!(subject = given.lines().next(), "the hooks refuse this message");
-                first_refused.get_or_insert(Chosen { given, text, refusal: Some(*refusal) });
+                let refusal = Some(*refusal);
+                first_refused.get_or_insert(Chosen { given, text, refusal, is_fallback: false });
             }
         }
     }
@@ -130,6 +136,7 @@ mod tests {
             "Rituals-Tree: 1",
             "BREAKING CHANGE: all",
             "fixup!",
+            "# ------------------------ >8 ------------------------",
             "This reverts commit 1",
             "\x1b[2J",
         ];

@@ -80,6 +80,9 @@ pub struct Response {
     /// The files that you changed for this thread, from the root of the repository.
     #[serde(default)]
     pub files: Vec<String>,
+    /// If you changed files for it: a commit subject of at most 50 characters that says what changed.
+    #[serde(default)]
+    pub subject: Option<String>,
     /// Only if an issue is to be filed.
     pub issue: Option<FollowUp>,
 }

@@ -333,7 +333,10 @@ impl fmt::Display for PackageManager {
 #[serde(rename_all = "snake_case")]
 pub enum LogReading {
     /// The log has no text if an earlier one shows the same, or if enough others are shown.
-    Failure { log: Evidence, symptom: Symptom },
+    Failure {
+        log: Evidence,
+        symptom: Symptom,
+    },
     /// The runner, a secret or the network failed, as this line shows.
     CiBroke(String),
     Unavailable,

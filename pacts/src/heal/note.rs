@@ -107,6 +107,8 @@ pub enum Accomplishment {
     /// Merging the base was enough to turn this job green.
     FixedByMerge(JobName),
     AddedTests,
+    /// A hook refused the message with the agent's own words, so the commit has a plainer one.
+    RewordedMessage,
     /// The user overruled this many of the guard's objections.
     AcceptedFindings(usize),
     LoadedKeptWork {
@@ -232,8 +234,12 @@ pub enum WaitReason {
     MovedBack {
         to: CommitId,
         kept: KeptWork,
+        /// The user's own copy of the branch still has the commits.
+        is_on_local_branch: bool,
     },
     AlreadyTakenBack,
+    /// What was pushed conflicts with the base as it is now, in this many files.
+    ConflictsAgain(usize),
 }
 
 /// Why kept commits cannot be pushed as they are.

@@ -227,7 +227,7 @@ pub enum HoldReason {
     NeedsYou,
     /// The branch's commits are signed off, and ours is not.
     SignOff,
-    /// It brings back a change to which the user has said no.
+    /// It repeats a change to which the user has said no, or edits the same lines.
     RejectedBefore,
     /// The project's `commit-msg` hook has refused every message that was tried.
     MessageRefused,

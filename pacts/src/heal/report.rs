@@ -41,7 +41,7 @@ impl PullStatus {
             outcome,
             notes,
             summary: String::new(),
-proof: Vec::new(),
+            proof: Vec::new(),
         }
     }
 
@@ -57,7 +57,7 @@ proof: Vec::new(),
                 outcome,
                 notes,
                 summary: String::new(),
-proof: Vec::new(),
+                proof: Vec::new(),
             },
         }
     }

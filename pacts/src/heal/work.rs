@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Activity, BlockReason, HealCommit, Hold, Note, Options, Plan, Proof, Target, ThreadItem};
+use super::{
+    Activity, BlockReason, HealCommit, Hold, Note, Options, Plan, Proof, Target, ThreadItem,
+};
 use crate::{
     failure::Failure,
     land::{PassedGate, Symptom},

@@ -18,8 +18,18 @@ use super::pull::Tend;
 pub struct Judge(pub Change);
 
 impl Step for Judge {
-    type Exits =
-        (Diagnose, AutoFix, ResolveConflicts, Repair, Respond, Approve, Land, StandDown, Tend, Self);
+    type Exits = (
+        Diagnose,
+        AutoFix,
+        ResolveConflicts,
+        Repair,
+        Respond,
+        Approve,
+        Land,
+        StandDown,
+        Tend,
+        Self,
+    );
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         let Self(change) = self;

@@ -158,7 +158,13 @@ fn with_nobody_there_a_thread_is_left_and_the_answers_end() {
 #[test]
 fn replies_are_kept_in_git_and_wait_for_the_push_of_their_fixes() {
     let keep = |mut work: Work| {
-        let response = Response { thread: 1, reply: "So.".into(), files: Vec::new(), issue: None };
+        let response = Response {
+            subject: None,
+            thread: 1,
+            reply: "So.".into(),
+            files: Vec::new(),
+            issue: None,
+        };
         work.answers.to_keep.push(ThreadItem { response: Some(response), ..item() });
         let trial = trial();
         has_trees(&trial);

@@ -98,7 +98,7 @@ async fn compare_with_forge(cast: &Cast, change: &mut Change, on_base: &GateFail
     let on_forge: Option<Vec<Check>> = cast.medium("read", "the base's checks", base, read).await?;
     let red_checks = change.job().map_or(&[][..], |job| job.checks());
     if is_green(&on_forge.unwrap_or_default(), red_checks) {
-        let cause = CAUSE;
+        let cause = None;
         change.record(HistoryEntry::BaseIsGreenOnForge(cause));
     }
     Ok(())
@@ -106,7 +106,8 @@ async fn compare_with_forge(cast: &Cast, change: &mut Change, on_base: &GateFail
 
 /// Whether the base has passed `red_checks`, or all of its own checks if there are none.
 fn is_green(on_base: &[Check], red_checks: &[Check]) -> bool {
-    let has_passed = |check: &Check| checks::state_among(check, on_base) == Some(CheckState::Passed);
+    let has_passed =
+        |check: &Check| checks::state_among(check, on_base) == Some(CheckState::Passed);
     if !red_checks.is_empty() {
         return red_checks.iter().all(has_passed);
     }

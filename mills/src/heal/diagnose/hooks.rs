@@ -26,7 +26,8 @@ pub async fn try_pre_commit(cast: &Cast, change: &mut Change) -> Result<()> {
     let base_head = work.target().base_head();
     // Most hooks look at staged files only, so the branch's whole change is staged.
     let fork_point = cast.services().scm().await?.merge_base(&work.tip, base_head).await?;
-    let files = Checkout { head: fork_point.unwrap_or_else(|| work.tip.clone()), ..work.checkout() };
+    let files =
+        Checkout { head: fork_point.unwrap_or_else(|| work.tip.clone()), ..work.checkout() };
     let Some(HookFailure { failure, cannot_start }) = hooks::try_pre_commit(cast, &files).await?
     else {
         return Ok(());

@@ -89,9 +89,10 @@ fn shared_with_base(change: &Change, failure: &GateFailure, on_base: &GateFailur
 /// The reason to stop for a failure of the base, if the forge shows the base as green.
 pub fn red_only_here(change: &Change, failure: &GateFailure) -> Option<StopReason> {
     change.history.iter().rev().find_map(|entry| match entry {
-        HistoryEntry::BaseIsGreenOnForge(cause) => {
-            Some(StopReason::RedOnlyHere { failure: FailureSummary::from(failure), cause: cause.clone() })
-        }
+        HistoryEntry::BaseIsGreenOnForge(cause) => Some(StopReason::RedOnlyHere {
+            failure: FailureSummary::from(failure),
+            cause: cause.clone(),
+        }),
         _ => None,
     })
 }

@@ -4,7 +4,9 @@ mod blame;
 
 use pacts::{
     failure::Failure,
-    heal::{Action, Activity, AnswerFlaw, Conflict, HealCommit, RejectedBy, Rejection, Target, Tool},
+    heal::{
+        Action, Activity, AnswerFlaw, Conflict, HealCommit, RejectedBy, Rejection, Target, Tool,
+    },
     land::{Misformat, Objection},
     scm::{Branch, CommitId, Merge, TreeId},
 };

@@ -276,6 +276,7 @@ mod tests {
 
     fn responses(reply: &str, files: &[&str], issue: Option<&str>) -> Responses {
         let response = Response {
+            subject: None,
             thread: 1,
             reply: reply.into(),
             files: files.iter().map(|file| file.to_string()).collect(),

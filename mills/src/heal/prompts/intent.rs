@@ -64,7 +64,8 @@ impl Intent {
     pub fn add_to(&self, mut prompt: Prompt) -> Prompt {
         let mut opening = String::new();
         if let Some(hint) = &self.hint {
-            opening += &format!("The author gives you this instruction for the task below:\n{hint}\n\n");
+            opening +=
+                &format!("The author gives you this instruction for the task below:\n{hint}\n\n");
         }
         if self.has_rejections {
             opening += "The author has rejected an earlier change, which is shown below and is not \

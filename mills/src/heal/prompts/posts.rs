@@ -53,7 +53,8 @@ pub fn review(settings: &TalkSettings, input: &ReviewInput) -> Prompt {
     }
     let points = points_made(&input.discussion);
     if !points.is_empty() {
-        parts.push("Do not repeat a point that is listed as already made, in any words.".to_owned());
+        parts
+            .push("Do not repeat a point that is listed as already made, in any words.".to_owned());
     }
     if !input.known_failures.is_empty() {
         parts.push("Do not report a failure that is listed as known.".to_owned());
@@ -87,7 +88,8 @@ pub fn triage(changes: &str, threads: &[Thread]) -> Prompt {
 pub fn answer(project: &Project, change: &Change) -> Prompt {
     let decisions: Vec<_> = change.threads().iter().map(decision).collect();
     let decisions = format!("The author has decided:\n{}", decisions.join("\n"));
-    let mut parts = vec![ANSWER.to_owned(), how_to_see_the_branch(change), decisions, VOICE.to_owned()];
+    let mut parts =
+        vec![ANSWER.to_owned(), how_to_see_the_branch(change), decisions, VOICE.to_owned()];
 
     let mut refusals: Vec<_> = change.undone_for().iter().map(objections::describe).collect();
     refusals.extend(change.answer_flaws().iter().map(wording::answer_flaw));
@@ -146,7 +148,8 @@ fn method(skill: &Skill, built_in: &str) -> String {
 }
 
 fn with_change(text: String, input: &ReviewInput) -> Prompt {
-    let mut prompt = Prompt::from(text).evidence(Evidence::text("The title of the change", &input.title));
+    let mut prompt =
+        Prompt::from(text).evidence(Evidence::text("The title of the change", &input.title));
     let description = &input.discussion.description;
     if !description.trim().is_empty() {
         prompt = prompt.evidence(Evidence::text("What the author says of it", description));

@@ -40,7 +40,11 @@ fn repaired(definition: JobDefinition, here: Option<&str>, logs: &[Option<&str>]
 }
 
 fn repair() -> HistoryEntry {
-    HistoryEntry::Agent(AgentTurn { kind: TurnKind::Repair, changed_files: true, reply: String::new() })
+    HistoryEntry::Agent(AgentTurn {
+        kind: TurnKind::Repair,
+        changed_files: true,
+        reply: String::new(),
+    })
 }
 
 fn proven(change: &Change) -> Result<Vec<Proof>, Doubt> {
@@ -94,7 +98,8 @@ fn a_flake_proves_nothing() {
 
 #[test]
 fn a_merge_needs_only_the_gate() {
-    let merge = Merge { tree: TreeId::new("merged"), conflicts: Vec::new(), messages: String::new() };
+    let merge =
+        Merge { tree: TreeId::new("merged"), conflicts: Vec::new(), messages: String::new() };
     assert_eq!(proven(&Change::new(work(), Goal::Merge(merge))), Ok(Vec::new()));
 }
 

@@ -11,6 +11,10 @@ use crate::heal::{holds, patch, refs, wording};
 /// How often the question is put, if the answers cannot be understood.
 const TRIES: usize = 3;
 
+/// An answer of up to this many words is unclear if it has one of the words that follow.
+const LONGEST_CHOICE: usize = 4;
+const CHOICE_WORDS: [&str; 9] = ["push", "accept", "yes", "ok", "good", "reject", "no", "later", "thanks"];
+
 #[derive(Debug, PartialEq)]
 pub enum Choice {
     Push,
@@ -35,7 +39,12 @@ pub async fn about(cast: &Cast, work: &Work, holds: &[Hold]) -> Result<Choice> {
         &wording::kept_work(&refs::kept_commits(work)),
     );
     for _ in 0..TRIES {
-        match read(&cast.decide(&question).free().default("later").await?) {
+        let line = match cast.decide(&question).free().default("later").await {
+            // The terminal has gone, which is no fault of the work.
+            Err(failure) if !failure.is_interruption() => return Ok(Choice::Later),
+            line => line?,
+        };
+        match read(&line) {
             Some(choice) => return Ok(choice),
             None => cast.say(wording::holds::NOT_UNDERSTOOD),
         }
@@ -43,15 +52,18 @@ pub async fn about(cast: &Cast, work: &Work, holds: &[Hold]) -> Result<Choice> {
     Ok(Choice::Later)
 }
 
-/// A single unknown word is more likely a typo than a hint, and a hint drops the work.
+/// A hint drops the work, so words that may be a typo or a polite choice are not taken for one.
 fn read(line: &str) -> Option<Choice> {
     let line = line.trim();
-    match line.trim_end_matches(['.', '!']).to_lowercase().as_str() {
+    let plain = line.replace([',', '.', '!'], "").to_lowercase();
+    let words: Vec<_> = plain.split_whitespace().collect();
+    let names_a_choice = words.iter().any(|word| CHOICE_WORDS.contains(word));
+    match words.join(" ").as_str() {
         "push" | "push it" | "p" | "accept" | "yes" | "y" => Some(Choice::Push),
         "reject" | "reject it" | "r" => Some(Choice::Reject { hint: None }),
-        "later" | "not now" | "l" | "no" | "n" | "" => Some(Choice::Later),
-        _ if line.contains(' ') => Some(Choice::Reject { hint: Some(line.to_owned()) }),
-        _ => None,
+        "later" | "not now" | "not yet" | "l" | "no" | "n" | "" => Some(Choice::Later),
+        _ if words.len() == 1 || (words.len() <= LONGEST_CHOICE && names_a_choice) => None,
+        _ => Some(Choice::Reject { hint: Some(line.to_owned()) }),
     }
 }
 
@@ -67,6 +79,9 @@ mod tests {
             ("y", Some(Choice::Push)),
             ("reject.", Some(Choice::Reject { hint: None })),
             ("no", Some(Choice::Later)),
+            ("No, thanks.", None),
+("push it please", None),
+("do not push", None),
             (" Push the fix into the table. ", Some(Choice::Reject { hint })),
             ("psuh", None),
         ];

@@ -115,10 +115,7 @@ fn description(work: &Work, notes: &[Note]) -> String {
     if !account.is_empty() {
         text += &format!("{account}\n\n");
     }
-    let (done, left): (Vec<_>, Vec<_>) = notes.iter().partition(|it| matches!(it, Note::Did(_)));
-    for note in done {
-        text += &format!("- {}\n", wording::note(note));
-    }
+    let left = notes.iter().filter(|note| !matches!(note, Note::Did(_)));
     // What follows a note's first line is about this machine, and is not posted.
     for note in left {
         text += &format!("- still to do: {}\n", headline(&wording::note(note), 200));

@@ -36,8 +36,8 @@ pub async fn find(
                 problem: Problem::default(),
                 gates: gates.clone(),
                 accepted: Vec::new(),
-checks: Vec::new(),
-proofs: Vec::new(),
+                checks: Vec::new(),
+                proofs: Vec::new(),
             });
             id = parent;
         }

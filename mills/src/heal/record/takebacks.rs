@@ -133,8 +133,8 @@ pub async fn reverted_heals(scm: &dyn Scm, target: &Target) -> Result<Vec<Reject
             problem: Problem::default(),
             gates: Vec::new(),
             accepted: Vec::new(),
-checks: Vec::new(),
-proofs: Vec::new(),
+            checks: Vec::new(),
+            proofs: Vec::new(),
         };
         rejections.push(Rejection { commit, how: RejectedBy::Revert, is_lifted: false });
     }

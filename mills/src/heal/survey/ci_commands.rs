@@ -3,7 +3,7 @@
 use pacts::{
     ci_jobs::{CiJob, PullFacts, WhyNot},
     failure::Result,
-    forge::{Check, Forge},
+    forge::{Check, Forge, PullNumber},
     heal::{Activity, BlockReason, Job, JobDefinition, JobSource, Plan, RepairTask, SurveyResult},
     scm::Scm,
 };
@@ -55,8 +55,16 @@ struct CiFiles {
 impl CiFiles {
     async fn read(forge: &dyn Forge, scm: &dyn Scm, plan: &Plan) -> Result<Self> {
         let (head, base) = (plan.target.head(), plan.target.base_head());
-        let facts = FACTS;
-        let mut files = Self { on_head: ci_jobs::read(scm, head, &facts).await?, ..Self::default() };
+        let facts = PullFacts {
+            forge: forge.kind(),
+            // The repair of a base has no number yet, and any will do for a condition.
+number: plan.target.number().unwrap_or(PullNumber(1)),
+            head: plan.target.branch().clone(),
+            base: plan.target.base().clone(),
+            base_commit: base.clone(),
+        };
+        let mut files =
+            Self { on_head: ci_jobs::read(scm, head, &facts).await?, ..Self::default() };
         if let Some(fork_point) = scm.merge_base(head, base).await?
             && fork_point != *base
         {
@@ -71,10 +79,12 @@ impl CiFiles {
         if self.on_head.is_empty() && self.on_base.is_empty() {
             return JobDefinition::NoCiFile;
         }
-        let on_head = ci_jobs::for_check(&self.on_head, &check.name);
-        let job = match ci_jobs::for_check(&self.on_base, &check.name) {
+        let on_head = ci_jobs::for_check_from(&self.on_head, &check.name, &check.source);
+        let job = match ci_jobs::for_check_from(&self.on_base, &check.name, &check.source) {
             // CI has run the merge's version of the file.
-            Some(on_base) if on_base.tests_merge && !self.changed_by_branch.contains(&on_base.file) => {
+            Some(on_base)
+                if on_base.tests_merge && !self.changed_by_branch.contains(&on_base.file) =>
+            {
                 Some(on_base)
             }
             on_base => on_head.or(on_base),
@@ -91,7 +101,8 @@ impl CiFiles {
 
 /// One job for each definition. Those that run here come first, so that others can share their proof.
 fn split(job: &Job, files: &CiFiles) -> Vec<Job> {
-    let mut red: Vec<_> = job.checks().iter().map(|check| (check, files.definition_of(check))).collect();
+    let mut red: Vec<_> =
+        job.checks().iter().map(|check| (check, files.definition_of(check))).collect();
     // A job that only sums up others turns green with them.
     let sums_up = JobDefinition::NotRunnable(WhyNot::ChecksNothing);
     if red.iter().any(|(_, definition)| *definition != sums_up) {

@@ -22,7 +22,7 @@ pub fn of(reason: HoldReason) -> Hold {
             "the branch's commits are signed off, and this one is not; \
              `heal.sign_off = true` in your own config adds your sign-off"
         }
-        HoldReason::RejectedBefore => "it brings back a change that you said no to",
+        HoldReason::RejectedBefore => "it is like a change that you said no to",
         HoldReason::MessageRefused => "a hook refuses its message",
         HoldReason::Unproven => "it is not proven",
     };
@@ -93,4 +93,4 @@ pub fn push_question(
 }
 
 pub const NOT_UNDERSTOOD: &str =
-    "that is not push, reject or later, and one word is too short for a hint";
+    "that is not push, reject or later, and it is too short for a hint";

@@ -69,13 +69,24 @@ pub(super) fn agent_reply(reply: &str) -> String {
 
 pub fn kept_work(kept: &KeptWork) -> String {
     match kept {
+        KeptWork::Commits { .. } => format!("the green work is kept: {}", command_to_see(kept)),
+        KeptWork::Attempt { .. } => format!("the attempt is kept: {}", command_to_see(kept)),
+    }
+}
+
+fn rejected_work(kept: &KeptWork) -> String {
+    format!("you can still see it: {}", command_to_see(kept))
+}
+
+fn command_to_see(kept: &KeptWork) -> String {
+    match kept {
         KeptWork::Commits { name, head } => {
-            format!("the green work is kept: git diff {} refs/rituals/{name}", head.short())
+            format!("git diff {} refs/rituals/{name}", head.short())
         }
-        KeptWork::Attempt { name, is_merge } => {
-            let option = if *is_merge { " --remerge-diff" } else { "" };
-            format!("the attempt is kept: git show{option} refs/rituals/{name}")
+        KeptWork::Attempt { name, is_merge: true } => {
+            format!("git show --remerge-diff refs/rituals/{name}")
         }
+        KeptWork::Attempt { name, .. } => format!("git show refs/rituals/{name}"),
     }
 }
 
@@ -115,6 +126,7 @@ fn accomplishment(done: &Accomplishment) -> String {
         }
         Accomplishment::RepairedGate { by } => format!("repaired the gate{}", with_tools(by)),
         Accomplishment::FixedByMerge(name) => format!("that cured {}", job(name)),
+        Accomplishment::RewordedMessage => "reworded the commit's message for a hook".into(),
         Accomplishment::AddedTests => "added tests".into(),
         Accomplishment::AcceptedFindings(findings) => {
             format!("you accepted {}", count(*findings, "finding"))
@@ -253,19 +265,30 @@ fn wait_reason(reason: &WaitReason) -> String {
         WaitReason::CiTookTooLong => "CI gave no verdict in time".into(),
         WaitReason::WorkIsKept(kept) => kept_work(kept),
         WaitReason::Rejected(kept) => {
-            format!("rejected, and it will not come back\n{}", kept_work(kept))
+            format!("rejected, and it will not come back\n{}", rejected_work(kept))
         }
         WaitReason::HintIsStored => "the next cast tries again, with your hint".into(),
         WaitReason::Reverted(commit) => {
             format!("reverted in {}, and it will not come back", commit.short())
         }
-        WaitReason::MovedBack { to, kept } => {
-            format!(
-                "moved back to {}, and the heal will not come back\n{}",
-                to.short(),
-                kept_work(kept)
-            )
+        WaitReason::MovedBack { to, kept, is_on_local_branch } => {
+            let to = to.short();
+            let mut text = format!(
+                "moved back to {to}, and the heal will not come back\n{}",
+                rejected_work(kept)
+            );
+            if *is_on_local_branch {
+                text += &format!(
+                    "\nyour local branch still has the heal, and a push would bring it back; \
+                     if it has nothing newer, run `git reset --keep {to}` on it"
+                );
+            }
+            text
         }
+        WaitReason::ConflictsAgain(files) => format!(
+            "the base has moved, and now conflicts in {}; the next cast merges it",
+            count(*files, "file")
+        ),
         WaitReason::AlreadyTakenBack => "you have said no to it already".into(),
     }
 }

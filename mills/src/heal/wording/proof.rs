@@ -27,6 +27,13 @@ pub fn hold(doubt: &Doubt) -> Hold {
             let lines = indented(lines.iter().map(String::as_str));
             format!("`{}` passes, and tests less than it did:\n{lines}", gate.shown())
         }
+        Doubt::LanguagesNotTested(languages) => {
+            let names: Vec<_> = languages.iter().map(ToString::to_string).collect();
+            format!(
+                "the detected gate tests no {}; set `gate` under [cabinet] to one that does",
+                names.join(" or ")
+            )
+        }
     };
     Hold { reason: HoldReason::Unproven, what: format!("it is not proven, since {why}") }
 }
@@ -35,7 +42,7 @@ fn why_not_run(definition: &JobDefinition) -> Option<String> {
     match definition {
         JobDefinition::NoCiFile | JobDefinition::Runnable { .. } => None,
         JobDefinition::NotInCiFiles => Some("no CI file has it".to_owned()),
-        JobDefinition::NotRunnable(why_not) => Some(ci_jobs::wording::why_not(why_not)),
+        JobDefinition::NotRunnable(why_not) => Some(ci_jobs::reason(why_not)),
         JobDefinition::FailsOnThisMachine(failure) => Some(format!(
             "`{}` fails on the base too:\n{}",
             failure.command,
@@ -54,8 +61,12 @@ fn loss(loss: &Loss) -> String {
         Loss::PassedTestsGone { count: tests } => {
             format!("it no longer runs {} that passed", count(*tests, "test"))
         }
-        Loss::FewerRan { before, after } => format!("the tests that ran fell from {before} to {after}"),
-        Loss::MoreSkipped { before, after } => format!("the skipped tests rose from {before} to {after}"),
+        Loss::FewerRan { before, after } => {
+            format!("the tests that ran fell from {before} to {after}")
+        }
+        Loss::MoreSkipped { before, after } => {
+            format!("the skipped tests rose from {before} to {after}")
+        }
         Loss::NoneRan { before } => format!("the tests that ran fell from {before} to none"),
         Loss::NoResults { .. } => "its output no longer shows any test results".to_owned(),
     }

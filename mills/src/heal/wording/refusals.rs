@@ -16,22 +16,22 @@ pub fn is_claimed(subject: &str) -> Failure {
 }
 
 pub fn nothing_is_kept(target: &Target) -> Failure {
-    Failure::failed(format!("no work is held for {}", name(target)))
+    Failure::setup(format!("no work is held for {}", name(target)))
         .hint("`rituals inbox` lists what is held, and `rituals undo` takes back a push")
 }
 
 pub fn kept_elsewhere(kept: &KeptCommits) -> Failure {
-    Failure::failed(format!("the work is kept in another clone, at {}", kept.root.display()))
+    Failure::setup(format!("the work is kept in another clone, at {}", kept.root.display()))
         .hint("accept it there")
 }
 
 pub fn nothing_was_pushed(target: &Target) -> Failure {
-    Failure::failed(format!("no heal of {} is on record on this machine", name(target)))
+    Failure::setup(format!("no heal of {} is on record on this machine", name(target)))
         .hint("`rituals reject` drops work that is held, and `git revert` takes back any commit")
 }
 
 pub fn cannot_undo(reason: &str) -> Failure {
-    Failure::failed(format!("nothing was undone: {reason}"))
+    Failure::setup(format!("nothing was undone: {reason}"))
 }
 
 pub fn push_is_not_here(tip: &CommitId) -> Failure {

@@ -248,3 +248,33 @@ fn a_url_names_a_pull_request_of_this_repository_only() {
     fixture.cast("heal.pr https://forge.invalid/other/project/pull/1").refuses(&["forge.invalid"]);
     fixture.cast(&format!("heal.pr {url}/files")).ends("healed");
 }
+
+#[test]
+fn an_accepted_merge_is_not_healed_if_the_base_conflicts_again() {
+    let fixture = HealFixture::github();
+    fixture.conflicting("a");
+    fixture.cast("heal.mine --ask").ends("waiting");
+    fixture.advance("main", &[("src/a", "newer\n")]);
+    fixture.cast("heal.accept 1").ends("waiting").says("a", "now conflicts in 1 file");
+    assert_eq!(fixture.file("a", "src/a"), "ours\ntheirs");
+}
+
+#[test]
+fn a_repair_is_not_healed_if_the_base_gains_a_conflict_meanwhile() {
+    let fixture = HealFixture::github();
+    fixture.red("red");
+    fixture.agent("pause; mend");
+    let advance = |_: &_| drop(fixture.advance("main", &[("src/code", "theirs\n")]));
+    fixture.interrupted("heal.mine", advance).ends("waiting").says("red", "now conflicts");
+}
+
+#[test]
+fn a_question_holds_the_work_that_replaces_the_held_work_too() {
+    let fixture = HealFixture::local();
+    fixture.red("red");
+    fixture.agent("mend; echo 'needs you: Which one?'");
+    fixture.cast("heal.mine").ends("waiting");
+    fixture.advance("red", &[("src/other", "bug\n")]);
+    fixture.agent("mend");
+    fixture.cast("heal.mine").ends("waiting").agent_calls(1).says("red", "Which one?");
+}

@@ -161,7 +161,8 @@ fn a_job_that_needs_a_tool_which_is_not_here_is_proven_by_the_gate() {
 #[test]
 fn a_failure_that_only_the_merge_has_is_repaired_on_the_merge_if_merging_is_allowed() {
     let fixture = HealFixture::github();
-    fixture.gate("[ $(ls src | grep -c ^2-) -lt 2 ] || { echo 'error: two are numbered 2'; exit 1; }");
+    fixture
+        .gate("[ $(ls src | grep -c ^2-) -lt 2 ] || { echo 'error: two are numbered 2'; exit 1; }");
     fixture.pull_with("pr", &[("src/2-notes", "")], &[failed("test")]);
     fixture.advance("main", &[("src/2-tags", "")]);
     fixture.agent("[ -e src/2-tags ] && mv src/2-notes src/3-notes");

@@ -145,3 +145,44 @@ fn a_revert_is_seen_with_no_record_and_the_same_change_is_then_held() {
     let cast = fixture.cast("heal.mine").ends("waiting");
     assert_eq!(cast.row("red").held[0].reason, HoldReason::RejectedBefore);
 }
+
+#[test]
+fn the_rejected_change_itself_is_held_even_after_a_hint_or_a_retry() {
+    for flag in ["--retry", "--hint Otherwise."] {
+        let fixture = HealFixture::local();
+        heal(&fixture);
+        fixture.cast("heal.undo 1").ends("waiting");
+        let cast = fixture.cast(&format!("heal.mine {flag}")).ends("waiting").agent_calls(1);
+        assert_eq!(cast.row("red").held[0].reason, HoldReason::RejectedBefore);
+    }
+}
+
+#[test]
+fn another_edit_of_the_rejected_lines_is_held_although_the_failure_looks_new() {
+    let fixture = HealFixture::local();
+    heal(&fixture);
+    fixture.cast("heal.undo 1").ends("waiting");
+    fixture.gate("! grep -qs bug src/code || { echo 'error: in other words'; exit 1; }");
+    fixture.agent("echo variant > src/code");
+    let cast = fixture.cast("heal.mine").ends("waiting");
+    assert_eq!(cast.row("red").held[0].reason, HoldReason::RejectedBefore);
+}
+
+#[test]
+fn undoing_a_merge_warns_of_a_local_copy_and_works_again_if_that_is_pushed() {
+    let fixture = HealFixture::github();
+    let head = fixture.conflicting("a");
+    fixture.cast("heal.mine").ends("healed");
+    fixture.git("fetch -q origin a:a");
+    fixture.cast("heal.undo 1").says("a", "your local branch still has the heal");
+    fixture.git("push -q origin a");
+    fixture.cast("heal.undo 1").ends("waiting");
+    assert_eq!(fixture.published_head("a"), head);
+}
+
+#[test]
+fn a_hint_for_a_heal_that_is_pushed_is_refused() {
+    let fixture = HealFixture::local();
+    heal(&fixture);
+    fixture.cast("heal.reject 1 --hint Otherwise.").refuses(&["rituals undo"]);
+}

@@ -1,6 +1,9 @@
 //! The moves that find out whose failure it is, before an agent is paid.
 
-use pacts::{ci_jobs::{LocalCommand, WhyNot}, heal::MergeTrial};
+use pacts::{
+    ci_jobs::{LocalCommand, WhyNot},
+    heal::MergeTrial,
+};
 
 use super::*;
 
@@ -137,7 +140,8 @@ fn failures_are_inherited_by_their_tests_names() {
 fn a_base_that_is_green_on_the_forge_passes_on_no_failure() {
     let green = || HistoryEntry::BaseIsGreenOnForge(None);
     let job = Story::red(A).then(green()).on_base(Some(failing(A)));
-    let merge = Story::merge(&["a"]).then(green()).then(HistoryEntry::RanOnBothSides(Some(failing(A))));
+    let merge =
+        Story::merge(&["a"]).then(green()).then(HistoryEntry::RanOnBothSides(Some(failing(A))));
     for story in [job, merge] {
         assert!(matches!(story.stops(), StopReason::RedOnlyHere { .. }));
     }
