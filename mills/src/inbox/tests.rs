@@ -21,6 +21,8 @@ pub fn commit() -> HealCommit {
         problem: Problem::default(),
         gates: Vec::new(),
         accepted: Vec::new(),
+        checks: Vec::new(),
+        proofs: Vec::new(),
     }
 }
 
