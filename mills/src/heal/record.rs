@@ -149,9 +149,15 @@ impl<'a> Record<'a> {
     pub async fn keep(&self, work: &Work, conversation: Option<&SavedConversation>) -> Result<()> {
         let name = refs::green(work.target(), work.is_by_agent());
         let root = &self.cast.project().root;
-        let earlier_name = self.read()?.kept.map(|earlier| earlier.name);
+        let replaces = match self.read()?.kept {
+            // A resumed cast keeps the same commits again.
+            Some(earlier) if earlier.name == name => {
+                earlier.unwritten_ref.and_then(|it| it.replaces)
+            }
+            earlier => earlier.map(|earlier| earlier.name),
+        };
         let kept = KeptCommits {
-            unwritten_ref: Some(UnwrittenRef { replaces: earlier_name.filter(|it| *it != name) }),
+            unwritten_ref: Some(UnwrittenRef { replaces }),
             name: name.clone(),
             root: root.clone(),
             base: work.target().base().clone(),

@@ -18,7 +18,7 @@ use pacts::{
 use tracing::debug;
 
 use self::concurrently::run_concurrently;
-use super::{outcome, Heal, record::inbox, report, survey::without_work, wait, wording::cards};
+use super::{Heal, outcome, record::inbox, report, survey::without_work, wait, wording::cards};
 
 const DEFAULT_JOBS: u32 = 2;
 /// The default `--jobs` on Temporal. It is high, since workers and budget limit the concurrency.

@@ -149,7 +149,7 @@ impl Story {
         self.still_fails(output).on_base(None).then(HistoryEntry::RanAgain(Some(failing(output))))
     }
 
-    fn is_undone(mut self, why: &str) -> Self {
+    fn gets_undone(mut self, why: &str) -> Self {
         let tree = std::mem::replace(&mut self.0.tree, self.0.guarded_tree.clone());
         if let Some(merge) = self.0.merge()
             && merge.tree == self.0.tree
@@ -359,17 +359,17 @@ fn a_repair_that_the_agent_stands_by_gets_one_more_run_and_no_third() {
 
 #[test]
 fn an_undone_attempt_is_followed_by_another_unless_it_repeats_or_was_the_last() {
-    let undone = |bound| Story::diagnosed(WRONG).bound(bound).repairs().is_undone("a");
+    let undone = |bound| Story::diagnosed(WRONG).bound(bound).repairs().gets_undone("a");
     assert_eq!(undone(3).next(), Move::Repair);
     assert_eq!(undone(1).stops(), StopReason::Refused(objection("a")));
-    assert_eq!(undone(5).repairs().is_undone("a").stops(), StopReason::Refused(objection("a")));
+    assert_eq!(undone(5).repairs().gets_undone("a").stops(), StopReason::Refused(objection("a")));
 }
 
 #[test]
 fn what_only_a_hook_or_the_gate_has_written_is_not_tried_again() {
     let mut story = Story::merge(&[]);
     story.edit();
-    assert_eq!(story.is_undone("a").stops(), StopReason::Refused(objection("a")));
+    assert_eq!(story.gets_undone("a").stops(), StopReason::Refused(objection("a")));
 }
 
 #[test]
@@ -450,10 +450,10 @@ fn conflicts_go_to_the_tools_then_both_sides_are_run_and_then_an_agent_is_called
 }
 
 #[test]
-fn a_tools_resolution_is_landed_and_an_agent_follows_if_it_is_undone() {
+fn a_tools_resolution_is_landed_and_an_agent_follows_if_it_gets_undone() {
     let story = Story::merge(&["a"]).tools(AutoFixKind::Conflicts, &[Tool::Mergiraf]);
     assert_eq!(story.next(), Move::Land);
-    let story = story.is_undone("a").then(HistoryEntry::RanOnBothSides(None));
+    let story = story.gets_undone("a").then(HistoryEntry::RanOnBothSides(None));
     assert_eq!((story.next(), story.0.authorship().tools), (Move::Resolve, Vec::new()));
 }
 
@@ -522,14 +522,14 @@ fn flawed_replies_are_sent_back_once() {
 }
 
 #[test]
-fn a_review_fix_is_repaired_if_it_fails_and_answered_afresh_if_it_is_undone() {
+fn a_review_fix_is_repaired_if_it_fails_and_answered_afresh_if_it_gets_undone() {
     let fixed = || {
         Story::answers()
             .agent(TurnKind::Answer(Vec::new()), true)
             .then(HistoryEntry::RepliesApproved)
     };
     assert_eq!(fixed().fails_twice(WRONG).next(), Move::Repair);
-    assert_eq!(fixed().is_undone("a").next(), Move::Respond);
+    assert_eq!(fixed().gets_undone("a").next(), Move::Respond);
 }
 
 #[test]

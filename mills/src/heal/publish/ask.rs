@@ -13,7 +13,8 @@ const TRIES: usize = 3;
 
 /// An answer of up to this many words is unclear if it has one of the words that follow.
 const LONGEST_CHOICE: usize = 4;
-const CHOICE_WORDS: [&str; 9] = ["push", "accept", "yes", "ok", "good", "reject", "no", "later", "thanks"];
+const CHOICE_WORDS: [&str; 9] =
+    ["push", "accept", "yes", "ok", "good", "reject", "no", "later", "thanks"];
 
 #[derive(Debug, PartialEq)]
 pub enum Choice {
@@ -80,8 +81,8 @@ mod tests {
             ("reject.", Some(Choice::Reject { hint: None })),
             ("no", Some(Choice::Later)),
             ("No, thanks.", None),
-("push it please", None),
-("do not push", None),
+            ("push it please", None),
+            ("do not push", None),
             (" Push the fix into the table. ", Some(Choice::Reject { hint })),
             ("psuh", None),
         ];

@@ -58,7 +58,7 @@ impl CiFiles {
         let facts = PullFacts {
             forge: forge.kind(),
             // The repair of a base has no number yet, and any will do for a condition.
-number: plan.target.number().unwrap_or(PullNumber(1)),
+            number: plan.target.number().unwrap_or(PullNumber(1)),
             head: plan.target.branch().clone(),
             base: plan.target.base().clone(),
             base_commit: base.clone(),
