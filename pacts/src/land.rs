@@ -172,20 +172,20 @@ pub struct Gate {
     pub command: String,
     /// Its coverage report must also name no changed line that the tests miss.
     pub measures_coverage: bool,
-    /// What a person is shown of a command that is a whole script.
+    /// If the command is the script of a CI job: the checks in it, on one line.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub title: Option<String>,
+    pub ci_summary: Option<String>,
 }
 
 #[doc(hidden)]
 impl Gate {
     pub fn new(command: impl Into<String>) -> Self {
-        Self { command: command.into(), measures_coverage: false, title: None }
+        Self { command: command.into(), measures_coverage: false, ci_summary: None }
     }
 
     /// The command, as a person is shown it.
     pub fn shown(&self) -> &str {
-        self.title.as_ref().unwrap_or(&self.command)
+        self.ci_summary.as_ref().unwrap_or(&self.command)
     }
 }
 
@@ -234,10 +234,10 @@ pub struct GateFailure {
     pub summary: Vec<String>,
     /// Something that the sandbox may have kept from the command, and how to grant it.
     pub denial: Option<Failure>,
-    /// As in [`Gate::title`].
+    /// As in [`Gate::ci_summary`].
     #[doc(hidden)]
     #[serde(default)]
-    pub title: Option<String>,
+    pub ci_summary: Option<String>,
     #[doc(hidden)]
     #[serde(default)]
     pub test_results: TestResults,
@@ -258,7 +258,7 @@ pub struct GateFailure {
 impl GateFailure {
     /// The gate that failed.
     pub fn gate(&self) -> Gate {
-        Gate { title: self.title.clone(), ..Gate::new(&self.command) }
+        Gate { ci_summary: self.ci_summary.clone(), ..Gate::new(&self.command) }
     }
 }
 

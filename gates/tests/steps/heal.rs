@@ -138,6 +138,11 @@ fn has_hooks(trial: &Trial, hooks: &[Hook]) {
     trial.git("hooks()").always().returns(hooks.to_vec());
 }
 
+fn has_no_ci_file(trial: &Trial) {
+    trial.git("empty_tree()").always().returns(TreeId::new("empty"));
+    trial.git("changed_paths(*empty*)").always().returns(Vec::<String>::new());
+}
+
 fn keeps_nothing(trial: &Trial) {
     trial.git("kept(*)").always().returns(Vec::<(String, CommitId)>::new());
 }

@@ -143,7 +143,7 @@ fn terms(project: &Project, change: &Change) -> [String; 2] {
     let gates = start::gates_in(project, change);
     // A command from the CI files is the branch's text, so it is shown as evidence only.
     let (from_ci_files, configured): (Vec<_>, Vec<_>) =
-        gates.into_iter().partition(|gate| gate.title.is_some());
+        gates.into_iter().partition(|gate| gate.ci_summary.is_some());
     let configured: Vec<_> = configured.into_iter().map(|gate| gate.command).collect();
     let mut names: Vec<_> = configured.iter().map(|command| format!("`{command}`")).collect();
     if !from_ci_files.is_empty() {

@@ -43,7 +43,11 @@ pub fn of(
         if let Some(after) = results.get(&failure.command)
             && !change.agent_turns().is_empty()
         {
-            let losses = lost(&failure.test_results, after);
+            let mut losses = lost(&failure.test_results, after);
+            // A script that has named only failures has nothing to say when there are none.
+            if failure.test_results.totals().is_none_or(|totals| totals.passed == 0) {
+                losses.retain(|loss| !matches!(loss, Loss::NoResults { .. }));
+            }
             if !losses.is_empty() {
                 return Err(Doubt::TestsLost((*gate).clone(), losses));
             }
@@ -92,7 +96,7 @@ pub fn cured_failures<'a>(
     for (index, gate) in gates.iter().enumerate() {
         // A failed `prepare` is a failure of the first command, which it has kept from running.
         let is_its_own = |failure: &&&GateFailure| {
-            let is_prepare = failure.fault == Fault::CannotStart && failure.title.is_none();
+            let is_prepare = failure.fault == Fault::CannotStart && failure.ci_summary.is_none();
             failure.command == gate.command || (index == 0 && is_prepare)
         };
         cured.extend(failures.iter().rfind(is_its_own).map(|failure| (gate, *failure)));

@@ -141,7 +141,7 @@ fn own_command(job: &Job) -> Option<Gate> {
         return Some(Gate { measures_coverage: job.measures_coverage, ..Gate::new(command) });
     }
     let JobDefinition::Runnable { command, .. } = &job.definition else { return None };
-    Some(Gate { title: Some(command.shown.clone()), ..Gate::new(&command.script) })
+    Some(Gate { ci_summary: Some(command.shown.clone()), ..Gate::new(&command.script) })
 }
 
 /// Whether the commits made so far are for this job too, so that its command need not run.

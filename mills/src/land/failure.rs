@@ -95,7 +95,7 @@ fn failure(
         denial: run.denied.clone(),
         fault,
         evidence,
-        title: None,
+        ci_summary: None,
         symptom: symptom::with_tests(lines, &run.tests),
         test_results: run.tests.clone(),
         quick_command: failed_task.map(|task| format!("mise run {}", &task[1])),
@@ -159,7 +159,7 @@ pub(crate) mod tests {
             tree: None,
             denied: None,
             excerpt: None,
-            tests: Default::default(),
+            tests: crate::test_results::read(output),
         }
     }
 

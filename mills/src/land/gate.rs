@@ -92,9 +92,13 @@ impl<'a> Run<'a> {
         let mut failure = failure_of(self.cast, &run, self.gate.measures_coverage);
         if is_own_run && let Some(failure) = &mut failure {
             failure.command = self.gate.command.clone();
-            failure.title = self.gate.title.clone();
+            failure.ci_summary = self.gate.ci_summary.clone();
         }
-        let tree = run.tree.unwrap_or_else(|| self.files.tree.clone());
+        let tree = match run.tree {
+            Some(tree) if self.gate.ci_summary.is_none() => tree,
+            // CI throws away what a job changes, such as a manifest that it has added a tool to.
+            _ => self.files.tree.clone(),
+        };
         Ok(GateResult { failure, tree, test_results: run.tests })
     }
 

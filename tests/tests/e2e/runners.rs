@@ -13,7 +13,7 @@ use tests::{
 
 use crate::sandbox::installed;
 
-const MEMORY: &str = "home/.local/state/rituals/memory";
+const CACHED: &str = "home/.local/state/rituals/memory\nhome/.local/state/rituals/records\n";
 const STALE_HELPER: &str = "[credential]\nhelper = \"!echo username=old; echo password=stale; :\"";
 
 /// A project with one pull request to heal, one beyond repair and one that is well.
@@ -112,12 +112,17 @@ impl<F: Fixture> Runner<'_, F> {
         self.project.fixture.scratch.read(format!("runner/work/{file}"))
     }
 
-    /// Runs a job between the restoring and the saving of its cache, which is in `folder`.
-    fn cached(&self, folder: &str, key: &str, job: impl FnOnce() -> Ran) -> Ran {
-        let store = format!("../../cache-{key}");
-        self.run(&format!("mkdir -p {store} {folder}; cp -R {store}/. {folder}")).exits(0);
+    /// Runs a job between the restoring and the saving of its cache. `folders` has one to a line.
+    fn cached(&self, folders: &str, key: &str, job: impl FnOnce() -> Ran) -> Ran {
+        let store = |index| format!("../../cache-{key}-{index}");
+        for (index, folder) in folders.lines().enumerate() {
+            let store = store(index);
+            self.run(&format!("mkdir -p {store} {folder}; cp -R {store}/. {folder}")).exits(0);
+        }
         let ran = job();
-        self.run(&format!("cp -R {folder}/. {store}")).exits(0);
+        for (index, folder) in folders.lines().enumerate() {
+            self.run(&format!("cp -R {folder}/. {}", store(index))).exits(0);
+        }
         ran
     }
 
@@ -165,7 +170,7 @@ fn the_github_workflow_passes_actionlint_and_heals_each_pull_request_once() {
         runner.check_credentials("", FORGE);
         let cache =
             steps.iter().find_map(|step| step["with"]["path"].as_str()).unwrap_or("nothing");
-        assert!(name == "plan" || cache.replace('~', "home") == MEMORY);
+        assert!(name == "plan" || cache.replace('~', "home") == CACHED);
         let ran = runner.cached(cache, number, || runner.run(step["run"].as_str().unwrap()));
         (ran.code.unwrap(), runner.read("GITHUB_OUTPUT"), runner.read("GITHUB_STEP_SUMMARY"))
     };
@@ -203,10 +208,12 @@ fn the_gitlab_pipeline_heals_each_merge_request_once() {
         runner.set(variables, str::to_owned);
         let before = lines(&common["before_script"]);
         runner.check_credentials(&before, FORGE);
-        let (cache, key) = (job["cache"]["paths"][0].as_str(), variables["NUMBER"].as_str());
+        let paths = job["cache"]["paths"].as_array().into_iter().flatten();
+        let cache = paths.filter_map(Value::as_str).collect::<Vec<_>>().join("\n");
+        let key = variables["NUMBER"].as_str();
         let script = before + &lines(&job["script"]);
         let ran = runner
-            .cached(cache.unwrap_or("nothing"), key.unwrap_or_default(), || runner.run(&script));
+            .cached(&cache, key.unwrap_or_default(), || runner.run(&script));
         (ran.code.unwrap(), runner.read("summary.txt"))
     };
     let (code, summary) = run_job(&project.pipeline["plan heals"], &Value::Null);

@@ -54,16 +54,16 @@ fn last(change: &Change) -> &HistoryEntry {
 }
 
 #[test]
-fn a_failure_goes_to_the_base_then_to_the_logs_and_then_to_an_agent() {
+fn a_failure_goes_to_the_logs_then_to_the_base_and_then_to_an_agent() {
     let diagnose: Diagnose = judge(reproduced("FAILED test_a")).next();
+    let reading = trial();
+    reading.forge("log(*)").returns(Some("error: seen in CI".to_owned()));
+    let diagnose: Diagnose = judge(reading.walk(diagnose).next::<Judge>().0).next();
+
     let on_base = trial();
     has_trees(&on_base);
     on_base.shell("check").passes("");
-    let diagnose: Diagnose = judge(on_base.walk(diagnose).next::<Judge>().0).next();
-
-    let reading = trial();
-    reading.forge("log(*)").returns(Some("error: seen in CI".to_owned()));
-    let repair: Repair = judge(reading.walk(diagnose).next::<Judge>().0).next();
+    let repair: Repair = judge(on_base.walk(diagnose).next::<Judge>().0).next();
 
     let repairing = trial();
     has_no_intent(&repairing);

@@ -31,6 +31,8 @@ fn surveying(trial: Trial, numbers: &[u64]) -> Trial {
     lists(&trial, numbers.iter().copied().map(red).collect());
     fetches(&trial);
     forks_at(&trial, "base");
+    has_trees(&trial);
+    has_no_ci_file(&trial);
     trial.forge("checks(*)").returns(BTreeMap::<CommitId, Vec<Check>>::new());
     trial.git("local_branch(*)").always().returns(None::<LocalBranch>);
     trial

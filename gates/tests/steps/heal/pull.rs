@@ -67,6 +67,7 @@ fn a_red_pull_request_goes_from_the_survey_to_the_push_with_one_agent_call() {
     has_trees(&trial);
     has_hooks(&trial, &[]);
     keeps_nothing(&trial);
+    has_no_ci_file(&trial);
     has_no_intent(&trial);
     trial.git("local_branch(*)").returns(None::<LocalBranch>);
     trial.git("check_*").always().returns(());

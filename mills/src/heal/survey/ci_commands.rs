@@ -1,5 +1,6 @@
 //! Gives each red check the command that the project's CI files have for it.
 
+use futures_util::{StreamExt, stream};
 use pacts::{
     ci_jobs::{CiJob, PullFacts, WhyNot},
     failure::Result,
@@ -9,11 +10,15 @@ use pacts::{
 };
 
 use super::without_work;
-use crate::ci_jobs;
+use crate::{ci_jobs, specs};
 
 pub async fn add(forge: &dyn Forge, scm: &dyn Scm, survey: &mut SurveyResult) {
-    for mut plan in std::mem::take(&mut survey.plans) {
-        match add_to(forge, scm, &mut plan).await {
+    let results = stream::iter(std::mem::take(&mut survey.plans)).map(|mut plan| async move {
+        let result = add_to(forge, scm, &mut plan).await;
+        (plan, result)
+    });
+    for (plan, result) in results.buffered(specs::SURVEY_WIDTH).collect::<Vec<_>>().await {
+        match result {
             Ok(()) => survey.plans.push(plan),
             Err(failure) => {
                 let note = BlockReason::Error(Activity::Checking, failure);

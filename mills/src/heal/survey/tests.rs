@@ -162,12 +162,13 @@ fn the_base_is_merged_for_conflicts_or_when_the_config_says_to_keep_up() {
 #[test]
 fn a_red_check_that_passed_where_the_branch_left_the_base_is_the_branchs_own() {
     let world = World { base_checks: vec![("fork", Passed), ("base", Passed)], ..World::default() };
-    assert_eq!(world.plan(red()).repairs, [RepairTask::Job(job())]);
+    let expected = Job { is_behind: true, may_merge: true, ..job() };
+    assert_eq!(world.plan(red()).repairs, [RepairTask::Job(expected)]);
 }
 
 #[test]
 fn where_the_forge_knows_nothing_of_the_base_a_merge_may_be_the_repair() {
-    let expected = Job { base_may_have_fix: true, ..job() };
+    let expected = Job { is_behind: true, may_merge: true, base_may_have_fix: true, ..job() };
     assert_eq!(World::default().plan(red()).repairs, [RepairTask::Job(expected)]);
 }
 

@@ -39,7 +39,7 @@ fn undo_keeps_later_commits_and_refuses_if_they_changed_the_same_lines() {
     let fixture = HealFixture::local();
     heal(&fixture);
     let overwritten = fixture.advance("red", &[("src/code", "better\n")]);
-    fixture.cast("heal.undo 1").exits(1);
+    fixture.cast("heal.undo 1").exits(2);
     assert_eq!(fixture.published_head("red"), overwritten);
 
     fixture.advance("red", &[("src/code", "fix\n"), ("src/later", "fine\n")]);
@@ -63,7 +63,7 @@ fn undo_moves_the_branch_back_from_a_merge_and_never_reverts_one() {
     followed.conflicting("a");
     followed.cast("heal.mine").ends("healed");
     let later = followed.advance("a", &[("src/later", "fine\n")]);
-    followed.cast("heal.undo 1").exits(1);
+    followed.cast("heal.undo 1").exits(2);
     assert_eq!(followed.published_head("a"), later);
 }
 
