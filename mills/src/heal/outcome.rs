@@ -86,20 +86,29 @@ pub fn tells_of_a_push(note: &Note) -> bool {
     matches!(note, Note::Did(Accomplishment::Pushed { .. } | Accomplishment::MovedBranch(_)))
 }
 
+pub fn tells_of_a_rerun(note: &Note) -> bool {
+    matches!(ci_state_in(note), Some(CiState::RunningAgain(_)))
+}
+
 /// Whether CI will make the note stale by itself, with nobody doing anything.
 pub fn awaits_ci(note: &Note) -> bool {
-    let (Note::Ci(state) | Note::StoodDown { reason: StopReason::LeftToCi(state), .. }) = note
-    else {
-        return false;
-    };
     matches!(
-        state,
-        CiState::NotReported
-            | CiState::Running(_)
-            | CiState::RunningAgain(_)
-            | CiState::MayBeFlaky(_)
-            | CiState::BaseIsRunning(_)
+        ci_state_in(note),
+        Some(
+            CiState::NotReported
+                | CiState::Running(_)
+                | CiState::RunningAgain(_)
+                | CiState::MayBeFlaky(_)
+                | CiState::BaseIsRunning(_)
+        )
     )
+}
+
+fn ci_state_in(note: &Note) -> Option<&CiState> {
+    match note {
+        Note::Ci(state) | Note::StoodDown { reason: StopReason::LeftToCi(state), .. } => Some(state),
+        _ => None,
+    }
 }
 
 /// Whether the note points to a ref in this machine's repository.

@@ -334,6 +334,12 @@ fn for_job_that_passes_here(change: &Change, job: &Job) -> Move {
             LogReading::Unavailable => {}
         }
     }
+    // A formatter's complaint is no flake, so CI is not asked again for one.
+    if change.agent_turns().is_empty() && !change.has_formatted_since_agent()
+        && let Some(misformat) = texts.iter().find_map(|text| misformat::read(text))
+    {
+        return Move::AutoFix(AutoFixKind::Format(misformat));
+    }
     if let Some(next) = leave_to_ci(change, job, !texts.is_empty()) {
         return next;
     }
@@ -342,11 +348,6 @@ fn for_job_that_passes_here(change: &Change, job: &Job) -> Move {
     }
     if matches!(change.history.last(), Some(HistoryEntry::Agent(_))) {
         return Move::StandDown(StopReason::NothingToChange(job.name()));
-    }
-    if !change.has_formatted_since_agent()
-        && let Some(misformat) = texts.iter().find_map(|text| misformat::read(text))
-    {
-        return Move::AutoFix(AutoFixKind::Format(misformat));
     }
     Move::Repair
 }

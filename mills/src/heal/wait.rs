@@ -126,6 +126,9 @@ fn take_heal_result(pull: &mut AwaitedPull, result: PullStatus) {
     let may_turn_green = matches!(result.outcome, HealOutcome::Healed | HealOutcome::Waiting);
     pull.state = if may_turn_green && result.notes.iter().any(outcome::tells_of_a_push) {
         WaitState::JustPushed
+    } else if may_turn_green && result.notes.iter().any(outcome::tells_of_a_rerun) {
+        // If the job fails again on the same head, a heal has more to try.
+        WaitState::AwaitingCi
     } else if may_turn_green && result.notes.iter().any(outcome::awaits_ci) {
         WaitState::NotPushed
     } else {

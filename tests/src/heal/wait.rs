@@ -5,24 +5,26 @@ use pacts::heal::{HealOutcome, HealReport};
 use super::{HealFixture, failed, passed};
 use crate::{
     binary::{Detached, Run, eventually},
-    forge::Fixture,
+    forge::{Ci, Fixture},
 };
 
 pub fn it_repairs_again_until_ci_is_green<F: Fixture>(fixture: &HealFixture<F>) {
     let red = fixture.red("red");
+    fixture.set("heal.push_anyway = ['unproven']");
     fixture.agent("if grep -q bug src/code; then mend; else echo fine > src/paths; fi");
     let cast = Detached::start(fixture.scratch, &mut fixture.command("heal.mine --wait"));
-    let next_head = |last: &str| {
+    let next_head = |last: &str, check: &Ci| {
         eventually(|| {
-            std::thread::sleep(std::time::Duration::from_millis(200));
+            // The check is reported anew each time, since the heal may have had it run again.
+            fixture.set_check(last, check);
+            std::thread::sleep(std::time::Duration::from_secs(1));
             fixture.published_head("red") != last
         });
         fixture.published_head("red")
     };
 
-    let first = next_head(&red);
-    fixture.set_check(&first, &failed("test").log("error: bad path separator"));
-    let second = next_head(&first);
+    let first = next_head(&red, &failed("test"));
+    let second = next_head(&first, &failed("test").log("error: bad path separator"));
     assert_eq!(cast.logged()["state"], "running");
     fixture.set_check(&second, &passed("test"));
 

@@ -212,8 +212,7 @@ fn the_gitlab_pipeline_heals_each_merge_request_once() {
         let cache = paths.filter_map(Value::as_str).collect::<Vec<_>>().join("\n");
         let key = variables["NUMBER"].as_str();
         let script = before + &lines(&job["script"]);
-        let ran = runner
-            .cached(&cache, key.unwrap_or_default(), || runner.run(&script));
+        let ran = runner.cached(&cache, key.unwrap_or_default(), || runner.run(&script));
         (ran.code.unwrap(), runner.read("summary.txt"))
     };
     let (code, summary) = run_job(&project.pipeline["plan heals"], &Value::Null);

@@ -114,7 +114,10 @@ fn a_flaky_job_gets_one_rerun_and_then_a_repair() {
 #[test]
 fn a_failure_seen_only_in_ci_is_repaired_from_its_log_and_still_gated() {
     let fixture = HealFixture::github();
-    let head = fixture.pull_with("ci", FINE, &[failed("windows").log("error: bad path separator")]);
+    let red = failed("windows").log("error: bad path separator");
+    let head = fixture.pull_with("ci", FINE, std::slice::from_ref(&red));
+    fixture.cast("heal.mine").ends("waiting").agent_calls(0).says("ci", "running again");
+    fixture.set_check(&head, &red);
     fixture.agent("echo hopeless > src/code");
     fixture.cast("heal.mine --bound 1").ends("blocked");
     assert_eq!(fixture.published_head("ci"), head);
@@ -127,16 +130,20 @@ fn a_failure_seen_only_in_ci_is_repaired_from_its_log_and_still_gated() {
         .says("ci", "the agent said: Nothing in the branch");
 
     fixture.agent("echo portable > src/code");
-    fixture.cast("heal.mine --retry").ends("healed").agent_calls(1);
+    fixture.cast("heal.mine --retry").ends("waiting").agent_calls(1).says("ci", "not proven");
+    assert_eq!((fixture.published_head("ci"), fixture.reruns()), (head, 1));
 }
 
 #[test]
 fn a_log_that_is_missing_or_blames_the_runner_costs_no_agent_call() {
     let fixture = HealFixture::github();
     let full = failed("test").log("Run tests\nwrite: No space left on device\n");
-    fixture.pull_with("withheld", &[("src/a", "")], &[failed("test")]);
-    fixture.pull_with("empty", &[("src/b", "")], &[failed("test").log("")]);
-    fixture.pull_with("runner", &[("src/c", "")], &[full]);
+    let pulls = [("withheld", failed("test")), ("empty", failed("test").log("")), ("runner", full)];
+    let pulls = pulls.map(|(branch, check)| {
+        (fixture.pull_with(branch, &[(branch, "")], std::slice::from_ref(&check)), check)
+    });
+    fixture.cast("heal.mine").ends("waiting waiting waiting").agent_calls(0);
+    pulls.iter().for_each(|(head, check)| fixture.set_check(head, check));
     let cast = fixture.cast("heal.mine").ends("blocked blocked blocked").agent_calls(0);
     let cast = cast.says("withheld", "log is unavailable").says("empty", "log is unavailable");
     cast.says("runner", "No space left on device");

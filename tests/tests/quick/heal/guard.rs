@@ -28,7 +28,7 @@ fn a_finding_undoes_the_whole_attempt_and_goes_back_to_the_agent() {
     assert_eq!(fixture.prompts().matches(OBJECTION).count(), 1);
     assert_eq!(fixture.git("diff --name-only red~ red"), "src/code");
     // No gate was spent on the attempt that was undone.
-    assert_eq!(fixture.noted("gates"), ["red", "main", "red"]);
+    assert_eq!(fixture.noted("gates"), ["red", "main", "red", "red"]);
 }
 
 #[test]

@@ -111,7 +111,7 @@ fn held_work_follows_an_unrelated_commit_and_goes_when_the_user_repairs_it_anoth
     fixture.advance("red", &[("src/code", "my own\n")]);
     let cast = fixture.cast("heal.mine").ends("healthy").agent_calls(0);
     assert!(fixture.bash(&cast.how_to_see("red")).contains("+fix"));
-    fixture.cast("heal.accept 1").exits(1);
+    fixture.cast("heal.accept 1").exits(2);
 }
 
 #[test]
@@ -136,7 +136,7 @@ fn rejected_work_does_not_come_back_however_it_was_kept() {
         let rejected = fixture.cast("heal.reject 1").ends("waiting");
         assert!(fixture.bash(&rejected.how_to_see("red")).contains("+fix"));
         fixture.cast("heal.mine").ends("waiting").agent_calls(0);
-        fixture.cast("heal.accept 1").exits(1);
+        fixture.cast("heal.accept 1").exits(2);
         assert_eq!(fixture.published_head("red"), head);
     }
 }

@@ -68,16 +68,15 @@ fn turning_signing_off_covers_every_kind_of_commit() {
 }
 
 #[test]
-fn a_hook_that_lacks_an_ignored_file_is_reported_and_the_work_is_kept() {
+fn a_hook_that_lacks_an_ignored_file_is_reported_before_an_agent_is_paid() {
     let fixture = HealFixture::local();
     fixture.advance("main", &[(".gitignore", "hook.env\n")]);
     let head = fixture.red("red");
     fixture.scratch.write("repo/hook.env", "");
     fixture.script("repo/.git/hooks/pre-commit", "cat hook.env");
-    let cast = fixture.cast("heal.mine").ends("blocked").agent_calls(1);
-    let cast = cast.says("red", "hook.env: No such file").says("red", ".worktreeinclude");
+    let cast = fixture.cast("heal.mine").ends("blocked").agent_calls(0);
+    cast.says("red", "hook.env: No such file").says("red", ".worktreeinclude");
     assert_eq!(fixture.published_head("red"), head);
-    assert!(fixture.bash(&cast.how_to_see("red")).contains("+fix"));
 
     fixture.scratch.write("repo/.worktreeinclude", "hook.env\n");
     fixture.cast("heal.mine").ends("healed");
@@ -125,10 +124,9 @@ fn a_clean_merge_and_a_resolved_one_each_get_the_hook_that_git_would_run() {
         fixture.script(&format!("repo/.git/hooks/{hook}"), &format!("note $(branch) {hook}"));
     }
     fixture.cast("heal.mine").ends("healed healed");
-    assert_eq!(
-        [fixture.noted("clean"), fixture.noted("resolved")],
-        [["pre-merge-commit"], ["pre-commit"]]
-    );
+    assert_eq!(fixture.noted("clean"), ["pre-merge-commit"]);
+    // The first run is the trial before the agent.
+    assert_eq!(fixture.noted("resolved"), ["pre-commit", "pre-commit"]);
 }
 
 #[test]
@@ -142,7 +140,7 @@ fn what_a_hook_and_the_gate_format_is_gated_and_committed() {
     );
     fixture.cast("heal.mine").ends("healed").agent_calls(1);
     assert_eq!(fixture.file("red", "src/code"), "fix\nhook\ngate");
-    assert_eq!(fixture.noted("gates"), ["red", "main", "red", "red"]);
+    assert_eq!(fixture.noted("gates"), ["red", "main", "red", "red", "red"]);
 }
 
 #[test]

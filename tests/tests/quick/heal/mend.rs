@@ -186,6 +186,7 @@ fn the_projects_own_task_formats_what_only_ci_complains_of() {
     );
     fixture.set("heal.format = 'tidy'");
     fixture.program("tidy", FORMAT);
-    fixture.cast("heal.mine").ends("healed").agent_calls(0);
+    fixture.cast("heal.mine").ends("waiting").agent_calls(0).says("a", "not proven");
+    fixture.cast("heal.accept 1").ends("healed");
     assert_eq!(fixture.file("a", "src/code"), "c d");
 }

@@ -135,7 +135,7 @@ fn after_a_merge_a_red_check_with_no_log_is_left_to_the_next_run() {
     let fixture = HealFixture::github();
     fixture.pull_with("both", &[("src/a", "ours\n")], &[failed("test"), passed("lint")]);
     fixture.advance("main", &[("src/a", "theirs\n")]);
-    fixture.cast("heal.mine").ends("healed").agent_calls(1).says("both", "its log is unavailable");
+    fixture.cast("heal.mine").ends("waiting").agent_calls(1).says("both", "pushed");
 }
 
 #[test]

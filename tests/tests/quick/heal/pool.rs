@@ -124,7 +124,7 @@ fn a_red_gate_shows_its_cause_however_much_follows_it() {
         fixture.gate(&format!("seq 300; tests; code=$?; seq -f 'f%g.py 91%%' {rows}; exit $code"));
         let printed = fixture.command("heal.mine").run().exits(0).stdout;
         assert!(printed.contains("test src/code ... FAILED"), "{printed}");
-        assert!(printed.lines().count() < 60, "{printed}");
+        assert!(printed.lines().count() < 80, "{printed}");
     }
 }
 

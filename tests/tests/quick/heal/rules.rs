@@ -75,7 +75,10 @@ fn a_child_takes_in_its_parents_repair_of_a_job_that_fails_only_in_ci() {
     let fixture = HealFixture::github();
     let lint = || failed("lint").log("error: unused import");
     fixture.set_check(&fixture.published_head("main"), &passed("lint"));
-    fixture.pull_with("parent", &[("src/code", "unused\n")], &[lint()]);
+    let head = fixture.pull_with("parent", &[("src/code", "unused\n")], &[lint()]);
+    fixture.set("heal.push_anyway = ['unproven']");
+    fixture.cast("heal.mine").ends("waiting");
+    fixture.set_check(&head, &lint());
     fixture.git("branch child parent");
     fixture.set_check(&fixture.commit("child", &[("src/more", "")]), &lint());
     fixture.open_onto("child", "parent");
@@ -102,5 +105,5 @@ fn verbose_output_says_why_each_move_was_made() {
     let cast = fixture.cast("heal.mine -v").ends("healed");
     let moves =
         cast.stderr.lines().filter(|line| line.contains("Judge") && line.contains("next move"));
-    assert_eq!(moves.count(), 3, "{}", cast.stderr);
+    assert_eq!(moves.count(), 4, "{}", cast.stderr);
 }

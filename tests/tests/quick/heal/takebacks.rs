@@ -92,6 +92,7 @@ fn a_no_outlasts_unrelated_commits_until_a_hint_or_retry() {
         fixture.advance("red", &[("src/later", "fine\n")]);
         fixture.advance("main", &[("unrelated", "x\n")]);
         is_left_alone(&fixture, "red");
+        fixture.agent("echo another > src/code");
         fixture.cast(&format!("heal.mine {flag}")).ends("healed").agent_calls(1);
     }
 }
