@@ -106,7 +106,9 @@ pub fn awaits_ci(note: &Note) -> bool {
 
 fn ci_state_in(note: &Note) -> Option<&CiState> {
     match note {
-        Note::Ci(state) | Note::StoodDown { reason: StopReason::LeftToCi(state), .. } => Some(state),
+        Note::Ci(state) | Note::StoodDown { reason: StopReason::LeftToCi(state), .. } => {
+            Some(state)
+        }
         _ => None,
     }
 }

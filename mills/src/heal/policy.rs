@@ -335,7 +335,8 @@ fn for_job_that_passes_here(change: &Change, job: &Job) -> Move {
         }
     }
     // A formatter's complaint is no flake, so CI is not asked again for one.
-    if change.agent_turns().is_empty() && !change.has_formatted_since_agent()
+    if change.agent_turns().is_empty()
+        && !change.has_formatted_since_agent()
         && let Some(misformat) = texts.iter().find_map(|text| misformat::read(text))
     {
         return Move::AutoFix(AutoFixKind::Format(misformat));

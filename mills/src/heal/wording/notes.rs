@@ -196,7 +196,10 @@ fn ci_state(state: &CiState) -> String {
             format!("{} can run again only when the rest of its run has ended", job(name))
         }
         CiState::MayBeFlaky(name) => {
-            format!("{} is red, and was not seen to fail here; a push or a later cast runs it again", job(name))
+            format!(
+                "{} is red, and was not seen to fail here; a push or a later cast runs it again",
+                job(name)
+            )
         }
         CiState::BaseIsRunning(names) => format!(
             "inherited: the base failed {} too, and CI is still running on its newest commit",
