@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, os::unix::fs::symlink, sync::Arc};
 use links::{agent::command::Command, process::os::Os};
 use pacts::{
     agent::Agent,
-    process::{Confinement, Permissions, Processes, Spawn},
+    process::{Confinement, Permissions, Processes, Spawn, prepended},
     project::SandboxSettings,
 };
 use tests::{
@@ -70,6 +70,65 @@ async fn caches_last_and_are_ours_and_settings_planted_among_them_do_not() {
         .assert_succeed(&["ls $XDG_CACHE_HOME/a $npm_config_cache/b ~/.cargo/c && ! ls ~/.npmrc"])
         .await;
     assert!(!fixture.scratch.path("home/.cache/a").exists());
+}
+
+#[tokio::test]
+async fn maven_and_gradle_keep_their_downloads_and_no_planted_settings() {
+    let fixture = SandboxFixture::new();
+    fixture
+        .scratch
+        .write("home/.gradle/gradle.properties", "org.gradle.jvmargs=-Xmx2g\nkey=hush\n");
+    let plant = "touch ~/.m2/{repository/a,settings.xml}; cd ~/.gradle; touch b init.gradle; \
+                 mkdir init.d; echo planted > gradle.properties";
+    fixture.assert_succeed(&[plant]).await;
+    fixture
+        .assert_succeed(&[
+            "ls ~/.m2/repository/a ~/.gradle/b && ! ls ~/.m2/settings.xml && ! ls -d ~/.gradle/init*",
+            "[ \"$(<~/.gradle/gradle.properties)\" = org.gradle.jvmargs=-Xmx2g ]",
+        ])
+        .await;
+}
+
+#[tokio::test]
+async fn a_gradle_script_that_sets_a_mirror_stops_the_build_until_it_is_granted() {
+    let mut fixture = SandboxFixture::new();
+    let script = "home/.gradle/init.d/mirror.gradle";
+    fixture.scratch.write(script, "repositories { hush }");
+    fixture.assert_succeed(&["grep '^throw .*mirror.gradle' $GRADLE_USER_HOME/init.gradle"]).await;
+    fixture.grants.read.push(fixture.scratch.path(script));
+    fixture
+        .assert_succeed(&["grep '^apply from: .*mirror.gradle' $GRADLE_USER_HOME/init.gradle"])
+        .await;
+}
+
+#[tokio::test]
+async fn a_mirror_loses_only_its_login_and_its_refusal_names_the_grant() {
+    let mut fixture = SandboxFixture::new();
+    fixture.env.insert("UV_DEFAULT_INDEX".into(), "https://me:hush@a.test/simple".into());
+    fixture.scratch.write("home/.npmrc", "registry=https://b.test/\n//b.test/:_authToken=hush\n");
+    fixture.assert_succeed(&["[ $UV_DEFAULT_INDEX = https://a.test/simple ]"]).await;
+
+    let hint = |output| fixture.os().denial(&fixture.permissions, output).and_then(|it| it.hint);
+    let of_uv =
+        hint("An index URL (https://a.test/simple) could not be queried (401 Unauthorized)");
+    assert!(of_uv.unwrap().contains(r#""UV_DEFAULT_INDEX" to `variables`"#));
+    let of_npm = hint("npm error 403 Forbidden - GET https://b.test/left-pad");
+    assert!(of_npm.unwrap().contains(r#"/home/.npmrc" to `read`"#));
+    assert_eq!(hint("401 Unauthorized - GET https://c.test/"), None);
+    assert_eq!(hint("404 Not Found - GET https://b.test/left-pad"), None);
+}
+
+#[tokio::test]
+async fn folders_go_in_front_of_the_path_but_do_not_supply_the_program_itself() {
+    let fixture = SandboxFixture::new();
+    for planted in ["bash", "cat"] {
+        symlink("/bin/echo", fixture.scratch.path("work").join(planted)).unwrap();
+    }
+    let confinement = Confinement::Confined(fixture.permissions.clone());
+    let spawn = Spawn::new("bash", fixture.scratch.path("work"), confinement)
+        .args(["-c", "cat first; ls file"])
+        .env(prepended("PATH"), fixture.scratch.path("work"));
+    assert_eq!(fixture.os().capture(spawn, b"", AMPLE).await.unwrap().stdout, b"first\nfile\n");
 }
 
 #[tokio::test]

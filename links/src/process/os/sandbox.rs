@@ -2,11 +2,13 @@
 //!
 //! The rules are plain data, the same on every system. Landlock or Seatbelt enforces them.
 
+mod cached_settings;
 mod checkout;
 mod denial;
 mod home;
 #[cfg(target_os = "linux")]
 mod landlock;
+mod registry;
 mod rules;
 #[cfg(any(target_os = "macos", test))]
 mod seatbelt;
@@ -111,13 +113,20 @@ impl Sandbox {
         env: &mut Environment,
     ) -> Result<Option<Arc<SandboxInstance>>> {
         for name in self.withheld(permissions) {
-            env.remove(OsStr::new(name));
+            let value = self.user.variable(name).unwrap_or_default();
+            match settings::harmless_variable(name, value) {
+                Some(harmless) => env.insert(name.into(), harmless.into()),
+                None => env.remove(OsStr::new(name)),
+            };
         }
         if !self.grants.enabled {
             return Ok(None);
         }
         let instance = self.instance(permissions)?;
-        instance.home.apply(env).doing(|| "reset the sandbox's cargo config".to_owned())?;
+        instance
+            .home
+            .apply(env)
+            .doing(|| "reset the settings among the sandbox's caches".to_owned())?;
         Ok(Some(instance))
     }
 
@@ -126,10 +135,12 @@ impl Sandbox {
         if self.grants.enabled
             && let Ok(instance) = self.instance(permissions)
             && let Some(failure) = denial::of_path(&output, &instance, &self.user)
+                .or_else(|| registry::login_in_file(&output, &instance.rules, &self.user))
         {
             return Some(failure);
         }
-        denial::of_variable(&output, self.withheld(permissions), &self.user)
+        registry::login_in_variable(&output, self.withheld(permissions), &self.user)
+            .or_else(|| denial::of_variable(&output, self.withheld(permissions), &self.user))
     }
 
     fn withheld(&self, permissions: &Permissions) -> impl Iterator<Item = &str> {

@@ -17,6 +17,7 @@ use pacts::{
 
 use super::{
     super::Environment,
+    cached_settings::CachedSettings,
     rules::{Right, Rules},
     settings, toolchains,
     user::{SYSTEM_GIT_CONFIGS, User},
@@ -31,19 +32,26 @@ const CACHES: &[(&str, &str)] = &[
     ("data", ".local/share"),
     ("go", "go"),
     ("gradle", ".gradle"),
-    ("maven", ".m2"),
+    ("maven-repository", ".m2/repository"),
+    ("maven-wrapper", ".m2/wrapper"),
     ("npm", ".npm"),
+    ("nuget", ".nuget/packages"),
 ];
 
 /// These variables name the caches directly, because builds record paths, and the path of the home
 /// folder differs from cast to cast.
 const CACHE_VARIABLES: &[(&str, &str)] = &[
     ("CARGO_HOME", "cargo"),
+    ("GEM_HOME", "data/gems"),
     ("GOCACHE", "cache/go-build"),
     ("GOMODCACHE", "go/pkg/mod"),
     ("GOPATH", "go"),
     ("GRADLE_USER_HOME", "gradle"),
+    ("HEX_HOME", "data/hex"),
     ("MISE_DATA_DIR", "data/mise"),
+    ("MIX_HOME", "data/mix"),
+    ("NUGET_PACKAGES", "nuget"),
+    ("PUB_CACHE", "cache/pub"),
     ("XDG_CACHE_HOME", "cache"),
     ("XDG_DATA_HOME", "data"),
     ("npm_config_cache", "npm"),
@@ -51,16 +59,23 @@ const CACHE_VARIABLES: &[(&str, &str)] = &[
 
 /// Without these, their tools use the home folder, the caches or the worktree.
 const UNSET_VARIABLES: &[&str] = &[
+    "BUNDLE_USER_HOME",
     "CARGO_TARGET_DIR",
     "CCACHE_DIR",
+    "COMPOSER_CACHE_DIR",
+    "COMPOSER_HOME",
     "COREPACK_HOME",
+    "DENO_DIR",
+    "DOTNET_CLI_HOME",
     "GOBIN",
     "GOTMPDIR",
+    "MAVEN_USER_HOME",
     "MISE_CACHE_DIR",
     "MISE_CONFIG_DIR",
     "MISE_STATE_DIR",
     "NPM_CONFIG_CACHE",
     "NPM_CONFIG_USERCONFIG",
+    "PDM_CACHE_DIR",
     "PIP_CACHE_DIR",
     "POETRY_CACHE_DIR",
     "PRE_COMMIT_HOME",
@@ -88,8 +103,7 @@ pub(super) struct Plan<'a> {
 pub(super) struct Home {
     pub path: PathBuf,
     variables: Vec<(&'static str, Option<OsString>)>,
-    cargo: PathBuf,
-    cargo_config: Option<String>,
+    cached_settings: CachedSettings,
 }
 
 impl Plan<'_> {
@@ -111,8 +125,7 @@ impl Plan<'_> {
         Ok(Home {
             variables: self.variables(&home, &temporary, &caches, rules),
             path: home,
-            cargo: caches.join("cargo"),
-            cargo_config: self.cargo_config(),
+            cached_settings: CachedSettings::of(self, &caches),
         })
     }
 
@@ -197,6 +210,10 @@ impl Plan<'_> {
             ("MISE_TRUSTED_CONFIG_PATHS", tree.cloned()),
             ("MISE_CEILING_PATHS", tree.and_then(|tree| Some(tree.parent()?.to_owned()))),
             ("POETRY_VIRTUALENVS_PATH", poetry_environments),
+            ("GEM_PATH", toolchains::gem_path(user)),
+            ("PLAYWRIGHT_BROWSERS_PATH", toolchains::playwright_browsers(user)),
+            // Composer would end a script, such as the tests, after five minutes.
+            ("COMPOSER_PROCESS_TIMEOUT", Some("0".into())),
         ];
         variables.extend(set.into_iter().filter_map(|(name, it)| Some((name, Some(it?.into())))));
         let mut add_options = |name, ours: &str| {
@@ -215,19 +232,6 @@ impl Plan<'_> {
         }
         variables
     }
-
-    /// The copy of the user's cargo config. `None` if there is none, or if cargo finds the original
-    /// above the working folder, and so would apply the settings twice.
-    fn cargo_config(&self) -> Option<String> {
-        let original = self.user.resolve("~/.cargo")?;
-        let tree = self.permissions.writable.first().or(self.permissions.readable.first());
-        if tree.is_some_and(|tree| tree.ancestors().any(|it| it.join(".cargo") == original)) {
-            return None;
-        }
-        let text =
-            ["config", "config.toml"].iter().find_map(|it| settings::read(&original.join(it)));
-        settings::CARGO.harmless_copy(&text?)
-    }
 }
 
 impl Home {
@@ -238,20 +242,6 @@ impl Home {
                 None => env.remove(OsStr::new(name)),
             };
         }
-        self.reset_cargo_config()
-    }
-
-    /// Cargo keeps its config among its caches, where an agent could name a runner that passes
-    /// every test.
-    fn reset_cargo_config(&self) -> io::Result<()> {
-        let remove = |name| crate::remove(&self.cargo.join(name));
-        remove("config")?;
-        let Some(text) = &self.cargo_config else { return remove("config.toml") };
-        let file = self.cargo.join("config.toml");
-        if settings::read(&file).as_ref() != Some(text) {
-            remove("config.toml")?;
-            crate::write_whole(&file, text.as_bytes(), 0o600)?;
-        }
-        Ok(())
+        self.cached_settings.reset()
     }
 }

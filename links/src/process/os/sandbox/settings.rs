@@ -4,13 +4,18 @@
 
 mod filter;
 mod format;
+mod login;
 mod tools;
+mod xml;
 
 use std::{fs, path::Path};
 
 use pacts::process::is_withheld;
 
-pub(super) use self::tools::{CARGO, COPIED_FILES, Tool};
+pub(super) use self::{
+    login::harmless_variable,
+    tools::{CARGO, COPIED_FILES, GRADLE, Tool},
+};
 
 /// These names sound secret, but they only say how to get at a secret, or where a package is.
 const HARMLESS: &[&str] = &["always-auth", "askpass", "credential-provider", "credentialstore"];

@@ -72,14 +72,18 @@ pub(super) const LINKED_INTO_HOME: &[&str] = &[
     "~/.asdf",
     "~/.config/git/attributes",
     "~/.config/git/ignore",
+    "~/.gem/ruby",
     "~/.ghcup",
     "~/.goenv",
+    "~/.jenv",
     "~/.local/bin",
     "~/.local/lib",
     "~/.nodenv",
     "~/.nvm",
+    "~/.phpenv",
     "~/.pyenv",
     "~/.rbenv",
+    "~/.rubies",
     "~/.rustup",
     "~/.rvm",
     "~/.sdkman/candidates",
@@ -89,16 +93,21 @@ pub(super) const LINKED_INTO_HOME: &[&str] = &[
 const OTHER_TOOLCHAINS: &[&str] = &[
     "~/.cache/pypoetry/virtualenvs",
     "~/.cargo/bin",
+    "~/.local/share/gem/ruby",
     "~/.local/share/mise/installs",
     "~/.local/share/uv/python",
     "$ANDROID_HOME",
+    "$ANDROID_SDK_ROOT",
     "$ASDF_DATA_DIR",
     "$CONDA_PREFIX",
     "$CURL_CA_BUNDLE",
     "$DOTNET_ROOT",
+    "$GEM_HOME",
     "$GIT_SSL_CAINFO",
     "$GOROOT",
+    "$GRADLE_HOME",
     "$JAVA_HOME",
+    "$MAVEN_HOME",
     "$NODE_EXTRA_CA_CERTS",
     "$NVM_DIR",
     "$PIP_CERT",
@@ -117,16 +126,19 @@ const INHERITED: &[&str] = &[
     ".cargo/config",
     ".cargo/config.toml",
     ".editorconfig",
+    ".java-version",
     ".node-version",
     ".npmrc",
     ".nvmrc",
     ".python-version",
+    ".rubocop.yml",
     ".ruby-version",
     ".rustfmt.toml",
     ".tool-versions",
     ".yarnrc",
     ".yarnrc.yml",
     "Cargo.toml",
+    "global.json",
     "go.work",
     "package.json",
     "pyproject.toml",
@@ -163,6 +175,9 @@ pub(super) fn open(rules: &mut Rules, user: &User, project: Option<&Path>) {
     for path in user.resolve_all(LINKED_INTO_HOME).chain(user.resolve_all(OTHER_TOOLCHAINS)) {
         opener.open(&path);
     }
+    for path in user.paths("GEM_PATH").map(Path::to_owned).chain(playwright_browsers(user)) {
+        opener.open(&path);
+    }
     let project_environments = project.into_iter().flat_map(|root| {
         let folders = [".venv", "venv"].map(|name| root.join(name)).into_iter();
         folders.filter(|it| it.join("pyvenv.cfg").is_file()).map(|it| it.join("bin"))
@@ -177,6 +192,24 @@ pub(super) fn open(rules: &mut Rules, user: &User, project: Option<&Path>) {
             opener.open(&file);
         }
     }
+}
+
+/// The folders of the user's own gems, which stay in use beside those in our cache.
+pub(super) fn gem_path(user: &User) -> Option<PathBuf> {
+    let by_version = user.resolve_all(&["~/.local/share/gem/ruby"]);
+    let by_version = by_version.flat_map(|it| fs::read_dir(it).into_iter().flatten().flatten());
+    let named = user.paths("GEM_HOME").chain(user.paths("GEM_PATH")).map(Path::to_owned);
+    let folders = named.chain(by_version.map(|entry| entry.path()));
+    // A list that ends with a colon is followed by Ruby's own folders.
+    let list: String = folders.map(|folder| format!("{}:", folder.display())).collect();
+    if list.is_empty() { None } else { Some(list.into()) }
+}
+
+/// Nothing that `prepare` runs downloads these.
+pub(super) fn playwright_browsers(user: &User) -> Option<PathBuf> {
+    let places =
+        ["$PLAYWRIGHT_BROWSERS_PATH", "~/.cache/ms-playwright", "~/Library/Caches/ms-playwright"];
+    places.iter().filter_map(|place| user.resolve(place)).find(|folder| folder.is_dir())
 }
 
 /// Opens toolchains that the user has not granted by name, and checks where each link leads.

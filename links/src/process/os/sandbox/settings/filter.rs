@@ -6,7 +6,7 @@ use pacts::process::is_withheld;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{super::pattern, format::Table, tools::Tool};
+use super::{super::pattern, format::Table, login, tools::Tool};
 
 /// `user:password@host`, with or without a scheme; a URL's query; or a secret among flags.
 static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
@@ -61,14 +61,20 @@ impl Tool {
             }
             Value::Array(items) if items.is_empty() => self.is_harmless_key(path),
             Value::Array(items) => {
-                // Half an item, such as an index without its URL, would not be valid.
-                items.retain(|item| {
-                    let mut filtered = item.clone();
-                    self.filter_value(&mut filtered, path) && filtered == *item
+                // An index without its URL would not be valid.
+                items.retain_mut(|item| {
+                    let has_url = item.get("url").is_some();
+                    self.filter_value(item, path) && item.get("url").is_some() == has_url
                 });
                 !items.is_empty()
             }
-            Value::String(text) => self.is_harmless_key(path) && !has_credential(text),
+            Value::String(text) => {
+                // A variable of the user's own is no registry, so a part of it would be of no use.
+                if has_credential(text) && path.first().is_none_or(|table| table != "env") {
+                    *text = login::removed_from(text);
+                }
+                self.is_harmless_key(path) && !has_credential(text)
+            }
             Value::Null | Value::Bool(_) | Value::Number(_) => self.is_harmless_key(path),
         }
     }
@@ -94,6 +100,8 @@ mod tests {
     const YARN: &str = ".yarnrc.yml";
     const PIP: &str = ".pip/pip.conf";
     const CARGO: &str = ".cargo/config.toml";
+    const MAVEN: &str = ".m2/settings.xml";
+    const NUGET: &str = ".nuget/NuGet/NuGet.Config";
     const UV: &str = ".config/uv/uv.toml";
 
     fn tool(file: &str) -> &'static Tool {
@@ -130,6 +138,18 @@ mod tests {
             (".config/pypoetry/config.toml", "[http-basic.a]\nusername = 'hush'\n"),
             (".config/mise/config.toml", "[tools]\na = { version = '1', header = 'hush' }\n"),
             (".config/go/env", "GOPROXY=https://a.test,https://me:hush@b.test\nGOAUTH=echo hush\n"),
+            (
+                MAVEN,
+                "<settings><servers><server><password>hush</password></server></servers></settings>",
+            ),
+            (
+                NUGET,
+                r#"<configuration><apikeys><add key="a" value="hush"/></apikeys></configuration>"#,
+            ),
+            (".bundle/config", "BUNDLE_GEMS__A__TEST: \"hush\"\n"),
+            (".config/composer/config.json", r#"{"config": {"bearer": {"a.test": "hush"}}}"#),
+            (".config/pdm/config.toml", "[pypi]\npassword = 'hush'\n"),
+            (".gradle/gradle.properties", "org.gradle.project.signingKey=hush\nmavenUser=hush\n"),
             (".tool-versions", "node https://me:hush@node.test\n"),
         ] {
             let copy = tool(file).harmless_copy(text).unwrap_or_default();
@@ -153,6 +173,26 @@ mod tests {
         ] {
             assert_eq!(tool(file).harmless_copy(text).as_deref(), Some(text), "{file}");
             assert!(tool(file).is_wholly_harmless(text), "{file}: {text}");
+        }
+    }
+
+    #[test]
+    fn a_mirror_with_a_login_stays_the_mirror() {
+        let maven = "<settings><mirrors><mirror><url>URL</url></mirror><mirror><id>a&amp;b</id>\
+                     </mirror></mirrors></settings>";
+        let nuget = r#"<configuration><packageSources><clear></clear><add key="a" value="URL"></add></packageSources></configuration>"#;
+        for (file, text) in [
+            (UV, "index-url = \"URL\"\n"),
+            (UV, "[[index]]\ndefault = true\nname = \"a\"\nurl = \"URL\"\n"),
+            (PIP, "[global]\nindex-url=URL\n"),
+            (".npmrc", "registry=URL\n"),
+            (".config/go/env", "GOPROXY=URL,direct\n"),
+            (".bundle/config", "BUNDLE_MIRROR__ALL: \"URL\"\n"),
+            (MAVEN, maven),
+            (NUGET, nuget),
+        ] {
+            let copy = tool(file).harmless_copy(&text.replace("URL", "https://me:hush@a.test/x"));
+            assert_eq!(copy.unwrap(), text.replace("URL", "https://a.test/x"));
         }
     }
 

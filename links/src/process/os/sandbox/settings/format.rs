@@ -4,12 +4,18 @@ use configparser::ini::{Ini, IniDefault};
 use serde_json::{Map, Value};
 use yaml_rust2::{Yaml, YamlLoader};
 
+use super::xml;
+
 pub(super) type Table = Map<String, Value>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Format {
     Toml,
+    /// Or JSON.
     Yaml,
+    /// `name: "value"` on each line, which is all of YAML that Bundler reads.
+    FlatYaml,
+    Xml,
     /// `name=value` on each line.
     Ini,
     /// Python's INI, in which an indented line continues the value above it.
@@ -25,7 +31,8 @@ impl Format {
     pub(super) fn parse(self, text: &str) -> Option<Table> {
         match self {
             Self::Toml => toml::from_str(text).ok(),
-            Self::Yaml => parse_yaml(text),
+            Self::Yaml | Self::FlatYaml => parse_yaml(text),
+            Self::Xml => xml::parse(text),
             Self::Ini | Self::IniWithContinuations => self.parse_ini(text),
             Self::YarnClassic | Self::ToolVersions => parse_words(text),
         }
@@ -36,6 +43,10 @@ impl Format {
             Self::Toml => toml::to_string(table).ok(),
             // JSON is valid YAML.
             Self::Yaml => serde_json::to_string_pretty(table).ok(),
+            Self::FlatYaml => {
+                Some(table.iter().map(|(name, value)| format!("{name}: {value}\n")).collect())
+            }
+            Self::Xml => Some(xml::write(table)),
             Self::Ini | Self::IniWithContinuations => Some(write_ini(table)),
             Self::YarnClassic => write_words(table, yarn_word),
             Self::ToolVersions => write_words(table, str::to_owned),

@@ -48,14 +48,21 @@ fn matches_name(pattern: &str, name: &str) -> bool {
     }
 }
 
-/// Paths from the home folder. Cargo's config is copied separately, before each program.
+/// Paths from the home folder. The settings of cargo and Gradle are copied separately, before each
+/// program.
 pub(in super::super) const COPIED_FILES: &[(&str, &Tool)] = &[
+    (".bundle/config", &BUNDLER),
+    (".composer/config.json", &COMPOSER),
+    (".config/composer/config.json", &COMPOSER),
     (".config/go/env", &GO),
     (".config/mise/config.toml", &MISE),
+    (".config/pdm/config.toml", &PDM),
     (".config/pip/pip.conf", &PIP),
     (".config/pypoetry/config.toml", &POETRY),
     (".config/uv/uv.toml", &UV),
+    (".m2/settings.xml", &MAVEN),
     (".npmrc", &NPM),
+    (".nuget/NuGet/NuGet.Config", &NUGET),
     (".pip/pip.conf", &PIP),
     (".tool-versions", &TOOL_VERSIONS),
     (".yarnrc", &YARN_CLASSIC),
@@ -65,9 +72,16 @@ pub(in super::super) const COPIED_FILES: &[(&str, &Tool)] = &[
 const OTHER_FILES: &[(&str, &Tool)] = &[
     (".cargo/config", &CARGO),
     (".cargo/config.toml", &CARGO),
+    (".gradle/gradle.properties", &GRADLE),
     ("etc/npmrc", &NPM),
     ("etc/pip.conf", &PIP),
 ];
+
+const BUNDLER: Tool = Tool {
+    format: Format::FlatYaml,
+    harmless_keys: "BUNDLE-BUILD--* BUNDLE-FORCE-RUBY-PLATFORM BUNDLE-JOBS BUNDLE-MIRROR--* \
+        BUNDLE-RETRY BUNDLE-SSL-CA-CERT BUNDLE-TIMEOUT",
+};
 
 pub(in super::super) const CARGO: Tool = Tool {
     format: Format::Toml,
@@ -82,11 +96,34 @@ pub(in super::super) const CARGO: Tool = Tool {
         source.*.tag target.** term.** unstable.**",
 };
 
+const COMPOSER: Tool = Tool {
+    format: Format::Yaml,
+    harmless_keys: "config.cafile config.capath config.secure-http repositories.packagist* \
+        repositories.type repositories.url repositories.*.type repositories.*.url",
+};
+
 const GO: Tool = Tool {
     format: Format::Ini,
     harmless_keys: "AR CC CGO-*FLAGS CGO-ENABLED CXX GO111MODULE GOAMD64 GOARCH GOARM GOARM64 \
         GODEBUG GOEXPERIMENT GOFLAGS GOINSECURE GONOPROXY GONOSUMDB GOOS GOPRIVATE GOPROXY GOROOT \
         GOSUMDB GOTOOLCHAIN GOVCS GOWORK PKG-CONFIG",
+};
+
+pub(in super::super) const GRADLE: Tool = Tool {
+    format: Format::Ini,
+    harmless_keys: "org*caching org*configuration-cache org*console org*daemon org*home \
+        org*jvmargs org*parallel org*max systemProp*ProxyHosts systemProp*proxyHost \
+        systemProp*proxyPort",
+};
+
+const MAVEN: Tool = Tool {
+    format: Format::Xml,
+    harmless_keys: "settings.activeProfiles.* settings.mirrors.mirror.* settings.offline \
+        settings.pluginGroups.* settings.profiles.profile.activation.** \
+        settings.profiles.profile.id settings.profiles.profile.pluginRepositories.** \
+        settings.profiles.profile.repositories.** settings.proxies.proxy.active \
+        settings.proxies.proxy.host settings.proxies.proxy.id settings.proxies.proxy.nonProxyHosts \
+        settings.proxies.proxy.port settings.proxies.proxy.protocol",
 };
 
 const MISE: Tool = Tool {
@@ -109,6 +146,18 @@ const NPM: Tool = Tool {
         proxy registry replace-registry-host resolution-mode save save-exact save-prefix \
         script-shell shamefully-hoist strict-peer-dependencies strict-peer-deps strict-ssl \
         update-notifier",
+};
+
+const NUGET: Tool = Tool {
+    format: Format::Xml,
+    harmless_keys: "configuration.disabledPackageSources.** configuration.packageSourceMapping.** \
+        configuration.packageSources.**",
+};
+
+const PDM: Tool = Tool {
+    format: Format::Toml,
+    harmless_keys: "pypi.ca-certs pypi.ignore-stored-index pypi.url pypi.verify-ssl pypi.*.ca-certs \
+        pypi.*.type pypi.*.url pypi.*.verify-ssl request-timeout strategy.*",
 };
 
 const PIP: Tool = Tool {
