@@ -39,7 +39,7 @@ pub fn load_for(
     let build_tools: Vec<_> = BUILD_TOOLS.into_iter().chain(conventional).collect();
     let root = &loaded.project.root;
     let sources = Sources { root, runners: &TASK_RUNNERS, build_tools: &build_tools, files: &Disk };
-    loaded.project.tasks = mills::tasks::detect(&sources, &[], loaded.project.tasks);
+    loaded.project.tasks = mills::tasks::detect(&sources, loaded.project.tasks);
     Ok(loaded)
 }
 

@@ -19,7 +19,7 @@ mod step;
 mod tests;
 mod vocabulary;
 mod workflows;
-mod yaml;
+pub(crate) mod yaml;
 
 use pacts::{
     ci_jobs::{CiJob, PullFacts, Trigger, WhyNot},

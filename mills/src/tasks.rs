@@ -1,16 +1,18 @@
 //! Works out a project's commands from what its task runners, build tools and CI say.
 
+mod ci;
 mod detect;
 mod environment;
 mod languages;
 mod linters;
 mod named;
 mod parts;
+mod preparation;
 mod programs;
 mod reach;
 mod script;
 
-use pacts::tasks::{Tasks, Venv};
+use pacts::tasks::{TaskFile, Tasks, Venv};
 
 pub use self::{
     detect::detect,
@@ -19,6 +21,10 @@ pub use self::{
     linters::lint_fixes_for,
     reach::Sources,
 };
+
+/// A task in one of these files speaks for the whole project, so only the first with tests is used.
+const GENERAL: [TaskFile; 4] =
+    [TaskFile::Mise, TaskFile::Justfile, TaskFile::Taskfile, TaskFile::Makefile];
 
 /// Uses a `detected` command wherever none is `configured`. A blank `prepare` means none.
 fn fill_gaps(configured: Tasks, mut detected: Tasks) -> Tasks {

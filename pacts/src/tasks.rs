@@ -165,14 +165,23 @@ pub struct Build {
     pub suites: Vec<String>,
     pub prepare: Option<String>,
     pub prepare_title: Option<String>,
-    /// `prepare` is due even if the gate seems to have no use for this language.
-    pub is_always_prepared: bool,
+    pub prepare_when: PrepareWhen,
     /// For programs that the project does not declare, what `prepare` adds if the gate runs them.
     pub installers: BTreeMap<String, String>,
     /// As [`Tasks::lockfiles`].
     pub lockfiles: Vec<String>,
     pub lint_fixes: Vec<LintFix>,
     pub python: Option<PythonEnvironment>,
+}
+
+/// How sure it must be that the gate uses a build tool's language, for its `prepare` to run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PrepareWhen {
+    /// Even if the gate has no use for it, provided that the tool is installed.
+    Installed,
+    /// Unless the gate is seen to use only other languages.
+    PossiblyInUse,
+    SeenInUse,
 }
 
 impl Build {
@@ -184,7 +193,7 @@ impl Build {
             suites: Vec::new(),
             prepare: None,
             prepare_title: None,
-            is_always_prepared: false,
+            prepare_when: PrepareWhen::PossiblyInUse,
             installers: BTreeMap::new(),
             lockfiles: Vec::new(),
             lint_fixes: Vec::new(),
@@ -210,6 +219,9 @@ pub trait ProjectFiles: Send + Sync {
     fn text(&self, file: &Path) -> Option<String>;
 
     fn is_executable(&self, file: &Path) -> bool;
+
+    /// The paths of all that is in `folder`, sorted.
+    fn entries(&self, folder: &Path) -> Vec<PathBuf>;
 
     /// The names of the folders in `folder` that may hold the project's own code, sorted.
     fn source_folders(&self, folder: &Path) -> Vec<String>;

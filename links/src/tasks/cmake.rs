@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pacts::tasks::{Build, BuildTool, Language};
+use pacts::tasks::{Build, BuildTool, Language, PrepareWhen};
 
 use super::manifest;
 
@@ -43,6 +43,7 @@ impl BuildTool for Cmake {
             // The suite configures too, since nothing prepares the user's own checkout.
             build.suites.push(format!("{configure} && {compile} && {test}"));
             build.prepare = Some(configure);
+            build.prepare_when = PrepareWhen::SeenInUse;
         }
         Some(build)
     }
@@ -62,10 +63,13 @@ fn test_options(lists: &str) -> impl Iterator<Item = &str> {
         let is_option = command.trim_end().to_lowercase().ends_with("option");
         arguments.split_whitespace().next().filter(|_| is_option)
     });
-    names.filter(|name| turns_on_tests(name))
+    let upper = lists.to_ascii_uppercase();
+    let declaration = upper.split_once("\nPROJECT(").map_or("", |(_, rest)| rest);
+    let project = declaration.split([' ', '\n', ')']).next().unwrap_or_default().to_owned();
+    names.filter(move |name| turns_on_tests(name, &project))
 }
 
-fn turns_on_tests(option: &str) -> bool {
+fn turns_on_tests(option: &str, project: &str) -> bool {
     if !option.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
         return false;
     }
@@ -74,8 +78,9 @@ fn turns_on_tests(option: &str) -> bool {
     match words.as_slice() {
         [.., "BUILDTESTS" | "UNITTESTS"] => true,
         [before @ .., "TEST" | "TESTS" | "TESTING"] => match before {
-            [.., "BUILD" | "ENABLE" | "WITH" | "UNIT"] | ["BUILD" | "ENABLE", _] => true,
-            [project] => !matches!(*project, "NO" | "SKIP" | "DISABLE" | "WITHOUT"),
+            [.., "BUILD" | "ENABLE" | "WITH" | "UNIT"] => true,
+            ["BUILD" | "ENABLE", subject] => *subject == project,
+            [prefix] => !matches!(*prefix, "NO" | "SKIP" | "DISABLE" | "WITHOUT"),
             _ => false,
         },
         _ => false,

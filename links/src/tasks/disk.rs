@@ -29,6 +29,10 @@ impl ProjectFiles for Disk {
         manifest::is_executable(file)
     }
 
+    fn entries(&self, folder: &Path) -> Vec<PathBuf> {
+        manifest::entries(folder).iter().map(|name| folder.join(name)).collect()
+    }
+
     fn source_folders(&self, folder: &Path) -> Vec<String> {
         let mut names = manifest::entries(folder);
         names.retain(|name| is_source_folder(&folder.join(name)));

@@ -56,6 +56,7 @@ fn read_rules(makefile: &str) -> TaskList {
         let script = expanded(script, &variables, MAX_EXPANSIONS);
         for target in &targets {
             let task = list.entry(target);
+            task.is_internal = target.contains(['%', '$']);
             task.needs.extend(needs.split_whitespace().map(str::to_owned));
             task.script.extend([&*script, "\n"]);
         }

@@ -4,8 +4,15 @@
 use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 
 use pacts::tasks::{LintFix, Linter};
+use yaml_rust2::{
+    Yaml, YamlLoader,
+    scanner::{Scanner, Token, TokenType},
+};
 
 const MAX_BYTES: u64 = 4 * 1024 * 1024;
+
+/// Each alias is a copy, so a few more aliases of aliases would fill the memory.
+const MAX_YAML_ALIASES: usize = 36;
 
 pub(super) fn text(path: &Path) -> Option<String> {
     let metadata = path.metadata().ok()?;
@@ -48,8 +55,12 @@ pub(super) fn json(path: &Path) -> Option<serde_json::Value> {
     serde_json::from_str(&text(path)?).ok()
 }
 
-pub(super) fn yaml(text: &str) -> Option<yaml_rust2::Yaml> {
-    yaml_rust2::YamlLoader::load_from_str(text).ok()?.into_iter().next()
+pub(super) fn yaml(text: &str) -> Option<Yaml> {
+    let is_alias = |token: &Token| matches!(token.1, TokenType::Alias(_));
+    if Scanner::new(text.chars()).filter(is_alias).count() > MAX_YAML_ALIASES {
+        return None;
+    }
+    YamlLoader::load_from_str(text).ok()?.into_iter().next()
 }
 
 pub(super) fn has_any(folder: &Path, names: &[&str]) -> bool {

@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use pacts::tasks::{Build, BuildTool, Language, Linter, TaskFile, TaskList, TaskRunner};
+use pacts::tasks::{
+    Build, BuildTool, Language, Linter, PrepareWhen, TaskFile, TaskList, TaskRunner,
+};
 use serde_json::Value;
 
 use super::manifest;
@@ -147,7 +149,7 @@ impl BuildTool for Npm {
             build.prepare = Some(manager.install());
             build.prepare_title = Some(manager.title(folder));
             // Projects in any language take their hooks, formatters and assets from these packages.
-            build.is_always_prepared = true;
+            build.prepare_when = PrepareWhen::Installed;
         }
         Some(build)
     }

@@ -9,7 +9,8 @@ mod tox;
 use std::path::Path;
 
 use pacts::tasks::{
-    Build, BuildTool, Language, Linter, PythonEnvironment, TaskFile, TaskList, TaskRunner,
+    Build, BuildTool, Language, Linter, PrepareWhen, PythonEnvironment, TaskFile, TaskList,
+    TaskRunner,
 };
 use toml::Value;
 
@@ -56,7 +57,9 @@ impl BuildTool for Python {
         build.prepare = installation.script;
         build.prepare_title = installation.title;
         build.installers = installer.installers();
-        build.is_always_prepared = installer.is_locked();
+        if installer.is_locked() {
+            build.prepare_when = PrepareWhen::Installed;
+        }
         if installer == Installer::Pdm {
             build.task_file = Some(TaskFile::PdmScripts);
         }

@@ -1,5 +1,6 @@
 //! What is detected in a project that has no config.
 
+mod ci;
 mod languages;
 mod python;
 
@@ -84,6 +85,7 @@ fn with_no_aggregate_the_gate_is_lint_and_test_with_nothing_run_twice() {
 #[test]
 fn what_only_looks_like_a_test_task_is_passed_over() {
     expect_make(".PHONY: test\ntest := 1\ncheck = a:b\n# ci:\ndefine X\ntests:\nendef", "");
+    expect_make("test-%:\n\tcargo test", "");
     expect_gate(&[("justfile", "test := 'x'\ncheck name:\n  x\n# ci:")], "");
     expect_npm(r#""test": "echo \"Error: no test specified\" && exit 1""#, "");
     expect_npm(r#""test": "jest --watch", "test:ci": "jest""#, "npm run test:ci");

@@ -1,34 +1,29 @@
-//! Puts a project's gate and `prepare` together from its task runners and its parts.
+//! Puts a project's gate together from its task runners and its parts.
 
 use std::{collections::BTreeSet, path::Path};
 
-use pacts::tasks::{Language, LintFix, PythonEnvironment, TaskFile, Tasks, Venv};
+use pacts::tasks::{Language, LintFix, TaskFile, Tasks};
 use tracing::debug;
 
 use super::{
-    fill_gaps, in_sequence,
+    GENERAL, ci, fill_gaps,
     languages::{self, Census},
     linters,
     named::Chooser,
     parts::{Part, PartFinder},
-    programs,
+    preparation,
     reach::{Explorer, Reach, Sources},
     require_both, without_checks,
 };
-
-/// A task in one of these files speaks for the whole project, so only the first with tests is used.
-const GENERAL: [TaskFile; 4] =
-    [TaskFile::Mise, TaskFile::Justfile, TaskFile::Taskfile, TaskFile::Makefile];
 
 /// A repository with more parts than this is a collection, which no one gate suits.
 const MAX_NESTED_PARTS: usize = 8;
 
 /// The project's commands: those that are `configured`, and detected ones for the rest.
-/// `ci_scripts` are what CI runs for a pull request, each starting in the root.
-pub fn detect(sources: &Sources<'_>, ci_scripts: &[String], configured: Tasks) -> Tasks {
+pub fn detect(sources: &Sources<'_>, configured: Tasks) -> Tasks {
     let root = Path::new("");
     let explorer = Explorer::new(sources);
-    let ci = explorer.reach(root, ci_scripts);
+    let ci = explorer.reach(root, ci::scripts(sources));
     let finder = PartFinder { explorer: &explorer, ci: &ci };
     let census = Census::of(sources);
 
@@ -79,7 +74,11 @@ pub fn detect(sources: &Sources<'_>, ci_scripts: &[String], configured: Tasks) -
 
     let used = [&configured.gate, &tasks.gate, &tasks.tests].into_iter().flatten();
     let used = explorer.reach(root, used);
-    add_preparation(&mut tasks, &explorer, &parts, &used);
+    preparation::add(&mut tasks, &explorer, &parts, &used);
+    for part in &parts {
+        let moved = |fix: &LintFix| LintFix { command: part.in_folder(&fix.command), ..*fix };
+        tasks.lint_fixes.extend(part.build.lint_fixes.iter().map(moved));
+    }
     tasks.lint_fixes.extend(linters::pre_commit_fix(sources));
     fill_gaps(configured, tasks)
 }
@@ -164,77 +163,4 @@ fn with_compiled_languages(
         tested.insert(Language::C);
     }
     tested.into_iter().collect()
-}
-
-/// Adds what installs the tools and packages that the `used` commands need.
-fn add_preparation(tasks: &mut Tasks, explorer: &Explorer<'_>, parts: &[Part], used: &Reach) {
-    let mut steps = Steps::default();
-    for file in GENERAL {
-        let Some(list) = explorer.task_list(file, Path::new("")) else { continue };
-        tasks.lockfiles.extend(list.lockfiles.iter().cloned());
-        // A project that only pins its tools with mise can be worked on without it.
-        if let Some(prepare) = &list.prepare
-            && used.tasks.iter().any(|task| task.file == file)
-        {
-            steps.add(prepare, prepare);
-        }
-    }
-    let used_languages = used.languages();
-    for part in parts {
-        let build = &part.build;
-        // A gate that starts no known tool may need any part that has tests.
-        let may_be_used = used_languages.is_empty() && (part.has_tests() || parts.len() == 1);
-        let is_prepared =
-            build.is_always_prepared || used_languages.contains(&build.language) || may_be_used;
-        // A part in a folder shares the venv of the root, as the members of a workspace do.
-        let is_in_venv = build.python.is_some() && has_venv(tasks);
-        if is_prepared
-            && !is_in_venv
-            && let Some(prepare) = &build.prepare
-        {
-            let title = build.prepare_title.as_ref().unwrap_or(prepare);
-            steps.add(&part.in_folder(prepare), &part.in_folder(title));
-            for (program, installer) in &build.installers {
-                if used.any(|words| programs::runs(program, words)) {
-                    steps.script = in_sequence(steps.script, Some(part.in_folder(installer)));
-                }
-            }
-        }
-        if let Some(python) = &build.python
-            && !is_in_venv
-        {
-            let venv = if is_prepared { python.venv } else { Venv::None };
-            let folder = part.folder.clone();
-            tasks.python = Some(PythonEnvironment { folder, venv, ..python.clone() });
-        }
-        for name in &build.lockfiles {
-            if !tasks.lockfiles.contains(name) {
-                tasks.lockfiles.push(name.clone());
-            }
-        }
-        let in_folder = |fix: &LintFix| LintFix { command: part.in_folder(&fix.command), ..*fix };
-        tasks.lint_fixes.extend(build.lint_fixes.iter().map(in_folder));
-    }
-    if steps.title != steps.script {
-        tasks.prepare_title = steps.title;
-    }
-    tasks.prepare = steps.script;
-}
-
-fn has_venv(tasks: &Tasks) -> bool {
-    tasks.python.as_ref().is_some_and(|python| python.venv != Venv::None)
-}
-
-/// `prepare`, and what a person is shown of it.
-#[derive(Default)]
-struct Steps {
-    script: Option<String>,
-    title: Option<String>,
-}
-
-impl Steps {
-    fn add(&mut self, script: &str, title: &str) {
-        self.script = in_sequence(self.script.take(), Some(script.to_owned()));
-        self.title = in_sequence(self.title.take(), Some(title.to_owned()));
-    }
 }

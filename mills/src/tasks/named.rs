@@ -15,7 +15,7 @@ use super::{
 /// cabinet's default gate, which wins: a project has this task only to serve as the gate.
 const CABINET_GATE: &str = "pr-fix";
 const AGGREGATES: &[&str] = &["ci", "check", "fullcheck", "check-all", "verify", "validate"];
-const LINTS: &[&str] = &["lint"];
+const LINTS: &[&str] = &["lint-check", "lint-ci", "lint"];
 const TESTS: &[&str] = &[
     "test",
     "tests",
@@ -70,7 +70,10 @@ impl<'a> Chooser<'a> {
         let test = self.test_task();
         let lint = self.named(LINTS).next();
         let runs_tests = |task: &Candidate| self.runs_the_tests(task, test.as_ref());
-        let aggregates = || self.named(AGGREGATES).filter(|task| !task.needs_a_browser());
+        let is_usable = |task: &Candidate| {
+            !task.needs_a_browser() && (test.is_none() || !self.is_ignored_by_ci(task))
+        };
+        let aggregates = || self.named(AGGREGATES).filter(is_usable);
         let aggregate = (self.named(&[CABINET_GATE]).next())
             .or_else(|| aggregates().find(runs_tests))
             .or_else(|| aggregates().next());
@@ -110,13 +113,19 @@ impl<'a> Chooser<'a> {
             called.filter_map(|id| self.candidate(&id.name)).filter(Candidate::is_ordinary)
         };
         let runs_tests = |task: &Candidate| task.reach.runs_tests();
-        let is_named_for_tests = |task: &Candidate| task.id.name.contains("test");
+        let is_named_for_tests = |task: &Candidate| task.id.name.starts_with("test");
+        // In GNU's convention `check` runs the tests, and `test` may be a part of that.
+        let is_gnu_check = |task: &Candidate| {
+            let is_test_program = |name: &&str| *name != "test" && name.contains("test");
+            task.id.name == "check" && task.reach.programs().iter().any(is_test_program)
+        };
         let others = self.list.tasks.keys().filter(|name| name.starts_with("test"));
         let mut others = others.filter_map(|name| self.candidate(name));
 
         (usual().find(|task| self.ci.tasks.contains(&task.id)))
             .or_else(|| usual().next().filter(runs_tests))
             .or_else(|| called_by_ci().find(runs_tests))
+            .or_else(|| called_by_ci().find(is_gnu_check))
             .or_else(|| usual().next())
             .or_else(|| called_by_ci().find(is_named_for_tests))
             .or_else(|| others.find(|task| task.is_ordinary() && runs_tests(task)))
@@ -136,7 +145,7 @@ impl<'a> Chooser<'a> {
     fn is_ignored_by_ci(&self, task: &Candidate) -> bool {
         self.ci.runs_tests()
             && task.id.name != CABINET_GATE
-            && self.ci.tasks.is_disjoint(&task.reach.tasks)
+            && !self.ci.tasks.contains(&task.id)
             && !task.reach.programs().is_subset(&self.ci.programs())
     }
 

@@ -25,8 +25,20 @@ const WITH_MANY_RUNNERS: &[Language] =
     &[Language::JavaScript, Language::Php, Language::Python, Language::Ruby];
 
 /// The usual places of a script that runs a project's tests.
-const TEST_SCRIPTS: &[&str] =
-    &["script/test", "scripts/test", "scripts/test.sh", "bin/test", "test.sh", "run_tests.sh"];
+const TEST_SCRIPTS: &[&str] = &[
+    "script/test",
+    "scripts/test",
+    "scripts/test.sh",
+    "bin/test",
+    "test.sh",
+    "run_tests.sh",
+    "run-tests.sh",
+    "runtests.sh",
+    "test/run",
+    "test/run.sh",
+    "tests/run",
+    "tests/run.sh",
+];
 
 pub(super) struct Part {
     pub folder: PathBuf,

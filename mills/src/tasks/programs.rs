@@ -282,6 +282,16 @@ pub(super) fn needs_containers(words: &[String]) -> bool {
     runs_any(CONTAINERS, words)
 }
 
+/// A worktree's venv is `.venv`, and one of another name is only in the user's checkout.
+pub(super) fn needs_another_venv(words: &[String]) -> bool {
+    let is_in_one = |word: &String| word.trim_start_matches("./").starts_with("venv/bin/");
+    words.iter().any(is_in_one)
+}
+
+pub(super) fn makes_a_venv(words: &[String]) -> bool {
+    runs_any(&["venv|virtualenv", "uv venv"], words)
+}
+
 pub(super) fn needs_a_browser(words: &[String]) -> bool {
     runs_any(BROWSER_TESTS, words)
 }

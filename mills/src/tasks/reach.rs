@@ -78,13 +78,14 @@ impl Reach {
         self.commands.iter().any(|command| holds(&command.words))
     }
 
-    /// Whether it ends by itself, sends nothing out, and can run in the sandbox.
+    /// Whether it ends by itself, sends nothing out, and can run in a sandboxed worktree.
     pub fn can_be_a_check(&self) -> bool {
         let blocks = |it: &ReachedCommand| !it.in_background && programs::never_ends(&it.words);
         !self.is_too_deep
             && !self.commands.iter().any(blocks)
             && !self.any(programs::publishes)
             && !self.any(programs::needs_containers)
+            && (!self.any(programs::needs_another_venv) || self.any(programs::makes_a_venv))
     }
 
     pub fn runs_tests(&self) -> bool {

@@ -47,12 +47,13 @@ impl<'a> Project<'a> {
         self.at(path).map(manifest::strings).unwrap_or_default()
     }
 
-    /// The values of these keys in each of Hatch's environments that run tests.
+    /// The values at these dotted paths in each of Hatch's environments that run tests.
     pub fn in_hatch_environments(&self, keys: &[&str]) -> Vec<&str> {
         let environments = self.hatch.as_ref().and_then(|hatch| hatch.get("envs"));
         let names = ["default", "test", "tests", "hatch-test"];
         let environments = names.iter().filter_map(|name| environments?.get(name));
-        let values = environments.flat_map(|it| keys.iter().filter_map(move |key| it.get(key)));
+        let values =
+            environments.flat_map(|it| keys.iter().filter_map(move |key| manifest::at(it, key)));
         values.flat_map(manifest::strings).collect()
     }
 

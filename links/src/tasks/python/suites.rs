@@ -27,6 +27,9 @@ pub(super) fn of(project: &Project<'_>, installer: &Installer, has_manifest: boo
         return Vec::new();
     }
     let found = TEST_FOLDERS.iter().copied().find(|folder| holds_tests(project, folder));
+    if let Some(script) = hatch_script(project) {
+        return vec![script];
+    }
     let is_django = project.has("manage.py");
     if found.is_none() && !is_configured && !has_manifest {
         return Vec::new();
@@ -78,6 +81,17 @@ fn session_runner(project: &Project<'_>, installer: &Installer) -> Option<String
         return None;
     }
     Some(format!("nox -s {session} --force-python python3"))
+}
+
+/// Hatch's `test` script, if it uses another runner than pytest. The venv has what it needs.
+fn hatch_script(project: &Project<'_>) -> Option<String> {
+    let scripts = project.in_hatch_environments(&["scripts.test"]);
+    let script = scripts.first()?.replace("{args}", "");
+    let starts_python = script.starts_with("python ") || script.starts_with("coverage run ");
+    if !starts_python || script.contains("pytest") || script.contains('{') {
+        return None;
+    }
+    Some(script.trim_end().to_owned())
 }
 
 fn configures_pytest(project: &Project<'_>) -> bool {

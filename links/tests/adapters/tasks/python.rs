@@ -65,6 +65,8 @@ fn tests_that_pytest_alone_would_not_run_get_their_own_runner() {
     assert!(detect(&tox).prepare.unwrap().contains("pip install --quiet tox"));
     let nox = ("noxfile.py", "def tests(session): ...");
     expect_gate(&[manifest, nox, PYTEST], "nox -s tests --force-python python3");
+    let hatch = ("hatch.toml", "envs.test.scripts.test = 'python -m unittest a.b {args}'");
+    expect_gate(&[manifest, hatch], "python -m unittest a.b");
     let case = ("tests/test_app.py", "class App(unittest.TestCase): ...");
     expect_gate(&[case], "python3 -m unittest discover -s tests");
     expect_gate(&[case, ("tests/test_more.py", "\ndef test_a(): ...")], "python3 -m pytest");
@@ -76,6 +78,11 @@ fn the_environment_is_made_whichever_runner_gives_the_gate() {
     let tasks = detect(&[makefile, ("setup.py", "install_requires=['a']")]);
     assert_eq!(tasks.shown_prepare().unwrap(), "pip install -e .");
     assert_eq!(tasks.python.unwrap().venv, Venv::DependenciesAndProject);
+}
+
+#[test]
+fn a_task_that_needs_a_venv_that_no_worktree_has_is_passed_over() {
+    expect_gate(&[("Makefile", "test:\n\tvenv/bin/pytest"), PYTEST], "python3 -m pytest");
 }
 
 #[test]
