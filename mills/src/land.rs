@@ -4,6 +4,7 @@
 pub(crate) mod failure;
 pub(crate) mod gate;
 pub(crate) mod hooks;
+mod linters;
 pub(crate) mod message;
 pub(crate) mod misformat;
 pub(crate) mod objections;

@@ -4,7 +4,6 @@ mod ci;
 mod detect;
 mod environment;
 mod languages;
-mod linters;
 mod named;
 mod parts;
 mod preparation;
@@ -18,7 +17,6 @@ pub use self::{
     detect::detect,
     environment::{checkout_variables, worktree_variables},
     languages::untested_languages,
-    linters::lint_fixes_for,
     reach::Sources,
 };
 

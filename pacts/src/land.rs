@@ -14,6 +14,7 @@ use crate::{
     pool::Checkout,
     prompt::Evidence,
     scm::{CommitId, TreeId},
+    tasks::Linter,
     test_results::{TestName, TestResults},
 };
 
@@ -297,10 +298,12 @@ pub struct Symptom {
     pub tests: BTreeSet<TestName>,
 }
 
-/// Output that says that files are not formatted.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// Output that says that files are not formatted, or that a linter can fix them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[doc(hidden)]
 pub struct Misformat {
     /// The command that formats them, if the output shows which tool complains.
     pub format_command: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub linters: Vec<Linter>,
 }

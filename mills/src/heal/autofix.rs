@@ -11,6 +11,7 @@ use pacts::{
     cast::Cast,
     failure::Result,
     heal::{AutoFixKind, AutoFixing, Change, HistoryEntry, Tool},
+    land::Misformat,
     pool::Checkout,
     scm::{Content, Scm, TreeId},
     shell::Shell,
@@ -48,13 +49,12 @@ impl AutoFixing for Heal {
                 fix.resolve_lockfiles().await?;
             }
             AutoFixKind::Lockfiles => fix.resolve_lockfiles().await?,
-            AutoFixKind::Format(misformat) => match format::run(cast, &fix.change, misformat).await
-            {
-                Ok(tree) => fix.take(Tool::Formatter, tree),
+            AutoFixKind::Format(misformat) => match fix.lint_and_format(misformat).await {
+                Ok(()) => {}
                 Err(failure) if failure.is_interruption() => return Err(failure),
                 Err(failure) => {
                     cast.say(format!(
-                        "the formatter could not run, so an agent goes on: {failure}"
+                        "the formatter or the linter could not run, so an agent goes on: {failure}"
                     ));
                 }
             },
@@ -88,6 +88,21 @@ impl AutoFix<'_> {
         }
         self.take(tool, tree);
         conflicts::update(self.cast, &mut self.change, "").await
+    }
+
+    /// What a linter has rewritten may need formatting too.
+    async fn lint_and_format(&mut self, misformat: &Misformat) -> Result<()> {
+        let fixes = self.cast.project().tasks.lint_fixes.iter();
+        for fix in fixes.filter(|fix| misformat.linters.contains(&fix.linter)) {
+            let tree = format::apply(self.cast, &self.change, &fix.command).await?;
+            self.take(Tool::Linter, tree);
+        }
+        let is_only_lint = misformat.format_command.is_none() && !misformat.linters.is_empty();
+        if !is_only_lint || self.helped.contains(&Tool::Linter) {
+            let tree = format::run(self.cast, &self.change, misformat).await?;
+            self.take(Tool::Formatter, tree);
+        }
+        Ok(())
     }
 
     async fn run_mergiraf(&mut self) -> Result<()> {

@@ -273,6 +273,7 @@ pub fn of_merge(change: &Change, account: &str, gates: &[Gate]) -> Content {
 /// The repair that `change` makes to the files at `paths`.
 pub fn of_repair(change: &Change, account: &str, gates: &[Gate], paths: &[String]) -> Content {
     let is_by_agent = !change.agent_turns().is_empty();
+    let is_linting = !is_by_agent && change.authorship().tools.contains(&Tool::Linter);
     let is_formatting = !is_by_agent && change.authorship().tools.contains(&Tool::Formatter);
     let check = match change.job() {
         Some(job) if job.source != JobSource::LocalGate => wording::job(&job.name()),
@@ -280,6 +281,7 @@ pub fn of_repair(change: &Change, account: &str, gates: &[Gate], paths: &[String
     };
     let files = files(paths);
     let (kind, with_files, general) = match &change.goal {
+        _ if is_linting => ("style", format!("Apply lint fixes to {files}"), "Apply lint fixes"),
         _ if is_formatting => ("style", format!("Format {files}"), "Format the code"),
         Goal::Job { job, .. } if job.measures_coverage => {
             ("test", format!("Cover the changed lines in {files}"), "Cover the changed lines")

@@ -4,8 +4,7 @@ use pacts::{
     cast::Cast,
     failure::Result,
     heal::{
-        Accomplishment, Change, CheckNames, HealCommit, HoldReason, Problem, Proof, Tool, TurnKind,
-        Work,
+        Accomplishment, Change, CheckNames, HealCommit, HoldReason, Problem, Proof, TurnKind, Work,
     },
     land::{Gate, MadeCommit, SeparateMerge},
     scm::{CommitId, TreeId},
@@ -83,7 +82,7 @@ async fn tree_of_separate_merge(
 ) -> Result<Option<TreeId>> {
     let Some(merge) = change.merge() else { return Ok(None) };
     let was_repaired = change.agent_turns().iter().any(|turn| turn.kind == TurnKind::Repair)
-        || change.authorship().tools.contains(&Tool::Formatter);
+        || change.authorship().tools.iter().any(|tool| tool.repairs());
     if !change.had_conflicts() {
         if was_repaired && change.has_edits() {
             return Ok(Some(merge.tree.clone()));

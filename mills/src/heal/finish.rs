@@ -6,8 +6,8 @@ use pacts::{
     failure::Result,
     heal::{
         Accomplishment, Activity, AgentTurn, Authorship, BlockReason, Change, Finishing, Goal,
-        HistoryEntry, KeptAttempt, KeptWork, LandAttempt, Note, OpenQuestion, StopReason, Tool,
-        TurnKind, WaitReason, Work,
+        HistoryEntry, KeptAttempt, KeptWork, LandAttempt, Note, OpenQuestion, StopReason, TurnKind,
+        WaitReason, Work,
     },
     land::{Fault, Gate, GateFailure, LandSettings, Landed, Symptom},
     scm::{NewCommit, TreeId},
@@ -216,7 +216,7 @@ async fn undo(cast: &Cast, change: &mut Change) -> Result<TreeId> {
 
 fn accomplishments(change: &Change) -> Vec<Accomplishment> {
     let Authorship { agent_was_called, tools } = change.authorship();
-    let (formatters, resolvers) = tools.into_iter().partition(|tool| *tool == Tool::Formatter);
+    let (formatters, resolvers) = tools.into_iter().partition(|tool| tool.repairs());
     let mut done = Vec::new();
     if let Some(merge) = change.merge() {
         done.push(Accomplishment::Merged {

@@ -119,7 +119,7 @@ impl History for Change {
     fn before_repairs(&self) -> &[HistoryEntry] {
         let is_repair = |entry: &HistoryEntry| match entry {
             HistoryEntry::Agent(turn) => !matches!(turn.kind, TurnKind::Resolve { .. }),
-            HistoryEntry::AutoFixed { helped, .. } => helped.contains(&Tool::Formatter),
+            HistoryEntry::AutoFixed { helped, .. } => helped.iter().any(|tool| tool.repairs()),
             _ => false,
         };
         let end = self.history.iter().position(is_repair).unwrap_or(self.history.len());

@@ -1,10 +1,11 @@
-//! Telling a formatting failure by its output. The output picks a command, and never writes one.
+//! Tells from its output that a tool could mend a failure. The output picks a command, and never writes one.
 
 use std::sync::LazyLock;
 
 use pacts::land::Misformat;
 use regex::Regex;
 
+use super::linters;
 use crate::log::pattern;
 
 /// What each formatter says when it checks, and its command that formats.
@@ -36,11 +37,12 @@ pub fn read(output: &str) -> Option<Misformat> {
             commands.push(command);
         }
     }
+    let linters = linters::complaining(output);
     if !commands.is_empty() {
-        return Some(Misformat { format_command: Some(commands.join("; ")) });
+        return Some(Misformat { format_command: Some(commands.join("; ")), linters });
     }
-    if ANY_COMPLAINT.is_match(output) {
-        return Some(Misformat { format_command: None });
+    if ANY_COMPLAINT.is_match(output) || !linters.is_empty() {
+        return Some(Misformat { format_command: None, linters });
     }
     None
 }

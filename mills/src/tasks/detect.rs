@@ -2,13 +2,12 @@
 
 use std::{collections::BTreeSet, path::Path};
 
-use pacts::tasks::{Language, LintFix, TaskFile, Tasks};
+use pacts::tasks::{Language, LintFix, Linter, TaskFile, Tasks};
 use tracing::debug;
 
 use super::{
     GENERAL, ci, fill_gaps,
     languages::{self, Census},
-    linters,
     named::Chooser,
     parts::{Part, PartFinder},
     preparation,
@@ -79,7 +78,7 @@ pub fn detect(sources: &Sources<'_>, configured: Tasks) -> Tasks {
         let moved = |fix: &LintFix| LintFix { command: part.in_folder(&fix.command), ..*fix };
         tasks.lint_fixes.extend(part.build.lint_fixes.iter().map(moved));
     }
-    tasks.lint_fixes.extend(linters::pre_commit_fix(sources));
+    tasks.lint_fixes.extend(pre_commit_fix(sources));
     fill_gaps(configured, tasks)
 }
 
@@ -163,4 +162,13 @@ fn with_compiled_languages(
         tested.insert(Language::C);
     }
     tested.into_iter().collect()
+}
+
+/// pre-commit serves every language, so no build tool offers it.
+fn pre_commit_fix(sources: &Sources<'_>) -> Option<LintFix> {
+    sources.files.text(&sources.root.join(".pre-commit-config.yaml"))?;
+    let command = "if command -v pre-commit >/dev/null; then pre-commit run --all-files; \
+                   elif command -v prek >/dev/null; then prek run --all-files; \
+                   else uvx pre-commit run --all-files; fi";
+    Some(LintFix { linter: Linter::PreCommit, command: command.to_owned() })
 }

@@ -307,6 +307,15 @@ pub enum Tool {
     Mergiraf,
     PackageManager(PackageManager),
     Formatter,
+    /// A linter's own safe fixes.
+    Linter,
+}
+
+impl Tool {
+    /// It mends a failed check, where the others resolve conflicts.
+    pub fn repairs(self) -> bool {
+        matches!(self, Self::Formatter | Self::Linter)
+    }
 }
 
 /// A package manager that can resolve a conflict in its lockfile. It prints as its program.

@@ -4,6 +4,7 @@ mod answer;
 mod base;
 mod ci;
 mod commits;
+mod environment;
 mod gitlab;
 mod guard;
 mod holds;

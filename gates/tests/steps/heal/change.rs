@@ -115,7 +115,8 @@ fn conflicts_that_no_tool_resolves_go_to_an_agent_that_may_say_to_keep_a_file() 
 fn a_formatter_that_cannot_run_leaves_the_failure_to_an_agent() {
     let trial = trial();
     trial.shell("*ruff format").errs(Failure::failed("no shell"));
-    let misformat = pacts::land::Misformat { format_command: Some("ruff format".into()) };
+    let misformat =
+        pacts::land::Misformat { format_command: Some("ruff format".into()), linters: vec![] };
     let tried = AutoFixKind::Format(misformat);
     let run = trial.walk(AutoFix(reproduced("a"), tried.clone()));
     let Judge(change) = run.next();

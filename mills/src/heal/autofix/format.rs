@@ -1,4 +1,4 @@
-//! Formatting the branch's own files: with the project's task, or else with the tool that complained.
+//! Runs formatters and linters' fixes, and keeps their edits to the branch's own files.
 
 use std::collections::HashSet;
 
@@ -16,23 +16,27 @@ use super::{exact_text, fork_tree, tool};
 /// Where a project's own tools are when its task runner does not start them.
 const OWN_TOOLS: &str = r#"PATH="$PWD/node_modules/.bin:$PWD/.venv/bin:$RITUALS_VENV/bin:$PATH""#;
 
-/// The change's tree, after the first formatter that changes one of the branch's files.
+/// The change's tree, after the first formatter that changes one of the branch's files: the
+/// project's task, or else the tool that complained.
 pub async fn run(cast: &Cast, change: &Change, misformat: &Misformat) -> Result<TreeId> {
-    let project = cast.project();
-    let scm = cast.services().scm().await?;
-    for command in project.tasks.format.iter().chain(&misformat.format_command) {
-        let run = tool(cast, &format!("{OWN_TOOLS}; {command}"), &change.checkout())
-            .title(command_title(command))
-            .env("RITUALS_VENV", project.root.join(".venv").to_string_lossy())
-            .await?;
-        // The exit code is ignored, since some formatters fail to say that they changed a file.
-        let Some(formatted) = run.tree else { continue };
-        let tree = only_branch_files(&*scm, change, &formatted).await?;
+    for command in cast.project().tasks.format.iter().chain(&misformat.format_command) {
+        let tree = apply(cast, change, command).await?;
         if tree != change.tree {
             return Ok(tree);
         }
     }
     Ok(change.tree.clone())
+}
+
+/// The change's tree, with what `command` does to the branch's files.
+pub async fn apply(cast: &Cast, change: &Change, command: &str) -> Result<TreeId> {
+    let run = tool(cast, &format!("{OWN_TOOLS}; {command}"), &change.checkout())
+        .title(command_title(command))
+        .env("RITUALS_VENV", cast.project().root.join(".venv").to_string_lossy())
+        .await?;
+    // The exit code is ignored, since some tools fail to say that they changed a file.
+    let Some(edited) = run.tree else { return Ok(change.tree.clone()) };
+    only_branch_files(&*cast.services().scm().await?, change, &edited).await
 }
 
 /// The change's tree, with the files that the branch changes as they are in `formatted`.

@@ -185,7 +185,7 @@ fn denied(output: &str) -> GateFailure {
 }
 
 fn format() -> AutoFixKind {
-    AutoFixKind::Format(Misformat { format_command: Some("ruff format".into()) })
+    AutoFixKind::Format(Misformat { format_command: Some("ruff format".into()), linters: vec![] })
 }
 
 #[test]

@@ -163,6 +163,7 @@ fn with_tools(by: &Authorship) -> String {
         Tool::Mergiraf => "mergiraf".to_owned(),
         Tool::PackageManager(manager) => manager.to_string(),
         Tool::Formatter => "the formatter".to_owned(),
+        Tool::Linter => "the linter's own fixes".to_owned(),
     });
     let with = if by.agent_was_called { "with the help of" } else { "with" };
     format!(" {with} {}", names.collect::<Vec<_>>().join(" and "))

@@ -177,6 +177,18 @@ fn a_formatting_failure_gets_the_formatter_on_the_branchs_own_files() {
 }
 
 #[test]
+fn a_linters_own_fixes_are_tried_before_an_agent() {
+    let fixture = HealFixture::local();
+    fixture.advance("main", &[("pyproject.toml", ""), ("src/old", "a  b\n")]);
+    fixture.pull("a", &[("src/code", "c  d\n")]);
+    fixture.gate(&CHECK.replace("Would reformat: src/code", "[*] 1 fixable"));
+    fixture.program("ruff", &format!(r#"[ "$1 $2" = 'check --fix' ] || exit; {FORMAT}"#));
+    fixture.cast("heal.mine").ends("healed").agent_calls(0).says("a", "the linter's own fixes");
+    assert_eq!([fixture.file("a", "src/old"), fixture.file("a", "src/code")], ["a  b", "c d"]);
+    assert_eq!(fixture.tip("a", "%s"), "Apply lint fixes to code");
+}
+
+#[test]
 fn the_projects_own_task_formats_what_only_ci_complains_of() {
     let fixture = HealFixture::github();
     fixture.pull_with(

@@ -3,10 +3,9 @@
 
 use std::sync::LazyLock;
 
-use pacts::tasks::{LintFix, Linter, Tasks};
+use pacts::tasks::Linter;
 use regex::Regex;
 
-use super::reach::Sources;
 use crate::log::pattern;
 
 /// What each linter prints when it fails. Where a linter says that it has a fix, that is matched.
@@ -35,31 +34,14 @@ static PATTERNS: LazyLock<Vec<(Linter, Regex)>> = LazyLock::new(|| {
     compiled.collect()
 });
 
-/// The project's fixes for the linters that complain in `output`.
-pub fn lint_fixes_for<'a>(tasks: &'a Tasks, output: &str) -> Vec<&'a LintFix> {
-    let complains =
-        |linter| PATTERNS.iter().any(|(it, text)| *it == linter && text.is_match(output));
-    tasks.lint_fixes.iter().filter(|fix| complains(fix.linter)).collect()
-}
-
-/// pre-commit serves every language, so no build tool offers it.
-pub(super) fn pre_commit_fix(sources: &Sources<'_>) -> Option<LintFix> {
-    sources.files.text(&sources.root.join(".pre-commit-config.yaml"))?;
-    let command = "if command -v pre-commit >/dev/null; then pre-commit run --all-files; \
-                   elif command -v prek >/dev/null; then prek run --all-files; \
-                   else uvx pre-commit run --all-files; fi";
-    Some(LintFix { linter: Linter::PreCommit, command: command.to_owned() })
+pub(super) fn complaining(output: &str) -> Vec<Linter> {
+    let found = PATTERNS.iter().filter(|(_, complaint)| complaint.is_match(output));
+    found.map(|(linter, _)| *linter).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn complaining(output: &str) -> Vec<Linter> {
-        let fix = |(linter, _): &(Linter, _)| LintFix { linter: *linter, command: String::new() };
-        let tasks = Tasks { lint_fixes: COMPLAINTS.iter().map(fix).collect(), ..Tasks::default() };
-        lint_fixes_for(&tasks, output).iter().map(|fix| fix.linter).collect()
-    }
 
     #[test]
     fn a_linter_is_known_by_what_it_prints() {
@@ -81,6 +63,5 @@ mod tests {
     #[test]
     fn a_failed_test_or_a_fault_with_no_fix_picks_nothing() {
         assert_eq!(complaining("FAILED t.py::test_a\nF821 Undefined name `a`\nFound 1 error."), []);
-        assert_eq!(lint_fixes_for(&Tasks::default(), "[*] 1 fixable"), [] as [&LintFix; 0]);
     }
 }
