@@ -168,6 +168,8 @@ pub struct Build {
     pub prepare_when: PrepareWhen,
     /// For programs that the project does not declare, what `prepare` adds if the gate runs them.
     pub installers: BTreeMap<String, String>,
+    /// What `prepare` adds if CI installs with `--all-extras`, since the tests may then need those.
+    pub all_extras_installer: Option<String>,
     /// As [`Tasks::lockfiles`].
     pub lockfiles: Vec<String>,
     pub lint_fixes: Vec<LintFix>,
@@ -195,6 +197,7 @@ impl Build {
             prepare_title: None,
             prepare_when: PrepareWhen::PossiblyInUse,
             installers: BTreeMap::new(),
+            all_extras_installer: None,
             lockfiles: Vec::new(),
             lint_fixes: Vec::new(),
             python: None,

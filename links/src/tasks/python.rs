@@ -56,6 +56,7 @@ impl BuildTool for Python {
         }
         build.prepare = installation.script;
         build.prepare_title = installation.title;
+        build.all_extras_installer = installer.all_extras_installer();
         build.installers = installer.installers();
         if installer.is_locked() {
             build.prepare_when = PrepareWhen::Installed;

@@ -73,7 +73,7 @@ pub fn detect(sources: &Sources<'_>, configured: Tasks) -> Tasks {
 
     let used = [&configured.gate, &tasks.gate, &tasks.tests].into_iter().flatten();
     let used = explorer.reach(root, used);
-    preparation::add(&mut tasks, &explorer, &parts, &used);
+    preparation::add(&mut tasks, &explorer, &parts, &used, &ci);
     for part in &parts {
         let moved = |fix: &LintFix| LintFix { command: part.in_folder(&fix.command), ..*fix };
         tasks.lint_fixes.extend(part.build.lint_fixes.iter().map(moved));

@@ -122,7 +122,14 @@ impl<'a> Chooser<'a> {
         let others = self.list.tasks.keys().filter(|name| name.starts_with("test"));
         let mut others = others.filter_map(|name| self.candidate(name));
 
-        (usual().find(|task| self.ci.tasks.contains(&task.id)))
+        // CI may run, one by one, the tasks that `test` is made of.
+        let is_run_by_ci = |task: &Candidate| {
+            let mut reached = task.reach.tasks.iter().filter(|id| id.name.starts_with("test"));
+            self.ci.tasks.contains(&task.id)
+                || (runs_tests(task) && reached.any(|id| self.ci.tasks.contains(id)))
+        };
+
+        (usual().find(is_run_by_ci))
             .or_else(|| usual().next().filter(runs_tests))
             .or_else(|| called_by_ci().find(runs_tests))
             .or_else(|| called_by_ci().find(is_gnu_check))

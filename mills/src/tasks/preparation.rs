@@ -12,7 +12,13 @@ use super::{
 };
 
 /// Adds what installs the tools and packages that the `used` commands need.
-pub(super) fn add(tasks: &mut Tasks, explorer: &Explorer<'_>, parts: &[Part], used: &Reach) {
+pub(super) fn add(
+    tasks: &mut Tasks,
+    explorer: &Explorer<'_>,
+    parts: &[Part],
+    used: &Reach,
+    ci: &Reach,
+) {
     let mut steps = Steps::default();
     let mut lockfiles = Vec::new();
     for file in GENERAL {
@@ -34,7 +40,7 @@ pub(super) fn add(tasks: &mut Tasks, explorer: &Explorer<'_>, parts: &[Part], us
         }
         let is_needed = is_needed(part, parts.len() == 1, used);
         if is_needed {
-            steps.add_part(part, used);
+            steps.add_part(part, used, ci);
         } else if part.build.prepare_when == PrepareWhen::Installed {
             steps.add_part_if_installed(part);
         }
@@ -80,9 +86,14 @@ impl Steps {
         self.title = in_sequence(self.title.take(), Some(title));
     }
 
-    fn add_part(&mut self, part: &Part, used: &Reach) {
+    fn add_part(&mut self, part: &Part, used: &Reach, ci: &Reach) {
         let Some(prepare) = &part.build.prepare else { return };
         let mut script = prepare.clone();
+        if let Some(installer) = &part.build.all_extras_installer
+            && ci.any(|words| programs::runs("uv|poetry --all-extras", words))
+        {
+            script = format!("{script} && {installer}");
+        }
         for (program, installer) in &part.build.installers {
             if used.any(|words| programs::runs(program, words)) {
                 script = format!("{script} && {installer}");

@@ -128,6 +128,18 @@ impl Installer {
         }
     }
 
+    pub fn all_extras_installer(&self) -> Option<String> {
+        match self {
+            Self::Uv(_) => {
+                Some("UV_PROJECT_ENVIRONMENT=.venv uv sync --frozen --inexact --all-extras".into())
+            }
+            Self::Poetry => Some(format!(
+                "{APART} {POETRY_SETTINGS} poetry install --no-interaction --all-extras"
+            )),
+            _ => None,
+        }
+    }
+
     /// For each runner, the command that adds it to the venv if the project has not brought it.
     pub fn installers(&self) -> BTreeMap<String, String> {
         let install = match self {

@@ -1,6 +1,6 @@
 //! What a project's CI runs is believed before the names of its tasks.
 
-use super::{CARGO, Files, PYTEST, expect_gate};
+use super::{CARGO, Files, PYTEST, detect, expect_gate};
 
 /// `steps` are those of the one job of a workflow for pull requests.
 #[track_caller]
@@ -53,4 +53,20 @@ fn a_workflow_that_checks_no_change_says_nothing() {
     let nightly = "on: schedule\njobs: {a: {steps: [{run: gradle test}]}}";
     let files = [("pom.xml", ""), ("build.gradle", ""), (".github/workflows/a.yml", nightly)];
     expect_gate(&files, "mvn -B verify");
+}
+
+#[test]
+fn the_whole_test_task_is_kept_when_ci_runs_its_parts() {
+    let scripts =
+        r#"{"scripts": {"test": "run-s test:*", "test:unit": "jest", "test:api": "jest a"}}"#;
+    let steps = "{run: npm run test:unit}, {run: npm run test:api}";
+    expect(&[("package.json", scripts)], steps, "npm run test");
+}
+
+#[test]
+fn every_extra_is_installed_only_if_ci_does_so() {
+    let ci = (".gitlab-ci.yml", "test: {script: uv sync --all-extras}");
+    let has_extras = |files| detect(files).prepare.unwrap().contains("--all-extras");
+    assert!(has_extras(&[("uv.lock", ""), PYTEST, ci]));
+    assert!(!has_extras(&[("uv.lock", ""), PYTEST]));
 }
