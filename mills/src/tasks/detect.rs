@@ -26,48 +26,11 @@ pub fn detect(sources: &Sources<'_>, configured: Tasks) -> Tasks {
     let finder = PartFinder { explorer: &explorer, ci: &ci };
     let census = Census::of(sources);
 
-    let mut general = general_tasks(&explorer, &ci);
+    let general = general_tasks(&explorer, &ci);
     let parts = all_parts(&finder, &census, general.tests.is_some());
-    let mut general_reach = explorer.reach(root, &general.tests);
-    let is_doubtful = !general_reach.runs_tests() && !finder.is_run_by_ci(&general_reach);
-    if general.tests.is_some() && is_doubtful && parts.iter().any(|part| part.is_tested_in_ci) {
-        debug!(task = general.tests, "CI runs the tests in another way, so the task is not used");
-        general = without_checks(general);
-        general_reach = Reach::default();
-    }
-
-    let mut tested = BTreeSet::new();
-    let general_has_tests = general.tests.is_some();
-    if general_has_tests {
-        tested = languages_of_general_task(&general_reach);
-    }
-    let tested_by_general = tested.clone();
-    let mut tasks = general;
-    for part in &parts {
-        let is_in_gate = if general_has_tests {
-            is_main_and_left_out(part, &tested_by_general, &census)
-        } else {
-            !is_side_part(part, &parts, &census)
-        };
-        if !is_in_gate {
-            tasks = require_both(tasks, without_checks(part.checks()));
-            continue;
-        }
-        tasks = require_both(tasks, part.checks());
-        if part.has_tests() {
-            tested.insert(part.build.language);
-        }
-    }
-    if tasks.tests.is_none()
-        && let Some(command) = finder.last_resort()
-    {
-        tested = languages_of_general_task(&explorer.reach(root, [&command]));
-        tasks = require_both(tasks, Tasks::tested_by(command));
-    }
+    let general = without_doubtful_tests(general, &parts, &finder);
+    let (mut tasks, tested) = joined_checks(general, &parts, &finder, &census);
     if tasks.gate.is_some() {
-        if tasks.tests.is_none() {
-            tested = languages_of_general_task(&explorer.reach(root, &tasks.gate));
-        }
         tasks.gate_languages = Some(with_compiled_languages(tested, &parts, &explorer));
     }
 
@@ -88,6 +51,51 @@ fn general_tasks(explorer: &Explorer<'_>, ci: &Reach) -> Tasks {
         let second = if first.tests.is_some() { without_checks(second) } else { second };
         require_both(first, second)
     })
+}
+
+/// A task named `test` that is not seen to run tests may be a demo, if CI runs others and not it.
+fn without_doubtful_tests(general: Tasks, parts: &[Part], finder: &PartFinder<'_>) -> Tasks {
+    let reach = finder.explorer.reach(Path::new(""), &general.tests);
+    let is_doubtful =
+        general.tests.is_some() && !reach.runs_tests() && !finder.is_run_by_ci(&reach);
+    if is_doubtful && parts.iter().any(|part| part.is_tested_in_ci) {
+        debug!(task = general.tests, "CI runs the tests in another way, so the task is not used");
+        return without_checks(general);
+    }
+    general
+}
+
+/// The checks of the whole project, and the languages that they test.
+fn joined_checks(
+    general: Tasks,
+    parts: &[Part],
+    finder: &PartFinder<'_>,
+    census: &Census<'_>,
+) -> (Tasks, BTreeSet<Language>) {
+    let languages_of = |command: &String| {
+        languages_of_general_task(&finder.explorer.reach(Path::new(""), [command]))
+    };
+    let tested_by_general = general.tests.as_ref().map(languages_of);
+    let mut tested = tested_by_general.clone().unwrap_or_default();
+    let mut tasks = general;
+    for part in parts {
+        let is_in_gate = match &tested_by_general {
+            Some(languages) => is_main_and_left_out(part, languages, census),
+            None => !is_side_part(part, parts, census),
+        };
+        let checks = if is_in_gate { part.checks() } else { without_checks(part.checks()) };
+        if checks.tests.is_some() {
+            tested.insert(part.build.language);
+        }
+        tasks = require_both(tasks, checks);
+    }
+    if tasks.tests.is_none() {
+        if let Some(command) = finder.last_resort() {
+            tasks = require_both(tasks, Tasks::tested_by(command));
+        }
+        tested = tasks.gate.as_ref().map(languages_of).unwrap_or_default();
+    }
+    (tasks, tested)
 }
 
 /// The parts in the root, and those in folders if the root does not test the main language.

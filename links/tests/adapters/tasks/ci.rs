@@ -66,7 +66,7 @@ fn the_whole_test_task_is_kept_when_ci_runs_its_parts() {
 #[test]
 fn every_extra_is_installed_only_if_ci_does_so() {
     let ci = (".gitlab-ci.yml", "test: {script: uv sync --all-extras}");
-    let has_extras = |files| detect(files).prepare.unwrap().contains("--all-extras");
+    let has_extras = |files: Files| detect(files).prepare.unwrap().contains("--all-extras");
     assert!(has_extras(&[("uv.lock", ""), PYTEST, ci]));
     assert!(!has_extras(&[("uv.lock", ""), PYTEST]));
 }
