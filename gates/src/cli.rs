@@ -143,7 +143,11 @@ enum Command {
     Worker(worker::WorkerArgs),
 
     /// Check the set-up, and show the settings that are not defaults
-    Doctor,
+    Doctor {
+        /// Also run prepare, the hooks and the gate on the base, as a heal would
+        #[arg(long)]
+        gate: bool,
+    },
 
     /// Remove this repository's pooled worktrees, caches and unpushed work
     Clean {
@@ -236,7 +240,7 @@ pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> Exi
         Command::Watch => watch::run(app, &global).await,
         Command::Take(args) => take::run(app, &global, &args).await,
         Command::Worker(args) => worker::run(app, &global, &args).await,
-        Command::Doctor => doctor::run(app, &global).await,
+        Command::Doctor { gate } => doctor::run(app, &global, gate).await,
         Command::Clean { yes } => clean::run(app, &global, yes).await,
         Command::Detached => cast::rounds::detached(app).await,
         Command::New { name } => new::run(app, &global, &name),

@@ -1,5 +1,6 @@
 //! The built-in rituals.
 
+pub mod check_setup;
 pub mod cover_diff;
 mod editing;
 pub mod fix_tests;

@@ -43,6 +43,7 @@ use pacts::{
     scm::Scm,
     secret::Secrets,
     services::Services,
+    setup_check::SetupChecker,
     shell::ShellRunner,
     text::digest,
 };
@@ -194,6 +195,10 @@ impl Services for Bound {
 
     fn checkout_rules(&self) -> &dyn CheckoutRules {
         &mills::checkout_rituals::Rules
+    }
+
+    fn setup_checker(&self) -> &dyn SetupChecker {
+        &mills::setup_check::Checker
     }
 
     fn guard(&self) -> &dyn Guard {

@@ -45,7 +45,7 @@ mod repair;
 mod report;
 mod schedule;
 mod start;
-mod survey;
+pub(crate) mod survey;
 mod undo;
 mod wait;
 mod wording;

@@ -20,6 +20,8 @@ mod pull_files;
 mod pull_name;
 pub mod redact;
 pub mod secret;
+pub mod setup_check;
+pub mod setup_fault;
 mod specs;
 pub mod take;
 pub mod tasks;

@@ -40,6 +40,7 @@ pub mod ritual;
 pub mod scm;
 pub mod secret;
 pub mod services;
+pub mod setup_check;
 pub mod shell;
 pub mod step;
 pub mod take;

@@ -18,6 +18,7 @@ use crate::{
     pool::Pool,
     scm::Scm,
     secret::Secrets,
+    setup_check::SetupChecker,
     shell::ShellRunner,
 };
 
@@ -41,5 +42,6 @@ pub trait Services: Send + Sync {
     fn lander(&self) -> &dyn Lander;
     fn identifier(&self) -> &dyn Identifier;
     fn checkout_rules(&self) -> &dyn CheckoutRules;
+    fn setup_checker(&self) -> &dyn SetupChecker;
     fn guard(&self) -> &dyn Guard;
 }

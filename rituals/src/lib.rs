@@ -49,7 +49,9 @@
 //! ```
 #![warn(missing_docs)]
 
-use gates::ritual::{cover_diff, fix_tests, heal, identify, labels, merge_ready, prompt, triage};
+use gates::ritual::{
+    check_setup, cover_diff, fix_tests, heal, identify, labels, merge_ready, prompt, triage,
+};
 pub use inits::{app::main, trial};
 pub use pacts::{prelude, ritual::Catalogue};
 
@@ -104,6 +106,7 @@ pub fn built_in() -> Catalogue {
         .with::<heal::HealAccept>()
         .with::<heal::HealReject>()
         .with::<heal::HealUndo>()
+        .with::<check_setup::CheckSetup>()
         .with::<heal::MergeRitual>()
         .with::<heal::CiRitual>()
         .with::<heal::ReviewRitual>()

@@ -1,5 +1,6 @@
-//! `rituals doctor`. It pays for nothing and changes nothing.
+//! `rituals doctor`. It pays for nothing, and without `--gate` it changes nothing.
 
+mod gate;
 mod jobs;
 
 use std::{collections::BTreeSet, process::ExitCode, sync::Arc, time::Duration};
@@ -103,14 +104,18 @@ impl Checks<'_> {
     }
 }
 
-pub async fn run(app: &dyn App, global: &Global) -> Result<ExitCode> {
+pub async fn run(app: &dyn App, global: &Global, runs_gate: bool) -> Result<ExitCode> {
     let mut checks = Checks { app, made: Vec::new(), jobs: Vec::new() };
     let mut settings = Vec::new();
     if let Some(loaded) = checks.require("config", app.load(&global.directory)) {
         let root = loaded.project.root.display();
         let lines = [vec![format!("read for {root}")], loaded.notices].concat();
         checks.record("config", Ok(lines.join("\n")));
-        checks.check_project(Arc::new(loaded.project)).await?;
+        let project = Arc::new(loaded.project);
+        checks.check_project(project.clone()).await?;
+        if runs_gate {
+            checks.run_gate(&project).await?;
+        }
         settings = app.settings(&global.directory)?;
         settings.iter_mut().for_each(|setting| app.secrets().hide_in(&mut setting.value));
     }

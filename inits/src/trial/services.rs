@@ -19,6 +19,7 @@ use pacts::{
     scm::{Scm, TreeId},
     secret::Secrets,
     services::Services,
+    setup_check::SetupChecker,
     shell::ShellRunner,
 };
 
@@ -88,6 +89,10 @@ impl Services for Scripted {
 
     fn checkout_rules(&self) -> &dyn CheckoutRules {
         self.bound.checkout_rules()
+    }
+
+    fn setup_checker(&self) -> &dyn SetupChecker {
+        self.bound.setup_checker()
     }
 
     fn guard(&self) -> &dyn Guard {

@@ -16,7 +16,7 @@ use pacts::{
     journal::CastId,
     pool::{Changes, Checkout, Pool},
     project::Project,
-    scm::{Branch, CommitId, TreeId},
+    scm::{Branch, CommitId, Scm, TreeId},
 };
 
 use crate::repository::Repository;
@@ -219,6 +219,17 @@ async fn what_a_cast_works_on_survives_garbage_collection_until_it_is_released()
     assert_eq!(repo.git(&format!("show {}:fetched", edited.head)), "on no branch");
     pool.release(&ours).await.unwrap();
     assert_eq!(repo.git("for-each-ref refs/rituals"), "");
+}
+
+#[tokio::test]
+async fn the_conflicts_of_an_open_merge_survive_garbage_collection_too() {
+    let repo = Repository::new();
+    let [ours, theirs] = ["ours", "theirs"].map(|text| repo.commit(&repo.first, &[("file", text)]));
+    let conflicted = repo.open().await.merge(&ours, &theirs).await.unwrap().tree;
+    let resolved = Checkout { merging: Some(theirs), ..checkout(&repo, "topic", &ours) };
+    open_pool(&repo, None).await.protect(&CastId::new("1"), &resolved).await.unwrap();
+    bash(&repo, "repo", "git reflog expire --expire=now --all; git gc --quiet --prune=now");
+    assert!(repo.git(&format!("show {conflicted}:file")).contains("======="));
 }
 
 #[tokio::test]

@@ -359,3 +359,39 @@ fn a_variable_that_a_test_only_quotes_is_not_a_denial() {
         assert!(is_denial(output), "{output}");
     }
 }
+
+#[test]
+fn no_hint_grants_a_path_in_the_checkout_or_a_folder_above_it() {
+    let fixture = SandboxFixture::new();
+    let hint = |file: &str| {
+        let output = format!("{}: Permission denied", fixture.scratch.path(file).display());
+        fixture.os().denial(&fixture.permissions, &output).unwrap().hint.unwrap()
+    };
+    fixture.scratch.write("repo/src/shop.py", "");
+    for file in ["repo/src/shop.py", "repo/out/log"] {
+        assert!(!hint(file).contains("[sandbox]") && hint(file).contains(".worktreeinclude"));
+    }
+    assert!(hint("beside/log").contains(&format!("create {:?}", fixture.scratch.path("beside"))));
+}
+
+#[tokio::test]
+async fn the_users_browsers_run_and_cannot_be_changed_and_more_can_be_installed() {
+    let fixture = SandboxFixture::new();
+    let browsers =
+        ["ms-playwright/chromium-1", "Cypress/13.0.0/Cypress", "puppeteer/chrome/linux-1"];
+    for browser in browsers {
+        fixture.scratch.script(format!("home/.cache/{browser}/run"), "true");
+    }
+    for browser in browsers {
+        let [run, change, add] = [
+            format!("~/.cache/{browser}/run"),
+            format!("! touch $XDG_CACHE_HOME/{browser}/planted"),
+            format!("mkdir ~/.cache/{browser}-newer"),
+        ];
+        fixture.assert_succeed(&[&run, &change, &add]).await;
+        assert!(!fixture.scratch.path(format!("home/.cache/{browser}-newer")).exists());
+    }
+
+    std::fs::remove_dir_all(fixture.scratch.path("home/.cache/ms-playwright/chromium-1")).unwrap();
+    fixture.assert_succeed(&["mkdir ~/.cache/ms-playwright/chromium-1"]).await;
+}

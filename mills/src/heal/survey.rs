@@ -26,7 +26,7 @@ use pacts::{
     scm::{Hook, Scm},
 };
 
-pub(super) use self::base::{destination_of_base, fetch_base, target_of_base};
+pub(crate) use self::base::{destination_of_base, fetch_base, target_of_base};
 use super::{
     Heal, give_up,
     record::{self, Record, inbox},

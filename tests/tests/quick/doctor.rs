@@ -128,3 +128,70 @@ fn doctor_checks_each_agent_that_has_a_job_and_says_what_it_cannot_do() {
         assert!(text.contains(said), "{text}");
     }
 }
+
+/// The check with this name that failed, as text.
+fn fault(report: &Value, name: &str) -> String {
+    assert_eq!(names(report, false), name);
+    let mut checks = report["checks"].as_array().unwrap().iter();
+    checks.find(|check| check["passed"] == false).unwrap().to_string()
+}
+
+#[test]
+fn doctor_gate_runs_the_gate_on_the_base_in_a_worktree_and_names_the_file_that_it_lacks() {
+    let fixture = HealFixture::github();
+    fixture.advance("main", &[(".gitignore", ".env\n")]);
+    fixture.red("red");
+    fixture.scratch.write("repo/.env", "COLOUR=blue\n");
+    fixture.gate("cat .env && tests");
+    run(&fixture, &["doctor"]).exits(0);
+    assert_eq!(fixture.noted("gates"), [""; 0]);
+
+    let before = fixture.checkout();
+    let report = run(&fixture, &["doctor", "--gate", "--json"]).exits(2).result();
+    assert!(fault(&report, "gate run").contains("add .env to .worktreeinclude"), "{report}");
+    assert_eq!(fixture.checkout(), before);
+
+    fixture.scratch.write("repo/.worktreeinclude", ".env\n");
+    for _ in 0..2 {
+        assert!(run(&fixture, &["doctor", "--gate"]).exits(0).stdout.ends_with("All is ready.\n"));
+    }
+    assert_eq!(fixture.noted("gates"), ["main"; 3]);
+    assert_eq!(fixture.noted("agents"), [""; 0]);
+    assert_eq!(fixture.git("for-each-ref refs/rituals"), "");
+}
+
+#[test]
+fn doctor_gate_names_the_hook_that_cannot_pass() {
+    let fixture = HealFixture::github();
+    for hook in ["pre-commit", "pre-merge-commit", "commit-msg", "pre-push"] {
+        let path = format!("repo/.git/hooks/{hook}");
+        fixture.script(&path, "company-linter");
+        let fault =
+            fault(&run(&fixture, &["doctor", "--gate", "--json"]).exits(2).result(), "hooks");
+        assert!(fault.contains(hook) && fault.contains("`company-linter`"), "{fault}");
+        // Hooks that a heal's commit satisfies are no fault.
+        let usual = r#"[ "$(branch)" != main ] && { [ ! -f "$1" ] || grep -q '^fix: ' "$1"; }"#;
+        fixture.script(&path, usual);
+    }
+    run(&fixture, &["doctor", "--gate"]).exits(0);
+}
+
+#[test]
+fn doctor_gate_is_confined_and_stops_at_a_prepare_that_fails() {
+    let fixture = HealFixture::local();
+    let closed = fixture.scratch.write("home/notes", "");
+    fixture.set(&format!("circle.prepare = 'cat {}'", closed.display()));
+    let report = run(&fixture, &["doctor", "--gate", "--json"]).exits(2).result();
+    assert!(fault(&report, "prepare").contains("to `read`"), "{report}");
+    assert_eq!(fixture.noted("gates"), [""; 0]);
+}
+
+#[test]
+fn a_keep_pattern_that_cannot_work_is_refused() {
+    let fixture = HealFixture::local();
+    for pattern in ["../out", "a[", "!build"] {
+        fixture.set(&format!("circle.keep = ['{pattern}']"));
+        let report = run(&fixture, &["doctor", "--json"]).exits(2).result();
+        assert!(fault(&report, "config").contains("keep"), "{report}");
+    }
+}

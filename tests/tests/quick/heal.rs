@@ -5,6 +5,7 @@ mod base;
 mod ci;
 mod commits;
 mod environment;
+mod exact_tree;
 mod gitlab;
 mod guard;
 mod holds;

@@ -3,6 +3,7 @@
 //! The rules are plain data, the same on every system. Landlock or Seatbelt enforces them.
 
 mod cached_settings;
+mod browsers;
 mod checkout;
 mod denial;
 mod home;
@@ -132,9 +133,10 @@ impl Sandbox {
 
     pub(super) fn denial(&self, permissions: &Permissions, output: &str) -> Option<Failure> {
         let output = denial::without_test_text(output);
+        let checkout = self.project.as_deref();
         if self.grants.enabled
             && let Ok(instance) = self.instance(permissions)
-            && let Some(failure) = denial::of_path(&output, &instance, &self.user)
+            && let Some(failure) = denial::of_path(&output, &instance, &self.user, checkout)
                 .or_else(|| registry::login_in_file(&output, &instance.rules, &self.user))
         {
             return Some(failure);

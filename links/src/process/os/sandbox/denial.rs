@@ -88,7 +88,12 @@ fn denied_path(output: &str, instance: &SandboxInstance, user: &User) -> Option<
     })
 }
 
-pub(super) fn of_path(output: &str, instance: &SandboxInstance, user: &User) -> Option<Failure> {
+pub(super) fn of_path(
+    output: &str,
+    instance: &SandboxInstance,
+    user: &User,
+    checkout: Option<&Path>,
+) -> Option<Failure> {
     let (path, right) = denied_path(output, instance, user)?;
 
     let (verb, key) = match right {
@@ -96,11 +101,22 @@ pub(super) fn of_path(output: &str, instance: &SandboxInstance, user: &User) -> 
         Right::Write => ("writing to", "write"),
         Right::Read | Right::List => ("using", "read"),
     };
-    // Only what exists can be granted, and the whole home folder is too much.
+    let failure = Failure::setup(format!("the sandbox kept it from {verb} {}", path.display()));
+    // With a grant, a gate would test the user's files in place of the branch's.
+    if checkout.is_some_and(|checkout| path.starts_with(checkout)) {
+        return Some(failure.hint(
+            "that is in your checkout, and a command must use the files where it runs: give it a \
+             relative path, name untracked files in .worktreeinclude, and install packages with \
+             `prepare` under [circle]",
+        ));
+    }
+    // Only what exists can be granted, and a folder that holds the home or the checkout is too much.
     let home = user.path("HOME").map(|home| real(&home));
+    let is_too_much =
+        |folder| home.as_deref().into_iter().chain(checkout).any(|it| it.starts_with(folder));
     let missing = path.ancestors().take_while(|it| !it.exists()).last();
     let action = match missing.zip(missing.and_then(Path::parent)) {
-        Some((missing, parent)) if home.is_some_and(|home| home.starts_with(parent)) => {
+        Some((missing, parent)) if is_too_much(parent) => {
             format!("create {missing:?} and add it")
         }
         Some((_, parent)) => format!("add {parent:?}"),
@@ -112,7 +128,6 @@ pub(super) fn of_path(output: &str, instance: &SandboxInstance, user: &User) -> 
     } else {
         ""
     };
-    let failure = Failure::setup(format!("the sandbox kept it from {verb} {}", path.display()));
     Some(failure.hint(format!(
         "to allow that, {action} to `{key}`{or_write} under [sandbox] in {}{caution}",
         user.config_file()

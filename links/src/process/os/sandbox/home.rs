@@ -18,6 +18,7 @@ use pacts::{
 use super::{
     super::Environment,
     cached_settings::CachedSettings,
+    browsers,
     rules::{Right, Rules},
     settings, toolchains,
     user::{SYSTEM_GIT_CONFIGS, User},
@@ -121,6 +122,7 @@ impl Plan<'_> {
         // In a home that was used before, a write could follow a link that a program left.
         if is_new {
             self.populate_home(&home, &caches)?;
+            browsers::link_into(&caches.join("cache"), self.user);
         }
         Ok(Home {
             variables: self.variables(&home, &temporary, &caches, rules),
@@ -211,7 +213,6 @@ impl Plan<'_> {
             ("MISE_CEILING_PATHS", tree.and_then(|tree| Some(tree.parent()?.to_owned()))),
             ("POETRY_VIRTUALENVS_PATH", poetry_environments),
             ("GEM_PATH", toolchains::gem_path(user)),
-            ("PLAYWRIGHT_BROWSERS_PATH", toolchains::playwright_browsers(user)),
             // Composer would end a script, such as the tests, after five minutes.
             ("COMPOSER_PROCESS_TIMEOUT", Some("0".into())),
         ];

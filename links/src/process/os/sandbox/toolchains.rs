@@ -6,6 +6,7 @@ use std::{
 };
 
 use super::{
+    browsers,
     rules::{Right, Rules, existing},
     settings,
     user::User,
@@ -175,7 +176,7 @@ pub(super) fn open(rules: &mut Rules, user: &User, project: Option<&Path>) {
     for path in user.resolve_all(LINKED_INTO_HOME).chain(user.resolve_all(OTHER_TOOLCHAINS)) {
         opener.open(&path);
     }
-    for path in user.paths("GEM_PATH").map(Path::to_owned).chain(playwright_browsers(user)) {
+    for path in user.paths("GEM_PATH").map(Path::to_owned).chain(browsers::folders(user)) {
         opener.open(&path);
     }
     let project_environments = project.into_iter().flat_map(|root| {
@@ -203,13 +204,6 @@ pub(super) fn gem_path(user: &User) -> Option<PathBuf> {
     // A list that ends with a colon is followed by Ruby's own folders.
     let list: String = folders.map(|folder| format!("{}:", folder.display())).collect();
     if list.is_empty() { None } else { Some(list.into()) }
-}
-
-/// Nothing that `prepare` runs downloads these.
-pub(super) fn playwright_browsers(user: &User) -> Option<PathBuf> {
-    let places =
-        ["$PLAYWRIGHT_BROWSERS_PATH", "~/.cache/ms-playwright", "~/Library/Caches/ms-playwright"];
-    places.iter().filter_map(|place| user.resolve(place)).find(|folder| folder.is_dir())
 }
 
 /// Opens toolchains that the user has not granted by name, and checks where each link leads.

@@ -70,6 +70,7 @@ const CARGO_RECORD: &str = ".rustc_info.json";
 const CMAKE_RECORD: &str = "CMakeFiles/cmake.check_cache";
 
 /// What `circle.keep` says.
+#[derive(Debug)]
 pub enum Keep {
     KnownCaches,
     Patterns(Vec<Pattern>),

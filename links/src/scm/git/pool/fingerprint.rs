@@ -6,7 +6,7 @@ use pacts::text::digest;
 
 use super::Shared;
 
-/// Changes with the files that are copied in, and with the programs that the commands name.
+/// Changes with what is kept, with the files that are copied in, and with the programs that the commands name.
 pub fn of(shared: &Shared, command: &str) -> String {
     let commands = [command].into_iter().chain(shared.tasks.prepare.as_deref());
     let is_separator = |c: char| c.is_whitespace() || "&|;()'\"".contains(c);
@@ -20,8 +20,9 @@ pub fn of(shared: &Shared, command: &str) -> String {
     });
     let copied = shared.included.iter().map(|path| (path.clone(), shared.git.root.join(path)));
     let files = programs.map(|path| (path.clone(), path)).chain(copied);
-    digest(files.map(|(name, path)| {
+    let states = files.map(|(name, path)| {
         let state = path.metadata().ok().map(|file| (file.len(), file.mtime(), file.mtime_nsec()));
         format!("{name:?} {state:?}")
-    }))
+    });
+    digest(states.chain([format!("{:?}", shared.keep)]))
 }

@@ -7,6 +7,7 @@ use pacts::{
     failure::Result,
     journal::CastId,
     pool::{Checkout, IN_FLIGHT_REFS},
+    scm::{CommitId, Scm, TreeId},
     text::digest,
 };
 
@@ -24,16 +25,25 @@ pub async fn protect(git: &Git, cast: &CastId, checkout: &Checkout) -> Result<()
     if !parents.contains(&checkout.base_head) {
         parents.push(checkout.base_head.clone());
     }
-    let commit = git
-        .git(["-c", "user.name=Rituals", "-c", "user.email=rituals@localhost", "commit-tree"])
-        .args(["--no-gpg-sign", "-m", &format!("Files that cast {cast} works on")])
-        .args(parents.iter().flat_map(|parent| ["-p", parent.as_str()]))
-        .args([checkout.tree.as_str()])
-        .text()
-        .await?;
     let content = parents.iter().map(|parent| parent.as_str()).chain([checkout.tree.as_str()]);
     let name = folder_of(cast) + &digest(content);
-    git.git(["update-ref", &name, &commit]).text().await.map(drop)
+    // The guard compares a resolution with what git made of the merge.
+    if let Some(other) = &checkout.merging {
+        let merged = git.merge(&checkout.head, other).await?.tree;
+        parents.push(commit(git, cast, &merged, &[]).await?);
+    }
+    let commit = commit(git, cast, &checkout.tree, &parents).await?;
+    git.git(["update-ref", &name, commit.as_str()]).text().await.map(drop)
+}
+
+async fn commit(git: &Git, cast: &CastId, tree: &TreeId, parents: &[CommitId]) -> Result<CommitId> {
+    git.git(["-c", "user.name=Rituals", "-c", "user.email=rituals@localhost", "commit-tree"])
+        .args(["--no-gpg-sign", "-m", &format!("Files that cast {cast} works on")])
+        .args(parents.iter().flat_map(|parent| ["-p", parent.as_str()]))
+        .args([tree.as_str()])
+        .text()
+        .await
+        .map(CommitId::new)
 }
 
 /// Removes the refs of `cast`, and those that have outlived [`LIFETIME`].
