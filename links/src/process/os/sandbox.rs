@@ -2,8 +2,8 @@
 //!
 //! The rules are plain data, the same on every system. Landlock or Seatbelt enforces them.
 
-mod cached_settings;
 mod browsers;
+mod cached_settings;
 mod checkout;
 mod denial;
 mod home;

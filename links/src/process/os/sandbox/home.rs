@@ -17,8 +17,8 @@ use pacts::{
 
 use super::{
     super::Environment,
-    cached_settings::CachedSettings,
     browsers,
+    cached_settings::CachedSettings,
     rules::{Right, Rules},
     settings, toolchains,
     user::{SYSTEM_GIT_CONFIGS, User},
