@@ -5,8 +5,8 @@ use toml::Value;
 use super::{super::manifest, project::Project};
 
 const TEST_LISTS: &[&str] = &["test", "tests", "testing"];
-const LINT_LISTS: &[&str] =
-    &["lint", "linting", "linters", "typing", "type", "types", "typecheck", "mypy"];
+/// The names of these lists vary: `lint`, `linting`, `typing`, `typechecks`.
+const LINT_LIST_STARTS: &[&str] = &["lint", "type", "typing", "mypy"];
 const DEVELOPMENT_LISTS: &[&str] = &["dev", "devel", "develop", "development", "local"];
 const BASE_FILES: &[&str] = &["", "base", "common", "default", "main"];
 const LINTERS: &[&str] = &["ruff", "flake8", "mypy", "pylint", "black", "pyright"];
@@ -24,6 +24,10 @@ impl List {
 
     fn is_named(&self, names: &[&str]) -> bool {
         names.contains(&self.name.as_str())
+    }
+
+    fn is_for_linters(&self) -> bool {
+        LINT_LIST_STARTS.iter().any(|start| self.name.starts_with(start))
     }
 
     fn has_pytest(&self) -> bool {
@@ -65,7 +69,7 @@ pub(super) fn needed(lists: &[List], tests_only: bool) -> Vec<String> {
     }
     if !tests_only {
         let count = chosen.len();
-        chosen.extend(lists.iter().filter(|list| list.is_named(LINT_LISTS)));
+        chosen.extend(lists.iter().filter(|list| list.is_for_linters()));
         let has_linter = |list: &&List| LINTERS.iter().any(|linter| list.text.contains(linter));
         if chosen.len() == count {
             chosen.extend(development.filter(has_linter));

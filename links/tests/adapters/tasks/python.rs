@@ -35,8 +35,8 @@ fn each_installer_brings_the_lists_that_the_checks_need() {
     expect_prepare(&[extra, ("pdm.lock", "")], "pdm install --frozen-lockfile --group test");
     expect_prepare(&[("Pipfile.lock", "")], "pipenv sync --dev");
 
-    let groups = format!("{PACKAGE}[dependency-groups]\ntests = []\nlint = []\ndocs = []");
-    let pip = "pip install -e . --group tests --group lint";
+    let groups = format!("{PACKAGE}[dependency-groups]\ntests = []\ntypechecks = []\ndocs = []");
+    let pip = "pip install -e . --group tests --group typechecks";
     expect_prepare(&[("pyproject.toml", &groups), PYTEST], pip);
     let files = ["requirements.txt", "requirements/docs.txt", "requirements/test.txt"];
     expect_prepare(
