@@ -30,7 +30,7 @@ use pacts::{
 use self::files::Files;
 pub use self::{
     listing::{Rules, reason},
-    matching::{for_check, for_check_from, siblings},
+    matching::for_check,
 };
 
 /// The jobs that the CI files of `commit` run for `pull`. A file that cannot be read is given as a

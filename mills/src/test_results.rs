@@ -16,7 +16,7 @@ use std::sync::LazyLock;
 use pacts::test_results::TestResults;
 use regex::bytes::Regex;
 
-pub use self::compare::{failures_are_among, failures_overlap, lost, same_failures};
+pub use self::compare::lost;
 use self::{line::Line, runners::Parser, tally::Tally};
 use crate::log::lines::{Splitter, text_of};
 

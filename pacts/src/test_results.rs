@@ -71,12 +71,6 @@ impl TestResults {
         self.runners.values().flat_map(|results| &results.failed).collect()
     }
 
-    /// Whether the output names this test as one that passed, and nowhere as one that failed.
-    pub fn shows_passing(&self, test: &TestName) -> bool {
-        self.runners.values().any(|results| results.passed.contains(test))
-            && !self.runners.values().any(|results| results.failed.contains(test))
-    }
-
     /// Whether some runner is known not to have reached all of its tests.
     pub fn stopped_early(&self) -> bool {
         self.runners.values().any(|results| results.stopped_early)

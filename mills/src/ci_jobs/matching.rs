@@ -4,13 +4,9 @@ use pacts::ci_jobs::{CiJob, Trigger};
 
 use super::workflows::events;
 
-/// The job that reports as `check_name`. `None` if that could be jobs that do different things.
-pub fn for_check<'a>(jobs: &'a [CiJob], check_name: &str) -> Option<&'a CiJob> {
-    for_check_from(jobs, check_name, "")
-}
-
-/// As [`for_check`], with the check's `source` to tell apart workflows and triggers.
-pub fn for_check_from<'a>(jobs: &'a [CiJob], check_name: &str, source: &str) -> Option<&'a CiJob> {
+/// The job that reports as `check_name`. The check's `source` tells apart workflows and triggers.
+/// `None` if it could be jobs that do different things.
+pub fn for_check<'a>(jobs: &'a [CiJob], check_name: &str, source: &str) -> Option<&'a CiJob> {
     let named_by =
         |fits: &dyn Fn(&CiJob) -> bool| jobs.iter().filter(|job| fits(job)).collect::<Vec<_>>();
     let mut found = named_by(&|job| job.name == check_name || status_name(job) == check_name);
@@ -33,15 +29,6 @@ pub fn for_check_from<'a>(jobs: &'a [CiJob], check_name: &str, source: &str) -> 
     let first = *found.first()?;
     let script = |job: &CiJob| job.local.as_ref().ok().map(|local| local.script.clone());
     found.iter().all(|other| script(other) == script(first)).then_some(first)
-}
-
-/// The other combinations of this job's matrix.
-pub fn siblings<'a>(jobs: &'a [CiJob], job: &'a CiJob) -> impl Iterator<Item = &'a CiJob> {
-    jobs.iter().filter(move |other| {
-        (&other.file, &other.workflow, &other.id, other.trigger)
-            == (&job.file, &job.workflow, &job.id, job.trigger)
-            && other.name != job.name
-    })
 }
 
 /// Keeps the jobs that fit, if there are any.

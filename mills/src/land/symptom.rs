@@ -81,8 +81,11 @@ pub fn of(lines: &[&str]) -> Symptom {
 
 /// The same, with the tests that `results` names as failed.
 pub fn with_tests(lines: &[&str], results: &TestResults) -> Symptom {
-    let failed = results.failed().into_iter().take(specs::SYMPTOM_LINES);
-    Symptom { tests: failed.cloned().collect(), ..of(lines) }
+    // A part of the names would make two runs look more alike, or less, than they are.
+    if results.runners.values().any(|runner| runner.has_more_failures) {
+        return of(lines);
+    }
+    Symptom { tests: results.failed().into_iter().cloned().collect(), ..of(lines) }
 }
 
 /// The line without what varies between two runs of the same failure.

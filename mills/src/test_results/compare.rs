@@ -4,40 +4,6 @@ use std::collections::BTreeSet;
 
 use pacts::test_results::{Loss, Runner, RunnerResults, TestName, TestResults, Totals};
 
-/// Whether the same tests failed in both. `None` if either names no failed test.
-pub fn same_failures(a: &TestResults, b: &TestResults) -> Option<bool> {
-    let is_same = named_failures(a)? == named_failures(b)?;
-    if is_same && (has_more_failures(a) || has_more_failures(b)) {
-        return None;
-    }
-    Some(is_same)
-}
-
-/// Whether each test that failed in `some` failed in `all` too. `None` if the names cannot tell.
-pub fn failures_are_among(some: &TestResults, all: &TestResults) -> Option<bool> {
-    let is_subset = named_failures(some)?.is_subset(&named_failures(all)?);
-    let could_be_wrong = has_more_failures(if is_subset { some } else { all });
-    if could_be_wrong { None } else { Some(is_subset) }
-}
-
-/// Whether some test failed in both. `None` if the names cannot tell.
-pub fn failures_overlap(a: &TestResults, b: &TestResults) -> Option<bool> {
-    let overlap = !named_failures(a)?.is_disjoint(&named_failures(b)?);
-    if !overlap && (has_more_failures(a) || has_more_failures(b)) {
-        return None;
-    }
-    Some(overlap)
-}
-
-fn named_failures(results: &TestResults) -> Option<BTreeSet<&TestName>> {
-    let failed = results.failed();
-    if failed.is_empty() { None } else { Some(failed) }
-}
-
-fn has_more_failures(results: &TestResults) -> bool {
-    results.runners.values().any(|results| results.has_more_failures)
-}
-
 /// What the green run `after` no longer tests, of all that the red run `before` did.
 pub fn lost(before: &TestResults, after: &TestResults) -> Vec<Loss> {
     if after.is_empty() {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use pacts::{ci_jobs::Trigger, forge::ForgeKind, project::JobSettings};
 
 use super::{WORKFLOW, jobs_for, names, pull, shown, workflow};
-use crate::ci_jobs::{for_check, for_check_from, listing::listed, siblings};
+use crate::ci_jobs::{for_check, listing::listed};
 
 const CI: &str = "name: CI
 on: [push, pull_request]
@@ -39,7 +39,7 @@ fn a_check_finds_its_job_or_none() {
         ("lint", "new.yml (pull_request)", None),
         ("Docs / lint (pull_request)", "status", Some("vale docs")),
     ] {
-        let found = for_check_from(&jobs, name, source).map(|job| shown(job).unwrap());
+        let found = for_check(&jobs, name, source).map(|job| shown(job).unwrap());
         assert_eq!(found, expected, "{name} from {source}");
     }
 }
@@ -47,26 +47,15 @@ fn a_check_finds_its_job_or_none() {
 #[test]
 fn the_source_of_a_check_tells_its_trigger() {
     let jobs = workflow(CI);
-    assert_eq!(for_check(&jobs, "lint").unwrap().trigger, Trigger::PullRequest);
-    assert_eq!(for_check_from(&jobs, "lint", "ci.yml (push)").unwrap().trigger, Trigger::Push);
+    assert_eq!(for_check(&jobs, "lint", "").unwrap().trigger, Trigger::PullRequest);
+    assert_eq!(for_check(&jobs, "lint", "ci.yml (push)").unwrap().trigger, Trigger::Push);
 
     let jobs = jobs_for(
         &pull(ForgeKind::Gitlab),
         &[(".gitlab-ci.yml", "a: {script: make, rules: [{when: always}]}")],
     );
-    assert_eq!(for_check_from(&jobs, "a", "Nightly (branch)").unwrap().trigger, Trigger::Push);
-    assert_eq!(for_check_from(&jobs, "a", "merge request").unwrap().trigger, Trigger::PullRequest);
-}
-
-#[test]
-fn a_job_for_another_system_has_its_matrix_as_siblings() {
-    let jobs = workflow(CI);
-    let windows = for_check(&jobs, "test (windows-latest)").unwrap();
-    assert!(windows.local.is_err());
-    assert_eq!(
-        names(&siblings(&jobs, windows).cloned().collect::<Vec<_>>()),
-        ["test (ubuntu-latest)"]
-    );
+    assert_eq!(for_check(&jobs, "a", "Nightly (branch)").unwrap().trigger, Trigger::Push);
+    assert_eq!(for_check(&jobs, "a", "merge request").unwrap().trigger, Trigger::PullRequest);
 }
 
 #[test]

@@ -84,8 +84,8 @@ impl CiFiles {
         if self.on_head.is_empty() && self.on_base.is_empty() {
             return JobDefinition::NoCiFile;
         }
-        let on_head = ci_jobs::for_check_from(&self.on_head, &check.name, &check.source);
-        let job = match ci_jobs::for_check_from(&self.on_base, &check.name, &check.source) {
+        let on_head = ci_jobs::for_check(&self.on_head, &check.name, &check.source);
+        let job = match ci_jobs::for_check(&self.on_base, &check.name, &check.source) {
             // CI has run the merge's version of the file.
             Some(on_base)
                 if on_base.tests_merge && !self.changed_by_branch.contains(&on_base.file) =>

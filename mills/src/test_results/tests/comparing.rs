@@ -1,8 +1,6 @@
 use pacts::test_results::{Loss, TestName};
 
-use crate::test_results::{
-    failures_are_among, failures_overlap, lost, read, same_failures, tally::MAX_FAILED_NAMES,
-};
+use crate::test_results::{lost, read};
 
 /// The output of one cargo binary, from tests such as `a:ok b:FAILED c:ignored`.
 fn cargo(tests: &str) -> String {
@@ -19,37 +17,6 @@ const GAVE_UP: &str = "error: test failed, to rerun pass `--lib`\n";
 
 fn losses(before: &str, after: &str) -> Vec<Loss> {
     lost(&read(before), &read(after))
-}
-
-#[test]
-fn failures_are_compared_by_name() {
-    let [a, ab, b] = ["a:FAILED b:ok", "b:FAILED a:FAILED", "b:FAILED"].map(|t| read(&cargo(t)));
-    assert_eq!(same_failures(&a, &read(&cargo("c:ok a:FAILED"))), Some(true));
-    assert_eq!(same_failures(&a, &ab), Some(false));
-    assert_eq!(failures_are_among(&a, &ab), Some(true));
-    assert_eq!(failures_are_among(&ab, &a), Some(false));
-    assert_eq!(failures_overlap(&ab, &b), Some(true));
-    assert_eq!(failures_overlap(&a, &b), Some(false));
-}
-
-#[test]
-fn failures_without_names_cannot_be_compared() {
-    let named = read(&cargo("a:FAILED"));
-    for unnamed in ["error: unused import", "1 failed in 0.1s"].map(read) {
-        for compare in [same_failures, failures_are_among, failures_overlap] {
-            assert_eq!([compare(&named, &unnamed), compare(&unnamed, &named)], [None, None]);
-        }
-    }
-}
-
-#[test]
-fn a_list_of_failures_that_was_cut_decides_only_what_it_can() {
-    let tests: String = (0..=MAX_FAILED_NAMES).map(|n| format!("t{n}:FAILED ")).collect();
-    let [many, first, other] = [&tests, "t0:FAILED", "z:FAILED"].map(|tests| read(&cargo(tests)));
-    assert_eq!(same_failures(&many, &many), None);
-    assert_eq!(failures_are_among(&first, &many), Some(true));
-    assert_eq!(failures_are_among(&other, &many), None);
-    assert_eq!(failures_overlap(&other, &many), None);
 }
 
 #[test]
