@@ -93,10 +93,12 @@ impl Choice {
 }
 
 /// The branch, the refs, the record, and what the next heal would do, without any commit's hash.
+/// A killed cast can still be resumed, so its refs under `in-flight/` rightly stay.
 fn outcome(heal: &Heal) -> String {
     let fixture = &heal.fixture;
     let mut outcome = fixture.bash(&format!(
-        r#"git for-each-ref --format='%(refname) %(tree)' refs/rituals; find .git -name '*.lock'
+        r#"git for-each-ref --format='%(refname) %(tree)' refs/rituals | sed /in-flight/d
+        find .git -name '*.lock'
         cd ../{ORIGIN}; find . -name '*.lock'; cat logs/refs/heads/topic 2> /dev/null | wc -l
         git log --topo-order --format='%T %s' topic"#
     ));
