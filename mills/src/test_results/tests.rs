@@ -194,7 +194,9 @@ fn a_large_suite_is_stored_compactly() {
     let results = read(&(0..50_000).map(line).collect::<String>());
     assert_eq!(results.failed().len(), MAX_FAILED_NAMES);
     let passed = &results.runners[&Runner::Cargo].passed;
-    assert!(passed.contains(&TestName::new("t49999")) && !passed.contains(&TestName::new("t50001")));
+    assert!(
+        passed.contains(&TestName::new("t49999")) && !passed.contains(&TestName::new("t50001"))
+    );
 
     let json = serde_json::to_string(&results).unwrap();
     assert!(json.len() < 300_000, "{}", json.len());

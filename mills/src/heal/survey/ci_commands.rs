@@ -64,7 +64,8 @@ impl CiFiles {
             forge: forge.kind(),
             // The repair of a base has no number yet, and any will do for a condition.
             number: plan.target.number().unwrap_or(PullNumber(1)),
-            head: plan.target.branch().clone(),
+            // The red checks of a base come from a push to the base itself.
+            head: plan.target.pull().map_or(plan.target.base(), |pull| &pull.branch).clone(),
             base: plan.target.base().clone(),
             base_commit: base.clone(),
         };
