@@ -170,15 +170,16 @@ impl CastEngine {
             Runner::Here(start) => self.run_steps(&running, *start).await,
             Runner::Worker(queue) => running.run_on_worker(queue, subject).await,
         };
+        // This comes first, since no resume would follow a kill after the end is recorded.
+        if result.is_ok() {
+            running.release_work_in_flight().await;
+        }
         journal.end(&running.order.id, clock.now(), &result);
         let committed = journal.commit(Durability::Written).await;
         if committed.is_err() {
             self.commit_without_waiting();
         }
         guard.disarm();
-        if committed.is_ok() && result.is_ok() {
-            running.release_work_in_flight().await;
-        }
         Ok(Ending::ran(committed.and(result), running.budget.spend()))
     }
 

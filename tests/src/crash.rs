@@ -210,6 +210,8 @@ impl Heal {
     /// Those whose result the journal holds, for each pull request.
     fn journaled_agent_calls(&self) -> [usize; 3] {
         let log = |args: &[&str]| self.fixture.scratch.rituals(args).run().exits(0).result();
+        // A program that the cast had only just forked holds the cast's lock until it starts.
+        eventually(|| log(&["log", "--json"])[0]["state"] != "running");
         let casts = log(&["log", "--json"]);
         assert_eq!(casts[0]["state"], "killed", "after {:?}", self.noted("reached"));
         let cast = log(&["log", "--json", casts[0]["id"].as_str().unwrap()]);
