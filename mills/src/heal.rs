@@ -14,6 +14,7 @@
 //! With several pull requests, `schedule` orders them, and `wait` follows their CI afterwards.
 //! `record` is what lasts between casts. `choice` and `undo` are the user's commands on it.
 
+mod alike_jobs;
 mod autofix;
 mod choice;
 mod closing_reply;

@@ -64,6 +64,10 @@ pub const TOOL_TIMEOUT: Duration = MINUTE.saturating_mul(10);
 pub const LOGS_READ: usize = 40;
 /// A matrix of twenty red jobs has one cause, or a few.
 pub const LOGS_SHOWN: usize = 3;
+/// The further commands that are tried for jobs which fail alike, if the first does not work here.
+pub const OTHER_JOB_COMMANDS: usize = 7;
+/// The checks that are red on the base too, whose logs a survey compares with the base's.
+pub const INHERITED_LOGS: usize = 3;
 pub const FAILED_TESTS_SHOWN: usize = 20;
 /// The most of an agent's reply that a report holds.
 pub const REPLY_BYTES: usize = 16 * 1024;

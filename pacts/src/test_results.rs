@@ -223,6 +223,8 @@ impl TryFrom<String> for NameDigests {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Loss {
+    /// The command exits 0, and its output still shows the test as failed.
+    StillFails(TestName),
     FailedTestSkipped(TestName),
     FailedTestGone(TestName),
     /// Only digests are kept of the tests that passed, so these two have no names.

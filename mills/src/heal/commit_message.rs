@@ -276,7 +276,8 @@ pub fn of_repair(change: &Change, account: &str, gates: &[Gate], paths: &[String
     let is_linting = !is_by_agent && change.authorship().tools.contains(&Tool::Linter);
     let is_formatting = !is_by_agent && change.authorship().tools.contains(&Tool::Formatter);
     let check = match change.job() {
-        Some(job) if job.source != JobSource::LocalGate => wording::job(&job.name()),
+        Some(job) if job.checks().len() == 1 => wording::job(&job.name()),
+        Some(job) if job.source != JobSource::LocalGate => "CI".to_owned(),
         _ => "the gate".to_owned(),
     };
     let files = files(paths);

@@ -18,7 +18,7 @@ use pacts::{
     test_results::TestResults,
 };
 
-pub(super) use self::ci::read_logs;
+pub(super) use self::ci::{logs_of, read_logs};
 use super::{Heal, history::History, start};
 use crate::land::gate;
 
@@ -35,7 +35,7 @@ impl Diagnosing for Heal {
                 change.record(HistoryEntry::RanOnMerge(trial));
             }
             Diagnosis::SecondRun => run_again(cast, &mut change).await?,
-            Diagnosis::GateInstead => {
+            Diagnosis::OtherCommand => {
                 drop_job_command(&mut change);
                 if change.agent_turns().is_empty() {
                     return self.reproduce(cast, change).await;
@@ -103,12 +103,18 @@ async fn run_again(cast: &Cast, change: &mut Change) -> Result<()> {
 }
 
 fn drop_job_command(change: &mut Change) {
-    let on_base = change.latest_failure().and_then(|failure| change.on_base(&failure.command));
-    let Some(on_base) = on_base.flatten().map(Into::into) else { return };
+    let Some(failure) = change.latest_failure() else { return };
+    let failure = change.on_base(&failure.command).flatten().unwrap_or(failure).into();
+    // After an agent's edits, no other command could be seen to fail.
+    let is_untouched = change.agent_turns().is_empty();
     if let Goal::Job { job, .. } = &mut change.goal {
-        job.definition = JobDefinition::FailsOnThisMachine(on_base);
+        job.definition = if is_untouched && !job.other_definitions.is_empty() {
+            job.other_definitions.remove(0)
+        } else {
+            JobDefinition::FailsOnThisMachine(failure)
+        };
     }
-    if change.agent_turns().is_empty() {
+    if is_untouched {
         // The command may have rewritten files before it failed.
         change.tree = change.work.tree.clone();
         change.guarded_tree = change.work.tree.clone();

@@ -15,7 +15,7 @@ use pacts::{
 };
 use tracing::debug;
 
-use super::{Heal, conflicts, diagnose, give_up, history::History, proof, record};
+use super::{Heal, alike_jobs, conflicts, diagnose, give_up, history::History, proof, record};
 use crate::land::gate;
 
 #[async_trait]
@@ -29,7 +29,10 @@ impl Starting for Heal {
             work.note(BlockReason::NeedsYou(question.text));
         }
         while !work.plan.repairs.is_empty() {
-            let task = work.plan.repairs.remove(0);
+            let mut task = work.plan.repairs.remove(0);
+            if let RepairTask::Job(job) = &mut task {
+                alike_jobs::join(cast, work, job).await?;
+            }
             let key = give_up::key(cast, work.target(), &work.tip, task.job()).await?;
             if record::tries_again(&work.plan.record, &work.options) {
                 cast.services().memory().forget(&key);

@@ -64,8 +64,8 @@ pub fn next_move(change: &Change, next: &Move) -> String {
         Move::Diagnose(Diagnosis::RerunOnForge) => {
             "only CI has seen the failure, so have it run again"
         }
-        Move::Diagnose(Diagnosis::GateInstead) => {
-            "the job's command does not work here, so use the gate"
+        Move::Diagnose(Diagnosis::OtherCommand) => {
+            "the job's command does not work here, so try another"
         }
         Move::Diagnose(Diagnosis::Hook) => "find out whether the pre-commit hook can pass at all",
         Move::TakeMerge => "the check's result differs with the base merged, so work on the merge",

@@ -18,6 +18,7 @@ pub fn lost(before: &TestResults, after: &TestResults) -> Vec<Loss> {
         // A runner that only the red run shows may have been quoted in a failed test's output.
         if let Some(after) = after.runners.get(&runner) {
             let runs = Runs { runner, before, after };
+            losses.extend(runs.still_failing());
             losses.extend(runs.lost_failed_tests());
             losses.extend(runs.lost_passed_tests());
             losses.extend(runs.fewer_ran());
@@ -35,6 +36,14 @@ struct Runs<'a> {
 }
 
 impl Runs<'_> {
+    /// A runner that retries names a test as failed, and then counts it as passed.
+    fn still_failing(&self) -> Vec<Loss> {
+        if self.after.totals().failed == 0 {
+            return Vec::new();
+        }
+        self.before.failed.intersection(&self.after.failed).cloned().map(Loss::StillFails).collect()
+    }
+
     fn lost_failed_tests(&self) -> Vec<Loss> {
         let mut losses = Vec::new();
         for test in &self.before.failed {

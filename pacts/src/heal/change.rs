@@ -161,7 +161,7 @@ pub enum HistoryEntry {
     RanOnMerge(Option<MergeTrial>),
     /// That merge is now a part of the change, and this is how it fails.
     MergedBase(Option<GateFailure>),
-    /// The command from the CI files does not work on this machine, so the gate takes its place.
+    /// The command from the CI files does not work on this machine, so another takes its place.
     DroppedJobCommand,
     /// The forge was asked to run the job again.
     AskedForRerun(Rerun),
@@ -275,8 +275,8 @@ pub enum Diagnosis {
     SecondRun,
     /// Does the job fail again, if the forge runs it again?
     RerunOnForge,
-    /// The job's own command does not work here. Does the gate show its failure?
-    GateInstead,
+    /// The job's command does not work here. Does another, or else the gate, show its failure?
+    OtherCommand,
     /// Can the project's pre-commit hook pass at all?
     Hook,
     /// Do both sides of the merge fail alike, so that no resolution could pass?

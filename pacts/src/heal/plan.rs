@@ -211,6 +211,8 @@ pub struct Job {
     pub gate: Option<String>,
     /// What the project's CI files say of it. They are not read if the config gives a command.
     pub definition: JobDefinition,
+    /// Those of other jobs that fail alike, to try in turn if its command does not work here.
+    pub other_definitions: Vec<JobDefinition>,
     /// A quicker command, for between attempts.
     pub fast: Option<String>,
     pub measures_coverage: bool,
@@ -237,7 +239,7 @@ pub enum JobDefinition {
         tests_merge: bool,
     },
     NotRunnable(WhyNot),
-    /// It has a command, but that fails here on the base too, and not as it does in CI.
+    /// It has a command, but that fails here for a reason of this machine's.
     FailsOnThisMachine(FailureSummary),
 }
 
@@ -257,6 +259,7 @@ impl Job {
             source,
             gate: None,
             definition: JobDefinition::NoCiFile,
+            other_definitions: Vec::new(),
             fast: None,
             measures_coverage: false,
             rerun: false,

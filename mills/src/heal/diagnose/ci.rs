@@ -6,7 +6,7 @@ use pacts::{
     cast::Cast,
     failure::Result,
     forge::{Check, Lack, Rerun},
-    heal::{Change, HistoryEntry, LogReading},
+    heal::{Change, HistoryEntry, Job, LogReading, Work},
     land::Symptom,
     log::Excerpt,
     text::headline,
@@ -28,15 +28,24 @@ static CI_BROKE: LazyLock<Regex> = LazyLock::new(|| {
         | No\ space\ left\ on\ device | Resource\ not\ accessible\ by\ integration
         | Input\ required\ and\ not\ supplied | Bad\ credentials | API\ rate\ limit\ exceeded
         | toomanyrequests | Could\ not\ resolve\ host | Temporary\ failure\ in\ name\ resolution
-        | Cannot\ connect\ to\ the\ Docker\ daemon | recent\ account\ payments\ have\ failed",
+        | Cannot\ connect\ to\ the\ Docker\ daemon | recent\ account\ payments\ have\ failed
+        | Request\ failed\ after\ \d+\ retries | npm\ (ERR!|error)\ network | ERR_PNPM_META_FETCH_FAIL
+        | pip\._vendor\.urllib3\.exceptions | failed\ to\ download\ from | TLS\ handshake\ timeout
+        | Could\ not\ transfer\ artifact | 502\ Bad\ Gateway | 503\ Service\ Unavailable",
     )
 });
 
-/// Gives each check of the job one reading.
 pub async fn read_logs(cast: &Cast, change: &mut Change) -> Result<()> {
     let Some(job) = change.job() else { return Ok(()) };
-    let forge = cast.services().forge(change.work.options.forge).await?;
-    let head = change.work.target().head();
+    let readings = logs_of(cast, &change.work, job).await?;
+    change.record(HistoryEntry::ReadLogs(readings));
+    Ok(())
+}
+
+/// One reading for each check of the job.
+pub async fn logs_of(cast: &Cast, work: &Work, job: &Job) -> Result<Vec<LogReading>> {
+    let forge = cast.services().forge(work.options.forge).await?;
+    let head = work.target().head();
     let mut readings = Vec::new();
     for check in job.checks().iter().take(specs::LOGS_READ) {
         let read = async {
@@ -52,14 +61,15 @@ pub async fn read_logs(cast: &Cast, change: &mut Change) -> Result<()> {
     }
     readings.resize(job.checks().len(), LogReading::Unavailable);
     drop_repeated_texts(&mut readings);
-    change.record(HistoryEntry::ReadLogs(readings));
-    Ok(())
+    Ok(readings)
 }
 
 fn read_log(check: &Check, log: &Excerpt) -> LogReading {
     // Only the job's last lines count: the job survived whatever came before them.
     let mut ending = last_words(&log.text, specs::SYMPTOM_TAIL_LINES);
-    if let Some(line) = ending.find(|line| CI_BROKE.is_match(line)) {
+    if log.tests.failed().is_empty()
+        && let Some(line) = ending.find(|line| CI_BROKE.is_match(line))
+    {
         return LogReading::CiBroke(headline(line, 160));
     }
     if log.text.trim().is_empty() {

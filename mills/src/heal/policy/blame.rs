@@ -1,17 +1,26 @@
 //! Before an agent is paid: is a failure the base's, this machine's, the merge's, or a flake?
 
+use std::sync::LazyLock;
+
 use pacts::{
     heal::{
         Change, Diagnosis, FailureSummary, Goal, HistoryEntry, Job, JobDefinition, Move,
         StopReason, Target, TurnKind,
     },
-    land::{Fault, GateFailure},
+    land::{Fault, GateFailure, Symptom},
 };
+
+use regex::Regex;
 
 use crate::{
     heal::{history::History, proof},
     land::symptom::Compare,
+    log::pattern,
 };
+
+static TIMING: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?i-u)timed? ?out|deadline|connection (reset|refused)|already in use|too slow|flak[ey]")
+});
 
 /// Finds out whether the base or this machine is to blame, and stops if either is.
 pub fn check_base_and_setup(change: &Change, failure: &GateFailure) -> Option<Move> {
@@ -29,6 +38,9 @@ pub fn check_base_and_setup(change: &Change, failure: &GateFailure) -> Option<Mo
         }
         return None;
     }
+    if is_from_ci_files && never_reached_the_tests(change, failure) {
+        return Some(Move::Diagnose(Diagnosis::OtherCommand));
+    }
     let Some(on_base) = change.on_base(&failure.command) else {
         return Some(Move::Diagnose(Diagnosis::Base));
     };
@@ -36,14 +48,20 @@ pub fn check_base_and_setup(change: &Change, failure: &GateFailure) -> Option<Mo
     let is_shared = on_base.symptom.overlaps(&failure.symptom);
 
     // CI's machine has tools that this one lacks. The gate may show the job's failure all the same.
-    let is_really_inherited = is_shared && is_as_in_ci(change, failure);
+    let ci_has_it_too = |log: &&Symptom| on_base.symptom.overlaps(log);
+    let is_really_inherited =
+        is_shared && (is_as_in_ci(change, on_base) || change.ci_symptoms().iter().any(ci_has_it_too));
     let is_unexpected = is_shared || red_only_here(change, on_base).is_some();
     if is_from_ci_files && is_unexpected && !is_really_inherited {
-        return Some(Move::Diagnose(Diagnosis::GateInstead));
+        return Some(Move::Diagnose(Diagnosis::OtherCommand));
     }
     // A test may print what looks like a denial. Only one that the base meets too is the sandbox's.
     if failure.denial.is_some() && on_base.denial.is_some() {
         return Some(Move::StandDown(StopReason::SetUp(failure.into())));
+    }
+    // What keeps the base from starting would keep any repair from passing.
+    if failure.fault == Fault::CannotStart && on_base.fault == Fault::CannotStart && !is_shared {
+        return Some(Move::StandDown(StopReason::SetUp(on_base.into())));
     }
     if !is_shared || (heals_the_base && failure.fault != Fault::Hook) {
         return None;
@@ -61,6 +79,14 @@ fn is_from_a_quick_check(change: &Change, failure: &GateFailure) -> bool {
 fn is_from_ci_files(change: &Change, failure: &GateFailure) -> bool {
     let Goal::Job { job, merged_base: None } = &change.goal else { return false };
     matches!(&job.definition, JobDefinition::Runnable { command, .. } if command.script == failure.command)
+}
+
+/// CI's log names failed tests, this run names none, and another job's command is at hand.
+fn never_reached_the_tests(change: &Change, failure: &GateFailure) -> bool {
+    change.job().is_some_and(|job| !job.other_definitions.is_empty())
+        && change.agent_turns().is_empty()
+        && failure.symptom.tests.is_empty()
+        && change.ci_symptoms().iter().any(|log| !log.tests.is_empty())
 }
 
 fn is_as_in_ci(change: &Change, failure: &GateFailure) -> bool {
@@ -175,5 +201,7 @@ pub fn needs_a_second_run(change: &Change, failure: &GateFailure) -> bool {
     let in_logs = change.ci_symptoms();
     let ci_saw_other_tests =
         !in_logs.is_empty() && in_logs.iter().all(|log| log.has_other_tests_than(&failure.symptom));
-    !is_red_in_ci || ci_saw_other_tests
+    // Such a test may well fail once in CI and once here.
+    let depends_on_timing = failure.summary.iter().any(|line| TIMING.is_match(line));
+    !is_red_in_ci || ci_saw_other_tests || depends_on_timing
 }

@@ -111,6 +111,7 @@ fn the_tests_that_failed_must_run_and_pass_and_no_others_may_go() {
         ("4 passed in 0.1s", false),
         ("4 passed, 1 skipped in 0.1s", false),
         ("", false),
+        ("FAILED t.py::test_a - no\n1 failed, 4 passed in 0.1s", false),
     ];
     let change = repaired(JobDefinition::NoCiFile, Some(A), &[]);
     for (after, expected) in cases {

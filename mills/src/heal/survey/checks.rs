@@ -113,6 +113,12 @@ fn latest(checks: &[Check]) -> Vec<&Check> {
     latest.into_values().collect()
 }
 
+pub fn failed(checks: &[Check]) -> Vec<&Check> {
+    let mut failed = latest(checks);
+    failed.retain(|check| check.state == CheckState::Failed);
+    failed
+}
+
 /// How `check` stands among another commit's checks.
 pub fn state_among(check: &Check, others: &[Check]) -> Option<CheckState> {
     let mut namesakes = latest(others);

@@ -165,7 +165,14 @@ impl Surveyor<'_> {
                 healed.insert(head);
             }
         }
-        Ok(BaseCi { checks, healed })
+        let mut with_own_failures = BTreeSet::new();
+        for Position { pull, .. } in red {
+            let on_base = checks.get(&pull.base_head).map_or(&[][..], Vec::as_slice);
+            if self.has_own_failures(pull, on_base).await {
+                with_own_failures.insert(pull.head.clone());
+            }
+        }
+        Ok(BaseCi { checks, healed, with_own_failures })
     }
 
     /// `None` if the plan has work, and that work would not get in the user's way.

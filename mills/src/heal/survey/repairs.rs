@@ -17,12 +17,15 @@ use super::{
     checks::{self, CheckSummary},
     pulls::Position,
 };
+use crate::{specs, test_results};
 
 /// What is known of the bases of the red pull requests.
 pub struct BaseCi {
     pub checks: BTreeMap<CommitId, Vec<Check>>,
     /// The bases' heads that a heal has made. They passed the gate, whether or not CI has reported.
     pub healed: BTreeSet<CommitId>,
+    /// The heads whose logs name failed tests that the base's logs of the same checks do not.
+    pub with_own_failures: BTreeSet<CommitId>,
 }
 
 /// Whose failure a red check is.
@@ -46,6 +49,9 @@ impl BaseCi {
         let base_head = &position.pull.base_head;
         let failed_at_fork = self.state(&position.fork_point, check) == Some(CheckState::Failed);
         match self.state(base_head, check) {
+            Some(CheckState::Failed) if self.with_own_failures.contains(&position.pull.head) => {
+                Blame::Branch
+            }
             Some(CheckState::Failed) => Blame::Base,
             _ if !failed_at_fork => Blame::Branch,
             Some(CheckState::Passed) => Blame::RepairedBase,
@@ -57,6 +63,28 @@ impl BaseCi {
 }
 
 impl Surveyor<'_> {
+    /// Whether a check that is red on the base too fails further tests on the pull request.
+    pub(super) async fn has_own_failures(&self, pull: &Pull, on_base: &[Check]) -> bool {
+        let red_on_base = checks::failed(on_base);
+        let red = CheckSummary::of(&pull.checks, self.project).red;
+        let pairs = red.into_iter().filter_map(|check| {
+            Some((check, *red_on_base.iter().find(|other| other.name == check.name)?))
+        });
+        for (check, bases) in pairs.take(specs::INHERITED_LOGS).collect::<Vec<_>>() {
+            let (Ok(Some(own_log)), Ok(Some(bases_log))) = (
+                self.forge.log(&pull.head, check).await,
+                self.forge.log(&pull.base_head, bases).await,
+            ) else {
+                continue;
+            };
+            let (own, bases) = (test_results::read(&own_log), test_results::read(&bases_log));
+            if !own.failed().is_subset(&bases.failed()) {
+                return true;
+            }
+        }
+        false
+    }
+
     pub(super) fn plan_repairs(&self, position: &Position, base_ci: &BaseCi) -> Plan {
         let summary = CheckSummary::of(&position.pull.checks, self.project);
         let blamed_on = |blame| {

@@ -56,6 +56,7 @@ impl Default for World {
 impl World {
     fn forge(&self) -> MockForge {
         let mut forge = MockForge::new();
+        forge.expect_log().returning(|_, _| Ok(None));
         forge.expect_name().return_const("forge.invalid");
         forge.expect_remote().return_const(Some("origin"));
         let checks = self.base_checks.iter();

@@ -481,10 +481,10 @@ pub(super) fn stop_reason(reason: &StopReason) -> String {
                 Some(line) => format!("CI's own set-up failed:\n  {line}"),
                 None => "its log is unavailable".to_owned(),
             };
-            format!("{} fails in CI and passes here; {why}", job(name))
+            format!("red in CI, and not here: {}; {why}", job(name))
         }
         StopReason::NothingToChange(name) => {
-            format!("{} fails in CI and passes here; the agent changed nothing", job(name))
+            format!("red in CI, and not here: {}; the agent changed nothing", job(name))
         }
         StopReason::NeedsYou(question) => needs_you(question),
         StopReason::Rejected(commit, how) => {

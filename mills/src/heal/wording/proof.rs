@@ -44,7 +44,7 @@ fn why_not_run(definition: &JobDefinition) -> Option<String> {
         JobDefinition::NotInCiFiles => Some("no CI file has it".to_owned()),
         JobDefinition::NotRunnable(why_not) => Some(ci_jobs::reason(why_not)),
         JobDefinition::FailsOnThisMachine(failure) => Some(format!(
-            "`{}` fails on the base too:\n{}",
+            "`{}` does not work on this machine:\n{}",
             failure.command,
             indented(failure.lines.iter().map(String::as_str))
         )),
@@ -53,6 +53,7 @@ fn why_not_run(definition: &JobDefinition) -> Option<String> {
 
 fn loss(loss: &Loss) -> String {
     match loss {
+        Loss::StillFails(test) => format!("{test} still fails, and the exit status hides that"),
         Loss::FailedTestSkipped(test) => format!("{test} failed, and is now skipped"),
         Loss::FailedTestGone(test) => format!("{test} failed, and no longer runs"),
         Loss::PassedTestsSkipped { count: tests } => {

@@ -244,3 +244,42 @@ fn a_hook_that_cannot_pass_costs_no_agent_and_one_that_runs_the_tests_stops_noth
         fixture.cast("heal.mine").ends(outcome).agent_calls(calls);
     }
 }
+
+#[test]
+fn jobs_that_fail_alike_are_run_once_by_the_first_command_that_works_here() {
+    let workflow = "\
+on: pull_request
+jobs:
+  test:
+    strategy:
+      matrix:
+        version: [1, 2, 3, 4]
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - run: sh check-with.sh ${{ matrix.version }}
+";
+    let script = "[ $1 != 1 ] || { echo 'error: version 1 is not installed'; exit 1; }; check";
+    for (agent, outcome, runs) in [("mend", "healed", 4), ("true", "blocked", 2)] {
+        let fixture = HealFixture::github();
+        fixture.advance("main", &[(".github/workflows/ci.yml", workflow), ("check-with.sh", script)]);
+        let red = |version| failed(&format!("test ({version})")).log("test src/code ... FAILED\n");
+        fixture.pull_with("pr", &[("src/code", "bug\n")], &[1, 2, 3, 4].map(red));
+        fixture.agent(agent);
+        let row = fixture.cast("heal.mine").ends(outcome).row("pr");
+        assert_eq!(row.proof == ["sh check-with.sh 2"], outcome == "healed");
+        fixture.cast("heal.mine").agent_calls(0);
+        assert_eq!(fixture.noted("gates").len(), runs);
+    }
+}
+
+#[test]
+fn a_check_that_is_red_on_the_base_is_inherited_only_if_the_same_tests_fail() {
+    for (on_base, outcome) in [("src/code", "blocked"), ("src/old", "healed")] {
+        let fixture = HealFixture::github();
+        let red = |test: &str| failed("test").log(&format!("test {test} ... FAILED\n"));
+        fixture.pull_with("pr", &[("src/code", "bug\n")], &[red("src/code")]);
+        fixture.set_check(&fixture.advance("main", &[("src/old", "bug\n")]), &red(on_base));
+        fixture.cast("heal.mine").ends(outcome);
+    }
+}

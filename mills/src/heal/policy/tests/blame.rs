@@ -154,7 +154,7 @@ fn a_command_from_a_ci_file_gives_way_to_the_gate_if_it_fails_here_for_another_r
         let story = Story::reproduced(from_ci_file(false), Some(failing(here))).logs(&[A]);
         story.on_base(Some(failing(here)))
     };
-    assert_eq!(story(NO_TOOL).next(), Move::Diagnose(Diagnosis::GateInstead));
+    assert_eq!(story(NO_TOOL).next(), Move::Diagnose(Diagnosis::OtherCommand));
     assert!(matches!(story(A).stops(), StopReason::Inherited { .. }));
 }
 
