@@ -4,7 +4,7 @@ use std::slice;
 
 use pacts::{
     cast::Cast,
-    failure::Result,
+    failure::{Failure, Result},
     forge::{Check, CheckState},
     heal::{Change, HistoryEntry, Target, Work},
     land::{Fault, Gate, GateFailure},
@@ -16,6 +16,7 @@ use super::without_output;
 use crate::{
     heal::{history::History, start::gates_of, survey::checks},
     land::{gate, hooks, symptom::Compare},
+    setup_fault,
 };
 
 pub async fn run_failed_command(cast: &Cast, change: &mut Change) -> Result<()> {
@@ -98,7 +99,9 @@ async fn compare_with_forge(cast: &Cast, change: &mut Change, on_base: &GateFail
     let on_forge: Option<Vec<Check>> = cast.medium("read", "the base's checks", base, read).await?;
     let red_checks = change.job().map_or(&[][..], |job| job.checks());
     if is_green(&on_forge.unwrap_or_default(), red_checks) {
-        let cause = None;
+        let ignored = cast.services().pool().await?.ignored_files().await?;
+        let fault = setup_fault::diagnose(on_base, &cast.project().root, &ignored);
+        let cause = fault.map(|fault| Failure::setup(fault.cause()).hint(fault.fix()));
         change.record(HistoryEntry::BaseIsGreenOnForge(cause));
     }
     Ok(())

@@ -19,7 +19,9 @@ use crate::{
 };
 
 static TIMING: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?i-u)timed? ?out|deadline|connection (reset|refused)|already in use|too slow|flak[ey]")
+    pattern(
+        r"(?i-u)timed? ?out|deadline|connection (reset|refused)|already in use|too slow|flak[ey]",
+    )
 });
 
 /// Finds out whether the base or this machine is to blame, and stops if either is.
@@ -49,8 +51,8 @@ pub fn check_base_and_setup(change: &Change, failure: &GateFailure) -> Option<Mo
 
     // CI's machine has tools that this one lacks. The gate may show the job's failure all the same.
     let ci_has_it_too = |log: &&Symptom| on_base.symptom.overlaps(log);
-    let is_really_inherited =
-        is_shared && (is_as_in_ci(change, on_base) || change.ci_symptoms().iter().any(ci_has_it_too));
+    let is_really_inherited = is_shared
+        && (is_as_in_ci(change, on_base) || change.ci_symptoms().iter().any(ci_has_it_too));
     let is_unexpected = is_shared || red_only_here(change, on_base).is_some();
     if is_from_ci_files && is_unexpected && !is_really_inherited {
         return Some(Move::Diagnose(Diagnosis::OtherCommand));

@@ -262,7 +262,8 @@ jobs:
     let script = "[ $1 != 1 ] || { echo 'error: version 1 is not installed'; exit 1; }; check";
     for (agent, outcome, runs) in [("mend", "healed", 4), ("true", "blocked", 2)] {
         let fixture = HealFixture::github();
-        fixture.advance("main", &[(".github/workflows/ci.yml", workflow), ("check-with.sh", script)]);
+        fixture
+            .advance("main", &[(".github/workflows/ci.yml", workflow), ("check-with.sh", script)]);
         let red = |version| failed(&format!("test ({version})")).log("test src/code ... FAILED\n");
         fixture.pull_with("pr", &[("src/code", "bug\n")], &[1, 2, 3, 4].map(red));
         fixture.agent(agent);
