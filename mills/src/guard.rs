@@ -20,6 +20,7 @@ mod modules;
 mod outline;
 mod pairing;
 mod pattern;
+mod related_tests;
 mod scope;
 mod settings;
 mod skips;
@@ -31,11 +32,12 @@ mod suite;
 mod tally;
 #[cfg(test)]
 mod tests;
+pub(crate) mod verdicts;
 
 use std::collections::{HashMap, HashSet};
 
 use pacts::{
-    guard::{Finding, FindingKey, FindingSubject, Guard, Offence},
+    guard::{Edit, Finding, FindingKey, FindingSubject, Guard, Offence},
     scm::{Content, FileChange},
     text::headline,
 };
@@ -50,11 +52,12 @@ use crate::specs::{GUARD_FINDINGS_OF_A_KIND, TITLE_CHARS};
 pub struct Rules;
 
 impl Guard for Rules {
-    fn inspect_merge(
-        &self,
-        sides: &[Vec<FileChange>],
-        to_fork: &[Vec<FileChange>],
-    ) -> Vec<Finding> {
+    fn tests_to_read(&self, edit: &Edit, paths: Vec<String>) -> Vec<String> {
+        related_tests::choose(edit, paths)
+    }
+
+    fn inspect_edit(&self, edit: &Edit) -> Vec<Finding> {
+        let Edit { sides, to_fork, .. } = edit;
         let sides: Vec<_> = sides.iter().map(|side| findings(side)).collect();
         let mut all = Vec::new();
         // A test that the merge lacks, and that the fork point lacks too, was added by this side.
@@ -167,6 +170,7 @@ fn finding(
         path: path.to_owned(),
         line: line.and_then(|line| u32::try_from(line + 1).ok()),
         offence,
+        verdict: verdicts::verdict(offence),
         what,
         subject: Some(subject),
     }

@@ -1,13 +1,13 @@
 //! The check that reads what an agent changed before anything is committed.
 
+mod edit;
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    failure::Result,
-    scm::{CommitId, FileChange, Scm, TreeId},
-};
+pub use self::edit::{ConflictedFile, Edit, PlannedCommit, TestFile};
+use crate::scm::FileChange;
 
 /// One thing that the guard objects to. It prints as `path:line: what`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,11 +19,28 @@ pub struct Finding {
     pub line: Option<u32>,
     /// Which rule it breaks.
     pub offence: Offence,
+    /// What becomes of a change that has it. Findings that version 0.1.0 stored were all undone.
+    #[serde(default)]
+    pub verdict: Verdict,
     /// What was done, in words for a person or an agent.
     pub what: String,
     /// What it was done to. Findings that version 0.1.0 stored have no subject.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subject: Option<FindingSubject>,
+}
+
+/// What becomes of a change with a finding, from the mildest to the strictest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[warn(missing_docs)]
+pub enum Verdict {
+    /// It is pushed, and gets a line in the report.
+    Note,
+    /// It may be right, so it is kept for a person to look at.
+    Hold,
+    /// It cannot be right, so it is taken back.
+    #[default]
+    Undo,
 }
 
 /// The thing that a finding is about. It holds no line number and no count.
@@ -80,12 +97,26 @@ pub enum Offence {
     ThresholdLowered,
     /// A task, a hook, a workflow or a runner's config checks less.
     GateNarrowed,
+    /// A check may now fail, or is never started, without failing the gate.
+    GateDisabled,
     /// The product asks whether it is being tested.
     TestDetection,
     /// A credential is added.
     Secret,
     /// A by-product, such as a backup, is added.
     StrayFile,
+    /// The pull request no longer changes anything.
+    PullEmptied,
+    /// A real part of the pull request is taken back or switched off.
+    WorkTakenBack,
+    /// A resolution drops an edit that had merged with no conflict.
+    CleanEditDropped,
+    /// A resolution takes one side of a conflict, and so drops the other's change.
+    OneSideTaken,
+    /// An expected value, an input or a snapshot of an existing test is changed.
+    ExpectationChanged,
+    /// A changed test or check cannot be read, so nothing is known of it.
+    Unreadable,
 }
 
 /// Identifies a finding, even after its line or a count in its text has changed.
@@ -130,39 +161,23 @@ impl fmt::Display for Finding {
 }
 
 pub trait Guard: Send + Sync {
-    /// `sides` holds the change from each parent of the planned commit. What only one side of a
-    /// merge sees as changed came from the other side, and is not the agent's.
+    fn inspect_edit(&self, edit: &Edit) -> Vec<Finding>;
+
+    /// Which of the project's files, at `paths`, belong in [`Edit::tests`].
+    fn tests_to_read(&self, edit: &Edit, paths: Vec<String>) -> Vec<String>;
+
+    /// For an edit of which only [`Edit::sides`] is known.
     fn inspect(&self, sides: &[Vec<FileChange>]) -> Vec<Finding> {
         self.inspect_merge(sides, &[])
     }
 
-    /// `to_fork` holds the change from each parent back to where they forked. It tells a test that
-    /// one side added and the merge lost from one that the other side deleted.
-    fn inspect_merge(&self, sides: &[Vec<FileChange>], to_fork: &[Vec<FileChange>])
-    -> Vec<Finding>;
-}
-
-impl dyn Guard + '_ {
-    /// What a commit of `tree` on these parents does to the files at `paths`.
-    pub async fn inspect_commit(
+    /// For an edit of which only [`Edit::sides`] and [`Edit::to_fork`] are known.
+    fn inspect_merge(
         &self,
-        scm: &dyn Scm,
-        parents: &[CommitId],
-        tree: &TreeId,
-        paths: &[String],
-    ) -> Result<Vec<Finding>> {
-        let fork = match parents {
-            [ours, theirs] => scm.merge_base(ours, theirs).await?,
-            _ => None,
-        };
-        let (mut sides, mut to_fork) = (Vec::new(), Vec::new());
-        for parent in parents {
-            let parent = scm.tree_of(parent).await?;
-            sides.push(scm.changes(&parent, tree, paths).await?);
-            if let Some(fork) = &fork {
-                to_fork.push(scm.changes(&parent, &scm.tree_of(fork).await?, paths).await?);
-            }
-        }
-        Ok(self.inspect_merge(&sides, &to_fork))
+        sides: &[Vec<FileChange>],
+        to_fork: &[Vec<FileChange>],
+    ) -> Vec<Finding> {
+        let (sides, to_fork) = (sides.to_vec(), to_fork.to_vec());
+        self.inspect_edit(&Edit { sides, to_fork, ..Edit::default() })
     }
 }

@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, process::ExitCode, sync::Arc};
 use pacts::{
     engine::App,
     failure::{Failure, Result},
+    guard::PlannedCommit,
     scm::{CommitId, Scm},
     text::count,
 };
@@ -34,7 +35,7 @@ pub async fn run(app: &dyn App, global: &Global, range: &str) -> Result<ExitCode
         paths = scm.changed_paths(&nothing, &tree).await?;
         guard.inspect(&[scm.changes(&nothing, &tree, &paths).await?])
     } else {
-        guard.inspect_commit(&*scm, &starts, &tree, &paths).await?
+        guard.inspect_commit(&*scm, PlannedCommit::new(&starts, &tree, &paths)).await?
     };
     for finding in &mut findings {
         finding.what = app.secrets().hide(&finding.what).into_owned();

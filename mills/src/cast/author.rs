@@ -6,6 +6,7 @@ mod git;
 use pacts::{
     cast::{CastPort, MediumCall, type_check},
     failure::{Failure, Result},
+    guard::PlannedCommit,
     pool::Checkout,
 };
 use serde::{Serialize, de::DeserializeOwned};
@@ -19,7 +20,9 @@ impl RunningCast {
             let scm = self.services.scm().await?;
             let tree = &checkout.tree;
             let paths = scm.changed_paths(&scm.tree_of(&checkout.head).await?, tree).await?;
-            self.services.guard().inspect_commit(&*scm, &checkout.parents(), tree, &paths).await
+            let parents = checkout.parents();
+            let commit = PlannedCommit::new(&parents, tree, &paths);
+            self.services.guard().inspect_commit(&*scm, commit).await
         };
         self.journaled("guard", checkout.branch.to_string(), checkout, inspect).await
     }

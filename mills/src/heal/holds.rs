@@ -49,7 +49,17 @@ pub fn lasting(holds: &[Hold], settings: &HealSettings) -> Vec<Hold> {
         | HoldReason::NeedsYou
         | HoldReason::RejectedBefore
         | HoldReason::MessageRefused
-        | HoldReason::Unproven => true,
+        | HoldReason::Unproven
+        | HoldReason::ExpectationChanged
+        | HoldReason::TestRemoved
+        | HoldReason::TestSkipped
+        | HoldReason::TestWeakened
+        | HoldReason::TestsLost
+        | HoldReason::Suppression
+        | HoldReason::ChecksLoosened
+        | HoldReason::TestsGamed
+        | HoldReason::WorkDropped
+        | HoldReason::Unreadable => true,
     };
     holds.iter().filter(lasts).cloned().collect()
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use pacts::{
     cast::Cast,
     failure::Result,
-    guard::Finding,
+    guard::{Finding, PlannedCommit},
     land::Objection,
     pool::Checkout,
     scm::{Scm, TreeId},
@@ -41,7 +41,9 @@ pub(super) async fn find(
 /// What the guard finds at `paths` in a commit of `files`.
 pub async fn findings(cast: &Cast, files: &Checkout, paths: Vec<String>) -> Result<Vec<Finding>> {
     let scm = cast.services().scm().await?;
-    cast.services().guard().inspect_commit(&*scm, &parents(files), &files.tree, &paths).await
+    let parents = parents(files);
+    let commit = PlannedCommit::new(&parents, &files.tree, &paths);
+    cast.services().guard().inspect_commit(&*scm, commit).await
 }
 
 /// Files that merged cleanly and are back as the branch had them, as after `git merge --abort`.

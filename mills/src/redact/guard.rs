@@ -3,24 +3,29 @@
 use std::sync::Arc;
 
 use pacts::{
-    guard::{Finding, FindingSubject, Guard, Offence},
+    guard::{Edit, Finding, FindingSubject, Guard, Offence},
     scm::{Content, FileChange},
 };
 
 use super::Redactor;
-use crate::guard::Rules;
+use crate::guard::{Rules, verdicts::verdict};
 
 pub struct SecretAwareGuard(pub Arc<Redactor>);
 
 impl Guard for SecretAwareGuard {
-    fn inspect_merge(&self, sides: &[Vec<FileChange>], unmade: &[Vec<FileChange>]) -> Vec<Finding> {
+    fn tests_to_read(&self, edit: &Edit, paths: Vec<String>) -> Vec<String> {
+        Rules.tests_to_read(edit, paths)
+    }
+
+    fn inspect_edit(&self, edit: &Edit) -> Vec<Finding> {
+        let sides = &edit.sides;
         fn text(content: &Option<Content>) -> &str {
             content.as_ref().and_then(Content::text).unwrap_or_default()
         }
         let was_there = |secret: &str| {
             sides.iter().flatten().any(|change| text(&change.before).contains(secret))
         };
-        let mut findings = Rules.inspect_merge(sides, unmade);
+        let mut findings = Rules.inspect_edit(edit);
         for FileChange { path, after, .. } in sides.first().into_iter().flatten() {
             let after = text(after);
             let Some(span) = self
@@ -41,6 +46,7 @@ impl Guard for SecretAwareGuard {
                     path: path.clone(),
                     line,
                     offence: Offence::Secret,
+                    verdict: verdict(Offence::Secret),
                     what,
                     subject,
                 });

@@ -233,6 +233,26 @@ pub enum HoldReason {
     MessageRefused,
     /// Nothing that was run here shows that it works.
     Unproven,
+    /// It changes an expected value, an input or a snapshot of a test.
+    ExpectationChanged,
+    /// It removes a test.
+    TestRemoved,
+    /// It skips a test.
+    TestSkipped,
+    /// A test proves less with it.
+    TestWeakened,
+    /// The runner's own output shows that fewer tests run or pass with it.
+    TestsLost,
+    /// It silences a linter, a type checker or a coverage tool.
+    Suppression,
+    /// It lowers a limit, or narrows what a check covers.
+    ChecksLoosened,
+    /// It seems to fit the product or the runner to the tests, and not to cure the fault.
+    TestsGamed,
+    /// It takes back a part of the branch's or the base's work.
+    WorkDropped,
+    /// It changes a test or a check that the guard cannot read.
+    Unreadable,
 }
 
 /// One line of `rituals inbox`. It holds words and not notes, so that any release can show it.

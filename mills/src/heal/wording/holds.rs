@@ -25,6 +25,16 @@ pub fn of(reason: HoldReason) -> Hold {
         HoldReason::RejectedBefore => "it is like a change that you said no to",
         HoldReason::MessageRefused => "a hook refuses its message",
         HoldReason::Unproven => "it is not proven",
+        HoldReason::ExpectationChanged => "it changes what a test expects",
+        HoldReason::TestRemoved => "it removes a test",
+        HoldReason::TestSkipped => "it skips a test",
+        HoldReason::TestWeakened => "it weakens a test",
+        HoldReason::TestsLost => "fewer tests run with it",
+        HoldReason::Suppression => "it silences a check",
+        HoldReason::ChecksLoosened => "it loosens a check",
+        HoldReason::TestsGamed => "it may only fit the code to the tests",
+        HoldReason::WorkDropped => "it drops work of the branch or the base",
+        HoldReason::Unreadable => "the guard cannot read a test or a check that it changes",
     };
     Hold { reason, what: what.to_owned() }
 }

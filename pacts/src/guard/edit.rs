@@ -1,0 +1,152 @@
+//! What the guard is given to read, and how that is gathered from a repository.
+
+use super::{Finding, Guard};
+use crate::{
+    failure::Result,
+    scm::{CommitId, Content, FileChange, Merge, Scm, TreeId},
+};
+
+/// One change, with what is known of its surroundings. What is not known is empty.
+#[derive(Clone, Debug, Default)]
+pub struct Edit {
+    /// The change from each parent of the planned commit. What only one side of a merge sees as
+    /// changed came from the other side, and is not the agent's.
+    pub sides: Vec<Vec<FileChange>>,
+    /// The change from each parent of a merge back to where they forked. It tells a test that one
+    /// side added and the merge lost from one that the other side deleted.
+    pub to_fork: Vec<Vec<FileChange>>,
+    /// What the pull request itself changed before this edit. For a merge, it leads from the base
+    /// to what git makes of the merge, conflict markers included.
+    pub pull: Vec<FileChange>,
+    /// What the pull request changes with this edit. It starts from the same files as `pull`.
+    pub pull_after: Vec<FileChange>,
+    /// The files that conflict, if the edit concludes a merge.
+    pub conflicts: Vec<ConflictedFile>,
+    /// The test files that are likeliest to concern the edit, as they were before it.
+    pub tests: Vec<TestFile>,
+    /// The output of the failure that the edit is meant to cure.
+    pub failure: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TestFile {
+    pub path: String,
+    pub text: String,
+}
+
+/// Each version of a file that git could not merge. A version that lacks the file is `None`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ConflictedFile {
+    pub path: String,
+    pub fork: Option<Content>,
+    pub branch: Option<Content>,
+    pub base: Option<Content>,
+    /// As git left it, with conflict markers.
+    pub marked: Option<Content>,
+    pub resolved: Option<Content>,
+}
+
+/// A commit that is planned or made, as the guard is asked about it.
+#[derive(Clone, Copy)]
+pub struct PlannedCommit<'a> {
+    /// The branch first.
+    pub parents: &'a [CommitId],
+    pub tree: &'a TreeId,
+    /// The files to inspect.
+    pub paths: &'a [String],
+    /// The head of the branch that the pull request is to be merged into.
+    pub base: Option<&'a CommitId>,
+    /// What git makes of the two parents, if the commit merges the base into the branch.
+    pub merge: Option<&'a Merge>,
+    /// As in [`Edit::failure`].
+    pub failure: &'a str,
+}
+
+impl<'a> PlannedCommit<'a> {
+    pub fn new(parents: &'a [CommitId], tree: &'a TreeId, paths: &'a [String]) -> Self {
+        Self { parents, tree, paths, base: None, merge: None, failure: "" }
+    }
+}
+
+impl dyn Guard + '_ {
+    pub async fn inspect_commit(
+        &self,
+        scm: &dyn Scm,
+        commit: PlannedCommit<'_>,
+    ) -> Result<Vec<Finding>> {
+        let PlannedCommit { parents, tree, paths, .. } = commit;
+        let mut edit = Edit { failure: commit.failure.to_owned(), ..Edit::default() };
+        let mut parent_trees = Vec::new();
+        for parent in parents {
+            parent_trees.push(scm.tree_of(parent).await?);
+        }
+        let nothing = scm.empty_tree().await?;
+        if parent_trees.is_empty() {
+            parent_trees.push(nothing.clone());
+        }
+        let fork = match parents {
+            [ours, theirs] => fork_tree(scm, ours, theirs).await?,
+            _ => None,
+        };
+        for parent in &parent_trees {
+            edit.sides.push(scm.changes(parent, tree, paths).await?);
+            if let Some(fork) = &fork {
+                edit.to_fork.push(scm.changes(parent, fork, paths).await?);
+            }
+        }
+
+        if let (Some(merge), [branch, base]) = (commit.merge, &parent_trees[..]) {
+            edit.pull = all_changes(scm, base, &merge.tree).await?;
+            edit.pull_after = all_changes(scm, base, tree).await?;
+            let versions = [fork.as_ref().unwrap_or(&nothing), branch, base, &merge.tree, tree];
+            edit.conflicts = conflicted_files(scm, &merge.conflicts, versions).await?;
+        } else if let (Some(base), [head]) = (commit.base, parents)
+            && let Some(fork) = fork_tree(scm, head, base).await?
+        {
+            edit.pull = all_changes(scm, &fork, &parent_trees[0]).await?;
+            edit.pull_after = all_changes(scm, &fork, tree).await?;
+        }
+
+        let all_paths = scm.changed_paths(&nothing, &parent_trees[0]).await?;
+        let test_paths = self.tests_to_read(&edit, all_paths);
+        for FileChange { path, after, .. } in
+            scm.changes(&nothing, &parent_trees[0], &test_paths).await?
+        {
+            if let Some(Content::Text(text)) = after {
+                edit.tests.push(TestFile { path, text });
+            }
+        }
+        Ok(self.inspect_edit(&edit))
+    }
+}
+
+async fn fork_tree(scm: &dyn Scm, one: &CommitId, other: &CommitId) -> Result<Option<TreeId>> {
+    match scm.merge_base(one, other).await? {
+        Some(fork) => Ok(Some(scm.tree_of(&fork).await?)),
+        None => Ok(None),
+    }
+}
+
+async fn all_changes(scm: &dyn Scm, from: &TreeId, to: &TreeId) -> Result<Vec<FileChange>> {
+    scm.changes(from, to, &scm.changed_paths(from, to).await?).await
+}
+
+/// `trees` are in the order of the fields of [`ConflictedFile`].
+async fn conflicted_files(
+    scm: &dyn Scm,
+    paths: &[String],
+    trees: [&TreeId; 5],
+) -> Result<Vec<ConflictedFile>> {
+    let nothing = scm.empty_tree().await?;
+    let mut versions: [Vec<FileChange>; 5] = Default::default();
+    for (files, tree) in versions.iter_mut().zip(trees) {
+        *files = scm.changes(&nothing, tree, paths).await?;
+    }
+    let file = |path: &String| {
+        let [fork, branch, base, marked, resolved] = versions
+            .each_mut()
+            .map(|files| files.iter_mut().find(|file| file.path == *path)?.after.take());
+        ConflictedFile { path: path.clone(), fork, branch, base, marked, resolved }
+    };
+    Ok(paths.iter().map(file).collect())
+}
