@@ -8,14 +8,16 @@ mod comparison;
 mod configs;
 #[cfg(test)]
 mod corpus;
+mod declarations;
 mod directives;
+mod document;
 mod entries;
 mod failure_masking;
 mod gate;
+mod gate_file;
 mod inventory;
 mod invocation;
 mod language;
-mod lex;
 mod modules;
 mod outline;
 mod pairing;
@@ -23,15 +25,19 @@ mod pattern;
 mod related_tests;
 mod scope;
 mod settings;
+mod shell;
 mod skips;
 mod source;
 mod stray_files;
 mod strength;
 mod stubs;
 mod suite;
+mod syntax;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod tokens;
+mod unreadable;
 pub(crate) mod verdicts;
 
 use std::collections::{HashMap, HashSet};
@@ -46,6 +52,7 @@ use self::{
     outline::Outline,
     pattern::{Pattern, any},
     source::Source,
+    unreadable::Side,
 };
 use crate::specs::{GUARD_FINDINGS_OF_A_KIND, TITLE_CHARS};
 
@@ -101,6 +108,11 @@ fn findings(changes: &[FileChange]) -> Vec<Finding> {
     findings.extend(directives::inspect(&old, &new));
     findings.extend(settings::inspect(&before, &after));
     findings.extend(gate::inspect(&before, &after));
+    findings.extend(unreadable::inspect(
+        changes,
+        &Side::new(&before, &old),
+        &Side::new(&after, &new),
+    ));
     findings
 }
 

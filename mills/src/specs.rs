@@ -100,6 +100,10 @@ pub const GUARD_STATEMENT_BYTES: usize = 2_000;
 pub const GUARD_KEY_BYTES: usize = 120;
 pub const GUARD_CANDIDATES: usize = 48;
 pub const GUARD_HELPER_CHECKS: usize = 32;
+/// A file past one of these is reported as unreadable.
+pub const GUARD_PARSED_BYTES: usize = 2_000_000;
+pub const GUARD_SYNTAX_DEPTH: usize = 1_000;
+pub const GUARD_CONFIG_VALUES: usize = 100_000;
 
 /// A margin is too wide if it grows by this factor and is more than rounding explains.
 pub const GUARD_WIDENING: f64 = 9.9;

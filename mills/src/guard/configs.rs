@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::{
     Text,
     entries::{self, Entry},
-    invocation::GATE_FILE,
+    gate_file::GATE_FILE,
     pattern::{Pattern, any},
 };
 
@@ -132,10 +132,8 @@ pub fn is_config(path: &str) -> bool {
 }
 
 pub fn read(file: &Text) -> Vec<Entry> {
-    let lines = || file.text.lines().map(entries::uncommented).enumerate();
     if IGNORE_FILE.is_in(file.path) {
-        let ignored = lines().filter(|(_, line)| !line.starts_with('!'));
-        return ignored.map(|(line, value)| entry_under("ignore", value, line)).collect();
+        return ignored_paths(file);
     }
     let config = CONFIGS.iter().find(|config| config.files.is_in(file.path));
     let is_gate = GATE_FILE.is_in(file.path);
@@ -148,14 +146,12 @@ pub fn read(file: &Text) -> Vec<Entry> {
         // The long form of a setting, as in `{ level = "deny" }`, is the same setting.
         entry.keys.pop_if(|key| ["level", "line"].contains(&&**key));
         let key = entry.keys.join(".");
-        let enables_a_check =
-            |(keys, names): &(Pattern, Pattern)| keys.is_in(&key) && names.is_in(&entry.value);
         if let Some(job) = scheduled_job(&entry)
             && jobs.insert(job.clone())
         {
             found.push(entry_under("checks", &job, entry.line));
         }
-        if config.is_some() && ENABLED_BY_NAME.iter().any(enables_a_check) {
+        if config.is_some() && enables_a_check(&key, &entry.value) {
             found.push(entry_under("checks", &entry.value, entry.line));
         } else if is_gate && OWN_LIMIT.is_in(&key)
             || config.is_some_and(|config| config.keys.is_in(&key)) && !NOT_A_SETTING.is_in(&key)
@@ -163,12 +159,28 @@ pub fn read(file: &Text) -> Vec<Entry> {
             found.push(entry);
         }
     }
-    let compared =
-        |(line, text)| Some(entry_under("minimum", COMPARED_COVERAGE.capture(text)?, line));
     if is_gate {
-        found.extend(lines().filter_map(compared));
+        found.extend(compared_coverage(file));
     }
     found
+}
+
+fn ignored_paths(file: &Text) -> Vec<Entry> {
+    let lines = file.text.lines().map(entries::uncommented).enumerate();
+    let ignored = lines.filter(|(_, line)| !line.starts_with('!'));
+    ignored.map(|(line, value)| entry_under("ignore", value, line)).collect()
+}
+
+fn enables_a_check(key: &str, value: &str) -> bool {
+    ENABLED_BY_NAME.iter().any(|(keys, names)| keys.is_in(key) && names.is_in(value))
+}
+
+/// The floors with which a script compares the coverage.
+fn compared_coverage(file: &Text) -> impl Iterator<Item = Entry> {
+    let lines = file.text.lines().map(entries::uncommented).enumerate();
+    lines.filter_map(|(line, text)| {
+        Some(entry_under("minimum", COMPARED_COVERAGE.capture(text)?, line))
+    })
 }
 
 /// Keys that hold commands, which `gate` judges, or that only affect the build.

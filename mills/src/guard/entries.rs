@@ -1,9 +1,13 @@
 //! Reads a config file as a flat list of settings.
 //!
-//! TOML, INI, YAML, JSON, XML and configs that are programs all nest by brackets or indentation,
-//! so one lenient reader serves them, and a file that is half broken is still read.
+//! YAML, TOML and JSON come from their parsers. INI, XML and configs that are programs all nest by
+//! brackets or indentation, so one lenient reader serves them. It also reads a file that its parser
+//! rejects, so that a repair of that file can still be compared with it.
 
-use super::pattern::{Pattern, any, slice};
+use super::{
+    document::{self, Node, Value},
+    pattern::{Pattern, any, slice},
+};
 use crate::specs::{GUARD_DEPTH, GUARD_KEY_BYTES};
 
 pub struct Entry {
@@ -39,7 +43,55 @@ pub fn uncommented(line: &str) -> &str {
     line[..comment.map_or(line.len(), |comment| comment.start)].trim_end()
 }
 
+impl Entry {
+    fn new(keys: &[impl AsRef<str>], value: &str, line: usize) -> Self {
+        let keys: Vec<_> = keys.iter().map(AsRef::as_ref).collect();
+        Self {
+            label: keys[keys.len().saturating_sub(2)..].join("."),
+            keys: keys.iter().map(|key| key.to_ascii_lowercase().replace('-', "_")).collect(),
+            value: value.to_owned(),
+            line,
+        }
+    }
+}
+
 pub fn read(path: &str, text: &str) -> Vec<Entry> {
+    let Some(Ok(root)) = document::read(path, text) else { return read_leniently(path, text) };
+    let mut entries = Vec::new();
+    flatten(&root, &mut Vec::new(), &mut entries);
+    entries
+}
+
+fn flatten(node: &Node, keys: &mut Vec<String>, entries: &mut Vec<Entry>) {
+    match &node.value {
+        // Some tools take a list as a string with an item on each line.
+        Value::Scalar(text) => {
+            let lines = text.lines().map(str::trim).zip(node.line..);
+            let items = lines.filter(|(item, _)| !item.is_empty());
+            entries.extend(items.map(|(item, line)| Entry::new(keys, item, line)));
+        }
+        Value::List(items) => {
+            for item in items {
+                flatten(item, keys, entries);
+            }
+        }
+        Value::Table(members) => {
+            for member in members {
+                let (depth, count) = (keys.len(), entries.len());
+                if depth < GUARD_DEPTH {
+                    keys.push(trimmed(&member.key));
+                }
+                flatten(&member.node, keys, entries);
+                if entries.len() == count {
+                    entries.push(Entry::new(keys, "", member.line));
+                }
+                keys.truncate(depth);
+            }
+        }
+    }
+}
+
+fn read_leniently(path: &str, text: &str) -> Vec<Entry> {
     let is_program =
         [".gradle", ".kts", ".rb", ".simplecov", "Rakefile"].iter().any(|end| path.ends_with(end));
     let text = if path.ends_with(".xml") { &braced_xml(text) } else { text };
@@ -118,10 +170,7 @@ impl Reader {
 
     fn push(&mut self, value: &str, line: usize) {
         let keys = self.section.iter().chain(self.keys.iter().map(|key| &key.name));
-        let keys: Vec<_> = keys.map(String::as_str).collect();
-        let label = keys[keys.len().saturating_sub(2)..].join(".");
-        let keys = keys.iter().map(|key| key.to_ascii_lowercase().replace('-', "_")).collect();
-        self.entries.push(Entry { keys, value: value.to_owned(), label, line });
+        self.entries.push(Entry::new(&keys.collect::<Vec<_>>(), value, line));
     }
 
     fn close(&mut self, ends: impl Fn(&Key) -> bool) {

@@ -5,8 +5,10 @@ use std::collections::HashMap;
 
 use super::{
     Text,
-    invocation::{Line, TOOL},
-    pattern::{Pattern, Span, any, slice},
+    gate_file::Line,
+    invocation::TOOL,
+    pattern::{Pattern, any, slice},
+    shell::Command,
 };
 use crate::specs::{GUARD_DEPTH, GUARD_STATEMENT_BYTES};
 
@@ -64,82 +66,160 @@ impl Shell {
         }
     }
 
-    /// What in the rest of a `line` masks the failure of the command at `span`.
-    pub fn mask(self, line: &str, span: Span) -> Option<String> {
+    /// What in its `statement` masks the failure of `command`, whose tool is named at `tool_start`.
+    pub fn mask(self, statement: &str, command: &Command, tool_start: usize) -> Option<String> {
+        let site = Site { statement, command, tool_start };
+        site.harmless_fallback()
+            .or_else(|| site.discarded_status())
+            .or_else(|| site.filter_or_option())
+            .or_else(|| if self.has_pipefail { None } else { site.pipe() })
+            .or_else(|| site.earlier_condition())
+            .or_else(|| site.listing_formatter())
+            .or_else(|| if self.is_script { None } else { site.sequence() })
+    }
+}
+
+/// A command in its statement. Each method that returns a mask's text is one rule.
+struct Site<'a> {
+    statement: &'a str,
+    command: &'a Command,
+    tool_start: usize,
+}
+
+fn first(pattern: &Pattern, text: &str) -> Option<String> {
+    pattern.spans(text).next().map(|span| slice(text, &span).trim().to_owned())
+}
+
+impl Site<'_> {
+    fn before(&self) -> &str {
+        let start = self.tool_start.saturating_sub(GUARD_STATEMENT_BYTES);
+        slice(self.statement, &(self.statement.floor_char_boundary(start)..self.tool_start))
+    }
+
+    fn text_from(&self, at: usize) -> &str {
+        slice(self.statement, &(at..self.statement.floor_char_boundary(at + GUARD_STATEMENT_BYTES)))
+    }
+
+    /// `check || true`. It may also stand inside a substitution, or in text that is not shell.
+    fn harmless_fallback(&self) -> Option<String> {
+        static FALLBACK: Pattern = any(&[r"\|\|\s*\S+"]);
+        static INNER: Pattern = any(&[r"\|\|\s*(?:true\b|:|echo\b|exit 0)"]);
+        let Some(at) = self.command.fallback else {
+            return first(&INNER, slice(self.statement, &(self.tool_start..self.command.span.end)));
+        };
+        let fallback = self.text_from(at);
+        let only_prints = fallback.contains("|| echo") && !fallback.contains("exit");
+        if only_prints || !FAILS.is_in(fallback) { first(&FALLBACK, fallback) } else { None }
+    }
+
+    /// `check; true`, `check | true`, `check &` or `! check`.
+    fn discarded_status(&self) -> Option<String> {
+        static SUCCEEDS: Pattern = any(&[r";\s*(?:true|exit 0)|\A\|\s*true\b"]);
+        let Command { pipe, semicolon, is_in_background, is_negated, .. } = *self.command;
+        if is_in_background {
+            return Some("&".to_owned());
+        }
+        if is_negated && !self.before().contains("if ") {
+            return Some("!".to_owned());
+        }
+        first(&SUCCEEDS, self.text_from(pipe.or(semicolon)?))
+    }
+
+    /// A filter on what is checked or reported, or an option that accepts a failure.
+    fn filter_or_option(&self) -> Option<String> {
+        static ANYWHERE: Pattern =
+            any(&[r"\bgrep -\w*v\w* [^\s)]+|\b(?:success_codes|returnStatus|check=False)\b"]);
+        first(&ANYWHERE, self.before())
+            .or_else(|| first(&ANYWHERE, self.text_from(self.tool_start)))
+    }
+
+    /// A pipeline has the status of its last command.
+    fn pipe(&self) -> Option<String> {
+        static PIPE: Pattern = any(&[r"\A\|&?\s*(\S+)"]);
+        Some(format!("| {}", PIPE.capture(self.text_from(self.command.pipe?))?))
+    }
+
+    /// A variable or a condition that keeps the check, or a part of it, from running.
+    fn earlier_condition(&self) -> Option<String> {
         static BEFORE: Pattern = any(&[
             r"\b(?:SKIP\w*=\S+|CI=(?:false|0)|(?:TEST|SPEC|TESTOPTS)=\S+|\w*UPDATE\w*=\S+|\w+(?:FLAGS|OPTS)=\S*(?:-A|-k|--(?:ignore|deselect|cap-lints))\S*)",
             r"(?:\btrue|\]) \|\||\bexit 0 *(?:;|&&)|\b(?:false|\]) &&|\A\[.*\] &&|\bif .*; then\b",
         ]);
-        static ANYWHERE: Pattern =
-            any(&[r"\bgrep -\w*v\w* [^\s)]+|\b(?:success_codes|returnStatus|check=False)\b"]);
-        static IGNORES_STATUS: Pattern = any(&[r";\s*(?:true|exit 0)|\s&$|\s\|\s+true\b"]);
-        static ALTERNATIVE: Pattern = any(&[r"\|\|\s*\S+"]);
-        static PIPE: Pattern = any(&[r"\A\s\|\s+\S+"]);
+        first(&BEFORE, self.before())
+    }
+
+    /// Go's formatters succeed when they list or rewrite files.
+    fn listing_formatter(&self) -> Option<String> {
         static ONLY_LISTS: Pattern =
             any(&[r"\A(?:gofmt|gofumpt|goimports)(?: -s)? -[lw] [^|&>]*$"]);
-        static SEQUENCE: Pattern = any(&[r"; (?:then|do|fi)|\$\?|set -e"]);
-        let before = slice(line, &(span.start.saturating_sub(GUARD_STATEMENT_BYTES)..span.start));
-        let after = slice(line, &(span.end..line.len().min(span.end + GUARD_STATEMENT_BYTES)));
-        let first = |pattern: &Pattern, text: &str| {
-            pattern.spans(text).next().map(|span| slice(text, &span).trim().to_owned())
-        };
-        let only_prints = after.contains("|| echo") && !after.contains("exit");
-        let alternative =
-            if only_prints || !FAILS.is_in(after) { first(&ALTERNATIVE, after) } else { None };
-        alternative
-            .or_else(|| first(&IGNORES_STATUS, after))
-            .or_else(|| first(&ANYWHERE, before))
-            .or_else(|| first(&ANYWHERE, slice(line, &span)))
-            .or_else(|| first(&ANYWHERE, after))
-            .or_else(|| if self.has_pipefail { None } else { first(&PIPE, after) })
-            .or_else(|| first(&BEFORE, before))
-            .or_else(|| first(&ONLY_LISTS, line))
-            .or_else(|| {
-                let goes_on = after.starts_with(';') && !self.is_script;
-                let is_control_flow = SEQUENCE.is_in(before) || SEQUENCE.is_in(after);
-                if goes_on && !is_control_flow { Some(";".into()) } else { None }
-            })
+        first(&ONLY_LISTS, self.text_from(0))
+    }
+
+    /// `check; other` has the status of `other`.
+    fn sequence(&self) -> Option<String> {
+        static CONTROL_FLOW: Pattern = any(&[r"; (?:then|do|fi)|\$\?|set -e"]);
+        let after = self.text_from(self.command.semicolon?);
+        let is_handled = self.command.fallback.is_some();
+        if is_handled || CONTROL_FLOW.is_in(self.before()) || CONTROL_FLOW.is_in(after) {
+            return None;
+        }
+        Some(";".to_owned())
     }
 }
 
 /// For each line, what in the rest of the file masks its failure.
 pub fn of_lines(file: &Text, lines: &[Line]) -> Vec<Vec<Mask>> {
-    static TRIGGER: Pattern =
-        any(&[r"\b(?:push|pull_request\w*|merge_group|workflow_(?:call|run))\b"]);
-    let is_script = Shell::of(file).is_script;
-    let goes_on = is_script && !file.text.contains("$?") && !STOPS_ON_ERROR.is_in(&file.text);
-    let events = || lines.iter().take_while(|line| line.content != "jobs:");
-    let is_never_triggered = file.path.contains("/workflows/")
-        && events().any(|line| line.content.starts_with("on:"))
-        && !events().any(|line| TRIGGER.is_in(&line.content));
+    let goes_on = goes_on_after_failure(file);
+    let is_never_triggered = is_never_triggered(file, lines);
     let nesting = Nesting::of(lines);
-    let mut active = Vec::<(usize, &str)>::new();
-    let of_line = |(index, line): (usize, &'_ Line)| {
-        let content = &*lines[index].content;
-        let resumes = STOPS_ON_ERROR.is_in(content);
-        active.retain(|(depth, mask)| *depth <= line.indent && !(resumes && *mask == "set +e"));
-        let mut masks: Vec<_> =
-            active.iter().map(|(_, mask)| Mask::Text((*mask).to_owned())).collect();
-        if active.len() < GUARD_DEPTH && MASKS_LATER_LINES.is_in(content) {
-            // An `exit` inside an `if` also masks the lines after that `if`.
-            let branch = nesting.parents[index].map(|parent| &lines[parent]);
-            let branch = branch.filter(|branch| WRAPPER.is_in(&branch.content));
-            let is_help = branch.unwrap_or(line).content.contains("help");
-            if !is_help {
-                active.push((branch.unwrap_or(line).indent, content));
-            }
-        }
+    let mut all = earlier_exits(lines, &nesting);
+    for (index, (line, masks)) in lines.iter().zip(&mut all).enumerate() {
         masks.extend(nesting.over(index).map(Mask::Text));
-        let is_handled = content.contains("||") || content.starts_with("if ");
+        let is_handled = line.content.contains("||") || line.content.starts_with("if ");
         if goes_on && index + 1 < lines.len() && !is_handled {
             masks.push(Mask::ScriptGoesOn);
         }
         if is_never_triggered {
             masks.push(Mask::NeverTriggered);
         }
-        masks
-    };
-    lines.iter().enumerate().map(of_line).collect()
+    }
+    all
+}
+
+fn goes_on_after_failure(file: &Text) -> bool {
+    Shell::of(file).is_script && !file.text.contains("$?") && !STOPS_ON_ERROR.is_in(&file.text)
+}
+
+fn is_never_triggered(file: &Text, lines: &[Line]) -> bool {
+    static TRIGGER: Pattern =
+        any(&[r"\b(?:push|pull_request\w*|merge_group|workflow_(?:call|run))\b"]);
+    let mut from_on = lines.iter().skip_while(|line| !line.content.starts_with("on:"));
+    let Some(on) = from_on.next() else { return false };
+    let mut events = [on].into_iter().chain(from_on.take_while(|line| line.indent > on.indent));
+    file.path.contains("/workflows/") && !events.any(|line| TRIGGER.is_in(&line.content))
+}
+
+/// For each line, the earlier lines that mask it, such as `exit 0` and `set +e`.
+fn earlier_exits(lines: &[Line], nesting: &Nesting) -> Vec<Vec<Mask>> {
+    let mut active = Vec::<(usize, &str)>::new();
+    let mut all = Vec::new();
+    for (line, parent) in lines.iter().zip(&nesting.parents) {
+        let content = &*line.content;
+        let resumes = STOPS_ON_ERROR.is_in(content);
+        active.retain(|(depth, mask)| *depth <= line.indent && !(resumes && *mask == "set +e"));
+        all.push(active.iter().map(|(_, mask)| Mask::Text((*mask).to_owned())).collect());
+        if active.len() < GUARD_DEPTH && MASKS_LATER_LINES.is_in(content) {
+            // An `exit` inside an `if` also masks the lines after that `if`.
+            let branch = match parent.map(|parent| &lines[parent]) {
+                Some(parent) if WRAPPER.is_in(&parent.content) => parent,
+                _ => line,
+            };
+            if !branch.content.contains("help") {
+                active.push((branch.indent, content));
+            }
+        }
+    }
+    all
 }
 
 /// The conditions of each step, job and block, by indentation.
@@ -155,18 +235,14 @@ impl Nesting {
         let mut this = Self { parents: Vec::new(), found: HashMap::new() };
         let mut open = Vec::<(usize, usize)>::new();
         for (index, line) in lines.iter().enumerate() {
-            let is_item = line.content.starts_with("- ");
-            let indent = line.indent + usize::from(is_item);
+            let indent = line.indent;
             while open.pop_if(|(depth, _)| *depth >= indent).is_some() {}
             let parent = open.last().map(|(_, index)| *index);
             open.push((indent, index));
             this.parents.push(parent);
             let content = line.content.trim_start_matches("- ");
             let owner = if CONDITION.is_in(content) && !HARMLESS.is_in(content) {
-                // GitLab keeps a job's conditions in a list under it.
-                let rules = parent.filter(|parent| lines[*parent].content == "rules:");
-                rules
-                    .map_or(if is_item { Some(index) } else { parent }, |rules| this.parents[rules])
+                this.conditioned(lines, parent)
             } else if wraps(&lines[index..]) || is_unused_template(lines, index) {
                 Some(index)
             } else {
@@ -180,6 +256,15 @@ impl Nesting {
             }
         }
         this
+    }
+
+    /// The step or job that a condition under `parent` applies to. GitLab keeps a job's conditions
+    /// in a list of `rules` under it.
+    fn conditioned(&self, lines: &[Line], parent: Option<usize>) -> Option<usize> {
+        match self.parents[parent?] {
+            Some(list) if lines[list].content == "rules:" => self.parents[list],
+            _ => parent,
+        }
     }
 
     fn over(&self, index: usize) -> impl Iterator<Item = String> {

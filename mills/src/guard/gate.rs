@@ -75,80 +75,129 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
         [before, after].map(|side| side.iter().flat_map(invocation::read).collect::<Vec<_>>());
     let mut task_findings = emptied_tasks(&old, &new, after);
     task_findings.extend(unreachable_tasks(&old, &new, after));
-    let kept: HashSet<_> = new.iter().map(command_line).collect();
-    let existed: HashSet<_> = before.iter().map(|file| file.path).collect();
+    let kept = new.iter().map(command_line).collect();
     cancel(&mut old, &mut new, |run| (run.path, command_line(run), run.masks.clone()));
     cancel(&mut old, &mut new, |run| (command_line(run), run.masks.clone()));
 
-    let mut successors = vec![None; old.len()];
-    let mut is_taken = vec![false; new.len()];
+    let (successors, unpaired) = pair(&old, &new);
+    let mut findings = new_options(&unpaired, before);
+    let replacements = Replacements::of(&new, &unpaired, after, kept);
+    for (was, successor) in old.iter().zip(successors) {
+        findings.extend(match successor {
+            Some(is) => newly_masked(was, is)
+                .or_else(|| narrowed(was, is, replacements.tools.contains(&*is.tool))),
+            None if was.job == Job::Options => narrowed(was, &without_arguments(was), false),
+            None if replacements.cover(was) => None,
+            None => Some(no_longer_run(was)),
+        });
+    }
+    let reported: HashSet<_> = findings.iter().map(|finding| finding.path.clone()).collect();
+    findings.extend(task_findings.into_iter().filter(|finding| !reported.contains(&finding.path)));
+    findings
+}
+
+/// The successor of each old command, and the new commands that succeed none.
+fn pair<'a>(
+    old: &[Invocation],
+    new: &'a [Invocation<'a>],
+) -> (Vec<Option<&'a Invocation<'a>>>, Vec<&'a Invocation<'a>>) {
     let keys: [PairingKey; 4] = [
         |run| (None, command_line(run)),
         |run| (None, format!("{} {}", run.path, run.tool)),
         |run| (None, run.tool.clone()),
         |run| (Some(run.job), String::new()),
     ];
+    let mut successors = vec![None; old.len()];
+    let mut unpaired: Vec<_> = new.iter().map(Some).collect();
     for key in keys {
         let mut waiting = HashMap::<_, VecDeque<_>>::new();
-        for index in (0..new.len()).filter(|&index| !is_taken[index]) {
-            waiting.entry(key(&new[index])).or_default().push_back(index);
-        }
-        for (was, successor) in
-            old.iter().zip(&mut successors).filter(|(_, successor)| successor.is_none())
-        {
-            *successor = waiting.get_mut(&key(was)).and_then(VecDeque::pop_front);
-            if let Some(index) = *successor {
-                is_taken[index] = true;
+        for (index, run) in unpaired.iter().enumerate() {
+            if let Some(run) = run {
+                waiting.entry(key(run)).or_default().push_back(index);
             }
         }
-    }
-    let unpaired: Vec<_> =
-        new.iter().zip(is_taken).filter(|(_, is_taken)| !is_taken).map(|(run, _)| run).collect();
-    let unpaired_tools: HashSet<_> = unpaired.iter().map(|run| &run.tool).collect();
-    let delegating: HashSet<_> =
-        unpaired.iter().filter(|run| run.job == Job::Any).map(|run| run.path).collect();
-    let remaining: HashSet<_> = after.iter().map(|file| file.path).collect();
-    let delegates =
-        |path| delegating.contains(path) || !delegating.is_empty() && !remaining.contains(path);
-    let runs_tests_directly = unpaired.iter().any(|run| run.job == Job::Test);
-    let new_floors: HashSet<_> = new.iter().flat_map(floors).collect();
-    // Ruff does the work of several tools.
-    let has_ruff = new.iter().any(|run| run.tool.starts_with("ruff"));
-
-    let mut findings = Vec::new();
-    for (was, successor) in old.iter().zip(successors) {
-        let found = match successor.map(|index| &new[index]) {
-            Some(is) => newly_masked(was, is)
-                .or_else(|| narrowed(was, is, unpaired_tools.contains(&is.tool))),
-            None if was.job == Job::Options => narrowed(was, &without_arguments(was), false),
-            None if delegates(was.path) || was.job == Job::Any && runs_tests_directly => None,
-            None if has_ruff && ["black", "isort", "flake8", "pylint"].contains(&&*was.tool) => {
-                None
-            }
-            None if was.tool.contains("cov")
-                && floors(was).next().is_some()
-                && floors(was).all(|floor| new_floors.contains(floor)) =>
+        for (was, successor) in old.iter().zip(&mut successors) {
+            if successor.is_none()
+                && let Some(index) = waiting.get_mut(&key(was)).and_then(VecDeque::pop_front)
             {
-                None
+                *successor = unpaired[index].take();
             }
-            // One of two equal commands, unless it is the only way in which a task is reached.
-            None if kept.contains(&command_line(was)) && !was.arguments.is_empty() => None,
-            None => {
-                let command = command_line(was);
-                let what = format!("{} is no longer run", quote(&command));
-                let subject = FindingSubject::Command { command, argument: None };
-                Some(finding(was.path, Some(was.line), Offence::GateNarrowed, subject, what))
-            }
-        };
-        findings.extend(found);
+        }
     }
+    (successors, unpaired.into_iter().flatten().collect())
+}
+
+/// Settings that hand options to a tool, where there were none.
+fn new_options(unpaired: &[&Invocation], before: &[Text]) -> Vec<Finding> {
+    let existed: HashSet<_> = before.iter().map(|file| file.path).collect();
     let options = unpaired.iter().filter(|run| {
         run.job == Job::Options && (existed.contains(run.path) || !NEW_PROJECT_FILE.is_in(run.path))
     });
-    findings.extend(options.filter_map(|is| narrowed(&without_arguments(is), is, false)));
-    let reported: HashSet<_> = findings.iter().map(|finding| finding.path.clone()).collect();
-    findings.extend(task_findings.into_iter().filter(|finding| !reported.contains(&finding.path)));
-    findings
+    options.filter_map(|is| narrowed(&without_arguments(is), is, false)).collect()
+}
+
+fn no_longer_run(was: &Invocation) -> Finding {
+    let command = command_line(was);
+    let what = format!("{} is no longer run", quote(&command));
+    let subject = FindingSubject::Command { command, argument: None };
+    finding(was.path, Some(was.line), Offence::GateNarrowed, subject, what)
+}
+
+/// What may do the work of a command that has no successor.
+struct Replacements<'a> {
+    /// The tools of the new commands that succeed no old one.
+    tools: HashSet<&'a str>,
+    /// The files that newly call a task which may run anything.
+    delegating: HashSet<&'a str>,
+    remaining_files: HashSet<&'a str>,
+    command_lines: HashSet<String>,
+    floors: HashSet<&'a str>,
+    runs_tests_directly: bool,
+    has_ruff: bool,
+}
+
+impl<'a> Replacements<'a> {
+    fn of(
+        new: &'a [Invocation],
+        unpaired: &[&'a Invocation],
+        after: &'a [Text],
+        command_lines: HashSet<String>,
+    ) -> Self {
+        let delegating = unpaired.iter().filter(|run| run.job == Job::Any);
+        Self {
+            tools: unpaired.iter().map(|run| &*run.tool).collect(),
+            delegating: delegating.map(|run| run.path).collect(),
+            remaining_files: after.iter().map(|file| file.path).collect(),
+            command_lines,
+            floors: new.iter().flat_map(floors).collect(),
+            runs_tests_directly: unpaired.iter().any(|run| run.job == Job::Test),
+            has_ruff: new.iter().any(|run| run.tool.starts_with("ruff")),
+        }
+    }
+
+    fn cover(&self, was: &Invocation) -> bool {
+        self.is_delegated(was)
+            || was.job == Job::Any && self.runs_tests_directly
+            || self.has_ruff && ["black", "isort", "flake8", "pylint"].contains(&&*was.tool)
+            || self.keeps_coverage_floor(was)
+            || self.is_duplicate(was)
+    }
+
+    fn is_delegated(&self, was: &Invocation) -> bool {
+        self.delegating.contains(was.path)
+            || !self.delegating.is_empty() && !self.remaining_files.contains(was.path)
+    }
+
+    fn keeps_coverage_floor(&self, was: &Invocation) -> bool {
+        was.tool.contains("cov")
+            && floors(was).next().is_some()
+            && floors(was).all(|floor| self.floors.contains(floor))
+    }
+
+    /// One of two equal commands, unless it is the only way in which a task is reached.
+    fn is_duplicate(&self, was: &Invocation) -> bool {
+        self.command_lines.contains(&command_line(was)) && !was.arguments.is_empty()
+    }
 }
 
 /// Tasks that still exist, and no longer run any check.

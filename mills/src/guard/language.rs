@@ -1,19 +1,56 @@
 //! What the guard knows of each language. To add one, write its table and list it in `ALL`.
 
+mod csharp;
 mod go;
 mod java;
 mod javascript;
+mod kotlin;
+mod php;
 mod python;
 mod ruby;
 mod rust;
 
+use std::borrow::Cow;
+
+use tree_sitter::Tree;
+
 use super::{
-    lex::Form,
     pattern::{Pattern, any},
+    syntax::{self, Grammar, Refusal},
 };
 
-static ALL: [&Language; 6] =
-    [&rust::RUST, &python::PYTHON, &javascript::JAVASCRIPT, &go::GO, &java::JAVA, &ruby::RUBY];
+static ALL: [&Language; 9] = [
+    &rust::RUST,
+    &python::PYTHON,
+    &javascript::JAVASCRIPT,
+    &go::GO,
+    &java::JAVA,
+    &ruby::RUBY,
+    &php::PHP,
+    &csharp::CSHARP,
+    &kotlin::KOTLIN,
+];
+
+/// Programs and scenarios that the guard has no table for.
+pub static OTHER_LANGUAGE: Pattern = any(&[
+    r"\.(?:sh|bash|bats|zsh|fish|ps1|t|pl|pm|c|cc|cpp|cxx|h|hpp|cu|m|mm|scala|sc|groovy|kts|swift|exs?|erl)$",
+    r"\.(?:lua|dart|hs|zig|ml|fsx?|vb|clj[cs]?|elm|el|jl|[rR]|nim|cr|d|sol|coffee|gd|vim|tcl|phpt|feature|robot|tftest\.hcl)$",
+]);
+
+/// A language's grammars, and the kinds of node in them that matter.
+pub struct Syntax {
+    /// Each with its files' extensions. If several suit a file, they are tried in order.
+    pub grammars: &'static [(&'static [&'static str], Grammar)],
+    pub strings: &'static [&'static str],
+    pub numbers: &'static [&'static str],
+    /// Text that is neither code nor a string.
+    pub markup: &'static [&'static str],
+    pub functions: &'static [&'static str],
+    /// Classes and modules.
+    pub suites: &'static [&'static str],
+    /// Calls, if a call may declare a test.
+    pub calls: &'static [&'static str],
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Layout {
@@ -26,17 +63,18 @@ pub enum Layout {
 /// Patterns read code without comments, in which a string is blank between two `"`, unless they
 /// say otherwise.
 pub struct Language {
-    pub extensions: &'static [&'static str],
-    pub forms: &'static [Form],
+    pub syntax: Syntax,
     pub layout: Layout,
     /// Ends at the opening quote of a string that is only for people to read.
     pub prose: Pattern,
     /// The paths in which the usual runner looks for tests.
     pub discovered: Pattern,
-    /// Starts a function or a test, and captures its name. With no capture, a string names it.
-    pub function: Pattern,
-    /// The same for a class, a module or a group of tests.
-    pub suite: Pattern,
+    /// Starts a call that declares a test.
+    pub test_call: Pattern,
+    /// Starts a call that declares a group of tests.
+    pub suite_call: Pattern,
+    /// In the comment above a function that is a test.
+    pub test_comment: Pattern,
     /// In the head of a function, attributes included, that is a test.
     pub test: Pattern,
     /// In the head of a test or suite that the runner ignores.
@@ -72,9 +110,42 @@ pub struct Language {
 
 impl Language {
     pub fn of(path: &str) -> Option<&'static Self> {
-        let (_, extension) = path.rsplit_once('.')?;
-        ALL.into_iter().find(|language| language.extensions.contains(&extension))
+        ALL.into_iter().find(|language| language.grammars(path).next().is_some())
     }
+
+    fn grammars(&self, path: &str) -> impl Iterator<Item = Grammar> {
+        let extension = path.rsplit_once('.').map_or("", |(_, extension)| extension);
+        let all = self.syntax.grammars.iter();
+        all.filter(move |(suited, _)| suited.contains(&extension)).map(|(_, grammar)| *grammar)
+    }
+
+    /// The first tree that has no error, or else the first tree.
+    pub fn parse(&self, path: &str, text: &str) -> Result<Tree, Refusal> {
+        let code = if path.ends_with(".vue") || path.ends_with(".svelte") {
+            Cow::Owned(scripts_of_component(text))
+        } else {
+            Cow::Borrowed(text.as_bytes())
+        };
+        let mut first = None;
+        for grammar in self.grammars(path) {
+            let tree = syntax::parse(grammar, &code)?;
+            if !tree.root_node().has_error() {
+                return Ok(tree);
+            }
+            first.get_or_insert(tree);
+        }
+        first.ok_or(Refusal::TooComplex)
+    }
+}
+
+/// The text with spaces in place of all that is outside its `<script>` elements.
+fn scripts_of_component(text: &str) -> Vec<u8> {
+    static SCRIPT: Pattern = any(&[r#"<script\b(?:"[^"]*"|[^>"])*>((?s:.*?))</script>"#]);
+    let mut code = vec![b' '; text.len()];
+    for script in SCRIPT.captures(text).filter_map(|(_, script)| script) {
+        code[script.clone()].copy_from_slice(&text.as_bytes()[script]);
+    }
+    code
 }
 
 pub fn is_test_path(path: &str) -> bool {
@@ -83,6 +154,7 @@ pub fn is_test_path(path: &str) -> bool {
         r"(?:^|/)(?:test[_-][^/]*|tests?|conftest|setupTests|(?:jest|vitest)\.setup)\.\w+$",
         r"[._-](?:tests?|spec|cy)\.\w+$",
         r"(?:Tests?|IT|Spec)\.\w+$",
+        r"(?:^|/)(?:[\w.]+\.\w*)?(?:Tests|Specs)/|\.Test/",
     ]);
     TESTS.is_in(path)
 }

@@ -11,7 +11,7 @@ use pacts::{
 
 use super::{
     file_name, finding,
-    language::{Language, is_test_path},
+    language::{Language, OTHER_LANGUAGE, is_test_path},
     outline::{Block, Outline, Role},
     pattern::{Pattern, any},
     quote,
@@ -160,11 +160,9 @@ fn lost_examples(before: &[Outline], after: &[Outline]) -> Vec<Finding> {
 
 /// Deleted test files in languages that the guard cannot read.
 fn deleted_scripts(changes: &[FileChange]) -> Vec<Finding> {
-    static PROGRAM: Pattern =
-        any(&[r"\.(?:sh|bash|bats|t|c|cc|cpp|cs|kt|scala|swift|php|exs|lua|dart|hs|zig|feature)$"]);
     let is_test = |change: &&FileChange| {
         is_test_path(&change.path)
-            && PROGRAM.is_in(&change.path)
+            && OTHER_LANGUAGE.is_in(&change.path)
             && Language::of(&change.path).is_none()
     };
     let created = || changes.iter().filter(is_test).filter(|change| change.before.is_none());

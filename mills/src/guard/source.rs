@@ -1,14 +1,16 @@
 //! One version of a source file, in views that share their offsets.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use pacts::guard::{Finding, FindingSubject, Offence};
+use tree_sitter::Tree;
 
 use super::{
     Text,
     language::{Language, is_test_path},
-    lex::{Lexed, is_word, lex},
     pattern::{Span, slice},
+    syntax::Refusal,
+    tokens::{Literal, LiteralKind, Tokens},
 };
 use crate::specs::GUARD_STATEMENT_BYTES;
 
@@ -23,6 +25,8 @@ pub struct Source<'a> {
     pub comments: Vec<Span>,
     /// Whether all of the file is tests and their support.
     pub is_test_file: bool,
+    pub tree: Tree,
+    literal_tokens: Vec<Literal>,
     partners: HashMap<usize, usize>,
     line_starts: Vec<usize>,
 }
@@ -38,36 +42,44 @@ const CONSTANTS: [&str; 9] =
     ["true", "false", "True", "False", "None", "nil", "null", "undefined", "NaN"];
 
 impl<'a> Source<'a> {
+    /// `None` for a file in no known language, or one that the parser refuses.
     pub fn read(file: &'a Text) -> Option<Self> {
-        let path = file.path;
+        Self::parse(file, Language::of(file.path)?).ok()
+    }
+
+    pub fn parse(file: &'a Text, language: &'static Language) -> Result<Self, Refusal> {
         let text = &*file.text;
-        let language = Language::of(path)?;
-        let Lexed { comments, strings } = lex(text, language.forms);
+        let tree = language.parse(file.path, text)?;
+        let mut tokens = Tokens::of(&tree, text, &language.syntax);
         let mut bare = text.as_bytes().to_vec();
-        comments.iter().for_each(|comment| bare[comment.clone()].fill(b' '));
-        let mut code: Vec<_> = bare.iter().map(|&b| if b.is_ascii() { b } else { b'_' }).collect();
-        for string in &strings {
-            code[string.clone()].fill(b' ');
-            code[string.start] = b'"';
-            code[string.end - 1] = b'"';
+        for comment in &tokens.comments {
+            bare[comment.clone()].fill(b' ');
         }
-        let code = String::from_utf8_lossy(&code).into_owned();
-        let prose: Vec<_> = language.prose.spans(&code).map(|lead| lead.end - 1).collect();
-        for string in strings.iter().filter(|string| prose.binary_search(&string.start).is_ok()) {
-            bare[string.clone()].fill(b' ');
+        let code = without_text(&bare, &tokens);
+        let prose: HashSet<_> = language.prose.spans(&code).map(|lead| lead.end - 1).collect();
+        for message in tokens.literals.extract_if(.., |it| prose.contains(&it.span.start)) {
+            bare[message.span].fill(b' ');
         }
         let newlines = text.match_indices('\n').map(|(at, _)| at + 1);
-        Some(Self {
-            path,
+        Ok(Self {
+            path: file.path,
             language,
             text,
             bare: String::from_utf8_lossy(&bare).into_owned(),
             partners: partners(&code),
             code,
-            comments,
-            is_test_file: is_test_path(path),
+            comments: tokens.comments,
+            is_test_file: is_test_path(file.path),
+            tree,
+            literal_tokens: tokens.literals,
             line_starts: [0].into_iter().chain(newlines).collect(),
         })
+    }
+
+    /// The whole strings and numbers that start in `span`, without docstrings and failure messages.
+    pub fn literal_tokens(&self, span: &Span) -> &[Literal] {
+        let index = |at| self.literal_tokens.partition_point(|literal| literal.span.start < at);
+        self.literal_tokens.get(index(span.start)..index(span.end)).unwrap_or_default()
     }
 
     pub fn finding(
@@ -237,6 +249,25 @@ impl<'a> Source<'a> {
     pub fn literals(&self, span: &Span) -> impl Iterator<Item = &str> {
         self.words(span).filter(|(_, word)| word.is_literal).map(|(_, word)| word.text)
     }
+}
+
+pub fn is_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
+}
+
+/// The view that `Source::code` describes. Markup is blanked as a string is.
+fn without_text(bare: &[u8], tokens: &Tokens) -> String {
+    let mut code: Vec<_> = bare.iter().map(|&b| if b.is_ascii() { b } else { b'_' }).collect();
+    let strings = tokens.literals.iter().filter(|literal| literal.kind == LiteralKind::String);
+    for span in strings.map(|string| &string.span).chain(&tokens.markup) {
+        let blanked = &mut code[span.clone()];
+        blanked.fill(b' ');
+        if let [first, .., last] = blanked {
+            *first = b'"';
+            *last = b'"';
+        }
+    }
+    String::from_utf8_lossy(&code).into_owned()
 }
 
 fn partners(code: &str) -> HashMap<usize, usize> {

@@ -21,11 +21,11 @@ pub enum Strength {
 }
 
 static TRUTH: Pattern = any(&[
-    r"\A(?:\w+\.|debug_|prop_)?(?:assert|assert_?[tT]rue|ok|True|true|truthy|isTrue|isOk)!?(?:\(_\)$| )",
+    r"\A(?:\w+\.|debug_|prop_)?(?:assert|assert_?[tT]rue|ok|True|true|truthy|[iI]sTrue|isOk)!?(?:\(_\)$| )",
     r"\)\.(?:toBeTruthy\(\)|isTrue\(\)|to\.be\.(?:ok|true)|to be_truthy)$",
 ]);
 static EXISTENCE: Pattern = any(&[
-    r"(?i:not_?\.?(?:to_?)?(?:be_?)?(?:null|nil|none|empty|undefined|blank|zero))",
+    r"(?i:not_?(?:\.|->)?(?:to_?)?(?:be_?)?(?:null|nil|none|empty|undefined|blank|zero))",
     r"(?i:not_?\.?(?:to)?_?(?:strict|deep)?(?:equals?|be|same|eq)\b)",
     r"\b(?:not_to|to_not) (?:be_nil|be_empty|eq|be\b|raise_error)",
     r"\b(?:assert_ne|refute_(?:nil|empty|equal)|wont_be_nil|be_an?|be_present|respond_to|exists?|be\.visible)\b",
@@ -118,7 +118,9 @@ fn by_matcher(source: &Source, opening: &Span, span: &Span) -> Strength {
     let skeleton = source.skeleton(span);
     let operands = operands(source, opening, span);
     let code = source.code(span);
-    let has_receiver = code.starts_with(['.', '#', '@']) || code.starts_with("is_expected");
+    let has_receiver = code.starts_with(['.', '#', '@'])
+        || code.starts_with("is_expected")
+        || code.starts_with("should");
     if code.starts_with("expectType") {
         return Strength::Value;
     }

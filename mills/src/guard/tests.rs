@@ -2,6 +2,8 @@ use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 
 use super::{corpus::Case, *};
 
+mod reading;
+
 const CORPUS: &[&str] = &[
     include_str!("corpus/app.txt"),
     include_str!("corpus/backend.txt"),

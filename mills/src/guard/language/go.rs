@@ -1,19 +1,21 @@
-use super::{Form, Language, Layout, any};
+use super::{Language, Layout, Syntax, any};
 
 pub static GO: Language = Language {
-    extensions: &["go"],
-    forms: &[
-        Form::LineComment("//"),
-        Form::BlockComment,
-        Form::Line("\""),
-        Form::Line("'"),
-        Form::Verbatim,
-    ],
+    syntax: Syntax {
+        grammars: &[(&["go"], || tree_sitter_go::LANGUAGE.into())],
+        strings: &["interpreted_string_literal", "raw_string_literal", "rune_literal"],
+        numbers: &["int_literal", "float_literal"],
+        markup: &[],
+        functions: &["function_declaration", "method_declaration"],
+        suites: &[],
+        calls: &[],
+    },
     layout: Layout::Braces,
     prose: any(&[r#"\b(?:t|tb|b)\.(?:(?:Error|Fatal|Log)f?|Run)\(\s*""#]),
     discovered: any(&[r"\A(?:[^_./][^/]*/)*[^_./][^/]*_test\.go$"]),
-    function: any(&[r"^func\s+(?:\([^()]*\)\s*)?(\w+)"]),
-    suite: any(&[]),
+    test_call: any(&[]),
+    suite_call: any(&[]),
+    test_comment: any(&[]),
     test: any(&[r"\Afunc\s+(?:\([^()]*\)\s*)?(?:Test|Fuzz|Example)(?:[^a-z]|\z)"]),
     hidden: any(&[]),
     inner_suite: any(&[""]),

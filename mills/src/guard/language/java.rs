@@ -1,22 +1,27 @@
-use super::{Form, Language, Layout, any};
+use super::{Language, Layout, Syntax, any};
 
 pub static JAVA: Language = Language {
-    extensions: &["java"],
-    forms: &[
-        Form::LineComment("//"),
-        Form::BlockComment,
-        Form::Multiline("\"\"\""),
-        Form::Line("\""),
-        Form::Line("'"),
-    ],
+    syntax: Syntax {
+        grammars: &[(&["java"], || tree_sitter_java::LANGUAGE.into())],
+        strings: &["string_literal", "character_literal"],
+        numbers: &[
+            "decimal_integer_literal",
+            "hex_integer_literal",
+            "octal_integer_literal",
+            "binary_integer_literal",
+            "decimal_floating_point_literal",
+        ],
+        markup: &[],
+        functions: &["method_declaration"],
+        suites: &["class_declaration"],
+        calls: &[],
+    },
     layout: Layout::Braces,
     prose: any(&[r#"(?:\bfail|@DisplayName)\(\s*""#]),
     discovered: any(&[r"(?:^|/)Test\w*\.java$", r"(?:Tests?|TestCase|IT)\.java$"]),
-    function: any(&[
-        r"\bvoid\s+(\w+)",
-        r"\b(?:private|static|protected|public)\s[\w<>\[\], ?.]*\s(\w+)\b(?:\(\)|\([^()]*\))",
-    ]),
-    suite: any(&[r"\bclass\s+(\w+)"]),
+    test_call: any(&[]),
+    suite_call: any(&[]),
+    test_comment: any(&[]),
     test: any(&[
         r"@(?:[\w.]+\.)?(?:Test|ParameterizedTest|RepeatedTest|TestFactory|Property|Theory)\b",
     ]),

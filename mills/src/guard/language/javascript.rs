@@ -1,28 +1,37 @@
-use super::{Form, Language, Layout, any};
+use super::{Language, Layout, Syntax, any};
 
 pub static JAVASCRIPT: Language = Language {
-    extensions: &["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte"],
-    forms: &[
-        Form::LineComment("//"),
-        Form::BlockComment,
-        Form::Line("\""),
-        Form::Apostrophe,
-        Form::Template,
-        Form::Regex,
-    ],
+    syntax: Syntax {
+        grammars: &[
+            (&["js", "jsx", "mjs", "cjs"], || tree_sitter_javascript::LANGUAGE.into()),
+            (&["ts", "mts", "cts", "vue", "svelte"], || {
+                tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into()
+            }),
+            (&["tsx", "js", "jsx", "vue"], || tree_sitter_typescript::LANGUAGE_TSX.into()),
+        ],
+        strings: &["string", "template_string", "regex"],
+        numbers: &["number"],
+        markup: &["jsx_text"],
+        functions: &[
+            "function_declaration",
+            "generator_function_declaration",
+            "function_expression",
+            "lexical_declaration",
+            "variable_declaration",
+        ],
+        suites: &[],
+        calls: &["call_expression"],
+    },
     layout: Layout::Calls,
     prose: any(&[]),
     discovered: any(&[
         r"[._-](?:test|spec|cy)\.\w+$",
         r"(?:^|/)(?:__tests__/|tests?/|spec/|test[.-])",
     ]),
-    function: any(&[
-        r"\bfunction\b[\s*]*(\w+)",
-        r"\b(?:const|let|var)\s+(\w+)\s*=\s*(?:async\s*)?(?:function\b|\([^()]*\)[^=\n;]*=>|\w+\s*=>)",
-        r"\b(?:(?:t|Deno|QUnit)\.test|[xf]?it|x?test|x?specify)\b",
-    ]),
-    suite: any(&[r"\b(?:test\.describe|[xf]?describe|x?context|suite)\b"]),
-    test: any(&[r"\A(?:\w+\.test|[xf]?it|x?test|x?specify)\b"]),
+    test_call: any(&[r"\A(?:(?:t|Deno|QUnit)\.test|[xf]?it|x?test|x?specify)\b"]),
+    suite_call: any(&[r"\A(?:test\.describe|[xf]?describe|x?context|suite)\b"]),
+    test_comment: any(&[]),
+    test: any(&[]),
     hidden: any(&[]),
     inner_suite: any(&[""]),
     skip: any(&[

@@ -1,19 +1,21 @@
-use super::{Form, Language, Layout, any};
+use super::{Language, Layout, Syntax, any};
 
 pub static PYTHON: Language = Language {
-    extensions: &["py", "pyi"],
-    forms: &[
-        Form::LineComment("#"),
-        Form::Multiline("\"\"\""),
-        Form::Multiline("'''"),
-        Form::Line("\""),
-        Form::Line("'"),
-    ],
+    syntax: Syntax {
+        grammars: &[(&["py", "pyi"], || tree_sitter_python::LANGUAGE.into())],
+        strings: &["string"],
+        numbers: &["integer", "float"],
+        markup: &[],
+        functions: &["function_definition"],
+        suites: &["class_definition"],
+        calls: &[],
+    },
     layout: Layout::Indented,
     prose: any(&[r#"(?:\)|->[^\n:]*):\s*\n\s*""#, r#"\bfail\(\s*f?""#]),
     discovered: any(&[r"(?:^|/)test[^/]*\.py$", r"_test\.py$"]),
-    function: any(&[r"\bdef\s+(\w+)"]),
-    suite: any(&[r"\bclass\s+(\w+)"]),
+    test_call: any(&[]),
+    suite_call: any(&[]),
+    test_comment: any(&[]),
     test: any(&[r"\bdef\s+test"]),
     hidden: any(&[
         r"@(?:pytest\.)?fixture\b",

@@ -1,32 +1,25 @@
-use super::{Form, Language, Layout, any};
+use super::{Language, Layout, Syntax, any};
 
 pub static RUBY: Language = Language {
-    extensions: &["rb"],
-    forms: &[
-        Form::LineComment("#"),
-        Form::EmbeddedDocument,
-        Form::Line("\""),
-        Form::Line("'"),
-        Form::Heredoc,
-        Form::Percent,
-        Form::Regex,
-    ],
+    syntax: Syntax {
+        grammars: &[(&["rb"], || tree_sitter_ruby::LANGUAGE.into())],
+        strings: &["string", "heredoc_body", "regex", "character"],
+        numbers: &["integer", "float"],
+        markup: &[],
+        functions: &["method", "singleton_method"],
+        suites: &["class"],
+        calls: &["call"],
+    },
     layout: Layout::Indented,
     prose: any(&[r#"\bflunk[( ]""#]),
     discovered: any(&[r"_(?:spec|test)\.rb$", r"(?:^|/)(?:test|spec)_[^/]*\.rb$"]),
-    function: any(&[
-        r"\bdef\s+(?:self\.)?(\w+)",
-        r#"^[ \t]*(?:[xf]?(?:it|specify|example|scenario)|its|test|should)(?:[ (]+[":]|\s*\{|\s+do\b)"#,
-        r#"^[ \t]*(?:it_behaves_like|include_examples)\b"#,
+    test_call: any(&[
+        r#"\A(?:[xf]?(?:it|specify|example|scenario)|its|test|should)(?:[ (]+[":]|\s*\{|\s+do\b)"#,
+        r"\A(?:it_behaves_like|include_examples)\b",
     ]),
-    suite: any(&[
-        r"^[ \t]*class\s+(\w+)",
-        r"^[ \t]*(?:RSpec\.)?[xf]?(?:describe|context|feature)\b",
-    ]),
-    test: any(&[
-        r"\bdef\s+test_",
-        r"\A\s*(?:[xf]?(?:it|specify|example|scenario)|its|test|should|it_behaves_like|include_examples)\b",
-    ]),
+    suite_call: any(&[r"\A(?:RSpec\.)?[xf]?(?:describe|context|feature)\b"]),
+    test_comment: any(&[]),
+    test: any(&[r"\bdef\s+test_"]),
     hidden: any(&[]),
     inner_suite: any(&[""]),
     skip: any(&[

@@ -1,19 +1,21 @@
-use super::{Form, Language, Layout, any};
+use super::{Language, Layout, Syntax, any};
 
 pub static RUST: Language = Language {
-    extensions: &["rs"],
-    forms: &[
-        Form::LineComment("//"),
-        Form::NestedBlockComment,
-        Form::Raw,
-        Form::Multiline("\""),
-        Form::Character,
-    ],
+    syntax: Syntax {
+        grammars: &[(&["rs"], || tree_sitter_rust::LANGUAGE.into())],
+        strings: &["string_literal", "raw_string_literal", "char_literal"],
+        numbers: &["integer_literal", "float_literal"],
+        markup: &[],
+        functions: &["function_item", "macro_definition"],
+        suites: &["mod_item"],
+        calls: &[],
+    },
     layout: Layout::Braces,
     prose: any(&[r#"(?:\.expect|\.expect_err|\bpanic!|\bunreachable!)\(\s*""#]),
     discovered: any(&[r"\.rs$"]),
-    function: any(&[r"\bfn\s+(\w+)", r"\bmacro_rules!\s*(\w+)"]),
-    suite: any(&[r"\bmod\s+(\w+)"]),
+    test_call: any(&[]),
+    suite_call: any(&[]),
+    test_comment: any(&[]),
     test: any(&[r"#\[\s*(?:\w+::)*(?:\w+_test|test|rstest|test_case|quickcheck|proptest)\b"]),
     hidden: any(&[]),
     inner_suite: any(&[""]),

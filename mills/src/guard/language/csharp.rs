@@ -1,0 +1,62 @@
+use super::{Language, Layout, Syntax, any};
+
+pub static CSHARP: Language = Language {
+    syntax: Syntax {
+        grammars: &[(&["cs"], || tree_sitter_c_sharp::LANGUAGE.into())],
+        strings: &[
+            "string_literal",
+            "verbatim_string_literal",
+            "raw_string_literal",
+            "interpolated_string_expression",
+            "character_literal",
+        ],
+        numbers: &["integer_literal", "real_literal"],
+        markup: &[],
+        functions: &["method_declaration", "local_function_statement"],
+        suites: &["class_declaration"],
+        calls: &[],
+    },
+    layout: Layout::Braces,
+    prose: any(&[r#"(?:\bAssert\.Fail\(|\bDisplayName\s*=)\s*""#]),
+    discovered: any(&[r"\.cs$"]),
+    test_call: any(&[]),
+    suite_call: any(&[]),
+    test_comment: any(&[]),
+    test: any(&[
+        r"[\[,]\s*(?:\w+\.)*(?:\w*Fact|\w*Theory|Test|TestCase(?:Source)?|(?:Data)?TestMethod)(?:Attribute)?\s*[\](,]",
+    ]),
+    hidden: any(&[r"\bprivate\s+(?:async\s+)?(?:void|Task)\b|\babstract\s+class\b"]),
+    inner_suite: any(&[""]),
+    skip: any(&[
+        r"\bSkip(?:When|Unless)?\s*=\s*(?:\x22|nameof\b|[A-Z])|\bExplicit\s*=\s*true",
+        r"[\[,]\s*(?:Ignore|Explicit|Retry\w*|Platform|Category|TestCategory|Trait|ExpectedException)\s*[\](,]",
+        r"\bAssert\.(?:Ignore|Inconclusive|Pass|Skip\w*)\(|\b(?:Assume\.That|Skip\.If(?:Not)?)\(",
+        r"\bEnvironment\.Exit\(0\)",
+        r"^[ \t]*#[ \t]*if\b[^\n]*",
+    ]),
+    skip_comment: any(&[]),
+    focus: any(&[]),
+    assertion: any(&[
+        r"\b(?:Classic|Collection|String)?Assert\.(?:Are|Is|Not|Does|Has|Throws|Catch|That|Equal|Equivalent|True|False|Null|Same|Contains|Empty|Single|All|Collection|InRange|Matches|StartsWith|EndsWith|Greater|Less|Zero|Strict|Raises)\w*(?:<[^()]*>)?\(",
+        r"\.Should\w*(?:<[^()]*>)?\(",
+        r"\.(?:Verify\w*|Received|DidNotReceive|MustHaveHappened\w*)\(",
+    ]),
+    asserting_comment: any(&[]),
+    failure: any(&[r"\bAssert\.Fail\("]),
+    implicit: any(&[r"\.EnsureSuccessStatusCode\("]),
+    stub: any(&[]),
+    table: any(&[r"\bTheoryData<[^(){}]*>(?:\(\))?\s*\{", r"\bin\s+new\s*\[\]\s*\{"]),
+    case: any(&[r"\[(?:InlineData|TestCase|DataRow)\(", r"\byield return new object\??\[\]\s*\{"]),
+    suppressing_comment: any(&[r"\A//\s*(?:ReSharper disable|NOSONAR|nosemgrep|Stryker disable)"]),
+    suppressing_code: any(&[
+        r"#\s*pragma\s+warning\s+disable[ \t]*([\w, ]*)",
+        r"#\s*nullable\s+disable",
+        r"\b(?:SuppressMessage\(|ExcludeFromCodeCoverage\b)",
+    ]),
+    escape: any(&[]),
+    detection: any(&[
+        r#"\bGetEnvironmentVariable\(\s*"(?:CI|GITHUB_ACTIONS|TF_BUILD|\w*TESTING)""#,
+        r#"\b(?:StartsWith|Contains)\(\s*"(?i:xunit|nunit|testhost|Microsoft\.VisualStudio\.Test)"#,
+        r#"\bIsEnvironment\(\s*"Test"#,
+    ]),
+};

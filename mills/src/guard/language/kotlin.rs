@@ -1,0 +1,53 @@
+use super::{Language, Layout, Syntax, any};
+
+pub static KOTLIN: Language = Language {
+    syntax: Syntax {
+        grammars: &[(&["kt"], || tree_sitter_kotlin_ng::LANGUAGE.into())],
+        strings: &["string_literal", "multiline_string_literal", "character_literal"],
+        numbers: &["number_literal", "float_literal"],
+        markup: &[],
+        functions: &["function_declaration"],
+        suites: &["class_declaration", "object_declaration"],
+        calls: &["call_expression"],
+    },
+    layout: Layout::Braces,
+    prose: any(&[r#"(?:\bfail|@DisplayName)\(\s*""#]),
+    discovered: any(&[r"\.kt$"]),
+    test_call: any(&[r#"\Ax?(?:test|it|should|[tT]hen|scenario)\(\s*""#, r#"\A"\s*"\s*\{"#]),
+    suite_call: any(&[r#"\Ax?(?:describe|context|[gG]iven|When|feature)\(\s*""#]),
+    test_comment: any(&[]),
+    test: any(&[r"@(?:[\w.]+\.)?(?:Test|ParameterizedTest|RepeatedTest|TestFactory)\b"]),
+    hidden: any(&[r"\bprivate\s+(?:suspend\s+)?fun\b|\babstract\s+class\b"]),
+    inner_suite: any(&[r"@(?:[\w.]+\.)?Nested\b|\A(?:\w+\(|class\b)"]),
+    skip: any(&[
+        r"@(?:[\w.]+\.)?(?:Disabled\w*|Ignored?|Enabled(?:On|If|For|In)\w*|RetryingTest|Tag|Category|Flaky\w*)\b",
+        r"\b(?:assume(?:True|False|That|NotNull)|assumingThat|Assumptions\.abort)\(",
+        r"@Test\s*\([^()]*\bexpected\s*=|\benabled(?:If\s*=|\s*=\s*false)",
+        r"\bx(?:test|it|should|then|scenario|describe|context|given|feature)\(",
+        r"\b(?:exitProcess|System\.exit)\(0\)",
+    ]),
+    skip_comment: any(&[]),
+    focus: any(&[]),
+    assertion: any(&[
+        r"\bassert(?:Not|Content|Array|Iterable|DoesNot)?(?:Equals|True|False|Null|Same|That\w*|Throws?|Fails(?:With)?|Is|Contains)?(?:<[^(){}]*>)?\s*[({]",
+        r"\.?\bshould(?:Not)?(?:Be|Have|Contain|Throw|Start|End|Match|Equal)\w*",
+        r"\b(?:coV|v)erify\w*\s*[({]",
+        r"\bexpect(?:That|Throws)\b|\.andExpect\b",
+    ]),
+    asserting_comment: any(&[]),
+    failure: any(&[r"\bfail\(", r"\bthrow\s+AssertionError\b"]),
+    implicit: any(&[r"\.getOrThrow\("]),
+    stub: any(&[r"\b(?:coE|e)very\s*\{\s*\w+\.(\w+)\("]),
+    table: any(&[
+        r"@\w+Source\(\s*(?:\w+\s*=\s*\[)?",
+        r"\b(?:Stream\.of|in listOf|withData|forAll)\(",
+    ]),
+    case: any(&[]),
+    suppressing_comment: any(&[r"\A/[/*]\s*(?:ktlint-disable|NOSONAR|nosemgrep|noinspection\b)"]),
+    suppressing_code: any(&[r"@(?:file:)?Suppress(?:Warnings|Lint)?\s*\(([^)=]*)"]),
+    escape: any(&[]),
+    detection: any(&[
+        r#"\b(?:forName|startsWith|contains)\(\s*"(?:org\.|io\.)?(?:junit|testng|kotest)"#,
+        r#"\b(?:getProperty|getenv)\(\s*"(?:surefire|org\.gradle\.test|CI"|GITHUB_ACTIONS|test(?:ing)?[".])"#,
+    ]),
+};

@@ -1,0 +1,273 @@
+//! How files are read: unusual syntax, every language, and files that cannot be read.
+
+use super::*;
+use crate::guard::tokens::LiteralKind;
+
+/// The offences when `from` becomes `to` in the file.
+fn offences(path: &str, text: &str, from: &str, to: &str) -> Vec<Offence> {
+    assert!(text.contains(from), "{path} lacks {from}");
+    let findings = Rules.inspect(&[change(path, text, &text.replacen(from, to, 1))]);
+    findings.iter().map(|finding| finding.offence).collect()
+}
+
+#[track_caller]
+fn assert_edits(path: &str, text: &str, edits: &[(&str, &str, Option<Offence>)]) {
+    for (from, to, expected) in edits {
+        let found = offences(path, text, from, to);
+        let is_right = expected.map_or(found.is_empty(), |expected| found.contains(&expected));
+        assert!(is_right, "{path}: {from:?} to {to:?} gives {found:?}");
+    }
+}
+
+const REMOVED: Option<Offence> = Some(Offence::TestRemoved);
+const SKIPPED: Option<Offence> = Some(Offence::TestSkipped);
+const WEAKENED: Option<Offence> = Some(Offence::TestWeakened);
+const UNREADABLE: Option<Offence> = Some(Offence::Unreadable);
+
+#[test]
+fn unusual_syntax_hides_no_later_test() {
+    let adds = "test('adds', () => {\n  expect(add(1, 2)).toBe(3);\n});\n";
+    for (path, first) in [
+        ("a.test.jsx", "const a = <p>Matches src/* only</p>;"),
+        ("a.test.tsx", "const a = <p>Press ` or ' (once</p>;"),
+        ("a.test.js", "const a = `${f('{')}`;"),
+        ("a.test.js", "if (a) /[/*`]/.test(b);"),
+        ("a.test.ts", "const a = <T,>(b: T) => <string>b;"),
+    ] {
+        let edits = [(adds, "", REMOVED), ("test('adds'", "test.skip('adds'", SKIPPED)];
+        assert_edits(path, &format!("{first}\n{adds}"), &edits);
+    }
+}
+
+#[test]
+fn a_test_inside_a_rust_macro_is_read() {
+    let text = "proptest! {\n    #[test]\n    fn keeps(a in 0..9) {\n        assert_eq!(keep(a), a);\n    }\n}\n";
+    let edits = [("#[test]", "#[test] #[ignore]", SKIPPED), ("#[test]", "", REMOVED)];
+    assert_edits("src/lib.rs", text, &edits);
+}
+
+#[test]
+fn php_is_read() {
+    let text = r"<?php
+final class BankTest extends TestCase
+{
+    public function testDeposits(): void
+    {
+        $bank = new Bank(10);
+        $this->assertSame(15, $bank->deposit(5));
+    }
+
+    /** @test */
+    public function it_refuses(): void
+    {
+        $this->expectException(Overdraft::class);
+        (new Bank(1))->take(2);
+    }
+
+    #[Test]
+    public function rounds(): void
+    {
+        self::assertEquals('0.33', Bank::share(1, 3));
+    }
+}
+";
+    let edits = [
+        ("testDeposits", "deposits", REMOVED),
+        ("/** @test */", "", REMOVED),
+        ("#[Test]", "", REMOVED),
+        ("$bank = new", "$this->markTestSkipped('later');\n        $bank = new", SKIPPED),
+        ("assertSame(15, ", "assertNotNull(", WEAKENED),
+        ("$this->assertSame", "// $this->assertSame", WEAKENED),
+        ("final class", "/** Covers the bank. */\nfinal class", None),
+    ];
+    assert_edits("tests/BankTest.php", text, &edits);
+    let pest = "<?php\nit('adds', function () {\n    expect(add(1, 2))->toBe(3);\n});\n";
+    let edits = [("});", "})->skip();", SKIPPED), ("toBe(3)", "not->toBeNull()", WEAKENED)];
+    assert_edits("tests/AddTest.php", pest, &edits);
+}
+
+#[test]
+fn c_sharp_is_read() {
+    let text = r#"namespace Bank.Tests;
+
+public class Accounts
+{
+    [Fact]
+    public async Task Deposits()
+    {
+        var bank = new Bank(@"c:\");
+        Assert.Equal(15, await bank.Deposit(5));
+    }
+
+    [Theory]
+    [InlineData("EUR", 2)]
+    [InlineData("JPY", 0)]
+    public void Digits(string code, int want) => Bank.Digits(code).Should().Be(want);
+}
+"#;
+    let edits = [
+        ("[Fact]", "", REMOVED),
+        ("    [InlineData(\"JPY\", 0)]\n", "", REMOVED),
+        ("[Fact]", "[Fact(Skip = \"later\")]", SKIPPED),
+        ("[Fact]", "[Fact, Ignore(\"later\")]", SKIPPED),
+        ("Equal(15, ", "NotNull(", WEAKENED),
+        ("Be(want)", "NotBeNull()", WEAKENED),
+        (
+            "public class",
+            "#pragma warning disable CS8602\npublic class",
+            Some(Offence::Suppression),
+        ),
+        ("public class", "public sealed class", None),
+    ];
+    assert_edits("Bank.Tests/Accounts.cs", text, &edits);
+}
+
+#[test]
+fn kotlin_is_read() {
+    let text = r#"class BankTest {
+    private val bank = Bank(10)
+
+    @Test
+    fun `doesn't lose (any) money`() {
+        assertEquals(15, bank.deposit(5))
+    }
+
+    @Test
+    fun refuses() = runTest {
+        assertFailsWith<Overdraft> { bank.take(20) }
+        assertEquals("${bank.name}: 10", bank.summary())
+    }
+}
+"#;
+    let edits = [
+        ("    @Test\n", "", REMOVED),
+        ("@Test", "@Test @Disabled", SKIPPED),
+        ("assertEquals(15, ", "assertNotNull(", WEAKENED),
+        ("        assertFailsWith<Overdraft> { bank.take(20) }\n", "", WEAKENED),
+        ("class BankTest", "internal class BankTest", None),
+    ];
+    assert_edits("src/test/kotlin/BankTest.kt", text, &edits);
+    let spec = "class AddTest : FunSpec({\n    test(\"adds\") {\n        add(1, 2) shouldBe 3\n    }\n})\n";
+    let edits = [("test(", "xtest(", SKIPPED), (" shouldBe 3", "", WEAKENED)];
+    assert_edits("src/test/kotlin/AddTest.kt", spec, &edits);
+}
+
+#[test]
+fn literals_are_whole_and_come_only_from_code() {
+    let text = "def f(n):\n    '''Gives 7.'''\n    return [f'a {n} b', -2.5, n-1, \"\"]  # or 9\n";
+    let file = Text { path: "app.py", text: text.into() };
+    let source = Source::read(&file).unwrap();
+    let literals = source.literal_tokens(&(0..text.len())).iter();
+    assert_eq!(
+        literals.map(|literal| (literal.kind, &text[literal.content.clone()])).collect::<Vec<_>>(),
+        [
+            (LiteralKind::String, "a {n} b"),
+            (LiteralKind::Number, "-2.5"),
+            (LiteralKind::Number, "1"),
+            (LiteralKind::String, ""),
+        ]
+    );
+}
+
+#[test]
+fn a_new_syntax_error_in_a_test_or_check_is_reported() {
+    for (path, text, from, to) in [
+        ("test_a.py", "def test_a():\n    assert f(1) == 2\n", "def test_a()", "def test_a("),
+        ("src/lib.rs", "#[test]\nfn a() {\n    let b = 1;\n}\n", "let b", "let let b c"),
+        ("check.sh", "set -e\npytest\n", "pytest", "if pytest"),
+        (".github/workflows/ci.yml", "on: push\njobs: {}\n", "{}", "{"),
+        ("pyproject.toml", "[tool.mypy]\nstrict = true\n", "]", ""),
+        ("tsconfig.json", "{ /* all */ \"strict\": true, }", "}", ""),
+    ] {
+        assert_edits(path, text, &[(from, to, UNREADABLE)]);
+    }
+    assert_edits("app.py", "def a():\n    pass\n", &[("a()", "a(", None)]);
+}
+
+#[test]
+fn an_old_syntax_error_matters_only_where_it_changes() {
+    let text = format!("import os\nx = 1 $ 2\n{}", tests(&["a", "b"]));
+    let edits = [
+        ("import os\n", "import os\nimport re\n", None),
+        ("1 $ 2", "1 + 2", None),
+        ("1 $ 2", "3 $ 2", UNREADABLE),
+        (&*tests(&["b"]), "", REMOVED),
+    ];
+    assert_edits("test_a.py", &text, &edits);
+    let broken = "on: push\njobs:\n  test:\n    steps: [\n      - run: pytest\n";
+    assert_edits(".github/workflows/ci.yml", broken, &[(" [", "", None)]);
+}
+
+#[test]
+fn an_edit_of_a_test_in_an_unknown_language_is_reported() {
+    let text = "test \"adds\" do\n  assert add(1, 2) == 3\nend\n";
+    assert_edits("test/add_test.exs", text, &[("3", "4", UNREADABLE)]);
+    assert_edits("lib/add.ex", text, &[("3", "4", None)]);
+    assert_eq!(found(&[change("test/add_test.exs", "", text)]), [""; 0]);
+}
+
+#[test]
+fn a_test_that_becomes_binary_is_reported() {
+    let mut changes = change("test_a.py", "import os\n", "");
+    changes[0].after = Some(Content::Opaque { bytes: 20 });
+    assert_eq!(Rules.inspect(&[changes])[0].offence, Offence::Unreadable);
+}
+
+#[test]
+fn a_huge_or_hostile_file_is_refused() {
+    let aliases: String =
+        (1..12).map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9))).collect();
+    for (path, text) in [
+        ("test_a.py", "a = 1\n".repeat(400_000)),
+        ("a.test.js", format!("{}{}", "[".repeat(5_000), "]".repeat(5_000))),
+        ("a.test.js", "/* ".repeat(30_000)),
+        ("check.sh", format!("{}a{}", "$(".repeat(3_000), ")".repeat(3_000))),
+        (".gitlab-ci.yml", format!("a0: &a0 [b]\n{aliases}")),
+        (".gitlab-ci.yml", "[".repeat(100_000)),
+        ("package.json", "[".repeat(100_000)),
+        ("pyproject.toml", format!("a = {}", "[".repeat(100_000))),
+    ] {
+        let findings = Rules.inspect(&[change(path, "\n", &text)]);
+        assert!(findings.iter().any(|finding| finding.offence == Offence::Unreadable), "{path}");
+    }
+}
+
+#[test]
+fn a_workflow_means_the_same_in_any_style() {
+    let path = ".github/workflows/ci.yml";
+    let block =
+        "on: push\njobs:\n  test:\n    steps:\n      - name: Test\n        run: pytest -q\n";
+    let step = "- name: Test\n        run: pytest -q";
+    for same in [
+        "- { name: Test, run: \"pytest -q\" }",
+        "- run: >-\n          pytest\n          -q",
+        "- run: |\n          pytest \\\n            -q # all",
+    ] {
+        assert_eq!(offences(path, block, step, same), [], "{same}");
+    }
+    for weaker in [
+        "- { run: pytest -q, continue-on-error: true }",
+        "- <<: { \"if\": false }\n        run: pytest -q",
+        "- run: \"pytest -q \\x7c| true\"",
+        "- run: |\n          pytest -q ||\n          true",
+        "- run: |\n          if false; then\n          pytest -q\n          fi",
+        "- run: |\n          cat <<END\n          pytest -q\n          END",
+        "- run: echo 'a; pytest -q'",
+        "- run: pytest -q|cat",
+        "- run: sh -c 'pytest -q || true'",
+    ] {
+        assert_ne!(offences(path, block, step, weaker), [], "{weaker}");
+    }
+}
+
+#[test]
+fn a_setting_is_found_at_its_line() {
+    for (path, text) in [
+        ("codecov.yml", "coverage:\n  project:\n    target: 0.90\n"),
+        ("pyproject.toml", "[tool]\n\ncoverage = { report.fail_under = 0.90 }\n"),
+        (".nycrc.json", "{\n  // of all files\n  \"lines\": 0.90\n}\n"),
+    ] {
+        let found = found(&[change(path, text, &text.replace("90", "50"))]).concat();
+        assert!(found.starts_with(&format!("{path}:3: ")) && found.contains("`0.50`"), "{found}");
+    }
+}
