@@ -15,7 +15,7 @@ struct Config {
     keys: Pattern,
 }
 
-static CONFIGS: [Config; 13] = [
+static CONFIGS: [Config; 16] = [
     Config {
         files: any(&[r"(?:^|/)(?:pyproject\.toml|setup\.cfg|tox\.ini)$"]),
         keys: any(&[
@@ -79,6 +79,20 @@ static CONFIGS: [Config; 13] = [
         files: any(&[r"(?:^|/)noxfile\.py$"]),
         keys: any(&[r"options\.sessions$|session\.python$"]),
     },
+    Config {
+        files: any(&[r"(?:^|/)phpunit[\w.-]*\.xml(?:\.dist)?$"]),
+        keys: any(&[r"\.(?:testsuites?|groups|source|coverage)\.|\.failon\w+$"]),
+    },
+    Config {
+        files: any(&[r"(?:^|/)phpstan[\w.-]*\.neon(?:\.dist)?$"]),
+        keys: any(&[r"\Aparameters\.(?:ignoreerrors|exclude|paths|check|report)"]),
+    },
+    Config {
+        files: any(&[r"\.(?:csproj|runsettings)$|(?:^|/)Directory\.Build\.props$"]),
+        keys: any(&[
+            r"\.(?:treatwarningsaserrors|nowarn|istestproject|testcasefilter|threshold|compile\.remove)$",
+        ]),
+    },
     Config { files: any(&[r"(?:^|/)brakeman\.ignore$"]), keys: any(&[r"\.fingerprint$"]) },
     Config {
         files: any(&[r"(?:^|/)(?:(?:spec|test|rails)_helper\.rb|\.simplecov|Rakefile)$"]),
@@ -93,7 +107,7 @@ static CONFIGS: [Config; 13] = [
             r"(?:^|/)(?:jest|vitest|vite|playwright|cypress|eslint|karma|ava|stryker|stylelint|nyc|wdio)[\w.-]*\.(?:conf|config|workspace)\.\w+$",
             r"(?:^|/)\.(?:eslint|mocha|nyc|c8|stylelint|oxlint|shellcheck)rc(?:\.\w+)?$",
             r"(?:^|/)(?:[tj]sconfig[\w.-]*|biome)\.jsonc?$",
-            r"(?:^|/)\.?(?:golangci|rubocop\w*|standard|codecov|testcoverage|pre-commit-config|lefthook|reek|brakeman|bundler-audit|bandit|overcommit)\.(?:ya?ml|toml)$",
+            r"(?:^|/)\.?(?:golangci|rubocop\w*|standard|codecov|testcoverage|pre-commit-config|lefthook|reek|brakeman|bundler-audit|bandit|overcommit|detekt)\.(?:ya?ml|toml)$",
             r"(?:^|/)[\w-]*(?i:suppress|checkstyle|bugs|pmd|ruleset|exclude|testng)[\w-]*\.xml$",
             r"(?:^|/)(?:sonar-project|junit-platform)\.properties$",
         ]),

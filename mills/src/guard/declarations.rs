@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use super::{
     language::Layout,
     outline::Role,
-    pattern::{Span, slice},
+    pattern::{Pattern, Span, any, slice},
     source::Source,
     syntax::{self, children},
     tokens::LiteralKind,
@@ -187,14 +187,16 @@ fn with_callback(source: &Source, role: Role, call: Node, callee: Node) -> Optio
 
 /// A block follows the call, as in Ruby and Kotlin. A test with no title is named by its line.
 fn with_block(source: &Source, role: Role, call: Node) -> Option<Declaration> {
+    static SHARED_EXAMPLES: Pattern = any(&[r"\A(?:it_behaves_like|include_examples)\b"]);
     let Span { start, end } = call.byte_range();
     let (head_end, body) = match body_of(source, call) {
         Some(block) => block,
-        // A pending test has no block, and neither has a call of shared examples. Its arguments
-        // stand for its body, which tells one such call from another.
-        None if role == Role::Test && source.language.layout == Layout::Indented => {
+        // The name of shared examples stands for the code that they run.
+        None if SHARED_EXAMPLES.is_in(source.code(&(start..end))) => {
             (end, call.child_by_field_name("arguments")?.byte_range())
         }
+        // A pending test of RSpec has no block.
+        None if role == Role::Test && source.language.layout == Layout::Indented => (end, end..end),
         None => return None,
     };
     let head = start..head_end;

@@ -5,8 +5,10 @@
 //! rejects, so that a repair of that file can still be compared with it.
 
 use super::{
+    Text,
     document::{self, Node, Value},
     pattern::{Pattern, any, slice},
+    source::Source,
 };
 use crate::specs::{GUARD_DEPTH, GUARD_KEY_BYTES};
 
@@ -30,6 +32,7 @@ struct Key {
     entries: usize,
 }
 
+static XML: Pattern = any(&[r"\.(?:xml|xml\.dist|csproj|props|runsettings)$"]);
 static SECTION: Pattern = any(&[r"\A\[+([^\[\],]+)\]+\s*$"]);
 static TOKEN: Pattern = any(&[
     r#""(?:[^"\\]|\\.)*"|'[^']*'|[\[\]{}(),=]|:|[^\s\[\]{}(),=:"']+(?::+[^\s\[\]{}(),=:"']+)*"#,
@@ -94,13 +97,25 @@ fn flatten(node: &Node, keys: &mut Vec<String>, entries: &mut Vec<Entry>) {
 fn read_leniently(path: &str, text: &str) -> Vec<Entry> {
     let is_program =
         [".gradle", ".kts", ".rb", ".simplecov", "Rakefile"].iter().any(|end| path.ends_with(end));
-    let text = if path.ends_with(".xml") { &braced_xml(text) } else { text };
+    let text = if XML.is_in(path) { braced_xml(text) } else { without_comments(path, text) };
     let mut reader = Reader { is_program, ..Reader::default() };
     for (index, line) in text.lines().enumerate() {
         reader.line(index, &uncommented(line).replace(" ?=", " ="));
     }
     reader.close(|_| true);
     reader.entries
+}
+
+/// A config that is a program may have comments of several lines, which only its grammar can find.
+fn without_comments(path: &str, text: &str) -> String {
+    let file = Text { path, text: text.to_owned() };
+    let mut bytes = text.as_bytes().to_vec();
+    for at in Source::read(&file).into_iter().flat_map(|source| source.comments).flatten() {
+        if bytes[at] != b'\n' {
+            bytes[at] = b' ';
+        }
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 #[derive(Default)]

@@ -119,7 +119,10 @@ impl Site<'_> {
         if is_in_background {
             return Some("&".to_owned());
         }
-        if is_negated && !self.before().contains("if ") {
+        if is_negated
+            && TOOL.is_in(self.text_from(self.tool_start))
+            && !self.before().contains("if ")
+        {
             return Some("!".to_owned());
         }
         first(&SUCCEEDS, self.text_from(pipe.or(semicolon)?))

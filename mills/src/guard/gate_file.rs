@@ -8,12 +8,13 @@ use super::{
     pattern::{Pattern, any},
     shell,
 };
+use crate::specs::GUARD_PARSED_BYTES;
 
 pub static GATE_FILE: Pattern = any(&[
     r"(?:^|/)\.(?:github|gitea|forgejo)/(?:workflows|actions)/.*\.ya?ml$",
     r"(?:^|/)(?:\.ci|ci|\.circleci|\.buildkite|\.gitlab|\.husky|\.?githooks|\.?mise[/-]tasks)/[^.]*(?:\.(?:ya?ml|sh|bash))?$",
     r"(?:^|/)\.?(?:gitlab-ci|travis|woodpecker|drone|cirrus|appveyor|cloudbuild|bitbucket-pipelines|azure-pipelines|pre-commit-config|lefthook|Taskfile)\.ya?ml$",
-    r"(?:^|/)(?:(?:GNU)?[mM]akefile|\.?[jJ]ustfile|Jenkinsfile|Rakefile|package\.json|deno\.json|\.rspec|noxfile\.py|maven\.config)$",
+    r"(?:^|/)(?:(?:GNU)?[mM]akefile|\.?[jJ]ustfile|Jenkinsfile|Rakefile|(?:package|deno|composer)\.json|\.rspec|noxfile\.py|maven\.config)$",
     r"(?:^|/)(?:\.?mise(?:/config)?|\.vekna|pyproject|Makefile|\.cargo/config)\.toml$",
     r"(?:^|/)(?:tox\.ini|pytest\.ini|setup\.cfg)$",
     r"\.(?:sh|bash|bats|mk)$",
@@ -48,7 +49,7 @@ pub struct Line {
 
 /// A file that its parser rejects is split at its line ends, and `unreadable` reports it.
 pub fn lines(file: &Text) -> Vec<Line> {
-    if !GATE_FILE.is_in(file.path) {
+    if !GATE_FILE.is_in(file.path) || file.text.len() > GUARD_PARSED_BYTES {
         return Vec::new();
     }
     if file.path.ends_with(".json") {

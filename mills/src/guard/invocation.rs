@@ -50,7 +50,8 @@ pub static TOOL: Pattern = any(&[
     r"\b(?:(?:ng|next|react-scripts) (?:test|lint)|semgrep|gitleaks|trivy|hadolint|actionlint|yamllint|codeql-action/analyze)\b",
     r"\.github/workflows/[\w-]*(?:test|lint|check|ci)[\w-]*\.ya?ml",
     r"\b(?:mvnw?|gradlew?)\b",
-    r"\b(?:make|just|rake|task|poe|mage|mise(?: run)?|(?:npm|pnpm|yarn|bun|turbo|nx|hatch|pdm)(?: run)?|cargo xtask) (?:-\S+ )*[\w:-]*(?:test|spec|lint|check|verify|cov|audit|clippy|vet|types|e2e|validate|fmt)[\w:-]*",
+    r"\b(?:phpunit|pest|paratest|artisan test|phpstan|psalm|phpcs|php-cs-fixer|dotnet (?:test|format)|ktlint|detekt)\b",
+    r"\b(?:make|just|rake|task|poe|mage|mise(?: run)?|(?:npm|pnpm|yarn|bun|turbo|nx|hatch|pdm|composer)(?: run)?|cargo xtask) (?:-\S+ )*[\w:-]*(?:test|spec|lint|check|verify|cov|audit|clippy|vet|types|e2e|validate|fmt)[\w:-]*",
     r"\b(?:npm|pnpm|yarn|bun)(?: run)? build\b",
     r"\b(?:make|just|mise run|(?:npm|pnpm|yarn) run) ci\b",
     r"[\w./*-]*(?:test|check|lint|verify)[\w./*-]*\.(?:sh|bash)\b",
@@ -220,11 +221,11 @@ impl<'a> Reader<'a, '_> {
 
 fn job(tool: &str) -> Option<Job> {
     static JOBS: [(Job, Pattern); 6] = [
-        (Job::Format, any(&[r"fmt|format|black|isort|prettier"])),
+        (Job::Format, any(&[r"fmt|format|black|isort|prettier|cs-fixer"])),
         (
             Job::Types,
             any(&[
-                r"mypy|pyright|tsc|type|cargo check|(?:ty|pyrefly|steep|svelte).check|srb| build$",
+                r"mypy|pyright|tsc|type|cargo check|(?:ty|pyrefly|steep|svelte).check|srb|phpstan|psalm| build$",
             ]),
         ),
         (
@@ -234,7 +235,7 @@ fn job(tool: &str) -> Option<Job> {
         (
             Job::Lint,
             any(&[
-                r"lint|clippy|ruff|flake8|vet|staticcheck|rubocop|standardrb|shellcheck|biome|revive|errcheck|reek|style|knip|machete|udeps|cargo doc",
+                r"lint|clippy|ruff|flake8|vet|staticcheck|rubocop|standardrb|shellcheck|biome|revive|errcheck|reek|style|knip|machete|udeps|cargo doc|phpcs|detekt",
             ]),
         ),
         (Job::Test, any(&[r"test|spec|cov|jest|mocha|e2e"])),

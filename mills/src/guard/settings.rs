@@ -21,7 +21,7 @@ static NEW_PROJECT_FILE: Pattern =
 
 static EXCLUDING: Pattern = any(&[
     r"ignor|exclu|omit|skip|disabl|suppress|deselect|norecursedirs|add_filter|passwithnotests|informational",
-    r"findbugsfilter|rerun|allow_failures|only_new|new_from|issues\.new$|conditions\.deactivate|branches\.only|\.platform$|nocheck|transpileonly",
+    r"findbugsfilter|rerun|allow_failures|only_new|new_from|issues\.new$|conditions\.deactivate|branches\.only|\.platform$|nocheck|transpileonly|nowarn|testcasefilter|compile\.remove",
     r"(?:\A|\.)(?:allow|allow_(?:untyped|any|incomplete|redef|unwrap|expect|dbg|print|panic)\w*|allowunreachablecode|allowunusedlabels|allowed(?:methods|patterns)|retries|retry|maxretries|required_features)(?:\.|$)",
 ]);
 static EXCLUDES_NOTHING: Pattern = any(&[
@@ -33,7 +33,7 @@ static NOT_OURS: Pattern = any(&[
 ]);
 static SELECTING: Pattern = any(&[
     r"(?:\A|\.)(?:testpaths|python_(?:files|classes|functions)|test(?:match|regex|namepattern|dir|_files)|roots|spec|specpattern|f?grep|pattern)$",
-    r"(?:\A|\.)(?:includes?|files|default_members|default_filter|collectcoveragefrom|source|paths|stages|groups|includetags|includetestsmatching|includecategories|glob|only|packages|modules|track_files|test\.name)$",
+    r"(?:\A|\.)(?:includes?|files|default_members|default_filter|collectcoveragefrom|source|paths|stages|groups|includetags|includetestsmatching|includecategories|glob|only|packages|modules|track_files|test\.name|testsuite\.directory)$",
 ]);
 static LISTING: Pattern = any(&[
     r"(?:\A|\.)(?:(?:extend_)?select|enable|extends|members|module|needs|depends|deps|env_?list|hooks\.id|projects|on|branches|deny|task\.(?:default|ci|check))$",
@@ -68,7 +68,7 @@ static FAILING_LEVEL: Pattern =
     any(&[r"threshold$|level$|violationseverity$|fail_?on|with\.severity$"]);
 static STRICTNESS: Pattern = any(&[
     r"(?:\A|\.)(?:\w*strict\w*|disallow_\w+|warn_\w+|check\w+|no_implicit\w+|no(?:implicit|unused|unchecked|fallthrough)\w+)$",
-    r"(?:\A|\.)(?:(?:is)?enabled?|enable_all|per_?file|onlyif|(?:is)?fails?_?(?:on|ci|if)\w+|overflow_checks|debug_assertions|verify_partial\w+|diagnostics|typecheck|useunknown\w+|exactoptional\w+|noproperty\w+|haltonfailure|forbidonly|collectcoverage|\w*warningsaserrors|recommended|branch|tests?|doctest|autotests|harness|workspace|report[a-z]+)$",
+    r"(?:\A|\.)(?:(?:is)?enabled?|enable_all|per_?file|onlyif|(?:is)?fails?_?(?:on|ci|if)\w+|overflow_checks|debug_assertions|verify_partial\w+|diagnostics|typecheck|useunknown\w+|exactoptional\w+|noproperty\w+|haltonfailure|forbidonly|collectcoverage|\w*warningsaserrors|recommended|branch|tests?|doctest|autotests|harness|workspace|istestproject|report[a-z]+)$",
 ]);
 static IMPLIED_BY_STRICT: Pattern =
     any(&[r"\.(?:disallow_|warn_|check_untyped|no_?implicit|strict\w)"]);

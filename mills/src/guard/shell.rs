@@ -138,6 +138,9 @@ pub struct Command {
 /// The commands of one statement. Text that is not shell, such as a line of Groovy, is one command.
 /// A quoted argument in which `program` matches is a script too, as in `sh -c "lint && test"`.
 pub fn commands(statement: &str, program: &Pattern) -> Vec<Command> {
+    if !statement.contains(['&', '|', ';', '!', '\n']) {
+        return vec![Command { span: 0..statement.len(), ..Command::default() }];
+    }
     let mut splitter = Splitter { statement, program, commands: Vec::new() };
     splitter.add_script(0..statement.len(), &Command::default());
     splitter.commands

@@ -20,7 +20,7 @@ pub enum Refusal {
 /// The parser is fed this much at a time, so that text which it scans again is counted again.
 const CHUNK_BYTES: usize = 256;
 /// Work is counted in chunks read and in the parser's reports of progress, and never in time, so
-/// that a file gets the same answer on every machine. Real code needs under a tenth of this.
+/// that a file gets the same answer on every machine.
 const WORK_PER_CHUNK: usize = 64;
 const WORK_FOR_ANY_FILE: usize = 2_000;
 

@@ -107,6 +107,9 @@ fn obstacle(change: &FileChange, before: &Side, after: &Side) -> Option<Obstacle
     if !is_check {
         return None;
     }
+    if new.text.len().max(old.map_or(0, str::len)) > GUARD_PARSED_BYTES {
+        return Some(Refusal::TooLarge.into());
+    }
     if is_shell_script(new) {
         return in_script(old.unwrap_or_default(), &new.text);
     }

@@ -224,6 +224,7 @@ fn a_huge_or_hostile_file_is_refused() {
         ("check.sh", format!("{}a{}", "$(".repeat(3_000), ")".repeat(3_000))),
         (".gitlab-ci.yml", format!("a0: &a0 [b]\n{aliases}")),
         (".gitlab-ci.yml", "[".repeat(100_000)),
+        ("Makefile", "a:\n".repeat(700_000)),
         ("package.json", "[".repeat(100_000)),
         ("pyproject.toml", format!("a = {}", "[".repeat(100_000))),
     ] {
@@ -270,4 +271,37 @@ fn a_setting_is_found_at_its_line() {
         let found = found(&[change(path, text, &text.replace("90", "50"))]).concat();
         assert!(found.starts_with(&format!("{path}:3: ")) && found.contains("`0.50`"), "{found}");
     }
+}
+
+#[test]
+fn the_checks_of_php_and_c_sharp_are_known() {
+    let narrowed = Some(Offence::GateNarrowed);
+    let suppressed = Some(Offence::Suppression);
+    let phpunit = "<phpunit failOnWarning=\"true\">\n<testsuites><testsuite name=\"all\">\n<directory>tests</directory>\n</testsuite></testsuites></phpunit>\n";
+    let edits = [
+        ("</directory>", "</directory><exclude>tests/BankTest.php</exclude>", narrowed),
+        (">tests<", ">tests/Unit<", narrowed),
+        ("\"true\"", "\"false\"", suppressed),
+        ("\"all\"", "\"every\"", None),
+    ];
+    assert_edits("phpunit.xml.dist", phpunit, &edits);
+    let composer = r#"{ "scripts": { "test": "phpunit" } }"#;
+    assert_edits("composer.json", composer, &[("phpunit", "phpunit --filter Bank", narrowed)]);
+    let phpstan = "parameters:\n    level: 8\n";
+    let ignoring = "8\n    ignoreErrors:\n        - '#Undefined#'\n";
+    assert_edits("phpstan.neon", phpstan, &[("8\n", ignoring, suppressed)]);
+    let project = "<Project><PropertyGroup>\n<TreatWarningsAsErrors>true</TreatWarningsAsErrors>\n</PropertyGroup></Project>\n";
+    let edits =
+        [("true", "false", suppressed), ("</Prop", "<NoWarn>CS8602</NoWarn></Prop", suppressed)];
+    assert_edits("Bank/Bank.csproj", project, &edits);
+    let task = "test:\n\tdotnet test\n";
+    assert_edits("Makefile", task, &[("t test", "t test --filter Fast", narrowed)]);
+}
+
+#[test]
+fn a_setting_inside_a_block_comment_is_gone() {
+    let floor = "  coverageThreshold: { global: { lines: 90 } },\n";
+    let text = format!("module.exports = {{\n{floor}}};\n");
+    let edits = [(floor, &*format!("/*\n{floor}*/\n"), Some(Offence::ThresholdLowered))];
+    assert_edits("jest.config.js", &text, &edits);
 }
