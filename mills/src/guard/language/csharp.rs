@@ -38,6 +38,7 @@ pub static CSHARP: Language = Language {
     focus: any(&[]),
     assertion: any(&[
         r"\b(?:Classic|Collection|String)?Assert\.(?:Are|Is|Not|Does|Has|Throws|Catch|That|Equal|Equivalent|True|False|Null|Same|Contains|Empty|Single|All|Collection|InRange|Matches|StartsWith|EndsWith|Greater|Less|Zero|Strict|Raises)\w*(?:<[^()]*>)?\(",
+        r"\bShould\.(?:Not)?Throw\w*(?:<[^()]*>)?\(",
         r"\.Should\w*(?:<[^()]*>)?\(",
         r"\.(?:Verify\w*|Received|DidNotReceive|MustHaveHappened\w*)\(",
     ]),

@@ -120,6 +120,8 @@ public class Accounts
         ("public class", "public sealed class", None),
     ];
     assert_edits("Bank.Tests/Accounts.cs", text, &edits);
+    let throws = "class A {\n    [Test]\n    public void B() {\n        Should.Throw<Overdraft>(() => Take(2));\n    }\n}\n";
+    assert_edits("ATests.cs", throws, &[("Should.Throw<Overdraft>", "Task.Run", WEAKENED)]);
 }
 
 #[test]
