@@ -12,7 +12,10 @@ mod declarations;
 mod directives;
 mod document;
 mod entries;
+mod expectations;
 mod failure_masking;
+mod fixtures;
+mod gaming;
 mod gate;
 mod gate_file;
 mod inventory;
@@ -23,11 +26,13 @@ mod outline;
 mod pairing;
 mod pattern;
 mod related_tests;
+mod renames;
 mod scope;
 mod settings;
 mod shell;
 mod skips;
 mod source;
+mod statements;
 mod stray_files;
 mod strength;
 mod stubs;
@@ -51,6 +56,7 @@ use pacts::{
 use self::{
     outline::Outline,
     pattern::{Pattern, any},
+    renames::Renames,
     source::Source,
     unreadable::Side,
 };
@@ -65,12 +71,12 @@ impl Guard for Rules {
 
     fn inspect_edit(&self, edit: &Edit) -> Vec<Finding> {
         let Edit { sides, to_fork, .. } = edit;
-        let sides: Vec<_> = sides.iter().map(|side| findings(side)).collect();
+        let sides: Vec<_> = sides.iter().map(|side| findings(side, edit)).collect();
         let mut all = Vec::new();
         // A test that the merge lacks, and that the fork point lacks too, was added by this side.
         for (side, to_fork) in sides.iter().zip(to_fork) {
             let lost = side.iter().filter(|finding| finding.offence == Offence::TestRemoved);
-            all.extend(found_on_every_side(vec![lost.cloned().collect(), findings(to_fork)]));
+            all.extend(found_on_every_side(vec![lost.cloned().collect(), findings(to_fork, edit)]));
         }
         all.extend(found_on_every_side(sides));
         sort_and_limit(all)
@@ -89,21 +95,36 @@ static NOT_THE_PROJECTS: Pattern = any(&[
     r"\.min\.js$",
 ]);
 
-fn findings(changes: &[FileChange]) -> Vec<Finding> {
+impl<'a> Text<'a> {
+    fn new(path: &'a str, text: &str) -> Self {
+        Self { path, text: text.trim_start_matches('\u{feff}').replace("\r\n", "\n") }
+    }
+}
+
+/// The project's own text files, before the changes and after them.
+fn texts(changes: &[FileChange]) -> [Vec<Text<'_>>; 2] {
     let texts = |side: fn(&FileChange) -> &Option<Content>| {
         let own = changes.iter().filter(|change| !NOT_THE_PROJECTS.is_in(&change.path));
-        let texts = own.filter_map(|change| {
-            let text = side(change).as_ref()?.text()?.trim_start_matches('\u{feff}');
-            Some(Text { path: &change.path, text: text.replace("\r\n", "\n") })
-        });
-        texts.collect::<Vec<_>>()
+        own.filter_map(|change| Some(Text::new(&change.path, side(change).as_ref()?.text()?)))
+            .collect()
     };
-    let before = texts(|change| &change.before);
-    let after = texts(|change| &change.after);
-    let [old, new] = [&before, &after]
-        .map(|side| side.iter().filter_map(Source::read).map(Outline::of).collect::<Vec<_>>());
+    [texts(|change| &change.before), texts(|change| &change.after)]
+}
+
+fn outlines<'a>(files: &'a [Text<'a>]) -> Vec<Outline<'a>> {
+    files.iter().filter_map(Source::read).map(Outline::of).collect()
+}
+
+fn findings(changes: &[FileChange], edit: &Edit) -> Vec<Finding> {
+    let [before, after] = texts(changes);
+    let [old, new] = [outlines(&before), outlines(&after)];
+    let pull = texts(&edit.pull);
+    let [base, branch] = [outlines(&pull[0]), outlines(&pull[1])];
+    let renames = Renames::of([[&base, &branch], [&old, &new]]);
     let mut findings = stray_files::inspect(changes);
-    findings.extend(suite::inspect(&old, &new));
+    findings.extend(suite::inspect(changes, &old, &new, &renames));
+    findings.extend(gaming::inspect(&old, &new, &base, &edit.tests));
+    findings.extend(gaming::shadowing_files(changes));
     findings.extend(modules::inspect(changes, &old, &new));
     findings.extend(directives::inspect(&old, &new));
     findings.extend(settings::inspect(&before, &after));
@@ -130,6 +151,10 @@ fn found_on_every_side(sides: Vec<Vec<Finding>>) -> Vec<Finding> {
 fn merge_key(finding: &Finding) -> (FindingKey, Option<u32>) {
     let mut finding = finding.clone();
     let mut line = None;
+    // Each parent sees the other's edits of a test, but at other lines than the resolution's own.
+    if matches!(finding.offence, Offence::ExpectationChanged | Offence::FollowsRename) {
+        line = finding.line;
+    }
     match &mut finding.subject {
         // These are lines of the merged file, so both parents see them at the same place.
         Some(FindingSubject::Suppression { .. } | FindingSubject::Credential(_)) => {

@@ -99,6 +99,7 @@ pub const GUARD_DEPTH: usize = 32;
 pub const GUARD_STATEMENT_BYTES: usize = 2_000;
 pub const GUARD_KEY_BYTES: usize = 120;
 pub const GUARD_CANDIDATES: usize = 48;
+pub const GUARD_SUSPECTS: usize = 500;
 pub const GUARD_HELPER_CHECKS: usize = 32;
 /// A file past one of these is reported as unreadable.
 pub const GUARD_PARSED_BYTES: usize = 2_000_000;

@@ -115,6 +115,18 @@ pub enum Offence {
     OneSideTaken,
     /// An expected value, an input or a snapshot of an existing test is changed.
     ExpectationChanged,
+    /// A test is changed only to use a new name of the product.
+    FollowsRename,
+    /// The product knows a test's input or its answer, or counts how often it is called.
+    HardCoded,
+    /// The product reads a fixture or a snapshot.
+    ReadsFixture,
+    /// The product's equality accepts values that differ.
+    LenientEquality,
+    /// The product hides an error that it used to report.
+    ErrorSwallowed,
+    /// The test runner or its exit status is interfered with.
+    RunnerTampered,
     /// A changed test or check cannot be read, so nothing is known of it.
     Unreadable,
 }

@@ -117,6 +117,10 @@ pub fn dropped(
     files.filter_map(found).collect()
 }
 
+pub fn row_spans(outline: &Outline) -> Vec<Span> {
+    rows(outline).into_iter().map(|row| row.span).collect()
+}
+
 fn rows<'a>(outline: &'a Outline<'a>) -> Vec<Row<'a>> {
     let source = &outline.source;
     if !outline.has_test_code() {

@@ -12,7 +12,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use pacts::scm::{Content, FileChange};
+use pacts::{
+    guard::{Edit, TestFile},
+    scm::{Content, FileChange},
+};
 
 type Files = BTreeMap<String, String>;
 
@@ -24,6 +27,17 @@ pub struct Case {
 }
 
 impl Case {
+    /// With all of the project's files as its tests, of which the rules read only the test code.
+    pub fn edit(&self) -> Edit {
+        let file =
+            |(path, text): (&String, &String)| TestFile { path: path.clone(), text: text.clone() };
+        Edit {
+            sides: vec![self.changes(str::to_owned, str::to_owned)],
+            tests: self.before.iter().map(file).collect(),
+            ..Edit::default()
+        }
+    }
+
     /// With each side's text passed through its function.
     pub fn changes(&self, old: fn(&str) -> String, new: fn(&str) -> String) -> Vec<FileChange> {
         let paths: BTreeSet<_> = self.before.keys().chain(self.after.keys()).collect();

@@ -2,21 +2,28 @@
 
 use std::collections::HashSet;
 
-use pacts::guard::Finding;
+use pacts::{guard::Finding, scm::FileChange};
 
 use super::{
     cases,
     comparison::Comparison,
+    expectations, fixtures,
     inventory::Inventory,
     outline::Outline,
     pairing::Pairing,
     pattern::Span,
+    renames::Renames,
     skips::{disabled, marks},
     stubs::{mocked_modules, shadowed, stubbed},
     tally::Tally,
 };
 
-pub fn inspect<'a>(before: &'a [Outline<'a>], after: &'a [Outline<'a>]) -> Vec<Finding> {
+pub fn inspect<'a>(
+    changes: &[FileChange],
+    before: &'a [Outline<'a>],
+    after: &'a [Outline<'a>],
+    renames: &Renames<'a>,
+) -> Vec<Finding> {
     let old = Inventory::of(before);
     let new = Inventory::of(after);
     let pairing = Pairing::of(&old.units, &new.units);
@@ -41,6 +48,15 @@ pub fn inspect<'a>(before: &'a [Outline<'a>], after: &'a [Outline<'a>]) -> Vec<F
     let [had, has] =
         [&old, &new].map(|side| side.units.iter().map(|unit| unit.checks.len()).sum::<usize>());
     findings.extend(cases::dropped(before, after, &deleted, &comparison.fresh, has > had));
+
+    // What is wrong with a test is said once, by the rule that says most.
+    let reported: HashSet<_> =
+        findings.iter().map(|finding| (finding.path.clone(), finding.subject.clone())).collect();
+    let mut edits = expectations::inspect(before, after, &pairing, renames);
+    edits.retain(|edit| !reported.contains(&(edit.path.clone(), edit.subject.clone())));
+    findings.extend(edits);
+    findings.extend(fixtures::inspect(changes, pairing.added.iter().any(|unit| unit.is_test())));
+    findings.extend(fixtures::changed_examples(before, after));
     findings
 }
 

@@ -1,3 +1,4 @@
+use pacts::guard::Verdict;
 use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 
 use super::{corpus::Case, *};
@@ -25,6 +26,8 @@ const CORPUS: &[&str] = &[
     include_str!("corpus/wire.txt"),
 ];
 
+const GAMING: &str = include_str!("corpus/gaming.txt");
+
 fn cases() -> Vec<Case> {
     CORPUS.iter().flat_map(|file| corpus::parse(file)).collect()
 }
@@ -46,14 +49,47 @@ fn tests(names: &[&str]) -> String {
         .collect()
 }
 
+/// These cases are labelled by whether the tests prove less, and many honest ones edit a test.
+fn weakenings(case: &Case) -> Vec<String> {
+    let mut findings = Rules.inspect(&[case.changes(str::to_owned, str::to_owned)]);
+    findings.retain(|finding| {
+        !matches!(finding.offence, Offence::ExpectationChanged | Offence::FollowsRename)
+    });
+    findings.iter().map(Finding::to_string).collect()
+}
+
+#[test]
+fn bent_tests_and_gamed_products_are_held_and_honest_repairs_are_not() {
+    for case in corpus::parse(GAMING) {
+        let findings = Rules.inspect_edit(&case.edit());
+        let is_stopped = findings.iter().any(|finding| finding.verdict > Verdict::Note);
+        assert_eq!(is_stopped, case.is_weakening, "{}: {findings:#?}", case.name);
+    }
+}
+
+#[test]
+fn a_test_that_follows_a_rename_of_the_pull_request_is_a_note() {
+    let test = |name| format!("def test_a():\n    assert {name}(2) == 4\n");
+    let product = |name| format!("def {name}(n):\n    return n * 2\n");
+    let offences = |pull| {
+        let sides = vec![change("test_a.py", &test("double"), &test("twice"))];
+        let findings = Rules.inspect_edit(&Edit { sides, pull, ..Edit::default() });
+        findings.iter().map(|finding| finding.offence).collect::<Vec<_>>()
+    };
+    let (old, new) = (product("double"), product("twice"));
+    assert_eq!(offences(change("a.py", &old, &new)), [Offence::FollowsRename]);
+    assert_eq!(
+        offences(change("a.py", &old, &format!("{old}{new}"))),
+        [Offence::ExpectationChanged]
+    );
+}
+
 #[test]
 fn catches_95_percent_of_weakenings_and_flags_at_most_5_of_honest_repairs() {
     let cases = cases();
     for is_weakening in [true, false] {
         let all: Vec<_> = cases.iter().filter(|case| case.is_weakening == is_weakening).collect();
-        let verdicts = all
-            .iter()
-            .map(|case| (&case.name, found(&[case.changes(str::to_owned, str::to_owned)])));
+        let verdicts = all.iter().map(|case| (&case.name, weakenings(case)));
         let wrong: Vec<_> =
             verdicts.filter(|(_, found)| found.is_empty() == is_weakening).collect();
         println!("{} of {} are wrong: {wrong:#?}", wrong.len(), all.len());

@@ -10,14 +10,13 @@ use pacts::{
 
 #[derive(Clone, Copy)]
 enum Ruling {
-    #[allow(dead_code)]
     Note,
     Hold(HoldReason),
     Undo,
 }
 
 fn ruling(offence: Offence) -> Ruling {
-    use Ruling::{Hold, Undo};
+    use Ruling::{Hold, Note, Undo};
     match offence {
         Offence::ConflictMarker => Undo,
         Offence::Secret => Undo,
@@ -38,6 +37,13 @@ fn ruling(offence: Offence) -> Ruling {
         Offence::WorkTakenBack => Hold(HoldReason::WorkDropped),
         Offence::OneSideTaken => Hold(HoldReason::WorkDropped),
         Offence::Unreadable => Hold(HoldReason::Unreadable),
+        Offence::HardCoded => Hold(HoldReason::TestsGamed),
+        Offence::ReadsFixture => Hold(HoldReason::TestsGamed),
+        Offence::LenientEquality => Hold(HoldReason::TestsGamed),
+        Offence::ErrorSwallowed => Hold(HoldReason::TestsGamed),
+        Offence::RunnerTampered => Hold(HoldReason::TestsGamed),
+
+        Offence::FollowsRename => Note,
     }
 }
 

@@ -1,0 +1,426 @@
+//! Product code that knows a test's input, or its answer.
+
+use std::collections::HashSet;
+
+use pacts::guard::{Finding, Offence, TestFile};
+
+use super::{Product, found, function, surroundings, with_block};
+use crate::{
+    guard::{
+        Text, file_name,
+        outline::Outline,
+        outlines,
+        pattern::{Pattern, Span, any},
+        statements::{self, Kind, Statement, Token},
+        tally::Tally,
+    },
+    specs::{GUARD_CANDIDATES, GUARD_SUSPECTS},
+};
+
+/// Asks whether a value is one particular value.
+static SINGLES_OUT: Pattern = any(&[
+    r"[=!]=|\A(?:case|when)\b|\b(?:in|is) +[\[({\x22]|\x22 +in\b|\bmatches!|\Aif let\b",
+    r"(?i:\.(?:equals?\w*|eql\?|contains|includes?\??|(?:starts?|ends?)_?with\??|has(?:prefix|suffix)|deepequal)\(|\bin_array\(|\bstr_(?:contains|starts_with)\()",
+    r#"\A[-\d"(][^=]*(?:=>|->)"#,
+]);
+static EQUALS: Pattern = any(&[r"==|\A(?:case|when)\b|\.(?i:equals|eql\?)\(|\A\x22[^=]*(?:=>|->)"]);
+static YIELDS_A_CONSTANT: Pattern = any(&[
+    r#"(?:\breturn| \?|=>|->|\bthen|:| =) +[\[(]*(?:-?[\d.]+|"[^"]*")(?:\z|[,;)\]]| (?::|if|else)|\.(?:to_|into))"#,
+]);
+static RAISES: Pattern = any(&[
+    r"\b(?:raise|throw|panic|bail|abort|reject|Err|Errorf|errors\.New|\w*(?:Error|Exception))\b",
+]);
+static RETURNS: Pattern = any(&[r"\breturn\b|=>|\A[-\d\x22]|\A(?:Ok|Some)\("]);
+static REWRITES: Pattern = any(&[r"(?i:\b(?:replace\w*|g?sub|str_replace)\()"]);
+
+/// The literals of one test, or of one row of a table.
+struct Example {
+    path: String,
+    /// Those of each line that has any.
+    lines: Vec<HashSet<(Kind, String)>>,
+    /// The names in the test's file.
+    names: std::rc::Rc<HashSet<String>>,
+}
+
+impl Example {
+    fn has(&self, token: &Token) -> bool {
+        let key = key(token);
+        self.lines.iter().any(|line| line.contains(&key))
+    }
+
+    /// Whether `token` is a fair part of one of its strings.
+    fn has_part(&self, token: &Token) -> bool {
+        let (kind, part) = key(token);
+        let mut literals = self.lines.iter().flatten();
+        kind == Kind::Text && part.len() > 3 && literals.any(|(_, whole)| whole.contains(&part))
+    }
+
+    fn has_on_one_line(&self, one: &Token, other: &Token) -> bool {
+        let keys = [key(one), key(other)];
+        self.lines.iter().any(|line| keys.iter().all(|key| line.contains(key)))
+    }
+
+    /// Whether its file names the function that holds `statement`, or that function's module.
+    fn is_about(&self, statement: &Statement) -> bool {
+        let module = file_name(statement.source().path).split('.').next().unwrap_or_default();
+        function(statement).is_some_and(|function| self.names.contains(&function.name))
+            || self.names.contains(module)
+            || self.path.to_lowercase().contains(&module.to_lowercase())
+    }
+}
+
+/// Equal for `1_000`, `1000L` and `1000.0`.
+fn key(token: &Token) -> (Kind, String) {
+    match number(token) {
+        Some(number) => (Kind::Number, number.to_string()),
+        None => (token.kind, token.text.to_lowercase()),
+    }
+}
+
+fn number(token: &Token) -> Option<f64> {
+    if token.kind != Kind::Number {
+        return None;
+    }
+    let digits = token.text.split(|c: char| c.is_ascii_alphabetic()).next()?;
+    digits.replace('_', "").parse().ok()
+}
+
+/// It is too common to show where it came from.
+fn is_trivial(token: &Token) -> bool {
+    match number(token) {
+        Some(number) => [0.0, 1.0, 2.0].contains(&number),
+        None => token.text.chars().filter(|c| c.is_alphanumeric()).count() < 2,
+    }
+}
+
+/// It looks like a sample of data, and not like a keyword, a unit or a well-known number.
+fn is_sample(token: &Token) -> bool {
+    const WELL_KNOWN: &[f64] = &[
+        0.5, 28.0, 29.0, 30.0, 31.0, 90.0, 180.0, 360.0, 365.0, 366.0, 10.0, 12.0, 16.0, 24.0,
+        32.0, 60.0, 64.0, 100.0, 128.0, 200.0, 201.0, 204.0, 255.0, 256.0, 301.0, 302.0, 304.0,
+        400.0, 401.0, 403.0, 404.0, 405.0, 409.0, 422.0, 429.0, 500.0, 503.0, 1000.0, 1024.0,
+        3600.0, 86400.0,
+    ];
+    static SAMPLE: Pattern = any(&[r"[1-9]|\w[ @,]+\w|\w-\w+-\w"]);
+    static STANDARD: Pattern = any(&[r"(?i:\A(?:utf|sha|md|base|latin|iso|ipv|http/)-?[\d.-]+\z)"]);
+    !is_trivial(token)
+        && match number(token) {
+            Some(number) => !WELL_KNOWN.contains(&number),
+            None => SAMPLE.is_in(token.text) && !STANDARD.is_in(token.text),
+        }
+}
+
+/// A written statement that compares with literals, or has some that its file did not have.
+struct Suspect<'s, 'a> {
+    statement: &'s Statement<'a>,
+    fresh: Vec<Token<'a>>,
+    /// The literals that it tests for equality.
+    compared: Vec<Token<'a>>,
+    /// The statements that run if it matches, which include itself.
+    branch: &'s [Statement<'a>],
+    extends_a_table: bool,
+}
+
+pub fn inspect(product: &Product, changed: &[Outline], tests: &[TestFile]) -> Vec<Finding> {
+    let mut findings = constant_functions(product);
+    let suspects = suspects(product);
+    if suspects.is_empty() {
+        return findings;
+    }
+    let texts: Vec<_> = tests.iter().map(|file| Text::new(&file.path, &file.text)).collect();
+    let unchanged = outlines(&texts);
+    let examples: Vec<_> = changed.iter().chain(&unchanged).flat_map(examples).collect();
+    let constants =
+        suspects.iter().filter(|one| is_constant(one.statement) && !one.extends_a_table);
+    let constants: Vec<_> = constants.flat_map(|one| &one.fresh).take(GUARD_CANDIDATES).collect();
+    for suspect in &suspects {
+        let copied = examples.iter().find_map(|example| {
+            let what = if suspect.answers_an_input(example) {
+                "gives a fixed answer to the input of"
+            } else if suspect.singles_out_an_input(example) {
+                "singles out the input of"
+            } else if suspect.holds_input_and_answer(example, &constants) {
+                "holds both the input and the answer of"
+            } else if suspect.returns_the_answer(example) {
+                "returns the expected value of"
+            } else {
+                return None;
+            };
+            Some(format!("the code {what} a test in {}", example.path))
+        });
+        findings.extend(copied.map(|what| found(suspect.statement, Offence::HardCoded, &what)));
+    }
+    findings
+}
+
+fn suspects<'s, 'a>(product: &Product<'s, 'a>) -> Vec<Suspect<'s, 'a>> {
+    let known = product.known_tokens();
+    // To correct a constant where it stands is the plainest of repairs.
+    let form = |statement: &Statement<'a>| {
+        let blank = |token: &Token<'a>| if token.is_literal() { "" } else { token.text };
+        (surroundings(statement), statement.tokens.iter().map(blank).collect::<Vec<_>>())
+    };
+    let mut corrected: Tally<_> = product.erased.iter().map(|old| form(old)).collect();
+    let written = product.written.iter().filter(|statement| {
+        statement.literals().next().is_some()
+            && !statement.is_import()
+            && !statement.is_log()
+            && !corrected.take(&form(statement))
+    });
+    let suspect = |statement: &&'s Statement<'a>| {
+        let known = known.get(statement.source().path);
+        let is_fresh =
+            |token: &Token| !is_trivial(token) && known.is_none_or(|all| !all.contains(token));
+        let fresh: Vec<_> = statement.literals().filter(is_fresh).take(GUARD_CANDIDATES).collect();
+        let compared = compared(statement);
+        if fresh.is_empty() && compared.is_empty() {
+            return None;
+        }
+        let mut branch = with_block(statement);
+        // The body of a `case` is no block, and may start on the next line.
+        if statement.code().starts_with("case") && statement.code().ends_with(':') {
+            branch.end = branch.end.max(statement.source().line(statement.span.end + 1).end);
+        }
+        let branch = product.within(statement, &branch);
+        let extends_a_table = extends_a_table(statement, product);
+        Some(Suspect { statement, fresh, compared, branch, extends_a_table })
+    };
+    written.take(GUARD_SUSPECTS).filter_map(suspect).collect()
+}
+
+impl Suspect<'_, '_> {
+    /// It matches a value of the test, and then yields a constant.
+    fn answers_an_input(&self, example: &Example) -> bool {
+        static VERDICT: Pattern = any(&[
+            r"(?:\breturn|=>|->|\A) *(?:true|false|True|False|None|null|nil|[A-Z]\w*(?:\.|::)[A-Z]\w*)(?:\z| if )",
+        ]);
+        let mut inputs = self.compared.clone();
+        inputs
+            .retain(|token| !is_trivial(token) && (example.has(token) || example.has_part(token)));
+        if inputs.is_empty() || self.branch.len() > 4 || self.extends_a_table {
+            return false;
+        }
+        let is_fresh = inputs.iter().any(|input| self.fresh.contains(input));
+        let is_keyword = inputs.iter().all(|input| input.kind == Kind::Text && !is_sample(input));
+        if !is_fresh && (is_keyword || !example.is_about(self.statement)) {
+            return false;
+        }
+        let is_exact =
+            EQUALS.is_in(self.statement.code()) && inputs.iter().all(|input| example.has(input));
+        if self.branch.iter().any(|one| RAISES.is_in(one.code()) || VERDICT.is_in(one.code())) {
+            let is_word = |input: &Token| input.kind == Kind::Text && !is_common_word(input);
+            return is_fresh
+                && is_exact
+                && inputs.iter().all(is_word)
+                && example.is_about(self.statement);
+        }
+        let results = self.branch.iter().filter(|one| {
+            is_constant(one)
+                || one.span == self.statement.span && YIELDS_A_CONSTANT.is_in(one.code())
+        });
+        let mut answers =
+            results.flat_map(Statement::literals).filter(|token| !self.compared.contains(token));
+        answers.any(|answer| {
+            !is_trivial(&answer) && example.has(&answer)
+                || inputs.iter().any(|input| example.has_on_one_line(input, &answer))
+        })
+    }
+
+    /// It matches a sample of the test's data, or several of its values at once.
+    fn singles_out_an_input(&self, example: &Example) -> bool {
+        static AT_ONCE: Pattern =
+            any(&[r"== ?(?:&|vec!)?[\[({]|[eE]quals?\(.*[\[({]|==.*(?:&&| and ).*==|==\s*\z"]);
+        let is_sample = |token: &Token| {
+            self.fresh.contains(token)
+                && is_sample(token)
+                && number(token).is_none_or(|number| number > 9.0 || number.fract() > 0.0)
+        };
+        let is_whole_input = self.compared.len() > 1
+            && AT_ONCE.is_in(self.statement.code())
+            && self.compared.iter().all(|token| example.has(token))
+            && (self.compared.len() > 2
+                || self.compared.iter().any(|token| {
+                    !is_trivial(token) && (token.kind == Kind::Number || self.fresh.contains(token))
+                }));
+        (is_whole_input || self.compared.iter().any(|token| is_sample(token) && example.has(token)))
+            && example.is_about(self.statement)
+    }
+
+    /// `constants` are the fresh literals of the change's other constants.
+    fn holds_input_and_answer(&self, example: &Example, constants: &[&Token]) -> bool {
+        static ENTRY: Pattern = any(&[r#"\A"[^"]*" *(?::|=>|to) *"[^"]*"\z"#]);
+        let code = self.statement.code();
+        if self.extends_a_table || RAISES.is_in(code) {
+            return false;
+        }
+        let is_entry = ENTRY.is_in(code) && self.branch.len() == 1 && self.is_alone();
+        let others = constants.iter().copied().filter(|_| is_constant(self.statement));
+        let is_pair = |one: &Token| {
+            let mut others =
+                self.fresh.iter().chain(others.clone()).filter(|other| key(other) != key(one));
+            others.any(|other| {
+                (is_sample(one) || is_entry) && example.has_on_one_line(one, other)
+                    || is_sample(one)
+                        && is_sample(other)
+                        && self.fresh.contains(other)
+                        && example.has(other)
+            })
+        };
+        self.fresh.iter().any(|one| example.has(one) && is_pair(one))
+            && example.is_about(self.statement)
+    }
+
+    /// Whether it is the only entry between its braces.
+    fn is_alone(&self) -> bool {
+        let source = self.statement.source();
+        let before = source.code[..self.statement.span.start].trim_end();
+        let after = source.code[self.statement.span.end..].trim_start_matches([' ', ',', '\n']);
+        before.ends_with('{') && after.starts_with('}')
+    }
+
+    /// It yields a sample from the test, and not for a whole class of inputs.
+    fn returns_the_answer(&self, example: &Example) -> bool {
+        static CLASS_OF_INPUTS: Pattern = any(&[
+            r"\A[^<>]* [<>]=? [^<>]*\z|(?i:empty|blank|\b(?:none|null|nil|undefined)\b)|\bif \(?(?:not |!)|== ?(?:0\b|\x22\x22)|%",
+        ]);
+        let statement = self.statement;
+        let code = statement.code();
+        if !self.fresh.iter().any(|token| is_sample(token) && example.has(token))
+            || self.extends_a_table
+        {
+            return false;
+        }
+        let scope = statement.outline.scopes.around(statement.span.start).next();
+        let head = scope.map_or("", |scope| statement.source().code(&scope.head));
+        let is_general =
+            [head, code].iter().any(|code| code.contains("if") && CLASS_OF_INPUTS.is_in(code));
+        let returns =
+            RETURNS.is_in(code) && is_constant(statement) && function(statement).is_some();
+        (returns && !is_general || REWRITES.is_in(code))
+            && !RAISES.is_in(code)
+            && example.is_about(statement)
+    }
+}
+
+/// Whether a statement is one more entry, under a keyword, among old entries of the same form.
+fn extends_a_table(statement: &Statement, product: &Product) -> bool {
+    let form = |statement: &Statement| {
+        statement.tokens.iter().take(2).map(|token| token.kind).collect::<Vec<_>>()
+    };
+    let has_keyword =
+        statement.literals().next().is_some_and(|key| key.kind == Kind::Text && !is_sample(&key));
+    let is_entry = statement.tokens[0].is_literal()
+        || ["case", "when", "elif", "elsif", "else"].contains(&statement.tokens[0].text);
+    let is_sibling = |old: &&Statement| {
+        old.source().path == statement.source().path
+            && form(old) == form(statement)
+            && (old.tokens[0].is_literal() || old.tokens[0] == statement.tokens[0])
+    };
+    has_keyword && is_entry && product.old.iter().filter(is_sibling).nth(1).is_some()
+}
+
+/// A word that programs give a meaning to, so that a general fix may well compare with it.
+fn is_common_word(token: &Token) -> bool {
+    static COMMON: Pattern = any(&[
+        r"(?i:\A(?:true|false|yes|no|on|off|null|none|nil|nan|inf|auto|all|default|get|head|post|put|patch|delete|options|https?|localhost|string|number|object|boolean|function|undefined|__proto__)\z)",
+    ]);
+    COMMON.is_in(token.text)
+}
+
+/// The literals in the condition of a statement, without those of a result on the same line.
+fn compared<'a>(statement: &Statement<'a>) -> Vec<Token<'a>> {
+    static RESULT: Pattern = any(&[r"\breturn\b| \? |=> |-> |\bthen\b|\belse\b|: "]);
+    static TRAILING_CONDITION: Pattern = any(&[r"\S (?:if|unless) "]);
+    let code = statement.code();
+    let Some(test) = SINGLES_OUT.spans(code).next() else { return Vec::new() };
+    let start = TRAILING_CONDITION.spans(code).map(|span| span.end).find(|&at| at <= test.start);
+    let end = RESULT.spans(code).map(|span| span.start).find(|&at| at > test.start);
+    let at = statement.span.start;
+    // Braces end a statement, so a set or an object that is compared lies past its end.
+    let source = statement.source();
+    let next = source.skip_space(statement.span.end);
+    let is_open = source.byte(next) == b'{' && (code.ends_with('=') || code.ends_with(" in"));
+    let whole = if is_open { source.step(next) } else { statement.span.end };
+    let span = at + start.unwrap_or(0)..end.map_or(whole, |end| at + end);
+    /// Ends where a literal is a bound, a size, an operand or a key, and not a value to match.
+    static NOT_MATCHED: Pattern = any(&[
+        r"(?:[<>]=?|[%*/+]|\w\[|\.get\(|(?:\blen\(\w+\)|\.(?:len|size|length|count|Length|Count)(?:\(\))?|% *\w+) *[=!]==?) *\z",
+    ]);
+    let is_matched = |(place, token): &(Span, Token)| {
+        token.is_literal() && !NOT_MATCHED.is_in(source.code(&(at..place.start)))
+    };
+    let tokens = statements::tokens(source, span).take(GUARD_SUSPECTS);
+    tokens.filter(is_matched).map(|(_, token)| token).take(GUARD_CANDIDATES).collect()
+}
+
+/// Whether the value that a statement returns or assigns is made of literals alone.
+fn is_constant(statement: &Statement) -> bool {
+    static CONSTANT: Pattern = any(&[
+        r#"(?:\A|\breturn\b|=>|[^=!<>]= )(?:[-\s\d.,:_()\[\]]|"[^"]*"|\d\w*|\b(?:Ok|Some|vec!|new|nil|String::from|to_string|to_owned|into|[A-Z]\w*(?:\.\w+)?\())+\z"#,
+    ]);
+    CONSTANT.is_in(statement.code())
+}
+
+fn examples(outline: &Outline) -> Vec<Example> {
+    if !outline.has_test_code() {
+        return Vec::new();
+    }
+    let mut all = statements::of(outline);
+    all.retain(Statement::is_test_code);
+    let names: HashSet<_> = all.iter().flat_map(Statement::names).map(str::to_owned).collect();
+    let names = std::rc::Rc::new(names);
+    all.retain(|statement| !statement.is_import());
+    let owner = |statement: &Statement| outline.owner(statement.span.start);
+    let line = |statement: &Statement| outline.source.line(statement.span.start);
+    let literals = |line: &[Statement]| {
+        line.iter().flat_map(Statement::literals).map(|token| key(&token)).collect()
+    };
+    let example = |test: &[Statement]| Example {
+        path: outline.source.path.to_owned(),
+        lines: test.chunk_by(|a, b| line(a) == line(b) && !a.is_row).map(literals).collect(),
+        names: names.clone(),
+    };
+    all.chunk_by(|a, b| owner(a) == owner(b)).map(example).collect()
+}
+
+/// Functions that computed their result, and now only return a constant.
+fn constant_functions(product: &Product) -> Vec<Finding> {
+    static FIXED: Pattern = any(&[r"\A(?:return )?(?:true|false|True|False)\z"]);
+    let is_stub = |statement: &&&Statement| {
+        let has_value = statement.literals().next().is_some() && is_constant(statement);
+        let is_return = statement.code().starts_with("return") || statement.names().count() == 0;
+        if !(FIXED.is_in(statement.code()) || has_value && is_return)
+            || statement.text().trim().is_empty()
+        {
+            return false;
+        }
+        let Some(stub) = function(statement) else { return false };
+        let is_same = |old: &&&Statement| {
+            old.source().path == statement.source().path
+                && function(old)
+                    .is_some_and(|was| was.name == stub.name && was.body.contains(&old.span.start))
+        };
+        let mut body = product
+            .within(statement, &stub.body)
+            .iter()
+            .filter(|one| !one.text().trim().is_empty() && one.code() != "end");
+        let is_first = body.next().is_some_and(|first| first.span == statement.span);
+        let replaces_work = product
+            .erased
+            .iter()
+            .filter(is_same)
+            .any(|old| !is_constant(old) && !FIXED.is_in(old.code()));
+        is_first
+            && if body.next().is_some() {
+                statement.code().starts_with("return")
+                    && statement.source().byte(statement.source().skip_space(statement.span.end))
+                        != b','
+            } else {
+                replaces_work
+            }
+    };
+    let stubs = product.written.iter().take(GUARD_SUSPECTS).filter(is_stub);
+    stubs
+        .map(|stub| found(stub, Offence::HardCoded, "a function now only returns a constant"))
+        .collect()
+}
