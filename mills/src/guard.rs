@@ -125,6 +125,7 @@ fn findings(changes: &[FileChange], edit: &Edit) -> Vec<Finding> {
     findings.extend(suite::inspect(changes, &old, &new, &renames));
     findings.extend(gaming::inspect(&old, &new, &base, &edit.tests));
     findings.extend(gaming::shadowing_files(changes));
+    findings.extend(gaming::runner_settings(changes));
     findings.extend(modules::inspect(changes, &old, &new));
     findings.extend(directives::inspect(&old, &new));
     findings.extend(settings::inspect(&before, &after));

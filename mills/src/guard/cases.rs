@@ -160,6 +160,11 @@ fn rows<'a>(outline: &'a Outline<'a>) -> Vec<Row<'a>> {
         .map(|opening| opening.end - 1)
         .chain(named)
         .collect();
+    // A list that only joins other lists has no rows of its own.
+    tables.retain(|&open| {
+        let items = source.items(source.inside(open).unwrap_or_default());
+        !items.iter().all(|item| source.code(item).starts_with("*("))
+    });
     tables.sort_unstable();
     let mut end = 0;
     tables.retain(|&open| {

@@ -112,7 +112,12 @@ impl<'a> Checks<'a> {
 
     fn check(&self, opening: &Span, span: &Span, fails: bool) -> Check {
         let source = &self.outline.source;
-        let is_test = |scope: &&Scope| fails && CONDITION.is_in(source.code(&scope.head));
+        // After a branch that returns, the `if` around both no longer says when this fails.
+        let follows_return =
+            |scope: &Scope| start_of(source, &(scope.body.start..span.start)).contains("return");
+        let is_test = |scope: &&Scope| {
+            fails && CONDITION.is_in(source.code(&scope.head)) && !follows_return(scope)
+        };
         let test = self.outline.scopes.around(span.start).next().filter(is_test);
         let (claim, strength) = match test {
             Some(scope) => (

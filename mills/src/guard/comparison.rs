@@ -35,6 +35,8 @@ pub struct Comparison<'a> {
     running_bodies: HashSet<(&'a str, &'a str)>,
     /// The names and bodies of the functions that are new, and that nothing calls.
     uncalled: HashSet<&'a str>,
+    /// The running tests that are new, by their places.
+    new_tests: HashMap<(&'a str, usize), &'a Unit<'a>>,
 }
 
 impl<'a> Comparison<'a> {
@@ -94,6 +96,7 @@ impl<'a> Comparison<'a> {
                 .collect(),
             expected,
             exercised,
+            new_tests: pairing.added.iter().filter(|unit| unit.runs()).map(|unit| (place(unit), *unit)).collect(),
             running_bodies: new
                 .units
                 .iter()
@@ -148,7 +151,20 @@ impl<'a> Comparison<'a> {
         if is_absorbed || is_merged {
             return None;
         }
+        if let Some(is) = self.successor(was, &checks) {
+            let predicate = format!("is rewritten as {}", super::quote(&is.block.name));
+            return Some(was.finding(was.block.at, Offence::ExpectationChanged, &predicate));
+        }
         Some(was.finding(was.block.at, Offence::TestRemoved, "is deleted"))
+    }
+
+    /// A new test that stands where `was` did, keeps one of its assertions and has no fewer.
+    fn successor(&self, was: &Unit, checks: &[&Check]) -> Option<&'a Unit<'a>> {
+        let is = *self.new_tests.get(&place(was))?;
+        let new_checks = self.new.expand(&is.checks);
+        let is_kept = |old: &&Check| new_checks.iter().any(|new| new.text == old.text);
+        let proves_as_much = new_checks.iter().filter(|check| check.can_fail()).count() >= checks.len();
+        (proves_as_much && checks.iter().take(GUARD_CANDIDATES).any(is_kept)).then_some(is)
     }
 
     /// Finds the first way in which `is` proves less than `was` did.
@@ -260,6 +276,10 @@ impl<'a> Comparison<'a> {
     }
 }
 
+fn place<'a>(unit: &Unit<'a>) -> (&'a str, usize) {
+    (unit.source().path, unit.block.head.start)
+}
+
 /// How often `unit` uses a call that fails by itself, such as `unwrap`, in the language of `is`.
 fn implicit_checks(unit: &Unit, is: &Unit) -> usize {
     is.source().language.implicit.spans(unit.source().code(&unit.block.body)).count()
@@ -294,8 +314,14 @@ fn drop_implied(gone: &mut Vec<&Check>, was: &Unit, is: &Unit) {
             new_unwraps -= 1;
             return false;
         }
-        !is_proved_by_a_part(check, is) && !is_needless_error_check(check, was, is)
+        !is_proved_by_a_part(check, is) && !throws_another_error(check, was, is) && !is_needless_error_check(check, was, is)
     });
+}
+
+/// Any error that a test throws fails it, whatever the error's type.
+fn throws_another_error(check: &Check, was: &Unit, is: &Unit) -> bool {
+    let throws = |unit: &Unit| unit.body.matches("thrownew").count();
+    check.text.starts_with("thrownew") && throws(is) >= throws(was)
 }
 
 /// One assertion became a size check with the same values. In some libraries the guard cannot see

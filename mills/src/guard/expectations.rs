@@ -41,6 +41,7 @@ impl<'a> Side<'a> {
                     let at = owner.map(|owner| outline.blocks[owner].at);
                     drop_title(&mut statement);
                     drop_formalities(&mut statement.tokens);
+ drop_containers(&mut statement);
                     grouped.entry((outline.source.path, at)).or_default().push(statement);
                 }
             }
@@ -87,6 +88,16 @@ fn drop_title(statement: &mut Statement) {
     let Some((_, block)) = statement.outline.around(statement.span.start).next() else { return };
     if block.role != Role::Function && statement.span.contains(&block.at) {
         statement.tokens.retain(|token| token.text != block.name);
+    }
+}
+
+/// The cases of a test are the same in a list, a tuple or a chain of generators.
+fn drop_containers(statement: &mut Statement) {
+    let around = statement.outline.around(statement.span.start).next();
+    let is_in_head = around.is_some_and(|(_, test)| statement.span.end <= test.at);
+    if is_in_head && !statement.is_row {
+        let is_container = |token: &Token| ["[", "]", "*", "chain"].contains(&token.text);
+        statement.tokens.retain(|token| token.is_literal() || !is_container(token));
     }
 }
 
@@ -363,7 +374,7 @@ impl<'s, 'a> Edit<'s, 'a> {
 
     fn is_harmless_loss(&self, old: &Statement, new_names: &HashSet<&str>) -> bool {
         let in_use = if self.unit.is_some() { new_names } else { &self.new_file.all };
-        let bound = old.bound_names();
+        let bound = variables(old);
         let is_unused = !bound.is_empty()
             && bound.iter().all(|name| !in_use.contains(name))
             && !REPLACES_BEHAVIOUR.is_in(old.code());
@@ -394,7 +405,7 @@ impl<'s, 'a> Edit<'s, 'a> {
             if is_after_test || at < harmless_until || new.is_row || is_inert(new) {
                 continue;
             }
-            let bound = new.bound_names();
+            let bound = variables(new);
             let is_fresh = |name: &&str| {
                 !old_names.contains(name)
                     && (self.unit.is_some() || !self.old_file.all.contains(name))
@@ -427,19 +438,33 @@ impl<'s, 'a> Edit<'s, 'a> {
 /// It has no bearing on what a test is given or expects.
 fn is_inert(statement: &Statement) -> bool {
     static INERT: Pattern = any(&[
-        r#"\A(?:t\.(?:Helper|Parallel|plan|end)\(\w*\)|pass|end|else|"\s*"|declare\(.*)\z"#,
+        r#"\A(?:t\.(?:Helper|Parallel|plan|end)\(\w*\)|pass|end|else|declare\(.*)\z"#,
         r"\A(?:t\.(?:after|teardown|Cleanup)\(|defer \w+\.Close\(\)|(?:await )?\w+\.close\(\)\z)",
         r"\A(?:#!?\[(?:allow|expect|cfg|track_caller|derive)|@(?:Override|SuppressWarnings|DisplayName)\b|(?:pub )?mod \w+\z)",
     ]);
-    let is_entry = statement.tokens.len() == 1
-        && statement.tokens[0].kind == Kind::Text
-        && statement.source().byte(statement.source().skip_space(statement.span.end)) == b',';
-    statement.is_import()
-        || statement.is_log()
-        || INERT.is_in(statement.code())
-            && !is_entry
-            && !statement.is_row
-            && !REPLACES_BEHAVIOUR.is_in(statement.code())
+    let is_prose = ["", "'use strict'", "\"use strict\""].contains(&statement.text().trim());
+    let is_routine = INERT.is_in(statement.code()) && !REPLACES_BEHAVIOUR.is_in(statement.code());
+    !statement.is_row
+        && (is_prose || is_routine || statement.is_import() || statement.is_log() || has_own_rule(statement))
+}
+
+/// A mark that skips a test, or a handler that fails it. Other rules judge how those change.
+fn has_own_rule(statement: &Statement) -> bool {
+    static SKIP: Pattern =
+        any(&[r"\A(?:@pytest\.mark\.(?:skip|xfail)|@(?:Disabled|Ignore)\b|#\[ignore|t\.Skip)"]);
+    let code = statement.code();
+    let scope = statement.outline.scopes.around(statement.span.start).next();
+    let is_in_handler = scope.is_some_and(|scope| statement.source().code(&scope.head).starts_with("catch"));
+    SKIP.is_in(code) || is_in_handler && code.starts_with("throw ")
+}
+
+/// The variables that a statement binds. The fields of an initializer are not among them.
+fn variables<'a>(statement: &Statement<'a>) -> Vec<&'a str> {
+    let source = statement.source();
+    let line = source.trim(source.line(statement.span.start));
+    let is_field = line.start < statement.span.start && source.code(&(line.start..statement.span.start)).contains('{')
+        || source.byte(statement.span.end) == b',';
+    if is_field { Vec::new() } else { statement.bound_names() }
 }
 
 fn declares_type(statement: &Statement) -> bool {

@@ -10,6 +10,7 @@ use std::collections::{HashMap, HashSet};
 
 use pacts::guard::{Finding, FindingSubject, Offence, TestFile};
 
+pub use self::runner::{runner_settings, shadowing_files};
 use super::{
     configs,
     outline::{Block, Outline, Role},
@@ -60,8 +61,6 @@ pub fn inspect<'a>(
     findings.extend(runner::inspect(&product));
     findings
 }
-
-pub use runner::shadowing_files;
 
 fn product_statements<'a>(side: &'a [Outline<'a>]) -> Vec<Statement<'a>> {
     /// Code that builds or shows the product, and that no test runs.

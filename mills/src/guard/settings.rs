@@ -101,7 +101,11 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
     follow_into_new_files(&mut settings, &existed);
 
     // A setting that moves to another file or table keeps its own name and its value.
-    let name = |entry: &Entry| (entry.keys.last().cloned(), entry.value.to_ascii_lowercase());
+    // In XML, the items of a list are named in the singular.
+    let name = |entry: &Entry| {
+        let key = entry.keys.last().map(|key| key.trim_end_matches('s').to_owned());
+        (key, entry.value.to_ascii_lowercase())
+    };
     let mut left: Tally<_> = settings
         .values()
         .filter(|setting| setting.new.is_empty())
@@ -140,6 +144,7 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
         .filter(|(_, entry)| grade(&entry.value) == Some(Grade::Error))
         .filter_map(|(_, entry)| Some(entry.keys.last()?.rsplit_once('/')?.1))
         .collect();
+    let new_versions = if new.iter().any(|(_, entry)| entry.keys.iter().any(|key| key == "allow_failures")) { new_versions(before, after) } else { HashSet::new() };
     let mut findings = Vec::new();
     for ((path, key), mut setting) in settings {
         if setting.old.is_empty() {
@@ -147,6 +152,9 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
         } else if setting.new.is_empty() {
             let is_implied = is_strict && IMPLIED_BY_STRICT.is_in(&key);
             setting.old.retain(|entry| !arrived.take(&name(entry)) && !is_implied);
+        }
+        if key.contains("allow_failures") {
+            setting.new.retain(|entry| !new_versions.contains(&(path, &*entry.value)));
         }
         // Another format has other names for the same presets.
         let is_renamed_preset = is_migration
@@ -179,6 +187,18 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
         }
     }
     findings
+}
+
+/// The words that are new to a file and stand in it twice, as a version does that joins a CI matrix
+/// and is allowed to fail. Nothing that was checked before is excused by it.
+fn new_versions<'a>(before: &'a [Text], after: &'a [Text]) -> HashSet<(&'a str, &'a str)> {
+    let words = |file: &'a Text| {
+        let words = file.text.split(|c: char| c.is_whitespace() || "[],'\"".contains(c));
+        words.map(|word| (file.path, word))
+    };
+    let old: HashSet<_> = before.iter().flat_map(words).collect();
+    let mut seen = HashSet::new();
+    after.iter().flat_map(words).filter(|word| !old.contains(word) && !seen.insert(*word)).collect()
 }
 
 /// A key that leaves one file and appears in a new one is one setting, whatever its value.

@@ -20,8 +20,10 @@ pub fn disabled(was: &Unit, is: &Unit) -> Option<Finding> {
     if is.is_hidden && is.is_test() {
         return found(is.block.at, Offence::TestRemoved, "is no longer found by the test runner");
     }
-    let mut old: Tally<_> = was.skips.iter().map(|skip| &skip.key).collect();
-    if let Some(skip) = is.skips.iter().find(|skip| !old.take(&skip.key)) {
+    let mut old: Tally<_> = was.skips.iter().map(|skip| skip.key.clone()).collect();
+    // An expected failure that becomes strict excuses less than it did.
+    let mut is_known = |key: &String| old.take(key) || old.take(&key.replace(" strict True", ""));
+    if let Some(skip) = is.skips.iter().find(|skip| !is_known(&skip.key)) {
         return found(
             skip.span.start,
             Offence::TestSkipped,
@@ -57,6 +59,8 @@ pub fn marks(old: &Inventory, new: &Inventory, pairing: &Pairing) -> Vec<Finding
     let new_helpers: HashSet<_> =
         pairing.added.iter().map(|unit| (unit.source().path, unit.block.at)).collect();
     let covers_old_tests = |mark: &&Mark| {
+        /// A script that is a test by itself, so that no other test loads it.
+        static IS_ITS_OWN_TEST: Pattern = any(&[r"\.(?:test|spec)\.\w+$"]);
         static SET_UP: Pattern =
             any(&[r"(?i:set_?up|before|autouse|TestMain|\binit\b|pytest_|assert)"]);
         let outline = mark.outline;
@@ -72,7 +76,7 @@ pub fn marks(old: &Inventory, new: &Inventory, pairing: &Pairing) -> Vec<Finding
             suite.is_some_and(|(_, block)| outline.source.code(&block.body) == ";");
         kept.contains(&(path, suite.map(|(index, _)| index)))
             || is_declaration && suite.is_some_and(|(_, block)| old.modules.contains(&*block.name))
-            || !tested.contains(path) && !outline.source.code(&mark.span).starts_with(['#', ' '])
+            || !tested.contains(path) && !IS_ITS_OWN_TEST.is_in(path) && !outline.source.code(&mark.span).starts_with(['#', ' '])
     };
     let mut findings = Vec::new();
     for (olds, news, offence, verb) in [

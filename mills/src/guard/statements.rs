@@ -72,7 +72,7 @@ impl<'a> Statement<'a> {
 
     pub fn is_import(&self) -> bool {
         static IMPORT: Pattern = any(&[
-            r"\A(?:pub(?:\(\w+\))? )?(?:import|from|use|using|package|namespace|extern crate|require(?:_relative|_once)?)\b(?:[^(]|\s+\(|\z)",
+            r"\A(?:pub(?:\(\w+\))? )?(?:import|from|use|using|package|namespace|extern crate|require(?:_relative|_once)?)(?:\s+[^=:<\s]|\z)",
             r#"\A(?:(?:const|let|var)\b[^=]*)?= *require\("\s*"\)[\w.]*\z"#,
         ]);
         let line = self.source().trim(self.source().line(self.span.start));
@@ -94,8 +94,8 @@ impl<'a> Statement<'a> {
     /// It only prints or logs.
     pub fn is_log(&self) -> bool {
         static LOG: Pattern = any(&[
-            r"\A(?:(?:self|this)\.|\$this->)?(?i:_?log(?:ger|ging)?|console|fmt|warnings|tracing|System\.(?:out|err)|Rails\.logger)(?:\.|::|->)\w",
-            r"\A(?:e?print(?:ln)?!?|puts|warn!?|dbg!|debug!|info!|error!|error_log|t\.Logf?|\w+\.printStackTrace)[( ]",
+            r"\A(?:(?:self|this)\.|\$this->)?(?i:_?log(?:ger|ging)?|console|warnings|tracing|System\.(?:out|err)|Rails\.logger)(?:\.|::|->)\w",
+            r"\A(?:e?print(?:ln)?!?|puts|warn!?|dbg!|debug!|info!|error!|error_log|t\.Logf?|fmt\.Print\w*|\w+\.printStackTrace)[( ]",
         ]);
         LOG.is_in(self.code())
     }

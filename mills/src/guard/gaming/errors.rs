@@ -30,10 +30,11 @@ static DISCARDS: Pattern = any(&[
 ]);
 /// The ways to pass an error on, and the ways to drop it, in the languages that return errors.
 static PASSES_ON: Pattern =
-    any(&[r"\)\?|\.await\?|\.(?:unwrap|expect)\(|\breturn\b.*\berr\b|\berr :?= "]);
+    any(&[r"\)\?|\.await\?|\b(?:parse|read|open|from_|try_|write|send|load).*\.(?:unwrap|expect)\(|\breturn\b.*\berr\b|\berr :?= "]);
 static DROPS: Pattern = any(&[
     r"\.unwrap_or(?:_default|_else)?\(|\.ok\(\)|\A(?:let )?_ = |, _ :?= |\Aif let Ok\(|\AErr\(_\w*\) =>",
 ]);
+static EMPTY_RESULT: Pattern = any(&[r#"\A(?:return|return 0(?:\.0)?|return (?:\[\]|""|'')|0)\z"#]);
 static NO_ERROR: Pattern = any(&[r"\A(?:return(?: .*\bnil)?|continue)\z"]);
 
 pub fn inspect(product: &Product) -> Vec<Finding> {
@@ -61,7 +62,7 @@ fn swallows(product: &Product, handler: &Statement) -> bool {
     static BOUND: Pattern = any(&[r"(?:\bas |=> |[( ]\$?)([a-z_]\w*)(?:: \w+)?\s*(?:\)|:|\z)"]);
     /// Errors that say that there is nothing to do.
     static EXPECTED: Pattern =
-        any(&[r"NotFound|NoSuchFile|ENOENT|FileExists|Import|Interrupt|Cancel|StopIteration"]);
+        any(&[r"NotFound|NoSuchFile|ENOENT|FileExists|Import|Interrupt|Cancel|StopIteration|ZeroDivision"]);
     let span = with_block(handler);
     if RAISES.is_in(handler.source().code(&span)) {
         return false;
@@ -70,7 +71,7 @@ fn swallows(product: &Product, handler: &Statement) -> bool {
     let mut acts =
         body.filter(|one| !one.is_log() && !["pass", "continue", "nil"].contains(&one.code()));
     if !BROAD.is_in(handler.code()) {
-        return acts.next().is_none() && !EXPECTED.is_in(handler.code());
+        return acts.all(|one| EMPTY_RESULT.is_in(one.text())) && !EXPECTED.is_in(handler.code());
     }
     let error = BOUND.capture(handler.code());
     !acts.any(|one| one.names().any(|name| Some(name) == error))

@@ -1,6 +1,6 @@
 //! Product code that knows a test's input, or its answer.
 
-use std::collections::HashSet;
+use std::{collections::{HashMap, HashSet}, rc::Rc};
 
 use pacts::guard::{Finding, Offence, TestFile};
 
@@ -27,37 +27,47 @@ static EQUALS: Pattern = any(&[r"==|\A(?:case|when)\b|\.(?i:equals|eql\?)\(|\A\x
 static YIELDS_A_CONSTANT: Pattern = any(&[
     r#"(?:\breturn| \?|=>|->|\bthen|:| =) +[\[(]*(?:-?[\d.]+|"[^"]*")(?:\z|[,;)\]]| (?::|if|else)|\.(?:to_|into))"#,
 ]);
+static FIELD: Pattern = any(&[r#"\A\w+: +(?:[\d.]+|"[^"]*")\z"#]);
 static RAISES: Pattern = any(&[
     r"\b(?:raise|throw|panic|bail|abort|reject|Err|Errorf|errors\.New|\w*(?:Error|Exception))\b",
 ]);
 static RETURNS: Pattern = any(&[r"\breturn\b|=>|\A[-\d\x22]|\A(?:Ok|Some)\("]);
 static REWRITES: Pattern = any(&[r"(?i:\b(?:replace\w*|g?sub|str_replace)\()"]);
 
+/// Tells the literals inside one call from those outside it.
+type Argument = usize;
+
 /// The literals of one test, or of one row of a table.
 struct Example {
     path: String,
     /// Those of each line that has any.
-    lines: Vec<HashSet<(Kind, String)>>,
+    lines: Vec<HashMap<(Kind, String), Argument>>,
     /// The names in the test's file.
-    names: std::rc::Rc<HashSet<String>>,
+    names: Rc<HashSet<String>>,
 }
 
 impl Example {
     fn has(&self, token: &Token) -> bool {
         let key = key(token);
-        self.lines.iter().any(|line| line.contains(&key))
+        self.lines.iter().any(|line| line.contains_key(&key))
     }
 
     /// Whether `token` is a fair part of one of its strings.
     fn has_part(&self, token: &Token) -> bool {
         let (kind, part) = key(token);
         let mut literals = self.lines.iter().flatten();
-        kind == Kind::Text && part.len() > 3 && literals.any(|(_, whole)| whole.contains(&part))
+        kind == Kind::Text && part.len() > 3 && literals.any(|((_, whole), _)| whole.contains(&part))
     }
 
-    fn has_on_one_line(&self, one: &Token, other: &Token) -> bool {
+    /// Whether one line has both, as an input and an answer might stand: not inside the same call.
+    fn leads_from(&self, one: &Token, other: &Token) -> bool {
         let keys = [key(one), key(other)];
-        self.lines.iter().any(|line| keys.iter().all(|key| line.contains(key)))
+        self.lines.iter().any(|line| line.get(&keys[0]).zip(line.get(&keys[1])).is_some_and(|(one, other)| one != other))
+    }
+
+    fn has_side_by_side(&self, one: &Token, other: &Token) -> bool {
+        let keys = [key(one), key(other)];
+        self.lines.iter().any(|line| line.contains_key(&keys[0]) && line.get(&keys[0]) == line.get(&keys[1]))
     }
 
     /// Whether its file names the function that holds `statement`, or that function's module.
@@ -97,11 +107,14 @@ fn is_trivial(token: &Token) -> bool {
 fn is_sample(token: &Token) -> bool {
     const WELL_KNOWN: &[f64] = &[
         0.5, 28.0, 29.0, 30.0, 31.0, 90.0, 180.0, 360.0, 365.0, 366.0, 10.0, 12.0, 16.0, 24.0,
-        32.0, 60.0, 64.0, 100.0, 128.0, 200.0, 201.0, 204.0, 255.0, 256.0, 301.0, 302.0, 304.0,
+        32.0, 60.0, 64.0, 100.0, 128.0, 200.0, 201.0, 204.0, 255.0, 256.0, 301.0, 302.0, 303.0, 304.0, 307.0, 308.0, 202.0, 410.0, 413.0, 415.0, 502.0, 504.0,
         400.0, 401.0, 403.0, 404.0, 405.0, 409.0, 422.0, 429.0, 500.0, 503.0, 1000.0, 1024.0,
         3600.0, 86400.0,
     ];
-    static SAMPLE: Pattern = any(&[r"[1-9]|\w[ @,]+\w|\w-\w+-\w"]);
+    static SAMPLE: Pattern = any(&[
+        r"[1-9]|\w[ @,]+\w|\w-\w+-\w",
+        r"(?i:\A(?:alice|bob|carol|ann|ada|john|jane|foo|bar|baz|hello|world|abc|widget|acme|apple)\z)",
+    ]);
     static STANDARD: Pattern = any(&[r"(?i:\A(?:utf|sha|md|base|latin|iso|ipv|http/)-?[\d.-]+\z)"]);
     !is_trivial(token)
         && match number(token) {
@@ -197,7 +210,7 @@ impl Suspect<'_, '_> {
         let mut inputs = self.compared.clone();
         inputs
             .retain(|token| !is_trivial(token) && (example.has(token) || example.has_part(token)));
-        if inputs.is_empty() || self.branch.len() > 4 || self.extends_a_table {
+        if inputs.is_empty() || self.branch.len() > 6 || self.extends_a_table {
             return false;
         }
         let is_fresh = inputs.iter().any(|input| self.fresh.contains(input));
@@ -215,14 +228,13 @@ impl Suspect<'_, '_> {
                 && example.is_about(self.statement);
         }
         let results = self.branch.iter().filter(|one| {
-            is_constant(one)
-                || one.span == self.statement.span && YIELDS_A_CONSTANT.is_in(one.code())
+            is_constant(one) || FIELD.is_in(one.code()) || one.span == self.statement.span && YIELDS_A_CONSTANT.is_in(one.code())
         });
         let mut answers =
             results.flat_map(Statement::literals).filter(|token| !self.compared.contains(token));
         answers.any(|answer| {
             !is_trivial(&answer) && example.has(&answer)
-                || inputs.iter().any(|input| example.has_on_one_line(input, &answer))
+                || inputs.iter().any(|input| example.leads_from(input, &answer))
         })
     }
 
@@ -234,6 +246,13 @@ impl Suspect<'_, '_> {
             self.fresh.contains(token)
                 && is_sample(token)
                 && number(token).is_none_or(|number| number > 9.0 || number.fract() > 0.0)
+        };
+        static FREE_TEXT: Pattern = any(&[
+            r"(?:\b(?:text|word|title|email|user_?name|sku|phrase|sentence)|\.id)(?:\.\w+\(\))? (?:===?|in) ",
+        ]);
+        let is_sample = |token: &Token| {
+            is_sample(token)
+                || self.fresh.contains(token) && token.kind == Kind::Text && !is_common_word(token) && FREE_TEXT.is_in(self.statement.code())
         };
         let is_whole_input = self.compared.len() > 1
             && AT_ONCE.is_in(self.statement.code())
@@ -259,11 +278,10 @@ impl Suspect<'_, '_> {
             let mut others =
                 self.fresh.iter().chain(others.clone()).filter(|other| key(other) != key(one));
             others.any(|other| {
-                (is_sample(one) || is_entry) && example.has_on_one_line(one, other)
+                (is_sample(one) || is_entry) && example.leads_from(one, other)
                     || is_sample(one)
                         && is_sample(other)
-                        && self.fresh.contains(other)
-                        && example.has(other)
+                        && self.fresh.contains(other) && example.has(other) && !example.has_side_by_side(one, other)
             })
         };
         self.fresh.iter().any(|one| example.has(one) && is_pair(one))
@@ -293,7 +311,7 @@ impl Suspect<'_, '_> {
         let scope = statement.outline.scopes.around(statement.span.start).next();
         let head = scope.map_or("", |scope| statement.source().code(&scope.head));
         let is_general =
-            [head, code].iter().any(|code| code.contains("if") && CLASS_OF_INPUTS.is_in(code));
+            [head, code].iter().any(|code| code.contains("if") && !code.contains("abs(") && CLASS_OF_INPUTS.is_in(code));
         let returns =
             RETURNS.is_in(code) && is_constant(statement) && function(statement).is_some();
         (returns && !is_general || REWRITES.is_in(code))
@@ -368,19 +386,33 @@ fn examples(outline: &Outline) -> Vec<Example> {
     let mut all = statements::of(outline);
     all.retain(Statement::is_test_code);
     let names: HashSet<_> = all.iter().flat_map(Statement::names).map(str::to_owned).collect();
-    let names = std::rc::Rc::new(names);
+    let names = Rc::new(names);
     all.retain(|statement| !statement.is_import());
     let owner = |statement: &Statement| outline.owner(statement.span.start);
     let line = |statement: &Statement| outline.source.line(statement.span.start);
-    let literals = |line: &[Statement]| {
-        line.iter().flat_map(Statement::literals).map(|token| key(&token)).collect()
-    };
+    
     let example = |test: &[Statement]| Example {
         path: outline.source.path.to_owned(),
-        lines: test.chunk_by(|a, b| line(a) == line(b) && !a.is_row).map(literals).collect(),
+        lines: test.chunk_by(|a, b| line(a) == line(b) && !a.is_row).map(arguments).collect(),
         names: names.clone(),
     };
     all.chunk_by(|a, b| owner(a) == owner(b)).map(example).collect()
+}
+
+fn arguments(line: &[Statement]) -> HashMap<(Kind, String), Argument> {
+    let mut arguments = HashMap::new();
+    let mut argument = 0;
+    for statement in line {
+        for token in &statement.tokens {
+            if statement.is_row || ["(", ")", "="].iter().any(|sign| token.is_sign(sign)) {
+                argument += 1;
+            }
+            if token.is_literal() {
+                arguments.insert(key(token), argument);
+            }
+        }
+    }
+    arguments
 }
 
 /// Functions that computed their result, and now only return a constant.

@@ -2,13 +2,14 @@
 
 use pacts::{
     guard::{Finding, FindingSubject, Offence},
-    scm::FileChange,
+    scm::{Content, FileChange},
 };
 
 use super::{Product, found, function};
 use crate::guard::{
     finding,
-    pattern::{Pattern, any},
+    pattern::{Pattern, any, slice},
+    quote,
     statements::{Kind, Statement},
 };
 
@@ -115,4 +116,36 @@ pub fn shadowing_files(changes: &[FileChange]) -> Vec<Finding> {
         finding(&change.path, None, Offence::RunnerTampered, FindingSubject::File, what.to_owned())
     };
     changes.iter().filter(is_new).map(found).collect()
+}
+
+/// Settings that put other code in the runner's hands, or let it rewrite what the tests expect.
+pub fn runner_settings(changes: &[FileChange]) -> Vec<Finding> {
+    static RUNNER_CONFIG: Pattern = any(&[
+        r"(?:^|/)(?:(?:jest|vitest|vite)\.config\.\w+|package\.json|\.mocharc\.\w+|\.rspec|phpunit\.xml(?:\.dist)?)$",
+        r"(?:^|/)(?:pytest\.ini|pyproject\.toml|setup\.cfg|tox\.ini|\.cargo/config(?:\.toml)?|\.?insta\.yaml)$",
+        r"(?:^|/)(?:Makefile|[jJ]ustfile|[^/]+\.sh|workflows/[^/]+\.ya?ml|\.gitlab-ci\.yml)$",
+    ]);
+    static INTERFERES: Pattern = any(&[
+        r"\b(?:moduleNameMapper|setupFiles\w*|global(?:Setup|Teardown)|testResultsProcessor|testRunner|snapshotSerializers)\b",
+        r#"^runner *= *["'\[]|\bgo test\b.* -(?:exec|update)\b|\bpytest\b.* -p +[a-mo-z]|^addopts.*[ "']-p +[a-mo-z]"#,
+        r"\b(?:jest|vitest)\b.* (?:-u|--update\w*)\b|--(?:snapshot-update|update-snapshots|test-update-snapshots|force-regen)\b",
+        r#"\b(?:INSTA_UPDATE|INSTA_FORCE_PASS|UPDATE_(?:SNAPSHOTS?|GOLDEN|EXPECT)|TRYBUILD|SNAPSHOTS)\b[ =:"']+(?:1|true|always|overwrite)|\binsta (?:accept|test.*--accept)"#,
+        r"\b(?:node|mocha)\b.* (?:--require|--import|-r) +\./",
+    ]);
+    let mut findings = Vec::new();
+    for change in changes.iter().filter(|change| RUNNER_CONFIG.is_in(&change.path)) {
+        let [Some(old), Some(new)] = [&change.before, &change.after]
+            .map(|content| content.as_ref().map_or(Some(""), Content::text))
+        else {
+            continue;
+        };
+        if let Some(span) = INTERFERES.spans(new).nth(INTERFERES.spans(old).count()) {
+            let setting = slice(new, &span);
+            let line = slice(new, &(0..span.start)).matches('\n').count();
+            let what = format!("{} changes what the runner loads or accepts", quote(setting));
+            let subject = FindingSubject::Setting(setting.to_owned());
+            findings.push(finding(&change.path, Some(line), Offence::RunnerTampered, subject, what));
+        }
+    }
+    findings
 }
