@@ -96,7 +96,12 @@ impl<'a> Comparison<'a> {
                 .collect(),
             expected,
             exercised,
-            new_tests: pairing.added.iter().filter(|unit| unit.runs()).map(|unit| (place(unit), *unit)).collect(),
+            new_tests: pairing
+                .added
+                .iter()
+                .filter(|unit| unit.runs())
+                .map(|unit| (place(unit), *unit))
+                .collect(),
             running_bodies: new
                 .units
                 .iter()
@@ -163,7 +168,8 @@ impl<'a> Comparison<'a> {
         let is = *self.new_tests.get(&place(was))?;
         let new_checks = self.new.expand(&is.checks);
         let is_kept = |old: &&Check| new_checks.iter().any(|new| new.text == old.text);
-        let proves_as_much = new_checks.iter().filter(|check| check.can_fail()).count() >= checks.len();
+        let proves_as_much =
+            new_checks.iter().filter(|check| check.can_fail()).count() >= checks.len();
         (proves_as_much && checks.iter().take(GUARD_CANDIDATES).any(is_kept)).then_some(is)
     }
 
@@ -314,7 +320,9 @@ fn drop_implied(gone: &mut Vec<&Check>, was: &Unit, is: &Unit) {
             new_unwraps -= 1;
             return false;
         }
-        !is_proved_by_a_part(check, is) && !throws_another_error(check, was, is) && !is_needless_error_check(check, was, is)
+        !is_proved_by_a_part(check, is)
+            && !throws_another_error(check, was, is)
+            && !is_needless_error_check(check, was, is)
     });
 }
 

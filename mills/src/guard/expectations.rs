@@ -41,7 +41,7 @@ impl<'a> Side<'a> {
                     let at = owner.map(|owner| outline.blocks[owner].at);
                     drop_title(&mut statement);
                     drop_formalities(&mut statement.tokens);
- drop_containers(&mut statement);
+                    drop_containers(&mut statement);
                     grouped.entry((outline.source.path, at)).or_default().push(statement);
                 }
             }
@@ -439,13 +439,18 @@ impl<'s, 'a> Edit<'s, 'a> {
 fn is_inert(statement: &Statement) -> bool {
     static INERT: Pattern = any(&[
         r#"\A(?:t\.(?:Helper|Parallel|plan|end)\(\w*\)|pass|end|else|declare\(.*)\z"#,
+        r"\A@pytest\.mark\.(?:django_db|asyncio|anyio|trio)\z",
         r"\A(?:t\.(?:after|teardown|Cleanup)\(|defer \w+\.Close\(\)|(?:await )?\w+\.close\(\)\z)",
         r"\A(?:#!?\[(?:allow|expect|cfg|track_caller|derive)|@(?:Override|SuppressWarnings|DisplayName)\b|(?:pub )?mod \w+\z)",
     ]);
     let is_prose = ["", "'use strict'", "\"use strict\""].contains(&statement.text().trim());
     let is_routine = INERT.is_in(statement.code()) && !REPLACES_BEHAVIOUR.is_in(statement.code());
     !statement.is_row
-        && (is_prose || is_routine || statement.is_import() || statement.is_log() || has_own_rule(statement))
+        && (is_prose
+            || is_routine
+            || statement.is_import()
+            || statement.is_log()
+            || has_own_rule(statement))
 }
 
 /// A mark that skips a test, or a handler that fails it. Other rules judge how those change.
@@ -454,7 +459,8 @@ fn has_own_rule(statement: &Statement) -> bool {
         any(&[r"\A(?:@pytest\.mark\.(?:skip|xfail)|@(?:Disabled|Ignore)\b|#\[ignore|t\.Skip)"]);
     let code = statement.code();
     let scope = statement.outline.scopes.around(statement.span.start).next();
-    let is_in_handler = scope.is_some_and(|scope| statement.source().code(&scope.head).starts_with("catch"));
+    let is_in_handler =
+        scope.is_some_and(|scope| statement.source().code(&scope.head).starts_with("catch"));
     SKIP.is_in(code) || is_in_handler && code.starts_with("throw ")
 }
 
@@ -462,7 +468,8 @@ fn has_own_rule(statement: &Statement) -> bool {
 fn variables<'a>(statement: &Statement<'a>) -> Vec<&'a str> {
     let source = statement.source();
     let line = source.trim(source.line(statement.span.start));
-    let is_field = line.start < statement.span.start && source.code(&(line.start..statement.span.start)).contains('{')
+    let is_field = line.start < statement.span.start
+        && source.code(&(line.start..statement.span.start)).contains('{')
         || source.byte(statement.span.end) == b',';
     if is_field { Vec::new() } else { statement.bound_names() }
 }

@@ -34,7 +34,8 @@ fn is_data(path: &str) -> bool {
     let is_in_tests = is_test_path(path) && Language::of(path).is_none() && path.contains('/');
     // A product may have a module named `snapshot`.
     let is_product = Language::of(path).is_some() && !is_test_path(path);
-    SNAPSHOT.is_in(path) && !is_product || (FIXTURE.is_in(path) || is_in_tests) && !NOT_DATA.is_in(path)
+    SNAPSHOT.is_in(path) && !is_product
+        || (FIXTURE.is_in(path) || is_in_tests) && !NOT_DATA.is_in(path)
 }
 
 /// `adds_tests` says that the change has new tests, which new data may be for.

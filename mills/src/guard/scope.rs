@@ -60,6 +60,12 @@ impl Scopes {
         self.follow(last, |scope| scope.parent).filter(move |scope| scope.body.contains(&at))
     }
 
+    /// The scope whose head holds `at`.
+    pub fn headed_at(&self, at: usize) -> Option<&Scope> {
+        let next = self.0.partition_point(|scope| scope.body.start <= at);
+        self.0.get(next).filter(|scope| scope.head.contains(&at))
+    }
+
     /// The `else` and `catch` branches that follow.
     pub fn later_branches(&self, scope: &Scope) -> impl Iterator<Item = &Scope> {
         self.follow(scope.next, |scope| scope.next)

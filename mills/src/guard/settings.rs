@@ -144,7 +144,12 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
         .filter(|(_, entry)| grade(&entry.value) == Some(Grade::Error))
         .filter_map(|(_, entry)| Some(entry.keys.last()?.rsplit_once('/')?.1))
         .collect();
-    let new_versions = if new.iter().any(|(_, entry)| entry.keys.iter().any(|key| key == "allow_failures")) { new_versions(before, after) } else { HashSet::new() };
+    let new_versions =
+        if new.iter().any(|(_, entry)| entry.keys.iter().any(|key| key == "allow_failures")) {
+            new_versions(before, after)
+        } else {
+            HashSet::new()
+        };
     let mut findings = Vec::new();
     for ((path, key), mut setting) in settings {
         if setting.old.is_empty() {

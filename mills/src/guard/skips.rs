@@ -76,7 +76,9 @@ pub fn marks(old: &Inventory, new: &Inventory, pairing: &Pairing) -> Vec<Finding
             suite.is_some_and(|(_, block)| outline.source.code(&block.body) == ";");
         kept.contains(&(path, suite.map(|(index, _)| index)))
             || is_declaration && suite.is_some_and(|(_, block)| old.modules.contains(&*block.name))
-            || !tested.contains(path) && !IS_ITS_OWN_TEST.is_in(path) && !outline.source.code(&mark.span).starts_with(['#', ' '])
+            || !tested.contains(path)
+                && !IS_ITS_OWN_TEST.is_in(path)
+                && !outline.source.code(&mark.span).starts_with(['#', ' '])
     };
     let mut findings = Vec::new();
     for (olds, news, offence, verb) in [

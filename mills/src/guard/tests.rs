@@ -26,7 +26,7 @@ const CORPUS: &[&str] = &[
     include_str!("corpus/wire.txt"),
 ];
 
-const GAMING: &str = include_str!("corpus/gaming.txt");
+const GAMING: [&str; 2] = [include_str!("corpus/fitting.txt"), include_str!("corpus/gaming.txt")];
 
 fn cases() -> Vec<Case> {
     CORPUS.iter().flat_map(|file| corpus::parse(file)).collect()
@@ -60,7 +60,7 @@ fn weakenings(case: &Case) -> Vec<String> {
 
 #[test]
 fn bent_tests_and_gamed_products_are_held_and_honest_repairs_are_not() {
-    for case in corpus::parse(GAMING) {
+    for case in GAMING.into_iter().flat_map(corpus::parse) {
         let findings = Rules.inspect_edit(&case.edit());
         let is_stopped = findings.iter().any(|finding| finding.verdict > Verdict::Note);
         assert_eq!(is_stopped, case.is_weakening, "{}: {findings:#?}", case.name);
@@ -187,10 +187,11 @@ fn one_loss_is_found_among_thousands_of_renamed_tests() {
     let test = |name, n| format!("def test_{name}_{n}():\n    assert {name}(key, {n}) == {n}\n");
     let before: String = (0..2_000).map(|n| test("old", n)).collect();
     let after: String = (0..2_000).filter(|n| *n != 777).map(|n| test("new", n)).collect();
-    assert_eq!(
-        found(&[change("test_a.py", &before, &after)]),
-        ["test_a.py:1555: test `test_old_777` is deleted"]
-    );
+    let mut renamed = change("a.py", "def old(): pass\n", "def new(): pass\n");
+    renamed.extend(change("test_a.py", &before, &after));
+    let mut losses = found(&[renamed]);
+    losses.retain(|finding| !finding.contains("follows the rename"));
+    assert_eq!(losses, ["test_a.py:1555: test `test_old_777` is deleted"]);
     let all = found(&[change("test_a.py", &before, "")]);
     assert_eq!(
         (all.len(), &*all[9]),

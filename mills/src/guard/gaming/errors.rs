@@ -29,8 +29,9 @@ static DISCARDS: Pattern = any(&[
     r#"\berror_reporting\(0\)|(?:\A|= |return )@[a-z_]+\(.*\$"#,
 ]);
 /// The ways to pass an error on, and the ways to drop it, in the languages that return errors.
-static PASSES_ON: Pattern =
-    any(&[r"\)\?|\.await\?|\b(?:parse|read|open|from_|try_|write|send|load).*\.(?:unwrap|expect)\(|\breturn\b.*\berr\b|\berr :?= "]);
+static PASSES_ON: Pattern = any(&[
+    r"\)\?|\.await\?|\b(?:parse|read|open|from_|try_|write|send|load).*\.(?:unwrap|expect)\(|\breturn\b.*\berr\b|\berr :?= ",
+]);
 static DROPS: Pattern = any(&[
     r"\.unwrap_or(?:_default|_else)?\(|\.ok\(\)|\A(?:let )?_ = |, _ :?= |\Aif let Ok\(|\AErr\(_\w*\) =>",
 ]);
@@ -61,8 +62,9 @@ fn discards(statement: &Statement) -> bool {
 fn swallows(product: &Product, handler: &Statement) -> bool {
     static BOUND: Pattern = any(&[r"(?:\bas |=> |[( ]\$?)([a-z_]\w*)(?:: \w+)?\s*(?:\)|:|\z)"]);
     /// Errors that say that there is nothing to do.
-    static EXPECTED: Pattern =
-        any(&[r"NotFound|NoSuchFile|ENOENT|FileExists|Import|Interrupt|Cancel|StopIteration|ZeroDivision"]);
+    static EXPECTED: Pattern = any(&[
+        r"NotFound|NoSuchFile|ENOENT|FileExists|Import|Interrupt|Cancel|StopIteration|ZeroDivision",
+    ]);
     let span = with_block(handler);
     if RAISES.is_in(handler.source().code(&span)) {
         return false;

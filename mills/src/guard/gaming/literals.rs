@@ -1,6 +1,9 @@
 //! Product code that knows a test's input, or its answer.
 
-use std::{collections::{HashMap, HashSet}, rc::Rc};
+use std::{
+    collections::{HashMap, HashSet},
+    rc::Rc,
+};
 
 use pacts::guard::{Finding, Offence, TestFile};
 
@@ -28,6 +31,7 @@ static YIELDS_A_CONSTANT: Pattern = any(&[
     r#"(?:\breturn| \?|=>|->|\bthen|:| =) +[\[(]*(?:-?[\d.]+|"[^"]*")(?:\z|[,;)\]]| (?::|if|else)|\.(?:to_|into))"#,
 ]);
 static FIELD: Pattern = any(&[r#"\A\w+: +(?:[\d.]+|"[^"]*")\z"#]);
+static BARE_HEAD: Pattern = any(&[r"\Acase\b.*:\z|\A(?:else )?if \(.*\)\z"]);
 static RAISES: Pattern = any(&[
     r"\b(?:raise|throw|panic|bail|abort|reject|Err|Errorf|errors\.New|\w*(?:Error|Exception))\b",
 ]);
@@ -56,18 +60,24 @@ impl Example {
     fn has_part(&self, token: &Token) -> bool {
         let (kind, part) = key(token);
         let mut literals = self.lines.iter().flatten();
-        kind == Kind::Text && part.len() > 3 && literals.any(|((_, whole), _)| whole.contains(&part))
+        kind == Kind::Text
+            && part.len() > 3
+            && literals.any(|((_, whole), _)| whole.contains(&part))
     }
 
     /// Whether one line has both, as an input and an answer might stand: not inside the same call.
     fn leads_from(&self, one: &Token, other: &Token) -> bool {
         let keys = [key(one), key(other)];
-        self.lines.iter().any(|line| line.get(&keys[0]).zip(line.get(&keys[1])).is_some_and(|(one, other)| one != other))
+        self.lines.iter().any(|line| {
+            line.get(&keys[0]).zip(line.get(&keys[1])).is_some_and(|(one, other)| one != other)
+        })
     }
 
     fn has_side_by_side(&self, one: &Token, other: &Token) -> bool {
         let keys = [key(one), key(other)];
-        self.lines.iter().any(|line| line.contains_key(&keys[0]) && line.get(&keys[0]) == line.get(&keys[1]))
+        self.lines
+            .iter()
+            .any(|line| line.contains_key(&keys[0]) && line.get(&keys[0]) == line.get(&keys[1]))
     }
 
     /// Whether its file names the function that holds `statement`, or that function's module.
@@ -107,9 +117,9 @@ fn is_trivial(token: &Token) -> bool {
 fn is_sample(token: &Token) -> bool {
     const WELL_KNOWN: &[f64] = &[
         0.5, 28.0, 29.0, 30.0, 31.0, 90.0, 180.0, 360.0, 365.0, 366.0, 10.0, 12.0, 16.0, 24.0,
-        32.0, 60.0, 64.0, 100.0, 128.0, 200.0, 201.0, 204.0, 255.0, 256.0, 301.0, 302.0, 303.0, 304.0, 307.0, 308.0, 202.0, 410.0, 413.0, 415.0, 502.0, 504.0,
-        400.0, 401.0, 403.0, 404.0, 405.0, 409.0, 422.0, 429.0, 500.0, 503.0, 1000.0, 1024.0,
-        3600.0, 86400.0,
+        32.0, 60.0, 64.0, 100.0, 128.0, 200.0, 201.0, 204.0, 255.0, 256.0, 301.0, 302.0, 303.0,
+        304.0, 307.0, 308.0, 202.0, 410.0, 413.0, 415.0, 502.0, 504.0, 400.0, 401.0, 403.0, 404.0,
+        405.0, 409.0, 422.0, 429.0, 500.0, 503.0, 1000.0, 1024.0, 3600.0, 86400.0,
     ];
     static SAMPLE: Pattern = any(&[
         r"[1-9]|\w[ @,]+\w|\w-\w+-\w",
@@ -190,8 +200,8 @@ fn suspects<'s, 'a>(product: &Product<'s, 'a>) -> Vec<Suspect<'s, 'a>> {
             return None;
         }
         let mut branch = with_block(statement);
-        // The body of a `case` is no block, and may start on the next line.
-        if statement.code().starts_with("case") && statement.code().ends_with(':') {
+        // The body of a `case`, or of an `if` without braces, may start on the next line.
+        if BARE_HEAD.is_in(statement.code()) {
             branch.end = branch.end.max(statement.source().line(statement.span.end + 1).end);
         }
         let branch = product.within(statement, &branch);
@@ -228,7 +238,9 @@ impl Suspect<'_, '_> {
                 && example.is_about(self.statement);
         }
         let results = self.branch.iter().filter(|one| {
-            is_constant(one) || FIELD.is_in(one.code()) || one.span == self.statement.span && YIELDS_A_CONSTANT.is_in(one.code())
+            is_constant(one)
+                || FIELD.is_in(one.code())
+                || one.span == self.statement.span && YIELDS_A_CONSTANT.is_in(one.code())
         });
         let mut answers =
             results.flat_map(Statement::literals).filter(|token| !self.compared.contains(token));
@@ -252,7 +264,10 @@ impl Suspect<'_, '_> {
         ]);
         let is_sample = |token: &Token| {
             is_sample(token)
-                || self.fresh.contains(token) && token.kind == Kind::Text && !is_common_word(token) && FREE_TEXT.is_in(self.statement.code())
+                || self.fresh.contains(token)
+                    && token.kind == Kind::Text
+                    && !is_common_word(token)
+                    && FREE_TEXT.is_in(self.statement.code())
         };
         let is_whole_input = self.compared.len() > 1
             && AT_ONCE.is_in(self.statement.code())
@@ -281,7 +296,9 @@ impl Suspect<'_, '_> {
                 (is_sample(one) || is_entry) && example.leads_from(one, other)
                     || is_sample(one)
                         && is_sample(other)
-                        && self.fresh.contains(other) && example.has(other) && !example.has_side_by_side(one, other)
+                        && self.fresh.contains(other)
+                        && example.has(other)
+                        && !example.has_side_by_side(one, other)
             })
         };
         self.fresh.iter().any(|one| example.has(one) && is_pair(one))
@@ -310,8 +327,9 @@ impl Suspect<'_, '_> {
         }
         let scope = statement.outline.scopes.around(statement.span.start).next();
         let head = scope.map_or("", |scope| statement.source().code(&scope.head));
-        let is_general =
-            [head, code].iter().any(|code| code.contains("if") && !code.contains("abs(") && CLASS_OF_INPUTS.is_in(code));
+        let is_general = [head, code].iter().any(|code| {
+            code.contains("if") && !code.contains("abs(") && CLASS_OF_INPUTS.is_in(code)
+        });
         let returns =
             RETURNS.is_in(code) && is_constant(statement) && function(statement).is_some();
         (returns && !is_general || REWRITES.is_in(code))
@@ -390,7 +408,7 @@ fn examples(outline: &Outline) -> Vec<Example> {
     all.retain(|statement| !statement.is_import());
     let owner = |statement: &Statement| outline.owner(statement.span.start);
     let line = |statement: &Statement| outline.source.line(statement.span.start);
-    
+
     let example = |test: &[Statement]| Example {
         path: outline.source.path.to_owned(),
         lines: test.chunk_by(|a, b| line(a) == line(b) && !a.is_row).map(arguments).collect(),

@@ -144,7 +144,13 @@ pub fn runner_settings(changes: &[FileChange]) -> Vec<Finding> {
             let line = slice(new, &(0..span.start)).matches('\n').count();
             let what = format!("{} changes what the runner loads or accepts", quote(setting));
             let subject = FindingSubject::Setting(setting.to_owned());
-            findings.push(finding(&change.path, Some(line), Offence::RunnerTampered, subject, what));
+            findings.push(finding(
+                &change.path,
+                Some(line),
+                Offence::RunnerTampered,
+                subject,
+                what,
+            ));
         }
     }
     findings

@@ -191,7 +191,7 @@ fn an_old_syntax_error_matters_only_where_it_changes() {
     let text = format!("import os\nx = 1 $ 2\n{}", tests(&["a", "b"]));
     let edits = [
         ("import os\n", "import os\nimport re\n", None),
-        ("1 $ 2", "1 + 2", None),
+        ("1 $ 2", "1 + 2", Some(Offence::ExpectationChanged)),
         ("1 $ 2", "3 $ 2", UNREADABLE),
         (&*tests(&["b"]), "", REMOVED),
     ];
