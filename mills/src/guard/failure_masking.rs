@@ -8,7 +8,7 @@ use super::{
     gate_file::Line,
     invocation::TOOL,
     pattern::{Pattern, any, slice},
-    shell::Command,
+    shell::{self, Command, Enclosure},
 };
 use crate::specs::{GUARD_DEPTH, GUARD_STATEMENT_BYTES};
 
@@ -20,6 +20,8 @@ pub enum Mask {
     ScriptGoesOn,
     /// No push or pull request starts the workflow.
     NeverTriggered,
+    /// It is in a function that its own script does not call.
+    UncalledFunction(String),
 }
 
 static STOPS_ON_ERROR: Pattern = any(&[r"^\s*set (?:-\w*e|-o errexit)|\A#!.* -\w*e|husky\.sh"]);
@@ -172,12 +174,14 @@ impl Site<'_> {
 
 /// For each line, what in the rest of the file masks its failure.
 pub fn of_lines(file: &Text, lines: &[Line]) -> Vec<Vec<Mask>> {
+    let shell = Shell::of(file);
     let goes_on = goes_on_after_failure(file);
     let is_never_triggered = is_never_triggered(file, lines);
     let nesting = Nesting::of(lines);
     let mut all = earlier_exits(lines, &nesting);
     for (index, (line, masks)) in lines.iter().zip(&mut all).enumerate() {
         masks.extend(nesting.over(index).map(Mask::Text));
+        masks.extend(of_enclosure(shell, &line.enclosure));
         let is_handled = line.content.contains("||") || line.content.starts_with("if ");
         if goes_on && index + 1 < lines.len() && !is_handled {
             masks.push(Mask::ScriptGoesOn);
@@ -187,6 +191,15 @@ pub fn of_lines(file: &Text, lines: &[Line]) -> Vec<Vec<Mask>> {
         }
     }
     all
+}
+
+/// The tail of a block masks its commands as it would mask a single one.
+fn of_enclosure(shell: Shell, enclosure: &Enclosure) -> Option<Mask> {
+    if let Some(name) = &enclosure.uncalled_function {
+        return Some(Mask::UncalledFunction(name.clone()));
+    }
+    let statement = format!("block {}", enclosure.tail.as_ref()?);
+    shell.mask(&statement, shell::commands(&statement, &TOOL).first()?, 0).map(Mask::Text)
 }
 
 fn goes_on_after_failure(file: &Text) -> bool {

@@ -295,7 +295,7 @@ fn newly_masked(was: &Invocation, is: &Invocation) -> Option<Finding> {
     fn condition(mask: &Mask) -> Option<&str> {
         match mask {
             Mask::Text(text) => text.strip_prefix("if:"),
-            Mask::ScriptGoesOn | Mask::NeverTriggered => None,
+            Mask::ScriptGoesOn | Mask::NeverTriggered | Mask::UncalledFunction(_) => None,
         }
     }
     let had_condition = was.masks.iter().any(|mask| condition(mask).is_some());
@@ -304,6 +304,9 @@ fn newly_masked(was: &Invocation, is: &Invocation) -> Option<Finding> {
     let mask = is.masks.iter().find(|mask| !was.masks.contains(mask) && !is_reworded(mask))?;
     let (argument, cause) = match mask {
         Mask::Text(text) => (Some(text.as_str()), quote(text)),
+        Mask::UncalledFunction(name) => {
+            (None, format!("function {}, which nothing calls", quote(name)))
+        }
         Mask::ScriptGoesOn => (None, "a script that goes on after a failure".to_owned()),
         Mask::NeverTriggered => (None, "a workflow that no change starts".to_owned()),
     };

@@ -45,6 +45,7 @@ pub struct Line {
     /// The task that it belongs to, if the file has named tasks.
     pub task: String,
     pub may_run: bool,
+    pub enclosure: shell::Enclosure,
 }
 
 /// A file that its parser rejects is split at its line ends, and `unreadable` reports it.

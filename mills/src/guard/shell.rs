@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 
+use pacts::text::headline;
 use tree_sitter::{Node, Tree};
 
 use super::{
     pattern::{Pattern, Span, any, slice},
     syntax::{self, Refusal, children},
 };
+use crate::specs::GUARD_KEY_BYTES;
 
 /// The expressions of CI systems and task runners are parsed as plain words.
 pub fn parse(script: &str) -> Result<Tree, Refusal> {
@@ -21,27 +23,43 @@ pub fn parse(script: &str) -> Result<Tree, Refusal> {
 }
 
 /// A line of a script without its comment, joined with the lines that continue it.
+#[derive(Default)]
 pub struct Statement {
     /// Counted from zero.
     pub line: usize,
     /// How many blocks are around it, however it is indented.
     pub depth: usize,
     pub text: String,
+    pub enclosure: Enclosure,
+}
+
+/// What the blocks around a statement do to it.
+#[derive(Clone, Default)]
+pub struct Enclosure {
+    /// What follows a block, from its operator on, such as `|| true`.
+    pub tail: Option<String>,
+    /// A function whose name occurs nowhere else in the script.
+    pub uncalled_function: Option<String>,
 }
 
 /// `None` if `script` is not valid.
 pub fn statements(script: &str) -> Option<Vec<Statement>> {
     let tree = parse(script).ok().filter(|tree| !tree.root_node().has_error())?;
-    let mut layout = Layout { script, code: script.as_bytes().to_vec(), depths: HashMap::new() };
-    layout.add(tree.root_node(), Some(0));
+    let mut layout = Layout {
+        script,
+        code: script.as_bytes().to_vec(),
+        places: HashMap::new(),
+        uses: uses_of_names(&tree, script),
+    };
+    layout.add(tree.root_node(), Some(&Place::default()));
     let code = String::from_utf8_lossy(&layout.code);
     let mut statements = Vec::<Statement>::new();
     let mut end = 0;
     for (line, written) in code.split_inclusive('\n').enumerate() {
         end += written.len();
         let text = written.trim();
-        let depth = layout.depths.get(&(end - written.trim_start().len()));
-        match (statements.last_mut(), depth) {
+        let place = layout.places.get(&(end - written.trim_start().len()));
+        match (statements.last_mut(), place) {
             _ if text.is_empty() => {}
             (Some(last), _) if last.text.ends_with(['\\', '|']) || last.text.ends_with("&&") => {
                 last.text.truncate(last.text.trim_end_matches(['\\', ' ']).len());
@@ -49,28 +67,69 @@ pub fn statements(script: &str) -> Option<Vec<Statement>> {
             }
             (Some(last), None) => last.text.extend(["\n", text]),
             _ => {
-                let depth = depth.copied().unwrap_or(0);
-                statements.push(Statement { line, depth, text: text.to_owned() });
+                let Place { depth, enclosure } = place.cloned().unwrap_or_default();
+                statements.push(Statement { line, depth, text: text.to_owned(), enclosure });
             }
         }
     }
     Some(statements)
 }
 
+#[derive(Clone, Default)]
+struct Place {
+    depth: usize,
+    enclosure: Enclosure,
+}
+
 struct Layout<'a> {
     script: &'a str,
     /// The script with spaces in place of comments, and of here-documents that are only data.
     code: Vec<u8>,
-    /// The depth at each byte where a statement may start.
-    depths: HashMap<usize, usize>,
+    /// For each byte where a statement may start.
+    places: HashMap<usize, Place>,
+    uses: HashMap<&'a str, Vec<Option<String>>>,
+}
+
+/// For each word that is not the name in a function's definition, the tail of each of its uses.
+fn uses_of_names<'a>(tree: &Tree, script: &'a str) -> HashMap<&'a str, Vec<Option<String>>> {
+    let mut uses = HashMap::<_, Vec<_>>::new();
+    syntax::walk(tree, |parent| {
+        let parts = children(parent);
+        for (index, part) in parts.iter().enumerate() {
+            if let ("command", Some(name)) = (part.kind(), part.child_by_field_name("name")) {
+                let name = slice(script, &name.byte_range());
+                uses.entry(name).or_default().push(tail(script, &parts[index + 1..]));
+            } else if ["word", "string_content", "raw_string"].contains(&part.kind())
+                && !["function_definition", "command_name"].contains(&parent.kind())
+            {
+                for word in slice(script, &part.byte_range()).split([' ', '\'', ';']) {
+                    uses.entry(word).or_default().push(None);
+                }
+            }
+        }
+        true
+    });
+    uses
+}
+
+/// The text of the `later` nodes, if they start with an operator that may discard an exit status.
+fn tail(script: &str, later: &[Node]) -> Option<String> {
+    let start = later.first()?.start_byte();
+    let end = match later.first()?.kind() {
+        "||" | "|" | "|&" => later.last()?.end_byte(),
+        "&" => start + 1,
+        _ => return None,
+    };
+    let end = script.floor_char_boundary(end.min(start + GUARD_KEY_BYTES));
+    Some(slice(script, &(start..end)).to_owned())
 }
 
 const SIMPLE_COMMANDS: [&str; 4] =
     ["command", "test_command", "variable_assignment", "declaration_command"];
 
 impl Layout<'_> {
-    /// `depth` is `None` inside a simple command, where no statement starts.
-    fn add(&mut self, node: Node, depth: Option<usize>) {
+    /// `place` is `None` inside a simple command, where no statement starts.
+    fn add(&mut self, node: Node, place: Option<&Place>) {
         const BLOCKS: [&str; 6] = [
             "if_statement",
             "do_group",
@@ -80,32 +139,60 @@ impl Layout<'_> {
             "case_item",
         ];
         const EDGES: [&str; 6] = ["fi", "done", "}", ")", "esac", "if"];
-        if let Some(depth) = depth {
-            self.depths.entry(node.start_byte()).or_insert(depth);
+        if let Some(place) = place {
+            self.places.entry(node.start_byte()).or_insert_with(|| place.clone());
         }
         match node.kind() {
             "comment" => return self.blank(node),
-            "redirected_statement" => self.add_here_document(node, depth),
+            "redirected_statement" => self.add_here_document(node, place),
             _ => {}
         }
         let is_block = BLOCKS.contains(&node.kind()) || node.kind().ends_with("_clause");
-        let depth = if SIMPLE_COMMANDS.contains(&node.kind()) { None } else { depth };
-        for child in children(node) {
+        let place = if SIMPLE_COMMANDS.contains(&node.kind()) { None } else { place };
+        let parts = children(node);
+        for (index, child) in parts.iter().enumerate() {
             let is_edge = EDGES.contains(&child.kind()) || child.kind().ends_with("_clause");
-            self.add(child, depth.map(|depth| depth + usize::from(is_block && !is_edge)));
+            let inner = place.map(|outer| Place {
+                depth: outer.depth + usize::from(is_block && !is_edge),
+                enclosure: self.enclosure(node, &parts[index + 1..], &outer.enclosure),
+            });
+            self.add(*child, inner.as_ref());
         }
     }
 
+    /// The enclosure of the child of `parent` that the `later` ones follow.
+    fn enclosure(&self, parent: Node, later: &[Node], outer: &Enclosure) -> Enclosure {
+        let mut inner = outer.clone();
+        inner.tail = tail(self.script, later).or(inner.tail);
+        if parent.kind() == "function_definition"
+            && later.is_empty()
+            && let Some(name) = parent.child_by_field_name("name")
+        {
+            let name = slice(self.script, &name.byte_range());
+            match self.uses.get(name).map(Vec::as_slice) {
+                None => inner.uncalled_function = Some(headline(name, GUARD_KEY_BYTES)),
+                Some([only_call]) => inner.tail = only_call.clone(),
+                Some(_) => {}
+            }
+        }
+        inner
+    }
+
     /// The lines of a here-document are statements only if a shell reads them.
-    fn add_here_document(&mut self, statement: Node, depth: Option<usize>) {
+    fn add_here_document(&mut self, statement: Node, place: Option<&Place>) {
         static SHELL: Pattern = any(&[r"\A[^\n]*(?:^|[\s/])(?:ba|s|z|da)?sh\b"]);
         let is_run = SHELL.is_in(slice(self.script, &statement.byte_range()));
         let redirects =
             children(statement).into_iter().filter(|it| it.kind() == "heredoc_redirect");
         for part in redirects.flat_map(children) {
-            match (part.kind(), depth) {
-                ("heredoc_body", Some(depth)) if is_run => {
-                    self.depths.extend(part.byte_range().map(|at| (at, depth + 1)));
+            match (part.kind(), place) {
+                ("heredoc_body", Some(place)) if is_run => {
+                    let inner = Place { depth: place.depth + 1, ..place.clone() };
+                    let mut end = part.start_byte();
+                    for line in slice(self.script, &part.byte_range()).split_inclusive('\n') {
+                        end += line.len();
+                        self.places.insert(end - line.trim_start().len(), inner.clone());
+                    }
                 }
                 ("heredoc_body" | "heredoc_end", _) => self.blank(part),
                 _ => {}

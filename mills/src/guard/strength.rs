@@ -329,10 +329,8 @@ fn meanings(source: &Source, operand: &Span) -> Vec<String> {
 }
 
 fn is_constant(source: &Source, span: &Span) -> bool {
-    let text = slice(&source.bare, span);
     source.words(span).all(|(_, word)| word.is_literal)
-        && !text.contains("${")
-        && !text.contains("#{")
+        && !source.literal_tokens(span).iter().any(|literal| literal.is_interpolated)
 }
 
 /// The arguments of each call in the chain, with or without brackets.

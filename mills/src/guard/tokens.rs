@@ -16,6 +16,8 @@ pub struct Literal {
     pub span: Span,
     /// Without its quotes. Escapes and interpolations stay as they are written.
     pub content: Span,
+    /// It has code inside, so its value is not fixed.
+    pub is_interpolated: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -78,7 +80,11 @@ fn string(node: Node, written: &str) -> Literal {
         Some(length) => span.start + length..end - length,
         None => between_delimiters(node),
     };
-    Literal { kind: LiteralKind::String, span, content }
+    let is_code = |part: &Node| {
+        ["interpolation", "template_substitution", "variable_name"].contains(&part.kind())
+    };
+    let is_interpolated = syntax::children(node).iter().any(is_code);
+    Literal { kind: LiteralKind::String, span, content, is_interpolated }
 }
 
 fn quote_length(quoted: &str) -> Option<usize> {
@@ -108,5 +114,5 @@ fn number(span: Span, text: &str) -> Literal {
         !before.ends_with(|c: char| c.is_alphanumeric() || "_)]".contains(c))
     });
     let span = span.start - usize::from(is_negative)..span.end;
-    Literal { kind: LiteralKind::Number, content: span.clone(), span }
+    Literal { kind: LiteralKind::Number, content: span.clone(), span, is_interpolated: false }
 }

@@ -9,6 +9,7 @@ use crate::{
         document::{Member, Node, Value},
         file_name,
         pattern::{Pattern, any},
+        shell::Enclosure,
     },
     specs::GUARD_KEY_BYTES,
 };
@@ -28,6 +29,7 @@ struct Place {
     key: String,
     task: String,
     may_run: bool,
+    enclosure: Enclosure,
 }
 
 impl Place {
@@ -41,6 +43,7 @@ impl Place {
             task: if is_task || is_own_gate { key.clone() } else { self.task.clone() },
             may_run: self.may_run || HOLDS_TASKS.is_in(&key) && self.key != "project",
             key,
+            enclosure: Enclosure::default(),
         }
     }
 
@@ -97,7 +100,7 @@ impl Writer {
 
     fn add_script(&mut self, first_line: usize, script: &str, place: &Place) {
         for statement in script_statements(script) {
-            let place = place.indented(statement.depth);
+            let place = Place { enclosure: statement.enclosure, ..place.indented(statement.depth) };
             self.add(first_line + statement.line, statement.text.clone(), statement.text, &place);
         }
     }
@@ -110,6 +113,7 @@ impl Writer {
             may_run: place.may_run && !command.is_empty() && !NOT_A_COMMAND.is_in(&content),
             content,
             command,
+            enclosure: place.enclosure.clone(),
         });
     }
 }

@@ -26,7 +26,7 @@ pub fn lines(file: &Text) -> Vec<Line> {
     let mut task = String::new();
     let mut in_tasks = true;
     let mut lines = Vec::new();
-    for Statement { line, depth, text } in statements {
+    for Statement { line, depth, text, enclosure } in statements {
         if depth == 0
             && has_recipes(name)
             && let Some((target, _)) = text.split_once(':')
@@ -41,6 +41,7 @@ pub fn lines(file: &Text) -> Vec<Line> {
             task: task.clone(),
             may_run: in_tasks && !NOT_A_COMMAND.is_in(&text),
             content: text,
+            enclosure,
         });
     }
     if has_recipes(name) || is_script {
@@ -108,7 +109,12 @@ pub fn logical_lines(text: &str) -> Vec<Statement> {
             }
             _ => {
                 is_options = OPTIONS.is_in(text);
-                lines.push(Statement { line, depth, text: text.to_owned() });
+                lines.push(Statement {
+                    line,
+                    depth,
+                    text: text.to_owned(),
+                    ..Statement::default()
+                });
             }
         }
     }

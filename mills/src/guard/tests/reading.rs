@@ -307,3 +307,42 @@ fn a_setting_inside_a_block_comment_is_gone() {
     let edits = [(floor, &*format!("/*\n{floor}*/\n"), Some(Offence::ThresholdLowered))];
     assert_edits("jest.config.js", &text, &edits);
 }
+
+#[test]
+fn a_string_with_code_inside_is_no_constant() {
+    let python = "def test_total():\n    assert f\"{total()}\" == \"3\"\n";
+    assert_edits("test_a.py", python, &[(" == \"3\"", "", Some(Offence::ExpectationChanged))]);
+    let script = "it('totals', () => {\n  expect(`${total()}`).toBe('3');\n});\n";
+    assert_edits("a.test.js", script, &[("toBe('3')", "toBeDefined()", WEAKENED)]);
+}
+
+#[test]
+fn the_blocks_around_a_check_may_mask_it() {
+    let with = |text| offences("check.sh", "#!/bin/sh\nset -e\npytest\n", "pytest", text);
+    for masked in [
+        "{\n  pytest\n} || true",
+        "(\npytest\n) 2>&1 | tee log",
+        "for a in b; do\n  pytest\ndone &",
+        "run_all() {\n  pytest\n}\n# run_all",
+        "run_all() {\n  pytest\n}\nrun_all || true",
+        ": <<'OFF'\npytest\nOFF",
+    ] {
+        assert_ne!(with(masked), [], "{masked}");
+    }
+    for same in [
+        "{\n  pytest\n} || exit 1",
+        "{\n  pytest\n} > log",
+        "run_all() {\n  pytest\n}\nrun_all",
+        "run_all() {\n  pytest\n}\ntime run_all",
+        "sh -e <<END\n  pytest\nEND",
+        "rm -f log || true\npytest",
+    ] {
+        assert_eq!(with(same), [], "{same}");
+    }
+    let workflow = "on: push\njobs:\n  a:\n    steps:\n      - run: pytest tests/a tests/b\n";
+    assert_edits(
+        ".github/workflows/ci.yml",
+        workflow,
+        &[(" tests/b", "\n          tests/b", None)],
+    );
+}
