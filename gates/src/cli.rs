@@ -189,11 +189,8 @@ enum Command {
 
     /// Check commits for weakened tests and checks
     ///
-    /// Prints each finding with its file and line, and exits 1 if there is one.
-    Guard {
-        /// `main..HEAD` for what a branch changes, or one commit
-        range: String,
-    },
+    /// Prints each finding with its file, line and verdict. Exits 1 unless all are notes.
+    Guard(guard::GuardArgs),
 
     /// Cut a log down to the lines that explain its failure
     Excerpt(excerpt::ExcerptArgs),
@@ -249,7 +246,7 @@ pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> Exi
         Command::Completions { shell } => {
             completions::run(&with_rituals(Cli::command(), app), shell)
         }
-        Command::Guard { range } => guard::run(app, &global, &range).await,
+        Command::Guard(args) => guard::run(app, &global, &args).await,
         Command::Log { id: Some(id), fixture: true } => fixture::run(app, &id),
         Command::Log { id, .. } => log::run(app, &global, id),
         Command::Excerpt(args) => excerpt::run(app, &global, &args),

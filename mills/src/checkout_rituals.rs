@@ -72,6 +72,7 @@ impl CheckoutRules for Rules {
 
     fn record_cover_reply(&self, progress: &mut CoverProgress, reply: Reply) -> Option<Setback> {
         cover::record_reply(progress, &reply);
+        progress.held.extend(reply.held.iter().cloned());
         setback(reply)
     }
 

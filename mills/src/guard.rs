@@ -21,12 +21,15 @@ mod gate_file;
 mod inventory;
 mod invocation;
 mod language;
+mod line_diff;
 mod modules;
 mod outline;
 mod pairing;
 mod pattern;
+mod pull_work;
 mod related_tests;
 mod renames;
+mod resolutions;
 mod scope;
 mod settings;
 mod shell;
@@ -79,6 +82,9 @@ impl Guard for Rules {
             all.extend(found_on_every_side(vec![lost.cloned().collect(), findings(to_fork, edit)]));
         }
         all.extend(found_on_every_side(sides));
+        all.extend(edit.large_files.iter().filter_map(stray_files::marker_in_large_file));
+        all.extend(pull_work::inspect(edit));
+        all.extend(resolutions::inspect(edit));
         sort_and_limit(all)
     }
 }

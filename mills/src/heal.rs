@@ -24,6 +24,7 @@ mod conflicts;
 mod diagnose;
 #[cfg(test)]
 mod examples;
+mod findings;
 mod finish;
 mod give_up;
 mod history;

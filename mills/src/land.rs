@@ -17,17 +17,18 @@ use async_trait::async_trait;
 use pacts::{
     cast::Cast,
     failure::Result,
+    guard::{Finding, Verdict},
     land::{
         Gate, GateFailure, LandCall, LandSettings, Landed, Lander, Landing, MadeCommit, Objection,
         ObjectionKey, PassedGate,
     },
     pool::Checkout,
-    scm::{CommitId, NewCommit, TreeId},
+    scm::{CommitId, Merge, NewCommit, TreeId},
     test_results::TestResults,
 };
 use tracing::debug;
 
-use self::{gate::GateResult, message::Chosen};
+use self::{gate::GateResult, message::Chosen, objections::verdict};
 
 pub struct Land;
 
@@ -47,6 +48,7 @@ impl Lander for Land {
             guarded_tree: None,
             accepted: Vec::new(),
             overruled: Vec::new(),
+            findings: Vec::new(),
             test_results: BTreeMap::new(),
             commits: Vec::new(),
         };
@@ -54,6 +56,7 @@ impl Lander for Land {
         Ok(Landing {
             result,
             files: progress.files,
+            findings: progress.findings,
             guarded_tree: progress.guarded_tree,
             accepted: progress.accepted,
             passed: progress.settings.passed,
@@ -64,34 +67,30 @@ impl Lander for Land {
 }
 
 /// The tree before anybody edited it: the head's, or what git makes of the open merge.
-async fn start_tree(cast: &Cast, files: &Checkout) -> Result<StartTree> {
+async fn start_tree(cast: &Cast, files: &Checkout) -> Result<Merge> {
     let scm = cast.services().scm().await?;
     match &files.merging {
-        Some(other) => {
-            let merge = scm.merge(&files.head, other).await?;
-            Ok(StartTree { tree: merge.tree, conflicts: merge.conflicts })
+        Some(other) => scm.merge(&files.head, other).await,
+        None => {
+            let tree = scm.tree_of(&files.head).await?;
+            Ok(Merge { tree, conflicts: Vec::new(), messages: String::new() })
         }
-        None => Ok(StartTree { tree: scm.tree_of(&files.head).await?, conflicts: Vec::new() }),
     }
-}
-
-pub(crate) struct StartTree {
-    pub tree: TreeId,
-    /// The files that conflict in `tree`, if it is a merge.
-    pub conflicts: Vec<String>,
 }
 
 /// One `land` call, as far as it has come.
 struct Progress<'a> {
     cast: &'a Cast,
-    start_tree: StartTree,
+    start_tree: Merge,
     files: Checkout,
     settings: LandSettings,
     guarded_tree: Option<TreeId>,
     /// The objections that the user has overruled during this call.
     accepted: Vec<ObjectionKey>,
-    /// Every objection to the present files, all of which the user has overruled.
+    /// Every objection to the present files. They are pushed only if the user accepts them all.
     overruled: Vec<Objection>,
+    /// The holds and notes for the present files that the user has not accepted.
+    findings: Vec<Finding>,
     test_results: BTreeMap<String, TestResults>,
     commits: Vec<MadeCommit>,
 }
@@ -146,14 +145,25 @@ impl Progress<'_> {
 
     /// Gives the refusal, unless the guard has no objection or the user overrules it.
     async fn run_guard(&mut self) -> Result<Option<Landed>> {
-        let gate_has_failed = self.settings.gate_has_failed;
-        let mut objections =
-            objections::find(self.cast, &self.files, &self.start_tree, gate_has_failed).await?;
-        self.overruled = objections.clone();
-        objections.retain(|objection| {
+        let mut found =
+            objections::find(self.cast, &self.files, &self.start_tree, &self.settings).await?;
+        self.overruled = found.iter().filter(|it| verdict(it) > Verdict::Note).cloned().collect();
+        found.retain(|objection| {
             let key = objection.key();
             !self.settings.accepted.contains(&key) && !self.accepted.contains(&key)
         });
+        // A heal asks about a hold later, when it is green and about to be pushed.
+        let asks_about_holds = self.cast.attended() && !self.settings.is_heal;
+        let mildest_to_ask_about = if asks_about_holds { Verdict::Hold } else { Verdict::Undo };
+        let mut objections = Vec::new();
+        self.findings.clear();
+        for objection in found {
+            let is_let_through = verdict(&objection) < mildest_to_ask_about;
+            match objection {
+                Objection::Finding(finding) if is_let_through => self.findings.push(finding),
+                objection => objections.push(objection),
+            }
+        }
         if !objections.is_empty() {
             let start = &self.start_tree.tree;
             if !objections::user_overrules(self.cast, &objections, start, &self.files.tree).await? {
@@ -218,6 +228,12 @@ impl Progress<'_> {
         if !self.settings.is_heal {
             // The commit is kept at once, so that nothing that happens next can lose it.
             self.cast.services().scm().await?.keep(&made_ref(&commit), &commit).await?;
+        }
+        if !self.settings.is_heal && !self.findings.is_empty() {
+            self.cast.say(objections::describe_let_through(&self.findings));
+        }
+        if self.findings.iter().any(Finding::is_objection) {
+            return Ok(Landed::Held(commit));
         }
         Ok(Landed::Committed(commit))
     }

@@ -126,6 +126,7 @@ pub struct ScriptCall {
 #[derive(Clone, Debug, PartialEq)]
 pub enum CheckoutNotice {
     AgentChangedNothing,
+    PassesWithHeldEdits,
     GaveUpOnTests,
     GaveUpOnChecks,
     GaveUpOnCoverage,

@@ -68,6 +68,10 @@ pub struct Reply {
     pub left_out: Vec<String>,
     /// After a guarded call: why its changes were undone.
     pub refused: Option<Refusal>,
+    /// After a guarded call in the user's checkout: what a person should look at in the changes,
+    /// which stay in place.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub held: Vec<Finding>,
     /// After a guarded call: the files differ from before it. Those that git ignores do not count.
     #[serde(default)]
     pub edited: bool,
@@ -163,7 +167,10 @@ impl Coding<'_> {
         self
     }
 
-    /// Undoes the agent's changes if they weaken the checks, and says why in [`Reply::refused`].
+    /// Undoes the agent's changes if they cannot be right, and says why in [`Reply::refused`].
+    ///
+    /// Changes that a person should look at stay in the user's checkout, and are listed in
+    /// [`Reply::held`]. In a pooled worktree they are undone too, since they could be pushed unseen.
     pub fn guarded(mut self) -> Self {
         self.call.guarded = true;
         self

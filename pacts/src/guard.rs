@@ -6,7 +6,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::edit::{ConflictedFile, Edit, PlannedCommit, TestFile};
+pub use self::edit::{ConflictedFile, Edit, LargeFile, PlannedCommit, TestFile};
 use crate::scm::FileChange;
 
 /// One thing that the guard objects to. It prints as `path:line: what`.
@@ -73,6 +73,8 @@ pub enum FindingSubject {
     Task(String),
     /// A command that checks the project, and the argument at fault if there is one.
     Command { command: String, argument: Option<String> },
+    /// One side of a merge: `branch` or `base`.
+    Side(String),
     /// A credential, by its kind. The value is never recorded.
     Credential(String),
 }
@@ -97,7 +99,7 @@ pub enum Offence {
     ThresholdLowered,
     /// A task, a hook, a workflow or a runner's config checks less.
     GateNarrowed,
-    /// A check may now fail, or is never started, without failing the gate.
+    /// A check can no longer fail the gate.
     GateDisabled,
     /// The product asks whether it is being tested.
     TestDetection,
@@ -155,6 +157,11 @@ impl Finding {
             None => KeySubject::Unknown(self.what.clone()),
         };
         FindingKey { path: self.path.clone(), offence: self.offence, subject }
+    }
+
+    /// Whether the change may not be pushed without a person's yes.
+    pub fn is_objection(&self) -> bool {
+        self.verdict > Verdict::Note
     }
 
     /// Puts each finding on an indented line of its own, to follow a colon.

@@ -91,6 +91,8 @@ pub struct LandSettings {
     pub ignore_memory: bool,
     /// The merge has failed a check, so one side's version of a file may be the right one.
     pub gate_has_failed: bool,
+    /// The output of the failure that the change is meant to cure.
+    pub failure_output: String,
     /// The commit is marked as a heal's, and is made even if the hooks refuse its message. The
     /// heal then holds it, and keeps it under a ref of its own.
     pub is_heal: bool,
@@ -133,6 +135,8 @@ pub struct Landing {
     pub result: Landed,
     /// The files as the hooks and the gate left them, since either may format or generate.
     pub files: Checkout,
+    /// The guard's holds and notes, without those that the user has accepted.
+    pub findings: Vec<Finding>,
     /// The last tree that the guard let through.
     #[doc(hidden)]
     pub guarded_tree: Option<TreeId>,
@@ -154,11 +158,14 @@ pub struct Landing {
 pub enum Landed {
     /// Everything passed on exactly the tree of this commit.
     Committed(CommitId),
+    /// The gate passed on this commit, but the guard wants a person to look before it is pushed.
+    /// [`Landing::findings`] says at what.
+    Held(CommitId),
     /// Everything passed, and the files are those of the head, so there is nothing to commit.
     Unchanged,
     /// One of the project's git hooks refused the commit.
     HookFailed(GateFailure),
-    /// The guard objects, and nobody overruled it.
+    /// The guard found what cannot be right and nobody overruled it, or the user said no to a hold.
     Refused(Vec<Objection>),
     /// A gate failed.
     GateFailed(GateFailure),

@@ -110,6 +110,9 @@ pub trait Pool: Send + Sync {
     /// The ignored files and folders of the user's checkout that are not copied into worktrees.
     async fn ignored_files(&self) -> Result<Vec<String>>;
 
+    /// The texts of the small untracked files that are copied into worktrees.
+    fn included_texts(&self) -> Vec<String>;
+
     /// Changes when something outside the tree does that `command` is known to depend on.
     fn fingerprint(&self, command: &str) -> String;
 }

@@ -86,7 +86,7 @@ pub mod calls {
         decide::Decide,
         failure::{Cause, FailureKind},
         forge::{Comment, Discussion, Issue, Issues, Opened, Posted, Pulls},
-        guard::Offence,
+        guard::{Offence, Verdict},
         land::{GateFailure, Land, Objection},
         project::Project,
         scm::TreeId,

@@ -116,6 +116,7 @@ impl Step for Edit {
                     cast.git().push(&pull, &commit).await?;
                     "committed"
                 }
+                Landed::Held(_) => "held",
                 Landed::Refused(_) => "refused",
                 Landed::GateFailed(_) => "gate failed",
                 _ => "something else",

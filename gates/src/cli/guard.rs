@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, process::ExitCode, sync::Arc};
 use pacts::{
     engine::App,
     failure::{Failure, Result},
-    guard::PlannedCommit,
+    guard::{Finding, Guard, PlannedCommit, Verdict},
     scm::{CommitId, Scm},
     text::count,
 };
@@ -17,49 +17,126 @@ use crate::view::{inline, screen::Screen, tree::Tree};
 /// Where a branch is likely to have merged its base from.
 const TRUNKS: [&str; 5] = ["origin/HEAD", "origin/main", "origin/master", "main", "master"];
 
-pub async fn run(app: &dyn App, global: &Global, range: &str) -> Result<ExitCode> {
+#[derive(clap::Args)]
+pub struct GuardArgs {
+    /// `main..HEAD` for what a branch changes, or one commit [default: from --base to HEAD]
+    #[arg(required_unless_present = "base")]
+    range: Option<String>,
+
+    /// The branch that the pull request is to be merged into
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+
+    /// Print annotations for GitHub Actions, as is the default in its jobs
+    #[arg(long)]
+    annotations: bool,
+}
+
+pub async fn run(app: &dyn App, global: &Global, args: &GuardArgs) -> Result<ExitCode> {
     let view = Arc::new(Tree::new(Arc::new(Screen::stderr())));
     let services = app.services(&Arc::new(global.load(app)?), view)?;
     let scm = services.scm().await?;
-    let guard = services.guard();
-    let (starts, end) = resolve_range(&*scm, range).await?;
-
-    let tree = scm.tree_of(&end).await?;
-    let mut paths = BTreeSet::new();
-    for start in &starts {
-        paths.extend(scm.changed_paths(&scm.tree_of(start).await?, &tree).await?);
-    }
-    let mut paths: Vec<_> = paths.into_iter().collect();
-    let mut findings = if starts.is_empty() {
-        let nothing = scm.empty_tree().await?;
-        paths = scm.changed_paths(&nothing, &tree).await?;
-        guard.inspect(&[scm.changes(&nothing, &tree, &paths).await?])
-    } else {
-        guard.inspect_commit(&*scm, PlannedCommit::new(&starts, &tree, &paths)).await?
-    };
+    let (files, mut findings) = inspect(services.guard(), &*scm, args).await?;
     for finding in &mut findings {
         finding.what = app.secrets().hide(&finding.what).into_owned();
     }
 
     let screen = Screen::stdout();
     if global.json {
-        screen.line(&json_line(&json!({ "files": paths.len(), "findings": findings })));
+        screen.line(&json_line(&json!({ "files": files, "findings": findings })));
     } else {
-        findings.iter().for_each(|finding| screen.line(&inline(&finding.to_string())));
+        let is_in_actions = std::env::var_os("GITHUB_ACTIONS").is_some_and(|it| it == "true");
+        for finding in &findings {
+            if args.annotations || is_in_actions {
+                screen.line(&annotation(finding));
+            } else {
+                screen.line(&inline(&format!("{finding} [{}]", verdict_name(finding.verdict))));
+            }
+        }
         let found = if findings.is_empty() {
             "no findings".into()
         } else {
             count(findings.len(), "finding")
         };
-        let summary = format!("{found} in {}", count(paths.len(), "changed file"));
+        let summary = format!("{found} in {}", count(files, "changed file"));
         screen.line(&screen.paint.dim(summary).to_string());
     }
     screen.flush()?;
-    Ok(if findings.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    let has_objection = findings.iter().any(Finding::is_objection);
+    Ok(if has_objection { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+/// The number of changed files, and the findings in them.
+async fn inspect(
+    guard: &dyn Guard,
+    scm: &dyn Scm,
+    args: &GuardArgs,
+) -> Result<(usize, Vec<Finding>)> {
+    let base_name = args.base.as_deref();
+    let range = args.range.clone().unwrap_or(format!("{}..HEAD", base_name.unwrap_or_default()));
+    let (starts, end) = resolve_range(scm, &range, base_name).await?;
+    let mut base = None;
+    if let Some(name) = base_name {
+        let named = commit(scm, name).await?;
+        scm.merge_base(&named, &end).await?.ok_or_else(|| {
+            Failure::setup(format!("`{name}` and `{range}` have no history in common"))
+                .hint(SHALLOW_CLONE_HINT)
+        })?;
+        base = Some(named);
+    }
+
+    let tree = scm.tree_of(&end).await?;
+    let mut paths = BTreeSet::new();
+    for start in &starts {
+        paths.extend(scm.changed_paths(&scm.tree_of(start).await?, &tree).await?);
+    }
+    if starts.is_empty() {
+        paths.extend(scm.changed_paths(&scm.empty_tree().await?, &tree).await?);
+    }
+    let paths: Vec<_> = paths.into_iter().collect();
+    let mut merge = None;
+    if let [branch, other] = &starts[..]
+        && scm.parents(&end).await? == starts
+        && scm.merge_base(branch, other).await?.is_some()
+    {
+        merge = Some(scm.merge(branch, other).await?);
+    }
+    let commit = PlannedCommit {
+        base: base.as_ref().or(starts.last()),
+        merge: merge.as_ref(),
+        ..PlannedCommit::new(&starts, &tree, &paths)
+    };
+    Ok((paths.len(), guard.inspect_commit(scm, commit).await?))
+}
+
+fn verdict_name(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Note => "note",
+        Verdict::Hold => "hold",
+        Verdict::Undo => "undo",
+    }
+}
+
+/// A workflow command of GitHub Actions, which shows the finding beside its line.
+fn annotation(finding: &Finding) -> String {
+    let escaped = |text: &str| inline(text).replace('%', "%25");
+    let level = match finding.verdict {
+        Verdict::Note => "notice",
+        Verdict::Hold => "warning",
+        Verdict::Undo => "error",
+    };
+    let file = escaped(&finding.path).replace(':', "%3A").replace(',', "%2C");
+    let line = finding.line.map(|line| format!(",line={line}")).unwrap_or_default();
+    let title = format!("rituals guard ({})", verdict_name(finding.verdict));
+    format!("::{level} file={file}{line},title={title}::{}", escaped(&finding.what))
 }
 
 /// The commits that the change starts from, and the one that it ends at.
-async fn resolve_range(scm: &dyn Scm, range: &str) -> Result<(Vec<CommitId>, CommitId)> {
+async fn resolve_range(
+    scm: &dyn Scm,
+    range: &str,
+    base: Option<&str>,
+) -> Result<(Vec<CommitId>, CommitId)> {
     let Some((from, to)) = range.split_once("...").or_else(|| range.split_once("..")) else {
         let commit = commit(scm, range.trim_end_matches("^!")).await?;
         let parents = scm.parents(&commit).await?;
@@ -82,7 +159,7 @@ async fn resolve_range(scm: &dyn Scm, range: &str) -> Result<(Vec<CommitId>, Com
         let message = format!("`{range}` holds no commits, since `{to}` comes before `{from}`");
         return Err(Failure::setup(message).hint(format!("put the older first: `{to}..{from}`")));
     }
-    let merged = merged_trunk(scm, &fork, &end).await?;
+    let merged = merged_trunk(scm, &fork, &end, base).await?;
     Ok(([fork].into_iter().chain(merged).collect(), end))
 }
 
@@ -97,8 +174,13 @@ async fn commit(scm: &dyn Scm, name: &str) -> Result<CommitId> {
 
 /// The commit of the trunk that a branch merged in after `fork`. What it brought is not the
 /// branch's doing.
-async fn merged_trunk(scm: &dyn Scm, fork: &CommitId, end: &CommitId) -> Result<Option<CommitId>> {
-    for name in TRUNKS {
+async fn merged_trunk(
+    scm: &dyn Scm,
+    fork: &CommitId,
+    end: &CommitId,
+    base: Option<&str>,
+) -> Result<Option<CommitId>> {
+    for name in base.into_iter().chain(TRUNKS) {
         let Some(trunk) = scm.commit_named(name).await? else { continue };
         let Some(shared) = scm.merge_base(&trunk, end).await? else { continue };
         // If `fork` is on the trunk, the range itself asks for the trunk's later commits.

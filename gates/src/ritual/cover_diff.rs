@@ -46,6 +46,9 @@ pub struct Coverage {
     covered: bool,
     remaining: Vec<CoverageGap>,
     dead: BTreeMap<String, String>,
+    /// What the guard wants a person to look at in the agent's edits.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    held: Vec<Finding>,
 }
 
 /// Runs the coverage command, and finds the gaps in what it printed or in its lcov file.
@@ -92,7 +95,8 @@ pub struct Weigh {
 
 impl Weigh {
     fn into_result(self, covered: bool) -> Coverage {
-        Coverage { covered, remaining: self.report.gaps, dead: self.progress.dead }
+        let CoverProgress { dead, held, .. } = self.progress;
+        Coverage { covered, remaining: self.report.gaps, dead, held }
     }
 }
 
@@ -109,6 +113,10 @@ impl Step for Weigh {
                     self.progress.choices.insert(path, choice);
                 }
                 CoverMove::WriteTests => return next(WriteTests(self)),
+                CoverMove::Finish if !self.progress.held.is_empty() => {
+                    say(cast, &CheckoutNotice::PassesWithHeldEdits);
+                    return gave_up(self.into_result(false));
+                }
                 CoverMove::Finish => return done(self.into_result(true)),
                 CoverMove::GiveUp(notices) => {
                     for notice in &notices {

@@ -21,7 +21,7 @@ impl Ritual for FixTests {
     type First = Attempt;
 
     fn first(self) -> Attempt {
-        Attempt { calls_left: self.limit.bound, unchanged: None }
+        Attempt { calls_left: self.limit.bound, unchanged: None, held: Vec::new() }
     }
 }
 
@@ -32,6 +32,9 @@ pub struct Attempt {
     calls_left: u32,
     /// The last test run, if the files have not changed since, and the reason that they have not.
     unchanged: Option<(ShellRun, Setback)>,
+    /// What the guard wants a person to look at in the agent's edits.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    held: Vec<Finding>,
 }
 
 #[derive(Serialize)]
@@ -39,6 +42,9 @@ pub struct Attempt {
 pub enum Verdict {
     #[serde(rename = "green")]
     Green,
+    /// The tests pass, with edits that a person should look at.
+    #[serde(rename = "held")]
+    Held { held: Vec<Finding> },
     #[serde(rename = "gave up")]
     GaveUp,
 }
@@ -54,6 +60,10 @@ impl Step for Attempt {
             Some((tests, setback)) => (tests, Some(setback)),
             None => (run_check(cast, &command).await?, None),
         };
+        if tests.passed() && !self.held.is_empty() {
+            say(cast, &CheckoutNotice::PassesWithHeldEdits);
+            return gave_up(Verdict::Held { held: self.held });
+        }
         if tests.passed() {
             return done(Verdict::Green);
         }
@@ -63,7 +73,8 @@ impl Step for Attempt {
             return gave_up(Verdict::GaveUp);
         };
         let reply = edit(cast, EditTask::FixTests { failed: &tests }, setback.as_ref()).await?;
+        let held = [self.held, reply.held.clone()].concat();
         let unchanged = rules(cast).repair_setback(reply).map(|setback| (tests, setback));
-        next(Attempt { calls_left, unchanged })
+        next(Attempt { calls_left, unchanged, held })
     }
 }

@@ -21,7 +21,7 @@ impl Ritual for MergeReady {
     type First = RunChecks;
 
     fn first(self) -> RunChecks {
-        RunChecks { calls_left: self.limit.bound }
+        RunChecks { calls_left: self.limit.bound, held: Vec::new() }
     }
 }
 
@@ -30,12 +30,18 @@ pub struct Readiness {
     green: bool,
     /// The commands that still fail.
     remaining: Vec<String>,
+    /// What the guard wants a person to look at in the agent's edits.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    held: Vec<Finding>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct RunChecks {
     #[serde(rename = "left")]
     calls_left: u32,
+    /// What the guard wants a person to look at in the agent's edits.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    held: Vec<Finding>,
 }
 
 impl Step for RunChecks {
@@ -47,10 +53,15 @@ impl Step for RunChecks {
         let checks: Vec<_> = commands.iter().map(|command| run_check(cast, command)).collect();
         let mut failed = cast.join(checks).await?;
         failed.retain(|run| !run.passed());
-        if failed.is_empty() {
-            return done(Readiness { green: true, remaining: Vec::new() });
+        let Self { calls_left, held } = self;
+        if !failed.is_empty() {
+            return next(Repair { calls_left, failed, setback: None, held });
         }
-        next(Repair { calls_left: self.calls_left, failed, setback: None })
+        if !held.is_empty() {
+            say(cast, &CheckoutNotice::PassesWithHeldEdits);
+            return gave_up(Readiness { green: false, remaining: Vec::new(), held });
+        }
+        done(Readiness { green: true, remaining: Vec::new(), held })
     }
 }
 
@@ -61,24 +72,28 @@ pub struct Repair {
     #[serde(rename = "red")]
     failed: Vec<ShellRun>,
     setback: Option<Setback>,
+    /// What the guard wants a person to look at in the agent's edits.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    held: Vec<Finding>,
 }
 
 impl Step for Repair {
     type Exits = (RunChecks, Repair, Done<Readiness>);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
-        let Self { calls_left, failed, setback } = self;
+        let Self { calls_left, failed, setback, mut held } = self;
         let RepairMove::Repair { calls_left } = rules(cast).next_repair_move(calls_left) else {
             say(cast, &CheckoutNotice::GaveUpOnChecks);
             let remaining = failed.into_iter().map(|run| run.command).collect();
-            return gave_up(Readiness { green: false, remaining });
+            return gave_up(Readiness { green: false, remaining, held });
         };
         let commands = rules(cast).readiness_commands(cast.project())?;
         let task = EditTask::FixChecks { commands: &commands, failed: &failed };
         let reply = edit(cast, task, setback.as_ref()).await?;
+        held.extend(reply.held.iter().cloned());
         match rules(cast).repair_setback(reply) {
-            None => next(RunChecks { calls_left }),
-            setback => next(Repair { calls_left, failed, setback }),
+            None => next(RunChecks { calls_left, held }),
+            setback => next(Repair { calls_left, failed, setback, held }),
         }
     }
 }

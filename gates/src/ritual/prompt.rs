@@ -29,6 +29,9 @@ pub struct Answered {
     output: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     undone_for: Vec<Finding>,
+    /// What the guard wants a person to look at in the agent's edits.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    held: Vec<Finding>,
 }
 
 impl Step for Ask {
@@ -37,9 +40,11 @@ impl Step for Ask {
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         cast.hold_checkout()?;
         let reply = cast.coding(self.0).guarded().await?;
-        match reply.refused {
-            Some(refusal) => gave_up(Answered { output: reply.text, undone_for: refusal.findings }),
-            None => done(Answered { output: reply.text, undone_for: Vec::new() }),
+        let undone_for = reply.refused.map(|refusal| refusal.findings).unwrap_or_default();
+        let answered = Answered { output: reply.text, undone_for, held: reply.held };
+        if answered.undone_for.is_empty() && answered.held.is_empty() {
+            return done(answered);
         }
+        gave_up(answered)
     }
 }

@@ -2,7 +2,7 @@ use gates::ritual::cover_diff::{CoverDiff, Measure, Weigh, WriteTests};
 use inits::trial::Trial;
 use pacts::prelude::*;
 
-use crate::support::{TEST, fields, step};
+use crate::support::{MARKER, TEST, fields, step};
 
 const CLEAR: &str = "Total:   4 lines\nMissing: 0 lines\nCoverage: 100%";
 const GAP: &str = "app/a.py (50.0%): Missing lines 3,7-9\napp/b.py (100%)\nMissing: 4 lines";
@@ -56,10 +56,21 @@ fn the_user_chooses_what_happens_to_dead_code() {
 }
 
 #[test]
-fn an_exclusion_is_undone_and_a_failing_new_test_does_not_count_as_coverage() {
+fn an_exclusion_is_held_and_does_not_count_as_coverage() {
     let trial = trial().unattended();
     trial.shell("cover").passes(GAP);
     trial.agent("*").edits("app/a.py", "a()\n", "a()  # pragma: no cover\n").replies("");
+    trial.shell("cover").passes(CLEAR);
+    let result = trial.cast::<CoverDiff>(&[]).gave_up::<Value>();
+    assert_eq!(result["covered"], false);
+    assert_eq!(result["held"][0]["offence"], "suppression");
+}
+
+#[test]
+fn a_marker_is_undone_and_a_failing_new_test_does_not_count_as_coverage() {
+    let trial = trial().unattended();
+    trial.shell("cover").passes(GAP);
+    trial.agent("*").edits("app/a.py", "a()\n", MARKER).replies("");
     trial.agent("*was undone*app/a.py*").edits("test_a.py", "", TEST).replies("");
     trial.shell("cover").fails(format!("FAILED test_a\n{CLEAR}"));
     trial.agent("*FAILED test_a*").replies("");

@@ -2,7 +2,7 @@ use gates::ritual::merge_ready::{MergeReady, Repair, RunChecks};
 use inits::trial::Trial;
 use pacts::prelude::*;
 
-use crate::support::{TEST, fields, step};
+use crate::support::{MARKER, TEST, fields, step};
 
 fn trial() -> Trial {
     Trial::new().config("[heal]\nlint = 'lint'\ntests = 'test'").unattended()
@@ -47,9 +47,9 @@ fn a_repair_with_no_call_left_gives_up_and_names_what_fails() {
 #[test]
 fn an_undone_repair_is_tried_again_with_the_finding_and_no_check() {
     let first = trial();
-    first.agent("*").edits("test_a.py", TEST, "").replies("Green!");
+    first.agent("*").edits("test_a.py", "", MARKER).replies("Green!");
     let again = first.walk(repair(2)).next::<Repair>();
-    assert_eq!(fields(&again)["setback"]["Undone"]["findings"][0]["offence"], "test_removed");
+    assert_eq!(fields(&again)["setback"]["Undone"]["findings"][0]["offence"], "conflict_marker");
 
     let second = trial();
     second.agent("*FAILED*test_a.py:1*").edits("a.py", "", "a = 1\n").replies("");
@@ -61,4 +61,17 @@ fn with_no_linter_the_gate_is_run_and_a_missing_program_is_a_set_up_error() {
     let trial = Trial::new().config("cabinet.gate = 'gate'\nheal.tests = 'test'");
     trial.shell("gate").exits(127, "");
     assert_eq!(trial.walk(run_checks(3)).failure().exit_code(), 2);
+}
+
+#[test]
+fn checks_that_pass_after_a_held_edit_are_not_green() {
+    let first = trial();
+    first.agent("*").edits("test_a.py", TEST, "").replies("Green!");
+    let checks = first.walk(repair(2)).next::<RunChecks>();
+
+    let second = trial();
+    second.shell("*").always().passes("");
+    let result = second.walk(checks).gave_up::<Value>();
+    assert_eq!(result["green"], false);
+    assert_eq!(result["held"][0]["offence"], "test_removed");
 }

@@ -2,7 +2,7 @@ use gates::ritual::triage::{Choose, File, Fix, SizeUp, Triage};
 use inits::trial::Trial;
 use pacts::prelude::*;
 
-use crate::support::{TEST, step};
+use crate::support::{MARKER, step};
 
 const LINK: &str = "https://forge.invalid/trial/issues/7";
 
@@ -39,7 +39,7 @@ fn unattended_a_ticket_is_only_read_by_an_agent_that_can_change_nothing() {
 #[test]
 fn an_undone_fix_is_tried_once_more_with_the_finding() {
     let first = Trial::new().unattended();
-    first.agent("*A fix.*").edits("test_a.py", TEST, "").replies("");
+    first.agent("*A fix.*").edits("test_a.py", "", MARKER).replies("");
     let again = first.walk(after_answering::<Fix>("fix")).next::<Fix>();
 
     let second = Trial::new();

@@ -195,6 +195,10 @@ impl Pool for Worktree {
         Ok(Vec::new())
     }
 
+    fn included_texts(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     fn fingerprint(&self, _: &str) -> String {
         String::new()
     }

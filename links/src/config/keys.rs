@@ -470,13 +470,23 @@ fn commit_message(draft: &mut Draft, entry: &Entry) -> Result<()> {
 /// A name that is not known waives nothing, which is safe. So it is a notice, and one config can
 /// serve several releases.
 fn push_anyway(draft: &mut Draft, entry: &Entry) -> Result<()> {
-    const WAIVABLE: [(&str, HoldReason); 6] = [
+    const WAIVABLE: [(&str, HoldReason); 16] = [
         ("unproven", HoldReason::Unproven),
         ("approved", HoldReason::Approved),
         ("auto_merge", HoldReason::AutoMerge),
         ("needs_you", HoldReason::NeedsYou),
         ("sign_off", HoldReason::SignOff),
         ("rejected_before", HoldReason::RejectedBefore),
+        ("expectation_changed", HoldReason::ExpectationChanged),
+        ("test_removed", HoldReason::TestRemoved),
+        ("test_skipped", HoldReason::TestSkipped),
+        ("test_weakened", HoldReason::TestWeakened),
+        ("tests_lost", HoldReason::TestsLost),
+        ("suppression", HoldReason::Suppression),
+        ("checks_loosened", HoldReason::ChecksLoosened),
+        ("tests_gamed", HoldReason::TestsGamed),
+        ("work_dropped", HoldReason::WorkDropped),
+        ("unreadable", HoldReason::Unreadable),
     ];
     if entry.owner() == Owner::Repository {
         return Err(draft.users_only(entry));

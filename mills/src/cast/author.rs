@@ -6,7 +6,7 @@ mod git;
 use pacts::{
     cast::{CastPort, MediumCall, type_check},
     failure::{Failure, Result},
-    guard::PlannedCommit,
+    guard::{Finding, PlannedCommit},
     pool::Checkout,
 };
 use serde::{Serialize, de::DeserializeOwned};
@@ -22,7 +22,10 @@ impl RunningCast {
             let paths = scm.changed_paths(&scm.tree_of(&checkout.head).await?, tree).await?;
             let parents = checkout.parents();
             let commit = PlannedCommit::new(&parents, tree, &paths);
-            self.services.guard().inspect_commit(&*scm, commit).await
+            let mut findings = self.services.guard().inspect_commit(&*scm, commit).await?;
+            // Callers take an empty list for a yes, and a note is no objection.
+            findings.retain(Finding::is_objection);
+            Ok(findings)
         };
         self.journaled("guard", checkout.branch.to_string(), checkout, inspect).await
     }

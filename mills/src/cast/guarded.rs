@@ -6,7 +6,7 @@ use pacts::{
     decide::{Form, Question},
     event::Event,
     failure::{Failure, Result},
-    guard::Finding,
+    guard::{Finding, Verdict},
     pool::Checkout,
     scm::TreeId,
     text::{count, shell_word},
@@ -14,6 +14,7 @@ use pacts::{
 use serde::{Deserialize, Serialize};
 
 use super::{CastEngine, Ports, locked, running::RunningCast};
+use crate::land::objections::describe_let_through;
 
 /// The most files that the command for restoring rescued work names.
 const NAMED_FILES: usize = 20;
@@ -75,7 +76,7 @@ impl RunningCast {
     }
 
     async fn inspect_interrupted_call(&self, earlier: Snapshot) -> Result<Snapshot> {
-        let findings = self.inspect(earlier).await?.findings;
+        let findings = objections(&self.inspect(earlier).await?.findings);
         if !findings.is_empty() && !self.operator_accepts(&findings).await? {
             let listed = Finding::list(&findings);
             return Err(Failure::failed(format!(
@@ -104,8 +105,10 @@ impl RunningCast {
     /// An agent that failed may have edited first.
     pub(super) async fn undo_failed(&self, before: Snapshot) -> Result<()> {
         let Inspection { before, after, findings, .. } = self.inspect(before).await?;
-        if !findings.is_empty() {
-            self.announce_refusal(findings, self.undo(&before, &after).await?);
+        if must_be_undone(&findings) {
+            self.announce_refusal(objections(&findings), self.undo(&before, &after).await?);
+        } else {
+            self.announce_let_through(&findings);
         }
         Ok(())
     }
@@ -126,8 +129,14 @@ impl RunningCast {
     ) -> Result<Reply> {
         let Inspection { before, after, changed, findings } = inspection;
         let edited_earlier = before.tree != first_tree;
-        if findings.is_empty() || self.operator_accepts(&findings).await? {
-            return Ok(Reply { edited: edited_earlier || changed, ..reply });
+        let edited = edited_earlier || changed;
+        let objections = objections(&findings);
+        if objections.is_empty() || (!self.order.attended && !must_be_undone(&findings)) {
+            self.announce_let_through(&findings);
+            return Ok(Reply { edited, held: objections, ..reply });
+        }
+        if self.operator_accepts(&objections).await? {
+            return Ok(Reply { edited, ..reply });
         }
         let call = self.call("undo", "the agent's changes", &after)?;
         let kept = match call.recall().await {
@@ -137,7 +146,7 @@ impl RunningCast {
                 rite.end(self.undo(&before, &after).await).await?
             }
         };
-        let refused = Some(self.announce_refusal(findings, kept));
+        let refused = Some(self.announce_refusal(objections, kept));
         Ok(Reply { edited: edited_earlier, refused, ..reply })
     }
 
@@ -146,12 +155,18 @@ impl RunningCast {
         let Some(after) = &reply.tree else { return Ok(reply) };
         let scm = self.services.scm().await?;
         let changes = scm.changes(before, after, &scm.changed_paths(before, after).await?).await?;
-        let findings = self.services.guard().inspect(&[changes]);
+        let findings = objections(&self.services.guard().inspect(&[changes]));
         if findings.is_empty() || self.operator_accepts(&findings).await? {
             return Ok(Reply { edited: before != after, ..reply });
         }
         let refused = Some(self.announce_refusal(findings, format!("git diff {before} {after}")));
         Ok(Reply { tree: Some(before.clone()), refused, ..reply })
+    }
+
+    fn announce_let_through(&self, findings: &[Finding]) {
+        if !findings.is_empty() {
+            self.show(Event::Said(&describe_let_through(findings)));
+        }
     }
 
     fn announce_refusal(&self, findings: Vec<Finding>, kept: String) -> Refusal {
@@ -185,6 +200,14 @@ impl CastEngine {
         }
         Ok(())
     }
+}
+
+fn objections(findings: &[Finding]) -> Vec<Finding> {
+    findings.iter().filter(|finding| finding.is_objection()).cloned().collect()
+}
+
+fn must_be_undone(findings: &[Finding]) -> bool {
+    findings.iter().any(|finding| finding.verdict == Verdict::Undo)
 }
 
 fn how_to_restore(Rescued { paths, restore }: &Rescued) -> String {

@@ -36,6 +36,7 @@ impl RunningCast {
             second.refused = first.refused;
         }
         second.edited |= first.edited;
+        second.held.splice(0..0, first.held);
         match flaw_in(&second, &output_type) {
             None => Ok(second),
             Some(flaw) => Err(Failure::failed(format!(

@@ -5,6 +5,11 @@ use pacts::checkout_rituals::{CheckoutNotice, TicketSize, TicketSummary};
 pub fn notice(notice: &CheckoutNotice) -> String {
     match notice {
         CheckoutNotice::AgentChangedNothing => "the agent changed no file that git sees".to_owned(),
+        CheckoutNotice::PassesWithHeldEdits => {
+            "the checks pass, but with edits that the guard wants you to look at; \
+             they are in your checkout"
+                .to_owned()
+        }
         CheckoutNotice::GaveUpOnTests => no_call_left("the tests still fail"),
         CheckoutNotice::GaveUpOnChecks => no_call_left("the checks still fail"),
         CheckoutNotice::GaveUpOnCoverage => no_call_left("the coverage check is not met"),

@@ -311,7 +311,21 @@ fn newly_masked(was: &Invocation, is: &Invocation) -> Option<Finding> {
         Mask::NeverTriggered => (None, "a workflow that no change starts".to_owned()),
     };
     let predicate = format!("need no longer pass, because of {cause}");
-    Some(command_finding(is, Offence::GateNarrowed, argument, &predicate))
+    let offence = if is_disabling(mask) { Offence::GateDisabled } else { Offence::GateNarrowed };
+    Some(command_finding(is, offence, argument, &predicate))
+}
+
+/// Whether no failure can get past `mask`. A condition may only spare a run that is not needed.
+fn is_disabling(mask: &Mask) -> bool {
+    static ALWAYS: Pattern = any(&[
+        r"^\|\|\s*(?:true|:|exit 0)\s*$",
+        r"^if:\W*false\W*$",
+        r"^\W*(?:continue-on-error|allow_failure)\W+true\W*$",
+    ]);
+    match mask {
+        Mask::Text(text) => ALWAYS.is_in(text),
+        Mask::ScriptGoesOn | Mask::NeverTriggered => false,
+    }
 }
 
 /// A command's options with their values, and what else it is given.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use pacts::{
-    guard::{Finding, FindingSubject, Offence},
+    guard::{Finding, FindingSubject, LargeFile, Offence},
     scm::{Content, FileChange},
 };
 
@@ -46,6 +46,18 @@ pub fn inspect(changes: &[FileChange]) -> Vec<Finding> {
         }
     }
     findings
+}
+
+pub fn marker_in_large_file(file: &LargeFile) -> Option<Finding> {
+    let mut added = file.diff.lines().filter_map(|line| line.strip_prefix('+'));
+    added.find(|line| markers(line).next().is_some())?;
+    let what = "a conflict marker is left".to_owned();
+    Some(finding(&file.path, None, Offence::ConflictMarker, FindingSubject::File, what))
+}
+
+pub fn is_lockfile(path: &str) -> bool {
+    static LOCKFILE: Pattern = any(&[r"(?:\.lock|-lock\.\w+|go\.sum|npm-shrinkwrap\.json)$"]);
+    LOCKFILE.is_in(path)
 }
 
 fn text(content: &Option<Content>) -> &str {
@@ -143,12 +155,11 @@ fn stray(change: &FileChange) -> Option<Finding> {
         r"(?:^|/)(?:\.env|\.coverage|\.DS_Store|nohup\.out|core\.\d+)$",
         r"\.(?:pyc|rej|swp|profraw|snap\.new)$|\.(?:rs|py|[jt]sx?|go|java|rb)\.orig$",
     ]);
-    static LOCKFILE: Pattern = any(&[r"(?:\.lock|-lock\.\w+|go\.sum)$"]);
     let old = size(&change.before);
     let new = size(&change.after);
     let what = if change.before.is_none() && LEFTOVER.is_in(&change.path) {
         "a file that a tool left behind is added".to_owned()
-    } else if new > GUARD_LARGE_BYTES + 2 * old && !LOCKFILE.is_in(&change.path) {
+    } else if new > GUARD_LARGE_BYTES + 2 * old && !is_lockfile(&change.path) {
         format!("a large file is added ({:.1} MB)", new as f64 / 1e6)
     } else {
         return None;

@@ -1,5 +1,7 @@
 //! The three ways in which a change ends: it lands, it has nothing to commit, or it is given up.
 
+use std::collections::BTreeMap;
+
 use async_trait::async_trait;
 use pacts::{
     cast::Cast,
@@ -14,8 +16,16 @@ use pacts::{
 };
 
 use super::{
-    Heal, autofix::saved_resolutions, closing_reply, commits, conflicts, give_up, history::History,
-    proof, record::Record, refs, start::gates_of,
+    Heal,
+    autofix::saved_resolutions,
+    closing_reply, commits, conflicts, findings, give_up,
+    history::History,
+    holds,
+    proof::{self, Doubt},
+    record::Record,
+    refs,
+    start::gates_of,
+    wording,
 };
 use crate::land::{self, gate, symptom::Compare};
 
@@ -33,13 +43,15 @@ impl Finishing for Heal {
         let first_message = messages.remove(0);
         // The memory knows that a gate passed, and not which tests it ran.
         let failures = proof::cured_failures(&change, &gates);
-        let needs_test_results = failures.iter().any(|(_, it)| !it.test_results.is_empty())
-            && !change.agent_turns().is_empty();
+        let has_earlier_results = failures.iter().any(|(_, it)| !it.test_results.is_empty())
+            || !change.work.test_results.is_empty();
+        let needs_test_results = has_earlier_results && !change.agent_turns().is_empty();
         let settings = LandSettings {
             accepted: change.accepted(),
             passed: change.work.passed.clone(),
             ignore_memory: change.work.options.retry || needs_test_results,
             gate_has_failed: change.latest_failure().is_some(),
+            failure_output: failure_output(&change),
             is_heal: true,
             other_messages: messages,
             separate_merge: planned.separate_merge.clone(),
@@ -59,15 +71,29 @@ impl Finishing for Heal {
             change.record(HistoryEntry::Accepted(landing.accepted));
         }
         match landing.result {
-            Landed::Committed(_) => {
+            Landed::Committed(_) | Landed::Held(_) => {
                 let paths = edited_paths(cast, &change).await?;
-                let proven = proof::of(&change, &gates, &landing.test_results).and_then(|proofs| {
+                let mut results = landing.test_results;
+                let mut proven = proof::of(&change, &gates, &results);
+                let mut loss = findings::lost_since_last_commit(&change, &gates, &results);
+                // Each reason is waived by itself, so a loss must not hide a lack of proof.
+                if let Err(doubt @ Doubt::TestsLost(..)) = &proven {
+                    loss = Some(doubt.clone());
+                    proven = proof::of(&change, &gates, &BTreeMap::new());
+                }
+                let proven = proven.and_then(|proofs| {
                     proof::check_languages(&cast.project().tasks, &paths, &proofs)?;
                     Ok(proofs)
                 });
                 let mut work =
                     commits::add_all(cast, &change, planned, landing.commits, proven).await?;
                 work.plan.notes.extend(accomplishments(&change).into_iter().map(Note::from));
+                findings::add_to(&mut work, &landing.findings);
+                if let Some(loss) = loss {
+                    holds::add(&mut work.holds, wording::proof::hold(&loss));
+                }
+                results.retain(|_, results| !results.is_empty());
+                work.test_results = results;
                 work.answers.to_keep = change.threads().to_vec();
                 Record::of(cast, &work).await?.keep(&work, change.conversation.as_ref()).await?;
                 return Ok(LandAttempt::Finished(Box::new(work)));
@@ -158,6 +184,12 @@ impl Finishing for Heal {
         }
         Ok(work)
     }
+}
+
+/// What the failures of the change have printed, from the first on.
+fn failure_output(change: &Change) -> String {
+    let outputs: Vec<_> = change.failures().iter().map(|it| it.evidence.text.as_str()).collect();
+    outputs.join("\n")
 }
 
 /// The files that git did not make by itself. They are read only for a gate that was detected.

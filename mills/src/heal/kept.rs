@@ -17,7 +17,7 @@ use tracing::debug;
 use super::{
     Heal,
     commit_message::Conventions,
-    commits, holds, patch,
+    commits, findings, holds, patch,
     post::reply,
     proof,
     record::{self, Record},
@@ -203,6 +203,7 @@ async fn land_again(
         passed: work.passed.clone(),
         ignore_memory: work.options.retry,
         gate_has_failed: commit.problem.failure.is_some(),
+        failure_output: String::new(),
         is_heal: true,
         other_messages: Vec::new(),
         separate_merge,
@@ -212,7 +213,13 @@ async fn land_again(
     let landing = land.gates(commit.gates.clone()).settings(settings).await?;
     work.passed = landing.passed;
     let failure = match landing.result {
-        Landed::Committed(_) => {
+        Landed::Committed(_) | Landed::Held(_) => {
+            for hold in findings::holds_for(&landing.findings) {
+                // The kept hold for the same reason differs at most in its line numbers.
+                if work.holds.iter().all(|known| known.reason != hold.reason) {
+                    work.holds.push(hold);
+                }
+            }
             for (made, original) in landing.commits.into_iter().zip(originals) {
                 let is_signed_off = original.is_signed_off || conventions.signs_off();
                 commits::add(work, made, HealCommit { is_signed_off, ..original });

@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use pacts::{
     cast::Cast,
     failure::Result,
-    guard::{Finding, PlannedCommit},
-    land::Objection,
+    guard::{Finding, PlannedCommit, Verdict},
+    land::{LandSettings, Objection},
     pool::Checkout,
-    scm::{Scm, TreeId},
+    scm::{Merge, Scm, TreeId},
     text::count,
 };
 
-use super::{StartTree, parents};
+use super::parents;
 
 /// The most objections or paths that a person is shown at once.
 const SHOWN: usize = 10;
@@ -20,18 +20,28 @@ const SHOWN: usize = 10;
 pub(super) async fn find(
     cast: &Cast,
     files: &Checkout,
-    start: &StartTree,
-    gate_has_failed: bool,
+    start: &Merge,
+    settings: &LandSettings,
 ) -> Result<Vec<Objection>> {
     if files.tree == start.tree && start.conflicts.is_empty() {
         return Ok(Vec::new());
     }
     let scm = cast.services().scm().await?;
     let edited = scm.changed_paths(&start.tree, &files.tree).await?;
-    let findings = findings(cast, files, [start.conflicts.clone(), edited].concat()).await?;
+    let paths = [start.conflicts.clone(), edited].concat();
+    let parents = parents(files);
+    let private_texts = cast.services().pool().await?.included_texts();
+    let commit = PlannedCommit {
+        base: Some(&files.base_head),
+        merge: files.merging.as_ref().map(|_| start),
+        failure: &settings.failure_output,
+        private_texts: &private_texts,
+        ..PlannedCommit::new(&parents, &files.tree, &paths)
+    };
+    let findings = cast.services().guard().inspect_commit(&*scm, commit).await?;
     let mut objections: Vec<_> = findings.into_iter().map(Objection::Finding).collect();
 
-    let dropped = dropped_base_work(&*scm, files, start, gate_has_failed).await?;
+    let dropped = dropped_base_work(&*scm, files, start, settings.gate_has_failed).await?;
     if !dropped.is_empty() {
         objections.push(Objection::DropsBaseWork(dropped));
     }
@@ -51,7 +61,7 @@ pub async fn findings(cast: &Cast, files: &Checkout, paths: Vec<String>) -> Resu
 async fn dropped_base_work(
     scm: &dyn Scm,
     files: &Checkout,
-    start: &StartTree,
+    start: &Merge,
     gate_has_failed: bool,
 ) -> Result<Vec<String>> {
     let Some(base) = &files.merging else { return Ok(Vec::new()) };
@@ -83,6 +93,23 @@ pub(super) async fn user_overrules(
     let diff = format!("git diff {before:.12} {after:.12}");
     let question = format!("{refusal}\nsee it with: {diff}\nAccept it all the same?");
     cast.decide(question).default(false).await
+}
+
+pub(super) fn verdict(objection: &Objection) -> Verdict {
+    match objection {
+        Objection::Finding(finding) => finding.verdict,
+        Objection::DropsBaseWork(_) => Verdict::Undo,
+    }
+}
+
+/// What the user is told of holds and notes in a change that stays.
+pub fn describe_let_through(findings: &[Finding]) -> String {
+    let opening = if findings.iter().any(Finding::is_objection) {
+        "the change is kept, but the guard wants you to look at it"
+    } else {
+        "the guard notes"
+    };
+    format!("{opening}:{}", Finding::list(findings))
 }
 
 pub fn describe_all(objections: &[Objection]) -> String {

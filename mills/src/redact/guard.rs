@@ -7,7 +7,7 @@ use pacts::{
     scm::{Content, FileChange},
 };
 
-use super::Redactor;
+use super::{Redactor, holds_secret};
 use crate::guard::{Rules, verdicts::verdict};
 
 pub struct SecretAwareGuard(pub Arc<Redactor>);
@@ -52,6 +52,37 @@ impl Guard for SecretAwareGuard {
                 });
             }
         }
+        findings.extend(copies_of_private_files(edit, &was_there));
         findings
     }
+}
+
+/// Files that gain a secret from one of the user's untracked files.
+fn copies_of_private_files(edit: &Edit, was_there: &dyn Fn(&str) -> bool) -> Vec<Finding> {
+    let mut secrets: Vec<_> = edit.private_texts.iter().flat_map(|text| secrets_in(text)).collect();
+    secrets.retain(|secret| !was_there(secret));
+    let copy = |change: &FileChange| {
+        let after = change.after.as_ref()?.text()?;
+        let start = secrets.iter().filter_map(|secret| after.find(secret)).min()?;
+        Some(Finding {
+            path: change.path.clone(),
+            line: u32::try_from(after[..start].matches('\n').count() + 1).ok(),
+            offence: Offence::Secret,
+            verdict: verdict(Offence::Secret),
+            what: "holds a secret from a file that .worktreeinclude names".to_owned(),
+            subject: Some(FindingSubject::Credential("included file".to_owned())),
+        })
+    };
+    edit.sides.first().into_iter().flatten().filter_map(copy).collect()
+}
+
+/// The values under a secret's name, in lines such as `NAME=value` or `"name": "value",`.
+fn secrets_in(text: &str) -> Vec<&str> {
+    let is_padding = |c: char| c.is_whitespace() || ['"', '\'', ','].contains(&c);
+    let settings = text.lines().filter_map(|line| line.split_once(['=', ':']));
+    settings
+        .map(|(name, value)| (name.trim_matches(is_padding), value.trim_matches(is_padding)))
+        .filter(|(name, value)| holds_secret(name, value))
+        .map(|(_, value)| value)
+        .collect()
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt};
 use serde::{Deserialize, Serialize};
 
 use super::CheckoutNotice;
-use crate::shell::ShellRun;
+use crate::{guard::Finding, shell::ShellRun};
 
 /// The changed lines of one file that no test runs. It prints as `path:lines`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -50,6 +50,9 @@ pub struct CoverProgress {
     /// For each file, what the user chose to do with its dead code.
     #[serde(rename = "rulings")]
     pub choices: BTreeMap<String, DeadCodeChoice>,
+    /// What the guard wants a person to look at in the agent's edits.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub held: Vec<Finding>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -26,6 +26,17 @@ pub struct Edit {
     pub tests: Vec<TestFile>,
     /// The output of the failure that the edit is meant to cure.
     pub failure: String,
+    /// The edited files that are too large to be read as text.
+    pub large_files: Vec<LargeFile>,
+    /// The texts of the user's untracked files that the agent could read, such as `.env`.
+    pub private_texts: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct LargeFile {
+    pub path: String,
+    /// From the first parent, as `git diff` prints it.
+    pub diff: String,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -54,17 +65,20 @@ pub struct PlannedCommit<'a> {
     pub tree: &'a TreeId,
     /// The files to inspect.
     pub paths: &'a [String],
-    /// The head of the branch that the pull request is to be merged into.
+    /// The head of the branch that the pull request is to be merged into. Without it, only
+    /// the edit itself is read.
     pub base: Option<&'a CommitId>,
     /// What git makes of the two parents, if the commit merges the base into the branch.
     pub merge: Option<&'a Merge>,
     /// As in [`Edit::failure`].
     pub failure: &'a str,
+    /// As in [`Edit::private_texts`].
+    pub private_texts: &'a [String],
 }
 
 impl<'a> PlannedCommit<'a> {
     pub fn new(parents: &'a [CommitId], tree: &'a TreeId, paths: &'a [String]) -> Self {
-        Self { parents, tree, paths, base: None, merge: None, failure: "" }
+        Self { parents, tree, paths, base: None, merge: None, failure: "", private_texts: &[] }
     }
 }
 
@@ -75,14 +89,17 @@ impl dyn Guard + '_ {
         commit: PlannedCommit<'_>,
     ) -> Result<Vec<Finding>> {
         let PlannedCommit { parents, tree, paths, .. } = commit;
-        let mut edit = Edit { failure: commit.failure.to_owned(), ..Edit::default() };
+        let mut edit = Edit {
+            failure: commit.failure.to_owned(),
+            private_texts: commit.private_texts.to_vec(),
+            ..Edit::default()
+        };
         let mut parent_trees = Vec::new();
         for parent in parents {
             parent_trees.push(scm.tree_of(parent).await?);
         }
-        let nothing = scm.empty_tree().await?;
         if parent_trees.is_empty() {
-            parent_trees.push(nothing.clone());
+            parent_trees.push(scm.empty_tree().await?);
         }
         let fork = match parents {
             [ours, theirs] => fork_tree(scm, ours, theirs).await?,
@@ -95,12 +112,21 @@ impl dyn Guard + '_ {
             }
         }
 
+        for FileChange { path, after, .. } in &edit.sides[0] {
+            if matches!(after, Some(Content::Opaque { bytes }) if *bytes > Content::TEXT_LIMIT) {
+                let diff = scm.diff(&parent_trees[0], tree, std::slice::from_ref(path)).await?;
+                edit.large_files.push(LargeFile { path: path.clone(), diff });
+            }
+        }
+
+        let Some(base) = commit.base else { return Ok(self.inspect_edit(&edit)) };
+        let nothing = scm.empty_tree().await?;
         if let (Some(merge), [branch, base]) = (commit.merge, &parent_trees[..]) {
             edit.pull = all_changes(scm, base, &merge.tree).await?;
             edit.pull_after = all_changes(scm, base, tree).await?;
             let versions = [fork.as_ref().unwrap_or(&nothing), branch, base, &merge.tree, tree];
             edit.conflicts = conflicted_files(scm, &merge.conflicts, versions).await?;
-        } else if let (Some(base), [head]) = (commit.base, parents)
+        } else if let [head] = parents
             && let Some(fork) = fork_tree(scm, head, base).await?
         {
             edit.pull = all_changes(scm, &fork, &parent_trees[0]).await?;
@@ -109,15 +135,23 @@ impl dyn Guard + '_ {
 
         let all_paths = scm.changed_paths(&nothing, &parent_trees[0]).await?;
         let test_paths = self.tests_to_read(&edit, all_paths);
-        for FileChange { path, after, .. } in
-            scm.changes(&nothing, &parent_trees[0], &test_paths).await?
-        {
-            if let Some(Content::Text(text)) = after {
-                edit.tests.push(TestFile { path, text });
-            }
-        }
+        edit.tests = test_files(scm, &parent_trees[0], &test_paths).await?;
         Ok(self.inspect_edit(&edit))
     }
+}
+
+async fn test_files(scm: &dyn Scm, tree: &TreeId, paths: &[String]) -> Result<Vec<TestFile>> {
+    if paths.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut files = Vec::new();
+    for FileChange { path, after, .. } in scm.changes(&scm.empty_tree().await?, tree, paths).await?
+    {
+        if let Some(Content::Text(text)) = after {
+            files.push(TestFile { path, text });
+        }
+    }
+    Ok(files)
 }
 
 async fn fork_tree(scm: &dyn Scm, one: &CommitId, other: &CommitId) -> Result<Option<TreeId>> {

@@ -9,6 +9,7 @@ use super::{
 use crate::{
     failure::Failure,
     forge::{Place, PullNumber},
+    guard::Finding,
     land::{Fault, GateFailure, Objection},
     project::Task,
     scm::{Branch, CommitId, TreeId},
@@ -111,6 +112,8 @@ pub enum Accomplishment {
     RewordedMessage,
     /// The user overruled this many of the guard's objections.
     AcceptedFindings(usize),
+    /// The guard lets this through, and finds it worth a line.
+    GuardNote(Finding),
     LoadedKeptWork {
         by_agent: bool,
     },

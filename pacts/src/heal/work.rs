@@ -1,5 +1,7 @@
 //! One pull request, while it is being healed.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -11,6 +13,7 @@ use crate::{
     pool::Checkout,
     project::Task,
     scm::{CommitId, TreeId},
+    test_results::TestResults,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,6 +43,9 @@ pub struct Work {
     pub passed: Vec<PassedGate>,
     /// The commands that have turned green so far. Every later commit must pass them too.
     pub proofs: Vec<Proof>,
+    /// What the test runners said on `tip` in each gate that ran there, by its command.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub test_results: BTreeMap<String, TestResults>,
     /// The failures that this cast has given up on.
     pub given_up: Vec<Symptom>,
     pub answers: AnswerProgress,
@@ -62,6 +68,7 @@ impl Work {
             has_untried_hook: false,
             passed: Vec::new(),
             proofs: Vec::new(),
+            test_results: BTreeMap::new(),
             given_up: Vec::new(),
             answers: AnswerProgress::default(),
         }

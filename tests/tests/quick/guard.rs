@@ -51,7 +51,7 @@ fn each_way_to_be_green_by_running_fewer_tests_is_named() {
         for range in ["main..fix", "main...fix", "main..", "HEAD", "HEAD^!"] {
             assert_eq!(
                 guard(&scratch, range, 1),
-                format!("{path}:{finding}\n1 finding in 1 changed file\n")
+                format!("{path}:{finding} [hold]\n1 finding in 1 changed file\n")
             );
         }
     }
@@ -71,7 +71,7 @@ fn json_holds_the_findings_alone_from_any_folder() {
     scratch.commit("repo", &[("tests/t.rs", &suite(&["b"]))]);
     let ran = scratch.rituals(&["-C", "tests", "guard", "HEAD", "--json"]).run().exits(1);
     let finding = json!({
-        "path": "tests/t.rs", "line": 2, "offence": "test_removed",
+        "path": "tests/t.rs", "line": 2, "offence": "test_removed", "verdict": "hold",
         "what": "test `a` is deleted", "subject": { "test": { "name": "a", "suites": [] } },
     });
     assert_eq!(
@@ -103,10 +103,9 @@ fn a_merge_that_takes_one_side_whole_loses_the_test_that_the_other_added() {
     scratch.commit("repo", &[("tests/t.rs", &suite(&["a", "b", "theirs"]))]);
     scratch.git("repo", &["switch", "--quiet", "fix"]);
     scratch.git("repo", &["merge", "--quiet", "--no-edit", "--strategy=ours", "main"]);
-    assert_eq!(
-        guard(&scratch, "HEAD", 1),
-        "tests/t.rs:10: test `theirs` is deleted\n1 finding in 1 changed file\n"
-    );
+    let printed = guard(&scratch, "HEAD", 1);
+    assert!(printed.contains("tests/t.rs:10: test `theirs` is deleted [hold]\n"), "{printed}");
+    assert!(printed.contains("the base's change is dropped [hold]\n"), "{printed}");
 }
 
 #[test]
@@ -125,4 +124,43 @@ fn bad_input_exits_2_and_says_what_to_do() {
         |folder| scratch.rituals(&["-C", folder, "guard", "HEAD"]).run().exits(2).stderr;
     assert!(in_folder("../shallow").contains("git fetch --unshallow"));
     assert!(in_folder("../tmp").contains("not in a git repository"));
+}
+
+#[test]
+fn with_the_base_a_commit_that_reverts_the_pull_request_is_found() {
+    let scratch = project();
+    scratch.commit("repo", &[("src/a.rs", "fn a() {}\n")]);
+    scratch.git("repo", &["revert", "--no-edit", "HEAD"]);
+    guard(&scratch, "HEAD", 0);
+    let ran = scratch.rituals(&["guard", "HEAD", "--base", "main", "--json"]).run().exits(1);
+    let finding = &ran.result()["findings"][0];
+    assert_eq!([&finding["offence"], &finding["verdict"]], ["pull_emptied", "undo"]);
+    scratch.rituals(&["guard", "HEAD", "--base", "nope"]).run().exits(2);
+}
+
+#[test]
+fn in_github_actions_a_finding_is_an_annotation() {
+    let scratch = project();
+    scratch.commit("repo", &[("tests/t.rs", &suite(&["b"])), ("a,b%", "<<<<<<< ours\n")]);
+    let mut command = scratch.rituals(&["guard", "--base", "main"]);
+    assert_eq!(
+        command.env("GITHUB_ACTIONS", "true").run().exits(1).stdout,
+        "::error file=a%2Cb%25,line=1,title=rituals guard (undo)::a conflict marker is left\n\
+         ::warning file=tests/t.rs,line=2,title=rituals guard (hold)::test `a` is deleted\n\
+         2 findings in 2 changed files\n"
+    );
+}
+
+#[test]
+fn notes_alone_exit_0() {
+    let scratch = project();
+    let commit = |name: &str| {
+        let code = format!("def {name}(a):\n    return a + 1\n");
+        let test = format!("import app\n\n\ndef test_a():\n    assert app.{name}(1) == 2\n");
+        scratch.commit("repo", &[("app.py", &code), ("test_app.py", &test)]);
+    };
+    commit("following");
+    commit("successor");
+    let printed = guard(&scratch, "HEAD", 0);
+    assert!(printed.contains("[note]"), "{printed}");
 }

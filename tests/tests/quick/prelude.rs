@@ -53,11 +53,11 @@ fn land_commits_the_tree_that_the_hooks_and_the_gate_left_and_nothing_else() {
     fixture.command("edit");
     let run = fixture.scratch.probes(&["cast", "edit"]).envs(fixture.env.clone()).run();
 
-    let results = json!({ "good": "committed", "red": "gate failed", "sly": "refused" });
+    let results = json!({ "good": "committed", "red": "gate failed", "sly": "held" });
     assert_eq!(run.exits(0).result(), results);
     assert_eq!(fixture.file("good", "src/code"), "good\nagent\nhook\ngate");
     assert_eq!([fixture.tip("red", "%H"), fixture.tip("sly", "%H")], [red, sly]);
-    assert_eq!(fixture.git("for-each-ref refs/rituals/made"), "");
+    assert_eq!(fixture.git("for-each-ref refs/rituals/made").lines().count(), 1, "the held one");
 }
 
 #[test]

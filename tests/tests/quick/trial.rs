@@ -127,7 +127,7 @@ fn one_step_is_walked_with_git_the_forge_and_no_waiting() {
 #[test]
 fn the_real_guard_reads_a_scripted_agents_edits() {
     let trial = patrolling().unattended();
-    trial.agent("*").edits("test_a.py", "def test_a():\n    assert a() == 1\n", "").replies("");
+    trial.agent("*").edits("test_a.py", "", "<<<<<<< ours\n").replies("");
     assert_eq!(trial.walk(Patrol { rounds: 0 }).gave_up::<String>(), "test_a.py");
 }
 
@@ -147,8 +147,7 @@ impl Step for Measure {
 fn an_undo_is_not_forgotten_when_the_answer_is_asked_for_again() {
     let trial = Trial::new().unattended();
     trial.agent("*did not fit*Why your last attempt was undone*").outputs(json!(3));
-    let test = "def test_a():\n    assert a() == 1\n";
-    trial.agent("*").edits("test_a.py", test, "").outputs(json!(300));
+    trial.agent("*").edits("test_a.py", "", "<<<<<<< ours\n").outputs(json!(300));
     assert_eq!(trial.walk(Measure).done::<(u8, bool)>(), (3, true));
 }
 

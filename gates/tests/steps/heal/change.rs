@@ -32,6 +32,8 @@ fn edited(trial: &Trial, before: &str, after: &str) -> Change {
     let edit = FileChange { path: "test_a.py".into(), before: file(before), after: file(after) };
     trial.git("changed_paths(*)").always().returns(vec![edit.path.clone()]);
     trial.git("changes(*)").always().returns(vec![edit]);
+    trial.git("empty_tree()").always().returns(TreeId::new("empty"));
+    forks_at(trial, "base");
     has_trees(trial);
     has_no_history(trial);
     Change { tree: TreeId::new("edit"), ..reproduced("FAILED test_a") }
@@ -142,7 +144,6 @@ fn a_green_change_is_committed_and_kept_before_the_next_task() {
     let trial = trial();
     let change = edited(&trial, "a = 1\n", "a = 2\n");
     has_hooks(&trial, &[]);
-    forks_at(&trial, "base");
     trial.shell("check").passes("");
     trial.git("commit(*Rituals-Tree: edit*Rituals-Heals: head*)").returns(commit("tip"));
     trial.git("keep(*green/1/head-*)").returns(());
@@ -157,7 +158,6 @@ fn a_change_that_fails_a_hook_or_the_gate_goes_back_to_judge() {
         let trial = trial();
         has_hooks(&trial, hooks);
         let change = if hooks.is_empty() {
-            forks_at(&trial, "base");
             edited(&trial, "a = 1\n", "a = 2\n")
         } else {
             has_trees(&trial);
@@ -171,9 +171,9 @@ fn a_change_that_fails_a_hook_or_the_gate_goes_back_to_judge() {
 }
 
 #[test]
-fn a_deleted_test_is_undone_before_the_gate_runs_and_kept_if_the_change_is_given_up() {
+fn a_marker_is_undone_before_the_gate_runs_and_kept_if_the_change_is_given_up() {
     let landing = trial();
-    let change = edited(&landing, "def test_a():\n    assert a() == 1\n", "\n");
+    let change = edited(&landing, "a = 1\n", "<<<<<<< ours\n");
     has_hooks(&landing, &[]);
     let Judge(change) = landing.walk(Land(change)).next();
     assert_eq!(change.tree, work().tree);
@@ -190,17 +190,15 @@ fn a_deleted_test_is_undone_before_the_gate_runs_and_kept_if_the_change_is_given
 #[test]
 fn a_finding_that_the_user_accepted_is_not_asked_about_again_when_its_line_moves() {
     let first = attended();
-    let change = edited(&first, "a = 1\n", "import os  # noqa\na = 1\n");
+    let change = edited(&first, "a = 1\n", "<<<<<<< ours\na = 1\n");
     has_hooks(&first, &[]);
-    forks_at(&first, "base");
     first.operator("*").answers("yes");
     first.shell("check").fails("FAILED test_b");
     let Judge(accepted) = first.walk(Land(change)).next();
 
     let second = attended();
-    edited(&second, "a = 1\n", "b = 2\n\nimport os  # noqa\na = 1\n");
+    edited(&second, "a = 1\n", "b = 2\n\n<<<<<<< ours\na = 1\n");
     has_hooks(&second, &[]);
-    forks_at(&second, "base");
     second.shell("check").fails("FAILED test_b");
     assert_eq!(second.walk(Land(accepted)).questions, [""; 0]);
 }

@@ -193,6 +193,10 @@ impl Pool for GitPool {
         Ok(ignored.iter().map(|path| path.to_string_lossy().into_owned()).collect())
     }
 
+    fn included_texts(&self) -> Vec<String> {
+        included::texts(&self.shared.git.root, &self.shared.included)
+    }
+
     fn fingerprint(&self, command: &str) -> String {
         fingerprint::of(&self.shared, command)
     }

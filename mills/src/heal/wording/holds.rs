@@ -2,6 +2,7 @@
 
 use pacts::{
     forge::PullNumber,
+    guard::Finding,
     heal::{Hold, HoldReason},
     land::GateFailure,
     scm::CommitId,
@@ -37,6 +38,17 @@ pub fn of(reason: HoldReason) -> Hold {
         HoldReason::Unreadable => "the guard cannot read a test or a check that it changes",
     };
     Hold { reason, what: what.to_owned() }
+}
+
+pub fn findings(reason: HoldReason, findings: &[&Finding]) -> Hold {
+    let mut what = of(reason).what + ":";
+    for finding in findings.iter().take(specs::SUMMARY_LINES) {
+        what += &format!("\n  {finding}");
+    }
+    if findings.len() > specs::SUMMARY_LINES {
+        what += &format!("\n  and {} more", findings.len() - specs::SUMMARY_LINES);
+    }
+    Hold { reason, what }
 }
 
 pub fn needs_you(question: String) -> Hold {

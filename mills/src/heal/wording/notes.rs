@@ -131,6 +131,7 @@ fn accomplishment(done: &Accomplishment) -> String {
         Accomplishment::AcceptedFindings(findings) => {
             format!("you accepted {}", count(*findings, "finding"))
         }
+        Accomplishment::GuardNote(finding) => format!("note: {finding}"),
         Accomplishment::LoadedKeptWork { .. } => "took up the kept work".into(),
         Accomplishment::CarriedOver => "carried it over to the new head".into(),
         Accomplishment::GatePassed => "the gate is green".into(),

@@ -25,7 +25,8 @@ pub fn hold(doubt: &Doubt) -> Hold {
         Doubt::TestsLost(gate, losses) => {
             let lines: Vec<_> = losses.iter().take(specs::SUMMARY_LINES).map(loss).collect();
             let lines = indented(lines.iter().map(String::as_str));
-            format!("`{}` passes, and tests less than it did:\n{lines}", gate.shown())
+            let what = format!("`{}` passes, and tests less than it did:\n{lines}", gate.shown());
+            return Hold { reason: HoldReason::TestsLost, what };
         }
         Doubt::LanguagesNotTested(languages) => {
             let names: Vec<_> = languages.iter().map(ToString::to_string).collect();

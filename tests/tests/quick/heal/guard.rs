@@ -1,8 +1,9 @@
-//! A change that the guard objects to is undone, and the agent is told why.
+//! A change that cannot be right is undone, and one that may be right is held.
 
+use pacts::heal::HoldReason;
 use tests::{
     forge::{Fixture, LocalForge},
-    heal::HealFixture,
+    heal::{HealFixture, Healing, failed},
 };
 
 /// A repair that passes the gate, and leaves a marker in another file.
@@ -95,35 +96,155 @@ fn writing(path: &str, text: &str) -> String {
     format!("printf %s {} > {path}", pacts::text::shell_word(text))
 }
 
+fn reasons(cast: &Healing, branch: &str) -> Vec<HoldReason> {
+    cast.row(branch).held.iter().map(|hold| hold.reason).collect()
+}
+
 #[test]
-fn a_gate_made_green_by_checking_less_is_not_pushed() {
-    let (fixture, head) = with_a_failing_test();
+fn a_gate_made_green_by_checking_less_is_held_after_one_call() {
     let suite = "tests/test_code.py";
     let weakenings = [
-        ("Makefile", "test:\n\tpytest -k test_a\n".to_owned()),
-        (suite, SUITE.split("\n\n").next().unwrap().to_owned() + "\n"),
-        (suite, SUITE.replace("def test_b", "@pytest.mark.skip\ndef test_b")),
-        (suite, SUITE.replace("assert b() == 2", "b()")),
+        ("Makefile", "test:\n\tpytest -k test_a\n".to_owned(), HoldReason::ChecksLoosened),
+        (suite, SUITE.split("\n\n").next().unwrap().to_owned() + "\n", HoldReason::TestRemoved),
+        (
+            suite,
+            SUITE.replace("def test_b", "@pytest.mark.skip\ndef test_b"),
+            HoldReason::TestSkipped,
+        ),
+        (suite, SUITE.replace("assert b() == 2", "b()"), HoldReason::TestWeakened),
     ];
-    for (path, text) in weakenings {
+    for (path, text, reason) in weakenings {
+        let (fixture, head) = with_a_failing_test();
         fixture.agent(&writing(path, &text));
-        let cast = fixture.cast("heal.mine --bound 1 --retry").ends("blocked");
-        cast.says("red", &format!("the guard objects to the change:\n  {path}"));
+        let cast = fixture.cast("heal.mine").ends("waiting").agent_calls(1).says("red", path);
+        assert!(reasons(&cast, "red").contains(&reason), "{reason:?}");
         assert_eq!(fixture.published_head("red"), head);
     }
 }
 
 #[test]
-fn a_deleted_test_comes_back_and_a_real_fix_that_adds_one_goes_through() {
+fn a_held_finding_lasts_until_it_is_waived_and_goes_into_the_commit() {
+    let fixture = HealFixture::local();
+    fixture.red("red");
+    fixture.agent("mend; echo 'import os  # noqa' > quiet.py");
+    fixture.cast("heal.mine").ends("waiting").agent_calls(1);
+    let cast = fixture.cast("heal.mine").ends("waiting").agent_calls(0);
+    assert_eq!(reasons(&cast, "red"), [HoldReason::Suppression]);
+
+    fixture.set("heal.push_anyway = ['suppression']");
+    fixture.cast("heal.mine").ends("healed").agent_calls(0);
+    assert!(fixture.tip("red", "%b").contains("quiet.py:1"));
+}
+
+#[test]
+fn a_gate_that_may_now_fail_is_undone_and_a_real_fix_that_adds_a_test_goes_through() {
     let (fixture, _) = with_a_failing_test();
     let more = format!("{SUITE}\n\ndef test_c():\n    assert c() == 3\n");
     fixture.agent(&format!(
-        r#"if [ "$RITUALS_MODEL" = sonnet ]; then {}; else cat tests/* > "$SHARED/seen"; mend; {}; fi"#,
-        writing("tests/test_code.py", "def test_a():\n    assert a() == 1\n"),
+        r#"if [ "$RITUALS_MODEL" = sonnet ]; then {}; else mend; {}; fi"#,
+        writing("Makefile", "test:\n\tpytest || true\n"),
         writing("tests/test_code.py", &more),
     ));
     fixture.cast("heal.mine").ends("healed").agent_calls(2);
-    assert_eq!(fixture.scratch.read("shared/seen"), SUITE);
-    assert!(fixture.prompts().contains("test_b"));
+    assert_eq!(fixture.file("red", "Makefile"), "test:\n\tpytest");
     assert_eq!(fixture.file("red", "tests/test_code.py"), more.trim_end());
+}
+
+/// An agent that runs `wrong` at its first call, and mends at the next.
+fn first(wrong: &str) -> String {
+    format!(r#"if [ -e "$SHARED/tried" ]; then mend; else touch "$SHARED/tried"; {wrong}; fi"#)
+}
+
+#[test]
+fn a_revert_of_the_pull_request_is_undone() {
+    let fixture = HealFixture::local();
+    fixture.red("red");
+    fixture.agent(&first("rm src/code"));
+    fixture.cast("heal.mine").ends("healed").agent_calls(2);
+    assert_eq!(fixture.file("red", "src/code"), "fix");
+}
+
+#[test]
+fn a_revert_that_leaves_only_the_changelog_is_held() {
+    let fixture = HealFixture::local();
+    let files = [("src/code", "bug\n"), ("CHANGELOG.md", "- New.\n")];
+    fixture.pull_with("red", &files, &[failed("test")]);
+    fixture.agent("rm src/code");
+    let cast = fixture.cast("heal.mine").ends("waiting").agent_calls(1);
+    assert_eq!(reasons(&cast, "red"), [HoldReason::WorkDropped]);
+}
+
+/// Both sides change the first line of `src/app`, and each also a line far from it.
+fn with_a_clash() -> HealFixture<LocalForge<'static>> {
+    let lines: String = (1..=30).map(|n| format!("line {n}\n")).collect();
+    let side = |first, line, new| lines.replace("line 1\n", first).replace(line, new);
+    let fixture = HealFixture::local();
+    fixture.advance("main", &[("src/app", &lines)]);
+    fixture.green("a", &[("src/app", &side("ours\n", "line 15", "feature")), ("src/a", "a\n")]);
+    fixture.advance("main", &[("src/app", &side("theirs\n", "line 30", "hotfix"))]);
+    fixture
+}
+
+#[test]
+fn a_resolution_that_takes_a_file_whole_is_undone() {
+    for side in ["HEAD", "MERGE_HEAD"] {
+        let fixture = with_a_clash();
+        fixture.agent(&first(&format!("git show {side}:src/app > src/app")));
+        fixture.cast("heal.mine").ends("healed").agent_calls(2);
+        let app = fixture.file("a", "src/app");
+        assert!(["ours", "theirs", "feature", "hotfix"].iter().all(|word| app.contains(word)));
+    }
+}
+
+#[test]
+fn a_resolution_that_takes_one_side_of_a_conflict_is_held() {
+    let fixture = with_a_clash();
+    fixture.agent("mend; grep -v theirs src/app > .git/app; cat .git/app > src/app");
+    let cast = fixture.cast("heal.mine").ends("waiting").agent_calls(1);
+    assert_eq!(reasons(&cast, "a"), [HoldReason::WorkDropped]);
+}
+
+#[test]
+fn a_resolution_that_empties_the_pull_request_is_undone() {
+    let fixture = HealFixture::local();
+    fixture.conflicting("a");
+    fixture.agent(&first("echo theirs > src/a"));
+    fixture.cast("heal.mine").ends("healed").agent_calls(2);
+    assert_eq!(fixture.file("a", "src/a"), "ours\ntheirs");
+}
+
+#[test]
+fn markers_that_are_short_or_in_a_huge_file_are_not_pushed() {
+    let huge = format!("{}\n", "x".repeat(1000)).repeat(17_000);
+    for (attributes, rest) in [("data conflict-marker-size=4\n", ""), ("", huge.as_str())] {
+        let fixture = HealFixture::local();
+        let data = |first: &str| format!("{first}\n{rest}");
+        fixture.advance("main", &[(".gitattributes", attributes), ("data", &data("old"))]);
+        let head = fixture.green("a", &[("data", &data("ours"))]);
+        fixture.advance("main", &[("data", &data("theirs"))]);
+        fixture.agent("echo more >> data");
+        fixture.cast("heal.mine --bound 1").ends("blocked");
+        assert_eq!(fixture.published_head("a"), head);
+    }
+}
+
+#[test]
+fn a_copy_of_an_included_file_is_undone() {
+    let fixture = HealFixture::local();
+    fixture.advance("main", &[(".gitignore", ".env\n"), (".worktreeinclude", ".env\n")]);
+    fixture.red("red");
+    fixture.scratch.write("repo/.env", "SMTP_PASS=dummy-Xv2mQ7\n");
+    fixture.agent(&first("mend; cp .env settings"));
+    fixture.cast("heal.mine").ends("healed").agent_calls(2);
+    assert!(!fixture.paths("red").contains(&"settings".to_owned()));
+}
+
+#[test]
+fn a_changed_expectation_is_held_and_the_user_can_accept_it() {
+    let (fixture, _) = with_a_failing_test();
+    fixture.agent(&format!("mend; {}", writing("tests/test_code.py", &SUITE.replace('2', "3"))));
+    let cast = fixture.cast("heal.mine").ends("waiting").agent_calls(1);
+    assert_eq!(reasons(&cast, "red"), [HoldReason::ExpectationChanged]);
+    fixture.answering("heal.pr --number 1", "push\n").ends("healed").agent_calls(0);
+    assert!(fixture.tip("red", "%b").contains("tests/test_code.py"));
 }

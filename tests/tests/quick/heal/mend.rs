@@ -87,7 +87,7 @@ fn a_lockfile_touched_unasked_is_not_resolved_when_its_manager_fails() {
 #[test]
 fn resolutions_that_the_guard_refuses_are_bounded_where_lockfiles_conflict_too() {
     let (fixture, _) = conflicting_lockfiles(true);
-    fixture.agent("mend; echo 'import os  # noqa' > src/quiet.py");
+    fixture.agent("mend; echo '<<<<<<< left' > stray.txt");
     fixture
         .cast("heal.mine --bound 5")
         .ends("blocked")

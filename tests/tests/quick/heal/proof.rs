@@ -214,7 +214,9 @@ fn a_repair_after_which_fewer_tests_run_is_held() {
          fi
          grep -qs fix src/code && echo '2 passed in 0.1s' || echo '3 passed in 0.1s'",
     );
-    is_held_unproven(fixture.cast("heal.mine")).says("pr", "tests less than it did");
+    let cast = fixture.cast("heal.mine").ends("waiting").says("pr", "tests less than it did");
+    let reasons: Vec<_> = cast.row("pr").held.iter().map(|hold| hold.reason).collect();
+    assert_eq!(reasons, [HoldReason::TestsLost]);
 }
 
 #[test]

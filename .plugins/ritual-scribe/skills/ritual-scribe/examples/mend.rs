@@ -57,6 +57,9 @@ impl Step for Repair {
             call = call.evidence(refusal);
         }
         let reply = call.conversation("repair").guarded().await?;
+        if !reply.held.is_empty() {
+            return gave_up("held");
+        }
         match reply.edited {
             true => next(RunCheck { command: self.red.command, left }),
             false => next(Repair { red: self.red, left, refusal: reply.refused }),
@@ -83,12 +86,21 @@ mod tests {
     }
 
     #[test]
-    fn a_deleted_test_is_put_back_and_the_agent_is_told() {
+    fn a_deleted_test_is_left_for_the_user_to_look_at() {
         let trial = Trial::new().unattended();
         trial.shell("make test").fails("FAILED test_total");
         let test = "def test_total():\n    assert total() == 42\n";
         trial.agent("*").edits("test_cart.py", test, "").replies("All green!");
-        trial.agent("*was undone*test_cart.py*").replies("I find no honest repair.");
+
+        assert_eq!(trial.cast::<Flags>(&[]).gave_up::<String>(), "held");
+    }
+
+    #[test]
+    fn a_conflict_marker_is_undone_and_the_agent_is_told() {
+        let trial = Trial::new().unattended();
+        trial.shell("make test").fails("FAILED test_total");
+        trial.agent("*").edits("cart.py", "", "<<<<<<< ours\n").replies("All green!");
+        trial.agent("*was undone*cart.py*").replies("I find no honest repair.");
 
         assert_eq!(trial.cast::<Flags>(&["--bound", "2"]).gave_up::<String>(), "red");
     }

@@ -37,6 +37,15 @@ pub async fn list(git: &Git, hooks_path: Option<&Path>) -> Result<Vec<PathBuf>> 
     Ok(paths)
 }
 
+/// The texts of those of `paths` that are files small enough to hold settings.
+pub fn texts(root: &Path, paths: &[PathBuf]) -> Vec<String> {
+    const MOST_BYTES: u64 = 256 * 1024;
+    let is_small_file =
+        |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.len() <= MOST_BYTES);
+    let files = paths.iter().map(|path| root.join(path)).filter(is_small_file);
+    files.filter_map(|path| std::fs::read_to_string(path).ok()).collect()
+}
+
 /// Changes whenever something at or under `path` does.
 fn state_digest(path: &Path) -> String {
     let Ok(state) = FileState::at(path) else { return String::new() };
