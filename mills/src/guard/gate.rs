@@ -324,7 +324,7 @@ fn is_disabling(mask: &Mask) -> bool {
     ]);
     match mask {
         Mask::Text(text) => ALWAYS.is_in(text),
-        Mask::ScriptGoesOn | Mask::NeverTriggered => false,
+        Mask::ScriptGoesOn | Mask::NeverTriggered | Mask::UncalledFunction(_) => false,
     }
 }
 
