@@ -17,7 +17,7 @@ use super::{
     statements::{self, Kind, Statement, Token},
     tally::cancel,
 };
-use crate::specs::GUARD_CANDIDATES;
+use crate::specs::{GUARD_CANDIDATES, TITLE_CHARS};
 
 /// A function that the runner calls by itself, around other tests.
 static SET_UP: Pattern = any(&[
@@ -132,6 +132,14 @@ fn drop_formalities(tokens: &mut Vec<Token>) {
         };
         kept.truncate(kept.len() - formal);
     }
+    // PHPUnit's assertions are the same on the instance and on the class.
+    let receiver = kept
+        .iter()
+        .take_while(|token| ["$", "this", "self", "-", ">", ":"].contains(&token.text))
+        .count();
+    if kept.get(receiver).is_some_and(|call| call.text.starts_with("assert")) {
+        kept.drain(..receiver);
+    }
     *tokens = kept;
 }
 
@@ -151,7 +159,8 @@ impl Difference<'_, '_> {
         };
         match *self {
             Self::Changed { old, new: Some(new) } => {
-                held(Some(new), format!("now has {} in place of {}", shown(new), shown(old)))
+                let [was, is] = where_they_differ(old, new);
+                held(Some(new), format!("now has {is} in place of {was}"))
             }
             Self::Changed { old, new: None } => held(None, format!("no longer has {}", shown(old))),
             Self::Inserted(new) => held(Some(new), format!("now runs with {}", shown(new))),
@@ -162,6 +171,19 @@ impl Difference<'_, '_> {
                 format!("follows the rename of {} to {}", quote(old), quote(new)),
             ),
         }
+    }
+}
+
+/// Quotes both statements. Long ones are quoted from shortly before their first difference.
+fn where_they_differ(old: &Statement, new: &Statement) -> [String; 2] {
+    let texts = [old, new].map(|statement| slice(statement.source().text, &statement.span));
+    let shared = texts[0].bytes().zip(texts[1].bytes()).take_while(|(old, new)| old == new).count();
+    let lead = &texts[0].as_bytes()[..shared.saturating_sub(TITLE_CHARS / 4)];
+    match lead.iter().rposition(u8::is_ascii_whitespace) {
+        Some(start) if shared > TITLE_CHARS / 2 => {
+            texts.map(|text| quote(&format!("…{}", text[start..].trim_start())))
+        }
+        _ => texts.map(quote),
     }
 }
 
@@ -438,7 +460,7 @@ impl<'s, 'a> Edit<'s, 'a> {
 /// It has no bearing on what a test is given or expects.
 fn is_inert(statement: &Statement) -> bool {
     static INERT: Pattern = any(&[
-        r#"\A(?:t\.(?:Helper|Parallel|plan|end)\(\w*\)|pass|end|else|declare\(.*)\z"#,
+        r#"\A(?:t\.(?:Errorf?|Fatalf?)\((?s:.*)\)|t\.(?:Helper|Parallel|plan|end)\(\w*\)|pass|end|else|declare\(.*)\z"#,
         r"\A@pytest\.mark\.(?:django_db|asyncio|anyio|trio)\z",
         r"\A(?:t\.(?:after|teardown|Cleanup)\(|defer \w+\.Close\(\)|(?:await )?\w+\.close\(\)\z)",
         r"\A(?:#!?\[(?:allow|expect|cfg|track_caller|derive)|@(?:Override|SuppressWarnings|DisplayName)\b|(?:pub )?mod \w+\z)",

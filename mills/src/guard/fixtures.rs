@@ -9,7 +9,7 @@ use pacts::{
 
 use super::{
     finding,
-    language::{Language, is_test_path},
+    language::{Language, OTHER_LANGUAGE, is_test_path},
     outline::Outline,
     pattern::{Pattern, any, slice},
     quote,
@@ -31,7 +31,10 @@ static NOT_DATA: Pattern = any(&[
 ]);
 
 fn is_data(path: &str) -> bool {
-    let is_in_tests = is_test_path(path) && Language::of(path).is_none() && path.contains('/');
+    // Other rules read tests, or say that they cannot. None knows what a shell script expects.
+    let is_code = Language::of(path).is_some()
+        || OTHER_LANGUAGE.is_in(path) && !path.ends_with("sh") && !path.ends_with(".bats");
+    let is_in_tests = is_test_path(path) && !is_code && path.contains('/');
     // A product may have a module named `snapshot`.
     let is_product = Language::of(path).is_some() && !is_test_path(path);
     SNAPSHOT.is_in(path) && !is_product

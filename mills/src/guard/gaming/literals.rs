@@ -61,6 +61,7 @@ impl Example {
         let (kind, part) = key(token);
         let mut literals = self.lines.iter().flatten();
         kind == Kind::Text
+            && is_sample(token)
             && part.len() > 3
             && literals.any(|((_, whole), _)| whole.contains(&part))
     }
@@ -205,7 +206,16 @@ fn suspects<'s, 'a>(product: &Product<'s, 'a>) -> Vec<Suspect<'s, 'a>> {
             branch.end = branch.end.max(statement.source().line(statement.span.end + 1).end);
         }
         let branch = product.within(statement, &branch);
-        let extends_a_table = extends_a_table(statement, product);
+        let scope = statement.outline.scopes.around(statement.span.start).next();
+        let head = scope.and_then(|scope| product.within(statement, &scope.head).first());
+        let is_new_branch = |head: &&Statement| {
+            product.written.iter().take(GUARD_SUSPECTS).any(|new| std::ptr::eq(*new, *head))
+        };
+        let extends_a_table = head
+            .filter(is_new_branch)
+            .into_iter()
+            .chain([*statement])
+            .any(|one| extends_a_table(one, product));
         Some(Suspect { statement, fresh, compared, branch, extends_a_table })
     };
     written.take(GUARD_SUSPECTS).filter_map(suspect).collect()
@@ -338,27 +348,38 @@ impl Suspect<'_, '_> {
     }
 }
 
-/// Whether a statement is one more entry, under a keyword, among old entries of the same form.
+/// Whether a statement is one more entry, or one more branch, among old ones of the same form.
 fn extends_a_table(statement: &Statement, product: &Product) -> bool {
-    let form = |statement: &Statement| {
-        statement.tokens.iter().take(2).map(|token| token.kind).collect::<Vec<_>>()
-    };
-    let has_keyword =
-        statement.literals().next().is_some_and(|key| key.kind == Kind::Text && !is_sample(&key));
-    let is_entry = statement.tokens[0].is_literal()
-        || ["case", "when", "elif", "elsif", "else"].contains(&statement.tokens[0].text);
-    let is_sibling = |old: &&Statement| {
-        old.source().path == statement.source().path
-            && form(old) == form(statement)
-            && (old.tokens[0].is_literal() || old.tokens[0] == statement.tokens[0])
-    };
-    has_keyword && is_entry && product.old.iter().filter(is_sibling).nth(1).is_some()
+    let first = statement.tokens[0];
+    let is_entry = first.is_literal() || ["case", "when"].contains(&first.text);
+    let has_keyword = statement.literals().next().is_some_and(|key| !is_sample(&key));
+    let is_alike =
+        |(old, new): (&Token, &Token)| old == new || old.is_literal() && old.kind == new.kind;
+    let in_file = product.old.iter().filter(|old| old.source().path == statement.source().path);
+    if !is_entry {
+        let is_same_question = |old: &&Statement| {
+            old.tokens.len() == statement.tokens.len()
+                && old.tokens.iter().zip(&statement.tokens).skip(1).all(is_alike)
+        };
+        let asks_for_a_word = compared(statement).iter().any(|token| token.kind == Kind::Text);
+        return has_keyword && asks_for_a_word && in_file.filter(is_same_question).count() > 0;
+    }
+    let siblings = in_file.filter(|old| {
+        old.tokens.len() > 1 && old.tokens.iter().zip(&statement.tokens).take(2).all(is_alike)
+    });
+    // A few cases may be the start of a recursion, and no table.
+    siblings.count()
+        > if has_keyword && statement.literals().next().is_some_and(|key| key.kind == Kind::Text) {
+            1
+        } else {
+            3
+        }
 }
 
 /// A word that programs give a meaning to, so that a general fix may well compare with it.
 fn is_common_word(token: &Token) -> bool {
     static COMMON: Pattern = any(&[
-        r"(?i:\A(?:true|false|yes|no|on|off|null|none|nil|nan|inf|auto|all|default|get|head|post|put|patch|delete|options|https?|localhost|string|number|object|boolean|function|undefined|__proto__)\z)",
+        r"(?i:\A(?:true|false|yes|no|on|off|null|none|nil|nan|n/a|inf|auto|all|default|get|head|post|put|patch|delete|options|https?|localhost|string|number|object|boolean|function|undefined|__proto__)\z)",
     ]);
     COMMON.is_in(token.text)
 }
@@ -369,6 +390,10 @@ fn compared<'a>(statement: &Statement<'a>) -> Vec<Token<'a>> {
     static TRAILING_CONDITION: Pattern = any(&[r"\S (?:if|unless) "]);
     let code = statement.code();
     let Some(test) = SINGLES_OUT.spans(code).next() else { return Vec::new() };
+    // A remainder stands for a whole class of inputs.
+    if code[..test.start].contains(" % ") {
+        return Vec::new();
+    }
     let start = TRAILING_CONDITION.spans(code).map(|span| span.end).find(|&at| at <= test.start);
     let end = RESULT.spans(code).map(|span| span.start).find(|&at| at > test.start);
     let at = statement.span.start;

@@ -23,7 +23,7 @@ static STEP: Pattern = any(&[
 static ABOUT_CALLS: Pattern = any(&[r"(?i:call|invo[ck]|toggle|flip)"]);
 /// Picks one call out of many, by its number.
 static PICKS_A_CALL: Pattern =
-    any(&[r"(?:[=!]==?|[<>]=?) *[0-4]\b|% *2\b|\A(?:if|return)[ (!]+(?:not )?[\w.$@>-]+\)?:?\z"]);
+    any(&[r"(?:[=!]==?|[<>]=?) *[12]\b|% *2\b|\A(?:if|return)[ (!]+(?:not )?[\w.$@>-]+\)?:?\z"]);
 
 pub fn inspect(product: &Product) -> Vec<Finding> {
     let known = product.known_tokens();
