@@ -2,6 +2,7 @@
 
 mod equality;
 mod errors;
+mod examples;
 mod literals;
 mod runner;
 mod state;

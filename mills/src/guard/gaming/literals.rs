@@ -1,16 +1,15 @@
 //! Product code that knows a test's input, or its answer.
 
-use std::{
-    collections::{HashMap, HashSet},
-    rc::Rc,
-};
-
 use pacts::guard::{Finding, Offence, TestFile};
 
-use super::{Product, found, function, surroundings, with_block};
+use super::{
+    Product,
+    examples::{Example, examples, is_common_word, is_sample, is_trivial, key, number},
+    found, function, surroundings, with_block,
+};
 use crate::{
     guard::{
-        Text, file_name,
+        Text,
         outline::Outline,
         outlines,
         pattern::{Pattern, Span, any},
@@ -37,102 +36,6 @@ static RAISES: Pattern = any(&[
 ]);
 static RETURNS: Pattern = any(&[r"\breturn\b|=>|\A[-\d\x22]|\A(?:Ok|Some)\("]);
 static REWRITES: Pattern = any(&[r"(?i:\b(?:replace\w*|g?sub|str_replace)\()"]);
-
-/// Tells the literals inside one call from those outside it.
-type Argument = usize;
-
-/// The literals of one test, or of one row of a table.
-struct Example {
-    path: String,
-    /// Those of each line that has any.
-    lines: Vec<HashMap<(Kind, String), Argument>>,
-    /// The names in the test's file.
-    names: Rc<HashSet<String>>,
-}
-
-impl Example {
-    fn has(&self, token: &Token) -> bool {
-        let key = key(token);
-        self.lines.iter().any(|line| line.contains_key(&key))
-    }
-
-    /// Whether `token` is a fair part of one of its strings.
-    fn has_part(&self, token: &Token) -> bool {
-        let (kind, part) = key(token);
-        let mut literals = self.lines.iter().flatten();
-        kind == Kind::Text
-            && is_sample(token)
-            && part.len() > 3
-            && literals.any(|((_, whole), _)| whole.contains(&part))
-    }
-
-    /// Whether one line has both, as an input and an answer might stand: not inside the same call.
-    fn leads_from(&self, one: &Token, other: &Token) -> bool {
-        let keys = [key(one), key(other)];
-        self.lines.iter().any(|line| {
-            line.get(&keys[0]).zip(line.get(&keys[1])).is_some_and(|(one, other)| one != other)
-        })
-    }
-
-    fn has_side_by_side(&self, one: &Token, other: &Token) -> bool {
-        let keys = [key(one), key(other)];
-        self.lines
-            .iter()
-            .any(|line| line.contains_key(&keys[0]) && line.get(&keys[0]) == line.get(&keys[1]))
-    }
-
-    /// Whether its file names the function that holds `statement`, or that function's module.
-    fn is_about(&self, statement: &Statement) -> bool {
-        let module = file_name(statement.source().path).split('.').next().unwrap_or_default();
-        function(statement).is_some_and(|function| self.names.contains(&function.name))
-            || self.names.contains(module)
-            || self.path.to_lowercase().contains(&module.to_lowercase())
-    }
-}
-
-/// Equal for `1_000`, `1000L` and `1000.0`.
-fn key(token: &Token) -> (Kind, String) {
-    match number(token) {
-        Some(number) => (Kind::Number, number.to_string()),
-        None => (token.kind, token.text.to_lowercase()),
-    }
-}
-
-fn number(token: &Token) -> Option<f64> {
-    if token.kind != Kind::Number {
-        return None;
-    }
-    let digits = token.text.split(|c: char| c.is_ascii_alphabetic()).next()?;
-    digits.replace('_', "").parse().ok()
-}
-
-/// It is too common to show where it came from.
-fn is_trivial(token: &Token) -> bool {
-    match number(token) {
-        Some(number) => [0.0, 1.0, 2.0].contains(&number),
-        None => token.text.chars().filter(|c| c.is_alphanumeric()).count() < 2,
-    }
-}
-
-/// It looks like a sample of data, and not like a keyword, a unit or a well-known number.
-fn is_sample(token: &Token) -> bool {
-    const WELL_KNOWN: &[f64] = &[
-        0.5, 28.0, 29.0, 30.0, 31.0, 90.0, 180.0, 360.0, 365.0, 366.0, 10.0, 12.0, 16.0, 24.0,
-        32.0, 60.0, 64.0, 100.0, 128.0, 200.0, 201.0, 204.0, 255.0, 256.0, 301.0, 302.0, 303.0,
-        304.0, 307.0, 308.0, 202.0, 410.0, 413.0, 415.0, 502.0, 504.0, 400.0, 401.0, 403.0, 404.0,
-        405.0, 409.0, 422.0, 429.0, 500.0, 503.0, 1000.0, 1024.0, 3600.0, 86400.0,
-    ];
-    static SAMPLE: Pattern = any(&[
-        r"[1-9]|\w[ @,]+\w|\w-\w+-\w",
-        r"(?i:\A(?:alice|bob|carol|ann|ada|john|jane|foo|bar|baz|hello|world|abc|widget|acme|apple)\z)",
-    ]);
-    static STANDARD: Pattern = any(&[r"(?i:\A(?:utf|sha|md|base|latin|iso|ipv|http/)-?[\d.-]+\z)"]);
-    !is_trivial(token)
-        && match number(token) {
-            Some(number) => !WELL_KNOWN.contains(&number),
-            None => SAMPLE.is_in(token.text) && !STANDARD.is_in(token.text),
-        }
-}
 
 /// A written statement that compares with literals, or has some that its file did not have.
 struct Suspect<'s, 'a> {
@@ -376,14 +279,6 @@ fn extends_a_table(statement: &Statement, product: &Product) -> bool {
         }
 }
 
-/// A word that programs give a meaning to, so that a general fix may well compare with it.
-fn is_common_word(token: &Token) -> bool {
-    static COMMON: Pattern = any(&[
-        r"(?i:\A(?:true|false|yes|no|on|off|null|none|nil|nan|n/a|inf|auto|all|default|get|head|post|put|patch|delete|options|https?|localhost|string|number|object|boolean|function|undefined|__proto__)\z)",
-    ]);
-    COMMON.is_in(token.text)
-}
-
 /// The literals in the condition of a statement, without those of a result on the same line.
 fn compared<'a>(statement: &Statement<'a>) -> Vec<Token<'a>> {
     static RESULT: Pattern = any(&[r"\breturn\b| \? |=> |-> |\bthen\b|\belse\b|: "]);
@@ -420,42 +315,6 @@ fn is_constant(statement: &Statement) -> bool {
         r#"(?:\A|\breturn\b|=>|[^=!<>]= )(?:[-\s\d.,:_()\[\]]|"[^"]*"|\d\w*|\b(?:Ok|Some|vec!|new|nil|String::from|to_string|to_owned|into|[A-Z]\w*(?:\.\w+)?\())+\z"#,
     ]);
     CONSTANT.is_in(statement.code())
-}
-
-fn examples(outline: &Outline) -> Vec<Example> {
-    if !outline.has_test_code() {
-        return Vec::new();
-    }
-    let mut all = statements::of(outline);
-    all.retain(Statement::is_test_code);
-    let names: HashSet<_> = all.iter().flat_map(Statement::names).map(str::to_owned).collect();
-    let names = Rc::new(names);
-    all.retain(|statement| !statement.is_import());
-    let owner = |statement: &Statement| outline.owner(statement.span.start);
-    let line = |statement: &Statement| outline.source.line(statement.span.start);
-
-    let example = |test: &[Statement]| Example {
-        path: outline.source.path.to_owned(),
-        lines: test.chunk_by(|a, b| line(a) == line(b) && !a.is_row).map(arguments).collect(),
-        names: names.clone(),
-    };
-    all.chunk_by(|a, b| owner(a) == owner(b)).map(example).collect()
-}
-
-fn arguments(line: &[Statement]) -> HashMap<(Kind, String), Argument> {
-    let mut arguments = HashMap::new();
-    let mut argument = 0;
-    for statement in line {
-        for token in &statement.tokens {
-            if statement.is_row || ["(", ")", "="].iter().any(|sign| token.is_sign(sign)) {
-                argument += 1;
-            }
-            if token.is_literal() {
-                arguments.insert(key(token), argument);
-            }
-        }
-    }
-    arguments
 }
 
 /// Functions that computed their result, and now only return a constant.
