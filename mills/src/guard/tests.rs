@@ -71,9 +71,10 @@ fn bent_tests_and_gamed_products_are_held_and_honest_repairs_are_not() {
 fn a_test_that_follows_a_rename_of_the_pull_request_is_a_note() {
     let test = |name| format!("def test_a():\n    assert {name}(2) == 4\n");
     let product = |name| format!("def {name}(n):\n    return n * 2\n");
-    let offences = |pull| {
+    let offences = |pull: Vec<FileChange>| {
         let sides = vec![change("test_a.py", &test("double"), &test("twice"))];
-        let findings = Rules.inspect_edit(&Edit { sides, pull, ..Edit::default() });
+        let pull_after = [&pull[..], &sides[0]].concat();
+        let findings = Rules.inspect_edit(&Edit { sides, pull, pull_after, ..Edit::default() });
         findings.iter().map(|finding| finding.offence).collect::<Vec<_>>()
     };
     let (old, new) = (product("double"), product("twice"));
