@@ -22,6 +22,7 @@ mod inventory;
 mod invocation;
 mod language;
 mod line_diff;
+mod loops;
 mod modules;
 mod outline;
 mod pairing;
@@ -136,6 +137,7 @@ fn findings(changes: &[FileChange], edit: &Edit) -> Vec<Finding> {
     findings.extend(directives::inspect(&old, &new));
     findings.extend(settings::inspect(&before, &after));
     findings.extend(gate::inspect(&before, &after));
+    findings.extend(loops::inspect(&before, &after));
     findings.extend(unreadable::inspect(
         changes,
         &Side::new(&before, &old),
