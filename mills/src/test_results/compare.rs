@@ -1,7 +1,5 @@
 //! Comparing two runs by their tests.
 
-use std::collections::BTreeSet;
-
 use pacts::test_results::{Loss, Runner, RunnerResults, TestName, TestResults, Totals};
 
 /// What the green run `after` no longer tests, of all that the red run `before` did.

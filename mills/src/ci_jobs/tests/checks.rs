@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use pacts::{ci_jobs::Trigger, forge::ForgeKind, project::JobSettings};
 
-use super::{WORKFLOW, jobs_for, names, pull, shown, workflow};
+use super::{WORKFLOW, jobs_for, pull, shown, workflow};
 use crate::ci_jobs::{for_check, listing::listed};
 
 const CI: &str = "name: CI
