@@ -3,6 +3,8 @@
 use serde_json::{Value, json};
 use tests::{
     binary::Run,
+    forge::Fixture,
+    github::Github,
     heal::{HealFixture, failed},
     scratch::Scratch,
 };
@@ -47,25 +49,31 @@ fn the_middle_of_a_gates_output_reaches_the_agent_beside_the_path_of_the_whole()
     }
 }
 
+/// Heals a pull request whose check fails with `log` in CI, twice, and passes here.
+fn repaired_from_log(log: &str) -> HealFixture<Github<'static>> {
+    let fixture = HealFixture::github();
+    let red = failed("windows").log(log);
+    let head = fixture.pull_with("ci", &[("src/code", "fine\n")], std::slice::from_ref(&red));
+    fixture.agent(READER);
+    fixture.cast("heal.mine").ends("waiting").agent_calls(0);
+    fixture.set_check(&head, &red);
+    fixture.cast("heal.mine").ends("waiting").agent_calls(1);
+    fixture
+}
+
 #[test]
 fn a_ci_log_is_kept_for_the_agent_with_its_secrets_hidden() {
-    let fixture = HealFixture::github();
     let log = format!("{0}error: ghp_{1} is refused\n{0}", numbered(5000), "A1".repeat(18));
-    fixture.pull_with("ci", &[("src/code", "fine\n")], &[failed("windows").log(&log)]);
-    fixture.agent(READER);
-    fixture.cast("heal.mine").ends("healed").agent_calls(1);
+    let fixture = repaired_from_log(&log);
     assert!(fixture.prompts().contains("\nerror: [secret] is refused\n"));
     assert_eq!(fixture.noted("whole"), ["error: [secret] is refused in 10001"]);
 }
 
 #[test]
 fn the_cause_in_the_middle_of_a_very_long_ci_log_reaches_the_agent() {
-    let fixture = HealFixture::github();
     let noise = format!("{}\n", "downloading ".repeat(500)).repeat(1200);
     let log = format!("{noise}error: it is refused\n{noise}");
-    fixture.pull_with("ci", &[("src/code", "fine\n")], &[failed("windows").log(&log)]);
-    fixture.agent(READER);
-    fixture.cast("heal.mine").ends("healed").agent_calls(1);
+    let fixture = repaired_from_log(&log);
     assert!(fixture.prompts().contains("\nerror: it is refused\n"));
     assert_eq!(fixture.noted("whole"), ["error: it is refused in 2401"]);
 }

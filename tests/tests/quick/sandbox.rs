@@ -89,7 +89,7 @@ fn what_is_granted_to_agents_is_closed_to_gates_and_their_settings_stay_as_they_
     fixture.agent(&format!("who=agent; {look}; test -f ~/.agent/settings && mend"));
     fixture.cast("heal.mine").ends("healed");
     assert_eq!(fixture.noted("agent"), ["settings", "login key"]);
-    assert_eq!(fixture.noted("gate"), [" "; 3]);
+    assert_eq!(fixture.noted("gate"), [" "; 4]);
     let read = |name| fixture.scratch.read(format!("home/.agent/{name}"));
     assert_eq!([read("settings"), read("login")], ["settings\n", "login\nagent\n"]);
 }

@@ -262,7 +262,7 @@ jobs:
       - run: sh check-with.sh ${{ matrix.version }}
 ";
     let script = "[ $1 != 1 ] || { echo 'error: version 1 is not installed'; exit 1; }; check";
-    for (agent, outcome, runs) in [("mend", "healed", 4), ("true", "blocked", 2)] {
+    for (agent, outcome, runs) in [("mend", "healed", 4), ("true", "blocked", 3)] {
         let fixture = HealFixture::github();
         fixture
             .advance("main", &[(".github/workflows/ci.yml", workflow), ("check-with.sh", script)]);
