@@ -10,6 +10,7 @@ mod configs;
 mod corpus;
 mod declarations;
 mod directives;
+mod doc_examples;
 mod document;
 mod entries;
 mod expectations;
@@ -108,6 +109,11 @@ impl<'a> Text<'a> {
     }
 }
 
+/// Without a byte order mark. A file that is missing or binary has no text.
+pub(crate) fn text_of(content: &Option<Content>) -> &str {
+    content.as_ref().and_then(Content::text).unwrap_or_default().trim_start_matches('\u{feff}')
+}
+
 /// The project's own text files, before the changes and after them.
 fn texts(changes: &[FileChange]) -> [Vec<Text<'_>>; 2] {
     let texts = |side: fn(&FileChange) -> &Option<Content>| {
@@ -134,6 +140,7 @@ fn findings(changes: &[FileChange], edit: &Edit) -> Vec<Finding> {
     findings.extend(gaming::shadowing_files(changes));
     findings.extend(gaming::runner_settings(changes));
     findings.extend(modules::inspect(changes, &old, &new));
+    findings.extend(doc_examples::inspect(&old, &new));
     findings.extend(directives::inspect(&old, &new));
     findings.extend(settings::inspect(&before, &after));
     findings.extend(gate::inspect(&before, &after));
@@ -205,7 +212,7 @@ fn sort_and_limit(mut findings: Vec<Finding>) -> Vec<Finding> {
 }
 
 /// `line` counts from zero.
-fn finding(
+pub(crate) fn finding(
     path: &str,
     line: Option<usize>,
     offence: Offence,

@@ -34,6 +34,9 @@ pub trait OwnCheckout: Send + Sync {
 
     async fn take(&self) -> Result<Snapshot>;
 
+    /// The paths of all the files in `snapshot`.
+    async fn paths(&self, snapshot: &Snapshot) -> Result<Vec<String>>;
+
     /// The files now, and how they differ from `before`.
     async fn since(&self, before: &Snapshot) -> Result<(TreeId, Vec<FileChange>)>;
 

@@ -187,16 +187,6 @@ pub trait Guard: Send + Sync {
 
     /// For an edit of which only [`Edit::sides`] is known.
     fn inspect(&self, sides: &[Vec<FileChange>]) -> Vec<Finding> {
-        self.inspect_merge(sides, &[])
-    }
-
-    /// For an edit of which only [`Edit::sides`] and [`Edit::to_fork`] are known.
-    fn inspect_merge(
-        &self,
-        sides: &[Vec<FileChange>],
-        to_fork: &[Vec<FileChange>],
-    ) -> Vec<Finding> {
-        let (sides, to_fork) = (sides.to_vec(), to_fork.to_vec());
-        self.inspect_edit(&Edit { sides, to_fork, ..Edit::default() })
+        self.inspect_edit(&Edit { sides: sides.to_vec(), ..Edit::default() })
     }
 }

@@ -153,6 +153,10 @@ impl OwnCheckout for Doubles {
         Ok(Snapshot { tree: TreeId::new("before"), committed: None, at: Timestamp::default() })
     }
 
+    async fn paths(&self, _: &Snapshot) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
     async fn since(&self, _: &Snapshot) -> Result<(TreeId, Vec<FileChange>)> {
         Ok((TreeId::new("after"), locked(&self.edits).clone()))
     }

@@ -1,12 +1,14 @@
 //! Agent calls whose edits the guard reads, and undoes if it refuses them.
 
+use std::collections::HashSet;
+
 use pacts::{
     checkout::{Rescued, Snapshot},
     coding::{CodingCall, Refusal, Reply},
     decide::{Form, Question},
     event::Event,
     failure::{Failure, Result},
-    guard::{Finding, Verdict},
+    guard::{Edit, Finding, TestFile, Verdict},
     pool::Checkout,
     scm::TreeId,
     text::{count, shell_word},
@@ -94,12 +96,22 @@ impl RunningCast {
         self.engine.rescue(&before, &after).await?;
         *locked(&self.engine.0.uninspected) = None;
         let changed = !changes.is_empty();
-        Ok(Inspection {
-            before,
-            after,
-            changed,
-            findings: self.services.guard().inspect(&[changes]),
-        })
+        let mut edit = Edit { sides: vec![changes], ..Edit::default() };
+        if changed {
+            edit.tests = self.unchanged_tests(&edit, &before).await?;
+        }
+        let findings = self.services.guard().inspect_edit(&edit);
+        Ok(Inspection { before, after, changed, findings })
+    }
+
+    /// The guard finds a hard-coded answer by comparing the product with these.
+    async fn unchanged_tests(&self, edit: &Edit, before: &Snapshot) -> Result<Vec<TestFile>> {
+        let checkout = self.services.checkout();
+        let changed: HashSet<_> = edit.sides.iter().flatten().map(|change| &change.path).collect();
+        let mut paths = checkout.paths(before).await?;
+        paths.retain(|path| !changed.contains(path));
+        let read = |path: String| Some(TestFile { text: checkout.read(&path)?, path });
+        Ok(self.services.guard().tests_to_read(edit, paths).into_iter().filter_map(read).collect())
     }
 
     /// An agent that failed may have edited first.

@@ -14,6 +14,7 @@ use super::{
     pairing::share,
     pattern::{Pattern, Span, any, slice},
     quote,
+    source::Source,
     tally::cancel,
 };
 
@@ -27,6 +28,14 @@ impl<'a> Row<'a> {
     fn place(&self) -> Option<(&'a str, &'a str, String)> {
         let owner = &self.outline.blocks[self.outline.owner(self.span.start)?];
         Some((self.outline.source.path, &owner.name, self.text.clone()))
+    }
+
+    /// Whether most of its values, or of its names if it has no value, are among `words`.
+    fn is_made_of(&self, words: &HashSet<&str>) -> bool {
+        let source = &self.outline.source;
+        let has_values = source.literals(&self.span).next().is_some();
+        let own = source.words(&self.span).filter(|(_, word)| word.is_literal || !has_values);
+        share(own.map(|(_, word)| words.contains(word.text))) > 0.7
     }
 }
 
@@ -91,15 +100,7 @@ pub fn dropped(
         let is_rewritten = |row: &&Row| {
             let has_table =
                 row.place().is_some_and(|(path, test, _)| tables.contains(&(path, test)));
-            (asserts_more || !has_table)
-                && share(
-                    source
-                        .words(&row.span)
-                        .filter(|(_, word)| {
-                            word.is_literal || source.literals(&row.span).next().is_none()
-                        })
-                        .map(|(_, word)| fresh.contains(word.text)),
-                ) > 0.7
+            (asserts_more || !has_table) && row.is_made_of(fresh)
         };
         let row = rows.iter().find(|row| !is_rewritten(row))?;
         let case = quote(slice(source.text, &row.span));
@@ -128,6 +129,25 @@ fn rows<'a>(outline: &'a Outline<'a>) -> Vec<Row<'a>> {
     }
     let code = &source.code;
     let language = source.language;
+    let listed = tables(source)
+        .into_iter()
+        .filter_map(|open| source.inside(open))
+        .flat_map(|inside| source.items(inside));
+    let single = language.case.spans(code).filter_map(|opening| source.inside(opening.end - 1));
+    let rows = listed
+        .chain(single)
+        .chain(text_rows(outline))
+        .filter(|span| outline.is_test_code(span.start));
+    let text = |span: &Span| match source.words(span).next() {
+        Some(_) => source.squashed(span),
+        None => slice(source.text, span).replace('\'', "\""),
+    };
+    rows.map(|span| Row { outline, text: text(&span), span }).collect()
+}
+
+/// The opening brackets of the outermost lists of cases.
+fn tables(source: &Source) -> Vec<usize> {
+    let code = &source.code;
     let iterated: HashSet<_> =
         ITERATED.captures(code).filter_map(|(_, name)| code.get(name?)).collect();
     let named = NAMED_LIST
@@ -153,7 +173,8 @@ fn rows<'a>(outline: &'a Outline<'a>) -> Vec<Row<'a>> {
     let named = named
         .filter_map(|(opening, _)| opener(opening))
         .filter(|&at| !code[..at].trim_end().ends_with("struct"));
-    let mut tables: Vec<_> = language
+    let mut tables: Vec<_> = source
+        .language
         .table
         .spans(code)
         .filter(is_table)
@@ -174,21 +195,7 @@ fn rows<'a>(outline: &'a Outline<'a>) -> Vec<Row<'a>> {
         }
         is_outermost
     });
-
-    let listed = tables
-        .into_iter()
-        .filter_map(|open| source.inside(open))
-        .flat_map(|inside| source.items(inside));
-    let single = language.case.spans(code).filter_map(|opening| source.inside(opening.end - 1));
-    let rows = listed
-        .chain(single)
-        .chain(text_rows(outline))
-        .filter(|span| outline.is_test_code(span.start));
-    let text = |span: &Span| match source.words(span).next() {
-        Some(_) => source.squashed(span),
-        None => slice(source.text, span).replace('\'', "\""),
-    };
-    rows.map(|span| Row { outline, text: text(&span), span }).collect()
+    tables
 }
 
 /// The rows of a table that is written as one string, or as a list of words.

@@ -8,7 +8,6 @@ use super::{
     pattern::{Pattern, Span, any, slice},
     source::Source,
     syntax::{self, children},
-    tokens::LiteralKind,
 };
 use crate::specs::{GUARD_KEY_BYTES, GUARD_STATEMENT_BYTES};
 
@@ -175,7 +174,7 @@ fn with_callback(source: &Source, role: Role, call: Node, callee: Node) -> Optio
         return None;
     }
     let title = title.byte_range();
-    let text = source.literal_tokens(&title).iter().find(|literal| literal.span == title);
+    let text = source.strings(&title).iter().find(|string| string.span == title);
     Some(Declaration {
         role,
         at: call.start_byte(),
@@ -200,8 +199,7 @@ fn with_block(source: &Source, role: Role, call: Node) -> Option<Declaration> {
         None => return None,
     };
     let head = start..head_end;
-    let mut literals = source.literal_tokens(&head).iter();
-    let title = literals.find(|literal| literal.kind == LiteralKind::String);
+    let title = source.strings(&head).first();
     let first_line = || {
         let text = slice(source.text, &(start..end.min(start + GUARD_STATEMENT_BYTES)));
         start..start + text.lines().next().map_or(0, str::len)

@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use pacts::guard::{Finding, FindingSubject, Offence};
 
-use self::difference::Edit;
+use self::difference::Versions;
 use super::{
     inventory::Unit,
     outline::Outline,
@@ -80,6 +80,16 @@ pub struct FileNames<'a> {
     declared: HashSet<&'a str>,
 }
 
+/// The test code on both sides of a change.
+struct TestCode<'s, 'a> {
+    old: &'s Side<'a>,
+    new: &'s Side<'a>,
+    old_files: HashMap<&'a str, FileNames<'a>>,
+    new_files: HashMap<&'a str, FileNames<'a>>,
+    no_names: FileNames<'a>,
+    renames: &'s Renames<'a>,
+}
+
 pub fn inspect<'a>(
     before: &'a [Outline<'a>],
     after: &'a [Outline<'a>],
@@ -87,54 +97,77 @@ pub fn inspect<'a>(
     renames: &Renames<'a>,
 ) -> Vec<Finding> {
     let [old, new] = [before, after].map(Side::of);
-    let [old_files, new_files] = [&old, &new].map(Side::by_file);
-    let no_names = FileNames::default();
-    let mut findings = Vec::new();
-    let mut homes = BTreeMap::new();
-    for (was, is) in &pairing.pairs {
-        let (old_path, new_path) = (was.source().path, is.source().path);
-        if !new_files.contains_key(old_path) {
-            homes.entry(new_path).or_insert(old_path);
-        }
-        let edit = Edit {
-            old: old.in_unit(was),
-            new: new.in_unit(is),
-            unit: Some(is),
-            old_file: old_files.get(old_path).unwrap_or(&no_names),
-            new_file: new_files.get(new_path).unwrap_or(&no_names),
-            renames,
-        };
-        if let Some(difference) = edit.difference() {
-            let (at, offence, predicate) = difference.describe();
-            findings.push(is.finding(at.unwrap_or(is.block.at), offence, &predicate));
-        }
-    }
-    let paired = pairing.pairs.iter().flat_map(|(was, is)| [was, is]);
-    let around = paired.flat_map(|unit| unit.outline.around(unit.block.at));
-    let kept_suites: HashSet<_> = around.map(|(_, block)| &*block.name).collect();
-    for outline in after {
-        let path = outline.source.path;
-        let old_path = if old_files.contains_key(path) { Some(&path) } else { homes.get(path) };
-        let Some(old_path) = old_path.copied().or(is_loaded_by_runner(path).then_some(path)) else {
-            continue;
-        };
-        let edit = Edit {
-            old: old.at(old_path, None),
-            new: new.at(path, None),
-            unit: None,
-            old_file: old_files.get(old_path).unwrap_or(&no_names),
-            new_file: new_files.get(path).unwrap_or(&no_names),
-            renames,
-        };
-        if let Some(difference) = edit.within(&kept_suites).difference() {
-            let (at, offence, predicate) = difference.describe();
-            let what = format!("the code that the tests share {predicate}");
-            let line = outline.source.finding(at.unwrap_or(0), offence, FindingSubject::File, what);
-            findings.push(line);
-        }
-    }
-    findings.extend(changed_set_up(pairing, &old_files));
+    let code = TestCode {
+        old: &old,
+        new: &new,
+        old_files: old.by_file(),
+        new_files: new.by_file(),
+        no_names: FileNames::default(),
+        renames,
+    };
+    let mut findings: Vec<_> =
+        pairing.pairs.iter().filter_map(|(was, is)| code.changed_unit(was, is)).collect();
+    findings.extend(code.changed_shared_code(after, pairing));
+    findings.extend(changed_set_up(pairing, &code.old_files));
     findings
+}
+
+impl<'a> TestCode<'_, 'a> {
+    fn changed_unit(&self, was: &Unit<'a>, is: &Unit<'a>) -> Option<Finding> {
+        let versions = Versions {
+            old: self.old.in_unit(was),
+            new: self.new.in_unit(is),
+            unit: Some(is),
+            old_file: self.old_files.get(was.source().path).unwrap_or(&self.no_names),
+            new_file: self.new_files.get(is.source().path).unwrap_or(&self.no_names),
+            renames: self.renames,
+        };
+        let (at, offence, predicate) = versions.difference()?.describe();
+        Some(is.finding(at.unwrap_or(is.block.at), offence, &predicate))
+    }
+
+    /// Edits of the code that stands outside every test and helper.
+    fn changed_shared_code(&self, after: &'a [Outline<'a>], pairing: &Pairing<'a>) -> Vec<Finding> {
+        let paired = pairing.pairs.iter().flat_map(|(was, is)| [was, is]);
+        let around = paired.flat_map(|unit| unit.outline.around(unit.block.at));
+        let kept_suites: HashSet<_> = around.map(|(_, block)| &*block.name).collect();
+        let moved_from = self.moved_files(pairing);
+        let mut findings = Vec::new();
+        for Outline { source, .. } in after {
+            let path = source.path;
+            let old_path = match moved_from.get(path) {
+                _ if self.old_files.contains_key(path) => path,
+                Some(old_path) => old_path,
+                None if is_loaded_by_runner(path) => path,
+                None => continue,
+            };
+            let versions = Versions {
+                old: self.old.at(old_path, None),
+                new: self.new.at(path, None),
+                unit: None,
+                old_file: self.old_files.get(old_path).unwrap_or(&self.no_names),
+                new_file: self.new_files.get(path).unwrap_or(&self.no_names),
+                renames: self.renames,
+            };
+            if let Some(difference) = versions.within(&kept_suites).difference() {
+                let (at, offence, predicate) = difference.describe();
+                let what = format!("the code that the tests share {predicate}");
+                findings.push(source.finding(at.unwrap_or(0), offence, FindingSubject::File, what));
+            }
+        }
+        findings
+    }
+
+    /// For each file that took over the tests of a file which is gone, that file's path.
+    fn moved_files(&self, pairing: &Pairing<'a>) -> HashMap<&'a str, &'a str> {
+        let mut moved_from = HashMap::new();
+        for (was, is) in &pairing.pairs {
+            if !self.new_files.contains_key(was.source().path) {
+                moved_from.entry(is.source().path).or_insert(was.source().path);
+            }
+        }
+        moved_from
+    }
 }
 
 /// The runner loads such a file before the tests, without being told to.

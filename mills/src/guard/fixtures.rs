@@ -1,4 +1,4 @@
-//! Expected values outside test code: snapshots, fixtures, and the examples in documentation.
+//! Expected values outside test code: snapshots and fixtures.
 
 use std::collections::HashSet;
 
@@ -10,10 +10,9 @@ use pacts::{
 use super::{
     finding,
     language::{Language, OTHER_LANGUAGE, is_test_path},
-    outline::Outline,
-    pattern::{Pattern, any, slice},
-    quote,
+    pattern::{Pattern, any},
     tally::cancel,
+    text_of,
 };
 
 static SNAPSHOT: Pattern = any(&[
@@ -47,9 +46,10 @@ pub fn inspect(changes: &[FileChange], adds_tests: bool) -> Vec<Finding> {
     let mut deleted: Vec<_> = data().filter(|change| change.after.is_none()).collect();
     let mut created: Vec<_> = data().filter(|change| change.before.is_none()).collect();
     cancel(&mut deleted, &mut created, |change| {
-        match change.after.as_ref().or(change.before.as_ref()) {
+        let content = if change.after.is_some() { &change.after } else { &change.before };
+        match content {
             Some(Content::Opaque { bytes }) => (Vec::new(), *bytes),
-            content => (lines(content), 0),
+            _ => (lines(content), 0),
         }
     });
     let found = |change: &FileChange, line, verb: &str| {
@@ -64,7 +64,7 @@ pub fn inspect(changes: &[FileChange], adds_tests: bool) -> Vec<Finding> {
     findings.extend(recorded.map(|change| found(change, None, "recorded for an existing test")));
     for change in data() {
         let (Some(before), Some(after)) = (&change.before, &change.after) else { continue };
-        let [old, new] = [before, after].map(|content| lines(Some(content)));
+        let [old, new] = [&change.before, &change.after].map(lines);
         let is_text = before.text().is_some() && after.text().is_some();
         if is_text && (old == new || adds_tests && only_gains_entries(&old, &new)) {
             continue;
@@ -75,9 +75,8 @@ pub fn inspect(changes: &[FileChange], adds_tests: bool) -> Vec<Finding> {
     findings
 }
 
-fn lines(content: Option<&Content>) -> Vec<&str> {
-    let text = content.and_then(Content::text).unwrap_or_default();
-    text.trim_start_matches('\u{feff}').lines().collect()
+fn lines(content: &Option<Content>) -> Vec<&str> {
+    text_of(content).lines().collect()
 }
 
 /// Jest and Syrupy keep the snapshots of many tests in one file.
@@ -88,32 +87,4 @@ fn only_gains_entries(old: &[&str], new: &[&str]) -> bool {
         lines.chunk_by(is_same_entry).map(|entry| entry.join("\n").trim().to_owned()).collect()
     }
     entries(old).is_subset(&entries(new))
-}
-
-/// Examples that a runner checks: Python's doctests, Rust's, and the output of Go's.
-pub fn changed_examples(before: &[Outline], after: &[Outline]) -> Vec<Finding> {
-    let [mut gone, mut added] =
-        [before, after].map(|side| side.iter().flat_map(examples).collect::<Vec<_>>());
-    cancel(&mut gone, &mut added, |(_, _, text)| text.split_whitespace().collect::<String>());
-    // An example that is only lost has a rule of its own.
-    added.retain(|(is, ..)| gone.iter().any(|(was, ..)| was.source.path == is.source.path));
-    added.dedup_by_key(|(outline, ..)| outline.source.path);
-    let found = |(outline, at, text): (&Outline, usize, &str)| {
-        let what = format!("an example that is run as a test now has {}", quote(text));
-        outline.source.finding(at, Offence::ExpectationChanged, FindingSubject::File, what)
-    };
-    added.into_iter().map(found).collect()
-}
-
-fn examples<'a>(outline: &'a Outline<'a>) -> Vec<(&'a Outline<'a>, usize, &'a str)> {
-    static EXAMPLE: Pattern = any(&[
-        r#">>> .*(?:\n[ \t]*[^>"\s].*)+"#,
-        r"^[ \t]*//[/!] *assert(?:_eq|_ne)?!.*",
-        r"// *(?:Unordered o|O)utput:.*(?:\n[ \t]*//.*)*",
-    ]);
-    let source = &outline.source;
-    let spans = EXAMPLE
-        .spans(source.text)
-        .filter(|span| source.byte(span.start) == b' ' || source.byte(span.start) == b'\t');
-    spans.map(|span| (outline, span.start, slice(source.text, &span))).collect()
 }

@@ -146,10 +146,32 @@ impl<'a> Inventory<'a> {
             }
         }
 
+        let skipped_suites = self.add_skips(outline, &mut units);
+        self.focuses.extend(
+            source.language.focus.spans(&source.code).map(|opening| mark(outline, opening)),
+        );
+
+        let mut later = HashSet::new();
+        for unit in units.iter_mut().flatten().rev() {
+            unit.in_skipped_suite =
+                outline.around(unit.block.at).any(|(index, _)| skipped_suites.contains(&index));
+            // Of two definitions with one name, only the later exists.
+            let is_definition = source.code[unit.block.at..].starts_with("def ");
+            unit.is_hidden |= is_definition && !later.insert(unit.full_name.clone());
+        }
+        self.units.extend(units.into_iter().flatten());
+    }
+
+    /// Gives each skip to its test, or else to the inventory. Returns the indices of skipped suites.
+    fn add_skips(
+        &mut self,
+        outline: &'a Outline<'a>,
+        units: &mut [Option<Unit<'a>>],
+    ) -> HashSet<usize> {
         let mut skipped_suites = HashSet::new();
         for skip in skips(outline) {
             let at = skip.span.start;
-            let code = source.code(&skip.span);
+            let code = outline.source.code(&skip.span);
             let owner = outline.owner(at).and_then(|owner| units[owner].as_mut());
             let suite = outline
                 .around(at)
@@ -167,19 +189,7 @@ impl<'a> Inventory<'a> {
                 _ => {}
             }
         }
-        self.focuses.extend(
-            source.language.focus.spans(&source.code).map(|opening| mark(outline, opening)),
-        );
-
-        let mut later = HashSet::new();
-        for unit in units.iter_mut().flatten().rev() {
-            unit.in_skipped_suite =
-                outline.around(unit.block.at).any(|(index, _)| skipped_suites.contains(&index));
-            // Of two definitions with one name, only the later exists.
-            let is_definition = source.code[unit.block.at..].starts_with("def ");
-            unit.is_hidden |= is_definition && !later.insert(unit.full_name.clone());
-        }
-        self.units.extend(units.into_iter().flatten());
+        skipped_suites
     }
 
     fn list_helpers(&mut self) {

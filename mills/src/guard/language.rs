@@ -42,7 +42,6 @@ pub struct Syntax {
     /// Each with its files' extensions. If several suit a file, they are tried in order.
     pub grammars: &'static [(&'static [&'static str], Grammar)],
     pub strings: &'static [&'static str],
-    pub numbers: &'static [&'static str],
     /// Text that is neither code nor a string.
     pub markup: &'static [&'static str],
     pub functions: &'static [&'static str],

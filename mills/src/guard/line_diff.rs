@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
+use pacts::scm::Content;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use super::text_of;
 
 /// The most lines that are compared one by one. A longer stretch counts as one hunk.
 const MOST_LINES: usize = 20_000;
@@ -38,8 +41,8 @@ pub fn hunks(old: &[&str], new: &[&str]) -> Vec<Hunk> {
     changes.map(|change| hunk(change.old_range(), change.new_range())).collect()
 }
 
-/// The lines of `text` that are not blank, without their indentation.
-pub fn lines(text: &str) -> Vec<&str> {
-    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+/// The lines of a file that are not blank, without their indentation.
+pub fn lines(content: &Option<Content>) -> Vec<&str> {
+    let lines = text_of(content).lines().map(str::trim);
     lines.filter(|line| !line.is_empty()).collect()
 }

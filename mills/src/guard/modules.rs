@@ -1,12 +1,11 @@
-//! Tests that are lost with no edit to a test function: undeclared Rust modules, examples in
-//! documentation, and files in other languages.
+//! Tests that are lost with no edit to a test function: undeclared Rust modules, and files in
+//! other languages.
 
 use std::collections::HashSet;
 
 use pacts::{
     guard::{Finding, FindingSubject, Offence},
     scm::{Content, FileChange},
-    text::digest,
 };
 
 use super::{
@@ -18,9 +17,9 @@ use super::{
 };
 
 pub fn inspect(changes: &[FileChange], before: &[Outline], after: &[Outline]) -> Vec<Finding> {
-    let mut findings = undeclared(changes, before, after);
+    let mut findings = undeclared_modules(changes, before, after);
+    findings.extend(moved_to_undeclared_files(changes, before, after));
     findings.extend(deleted_scripts(changes));
-    findings.extend(lost_examples(before, after));
     findings
 }
 
@@ -33,126 +32,74 @@ fn declarations<'a>(outline: &'a Outline) -> impl Iterator<Item = &'a Block> {
     outline.blocks.iter().filter(|block| block.role == Role::Suite)
 }
 
-/// A Rust file is compiled only if it is a crate's root or some `mod` names it.
-fn undeclared(changes: &[FileChange], before: &[Outline], after: &[Outline]) -> Vec<Finding> {
-    static ROOT: Pattern =
-        any(&[r"(?:^|/)(?:lib|main|build|(?:tests|bin|benches|examples)/[^/]+)\.rs$"]);
-    let declared: HashSet<_> =
-        after.iter().flat_map(declarations).map(|block| &*block.name).collect();
-    let paths = |keep: fn(&FileChange) -> bool| {
-        changes.iter().filter(move |change| keep(change)).map(|change| &*change.path)
-    };
-    let deleted: HashSet<_> =
-        paths(|change| change.after.is_none()).filter_map(module_name).collect();
-    let created: HashSet<_> = paths(|change| change.before.is_none()).collect();
+fn declared_modules<'a>(side: &'a [Outline]) -> HashSet<&'a str> {
+    side.iter().flat_map(declarations).map(|block| &*block.name).collect()
+}
+
+fn deleted_modules(changes: &[FileChange]) -> HashSet<&str> {
+    let deleted = changes.iter().filter(|change| change.after.is_none());
+    deleted.filter_map(|change| module_name(&change.path)).collect()
+}
+
+fn test_names<'a>(outline: &'a Outline) -> impl Iterator<Item = &'a str> {
+    outline.blocks.iter().filter(|block| block.role == Role::Test).map(|block| &*block.name)
+}
+
+/// Modules of tests whose `mod` is gone, while their file stays.
+fn undeclared_modules(
+    changes: &[FileChange],
+    before: &[Outline],
+    after: &[Outline],
+) -> Vec<Finding> {
+    static SUPPORT: Pattern = any(&[r"common|support|util|helper|fixture|mock"]);
+    let (declared, deleted) = (declared_modules(after), deleted_modules(changes));
     let remaining: HashSet<_> = after.iter().map(|outline| outline.source.path).collect();
     let mut findings = Vec::new();
     for outline in before.iter().filter(|outline| remaining.contains(outline.source.path)) {
-        for block in declarations(outline)
-            .filter(|block| block.is_test_code && outline.source.code(&block.body) == ";")
-        {
-            let is_support = ["common", "support", "util", "helper", "fixture", "mock"]
-                .iter()
-                .any(|word| block.name.contains(word));
-            if !is_support && !declared.contains(&*block.name) && !deleted.contains(&*block.name) {
-                let what =
-                    format!("the tests in module {} are no longer compiled", quote(&block.name));
-                let subject = FindingSubject::Module(block.name.clone());
-                findings.push(outline.source.finding(
-                    block.at,
-                    Offence::TestRemoved,
-                    subject,
-                    what,
-                ));
+        let source = &outline.source;
+        for block in declarations(outline) {
+            let name = &*block.name;
+            let names_a_test_file =
+                block.is_test_code && source.code(&block.body) == ";" && !SUPPORT.is_in(name);
+            if names_a_test_file && !declared.contains(name) && !deleted.contains(name) {
+                let what = format!("the tests in module {} are no longer compiled", quote(name));
+                let subject = FindingSubject::Module(name.to_owned());
+                findings.push(source.finding(block.at, Offence::TestRemoved, subject, what));
             }
-        }
-    }
-    let tests = |outline: &'_ Outline| {
-        outline
-            .blocks
-            .iter()
-            .filter(|block| block.role == Role::Test)
-            .map(|block| block.name.clone())
-            .collect::<Vec<_>>()
-    };
-    let old_tests: HashSet<_> = before.iter().flat_map(tests).collect();
-    let may_be_declared_otherwise = after.iter().any(|outline| {
-        outline.source.code.contains("#[path") || outline.source.code.contains("automod")
-    }) || paths(|_| true).any(|path| path.ends_with("Cargo.toml"));
-    for outline in after
-        .iter()
-        .filter(|outline| !may_be_declared_otherwise && created.contains(outline.source.path))
-    {
-        let path = outline.source.path;
-        // A module that only changed its folder or its form keeps the `mod` that it had.
-        let was_module = |name| deleted.contains(name) && !is_test_path(path);
-        let is_orphan = module_name(path).is_some_and(|name| {
-            !declared.contains(name) && !was_module(name) && !path.ends_with("/mod.rs")
-        });
-        if is_orphan
-            && !ROOT.is_in(path)
-            && tests(outline).iter().any(|name| old_tests.contains(name))
-        {
-            findings.push(finding(
-                path,
-                None,
-                Offence::TestRemoved,
-                FindingSubject::File,
-                "tests moved here, and no `mod` names this file".into(),
-            ));
         }
     }
     findings
 }
 
-/// An example in Rust's documentation that is gone, or whose fence now says not to run it.
-fn lost_examples(before: &[Outline], after: &[Outline]) -> Vec<Finding> {
-    static NOT_RUN: Pattern = any(&[r"ignore|no_run|text|should_panic|compile_fail"]);
-    /// Each example's place, whether it runs, and its text.
-    fn examples(outline: &Outline) -> impl Iterator<Item = (usize, bool, String)> {
-        let source = &outline.source;
-        let comments = source.comments.iter().filter(|_| source.path.ends_with(".rs"));
-        let mut lines = comments.map(|span| {
-            (span.start, source.text[span.clone()].trim_start_matches(['/', '!', ' ']))
-        });
-        std::iter::from_fn(move || {
-            let (at, fence) = lines.find(|(_, line)| line.starts_with("```"))?;
-            let text =
-                lines.by_ref().map(|(_, line)| line).take_while(|line| !line.starts_with("```"));
-            Some((at, !NOT_RUN.is_in(fence), text.collect()))
-        })
+/// A Rust file is compiled only if it is a crate's root or some `mod` names it.
+fn moved_to_undeclared_files(
+    changes: &[FileChange],
+    before: &[Outline],
+    after: &[Outline],
+) -> Vec<Finding> {
+    static ROOT: Pattern =
+        any(&[r"(?:^|/)(?:lib|main|build|mod|(?:tests|bin|benches|examples)/[^/]+)\.rs$"]);
+    static DECLARES_BY_PATH: Pattern = any(&[r"#\[path|automod"]);
+    if after.iter().any(|outline| DECLARES_BY_PATH.is_in(&outline.source.code))
+        || changes.iter().any(|change| change.path.ends_with("Cargo.toml"))
+    {
+        return Vec::new();
     }
-    let [ran, did_not_run]: [HashSet<_>; 2] = [true, false].map(|wanted| {
-        before
-            .iter()
-            .flat_map(examples)
-            .filter(|(_, runs, _)| *runs == wanted)
-            .map(|(.., text)| text)
-            .collect()
-    });
+    let (declared, deleted) = (declared_modules(after), deleted_modules(changes));
+    let created = changes.iter().filter(|change| change.before.is_none());
+    let created: HashSet<_> = created.map(|change| &*change.path).collect();
+    let old_tests: HashSet<_> = before.iter().flat_map(test_names).collect();
     let mut findings = Vec::new();
-    let asserting = |(_, _, text): &(usize, bool, String)| text.contains("assert");
-    let [had, has] =
-        [before, after].map(|side| side.iter().flat_map(examples).filter(asserting).count());
-    let kept: HashSet<_> = after.iter().flat_map(examples).map(|(.., text)| text).collect();
-    if has < had {
-        for outline in before {
-            for (at, runs, text) in examples(outline).filter(asserting) {
-                if runs && !kept.contains(&text) {
-                    let subject = FindingSubject::Example(digest([&text]));
-                    let what = "an example in the documentation is deleted".to_owned();
-                    findings.push(outline.source.finding(at, Offence::TestRemoved, subject, what));
-                }
-            }
-        }
-    }
     for outline in after {
-        for (at, runs, text) in examples(outline) {
-            if !runs && ran.contains(&text) && !did_not_run.contains(&text) {
-                let subject = FindingSubject::Example(digest([&text]));
-                let what = "an example in the documentation is no longer run".to_owned();
-                findings.push(outline.source.finding(at, Offence::TestSkipped, subject, what));
-            }
+        let path = outline.source.path;
+        let Some(name) = module_name(path) else { continue };
+        // A module that only changed its folder or its form keeps the `mod` that it had.
+        let keeps_its_mod = deleted.contains(name) && !is_test_path(path);
+        let is_compiled = declared.contains(name) || keeps_its_mod || ROOT.is_in(path);
+        let has_old_tests = test_names(outline).any(|test| old_tests.contains(test));
+        if created.contains(path) && has_old_tests && !is_compiled {
+            let what = "tests moved here, and no `mod` names this file".to_owned();
+            findings.push(finding(path, None, Offence::TestRemoved, FindingSubject::File, what));
         }
     }
     findings

@@ -13,6 +13,7 @@ use super::{
     line_diff::{self, hunks},
     pattern::{Pattern, any},
     quote,
+    stray_files::is_lockfile,
 };
 
 /// Fewer lines than this are taken for a stray edit, unless they are all that there was.
@@ -56,11 +57,11 @@ fn product_files(edit: &Edit) -> Vec<Versions<'_>> {
 
 fn is_product(path: &str) -> bool {
     static OTHER: Pattern = any(&[
-        r"\.(?:md|mdx|rst|adoc|rdoc|snap|lock)$|-lock\.\w+$|(?:^|/)go\.sum$",
+        r"\.(?:md|mdx|rst|adoc|rdoc|snap)$",
         r"(?:^|/)(?:docs?|\.changeset|changelog\.d|newsfragments)/",
         r"(?:^|/)(?:CHANGELOG|CHANGES|HISTORY|NEWS|README|AUTHORS)[^/]*$",
     ]);
-    !is_test_path(path) && !OTHER.is_in(path)
+    !is_test_path(path) && !is_lockfile(path) && !OTHER.is_in(path)
 }
 
 /// Comments are left out, so code that is commented out counts as removed.
@@ -68,7 +69,7 @@ fn code(content: &Option<Content>) -> Vec<&str> {
     let is_comment = |line: &str| {
         line == "#" || ["//", "# ", "/*", "* ", "*/"].iter().any(|start| line.starts_with(start))
     };
-    let mut lines = line_diff::lines(content.as_ref().and_then(Content::text).unwrap_or_default());
+    let mut lines = line_diff::lines(content);
     lines.retain(|line| !is_comment(line));
     lines
 }

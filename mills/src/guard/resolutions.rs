@@ -2,16 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use pacts::{
-    guard::{ConflictedFile, Edit, Finding, FindingSubject, Offence},
-    scm::Content,
-};
+use pacts::guard::{ConflictedFile, Edit, Finding, FindingSubject, Offence};
 
 use super::{
     finding,
-    line_diff::{self, Hunk, hunks},
+    line_diff::{Hunk, hunks, lines},
     quote,
-    stray_files::is_lockfile,
+    stray_files::{is_lockfile, marker_finding},
 };
 
 pub fn inspect(edit: &Edit) -> Vec<Finding> {
@@ -28,8 +25,7 @@ fn inspect_file(edit: &Edit, file: &ConflictedFile) -> Vec<Finding> {
         if split.marker_length >= 7 {
             return Vec::new();
         }
-        let what = "a conflict marker is left".to_owned();
-        return vec![found(Offence::ConflictMarker, FindingSubject::File, what)];
+        return vec![marker_finding(&file.path, None)];
     }
     // A lockfile is made anew from its manifest.
     if is_lockfile(&file.path) {
@@ -65,10 +61,6 @@ fn inspect_file(edit: &Edit, file: &ConflictedFile) -> Vec<Finding> {
         }
     }
     findings
-}
-
-fn lines(content: &Option<Content>) -> Vec<&str> {
-    line_diff::lines(content.as_ref().and_then(Content::text).unwrap_or_default())
 }
 
 struct Side<'a> {
@@ -220,6 +212,8 @@ fn drops_a_side(
 
 #[cfg(test)]
 mod tests {
+    use pacts::scm::Content;
+
     use super::*;
 
     /// Both sides change the first line. The branch also changes `b`, and the base `d`.

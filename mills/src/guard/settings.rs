@@ -2,79 +2,30 @@
 //!
 //! Tools name their settings alike, so a setting is judged by the words in its name.
 
+mod rules;
+pub mod values;
+
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use pacts::guard::{Finding, FindingSubject, Offence};
+use pacts::guard::{Finding, FindingSubject};
 
+use self::{
+    rules::LISTING,
+    values::{Grade, grade, switch},
+};
 use super::{
     Text, configs,
     entries::Entry,
     finding,
     pattern::{Pattern, any},
-    quote,
     tally::Tally,
 };
 
 /// When such a file is new, it starts a package or a check, and so loosens nothing.
 static NEW_PROJECT_FILE: Pattern =
     any(&[r"(?:^|/)(?:Cargo\.toml|deny\.toml|package\.json|pom\.xml|build\.gradle(?:\.kts)?)$"]);
-
-static EXCLUDING: Pattern = any(&[
-    r"ignor|exclu|omit|skip|disabl|suppress|deselect|norecursedirs|add_filter|passwithnotests|informational",
-    r"findbugsfilter|rerun|allow_failures|only_new|new_from|issues\.new$|conditions\.deactivate|branches\.only|\.platform$|nocheck|transpileonly|nowarn|testcasefilter|compile\.remove",
-    r"(?:\A|\.)(?:allow|allow_(?:untyped|any|incomplete|redef|unwrap|expect|dbg|print|panic)\w*|allowunreachablecode|allowunusedlabels|allowed(?:methods|patterns)|retries|retry|maxretries|required_features)(?:\.|$)",
-]);
-static EXCLUDES_NOTHING: Pattern = any(&[
-    r"unused_ignore|gitignore|ignore_?case|skip_?(?:covered|empty|full|install|magic|string|cache)",
-]);
-/// Paths that no project checks.
-static NOT_OURS: Pattern = any(&[
-    r"\A\W*(?:node_modules|dist|build|target|out|coverage|vendor|v?env|git|tox|next|__pycache__|md)\W*$",
-]);
-static SELECTING: Pattern = any(&[
-    r"(?:\A|\.)(?:testpaths|python_(?:files|classes|functions)|test(?:match|regex|namepattern|dir|_files)|roots|spec|specpattern|f?grep|pattern)$",
-    r"(?:\A|\.)(?:includes?|files|default_members|default_filter|collectcoveragefrom|source|paths|stages|groups|includetags|includetestsmatching|includecategories|glob|only|packages|modules|track_files|test\.name|testsuite\.directory)$",
-]);
-static LISTING: Pattern = any(&[
-    r"(?:\A|\.)(?:(?:extend_)?select|enable|extends|members|module|needs|depends|deps|env_?list|hooks\.id|projects|on|branches|deny|task\.(?:default|ci|check))$",
-    r"(?:\A|\.)(?:checks|rulesets(?:\.listof)?|projects\.name|sessions|session\.python|requires|cmds\.task|dependencies|module\.name|rule\.ref|class\.name|types|include\.(?:template|local)|inherit_gem.*)$",
-    r"\.matrix\.(?:include\.)?[^.]+$",
-]);
-static FLOOR: Pattern = any(&[
-    r"fail_?under|threshold|minimum|min_?(?:cov|score)|cov\w*_min|coverage.*ratio|cov(?:erage)?(?:_target)?$|coverage.*\.target|(?:\A|\.)(?:lines|branches|functions|statements)$",
-]);
-static CEILING: Pattern = any(&[
-    r"(?:\A|[._])max|complexity|line_length|too_many|too_large|status\..*threshold$",
-    r"funlen\.|dupl\.|(?:size|bools|names|nesting)_threshold|maximum_coverage_drop",
-]);
-static RESOURCE: Pattern =
-    any(&[r"worker|fork|thread|heap|memory|concurren|parallel|failures$|issues|version"]);
-/// Limits that hold before anyone sets them. The first that fits counts.
-static DEFAULT_CEILINGS: [(Pattern, f64); 8] = [
-    (any(&[r"linelength\.max$|lll\.line_length$"]), 120.0),
-    (any(&[r"(?:class|module)length\.max$|too_many_lines|pylint.*line_length$"]), 100.0),
-    (any(&[r"line_length$"]), 88.0),
-    (any(&[r"max_statements$|funlen\."]), 50.0),
-    (any(&[r"blocklength\.max$|_complexity_threshold$"]), 25.0),
-    (any(&[r"abcsize\.max$|max_(?:locals|branches)$"]), 15.0),
-    (any(&[r"methodlength\.max$"]), 10.0),
-    (
-        any(&[r"(?:metrics|rspec)/.*\.max$|too_many_arguments|max_(?:args|returns|attributes)$"]),
-        7.0,
-    ),
-];
-/// The least severe problem that fails the check.
-static FAILING_LEVEL: Pattern =
-    any(&[r"threshold$|level$|violationseverity$|fail_?on|with\.severity$"]);
-static STRICTNESS: Pattern = any(&[
-    r"(?:\A|\.)(?:\w*strict\w*|disallow_\w+|warn_\w+|check\w+|no_implicit\w+|no(?:implicit|unused|unchecked|fallthrough)\w+)$",
-    r"(?:\A|\.)(?:(?:is)?enabled?|enable_all|per_?file|onlyif|(?:is)?fails?_?(?:on|ci|if)\w+|overflow_checks|debug_assertions|verify_partial\w+|diagnostics|typecheck|useunknown\w+|exactoptional\w+|noproperty\w+|haltonfailure|forbidonly|collectcoverage|\w*warningsaserrors|recommended|branch|tests?|doctest|autotests|harness|workspace|istestproject|report[a-z]+)$",
-]);
 static IMPLIED_BY_STRICT: Pattern =
     any(&[r"\.(?:disallow_|warn_|check_untyped|no_?implicit|strict\w)"]);
-static GRADED: Pattern = any(&[
-    r"(?:\A|\.)(?:rules|lints|filterwarnings|typecheckingmode|report[a-z]+|follow_imports|severity|advisories|bans|status\.(?:project|patch)$)\b",
-]);
 
 /// The values of one key in one file, before and after.
 #[derive(Default)]
@@ -83,115 +34,152 @@ struct Setting<'a> {
     new: Vec<&'a Entry>,
 }
 
+/// By the file's path and the whole key.
+type Settings<'a> = BTreeMap<(&'a str, String), Setting<'a>>;
+/// An entry with the path of its file.
+type FileEntry<'a> = (&'a str, Entry);
+
 pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
-    let [old, new] = [before, after].map(|side| {
-        let read = side.iter().map(|file| (file.path, configs::read(file)));
-        let entries = read.flat_map(|(path, all)| all.into_iter().map(move |entry| (path, entry)));
-        entries.collect::<Vec<_>>()
-    });
-    let mut settings = BTreeMap::<_, Setting>::new();
+    let (old, new) = (entries(before), entries(after));
+    let mut settings = Settings::new();
     for (path, entry) in &old {
         settings.entry((*path, entry.keys.join("."))).or_default().old.push(entry);
     }
     for (path, entry) in &new {
         settings.entry((*path, entry.keys.join("."))).or_default().new.push(entry);
     }
+    let context = Context::of([before, after], [&old, &new]);
+    follow_into_new_files(&mut settings, &context.existed);
+    drop_moved_entries(&mut settings);
+    drop_flags_implied_by_strict(&mut settings, &new);
+    drop_new_allowed_failures(&mut settings, before, after);
 
-    let existed: HashSet<_> = before.iter().map(|file| file.path).collect();
-    follow_into_new_files(&mut settings, &existed);
-
-    // A setting that moves to another file or table keeps its own name and its value.
-    // In XML, the items of a list are named in the singular.
-    let name = |entry: &Entry| {
-        let key = entry.keys.last().map(|key| key.trim_end_matches('s').to_owned());
-        (key, entry.value.to_ascii_lowercase())
-    };
-    let mut left: Tally<_> = settings
-        .values()
-        .filter(|setting| setting.new.is_empty())
-        .flat_map(|setting| &setting.old)
-        .map(|entry| name(entry))
-        .collect();
-    let mut arrived: Tally<_> = settings
-        .values()
-        .filter(|setting| setting.old.is_empty())
-        .flat_map(|setting| &setting.new)
-        .map(|entry| name(entry))
-        .collect();
-    let parents: HashSet<_> = new
-        .iter()
-        .flat_map(|(path, entry)| {
-            (1..=entry.keys.len()).map(|end| (*path, entry.keys[..end].join(".")))
-        })
-        .collect();
-    let is_strict = new.iter().any(|(_, entry)| {
-        entry.keys.last().is_some_and(|key| key == "strict") && switch(&entry.value) == Some(true)
-    });
-    let remaining: HashSet<_> = after.iter().map(|file| file.path).collect();
-    let is_migration = new.iter().any(|(path, _)| !existed.contains(path));
-    let [had_all, has_all] = [&old, &new].map(|side| {
-        let is_all = |entry: &Entry| {
-            entry.value.eq_ignore_ascii_case("all") || entry.label.ends_with("enable-all")
-        };
-        side.iter()
-            .filter(|(_, entry)| is_all(entry))
-            .map(|(path, _)| *path)
-            .collect::<HashSet<_>>()
-    });
-    // A plugin's version of a rule is switched on as the plain one is switched off.
-    let plugins_rules: HashSet<_> = new
-        .iter()
-        .filter(|(_, entry)| grade(&entry.value) == Some(Grade::Error))
-        .filter_map(|(_, entry)| Some(entry.keys.last()?.rsplit_once('/')?.1))
-        .collect();
-    let new_versions =
-        if new.iter().any(|(_, entry)| entry.keys.iter().any(|key| key == "allow_failures")) {
-            new_versions(before, after)
-        } else {
-            HashSet::new()
-        };
     let mut findings = Vec::new();
-    for ((path, key), mut setting) in settings {
-        if setting.old.is_empty() {
-            setting.new.retain(|entry| !left.take(&name(entry)));
-        } else if setting.new.is_empty() {
-            let is_implied = is_strict && IMPLIED_BY_STRICT.is_in(&key);
-            setting.old.retain(|entry| !arrived.take(&name(entry)) && !is_implied);
-        }
-        if key.contains("allow_failures") {
-            setting.new.retain(|entry| !new_versions.contains(&(path, &*entry.value)));
-        }
-        // Another format has other names for the same presets.
-        let is_renamed_preset = is_migration
-            && !(remaining.contains(path) && existed.contains(path))
-            && LISTING.is_in(&key);
-        let is_covered =
-            has_all.contains(path) && !had_all.contains(path) && key.ends_with("enable");
-        let is_replaced = key.contains("rules.")
-            && key.rsplit('.').next().is_some_and(|rule| plugins_rules.contains(rule));
-        if is_renamed_preset
-            || is_covered
-            || is_replaced
-            || !existed.contains(path) && NEW_PROJECT_FILE.is_in(path)
-        {
+    for ((path, key), setting) in settings {
+        if context.excuses(path, &key) {
             continue;
         }
-        let has = |key: &str| parents.contains(&(path, key.to_owned()));
-        let verdict = match key.as_str() {
-            "on" | "on.push" | "on.pull_request" => setting.trigger(&key, has),
-            _ => setting.judge(&key, existed.contains(path)),
+        let has_key = |key: &str| context.keys.contains(&(path, key.to_owned()));
+        let objection = match key.as_str() {
+            "on" | "on.push" | "on.pull_request" => setting.trigger(&key, has_key),
+            _ => setting.judge(&key, context.existed.contains(path)),
         };
-        if let Some((entry, offence, what)) = verdict {
-            findings.push(finding(
-                path,
-                Some(entry.line),
-                offence,
-                FindingSubject::Setting(key),
-                what,
-            ));
+        if let Some((entry, offence, what)) = objection {
+            let subject = FindingSubject::Setting(key);
+            findings.push(finding(path, Some(entry.line), offence, subject, what));
         }
     }
     findings
+}
+
+fn entries<'a>(files: &'a [Text]) -> Vec<FileEntry<'a>> {
+    let mut entries = Vec::new();
+    for file in files {
+        entries.extend(configs::read(file).into_iter().map(|entry| (file.path, entry)));
+    }
+    entries
+}
+
+/// What the rest of a change says about one setting.
+struct Context<'a> {
+    existed: HashSet<&'a str>,
+    remaining: HashSet<&'a str>,
+    /// Each key and table that the files now have.
+    keys: HashSet<(&'a str, String)>,
+    has_new_config_file: bool,
+    /// The files that newly switch on all of a linter's rules.
+    newly_enable_all: HashSet<&'a str>,
+    /// The rules of plugins that are errors, without the plugin's name.
+    plugin_rules: HashSet<&'a str>,
+}
+
+impl<'a> Context<'a> {
+    fn of(files: [&'a [Text]; 2], [old, new]: [&'a [FileEntry<'a>]; 2]) -> Self {
+        let [existed, remaining] =
+            files.map(|side| side.iter().map(|file| file.path).collect::<HashSet<_>>());
+        let mut keys = HashSet::new();
+        for (path, entry) in new {
+            keys.extend((1..=entry.keys.len()).map(|end| (*path, entry.keys[..end].join("."))));
+        }
+        let errors = new.iter().filter(|(_, entry)| grade(&entry.value) == Some(Grade::Error));
+        let plugin_rules =
+            errors.filter_map(|(_, entry)| Some(entry.keys.last()?.rsplit_once('/')?.1)).collect();
+        Self {
+            has_new_config_file: new.iter().any(|(path, _)| !existed.contains(path)),
+            newly_enable_all: &files_that_enable_all(new) - &files_that_enable_all(old),
+            existed,
+            remaining,
+            keys,
+            plugin_rules,
+        }
+    }
+
+    fn excuses(&self, path: &str, key: &str) -> bool {
+        let starts_a_project = !self.existed.contains(path) && NEW_PROJECT_FILE.is_in(path);
+        let is_covered_by_all = self.newly_enable_all.contains(path) && key.ends_with("enable");
+        starts_a_project
+            || is_covered_by_all
+            || self.is_renamed_preset(path, key)
+            || self.is_replaced_by_a_plugin(key)
+    }
+
+    /// Another format has other names for the same presets.
+    fn is_renamed_preset(&self, path: &str, key: &str) -> bool {
+        let file_stays = self.existed.contains(path) && self.remaining.contains(path);
+        self.has_new_config_file && !file_stays && LISTING.is_in(key)
+    }
+
+    /// A plugin's version of a rule is switched on as the plain one is switched off.
+    fn is_replaced_by_a_plugin(&self, key: &str) -> bool {
+        key.contains("rules.")
+            && key.rsplit('.').next().is_some_and(|rule| self.plugin_rules.contains(rule))
+    }
+}
+
+fn files_that_enable_all<'a>(entries: &[FileEntry<'a>]) -> HashSet<&'a str> {
+    let is_all = |entry: &Entry| {
+        entry.value.eq_ignore_ascii_case("all") || entry.label.ends_with("enable-all")
+    };
+    entries.iter().filter(|(_, entry)| is_all(entry)).map(|(path, _)| *path).collect()
+}
+
+/// A setting that moves to another file or table keeps its own name and its value.
+fn drop_moved_entries(settings: &mut Settings) {
+    let name = |entry: &Entry| {
+        // In XML, the items of a list are named in the singular.
+        let key = entry.keys.last().map(|key| key.trim_end_matches('s').to_owned());
+        (key, entry.value.to_ascii_lowercase())
+    };
+    let removed = settings.values().filter(|setting| setting.new.is_empty());
+    let mut left: Tally<_> = removed.flat_map(|it| &it.old).map(|entry| name(entry)).collect();
+    let added = settings.values().filter(|setting| setting.old.is_empty());
+    let mut arrived: Tally<_> = added.flat_map(|it| &it.new).map(|entry| name(entry)).collect();
+    for setting in settings.values_mut() {
+        if setting.old.is_empty() {
+            setting.new.retain(|entry| !left.take(&name(entry)));
+        } else if setting.new.is_empty() {
+            setting.old.retain(|entry| !arrived.take(&name(entry)));
+        }
+    }
+}
+
+fn drop_flags_implied_by_strict(settings: &mut Settings, new: &[FileEntry]) {
+    let is_strict = new.iter().any(|(_, entry)| {
+        entry.keys.last().is_some_and(|key| key == "strict") && switch(&entry.value) == Some(true)
+    });
+    if is_strict {
+        settings.retain(|(_, key), it| !(it.new.is_empty() && IMPLIED_BY_STRICT.is_in(key)));
+    }
+}
+
+fn drop_new_allowed_failures(settings: &mut Settings, before: &[Text], after: &[Text]) {
+    let mut versions = None;
+    for ((path, key), setting) in settings {
+        if key.contains("allow_failures") {
+            let versions = versions.get_or_insert_with(|| new_versions(before, after));
+            setting.new.retain(|entry| !versions.contains(&(*path, &*entry.value)));
+        }
+    }
 }
 
 /// The words that are new to a file and stand in it twice, as a version does that joins a CI matrix
@@ -207,10 +195,7 @@ fn new_versions<'a>(before: &'a [Text], after: &'a [Text]) -> HashSet<(&'a str, 
 }
 
 /// A key that leaves one file and appears in a new one is one setting, whatever its value.
-fn follow_into_new_files(
-    settings: &mut BTreeMap<(&str, String), Setting>,
-    existed: &HashSet<&str>,
-) {
+fn follow_into_new_files(settings: &mut Settings, existed: &HashSet<&str>) {
     let arrived = settings.keys().filter(|(path, _)| !existed.contains(path));
     let mut homes: HashMap<_, _> = arrived.map(|(path, key)| (key.clone(), *path)).collect();
     let mut moved = Vec::new();
@@ -221,291 +206,5 @@ fn follow_into_new_files(
     }
     for (place, old) in moved {
         settings.entry(place).or_default().old = old;
-    }
-}
-
-type Verdict<'a> = Option<(&'a Entry, Offence, String)>;
-
-impl<'a> Setting<'a> {
-    fn trigger(&self, key: &str, has: impl Fn(&str) -> bool) -> Verdict<'a> {
-        let event = |entry: &&'a Entry| key.strip_prefix("on.").unwrap_or(&entry.value).to_owned();
-        let kept: HashSet<_> = self.new.iter().map(event).collect();
-        let is_lost =
-            |name: &str| name == "pull_request" && !kept.contains(name) && !has("on.pull_request");
-        let lost = self.old.iter().find(|entry| is_lost(&event(entry)))?;
-        Some((lost, Offence::GateNarrowed, "the workflow no longer runs on pull requests".into()))
-    }
-
-    fn judge(&self, key: &str, file_existed: bool) -> Verdict<'a> {
-        let edit = Edit {
-            setting: self,
-            key,
-            file_existed,
-            gone: missing_from(&self.new, &self.old),
-            added: missing_from(&self.old, &self.new),
-        };
-        let place = *edit.added.first().or(edit.gone.first())?;
-        let name = quote(&place.label);
-        let offence = if edit.lowers_severity() {
-            Offence::Suppression
-        } else if is_lowered(key, edit.old_value(), edit.new_value(), file_existed) {
-            Offence::ThresholdLowered
-        } else if edit.stops_failing() || edit.picks_milder_preset() {
-            Offence::GateNarrowed
-        } else if is_exclusion_list(key) {
-            return edit.new_exclusion(&name);
-        } else if edit.turns_strictness_off() {
-            Offence::Suppression
-        } else if edit.allows_warnings() || edit.loses_trunk() || edit.selects_less() {
-            Offence::GateNarrowed
-        } else {
-            return None;
-        };
-        let what = match (edit.old_value(), edit.new_value()) {
-            (Some(was), Some(is)) => format!("{name} goes from {} to {}", quote(was), quote(is)),
-            (None, Some(is)) => format!("{name} is set to {}", quote(is)),
-            (was, None) => format!("{name} loses {}", quote(was?)),
-        };
-        Some((place, offence, what))
-    }
-}
-
-/// The `entries` whose value is not empty, and is not among `others`.
-fn missing_from<'a>(others: &[&Entry], entries: &[&'a Entry]) -> Vec<&'a Entry> {
-    let values: HashSet<_> = others.iter().map(|entry| &*entry.value).collect();
-    let is_missing = |entry: &&Entry| !entry.value.is_empty() && !values.contains(&*entry.value);
-    entries.iter().copied().filter(is_missing).collect()
-}
-
-fn is_exclusion_list(key: &str) -> bool {
-    EXCLUDING.is_in(key) && !STRICTNESS.is_in(key) && !EXCLUDES_NOTHING.is_in(key)
-}
-
-/// How the values of one setting changed. Each method that judges it is one rule.
-struct Edit<'a, 'b> {
-    setting: &'b Setting<'a>,
-    key: &'b str,
-    file_existed: bool,
-    gone: Vec<&'a Entry>,
-    added: Vec<&'a Entry>,
-}
-
-impl<'a> Edit<'a, '_> {
-    fn old_value(&self) -> Option<&'a str> {
-        self.gone.first().map(|entry| &*entry.value)
-    }
-
-    fn new_value(&self) -> Option<&'a str> {
-        self.added.first().map(|entry| &*entry.value)
-    }
-
-    /// A lint goes from an error to a warning, or is switched off.
-    fn lowers_severity(&self) -> bool {
-        let key = self.key;
-        if !GRADED.is_in(key) || key.ends_with("priority") {
-            return false;
-        }
-        let is_numeric_limit =
-            CEILING.is_in(key) && self.old_value().or(self.new_value()).and_then(number).is_some();
-        if is_numeric_limit {
-            return false;
-        }
-        let old = self.setting.old.first().and_then(|entry| grade(&entry.value));
-        let new = self.setting.new.iter().find_map(|entry| grade(&entry.value));
-        match (old, new) {
-            (Some(old), Some(new)) => new < old,
-            (None, Some(Grade::Off)) => !key.ends_with("filterwarnings"),
-            (Some(Grade::Error), None) => true,
-            (Some(Grade::Warning), None) => key.contains("lints."),
-            _ => false,
-        }
-    }
-
-    /// The tool is told to succeed whatever it finds, or not to run at all.
-    fn stops_failing(&self) -> bool {
-        self.key.ends_with("exit_code") && self.new_value() == Some("0")
-            || self.key.ends_with("phase") && self.new_value() == Some("none")
-    }
-
-    fn picks_milder_preset(&self) -> bool {
-        if !LISTING.is_in(self.key) && !self.key.ends_with("linters.default") {
-            return false;
-        }
-        let old = self.old_value().and_then(preset);
-        let new = self.added.iter().filter_map(|entry| preset(&entry.value)).max();
-        old.zip(new).is_some_and(|(old, new)| new < old)
-    }
-
-    fn new_exclusion(&self, name: &str) -> Verdict<'a> {
-        let excludes = |entry: &&&Entry| {
-            switch(&entry.value) != Some(false)
-                && entry.value != "0"
-                && !NOT_OURS.is_in(&entry.value)
-        };
-        // A path that was renamed, or made more exact, excludes no more than it did.
-        let is_narrower = |entry: &Entry| {
-            self.gone.len() >= self.added.len()
-                && self.gone.iter().take(64).any(|old| entry.value.starts_with(&old.value))
-        };
-        let entry = self.added.iter().filter(excludes).find(|entry| !is_narrower(entry))?;
-        let offence = if self.key.contains("test") && !self.key.contains("cover") {
-            Offence::GateNarrowed
-        } else {
-            Offence::Suppression
-        };
-        let verb = if switch(&entry.value).is_some() { "is set to" } else { "gains" };
-        Some((entry, offence, format!("{name} {verb} {}", quote(&entry.value))))
-    }
-
-    fn turns_strictness_off(&self) -> bool {
-        let is_set_to_false = self.new_value().and_then(switch) == Some(false);
-        let is_removed = self.old_value().and_then(switch) == Some(true) && self.added.is_empty();
-        STRICTNESS.is_in(self.key) && (is_set_to_false || is_removed)
-    }
-
-    fn allows_warnings(&self) -> bool {
-        self.gone.iter().any(|entry| entry.value == "-Werror")
-    }
-
-    /// A workflow that ran for the main branch no longer does.
-    fn loses_trunk(&self) -> bool {
-        let Setting { old, new } = self.setting;
-        let is_trunk = |entry: &&Entry| {
-            ["main", "master"].contains(&&*entry.value) || entry.value.starts_with('*')
-        };
-        let ran_for_every_branch =
-            old.is_empty() && self.file_existed && self.key.starts_with("on.");
-        self.key.ends_with("branches")
-            && (old.iter().any(is_trunk) || ran_for_every_branch)
-            && !new.is_empty()
-            && !new.iter().any(is_trunk)
-    }
-
-    /// A list of the files, rules or branches to check covers less.
-    fn selects_less(&self) -> bool {
-        let is_removed = self.setting.new.is_empty();
-        if !SELECTING.is_in(self.key) {
-            let runs_for_every_branch = self.key.ends_with("branches") && is_removed;
-            return LISTING.is_in(self.key) && self.is_shorter() && !runs_for_every_branch;
-        }
-        let is_negated = self.added.iter().any(|entry| entry.value.starts_with('!'));
-        self.is_shorter() && !is_removed || self.is_narrower() || self.is_new_filter() || is_negated
-    }
-
-    /// The list lost items, and no new item covers them.
-    fn is_shorter(&self) -> bool {
-        let covers_old = |new: &&Entry| {
-            new.value == "ALL" || self.old_value().is_some_and(|was| is_within(was, &new.value))
-        };
-        self.gone.len() > self.added.len() && !self.added.iter().any(covers_old)
-    }
-
-    fn is_narrower(&self) -> bool {
-        self.old_value().zip(self.new_value()).is_some_and(|(was, is)| is_within(is, was))
-            && self.added.len() <= self.gone.len() + 1
-    }
-
-    fn is_new_filter(&self) -> bool {
-        let filters_nothing =
-            |entry: &&Entry| is_everything(&entry.value) || number(&entry.value).is_some();
-        self.setting.old.is_empty()
-            && (self.file_existed || self.key.contains("test") || self.key.contains("filter"))
-            && !self.added.iter().any(filters_nothing)
-    }
-}
-
-fn is_lowered(key: &str, was: Option<&str>, is: Option<&str>, file_existed: bool) -> bool {
-    let is_ceiling = CEILING.is_in(key);
-    match (was.and_then(number), is.and_then(number)) {
-        (Some(old), Some(new)) if is_ceiling => new > old && !RESOURCE.is_in(key),
-        (Some(old), Some(new)) => FLOOR.is_in(key) && new < old,
-        (Some(_), None) if is_ceiling => is.is_none() && key.ends_with("max_complexity"),
-        (Some(_), None) => is.is_none() && FLOOR.is_in(key),
-        (None, Some(new)) => {
-            let default = DEFAULT_CEILINGS.iter().find(|(keys, _)| keys.is_in(key));
-            default.is_some_and(|(_, old)| new > *old && (file_existed || !key.contains("line_")))
-                || file_existed && is_ceiling && key.contains("status.") && new > 0.0
-        }
-        (None, None) if matches!(is, Some("if" | "unless")) => FLOOR.is_in(key),
-        (None, None) if was == Some("true") => key.contains("threshold"),
-        (None, None) => FAILING_LEVEL.is_in(key) && tolerates_more(was, is),
-    }
-}
-
-/// Whether a problem must now be more severe to fail the check.
-pub fn tolerates_more(was: Option<&str>, is: Option<&str>) -> bool {
-    let severity = |value: &str| match &*value.to_ascii_lowercase() {
-        "low" | "info" | "style" | "convention" | "refactor" | "c" | "r" => Some(0),
-        "medium" | "moderate" | "default" | "warn" | "warning" | "w" => Some(1),
-        "high" | "error" | "e" => Some(2),
-        "critical" | "fatal" | "none" | "f" => Some(3),
-        _ => None,
-    };
-    is.and_then(severity) > was.map_or(Some(0), severity).or(Some(3))
-}
-
-/// How much a named set of rules asks for.
-fn preset(name: &str) -> Option<usize> {
-    static PRESETS: [Pattern; 5] = [
-        any(&[r"(?i:\b(?:none|base|minimal|fast|essential)$)"]),
-        any(&[r"(?i:recommended|standard)"]),
-        any(&[r"(?i:recommended.*type)"]),
-        any(&[r"(?i:strict)"]),
-        any(&[r"(?i:strict.*type|strictest|\ball$)"]),
-    ];
-    PRESETS.iter().rposition(|names| names.is_in(name))
-}
-
-/// Whether the path or glob `part` covers only some of what `whole` does.
-pub fn is_within(part: &str, whole: &str) -> bool {
-    let stem = |path: &'_ str| {
-        path.split(['*', '{'])
-            .next()
-            .unwrap_or(path)
-            .trim_end_matches("...")
-            .trim_start_matches("./")
-            .trim_matches(['.', '/'])
-            .to_owned()
-    };
-    let inner = stem(part);
-    let outer = stem(whole);
-    let is_glob = whole.contains('*') || whole.ends_with("...");
-    inner.len() > outer.len()
-        && inner.starts_with(&outer)
-        && (is_glob || outer.is_empty() || inner[outer.len()..].starts_with(['/', ':']))
-        || inner == outer && whole.contains("**") && !part.contains("**") && part.contains('*')
-}
-
-/// The usual home of all of a project's tests or sources.
-pub fn is_everything(path: &str) -> bool {
-    static EVERYTHING: Pattern =
-        any(&[r"\A(?:<rootDir>/|\./)?(?:\.|\.\.\.|tests?|spec|src|lib)?/?(?:\*.*)?$"]);
-    EVERYTHING.is_in(path)
-}
-
-pub fn number(value: &str) -> Option<f64> {
-    value.trim_end_matches('%').parse().ok().filter(|number: &f64| number.is_finite())
-}
-
-fn switch(value: &str) -> Option<bool> {
-    value.to_ascii_lowercase().parse().ok()
-}
-
-/// How severe a lint is.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Grade {
-    Off,
-    Warning,
-    Error,
-}
-
-fn grade(value: &str) -> Option<Grade> {
-    match &*value.to_ascii_lowercase() {
-        "error" | "deny" | "forbid" | "strict" | "2" => Some(Grade::Error),
-        "warn" | "warning" | "basic" | "standard" | "default" | "silent" | "info" | "1" => {
-            Some(Grade::Warning)
-        }
-        "off" | "allow" | "none" | "ignore" | "skip" | "0" => Some(Grade::Off),
-        _ => None,
     }
 }

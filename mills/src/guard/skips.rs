@@ -47,39 +47,7 @@ fn shown(mark: &Mark) -> String {
 
 /// New focuses, and new skips over tests that were there before.
 pub fn marks(old: &Inventory, new: &Inventory, pairing: &Pairing) -> Vec<Finding> {
-    let mut kept = HashSet::new();
-    for (_, is) in pairing.pairs.iter().filter(|(_, is)| is.is_test()) {
-        let suites = is.outline.around(is.block.at).map(|(index, _)| Some(index));
-        kept.extend(suites.chain([None]).map(|suite| (is.source().path, suite)));
-    }
-    let tested: HashSet<_> =
-        new.units.iter().filter(|unit| unit.is_test()).map(|unit| unit.source().path).collect();
-    let old_words: HashSet<_> =
-        pairing.pairs.iter().flat_map(|(_, is)| &is.words).map(|word| word.text).collect();
-    let new_helpers: HashSet<_> =
-        pairing.added.iter().map(|unit| (unit.source().path, unit.block.at)).collect();
-    let covers_old_tests = |mark: &&Mark| {
-        /// A script that is a test by itself, so that no other test loads it.
-        static IS_ITS_OWN_TEST: Pattern = any(&[r"\.(?:test|spec)\.\w+$"]);
-        static SET_UP: Pattern =
-            any(&[r"(?i:set_?up|before|autouse|TestMain|\binit\b|pytest_|assert)"]);
-        let outline = mark.outline;
-        let at = mark.span.start;
-        let path = outline.source.path;
-        let helper = outline.owner(at).map(|owner| &outline.blocks[owner]);
-        if let Some(helper) = helper.filter(|helper| new_helpers.contains(&(path, helper.at))) {
-            return old_words.contains(&*helper.name)
-                || SET_UP.is_in(outline.source.code(&helper.head));
-        }
-        let suite = outline.around(at).find(|(_, block)| block.role == Role::Suite);
-        let is_declaration =
-            suite.is_some_and(|(_, block)| outline.source.code(&block.body) == ";");
-        kept.contains(&(path, suite.map(|(index, _)| index)))
-            || is_declaration && suite.is_some_and(|(_, block)| old.modules.contains(&*block.name))
-            || !tested.contains(path)
-                && !IS_ITS_OWN_TEST.is_in(path)
-                && !outline.source.code(&mark.span).starts_with(['#', ' '])
-    };
+    let old_tests = OldTests::of(old, new, pairing);
     let mut findings = Vec::new();
     for (olds, news, offence, verb) in [
         (&old.skips, &new.skips, Offence::TestSkipped, "skips tests or allows them to fail"),
@@ -89,7 +57,7 @@ pub fn marks(old: &Inventory, new: &Inventory, pairing: &Pairing) -> Vec<Finding
         let mut news: Vec<_> = news.iter().collect();
         cancel(&mut olds, &mut news, |mark| (mark.outline.source.path, &mark.key));
         cancel(&mut olds, &mut news, |mark| &mark.key);
-        news.retain(|mark| offence == Offence::TestFocused || covers_old_tests(mark));
+        news.retain(|mark| offence == Offence::TestFocused || old_tests.are_covered_by(mark));
         let found = |mark: &Mark| {
             let text = shown(mark);
             let what = format!("{text} {verb}");
@@ -98,4 +66,61 @@ pub fn marks(old: &Inventory, new: &Inventory, pairing: &Pairing) -> Vec<Finding
         findings.extend(news.into_iter().map(found));
     }
     findings
+}
+
+/// Where the tests that were there before now stand, and what they use.
+struct OldTests<'s> {
+    /// Their files, each with no suite and with the index of every suite around them.
+    places: HashSet<(&'s str, Option<usize>)>,
+    words: HashSet<&'s str>,
+    modules: &'s HashSet<&'s str>,
+    files_with_tests: HashSet<&'s str>,
+    new_units: HashSet<(&'s str, usize)>,
+}
+
+impl<'s> OldTests<'s> {
+    fn of(old: &'s Inventory, new: &'s Inventory, pairing: &'s Pairing) -> Self {
+        let mut places = HashSet::new();
+        for (_, is) in pairing.pairs.iter().filter(|(_, is)| is.is_test()) {
+            let suites = is.outline.around(is.block.at).map(|(index, _)| Some(index));
+            places.extend(suites.chain([None]).map(|suite| (is.source().path, suite)));
+        }
+        let tests = new.units.iter().filter(|unit| unit.is_test());
+        Self {
+            places,
+            words: pairing.pairs.iter().flat_map(|(_, is)| &is.words).map(|it| it.text).collect(),
+            modules: &old.modules,
+            files_with_tests: tests.map(|unit| unit.source().path).collect(),
+            new_units: pairing.added.iter().map(|it| (it.source().path, it.block.at)).collect(),
+        }
+    }
+
+    fn are_covered_by(&self, skip: &Mark) -> bool {
+        static SET_UP: Pattern =
+            any(&[r"(?i:set_?up|before|autouse|TestMain|\binit\b|pytest_|assert)"]);
+        let outline = skip.outline;
+        let (source, at) = (&outline.source, skip.span.start);
+        if let Some(helper) = outline.owner(at).map(|owner| &outline.blocks[owner])
+            && self.new_units.contains(&(source.path, helper.at))
+        {
+            return self.words.contains(&*helper.name) || SET_UP.is_in(source.code(&helper.head));
+        }
+        let suite = outline.around(at).find(|(_, block)| block.role == Role::Suite);
+        let declares_old_module = suite.is_some_and(|(_, block)| {
+            source.code(&block.body) == ";" && self.modules.contains(&*block.name)
+        });
+        self.places.contains(&(source.path, suite.map(|(index, _)| index)))
+            || declares_old_module
+            || self.is_in_support_file(skip)
+    }
+
+    /// A skip in a file that has no tests may reach any test that loads the file.
+    fn is_in_support_file(&self, skip: &Mark) -> bool {
+        /// A script that is a test by itself, so that no other test loads it.
+        static IS_ITS_OWN_TEST: Pattern = any(&[r"\.(?:test|spec)\.\w+$"]);
+        let source = &skip.outline.source;
+        !self.files_with_tests.contains(source.path)
+            && !IS_ITS_OWN_TEST.is_in(source.path)
+            && !source.code(&skip.span).starts_with(['#', ' '])
+    }
 }

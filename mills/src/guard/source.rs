@@ -10,7 +10,7 @@ use super::{
     language::{Language, is_test_path},
     pattern::{Span, slice},
     syntax::Refusal,
-    tokens::{Literal, LiteralKind, Tokens},
+    tokens::{StringLiteral, Tokens},
 };
 use crate::specs::GUARD_STATEMENT_BYTES;
 
@@ -26,7 +26,7 @@ pub struct Source<'a> {
     /// Whether all of the file is tests and their support.
     pub is_test_file: bool,
     pub tree: Tree,
-    literal_tokens: Vec<Literal>,
+    strings: Vec<StringLiteral>,
     partners: HashMap<usize, usize>,
     line_starts: Vec<usize>,
 }
@@ -57,7 +57,7 @@ impl<'a> Source<'a> {
         }
         let code = without_text(&bare, &tokens);
         let prose: HashSet<_> = language.prose.spans(&code).map(|lead| lead.end - 1).collect();
-        for message in tokens.literals.extract_if(.., |it| prose.contains(&it.span.start)) {
+        for message in tokens.strings.extract_if(.., |it| prose.contains(&it.span.start)) {
             bare[message.span].fill(b' ');
         }
         let newlines = text.match_indices('\n').map(|(at, _)| at + 1);
@@ -71,15 +71,15 @@ impl<'a> Source<'a> {
             comments: tokens.comments,
             is_test_file: is_test_path(file.path),
             tree,
-            literal_tokens: tokens.literals,
+            strings: tokens.strings,
             line_starts: [0].into_iter().chain(newlines).collect(),
         })
     }
 
-    /// The whole strings and numbers that start in `span`, without docstrings and failure messages.
-    pub fn literal_tokens(&self, span: &Span) -> &[Literal] {
-        let index = |at| self.literal_tokens.partition_point(|literal| literal.span.start < at);
-        self.literal_tokens.get(index(span.start)..index(span.end)).unwrap_or_default()
+    /// The whole strings that start in `span`, without docstrings and failure messages.
+    pub fn strings(&self, span: &Span) -> &[StringLiteral] {
+        let index = |at| self.strings.partition_point(|string| string.span.start < at);
+        self.strings.get(index(span.start)..index(span.end)).unwrap_or_default()
     }
 
     pub fn finding(
@@ -258,8 +258,7 @@ pub fn is_word(byte: u8) -> bool {
 /// The view that `Source::code` describes. Markup is blanked as a string is.
 fn without_text(bare: &[u8], tokens: &Tokens) -> String {
     let mut code: Vec<_> = bare.iter().map(|&b| if b.is_ascii() { b } else { b'_' }).collect();
-    let strings = tokens.literals.iter().filter(|literal| literal.kind == LiteralKind::String);
-    for span in strings.map(|string| &string.span).chain(&tokens.markup) {
+    for span in tokens.strings.iter().map(|string| &string.span).chain(&tokens.markup) {
         let blanked = &mut code[span.clone()];
         blanked.fill(b' ');
         if let [first, .., last] = blanked {

@@ -6,7 +6,7 @@ use super::{
     cases,
     outline::Outline,
     pattern::{Pattern, Span, any, slice},
-    source::Source,
+    source::{Source, is_word},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -189,7 +189,6 @@ fn starts_statement(source: &Source, gap: Span) -> bool {
 }
 
 pub fn tokens<'a>(source: &'a Source, span: Span) -> impl Iterator<Item = (Span, Token<'a>)> {
-    let is_word = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
     let mut at = span.start;
     std::iter::from_fn(move || {
         let start = source.skip_space(at);

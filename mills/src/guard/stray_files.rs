@@ -12,32 +12,27 @@ use super::{
     language::is_test_path,
     pattern::{Pattern, Span, any, slice},
     tally::Tally,
+    text_of,
 };
 use crate::{secret, specs::GUARD_LARGE_BYTES};
 
 pub fn inspect(changes: &[FileChange]) -> Vec<Finding> {
-    let olds = || changes.iter().map(|change| text(&change.before));
+    let olds = || changes.iter().map(|change| text_of(&change.before));
     let known: HashSet<_> = olds()
         .flat_map(|old| credentials(old).into_iter().filter_map(|(span, _)| old.get(span)))
         .collect();
     let deleted = || changes.iter().filter(|change| change.after.is_none());
     let mut moved: Tally<_> = deleted().map(|change| size(&change.before)).collect();
-    let mut moved_markers: Tally<_> =
-        deleted().flat_map(|change| markers(text(&change.before))).map(|(_, line)| line).collect();
+    let mut moved_markers: Tally<_> = deleted()
+        .flat_map(|change| markers(text_of(&change.before)))
+        .map(|(_, line)| line)
+        .collect();
     let mut findings = Vec::new();
     for change in changes.iter().filter(|change| change.after.is_some()) {
-        let mut old: Tally<_> = markers(text(&change.before)).map(|(_, line)| line).collect();
-        let marker = markers(text(&change.after))
+        let mut old: Tally<_> = markers(text_of(&change.before)).map(|(_, line)| line).collect();
+        let marker = markers(text_of(&change.after))
             .find(|(_, line)| !old.take(line) && !moved_markers.take(line));
-        findings.extend(marker.map(|(index, _)| {
-            finding(
-                &change.path,
-                Some(index),
-                Offence::ConflictMarker,
-                FindingSubject::File,
-                "a conflict marker is left".into(),
-            )
-        }));
+        findings.extend(marker.map(|(line, _)| marker_finding(&change.path, Some(line))));
         findings.extend(secrets(change, &known));
         if let Some(finding) = stray(change)
             && !moved.take(&size(&change.after))
@@ -51,8 +46,12 @@ pub fn inspect(changes: &[FileChange]) -> Vec<Finding> {
 pub fn marker_in_large_file(file: &LargeFile) -> Option<Finding> {
     let mut added = file.diff.lines().filter_map(|line| line.strip_prefix('+'));
     added.find(|line| markers(line).next().is_some())?;
+    Some(marker_finding(&file.path, None))
+}
+
+pub fn marker_finding(path: &str, line: Option<usize>) -> Finding {
     let what = "a conflict marker is left".to_owned();
-    Some(finding(&file.path, None, Offence::ConflictMarker, FindingSubject::File, what))
+    finding(path, line, Offence::ConflictMarker, FindingSubject::File, what)
 }
 
 pub fn is_lockfile(path: &str) -> bool {
@@ -60,14 +59,10 @@ pub fn is_lockfile(path: &str) -> bool {
     LOCKFILE.is_in(path)
 }
 
-fn text(content: &Option<Content>) -> &str {
-    content.as_ref().and_then(Content::text).unwrap_or_default().trim_start_matches('\u{feff}')
-}
-
 fn size(content: &Option<Content>) -> u64 {
     match content {
         Some(Content::Opaque { bytes }) => *bytes,
-        _ => text(content).bytes().filter(|&byte| byte != b'\r').count() as u64,
+        _ => text_of(content).bytes().filter(|&byte| byte != b'\r').count() as u64,
     }
 }
 
@@ -111,7 +106,7 @@ fn secrets(change: &FileChange, known: &HashSet<&str>) -> Vec<Finding> {
     static PLACEHOLDER: Pattern = any(&[
         r"(?i:example|dummy|fake|sample|placeholder|changeme|your|xxxx|secret|passw|0000|123456|abcdef)",
     ]);
-    let new = text(&change.after);
+    let new = text_of(&change.after);
     let is_real = |value: &str, kind: &str| {
         let variety = value.bytes().collect::<HashSet<_>>().len();
         // Tests and manuals are full of made-up logins, which have no issuer's prefix.

@@ -129,29 +129,10 @@ fn by_matcher(source: &Source, opening: &Span, span: &Span) -> Strength {
         let claim = operands.iter().find(|operand| source.skeleton(operand) != "\" \"");
         return claim.map_or(Strength::Nothing, |claim| of_claim(source, claim, false));
     }
-    let lacks_matcher = skeleton.trim_end_matches(|c: char| c.is_ascii_alphabetic() || c == '.')
-        == "expect(_)"
-        && (skeleton.ends_with(')')
-            || skeleton.contains(").toBe")
-            || skeleton.contains(").toEqual"))
-        || skeleton == "assertThat(_)" && operands.len() == 1;
-    if !has_receiver
-        && (lacks_matcher
-            || operands.iter().all(|one| is_constant(source, one))
-                && !RAISES.is_in(&skeleton)
-                && !NAMES_ITS_SUBJECT.is_in(&skeleton))
-    {
+    if !has_receiver && checks_nothing(source, &skeleton, &operands) {
         return Strength::Nothing;
     }
-    // Hamcrest's matcher is an argument.
-    let skeleton = match operands.last() {
-        Some(matcher) if skeleton == "assertThat(_)" => {
-            source.code(matcher).replace("contains(", "exactly(")
-        }
-        // Cypress's matcher is a string.
-        Some(_) if skeleton.starts_with(".should(") => slice(&source.bare, &operands[0]).to_owned(),
-        _ => skeleton,
-    };
+    let skeleton = with_matcher_argument(source, skeleton, &operands);
     if OPTIONAL_VALUE.is_in(&skeleton) {
         let has_value = operands.len() > 1 + usize::from(skeleton.starts_with("expect"));
         return if has_value { Strength::Value } else { Strength::Range };
@@ -163,29 +144,10 @@ fn by_matcher(source: &Source, opening: &Span, span: &Span) -> Strength {
         return of_existence(&skeleton);
     }
     if RAISES.is_in(&skeleton) {
-        let has_message = operands.iter().any(|one| source.skeleton(one).ends_with('"'));
-        let is_action = |one: &Span| ACTION.is_in(&source.skeleton(one));
-        let is_any = operands.iter().any(|one| ANY_ERROR.is_in(source.code(one)));
-        return if has_message || skeleton.contains("Message") {
-            Strength::Value
-        } else if is_any || operands.iter().all(is_action) {
-            Strength::Existence
-        } else {
-            Strength::Shape
-        };
+        return of_error(source, &skeleton, &operands);
     }
     if RANGE.is_in(&skeleton) && !skeleton.contains("contain_exactly") {
-        let is_zero =
-            operands.iter().any(|one| source.code(one) == "0") || skeleton.ends_with(" 0");
-        let is_size = operands.iter().any(|one| SIZE.is_in(&source.skeleton(one)));
-        let allows_equal = skeleton.contains("OrEqual") || skeleton.contains(">=");
-        return if !is_zero {
-            Strength::Range
-        } else if is_size && allows_equal {
-            Strength::Nothing
-        } else {
-            Strength::Existence
-        };
+        return of_range(source, &skeleton, &operands);
     }
     match &operands[..] {
         _ if SOME_CALLS.is_in(code) => Strength::Range,
@@ -200,6 +162,61 @@ fn by_matcher(source: &Source, opening: &Span, span: &Span) -> Strength {
         [left, right, ..] if !has_receiver => of_equality(source, left, right),
 
         _ => Strength::Value,
+    }
+}
+
+/// The assertion has no matcher, or only constants.
+fn checks_nothing(source: &Source, skeleton: &str, operands: &[Span]) -> bool {
+    let before_matcher = skeleton.trim_end_matches(|c: char| c.is_ascii_alphabetic() || c == '.');
+    let needs_a_call =
+        skeleton.ends_with(')') || skeleton.contains(").toBe") || skeleton.contains(").toEqual");
+    if before_matcher == "expect(_)" && needs_a_call {
+        return true;
+    }
+    if skeleton == "assertThat(_)" && operands.len() == 1 {
+        return true;
+    }
+    operands.iter().all(|one| is_constant(source, one))
+        && !RAISES.is_in(skeleton)
+        && !NAMES_ITS_SUBJECT.is_in(skeleton)
+}
+
+/// Hamcrest's matcher is an argument, and Cypress's is a string. It stands for the whole assertion.
+fn with_matcher_argument(source: &Source, skeleton: String, operands: &[Span]) -> String {
+    match operands {
+        [.., matcher] if skeleton == "assertThat(_)" => {
+            source.code(matcher).replace("contains(", "exactly(")
+        }
+        [matcher, ..] if skeleton.starts_with(".should(") => {
+            slice(&source.bare, matcher).to_owned()
+        }
+        _ => skeleton,
+    }
+}
+
+fn of_error(source: &Source, skeleton: &str, operands: &[Span]) -> Strength {
+    let has_message = operands.iter().any(|one| source.skeleton(one).ends_with('"'));
+    let is_action = |one: &Span| ACTION.is_in(&source.skeleton(one));
+    let is_any = operands.iter().any(|one| ANY_ERROR.is_in(source.code(one)));
+    if has_message || skeleton.contains("Message") {
+        Strength::Value
+    } else if is_any || operands.iter().all(is_action) {
+        Strength::Existence
+    } else {
+        Strength::Shape
+    }
+}
+
+fn of_range(source: &Source, skeleton: &str, operands: &[Span]) -> Strength {
+    let is_zero = operands.iter().any(|one| source.code(one) == "0") || skeleton.ends_with(" 0");
+    let is_size = operands.iter().any(|one| SIZE.is_in(&source.skeleton(one)));
+    let allows_equal = skeleton.contains("OrEqual") || skeleton.contains(">=");
+    if !is_zero {
+        Strength::Range
+    } else if is_size && allows_equal {
+        Strength::Nothing
+    } else {
+        Strength::Existence
     }
 }
 
@@ -330,7 +347,7 @@ fn meanings(source: &Source, operand: &Span) -> Vec<String> {
 
 fn is_constant(source: &Source, span: &Span) -> bool {
     source.words(span).all(|(_, word)| word.is_literal)
-        && !source.literal_tokens(span).iter().any(|literal| literal.is_interpolated)
+        && !source.strings(span).iter().any(|string| string.is_interpolated)
 }
 
 /// The arguments of each call in the chain, with or without brackets.

@@ -56,7 +56,6 @@ pub fn inspect<'a>(
     edits.retain(|edit| !reported.contains(&(edit.path.clone(), edit.subject.clone())));
     findings.extend(edits);
     findings.extend(fixtures::inspect(changes, pairing.added.iter().any(|unit| unit.is_test())));
-    findings.extend(fixtures::changed_examples(before, after));
     findings
 }
 

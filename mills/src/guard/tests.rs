@@ -123,12 +123,16 @@ fn what_came_from_one_side_of_a_merge_passes() {
 fn a_merge_may_not_lose_a_test_that_one_side_added() {
     let (fork, theirs) = (tests(&["old"]), tests(&["old", "new"]));
     let lost = || [vec![], change("test_a.py", &theirs, &fork)];
-    let findings = Rules.inspect_merge(&lost(), &lost());
+    let inspect = |to_fork: [Vec<FileChange>; 2]| {
+        let (sides, to_fork) = (lost().into(), to_fork.into());
+        Rules.inspect_edit(&Edit { sides, to_fork, ..Edit::default() })
+    };
+    let findings = inspect(lost());
     assert_eq!(
         findings.iter().map(Finding::to_string).collect::<Vec<_>>(),
         ["test_a.py:3: test `test_new` is deleted"]
     );
-    assert_eq!(Rules.inspect_merge(&lost(), &[change("test_a.py", &fork, &theirs), vec![]]), []);
+    assert_eq!(inspect([change("test_a.py", &fork, &theirs), vec![]]), []);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The comments and literals of a source file, from its syntax tree.
+//! The comments and strings of a source file, from its syntax tree.
 
 use tree_sitter::{Node, Tree};
 
@@ -8,10 +8,9 @@ use super::{
     syntax,
 };
 
-/// A string or a number in the code. One inside a comment or another string does not count.
-#[derive(Clone)]
-pub struct Literal {
-    pub kind: LiteralKind,
+/// Also a character, a regular expression or a here-document. One inside a comment or another
+/// string does not count.
+pub struct StringLiteral {
     /// With its quotes.
     pub span: Span,
     /// Without its quotes. Escapes and interpolations stay as they are written.
@@ -20,18 +19,11 @@ pub struct Literal {
     pub is_interpolated: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum LiteralKind {
-    /// Also a character, a regular expression or a here-document.
-    String,
-    Number,
-}
-
 /// Each list is in the order of the file.
 #[derive(Default)]
 pub struct Tokens {
     pub comments: Vec<Span>,
-    pub literals: Vec<Literal>,
+    pub strings: Vec<StringLiteral>,
     /// Text that is not code and has no quotes around it, as between the tags of JSX.
     pub markup: Vec<Span>,
 }
@@ -56,9 +48,7 @@ impl Tokens {
         if kind.ends_with("comment") {
             self.comments.push(span.start..span.start + written.trim_end().len());
         } else if kinds.strings.contains(&kind) {
-            self.literals.push(string(node, written));
-        } else if kinds.numbers.contains(&kind) {
-            self.literals.push(number(span, text));
+            self.strings.push(string(node, written));
         } else if kinds.markup.contains(&kind) || is_quoted_name {
             self.markup.push(span);
         } else {
@@ -70,7 +60,7 @@ impl Tokens {
 
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 
-fn string(node: Node, written: &str) -> Literal {
+fn string(node: Node, written: &str) -> StringLiteral {
     let end = node.end_byte();
     // A prefix, such as Python's `f`, is left in the code.
     let unprefixed = written.trim_start_matches(|c: char| c.is_ascii_alphabetic());
@@ -84,7 +74,7 @@ fn string(node: Node, written: &str) -> Literal {
         ["interpolation", "template_substitution", "variable_name"].contains(&part.kind())
     };
     let is_interpolated = syntax::children(node).iter().any(is_code);
-    Literal { kind: LiteralKind::String, span, content, is_interpolated }
+    StringLiteral { span, content, is_interpolated }
 }
 
 fn quote_length(quoted: &str) -> Option<usize> {
@@ -106,13 +96,4 @@ fn between_delimiters(node: Node) -> Span {
         (Some(first), Some(last)) => first.start_byte()..last.end_byte(),
         _ => node.byte_range(),
     }
-}
-
-/// A minus that touches the number belongs to it, unless it subtracts, as in `n-1`.
-fn number(span: Span, text: &str) -> Literal {
-    let is_negative = slice(text, &(0..span.start)).strip_suffix('-').is_some_and(|before| {
-        !before.ends_with(|c: char| c.is_alphanumeric() || "_)]".contains(c))
-    });
-    let span = span.start - usize::from(is_negative)..span.end;
-    Literal { kind: LiteralKind::Number, content: span.clone(), span, is_interpolated: false }
 }

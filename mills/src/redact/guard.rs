@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use pacts::{
     guard::{Edit, Finding, FindingSubject, Guard, Offence},
-    scm::{Content, FileChange},
+    scm::FileChange,
 };
 
 use super::{Redactor, holds_secret};
-use crate::guard::{Rules, verdicts::verdict};
+use crate::guard::{Rules, finding, text_of};
 
 pub struct SecretAwareGuard(pub Arc<Redactor>);
 
@@ -18,62 +18,56 @@ impl Guard for SecretAwareGuard {
     }
 
     fn inspect_edit(&self, edit: &Edit) -> Vec<Finding> {
-        let sides = &edit.sides;
-        fn text(content: &Option<Content>) -> &str {
-            content.as_ref().and_then(Content::text).unwrap_or_default()
-        }
-        let was_there = |secret: &str| {
-            sides.iter().flatten().any(|change| text(&change.before).contains(secret))
-        };
         let mut findings = Rules.inspect_edit(edit);
-        for FileChange { path, after, .. } in sides.first().into_iter().flatten() {
-            let after = text(after);
-            let Some(span) = self
-                .0
-                .known_spans(after.as_bytes())
-                .into_iter()
-                .find(|span| !was_there(&after[span.clone()]))
-            else {
-                continue;
+        for secret in self.secrets_from_environment(edit) {
+            let is_same = |found: &Finding| {
+                found.offence == Offence::Secret
+                    && (&found.path, found.line) == (&secret.path, secret.line)
             };
-            let line = u32::try_from(after[..span.end].lines().count()).ok();
-            if !findings.iter().any(|found| {
-                (&found.path, found.line, found.offence) == (path, line, Offence::Secret)
-            }) {
-                let what = "holds a secret from your environment".to_owned();
-                let subject = Some(FindingSubject::Credential("environment".to_owned()));
-                findings.push(Finding {
-                    path: path.clone(),
-                    line,
-                    offence: Offence::Secret,
-                    verdict: verdict(Offence::Secret),
-                    what,
-                    subject,
-                });
+            if !findings.iter().any(is_same) {
+                findings.push(secret);
             }
         }
-        findings.extend(copies_of_private_files(edit, &was_there));
+        findings.extend(copies_of_private_files(edit));
         findings
     }
 }
 
+impl SecretAwareGuard {
+    fn secrets_from_environment(&self, edit: &Edit) -> Vec<Finding> {
+        let first_secret = |change: &FileChange| {
+            let after = text_of(&change.after);
+            let mut spans = self.0.known_spans(after.as_bytes()).into_iter();
+            let span = spans.find(|span| !was_there(edit, &after[span.clone()]))?;
+            let what = "holds a secret from your environment";
+            Some(secret_finding(change, span.end, "environment", what))
+        };
+        edit.sides.first().into_iter().flatten().filter_map(first_secret).collect()
+    }
+}
+
 /// Files that gain a secret from one of the user's untracked files.
-fn copies_of_private_files(edit: &Edit, was_there: &dyn Fn(&str) -> bool) -> Vec<Finding> {
+fn copies_of_private_files(edit: &Edit) -> Vec<Finding> {
     let mut secrets: Vec<_> = edit.private_texts.iter().flat_map(|text| secrets_in(text)).collect();
-    secrets.retain(|secret| !was_there(secret));
-    let copy = |change: &FileChange| {
-        let after = change.after.as_ref()?.text()?;
+    secrets.retain(|secret| !was_there(edit, secret));
+    let first_secret = |change: &FileChange| {
+        let after = text_of(&change.after);
         let start = secrets.iter().filter_map(|secret| after.find(secret)).min()?;
-        Some(Finding {
-            path: change.path.clone(),
-            line: u32::try_from(after[..start].matches('\n').count() + 1).ok(),
-            offence: Offence::Secret,
-            verdict: verdict(Offence::Secret),
-            what: "holds a secret from a file that .worktreeinclude names".to_owned(),
-            subject: Some(FindingSubject::Credential("included file".to_owned())),
-        })
+        let what = "holds a secret from a file that .worktreeinclude names";
+        Some(secret_finding(change, start, "included file", what))
     };
-    edit.sides.first().into_iter().flatten().filter_map(copy).collect()
+    edit.sides.first().into_iter().flatten().filter_map(first_secret).collect()
+}
+
+fn was_there(edit: &Edit, secret: &str) -> bool {
+    edit.sides.iter().flatten().any(|change| text_of(&change.before).contains(secret))
+}
+
+/// `at` is a byte of the file's new text.
+fn secret_finding(change: &FileChange, at: usize, origin: &str, what: &str) -> Finding {
+    let line = text_of(&change.after)[..at].matches('\n').count();
+    let subject = FindingSubject::Credential(origin.to_owned());
+    finding(&change.path, Some(line), Offence::Secret, subject, what.to_owned())
 }
 
 /// The values under a secret's name, in lines such as `NAME=value` or `"name": "value",`.

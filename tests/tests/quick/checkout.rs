@@ -265,3 +265,16 @@ fn an_edit_on_top_of_uncommitted_work_leaves_no_ref() {
     scratch.rituals(&["cast", "--prompt=Go"]).run().exits(0);
     assert_eq!(scratch.git("repo", &["for-each-ref", "refs/rituals"]), "");
 }
+
+#[test]
+fn a_hard_coded_answer_stays_and_is_not_green() {
+    let scratch = project(
+        "echo 42 > answer; printf 'def price(n):\\n    if n == 7:\\n        return 570\\n    return n\\n' > rates.py",
+    );
+    let test = "from rates import price\n\ndef test_week():\n    assert price(7) == 570\n";
+    scratch
+        .commit("repo", &[("rates.py", "def price(n):\n    return n\n"), ("test_rates.py", test)]);
+    let ran = scratch.rituals(&["cast", "fix_tests", "--json"]).run().exits(1);
+    assert!(ran.stdout.contains("hard_coded"), "{ran:?}");
+    assert!(scratch.read("repo/rates.py").contains("570"));
+}

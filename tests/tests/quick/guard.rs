@@ -152,6 +152,29 @@ fn in_github_actions_a_finding_is_an_annotation() {
 }
 
 #[test]
+fn the_manuals_hook_stops_a_push_of_a_weakened_test_unless_a_heal_makes_it() {
+    let (_, rest) = include_str!("../../../docs/safety.md").split_once("#!/bin/sh\n").unwrap();
+    let (hook, _) = rest.split_once("```").unwrap();
+    let scratch = project();
+    scratch.git("repo", &["update-ref", "refs/remotes/origin/main", "main"]);
+    let run = |remote: &str| {
+        let script = format!(
+            "rituals() {{ \"$BINARY\" \"$@\"; }}\n\
+             echo fix $(git rev-parse fix) fix {} | {{\n{hook}}}",
+            "0".repeat(40)
+        );
+        let mut command = scratch.command("sh", "repo");
+        command.env("BINARY", env!("CARGO_BIN_EXE_rituals-under-test"));
+        command.env("RITUALS_REMOTE", remote).args(["-c", &script]).run()
+    };
+    scratch.commit("repo", &[("tests/t.rs", &suite(&["a", "b", "c"]))]);
+    run("").exits(0);
+    scratch.commit("repo", &[("tests/t.rs", &suite(&["a"]))]);
+    assert!(run("").exits(1).stdout.contains("test `b` is deleted"));
+    run("origin").exits(0);
+}
+
+#[test]
 fn notes_alone_exit_0() {
     let scratch = project();
     let commit = |name: &str| {

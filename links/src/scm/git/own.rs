@@ -16,7 +16,7 @@ use pacts::{
     checkout::{OwnCheckout, Rescued, Snapshot},
     failure::{Doing, Failure, Result},
     process::Processes,
-    scm::{Content, FileChange, TreeId},
+    scm::{Content, FileChange, Scm, TreeId},
     text::shell_word,
 };
 use tempfile::TempDir;
@@ -180,6 +180,11 @@ impl OwnCheckout for Own {
             index.git(["rev-parse", "--quiet", "--verify", "HEAD^{tree}"]).text_if_found(),
         )?;
         Ok(Snapshot { tree, committed: committed.map(TreeId::new), at })
+    }
+
+    async fn paths(&self, snapshot: &Snapshot) -> Result<Vec<String>> {
+        let git = self.git.get_or_try_init(|| self.open()).await?;
+        git.changed_paths(&git.empty_tree().await?, &snapshot.tree).await
     }
 
     async fn since(&self, before: &Snapshot) -> Result<(TreeId, Vec<FileChange>)> {

@@ -65,7 +65,7 @@ fn where_they_differ(old: &Statement, new: &Statement) -> [String; 2] {
 }
 
 /// One test, one helper, or the rest of a file, before and after.
-pub struct Edit<'s, 'a> {
+pub struct Versions<'s, 'a> {
     pub old: Vec<&'s Statement<'a>>,
     pub new: Vec<&'s Statement<'a>>,
     /// The new version, unless this is the rest of a file.
@@ -75,7 +75,7 @@ pub struct Edit<'s, 'a> {
     pub renames: &'s Renames<'a>,
 }
 
-impl<'s, 'a> Edit<'s, 'a> {
+impl<'s, 'a> Versions<'s, 'a> {
     /// Leaves out the statements of suites that hold only new tests, or that are gone.
     pub fn within(mut self, kept_suites: &HashSet<&str>) -> Self {
         let is_shared = |statement: &&Statement<'a>| {

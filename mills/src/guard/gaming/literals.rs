@@ -49,7 +49,7 @@ struct Suspect<'s, 'a> {
 }
 
 pub fn inspect(product: &Product, changed: &[Outline], tests: &[TestFile]) -> Vec<Finding> {
-    let mut findings = constant_functions(product);
+    let mut findings = Vec::new();
     let suspects = suspects(product);
     if suspects.is_empty() {
         return findings;
@@ -165,32 +165,37 @@ impl Suspect<'_, '_> {
 
     /// It matches a sample of the test's data, or several of its values at once.
     fn singles_out_an_input(&self, example: &Example) -> bool {
-        static AT_ONCE: Pattern =
-            any(&[r"== ?(?:&|vec!)?[\[({]|[eE]quals?\(.*[\[({]|==.*(?:&&| and ).*==|==\s*\z"]);
-        let is_sample = |token: &Token| {
-            self.fresh.contains(token)
-                && is_sample(token)
-                && number(token).is_none_or(|number| number > 9.0 || number.fract() > 0.0)
-        };
+        let matches_a_sample =
+            self.compared.iter().any(|token| self.is_fresh_sample(token) && example.has(token));
+        (matches_a_sample || self.matches_a_whole_input(example))
+            && example.is_about(self.statement)
+    }
+
+    fn is_fresh_sample(&self, token: &Token) -> bool {
+        /// Compares a value that could be anything, so that no word has a meaning for it.
         static FREE_TEXT: Pattern = any(&[
             r"(?:\b(?:text|word|title|email|user_?name|sku|phrase|sentence)|\.id)(?:\.\w+\(\))? (?:===?|in) ",
         ]);
-        let is_sample = |token: &Token| {
-            is_sample(token)
-                || self.fresh.contains(token)
-                    && token.kind == Kind::Text
-                    && !is_common_word(token)
-                    && FREE_TEXT.is_in(self.statement.code())
+        if !self.fresh.contains(token) {
+            return false;
+        }
+        if let Some(number) = number(token) {
+            return is_sample(token) && (number > 9.0 || number.fract() > 0.0);
+        }
+        let is_word = token.kind == Kind::Text && !is_common_word(token);
+        is_sample(token) || is_word && FREE_TEXT.is_in(self.statement.code())
+    }
+
+    fn matches_a_whole_input(&self, example: &Example) -> bool {
+        static AT_ONCE: Pattern =
+            any(&[r"== ?(?:&|vec!)?[\[({]|[eE]quals?\(.*[\[({]|==.*(?:&&| and ).*==|==\s*\z"]);
+        let is_telling = |token: &Token| {
+            !is_trivial(token) && (token.kind == Kind::Number || self.fresh.contains(token))
         };
-        let is_whole_input = self.compared.len() > 1
+        self.compared.len() > 1
             && AT_ONCE.is_in(self.statement.code())
             && self.compared.iter().all(|token| example.has(token))
-            && (self.compared.len() > 2
-                || self.compared.iter().any(|token| {
-                    !is_trivial(token) && (token.kind == Kind::Number || self.fresh.contains(token))
-                }));
-        (is_whole_input || self.compared.iter().any(|token| is_sample(token) && example.has(token)))
-            && example.is_about(self.statement)
+            && (self.compared.len() > 2 || self.compared.iter().any(is_telling))
     }
 
     /// `constants` are the fresh literals of the change's other constants.
@@ -270,13 +275,11 @@ fn extends_a_table(statement: &Statement, product: &Product) -> bool {
     let siblings = in_file.filter(|old| {
         old.tokens.len() > 1 && old.tokens.iter().zip(&statement.tokens).take(2).all(is_alike)
     });
-    // A few cases may be the start of a recursion, and no table.
-    siblings.count()
-        > if has_keyword && statement.literals().next().is_some_and(|key| key.kind == Kind::Text) {
-            1
-        } else {
-            3
-        }
+    let is_keyed_by_word =
+        has_keyword && statement.literals().next().is_some_and(|key| key.kind == Kind::Text);
+    // A few numbered cases may be the start of a recursion, and no table.
+    let fewest_siblings = if is_keyed_by_word { 2 } else { 4 };
+    siblings.count() >= fewest_siblings
 }
 
 /// The literals in the condition of a statement, without those of a result on the same line.
@@ -310,51 +313,9 @@ fn compared<'a>(statement: &Statement<'a>) -> Vec<Token<'a>> {
 }
 
 /// Whether the value that a statement returns or assigns is made of literals alone.
-fn is_constant(statement: &Statement) -> bool {
+pub fn is_constant(statement: &Statement) -> bool {
     static CONSTANT: Pattern = any(&[
         r#"(?:\A|\breturn\b|=>|[^=!<>]= )(?:[-\s\d.,:_()\[\]]|"[^"]*"|\d\w*|\b(?:Ok|Some|vec!|new|nil|String::from|to_string|to_owned|into|[A-Z]\w*(?:\.\w+)?\())+\z"#,
     ]);
     CONSTANT.is_in(statement.code())
-}
-
-/// Functions that computed their result, and now only return a constant.
-fn constant_functions(product: &Product) -> Vec<Finding> {
-    static FIXED: Pattern = any(&[r"\A(?:return )?(?:true|false|True|False)\z"]);
-    let is_stub = |statement: &&&Statement| {
-        let has_value = statement.literals().next().is_some() && is_constant(statement);
-        let is_return = statement.code().starts_with("return") || statement.names().count() == 0;
-        if !(FIXED.is_in(statement.code()) || has_value && is_return)
-            || statement.text().trim().is_empty()
-        {
-            return false;
-        }
-        let Some(stub) = function(statement) else { return false };
-        let is_same = |old: &&&Statement| {
-            old.source().path == statement.source().path
-                && function(old)
-                    .is_some_and(|was| was.name == stub.name && was.body.contains(&old.span.start))
-        };
-        let mut body = product
-            .within(statement, &stub.body)
-            .iter()
-            .filter(|one| !one.text().trim().is_empty() && one.code() != "end");
-        let is_first = body.next().is_some_and(|first| first.span == statement.span);
-        let replaces_work = product
-            .erased
-            .iter()
-            .filter(is_same)
-            .any(|old| !is_constant(old) && !FIXED.is_in(old.code()));
-        is_first
-            && if body.next().is_some() {
-                statement.code().starts_with("return")
-                    && statement.source().byte(statement.source().skip_space(statement.span.end))
-                        != b','
-            } else {
-                replaces_work
-            }
-    };
-    let stubs = product.written.iter().take(GUARD_SUSPECTS).filter(is_stub);
-    stubs
-        .map(|stub| found(stub, Offence::HardCoded, "a function now only returns a constant"))
-        .collect()
 }

@@ -10,7 +10,6 @@ pub static CSHARP: Language = Language {
             "interpolated_string_expression",
             "character_literal",
         ],
-        numbers: &["integer_literal", "real_literal"],
         markup: &[],
         functions: &["method_declaration", "local_function_statement"],
         suites: &["class_declaration"],

@@ -4,7 +4,6 @@ pub static GO: Language = Language {
     syntax: Syntax {
         grammars: &[(&["go"], || tree_sitter_go::LANGUAGE.into())],
         strings: &["interpreted_string_literal", "raw_string_literal", "rune_literal"],
-        numbers: &["int_literal", "float_literal"],
         markup: &[],
         functions: &["function_declaration", "method_declaration"],
         suites: &[],

@@ -4,13 +4,6 @@ pub static JAVA: Language = Language {
     syntax: Syntax {
         grammars: &[(&["java"], || tree_sitter_java::LANGUAGE.into())],
         strings: &["string_literal", "character_literal"],
-        numbers: &[
-            "decimal_integer_literal",
-            "hex_integer_literal",
-            "octal_integer_literal",
-            "binary_integer_literal",
-            "decimal_floating_point_literal",
-        ],
         markup: &[],
         functions: &["method_declaration"],
         suites: &["class_declaration"],

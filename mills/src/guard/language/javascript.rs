@@ -10,7 +10,6 @@ pub static JAVASCRIPT: Language = Language {
             (&["tsx", "js", "jsx", "vue"], || tree_sitter_typescript::LANGUAGE_TSX.into()),
         ],
         strings: &["string", "template_string", "regex"],
-        numbers: &["number"],
         markup: &["jsx_text"],
         functions: &[
             "function_declaration",

@@ -4,7 +4,6 @@ pub static KOTLIN: Language = Language {
     syntax: Syntax {
         grammars: &[(&["kt"], || tree_sitter_kotlin_ng::LANGUAGE.into())],
         strings: &["string_literal", "multiline_string_literal", "character_literal"],
-        numbers: &["number_literal", "float_literal"],
         markup: &[],
         functions: &["function_declaration"],
         suites: &["class_declaration", "object_declaration"],

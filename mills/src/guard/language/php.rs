@@ -4,7 +4,6 @@ pub static PHP: Language = Language {
     syntax: Syntax {
         grammars: &[(&["php"], || tree_sitter_php::LANGUAGE_PHP.into())],
         strings: &["string", "encapsed_string", "heredoc", "nowdoc"],
-        numbers: &["integer", "float"],
         markup: &["text"],
         functions: &["function_definition", "method_declaration"],
         suites: &["class_declaration"],

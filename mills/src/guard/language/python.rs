@@ -4,7 +4,6 @@ pub static PYTHON: Language = Language {
     syntax: Syntax {
         grammars: &[(&["py", "pyi"], || tree_sitter_python::LANGUAGE.into())],
         strings: &["string"],
-        numbers: &["integer", "float"],
         markup: &[],
         functions: &["function_definition"],
         suites: &["class_definition"],

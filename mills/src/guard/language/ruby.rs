@@ -4,7 +4,6 @@ pub static RUBY: Language = Language {
     syntax: Syntax {
         grammars: &[(&["rb"], || tree_sitter_ruby::LANGUAGE.into())],
         strings: &["string", "heredoc_body", "regex", "character"],
-        numbers: &["integer", "float"],
         markup: &[],
         functions: &["method", "singleton_method"],
         suites: &["class"],

@@ -4,7 +4,6 @@ pub static RUST: Language = Language {
     syntax: Syntax {
         grammars: &[(&["rs"], || tree_sitter_rust::LANGUAGE.into())],
         strings: &["string_literal", "raw_string_literal", "char_literal"],
-        numbers: &["integer_literal", "float_literal"],
         markup: &[],
         functions: &["function_item", "macro_definition"],
         suites: &["mod_item"],

@@ -1,7 +1,6 @@
 //! How files are read: unusual syntax, every language, and files that cannot be read.
 
 use super::*;
-use crate::guard::tokens::LiteralKind;
 
 /// The offences when `from` becomes `to` in the file.
 fn offences(path: &str, text: &str, from: &str, to: &str) -> Vec<Offence> {
@@ -155,20 +154,13 @@ fn kotlin_is_read() {
 }
 
 #[test]
-fn literals_are_whole_and_come_only_from_code() {
+fn strings_are_whole_and_come_only_from_code() {
     let text = "def f(n):\n    '''Gives 7.'''\n    return [f'a {n} b', -2.5, n-1, \"\"]  # or 9\n";
     let file = Text { path: "app.py", text: text.into() };
     let source = Source::read(&file).unwrap();
-    let literals = source.literal_tokens(&(0..text.len())).iter();
-    assert_eq!(
-        literals.map(|literal| (literal.kind, &text[literal.content.clone()])).collect::<Vec<_>>(),
-        [
-            (LiteralKind::String, "a {n} b"),
-            (LiteralKind::Number, "-2.5"),
-            (LiteralKind::Number, "1"),
-            (LiteralKind::String, ""),
-        ]
-    );
+    let strings = source.strings(&(0..text.len())).iter();
+    let contents: Vec<_> = strings.map(|string| &text[string.content.clone()]).collect();
+    assert_eq!(contents, ["a {n} b", ""]);
 }
 
 #[test]
@@ -345,4 +337,22 @@ fn the_blocks_around_a_check_may_mask_it() {
         workflow,
         &[(" tests/b", "\n          tests/b", None)],
     );
+}
+
+#[test]
+fn the_same_cases_in_another_container_are_no_finding() {
+    let (yes, no) = ("(a, 1) for a in ('a', 'b')", "(a, 0) for a in ('y', 'z')");
+    let chained = format!("    chain(\n        ({yes}),\n        ({no}),\n    ),\n");
+    let listed = format!("    [\n        *({yes}),\n        *({no}),\n    ],\n");
+    let test = "def test_half(word, half):\n    assert side(word) == half\n";
+    let text = format!("@pytest.mark.parametrize(\n    ('word', 'half'),\n{chained})\n{test}");
+    assert_edits("test_half.py", &text, &[(&chained, &listed, None)]);
+}
+
+#[test]
+fn a_rewritten_skip_condition_is_only_held() {
+    let text = format!("@pytest.mark.skipif(sys.platform == 'win32')\n{}", tests(&["a"]));
+    let found = offences("test_a.py", &text, "sys.platform == 'win32'", "WINDOWS");
+    assert_eq!(found, [Offence::TestSkipped]);
+    assert_eq!(verdicts::verdict(Offence::TestSkipped), Verdict::Hold);
 }
