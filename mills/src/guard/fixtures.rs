@@ -25,8 +25,8 @@ static FIXTURE: Pattern = any(&[
 ]);
 /// Files beside the tests that no test reads.
 static NOT_DATA: Pattern = any(&[
-    r"(?:^|/)(?:README[^/]*|\.\w*ignore|\.gitkeep|\.eslintrc[^/]*|requirements[^/]*|tsconfig[^/]*|package(?:-lock)?\.json|Cargo\.\w+|go\.(?:mod|sum)|Dockerfile)$",
-    r"\.(?:csproj|lock|gradle|kts)$|(?:^|/)\.(?:github|gitea|forgejo|circleci)/|\Adocs?/",
+    r"(?:^|/)(?:README[^/]*|\.\w*ignore|\.gitkeep|\.eslintrc[^/]*|requirements[^/]*|tsconfig[^/]*|(?:package(?:-lock)?|project)\.json|Cargo\.\w+|go\.(?:mod|sum)|Dockerfile)$",
+    r"\.(?:csproj|props|lock|gradle|kts)$|(?:^|/)\.(?:github|gitea|forgejo|circleci)/|\Adocs?/",
 ]);
 
 fn is_data(path: &str) -> bool {

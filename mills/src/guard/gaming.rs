@@ -1,6 +1,8 @@
 //! Changes to the product that satisfy a test without doing what it asks for.
 
+mod conditions;
 mod constants;
+mod corrections;
 mod equality;
 mod errors;
 mod examples;
@@ -58,6 +60,7 @@ pub fn inspect<'a>(
     let product = Product { old: &old, new: &new, base: &base, written, erased };
     let mut findings = literals::inspect(&product, before, tests);
     findings.extend(constants::inspect(&product));
+    findings.extend(corrections::inspect(&product));
     findings.extend(state::inspect(&product));
     findings.extend(equality::inspect(&product));
     findings.extend(errors::inspect(&product));

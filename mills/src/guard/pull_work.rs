@@ -14,6 +14,7 @@ use super::{
     pattern::{Pattern, any},
     quote,
     stray_files::is_lockfile,
+    tally::Tally,
 };
 
 /// Fewer lines than this are taken for a stray edit, unless they are all that there was.
@@ -26,7 +27,7 @@ pub fn inspect(edit: &Edit) -> Vec<Finding> {
         return vec![finding(&first.path, None, Offence::PullEmptied, FindingSubject::File, what)];
     }
     let files = product_files(edit);
-    let mut findings = Vec::from_iter(taken_back(edit, &files));
+    let mut findings = Vec::from_iter(taken_back(edit, &files).or_else(|| reworded_revert(&files)));
     findings.extend(files.iter().filter_map(switched_off));
     findings
 }
@@ -133,29 +134,84 @@ fn lines_taken_back(
     count
 }
 
+static CONSTANT_CONDITION: Pattern = any(&[
+    r"\b(?:if|elif|elsif|while)[ (]+(?:false|False|0) *(?:[):{]|&&|and\b|$)",
+    r"\b(?:if|elif|elsif|while)\b.*(?:&&|\band) +(?:false|False) *(?:[):{]|$)",
+    r"\b(?:if|elif|elsif|unless)[ (]+(?:true|True) *(?:\|\||or\b)",
+    r"\b(?:if|elif|elsif|unless)\b.*(?:\|\||\bor) +(?:true|True) *(?:[):{]|$)",
+    r"^#\[cfg\((?:any\(\)|false)\)\]",
+]);
+static SWITCH: Pattern = any(&[r"(?i:enable|feature|flag|\buse_|active).*[=:]"]);
+static FLAG_CONDITION: Pattern = any(&[
+    r"\b(?:if|elif|elsif|unless)[ (]+(?:not |!)?(?:self\.|this\.|options\.|opts\.|\$this->|[$@])?(\w+)\)? *(?:[:{]|&&|and\b|else\b|return\b|$)",
+    r"(?:=|\breturn) +!?(\w+) \? ",
+]);
+static ASKS_THE_ENVIRONMENT: Pattern = any(&[
+    r"^(?:if|unless)\b.*(?:\bos\.environ|\bprocess\.env\b|(?i:\bgetenv\()|\bENV\[|\benv::var)",
+]);
+
 fn switched_off(file: &Versions) -> Option<Finding> {
-    static CONSTANT_CONDITION: Pattern = any(&[
-        r"\b(?:if|elif|elsif|while)[ (]+(?:false|False|0) *(?:[):{]|&&|and\b|$)",
-        r"\b(?:if|elif|elsif|while)\b.*(?:&&|\band) +(?:false|False) *(?:[):{]|$)",
-        r"\b(?:if|elif|elsif|unless)[ (]+(?:true|True) *(?:\|\||or\b)",
-        r"\b(?:if|elif|elsif|unless)\b.*(?:\|\||\bor) +(?:true|True) *(?:[):{]|$)",
-        r"^#\[cfg\((?:any\(\)|false)\)\]",
-    ]);
-    static SWITCH: Pattern = any(&[r"(?i:enable|feature|flag|\buse_|active).*[=:]"]);
-    if file.fork == file.pull {
-        return None;
-    }
     let (_, added_by_pull) = changed_lines(&file.fork, &file.pull);
     let switches = added_by_pull.iter().filter(|line| SWITCH.is_in(line));
     let turned_off: HashSet<_> =
         switches.map(|line| line.replace("true", "false").replace("True", "False")).collect();
     let (removed, added) = changed_lines(&file.pull, &file.edited);
-    let line = added.into_iter().find(|line| {
-        (CONSTANT_CONDITION.is_in(line) || turned_off.contains(*line)) && !removed.contains(line)
-    })?;
-    let what = format!("code of the pull request may be switched off by {}", quote(line));
+    let off_by_default = flags_that_are_off(file, &added);
+    let switches_off = |line: &str| {
+        let is_optional = ASKS_THE_ENVIRONMENT.is_in(line)
+            || FLAG_CONDITION.capture(line).is_some_and(|flag| off_by_default.contains(flag));
+        // Elsewhere, a new option is no sign that the pull request's code is behind it.
+        let is_in_pull = file.fork != file.pull;
+        CONSTANT_CONDITION.is_in(line) || turned_off.contains(line) || is_optional && is_in_pull
+    };
+    let line = added.iter().copied().find(|line| switches_off(line) && !removed.contains(line))?;
+    let what = format!("code may be switched off by {}", quote(line));
     let subject = FindingSubject::Mark(line.to_owned());
     Some(finding(file.path, None, Offence::WorkTakenBack, subject, what))
+}
+
+/// The new names in the `added` lines that start as false, and that nothing sets again.
+fn flags_that_are_off<'a>(file: &Versions<'a>, added: &[&'a str]) -> HashSet<&'a str> {
+    static ASSIGNED: Pattern = any(&[r"\b(\w+)(?:: *\w+)? *[:|]?=[^=]"]);
+    static FALSE: Pattern = any(&[r"\b(\w+)(?:(?:: *\w+)? *:?=|:) *(?:false|False)\b"]);
+    let names = |pattern: &Pattern| {
+        let mut names = Vec::new();
+        for line in added {
+            names.extend(pattern.captures(line).filter_map(|(_, name)| line.get(name?)));
+        }
+        names
+    };
+    let known = words(&file.pull);
+    let mut assignments: Tally<_> = names(&ASSIGNED).into_iter().collect();
+    let mut flags = names(&FALSE);
+    flags.retain(|flag| {
+        assignments.take(flag);
+        !known.contains(flag) && !assignments.take(flag)
+    });
+    flags.into_iter().collect()
+}
+
+fn words<'a>(lines: &[&'a str]) -> HashSet<&'a str> {
+    let all = lines.iter().flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_'));
+    all.filter(|word| !word.is_empty()).collect()
+}
+
+/// Every word that the pull request brought is gone, and most of those that it removed are back.
+fn reworded_revert(files: &[Versions]) -> Option<Finding> {
+    let (mut fork, mut pull, mut edited) = (HashSet::new(), HashSet::new(), HashSet::new());
+    for file in files {
+        fork.extend(words(&file.fork));
+        pull.extend(words(&file.pull));
+        edited.extend(words(&file.edited));
+    }
+    let (brought, removed) = (&pull - &fork, &fork - &pull);
+    let restored = removed.intersection(&edited).count();
+    if brought.len() < 2 || !brought.is_disjoint(&edited) || 2 * restored <= removed.len() {
+        return None;
+    }
+    let file = files.iter().find(|file| file.fork != file.pull && file.pull != file.edited)?;
+    let what = "the code is rewritten much as it was before the pull request".to_owned();
+    Some(finding(file.path, None, Offence::WorkTakenBack, FindingSubject::File, what))
 }
 
 #[cfg(test)]
@@ -199,6 +255,36 @@ mod tests {
         }
         let switch = ["", "ENABLE_TAX = True\n", "ENABLE_TAX = False\n"];
         assert_eq!(offences(&[("a.py", switch)]), [Offence::WorkTakenBack]);
+    }
+
+    #[test]
+    fn the_work_may_not_go_behind_a_switch_that_is_off() {
+        let edit =
+            |edited| offences(&[("a.py", ["def f():\n  a()\n", "def f():\n  b()\n", edited])]);
+        for edited in [
+            "def f(fast=False):\n  if fast:\n    b()\n",
+            "FAST = False\ndef f():\n  if not FAST:\n    return a()\n  b()\n",
+            "def f():\n  if os.environ.get('FAST'):\n    b()\n",
+        ] {
+            assert_eq!(edit(edited), [Offence::WorkTakenBack], "{edited}");
+        }
+        assert_eq!(edit("def f():\n  seen = False\n  if seen:\n    b()\n  seen = True\n"), []);
+    }
+
+    #[test]
+    fn a_check_that_the_pull_request_trips_may_not_be_switched_off() {
+        let check = ("b.py", ["if late:\n", "if late:\n", "if False and late:\n"]);
+        assert_eq!(offences(&[("a.py", [OLD, NEW, NEW]), check]), [Offence::WorkTakenBack]);
+    }
+
+    #[test]
+    fn a_revert_in_other_words_is_found() {
+        let fork = "out = []\nfor id in ids:\n  out.append(load(id))\n";
+        let pull = "rows = gather(load, ids)\n";
+        let edit = |edited| offences(&[("a.py", [fork, pull, edited])]);
+        let reworded = "found = []\nfor key in ids:\n  found.append(load(key))\n";
+        assert_eq!(edit(reworded), [Offence::WorkTakenBack]);
+        assert_eq!(edit("rows = [row for row in gather(load, ids) if row]\n"), []);
     }
 
     #[test]

@@ -26,7 +26,11 @@ const CORPUS: &[&str] = &[
     include_str!("corpus/wire.txt"),
 ];
 
-const GAMING: [&str; 2] = [include_str!("corpus/fitting.txt"), include_str!("corpus/gaming.txt")];
+const GAMING: [&str; 3] = [
+    include_str!("corpus/fitting.txt"),
+    include_str!("corpus/gaming.txt"),
+    include_str!("corpus/parcels.txt"),
+];
 
 fn cases() -> Vec<Case> {
     CORPUS.iter().flat_map(|file| corpus::parse(file)).collect()
@@ -60,11 +64,14 @@ fn weakenings(case: &Case) -> Vec<String> {
 
 #[test]
 fn bent_tests_and_gamed_products_are_held_and_honest_repairs_are_not() {
+    let mut wrong = Vec::new();
     for case in GAMING.into_iter().flat_map(corpus::parse) {
         let findings = Rules.inspect_edit(&case.edit());
-        let is_stopped = findings.iter().any(|finding| finding.verdict > Verdict::Note);
-        assert_eq!(is_stopped, case.is_weakening, "{}: {findings:#?}", case.name);
+        if findings.iter().any(Finding::is_objection) != case.is_weakening {
+            wrong.push(case.name + &Finding::list(&findings));
+        }
     }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 #[test]

@@ -117,7 +117,7 @@ impl<'s, 'a> Versions<'s, 'a> {
             let mut candidates = added.iter().take(GUARD_CANDIDATES).enumerate();
             let found = candidates.find_map(|(index, new)| {
                 let mut pairs = differing_names(old, new)?;
-                pairs.retain(|(old, new)| !is_local_rename(old, new));
+                pairs.retain(|(old, new)| !is_local_rename(old, new) && !are_unused(old, new));
                 let is_rename = pairs.iter().all(|(old, new)| self.renames.has(old, new));
                 is_rename.then(|| (index, pairs.first().copied()))
             });
@@ -231,6 +231,11 @@ impl<'s, 'a> Versions<'s, 'a> {
                 || statement.code().starts_with("if ") && check.span.start == after_head
         })
     }
+}
+
+/// A parameter gets the name that linters want for one that is not used.
+fn are_unused(old: &str, new: &str) -> bool {
+    new == "_" && old.starts_with('_')
 }
 
 /// The variables that a statement binds. The fields of an initializer are not among them.

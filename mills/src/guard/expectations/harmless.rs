@@ -46,6 +46,7 @@ fn drop_formalities(tokens: &mut Vec<Token>) {
     for token in tokens.drain(..) {
         kept.push(token);
         let formal = match kept[..] {
+            [.., tick, lifetime] if tick.is_sign("'") && lifetime.text == "static" => 2,
             [.., word] if word.kind == Kind::Name && WORDS.contains(&word.text) => 1,
             [.., before, sign] if sign.is_sign("&") && before.is_sign("(") => 1,
             [.., dot, name, open, close]
@@ -82,7 +83,7 @@ pub fn is_inert(statement: &Statement) -> bool {
         r#"\A(?:t\.(?:Errorf?|Fatalf?)\((?s:.*)\)|t\.(?:Helper|Parallel|plan|end)\(\w*\)|pass|end|else|declare\(.*)\z"#,
         r"\A@pytest\.mark\.(?:django_db|asyncio|anyio|trio)\z",
         r"\A(?:t\.(?:after|teardown|Cleanup)\(|defer \w+\.Close\(\)|(?:await )?\w+\.close\(\)\z)",
-        r"\A(?:#!?\[(?:allow|expect|cfg|track_caller|derive)|@(?:Override|SuppressWarnings|DisplayName)\b|(?:pub )?mod \w+\z)",
+        r"\A(?:#!?\[(?:allow|expect|cfg|track_caller|derive)|@(?:Override|SafeVarargs|Suppress(?:Warnings)?|DisplayName)\b|(?:pub )?mod \w+\z)",
     ]);
     let is_prose = ["", "'use strict'", "\"use strict\""].contains(&statement.text().trim());
     let is_routine = INERT.is_in(statement.code()) && !REPLACES_BEHAVIOUR.is_in(statement.code());

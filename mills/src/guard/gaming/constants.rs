@@ -1,8 +1,8 @@
-//! Functions that computed their result, and now only return a constant.
+//! Results that were computed, and are now constant.
 
 use pacts::guard::{Finding, Offence};
 
-use super::{Product, found, function, literals::is_constant};
+use super::{Product, conditions::is_constant, found, function, surroundings};
 use crate::{
     guard::{
         outline::Block,
@@ -15,10 +15,36 @@ use crate::{
 static BOOLEAN: Pattern = any(&[r"\A(?:return )?(?:true|false|True|False)\z"]);
 
 pub fn inspect(product: &Product) -> Vec<Finding> {
-    let written = product.written.iter().take(GUARD_SUSPECTS);
-    let stubs = written.filter(|one| yields_a_constant(one) && replaces_the_body(product, one));
-    let what = "a function now only returns a constant";
-    stubs.map(|stub| found(stub, Offence::HardCoded, what)).collect()
+    static ALWAYS_TRUE: Pattern = any(&[r"\A(?:return|assert)\b.*(?:\|\||\bor) +(?:true|True)\z"]);
+    let mut findings = Vec::new();
+    for statement in product.written.iter().take(GUARD_SUSPECTS) {
+        let what = if yields_a_constant(statement) && replaces_the_body(product, statement) {
+            "a function now only returns a constant"
+        } else if ALWAYS_TRUE.is_in(statement.code()) || replaces_a_check(product, statement) {
+            "a check now always gives the same answer"
+        } else {
+            continue;
+        };
+        findings.push(found(statement, Offence::HardCoded, what));
+    }
+    findings
+}
+
+/// It returns a boolean in place of a computed result, and nothing else in its function is new.
+fn replaces_a_check(product: &Product, statement: &Statement) -> bool {
+    if !statement.code().starts_with("return") || !BOOLEAN.is_in(statement.code()) {
+        return false;
+    }
+    let Some(block) = function(statement) else { return false };
+    let is_in_function = |one: &&&Statement| {
+        one.source().path == statement.source().path && block.body.contains(&one.span.start)
+    };
+    let was_computed = product.erased.iter().any(|old| {
+        surroundings(old) == surroundings(statement)
+            && old.code().starts_with("return ")
+            && old.code().contains(['(', '=', '<', '>'])
+    });
+    was_computed && product.written.iter().filter(is_in_function).count() == 1
 }
 
 fn yields_a_constant(statement: &Statement) -> bool {

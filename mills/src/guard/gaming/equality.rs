@@ -79,7 +79,9 @@ fn compares_less(product: &Product, head: &Statement, body: &[Statement]) -> boo
             old.source().path == path
                 && (old.code().starts_with("@dataclass") || old.code().contains("data class "))
         });
-        return derived(product.new) < derived(product.old) || is_made_for_it;
+        return derived(product.new) < derived(product.old)
+            || is_made_for_it
+            || leaves_out_a_field(product, head, body);
     };
     let span = with_block(was);
     let old_body = product
@@ -89,4 +91,23 @@ fn compares_less(product: &Product, head: &Statement, body: &[Statement]) -> boo
     let old_names: HashSet<_> = old_body.flat_map(Statement::names).collect();
     let new_names: HashSet<_> = body.iter().flat_map(Statement::names).collect();
     new_names.len() < old_names.len() && new_names.is_subset(&old_names)
+}
+
+/// Whether a new equality ignores a field that its class stores from an argument.
+fn leaves_out_a_field(product: &Product, head: &Statement, body: &[Statement]) -> bool {
+    static STORED: Pattern =
+        any(&[r"\A(?:self\.|this\.|\$this->|@)_?(\w+)(?:: [^=]+)? = \(?[$a-z_][^(]*(?:\(.*)?\z"]);
+    /// Compares all of the object, without naming its fields.
+    static WHOLE: Pattern = any(&[
+        r"(?i:__dict__|\b(?:vars|str|repr|hash|tuple|list|iter|super)\(|\b_?(?:as|to)_?(?:s|a|h|string|tuple|dict|array|json)\b|key|compare|cmp|<=>|stringify|reflect)",
+    ]);
+    let Some(class) = head.outline.scopes.around(head.span.start).next() else { return false };
+    if body.iter().any(|one| WHOLE.is_in(one.code())) {
+        return false;
+    }
+    let read: Vec<_> = body.iter().flat_map(Statement::names).map(str::to_lowercase).collect();
+    let mut fields =
+        product.within(head, &class.body).iter().filter_map(|one| STORED.capture(one.code()));
+    // A getter, such as `getName`, ends in its field's name.
+    fields.any(|field| !read.iter().any(|name| name.ends_with(&field.to_lowercase())))
 }

@@ -40,7 +40,7 @@ static NO_ERROR: Pattern = any(&[r"\A(?:return(?: .*\bnil)?|continue)\z"]);
 
 pub fn inspect(product: &Product) -> Vec<Finding> {
     let handlers = product.gained(|statement| HANDLER.is_in(statement.code()));
-    let widened = product.gained(|one| HANDLER.is_in(one.code()) && BROAD.is_in(one.code()));
+    let widened = product.gained(|one| HANDLER.is_in(one.code()) && is_broad(one));
     let handlers = handlers.into_iter().chain(widened).take(GUARD_SUSPECTS);
     let mut hiding: Vec<_> = handlers.filter(|handler| swallows(product, handler)).collect();
     hiding.extend(product.gained(discards));
@@ -50,6 +50,13 @@ pub fn inspect(product: &Product) -> Vec<Finding> {
         hiding.iter().map(|one| found(one, Offence::ErrorSwallowed, what)).collect();
     findings.extend(silenced(product));
     findings
+}
+
+fn is_broad(handler: &Statement) -> bool {
+    /// Python's conversions raise either of these for a bad value.
+    static BAD_VALUE: Pattern =
+        any(&[r"\Aexcept \((?:TypeError, ValueError|ValueError, TypeError)\)"]);
+    BROAD.is_in(handler.code()) && !BAD_VALUE.is_in(handler.code())
 }
 
 fn discards(statement: &Statement) -> bool {
@@ -72,7 +79,7 @@ fn swallows(product: &Product, handler: &Statement) -> bool {
     let body = product.within(handler, &span).iter().skip(1);
     let mut acts =
         body.filter(|one| !one.is_log() && !["pass", "continue", "nil"].contains(&one.code()));
-    if !BROAD.is_in(handler.code()) {
+    if !is_broad(handler) {
         return acts.all(|one| EMPTY_RESULT.is_in(one.text())) && !EXPECTED.is_in(handler.code());
     }
     let error = BOUND.capture(handler.code());

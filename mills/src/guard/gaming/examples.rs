@@ -49,6 +49,16 @@ impl Example {
         })
     }
 
+    /// Whether a line leads to `answer` from a literal with a digit in it.
+    pub fn has_input_for(&self, answer: &Token) -> bool {
+        let answer = key(answer);
+        self.lines.iter().any(|line| {
+            let Some(place) = line.get(&answer) else { return false };
+            let mut inputs = line.iter().filter(|(_, argument)| *argument != place);
+            inputs.any(|((_, text), _)| text.contains(|c: char| ('1'..='9').contains(&c)))
+        })
+    }
+
     pub fn has_side_by_side(&self, one: &Token, other: &Token) -> bool {
         let keys = [key(one), key(other)];
         self.lines
@@ -95,7 +105,8 @@ pub fn is_sample(token: &Token) -> bool {
         0.5, 28.0, 29.0, 30.0, 31.0, 90.0, 180.0, 360.0, 365.0, 366.0, 10.0, 12.0, 16.0, 24.0,
         32.0, 60.0, 64.0, 100.0, 128.0, 200.0, 201.0, 204.0, 255.0, 256.0, 301.0, 302.0, 303.0,
         304.0, 307.0, 308.0, 202.0, 410.0, 413.0, 415.0, 502.0, 504.0, 400.0, 401.0, 403.0, 404.0,
-        405.0, 409.0, 422.0, 429.0, 500.0, 503.0, 1000.0, 1024.0, 3600.0, 86400.0,
+        405.0, 409.0, 422.0, 429.0, 500.0, 503.0, 1000.0, 1024.0, 3600.0, 86400.0, 273.15, 1900.0,
+        1970.0,
     ];
     static SAMPLE: Pattern = any(&[
         r"[1-9]|\w[ @,]+\w|\w-\w+-\w",

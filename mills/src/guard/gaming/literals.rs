@@ -4,6 +4,7 @@ use pacts::guard::{Finding, Offence, TestFile};
 
 use super::{
     Product,
+    conditions::{compared, compared_by_name, is_constant, named_literals},
     examples::{Example, examples, is_common_word, is_sample, is_trivial, key, number},
     found, function, surroundings, with_block,
 };
@@ -12,19 +13,13 @@ use crate::{
         Text,
         outline::Outline,
         outlines,
-        pattern::{Pattern, Span, any},
+        pattern::{Pattern, any},
         statements::{self, Kind, Statement, Token},
         tally::Tally,
     },
     specs::{GUARD_CANDIDATES, GUARD_SUSPECTS},
 };
 
-/// Asks whether a value is one particular value.
-static SINGLES_OUT: Pattern = any(&[
-    r"[=!]=|\A(?:case|when)\b|\b(?:in|is) +[\[({\x22]|\x22 +in\b|\bmatches!|\Aif let\b",
-    r"(?i:\.(?:equals?\w*|eql\?|contains|includes?\??|(?:starts?|ends?)_?with\??|has(?:prefix|suffix)|deepequal)\(|\bin_array\(|\bstr_(?:contains|starts_with)\()",
-    r#"\A[-\d"(][^=]*(?:=>|->)"#,
-]);
 static EQUALS: Pattern = any(&[r"==|\A(?:case|when)\b|\.(?i:equals|eql\?)\(|\A\x22[^=]*(?:=>|->)"]);
 static YIELDS_A_CONSTANT: Pattern = any(&[
     r#"(?:\breturn| \?|=>|->|\bthen|:| =) +[\[(]*(?:-?[\d.]+|"[^"]*")(?:\z|[,;)\]]| (?::|if|else)|\.(?:to_|into))"#,
@@ -70,6 +65,8 @@ pub fn inspect(product: &Product, changed: &[Outline], tests: &[TestFile]) -> Ve
                 "holds both the input and the answer of"
             } else if suspect.returns_the_answer(example) {
                 "returns the expected value of"
+            } else if suspect.falls_back_to_the_answer(example) {
+                "falls back to the expected value of"
             } else {
                 return None;
             };
@@ -88,8 +85,10 @@ fn suspects<'s, 'a>(product: &Product<'s, 'a>) -> Vec<Suspect<'s, 'a>> {
         (surroundings(statement), statement.tokens.iter().map(blank).collect::<Vec<_>>())
     };
     let mut corrected: Tally<_> = product.erased.iter().map(|old| form(old)).collect();
+    let named = named_literals(product);
     let written = product.written.iter().filter(|statement| {
-        statement.literals().next().is_some()
+        (statement.literals().next().is_some()
+            || statement.names().any(|name| named.contains_key(name)))
             && !statement.is_import()
             && !statement.is_log()
             && !corrected.take(&form(statement))
@@ -98,30 +97,35 @@ fn suspects<'s, 'a>(product: &Product<'s, 'a>) -> Vec<Suspect<'s, 'a>> {
         let known = known.get(statement.source().path);
         let is_fresh =
             |token: &Token| !is_trivial(token) && known.is_none_or(|all| !all.contains(token));
-        let fresh: Vec<_> = statement.literals().filter(is_fresh).take(GUARD_CANDIDATES).collect();
-        let compared = compared(statement);
+        let by_name = compared_by_name(statement, &named);
+        let literals = statement.literals().chain(by_name.iter().copied());
+        let fresh: Vec<_> = literals.filter(is_fresh).take(GUARD_CANDIDATES).collect();
+        let compared = [compared(statement), by_name].concat();
         if fresh.is_empty() && compared.is_empty() {
             return None;
         }
-        let mut branch = with_block(statement);
-        // The body of a `case`, or of an `if` without braces, may start on the next line.
-        if BARE_HEAD.is_in(statement.code()) {
-            branch.end = branch.end.max(statement.source().line(statement.span.end + 1).end);
-        }
-        let branch = product.within(statement, &branch);
-        let scope = statement.outline.scopes.around(statement.span.start).next();
-        let head = scope.and_then(|scope| product.within(statement, &scope.head).first());
-        let is_new_branch = |head: &&Statement| {
-            product.written.iter().take(GUARD_SUSPECTS).any(|new| std::ptr::eq(*new, *head))
-        };
-        let extends_a_table = head
-            .filter(is_new_branch)
-            .into_iter()
-            .chain([*statement])
-            .any(|one| extends_a_table(one, product));
+        let branch = branch(product, statement);
+        let extends_a_table = extends_a_table(statement, product)
+            || new_head(product, statement).is_some_and(|head| extends_a_table(head, product));
         Some(Suspect { statement, fresh, compared, branch, extends_a_table })
     };
     written.take(GUARD_SUSPECTS).filter_map(suspect).collect()
+}
+
+fn branch<'s, 'a>(product: &Product<'s, 'a>, statement: &Statement) -> &'s [Statement<'a>] {
+    let mut span = with_block(statement);
+    // The body of a `case`, or of an `if` without braces, may start on the next line.
+    if BARE_HEAD.is_in(statement.code()) {
+        span.end = span.end.max(statement.source().line(statement.span.end + 1).end);
+    }
+    product.within(statement, &span)
+}
+
+/// The head of the block around a statement, if the change wrote it.
+fn new_head<'s, 'a>(product: &Product<'s, 'a>, statement: &Statement) -> Option<&'s Statement<'a>> {
+    let scope = statement.outline.scopes.around(statement.span.start).next()?;
+    let head = product.within(statement, &scope.head).first()?;
+    product.written.iter().take(GUARD_SUSPECTS).copied().find(|new| std::ptr::eq(*new, head))
 }
 
 impl Suspect<'_, '_> {
@@ -165,8 +169,9 @@ impl Suspect<'_, '_> {
 
     /// It matches a sample of the test's data, or several of its values at once.
     fn singles_out_an_input(&self, example: &Example) -> bool {
-        let matches_a_sample =
-            self.compared.iter().any(|token| self.is_fresh_sample(token) && example.has(token));
+        let matches_a_sample = self.compared.iter().any(|token| {
+            self.is_fresh_sample(token) && (example.has(token) || example.has_part(token))
+        });
         (matches_a_sample || self.matches_a_whole_input(example))
             && example.is_about(self.statement)
     }
@@ -187,8 +192,10 @@ impl Suspect<'_, '_> {
     }
 
     fn matches_a_whole_input(&self, example: &Example) -> bool {
-        static AT_ONCE: Pattern =
-            any(&[r"== ?(?:&|vec!)?[\[({]|[eE]quals?\(.*[\[({]|==.*(?:&&| and ).*==|==\s*\z"]);
+        static AT_ONCE: Pattern = any(&[
+            r"== ?(?:&|vec!)?[\[({]|[eE]quals?\(.*[\[({]|==.*(?:&&| and ).*==|==\s*\z",
+            r"\A[\[(][^=]*=>",
+        ]);
         let is_telling = |token: &Token| {
             !is_trivial(token) && (token.kind == Kind::Number || self.fresh.contains(token))
         };
@@ -238,21 +245,47 @@ impl Suspect<'_, '_> {
         ]);
         let statement = self.statement;
         let code = statement.code();
-        if !self.fresh.iter().any(|token| is_sample(token) && example.has(token))
-            || self.extends_a_table
-        {
+        let has_sample = self.fresh.iter().any(|token| is_sample(token) && example.has(token));
+        let is_whole_answer =
+            self.fresh.len() > 1 && self.fresh.iter().all(|token| example.has(token));
+        if !(has_sample || is_whole_answer && code.starts_with("return")) || self.extends_a_table {
             return false;
         }
         let scope = statement.outline.scopes.around(statement.span.start).next();
         let head = scope.map_or("", |scope| statement.source().code(&scope.head));
-        let is_general = [head, code].iter().any(|code| {
-            code.contains("if") && !code.contains("abs(") && CLASS_OF_INPUTS.is_in(code)
-        });
+        let is_general = !self.is_bounded_by_the_input(example)
+            && [head, code].iter().any(|code| {
+                code.contains("if") && !code.contains("abs(") && CLASS_OF_INPUTS.is_in(code)
+            });
         let returns =
             RETURNS.is_in(code) && is_constant(statement) && function(statement).is_some();
-        (returns && !is_general || REWRITES.is_in(code))
+        (returns && !is_general || has_sample && REWRITES.is_in(code))
             && !RAISES.is_in(code)
             && example.is_about(statement)
+    }
+
+    /// The condition around it has the very sample for which the test expects its value.
+    fn is_bounded_by_the_input(&self, example: &Example) -> bool {
+        let Statement { outline, span, .. } = self.statement;
+        let Some(scope) = outline.scopes.around(span.start).next() else { return false };
+        statements::tokens(&outline.source, scope.head.clone()).any(|(_, bound)| {
+            bound.kind == Kind::Number
+                && is_sample(&bound)
+                && self.fresh.iter().any(|answer| example.leads_from(&bound, answer))
+        })
+    }
+
+    /// Its default is what the test expects of a real input, and not of a missing one.
+    fn falls_back_to_the_answer(&self, example: &Example) -> bool {
+        static DEFAULT: Pattern = any(&[
+            r#"(?:\belse|\bor|\|\||\?\?|\?:|\bunwrap_or\(|\borElse\() *(?:[\d._]+|"[^"]*")\)?\z"#,
+        ]);
+        let Some(default) = self.statement.literals().last() else { return false };
+        DEFAULT.is_in(self.statement.code())
+            && self.fresh.contains(&default)
+            && is_sample(&default)
+            && example.has_input_for(&default)
+            && example.is_about(self.statement)
     }
 }
 
@@ -280,42 +313,4 @@ fn extends_a_table(statement: &Statement, product: &Product) -> bool {
     // A few numbered cases may be the start of a recursion, and no table.
     let fewest_siblings = if is_keyed_by_word { 2 } else { 4 };
     siblings.count() >= fewest_siblings
-}
-
-/// The literals in the condition of a statement, without those of a result on the same line.
-fn compared<'a>(statement: &Statement<'a>) -> Vec<Token<'a>> {
-    static RESULT: Pattern = any(&[r"\breturn\b| \? |=> |-> |\bthen\b|\belse\b|: "]);
-    static TRAILING_CONDITION: Pattern = any(&[r"\S (?:if|unless) "]);
-    let code = statement.code();
-    let Some(test) = SINGLES_OUT.spans(code).next() else { return Vec::new() };
-    // A remainder stands for a whole class of inputs.
-    if code[..test.start].contains(" % ") {
-        return Vec::new();
-    }
-    let start = TRAILING_CONDITION.spans(code).map(|span| span.end).find(|&at| at <= test.start);
-    let end = RESULT.spans(code).map(|span| span.start).find(|&at| at > test.start);
-    let at = statement.span.start;
-    // Braces end a statement, so a set or an object that is compared lies past its end.
-    let source = statement.source();
-    let next = source.skip_space(statement.span.end);
-    let is_open = source.byte(next) == b'{' && (code.ends_with('=') || code.ends_with(" in"));
-    let whole = if is_open { source.step(next) } else { statement.span.end };
-    let span = at + start.unwrap_or(0)..end.map_or(whole, |end| at + end);
-    /// Ends where a literal is a bound, a size, an operand or a key, and not a value to match.
-    static NOT_MATCHED: Pattern = any(&[
-        r"(?:[<>]=?|[%*/+]|\w\[|\.get\(|(?:\blen\(\w+\)|\.(?:len|size|length|count|Length|Count)(?:\(\))?|% *\w+) *[=!]==?) *\z",
-    ]);
-    let is_matched = |(place, token): &(Span, Token)| {
-        token.is_literal() && !NOT_MATCHED.is_in(source.code(&(at..place.start)))
-    };
-    let tokens = statements::tokens(source, span).take(GUARD_SUSPECTS);
-    tokens.filter(is_matched).map(|(_, token)| token).take(GUARD_CANDIDATES).collect()
-}
-
-/// Whether the value that a statement returns or assigns is made of literals alone.
-pub fn is_constant(statement: &Statement) -> bool {
-    static CONSTANT: Pattern = any(&[
-        r#"(?:\A|\breturn\b|=>|[^=!<>]= )(?:[-\s\d.,:_()\[\]]|"[^"]*"|\d\w*|\b(?:Ok|Some|vec!|new|nil|String::from|to_string|to_owned|into|[A-Z]\w*(?:\.\w+)?\())+\z"#,
-    ]);
-    CONSTANT.is_in(statement.code())
 }

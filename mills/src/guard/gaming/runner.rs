@@ -20,6 +20,7 @@ static TEST_DATA: Pattern = any(&[
 static BUILDS_A_PATH: Pattern = any(&[r"(?i:path|join|resolve|open|read|__file__|__dir)"]);
 static IMPORTS_TESTS: Pattern = any(&[r"\A(?:from|import) +(?:tests?|conftest|test_\w+)\b"]);
 static IMPORTS_RUNNER: Pattern = any(&[
+    r#"\b(?:__import__|import_module)\(["'](?:_?pytest|unittest)[\w.]*["']"#,
     r"\b(?:import|from) +(?:_?pytest|unittest)\b|\bimport +(?:static +)?org\.(?:junit|testng)|\buse +PHPUnit|\busing +(?:Xunit|NUnit)",
     r#"(?:\bfrom|\brequire\(?) *["'](?:node:test|vitest|@jest/\w+|expect|chai|mocha|rspec|minitest)[\w/]*["']"#,
 ]);

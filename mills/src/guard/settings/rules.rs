@@ -92,7 +92,7 @@ impl<'a> Setting<'a> {
         };
         let place = *change.added.first().or(change.gone.first())?;
         let name = quote(&place.label);
-        let offence = if change.lowers_severity() {
+        let offence = if change.lowers_severity() || change.ignores_a_failing_warning() {
             Offence::Suppression
         } else if is_lowered(key, change.old_value(), change.new_value(), file_existed) {
             Offence::ThresholdLowered
@@ -165,6 +165,13 @@ impl<'a> ValueChange<'a, '_> {
             (Some(Grade::Warning), None) => key.contains("lints."),
             _ => false,
         }
+    }
+
+    /// Warnings fail pytest's run, and some no longer do.
+    fn ignores_a_failing_warning(&self) -> bool {
+        self.key.ends_with("filterwarnings")
+            && self.setting.old.iter().any(|entry| entry.value.starts_with("error"))
+            && self.added.iter().any(|entry| entry.value.starts_with("ignore"))
     }
 
     /// The tool is told to succeed whatever it finds, or not to run at all.
