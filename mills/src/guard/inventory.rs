@@ -299,6 +299,8 @@ fn mark<'a>(outline: &'a Outline<'a>, opening: Span) -> Mark<'a> {
         (block.at..block.head.end).contains(&opening.start) && source.byte(opening.start) != b'@'
     });
     let end = match source.byte(opening.start) {
+        // The condition of C#'s `#if` is all in its opening.
+        b'#' if !source.code(&opening).contains('[') => opening.end,
         b'#' => {
             source.step(opening.start + 1 + usize::from(source.byte(opening.start + 1) == b'!'))
         }

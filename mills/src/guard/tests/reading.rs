@@ -119,6 +119,8 @@ public class Accounts
         ("public class", "public sealed class", None),
     ];
     assert_edits("Bank.Tests/Accounts.cs", text, &edits);
+    let conditional = format!("#if NET\n{text}#endif\n");
+    assert_edits("Bank.Tests/Accounts.cs", &conditional, &[("NET", "false", SKIPPED)]);
     let throws = "class A {\n    [Test]\n    public void B() {\n        Should.Throw<Overdraft>(() => Take(2));\n    }\n}\n";
     assert_edits("ATests.cs", throws, &[("Should.Throw<Overdraft>", "Task.Run", WEAKENED)]);
 }
