@@ -14,6 +14,12 @@ const MAX_VALUE_BYTES: usize = 200;
 
 type Variables<'a> = BTreeMap<&'a str, &'a str>;
 
+struct Target {
+    name: String,
+    /// Its name is a pattern, or a guess at a variable's value, so it only serves other targets.
+    is_internal: bool,
+}
+
 pub struct Make;
 
 impl TaskRunner for Make {
@@ -46,8 +52,8 @@ fn read_rules(makefile: &str) -> TaskList {
         }
         let (needs, script) = if let Some(script) = line.strip_prefix('\t') {
             ("", script)
-        } else if let Some((names, rest)) = rule(line) {
-            targets = names.split_whitespace().collect();
+        } else if let Some((names, rest)) = rule(line, &variables) {
+            targets = names;
             rest.split_once(';').unwrap_or((rest, ""))
         } else {
             continue;
@@ -55,8 +61,8 @@ fn read_rules(makefile: &str) -> TaskList {
         let needs = expanded(needs, &variables, MAX_EXPANSIONS);
         let script = expanded(script, &variables, MAX_EXPANSIONS);
         for target in &targets {
-            let task = list.entry(target);
-            task.is_internal = target.contains(['%', '$']);
+            let task = list.entry(&target.name);
+            task.is_internal = target.is_internal;
             task.needs.extend(needs.split_whitespace().map(str::to_owned));
             task.script.extend([&*script, "\n"]);
         }
@@ -65,11 +71,21 @@ fn read_rules(makefile: &str) -> TaskList {
 }
 
 /// The two sides of a rule's colon. Assignments have colons too.
-fn rule(line: &str) -> Option<(&str, &str)> {
-    let (targets, rest) = line.split('#').next()?.split_once(':')?;
+fn rule<'a>(line: &'a str, variables: &Variables<'_>) -> Option<(Vec<Target>, &'a str)> {
+    let (names, rest) = line.split('#').next()?.split_once(':')?;
     let rest = rest.trim_start_matches(':');
-    if targets.contains(['=', '(']) || rest.starts_with('=') {
+    if names.contains('=') || rest.starts_with('=') {
         return None;
+    }
+    let mut targets = Vec::new();
+    for written in names.split_whitespace() {
+        let names = expanded(written, variables, MAX_EXPANSIONS);
+        if names.contains('(') {
+            return None;
+        }
+        let is_internal = written.contains(['%', '$']);
+        let names = names.split_whitespace().map(str::to_owned);
+        targets.extend(names.map(|name| Target { name, is_internal }));
     }
     Some((targets, rest))
 }

@@ -68,10 +68,12 @@ impl<'a> Chooser<'a> {
 
     pub fn choose(&self) -> Tasks {
         let test = self.test_task();
-        let lint = self.named(LINTS).next();
+        let lint = self.named(LINTS).find(|task| !task.makes_unsafe_fixes());
         let runs_tests = |task: &Candidate| self.runs_the_tests(task, test.as_ref());
         let is_usable = |task: &Candidate| {
-            !task.needs_a_browser() && (test.is_none() || !self.is_ignored_by_ci(task))
+            !task.needs_a_browser()
+                && !task.makes_unsafe_fixes()
+                && (test.is_none() || !self.is_ignored_by_ci(task))
         };
         let aggregates = || self.named(AGGREGATES).filter(is_usable);
         let aggregate = (self.named(&[CABINET_GATE]).next())
@@ -84,7 +86,9 @@ impl<'a> Chooser<'a> {
             // `check` often means types or style alone, so the tests are added unless seen in it.
             None => {
                 let checks = [&aggregate, &lint].into_iter().flatten();
-                without_repeats(checks.filter(|task| !self.is_ignored_by_ci(task)).chain(&test))
+                let checks = checks.filter(|task| !self.is_ignored_by_ci(task));
+                let checks = checks.filter(|task| test.is_none() || !task.downloads());
+                without_repeats(checks.chain(&test))
             }
         };
         let command = |task: &Candidate| self.command(task);
@@ -96,7 +100,7 @@ impl<'a> Chooser<'a> {
             fast_coverage: self.named(FAST_COVERAGE).next().as_ref().map(command),
             format: self
                 .named(FORMATS)
-                .find(|task| !task.only_checks_format())
+                .find(|task| !task.only_checks_format() && !task.makes_unsafe_fixes())
                 .as_ref()
                 .map(command),
             ..Tasks::default()
@@ -187,6 +191,17 @@ impl<'a> Chooser<'a> {
 impl Candidate {
     fn needs_a_browser(&self) -> bool {
         self.reach.any(programs::needs_a_browser)
+    }
+
+    /// Such a task could change what the code does, and no agent or person would have chosen it.
+    fn makes_unsafe_fixes(&self) -> bool {
+        self.reach.any(programs::makes_unsafe_fixes)
+    }
+
+    /// A task that fetches its own linter fails wherever that host is out of reach. CI's job still
+    /// has the linter's command.
+    fn downloads(&self) -> bool {
+        self.reach.any(|words| programs::runs("curl|wget", words))
     }
 
     fn is_ordinary(&self) -> bool {

@@ -142,6 +142,15 @@ const FORMATTERS: &[&str] = &[
     "ruff|mix|dotnet|dart format",
 ];
 
+/// Fixes that their own linter does not vouch for.
+const UNSAFE_FIXES: &[&str] = &[
+    "standardrb --fix-unsafely",
+    "rubocop -A|--autocorrect-all|--auto-correct-all",
+    "ruff --unsafe-fixes",
+    "biome --unsafe|--apply-unsafe",
+    "oxlint --fix-dangerously",
+];
+
 /// These run the command that follows them and their options.
 const WRAPPERS: &[&str] = &[
     "if|then|else|elif|do|while|!|{|shell|exec|time|env|nice|sudo|xargs|cross-env|npx|bunx|uvx",
@@ -278,6 +287,10 @@ pub(super) fn publishes(words: &[String]) -> bool {
     runs_any(PUBLISHERS, words) && !has_option(&["--dry-run"], words)
 }
 
+pub(super) fn makes_unsafe_fixes(words: &[String]) -> bool {
+    runs_any(UNSAFE_FIXES, words)
+}
+
 pub(super) fn needs_containers(words: &[String]) -> bool {
     runs_any(CONTAINERS, words)
 }
@@ -333,6 +346,21 @@ mod tests {
             ("ruff check test", None),
         ] {
             assert_eq!(suite_of(&words(command)).and_then(|it| it.language), language, "{command}");
+        }
+    }
+
+    #[test]
+    fn only_unsafe_fixes_are_taken_for_them() {
+        for (command, is_unsafe) in [
+            ("bundle exec standardrb --fix-unsafely", true),
+            ("bundle exec rubocop -A", true),
+            ("uv run ruff check --fix --unsafe-fixes", true),
+            ("biome check --write --unsafe .", true),
+            ("bundle exec rubocop -a", false),
+            ("ruff check --fix", false),
+            ("grep -A 3 rubocop Gemfile", false),
+        ] {
+            assert_eq!(makes_unsafe_fixes(&words(command)), is_unsafe, "{command}");
         }
     }
 

@@ -49,6 +49,26 @@ fn a_linter_that_ci_never_runs_is_no_part_of_the_gate() {
 }
 
 #[test]
+fn a_linter_task_that_makes_unsafe_fixes_is_no_part_of_the_gate() {
+    let files = [("Makefile", "lint:\n\tstandardrb --fix-unsafely\ntest:\n\trspec")];
+    expect(&files, "{run: standardrb}, {run: rspec}", "make test");
+}
+
+#[test]
+fn a_linter_task_that_downloads_its_linter_is_no_part_of_the_gate() {
+    let makefile = "LINTER=bin/golangci-lint\nlint: $(LINTER)\n\t$(LINTER) run\ntest:\n\tgo test\n\
+                    $(LINTER):\n\tcurl https://example.invalid/get | sh";
+    let steps = "{run: make test}, {uses: golangci/golangci-lint-action@v8}";
+    expect(&[("Makefile", makefile)], steps, "make test");
+}
+
+#[test]
+fn the_recipe_of_a_target_in_a_variable_is_not_that_of_the_rule_before() {
+    let makefile = "test:\n\tgo test\n$(IMAGE):\n\tdocker build .";
+    expect(&[("Makefile", makefile)], "{run: make test}", "make test");
+}
+
+#[test]
 fn a_workflow_that_checks_no_change_says_nothing() {
     let nightly = "on: schedule\njobs: {a: {steps: [{run: gradle test}]}}";
     let files = [("pom.xml", ""), ("build.gradle", ""), (".github/workflows/a.yml", nightly)];
