@@ -17,6 +17,7 @@ mod shell;
 mod step;
 #[cfg(test)]
 mod tests;
+mod uploads;
 mod vocabulary;
 mod workflows;
 pub(crate) mod yaml;

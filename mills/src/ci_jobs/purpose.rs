@@ -1,6 +1,9 @@
 //! Tells what one shell command of a CI job is for.
 
-use super::vocabulary::{self, CheckKind, is_one_of};
+use super::{
+    uploads,
+    vocabulary::{self, CheckKind, is_one_of},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
@@ -214,6 +217,7 @@ impl<'a> Call<'a> {
                 self.of_docker()
             }
             ("earthly", _) => Purpose::NeedsContainer,
+            ("runuser" | "su", _) => Purpose::NeedsRoot,
             ("service" | "systemctl", _) if self.has_flag("start restart") => {
                 Purpose::StartsService
             }
@@ -335,7 +339,7 @@ impl<'a> Call<'a> {
                 let managers = "bun bundle cargo composer dart deno dotnet flutter go npm pdm pipenv \
                     pnpm poetry rye uv yarn";
                 let verbs = "add ci clean-install config fetch generate-lockfile get i install link \
-                    lock pub rebuild remove require restore sync uninstall up update upgrade venv";
+                    lock pub rebuild remove require restore rm sync uninstall up update upgrade venv";
                 if !is_one_of(manager, managers)
                     || !is_one_of(verb, verbs)
                     || self.has_flag("publish")
@@ -358,7 +362,7 @@ impl<'a> Call<'a> {
         };
         let names =
             self.operands.iter().map(|operand| file_name(operand)).filter(|name| !is_data(name));
-        let names: Vec<&str> = [self.program].into_iter().chain(names).collect();
+        let mut names: Vec<&str> = [self.program].into_iter().chain(names).collect();
         if is_one_of(self.program, TASK_RUNNERS) && names.iter().any(|name| publishes(name)) {
             return Purpose::Publishes;
         }
@@ -367,11 +371,17 @@ impl<'a> Call<'a> {
         if builds && publishes(self.operand(0)) {
             return Purpose::Publishes;
         }
+        // The uploads are taken out of such a command, so its other tasks decide.
+        let is_build_tool = uploads::is_build_tool(self.program);
+        if is_build_tool && names.iter().any(|name| uploads::is_upload_task(name)) {
+            names.retain(|name| !uploads::is_upload_task(name));
+            if names == [self.program] {
+                return Purpose::Runner;
+            }
+        }
         let is_maven = matches!(self.program, "mvn" | "mvnw");
         for name in &names {
-            if vocabulary::mentions(name, "codacy codecov coveralls reporter sonar sonarqube")
-                && !is_maven
-            {
+            if uploads::is_upload(name) && !is_build_tool {
                 return Purpose::Runner;
             }
             if publishes(name) {

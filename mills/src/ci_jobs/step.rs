@@ -8,6 +8,7 @@ use super::{
     installs, machine_paths, placeholder,
     purpose::{self, Installs, Purpose},
     shell::{self, Command},
+    uploads,
     vocabulary::{self, CheckKind},
 };
 
@@ -96,17 +97,22 @@ pub fn examine(step: &Step, job_env: &Env, file: &str, earlier: Earlier) -> Exam
     let runs_a_check = commands.iter().any(|(_, purpose)| matches!(purpose, Purpose::Checks(_)));
     for &(command, purpose) in &commands {
         let line = || {
-            let line = shell::one_line(&step.script[command.statement.clone()]);
+            let line = shell::one_line(&statement_without_uploads(step, command));
             let (program, rest) = line.split_at(line.find(' ').unwrap_or(line.len()));
             format!("{}{rest}", value_of(program, step, job_env).unwrap_or(program))
         };
+        let is_dropped =
+            dropped.iter().any(|statement| statement.contains(&command.statement.start));
+        if !is_dropped && matches!(purpose, Purpose::Checks(_) | Purpose::Installs(_)) {
+            edits.extend(uploads::edits(command));
+        }
         match purpose {
             Purpose::StartsService => {
                 examined.starts_service = Some(placeholder::readable(&line()))
             }
             Purpose::NeedsContainer => examined.obstacle = Some(WhyNot::Container),
             Purpose::NeedsRoot => examined.obstacle = Some(WhyNot::Root),
-            _ if dropped.iter().any(|statement| statement.contains(&command.statement.start)) => {}
+            _ if is_dropped => {}
             Purpose::Installs(installs) => {
                 examined.installs.push(installs);
                 edits.extend(installs::edits(command, installs, earlier));
@@ -136,6 +142,13 @@ pub fn examine(step: &Step, job_env: &Env, file: &str, earlier: Earlier) -> Exam
         !dropped.is_empty() && examined.checks.is_empty() && !installs_for_later;
     examined.is_useless = only_prints || serves_the_runner;
     examined
+}
+
+fn statement_without_uploads(step: &Step, command: &Command) -> String {
+    let start = command.statement.start;
+    let edits = uploads::edits(command).into_iter();
+    let edits = edits.map(|(place, text)| (place.start - start..place.end - start, text));
+    shell::edited(&step.script[command.statement.clone()], edits.collect())
 }
 
 fn examine_by_title(step: &Step) -> Examined {

@@ -77,6 +77,28 @@ fn a_check_that_only_sounds_like_publishing_is_run() {
 }
 
 #[test]
+fn a_build_keeps_its_checks_and_loses_its_uploads() {
+    for (command, kept) in [
+        ("./gradlew --scan build", "./gradlew --no-scan build"),
+        ("./gradlew sonar test --info", "./gradlew test --info"),
+        ("./gradlew check coverallsJacoco", "./gradlew check"),
+        ("mvn -B verify sonar:sonar -Dsonar.key=shop", "mvn -B verify -Dsonar.key=shop"),
+        ("./mvnw test coveralls:report", "./mvnw test"),
+        ("./gradlew :sonar-rules:test -x sonar", "./gradlew :sonar-rules:test -x sonar"),
+        ("mvn verify -pl sonar-rules", "mvn verify -pl sonar-rules"),
+    ] {
+        let job = job("", &run(command));
+        assert_eq!(shown(&job), Ok(kept), "{command}");
+        assert!(script(&job).contains(&format!("\n{kept}\n")), "{command}");
+    }
+    check(&[
+        ("{run: mvn test}, {run: 'mvn -B sonar:sonar'}", Ok("mvn test")),
+        ("{run: su tester -c pytest}", Err(Root)),
+        ("{run: npm rm nyc}, {run: npm test}", Ok("npm test")),
+    ]);
+}
+
+#[test]
 fn a_command_in_a_variable_is_known_by_its_value() {
     check(&[
         ("{run: $TASK -q, env: {TASK: python -m pytest}}", Ok("python -m pytest -q")),
