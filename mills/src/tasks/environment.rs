@@ -12,12 +12,17 @@ use pacts::{
 
 type Variables = BTreeMap<String, String>;
 
+/// tox hides `HOME` from what it runs, which then turns to the user's real home, and the sandbox
+/// closes that. The tables are those of `tox.ini`, `tox.toml` and `pyproject.toml`.
+const TOX_OVERRIDE: &str = "testenv.pass_env+=HOME,XDG_*;env_run_base.pass_env+=HOME,XDG_*;\
+                            tool.tox.env_run_base.pass_env+=HOME,XDG_*";
+
 /// For a worktree in which `prepare` has passed.
 pub fn worktree_variables(tasks: &Tasks, worktree: &Path) -> Variables {
     let Some(python) = &tasks.python else { return Variables::new() };
     let venv = worktree.join(&python.folder).join(".venv");
     let mut programs = vec![venv.join("bin")];
-    let mut variables = Variables::new();
+    let mut variables = tox_variables();
     if python.venv == Venv::None {
         // A configured `prepare` may have made the worktree's venv, so that still comes first.
         programs.extend(python.users_venv.iter().map(|venv| venv.join("bin")));
@@ -37,12 +42,16 @@ pub fn worktree_variables(tasks: &Tasks, worktree: &Path) -> Variables {
 /// For the user's own checkout, where nothing is installed for us.
 pub fn checkout_variables(tasks: &Tasks, checkout: &Path) -> Variables {
     let Some(python) = &tasks.python else { return Variables::new() };
-    let mut variables = Variables::new();
+    let mut variables = tox_variables();
     if let Some(venv) = &python.users_venv {
         variables.insert(prepended("PATH"), text(&venv.join("bin")));
     }
     variables.insert(prepended("PYTHONPATH"), text(&sources(python, checkout)));
     variables
+}
+
+fn tox_variables() -> Variables {
+    Variables::from([("TOX_OVERRIDE".to_owned(), TOX_OVERRIDE.to_owned())])
 }
 
 /// On `PYTHONPATH`, this folder comes before any installed copy of the project.
@@ -65,7 +74,8 @@ mod tests {
         Tasks { python: Some(python), ..Tasks::default() }
     }
 
-    fn shown(variables: Variables) -> Vec<String> {
+    fn shown(mut variables: Variables) -> Vec<String> {
+        variables.remove("TOX_OVERRIDE");
         variables.iter().map(|(name, value)| format!("{name}={value}")).collect()
     }
 
@@ -75,6 +85,17 @@ mod tests {
             shown(worktree_variables(&tasks(Venv::DependenciesAndProject), Path::new("/w"))),
             ["PATH+=/w/.venv/bin", "UV_PROJECT_ENVIRONMENT=.venv", "VIRTUAL_ENV=/w/.venv"]
         );
+    }
+
+    #[test]
+    fn tox_is_told_to_hand_on_the_private_home_in_each_of_its_formats() {
+        let (tasks, folder) = (tasks(Venv::Dependencies), Path::new("/w"));
+        for variables in [worktree_variables(&tasks, folder), checkout_variables(&tasks, folder)] {
+            let overrides = variables["TOX_OVERRIDE"].split(';');
+            let tables: Vec<_> =
+                overrides.filter_map(|it| it.strip_suffix(".pass_env+=HOME,XDG_*")).collect();
+            assert_eq!(tables, ["testenv", "env_run_base", "tool.tox.env_run_base"]);
+        }
     }
 
     #[test]
