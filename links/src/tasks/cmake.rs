@@ -1,4 +1,4 @@
-//! CMake projects, tested by CTest.
+//! CMake projects, tested by CTest or by a target of their own.
 
 use std::path::Path;
 
@@ -30,16 +30,10 @@ impl BuildTool for Cmake {
         let configure = format!("cmake -S . -B {output}{options}");
         let compile =
             format!(r#"cmake --build {output} --parallel "$(getconf _NPROCESSORS_ONLN)""#);
-        let test = format!("ctest --test-dir {output} --output-on-failure --no-tests=error");
 
         let mut build = Build::of(Language::C);
         build.lockfiles = manifest::names(&["CMakeLists.txt"]);
-        let declares_tests = |name: &&str| {
-            let text = manifest::text(&folder.join(name).join("CMakeLists.txt"));
-            let text = text.unwrap_or_default().to_lowercase();
-            SIGNS_OF_TESTS.iter().any(|sign| text.contains(sign))
-        };
-        if !options.is_empty() || TEST_FOLDERS.iter().any(declares_tests) {
+        if let Some(test) = test_command(folder, output, !options.is_empty()) {
             // The suite configures too, since nothing prepares the user's own checkout.
             build.suites.push(format!("{configure} && {compile} && {test}"));
             build.prepare = Some(configure);
@@ -47,6 +41,34 @@ impl BuildTool for Cmake {
         }
         Some(build)
     }
+}
+
+/// CTest, or else the project's own target for its tests.
+fn test_command(folder: &Path, output: &str, has_test_option: bool) -> Option<String> {
+    let read = |name: &&str| manifest::text(&folder.join(name).join("CMakeLists.txt"));
+    let lists = TEST_FOLDERS.iter().filter_map(read).collect::<String>().to_lowercase();
+    let uses_ctest = SIGNS_OF_TESTS.iter().any(|sign| lists.contains(sign));
+    if !uses_ctest && let Some(target) = test_target(&lists) {
+        return Some(format!("cmake --build {output} --target {target}"));
+    }
+    if uses_ctest || has_test_option {
+        return Some(format!("ctest --test-dir {output} --output-on-failure --no-tests=error"));
+    }
+    None
+}
+
+fn test_target(lists: &str) -> Option<&str> {
+    let mut targets =
+        calls(lists).filter(|(command, _)| *command == "add_custom_target").map(|(_, name)| name);
+    targets.find(|name| matches!(*name, "test" | "check"))
+}
+
+/// The command and the first argument of each line.
+fn calls(lists: &str) -> impl Iterator<Item = (&str, &str)> {
+    lists.lines().filter_map(|line| {
+        let (command, arguments) = line.split_once('(')?;
+        Some((command.trim(), arguments.split_whitespace().next()?))
+    })
 }
 
 /// A folder that git ignores, and that is not the user's own build.
@@ -58,11 +80,8 @@ fn output_folder(folder: &Path) -> &'static str {
 
 /// The options that turn the ordinary tests on, such as `APP_BUILD_TESTS`.
 fn test_options(lists: &str) -> impl Iterator<Item = &str> {
-    let names = lists.lines().filter_map(|line| {
-        let (command, arguments) = line.trim_start().split_once('(')?;
-        let is_option = command.trim_end().to_lowercase().ends_with("option");
-        arguments.split_whitespace().next().filter(|_| is_option)
-    });
+    let options = calls(lists).filter(|(command, _)| command.to_lowercase().ends_with("option"));
+    let names = options.map(|(_, name)| name);
     let upper = lists.to_ascii_uppercase();
     let declaration = upper.split_once("\nPROJECT(").map_or("", |(_, rest)| rest);
     let project = declaration.split([' ', '\n', ')']).next().unwrap_or_default().to_owned();

@@ -126,7 +126,8 @@ impl BuildTool for Npm {
         if members(folder, &package).iter().any(has_test_script) {
             build.suites.push(manager.test_members.to_owned());
         }
-        let suites = SUITES.iter().filter(|(name, _)| uses(name));
+        let finds_tests = |name: &str| name != "mocha" || mocha_finds_tests(folder, &package);
+        let suites = SUITES.iter().filter(|(name, _)| uses(name) && finds_tests(name));
         build.suites.extend(suites.map(|(_, command)| format!("{} {command}", manager.exec)));
         for (_, linter, command) in FIXES.iter().filter(|(name, ..)| uses(name)) {
             build.lint_fixes.push(manifest::fix(*linter, format!("{} {command}", manager.exec)));
@@ -187,6 +188,12 @@ impl Manager {
         let locked: Vec<_> = self.lockfiles.iter().map(|name| format!("[ -f {name} ]")).collect();
         format!("if {}; then {}; else {}; fi", locked.join(" || "), self.frozen, self.unlocked)
     }
+}
+
+/// Mocha does not search for tests, as other runners do. It reads `test`, or what its settings name.
+fn mocha_finds_tests(folder: &Path, package: &Value) -> bool {
+    let is_known = |name: &String| name == "test" || name.starts_with(".mocharc");
+    package.get("mocha").is_some() || manifest::entries(folder).iter().any(is_known)
 }
 
 /// The folders of a workspace's packages. Of the patterns, `folder` and `folder/*` are understood.

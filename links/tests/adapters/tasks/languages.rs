@@ -52,6 +52,25 @@ fn cmake_turns_on_the_ordinary_tests_and_fails_if_it_finds_none() {
 }
 
 #[test]
+fn cmake_without_ctest_builds_the_projects_own_target_for_tests() {
+    let project = ("CMakeLists.txt", "project(a)");
+    let tasks = detect(&[project, ("test/CMakeLists.txt", "ADD_CUSTOM_TARGET (test ./run)")]);
+    assert!(tasks.gate.unwrap().ends_with("&& cmake --build target/cmake --target test"));
+    let both = "add_test(a a)\nadd_custom_target(check COMMAND cppcheck .)";
+    let tasks = detect(&[project, ("test/CMakeLists.txt", both)]);
+    assert!(tasks.gate.unwrap().ends_with("--no-tests=error"));
+    expect_gate(&[project, ("test/CMakeLists.txt", "add_custom_target(testdata ./get)")], "");
+}
+
+#[test]
+fn mocha_is_a_gate_only_where_it_would_find_tests() {
+    let package = ("package.json", r#"{"devDependencies": {"mocha": "1"}}"#);
+    expect_gate(&[package, ("test/a.js", "")], "npx --no -- mocha");
+    expect_gate(&[package, (".mocharc.yml", "spec: web")], "npx --no -- mocha");
+    expect_gate(&[package, ("web/a.test.js", "")], "");
+}
+
+#[test]
 fn a_makefiles_gate_has_the_packages_that_it_uses_and_no_others() {
     let makefile = ("Makefile", "test:\n\tvendor/bin/phpunit");
     expect(&[makefile, PHPUNIT, ("Gemfile", "gem 'jekyll'")], "make test", "composer install");
