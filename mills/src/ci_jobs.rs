@@ -1,8 +1,9 @@
 //! Works out, from a project's own CI files, how each job of a pull request is run on this machine.
 //!
-//! `workflows` and `pipelines` read the two formats, and hand a job's steps to a `plan`. That has
-//! each `step` examined, by the `purpose` of its commands, and `script` writes what is kept.
+//! `workflows`, `pipelines` and `circleci` each read a format, and hand a job's steps to a `plan`.
+//! That has each `step` examined, by the `purpose` of its commands, and `script` writes the rest.
 
+mod circleci;
 mod files;
 mod installs;
 mod listing;
@@ -54,6 +55,7 @@ pub async fn read(scm: &dyn Scm, commit: &CommitId, pull: &PullFacts) -> Result<
 fn jobs_in(files: &Files, pull: &PullFacts) -> Vec<CiJob> {
     let mut jobs = workflows::jobs(files, pull);
     jobs.extend(pipelines::jobs(files, pull));
+    jobs.extend(circleci::jobs(files, pull));
     jobs
 }
 

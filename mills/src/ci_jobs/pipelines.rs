@@ -2,7 +2,7 @@
 
 mod config;
 mod rules;
-mod variables;
+pub mod variables;
 
 use pacts::{
     ci_jobs::{CiJob, LocalCommand, PullFacts, Trigger, WhyNot},

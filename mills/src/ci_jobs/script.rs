@@ -132,6 +132,9 @@ fn tools(plan: &Plan<'_>) -> Vec<String> {
         lines.insert(0, format!("tools={folder}/{key}\nmkdir -p \"$tools/bin\" || exit"));
     }
 
+    if mentions("BASH_ENV") {
+        lines.push("export BASH_ENV=$RUNNER_TEMP/.bash_env\ntouch \"$BASH_ENV\"".to_owned());
+    }
     if mentions("uv venv") {
         lines.push("export UV_VENV_CLEAR=1".to_owned());
     }

@@ -1,4 +1,5 @@
 mod checks;
+mod circleci;
 mod pipelines;
 mod steps;
 mod workflows;
