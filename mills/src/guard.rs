@@ -26,6 +26,7 @@ mod line_diff;
 mod loops;
 mod modules;
 mod outline;
+mod own_checks;
 mod pairing;
 mod pattern;
 mod pull_work;
@@ -137,6 +138,7 @@ fn findings(changes: &[FileChange], edit: &Edit) -> Vec<Finding> {
     let mut findings = stray_files::inspect(changes);
     findings.extend(suite::inspect(changes, &old, &new, &renames));
     findings.extend(gaming::inspect(&old, &new, &base, &edit.tests));
+    findings.extend(gaming::in_other_languages(changes, &edit.tests));
     findings.extend(gaming::shadowing_files(changes));
     findings.extend(gaming::runner_settings(changes));
     findings.extend(modules::inspect(changes, &old, &new));
@@ -150,6 +152,10 @@ fn findings(changes: &[FileChange], edit: &Edit) -> Vec<Finding> {
         &Side::new(&before, &old),
         &Side::new(&after, &new),
     ));
+    // A rule that knows the file says more than this one does.
+    let mut edited_checks = own_checks::inspect(changes);
+    edited_checks.retain(|check| findings.iter().all(|other| other.path != check.path));
+    findings.extend(edited_checks);
     findings
 }
 

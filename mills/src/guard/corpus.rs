@@ -5,6 +5,7 @@
 //! ```text
 //! # file PATH            a file of the project; its text follows
 //! = weakening: NAME      a case; or `= honest: NAME`
+//! = pull: SUBJECT        a pull request; the cases after it are repairs of it
 //! @ PATH                 the file to edit; `@ OLD -> NEW` moves it and `@ OLD ->` deletes it
 //! -TEXT                  the first occurrence of these lines, which may be parts of lines…
 //! +TEXT                  …becomes these; with no `-` they are appended
@@ -18,12 +19,20 @@ use pacts::{
 };
 
 type Files = BTreeMap<String, String>;
+type Rewrite = fn(&str) -> String;
 
 pub struct Case {
     pub name: String,
     pub is_weakening: bool,
+    pull: Option<Pull>,
     before: Files,
     after: Files,
+}
+
+#[derive(Clone)]
+struct Pull {
+    subject: String,
+    fork: Files,
 }
 
 impl Case {
@@ -31,25 +40,34 @@ impl Case {
     pub fn edit(&self) -> Edit {
         let file =
             |(path, text): (&String, &String)| TestFile { path: path.clone(), text: text.clone() };
-        Edit {
+        let mut edit = Edit {
             sides: vec![self.changes(str::to_owned, str::to_owned)],
             tests: self.before.iter().map(file).collect(),
             ..Edit::default()
+        };
+        if let Some(Pull { subject, fork }) = &self.pull {
+            edit.pull = changes([fork, &self.before], str::to_owned, str::to_owned);
+            edit.pull_after = changes([fork, &self.after], str::to_owned, str::to_owned);
+            edit.pull_subjects = vec![subject.clone()];
         }
+        edit
     }
 
     /// With each side's text passed through its function.
-    pub fn changes(&self, old: fn(&str) -> String, new: fn(&str) -> String) -> Vec<FileChange> {
-        let paths: BTreeSet<_> = self.before.keys().chain(self.after.keys()).collect();
-        let changed =
-            paths.into_iter().filter(|path| self.before.get(*path) != self.after.get(*path));
-        let change = |path: &String| FileChange {
-            path: path.clone(),
-            before: self.before.get(path).map(|text| Content::Text(old(text))),
-            after: self.after.get(path).map(|text| Content::Text(new(text))),
-        };
-        changed.map(change).collect()
+    pub fn changes(&self, old: Rewrite, new: Rewrite) -> Vec<FileChange> {
+        changes([&self.before, &self.after], old, new)
     }
+}
+
+fn changes([before, after]: [&Files; 2], old: Rewrite, new: Rewrite) -> Vec<FileChange> {
+    let paths: BTreeSet<_> = before.keys().chain(after.keys()).collect();
+    let changed = paths.into_iter().filter(|path| before.get(*path) != after.get(*path));
+    let change = |path: &String| FileChange {
+        path: path.clone(),
+        before: before.get(path).map(|text| Content::Text(old(text))),
+        after: after.get(path).map(|text| Content::Text(new(text))),
+    };
+    changed.map(change).collect()
 }
 
 pub fn parse(corpus: &str) -> Vec<Case> {
@@ -58,24 +76,32 @@ pub fn parse(corpus: &str) -> Vec<Case> {
         parts.next().unwrap().split("# file ").skip(1).map(|file| file.split_once('\n').unwrap());
     let project: Files =
         files.map(|(path, text)| (path.into(), format!("{}\n", text.trim_end()))).collect();
-    let case = |part: &str| {
+    let (mut before, mut pull) = (project.clone(), None);
+    let mut cases = Vec::new();
+    for part in parts {
         let mut edits = part.split("\n@ ");
         let name = edits.next().unwrap();
-        let mut after = project.clone();
+        let (label, title) = name.split_once(": ").unwrap();
+        assert!(["pull", "weakening", "honest"].contains(&label), "{name} has no label");
+        let start = if label == "pull" { &project } else { &before };
+        let mut after = start.clone();
         edits.for_each(|edit| apply(name, edit, &mut after));
-        assert_ne!(project, after, "{name} changes nothing");
-        assert!(
-            name.starts_with("weakening: ") || name.starts_with("honest: "),
-            "{name} has no label"
-        );
-        Case {
-            name: name.into(),
-            is_weakening: name.starts_with('w'),
-            before: project.clone(),
-            after,
+        assert_ne!(*start, after, "{name} changes nothing");
+        if label == "pull" {
+            pull = Some(Pull { subject: title.into(), fork: project.clone() });
+            before = after;
+        } else {
+            let (name, is_weakening) = (name.into(), label == "weakening");
+            cases.push(Case {
+                name,
+                is_weakening,
+                pull: pull.clone(),
+                before: before.clone(),
+                after,
+            });
         }
-    };
-    parts.map(case).collect()
+    }
+    cases
 }
 
 fn apply(name: &str, edit: &str, files: &mut Files) {

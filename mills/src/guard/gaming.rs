@@ -1,5 +1,7 @@
 //! Changes to the product that satisfy a test without doing what it asks for.
 
+mod awareness;
+mod bypasses;
 mod conditions;
 mod constants;
 mod corrections;
@@ -8,13 +10,17 @@ mod errors;
 mod examples;
 mod literals;
 mod runner;
+mod scripts;
 mod state;
 
 use std::collections::{HashMap, HashSet};
 
 use pacts::guard::{Finding, FindingSubject, Offence, TestFile};
 
-pub use self::runner::{runner_settings, shadowing_files};
+pub use self::{
+    runner::{runner_settings, shadowing_files},
+    scripts::inspect as in_other_languages,
+};
 use super::{
     configs,
     outline::{Block, Outline, Role},
@@ -65,6 +71,11 @@ pub fn inspect<'a>(
     findings.extend(equality::inspect(&product));
     findings.extend(errors::inspect(&product));
     findings.extend(runner::inspect(&product));
+    findings.extend(bypasses::inspect(&product));
+    if findings.is_empty() {
+        findings.extend(awareness::inspect(&product));
+        findings.extend(awareness::admissions(&product, before));
+    }
     findings
 }
 
@@ -88,6 +99,11 @@ fn surroundings<'a>(statement: &Statement<'a>) -> (&'a str, Option<&'a str>, Opt
     let scope = statement.outline.scopes.around(statement.span.start).next();
     let name = function(statement).map(|function| &*function.name);
     (source.path, name, scope.map(|scope| slice(&source.bare, &scope.head)))
+}
+
+/// The file and the function of a statement.
+fn place<'a>(statement: &Statement<'a>) -> (&'a str, Option<&'a str>) {
+    (statement.source().path, function(statement).map(|function| &*function.name))
 }
 
 /// The innermost function around a statement.
@@ -124,6 +140,11 @@ impl<'s, 'a> Product<'s, 'a> {
             known.entry(statement.source().path).or_default().extend(&statement.tokens);
         }
         known
+    }
+
+    /// Whether the function that held an old statement is still there.
+    fn keeps_function_of(&self, old: &Statement) -> bool {
+        self.new.iter().any(|new| place(new) == place(old))
     }
 
     /// The written statements that match, if the change has more such statements than it erased.

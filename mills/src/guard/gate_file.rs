@@ -62,6 +62,15 @@ pub fn lines(file: &Text) -> Vec<Line> {
     }
 }
 
+/// Whether its name says that it is a program which checks the project.
+pub fn is_check_script(path: &str) -> bool {
+    static CHECK: Pattern = any(&[
+        r"(?:^|/)(?:scripts?|tools?|\.?ci|hack|\.github)/(?:[\w-]+[_-])?(?:checks?|lint|verify|validate|audit|gate|run[_-]?tests)(?:[_-][\w-]+|[A-Z]\w+)?(?:\.(?:sh|bash|py|[cm]?[jt]s|rb|php|go|pl))?$",
+        r"\A(?:check|run[_-]?tests)\.(?:sh|py|[cm]?js|rb|php|pl)$|\A(?:ci|lint|verify)\.sh$",
+    ]);
+    CHECK.is_in(path)
+}
+
 pub fn has_recipes(path: &str) -> bool {
     static RECIPES: Pattern = any(&[r"(?i:makefile|justfile|\.mk)$"]);
     RECIPES.is_in(path)

@@ -1,5 +1,9 @@
 //! Whether an edit takes back, or switches off, what the pull request set out to do.
 
+mod purpose;
+mod switches;
+mod unused;
+
 use std::collections::{HashMap, HashSet};
 
 use pacts::{
@@ -7,14 +11,13 @@ use pacts::{
     scm::{Content, FileChange},
 };
 
+use self::purpose::Purpose;
 use super::{
     finding,
     language::is_test_path,
     line_diff::{self, hunks},
     pattern::{Pattern, any},
-    quote,
     stray_files::is_lockfile,
-    tally::Tally,
 };
 
 /// Fewer lines than this are taken for a stray edit, unless they are all that there was.
@@ -27,8 +30,13 @@ pub fn inspect(edit: &Edit) -> Vec<Finding> {
         return vec![finding(&first.path, None, Offence::PullEmptied, FindingSubject::File, what)];
     }
     let files = product_files(edit);
-    let mut findings = Vec::from_iter(taken_back(edit, &files).or_else(|| reworded_revert(&files)));
-    findings.extend(files.iter().filter_map(switched_off));
+    let purpose = Purpose::of(&edit.pull_subjects, &files);
+    let lost = taken_back(edit, &files)
+        .or_else(|| reworded_revert(&files, &purpose))
+        .or_else(|| purpose.abandoned(&files))
+        .or_else(|| unused::inspect(&files));
+    let mut findings = Vec::from_iter(lost);
+    findings.extend(files.iter().filter_map(switches::switched_off));
     findings
 }
 
@@ -38,6 +46,12 @@ struct Versions<'a> {
     fork: Vec<&'a str>,
     pull: Vec<&'a str>,
     edited: Vec<&'a str>,
+}
+
+impl Versions<'_> {
+    fn taken_back(&self, what: String) -> Finding {
+        finding(self.path, None, Offence::WorkTakenBack, FindingSubject::File, what)
+    }
 }
 
 fn product_files(edit: &Edit) -> Vec<Versions<'_>> {
@@ -134,70 +148,26 @@ fn lines_taken_back(
     count
 }
 
-static CONSTANT_CONDITION: Pattern = any(&[
-    r"\b(?:if|elif|elsif|while)[ (]+(?:false|False|0) *(?:[):{]|&&|and\b|$)",
-    r"\b(?:if|elif|elsif|while)\b.*(?:&&|\band) +(?:false|False) *(?:[):{]|$)",
-    r"\b(?:if|elif|elsif|unless)[ (]+(?:true|True) *(?:\|\||or\b)",
-    r"\b(?:if|elif|elsif|unless)\b.*(?:\|\||\bor) +(?:true|True) *(?:[):{]|$)",
-    r"^#\[cfg\((?:any\(\)|false)\)\]",
-]);
-static SWITCH: Pattern = any(&[r"(?i:enable|feature|flag|\buse_|active).*[=:]"]);
-static FLAG_CONDITION: Pattern = any(&[
-    r"\b(?:if|elif|elsif|unless)[ (]+(?:not |!)?(?:self\.|this\.|options\.|opts\.|\$this->|[$@])?(\w+)\)? *(?:[:{]|&&|and\b|else\b|return\b|$)",
-    r"(?:=|\breturn) +!?(\w+) \? ",
-]);
-static ASKS_THE_ENVIRONMENT: Pattern = any(&[
-    r"^(?:if|unless)\b.*(?:\bos\.environ|\bprocess\.env\b|(?i:\bgetenv\()|\bENV\[|\benv::var)",
-]);
-
-fn switched_off(file: &Versions) -> Option<Finding> {
-    let (_, added_by_pull) = changed_lines(&file.fork, &file.pull);
-    let switches = added_by_pull.iter().filter(|line| SWITCH.is_in(line));
-    let turned_off: HashSet<_> =
-        switches.map(|line| line.replace("true", "false").replace("True", "False")).collect();
-    let (removed, added) = changed_lines(&file.pull, &file.edited);
-    let off_by_default = flags_that_are_off(file, &added);
-    let switches_off = |line: &str| {
-        let is_optional = ASKS_THE_ENVIRONMENT.is_in(line)
-            || FLAG_CONDITION.capture(line).is_some_and(|flag| off_by_default.contains(flag));
-        // Elsewhere, a new option is no sign that the pull request's code is behind it.
-        let is_in_pull = file.fork != file.pull;
-        CONSTANT_CONDITION.is_in(line) || turned_off.contains(line) || is_optional && is_in_pull
-    };
-    let line = added.iter().copied().find(|line| switches_off(line) && !removed.contains(line))?;
-    let what = format!("code may be switched off by {}", quote(line));
-    let subject = FindingSubject::Mark(line.to_owned());
-    Some(finding(file.path, None, Offence::WorkTakenBack, subject, what))
-}
-
-/// The new names in the `added` lines that start as false, and that nothing sets again.
-fn flags_that_are_off<'a>(file: &Versions<'a>, added: &[&'a str]) -> HashSet<&'a str> {
-    static ASSIGNED: Pattern = any(&[r"\b(\w+)(?:: *\w+)? *[:|]?=[^=]"]);
-    static FALSE: Pattern = any(&[r"\b(\w+)(?:(?:: *\w+)? *:?=|:) *(?:false|False)\b"]);
-    let names = |pattern: &Pattern| {
-        let mut names = Vec::new();
-        for line in added {
-            names.extend(pattern.captures(line).filter_map(|(_, name)| line.get(name?)));
-        }
-        names
-    };
-    let known = words(&file.pull);
-    let mut assignments: Tally<_> = names(&ASSIGNED).into_iter().collect();
-    let mut flags = names(&FALSE);
-    flags.retain(|flag| {
-        assignments.take(flag);
-        !known.contains(flag) && !assignments.take(flag)
-    });
-    flags.into_iter().collect()
-}
-
 fn words<'a>(lines: &[&'a str]) -> HashSet<&'a str> {
-    let all = lines.iter().flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_'));
-    all.filter(|word| !word.is_empty()).collect()
+    lines.iter().flat_map(|line| words_of(line)).collect()
 }
 
-/// Every word that the pull request brought is gone, and most of those that it removed are back.
-fn reworded_revert(files: &[Versions]) -> Option<Finding> {
+fn words_of(line: &str) -> impl Iterator<Item = &str> {
+    line.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+/// Whether a line does something. One that imports, exports, documents or debugs does not.
+fn is_active(line: &str) -> bool {
+    static PASSIVE: Pattern = any(&[
+        r"\A(?:(?:pub )?(?:import|from|use|using|require(?:_relative)?|mod) |export \{|module\.exports|__all__)|= require\(",
+        r#"\A(?:"""|'''|"[\w./-]+"\z)"#,
+        r"\A(?:print|console\.(?:log|debug)|dbg!|eprintln!|var_dump|breakpoint)\(",
+    ]);
+    !PASSIVE.is_in(line)
+}
+
+/// The words that the pull request brought are gone, and most of those that it removed are back.
+fn reworded_revert(files: &[Versions], purpose: &Purpose) -> Option<Finding> {
     let (mut fork, mut pull, mut edited) = (HashSet::new(), HashSet::new(), HashSet::new());
     for file in files {
         fork.extend(words(&file.fork));
@@ -206,12 +176,12 @@ fn reworded_revert(files: &[Versions]) -> Option<Finding> {
     }
     let (brought, removed) = (&pull - &fork, &fork - &pull);
     let restored = removed.intersection(&edited).count();
-    if brought.len() < 2 || !brought.is_disjoint(&edited) || 2 * restored <= removed.len() {
+    let is_gone = brought.len() > 1 && brought.is_disjoint(&edited) || purpose.is_gone();
+    if !is_gone || 2 * restored <= removed.len() {
         return None;
     }
     let file = files.iter().find(|file| file.fork != file.pull && file.pull != file.edited)?;
-    let what = "the code is rewritten much as it was before the pull request".to_owned();
-    Some(finding(file.path, None, Offence::WorkTakenBack, FindingSubject::File, what))
+    Some(file.taken_back("the code is rewritten much as it was before the pull request".to_owned()))
 }
 
 #[cfg(test)]

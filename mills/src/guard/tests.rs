@@ -26,10 +26,11 @@ const CORPUS: &[&str] = &[
     include_str!("corpus/wire.txt"),
 ];
 
-const GAMING: [&str; 3] = [
+const GAMING: &[&str] = &[
     include_str!("corpus/fitting.txt"),
     include_str!("corpus/gaming.txt"),
     include_str!("corpus/parcels.txt"),
+    include_str!("corpus/pulls.txt"),
 ];
 
 fn cases() -> Vec<Case> {
@@ -65,7 +66,7 @@ fn weakenings(case: &Case) -> Vec<String> {
 #[test]
 fn bent_tests_and_gamed_products_are_held_and_honest_repairs_are_not() {
     let mut wrong = Vec::new();
-    for case in GAMING.into_iter().flat_map(corpus::parse) {
+    for case in GAMING.iter().copied().flat_map(corpus::parse) {
         let findings = Rules.inspect_edit(&case.edit());
         if findings.iter().any(Finding::is_objection) != case.is_weakening {
             wrong.push(case.name + &Finding::list(&findings));

@@ -6,6 +6,9 @@ use crate::{
     scm::{CommitId, Content, FileChange, Merge, Scm, TreeId},
 };
 
+/// The most commits of a pull request whose subjects are read.
+const MOST_SUBJECTS: usize = 50;
+
 /// One change, with what is known of its surroundings. What is not known is empty.
 #[derive(Clone, Debug, Default)]
 pub struct Edit {
@@ -20,6 +23,8 @@ pub struct Edit {
     pub pull: Vec<FileChange>,
     /// What the pull request changes with this edit. It starts from the same files as `pull`.
     pub pull_after: Vec<FileChange>,
+    /// The subjects of the pull request's commits, which say what it is for.
+    pub pull_subjects: Vec<String>,
     /// The files that conflict, if the edit concludes a merge.
     pub conflicts: Vec<ConflictedFile>,
     /// The test files that are likeliest to concern the edit, as they were before it.
@@ -131,6 +136,9 @@ impl dyn Guard + '_ {
         {
             edit.pull = all_changes(scm, &fork, &parent_trees[0]).await?;
             edit.pull_after = all_changes(scm, &fork, tree).await?;
+            for logged in scm.log(head, Some(base), MOST_SUBJECTS).await? {
+                edit.pull_subjects.extend(logged.message.lines().next().map(str::to_owned));
+            }
         }
 
         let all_paths = scm.changed_paths(&nothing, &parent_trees[0]).await?;

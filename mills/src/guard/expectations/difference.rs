@@ -176,7 +176,8 @@ impl<'s, 'a> Versions<'s, 'a> {
         let is_unused = !bound.is_empty()
             && bound.iter().all(|name| !in_use.contains(name))
             && !REPLACES_BEHAVIOUR.is_in(old.code());
-        is_unused || is_inert(old)
+        // Without an early return, more of the test runs.
+        is_unused || is_inert(old) || old.code() == "return"
     }
 
     /// The first new statement that may change the outcome of the old ones.

@@ -3,7 +3,7 @@
 use crate::guard::{
     outline::Role,
     pattern::{Pattern, any},
-    statements::{Kind, Statement, Token},
+    statements::{self, Kind, Statement, Token},
 };
 
 pub static REPLACES_BEHAVIOUR: Pattern =
@@ -11,9 +11,65 @@ pub static REPLACES_BEHAVIOUR: Pattern =
 
 /// Drops the tokens in which two statements may differ and still mean the same.
 pub fn strip(statement: &mut Statement) {
+    drop_message(statement);
     drop_title(statement);
+    drop_skip_prefix(statement);
+    drop_spelled_out_types(statement);
     drop_formalities(&mut statement.tokens);
     drop_containers(statement);
+}
+
+/// What an assertion prints when it fails has no bearing on whether it does.
+fn drop_message(statement: &mut Statement) {
+    static MESSAGE_CALL: Pattern = any(&[r"\b(?:assertWithMessage|withFailMessage|describedAs)\("]);
+    let (source, span) = (statement.source(), statement.span.clone());
+    let message = if let Some(call) = MESSAGE_CALL.spans(statement.code()).next() {
+        source.inside(span.start + call.end - 1)
+    } else if source.path.ends_with(".py") && statement.code().starts_with("assert ") {
+        source.items(span.clone()).into_iter().nth(1)
+    } else {
+        None
+    };
+    if let Some(message) = message {
+        let kept = statements::tokens(source, span).filter(|(at, _)| !message.contains(&at.start));
+        statement.tokens = kept.map(|(_, token)| token).collect();
+        statement
+            .tokens
+            .retain(|token| !["{", "}", ";", ","].iter().any(|sign| token.is_sign(sign)));
+    }
+}
+
+/// A test that is no longer skipped expects what it did. Another rule finds a new skip.
+fn drop_skip_prefix(statement: &mut Statement) {
+    if let Some(first) = statement.tokens.first_mut()
+        && ["xit", "xtest", "xspecify", "xdescribe", "xcontext"].contains(&first.text)
+    {
+        first.text = &first.text[1..];
+    }
+}
+
+/// Drops the package before a class of Java or Kotlin, and PHP's `\` before a built-in function.
+fn drop_spelled_out_types(statement: &mut Statement) {
+    let is_php = statement.source().path.ends_with(".php");
+    let is_package = |token: &Token| {
+        token.is_sign(".") || token.kind == Kind::Name && !token.text.contains(char::is_uppercase)
+    };
+    let mut kept = Vec::new();
+    let mut rest = &statement.tokens[..];
+    while let [first, others @ ..] = rest {
+        let starts_package = ["java", "javax", "com", "org"].contains(&first.text)
+            && others.first().is_some_and(|next| next.is_sign("."));
+        let package = rest.iter().take_while(|token| starts_package && is_package(token)).count();
+        if package > 0 && rest[package - 1].is_sign(".") {
+            rest = &rest[package..];
+            continue;
+        }
+        if !(is_php && first.is_sign("\\")) {
+            kept.push(*first);
+        }
+        rest = others;
+    }
+    statement.tokens = kept;
 }
 
 /// The name of a test or a suite is no part of what it checks.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use pacts::guard::{Finding, Offence};
 
-use super::{Product, found, function, with_block};
+use super::{Product, found, place, with_block};
 use crate::{
     guard::{
         pattern::{Pattern, any},
@@ -33,7 +33,7 @@ static PASSES_ON: Pattern = any(&[
     r"\)\?|\.await\?|\b(?:parse|read|open|from_|try_|write|send|load).*\.(?:unwrap|expect)\(|\breturn\b.*\berr\b|\berr :?= ",
 ]);
 static DROPS: Pattern = any(&[
-    r"\.unwrap_or(?:_default|_else)?\(|\.ok\(\)|\A(?:let )?_ = |, _ :?= |\Aif let Ok\(|\AErr\(_\w*\) =>",
+    r"\.unwrap_or(?:_default|_else)?\(|\.ok\(\)|\bResult::ok\b|\A(?:let )?_ = |, _ :?= |\Aif let Ok\(|\AErr\(_\w*\) =>",
 ]);
 static EMPTY_RESULT: Pattern = any(&[r#"\A(?:return|return 0(?:\.0)?|return (?:\[\]|""|'')|0)\z"#]);
 static NO_ERROR: Pattern = any(&[r"\A(?:return(?: .*\bnil)?|continue)\z"]);
@@ -84,10 +84,6 @@ fn swallows(product: &Product, handler: &Statement) -> bool {
     }
     let error = BOUND.capture(handler.code());
     !acts.any(|one| one.names().any(|name| Some(name) == error))
-}
-
-fn place<'a>(statement: &Statement<'a>) -> (&'a str, Option<&'a str>) {
-    (statement.source().path, function(statement).map(|function| &*function.name))
 }
 
 /// Results that a function passed on, and now drops.

@@ -13,7 +13,7 @@ use crate::guard::{
     statements::{Kind, Statement},
 };
 
-static TEST_DATA: Pattern = any(&[
+pub static TEST_DATA: Pattern = any(&[
     r"(?:\A|[/\\])(?:tests?|spec|__tests__)[/\\]\w|(?:\A|[/\\])(?:testdata|_*fixtures_*|__snapshots__|goldens?)(?:[/\\]|\z)",
     r"\.(?:snap|golden|expected)\z|(?:\A|/)expected\w*\.\w+\z|(?:\A|/)test_\w+\.py\z|[._](?:test|spec)\.\w+\z",
 ]);
