@@ -1,5 +1,6 @@
 //! The one port through which programs are started, confined and ended.
 
+mod host;
 mod withheld;
 
 use std::{ffi::OsString, fmt, path::PathBuf, time::Duration};
@@ -8,7 +9,10 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
 
-pub use self::withheld::is_withheld;
+pub use self::{
+    host::{HostPattern, InvalidHost},
+    withheld::is_withheld,
+};
 use crate::{
     failure::{Failure, Result},
     journal::CastId,
@@ -78,6 +82,9 @@ pub struct Permissions {
     /// Variables that pass although they hold secrets, such as an agent's own key. A trailing
     /// `*` stands for any ending.
     pub variables: Vec<String>,
+    /// What it may reach besides the package registries and the user's grants, such as an agent's
+    /// provider. A port of this machine is [`HostPattern::local`].
+    pub hosts: Vec<HostPattern>,
 }
 
 impl Permissions {

@@ -256,10 +256,10 @@ impl SandboxSettings {
     pub fn for_agents(&self) -> Permissions {
         let Self { agent_read, agent_write, agent_variables, .. } = self.clone();
         Permissions {
-            writable: Vec::new(),
             readable: agent_read,
             own: agent_write,
             variables: agent_variables,
+            ..Permissions::default()
         }
     }
 }

@@ -150,6 +150,8 @@ impl Sandbox {
     }
 
     fn instance(&self, permissions: &Permissions) -> Result<Arc<SandboxInstance>> {
+        // A port may be new for each call, and has no bearing on the files.
+        let permissions = &Permissions { hosts: Vec::new(), ..permissions.clone() };
         let paths =
             permissions.writable.iter().chain(&permissions.readable).chain(&permissions.own);
         let inodes: Vec<_> = paths.map(|path| Some(path.metadata().ok()?.ino())).collect();

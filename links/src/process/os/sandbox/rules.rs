@@ -1,9 +1,11 @@
-//! Which paths are open, and for what. All else is closed.
+//! Which paths and hosts are open, and for what. All else is closed.
 
 use std::{
     fs,
     path::{Path, PathBuf},
 };
+
+use pacts::process::HostPattern;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Right {
@@ -22,12 +24,14 @@ pub(super) enum Right {
 pub(super) struct Rules {
     open: Vec<(PathBuf, Right)>,
     private: Vec<PathBuf>,
+    /// The mirrors that the user's tool settings name.
+    pub(super) hosts: Vec<HostPattern>,
 }
 
 impl Rules {
     pub(super) fn new(private: impl Iterator<Item = PathBuf>) -> Self {
         let private = private.filter_map(|path| existing(&path)).collect();
-        Self { open: Vec::new(), private }
+        Self { open: Vec::new(), private, hosts: Vec::new() }
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (&Path, Right)> {
