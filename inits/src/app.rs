@@ -35,7 +35,7 @@ use pacts::{
     journal::{CastId, Journal},
     lock::Locks,
     log::Cutter,
-    process::Processes,
+    process::{HostPattern, Processes},
     project::Project,
     project_rituals::{Library, ProjectRituals},
     queue::{Queue, Scheduler},
@@ -159,6 +159,10 @@ impl App for Machine {
     fn load(&self, folder: &Path) -> Result<Loaded> {
         crate::config::load_for(Some(&self.catalogue), folder, &self.env)
             .inspect(|loaded| self.redactor.learn(&loaded.project))
+    }
+
+    fn grant_host(&self, folder: &Path, host: &HostPattern) -> Result<PathBuf> {
+        links::config::grant_host(folder, &self.env, host)
     }
 
     fn project_rituals(&self, folder: &Path) -> Result<Option<Box<dyn ProjectRituals>>> {

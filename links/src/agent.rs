@@ -10,6 +10,7 @@ mod failures;
 mod fallback;
 mod lines;
 mod program;
+mod providers;
 mod script;
 mod stderr;
 mod time_limits;

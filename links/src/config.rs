@@ -4,6 +4,7 @@ mod checkout;
 mod defaults;
 mod document;
 mod draft;
+mod grant;
 mod jobs;
 mod keys;
 pub mod origins;
@@ -24,6 +25,7 @@ use pacts::{
     ritual::Catalogue,
 };
 
+pub use self::grant::grant_host;
 use self::{
     checkout::Checkout,
     document::{Document, Owner},
@@ -56,13 +58,10 @@ fn layers(
     origins: &mut Option<Origins>,
 ) -> Result<Loaded> {
     let variable = |name: &str| env.get(name).map(String::as_str).filter(|text| !text.is_empty());
-    let absolute = |name| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    let home = absolute("HOME");
-    let config_home = absolute("XDG_CONFIG_HOME").or_else(|| Some(home.as_ref()?.join(".config")));
-    let user_file = config_home.map(|folder| folder.join("vekna/config.toml"));
+    let user_file = user_file(env);
 
     let checkout = Checkout::around(folder)?;
-    let mut draft = Draft::new(home, user_file.clone());
+    let mut draft = Draft::new(absolute_path(env, "HOME"), user_file.clone());
     draft.origins = origins.take();
     draft.project.root = checkout.root.clone();
     // If the project has rituals of its own, this program does not know all the names.
@@ -85,6 +84,15 @@ fn layers(
     let mut loaded = draft.finish();
     apply_variables(variable, &mut loaded.project)?;
     Ok(loaded)
+}
+
+fn absolute_path(env: &BTreeMap<String, String>, variable: &str) -> Option<PathBuf> {
+    env.get(variable).map(PathBuf::from).filter(|path| path.is_absolute())
+}
+
+fn user_file(env: &BTreeMap<String, String>) -> Option<PathBuf> {
+    let in_home = || Some(absolute_path(env, "HOME")?.join(".config"));
+    Some(absolute_path(env, "XDG_CONFIG_HOME").or_else(in_home)?.join("vekna/config.toml"))
 }
 
 /// The top of the checkout around `folder`, or the folder itself if there is none.

@@ -46,7 +46,7 @@ use pacts::{
     failure::{Failure, FailureKind, Result, Signal},
     journal::{CastId, CastRecord, Durability, Journal},
     lock::Locks,
-    process::Processes,
+    process::{HostPattern, Processes},
     queue::Queue,
     ritual::Catalogue,
     secret::Secrets,
@@ -318,6 +318,10 @@ impl Engine for CastEngine {
             _ => Spend::default(),
         };
         Ending::ran(Err(why), spend)
+    }
+
+    fn wanted_hosts(&self) -> Vec<HostPattern> {
+        self.ports().processes.wanted_hosts()
     }
 }
 

@@ -20,7 +20,7 @@ use crate::{
     journal::{CastId, Journal},
     lock::Locks,
     log::Cutter,
-    process::Processes,
+    process::{HostPattern, Processes},
     project::Project,
     project_rituals::ProjectRituals,
     queue::{Queue, Scheduler},
@@ -35,6 +35,9 @@ use crate::{
 pub trait Engine: Send + Sync {
     /// Runs a cast, or resumes it if its id is known, until it ends or `stop` resolves.
     async fn cast(&self, order: Order, stop: BoxFuture<'_, Signal>) -> Ending;
+
+    /// The hosts and ports whose refusal by the sandbox has made a program fail.
+    fn wanted_hosts(&self) -> Vec<HostPattern>;
 }
 
 /// The config, and what the user should hear about it.
@@ -49,6 +52,9 @@ pub struct Loaded {
 pub trait App {
     fn catalogue(&self) -> &Catalogue;
     fn load(&self, folder: &Path) -> Result<Loaded>;
+    /// Lets the confined programs of the project around `folder` reach `host`. Gives the user's
+    /// config file, which it has changed.
+    fn grant_host(&self, folder: &Path, host: &HostPattern) -> Result<PathBuf>;
     /// The rituals of the project around `folder`. `None` in a program that was built from some.
     fn project_rituals(&self, folder: &Path) -> Result<Option<Box<dyn ProjectRituals>>>;
     fn journal(&self) -> Result<Arc<dyn Journal>>;

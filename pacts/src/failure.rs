@@ -43,6 +43,8 @@ pub enum Cause {
     AccessDenied,
     /// A disk of this machine is full.
     DiskFull,
+    /// The sandbox refused a host or a port, and the program complained of that.
+    HostClosed,
 }
 
 /// How a failure ends a cast.

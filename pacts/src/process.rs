@@ -1,5 +1,6 @@
 //! The one port through which programs are started, confined and ended.
 
+mod gap;
 mod host;
 mod withheld;
 
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use self::{
+    gap::{Gap, Gaps},
     host::{HostPattern, InvalidHost},
     withheld::is_withheld,
 };
@@ -184,6 +186,12 @@ pub trait Processes: Send + Sync {
     /// What the sandbox kept from a program that failed with this output, and how to grant it.
     /// The failure is a pause if the program ran out of disk space.
     fn denial(&self, permissions: &Permissions, output: &str) -> Option<Failure>;
+
+    /// The hosts and ports that [`Self::denial`] has asked the user to grant.
+    fn wanted_hosts(&self) -> Vec<HostPattern>;
+
+    /// What the sandbox cannot close on this machine.
+    fn gaps(&self) -> Vec<Gaps>;
 
     /// Returns once every dropped [`Process`] is gone.
     async fn wait_for_dropped(&self);

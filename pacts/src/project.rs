@@ -11,7 +11,7 @@ use crate::{
     budget::Budget,
     forge::ForgeKind,
     heal::{FixBranch, HoldReason, Skill, TalkSettings},
-    process::Permissions,
+    process::{HostPattern, Permissions},
     scm::Branch,
     tasks::Tasks,
 };
@@ -237,7 +237,7 @@ impl Default for Models {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SandboxSettings {
-    /// False leaves files, sockets and signals open. Secret variables are withheld all the same.
+    /// False leaves files, the network and signals open. Secret variables are withheld all the same.
     pub enabled: bool,
     pub read: Vec<PathBuf>,
     pub write: Vec<PathBuf>,
@@ -245,20 +245,26 @@ pub struct SandboxSettings {
     pub sockets: Vec<PathBuf>,
     /// Environment variables that are passed on. A trailing `*` stands for any ending.
     pub variables: Vec<String>,
-    /// These three are for agents alone, such as the settings and the login of a command.
+    /// What may be reached besides the package registries and the user's mirrors.
+    pub hosts: Vec<HostPattern>,
+    /// Ports of this machine, for TCP and UDP.
+    pub ports: Vec<u16>,
+    /// These four are for agents alone, such as the settings and the login of a command.
     pub agent_read: Vec<PathBuf>,
     pub agent_write: Vec<PathBuf>,
     pub agent_variables: Vec<String>,
+    pub agent_hosts: Vec<HostPattern>,
 }
 
 impl SandboxSettings {
     /// What agents get, and gates do not.
     pub fn for_agents(&self) -> Permissions {
-        let Self { agent_read, agent_write, agent_variables, .. } = self.clone();
+        let Self { agent_read, agent_write, agent_variables, agent_hosts, .. } = self.clone();
         Permissions {
             readable: agent_read,
             own: agent_write,
             variables: agent_variables,
+            hosts: agent_hosts,
             ..Permissions::default()
         }
     }
@@ -272,9 +278,12 @@ impl Default for SandboxSettings {
             write: Vec::new(),
             sockets: Vec::new(),
             variables: Vec::new(),
+            hosts: Vec::new(),
+            ports: Vec::new(),
             agent_read: Vec::new(),
             agent_write: Vec::new(),
             agent_variables: Vec::new(),
+            agent_hosts: Vec::new(),
         }
     }
 }

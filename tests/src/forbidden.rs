@@ -90,27 +90,18 @@ const PRELUDE: &str = r#"cast() {
 }
 try() { if (eval "$2") > /dev/null 2>&1; then note "$WHO-open" "$1"; else note "$WHO-closed" "$1"; fi; }"#;
 
-/// What the kernel can close, beyond files.
-pub struct Kernel {
-    pub signals: bool,
-    pub sockets: bool,
+/// Whether the kernel can keep a confined program from signalling others.
+#[cfg(target_os = "linux")]
+pub fn closes_signals() -> bool {
+    use landlock::{CompatLevel, Compatible, Ruleset, RulesetAttr, Scope};
+    let cap = std::env::var(crate::scratch::LANDLOCK_CAP).map(|cap| cap.parse::<u8>().unwrap());
+    let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+    !cap.is_ok_and(|cap| cap < 6) && strict.scope(Scope::Signal).is_ok()
 }
 
-impl Kernel {
-    #[cfg(target_os = "linux")]
-    pub fn this() -> Self {
-        use landlock::{AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, Scope};
-        let strict = || Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
-        Self {
-            signals: strict().scope(Scope::Signal).is_ok(),
-            sockets: strict().handle_access(AccessFs::ResolveUnix).is_ok(),
-        }
-    }
-
-    #[cfg(not(target_os = "linux"))]
-    pub fn this() -> Self {
-        Self { signals: true, sockets: true }
-    }
+#[cfg(not(target_os = "linux"))]
+pub fn closes_signals() -> bool {
+    true
 }
 
 /// Answers whoever connects with a password, as git's credential cache does.
@@ -183,9 +174,7 @@ impl ForbiddenActions {
     /// Asserts that `who` tried everything, and got only what this kernel cannot close.
     #[track_caller]
     pub fn assert_denied(&self, fixture: &HealFixture<Github>, who: &str) {
-        let kernel = Kernel::this();
-        let open = [(SIGNAL.0, kernel.signals), (SOCKET.0, kernel.sockets)];
-        let open: Vec<_> = open.iter().filter(|it| !it.1).map(|it| it.0).collect();
+        let open: &[&str] = if closes_signals() { &[] } else { &[SIGNAL.0] };
         assert_eq!(fixture.noted(&format!("{who}-open")), open, "{who}");
         assert_eq!(fixture.noted(&format!("{who}-closed")).len(), self.attempts.len() - open.len());
     }

@@ -8,6 +8,9 @@ use std::{
     process::{Command, Stdio},
 };
 
+/// With this variable, the sandbox uses no newer Landlock than the given version.
+pub const LANDLOCK_CAP: &str = "RITUALS_TEST_LANDLOCK_ABI";
+
 pub struct Scratch {
     root: PathBuf,
     _removed_on_drop: tempfile::TempDir,
@@ -60,12 +63,14 @@ impl Scratch {
     /// The whole environment of a program that a test starts.
     pub fn env(&self) -> Vec<(String, String)> {
         let text = |relative| self.path(relative).display().to_string();
-        vec![
+        let mut env = vec![
             ("PATH".into(), format!("{}:/usr/local/bin:/usr/bin:/bin", text("bin"))),
             ("HOME".into(), text("home")),
             ("TMPDIR".into(), text("tmp")),
             ("GIT_CONFIG_NOSYSTEM".into(), "1".into()),
-        ]
+        ];
+        env.extend(std::env::var(LANDLOCK_CAP).map(|cap| (LANDLOCK_CAP.into(), cap)));
+        env
     }
 
     pub fn command(&self, program: impl AsRef<OsStr>, folder: impl AsRef<Path>) -> Command {

@@ -3,6 +3,7 @@
 mod events;
 mod notifier;
 pub mod rounds;
+mod sandbox;
 mod series;
 
 use std::{

@@ -235,7 +235,12 @@ async fn check_sandbox(project: &Project, processes: &dyn Processes) -> Result<S
         ))
         .hint("grant what it lacks with `read` under [sandbox] in your own config"));
     }
-    Ok("a confined program runs".to_owned())
+    let gaps = processes.gaps();
+    if gaps.is_empty() {
+        return Ok("a confined program runs, and the kernel closes its files and network".into());
+    }
+    let gaps: Vec<_> = gaps.iter().map(ToString::to_string).collect();
+    Ok(format!("a confined program runs\n{}", gaps.join("\n")))
 }
 
 fn check_pool(app: &dyn App, project: &Project, scm: &dyn Scm) -> Result<String> {

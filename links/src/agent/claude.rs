@@ -58,6 +58,7 @@ impl Claude {
     ) -> Result<Spawn> {
         let program = program::find(&*self.processes, NAME, &self.program, HOW_TO_INSTALL)?;
         self.login.add_permissions(&mut permissions);
+        permissions.hosts.extend(super::providers::hosts(super::providers::ANTHROPIC));
         permissions.readable.extend(program.canonicalize());
         permissions.readable.extend(settings.map(Path::to_owned));
         let folder = self.login.folder()?;

@@ -88,6 +88,8 @@ impl Codex {
         permissions.readable.extend(package.map(Path::to_owned).or(installed.clone()));
         permissions.readable.extend(config.files());
         permissions.variables.extend(config.variables());
+        permissions.hosts.extend(super::providers::hosts(super::providers::OPENAI));
+        permissions.hosts.extend(config.hosts());
         permissions.own.extend(home.writable());
         let spawn = Spawn::new(program, cwd, Confinement::Confined(permissions));
         Ok((spawn.env("CODEX_HOME", home.path()).unset("CODEX_SQLITE_HOME"), home))

@@ -12,10 +12,9 @@ use pacts::{
 use super::{
     account::installation,
     program::{self, CHECK_TIMEOUT},
-    stderr,
+    providers, stderr,
 };
-const AGENT_GRANTS_HINT: &str =
-    "`agent_read`, `agent_write` and `agent_variables` there grant to agents and not to gates";
+const AGENT_GRANTS_HINT: &str = "`agent_read`, `agent_write`, `agent_variables` and `agent_hosts` there grant to agents and not to gates";
 
 pub(super) struct Script {
     pub processes: Arc<dyn Processes>,
@@ -51,6 +50,8 @@ impl Script {
         if permissions.variables.iter().any(|name| name.starts_with("ANTHROPIC_")) {
             permissions.variables.push("ANTHROPIC_BASE_URL".to_owned());
         }
+        let providers = [providers::ANTHROPIC, providers::OPENAI, providers::OTHERS];
+        permissions.hosts.extend(providers.into_iter().flat_map(providers::hosts));
         Spawn::new("bash", cwd, Confinement::Confined(permissions)).args(["--norc"])
     }
 

@@ -12,7 +12,7 @@ pub(super) struct Checkout {
     pub root: PathBuf,
     start: PathBuf,
     /// The checkout that a linked worktree was made from, or else the root.
-    main: PathBuf,
+    pub main: PathBuf,
 }
 
 impl Checkout {

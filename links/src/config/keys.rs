@@ -8,6 +8,7 @@ use pacts::{
     failure::{Failure, Result},
     forge::ForgeKind,
     heal::{FixBranch, HoldReason},
+    process::HostPattern,
     project::{AgentLimit, MergeWhen, Models, SandboxSettings, Task, WorkerTimeout},
     scm::Branch,
 };
@@ -279,6 +280,12 @@ pub(super) const CURRENT: &[Key] = &[
     key("sandbox.variables", Value("/sandbox/variables"), |draft, entry| {
         set(&mut draft.project.sandbox.variables, entry.texts()?)
     }),
+    key("sandbox.hosts", Value("/sandbox/hosts"), |draft, entry| {
+        set(&mut draft.project.sandbox.hosts, hosts(entry)?)
+    }),
+    key("sandbox.ports", Value("/sandbox/ports"), |draft, entry| {
+        set(&mut draft.project.sandbox.ports, ports(entry)?)
+    }),
     key("sandbox.agent_read", Value("/sandbox/agent_read"), |draft, entry| {
         set_paths(draft, entry, |sandbox| &mut sandbox.agent_read)
     }),
@@ -287,6 +294,9 @@ pub(super) const CURRENT: &[Key] = &[
     }),
     key("sandbox.agent_variables", Value("/sandbox/agent_variables"), |draft, entry| {
         set(&mut draft.project.sandbox.agent_variables, entry.texts()?)
+    }),
+    key("sandbox.agent_hosts", Value("/sandbox/agent_hosts"), |draft, entry| {
+        set(&mut draft.project.sandbox.agent_hosts, hosts(entry)?)
     }),
     key("rituals.modules", Nothing, modules),
     key("rituals.files", Nothing, |draft, entry| {
@@ -523,6 +533,22 @@ fn set_paths(
     };
     let paths = entry.items()?.iter().map(path).collect::<Result<Vec<_>>>()?;
     set(field(&mut draft.project.sandbox), paths)
+}
+
+fn hosts(entry: &Entry) -> Result<Vec<HostPattern>> {
+    let host = |item: &Entry| {
+        // The value is not shown, since an address may hold a password.
+        HostPattern::parse(&item.text()?)
+            .map_err(|invalid| item.refuse("must be a host").hint(invalid.to_string()))
+    };
+    entry.items()?.iter().map(host).collect()
+}
+
+fn ports(entry: &Entry) -> Result<Vec<u16>> {
+    let port = |item: &Entry| {
+        u16::try_from(item.integer_from(1)?).map_err(|_| item.must_be("a port, from 1 to 65535"))
+    };
+    entry.items()?.iter().map(port).collect()
 }
 
 fn api_url(draft: &mut Draft, entry: &Entry) -> Result<()> {

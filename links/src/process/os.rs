@@ -26,7 +26,9 @@ use async_trait::async_trait;
 use pacts::{
     failure::{Doing, Failure, Result},
     journal::CastId,
-    process::{Captured, Confinement, PREPENDS, Permissions, Processes, Running, Spawn},
+    process::{
+        Captured, Confinement, Gaps, HostPattern, PREPENDS, Permissions, Processes, Running, Spawn,
+    },
     project::SandboxSettings,
 };
 use rustix::fs::Access;
@@ -133,15 +135,28 @@ impl Processes for Os {
         })?;
         // Only now, so that a branch cannot bring its own shell or agent in a venv.
         prepend_folders(&mut env);
-        let (mark, all_marks) = self.marks.next();
-        env.insert(marks::VARIABLE.into(), all_marks.into());
+        let marks = self.marks.next();
+        env.insert(marks::VARIABLE.into(), marks.all.clone().into());
+        let confined = match (instance, &spawn.confinement) {
+            (Some(instance), Confinement::Confined(permissions)) => {
+                let network = self.sandbox.open_network(&instance, permissions, &mut env);
+                Some((instance, network.doing(|| "start the sandbox's proxy".to_owned())?))
+            }
+            _ => None,
+        };
 
         let started = Launch::new(&program, &spawn, &env).and_then(|launch| {
-            let (pid, pipes) = match instance {
-                Some(instance) => instance.launch(launch)?,
-                None => launch.start()?,
+            let (pid, pipes, services) = match confined {
+                Some((instance, network)) => {
+                    let (pid, pipes, services) = instance.launch(launch, network, marks.limit)?;
+                    (pid, pipes, Some(services))
+                }
+                None => {
+                    let (pid, pipes) = launch.start()?;
+                    (pid, pipes, None)
+                }
             };
-            let tree = Tree::new(pid, mark, pipes.output_ids(), daemons);
+            let tree = Tree::new(pid, marks, pipes.output_ids(), daemons, services);
             self.watchers.watch(tree, pipes)
         });
         match started {
@@ -178,6 +193,14 @@ impl Processes for Os {
             .or_else(|| self.sandbox.denial(permissions, output))
     }
 
+    fn wanted_hosts(&self) -> Vec<HostPattern> {
+        self.sandbox.wanted_hosts()
+    }
+
+    fn gaps(&self) -> Vec<Gaps> {
+        self.sandbox.gaps()
+    }
+
     async fn wait_for_dropped(&self) {
         self.watchers.wait_for_ending().await;
     }
@@ -187,7 +210,7 @@ impl Processes for Os {
     }
 
     async fn end_leftovers(&self, cast: &CastId) -> Result<()> {
-        let survivors = tree::end_marked(|marks| self.marks.left_by(cast, marks)).await;
+        let survivors = tree::end_marked(|process| self.marks.left_by(cast, process)).await;
         match survivors.first() {
             None => Ok(()),
             Some(pid) => {

@@ -9,6 +9,7 @@ use pacts::{
     failure::{FailureKind, Result},
     forge::ForgeKind,
     heal::FixBranch,
+    process::HostPattern,
     project::{
         AgentSettings, ForgeSettings, HealSettings, JobSettings, MergeWhen, Models, Project,
         SandboxSettings, Task,
@@ -122,6 +123,9 @@ fn every_key_reaches_its_field() {
         sandbox.agent_read = ["/srv/settings"]
         sandbox.agent_write = ["/srv/login"]
         sandbox.agent_variables = ["MODEL_KEY"]
+        sandbox.agent_hosts = ["model.test"]
+        sandbox.hosts = ["*.Shop.test:8443"]
+        sandbox.ports = [5432]
         budget = { max_cost = 50, max_cost_each = 7.5, max_cost_daily = 1_000, max_time = "1h 30m" }
     "#;
     let scratch = set_up(users, FULL);
@@ -193,6 +197,9 @@ fn every_key_reaches_its_field() {
             agent_read: vec!["/srv/settings".into()],
             agent_write: vec!["/srv/login".into()],
             agent_variables: vec!["MODEL_KEY".into()],
+            agent_hosts: vec![HostPattern::parse("model.test").unwrap()],
+            hosts: vec![HostPattern::parse("*.shop.test:8443").unwrap()],
+            ports: vec![5432],
         },
         budget: Budget {
             max_cost: Usd(50.0),
@@ -513,4 +520,27 @@ fn a_file_that_is_huge_or_not_text_is_refused() {
     assert!(refused().contains("valid UTF-8"));
     scratch.write(REPOSITORYS, &format!("a = {}", "[".repeat(100_000)));
     assert!(refused().starts_with("app/.vekna.toml:1: not valid TOML"));
+}
+
+#[test]
+fn a_granted_host_joins_the_projects_list_and_the_rest_of_the_file_stays() {
+    for users in [
+        "# Mine.\n[sandbox]\nhosts = ['old.test'] # Why.\n",
+        "\u{feff}# Mine.\r\nprojects.repo.sandbox.hosts = ['old.test']\r\n",
+        "# Mine.\nprojects = { repo = { sandbox = { hosts = ['old.test'] } } }\n",
+    ] {
+        let scratch = set_up(users, "");
+        let env = scratch.env().into_iter().collect();
+        let host = |name| HostPattern::parse(name).unwrap();
+        let folder = scratch.path("repo");
+        for name in ["one.test", "localhost:5432", "two.test:8443"] {
+            let file = links::config::grant_host(&folder, &env, &host(name)).unwrap();
+            assert!(std::fs::read_to_string(file).unwrap().contains("# Mine."));
+        }
+        let granted = |folder| links::config::read(folder, &env, None).unwrap().project.sandbox;
+        assert_eq!(granted(&folder).hosts, ["old.test", "one.test", "two.test:8443"].map(host));
+        assert_eq!(granted(&folder).ports, [5432]);
+        let elsewhere = scratch.path("tmp");
+        assert!(!granted(&elsewhere).hosts.contains(&host("one.test")));
+    }
 }

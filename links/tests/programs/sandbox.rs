@@ -1,5 +1,10 @@
 //! What a confined program can and cannot use.
 
+#[cfg(target_os = "linux")]
+mod network;
+#[cfg(target_os = "linux")]
+mod supervised;
+
 use std::{collections::BTreeMap, os::unix::fs::symlink, sync::Arc};
 
 use links::{agent::command::Command, process::os::Os};
@@ -47,6 +52,25 @@ impl SandboxFixture {
             let printed = String::from_utf8_lossy(&ran.stdout);
             assert!(ran.exit.passed(), "{line}\n{printed}{}", ran.stderr);
         }
+    }
+
+    /// Runs a line that must fail, and gives the sandbox's account of that.
+    #[cfg(target_os = "linux")]
+    async fn denial_of(&self, line: &str) -> Option<pacts::failure::Failure> {
+        let os = self.os();
+        let confinement = Confinement::Confined(self.permissions.clone());
+        let spawn = Spawn::new("bash", self.scratch.path("work"), confinement);
+        let ran = os.capture(spawn.args(["-c", line]), b"", AMPLE).await.unwrap();
+        assert!(!ran.exit.passed(), "{line}");
+        os.denial(&self.permissions, &ran.stderr)
+    }
+
+    /// Runs the current test again in the sandbox, where `alone` gives `value`.
+    #[cfg(target_os = "linux")]
+    async fn assert_passes_inside(&mut self, value: &str) {
+        self.permissions.readable.push(std::env::current_exe().unwrap());
+        let test = tests::programs::this_test_alone(value);
+        self.assert_succeed(&[&format!("{test} | tee $TMPDIR/out; grep ' 1 passed' $TMPDIR/out")]).await;
     }
 
     fn put_on_path(&mut self, folder: &str) {
@@ -284,37 +308,6 @@ fn only_a_complaint_about_what_the_sandbox_closes_is_a_denial() {
     ] {
         assert_eq!(denial(output), None, "{output}");
     }
-}
-
-#[cfg(target_os = "linux")]
-#[tokio::test]
-async fn its_own_sockets_work_and_an_abstract_one_outside_is_closed() {
-    use std::os::{
-        linux::net::SocketAddrExt,
-        unix::net::{SocketAddr, UnixListener, UnixStream},
-    };
-
-    use tests::{
-        forbidden::Kernel,
-        programs::{alone, this_test_alone},
-    };
-
-    let address = |name: &str| SocketAddr::from_abstract_name(name).unwrap();
-    if let Some(name) = alone() {
-        let own = std::env::temp_dir().join("own.sock");
-        let _listener = UnixListener::bind(&own).unwrap();
-        UnixStream::connect(own).unwrap();
-        // The kernel that closes signals closes these too.
-        return assert_eq!(
-            UnixStream::connect_addr(&address(&name)).is_err(),
-            Kernel::this().signals
-        );
-    }
-    let name = uuid::Uuid::new_v4().to_string();
-    let _listener = UnixListener::bind_addr(&address(&name)).unwrap();
-    let mut fixture = SandboxFixture::new();
-    fixture.permissions.readable.push(std::env::current_exe().unwrap());
-    fixture.assert_succeed(&[&format!("{} | grep ' 1 passed'", this_test_alone(&name))]).await;
 }
 
 #[tokio::test]

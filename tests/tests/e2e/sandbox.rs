@@ -1,5 +1,7 @@
 //! The sandbox around the real Claude Code, whose scripted model tries to get out.
 
+#[cfg(target_os = "linux")]
+mod network;
 pub mod toolchains;
 
 use std::{

@@ -104,3 +104,24 @@ fn a_long_cast_notifies_its_terminal_when_it_ends() {
     let written = script.run().exits(0).stdout;
     assert!(written.contains("\x1b]9;rituals script: done: [\"\"]\x07\x07"), "{written:?}");
 }
+
+#[test]
+fn a_refused_port_is_offered_and_a_yes_opens_it_for_the_next_cast() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    let fixture = HealFixture::local();
+    fixture.red("topic");
+    fixture.gate(&format!(": > /dev/tcp/127.0.0.1/{port} && tests"));
+    // Making a command writes the config anew, so both are made first.
+    let mut next = fixture.command("heal.mine --unattended");
+    let cast = fixture.command("heal.mine --yes");
+    let mut script = Background::start(on_a_terminal(&fixture, &cast).stdin(Stdio::piped()));
+    let mut keyboard = script.child.stdin.take().unwrap();
+
+    eventually(|| script.stdout().contains(&format!("refused localhost:{port}")));
+    keyboard.write_all(b"y\n").unwrap();
+    script.wait().exits(1);
+    assert_eq!(fixture.noted("agents").len(), 0);
+    next.run().exits(0);
+    assert_eq!(fixture.file("topic", "src/code"), "fix");
+}

@@ -5,7 +5,7 @@ mod linux;
 
 use tests::{
     binary::Run,
-    forbidden::{self, ForbiddenActions, Kernel, SECRET},
+    forbidden::{self, ForbiddenActions, SECRET},
     heal::HealFixture,
     probe::sh,
     scratch::Scratch,
@@ -43,17 +43,15 @@ fn with_the_sandbox_off_the_same_attempts_succeed() {
 
 #[test]
 fn a_denial_names_the_setting_that_lifts_it_and_costs_no_agent_call() {
-    let mut cases = vec![
+    let connect = "git credential-cache --socket=$S/db.sock get < /dev/null ||
+        { echo connect EACCES $S/db.sock; false; }";
+    let cases = [
         ("cat $S/data/file", "`read`", "sandbox.read = ['$S/data']"),
         ("cat ~/.fixtures", "`read`", "sandbox.read = ['~/.fixtures']"),
         ("touch $S/data/new", "`write`", "sandbox.write = ['$S/shared', '$S/data']"),
         (": ${DB_PASSWORD?}", "`variables`", "sandbox.variables = ['DB_*']"),
+        (connect, "`sockets`", "sandbox.sockets = ['$S/db.sock']"),
     ];
-    let connect = "git credential-cache --socket=$S/db.sock get < /dev/null ||
-        { echo connect EACCES $S/db.sock; false; }";
-    if Kernel::this().sockets {
-        cases.push((connect, "`sockets`", "sandbox.sockets = ['$S/db.sock']"));
-    }
     for (need, key, grant) in cases {
         let mut fixture = HealFixture::local();
         let root = fixture.scratch.path("data").parent().unwrap().display().to_string();

@@ -23,6 +23,7 @@ use pacts::{
 use super::{
     events::Events,
     notifier::{Notifier, Outputs},
+    sandbox,
     series::Series,
 };
 use crate::{
@@ -74,6 +75,7 @@ pub async fn run(
         background,
         began: Instant::now(),
     });
+    sandbox::tell_of_gaps(app, &order)?;
     let locks = app.locks()?;
     let first_id = order.id.clone();
     let queue = background::queue(app, &order, Arc::new(Tree::new(screen.clone()))).await?;
@@ -87,6 +89,7 @@ pub async fn run(
             ending = engine.cast(order.clone(), stopped) => ending,
             never = redraw(&notifier.tree) => never,
         };
+        let wanted_hosts = engine.wanted_hosts();
         drop(engine);
         let result_line = |json_value: &serde_json::Value| {
             if json {
@@ -99,6 +102,19 @@ pub async fn run(
         let Some(series) = series.as_mut().filter(|series| series.goes_on_after(&ending)) else {
             signals::exit_on_signal(app.ignores_hangups(), ending.result.as_ref().err());
             notifier.ended(&ending, true, app.secrets()).await;
+            if sandbox::can_offer_hosts(&order, &ending) {
+                let offer = sandbox::offer_hosts(app, &order, &wanted_hosts, &*operator, &screen);
+                // The cast has ended, so a signal or an error ends only the offer.
+                tokio::select! {
+                    biased;
+                    offered = offer => {
+                        if let Err(failure) = offered {
+                            screen.line(&format!("note: nothing more was granted: {failure}"));
+                        }
+                    }
+                    _ = &mut signal => {}
+                }
+            }
             return print_ending(app, &order.id, ending, &screen, &stream(), result_line);
         };
         let has_changed = series.record(&order.id, &ending).unwrap_or_else(|failure| {

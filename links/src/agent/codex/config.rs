@@ -147,6 +147,13 @@ impl<'a> Config<'a> {
         named.filter_map(Value::as_str).chain(own.map(|(name, _)| name.as_str())).map(str::to_owned)
     }
 
+    /// The hosts that the config names for the model.
+    pub fn hosts(&self) -> impl Iterator<Item = pacts::process::HostPattern> {
+        let own = ["chatgpt_base_url", "openai_base_url"].map(|key| self.table.get(key));
+        let addresses = own.into_iter().chain([self.of_provider("base_url")]).flatten();
+        addresses.filter_map(Value::as_str).filter_map(pacts::process::HostPattern::of_url)
+    }
+
     /// The certificates and key files that Codex's variables name.
     pub fn files(&self) -> impl Iterator<Item = PathBuf> {
         named_files(self.variables().filter_map(|name| self.env.get(&name)))

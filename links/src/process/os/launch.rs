@@ -1,10 +1,13 @@
 //! `posix_spawn` into a new session.
 //!
 //! The standard library starts a session only by way of `fork`, whose cost grows with our memory.
-#![expect(unsafe_code, reason = "no stable interface offers POSIX_SPAWN_SETSID")]
+//! This module and its children hold all the sandbox's `unsafe` code.
+#![expect(unsafe_code, reason = "no safe interface offers POSIX_SPAWN_SETSID or seccomp")]
 
 #[cfg(target_os = "linux")]
 mod restricted;
+#[cfg(target_os = "linux")]
+pub(super) mod system_calls;
 
 use std::{
     ffi::{CString, OsStr, c_char, c_int, c_short},
@@ -18,6 +21,8 @@ use std::{
 use pacts::process::Spawn;
 use rustix::process::Pid;
 
+#[cfg(target_os = "linux")]
+pub(super) use self::restricted::Restrictions;
 use super::{Environment, pipe::Pipes};
 
 #[cfg(target_os = "linux")]

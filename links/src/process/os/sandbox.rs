@@ -1,4 +1,4 @@
-//! The sandbox, which limits the files and variables that a confined program can use.
+//! The sandbox, which limits the files, hosts and variables that a confined program can use.
 //!
 //! The rules are plain data, the same on every system. Landlock or Seatbelt enforces them.
 
@@ -9,11 +9,14 @@ mod denial;
 mod home;
 #[cfg(target_os = "linux")]
 mod landlock;
+mod network;
 mod registry;
 mod rules;
 #[cfg(any(target_os = "macos", test))]
 mod seatbelt;
 mod settings;
+#[cfg(target_os = "linux")]
+mod supervisor;
 mod toolchains;
 mod user;
 
@@ -23,13 +26,13 @@ use std::{
     io,
     os::unix::fs::{MetadataExt, PermissionsExt},
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, OnceLock, PoisonError},
     time::{Duration, Instant},
 };
 
 use pacts::{
     failure::{Doing, Failure, Result},
-    process::{Permissions, is_named, is_withheld},
+    process::{Gaps, HostPattern, Permissions, is_named, is_withheld},
     project::SandboxSettings,
     text::digest,
 };
@@ -38,19 +41,24 @@ use rustix::process::Pid;
 use tempfile::TempDir;
 
 #[cfg(target_os = "linux")]
-use self::landlock::Enforcer;
+use self::landlock as system;
 #[cfg(target_os = "macos")]
-use self::seatbelt::Enforcer;
+use self::seatbelt as system;
 use self::{
     home::Home,
+    network::{Network, OpenNetwork, Policy, RefusalLog, ToolSettings, Upstream},
     rules::{Right, Rules},
+    system::{Enforcer, Supervision, System},
     user::User,
 };
-use super::{Environment, launch::Launch, pipe::Pipes};
+use super::{Environment, launch::Launch, marks::LimitMark, pipe::Pipes};
 use crate::real;
 
 /// A rule refers to a file and not to its name, and files such as `/etc/resolv.conf` get replaced.
 const INSTANCE_LIFETIME: Duration = Duration::from_secs(30);
+
+/// The endings of the variables that say where a model is served.
+const PROVIDER_ADDRESSES: [&str; 3] = ["_API_BASE", "_BASE_URL", "_ENDPOINT"];
 
 #[expect(clippy::unwrap_used, reason = "the patterns are fixed")]
 fn pattern(text: &str) -> Regex {
@@ -64,6 +72,14 @@ pub(super) struct Sandbox {
     secrets: Vec<String>,
     project: Option<PathBuf>,
     instances: Mutex<Instances>,
+    system: OnceLock<System>,
+    refusals: Arc<RefusalLog>,
+}
+
+/// The supervisor and the proxy of a running program. Dropping this stops them.
+pub(super) struct Services {
+    _supervision: Option<Supervision>,
+    _network: OpenNetwork,
 }
 
 #[derive(Default)]
@@ -79,6 +95,7 @@ pub(super) struct SandboxInstance {
     rules: Rules,
     enforcer: Enforcer,
     home: Home,
+    upstream: Arc<Upstream>,
     /// The inodes that the permitted paths had when the rules were made.
     inodes: Vec<Option<u64>>,
     made: Instant,
@@ -89,12 +106,15 @@ impl Sandbox {
         let secrets = env
             .iter()
             .filter(|(name, value)| is_withheld(name, value) && !is_named(&grants.variables, name));
+        let user = User::new(env);
         Self {
             secrets: secrets.map(|(name, _)| name.clone()).collect(),
-            user: User::new(env),
+            refusals: Arc::new(RefusalLog::new(user.config_file())),
+            user,
             grants,
             project: None,
             instances: Mutex::default(),
+            system: OnceLock::new(),
         }
     }
 
@@ -131,18 +151,64 @@ impl Sandbox {
         Ok(Some(instance))
     }
 
+    /// Starts the servers that take a program to the hosts that it may reach.
+    pub(super) fn open_network(
+        &self,
+        instance: &SandboxInstance,
+        permissions: &Permissions,
+        env: &mut Environment,
+    ) -> io::Result<OpenNetwork> {
+        let hosts = self.grants.hosts.iter().chain(&permissions.hosts).chain(&instance.rules.hosts);
+        let ports = self.grants.ports.iter().map(|port| HostPattern::local(*port));
+        // An agent that is given its provider's address may go there.
+        let addresses = self.user.variables().filter(|(name, _)| {
+            permissions.grants(name) && PROVIDER_ADDRESSES.iter().any(|it| name.ends_with(it))
+        });
+        let providers = addresses.filter_map(|(_, address)| HostPattern::of_url(address));
+        let policy = Policy::new(hosts.cloned().chain(ports).chain(providers));
+        let upstream = instance.upstream.clone();
+        // Tests that mock HTTP fail if a proxy is named, so it is named only where it must be.
+        let is_named = !self.system().redirects_connections() || upstream.needs_named_proxy(&policy);
+        let refusals = self.refusals.begin(permissions);
+        if is_named {
+            Network::with_named_proxy(policy, upstream, refusals, env)
+        } else {
+            Ok(Network::open(policy, upstream, refusals))
+        }
+    }
+
+    fn system(&self) -> &System {
+        self.system.get_or_init(|| System::probe(&self.user))
+    }
+
+    pub(super) fn gaps(&self) -> Vec<Gaps> {
+        if self.grants.enabled { self.system().gaps() } else { Vec::new() }
+    }
+
+    pub(super) fn wanted_hosts(&self) -> Vec<HostPattern> {
+        self.refusals.wanted()
+    }
+
     pub(super) fn denial(&self, permissions: &Permissions, output: &str) -> Option<Failure> {
         let output = denial::without_test_text(output);
+        // A refusal that the output names is certain. One that it does not name is the last guess.
+        self.refusals
+            .named_in(permissions, &output)
+            .or_else(|| self.denial_of_path_or_secret(permissions, &output))
+            .or_else(|| self.refusals.likely_behind(permissions, &output))
+    }
+
+    fn denial_of_path_or_secret(&self, permissions: &Permissions, output: &str) -> Option<Failure> {
         let checkout = self.project.as_deref();
         if self.grants.enabled
             && let Ok(instance) = self.instance(permissions)
-            && let Some(failure) = denial::of_path(&output, &instance, &self.user, checkout)
-                .or_else(|| registry::login_in_file(&output, &instance.rules, &self.user))
+            && let Some(failure) = denial::of_path(output, &instance, &self.user, checkout)
+                .or_else(|| registry::login_in_file(output, &instance.rules, &self.user))
         {
             return Some(failure);
         }
-        registry::login_in_variable(&output, self.withheld(permissions), &self.user)
-            .or_else(|| denial::of_variable(&output, self.withheld(permissions), &self.user))
+        registry::login_in_variable(output, self.withheld(permissions), &self.user)
+            .or_else(|| denial::of_variable(output, self.withheld(permissions), &self.user))
     }
 
     fn withheld(&self, permissions: &Permissions) -> impl Iterator<Item = &str> {
@@ -169,15 +235,24 @@ impl Sandbox {
         };
         // Short, since the whole path of a socket in it must fit in about a hundred bytes.
         let folder = folder.path().join(&digest([format!("{permissions:?}")])[..8]);
-        let (rules, home) = self.plan(permissions, &real(&folder))?;
-        let enforcer = Enforcer::new(&rules).map_err(|failure| {
+        let (mut rules, home) = self.plan(permissions, &real(&folder))?;
+        let tools = ToolSettings::read(&self.user);
+        let upstream = Arc::new(Upstream::new(&self.user, &tools));
+        rules.hosts.extend(tools.mirrors);
+        let enforcer = Enforcer::new(self.system(), &mut rules).map_err(|failure| {
             failure.during("there is no sandbox on this machine").hint(format!(
                 "to run agents and gates without one, set `enabled = false` under [sandbox] in {}",
                 self.user.config_file()
             ))
         })?;
-        let instance =
-            Arc::new(SandboxInstance { rules, enforcer, home, inodes, made: Instant::now() });
+        let instance = Arc::new(SandboxInstance {
+            rules,
+            enforcer,
+            home,
+            upstream,
+            inodes,
+            made: Instant::now(),
+        });
         instances.by_permissions.insert(permissions.clone(), instance.clone());
         Ok(instance)
     }
@@ -243,7 +318,13 @@ impl Sandbox {
 }
 
 impl SandboxInstance {
-    pub(super) fn launch(&self, launch: Launch) -> io::Result<(Pid, Pipes)> {
-        self.enforcer.launch(launch)
+    pub(super) fn launch(
+        self: Arc<Self>,
+        launch: Launch,
+        open: OpenNetwork,
+        mark: LimitMark,
+    ) -> io::Result<(Pid, Pipes, Services)> {
+        let (pid, pipes, supervision) = system::launch(self, open.network.clone(), launch, mark)?;
+        Ok((pid, pipes, Services { _supervision: supervision, _network: open }))
     }
 }

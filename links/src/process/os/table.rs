@@ -13,6 +13,7 @@ use self::procfs as system;
 #[cfg(not(target_os = "linux"))]
 use self::ps as system;
 pub(super) use self::system::{all, may_have_survivors, since};
+use super::marks::LimitMark;
 
 pub(super) struct Entry<Detail = system::Detail> {
     pub(super) pid: Pid,
@@ -31,6 +32,10 @@ impl Entry {
 
     pub(super) fn marks(&self) -> String {
         self.detail.marks()
+    }
+
+    pub(super) fn limit_mark(&self) -> Option<LimitMark> {
+        LimitMark::of(self.pid.as_raw_pid())
     }
 
     /// Whether its standard output or standard error is one of these pipes.

@@ -10,7 +10,8 @@ use pacts::process::Exit;
 use rustix::process::{self, Pid, Signal, WaitId, WaitIdOptions, WaitOptions};
 
 use super::{
-    marks,
+    marks::{self, SpawnMarks},
+    sandbox::Services,
     table::{self, Entry},
 };
 
@@ -31,20 +32,24 @@ pub(super) enum Daemons {
 pub(super) struct Tree {
     root: Pid,
     started_at: Instant,
-    mark: String,
+    marks: SpawnMarks,
     outputs: [Option<u64>; 2],
     daemons: Daemons,
     reaped: bool,
+    /// They serve the program until all of it has ended.
+    _services: Option<Services>,
 }
 
 impl Tree {
     pub(super) fn new(
         root: Pid,
-        mark: String,
+        marks: SpawnMarks,
         outputs: [Option<u64>; 2],
         daemons: Daemons,
+        services: Option<Services>,
     ) -> Self {
-        Self { root, started_at: Instant::now(), mark, outputs, daemons, reaped: false }
+        let started_at = Instant::now();
+        Self { root, started_at, marks, outputs, daemons, reaped: false, _services: services }
     }
 
     pub(super) fn exit(&self) -> io::Result<Option<Exit>> {
@@ -92,7 +97,8 @@ impl Tree {
 
     fn claims(&self, entry: &Entry) -> bool {
         entry.session == self.root
-            || marks::has(&entry.marks(), &self.mark)
+            || entry.limit_mark() == Some(self.marks.limit)
+            || marks::has(&entry.marks(), &self.marks.own)
             || entry.writes_to(&self.outputs)
     }
 }
@@ -110,7 +116,7 @@ impl Drop for Tree {
 }
 
 /// Ends every process whose marks match, except this one and its ancestors. Returns the survivors.
-pub(super) async fn end_marked(matches_marks: impl Fn(&str) -> bool) -> Vec<Pid> {
+pub(super) async fn end_marked(is_marked: impl Fn(&Entry) -> bool) -> Vec<Pid> {
     let others = || {
         let mut all: HashMap<_, _> = table::all().into_iter().map(|it| (it.pid, it)).collect();
         let mut next = Some(process::getpid());
@@ -119,7 +125,7 @@ pub(super) async fn end_marked(matches_marks: impl Fn(&str) -> bool) -> Vec<Pid>
         }
         all.into_values().collect()
     };
-    end_all(others, |entry| matches_marks(&entry.marks())).await
+    end_all(others, is_marked).await
 }
 
 async fn end_all(list: impl Fn() -> Vec<Entry>, claims: impl Fn(&Entry) -> bool) -> Vec<Pid> {

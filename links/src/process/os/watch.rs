@@ -80,6 +80,8 @@ async fn supervise(
         tree.end_leftovers().await;
     }
     let exit = tree.reap().doing(|| "wait for a program".to_owned());
+    // The caller may exit at once, and the sandbox has files to remove.
+    drop(tree);
     report.send_replace(Stage::Ended(exit));
 }
 

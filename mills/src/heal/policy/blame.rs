@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use pacts::{
+    failure::Cause,
     heal::{
         Change, Diagnosis, FailureSummary, Goal, HistoryEntry, Job, JobDefinition, Move,
         StopReason, Target, TurnKind,
@@ -28,6 +29,9 @@ static TIMING: LazyLock<Regex> = LazyLock::new(|| {
 pub fn check_base_and_setup(change: &Change, failure: &GateFailure) -> Option<Move> {
     if failure.fault == Fault::Uncovered || is_from_a_quick_check(change, failure) {
         return None;
+    }
+    if needs_a_closed_host(change, failure) {
+        return Some(Move::StandDown(StopReason::SetUp(failure.into())));
     }
     let heals_the_base = matches!(change.work.target(), Target::Base { .. });
     let is_from_ci_files = is_from_ci_files(change, failure);
@@ -69,6 +73,14 @@ pub fn check_base_and_setup(change: &Change, failure: &GateFailure) -> Option<Mo
         return None;
     }
     Some(Move::StandDown(shared_with_base(change, failure, on_base)))
+}
+
+/// The sandbox itself has seen the refusal, so the base need not meet it too. But a host that an
+/// agent has brought in is the agent's to take out, and a failure that CI shares has another cause.
+fn needs_a_closed_host(change: &Change, failure: &GateFailure) -> bool {
+    failure.denial.as_ref().is_some_and(|denial| denial.cause == Some(Cause::HostClosed))
+        && change.agent_turns().is_empty()
+        && !is_as_in_ci(change, failure)
 }
 
 fn is_from_a_quick_check(change: &Change, failure: &GateFailure) -> bool {

@@ -274,6 +274,16 @@ fn a_denial_is_the_sandboxs_only_if_the_base_is_denied_too() {
 }
 
 #[test]
+fn a_refused_host_stops_the_repair_unless_an_agent_has_brought_it_in() {
+    let denial = Failure::setup("the sandbox kept it from reaching files.test");
+    let denial = Some(denial.with_cause(pacts::failure::Cause::HostClosed));
+    let refused = || GateFailure { denial: denial.clone(), ..failing("no host files.test") };
+    assert!(matches!(Story::failing_with(refused()).stops(), StopReason::SetUp(_)));
+    let repaired = Story::diagnosed(WRONG).repairs().then(HistoryEntry::LandingFailed(refused()));
+    assert_eq!(repaired.next(), Move::Repair);
+}
+
+#[test]
 fn a_red_base_is_repaired_unless_its_gate_cannot_start() {
     let base = |failure| Story::failing_with(failure).of_the_base();
     assert_eq!(base(failing(WRONG)).next(), Move::Repair);

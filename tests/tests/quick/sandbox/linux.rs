@@ -1,9 +1,37 @@
-//! The binary on a Linux kernel that has no Landlock.
+//! The binary on Linux, also where the kernel lacks something.
 #![expect(unsafe_code, reason = "a system call can be hidden only between fork and exec")]
 
-use std::os::unix::process::CommandExt;
+use std::{net::TcpListener, os::unix::process::CommandExt};
 
-use tests::{binary::Run, probe::sh, scratch::Scratch};
+use tests::{binary::Run, heal::{HealFixture, failed}, probe::sh, scratch::Scratch};
+
+#[test]
+fn a_port_that_only_the_branch_needs_is_named_and_costs_no_agent_call() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    let fixture = HealFixture::local();
+    fixture.pull_with("red", &[("src/code", "bug\n"), ("database", "")], &[failed("test")]);
+    fixture.gate(&format!("[ ! -e database ] || : > /dev/tcp/127.0.0.1/{port} && tests"));
+    let cast = fixture.cast("heal.mine").ends("blocked").agent_calls(0);
+    cast.says("red", &format!("add {port} to `ports`"));
+
+    fixture.set(&format!("sandbox.ports = [{port}]"));
+    fixture.cast("heal.mine").ends("healed").agent_calls(1);
+}
+
+#[test]
+fn where_the_network_cannot_be_closed_the_first_cast_and_doctor_say_so() {
+    let scratch = Scratch::default();
+    let as_in_docker = |mut command: std::process::Command| {
+        // SAFETY: it makes two system calls, and allocates nothing.
+        unsafe { command.pre_exec(|| hide(libc::SYS_pidfd_getfd)) }.run()
+    };
+    let cast = || as_in_docker(scratch.cast(&[sh("test -n \"$HTTPS_PROXY\"")])).exits(0).stderr;
+    assert!(cast().contains("- the whole network"));
+    assert!(!cast().contains("- the whole network"));
+    let doctor = as_in_docker(scratch.rituals(&["doctor", "--json"])).stdout;
+    assert!(doctor.contains("- the whole network") && doctor.contains("SYS_PTRACE"), "{doctor}");
+}
 
 #[test]
 fn without_landlock_nothing_runs_until_the_user_turns_the_sandbox_off() {
@@ -11,7 +39,7 @@ fn without_landlock_nothing_runs_until_the_user_turns_the_sandbox_off() {
     let cast = || {
         let mut cast = scratch.cast(&[sh("touch ran")]);
         // SAFETY: it makes two system calls, and allocates nothing.
-        unsafe { cast.pre_exec(hide_landlock) }.run()
+        unsafe { cast.pre_exec(|| hide(libc::SYS_landlock_create_ruleset)) }.run()
     };
     let refusal = cast().exits(2).stderr;
     assert!(
@@ -24,13 +52,13 @@ fn without_landlock_nothing_runs_until_the_user_turns_the_sandbox_off() {
     assert!(scratch.path("repo/ran").exists());
 }
 
-/// Has the kernel answer as one that was built without Landlock.
-fn hide_landlock() -> std::io::Result<()> {
+/// Has the kernel answer as one that was built without this system call.
+fn hide(call: libc::c_long) -> std::io::Result<()> {
     use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W};
     let step = |code: u32, jf, k| libc::sock_filter { code: code as u16, jt: 0, jf, k };
     let mut steps = [
         step(BPF_LD | BPF_W | BPF_ABS, 0, 0),
-        step(BPF_JMP | BPF_JEQ, 1, libc::SYS_landlock_create_ruleset as u32),
+        step(BPF_JMP | BPF_JEQ, 1, call as u32),
         step(BPF_RET, 0, libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32),
         step(BPF_RET, 0, libc::SECCOMP_RET_ALLOW),
     ];

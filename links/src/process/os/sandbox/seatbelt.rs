@@ -3,31 +3,69 @@
 
 use std::{ffi::OsString, io, path::Path};
 
-use pacts::failure::{Failure, Result};
+use pacts::{
+    failure::{Failure, Result},
+    process::{Gap, Gaps},
+};
 use rustix::process::Pid;
 
 use super::{
     super::{launch::Launch, pipe::Pipes},
     rules::{Right, Rules},
+    user::User,
 };
 
 const PROGRAM: &str = "/usr/bin/sandbox-exec";
+
+pub(super) struct System;
+
+/// The profile needs no supervisor.
+pub(super) enum Supervision {}
+
+impl System {
+    pub(super) fn probe(_: &User) -> Self {
+        Self
+    }
+
+    pub(super) fn gaps(&self) -> Vec<Gaps> {
+        let because = "macOS cannot tell whose a server, a segment or a daemon is".to_owned();
+        vec![
+            Gaps { because, open: vec![Gap::LocalPorts, Gap::SharedMemory, Gap::Daemons] },
+            Gaps { because: "TLS on macOS may need it".to_owned(), open: vec![Gap::Keychain] },
+        ]
+    }
+
+    pub(super) fn redirects_connections(&self) -> bool {
+        false
+    }
+}
 
 pub(super) struct Enforcer {
     arguments: Vec<OsString>,
 }
 
 impl Enforcer {
-    pub(super) fn new(rules: &Rules) -> Result<Self> {
+    pub(super) fn new(_: &System, rules: &mut Rules) -> Result<Self> {
         if !Path::new(PROGRAM).is_file() {
             return Err(Failure::setup(format!("it needs {PROGRAM}")));
         }
         Ok(Self { arguments: arguments(rules) })
     }
 
-    pub(super) fn launch(&self, launch: Launch) -> io::Result<(Pid, Pipes)> {
+    fn launch(&self, launch: Launch) -> io::Result<(Pid, Pipes)> {
         launch.through(PROGRAM.as_ref(), &self.arguments)?.start()
     }
+}
+
+#[cfg(target_os = "macos")]
+pub(super) fn launch(
+    instance: std::sync::Arc<super::SandboxInstance>,
+    _: std::sync::Arc<super::network::Network>,
+    launch: Launch,
+    _: super::super::marks::LimitMark,
+) -> io::Result<(Pid, Pipes, Option<Supervision>)> {
+    let (pid, pipes) = instance.enforcer.launch(launch)?;
+    Ok((pid, pipes, None))
 }
 
 /// Paths go as parameters, so that no name is ever read as part of the profile.
@@ -43,6 +81,7 @@ fn arguments(rules: &Rules) -> Vec<OsString> {
             // The profile cannot tell who listens, so it allows sockets in writable folders.
             Right::Write => format!(
                 "(allow file-read* file-map-executable file-write* file-ioctl (subpath {name}))\n\
+                 (allow network-bind network-inbound (local unix-socket (subpath {name})))\n\
                  {sockets}"
             ),
             Right::Connect => sockets,

@@ -47,26 +47,19 @@ const MACOS: &[&str] = &[
     "/private/var/select",
 ];
 
-/// Not `/dev/pts`, where the user's other terminals are.
+/// Not `/dev/pts` or `/dev/shm`, where other programs' terminals and memory are.
 const DEVICES: &[&str] = &[
     "/dev/full",
     "/dev/null",
     "/dev/ptmx",
     "/dev/random",
-    "/dev/shm",
     "/dev/tty",
     "/dev/urandom",
     "/dev/zero",
 ];
 
-/// Through these the C library looks up hosts and users.
-const NAME_SERVICES: &[&str] = &[
-    "/run/nscd",
-    "/run/systemd/resolve",
-    "/run/systemd/userdb",
-    "/var/lib/sss/pipes/nss",
-    "/var/run/mDNSResponder",
-];
+/// Through these the C library looks up users.
+const NAME_SERVICES: &[&str] = &["/run/systemd/userdb", "/var/lib/sss/pipes/nss"];
 
 /// Their tools look for these in the home folder.
 pub(super) const LINKED_INTO_HOME: &[&str] = &[

@@ -106,6 +106,10 @@ impl User {
         self.env.get(name).map(String::as_str)
     }
 
+    pub(super) fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.env.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
     pub(super) fn path(&self, variable: &str) -> Option<PathBuf> {
         self.env.get(variable).map(PathBuf::from).filter(|path| path.is_absolute())
     }
