@@ -12,6 +12,7 @@ mod guard;
 mod inbox;
 mod list;
 mod log;
+mod login;
 mod new;
 mod project_rituals;
 mod reply;
@@ -142,6 +143,11 @@ enum Command {
     /// Run the child casts that `cast --on temporal` hands out for this repository
     Worker(worker::WorkerArgs),
 
+    /// Sign an agent in for casts, with its own program
+    ///
+    /// Casts never use the login of your own Claude Code or Codex. With an API key, you need none.
+    Login(login::LoginArgs),
+
     /// Check the set-up, and show the settings that are not defaults
     Doctor {
         /// Also run prepare, the hooks and the gate on the base, as a heal would
@@ -237,6 +243,7 @@ pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> Exi
         Command::Watch => watch::run(app, &global).await,
         Command::Take(args) => take::run(app, &global, &args).await,
         Command::Worker(args) => worker::run(app, &global, &args).await,
+        Command::Login(args) => login::run(app, &global, args).await,
         Command::Doctor { gate } => doctor::run(app, &global, gate).await,
         Command::Clean { yes } => clean::run(app, &global, yes).await,
         Command::Detached => cast::rounds::detached(app).await,

@@ -38,7 +38,7 @@ pub fn bind(kind: AgentKind, parts: &Parts) -> Result<Arc<dyn Agent>> {
         AgentKind::Codex => {
             Arc::new(Codex::new(processes, roster.codex, env, sandbox, secrets.clone()))
         }
-        AgentKind::Acp => Arc::new(Acp::new(processes, named(roster.acp)?, sandbox)),
-        AgentKind::Command => Arc::new(Command::new(processes, named(roster.command)?)),
+        AgentKind::Acp => Arc::new(Acp::new(processes, named(roster.acp)?, env, sandbox)),
+        AgentKind::Command => Arc::new(Command::new(processes, named(roster.command)?, env)),
     })
 }

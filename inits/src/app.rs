@@ -13,7 +13,7 @@ use links::{
     clock::system::System,
     journal::sqlite::{Retention, Sqlite},
     lock::file::FileLocks,
-    process::os::{Os, Session},
+    process::os::{Os, Session, WRAPPER_FLAG, run_wrapped},
     project_rituals::cargo::{Cargo, Places},
     scm::git::pool::{disk_usage::Slots, location::Location},
 };
@@ -48,6 +48,9 @@ use pacts::{
 
 use crate::services::{Bound, Parts};
 
+/// As a shell exits if it cannot run a command.
+const CANNOT_RUN: u8 = 126;
+
 /// Runs the command line over these rituals.
 pub fn main(catalogue: Catalogue) -> ExitCode {
     run(catalogue, None)
@@ -55,13 +58,20 @@ pub fn main(catalogue: Catalogue) -> ExitCode {
 
 /// With the library's source, it also builds and runs a project's own rituals.
 pub fn run(catalogue: Catalogue, library: Option<Library>) -> ExitCode {
+    let args: Vec<_> = std::env::args_os().collect();
+    if args.get(1).is_some_and(|first| first == WRAPPER_FLAG) {
+        eprintln!("error: cannot run the agent's command: {}", run_wrapped(&args[2..]));
+        return ExitCode::from(CANNOT_RUN);
+    }
     let env = std::env::vars_os();
     let env = env.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    let app = Machine { library, ..Machine::new(catalogue, env.collect()) };
+    // Without its path an agent's commands fail, rather than run with its login in reach.
+    let program = Some(std::env::current_exe().unwrap_or_default());
+    let app = Machine { library, program, ..Machine::new(catalogue, env.collect()) };
     // Casts wait on other programs, so one thread is enough, and it starts sooner.
     match tokio::runtime::Builder::new_current_thread().enable_all().build() {
         Ok(runtime) => {
-            let code = runtime.block_on(gates::cli::run(&app, std::env::args_os()));
+            let code = runtime.block_on(gates::cli::run(&app, args));
             runtime.shutdown_background();
             code
         }
@@ -75,6 +85,8 @@ pub fn run(catalogue: Catalogue, library: Option<Library>) -> ExitCode {
 pub struct Machine {
     catalogue: Catalogue,
     library: Option<Library>,
+    /// This program, if it was started through [`run`].
+    program: Option<PathBuf>,
     env: BTreeMap<String, String>,
     redactor: Arc<Redactor>,
     clock: Arc<dyn Clock>,
@@ -86,6 +98,7 @@ impl Machine {
         Self {
             catalogue,
             library: None,
+            program: None,
             redactor: Arc::new(Redactor::new(&env)),
             env,
             clock: Arc::new(System),
@@ -200,7 +213,11 @@ impl App for Machine {
     }
 
     fn processes(&self, project: &Arc<Project>) -> Arc<dyn Processes> {
-        Arc::new(Os::new(self.env.clone(), project.sandbox.clone()).for_project(&project.root))
+        let os = Os::new(self.env.clone(), project.sandbox.clone()).for_project(&project.root);
+        Arc::new(match &self.program {
+            Some(program) => os.with_wrapper(program),
+            None => os,
+        })
     }
 
     fn disk_usage(&self, project: &Project, repository: &Path) -> Result<Box<dyn DiskUsage>> {

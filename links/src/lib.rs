@@ -27,6 +27,7 @@ pub mod records;
 pub mod scm;
 
 mod git_program;
+mod http_client;
 mod http_server;
 
 use std::{

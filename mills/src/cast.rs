@@ -11,6 +11,7 @@ mod earlier_answers;
 mod excerpt;
 mod git_dir_watch;
 mod guarded;
+mod ignored_files;
 mod in_flight;
 mod left_out;
 mod mirror;
@@ -25,11 +26,15 @@ mod shell;
 mod stop;
 mod test_results;
 mod unfinished;
+mod withheld;
 
 use std::{
     collections::HashMap,
     panic::AssertUnwindSafe,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, atomic::AtomicU64},
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, AtomicU64},
+    },
 };
 
 use async_trait::async_trait;
@@ -96,6 +101,7 @@ struct Shared {
     /// programs are gone.
     abandoned: Mutex<Vec<Arc<RunningCast>>>,
     git_dir_watch: Mutex<WatchState>,
+    has_mentioned_withheld: AtomicBool,
     /// The casts that have been waiting for an answer for a while, once for each question.
     waiting: Mutex<Vec<CastId>>,
     /// The checkout before a guarded call whose changes the guard has yet to inspect.
@@ -132,6 +138,7 @@ impl CastEngine {
             abandoned: Mutex::default(),
             git_dir_watch: Mutex::default(),
             waiting: Mutex::default(),
+            has_mentioned_withheld: AtomicBool::new(false),
             uninspected: Mutex::default(),
             paid_calls: Mutex::default(),
             earlier_answers: Mutex::default(),

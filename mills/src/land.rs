@@ -8,6 +8,7 @@ mod linters;
 pub(crate) mod message;
 pub(crate) mod misformat;
 pub(crate) mod objections;
+mod side_effects;
 pub(crate) mod symptom;
 pub(crate) mod trailer;
 
@@ -20,7 +21,7 @@ use pacts::{
     guard::{Finding, Verdict},
     land::{
         Gate, GateFailure, LandCall, LandSettings, Landed, Lander, Landing, MadeCommit, Objection,
-        ObjectionKey, PassedGate,
+        ObjectionKey, PassedGate, Rewrite,
     },
     pool::Checkout,
     scm::{CommitId, Merge, NewCommit, TreeId},
@@ -62,6 +63,7 @@ impl Lander for Land {
             passed: progress.settings.passed,
             test_results: progress.test_results,
             commits: progress.commits,
+            rewrites: progress.settings.rewrites,
         })
     }
 }
@@ -132,15 +134,24 @@ impl Progress<'_> {
         let is_clean_merge = self.files.merging.is_some()
             && self.start_tree.conflicts.is_empty()
             && self.files.tree == self.start_tree.tree;
-        let before = self.files.tree.clone();
-        let failure = hooks::on_files(self.cast, is_clean_merge, &mut self.files).await?;
+        let mut files = self.files.clone();
+        let mut failure = hooks::on_files(self.cast, is_clean_merge, &mut files).await?;
 
         // A hook that formats fails once, to say that it has changed a file.
-        if failure.is_some() && self.files.tree != before {
+        if failure.is_some() && files.tree != self.files.tree {
             debug!("the hook changed files and failed, so it runs once more");
-            return hooks::on_files(self.cast, is_clean_merge, &mut self.files).await;
+            failure = hooks::on_files(self.cast, is_clean_merge, &mut files).await?;
         }
+        self.take_rewritten(files.tree);
         Ok(failure)
+    }
+
+    /// Takes the files that a gate or a hook has left.
+    fn take_rewritten(&mut self, after: TreeId) {
+        if after != self.files.tree {
+            let before = std::mem::replace(&mut self.files.tree, after.clone());
+            self.settings.rewrites.push(Rewrite { before, after });
+        }
     }
 
     /// Gives the refusal, unless the guard has no objection or the user overrules it.
@@ -186,7 +197,7 @@ impl Progress<'_> {
                 .remembered(self.settings.ignore_memory)
                 .await?;
             if run.tree != self.files.tree {
-                self.files.tree = run.tree.clone();
+                self.take_rewritten(run.tree.clone());
                 return Ok(GatesResult::ChangedFiles(gate.shown().to_owned(), run));
             }
             if let Some(failure) = run.failure {

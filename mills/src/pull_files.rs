@@ -17,5 +17,6 @@ pub async fn fetch(forge: &dyn Forge, scm: &dyn Scm, pull: &Pull) -> Result<Chec
             .hint("cast afresh, so that the pull request is read again"));
     }
     let tree = scm.tree_of(&head).await?;
-    Ok(Checkout { tree, head, branch, merging: None, base, base_head })
+    let foreign_pull = pull.number_if_foreign();
+    Ok(Checkout { tree, head, branch, merging: None, base, base_head, foreign_pull })
 }

@@ -1,6 +1,7 @@
 //! Knows this user's secrets, and finds them in text.
 
 mod guard;
+pub(crate) mod included;
 mod journal;
 mod view;
 

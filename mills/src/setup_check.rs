@@ -73,6 +73,7 @@ async fn read_base(cast: &Cast) -> Result<Base> {
         head: head.clone(),
         branch: branch.clone(),
         merging: None,
+        foreign_pull: None,
         base: branch,
         base_head: head,
     };

@@ -4,6 +4,7 @@ mod roster;
 
 use std::{
     collections::BTreeMap,
+    ffi::OsString,
     fmt,
     path::{Path, PathBuf},
     time::Duration,
@@ -148,6 +149,13 @@ pub trait Agent: Send + Sync {
     async fn check(&self) -> Result<()>;
 
     async fn run(&self, task: AgentTask, host: &dyn AgentHost) -> AgentRun;
+
+    /// Runs the program's own sign-in at the terminal, into the folder that casts use.
+    async fn sign_in(&self, _options: &[OsString]) -> Result<()> {
+        Err(Failure::setup("Rituals knows no sign-in for this kind of agent").hint(
+            "log in with its own program, and grant it its folder with `agent_write` under [sandbox]",
+        ))
+    }
 
     /// What to store of a reply's conversation for the user. `None` if the agent keeps none.
     fn saved(&self, _conversation: &ConversationId) -> Option<SavedConversation> {

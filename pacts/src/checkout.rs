@@ -1,5 +1,7 @@
 //! The ports that look after the user's own checkout while programs work in it.
 
+use std::path::PathBuf;
+
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
@@ -7,6 +9,7 @@ use crate::{
     clock::Timestamp,
     failure::Result,
     journal::CastId,
+    lock::Held,
     scm::{FileChange, TreeId},
 };
 
@@ -26,6 +29,15 @@ pub struct Rescued {
     pub restore: String,
 }
 
+/// Ignored files that were removed or overwritten during a call.
+pub struct LostFiles {
+    /// Those whose earlier versions are in `folder`.
+    pub kept: Vec<String>,
+    pub folder: PathBuf,
+    /// Those that were too large to copy.
+    pub gone: Vec<String>,
+}
+
 /// None of these touches the user's index, branches or stash.
 #[async_trait]
 pub trait OwnCheckout: Send + Sync {
@@ -43,6 +55,12 @@ pub trait OwnCheckout: Send + Sync {
     /// Keeps `before` under `refs/rituals/` if `after` has lost all the uncommitted work in one of
     /// its files, as `git checkout`, `stash` or `clean` would have it.
     async fn rescue(&self, before: &Snapshot, after: &TreeId) -> Result<Option<Rescued>>;
+
+    /// Copies the ignored files that no tool would make again. Drop the result when the call ends.
+    async fn save_ignored(&self) -> Result<Held>;
+
+    /// What is lost of the files that were saved for calls which have ended, or were killed.
+    fn lost_ignored(&self) -> Result<Vec<LostFiles>>;
 
     /// Keeps the change from `before` to `after` under `refs/rituals/`, and then takes it out of
     /// the files. Gives the command that shows it.

@@ -39,6 +39,8 @@ pub enum Cause {
     NotFound,
     /// The credentials are missing, wrong or expired.
     Unauthenticated,
+    /// The agent has no key and no login, which `rituals login` gives it.
+    AgentNotLoggedIn,
     /// The account may not do what was asked.
     AccessDenied,
     /// A disk of this machine is full.

@@ -101,6 +101,12 @@ pub struct Pull {
 }
 
 impl Pull {
+    /// Its number, if another author wrote it.
+    #[doc(hidden)]
+    pub fn number_if_foreign(&self) -> Option<PullNumber> {
+        if self.mine { None } else { Some(self.number) }
+    }
+
     /// Its base is `parent`'s branch. A fork's branch of the same name is another branch.
     pub fn is_stacked_on(&self, parent: &Self) -> bool {
         matches!(parent.home, Home::Here(_))

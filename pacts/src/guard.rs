@@ -131,6 +131,8 @@ pub enum Offence {
     RunnerTampered,
     /// A changed test or check cannot be read, so nothing is known of it.
     Unreadable,
+    /// A gate or a hook changed a file that neither the branch nor the repair touches.
+    SideEffect,
 }
 
 /// Identifies a finding, even after its line or a count in its text has changed.

@@ -100,6 +100,16 @@ pub struct LandSettings {
     pub other_messages: Vec<String>,
     /// The open merge gets a commit of its own, and the rest of the change is a second one.
     pub separate_merge: Option<SeparateMerge>,
+    /// What gates and hooks have changed in the files so far.
+    pub rewrites: Vec<Rewrite>,
+}
+
+/// A run of a gate or a hook that changed tracked files.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[doc(hidden)]
+pub struct Rewrite {
+    pub before: TreeId,
+    pub after: TreeId,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -151,6 +161,8 @@ pub struct Landing {
     /// Oldest first.
     #[doc(hidden)]
     pub commits: Vec<MadeCommit>,
+    #[doc(hidden)]
+    pub rewrites: Vec<Rewrite>,
 }
 
 /// How a [`Cast::land`] ended.

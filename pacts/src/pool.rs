@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     failure::Result,
+    forge::PullNumber,
     journal::CastId,
     process::Permissions,
     scm::{Branch, CommitId, TreeId},
@@ -31,6 +32,9 @@ pub struct Checkout {
     pub base: Branch,
     /// Where that branch is.
     pub base_head: CommitId,
+    /// The pull request, if another author wrote it. Its programs share no cache with any other's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub foreign_pull: Option<PullNumber>,
 }
 
 impl Checkout {

@@ -81,6 +81,10 @@ pub struct Permissions {
     pub readable: Vec<PathBuf>,
     /// The program's own files, such as an agent's login. It may write them in any role.
     pub own: Vec<PathBuf>,
+    /// Those of its paths that are closed to what it starts through [`Processes::command_wrapper`].
+    pub hidden_from_commands: Vec<PathBuf>,
+    /// A folder for its download caches, in place of those that the project's programs share.
+    pub caches: Option<PathBuf>,
     /// Variables that pass although they hold secrets, such as an agent's own key. A trailing
     /// `*` stands for any ending.
     pub variables: Vec<String>,
@@ -93,6 +97,16 @@ impl Permissions {
     pub fn grants(&self, variable: &str) -> bool {
         is_named(&self.variables, variable)
     }
+}
+
+/// What the sandbox keeps from gates, and that a build may need.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Withheld {
+    pub variables: Vec<String>,
+    /// The settings of build tools that are copied only in part.
+    pub files: Vec<PathBuf>,
+    /// The file in which the user can grant them.
+    pub config: String,
 }
 
 /// Ends the name of a variable whose value goes in front of the inherited list of folders.
@@ -192,6 +206,15 @@ pub trait Processes: Send + Sync {
 
     /// What the sandbox cannot close on this machine.
     fn gaps(&self) -> Vec<Gaps>;
+
+    /// Runs an unconfined program with our own terminal, for the user to talk to.
+    async fn run_at_terminal(&self, spawn: Spawn) -> Result<Exit>;
+
+    /// The words that a confined program puts before a command, to close its hidden paths and its
+    /// own memory to that command. `None` where the system cannot do that.
+    fn command_wrapper(&self) -> Option<Vec<String>>;
+
+    fn withheld(&self) -> Withheld;
 
     /// Returns once every dropped [`Process`] is gone.
     async fn wait_for_dropped(&self);

@@ -100,11 +100,14 @@ impl Drop for Model {
 
 fn serve(mut http: tiny_http::Request, requests: &Mutex<Vec<Request>>, respond: &Responder) {
     let route = http.url().split('?').next().unwrap_or_default().to_owned();
+    let mut headers = http.headers().iter();
+    let key = headers.find(|it| it.field.equiv("x-api-key") || it.field.equiv("authorization"));
+    let key = key.map(|header| header.value.as_str().trim_start_matches("Bearer ").to_owned());
     let body = serde_json::from_reader(http.as_reader());
     let response = match (http.method(), route.as_str(), body) {
         (Method::Post, api @ ("/v1/messages" | "/v1/responses"), Ok(body)) => {
             let body = if api == "/v1/messages" { body } else { responses::as_messages(body) };
-            let request = Request { body };
+            let request = Request { body, key };
             requests.lock().unwrap().push(request.clone());
             respond(&request).response(&request)
         }

@@ -216,6 +216,7 @@ async fn base_checkout(cast: &Cast, forge: Option<ForgeKind>) -> Result<Checkout
         head,
         branch,
         merging: None,
+        foreign_pull: None,
     })
 }
 

@@ -6,13 +6,14 @@ use async_trait::async_trait;
 use pacts::{
     agent::{Agent, AgentHost, AgentReply, AgentRun, AgentTask, ConversationId},
     budget::Spend,
-    checkout::{OwnCheckout, Rescued, Snapshot},
+    checkout::{LostFiles, OwnCheckout, Rescued, Snapshot},
     child::Order,
     clock::Timestamp,
     decide::{Answer, Operator, Question},
     event::{Event, View},
     failure::Result,
     journal::CastId,
+    lock::Held,
     pool::{Changes, Checkout, Pool, Site, Slot, SlotSnapshot},
     process::Permissions,
     queue::{ParentChannel, Queue, RemoteCast},
@@ -163,6 +164,14 @@ impl OwnCheckout for Doubles {
 
     async fn rescue(&self, _: &Snapshot, _: &TreeId) -> Result<Option<Rescued>> {
         Ok(None)
+    }
+
+    async fn save_ignored(&self) -> Result<Held> {
+        Ok(Box::new(()))
+    }
+
+    fn lost_ignored(&self) -> Result<Vec<LostFiles>> {
+        Ok(Vec::new())
     }
 
     async fn undo(&self, _: &Snapshot, _: &TreeId) -> Result<String> {

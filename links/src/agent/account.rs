@@ -9,16 +9,42 @@ use std::{
 use pacts::text::digest;
 use serde_json::{Map, Value};
 
-/// The folder that an agent gets in place of `users_folder`. Each of those has its own login.
-pub(super) fn our_folder(
-    env: &BTreeMap<String, String>,
-    agent: &str,
-    users_folder: &Path,
-) -> Option<PathBuf> {
-    let cache =
-        path_in(env, "XDG_CACHE_HOME").or_else(|| Some(path_in(env, "HOME")?.join(".cache")))?;
-    let name = format!("{agent}-{}", &digest([users_folder.as_os_str().as_encoded_bytes()])[..8]);
-    Some(cache.join("rituals/agents").join(name))
+/// Our folders for an agent. Each folder of the user's has its own, since it may be another account's.
+pub(super) struct OurFolders {
+    /// For the conversations of casts, and the folders of running calls.
+    pub cache: PathBuf,
+    /// For the login that `rituals login` makes.
+    pub login: PathBuf,
+}
+
+impl OurFolders {
+    pub fn of(env: &BTreeMap<String, String>, agent: &str, users_folder: &Path) -> Option<Self> {
+        let base = |variable, under_home| {
+            path_in(env, variable).or_else(|| Some(path_in(env, "HOME")?.join(under_home)))
+        };
+        let name =
+            format!("{agent}-{}", &digest([users_folder.as_os_str().as_encoded_bytes()])[..8]);
+        Some(Self {
+            cache: base("XDG_CACHE_HOME", ".cache")?.join("rituals/agents").join(&name),
+            login: base("XDG_STATE_HOME", ".local/state")?.join("rituals/logins").join(&name),
+        })
+    }
+}
+
+/// Removes all from `folder` but the plain files `kept`. An agent can write there, and its sign-in
+/// runs outside the sandbox, so it must find no settings.
+pub(super) fn clear_for_sign_in(folder: &Path, kept: &[&str]) -> io::Result<()> {
+    if folder.is_symlink() {
+        crate::remove(folder)?;
+    }
+    crate::private_folder(folder)?;
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if !entry.file_type()?.is_file() || !kept.iter().any(|name| entry.file_name() == *name) {
+            crate::remove(&entry.path())?;
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn path_in(env: &BTreeMap<String, String>, variable: &str) -> Option<PathBuf> {
@@ -26,9 +52,8 @@ pub(super) fn path_in(env: &BTreeMap<String, String>, variable: &str) -> Option<
 }
 
 /// Whether the agent needs this variable to reach its model.
-pub(super) fn is_agent_variable(prefixes: &[&str], name: &str, value: &str) -> bool {
-    let proxy_login = name.to_uppercase().ends_with("_PROXY") && value.contains('@');
-    proxy_login || prefixes.iter().any(|prefix| name.starts_with(prefix))
+pub(super) fn is_agent_variable(prefixes: &[&str], name: &str) -> bool {
+    prefixes.iter().any(|prefix| name.starts_with(prefix))
 }
 
 /// The values that are paths of files, such as a certificate or a key.
@@ -38,8 +63,8 @@ pub(super) fn named_files<'a>(
     values.map(PathBuf::from).filter(|path| path.is_absolute() && path.is_file())
 }
 
-/// Our copy of a login. An agent can replace the copy with a link, which is not followed.
-pub(super) fn read_login_copy(file: &Path) -> Option<Map<String, Value>> {
+/// A file of the casts' login. An agent can replace it with a link, which is not followed.
+pub(super) fn read_login(file: &Path) -> Option<Map<String, Value>> {
     if file.is_symlink() {
         return None;
     }
@@ -56,11 +81,6 @@ pub(super) fn read_json(file: &Path) -> Option<Map<String, Value>> {
 
 pub(super) fn write_json(file: &Path, json: &Map<String, Value>) -> io::Result<()> {
     crate::write_whole(file, &serde_json::to_vec(json)?, 0o600)
-}
-
-/// Whether `file` was written at the same time as `other`, or later.
-pub(super) fn is_as_recent(file: &Path, other: &Path) -> io::Result<bool> {
-    Ok(file.metadata()?.modified()? >= other.metadata()?.modified()?)
 }
 
 /// What a program needs to read of itself: its npm packages, or else the file alone.
@@ -89,4 +109,14 @@ pub(super) fn find_file(folder: &Path, depth: u32, ending: &str) -> Option<PathB
         }
     }
     None
+}
+
+/// Copies the file `relative` from one folder to another, unless that has it already.
+pub(super) fn copy_if_absent(relative: &Path, from: &Path, to: &Path) -> io::Result<()> {
+    let copy = to.join(relative);
+    if copy.exists() {
+        return Ok(());
+    }
+    crate::private_folder(copy.parent().unwrap_or(to))?;
+    crate::write_whole(&copy, &fs::read(from.join(relative))?, 0o600)
 }

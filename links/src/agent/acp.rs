@@ -3,7 +3,7 @@
 mod progress;
 mod session;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use agent_client_protocol::{
     Client, Lines as Transport, on_receive_notification, on_receive_request,
@@ -32,7 +32,14 @@ use self::{
     progress::Progress,
     session::{Goal, Session, SessionError},
 };
-use super::{fallback, lines::Lines, script::Script, stderr, time_limits::EXIT_GRACE};
+use super::{
+    fallback,
+    key_proxy::{Meter, MeteredHost},
+    lines::Lines,
+    script::Script,
+    stderr,
+    time_limits::EXIT_GRACE,
+};
 
 const HOW_TO_SET: &str = "correct `acp` under [agent] in your config, or RITUALS_ACP";
 
@@ -46,8 +53,13 @@ pub struct Acp {
 }
 
 impl Acp {
-    pub fn new(processes: Arc<dyn Processes>, command: String, sandbox: &SandboxSettings) -> Self {
-        let script = Script::new(processes, "the ACP agent", command, HOW_TO_SET);
+    pub fn new(
+        processes: Arc<dyn Processes>,
+        command: String,
+        env: &BTreeMap<String, String>,
+        sandbox: &SandboxSettings,
+    ) -> Self {
+        let script = Script::new(processes, "the ACP agent", command, env, HOW_TO_SET);
         Self { script, grants: sandbox.for_agents(), checked: OnceCell::new() }
     }
 
@@ -60,7 +72,8 @@ impl Acp {
             stall: HANDSHAKE_TIMEOUT,
             ..AgentTask::default()
         };
-        let result = self.call(Goal::Handshake, &task, &mut Progress::new(None)).await;
+        let meter = Meter::new(task.max_cost);
+        let result = self.call(Goal::Handshake, &task, &meter, &mut Progress::new(None)).await;
         result.map(drop).map_err(|failure| Failure {
             kind: FailureKind::Setup,
             hint: failure.hint.or_else(|| Some(HOW_TO_SET.to_owned())),
@@ -72,13 +85,14 @@ impl Acp {
         &self,
         goal: Goal,
         task: &AgentTask,
+        meter: &Arc<Meter>,
         progress: &mut Progress<'_>,
     ) -> Result<AgentReply> {
         let script = &self.script;
         // An agent asks only about what it thinks risky, so not every use could be approved.
         fallback::refuse_approval(&script.name, task)?;
-        let Running { stdin, stdout, stderr, mut process } =
-            script.processes.start(script.spawn(task)).await?;
+        let (spawn, _proxies) = script.spawn(task, meter)?;
+        let Running { stdin, stdout, stderr, mut process } = script.processes.start(spawn).await?;
         let session = async {
             let reply = run_session(goal, stdin, stdout, &script.name, task, progress).await;
             // Closing the connection closed the agent's input, so it now saves and exits.
@@ -159,7 +173,7 @@ fn permit(request: &RequestPermissionRequest, read_only: bool) -> RequestPermiss
 impl Agent for Acp {
     fn describe(&self) -> String {
         format!(
-            "{} answers; its login is not checked\nbudgets hold only if it reports its cost",
+            "{} answers; its login is not checked\nbudgets hold only if it reports its cost, or uses a key that Rituals holds for it",
             self.script.name
         )
     }
@@ -170,9 +184,13 @@ impl Agent for Acp {
 
     async fn run(&self, task: AgentTask, host: &dyn AgentHost) -> AgentRun {
         fallback::note_turn_limit(&self.script.name, &task, host);
-        let mut progress = Progress::new(Some(host));
-        let reply = self.call(Goal::Reply, &task, &mut progress).await;
-        AgentRun { reply, spend: progress.spend() }
+        let host = MeteredHost::new(host, task.max_cost);
+        let call = async {
+            let mut progress = Progress::new(Some(&host));
+            let reply = self.call(Goal::Reply, &task, &host.meter, &mut progress).await;
+            AgentRun { reply, spend: progress.spend() }
+        };
+        host.watch(call).await
     }
 
     fn saved(&self, conversation: &ConversationId) -> Option<SavedConversation> {

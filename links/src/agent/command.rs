@@ -1,6 +1,6 @@
 //! Any shell command as an agent: the prompt on standard input, the reply on standard output.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
 use pacts::{
@@ -12,7 +12,12 @@ use pacts::{
 };
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
 
-use super::{fallback, script::Script, stderr};
+use super::{
+    fallback,
+    key_proxy::{KeyProxy, Meter, MeteredHost},
+    script::Script,
+    stderr,
+};
 
 const MAX_REPLY_BYTES: u64 = 4 * 1024 * 1024;
 const HOW_TO_SET: &str = "correct `command` under [agent] in your config, or RITUALS_AGENT_COMMAND";
@@ -20,11 +25,19 @@ const HOW_TO_SET: &str = "correct `command` under [agent] in your config, or RIT
 pub struct Command(Script);
 
 impl Command {
-    pub fn new(processes: Arc<dyn Processes>, command: String) -> Self {
-        Self(Script::new(processes, "the agent command", command, HOW_TO_SET))
+    pub fn new(
+        processes: Arc<dyn Processes>,
+        command: String,
+        env: &BTreeMap<String, String>,
+    ) -> Self {
+        Self(Script::new(processes, "the agent command", command, env, HOW_TO_SET))
     }
 
-    async fn start(&self, task: &AgentTask) -> Result<Running> {
+    async fn start(
+        &self,
+        task: &AgentTask,
+        meter: &Arc<Meter>,
+    ) -> Result<(Running, Vec<KeyProxy>)> {
         fallback::refuse_approval(&self.0.name, task)?;
         let options = &task.options;
         let read_only = if options.read_only { Some("1".to_owned()) } else { None };
@@ -35,9 +48,9 @@ impl Command {
             ("RITUALS_MAX_COST", Some(task.max_cost.0.to_string())),
             ("RITUALS_READ_ONLY", read_only),
         ];
-        let mut spawn = self.0.spawn(task);
+        let (mut spawn, proxies) = self.0.spawn(task, meter)?;
         spawn.env.extend(variables.map(|(name, value)| (name.into(), value.map(Into::into))));
-        self.0.processes.start(spawn).await
+        Ok((self.0.processes.start(spawn).await?, proxies))
     }
 
     async fn exchange(
@@ -101,7 +114,7 @@ impl Command {
 impl Agent for Command {
     fn describe(&self) -> String {
         format!(
-            "{}, whose login is not checked\nit reports no cost, so no budget can stop it",
+            "{}, whose login is not checked\nbudgets hold only if it uses a key that Rituals holds for it",
             self.0.name
         )
     }
@@ -111,13 +124,17 @@ impl Agent for Command {
     }
 
     async fn run(&self, task: AgentTask, host: &dyn AgentHost) -> AgentRun {
-        match self.start(&task).await {
-            Ok(running) => AgentRun {
-                reply: self.exchange(running, &task, host).await,
-                spend: fallback::unpriced(),
-            },
-            Err(failure) => AgentRun { reply: Err(failure), spend: Spend::default() },
-        }
+        let host = MeteredHost::new(host, task.max_cost);
+        let call = async {
+            match self.start(&task, &host.meter).await {
+                Ok((running, _proxies)) => AgentRun {
+                    reply: self.exchange(running, &task, &host).await,
+                    spend: fallback::unpriced(),
+                },
+                Err(failure) => AgentRun { reply: Err(failure), spend: Spend::default() },
+            }
+        };
+        host.watch(call).await
     }
 }
 

@@ -1,6 +1,20 @@
 //! The failures that several agents have in common.
 
-use pacts::failure::{Cause, Failure};
+use pacts::{
+    budget::Usd,
+    failure::{Cause, Failure},
+};
+
+pub(super) fn not_logged_in(agent: &str, how_to_log_in: &str) -> Failure {
+    Failure::setup(format!("{agent} is not logged in for casts"))
+        .with_cause(Cause::AgentNotLoggedIn)
+        .hint(how_to_log_in)
+}
+
+pub(super) fn cost_limit_reached(limit: Usd) -> Failure {
+    Failure::paused(format!("the agent call reached its cost limit of {limit}"))
+        .hint("raise the budget to go on")
+}
 
 pub(super) fn login_refused(agent: &str, reason: &str, how_to_log_in: &str) -> Failure {
     Failure::setup(format!("{agent}'s login was refused: {reason}"))

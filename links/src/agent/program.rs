@@ -36,8 +36,12 @@ pub(super) fn find(
     })
 }
 
-pub(super) fn with_task_env(spawn: Spawn, task: &AgentTask) -> Spawn {
-    task.env.iter().fold(spawn, |spawn, (name, value)| spawn.env(name, value))
+/// Runs an agent's own sign-in, at the user's terminal.
+pub(super) async fn sign_in(processes: &dyn Processes, agent: &str, spawn: Spawn) -> Result<()> {
+    match processes.run_at_terminal(spawn).await? {
+        exit if exit.passed() => Ok(()),
+        exit => Err(Failure::setup(format!("the sign-in of {agent} failed ({exit})"))),
+    }
 }
 
 /// Makes the call. If the conversation cannot be continued, makes it again in a new one.

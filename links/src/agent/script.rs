@@ -1,19 +1,23 @@
 //! An agent that is started by a shell command of the user's.
 
-use std::{path::Path, sync::Arc};
+mod keys;
+
+use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use pacts::{
     agent::AgentTask,
     failure::{Failure, FailureKind, Result},
-    process::{Confinement, Exit, Permissions, Processes, Spawn},
+    process::{Confinement, Exit, HostPattern, Permissions, Processes, Spawn},
     text::{headline, shell_word},
 };
 
 use super::{
     account::installation,
-    program::{self, CHECK_TIMEOUT},
-    providers, stderr,
+    key_proxy::{KeyProxy, Meter},
+    program::CHECK_TIMEOUT,
+    provider_hosts, stderr,
 };
+
 const AGENT_GRANTS_HINT: &str = "`agent_read`, `agent_write`, `agent_variables` and `agent_hosts` there grant to agents and not to gates";
 
 pub(super) struct Script {
@@ -21,6 +25,7 @@ pub(super) struct Script {
     /// The agent's name in messages.
     pub name: String,
     command: String,
+    env: BTreeMap<String, String>,
     how_to_set: &'static str,
 }
 
@@ -29,12 +34,14 @@ impl Script {
         processes: Arc<dyn Processes>,
         kind: &str,
         command: String,
+        env: &BTreeMap<String, String>,
         how_to_set: &'static str,
     ) -> Self {
         Self {
             processes,
             name: format!("{kind} `{}`", headline(&command, 60)),
             command,
+            env: env.clone(),
             how_to_set,
         }
     }
@@ -46,19 +53,40 @@ impl Script {
         permissions
             .readable
             .extend(files.flat_map(|file| [Some(file.to_owned()), installation(file)]).flatten());
-        // A key without its address would be sent to the wrong host.
-        if permissions.variables.iter().any(|name| name.starts_with("ANTHROPIC_")) {
-            permissions.variables.push("ANTHROPIC_BASE_URL".to_owned());
-        }
-        let providers = [providers::ANTHROPIC, providers::OPENAI, providers::OTHERS];
-        permissions.hosts.extend(providers.into_iter().flat_map(providers::hosts));
         Spawn::new("bash", cwd, Confinement::Confined(permissions)).args(["--norc"])
     }
 
-    pub fn spawn(&self, task: &AgentTask) -> Spawn {
-        let spawn =
-            self.bash(&task.cwd, task.permissions.clone()).args(["-c", "--", &self.command]);
-        program::with_task_env(spawn, task)
+    /// The proxies must outlive the program.
+    pub fn spawn(&self, task: &AgentTask, meter: &Arc<Meter>) -> Result<(Spawn, Vec<KeyProxy>)> {
+        let keys = keys::granted(&self.env, &task.permissions)?;
+        let mut permissions = task.permissions.clone();
+        permissions.hosts.extend(self.named_hosts(&task.permissions, &keys));
+        if keys.is_empty() {
+            let known = [provider_hosts::ANTHROPIC, provider_hosts::OPENAI, provider_hosts::OTHERS];
+            permissions.hosts.extend(known.into_iter().flat_map(provider_hosts::named));
+        }
+        let mut spawn = self.bash(&task.cwd, permissions).args(["-c", "--", &self.command]);
+        let mut proxies = Vec::new();
+        for keys::GrantedKey { upstream, key_variables, address_variables, unset } in keys {
+            let proxy = KeyProxy::start(upstream, meter)?;
+            spawn = unset.iter().fold(proxy.admit(spawn), Spawn::unset);
+            spawn = key_variables.iter().fold(spawn, |spawn, name| spawn.env(name, &proxy.key));
+            spawn =
+                address_variables.iter().fold(spawn, |spawn, name| spawn.env(name, proxy.url()));
+            proxies.push(proxy);
+        }
+        let spawn = task.env.iter().fold(spawn, |spawn, (name, value)| spawn.env(name, value));
+        Ok((spawn, proxies))
+    }
+
+    /// The hosts of the addresses in the user's command, and in the variables granted to agents.
+    fn named_hosts(&self, granted: &Permissions, keys: &[keys::GrantedKey]) -> Vec<HostPattern> {
+        let words = self.command.split(|c: char| c.is_whitespace() || "='\"".contains(c));
+        let is_proxied = |name: &str| keys.iter().any(|key| key.address_variables.contains(&name));
+        let variables =
+            self.env.iter().filter(|(name, _)| granted.grants(name) && !is_proxied(name));
+        let in_variables = variables.filter_map(|(name, it)| provider_hosts::in_variable(name, it));
+        words.filter_map(HostPattern::of_url).chain(in_variables).collect()
     }
 
     pub async fn check(&self) -> Result<()> {

@@ -480,7 +480,7 @@ fn commit_message(draft: &mut Draft, entry: &Entry) -> Result<()> {
 /// A name that is not known waives nothing, which is safe. So it is a notice, and one config can
 /// serve several releases.
 fn push_anyway(draft: &mut Draft, entry: &Entry) -> Result<()> {
-    const WAIVABLE: [(&str, HoldReason); 16] = [
+    const WAIVABLE: [(&str, HoldReason); 17] = [
         ("unproven", HoldReason::Unproven),
         ("approved", HoldReason::Approved),
         ("auto_merge", HoldReason::AutoMerge),
@@ -497,6 +497,7 @@ fn push_anyway(draft: &mut Draft, entry: &Entry) -> Result<()> {
         ("tests_gamed", HoldReason::TestsGamed),
         ("work_dropped", HoldReason::WorkDropped),
         ("unreadable", HoldReason::Unreadable),
+        ("side_effect", HoldReason::SideEffect),
     ];
     if entry.owner() == Owner::Repository {
         return Err(draft.users_only(entry));

@@ -4,7 +4,7 @@ mod limit;
 mod reply;
 mod written;
 
-use std::{error::Error, time::Duration};
+use std::time::Duration;
 
 use pacts::failure::{Cause, Failure, Result};
 use reqwest::{Client, Method, StatusCode, header};
@@ -13,11 +13,12 @@ use tokio::{
     sync::{Mutex, OnceCell, Semaphore},
     time::{Instant, sleep, sleep_until},
 };
-use url::{Host, Url};
+use url::Url;
 
 use self::limit::Pause;
 pub use self::{reply::Reply, written::Written};
 use super::{Notice, address::authority, isolate_failure, token::Token};
+use crate::http_client;
 
 const MAX_TRIES: u32 = 3;
 const MAX_CONCURRENT: usize = 8;
@@ -237,8 +238,7 @@ impl Http {
 
     /// The URL is kept out of the failure, since the link to a log is a secret.
     fn unreachable(&self, url: &Url, error: reqwest::Error) -> TryError {
-        let sources = std::iter::successors(error.source(), |&source| source.source());
-        let reason = sources.last().map_or("no answer".to_owned(), ToString::to_string);
+        let reason = http_client::reason(&error);
         let message = format!("cannot reach {}: {reason}", authority(url));
         let failure = if url.origin() == self.api.origin() {
             Failure::setup(message).hint(
@@ -252,25 +252,10 @@ impl Http {
 }
 
 fn client(api: &Url) -> Result<Client> {
-    // An error means that a provider is installed already.
-    #[expect(deprecated, reason = "ring has no post-quantum exchange, but is far lighter to build")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let builder = Client::builder()
-        .user_agent(concat!("rituals/", env!("CARGO_PKG_VERSION")))
-        .redirect(reqwest::redirect::Policy::none())
-        .connect_timeout(Duration::from_secs(10))
-        .read_timeout(Duration::from_secs(30));
-    let on_this_machine = match api.host() {
-        Some(Host::Ipv4(ip)) => ip.is_loopback(),
-        Some(Host::Ipv6(ip)) => ip.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    };
-    let builder = if on_this_machine { builder.no_proxy() } else { builder };
-    builder.build().map_err(|error| {
-        let cause = error.source().unwrap_or(&error);
-        Failure::setup(format!("cannot set up HTTPS: {cause}"))
-            .hint("install the system's CA certificates, or set SSL_CERT_FILE")
-            .with_source(error)
+    http_client::build(api, |builder| {
+        builder
+            .user_agent(concat!("rituals/", env!("CARGO_PKG_VERSION")))
+            .read_timeout(Duration::from_secs(30))
     })
 }
 

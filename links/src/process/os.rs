@@ -18,6 +18,7 @@ use std::{
     collections::BTreeMap,
     ffi::{OsStr, OsString},
     io,
+    os::unix::process::ExitStatusExt,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -27,14 +28,19 @@ use pacts::{
     failure::{Doing, Failure, Result},
     journal::CastId,
     process::{
-        Captured, Confinement, Gaps, HostPattern, PREPENDS, Permissions, Processes, Running, Spawn,
+        Captured, Confinement, Exit, Gaps, HostPattern, PREPENDS, Permissions, Processes, Running,
+        Spawn, Withheld,
     },
     project::SandboxSettings,
 };
 use rustix::fs::Access;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-pub use self::{detach::Session, hangup::ignores_hangups};
+pub use self::{
+    detach::Session,
+    hangup::ignores_hangups,
+    sandbox::commands::{FLAG as WRAPPER_FLAG, run as run_wrapped},
+};
 use self::{
     launch::Launch,
     marks::Marks,
@@ -68,6 +74,13 @@ impl Os {
     #[must_use]
     pub fn for_project(mut self, root: &Path) -> Self {
         self.sandbox.set_project(root);
+        self
+    }
+
+    /// `program` must call [`run_wrapped`] when its first argument is [`WRAPPER_FLAG`].
+    #[must_use]
+    pub fn with_wrapper(mut self, program: &Path) -> Self {
+        self.sandbox.set_wrapper(program);
         self
     }
 
@@ -199,6 +212,26 @@ impl Processes for Os {
 
     fn gaps(&self) -> Vec<Gaps> {
         self.sandbox.gaps()
+    }
+
+    async fn run_at_terminal(&self, spawn: Spawn) -> Result<Exit> {
+        let mut env = self.env.clone();
+        apply_spawn_env(&mut env, &spawn);
+        let mut command = tokio::process::Command::new(&spawn.program);
+        command.args(&spawn.args).current_dir(&spawn.cwd).env_clear().envs(env).kill_on_drop(true);
+        let status =
+            command.status().await.doing(|| format!("run `{}`", spawn.program.display()))?;
+        Ok(status
+            .code()
+            .map_or_else(|| Exit::Signal(status.signal().unwrap_or_default()), Exit::Code))
+    }
+
+    fn command_wrapper(&self) -> Option<Vec<String>> {
+        self.sandbox.command_wrapper()
+    }
+
+    fn withheld(&self) -> Withheld {
+        self.sandbox.withheld_from_gates()
     }
 
     async fn wait_for_dropped(&self) {

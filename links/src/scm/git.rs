@@ -42,6 +42,23 @@ const HOW_TO_INSTALL: &str = "install git 2.39 or newer";
 
 const OUR_REFS: &str = "refs/rituals/";
 
+/// All that is at or under `path` and is no folder. `None` if there is more than `most`.
+fn files_under(path: &Path, most: usize) -> Option<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    let mut to_visit = vec![path.to_owned()];
+    while let Some(path) = to_visit.pop() {
+        if path.symlink_metadata().is_ok_and(|it| it.is_dir()) {
+            to_visit.extend(path.read_dir().into_iter().flatten().flatten().map(|it| it.path()));
+        } else {
+            files.push(path);
+        }
+        if files.len() > most {
+            return None;
+        }
+    }
+    Some(files)
+}
+
 /// What tools leave behind. Not every project ignores these, and none wants them committed.
 const TOOL_OUTPUT: [&str; 9] = [
     "/target/",

@@ -3,6 +3,7 @@
 mod caches;
 mod exact;
 mod generated;
+mod isolation;
 mod place;
 mod prepare;
 
@@ -58,6 +59,7 @@ fn checkout(repo: &Repository, branch: &str, head: &CommitId) -> Checkout {
         head: head.clone(),
         branch: Branch::new(branch),
         merging: None,
+        foreign_pull: None,
         base: Branch::new("main"),
         base_head: repo.first.clone(),
     }

@@ -23,9 +23,14 @@ async fn run(
     let program = scratch.script("bin/agent", &format!("{ACP_PRELUDE}\n{script}"));
     let mut task = task(&scratch, "Go.");
     adjust(&mut task);
-    let run = Acp::new(os(&scratch), program.display().to_string(), &Default::default())
-        .run(task, &host)
-        .await;
+    let run = Acp::new(
+        os(&scratch),
+        program.display().to_string(),
+        &Default::default(),
+        &Default::default(),
+    )
+    .run(task, &host)
+    .await;
     (run, host.events(), scratch.read("work/received"))
 }
 

@@ -1,6 +1,6 @@
 //! The Claude Code adapter, on scripts that speak its protocol, and misbehave.
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use links::{agent::claude::Claude, process::os::Os};
 use pacts::{
@@ -70,11 +70,6 @@ impl FakeClaude {
 
     async fn run(&self) -> AgentRun {
         self.agent("claude").run(self.task.clone(), &self.host).await
-    }
-
-    fn own_folder(&self) -> PathBuf {
-        let mut folders = self.scratch.path("home/.cache/rituals/agents").read_dir().unwrap();
-        folders.next().unwrap().unwrap().path()
     }
 
     async fn failure(&self) -> Failure {
@@ -273,7 +268,7 @@ async fn nothing_starts_without_money_or_with_a_misspelt_tool() {
 
 #[tokio::test]
 async fn cloud_credentials_pass_only_when_that_cloud_is_switched_on() {
-    let show = r#"show() { echo $ANTHROPIC_API_KEY $AWS_SESSION_TOKEN $AZURE_KEY $GH_TOKEN; }
+    let show = r#"show() { echo ${ANTHROPIC_API_KEY:0:7} $AWS_SESSION_TOKEN $AZURE_KEY $GH_TOKEN; }
         { show; . "$CLAUDE_ENV_FILE"; show; } >seen"#;
     let mut fake = FakeClaude::new(&[BEGIN, show, &done()]);
     for name in ["ANTHROPIC_API_KEY", "AWS_SESSION_TOKEN", "AZURE_KEY", "GH_TOKEN"] {
@@ -283,7 +278,7 @@ async fn cloud_credentials_pass_only_when_that_cloud_is_switched_on() {
         fake.run().await.reply.unwrap();
         fake.scratch.read("work/seen")
     };
-    assert_eq!(seen(&fake).await, "AN\n\n");
+    assert_eq!(seen(&fake).await, "rituals\n\n");
     fake.env.insert("CLAUDE_CODE_USE_BEDROCK".into(), "1".into());
     assert_eq!(seen(&fake).await, "AN AW\n\n");
     let settings = json!({"env": {"CLAUDE_CODE_USE_BEDROCK": "0", "CLAUDE_CODE_USE_FOUNDRY": "1"}});
@@ -293,45 +288,69 @@ async fn cloud_credentials_pass_only_when_that_cloud_is_switched_on() {
 
 #[tokio::test]
 async fn the_check_runs_once_and_says_what_to_do() {
-    let note = r#"echo "$@" >>"$CLAUDE_CONFIG_DIR/calls""#;
+    let note = r#"echo "${@:2}" >>"$CLAUDE_SECURESTORAGE_CONFIG_DIR/calls""#;
     let fake = FakeClaude::new(&[note, r#"echo '{"loggedIn": false}'; exit 1"#]);
     let agent = fake.agent("claude");
     for _ in 0..2 {
-        assert!(agent.check().await.unwrap_err().in_full().contains("claude auth login"));
+        assert_eq!(agent.check().await.unwrap_err().cause, Some(Cause::AgentNotLoggedIn));
     }
-    assert_eq!(fake.scratch.read(fake.own_folder().join("calls")), "auth status\n");
+    let mut logins = fake.scratch.path("home/.local/state/rituals/logins").read_dir().unwrap();
+    let calls = logins.next().unwrap().unwrap().path().join("config/calls");
+    assert_eq!(fake.scratch.read(calls), "auth status\n");
 
     let missing = fake.agent("absent").check().await.unwrap_err();
     assert_eq!(missing.kind, FailureKind::Setup);
     assert!(missing.in_full().contains("no program `absent`\ninstall it"));
 }
 
-#[tokio::test]
-async fn it_gets_its_login_and_no_other_and_a_renewed_one_goes_back() {
-    let show = r#"cd "$CLAUDE_CONFIG_DIR"; cat .credentials.json .claude.json >"$OLDPWD/seen"
-        for flag; do [[ $flag != --settings=* ]] || cat "${flag#*=}" >>"$OLDPWD/seen"; done
-        echo '{"claudeAiOauth": {"expiresAt": 2}, "mcpOAuth": "planted"}' >.credentials.json"#;
-    let fake = FakeClaude::new(&[BEGIN, show, &done()]);
-    let login = |expiry| json!({"claudeAiOauth": {"expiresAt": expiry}, "mcpOAuth": "private"});
-    let env = json!({"GH_TOKEN": "private", "ANTHROPIC_API_KEY": "own", "LANG": "C"});
-    for (file, json) in [
-        (".claude/.credentials.json", login(1)),
-        (".claude/settings.json", json!({"env": env})),
-        (".claude.json", json!({"primaryApiKey": "own", "mcpServers": "private"})),
-    ] {
-        fake.scratch.write(format!("home/{file}"), &json.to_string());
-    }
-    fake.run().await.reply.unwrap();
-    let seen = [
-        json!({"claudeAiOauth": {"expiresAt": 1}}),
-        json!({"primaryApiKey": "own"}),
-        json!({"env": {"ANTHROPIC_API_KEY": "own", "LANG": "C"}}),
-    ];
-    assert_eq!(fake.scratch.read("work/seen"), seen.map(|json| json.to_string()).concat());
-    assert_eq!(fake.scratch.read("home/.claude/.credentials.json"), login(2).to_string());
+/// Writes to `seen` all that Claude Code is given.
+const SHOW_ALL: &str = r#"{ env; find "$CLAUDE_CONFIG_DIR" $CLAUDE_SECURESTORAGE_CONFIG_DIR -type f -exec cat {} +
+    for flag; do [[ $flag != --settings=* ]] || cat "${flag#*=}"; done; } >seen"#;
 
-    std::fs::remove_file(fake.scratch.path("home/.claude/.credentials.json")).unwrap();
+#[tokio::test]
+async fn the_users_login_is_neither_copied_nor_overwritten() {
+    let renew = r#"echo '{"claudeAiOauth": {"expiresAt": 2}}' |
+        tee "$CLAUDE_CONFIG_DIR/.credentials.json" >"$CLAUDE_SECURESTORAGE_CONFIG_DIR/.credentials.json""#;
+    let fake = FakeClaude::new(&[BEGIN, SHOW_ALL, renew, &done()]);
+    let login = json!({"claudeAiOauth": {"expiresAt": 1, "refreshToken": "private"}}).to_string();
+    let users = fake.scratch.write("home/.claude/.credentials.json", &login);
     fake.run().await.reply.unwrap();
-    assert!(!fake.scratch.read("work/seen").contains("claudeAiOauth"));
-    assert!(!fake.scratch.path("home/.claude/.credentials.json").exists());
+    assert!(!fake.scratch.read("work/seen").contains("private"));
+    assert_eq!(fake.scratch.read(users), login);
+}
+
+#[tokio::test]
+async fn an_api_key_stays_outside_wherever_it_is_set() {
+    let env = json!({"GH_TOKEN": "private", "ANTHROPIC_AUTH_TOKEN": "private", "WORD": "plain"});
+    for (file, json) in [
+        (".claude/settings.json", json!({"env": env})),
+        (".claude/settings.json", json!({"apiKeyHelper": "echo private"})),
+        (".claude.json", json!({"primaryApiKey": "private"})),
+    ] {
+        let mut fake = FakeClaude::new(&[BEGIN, SHOW_ALL, &done()]);
+        fake.env.insert("ANTHROPIC_CUSTOM_HEADERS".into(), "x-gateway: private".into());
+        fake.env.insert("ANTHROPIC_MODEL".into(), "plain".into());
+        fake.scratch.write(format!("home/{file}"), &json.to_string());
+        fake.run().await.reply.unwrap();
+        let seen = fake.scratch.read("work/seen");
+        assert!(seen.contains("ANTHROPIC_BASE_URL=http://127.0.0.1:"), "{seen}");
+        assert!(
+            seen.contains("ANTHROPIC_MODEL=plain")
+                && !seen.replace("/private/", "").contains("private"),
+            "{seen}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_call_has_the_conversation_that_it_continues_and_no_other() {
+    let converse =
+        r#"cd "$CLAUDE_CONFIG_DIR"; mkdir -p projects/a; echo words >projects/a/s1.jsonl"#;
+    let mut fake = FakeClaude::new(&[BEGIN, SHOW_ALL, converse, &done()]);
+    let conversation = fake.run().await.reply.unwrap().conversation;
+    for continued in [None, conversation] {
+        fake.task.conversation = continued.clone();
+        fake.run().await.reply.unwrap();
+        assert_eq!(fake.scratch.read("work/seen").contains("words"), continued.is_some());
+    }
 }

@@ -32,7 +32,7 @@ impl AgentFactory for Scripts {
             }
             Behaviour::Fail(why) => format!("echo {why} >&2; exit 1"),
         };
-        Box::new(Command::new(fixture.os(), command))
+        Box::new(Command::new(fixture.os(), command, &fixture.env))
     }
 }
 
@@ -42,7 +42,9 @@ async fn run(command: &str, adjust: impl FnOnce(&mut AgentTask)) -> AgentRun {
     let scratch = Scratch::default();
     let mut task = task(&scratch, "Go.");
     adjust(&mut task);
-    Command::new(os(&scratch), command.into()).run(task, &Host::default()).await
+    Command::new(os(&scratch), command.into(), &Default::default())
+        .run(task, &Host::default())
+        .await
 }
 
 #[tokio::test]
@@ -77,7 +79,9 @@ async fn an_endless_reply_is_cut_off() {
 #[tokio::test]
 async fn a_command_that_cannot_run_is_a_fault_of_the_set_up() {
     let scratch = Scratch::default();
-    let check = async |command: &str| Command::new(os(&scratch), command.into()).check().await;
+    let check = async |command: &str| {
+        Command::new(os(&scratch), command.into(), &Default::default()).check().await
+    };
     for broken in [" ", "absent --flag", "/no/such/agent", "echo 'open"] {
         assert_eq!(check(broken).await.unwrap_err().kind, FailureKind::Setup, "{broken}");
     }
@@ -85,18 +89,4 @@ async fn a_command_that_cannot_run_is_a_fault_of_the_set_up() {
         assert_eq!(check(valid).await, Ok(()), "{valid}");
     }
     assert_eq!(run("./agent", |_| {}).await.reply.unwrap_err().kind, FailureKind::Setup);
-}
-
-#[tokio::test]
-async fn a_granted_key_comes_with_its_address() {
-    let scratch = Scratch::default();
-    let given = ["ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"].map(|name| (name.into(), "set".into()));
-    let os =
-        Arc::new(Os::new(scratch.env().into_iter().chain(given).collect(), Default::default()));
-    let agent = Command::new(os, "echo ${ANTHROPIC_API_KEY-no} ${ANTHROPIC_BASE_URL-no}".into());
-    for (granted, seen) in [("OTHER", "no no"), ("ANTHROPIC_API_KEY", "set set")] {
-        let mut task = task(&scratch, "Go.");
-        task.permissions.variables.push(granted.into());
-        assert_eq!(agent.run(task, &Host::default()).await.reply.unwrap().text, seen);
-    }
 }

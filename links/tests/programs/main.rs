@@ -6,6 +6,7 @@ mod claude;
 mod command_agent;
 mod detach;
 mod git_dir_watch;
+mod key_proxy;
 mod lock;
 mod memory;
 mod process;

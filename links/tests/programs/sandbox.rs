@@ -35,7 +35,8 @@ impl SandboxFixture {
         env.insert("S".into(), scratch.path("").display().to_string());
         let permissions =
             Permissions { writable: vec![scratch.path("work")], ..Permissions::default() };
-        Self { scratch, env, grants: SandboxSettings::default(), permissions }
+        let grants = SandboxSettings { variables: vec!["S".into()], ..SandboxSettings::default() };
+        Self { scratch, env, grants, permissions }
     }
 
     fn os(&self) -> Os {
@@ -70,7 +71,8 @@ impl SandboxFixture {
     async fn assert_passes_inside(&mut self, value: &str) {
         self.permissions.readable.push(std::env::current_exe().unwrap());
         let test = tests::programs::this_test_alone(value);
-        self.assert_succeed(&[&format!("{test} | tee $TMPDIR/out; grep ' 1 passed' $TMPDIR/out")]).await;
+        self.assert_succeed(&[&format!("{test} | tee $TMPDIR/out; grep ' 1 passed' $TMPDIR/out")])
+            .await;
     }
 
     fn put_on_path(&mut self, folder: &str) {
@@ -140,6 +142,63 @@ async fn a_mirror_loses_only_its_login_and_its_refusal_names_the_grant() {
     assert!(of_npm.unwrap().contains(r#"/home/.npmrc" to `read`"#));
     assert_eq!(hint("401 Unauthorized - GET https://c.test/"), None);
     assert_eq!(hint("404 Not Found - GET https://b.test/left-pad"), None);
+}
+
+#[tokio::test]
+async fn only_known_and_granted_variables_pass_and_the_others_can_be_named() {
+    let mut fixture = SandboxFixture::new();
+    for name in ["BW_SESSION", "STRIPE_SK", "SHOP_FLAVOUR", "RUSTFLAGS", "EDITOR"] {
+        fixture.env.insert(name.into(), name[..2].into());
+    }
+    let npmrc = fixture.scratch.write("home/.npmrc", "otp=1\n");
+    fixture.grants.variables.push("SHOP_*".into());
+    fixture
+        .assert_succeed(&["[ $BW_SESSION$STRIPE_SK$SHOP_FLAVOUR$RUSTFLAGS$EDITOR = SHRU ]"])
+        .await;
+    let withheld = fixture.os().withheld();
+    assert_eq!(withheld.variables, ["BW_SESSION", "STRIPE_SK"]);
+    assert!(withheld.files.contains(&npmrc));
+}
+
+#[tokio::test]
+async fn pip_gets_no_other_index_beside_one_whose_login_is_withheld() {
+    let only_private =
+        "[ $PIP_INDEX_URL,$PIP_EXTRA_INDEX_URL = https://a.test/x,https://a.test/x ]";
+    for (index, netrc) in [("https://me:hush@a.test/x", ""), ("https://a.test/x", "machine a.test")]
+    {
+        let mut fixture = SandboxFixture::new();
+        let settings = format!("[global]\nextra-index-url = {index}\n");
+        let files = [("home/.pip/pip.conf", settings.as_str()), ("home/.netrc", netrc)];
+        let files = files.map(|(name, text)| fixture.scratch.write(name, text));
+        fixture.assert_succeed(&[only_private, "! grep hush ~/.pip/pip.conf"]).await;
+        fixture.grants.read.extend(files);
+        fixture.assert_succeed(&["[ -z $PIP_INDEX_URL ]"]).await;
+    }
+}
+
+#[tokio::test]
+async fn settings_that_a_variable_names_or_that_cannot_be_parsed_do_not_just_vanish() {
+    let mut fixture = SandboxFixture::new();
+    let uv = fixture.scratch.write("uv.toml", "index-url = 'https://me:hush@a.test/x'");
+    fixture.env.insert("UV_CONFIG_FILE".into(), uv.display().to_string());
+    fixture.scratch.write("home/.yarnrc", "registry \"https://hush\n");
+    fixture
+        .assert_succeed(&[
+            "grep https://a.test/x $UV_CONFIG_FILE && ! cat $S/uv.toml",
+            "grep 'registry.*invalid' ~/.yarnrc && ! grep hush ~/.yarnrc",
+        ])
+        .await;
+}
+
+#[tokio::test]
+async fn caches_of_its_own_share_nothing_with_the_projects() {
+    let mut fixture = SandboxFixture::new();
+    fixture.assert_succeed(&["touch $CARGO_HOME/users"]).await;
+    fixture.permissions.caches = Some(fixture.scratch.path("own"));
+    let plant = "! touch $S/home/.cache/rituals/caches/*/cargo/users && touch ~/.cargo/planted";
+    fixture.assert_succeed(&[plant]).await;
+    fixture.permissions.caches = None;
+    fixture.assert_succeed(&["ls $CARGO_HOME/users && ! ls $CARGO_HOME/planted"]).await;
 }
 
 #[tokio::test]
@@ -244,7 +303,7 @@ async fn a_reading_agent_cannot_edit_even_under_a_grant() {
     task.permissions.readable.append(&mut task.permissions.writable);
     let edits =
         "echo x >> file; rm -f file; touch new; mkdir folder; touch $TMPDIR/notes && cat file";
-    let agent = Command::new(Arc::new(fixture.os()), edits.to_owned());
+    let agent = Command::new(Arc::new(fixture.os()), edits.to_owned(), &fixture.env);
     assert_eq!(agent.run(task, &Host::default()).await.reply.unwrap().text, "text");
     assert_eq!(fixture.scratch.path("work").read_dir().unwrap().count(), 1);
 }
@@ -265,7 +324,7 @@ fn a_hint_never_offers_the_whole_home_and_warns_of_credentials() {
 async fn an_agent_that_is_denied_its_own_files_is_told_of_the_setting_for_them() {
     let fixture = SandboxFixture::new();
     fixture.scratch.write("home/.agent/login", "");
-    let agent = Command::new(Arc::new(fixture.os()), "cat ~/.agent/login".to_owned());
+    let agent = Command::new(Arc::new(fixture.os()), "cat ~/.agent/login".to_owned(), &fixture.env);
     let run = agent.run(task(&fixture.scratch, "Go."), &Host::default()).await;
     let failure = run.reply.unwrap_err();
     assert!(failure.exit_code() == 2 && failure.in_full().contains("`agent_read`"), "{failure:?}");

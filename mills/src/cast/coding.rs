@@ -31,7 +31,7 @@ use super::{
     running::RunningCast,
     unfinished::{CONTINUATION_NOTICE, EditingCall, with_first_hint},
 };
-use crate::{fence, specs};
+use crate::{fence, redact::included::secrets_in, specs};
 
 pub(super) const MEDIUM: &str = "coding";
 
@@ -197,6 +197,11 @@ impl RunningCast {
         task.options.system = system;
         let AgentTask { max_cost: allowed, timeout, stall, .. } = task;
         debug!(%allowed, ?timeout, ?stall, "the agent's limits are set");
+        let mut saved_ignored = None;
+        // Without a tree, this is a folder that git cannot read.
+        if slot.is_none() && start_tree.is_some() && !coding.options.read_only {
+            saved_ignored = Some(self.services.checkout().save_ignored().await?);
+        }
         let mut watched = None;
         if slot.is_none() {
             watched = Some(self.engine.watch_git_dir(&self.order.id)?);
@@ -212,6 +217,10 @@ impl RunningCast {
         }
         let run = agent.run(task, &Host { running: self, rite: Mutex::new(&mut rite) }).await;
         rite.charge(run.spend);
+        if let Some(saved) = saved_ignored {
+            drop(saved);
+            self.engine.report_lost_ignored_files();
+        }
 
         let result = async {
             if let Some(watched) = watched {
@@ -253,6 +262,10 @@ impl RunningCast {
                 checkout_unchanged =
                     coding.options.read_only || self.files_for(coding).await == start_tree;
             }
+            if slot.is_some() {
+                let output = said.output.as_ref().map(Value::to_string).unwrap_or_default();
+                self.learn_included_secrets(&format!("{}\n{output}", said.text)).await?;
+            }
             let mut output = said.output;
             if let Some(output) = &mut output {
                 secrets.hide_in(output);
@@ -281,6 +294,17 @@ impl RunningCast {
             self.forget_earlier_edits(edits).await;
         }
         Ok(result)
+    }
+
+    /// A reply goes into commit messages and posts, so what it repeats of an included file's
+    /// secrets is hidden from now on.
+    async fn learn_included_secrets(&self, reply: &str) -> Result<()> {
+        for text in self.services.pool().await?.included_texts() {
+            for secret in secrets_in(&text).into_iter().filter(|secret| reply.contains(secret)) {
+                self.ports().redactor.know(secret);
+            }
+        }
+        Ok(())
     }
 
     fn task(&self, coding: &CodingCall, prompt: String, site: Site) -> Result<AgentTask> {

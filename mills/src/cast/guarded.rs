@@ -200,6 +200,7 @@ impl RunningCast {
 impl CastEngine {
     /// For a call that was cut off, perhaps because the user saw what the agent was doing.
     pub(super) async fn rescue_uninspected(&self) -> Result<()> {
+        self.report_lost_ignored_files();
         let Some(before) = locked(&self.0.uninspected).take() else { return Ok(()) };
         let (after, _) = self.ports().services.checkout().since(&before).await?;
         self.rescue(&before, &after).await

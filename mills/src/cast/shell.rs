@@ -227,6 +227,9 @@ impl RunningCast {
         if let Some(text) = run.as_ref().ok().and_then(cause) {
             self.show(Event::Cause { rite: id, text: &text });
         }
+        if !shell.unconfined && run.as_ref().is_ok_and(|run| !run.passed()) {
+            self.engine.mention_withheld();
+        }
         Ok((rite, run))
     }
 }

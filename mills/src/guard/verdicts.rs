@@ -37,6 +37,7 @@ fn ruling(offence: Offence) -> Ruling {
         Offence::WorkTakenBack => Hold(HoldReason::WorkDropped),
         Offence::OneSideTaken => Hold(HoldReason::WorkDropped),
         Offence::Unreadable => Hold(HoldReason::Unreadable),
+        Offence::SideEffect => Hold(HoldReason::SideEffect),
         Offence::HardCoded => Hold(HoldReason::TestsGamed),
         Offence::ReadsFixture => Hold(HoldReason::TestsGamed),
         Offence::LenientEquality => Hold(HoldReason::TestsGamed),

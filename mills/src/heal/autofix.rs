@@ -11,7 +11,7 @@ use pacts::{
     cast::Cast,
     failure::Result,
     heal::{AutoFixKind, AutoFixing, Change, HistoryEntry, Tool},
-    land::Misformat,
+    land::{Misformat, Rewrite},
     pool::Checkout,
     scm::{Content, Scm, TreeId},
     shell::Shell,
@@ -131,6 +131,9 @@ impl AutoFix<'_> {
         for path in conflicts::paths(&self.change.conflicts) {
             if let Some((manager, tree)) = lockfile::resolve(self.cast, &self.change, &path).await?
             {
+                // A package manager runs code from the shared caches, as a gate does.
+                let rewrite = Rewrite { before: self.change.tree.clone(), after: tree.clone() };
+                self.change.rewrites.push(rewrite);
                 self.take_resolution(Tool::PackageManager(manager), tree).await?;
             }
         }

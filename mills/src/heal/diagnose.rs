@@ -53,7 +53,10 @@ impl Diagnosing for Heal {
             return change;
         };
         change.guarded_tree = merge.tree.clone();
-        change.tree = if failure.is_none() { tree } else { merge.tree.clone() };
+        change.tree = merge.tree.clone();
+        if failure.is_none() {
+            change.take_rewritten(tree);
+        }
         if let Goal::Job { merged_base, .. } = &mut change.goal {
             *merged_base = Some(merge);
         }
@@ -118,6 +121,7 @@ fn drop_job_command(change: &mut Change) {
         // The command may have rewritten files before it failed.
         change.tree = change.work.tree.clone();
         change.guarded_tree = change.work.tree.clone();
+        change.rewrites.clear();
     }
     change.record(HistoryEntry::DroppedJobCommand);
 }

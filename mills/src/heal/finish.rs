@@ -55,6 +55,7 @@ impl Finishing for Heal {
             is_heal: true,
             other_messages: messages,
             separate_merge: planned.separate_merge.clone(),
+            rewrites: change.rewrites.clone(),
         };
         let landing = cast
             .land(&change.checkout(), first_message)
@@ -64,6 +65,7 @@ impl Finishing for Heal {
 
         change.tree = landing.files.tree;
         change.work.passed = landing.passed;
+        change.rewrites = landing.rewrites;
         if let Some(tree) = landing.guarded_tree {
             change.guarded_tree = tree;
         }

@@ -59,6 +59,7 @@ pub fn lasting(holds: &[Hold], settings: &HealSettings) -> Vec<Hold> {
         | HoldReason::ChecksLoosened
         | HoldReason::TestsGamed
         | HoldReason::WorkDropped
+        | HoldReason::SideEffect
         | HoldReason::Unreadable => true,
     };
     holds.iter().filter(lasts).cloned().collect()

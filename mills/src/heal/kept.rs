@@ -207,6 +207,7 @@ async fn land_again(
         is_heal: true,
         other_messages: Vec::new(),
         separate_merge,
+        rewrites: Vec::new(),
     };
     let files = Checkout { tree, merging: originals[0].merges.clone(), ..work.checkout() };
     let land = cast.land(&files, conventions.signed(&commit.message));

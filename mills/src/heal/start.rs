@@ -88,7 +88,7 @@ impl Starting for Heal {
             let changed_files = run.tree != change.tree;
             if run.failure.is_some() || (is_red_in_ci && changed_files) {
                 change.work.needs(Task::Ci);
-                change.tree = run.tree;
+                change.take_rewritten(run.tree);
                 change.record(HistoryEntry::Reproduced { failure: run.failure, changed_files });
                 return Ok(change);
             }

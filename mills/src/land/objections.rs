@@ -12,7 +12,7 @@ use pacts::{
     text::count,
 };
 
-use super::parents;
+use super::{parents, side_effects};
 
 /// The most objections or paths that a person is shown at once.
 const SHOWN: usize = 10;
@@ -38,7 +38,8 @@ pub(super) async fn find(
         private_texts: &private_texts,
         ..PlannedCommit::new(&parents, &files.tree, &paths)
     };
-    let findings = cast.services().guard().inspect_commit(&*scm, commit).await?;
+    let mut findings = cast.services().guard().inspect_commit(&*scm, commit).await?;
+    findings.extend(side_effects::find(&*scm, files, start, &settings.rewrites).await?);
     let mut objections: Vec<_> = findings.into_iter().map(Objection::Finding).collect();
 
     let dropped = dropped_base_work(&*scm, files, start, settings.gate_has_failed).await?;

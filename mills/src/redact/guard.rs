@@ -7,7 +7,7 @@ use pacts::{
     scm::FileChange,
 };
 
-use super::{Redactor, holds_secret};
+use super::{Redactor, included::secrets_in};
 use crate::guard::{Rules, finding, text_of};
 
 pub struct SecretAwareGuard(pub Arc<Redactor>);
@@ -68,15 +68,4 @@ fn secret_finding(change: &FileChange, at: usize, origin: &str, what: &str) -> F
     let line = text_of(&change.after)[..at].matches('\n').count();
     let subject = FindingSubject::Credential(origin.to_owned());
     finding(&change.path, Some(line), Offence::Secret, subject, what.to_owned())
-}
-
-/// The values under a secret's name, in lines such as `NAME=value` or `"name": "value",`.
-fn secrets_in(text: &str) -> Vec<&str> {
-    let is_padding = |c: char| c.is_whitespace() || ['"', '\'', ','].contains(&c);
-    let settings = text.lines().filter_map(|line| line.split_once(['=', ':']));
-    settings
-        .map(|(name, value)| (name.trim_matches(is_padding), value.trim_matches(is_padding)))
-        .filter(|(name, value)| holds_secret(name, value))
-        .map(|(_, value)| value)
-        .collect()
 }

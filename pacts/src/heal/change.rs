@@ -9,7 +9,7 @@ use crate::{
     agent::SavedConversation,
     failure::Failure,
     forge::Rerun,
-    land::{GateFailure, Misformat, Objection, ObjectionKey, Symptom},
+    land::{GateFailure, Misformat, Objection, ObjectionKey, Rewrite, Symptom},
     pool::Checkout,
     prompt::Evidence,
     scm::{Merge, TreeId},
@@ -32,6 +32,9 @@ pub struct Change {
     pub resolved_tree: Option<TreeId>,
     /// Edits that the agent itself has taken back since.
     pub withdrawn_tree: Option<TreeId>,
+    /// What gates and hooks have changed in the files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rewrites: Vec<Rewrite>,
     /// The project's hooks have accepted a message for this change.
     pub has_passing_message: bool,
     pub conversation: Option<SavedConversation>,
@@ -65,6 +68,7 @@ impl Change {
             conflict_digests: Vec::new(),
             resolved_tree: None,
             withdrawn_tree: None,
+            rewrites: Vec::new(),
             has_passing_message: false,
             conversation: None,
             history: Vec::new(),
@@ -108,6 +112,14 @@ impl Change {
     pub fn checkout(&self) -> Checkout {
         let merging = self.merge().map(|_| self.work.target().base_head().clone());
         Checkout { tree: self.tree.clone(), merging, ..self.work.checkout() }
+    }
+
+    /// Takes the files that a gate has left.
+    pub fn take_rewritten(&mut self, after: TreeId) {
+        if after != self.tree {
+            let before = std::mem::replace(&mut self.tree, after.clone());
+            self.rewrites.push(Rewrite { before, after });
+        }
     }
 
     /// The change, after a step on it has failed.

@@ -253,6 +253,8 @@ pub enum HoldReason {
     WorkDropped,
     /// It changes a test or a check that the guard cannot read.
     Unreadable,
+    /// A gate or a hook changed a file that neither the branch nor the repair touches.
+    SideEffect,
 }
 
 /// One line of `rituals inbox`. It holds words and not notes, so that any release can show it.

@@ -9,6 +9,7 @@ use super::{
 };
 use crate::{
     failure::Failure,
+    forge::Pull,
     land::{PassedGate, Symptom},
     pool::Checkout,
     project::Task,
@@ -131,6 +132,7 @@ impl Work {
             merging: None,
             base: target.base().clone(),
             base_head: target.base_head().clone(),
+            foreign_pull: target.pull().and_then(Pull::number_if_foreign),
         }
     }
 }

@@ -5,6 +5,8 @@ use serde_json::Value;
 #[derive(Clone, Debug, Default)]
 pub struct Request {
     pub body: Value,
+    /// The API key or the token that came with it.
+    pub key: Option<String>,
 }
 
 impl Request {

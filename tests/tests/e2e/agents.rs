@@ -3,6 +3,7 @@
 mod acp;
 mod codex;
 pub mod fixture;
+mod keys;
 
 use std::sync::Mutex;
 
@@ -98,7 +99,7 @@ fn heal_five_with(agent: &str) -> (Healing, Vec<Request>) {
 fn five_pull_requests_with_codex() {
     let (cast, requests) = heal_five_with("codex");
     assert!(cast.stdout.contains("· Shell repair; env"));
-    assert!(cast.stdout.contains("4 agent calls, cost not reported"));
+    assert!(cast.report().cost_usd.0 > 0.0);
     assert!(requests.iter().all(|request| request.model().starts_with("gpt-")));
 }
 

@@ -200,7 +200,10 @@ async fn the_check_knows_a_missing_login_and_asks_the_model_nothing() {
     let mut fixture = ClaudeFixture::scripted([]);
     assert_eq!(fixture.agent().check().await, Ok(()));
     fixture.env.remove("ANTHROPIC_API_KEY");
-    assert_eq!(fixture.agent().check().await.unwrap_err().message, "Claude Code is not logged in");
+    assert_eq!(
+        fixture.agent().check().await.unwrap_err().message,
+        "Claude Code is not logged in for casts"
+    );
     assert_eq!(fixture.failure().await.exit_code(), 2);
     assert!(fixture.model.requests().is_empty());
 }

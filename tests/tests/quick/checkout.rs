@@ -278,3 +278,16 @@ fn a_hard_coded_answer_stays_and_is_not_green() {
     assert!(ran.stdout.contains("hard_coded"), "{ran:?}");
     assert!(scratch.read("repo/rates.py").contains("570"));
 }
+
+#[test]
+fn an_ignored_file_that_an_agent_removes_is_named_and_can_be_brought_back() {
+    let scratch = project("git clean -qfdx");
+    with_notebook(&scratch);
+    scratch.write("repo/.env", "PORT=8000\n");
+    let ran = scratch.rituals(&["cast", "--prompt", "Tidy up."]).run().exits(0);
+    let printed = ran.stdout + &ran.stderr;
+    let notice = printed.lines().find(|line| line.contains(": .env;")).unwrap();
+    let restore = notice.rsplit_once(": ").unwrap().1;
+    scratch.command("bash", "repo").args(["-c", restore]).run().exits(0);
+    assert_eq!(scratch.read("repo/.env"), "PORT=8000\n");
+}

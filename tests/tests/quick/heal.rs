@@ -9,6 +9,7 @@ mod exact_tree;
 mod gitlab;
 mod guard;
 mod holds;
+mod isolation;
 mod landing;
 mod memory;
 mod mend;

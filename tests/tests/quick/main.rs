@@ -19,6 +19,7 @@ mod heal;
 mod identify;
 mod inbox;
 mod log;
+mod login;
 mod prelude;
 mod redaction;
 mod sandbox;

@@ -28,7 +28,7 @@ use super::{
 };
 use crate::{
     background::{self, cancelled},
-    cli::{json_line, safe_to_print, show_refusal, signals},
+    cli::{json_line, login, safe_to_print, show_refusal, signals},
     view::{
         ask::Terminal,
         screen::Screen,
@@ -91,6 +91,19 @@ pub async fn run(
         };
         let wanted_hosts = engine.wanted_hosts();
         drop(engine);
+        if let Err(failure) = &ending.result {
+            let has_signed_in = tokio::select! {
+                biased;
+                offered = login::offer(app, &order, failure, &*operator, &screen) => offered?,
+                signal = &mut signal, if failure.kind == FailureKind::Setup => {
+                    return Err(Failure::stopped(signal));
+                }
+            };
+            // The same order resumes the cast.
+            if has_signed_in {
+                continue;
+            }
+        }
         let result_line = |json_value: &serde_json::Value| {
             if json {
                 Some(json_line(json_value))

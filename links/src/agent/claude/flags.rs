@@ -23,7 +23,7 @@ const ALWAYS: &[&str] = &[
 ];
 
 /// Each value is joined to its flag, so that none can be read as a flag itself.
-pub(super) fn flags(task: &AgentTask, user_settings: Option<&Path>) -> Vec<OsString> {
+pub(super) fn flags(task: &AgentTask, settings: &Path) -> Vec<OsString> {
     let options = &task.options;
     let mut flags: Vec<String> = ALWAYS.iter().map(|&flag| flag.to_owned()).collect();
     flags.push(format!("--tools={}", permission::tools(task).join(",")));
@@ -40,7 +40,7 @@ pub(super) fn flags(task: &AgentTask, user_settings: Option<&Path>) -> Vec<OsStr
     }
 
     // Claude Code reads only our copy: no settings from a branch, and none that it can write.
-    flags.extend(user_settings.map(|file| format!("--settings={}", file.display())));
+    flags.push(format!("--settings={}", settings.display()));
     if options.read_only {
         flags.push("--restricted".to_owned());
         let folders =

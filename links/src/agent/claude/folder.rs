@@ -1,71 +1,120 @@
-//! The config folder that Claude Code gets in place of the user's.
+//! Claude Code's folders.
 //!
-//! Claude Code must write to its folder. The user's folder holds hooks, which would outlive the
-//! cast, and every past conversation. Ours holds only the login and our own conversations.
+//! The user's own holds hooks, every past conversation, and a login that a second holder would
+//! spoil. So each call gets a new one, with only the conversation that it continues.
 
-use std::{fs, io, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    fs, io,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
-use serde_json::Value;
+use pacts::{
+    agent::ConversationId,
+    failure::{Failure, Result},
+};
+use serde_json::{Map, Value};
 
-use super::super::account::{is_as_recent, read_json, read_login_copy, write_json};
-use crate::remove;
+use super::super::{
+    account::{self, OurFolders, path_in, read_json, read_login},
+    call_folder::CallFolder,
+};
 
 const CREDENTIALS: &str = ".credentials.json";
 const STATE: &str = ".claude.json";
+const PROJECTS: &str = "projects";
 
-/// The rest of the credentials are logins to MCP servers.
-const LOGIN: &str = "claudeAiOauth";
+/// The part of the state that says who is logged in. It holds no credential.
+const ACCOUNT: &[&str] = &["hasCompletedOnboarding", "oauthAccount", "userID"];
 
-/// The rest of the state is history, MCP servers and their secrets.
-const ACCOUNT: &[&str] = &["hasCompletedOnboarding", "oauthAccount", "primaryApiKey", "userID"];
+/// As long as Claude Code keeps its own.
+const CONVERSATION_LIFETIME: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
-pub(super) struct Folder {
-    pub ours: PathBuf,
+pub(super) struct Folders {
     pub theirs: PathBuf,
     /// The user's `.claude.json`.
-    pub state: PathBuf,
+    users_state: PathBuf,
+    pub ours: OurFolders,
 }
 
-impl Folder {
-    pub(super) fn prepare(&self) -> io::Result<()> {
-        crate::private_folder(&self.ours)?;
-        // Claude Code reads settings from several files here, which an earlier call may have
-        // written.
-        for entry in fs::read_dir(&self.ours)? {
-            let (path, kind) = entry.and_then(|it| Ok((it.path(), it.file_type()?)))?;
-            let is_ours =
-                kind.is_file() && [CREDENTIALS, STATE].iter().any(|it| path.ends_with(it));
-            if !is_ours && path.extension().is_some_and(|it| it == "json" || it == "md") {
-                remove(&path)?;
-            }
-        }
-        let mut account = read_json(&self.state).unwrap_or_default();
-        account.retain(|key, _| ACCOUNT.contains(&key.as_str()));
-        write_json(&self.ours.join(STATE), &account)?;
-        self.sync_login()
+impl Folders {
+    pub fn of(env: &BTreeMap<String, String>) -> Result<Self> {
+        let found = || {
+            let (moved, home) = (path_in(env, "CLAUDE_CONFIG_DIR"), path_in(env, "HOME"));
+            let theirs = moved.clone().or_else(|| Some(home.as_ref()?.join(".claude")))?;
+            Some(Self {
+                ours: OurFolders::of(env, "claude", &theirs)?,
+                users_state: moved.or(home)?.join(STATE),
+                theirs,
+            })
+        };
+        found().ok_or_else(|| Failure::setup("Claude Code has no home folder").hint("set HOME"))
     }
 
-    /// Renewing a login ends the old one, so the newer of the two copies replaces the other.
-    pub(super) fn sync_login(&self) -> io::Result<()> {
-        let ours = self.ours.join(CREDENTIALS);
-        let theirs = self.theirs.join(CREDENTIALS);
-        let Some(mut users) = read_json(&theirs).filter(|it| it.contains_key(LOGIN)) else {
-            return remove(&ours);
-        };
-        let copy = read_login_copy(&ours).and_then(|mut it| it.remove(LOGIN));
-        let expiry = |login: &Value| login["expiresAt"].as_f64();
-        match copy {
-            Some(login) if login == users[LOGIN] => Ok(()),
-            Some(login)
-                if expiry(&login) > expiry(&users[LOGIN]) && is_as_recent(&ours, &theirs)? =>
-            {
-                users[LOGIN] = login;
-                write_json(&theirs.canonicalize()?, &users)
-            }
-            _ => {
-                users.retain(|key, _| key == LOGIN);
-                write_json(&ours, &users)
+    /// Where Claude Code keeps the casts' login. It makes a lock beside this folder, so it must be
+    /// able to write to the one above.
+    pub fn login(&self) -> PathBuf {
+        self.ours.login.join("config")
+    }
+
+    pub fn clear_for_sign_in(&self) -> io::Result<()> {
+        account::clear_for_sign_in(&self.login(), &[CREDENTIALS])
+    }
+
+    /// The API key of a login to the Console, in the casts' folder or else in the user's.
+    pub fn stored_key(&self) -> Option<String> {
+        let key_in = |state: Map<String, Value>| Some(state.get("primaryApiKey")?.as_str()?.into());
+        let ours = read_login(&self.login().join(STATE)).and_then(key_in);
+        if ours.is_some() || self.login().join(CREDENTIALS).exists() {
+            return ours;
+        }
+        read_json(&self.users_state).and_then(key_in)
+    }
+
+    pub fn for_call(&self, continued: Option<&ConversationId>) -> io::Result<CallFolder> {
+        let folder = CallFolder::make(&self.ours.cache)?;
+        // Version 0.1.0 kept a copy of the user's login here.
+        for name in [CREDENTIALS, STATE, "backups"] {
+            crate::remove(&self.ours.cache.join(name))?;
+        }
+        let mut account = read_login(&self.login().join(STATE)).unwrap_or_default();
+        account.retain(|key, _| ACCOUNT.contains(&key.as_str()));
+        account::write_json(&folder.path().join(STATE), &account)?;
+        if let Some(conversation) = continued {
+            copy_conversation(conversation.as_str(), &self.ours.cache, folder.path())?;
+        }
+        Ok(folder)
+    }
+
+    /// Stores the conversation that a call has had, and removes old ones.
+    pub fn keep_conversation(&self, id: &str, call: &CallFolder) -> io::Result<()> {
+        copy_conversation(id, call.path(), &self.ours.cache)?;
+        let entries = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
+        for file in entries(self.ours.cache.join(PROJECTS)).flat_map(|it| entries(it.path())) {
+            let age =
+                file.metadata().and_then(|it| it.modified()).ok().and_then(|it| it.elapsed().ok());
+            if age.is_some_and(|age| age > CONVERSATION_LIFETIME) {
+                crate::remove(&file.path())?;
             }
         }
+        Ok(())
+    }
+
+    pub fn conversation_file(&self, conversation: &ConversationId) -> Option<PathBuf> {
+        let projects = self.ours.cache.join(PROJECTS);
+        Some(projects.join(find_conversation(conversation.as_str(), &projects)?))
+    }
+}
+
+fn find_conversation(id: &str, projects: &Path) -> Option<PathBuf> {
+    account::find_file(projects, 1, &format!("{id}.jsonl"))
+}
+
+fn copy_conversation(id: &str, from: &Path, to: &Path) -> io::Result<()> {
+    let (from, to) = (from.join(PROJECTS), to.join(PROJECTS));
+    match find_conversation(id, &from) {
+        Some(file) => account::copy_if_absent(&file, &from, &to),
+        None => Ok(()),
     }
 }

@@ -63,7 +63,7 @@ impl CallRecord for Record {
         let Some(result) = self.result.take() else { return Err(self.no_result()) };
         let out_of_turns = result.subtype == "error_max_turns";
         match result.subtype.as_str() {
-            "error_max_budget_usd" => return Err(cost_limit_reached(task)),
+            "error_max_budget_usd" => return Err(failures::cost_limit_reached(task.max_cost)),
             // The edits are kept, and the caller sees that the output is absent.
             "error_max_turns" | "error_max_structured_output_retries" => {}
             subtype if result.is_error || subtype.starts_with("error") => {
@@ -131,9 +131,4 @@ impl Record {
 
 pub(super) fn login_refused(why: &str) -> Failure {
     failures::login_refused(NAME, why, HOW_TO_LOG_IN)
-}
-
-pub(super) fn cost_limit_reached(task: &AgentTask) -> Failure {
-    Failure::paused(format!("the agent call reached its cost limit of {}", task.max_cost))
-        .hint("raise the budget to go on")
 }

@@ -2,18 +2,21 @@
 
 use std::{
     collections::{BTreeMap, HashSet, VecDeque},
-    fmt, fs, io,
+    fs, io,
     path::{Path, PathBuf},
 };
 
 use pacts::{
     agent::AgentTask,
     failure::{Doing, Failure, Result},
-    process::is_withheld,
+    process::{Permissions, is_withheld},
 };
 use toml::{Table, Value};
 
-use super::super::account::{is_agent_variable, named_files};
+use super::{
+    super::account::{is_agent_variable, named_files},
+    provider::{ACCESS_TOKEN, API_KEY, Provider},
+};
 
 /// Other keys could start a program, such as an MCP server or a hook, or hold unrelated secrets.
 const COPIED_KEYS: &[&str] = &[
@@ -34,8 +37,7 @@ const COPIED_KEYS: &[&str] = &[
     "web_search",
 ];
 
-const KEYS: [&str; 2] = ["CODEX_API_KEY", "CODEX_ACCESS_TOKEN"];
-const VARIABLE_PREFIXES: &[&str] = &[KEYS[0], KEYS[1], "CODEX_CA_CERTIFICATE", "OPENAI_"];
+const VARIABLE_PREFIXES: &[&str] = &[API_KEY, ACCESS_TOKEN, "CODEX_CA_CERTIFICATE", "OPENAI_"];
 
 /// A project's settings are written for Claude Code unless they say otherwise.
 const CLAUDE_MODELS: [&str; 5] = ["claude", "fable", "haiku", "opus", "sonnet"];
@@ -44,8 +46,7 @@ const SKILL_FOLDERS: [&str; 2] = [".agents/skills", ".codex/skills"];
 const SKILL_DEPTH: u32 = 8;
 
 pub(super) struct Config<'a> {
-    table: Table,
-    provider: Option<Table>,
+    pub table: Table,
     env: &'a BTreeMap<String, String>,
 }
 
@@ -71,7 +72,7 @@ impl<'a> Config<'a> {
         let provider = chosen.as_ref().and_then(|name| table.get("model_providers")?.get(name));
         let provider = provider.and_then(Value::as_table).cloned();
         table.retain(|key, _| COPIED_KEYS.contains(&key));
-        if let Some((name, provider)) = chosen.zip(provider.clone()) {
+        if let Some((name, provider)) = chosen.zip(provider) {
             table.insert(
                 "model_providers".into(),
                 Table::from_iter([(name, provider.into())]).into(),
@@ -97,7 +98,7 @@ impl<'a> Config<'a> {
             shell_snapshot = false
             unbounded_connection_retries = false
         });
-        Ok(Self { table, provider, env })
+        Ok(Self { table, env })
     }
 
     pub fn for_task(mut self, task: &AgentTask, is_confined: bool) -> Self {
@@ -115,8 +116,7 @@ impl<'a> Config<'a> {
             ("model", options.model.clone().filter(|model| !is_claude_model(model))),
             ("model_reasoning_effort", options.effort.map(|effort| effort.to_string())),
         ];
-        let hidden: Vec<_> =
-            self.variables().filter(|name| !task.permissions.grants(name)).collect();
+        let hidden = self.hidden_from_commands(&task.permissions);
         // Otherwise `$name` in a stranger's text would add the branch's skill `name` to the prompt.
         let skills = skills_for(&task.cwd).into_iter().map(|file| {
             let path = file.display().to_string();
@@ -133,67 +133,48 @@ impl<'a> Config<'a> {
         self
     }
 
-    /// The variables that Codex needs to reach its model.
-    pub fn variables(&self) -> impl Iterator<Item = String> {
-        let headers = self.of_provider("env_http_headers").and_then(Value::as_table);
-        let named = self
-            .of_provider("env_key")
-            .into_iter()
-            .chain(headers.into_iter().flat_map(Table::values));
-        let own = self
-            .env
-            .iter()
-            .filter(|(name, value)| is_agent_variable(VARIABLE_PREFIXES, name, value));
-        named.filter_map(Value::as_str).chain(own.map(|(name, _)| name.as_str())).map(str::to_owned)
+    pub fn provider(&self) -> Provider<'_> {
+        Provider { config: &self.table, env: self.env }
     }
 
-    /// The hosts that the config names for the model.
-    pub fn hosts(&self) -> impl Iterator<Item = pacts::process::HostPattern> {
-        let own = ["chatgpt_base_url", "openai_base_url"].map(|key| self.table.get(key));
-        let addresses = own.into_iter().chain([self.of_provider("base_url")]).flatten();
-        addresses.filter_map(Value::as_str).filter_map(pacts::process::HostPattern::of_url)
+    /// The variables that Codex needs to reach its model by itself.
+    pub fn variables(&self) -> Vec<String> {
+        let own = self.env.keys().filter(|name| is_agent_variable(VARIABLE_PREFIXES, name));
+        self.provider().variables().chain(own.map(String::as_str)).map(str::to_owned).collect()
+    }
+
+    /// Those of them that our proxy stands in for.
+    pub fn proxied_variables(&self) -> Vec<String> {
+        let mut names = self.variables();
+        names.retain(|name| !["OPENAI_ORGANIZATION", "OPENAI_PROJECT"].contains(&name.as_str()));
+        names
+    }
+
+    pub fn hidden_from_commands(&self, granted: &Permissions) -> Vec<String> {
+        let names = self.variables().into_iter().chain([API_KEY.to_owned()]);
+        names.filter(|name| !granted.grants(name)).collect()
     }
 
     /// The certificates and key files that Codex's variables name.
-    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
-        named_files(self.variables().filter_map(|name| self.env.get(&name)))
+    pub fn files(&self) -> Vec<PathBuf> {
+        named_files(self.variables().iter().filter_map(|name| self.env.get(name))).collect()
     }
 
     /// The secrets that are written in the config itself.
-    pub fn secrets(&self) -> impl Iterator<Item = &str> {
-        let headers = self.of_provider("http_headers").and_then(Value::as_table);
-        let settings = self.provider.iter().chain(headers).flatten();
+    pub fn secrets(&self) -> Vec<&str> {
+        let provider = self.provider();
+        let settings = provider.table().into_iter().flatten();
+        let settings = settings.filter_map(|(name, it)| Some((name.as_str(), it.as_str()?)));
+        let settings = settings.chain(provider.texts("http_headers"));
         let secret =
             settings.filter(|(name, _)| !name.starts_with("env_") && is_withheld(name, ""));
-        secret.filter_map(|(_, value)| value.as_str())
+        secret.map(|(_, value)| value).collect()
     }
 
-    /// Whether Codex uses the login that `codex login` has stored.
-    pub fn needs_login(&self) -> Result<bool> {
-        let is_set = |name: &str| self.env.get(name).is_some_and(|value| !value.is_empty());
-        if let Some(name) = self.of_provider("env_key").and_then(Value::as_str) {
-            if is_set(name) {
-                return Ok(false);
-            }
-            return Err(Failure::setup(format!(
-                "Codex's model provider needs {name}, which is not set"
-            ))
-            .hint("set it, or change `model_provider` in Codex's config.toml"));
-        }
-        let is_openai =
-            self.table.get("model_provider").is_none_or(|it| it.as_str() == Some("openai"))
-                || self.of_provider("requires_openai_auth").and_then(Value::as_bool) == Some(true);
-        Ok(is_openai && !KEYS.into_iter().any(is_set))
-    }
-
-    fn of_provider(&self, key: &str) -> Option<&Value> {
-        self.provider.as_ref()?.get(key)
-    }
-}
-
-impl fmt::Display for Config<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.table.fmt(f)
+    /// Whether Codex, with no proxy, uses the login that `rituals login` has made.
+    pub fn needs_stored_login(&self) -> bool {
+        self.provider().uses_openai_login()
+            && self.env.get(ACCESS_TOKEN).is_none_or(String::is_empty)
     }
 }
 

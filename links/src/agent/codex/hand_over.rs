@@ -1,14 +1,14 @@
-//! Copies a conversation to the user's own Codex folder, the only place where their Codex finds it.
+//! Copies a conversation from one folder of sessions to another, such as a call's or the user's.
 
 use std::{
-    fs::{self, File},
+    fs::File,
     io::{self, BufRead, BufReader},
     path::Path,
 };
 
 use serde_json::Value;
 
-use super::super::account::find_file;
+use super::super::account::{copy_if_absent, find_file};
 
 /// A conversation's file is stored by year, month and day.
 const FOLDER_DEPTH: u32 = 3;
@@ -16,19 +16,14 @@ const FOLDER_DEPTH: u32 = 3;
 const LONGEST_CHAIN: u32 = 100;
 
 /// Copies the conversation `id` and those that it was forked from, which hold its earlier turns.
-/// A file that the user has already is left alone. Gives false if a part is missing.
-pub(super) fn copy_conversation(id: &str, ours: &Path, theirs: &Path) -> io::Result<bool> {
+/// A file that is there already is left alone. Gives false if a part is missing.
+pub(super) fn copy_conversation(id: &str, from: &Path, to: &Path) -> io::Result<bool> {
     let mut id = id.to_owned();
     for _ in 0..LONGEST_CHAIN {
         let ending = format!("-{id}.jsonl");
-        let Some(relative) = find_file(ours, FOLDER_DEPTH, &ending) else { return Ok(false) };
-        let original = ours.join(&relative);
-        let copy = theirs.join(&relative);
-        if !copy.exists() {
-            crate::private_folder(copy.parent().unwrap_or(theirs))?;
-            crate::write_whole(&copy, &fs::read(&original)?, 0o600)?;
-        }
-        match earlier_part(&original)? {
+        let Some(relative) = find_file(from, FOLDER_DEPTH, &ending) else { return Ok(false) };
+        copy_if_absent(&relative, from, to)?;
+        match earlier_part(&from.join(relative))? {
             Some(earlier) => id = earlier,
             None => return Ok(true),
         }

@@ -54,7 +54,7 @@ impl<'a> Thread<'a> {
 #[derive(Default)]
 pub(super) struct Record {
     period: Period,
-    thread: Option<String>,
+    pub thread: Option<String>,
     /// The process reached its first turn, so it may have spent money.
     began: bool,
     running_tools: HashSet<String>,

@@ -5,6 +5,7 @@
 mod browsers;
 mod cached_settings;
 mod checkout;
+pub(super) mod commands;
 mod denial;
 mod home;
 #[cfg(target_os = "linux")]
@@ -19,6 +20,7 @@ mod settings;
 mod supervisor;
 mod toolchains;
 mod user;
+mod variables;
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -32,7 +34,7 @@ use std::{
 
 use pacts::{
     failure::{Doing, Failure, Result},
-    process::{Gaps, HostPattern, Permissions, is_named, is_withheld},
+    process::{Gaps, HostPattern, Permissions, Withheld, is_named, is_withheld},
     project::SandboxSettings,
     text::digest,
 };
@@ -57,9 +59,6 @@ use crate::real;
 /// A rule refers to a file and not to its name, and files such as `/etc/resolv.conf` get replaced.
 const INSTANCE_LIFETIME: Duration = Duration::from_secs(30);
 
-/// The endings of the variables that say where a model is served.
-const PROVIDER_ADDRESSES: [&str; 3] = ["_API_BASE", "_BASE_URL", "_ENDPOINT"];
-
 #[expect(clippy::unwrap_used, reason = "the patterns are fixed")]
 fn pattern(text: &str) -> Regex {
     Regex::new(text).unwrap()
@@ -68,9 +67,11 @@ fn pattern(text: &str) -> Regex {
 pub(super) struct Sandbox {
     user: User,
     grants: SandboxSettings,
-    /// The variables that hold secrets, less those that the user grants.
-    secrets: Vec<String>,
+    /// The variables that confined programs do not get, unless their permissions name them.
+    withheld: OnceLock<Vec<String>>,
     project: Option<PathBuf>,
+    /// Our own program, if it can narrow the sandbox for an agent's commands.
+    wrapper: Option<PathBuf>,
     instances: Mutex<Instances>,
     system: OnceLock<System>,
     refusals: Arc<RefusalLog>,
@@ -103,16 +104,14 @@ pub(super) struct SandboxInstance {
 
 impl Sandbox {
     pub(super) fn new(env: &BTreeMap<String, String>, grants: SandboxSettings) -> Self {
-        let secrets = env
-            .iter()
-            .filter(|(name, value)| is_withheld(name, value) && !is_named(&grants.variables, name));
         let user = User::new(env);
         Self {
-            secrets: secrets.map(|(name, _)| name.clone()).collect(),
+            withheld: OnceLock::new(),
             refusals: Arc::new(RefusalLog::new(user.config_file())),
             user,
             grants,
             project: None,
+            wrapper: None,
             instances: Mutex::default(),
             system: OnceLock::new(),
         }
@@ -120,6 +119,16 @@ impl Sandbox {
 
     pub(super) fn set_project(&mut self, root: &Path) {
         self.project = Some(real(root));
+    }
+
+    pub(super) fn set_wrapper(&mut self, program: &Path) {
+        if cfg!(target_os = "linux") && self.grants.enabled {
+            self.wrapper = Some(program.to_owned());
+        }
+    }
+
+    pub(super) fn command_wrapper(&self) -> Option<Vec<String>> {
+        Some(vec![self.wrapper.as_ref()?.display().to_string(), commands::FLAG.to_owned()])
     }
 
     pub(super) fn caches(&self, owner: Option<&PathBuf>) -> Option<PathBuf> {
@@ -160,15 +169,11 @@ impl Sandbox {
     ) -> io::Result<OpenNetwork> {
         let hosts = self.grants.hosts.iter().chain(&permissions.hosts).chain(&instance.rules.hosts);
         let ports = self.grants.ports.iter().map(|port| HostPattern::local(*port));
-        // An agent that is given its provider's address may go there.
-        let addresses = self.user.variables().filter(|(name, _)| {
-            permissions.grants(name) && PROVIDER_ADDRESSES.iter().any(|it| name.ends_with(it))
-        });
-        let providers = addresses.filter_map(|(_, address)| HostPattern::of_url(address));
-        let policy = Policy::new(hosts.cloned().chain(ports).chain(providers));
+        let policy = Policy::new(hosts.cloned().chain(ports));
         let upstream = instance.upstream.clone();
         // Tests that mock HTTP fail if a proxy is named, so it is named only where it must be.
-        let is_named = !self.system().redirects_connections() || upstream.needs_named_proxy(&policy);
+        let is_named =
+            !self.system().redirects_connections() || upstream.needs_named_proxy(&policy);
         let refusals = self.refusals.begin(permissions);
         if is_named {
             Network::with_named_proxy(policy, upstream, refusals, env)
@@ -207,12 +212,50 @@ impl Sandbox {
         {
             return Some(failure);
         }
+        let needed = self
+            .withheld(permissions)
+            .filter(|name| variables::may_matter(name) || is_withheld(name, ""));
         registry::login_in_variable(output, self.withheld(permissions), &self.user)
-            .or_else(|| denial::of_variable(output, self.withheld(permissions), &self.user))
+            .or_else(|| denial::of_variable(output, needed, &self.user))
     }
 
     fn withheld(&self, permissions: &Permissions) -> impl Iterator<Item = &str> {
-        self.secrets.iter().map(String::as_str).filter(|name| !permissions.grants(name))
+        let passes = |name: &str, value: &str| {
+            let is_allowed = if self.grants.enabled {
+                variables::is_harmless(name, value)
+            } else {
+                !is_withheld(name, value)
+            };
+            is_allowed || is_named(&self.grants.variables, name)
+        };
+        let withheld = self.withheld.get_or_init(|| {
+            let withheld = self.user.variables().filter(|(name, value)| !passes(name, value));
+            withheld.map(|(name, _)| name.to_owned()).collect()
+        });
+        withheld.iter().map(String::as_str).filter(|name| !permissions.grants(name))
+    }
+
+    /// What a failed build may have missed.
+    pub(super) fn withheld_from_gates(&self) -> Withheld {
+        let permissions = Permissions::default();
+        let passes_whole = |name: &str| {
+            let value = self.user.variable(name).unwrap_or_default();
+            settings::harmless_variable(name, value).is_some_and(|it| it == value)
+        };
+        let names = self.withheld(&permissions).filter(|name| {
+            variables::may_matter(name)
+                && !passes_whole(name)
+                && !is_named(&self.grants.agent_variables, name)
+        });
+        let mut files = Vec::new();
+        if self.grants.enabled {
+            files = settings::files_with_withheld_parts(&self.user, &self.grants);
+        }
+        Withheld {
+            variables: names.map(str::to_owned).collect(),
+            files,
+            config: self.user.config_file(),
+        }
     }
 
     fn instance(&self, permissions: &Permissions) -> Result<Arc<SandboxInstance>> {
@@ -302,8 +345,11 @@ impl Sandbox {
         }
         toolchains::open(&mut rules, user, project.as_deref());
 
-        let caches =
-            if is_reader { None } else { self.caches(project.as_ref().or(writable.first())) };
+        let caches = match &permissions.caches {
+            _ if is_reader => None,
+            Some(own) => Some(real(own)),
+            None => self.caches(project.as_ref().or(writable.first())),
+        };
         let plan = home::Plan {
             user,
             grants,
@@ -312,7 +358,17 @@ impl Sandbox {
             caches,
             in_checkout: checkout.is_some(),
         };
-        let home = plan.build(&mut rules).doing(|| "make the sandbox's home folder".to_owned())?;
+        let mut home =
+            plan.build(&mut rules).doing(|| "make the sandbox's home folder".to_owned())?;
+        // This comes last, since it repeats all the rules.
+        if let Some(wrapper) = &self.wrapper
+            && !permissions.hidden_from_commands.is_empty()
+        {
+            let file = folder.join("command-rules");
+            commands::write_rules(&mut rules, &permissions.hidden_from_commands, wrapper, &file)
+                .doing(|| format!("write {}", file.display()))?;
+            home.set_variable(commands::RULES_VARIABLE, file.into());
+        }
         Ok((rules, home))
     }
 }

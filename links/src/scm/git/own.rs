@@ -1,5 +1,7 @@
 //! Snapshots of the user's own checkout, made with an index of ours.
 
+mod ignored;
+
 use std::{
     collections::HashSet,
     ffi::OsStr,
@@ -13,8 +15,9 @@ use std::{
 
 use async_trait::async_trait;
 use pacts::{
-    checkout::{OwnCheckout, Rescued, Snapshot},
+    checkout::{LostFiles, OwnCheckout, Rescued, Snapshot},
     failure::{Doing, Failure, Result},
+    lock::Held,
     process::Processes,
     scm::{Content, FileChange, Scm, TreeId},
     text::shell_word,
@@ -217,6 +220,19 @@ impl OwnCheckout for Own {
         let name = index.keep("before", &before.tree, &commit).await?;
         let restore = format!("{} restore --source={name} --", self.git_command(index.git));
         Ok(Some(Rescued { paths, restore }))
+    }
+
+    async fn save_ignored(&self) -> Result<Held> {
+        let git = self.git.get_or_try_init(|| self.open()).await?;
+        let list = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        let listed = git.git(list).bytes().await?;
+        ignored::save(&self.root, &self.folder, &listed)
+            .doing(|| format!("copy the ignored files to {}", self.folder.display()))
+    }
+
+    fn lost_ignored(&self) -> Result<Vec<LostFiles>> {
+        ignored::find_lost(&self.root, &self.folder)
+            .doing(|| format!("compare the ignored files with {}", self.folder.display()))
     }
 
     async fn undo(&self, before: &Snapshot, after: &TreeId) -> Result<String> {

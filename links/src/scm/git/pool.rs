@@ -11,11 +11,13 @@ mod dot_git;
 mod edits;
 mod files;
 mod fingerprint;
+mod history;
 mod in_flight;
 mod included;
 mod inventory;
 mod listing;
 pub mod location;
+mod objects;
 mod prepare;
 mod scan;
 pub(super) mod settings;
@@ -43,7 +45,10 @@ use pacts::{
     text::digest,
 };
 
-use self::{affinity::LastCheckout, caches::Keep, location::Location, slot::GitSlot};
+use self::{
+    affinity::LastCheckout, caches::Keep, history::History, location::Location, objects::Tag,
+    slot::GitSlot,
+};
 use super::{
     Git,
     invoke::{Invocation, raw_fields},
@@ -65,8 +70,8 @@ struct Shared {
     hooks_path: Option<PathBuf>,
     /// Untracked files and folders to copy in, relative to the root.
     included: Vec<PathBuf>,
-    /// The tags, in the form of `packed-refs`. Build tools take a version from them.
-    tags: String,
+    tags: Vec<Tag>,
+    history: History,
     /// For the repository that programs in a slot see.
     program_settings: Vec<(String, String)>,
     /// For our own calls of git in a slot.
@@ -96,12 +101,12 @@ impl GitPool {
         created.doing(|| format!("create the worktree pool in {}", folder.display()))?;
 
         let hooks_path = git.hooks_path().await?;
-        let tags = git.git(["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags/"]);
         let shared = Shared {
             tasks: project.tasks.clone(),
             included: included::list(&git, hooks_path.as_deref()).await?,
             hooks_path,
-            tags: tags.text().await?,
+            tags: objects::tags(&git).await?,
+            history: History::new(&folder, &git),
             program_settings: settings::for_programs(&git).await?,
             checkout_settings: settings::for_checkouts(|| git.git([])).await?,
             keep: Keep::new(project.keep.as_deref())?,
@@ -166,7 +171,11 @@ async fn read_tree<'a>(git: impl Fn() -> Invocation<'a>, index: &Path, tree: &st
 impl Pool for GitPool {
     async fn lease(&self, checkout: &Checkout) -> Result<Box<dyn Slot>> {
         loop {
-            let best = affinity::rank(&self.shared, self.free()?, checkout).await;
+            let mut best = affinity::rank(&self.shared, self.free()?, checkout).await;
+            if checkout.foreign_pull.is_some() {
+                // Taking one of the user's slots would throw its caches away.
+                best.extend((1..=self.size).find(|&number| !self.slot_folder(number).exists()));
+            }
             for number in best.into_iter().chain(1..=self.size) {
                 if let Some(held) = self.try_lock(number)? {
                     let folder = self.slot_folder(number);

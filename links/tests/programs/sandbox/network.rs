@@ -164,7 +164,8 @@ async fn unix_sockets_outside_are_closed_until_they_are_granted() {
     let mut fixture = SandboxFixture::new();
     let path = |name| fixture.scratch.path(name);
     let root = path("").display().to_string();
-    let _streams = ["closed", "granted", "work/in-worktree"].map(|it| UnixListener::bind(path(it)).unwrap());
+    let _streams =
+        ["closed", "granted", "work/in-worktree"].map(|it| UnixListener::bind(path(it)).unwrap());
     let _abstract = UnixListener::bind_addr(&named(&root)).unwrap();
     let _datagrams = UnixDatagram::bind(path("log")).unwrap();
     fixture.grants.sockets.push(path("granted"));

@@ -56,6 +56,7 @@ impl RunningCast {
             base: branch.clone(),
             base_head: head.clone(),
             merging: None,
+            foreign_pull: None,
             head,
             branch,
         })

@@ -155,6 +155,7 @@ async fn commits_since(cast: &Cast, base: &str) -> Result<Checkout> {
         branch: scm.current_branch().await?.unwrap_or_else(|| Branch::new(head.short())),
         head,
         merging: None,
+        foreign_pull: None,
         // What the user typed, such as `HEAD~3`, need not be a valid name for a branch.
         base: Branch::new(format!("base-{}", base_head.short())),
         base_head,

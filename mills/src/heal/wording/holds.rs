@@ -35,6 +35,7 @@ pub fn of(reason: HoldReason) -> Hold {
         HoldReason::ChecksLoosened => "it loosens a check",
         HoldReason::TestsGamed => "it may only fit the code to the tests",
         HoldReason::WorkDropped => "it drops work of the branch or the base",
+        HoldReason::SideEffect => "it changes a file that the branch and the repair leave alone",
         HoldReason::Unreadable => "the guard cannot read a test or a check that it changes",
     };
     Hold { reason, what: what.to_owned() }

@@ -35,14 +35,14 @@ impl RealAgent for Acp {
         env
     }
 
-    /// The login is in the command, since a granted variable would reach all that the agent runs.
-    fn build(os: Arc<Os>, _: &Env, model: &Model) -> Self {
+    /// The login is in the command, since the contract's tasks grant no variable.
+    fn build(os: Arc<Os>, env: &Env, model: &Model) -> Self {
         let command = format!(
             "ANTHROPIC_AUTH_TOKEN={} ANTHROPIC_BASE_URL={} claude-agent-acp",
             Model::KEY,
             model.url()
         );
-        Self::new(os, command, &SandboxSettings::default())
+        Self::new(os, command, env, &SandboxSettings::default())
     }
 }
 

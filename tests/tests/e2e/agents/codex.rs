@@ -6,10 +6,11 @@ use links::{agent::codex::Codex, process::os::Os};
 use mills::redact::Redactor;
 use pacts::{
     agent::{Agent, AgentEvent, ConversationId, Effort},
+    budget::Usd,
     failure::FailureKind,
     project::SandboxSettings,
 };
-use serde_json::{Value, json};
+use serde_json::json;
 use tests::{
     agent::contract::{AgentFactory, Behaviour, ContractFixture},
     binary::Run,
@@ -174,7 +175,10 @@ async fn the_check_knows_a_missing_login_and_asks_the_model_nothing() {
     let stored = "requires_openai_auth = true";
     let config = fixture.scratch.read(CONFIG).replace("env_key = 'STAND_IN_KEY'", stored);
     fixture.scratch.write(CONFIG, &config);
-    assert_eq!(fixture.agent().check().await.unwrap_err().message, "Codex is not logged in");
+    assert_eq!(
+        fixture.agent().check().await.unwrap_err().message,
+        "Codex is not logged in for casts"
+    );
     let login = json!({"auth_mode": "apikey", "OPENAI_API_KEY": Model::KEY});
     fixture.scratch.write("home/.codex/auth.json", &login.to_string());
     assert_eq!(fixture.agent().check().await, Ok(()));
@@ -182,22 +186,25 @@ async fn the_check_knows_a_missing_login_and_asks_the_model_nothing() {
 }
 
 #[tokio::test]
-async fn only_a_renewal_of_the_same_account_is_handed_back() {
-    let login = |account, token, year| {
-        let time = format!("{year}-01-01T00:00:00.123456Z");
-        json!({"tokens": {"account_id": account, "refresh_token": token}, "last_refresh": time})
-    };
-    let old = login("mine", "old", 2030);
-    let new = login("mine", "new", 2031);
-    for (written, kept) in [(&new, &new), (&login("other", "new", 2031), &old)] {
-        let renew = format!("echo '{written}' > $CODEX_HOME/auth.json");
-        let fixture = CodexFixture::on(scripted([Turn::bash(&renew), Turn::text("Done.")]));
-        fixture.scratch.write("home/.codex/auth.json", &old.to_string());
-        fixture.reply().await;
-        let users: Value =
-            serde_json::from_str(&fixture.scratch.read("home/.codex/auth.json")).unwrap();
-        assert_eq!(&users, kept);
-    }
+async fn its_cost_is_counted_and_the_cost_limit_pauses_it() {
+    let mut fixture = CodexFixture::on(model(|_| Turn::bash("true")));
+    fixture.task.options.model = Some("gpt-6-astra".into());
+    fixture.task.max_cost = Usd(0.003);
+    let run = fixture.run().await;
+    assert_eq!((run.reply.unwrap_err().kind, run.spend.cost), (FailureKind::Paused, Usd(0.004)));
+    assert_eq!(fixture.model.requests().len(), 2);
+}
+
+#[tokio::test]
+async fn a_key_for_openai_itself_goes_through_the_proxy_with_no_retry() {
+    let mut fixture = CodexFixture::on(scripted([Turn::text("Done.")]));
+    let config =
+        format!("openai_base_url = '{}/v1'\nanalytics.enabled = false", fixture.model.url());
+    fixture.scratch.write(CONFIG, &config);
+    fixture.env.insert("CODEX_API_KEY".into(), Model::KEY.into());
+    fixture.reply().await;
+    assert_eq!(fixture.host.events(), [text_event("Done.")]);
+    assert_eq!(fixture.last_request().key.unwrap(), Model::KEY);
 }
 
 #[test]
@@ -208,16 +215,4 @@ fn where_only_codex_is_installed_it_is_the_agent() {
     assert!(cast().exits(2).stderr.contains("no agent is installed"));
     std::os::unix::fs::symlink(installed("RITUALS_E2E_CODEX"), scratch.path("bin/codex")).unwrap();
     assert!(cast().exits(0).stdout.contains("Hello."));
-}
-
-#[test]
-fn its_stored_login_is_hidden_if_it_repeats_it() {
-    let token = "rt_dummy.refresh-token";
-    let CodexFixture { scratch, model: _model, env, .. } =
-        CodexFixture::on(scripted([Turn::text(token)]));
-    scratch
-        .write("home/.codex/auth.json", &json!({"tokens": {"refresh_token": token}}).to_string());
-    let mut cast = scratch.rituals(&["cast", "--prompt", "Hi."]);
-    let ran = cast.envs(&env).env("RITUALS_CODEX", installed("RITUALS_E2E_CODEX")).run().exits(0);
-    assert!(ran.stdout.contains("[secret]") && !ran.stdout.contains(token), "{}", ran.stdout);
 }

@@ -10,7 +10,7 @@ use pacts::{
 };
 use tests::{
     agent::{Host, contract::ContractFixture, task},
-    binary::Run,
+    binary::{Run, program},
     model::{Model, Request},
     scratch::Scratch,
 };
@@ -54,6 +54,7 @@ impl<A: RealAgent> AgentFixture<A> {
 
     pub fn agent(&self) -> A {
         let os = Os::new(self.env.clone(), SandboxSettings::default());
+        let os = os.with_wrapper(&program("rituals-under-test"));
         A::build(Arc::new(os), &self.env, &self.model)
     }
 

@@ -3,7 +3,12 @@
 
 use std::{net::TcpListener, os::unix::process::CommandExt};
 
-use tests::{binary::Run, heal::{HealFixture, failed}, probe::sh, scratch::Scratch};
+use tests::{
+    binary::Run,
+    heal::{HealFixture, failed},
+    probe::sh,
+    scratch::Scratch,
+};
 
 #[test]
 fn a_port_that_only_the_branch_needs_is_named_and_costs_no_agent_call() {

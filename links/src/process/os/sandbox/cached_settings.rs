@@ -52,13 +52,17 @@ fn cargo_config(plan: &Plan<'_>) -> Option<String> {
         return None;
     }
     let text = ["config", "config.toml"].iter().find_map(|it| settings::read(&original.join(it)));
-    settings::CARGO.harmless_copy(&text?)
+    Some(settings::CARGO.confined_copy(&text?))
 }
 
 fn gradle_properties(plan: &Plan<'_>) -> Option<String> {
     let file = plan.user.resolve("~/.gradle/gradle.properties")?;
     let text = settings::read(&file)?;
-    if is_granted(plan, &file) { Some(text) } else { settings::GRADLE.harmless_copy(&text) }
+    if settings::is_granted(plan.grants, &file) {
+        Some(text)
+    } else {
+        settings::GRADLE.harmless_copy(&text)
+    }
 }
 
 /// Gradle's mirrors are set by scripts, from which a login cannot be taken out. So our script
@@ -73,7 +77,7 @@ fn gradle_script(plan: &Plan<'_>) -> Option<String> {
     let mut ours = String::new();
     for path in &scripts {
         let Some(text) = settings::read(path) else { continue };
-        if is_granted(plan, path) {
+        if settings::is_granted(plan.grants, path) {
             ours += &format!("apply from: {}\n", groovy_string(&path.to_string_lossy()));
         } else if text.contains("repositories") {
             // In these words, the failure is recognised as a denial.
@@ -82,11 +86,6 @@ fn gradle_script(plan: &Plan<'_>) -> Option<String> {
         }
     }
     if ours.is_empty() { None } else { Some(ours) }
-}
-
-/// A grant for agents alone does not count, since gates share the caches.
-fn is_granted(plan: &Plan<'_>, file: &Path) -> bool {
-    plan.grants.read.iter().chain(&plan.grants.write).any(|granted| file.starts_with(granted))
 }
 
 fn groovy_string(text: &str) -> String {

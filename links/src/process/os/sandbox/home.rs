@@ -11,7 +11,7 @@ use std::{
 };
 
 use pacts::{
-    process::{Permissions, is_withheld},
+    process::{Permissions, is_named},
     project::SandboxSettings,
 };
 
@@ -20,8 +20,10 @@ use super::{
     browsers,
     cached_settings::CachedSettings,
     rules::{Right, Rules},
-    settings, toolchains,
+    settings::{self, OutsideFile, private_indexes},
+    toolchains,
     user::{SYSTEM_GIT_CONFIGS, User},
+    variables::is_harmless,
 };
 use crate::real;
 
@@ -69,6 +71,7 @@ const UNSET_VARIABLES: &[&str] = &[
     "DENO_DIR",
     "DOTNET_CLI_HOME",
     "GOBIN",
+    "GOENV",
     "GOTMPDIR",
     "MAVEN_USER_HOME",
     "MISE_CACHE_DIR",
@@ -162,9 +165,13 @@ impl Plan<'_> {
 
         let read = |relative: &str| settings::read(&user.resolve(&format!("~/{relative}"))?);
         for (relative, tool) in settings::COPIED_FILES {
-            if let Some(copy) = read(relative).and_then(|text| tool.harmless_copy(&text)) {
+            if let Some(copy) = read(relative).map(|text| tool.confined_copy(&text)) {
                 create_if_absent(relative.as_ref(), &|file| fs::write(file, &copy))?;
             }
+        }
+        for (outside, text) in self.outside_settings() {
+            let copy = outside.tool.confined_copy(&text);
+            create_if_absent(outside.copy.as_ref(), &|file| fs::write(file, &copy))?;
         }
         let git = match user.path("GIT_CONFIG_GLOBAL") {
             Some(file) => vec![settings::read(&file)],
@@ -173,6 +180,17 @@ impl Plan<'_> {
         let git: String =
             git.iter().flatten().map(|it| settings::harmless_git_config(it)).collect();
         create_if_absent(".gitconfig".as_ref(), &|file| fs::write(file, &git))
+    }
+
+    /// The settings outside the home folder that are copied, each with its text.
+    fn outside_settings(&self) -> impl Iterator<Item = (&'static OutsideFile, String)> {
+        settings::OUTSIDE_FILES.iter().filter_map(|outside| {
+            let file = self.user.resolve_all(outside.places).find(|file| file.is_file())?;
+            if settings::is_granted(self.grants, &file) {
+                return None;
+            }
+            Some((outside, settings::read(&file)?))
+        })
     }
 
     fn variables(
@@ -217,9 +235,17 @@ impl Plan<'_> {
             ("COMPOSER_PROCESS_TIMEOUT", Some("0".into())),
         ];
         variables.extend(set.into_iter().filter_map(|(name, it)| Some((name, Some(it?.into())))));
+        for (outside, _) in self.outside_settings() {
+            let (name, path) = outside.found_by;
+            variables.push((name, Some(home.join(path).into())));
+        }
+        for (name, index) in private_indexes::variables(user, self.grants) {
+            variables.push((name, Some(index.into())));
+        }
         let mut add_options = |name, ours: &str| {
-            let original =
-                user.variable(name).filter(|it| !is_withheld("", it)).unwrap_or_default();
+            let passes =
+                |value: &&str| is_harmless(name, value) || is_named(&self.grants.variables, name);
+            let original = user.variable(name).filter(passes).unwrap_or_default();
             variables.push((name, Some(format!("{original} {ours}").trim_start().into())));
         };
         // Java ignores HOME and TMPDIR.
@@ -236,6 +262,10 @@ impl Plan<'_> {
 }
 
 impl Home {
+    pub(super) fn set_variable(&mut self, name: &'static str, value: OsString) {
+        self.variables.push((name, Some(value)));
+    }
+
     pub(super) fn apply(&self, env: &mut Environment) -> io::Result<()> {
         for (name, value) in &self.variables {
             match value {

@@ -5,17 +5,22 @@
 mod filter;
 mod format;
 mod login;
+pub(super) mod private_indexes;
 mod tools;
 mod xml;
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
-use pacts::process::is_withheld;
+use pacts::{process::is_withheld, project::SandboxSettings};
 
 pub(super) use self::{
     login::harmless_variable,
-    tools::{CARGO, COPIED_FILES, GRADLE, Tool},
+    tools::{CARGO, COPIED_FILES, GRADLE, OUTSIDE_FILES, OutsideFile, Tool},
 };
+use super::user::User;
 
 /// These names sound secret, but they only say how to get at a secret, or where a package is.
 const HARMLESS: &[&str] = &["always-auth", "askpass", "credential-provider", "credentialstore"];
@@ -36,6 +41,38 @@ pub(super) fn read(file: &Path) -> Option<String> {
     }
     let bytes = fs::read(file).ok()?;
     Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+}
+
+/// Whether every confined program may read `file` as it is.
+pub(super) fn is_granted(grants: &SandboxSettings, file: &Path) -> bool {
+    grants.read.iter().chain(&grants.write).any(|granted| file.starts_with(granted))
+}
+
+/// The user's settings of which confined programs get only a part.
+pub(super) fn files_with_withheld_parts(user: &User, grants: &SandboxSettings) -> Vec<PathBuf> {
+    let at_home = COPIED_FILES.iter().map(|(relative, tool)| (format!("~/{relative}"), *tool));
+    let among_caches = [("~/.cargo/config.toml", &CARGO), ("~/.gradle/gradle.properties", &GRADLE)];
+    let outside =
+        OUTSIDE_FILES.iter().flat_map(|it| it.places.iter().map(|place| (*place, it.tool)));
+    let others =
+        among_caches.into_iter().chain(outside).map(|(place, tool)| (place.to_owned(), tool));
+    let mut files = Vec::new();
+    for (place, tool) in at_home.chain(others) {
+        if let Some(file) = user.resolve(&place)
+            && !is_granted(grants, &file)
+            && read(&file).is_some_and(|text| !tool.is_wholly_harmless(&text))
+        {
+            files.push(file);
+        }
+    }
+    files
+}
+
+/// npm and pnpm take each of their settings from a variable too.
+pub(super) fn is_harmless_npm_variable(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    let key = name.strip_prefix("npm_config_").or_else(|| name.strip_prefix("pnpm_config_"));
+    key.is_some_and(|key| tools::NPM.is_harmless_key(&[key.to_owned()]))
 }
 
 /// A build tool's file counts unless all of it is known to be harmless. Any other file, such as a

@@ -93,6 +93,7 @@ const OTHER_TOOLCHAINS: &[&str] = &[
     "$ANDROID_HOME",
     "$ANDROID_SDK_ROOT",
     "$ASDF_DATA_DIR",
+    "$CARGO_HTTP_CAINFO",
     "$CONDA_PREFIX",
     "$CURL_CA_BUNDLE",
     "$DOTNET_ROOT",
@@ -103,8 +104,11 @@ const OTHER_TOOLCHAINS: &[&str] = &[
     "$JAVA_HOME",
     "$MAVEN_HOME",
     "$NODE_EXTRA_CA_CERTS",
+    "$NPM_CONFIG_CAFILE",
     "$NVM_DIR",
     "$PIP_CERT",
+    "$PIP_CONSTRAINT",
+    "$PIP_FIND_LINKS",
     "$PYENV_ROOT",
     "$RBENV_ROOT",
     "$REQUESTS_CA_BUNDLE",
@@ -112,6 +116,7 @@ const OTHER_TOOLCHAINS: &[&str] = &[
     "$SSL_CERT_FILE",
     "$VIRTUAL_ENV",
     "$VOLTA_HOME",
+    "$npm_config_cafile",
 ];
 
 /// Tools look for these in every folder above the one that they run in, and fail on one that is

@@ -73,8 +73,16 @@ const CREDENTIALS: &[&str] = &[
 ];
 
 /// These are private if there is a secret in them.
-const SETTINGS: &[&str] =
-    &["~/.gitconfig", "~/.config/git/config", "/etc/npmrc", "/etc/pip.conf", "$GIT_CONFIG_GLOBAL"];
+const SETTINGS: &[&str] = &[
+    "~/.gitconfig",
+    "~/.config/git/config",
+    "/etc/npmrc",
+    "/etc/pip.conf",
+    "/etc/uv/uv.toml",
+    "/etc/xdg/pip/pip.conf",
+    "/etc/xdg/uv/uv.toml",
+    "$GIT_CONFIG_GLOBAL",
+];
 
 pub(super) const SYSTEM_GIT_CONFIGS: &[&str] =
     &["/etc/gitconfig", "/usr/local/etc/gitconfig", "/opt/homebrew/etc/gitconfig"];
@@ -83,6 +91,7 @@ pub(super) const SYSTEM_GIT_CONFIGS: &[&str] =
 const MOVABLE: &[(&str, &str)] = &[
     (".cache", "XDG_CACHE_HOME"),
     (".cargo", "CARGO_HOME"),
+    (".config/go/env", "GOENV"),
     (".config", "XDG_CONFIG_HOME"),
     (".composer", "COMPOSER_HOME"),
     (".gradle", "GRADLE_USER_HOME"),
@@ -90,6 +99,7 @@ const MOVABLE: &[(&str, &str)] = &[
     (".local/share", "XDG_DATA_HOME"),
     (".local/state", "XDG_STATE_HOME"),
     (".npmrc", "NPM_CONFIG_USERCONFIG"),
+    (".npmrc", "npm_config_userconfig"),
     (".rustup", "RUSTUP_HOME"),
 ];
 

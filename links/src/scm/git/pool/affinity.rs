@@ -6,6 +6,7 @@ use std::{
 };
 
 use pacts::{
+    forge::PullNumber,
     pool::Checkout,
     scm::{Branch, TreeId},
 };
@@ -18,6 +19,7 @@ use super::{super::diff, Shared};
 pub struct LastCheckout {
     branch: Branch,
     tree: TreeId,
+    pub foreign_pull: Option<PullNumber>,
 }
 
 fn file(slot: &Path) -> PathBuf {
@@ -30,14 +32,29 @@ impl LastCheckout {
     }
 
     pub fn record(slot: &Path, checkout: &Checkout) -> io::Result<()> {
-        let last = Self { branch: checkout.branch.clone(), tree: checkout.tree.clone() };
-        fs::write(file(slot), serde_json::to_vec(&last)?)
+        let Checkout { branch, tree, foreign_pull, .. } = checkout.clone();
+        fs::write(file(slot), serde_json::to_vec(&Self { branch, tree, foreign_pull })?)
+    }
+
+    pub fn forget(slot: &Path) -> io::Result<()> {
+        crate::remove(&file(slot))
     }
 }
 
 /// The slots' numbers, best first. A slot that held the same branch wins. Next come slots with the
 /// same lockfiles, which need no `prepare`. Ties go to the slot with the fewest files to change.
-pub async fn rank(shared: &Shared, slots: Vec<(u32, LastCheckout)>, wanted: &Checkout) -> Vec<u32> {
+///
+/// Other authors' pull requests take over each other's slots, and leave the user's out.
+pub async fn rank(
+    shared: &Shared,
+    mut slots: Vec<(u32, LastCheckout)>,
+    wanted: &Checkout,
+) -> Vec<u32> {
+    slots.retain(|(_, last)| last.foreign_pull.is_some() == wanted.foreign_pull.is_some());
+    if wanted.foreign_pull.is_some() {
+        slots.sort_by_key(|(_, last)| last.foreign_pull != wanted.foreign_pull);
+        return slots.into_iter().map(|(number, _)| number).collect();
+    }
     if let Some((number, _)) = slots.iter().find(|(_, last)| last.branch == wanted.branch) {
         return vec![*number];
     }

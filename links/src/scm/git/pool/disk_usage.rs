@@ -14,7 +14,7 @@ use pacts::{
 };
 
 use super::{
-    files, folder_for,
+    files, folder_for, history,
     location::{self, Location},
     slot_lock,
 };
@@ -57,6 +57,12 @@ impl DiskUsage for Slots {
     fn remove(&self, Stored { folder, .. }: &Stored) -> Result<bool> {
         let Some(_lease) = self.locks.try_lock(&slot_lock(folder))? else { return Ok(false) };
         files::remove(folder).doing(|| format!("remove {}", folder.display()))?;
+        if let Some(pool) = folder.parent()
+            && files::entries(pool).all(|entry| entry.file_name() == history::FOLDER)
+        {
+            let history = pool.join(history::FOLDER);
+            files::remove(&history).doing(|| format!("remove {}", history.display()))?;
+        }
         Ok(true)
     }
 }
@@ -71,7 +77,12 @@ fn slots_in(pool: &Path) -> Result<Vec<Stored>> {
         .filter_map(|entry| Some((entry.file_name().to_str()?.parse().ok()?, entry.path())));
     let mut slots: Vec<(u32, PathBuf)> = numbered.collect();
     slots.sort();
-    Ok(slots.into_iter().map(|(_, folder)| measured(folder)).collect())
+    let mut slots: Vec<_> = slots.into_iter().map(|(_, folder)| measured(folder)).collect();
+    // The history that the slots share goes with the last of them.
+    if let Some(last) = slots.last_mut() {
+        last.bytes += size(&pool.join(history::FOLDER));
+    }
+    Ok(slots)
 }
 
 fn measured(folder: PathBuf) -> Stored {

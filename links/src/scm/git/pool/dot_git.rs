@@ -1,5 +1,5 @@
-//! The repository that programs in a slot see. It borrows the user's objects and nothing else, so
-//! git works there and can harm nothing.
+//! The repository that programs in a slot see. It has the objects of one pull request and nothing
+//! else of the user's, so git works there and can harm nothing.
 
 use std::{
     fs, io,
@@ -13,6 +13,7 @@ use pacts::pool::Checkout;
 use super::{
     Shared,
     files::{self, Modified},
+    objects::{self, VisibleObjects},
 };
 
 /// The name of the file that lists the paths that the branch changes, one on a line.
@@ -23,6 +24,7 @@ pub fn write(
     root: &Path,
     index: &Path,
     checkout: &Checkout,
+    visible: &VisibleObjects,
     changed: &[String],
 ) -> io::Result<()> {
     let dot_git = root.join(".git");
@@ -34,7 +36,7 @@ pub fn write(
     let write_file = |name: &str, content: &[u8]| fs::write(dot_git.join(name), content);
     let Checkout { head, branch, merging, base, base_head, .. } = checkout;
 
-    write_file("objects/info/alternates", user_git_dir.join("objects").as_os_str().as_bytes())?;
+    objects::borrow_from(&dot_git.join("objects"), &visible.folders)?;
     write_file("config", config(shared, checkout).as_bytes())?;
     write_file("HEAD", format!("ref: refs/heads/{branch}\n").as_bytes())?;
     // Packed, so that no branch's name is ever used as a path.
@@ -42,7 +44,7 @@ pub fn write(
     if base != branch {
         refs += &format!("{base_head} refs/heads/{base}\n");
     }
-    refs.extend(shared.tags.lines().flat_map(|tag| [tag, "\n"]));
+    refs += &visible.tags;
     write_file("packed-refs", refs.as_bytes())?;
     if let Some(merging) = merging {
         write_file("MERGE_HEAD", format!("{merging}\n").as_bytes())?;

@@ -10,7 +10,7 @@ use std::{
 use pacts::{failure::Result, text::digest};
 
 use super::{
-    super::Git,
+    super::{Git, files_under},
     files::{self, Modified},
     inventory::Origin,
     listing::Listing,
@@ -37,13 +37,18 @@ pub async fn list(git: &Git, hooks_path: Option<&Path>) -> Result<Vec<PathBuf>> 
     Ok(paths)
 }
 
-/// The texts of those of `paths` that are files small enough to hold settings.
+/// The texts of the files at or under `paths` that are small enough to hold settings.
 pub fn texts(root: &Path, paths: &[PathBuf]) -> Vec<String> {
     const MOST_BYTES: u64 = 256 * 1024;
+    /// A folder with more is an installation or a cache, full of checksums that code may repeat.
+    const MOST_FILES_IN_A_FOLDER: usize = 200;
     let is_small_file =
         |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.len() <= MOST_BYTES);
-    let files = paths.iter().map(|path| root.join(path)).filter(is_small_file);
-    files.filter_map(|path| std::fs::read_to_string(path).ok()).collect()
+    let found = paths.iter().filter_map(|it| files_under(&root.join(it), MOST_FILES_IN_A_FOLDER));
+    let small = found.flatten().filter(is_small_file);
+    small
+        .filter_map(|path| Some(String::from_utf8_lossy(&std::fs::read(path).ok()?).into()))
+        .collect()
 }
 
 /// Changes whenever something at or under `path` does.

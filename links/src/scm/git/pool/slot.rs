@@ -22,6 +22,7 @@ use super::{
     affinity::LastCheckout,
     dot_git, files,
     listing::Listing,
+    objects::{self, VisibleObjects},
     snapshot::Stage,
     worktree::{Worktree, index_file},
 };
@@ -34,6 +35,8 @@ pub struct GitSlot {
     worktree: Arc<Mutex<Worktree>>,
     /// What the last `restore` was asked for, if it succeeded.
     restored: Option<Arc<Listing>>,
+    /// The objects that programs can read, and the checkout that they are for.
+    visible: Option<(Checkout, Arc<VisibleObjects>)>,
     lease: Arc<Held>,
 }
 
@@ -55,7 +58,7 @@ impl GitSlot {
         };
         let worktree = run_holding(lease.clone(), open).await;
         let worktree = worktree.doing(|| format!("open the worktree {}", root.display()))?;
-        Ok(Self { shared, number, folder, root, worktree, restored: None, lease })
+        Ok(Self { shared, number, folder, root, worktree, restored: None, visible: None, lease })
     }
 
     /// Runs slow file work on another thread, so that other casts and Ctrl-C need not wait.
@@ -115,7 +118,29 @@ impl GitSlot {
         diff::paths(git, since.as_str(), &checkout.tree).await
     }
 
-    fn site(&self, checkout: &Checkout) -> Site {
+    async fn expose_objects(&mut self, checkout: &Checkout) -> Result<Arc<VisibleObjects>> {
+        let visible = match self.visible.take() {
+            Some((earlier, visible)) if earlier == *checkout => visible,
+            _ => Arc::new(objects::expose(&self.shared, &self.folder, checkout).await?),
+        };
+        self.visible = Some((checkout.clone(), visible.clone()));
+        Ok(visible)
+    }
+
+    /// Empties the slot if it passes to or from another author's pull request, whose programs may
+    /// have left anything in its caches.
+    async fn hand_to(&mut self, checkout: &Checkout) -> Result<()> {
+        let last = LastCheckout::of(&self.folder);
+        if last.is_none_or(|last| last.foreign_pull != checkout.foreign_pull) {
+            self.restored = None;
+            self.visible = None;
+            self.on_files("empty", Worktree::empty).await?;
+        }
+        LastCheckout::record(&self.folder, checkout)
+            .doing(|| format!("write in {}", self.folder.display()))
+    }
+
+    fn site(&self, checkout: &Checkout, visible: &VisibleObjects) -> Site {
         let under_root = |path: &str| self.root.join(path).display().to_string();
         let env = [
             ("CI", "1".to_owned()),
@@ -128,15 +153,17 @@ impl GitSlot {
             ("CARGO_TARGET_DIR", under_root("target")),
             ("PYTHONDONTWRITEBYTECODE", "1".to_owned()),
         ];
-        let git = &self.shared.git;
         let hooks = self.shared.hooks_path.clone().filter(|path| path.is_absolute());
-        let readable = [git.common_dir.join("objects")].into_iter().chain(hooks).collect();
+        let readable = visible.folders.iter().cloned().chain(hooks).collect();
+        let caches =
+            checkout.foreign_pull.map(|pull| self.folder.join(format!("caches-{}", pull.0)));
         Site {
             root: self.root.clone(),
             env: BTreeMap::from(env.map(|(name, value)| (name.to_owned(), value))),
             permissions: Permissions {
                 writable: vec![self.root.clone()],
                 readable,
+                caches,
                 ..Permissions::default()
             },
         }
@@ -193,13 +220,14 @@ async fn run_holding<T: Send + 'static>(
 #[async_trait]
 impl Slot for GitSlot {
     async fn restore(&mut self, checkout: &Checkout) -> Result<Site> {
+        self.hand_to(checkout).await?;
         self.check_out(&checkout.tree).await?;
+        let visible = self.expose_objects(checkout).await?;
         let changed = self.changed_paths(checkout).await?;
-        dot_git::write(&self.shared, &self.root, &index_file(&self.folder), checkout, &changed)
+        let index = index_file(&self.folder);
+        dot_git::write(&self.shared, &self.root, &index, checkout, &visible, &changed)
             .doing(|| format!("write the git folder of {}", self.root.display()))?;
-        LastCheckout::record(&self.folder, checkout)
-            .doing(|| format!("write in {}", self.folder.display()))?;
-        Ok(self.site(checkout))
+        Ok(self.site(checkout, &visible))
     }
 
     async fn admit_agent(&mut self) -> Result<()> {

@@ -14,7 +14,9 @@ use pacts::text::digest;
 use tracing::debug;
 
 use super::{
-    Shared, files,
+    Shared,
+    affinity::LastCheckout,
+    files,
     inventory::{Inventory, Origin, Record},
     listing::{Kind, Listing},
     scan::{FileState, Scan, Visit, folders_above},
@@ -40,6 +42,18 @@ impl Worktree {
     pub fn open(shared: Arc<Shared>, slot: PathBuf, root: PathBuf) -> Self {
         let inventory = Inventory::load(&slot);
         Self { shared, slot, root, inventory, caches: Vec::new(), latest_scan: None }
+    }
+
+    /// Removes all that the slot has.
+    pub fn empty(&mut self) -> io::Result<()> {
+        // The record of its last use goes first, so that half an emptied slot is emptied again.
+        LastCheckout::forget(&self.slot)?;
+        for entry in std::fs::read_dir(&self.slot)? {
+            files::remove(&entry?.path())?;
+        }
+        std::fs::create_dir_all(&self.root)?;
+        *self = Self::open(self.shared.clone(), self.slot.clone(), self.root.clone());
+        Ok(())
     }
 
     pub fn trash(&self) -> PathBuf {

@@ -44,7 +44,8 @@ mod tests {
 
     #[test]
     fn names_and_aliases_are_listed_and_comments_are_not() {
-        let file = HostsFile::parse("192.0.2.1 Mirror.test a.shop.test # old.test\r\n# ::1 b.test\n");
+        let file =
+            HostsFile::parse("192.0.2.1 Mirror.test a.shop.test # old.test\r\n# ::1 b.test\n");
         let lists = |host| file.lists(&HostPattern::parse(host).unwrap());
         assert!(lists("mirror.test:8443") && lists("*.shop.test"));
         assert!(!lists("old.test") && !lists("b.test") && !lists("shop.test"));

@@ -83,7 +83,8 @@ impl Network {
         // Tests use such names to see a look-up fail, and the rest are reverse look-ups.
         let is_no_host = [".invalid", ".arpa"].iter().any(|it| destination.name.ends_with(it));
         // A resolver also tries a name with each of its search domains behind it.
-        let mut beginnings = destination.name.match_indices('.').map(|(at, _)| &destination.name[..at]);
+        let mut beginnings =
+            destination.name.match_indices('.').map(|(at, _)| &destination.name[..at]);
         let extends_allowed_name = beginnings.any(|name| self.policy.allows_name(name));
         if !is_no_host && !extends_allowed_name {
             self.refusals.record(destination);

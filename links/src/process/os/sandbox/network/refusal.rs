@@ -36,9 +36,8 @@ static NAME_REFUSED: LazyLock<Regex> = LazyLock::new(|| {
 static ADDRESS_REFUSED: LazyLock<Regex> =
     LazyLock::new(|| pattern("(?i-u)network is unreachable|ENETUNREACH"));
 /// Python gives the call on one line, and the error up to two lines below.
-static PORT_REFUSED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?i)(connect|urlopen)(.*\n){0,2}.*(permission denied|EACCES)")
-});
+static PORT_REFUSED: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)(connect|urlopen)(.*\n){0,2}.*(permission denied|EACCES)"));
 
 /// What tools fetch on the side, and do without.
 static ASIDE: LazyLock<Regex> =
@@ -78,7 +77,8 @@ impl RefusalLog {
         let own: Vec<_> = own.map(|(_, destination)| destination).collect();
         // A resolver also tries a name with each of its search domains behind it.
         let extends_another = |destination: &Destination| {
-            let mut rests = own.iter().filter_map(|other| destination.name.strip_prefix(&other.name));
+            let mut rests =
+                own.iter().filter_map(|other| destination.name.strip_prefix(&other.name));
             rests.any(|rest| rest.starts_with('.'))
         };
         own.iter().filter(|it| !extends_another(it)).map(|it| (*it).clone()).collect()

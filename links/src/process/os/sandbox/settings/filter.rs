@@ -29,6 +29,11 @@ impl Tool {
         self.format.write(&table)
     }
 
+    /// The file that a confined program gets in place of `text`.
+    pub(in super::super) fn confined_copy(&self, text: &str) -> String {
+        self.harmless_copy(text).unwrap_or_else(|| self.failing_settings().to_owned())
+    }
+
     /// Whether a confined program may read `text` as it is, comments included.
     pub(super) fn is_wholly_harmless(&self, text: &str) -> bool {
         let Some(original) = self.format.parse(text) else { return false };

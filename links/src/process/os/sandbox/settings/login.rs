@@ -50,6 +50,10 @@ pub(in super::super) fn harmless_variable(name: &str, value: &str) -> Option<Str
     if is_withheld(name, "") || !REGISTRY_WORDS.iter().any(|word| upper.contains(word)) {
         return None;
     }
+    let is_address = |word: &str| word.contains("://");
+    if !value.split_whitespace().any(is_address) {
+        return None;
+    }
     Some(removed_from(value))
 }
 
@@ -78,6 +82,7 @@ mod tests {
         let passed = |name| harmless_variable(name, "https://me:hush@a.test");
         assert_eq!(passed("UV_DEFAULT_INDEX").unwrap(), "https://a.test");
         assert_eq!(passed("npm_config_registry").unwrap(), "https://a.test");
+        assert_eq!(harmless_variable("REGISTRY_LOGIN", "hush"), None);
         assert_eq!([passed("DATABASE_URL"), passed("UV_INDEX_OWN_PASSWORD")], [None, None]);
     }
 }

@@ -21,6 +21,25 @@ impl Tool {
         known.find(|(name, _)| file.ends_with(name)).map(|(_, tool)| *tool)
     }
 
+    /// Settings that make the tool fail, for a file that cannot be parsed. With no file at all it
+    /// would go to the public registry.
+    pub(super) fn failing_settings(&self) -> &'static str {
+        match self.format {
+            // npm, yarn and Go pass over a line that they do not understand.
+            Format::Ini => {
+                "registry=https://unreadable-settings.invalid/\n\
+                 GOPROXY=https://unreadable-settings.invalid/\n"
+            }
+            Format::YarnClassic => "registry \"https://unreadable-settings.invalid/\"\n",
+            Format::FlatYaml => "BUNDLE_MIRROR__ALL: \"https://unreadable-settings.invalid/\"\n",
+            Format::Toml
+            | Format::Yaml
+            | Format::Xml
+            | Format::IniWithContinuations
+            | Format::ToolVersions => "{ Rituals cannot parse the original of this file\n",
+        }
+    }
+
     pub(super) fn is_harmless_key(&self, path: &[String]) -> bool {
         self.harmless_keys.split_whitespace().any(|pattern| matches_path(pattern, path))
     }
@@ -58,6 +77,7 @@ pub(in super::super) const COPIED_FILES: &[(&str, &Tool)] = &[
     (".config/mise/config.toml", &MISE),
     (".config/pdm/config.toml", &PDM),
     (".config/pip/pip.conf", &PIP),
+    (".config/pnpm/rc", &NPM),
     (".config/pypoetry/config.toml", &POETRY),
     (".config/uv/uv.toml", &UV),
     (".m2/settings.xml", &MAVEN),
@@ -67,6 +87,55 @@ pub(in super::super) const COPIED_FILES: &[(&str, &Tool)] = &[
     (".tool-versions", &TOOL_VERSIONS),
     (".yarnrc", &YARN_CLASSIC),
     (".yarnrc.yml", &YARN),
+    ("Library/Application Support/go/env", &GO),
+    ("Library/Application Support/pip/pip.conf", &PIP),
+    ("Library/Application Support/pypoetry/config.toml", &POETRY),
+    ("Library/Preferences/pnpm/rc", &NPM),
+];
+
+/// Settings outside the home folder. pip and npm pass over a file that is closed, and would then go
+/// to the public registry, so a variable leads them to a copy.
+pub(in super::super) struct OutsideFile {
+    /// The first of these that exists.
+    pub places: &'static [&'static str],
+    pub tool: &'static Tool,
+    /// The copy's path, from the sandbox's home folder.
+    pub copy: &'static str,
+    /// The variable, and the path that it is to name.
+    pub found_by: (&'static str, &'static str),
+}
+
+pub(in super::super) const OUTSIDE_FILES: &[OutsideFile] = &[
+    OutsideFile {
+        places: &["/etc/pip.conf", "/etc/xdg/pip/pip.conf"],
+        tool: &PIP,
+        copy: ".settings/pip/pip.conf",
+        found_by: ("XDG_CONFIG_DIRS", ".settings"),
+    },
+    OutsideFile {
+        places: &["/etc/xdg/uv/uv.toml", "/etc/uv/uv.toml"],
+        tool: &UV,
+        copy: ".settings/uv/uv.toml",
+        found_by: ("XDG_CONFIG_DIRS", ".settings"),
+    },
+    OutsideFile {
+        places: &["$PIP_CONFIG_FILE"],
+        tool: &PIP,
+        copy: ".settings/pip.conf",
+        found_by: ("PIP_CONFIG_FILE", ".settings/pip.conf"),
+    },
+    OutsideFile {
+        places: &["$UV_CONFIG_FILE"],
+        tool: &UV,
+        copy: ".settings/uv.toml",
+        found_by: ("UV_CONFIG_FILE", ".settings/uv.toml"),
+    },
+    OutsideFile {
+        places: &["$NPM_CONFIG_GLOBALCONFIG", "$npm_config_globalconfig", "/etc/npmrc"],
+        tool: &NPM,
+        copy: ".settings/npmrc",
+        found_by: ("NPM_CONFIG_GLOBALCONFIG", ".settings/npmrc"),
+    },
 ];
 
 const OTHER_FILES: &[(&str, &Tool)] = &[
@@ -75,6 +144,8 @@ const OTHER_FILES: &[(&str, &Tool)] = &[
     (".gradle/gradle.properties", &GRADLE),
     ("etc/npmrc", &NPM),
     ("etc/pip.conf", &PIP),
+    ("pip/pip.conf", &PIP),
+    ("uv/uv.toml", &UV),
 ];
 
 const BUNDLER: Tool = Tool {
@@ -102,7 +173,7 @@ const COMPOSER: Tool = Tool {
         repositories.type repositories.url repositories.*.type repositories.*.url",
 };
 
-const GO: Tool = Tool {
+pub(super) const GO: Tool = Tool {
     format: Format::Ini,
     harmless_keys: "AR CC CGO-*FLAGS CGO-ENABLED CXX GO111MODULE GOAMD64 GOARCH GOARM GOARM64 \
         GODEBUG GOEXPERIMENT GOFLAGS GOINSECURE GONOPROXY GONOSUMDB GOOS GOPRIVATE GOPROXY GOROOT \
@@ -136,7 +207,7 @@ const MISE: Tool = Tool {
         tools.* tools.*.version",
 };
 
-const NPM: Tool = Tool {
+pub(super) const NPM: Tool = Tool {
     format: Format::Ini,
     harmless_keys: "@*:registry always-auth audit audit-level auto-install-peers before ca cafile \
         color email engine-strict fetch-retries fetch-retry-* fetch-timeout fund https-proxy \
@@ -145,7 +216,8 @@ const NPM: Tool = Tool {
         node-linker noproxy offline omit package-lock prefer-offline prefer-online prefix progress \
         proxy registry replace-registry-host resolution-mode save save-exact save-prefix \
         script-shell shamefully-hoist strict-peer-dependencies strict-peer-deps strict-ssl \
-        update-notifier",
+        update-notifier arch cache devdir disturl libc nodedir platform python runtime target \
+        target-arch",
 };
 
 const NUGET: Tool = Tool {
@@ -160,7 +232,7 @@ const PDM: Tool = Tool {
         pypi.*.type pypi.*.url pypi.*.verify-ssl request-timeout strategy.*",
 };
 
-const PIP: Tool = Tool {
+pub(super) const PIP: Tool = Tool {
     format: Format::IniWithContinuations,
     harmless_keys: "*.break-system-packages *.cert *.constraint *.default-timeout \
         *.disable-pip-version-check *.extra-index-url *.find-links *.index *.index-url *.no-binary \
@@ -179,14 +251,14 @@ const POETRY: Tool = Tool {
 /// Each key is a tool's name, and each value its versions.
 const TOOL_VERSIONS: Tool = Tool { format: Format::ToolVersions, harmless_keys: "*" };
 
-const UV: Tool = Tool {
+pub(super) const UV: Tool = Tool {
     format: Format::Toml,
     harmless_keys: "allow-insecure-host compile-bytecode concurrent-* exclude-newer \
         extra-index-url find-links index-strategy index-url index.authenticate index.default \
         index.explicit index.format index.name index.publish-url index.url link-mode native-tls \
         no-binary no-build no-cache no-index offline pip.extra-index-url pip.find-links \
         pip.index-url pip.system prerelease preview python-downloads python-install-mirror \
-        python-preference required-version resolution",
+        python-preference required-version resolution system-certs",
 };
 
 const YARN: Tool = Tool {

@@ -61,7 +61,8 @@ pub(super) fn receive(
         Buffers::Header(start) => {
             let field = |offset: usize| start.wrapping_add(offset as u64);
             let Header { address, parts, .. } = Header::read(caller, start)?;
-            memory.write_all_at(&0_usize.to_ne_bytes(), field(offset_of!(msghdr, msg_controllen)))?;
+            memory
+                .write_all_at(&0_usize.to_ne_bytes(), field(offset_of!(msghdr, msg_controllen)))?;
             memory.write_all_at(&0_i32.to_ne_bytes(), field(offset_of!(msghdr, msg_flags)))?;
             (parts, address, field(offset_of!(msghdr, msg_namelen)))
         }
