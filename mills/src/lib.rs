@@ -26,4 +26,5 @@ mod specs;
 pub mod take;
 pub mod tasks;
 pub mod test_results;
+mod text_merge;
 pub mod upkeep;

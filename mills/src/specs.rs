@@ -58,6 +58,14 @@ pub const FRUITLESS_ATTEMPTS: usize = 2;
 
 /// A file's two versions, conflicted and resolved, are remembered up to this size.
 pub const SAVED_RESOLUTION_BYTES: usize = 1024 * 1024;
+/// The share of their words and signs that two lines must have in common, for one to be taken as an
+/// edit of the other in a merge.
+pub const MERGE_SIMILAR_PERCENT: usize = 50;
+/// The most pairs of lines that are compared in one hunk. In a larger one, all lines count as new.
+pub const MERGE_LINE_PAIRS: usize = 40_000;
+/// Two sides do not write the same new line of this length by chance.
+pub const MERGE_TELLING_LINE_BYTES: usize = 20;
+
 /// How long a formatter, mergiraf or a package manager may take.
 pub const TOOL_TIMEOUT: Duration = MINUTE.saturating_mul(10);
 /// The logs that are read for one job. A check beyond these counts as having none.

@@ -30,6 +30,7 @@ const TOOLCHAINS: [&str; 4] =
     ["go-nocgo==1.26.3", "mise==2026.4.3", "pytest==9.1.1", "python==3.15.1"];
 const JS_MANAGERS: [&str; 3] = ["pnpm@10.34.11", "yarn@1.22.22", "@yarnpkg/cli-dist@4.19.0"];
 const PYTHON_MANAGERS: [&str; 2] = ["poetry==2.5.1", "uv==0.12.21"];
+const OTHER_MANAGERS: [&str; 4] = ["bun==1.3.11", "elixir==1.19.5", "pdm==2.26.6", "ruby==4.0.6"];
 
 pub fn run(filters: &[OsString]) -> Result<()> {
     let tools = PinnedTools::in_target();
@@ -43,6 +44,7 @@ pub fn run(filters: &[OsString]) -> Result<()> {
         ("RITUALS_E2E_TOOLCHAINS", toolchains(&tools)?),
         ("RITUALS_E2E_JS_MANAGERS", js_managers(&tools)?),
         ("RITUALS_E2E_PYTHON_MANAGERS", python_managers(&tools)?),
+        ("RITUALS_E2E_OTHER_MANAGERS", other_managers(&tools)?),
         ("RITUALS_E2E_CI_TOOLS", ci_tools(&tools)?),
     ];
     let with_temporal = temporal(&tools)?;
@@ -157,6 +159,13 @@ fn python_managers(tools: &PinnedTools) -> Result<PathBuf> {
     let name = PYTHON_MANAGERS.join("-").replace("==", "-");
     let folder =
         tools.install(&name, "prefix/bin/uv", |folder| conda_install(folder, &PYTHON_MANAGERS))?;
+    Ok(folder.join("prefix"))
+}
+
+fn other_managers(tools: &PinnedTools) -> Result<PathBuf> {
+    let name = OTHER_MANAGERS.join("-").replace("==", "-");
+    let folder =
+        tools.install(&name, "prefix/bin/mix", |folder| conda_install(folder, &OTHER_MANAGERS))?;
     Ok(folder.join("prefix"))
 }
 

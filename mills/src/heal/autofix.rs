@@ -5,6 +5,7 @@ mod format;
 mod lockfile;
 pub(super) mod markers;
 pub(crate) mod saved_resolutions;
+pub(super) mod texts;
 
 use async_trait::async_trait;
 use pacts::{
@@ -43,6 +44,7 @@ impl AutoFixing for Heal {
                     let tree = saved_resolutions::apply(cast, &fix.change).await?;
                     fix.take_resolution(Tool::SavedResolution, tree).await?;
                 }
+                fix.apply_merge_rules().await?;
                 if self.has_mergiraf {
                     fix.run_mergiraf().await?;
                 }
@@ -105,22 +107,31 @@ impl AutoFix<'_> {
         Ok(())
     }
 
-    async fn run_mergiraf(&mut self) -> Result<()> {
+    /// A conflict with no markers is one that git was told not to merge as text, or could not.
+    async fn marked_paths(&self) -> Result<Vec<String>> {
         let scm = self.cast.services().scm().await?;
         let files = marked_files(&*scm, &self.change).await?;
-        if files.is_empty() {
+        Ok(files.into_iter().map(|(path, _)| path).collect())
+    }
+
+    async fn apply_merge_rules(&mut self) -> Result<()> {
+        let tree = texts::resolve(self.cast, &self.change, &self.marked_paths().await?).await?;
+        self.take_resolution(Tool::MergeRules, tree).await
+    }
+
+    async fn run_mergiraf(&mut self) -> Result<()> {
+        let paths = self.marked_paths().await?;
+        if paths.is_empty() {
             return Ok(());
         }
-        let paths: String = files.iter().map(|(path, _)| format!("{path}\0")).collect();
         let run = tool(self.cast, MERGIRAF, &self.change.checkout())
-            .title(format!("mergiraf on {}", count(files.len(), "file")))
-            .stdin(paths)
+            .title(format!("mergiraf on {}", count(paths.len(), "file")))
+            .stdin(paths.iter().map(|path| format!("{path}\0")).collect::<String>())
             .unprepared()
             .await?;
-        match run.tree {
-            Some(tree) => self.take_resolution(Tool::Mergiraf, tree).await,
-            None => Ok(()),
-        }
+        let Some(proposed) = run.tree else { return Ok(()) };
+        let tree = texts::take_sound(self.cast, &self.change, &paths, &proposed).await?;
+        self.take_resolution(Tool::Mergiraf, tree).await
     }
 
     /// Lockfiles follow from their manifests, so they wait until no other conflict is left.

@@ -21,6 +21,11 @@ pub fn manager_of(path: &str) -> Option<PackageManager> {
         "uv.lock" => PackageManager::Uv,
         "poetry.lock" => PackageManager::Poetry,
         "go.sum" => PackageManager::Go,
+        "Gemfile.lock" => PackageManager::Bundle,
+        "composer.lock" => PackageManager::Composer,
+        "bun.lock" => PackageManager::Bun,
+        "pdm.lock" => PackageManager::Pdm,
+        "mix.lock" => PackageManager::Mix,
         _ => return None,
     })
 }

@@ -17,7 +17,7 @@ use pacts::{
 
 use super::{
     Heal,
-    autofix::saved_resolutions,
+    autofix::{saved_resolutions, texts},
     closing_reply, commits, conflicts, findings, give_up,
     history::History,
     holds,
@@ -32,6 +32,7 @@ use crate::land::{self, gate, symptom::Compare};
 #[async_trait]
 impl Finishing for Heal {
     async fn land(&self, cast: &Cast, mut change: Change) -> Result<LandAttempt> {
+        texts::keep_entries_unreleased(cast, &mut change).await?;
         let gates = gates_of(cast, &change)?;
         if let Some(failure) = run_quick_check(cast, &change, &gates).await? {
             change.record(HistoryEntry::QuickCheckFailed(failure));

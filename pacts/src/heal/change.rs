@@ -303,7 +303,7 @@ pub enum Diagnosis {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum AutoFixKind {
-    /// Saved resolutions, mergiraf, and then the package managers.
+    /// Saved resolutions, the merge rules, mergiraf, and then the package managers.
     Conflicts,
     /// The package managers alone, once an agent has resolved the manifests.
     Lockfiles,
@@ -316,6 +316,8 @@ pub enum AutoFixKind {
 pub enum Tool {
     /// An agent's earlier resolution of the same conflict.
     SavedResolution,
+    /// The built-in rules for conflicts that need no judgement.
+    MergeRules,
     Mergiraf,
     PackageManager(PackageManager),
     Formatter,
@@ -341,6 +343,11 @@ pub enum PackageManager {
     Uv,
     Poetry,
     Go,
+    Bundle,
+    Composer,
+    Bun,
+    Pdm,
+    Mix,
 }
 
 impl fmt::Display for PackageManager {

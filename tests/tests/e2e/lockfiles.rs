@@ -45,7 +45,7 @@ fn keeps_the_pins_of_both_sides(project: &Project, manager: Manager) {
         let (python, url) = (installed("RITUALS_E2E_TOOLCHAINS") + "/bin/python3", project.url());
         project.bash(&format!(
             "{python} publish.py {url} {version} aaaa bbbb gone keep xxxx yyyy
-             rm -rf home/.cache home/.npm home/.yarn"
+             rm -rf home/.cache home/.npm home/.yarn home/.bun home/.bundle"
         ));
     };
     let write = |folder: &str, needs: Needs| {
@@ -70,10 +70,8 @@ fn keeps_the_pins_of_both_sides(project: &Project, manager: Manager) {
     bench.advance("main", &[]);
     publish("1.2.0");
 
-    write("shared/resolved", BOTH);
-    bench.agent(r#"cp -R "$SHARED"/resolved/. ."#);
-    let cast = bench.cast("heal.mine --bound 1").ends("healed").agent_calls(1);
-    cast.says("ours", &format!("with the help of {}", manager.name));
+    let cast = bench.cast("heal.mine --bound 1").ends("healed").agent_calls(0);
+    cast.says("ours", &format!("with the built-in rules and {}", manager.name));
     assert_eq!(bench.file("ours", manager.lockfile), expected.trim_end());
 }
 
@@ -100,7 +98,7 @@ fn cargo() {
 
 /// `program` is the path of the manager's script among the installed packages.
 fn javascript(name: &str, program: Option<&str>, lockfile: &str, lock: &str) {
-    let project = Project::with(&["node", "npm"]);
+    let project = Project::with(&["node", "npm", "bun"]);
     if let Some(program) = program {
         let installed = installed("RITUALS_E2E_JS_MANAGERS");
         project.fixture.set(&format!("sandbox.read = ['{installed}']"));
@@ -149,28 +147,73 @@ fn yarn_4() {
     javascript("yarn", Some("@yarnpkg/cli-dist/bin/yarn.js"), "yarn.lock", lock);
 }
 
+#[test]
+fn bun() {
+    javascript("bun", None, "bun.lock", "bun install --lockfile-only");
+}
+
 /// `settings` ends with the table that names the index.
-fn python(name: &str, lockfile: &str, settings: &str) {
+fn python(name: &str, lockfile: &str, lock: &str, settings: &str) {
     let project = Project::with(&[name]);
     let url = project.url();
     let manifests = |needs: Needs| {
         let needs = lines(needs, |name, version| format!("  '{name}>={version}',"));
         let about = "name = 'app'\nversion = '1'\nrequires-python = '>=3.9'";
-        let index = format!("{settings}\nname = 'mirror'\nurl = '{url}/simple'\n");
+        // PDM asks PyPI too, unless a source takes its name.
+        let index = if name == "pdm" { "pypi" } else { "mirror" };
+        let index = format!("{settings}\nname = '{index}'\nurl = '{url}/simple'\n");
         vec![("pyproject.toml", format!("[project]\n{about}\ndependencies = [\n{needs}]\n{index}"))]
     };
-    let lock = &format!("{name} lock");
     keeps_the_pins_of_both_sides(&project, Manager { name, lockfile, lock, manifests: &manifests });
 }
 
 #[test]
 fn uv() {
-    python("uv", "uv.lock", "[[tool.uv.index]]\ndefault = true");
+    python("uv", "uv.lock", "uv lock", "[[tool.uv.index]]\ndefault = true");
 }
 
 #[test]
 fn poetry() {
-    python("poetry", "poetry.lock", "[[tool.poetry.source]]");
+    python("poetry", "poetry.lock", "poetry lock", "[[tool.poetry.source]]");
+}
+
+#[test]
+fn pdm() {
+    let lock = "PDM_CHECK_UPDATE=false pdm lock --update-reuse";
+    python("pdm", "pdm.lock", lock, "[[tool.pdm.source]]");
+}
+
+#[test]
+fn bundler() {
+    let project = Project::with(&["bundle"]);
+    let manifests = |needs: Needs| {
+        let gems = lines(needs, |name, version| format!("gem '{name}', '>= {version}'"));
+        vec![("Gemfile", format!("source '{}/gems'\n{gems}", project.url()))]
+    };
+    let lock = "bundle lock";
+    let manager = Manager { name: "bundle", lockfile: "Gemfile.lock", lock, manifests: &manifests };
+    keeps_the_pins_of_both_sides(&project, manager);
+}
+
+/// Hex is not a part of Elixir, so the packages come from git, with a branch for each requirement.
+#[test]
+fn mix() {
+    let project = Project::with(&["mix"]);
+    let repositories = project.fixture.scratch.path("registry/git").display().to_string();
+    project.fixture.set(&format!("sandbox.read = ['{repositories}']"));
+    let manifests = |needs: Needs| {
+        let needs = lines(needs, |name, version| {
+            format!(r#"{{:{name}, git: "{repositories}/{name}", branch: "from-{version}"}},"#)
+        });
+        let about = format!("[app: :app, version: \"1.0.0\", deps: [\n{needs}]]");
+        vec![(
+            "mix.exs",
+            format!("defmodule App do\nuse Mix.Project\ndef project, do: {about}\nend\n"),
+        )]
+    };
+    let lock = "mix deps.get; mix deps.unlock --unused; rm -rf deps _build";
+    let manager = Manager { name: "mix", lockfile: "mix.lock", lock, manifests: &manifests };
+    keeps_the_pins_of_both_sides(&project, manager);
 }
 
 #[test]

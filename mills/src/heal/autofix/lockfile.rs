@@ -4,8 +4,14 @@
 //! drop every pin when they meet conflict markers. So a manager starts from the pins of both
 //! sides, keeps those that still fit the manifests, and drops the rest.
 
+mod bun;
+mod bundler;
+mod composer;
+mod mix;
 mod npm;
 mod tables;
+#[cfg(test)]
+mod tests;
 mod yarn;
 
 use std::{
@@ -24,8 +30,8 @@ use pacts::{
 use super::{exact_text, fork_tree, tool};
 use crate::heal::conflicts::manager_of;
 
-/// The change's tree as the package manager leaves it. `None` if the manager fails, or if `path`
-/// is not a lockfile that both sides have.
+/// The change's tree as the package manager leaves it. `None` if the manager fails, if `path`
+/// is not a lockfile that both sides have, or if their pins cannot be united.
 pub async fn resolve(
     cast: &Cast,
     change: &Change,
@@ -48,7 +54,9 @@ pub async fn resolve(
 
     let tree = match with_both_pins(manager, before, ours, theirs) {
         Some(text) => scm.with_texts(&change.tree, &[(path.to_owned(), text)]).await?,
-        None => change.tree.clone(),
+        // pnpm reads conflict markers, and unites the two sides by the same rule as `unite`.
+        None if manager == PackageManager::Pnpm => change.tree.clone(),
+        None => return Ok(None),
     };
     let run = tool(cast, command(manager, theirs), &Checkout { tree, ..change.checkout() })
         .title(format!("resolve {path} with {manager}"))
@@ -83,10 +91,24 @@ fn command(manager: PackageManager, lockfile: &str) -> &'static str {
             "poetry lock --no-interaction $(poetry lock --help | grep -om1 -e --no-update)"
         }
         PackageManager::Go => "go mod tidy",
+        PackageManager::Bundle => "BUNDLE_FROZEN=false BUNDLE_DEPLOYMENT=false bundle lock",
+        // An update of a package that is not there moves no pin. Unlike `--lock`, it checks the
+        // pins against the manifest, and drops those that nothing needs.
+        PackageManager::Composer => {
+            "COMPOSER_NO_AUDIT=1 composer update no-such/package --no-install --no-scripts \
+             --no-plugins --no-interaction"
+        }
+        PackageManager::Bun => "bun install --lockfile-only --ignore-scripts",
+        PackageManager::Pdm => "pdm lock --update-reuse",
+        // Mix cannot lock without fetching, and what it fetches must not become a part of the merge.
+        PackageManager::Mix => {
+            "t=$(mktemp -d) && export MIX_DEPS_PATH=$t/deps MIX_BUILD_ROOT=$t/build && \
+             mix deps.get && mix deps.unlock --unused"
+        }
     }
 }
 
-/// A lockfile with the pins of both sides, or `None` to leave the markers to the manager.
+/// A lockfile with the pins of both sides, or `None` if none can be made.
 fn with_both_pins(
     manager: PackageManager,
     before: &str,
@@ -95,7 +117,6 @@ fn with_both_pins(
 ) -> Option<String> {
     let texts = [before, ours, theirs].map(|text| text.trim_start_matches('\u{feff}'));
     match manager {
-        // pnpm reads conflict markers, and unites the two sides by the same rule as `unite`.
         PackageManager::Pnpm => None,
         PackageManager::Go => {
             let sums: BTreeSet<_> = texts[1..].iter().flat_map(|side| side.lines()).collect();
@@ -103,9 +124,14 @@ fn with_both_pins(
         }
         PackageManager::Npm => npm::unite(texts),
         PackageManager::Yarn => Some(yarn::unite(texts)),
-        PackageManager::Cargo | PackageManager::Uv | PackageManager::Poetry => {
-            Some(tables::unite(manager, texts))
-        }
+        PackageManager::Cargo
+        | PackageManager::Uv
+        | PackageManager::Poetry
+        | PackageManager::Pdm => Some(tables::unite(manager, texts)),
+        PackageManager::Bundle => bundler::unite(texts),
+        PackageManager::Composer => composer::unite(texts),
+        PackageManager::Bun => bun::unite(texts),
+        PackageManager::Mix => mix::unite(texts),
     }
 }
 
@@ -120,6 +146,16 @@ type Pins<T> = BTreeMap<String, Pin<T>>;
 
 fn numbers(version: &str) -> Vec<u64> {
     version.split(|c: char| !c.is_ascii_digit()).map_while(|number| number.parse().ok()).collect()
+}
+
+/// Whether both sides have moved a pin that has no version, such as a git revision, to different
+/// places. Nothing then says which is newer.
+fn is_contested<T: PartialEq>([before, ours, theirs]: &[Pins<T>; 3]) -> bool {
+    ours.iter().any(|(key, our)| {
+        let Some(their) = theirs.get(key) else { return false };
+        let both_moved = [our, their].iter().all(|pin| before.get(key) != Some(pin));
+        both_moved && our != their && (our.version.is_empty() || their.version.is_empty())
+    })
 }
 
 /// Each pin from the side that moved it, or the newer one if both did. Nothing is removed, since a

@@ -161,6 +161,7 @@ fn with_tools(by: &Authorship) -> String {
     }
     let names = by.tools.iter().map(|tool| match tool {
         Tool::SavedResolution => "an earlier resolution".to_owned(),
+        Tool::MergeRules => "the built-in rules".to_owned(),
         Tool::Mergiraf => "mergiraf".to_owned(),
         Tool::PackageManager(manager) => manager.to_string(),
         Tool::Formatter => "the formatter".to_owned(),

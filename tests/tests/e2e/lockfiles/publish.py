@@ -4,6 +4,7 @@ import base64
 import hashlib
 import io
 import json
+import subprocess
 import sys
 import tarfile
 import zipfile
@@ -36,6 +37,7 @@ def zipped(files):
 
 
 put("cargo/config.json", json.dumps({"dl": f"{url}/cargo"}))
+put("gems/versions", "" if Path("registry/gems").exists() else "---\n", "ab")
 for name in names:
     crate = {"name": name, "vers": version, "deps": [], "features": {}, "cksum": "0" * 64}
     put(f"cargo/{name[:2]}/{name[2:4]}/{name}", json.dumps(crate) + "\n", "ab")
@@ -60,6 +62,15 @@ for name in names:
     put(f"simple/{name}/{wheel}", data := zipped(files))
     link = f'<a href="{wheel}#sha256={hashlib.sha256(data).hexdigest()}">{wheel}</a>\n'
     put(f"simple/{name}/index.html", link, "ab")
+
+    info = Path("registry/gems/info", name)
+    put(f"gems/info/{name}", ("" if info.exists() else "---\n") + f"{version} |checksum:{'0' * 64}\n", "ab")
+    put("gems/versions", f"{name} {version} {hashlib.md5(info.read_bytes()).hexdigest()}\n", "ab")
+
+    put(f"git/{name}/version", version)
+    commit = f"""git init -q && git add . && git -c user.name=a -c user.email=a@a.test commit -qm {version}
+        for branch in from-{version} $(git branch --list 'from-*'); do git branch -f $branch; done"""
+    subprocess.run(commit, shell=True, cwd=f"registry/git/{name}", check=True)
 
     module = f"go.test/{name}"
     put(f"{module}/@v/v{version}.mod", f"module {module}\n")

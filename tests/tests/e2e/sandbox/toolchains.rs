@@ -24,7 +24,9 @@ impl Project {
         let mut fixture = HealFixture::local();
         fixture.unset("cabinet.gate");
         let search =
-            ["RITUALS_E2E_TOOLCHAINS", "RITUALS_E2E_PYTHON_MANAGERS"].map(installed).join("/bin:")
+            ["RITUALS_E2E_TOOLCHAINS", "RITUALS_E2E_PYTHON_MANAGERS", "RITUALS_E2E_OTHER_MANAGERS"]
+                .map(installed)
+                .join("/bin:")
                 + "/bin:"
                 + &installed("PATH");
         let path = &mut fixture.env.iter_mut().find(|(name, _)| name == "PATH").unwrap().1;

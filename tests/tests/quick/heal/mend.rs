@@ -149,6 +149,67 @@ fn mergiraf_goes_first_and_the_agent_gets_what_it_leaves() {
 }
 
 #[test]
+fn what_mergiraf_makes_is_not_taken_if_it_loses_an_addition() {
+    let fixture = HealFixture::local();
+    fixture.advance("main", &[("src/a", "before\n")]);
+    fixture.conflicting("a");
+    fixture.program("mergiraf", r#"echo ours and more > "$8""#);
+    fixture.cast("heal.mine").ends("healed").agent_calls(1);
+    assert_eq!(fixture.file("a", "src/a"), "ours\ntheirs");
+}
+
+#[test]
+fn conflicts_that_need_no_judgement_are_pushed_with_no_agent() {
+    let fixture = HealFixture::local();
+    let add = |names: &[&str]| {
+        let each =
+            |line: &str| names.iter().map(|name| line.replace('@', name)).collect::<String>();
+        let tests = each("import @\n") + &each("\n\ndef test_@():\n    assert @.run() == 1\n");
+        [("CHANGELOG.md", format!("## Unreleased\n\n{}", each("- @\n"))), ("test_all.py", tests)]
+    };
+    let write = |names: &[&str]| {
+        for (path, text) in add(names) {
+            fixture.scratch.write(format!("repo/{path}"), &text);
+        }
+    };
+    write(&["old"]);
+    fixture.advance("main", &[]);
+    write(&["old", "two"]);
+    fixture.pull("a", &[]);
+    write(&["old", "one"]);
+    fixture.advance("main", &[]);
+    let cast = fixture.cast("heal.mine").ends("healed").agent_calls(0);
+    cast.says("a", "resolving 2 files with the built-in rules");
+    for (path, text) in add(&["old", "one", "two"]) {
+        assert_eq!(fixture.file("a", path), text.trim_end());
+    }
+}
+
+#[test]
+fn a_file_that_git_is_told_not_to_merge_goes_to_the_agent() {
+    let fixture = HealFixture::local();
+    fixture.advance("main", &[(".gitattributes", "list.md -merge\n"), ("list.md", "- a\n")]);
+    fixture.pull("a", &[("list.md", "- a\n- b\n")]);
+    fixture.advance("main", &[("list.md", "- a\n- c\n")]);
+    fixture.agent("echo '- c' >> list.md");
+    fixture.cast("heal.mine").ends("healed").agent_calls(1);
+}
+
+#[test]
+fn a_changelog_entry_that_git_merges_into_a_release_is_moved_out() {
+    let fixture = HealFixture::local();
+    let old = "- One.\n- Two.\n- Three.";
+    fixture.advance("main", &[("CHANGELOG.md", &format!("## Unreleased\n\n{old}\n"))]);
+    let mine = format!("## Unreleased\n\n{old}\n- Mine.\n");
+    fixture.pull("a", &[("CHANGELOG.md", &mine), ("src/a", "ours\n")]);
+    let released = format!("## Unreleased\n\n## 2.0\n\n{old}\n");
+    fixture.advance("main", &[("CHANGELOG.md", &released), ("src/a", "theirs\n")]);
+    fixture.cast("heal.mine").ends("healed").agent_calls(1);
+    let expected = format!("## Unreleased\n\n- Mine.\n\n## 2.0\n\n{old}");
+    assert_eq!(fixture.file("a", "CHANGELOG.md"), expected);
+}
+
+#[test]
 fn what_a_tool_makes_is_guarded_and_gated_as_an_agents_work_is() {
     for made in ["echo bug", "echo 'ours'; echo '<<<<<<< left' >> README.md"] {
         let fixture = HealFixture::local();

@@ -1,4 +1,4 @@
-//! TOML files of `[[package]]` tables, as cargo, uv and Poetry write them.
+//! TOML files of `[[package]]` tables, as cargo, uv, Poetry and PDM write them.
 
 use std::mem::take;
 
@@ -15,9 +15,24 @@ struct Lock {
 
 pub fn unite(manager: PackageManager, texts: [&str; 3]) -> String {
     let [before, ours, theirs] = texts.map(|text| read(manager, text));
-    let head = if theirs.head == before.head { ours.head } else { theirs.head };
+    let head = unite_heads(&before.head, &ours.head, &theirs.head);
     let tables = super::unite([before.pins, ours.pins, theirs.pins]).into_values();
     [head].into_iter().chain(tables.map(|pin| pin.entry)).chain([theirs.tail]).collect()
+}
+
+/// Their settings, with each that only we have changed, such as the groups that PDM locks.
+fn unite_heads(before: &str, ours: &str, theirs: &str) -> String {
+    if theirs == before {
+        return ours.to_owned();
+    }
+    let line = |line| {
+        let (key, _) = str::split_once(line, " = ")?;
+        let [old, our] = [before, ours]
+            .map(|head| head.split_inclusive('\n').find(|it| it.starts_with(&format!("{key} = "))));
+        let is_whole = |line: &str| !line.trim_end().ends_with('[');
+        our.filter(|our| old == Some(line) && is_whole(line) && is_whole(our))
+    };
+    theirs.split_inclusive('\n').map(|their| line(their).unwrap_or(their)).collect()
 }
 
 fn read(manager: PackageManager, text: &str) -> Lock {

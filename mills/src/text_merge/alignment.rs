@@ -1,0 +1,141 @@
+//! What one side has done to each line of the fork.
+
+use std::ops::Range;
+
+use super::{is_blank, words};
+use crate::{
+    guard::line_diff::{self, Hunk},
+    specs::{MERGE_LINE_PAIRS, MERGE_SIMILAR_PERCENT},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fate {
+    Kept,
+    /// It became the side's line with this index.
+    Changed(usize),
+    Removed,
+}
+
+pub struct Alignment {
+    /// One for each line of the fork.
+    pub fates: Vec<Fate>,
+    /// The side's new lines before each line of the fork, and after the last. Those that replace
+    /// removed lines come after them.
+    pub added: Vec<Range<usize>>,
+}
+
+impl Alignment {
+    pub fn of(fork: &[&str], side: &[&str]) -> Self {
+        let mut alignment =
+            Self { fates: vec![Fate::Kept; fork.len()], added: vec![0..0; fork.len() + 1] };
+        for hunk in settled_hunks(fork, side) {
+            alignment.fates[hunk.old.clone()].fill(Fate::Removed);
+            let mut next_new = hunk.new.start;
+            for (old, new) in similar_lines(&fork[hunk.old.clone()], &side[hunk.new.clone()]) {
+                let (old, new) = (hunk.old.start + old, hunk.new.start + new);
+                alignment.added[old] = next_new..new;
+                alignment.fates[old] =
+                    if fork[old] == side[new] { Fate::Kept } else { Fate::Changed(new) };
+                next_new = new + 1;
+            }
+            alignment.added[hunk.old.end] = next_new..hunk.new.end;
+        }
+        alignment
+    }
+
+    pub fn is_added(&self, side_line: usize) -> bool {
+        self.added.iter().any(|lines| lines.contains(&side_line))
+    }
+
+    /// The unbroken run of removed lines around `line`.
+    pub fn removed_around(&self, line: usize) -> Range<usize> {
+        let is_removed = |fate: &&Fate| **fate == Fate::Removed;
+        let before = self.fates[..line].iter().rev().take_while(is_removed).count();
+        let after = self.fates[line..].iter().take_while(is_removed).count();
+        line - before..line + after
+    }
+}
+
+/// A diff may show an addition at any of several places, when it ends as the lines before it do.
+/// Each is moved to the last such place, so that the two sides agree on where a place is.
+fn settled_hunks(old: &[&str], new: &[&str]) -> Vec<Hunk> {
+    let mut settled: Vec<Hunk> = Vec::new();
+    for mut hunk in line_diff::hunks(old, new).into_iter().rev() {
+        let limit = settled.last().map_or(old.len(), |next| next.old.start);
+        while hunk.old.end < limit && can_slide(&hunk, old, new) {
+            hunk.old = hunk.old.start + 1..hunk.old.end + 1;
+            hunk.new = hunk.new.start + 1..hunk.new.end + 1;
+        }
+        match settled.last_mut() {
+            Some(next) if next.old.start == hunk.old.end => {
+                next.old.start = hunk.old.start;
+                next.new.start = hunk.new.start;
+            }
+            _ => settled.push(hunk),
+        }
+    }
+    settled
+}
+
+fn can_slide(hunk: &Hunk, old: &[&str], new: &[&str]) -> bool {
+    let is_one_sided = hunk.old.is_empty() || hunk.new.is_empty();
+    is_one_sided && old.get(hunk.old.start) == new.get(hunk.new.start)
+}
+
+/// The pairs of an old and a new line, in order, that together are most alike.
+fn similar_lines(old: &[&str], new: &[&str]) -> Vec<(usize, usize)> {
+    if old.len() * new.len() > MERGE_LINE_PAIRS {
+        return Vec::new();
+    }
+    let [old_tokens, new_tokens] =
+        [old, new].map(|lines| lines.iter().map(|line| sorted_tokens(line)).collect::<Vec<_>>());
+    // `best[i][j]` is the most that `old[i..]` and `new[j..]` can score.
+    let mut best = vec![vec![0; new.len() + 1]; old.len() + 1];
+    for i in (0..old.len()).rev() {
+        for j in (0..new.len()).rev() {
+            let paired = best[i + 1][j + 1] + score(&old_tokens[i], &new_tokens[j]);
+            best[i][j] = paired.max(best[i + 1][j]).max(best[i][j + 1]);
+        }
+    }
+    let mut pairs = Vec::new();
+    let (mut i, mut j) = (0, 0);
+    while i < old.len() && j < new.len() {
+        let score = score(&old_tokens[i], &new_tokens[j]);
+        if score > 0 && best[i][j] == best[i + 1][j + 1] + score {
+            pairs.push((i, j));
+            i += 1;
+            j += 1;
+        } else if best[i][j] == best[i + 1][j] {
+            i += 1;
+        } else {
+            j += 1;
+        }
+    }
+    pairs
+}
+
+fn sorted_tokens(line: &str) -> Vec<&str> {
+    let mut tokens = words::tokens(line);
+    tokens.retain(|token| !is_blank(token));
+    tokens.sort_unstable();
+    tokens
+}
+
+/// The percentage of their tokens that two lines share, or zero if that is too little.
+fn score(old: &[&str], new: &[&str]) -> usize {
+    if old.is_empty() && new.is_empty() {
+        // Blank lines pair up, but never at the cost of other lines.
+        return 1;
+    }
+    let mut shared = 0;
+    let mut rest = new;
+    for token in old {
+        rest = &rest[rest.partition_point(|other| other < token)..];
+        if rest.first() == Some(token) {
+            shared += 1;
+            rest = &rest[1..];
+        }
+    }
+    let percent = 200 * shared / (old.len() + new.len());
+    if percent >= MERGE_SIMILAR_PERCENT { percent } else { 0 }
+}

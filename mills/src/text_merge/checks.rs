@@ -1,0 +1,99 @@
+//! What must hold of a merged file, whichever tool made it.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::{
+    Doubt, Versions, entries::Document, file_kind::FileKind, line_format, words::WordCounts,
+};
+use crate::specs::MERGE_TELLING_LINE_BYTES;
+
+/// Fails if `merged` cannot be trusted as the merge of `texts`.
+pub fn check(path: &str, texts: Versions<&str>, merged: &str) -> Result<(), Doubt> {
+    let texts = texts.map(|text| line_format::plain(text));
+    let merged = line_format::plain(merged);
+
+    let words = texts.map(|text| WordCounts::of(text));
+    additions_survive(&words, &WordCounts::of(&merged))?;
+    if FileKind::of(path) == FileKind::Code {
+        removed_names_are_not_used(&words)?;
+    }
+
+    let documents = texts.map(|text| Document::new(path, text));
+    let document = Document::new(path, &merged);
+    let has_error =
+        |document: &Document| document.tree().is_none_or(|tree| tree.root_node().has_error());
+    if has_error(&document) && !has_error(&documents.branch) && !has_error(&documents.base) {
+        return Err(Doubt::BrokenSyntax);
+    }
+    for is_valid in data_parsers(path) {
+        if !is_valid(&merged) && is_valid(&texts.branch) && is_valid(&texts.base) {
+            return Err(Doubt::BrokenSyntax);
+        }
+    }
+    nothing_is_doubled(&documents, &document)
+}
+
+fn additions_survive(words: &Versions<WordCounts>, merged: &WordCounts) -> Result<(), Doubt> {
+    for word in words.branch.words().chain(words.base.words()) {
+        let Versions { fork, branch, base } = words.map(|counts| counts.times(word));
+        // Both sides may have added the same copies, and one may have removed old ones.
+        let least = (branch + base).saturating_sub(fork).min(branch.max(base));
+        if branch.max(base) > fork && merged.times(word) < least {
+            return Err(Doubt::AdditionLost(word.to_owned()));
+        }
+    }
+    Ok(())
+}
+
+/// Fails if one side has no more use of a name, such as an import, and the other has new ones.
+pub(super) fn removed_names_are_not_used(words: &Versions<WordCounts>) -> Result<(), Doubt> {
+    for name in words.fork.names() {
+        let Versions { fork, branch, base } = words.map(|counts| counts.times(name));
+        if branch.min(base) == 0 && branch.max(base) > fork {
+            return Err(Doubt::NameRemoved(name.to_owned()));
+        }
+    }
+    Ok(())
+}
+
+/// The parsers that must accept a data file. YAML's reads JSON too, and refuses a repeated key.
+fn data_parsers(path: &str) -> Vec<fn(&str) -> bool> {
+    let json = |text: &str| serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
+    let toml = |text: &str| text.parse::<toml::Table>().is_ok();
+    let yaml = |text: &str| {
+        let mut documents = yaml_serde::Deserializer::from_str(text);
+        documents.all(|document| yaml_serde::Value::deserialize(document).is_ok())
+    };
+    match path.rsplit('.').next() {
+        Some("json") => vec![json, yaml],
+        Some("toml") => vec![toml],
+        Some("yml" | "yaml") => vec![yaml],
+        _ => Vec::new(),
+    }
+}
+
+/// Both sides may have added the same thing at different places.
+fn nothing_is_doubled(documents: &Versions<Document>, merged: &Document) -> Result<(), Doubt> {
+    let counts = documents.map(distinct_things);
+    for (thing, times) in distinct_things(merged) {
+        let Versions { fork, branch, base } =
+            counts.map(|counts| counts.get(&thing).copied().unwrap_or_default());
+        if fork == 0 && branch.min(base) > 0 && times > branch.max(base) {
+            return Err(Doubt::Duplicate(thing));
+        }
+    }
+    Ok(())
+}
+
+/// How often a file has each entry, and each line that is too long to be repeated by chance.
+fn distinct_things(document: &Document) -> BTreeMap<String, usize> {
+    let lines = document.lines.iter().map(|line| line.trim());
+    let long_lines = lines.filter(|line| line.len() >= MERGE_TELLING_LINE_BYTES);
+    let mut counts = BTreeMap::new();
+    for thing in long_lines.map(String::from).chain(document.names()) {
+        *counts.entry(thing).or_default() += 1;
+    }
+    counts
+}
