@@ -1,6 +1,6 @@
 //! What one side has done to each line of the fork.
 
-use std::ops::Range;
+use std::{collections::HashSet, ops::Range};
 
 use super::{is_blank, words};
 use crate::{
@@ -28,10 +28,13 @@ impl Alignment {
     pub fn of(fork: &[&str], side: &[&str]) -> Self {
         let mut alignment =
             Self { fates: vec![Fate::Kept; fork.len()], added: vec![0..0; fork.len() + 1] };
+        let unique = once_in_each(fork.to_vec(), side.to_vec());
         for hunk in settled_hunks(fork, side) {
             alignment.fates[hunk.old.clone()].fill(Fate::Removed);
             let mut next_new = hunk.new.start;
-            for (old, new) in similar_lines(&fork[hunk.old.clone()], &side[hunk.new.clone()]) {
+            for (old, new) in
+                similar_lines(&fork[hunk.old.clone()], &side[hunk.new.clone()], &unique)
+            {
                 let (old, new) = (hunk.old.start + old, hunk.new.start + new);
                 alignment.added[old] = next_new..new;
                 alignment.fates[old] =
@@ -82,25 +85,36 @@ fn can_slide(hunk: &Hunk, old: &[&str], new: &[&str]) -> bool {
     is_one_sided && old.get(hunk.old.start) == new.get(hunk.new.start)
 }
 
-/// The pairs of an old and a new line, in order, that together are most alike.
-fn similar_lines(old: &[&str], new: &[&str]) -> Vec<(usize, usize)> {
+/// The pairs of an old and a new line, in order, that together are most alike. A line of `unique`
+/// is in both files, so it has moved, and is no edit of another line.
+fn similar_lines<'a>(
+    old: &[&'a str],
+    new: &[&'a str],
+    unique: &HashSet<&str>,
+) -> Vec<(usize, usize)> {
     if old.len() * new.len() > MERGE_LINE_PAIRS {
         return Vec::new();
     }
     let [old_tokens, new_tokens] =
-        [old, new].map(|lines| lines.iter().map(|line| sorted_tokens(line)).collect::<Vec<_>>());
+        [old, new].map(|lines| lines.iter().map(|line| Tokens::of(line)).collect::<Vec<_>>());
+    let all = |lines: &[Tokens<'a>]| lines.iter().flat_map(|line| line.sorted.clone()).collect();
+    let telling = once_in_each(all(&old_tokens), all(&new_tokens));
+    let score = |i: usize, j: usize| {
+        let has_moved = old[i] != new[j] && (unique.contains(old[i]) || unique.contains(new[j]));
+        if has_moved { 0 } else { old_tokens[i].score(&new_tokens[j], &telling) }
+    };
     // `best[i][j]` is the most that `old[i..]` and `new[j..]` can score.
     let mut best = vec![vec![0; new.len() + 1]; old.len() + 1];
     for i in (0..old.len()).rev() {
         for j in (0..new.len()).rev() {
-            let paired = best[i + 1][j + 1] + score(&old_tokens[i], &new_tokens[j]);
+            let paired = best[i + 1][j + 1] + score(i, j);
             best[i][j] = paired.max(best[i + 1][j]).max(best[i][j + 1]);
         }
     }
     let mut pairs = Vec::new();
     let (mut i, mut j) = (0, 0);
     while i < old.len() && j < new.len() {
-        let score = score(&old_tokens[i], &new_tokens[j]);
+        let score = score(i, j);
         if score > 0 && best[i][j] == best[i + 1][j + 1] + score {
             pairs.push((i, j));
             i += 1;
@@ -114,28 +128,56 @@ fn similar_lines(old: &[&str], new: &[&str]) -> Vec<(usize, usize)> {
     pairs
 }
 
-fn sorted_tokens(line: &str) -> Vec<&str> {
-    let mut tokens = words::tokens(line);
-    tokens.retain(|token| !is_blank(token));
-    tokens.sort_unstable();
-    tokens
+fn once_in_each<'a>(old: Vec<&'a str>, new: Vec<&'a str>) -> HashSet<&'a str> {
+    let [old, new] = [old, new].map(|mut items| -> HashSet<_> {
+        items.sort_unstable();
+        items.chunk_by(PartialEq::eq).filter(|same| same.len() == 1).map(|same| same[0]).collect()
+    });
+    &old & &new
 }
 
-/// The percentage of their tokens that two lines share, or zero if that is too little.
-fn score(old: &[&str], new: &[&str]) -> usize {
-    if old.is_empty() && new.is_empty() {
-        // Blank lines pair up, but never at the cost of other lines.
-        return 1;
+const FIRST_WORD_BONUS: usize = 100;
+/// One pair with a telling token outweighs several pairs that are only alike.
+const TELLING_BONUS: usize = 2_000;
+
+/// The words and signs of a line.
+struct Tokens<'a> {
+    sorted: Vec<&'a str>,
+    first_word: Option<&'a str>,
+}
+
+impl<'a> Tokens<'a> {
+    fn of(line: &'a str) -> Self {
+        let mut tokens = words::tokens(line);
+        tokens.retain(|token| !is_blank(token));
+        let first_word = tokens.iter().copied().find(|token| words::is_word(token));
+        tokens.sort_unstable();
+        Self { sorted: tokens, first_word }
     }
-    let mut shared = 0;
-    let mut rest = new;
-    for token in old {
-        rest = &rest[rest.partition_point(|other| other < token)..];
-        if rest.first() == Some(token) {
-            shared += 1;
-            rest = &rest[1..];
+
+    /// The percentage of their tokens that two lines share, or zero if that is too little. The
+    /// lines of a list are all alike, so more is given for the same first word, and for each
+    /// `telling` token, which no other line has.
+    fn score(&self, other: &Self, telling: &HashSet<&str>) -> usize {
+        let total = self.sorted.len() + other.sorted.len();
+        if total == 0 {
+            // Blank lines pair up, but never at the cost of other lines.
+            return 1;
         }
+        let mut shared = 0;
+        let mut bonus = if self.first_word == other.first_word { FIRST_WORD_BONUS } else { 0 };
+        let mut rest = &other.sorted[..];
+        for token in &self.sorted {
+            rest = &rest[rest.partition_point(|other| other < token)..];
+            if rest.first() == Some(token) {
+                shared += 1;
+                if telling.contains(token) {
+                    bonus += TELLING_BONUS;
+                }
+                rest = &rest[1..];
+            }
+        }
+        let percent = 200 * shared / total;
+        if percent >= MERGE_SIMILAR_PERCENT { percent + bonus } else { 0 }
     }
-    let percent = 200 * shared / (old.len() + new.len());
-    if percent >= MERGE_SIMILAR_PERCENT { percent } else { 0 }
 }

@@ -16,12 +16,12 @@ pub fn check(path: &str, texts: Versions<&str>, merged: &str) -> Result<(), Doub
 
     let words = texts.map(|text| WordCounts::of(text));
     additions_survive(&words, &WordCounts::of(&merged))?;
-    if FileKind::of(path) == FileKind::Code {
-        removed_names_are_not_used(&words)?;
-    }
 
     let documents = texts.map(|text| Document::new(path, text));
     let document = Document::new(path, &merged);
+    if document.kind == FileKind::Code {
+        removed_names_are_not_used(&document, &words)?;
+    }
     let has_error =
         |document: &Document| document.tree().is_none_or(|tree| tree.root_node().has_error());
     if has_error(&document) && !has_error(&documents.branch) && !has_error(&documents.base) {
@@ -48,10 +48,13 @@ fn additions_survive(words: &Versions<WordCounts>, merged: &WordCounts) -> Resul
 }
 
 /// Fails if one side has no more use of a name, such as an import, and the other has new ones.
-pub(super) fn removed_names_are_not_used(words: &Versions<WordCounts>) -> Result<(), Doubt> {
+pub(super) fn removed_names_are_not_used(
+    file: &Document,
+    words: &Versions<WordCounts>,
+) -> Result<(), Doubt> {
     for name in words.fork.names() {
         let Versions { fork, branch, base } = words.map(|counts| counts.times(name));
-        if branch.min(base) == 0 && branch.max(base) > fork {
+        if branch.min(base) == 0 && branch.max(base) > fork && !file.is_keyword(name) {
             return Err(Doubt::NameRemoved(name.to_owned()));
         }
     }

@@ -45,6 +45,10 @@ impl<'a> Document<'a> {
         self.tree.get_or_init(|| syntax::parse(self.path, self.text)).as_ref()
     }
 
+    pub fn is_keyword(&self, word: &str) -> bool {
+        self.tree().is_some_and(|tree| tree.language().id_for_node_kind(word, false) != 0)
+    }
+
     /// The names of all entries that a file should not have twice.
     pub fn names(&self) -> Vec<String> {
         match (self.kind, self.tree()) {

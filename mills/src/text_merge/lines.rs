@@ -163,7 +163,10 @@ impl Merger<'_> {
                     branch: self.branch.stretch(fork, start..end),
                     base: self.base.stretch(fork, start..end),
                 };
-                checks::removed_names_are_not_used(&texts.map(|text| words::WordCounts::of(text)))?;
+                checks::removed_names_are_not_used(
+                    self.fork,
+                    &texts.map(|text| words::WordCounts::of(text)),
+                )?;
             }
             start = end + 1;
         }
