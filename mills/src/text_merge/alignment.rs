@@ -29,7 +29,7 @@ impl Alignment {
         let mut alignment =
             Self { fates: vec![Fate::Kept; fork.len()], added: vec![0..0; fork.len() + 1] };
         let unique = once_in_each(fork.to_vec(), side.to_vec());
-        for hunk in settled_hunks(fork, side) {
+        for hunk in joined(settled_hunks(fork, side), fork) {
             alignment.fates[hunk.old.clone()].fill(Fate::Removed);
             let mut next_new = hunk.new.start;
             for (old, new) in
@@ -77,7 +77,25 @@ fn settled_hunks(old: &[&str], new: &[&str]) -> Vec<Hunk> {
             _ => settled.push(hunk),
         }
     }
+    settled.reverse();
     settled
+}
+
+/// Joins hunks that have only brackets and blank lines between them. A diff matches any such line
+/// with any other, and may so take one function for the next.
+fn joined(mut hunks: Vec<Hunk>, old: &[&str]) -> Vec<Hunk> {
+    hunks.dedup_by(|next, previous| {
+        let between = &old[previous.old.end..next.old.start];
+        let pairs = (next.old.end - previous.old.start) * (next.new.end - previous.new.start);
+        let has_words = between.iter().any(|line| line.contains(char::is_alphanumeric));
+        let should_join = !has_words && pairs <= MERGE_LINE_PAIRS;
+        if should_join {
+            previous.old.end = next.old.end;
+            previous.new.end = next.new.end;
+        }
+        should_join
+    });
+    hunks
 }
 
 fn can_slide(hunk: &Hunk, old: &[&str], new: &[&str]) -> bool {
