@@ -59,11 +59,29 @@ impl Alignment {
     }
 }
 
+/// `similar` may misplace the empty range of an addition or a removal, so it is worked out here
+/// from the other range.
+pub fn exact_hunks(old: &[&str], new: &[&str]) -> Vec<Hunk> {
+    let mut hunks = line_diff::hunks(old, new);
+    let (mut old_end, mut new_end) = (0, 0);
+    for hunk in &mut hunks {
+        if hunk.old.is_empty() {
+            let place = old_end + hunk.new.start - new_end;
+            hunk.old = place..place;
+        } else if hunk.new.is_empty() {
+            let place = new_end + hunk.old.start - old_end;
+            hunk.new = place..place;
+        }
+        (old_end, new_end) = (hunk.old.end, hunk.new.end);
+    }
+    hunks
+}
+
 /// A diff may show an addition at any of several places, when it ends as the lines before it do.
 /// Each is moved to the last such place, so that the two sides agree on where a place is.
 fn settled_hunks(old: &[&str], new: &[&str]) -> Vec<Hunk> {
     let mut settled: Vec<Hunk> = Vec::new();
-    for mut hunk in line_diff::hunks(old, new).into_iter().rev() {
+    for mut hunk in exact_hunks(old, new).into_iter().rev() {
         let limit = settled.last().map_or(old.len(), |next| next.old.start);
         while hunk.old.end < limit && can_slide(&hunk, old, new) {
             hunk.old = hunk.old.start + 1..hunk.old.end + 1;

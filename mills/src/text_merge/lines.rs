@@ -55,6 +55,8 @@ pub fn merge(path: &str, texts: Versions<&str>) -> Result<String, Doubt> {
     let Versions { fork, branch, base } = &texts.map(|text| Document::new(path, text));
     let [branch, base] = [branch, base]
         .map(|document| Side { document, alignment: Alignment::of(&fork.lines, &document.lines) });
+    debug_assert_eq!(branch.stretch(&fork.lines, 0..fork.lines.len()), texts.branch);
+    debug_assert_eq!(base.stretch(&fork.lines, 0..fork.lines.len()), texts.base);
     let merger = Merger { fork, branch, base };
 
     let mut merged = Vec::new();

@@ -2,8 +2,7 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
-use super::{Doubt, Versions, file_kind::FileKind, is_blank};
-use crate::guard::line_diff;
+use super::{Doubt, Versions, alignment::exact_hunks, file_kind::FileKind, is_blank};
 
 /// Splits text into words, runs of white space and single signs. A number such as `1.2.3-rc1` or
 /// `2020-01-31` is one word, since a mix of two versions or dates is neither.
@@ -113,7 +112,7 @@ pub fn merge(kind: FileKind, line: Versions<&str>) -> Result<String, Doubt> {
 
 fn edits<'a>(fork: &[&str], side: &'a str) -> Vec<Edit<'a>> {
     let side = tokens(side);
-    let mut hunks = line_diff::hunks(fork, &side);
+    let mut hunks = exact_hunks(fork, &side);
     // A space that two phrases happen to share does not make two edits of one.
     hunks.dedup_by(|next, previous| {
         let is_one_edit = fork[previous.old.end..next.old.start].iter().all(|it| is_blank(it));

@@ -84,6 +84,22 @@ fn assert_order_is_kept(texts: Versions<&str>, merged: &str) {
     }
 }
 
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
+    })]
+
+    /// Repeated lines are where a diff has a choice, and where `similar` misplaces hunks.
+    #[test]
+    fn the_edits_of_one_side_alone_give_that_side(
+        files in prop::array::uniform2(prop::collection::vec(select(&["a", "b c", "b d", "}", ""]), 0..12))
+    ) {
+        let [fork, branch] = files.map(|lines| join_lines(&lines));
+        let texts = Versions { fork: fork.as_str(), branch: &branch, base: &fork };
+        prop_assert_eq!(lines::merge("a.txt", texts), Ok(branch.clone()));
+    }
+}
+
 #[test]
 fn no_edit_is_lost() {
     const CASES: u32 = 1500;
