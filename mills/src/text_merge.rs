@@ -67,6 +67,8 @@ pub enum Doubt {
     Duplicate(String),
     /// A side added this word, and the result lacks it.
     AdditionLost(String),
+    /// A side removed this word, and the result still has it.
+    RemovalLost(String),
     /// Both sides can be parsed, and the result cannot.
     BrokenSyntax,
 }

@@ -15,12 +15,17 @@ pub fn check(path: &str, texts: Versions<&str>, merged: &str) -> Result<(), Doub
     let merged = line_format::plain(merged);
 
     let words = texts.map(|text| WordCounts::of(text));
-    additions_survive(&words, &WordCounts::of(&merged))?;
+    let merged_words = WordCounts::of(&merged);
+    additions_survive(&words, &merged_words)?;
 
     let documents = texts.map(|text| Document::new(path, text));
     let document = Document::new(path, &merged);
     if document.kind == FileKind::Code {
         removed_names_are_not_used(&document, &words)?;
+    }
+    // A changelog gets back the headings that a release has taken away.
+    if document.kind != FileKind::Changelog {
+        removals_survive(&words, &merged_words)?;
     }
     let has_error =
         |document: &Document| document.tree().is_none_or(|tree| tree.root_node().has_error());
@@ -42,6 +47,17 @@ fn additions_survive(words: &Versions<WordCounts>, merged: &WordCounts) -> Resul
         let least = (branch + base).saturating_sub(fork).min(branch.max(base));
         if branch.max(base) > fork && merged.times(word) < least {
             return Err(Doubt::AdditionLost(word.to_owned()));
+        }
+    }
+    Ok(())
+}
+
+/// A word that one side has wholly removed may be left only as often as the other has added it.
+fn removals_survive(words: &Versions<WordCounts>, merged: &WordCounts) -> Result<(), Doubt> {
+    for word in words.fork.names() {
+        let Versions { fork, branch, base } = words.map(|counts| counts.times(word));
+        if branch.min(base) == 0 && merged.times(word) > branch.max(base).saturating_sub(fork) {
+            return Err(Doubt::RemovalLost(word.to_owned()));
         }
     }
     Ok(())
@@ -77,13 +93,14 @@ fn data_parsers(path: &str) -> Vec<fn(&str) -> bool> {
     }
 }
 
-/// Both sides may have added the same thing at different places.
+/// Both sides may have added or moved the same thing to different places.
 fn nothing_is_doubled(documents: &Versions<Document>, merged: &Document) -> Result<(), Doubt> {
     let counts = documents.map(distinct_things);
     for (thing, times) in distinct_things(merged) {
         let Versions { fork, branch, base } =
             counts.map(|counts| counts.get(&thing).copied().unwrap_or_default());
-        if fork == 0 && branch.min(base) > 0 && times > branch.max(base) {
+        let is_new_or_moved = fork == 0 || times + fork > branch + base;
+        if is_new_or_moved && branch.min(base) > 0 && times > branch.max(base) {
             return Err(Doubt::Duplicate(thing));
         }
     }

@@ -6,6 +6,7 @@ use std::{cell::OnceCell, ops::Range};
 use tree_sitter::Tree;
 
 use super::{Doubt, file_kind::FileKind, indentation, is_blank, split_lines, syntax};
+use crate::guard::pattern::{Pattern, any};
 
 pub struct Entry {
     /// Two entries with one name are two versions of the same thing.
@@ -150,16 +151,50 @@ pub struct Addition<'a> {
 }
 
 impl<'a> Addition<'a> {
-    fn text(&self) -> &'a [&'a str] {
+    pub fn text(&self) -> &'a [&'a str] {
         &self.document.lines[self.lines.clone()]
     }
 
-    /// Whether it starts or ends with all of `other`, as when both sides took the same patch.
-    pub fn includes(&self, other: &Self) -> bool {
-        let [own, other] = [self, other]
-            .map(|addition| addition.text().iter().map(|line| line.trim_end()).collect::<Vec<_>>());
-        own.starts_with(&other) || own.ends_with(&other)
+    pub fn is_entries(&self) -> bool {
+        self.document.are_entries(self.lines.clone())
     }
+
+    /// Whether it starts or ends with all of `other`, as when both sides took the same patch, and
+    /// its further lines do not part `other` from what that belongs to.
+    pub fn includes(&self, other: &Self) -> bool {
+        let [own, shared] = [self, other]
+            .map(|addition| addition.text().iter().map(|line| line.trim_end()).collect::<Vec<_>>());
+        let Some(last_shared) = shared.iter().rfind(|line| !is_blank(line)) else {
+            return own.starts_with(&shared) || own.ends_with(&shared);
+        };
+        if own.starts_with(&shared) {
+            return own == shared || !may_describe_next_line(last_shared) || other.is_entries();
+        }
+        own.ends_with(&shared)
+            && depth(&own) == depth(&shared)
+            && self.document.are_entries(self.lines.start..self.lines.end - shared.len())
+    }
+}
+
+/// Whether `line` looks like an attribute, a decorator, a comment or a heading.
+fn may_describe_next_line(line: &str) -> bool {
+    ["@", "#", "[", "//", "/*", "*/", "<!--"].iter().any(|sign| line.trim_start().starts_with(sign))
+}
+
+/// The least indentation of these lines. `None` if all are blank.
+fn depth(lines: &[&str]) -> Option<usize> {
+    lines.iter().filter(|line| !is_blank(line)).map(|line| indentation(line).len()).min()
+}
+
+/// Whether `inner` may be a part of `outer`, as a method is of its class or an item of its section.
+pub fn may_be_inside(kind: FileKind, inner: &[&str], outer: &[&str]) -> bool {
+    let Some(first) = first_text(inner) else { return false };
+    let heading_level = |line: &str| line.len() - line.trim_start_matches('#').len();
+    let is_heading_over_it = |line: &&str| {
+        let (level, own_level) = (heading_level(line), heading_level(first));
+        level > 0 && (own_level == 0 || level < own_level)
+    };
+    depth(inner) > depth(outer) || (kind.is_prose() && outer.iter().any(is_heading_over_it))
 }
 
 /// The entries of both sides, which add them at the same place.
@@ -172,15 +207,7 @@ pub fn unite(branch: &Addition, base: &Addition) -> Result<Vec<String>, Doubt> {
         .zip(places(base))
         .find_map(|(one, other)| branch.document.entries(one).zip(base.document.entries(other)))
         .ok_or(Doubt::SamePlace)?;
-    let depth = |addition: &Addition| {
-        addition
-            .text()
-            .iter()
-            .filter(|line| !is_blank(line))
-            .map(|line| indentation(line).len())
-            .min()
-    };
-    if depth(branch).zip(depth(base)).is_some_and(|(one, other)| one != other) {
+    if depth(branch.text()).zip(depth(base.text())).is_some_and(|(one, other)| one != other) {
         return Err(Doubt::SamePlace);
     }
 
@@ -192,6 +219,12 @@ pub fn unite(branch: &Addition, base: &Addition) -> Result<Vec<String>, Doubt> {
     }
     let repeated = on_branch.iter().filter(|entry| on_base.iter().any(|it| it.name == entry.name));
     if repeated.count() != branch.lines.len() - branch_lines.len() {
+        return Err(Doubt::SamePlace);
+    }
+    if is_line_by_line
+        && base.document.kind == FileKind::Code
+        && share_a_number(&branch_lines, base.text())
+    {
         return Err(Doubt::SamePlace);
     }
 
@@ -206,6 +239,13 @@ pub fn unite(branch: &Addition, base: &Addition) -> Result<Vec<String>, Doubt> {
         && previous.is_some_and(ends_in_comma)
         && base.text().last().is_some_and(|line| !ends_in_comma(line) && !is_blank(line));
     Ok(join(&blocks, ends_list_with_no_comma))
+}
+
+/// Each side may have taken the next free id or error code, for different things.
+fn share_a_number(one: &[&str], other: &[&str]) -> bool {
+    static NUMBER: Pattern = any(&[r"[=:]\s*(\d\w*)\s*(?:[,;]|$)"]);
+    let mut numbers = one.iter().filter_map(|line| NUMBER.capture(line));
+    numbers.any(|number| other.iter().any(|line| NUMBER.capture(line) == Some(number)))
 }
 
 fn ends_in_comma(line: &str) -> bool {

@@ -1,6 +1,6 @@
 //! Applies the edits of both sides, line by line. Git refuses edits that touch, and this does not.
 
-use std::ops::Range;
+use std::{collections::HashSet, ops::Range};
 
 use super::{
     Doubt, Versions,
@@ -14,9 +14,19 @@ use super::{
 struct Side<'a> {
     document: &'a Document<'a>,
     alignment: Alignment,
+    /// Its new lines that have words, without their indentation.
+    new_lines: HashSet<&'a str>,
 }
 
 impl<'a> Side<'a> {
+    fn new(fork: &Document, document: &'a Document<'a>) -> Self {
+        let alignment = Alignment::of(&fork.lines, &document.lines);
+        let added = alignment.added.iter().flat_map(|lines| &document.lines[lines.clone()]);
+        let with_words = added.filter(|line| line.contains(char::is_alphanumeric));
+        let new_lines = with_words.map(|&line| line.trim()).collect();
+        Self { document, alignment, new_lines }
+    }
+
     /// What it adds before this line of the fork.
     fn addition(&self, place: usize) -> Addition<'a> {
         Addition { document: self.document, lines: self.alignment.added[place].clone() }
@@ -53,8 +63,7 @@ struct Merger<'a> {
 /// `texts` are plain: see `line_format`.
 pub fn merge(path: &str, texts: Versions<&str>) -> Result<String, Doubt> {
     let Versions { fork, branch, base } = &texts.map(|text| Document::new(path, text));
-    let [branch, base] = [branch, base]
-        .map(|document| Side { document, alignment: Alignment::of(&fork.lines, &document.lines) });
+    let [branch, base] = [branch, base].map(|document| Side::new(fork, document));
     debug_assert_eq!(branch.stretch(&fork.lines, 0..fork.lines.len()), texts.branch);
     debug_assert_eq!(base.stretch(&fork.lines, 0..fork.lines.len()), texts.base);
     let merger = Merger { fork, branch, base };
@@ -74,11 +83,16 @@ pub fn merge(path: &str, texts: Versions<&str>) -> Result<String, Doubt> {
 impl Merger<'_> {
     fn line(&self, line: usize) -> Result<Option<String>, Doubt> {
         let fork = self.fork.lines[line];
+        let has_moved = |side: &Side| side.new_lines.contains(fork.trim());
         match [&self.branch, &self.base].map(|side| side.line(&self.fork.lines, line)) {
             [Some(branch), Some(base)] => {
                 words::merge(self.fork.kind, Versions { fork, branch, base }).map(Some)
             }
             [Some(kept), None] | [None, Some(kept)] if kept.trim_end() != fork.trim_end() => {
+                Err(Doubt::SameText)
+            }
+            // The line would come back, in the place to which one side has moved it.
+            [None, None] if has_moved(&self.branch) != has_moved(&self.base) => {
                 Err(Doubt::SameText)
             }
             _ => Ok(None),
@@ -88,12 +102,7 @@ impl Merger<'_> {
     /// What both sides add before this line of the fork.
     fn additions(&self, place: usize) -> Result<Vec<String>, Doubt> {
         let [branch, base] = [&self.branch, &self.base].map(|side| side.addition(place));
-        let owned = |addition: &Addition| {
-            addition.document.lines[addition.lines.clone()]
-                .iter()
-                .map(|&line| line.into())
-                .collect()
-        };
+        let owned = |addition: &Addition| addition.text().iter().map(|&line| line.into()).collect();
         if base.includes(&branch) && branch.includes(&base) {
             return Ok(owned(&base));
         }
@@ -123,7 +132,6 @@ impl Merger<'_> {
     /// on either side of it.
     fn check_context(&self, place: usize, side: &Side, other: &Side) -> Result<(), Doubt> {
         let addition = side.addition(place);
-        let is_entries = || side.document.are_entries(addition.lines.clone());
         let fork = &self.fork.lines;
         for line in place.saturating_sub(1)..fork.len().min(place + 1) {
             let old = side.line(fork, line).unwrap_or(fork[line]);
@@ -134,13 +142,19 @@ impl Merger<'_> {
                 // A sentence may go on in the next line, and be wrapped anew.
                 Some(new) if self.fork.kind.is_prose() => {
                     let is_before = line < place;
-                    edge_word(fork[line], is_before) == edge_word(new, is_before) || is_entries()
+                    edge_word(fork[line], is_before) == edge_word(new, is_before)
+                        || addition.is_entries()
                 }
                 Some(_) => true,
                 None => {
                     let removed = other.alignment.removed_around(line);
-                    let is_spacing = fork[removed.clone()].iter().all(|line| is_blank(line));
-                    is_spacing || (is_entries() && self.fork.are_entries(removed))
+                    let gone = &fork[removed.clone()];
+                    let are_siblings = || {
+                        addition.is_entries()
+                            && self.fork.are_entries(removed.clone())
+                            && !entries::may_be_inside(self.fork.kind, addition.text(), gone)
+                    };
+                    gone.iter().all(|line| is_blank(line)) || are_siblings()
                 }
             };
             if !still_fits {

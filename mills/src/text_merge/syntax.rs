@@ -55,8 +55,12 @@ pub fn qualified_names(tree: &Tree, text: &str) -> Vec<String> {
     let mut left = vec![(tree.root_node(), String::new())];
     while let Some((node, mut scope)) = left.pop() {
         if let Some(entry) = entry(node, text) {
-            scope = format!("{scope}{} ", entry.name);
-            names.push(scope.trim_end().to_owned());
+            let name = format!("{scope}{}", entry.name);
+            // What an import names belongs to the scope around it, and may hide another import.
+            if entry.order != Order::Sorted {
+                scope = format!("{name} ");
+            }
+            names.push(name);
         }
         left.extend(children(node).into_iter().map(|child| (child, scope.clone())));
     }
@@ -89,9 +93,12 @@ fn entry(node: Node, text: &str) -> Option<Entry> {
     let own = source(node, text);
     let field = |name| node.child_by_field_name(name);
     let named = |name: &str, order| Some(Entry { name: name.to_owned(), order });
-    let is_in_use_list = node.parent().is_some_and(|parent| parent.kind() == "use_list");
+    let parent = node.parent()?;
+    let is_in_use_list = parent.kind() == "use_list";
+    let is_imported_from = parent.child_by_field_name("module_name") == Some(node);
     match node.kind() {
         _ if !node.is_named() || is_preamble(node) => None,
+        _ if is_imported_from => None,
         _ if is_in_use_list => named(own, Order::Sorted),
         "import_statement"
         | "import_from_statement"
@@ -105,7 +112,7 @@ fn entry(node: Node, text: &str) -> Option<Entry> {
         | "extern_crate_declaration"
         | "export_specifier"
         | "shorthand_property_identifier_pattern" => named(own, Order::Sorted),
-        "dotted_name" | "aliased_import" if node.parent()?.kind() == "import_from_statement" => {
+        "dotted_name" | "aliased_import" if parent.kind() == "import_from_statement" => {
             named(own, Order::Sorted)
         }
         "mod_item" if field("body").is_none() => named(source(field("name")?, text), Order::Sorted),

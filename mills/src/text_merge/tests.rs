@@ -190,6 +190,59 @@ fn a_name_that_both_add_at_different_places_is_left() {
 }
 
 #[test]
+fn lines_that_both_add_are_two_edits_if_they_belong_to_different_things() {
+    let cases = [
+        ("a.rs", ["fn z() {}", "#[test]¶fn z() {}", "#[test]¶fn a() {}¶fn z() {}"]),
+        ("a.py", ["def f():¶ a()", "def f():¶ a()¶ log()", "def f():¶ a()¶def g():¶ log()"]),
+        ("a.yml", ["a:¶ x: 1", "a:¶ x: 1¶ wait: 5", "a:¶ x: 1¶b:¶ wait: 5"]),
+        ("Cargo.toml", ["[a]", "[a]¶optional = true", "[a]¶[b]¶optional = true"]),
+    ];
+    for case in cases {
+        doubts(case, Doubt::SamePlace);
+    }
+    merges(("a.py", ["x", "import b¶x", "import a¶import b¶x"]), "import a¶import b¶x");
+}
+
+#[test]
+fn two_entries_that_take_the_same_number_are_left() {
+    let file = |added: &str| format!("const A: u8 = 1;¶{added}fn z() {{}}");
+    let [fork, b, c, d] =
+        ["", "const B: u8 = 2;¶", "const C: u8 = 2;¶", "const D: u8 = 3;¶"].map(file);
+    doubts(("a.rs", [&fork, &b, &c]), Doubt::SamePlace);
+    merges(("a.rs", [&fork, &d, &b]), &file("const B: u8 = 2;¶const D: u8 = 3;¶"));
+}
+
+#[test]
+fn a_new_member_of_what_is_gone_does_not_join_its_neighbour() {
+    let [z, a] = ["class Z:¶ def z(): pass", "¶class A:¶ def f(): pass"];
+    let texts = [format!("{z}{a}"), format!("{z}{a}¶ def g(): pass")];
+    doubts(("a.py", [&texts[0], &texts[1], z]), Doubt::ContextChanged);
+    let texts = ["## Do¶- a¶## Avoid¶- b", "## Do¶- a¶## Avoid¶- b¶- c", "## Do¶- a"];
+    doubts(("a.md", texts), Doubt::ContextChanged);
+}
+
+#[test]
+fn what_one_side_removes_does_not_come_back_where_the_other_has_put_it() {
+    let texts = ["a()¶b()¶x¶y¶z¶b()", "x¶y¶z¶b()¶a()¶b()", "a()¶x¶y¶z¶b()"];
+    doubts(("a.py", texts), Doubt::SameText);
+    let texts = ["log = '1'¶z = '1'", "log = { git = 'x/y', tag = 'v2' }¶z = '1'", "z = '1'"];
+    assert!(merge("Cargo.toml", versions(&texts.map(text))).is_err());
+
+    let texts = ["f()¶old()", "f()", "f(a)¶old()"].map(text);
+    let merged = check("a.py", versions(&texts), &text("f(a)¶old()"));
+    assert_eq!(merged, Err(Doubt::RemovalLost("old".into())));
+}
+
+#[test]
+fn what_would_be_there_twice_is_left() {
+    doubts(("a.py", ["f(a, b)", "f(x, a, b)", "f(a, b, x)"]), Doubt::Duplicate("x".into()));
+    let texts = ["x", "from a import N¶x", "from b import N¶x"];
+    doubts(("a.py", texts), Doubt::Duplicate("N".into()));
+    let texts = ["a¶b¶c¶def f(): 1¶d¶e¶g", "def f(): 1¶a¶b¶c¶d¶e¶g", "a¶b¶c¶d¶e¶g¶def f(): 1"];
+    doubts(("a.py", texts), Doubt::Duplicate("f".into()));
+}
+
+#[test]
 fn a_lockfile_is_never_merged_as_text() {
     doubts(("flake.lock", ["a 1¶b 1", "a 2¶b 1", "a 1¶b 2"]), Doubt::Lockfile);
 }

@@ -1,6 +1,9 @@
 //! Merges one line that both sides have changed, in different parts of it.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use super::{Doubt, Versions, alignment::exact_hunks, file_kind::FileKind, is_blank};
 
@@ -97,6 +100,13 @@ pub fn merge(kind: FileKind, line: Versions<&str>) -> Result<String, Doubt> {
     if kind == FileKind::Code && changes_logic(&on_branch) && changes_logic(&on_base) {
         return Err(Doubt::SameText);
     }
+    // Both sides may have added the same argument or item, each at another place in the list.
+    let added_on_base = new_words(&fork, &on_base);
+    if !kind.is_prose()
+        && let Some(word) = new_words(&fork, &on_branch).intersection(&added_on_base).next()
+    {
+        return Err(Doubt::Duplicate((*word).to_owned()));
+    }
 
     let mut all: Vec<_> = [shared, on_branch, on_base].into_iter().flatten().collect();
     all.sort_by_key(|edit| (edit.old.start, edit.old.end));
@@ -123,6 +133,11 @@ fn edits<'a>(fork: &[&str], side: &'a str) -> Vec<Edit<'a>> {
         is_one_edit
     });
     hunks.into_iter().map(|hunk| Edit { old: hunk.old, new: side[hunk.new].to_vec() }).collect()
+}
+
+fn new_words<'a>(fork: &[&str], edits: &[Edit<'a>]) -> BTreeSet<&'a str> {
+    let added = edits.iter().flat_map(|edit| edit.new.iter().copied());
+    added.filter(|token| is_word(token) && !fork.contains(token)).collect()
 }
 
 /// Whether two edits are in different phrases, arguments or values.
