@@ -65,6 +65,10 @@ pub const MERGE_SIMILAR_PERCENT: usize = 50;
 pub const MERGE_LINE_PAIRS: usize = 40_000;
 /// Two sides do not write the same new line of this length by chance.
 pub const MERGE_TELLING_LINE_BYTES: usize = 20;
+/// Two list items say the same thing if one has this share of the other's words.
+pub const MERGE_SAME_ITEM_PERCENT: usize = 90;
+/// The conflicts of a branch with this many commits are not merged by rule.
+pub const MERGE_BRANCH_COMMITS: usize = 10_000;
 
 /// How long a formatter, mergiraf or a package manager may take.
 pub const TOOL_TIMEOUT: Duration = MINUTE.saturating_mul(10);

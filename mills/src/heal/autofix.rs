@@ -44,9 +44,13 @@ impl AutoFixing for Heal {
                     let tree = saved_resolutions::apply(cast, &fix.change).await?;
                     fix.take_resolution(Tool::SavedResolution, tree).await?;
                 }
-                fix.apply_merge_rules().await?;
-                if self.has_mergiraf {
-                    fix.run_mergiraf().await?;
+                if has_one_fork_point(&*cast.services().scm().await?, &fix.change).await? {
+                    fix.apply_merge_rules().await?;
+                    if self.has_mergiraf {
+                        fix.run_mergiraf().await?;
+                    }
+                } else {
+                    debug!("the two sides have no single fork point, so no text is merged");
                 }
                 fix.resolve_lockfiles().await?;
             }
@@ -176,6 +180,16 @@ async fn marked_files(scm: &dyn Scm, change: &Change) -> Result<Vec<(String, Con
         }
     }
     Ok(marked)
+}
+
+/// Whether all that the two sides share lies behind one commit. If each has merged the other, it
+/// may not, and a merge from either fork point can bring back what one side has since reverted.
+async fn has_one_fork_point(scm: &dyn Scm, change: &Change) -> Result<bool> {
+    let (tip, base) = (&change.work.tip, change.work.target().base_head());
+    let Some(fork_point) = scm.merge_base(tip, base).await? else { return Ok(false) };
+    let since_fork = scm.log(tip, Some(&fork_point), specs::MERGE_BRANCH_COMMITS).await?.len();
+    let only_on_branch = scm.log(tip, Some(base), specs::MERGE_BRANCH_COMMITS).await?.len();
+    Ok(since_fork == only_on_branch && since_fork < specs::MERGE_BRANCH_COMMITS)
 }
 
 /// The tree of the commit at which the branch last took the base in.

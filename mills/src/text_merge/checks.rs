@@ -1,13 +1,17 @@
 //! What must hold of a merged file, whichever tool made it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 
 use super::{
-    Doubt, Versions, entries::Document, file_kind::FileKind, line_format, words::WordCounts,
+    Doubt, Versions,
+    entries::{Document, starts_list_item},
+    file_kind::FileKind,
+    line_format,
+    words::WordCounts,
 };
-use crate::specs::MERGE_TELLING_LINE_BYTES;
+use crate::specs::{MERGE_SAME_ITEM_PERCENT, MERGE_TELLING_LINE_BYTES};
 
 /// Fails if `merged` cannot be trusted as the merge of `texts`.
 pub fn check(path: &str, texts: Versions<&str>, merged: &str) -> Result<(), Doubt> {
@@ -36,6 +40,9 @@ pub fn check(path: &str, texts: Versions<&str>, merged: &str) -> Result<(), Doub
         if !is_valid(&merged) && is_valid(&texts.branch) && is_valid(&texts.base) {
             return Err(Doubt::BrokenSyntax);
         }
+    }
+    if document.kind.is_prose() {
+        no_item_is_worded_twice(&documents, &document)?;
     }
     nothing_is_doubled(&documents, &document)
 }
@@ -105,6 +112,31 @@ fn nothing_is_doubled(documents: &Versions<Document>, merged: &Document) -> Resu
         }
     }
     Ok(())
+}
+
+/// Both sides may have taken the same list item, which one of them has since reworded.
+fn no_item_is_worded_twice(documents: &Versions<Document>, merged: &Document) -> Result<(), Doubt> {
+    let Versions { fork, branch, base } = &documents.map(list_items);
+    let kept = &list_items(merged) - fork;
+    let [from_branch, from_base] = [branch - base, base - branch].map(|own| -> Vec<_> {
+        let with_words = |item| (item, BTreeSet::from_iter(WordCounts::of(item).words()));
+        own.intersection(&kept).copied().map(with_words).collect()
+    });
+    for (item, words) in &from_branch {
+        for (_, other) in &from_base {
+            let shared = words.intersection(other).count();
+            if 100 * shared >= MERGE_SAME_ITEM_PERCENT * words.len().min(other.len()) {
+                return Err(Doubt::Duplicate((*item).to_owned()));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The first line of each list item that is too long to be repeated by chance.
+fn list_items<'a>(document: &Document<'a>) -> BTreeSet<&'a str> {
+    let lines = document.lines.iter().map(|&line| line.trim());
+    lines.filter(|line| starts_list_item(line) && line.len() >= MERGE_TELLING_LINE_BYTES).collect()
 }
 
 /// How often a file has each entry, and each line that is too long to be repeated by chance.

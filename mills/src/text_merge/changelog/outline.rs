@@ -9,7 +9,7 @@ use crate::{
 
 static VERSION: Pattern = any(&[r"\d+\.\d+|\d{4}-\d\d"]);
 static UNRELEASED: Pattern = any(&[
-    r"(?i)unreleas|not (?:yet )?released|in development|upcoming",
+    r"(?i)unreleas|not (?:yet )?released|in development|upcoming|\((?:next|tbd)\)",
     r"(?i)^\W*(?:v?next|head|main|master|dev|development)(?: release| version)?\W*$",
 ]);
 
@@ -104,7 +104,7 @@ fn headings<'a>(lines: &[&'a str]) -> Vec<Heading<'a>> {
 pub fn rule_level(line: &str) -> Option<usize> {
     let line = line.trim_end();
     let is_rule_of = |sign| line.len() >= 3 && line.chars().all(|c| c == sign);
-    ['=', '-', '+', '~', '^'].into_iter().position(is_rule_of).map(|index| index + 1)
+    ['=', '-', '*', '+', '~', '^'].into_iter().position(is_rule_of).map(|index| index + 1)
 }
 
 /// The outermost items of the lists in `body`, each with its further lines.

@@ -48,6 +48,22 @@ fn an_entry_stays_out_of_a_release_that_the_base_has_made() {
         ),
         (
             [
+                "2.0 (unreleased)¶***¶¶* A.",
+                "2.0 (unreleased)¶***¶¶* A.¶* Mine.",
+                "2.0 (2020-01-01)¶***¶¶* A.",
+            ],
+            "Unreleased¶**********¶¶* Mine.¶¶2.0 (2020-01-01)¶***¶¶* A.",
+        ),
+        (
+            [
+                "## 2.0 (Next)¶¶- A.",
+                "## 2.0 (Next)¶¶- A.¶- Mine.",
+                "## 2.1 (Next)¶¶## 2.0 (2020/01/01)¶¶- A.",
+            ],
+            "## 2.1 (Next)¶¶- Mine.¶¶## 2.0 (2020/01/01)¶¶- A.",
+        ),
+        (
+            [
                 "V 2.0¶-----¶¶Unreleased¶¶- A.",
                 "V 2.0¶-----¶¶Unreleased¶¶- A.¶- Mine,¶  too.",
                 "V 2.0¶-----¶¶Released today¶¶- A.",
@@ -81,6 +97,17 @@ fn what_belongs_to_a_release_stays_in_it() {
             "{merged}"
         );
     }
+}
+
+#[test]
+fn two_wordings_of_one_entry_are_left() {
+    let [short, long] = ["- Keep a stray return.", "- Keep a stray return at the end."];
+    let texts = ["", short, long].map(|entry| text(&format!("## Unreleased¶- Old.¶{entry}")));
+    assert_eq!(merge(PATH, versions(&texts)), Err(Doubt::Duplicate(short.into())));
+
+    let [one, other] = ["- Bump serde to 1.2.0.", "- Bump tokio to 1.2.0."];
+    let [branch, base] = [one, other].map(|entry| format!("## Unreleased¶{entry}"));
+    merges((PATH, ["## Unreleased", &branch, &base]), &format!("{base}¶{one}"));
 }
 
 #[test]

@@ -185,6 +185,23 @@ fn conflicts_that_need_no_judgement_are_pushed_with_no_agent() {
     }
 }
 
+/// From the fork point that lacks `b = 2`, the base's revert of it would not be seen.
+#[test]
+fn a_conflict_with_two_fork_points_goes_to_the_agent() {
+    let fixture = HealFixture::local();
+    fixture.advance("main", &[("x.py", "a = 1\nb = 1\n")]);
+    let shared = fixture.pull("a", &[("x.py", "a = 1\nb = 2\n")]);
+    fixture.advance("main", &[("other", "1\n")]);
+    fixture.git("switch -q a");
+    fixture.git("merge -q --no-edit main");
+    fixture.git("switch -q main");
+    fixture.git(&format!("merge -q --no-edit {shared}"));
+    fixture.advance("a", &[("x.py", "a = 2\nb = 2\n")]);
+    fixture.advance("main", &[("x.py", "a = 1\nb = 1\nc = 1\n")]);
+    fixture.agent(r"printf 'a = 2\nb = 1\nc = 1\n' > x.py");
+    fixture.cast("heal.mine").ends("healed").agent_calls(1);
+}
+
 #[test]
 fn a_file_that_git_is_told_not_to_merge_goes_to_the_agent() {
     let fixture = HealFixture::local();
