@@ -27,6 +27,20 @@ pub fn plain_git(cwd: &Path) -> Spawn {
     inherited.into_iter().fold(git, Spawn::unset)
 }
 
+/// Matches the config keys that hold a merge driver's command.
+pub const DRIVER_KEYS: &str = r"^merge\..+\.driver$";
+
+/// A merge driver that does what git does with no driver.
+pub const TEXT_MERGE_DRIVER: &str =
+    "git merge-file --quiet --zdiff3 -L HEAD -L ancestor -L MERGE_HEAD %A %O %B || exit 1";
+
+/// Settings that give each merge driver this `command`. `config` is what
+/// `git config --null --get-regexp` prints for [`DRIVER_KEYS`].
+pub fn replaced_drivers(config: &str, command: &str) -> Vec<String> {
+    let keys = config.split('\0').filter_map(|entry| entry.lines().next());
+    keys.map(|key| format!("{key}={command}")).collect()
+}
+
 /// The errors of git that callers tell apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum GitError {

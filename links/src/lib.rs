@@ -41,7 +41,9 @@ use std::{
 use pacts::clock::Timestamp;
 use url::Url;
 
-use self::git_program::{GitError, git_failure, plain_git};
+use self::git_program::{
+    DRIVER_KEYS, GitError, TEXT_MERGE_DRIVER, git_failure, plain_git, replaced_drivers,
+};
 
 /// Whether a program's output says that a disk of this machine is full.
 fn tells_of_full_disk(output: &str) -> bool {

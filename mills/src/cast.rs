@@ -110,6 +110,8 @@ struct Shared {
     paid_calls: Mutex<Vec<PaidCall>>,
     /// Answers from before a restart whose questions have not been asked again, oldest first.
     earlier_answers: Mutex<Vec<EarlierAnswer>>,
+    /// Each piece of work that an interruption must wait for holds a receiver.
+    stop_delays: tokio::sync::watch::Sender<()>,
 }
 
 enum Opened<'a> {
@@ -142,6 +144,7 @@ impl CastEngine {
             uninspected: Mutex::default(),
             paid_calls: Mutex::default(),
             earlier_answers: Mutex::default(),
+            stop_delays: Default::default(),
         }))
     }
 

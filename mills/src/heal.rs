@@ -4,7 +4,7 @@
 //!
 //! 1. `survey` makes its plan.
 //! 2. `kept` takes up commits that an earlier cast did not push, and `start` begins a change for
-//!    each task that needs a commit.
+//!    each task that needs a commit. `base_merge` opens a merge, and `rebase` one for each commit.
 //! 3. `policy` chooses each next move of that change from its `history`. The moves are made in
 //!    `diagnose`, `autofix`, `repair` and `finish`. `proof` says whether the result is proven.
 //! 4. `publish` pushes the commits unless `holds` has a reason not to, and `post` posts reviews,
@@ -16,6 +16,7 @@
 
 mod alike_jobs;
 mod autofix;
+mod base_merge;
 mod choice;
 mod closing_reply;
 mod commit_message;
@@ -33,6 +34,7 @@ mod kept;
 pub(crate) mod labels;
 mod model;
 mod outcome;
+mod parent_work;
 pub(crate) mod patch;
 mod policy;
 mod post;
@@ -40,6 +42,7 @@ mod problem;
 pub(crate) mod prompts;
 mod proof;
 mod publish;
+mod rebase;
 mod record;
 mod refs;
 mod rejected_commit;

@@ -41,31 +41,17 @@ impl Lander for Land {
             let command = cast.project().tasks.gate.as_ref().ok_or_else(|| gate::missing(cast))?;
             gates.push(Gate::new(command));
         }
-        let mut progress = Progress {
-            cast,
-            start_tree: start_tree(cast, &files).await?,
-            files,
-            settings,
-            guarded_tree: None,
-            accepted: Vec::new(),
-            overruled: Vec::new(),
-            findings: Vec::new(),
-            test_results: BTreeMap::new(),
-            commits: Vec::new(),
-        };
+        let mut progress = Progress::new(cast, files, settings).await?;
         let result = progress.land(message, &gates).await?;
-        Ok(Landing {
-            result,
-            files: progress.files,
-            findings: progress.findings,
-            guarded_tree: progress.guarded_tree,
-            accepted: progress.accepted,
-            passed: progress.settings.passed,
-            test_results: progress.test_results,
-            commits: progress.commits,
-            rewrites: progress.settings.rewrites,
-        })
+        Ok(progress.into_landing(result))
     }
+}
+
+/// Runs the guard alone, for files that are gated later. `Unchanged` says that it let them through.
+pub(crate) async fn guard(cast: &Cast, files: Checkout, settings: LandSettings) -> Result<Landing> {
+    let mut progress = Progress::new(cast, files, settings).await?;
+    let result = progress.run_guard().await?.unwrap_or(Landed::Unchanged);
+    Ok(progress.into_landing(result))
 }
 
 /// The tree before anybody edited it: the head's, or what git makes of the open merge.
@@ -105,7 +91,40 @@ enum GatesResult {
     Failed(Landed),
 }
 
-impl Progress<'_> {
+impl<'a> Progress<'a> {
+    async fn new(cast: &'a Cast, files: Checkout, settings: LandSettings) -> Result<Self> {
+        let start_tree = match &settings.merge {
+            Some(merge) => merge.clone(),
+            None => start_tree(cast, &files).await?,
+        };
+        Ok(Self {
+            cast,
+            start_tree,
+            files,
+            settings,
+            guarded_tree: None,
+            accepted: Vec::new(),
+            overruled: Vec::new(),
+            findings: Vec::new(),
+            test_results: BTreeMap::new(),
+            commits: Vec::new(),
+        })
+    }
+
+    fn into_landing(self, result: Landed) -> Landing {
+        Landing {
+            result,
+            files: self.files,
+            findings: self.findings,
+            guarded_tree: self.guarded_tree,
+            accepted: self.accepted,
+            passed: self.settings.passed,
+            test_results: self.test_results,
+            commits: self.commits,
+            rewrites: self.settings.rewrites,
+        }
+    }
+
     async fn land(&mut self, message: String, gates: &[Gate]) -> Result<Landed> {
         // A gate that formats or generates gets one more round, on the files that it left.
         let mut is_second_round = false;
@@ -250,7 +269,11 @@ impl Progress<'_> {
     }
 
     async fn commit(&mut self, files: &Checkout, chosen: Chosen, text: String) -> Result<CommitId> {
-        let id = commit(self.cast, files, text).await?;
+        let mut files = files.clone();
+        if files.merging.is_some() && self.settings.second_parent.is_some() {
+            files.merging = self.settings.second_parent.clone();
+        }
+        let id = commit(self.cast, &files, text).await?;
         let Chosen { given, refusal, is_fallback, .. } = chosen;
         self.commits.push(MadeCommit { id: id.clone(), message: given, is_fallback, refusal });
         Ok(id)

@@ -43,6 +43,17 @@ mock! {
         async fn merge_texts(&self, ours: &str, before: &str, theirs: &str) -> Result<Option<String>>;
         async fn with_texts(&self, tree: &TreeId, texts: &[(String, String)]) -> Result<TreeId>;
         async fn with_files(&self, tree: &TreeId, source: &TreeId, paths: &[String]) -> Result<TreeId>;
+        async fn with_exact_files(&self, tree: &TreeId, source: &TreeId, paths: &[String]) -> Result<TreeId>;
+        async fn deepen(&self, remote: &str, pairs: &[[CommitId; 2]]) -> Result<()>;
+        async fn history(&self, head: &CommitId, others: &[CommitId], paths: &[String], limit: usize) -> Result<Vec<HistoryCommit>>;
+        async fn earlier_fork_points(&self, branch: &Branch, head: &CommitId) -> Result<Vec<CommitId>>;
+        async fn heads_containing(&self, commit: &CommitId) -> Result<Vec<CommitId>>;
+        async fn merge_plainly(&self, ours: &CommitId, theirs: &CommitId) -> Result<Merge>;
+        async fn driver_merges(&self, ours: &CommitId, theirs: &CommitId) -> Result<Vec<DriverMerge>>;
+        async fn range_diff(&self, old: &[CommitId; 2], new: &[CommitId; 2]) -> Result<String>;
+        async fn stand_in(&self, tree: &TreeId, parents: &[CommitId]) -> Result<CommitId>;
+        async fn copy_commit(&self, original: &CommitId, tree: &TreeId, parent: &CommitId) -> Result<CommitId>;
+        async fn replace(&self, to: &Destination, branch: &Branch, from: &CommitId, commit: &CommitId) -> Result<Pushed>;
         async fn check_committing(&self) -> Result<()>;
         async fn check_pushing(&self, to: &Destination, branch: &Branch, head: &CommitId) -> Result<()>;
         async fn commit(&self, commit: &NewCommit) -> Result<CommitId>;
@@ -66,6 +77,8 @@ mock! {
         async fn my_pulls<'a, 'b>(&'a self, branch: Option<&'b Branch>) -> Result<Pulls>;
         async fn pull(&self, number: PullNumber) -> Result<Option<Pull>>;
         async fn branch<'a, 'b>(&'a self, name: Option<&'b Branch>) -> Result<Option<BranchHead>>;
+        async fn merge_rules(&self, base: &Branch) -> Result<MergeRules>;
+        async fn obstacles(&self, pulls: &[PullNumber]) -> Result<BTreeMap<PullNumber, Obstacle>>;
         async fn open_pull(&self, pull: &NewPull) -> Result<Opened<PullNumber>>;
         async fn checks(&self, commits: &[CommitId]) -> Result<BTreeMap<CommitId, Vec<Check>>>;
         async fn log(&self, head: &CommitId, check: &Check) -> Result<Option<String>>;

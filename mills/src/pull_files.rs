@@ -16,6 +16,9 @@ pub async fn fetch(forge: &dyn Forge, scm: &dyn Scm, pull: &Pull) -> Result<Chec
         return Err(Failure::failed(format!("{remote} lacks the commits of {number}"))
             .hint("cast afresh, so that the pull request is read again"));
     }
+    if let Some(remote) = forge.remote() {
+        scm.deepen(remote, &[[head.clone(), base_head.clone()]]).await?;
+    }
     let tree = scm.tree_of(&head).await?;
     let foreign_pull = pull.number_if_foreign();
     Ok(Checkout { tree, head, branch, merging: None, base, base_head, foreign_pull })

@@ -143,3 +143,14 @@ pub const CI_SHOWN_CHARS: usize = 160;
 
 /// How many of the paths that a snapshot left out are named to the agent.
 pub const LEFT_OUT_PATHS: usize = 20;
+
+/// A branch with more commits is not rebased, and not searched for a parent's commits.
+pub const REBASED_COMMITS: usize = 250;
+/// The commits of a base among which a parent's work is looked for.
+pub const BASE_COMMITS: usize = 2000;
+/// The trial merges that one search for a squashed parent may take.
+pub const SQUASH_TRIALS: usize = 40;
+/// The commits of the base that are tried for each commit which may have been squashed.
+pub const SQUASH_CANDIDATES: usize = 4;
+/// The other branches that are looked at for a parent which went on after its child had left it.
+pub const PARENT_BRANCHES: usize = 5;

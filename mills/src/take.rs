@@ -9,7 +9,7 @@ use pacts::{
     agent::SavedConversation,
     failure::Result,
     forge::{ForgeKind, Home, PullNumber},
-    heal::PullName,
+    heal::{KeptRebase, PullName},
     project::Project,
     scm::{Branch, Destination, Scm},
     services::Services,
@@ -157,6 +157,22 @@ async fn add_push_command(
         }
     };
 
+    if let Some(KeptRebase { old_head, left }) = &attempt.rebase {
+        if !left.is_empty() {
+            let commits: Vec<_> = left.iter().map(|commit| commit.short()).collect();
+            taken.push_with.push(format!("git cherry-pick {}", commits.join(" ")));
+        }
+        if pull.head != *old_head {
+            let (branch, old_head) = (&pull.branch, old_head.short());
+            taken
+                .notes
+                .push(format!("this rebases {branch} at {old_head}, and that has moved since"));
+        }
+        let lease =
+            shell_word(&format!("--force-with-lease=refs/heads/{}:{old_head}", pull.branch));
+        taken.push_with.push(format!("{} {lease}", push_command(remote, &pull.branch)));
+        return Ok(());
+    }
     // A head that this clone lacks is not in the attempt's history either.
     let shared = services.scm().await?.merge_base(&pull.head, &attempt.commit).await;
     if !shared.is_ok_and(|shared| shared.as_ref() == Some(&pull.head)) {

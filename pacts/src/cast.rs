@@ -60,6 +60,7 @@ pub trait CastPort: Send + Sync {
     fn work_kept(&self);
     fn hold(&self, lock: &str) -> Result<bool>;
     fn hold_checkout(&self) -> Result<()>;
+    fn delay_stop(&self) -> crate::lock::Held;
     async fn excerpt(&self, log: &str) -> Result<Excerpt>;
     fn read_back(&self, output: &Output) -> Output;
     async fn sleep(&self, span: Duration) -> Result<()>;
@@ -125,6 +126,13 @@ impl Cast {
         };
         let work = Box::pin(async { Ok(serde_json::to_value(work.await?)?) });
         Ok(serde_json::from_value(self.0.medium(call, work).await?)?)
+    }
+
+    /// A signal or a time limit waits until the result is dropped. It is for short work that must
+    /// not be left half done.
+    #[doc(hidden)]
+    pub fn delay_stop(&self) -> crate::lock::Held {
+        self.0.delay_stop()
     }
 
     /// Cuts a log down to its cause, and keeps the whole of it where agents can read it. Secrets

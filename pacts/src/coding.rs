@@ -39,6 +39,9 @@ pub struct CodingCall {
     /// See [`Coding::keep_unfinished_edits`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unfinished_edits: Option<String>,
+    /// The files of the open merge that git is to show as unmerged.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unmerged: Vec<String>,
 }
 
 /// The type of the value that a call must give.
@@ -203,6 +206,12 @@ impl Coding<'_> {
     /// Works in the pool without `prepare`, for files on which that cannot pass yet.
     pub fn unprepared(mut self) -> Self {
         self.call.unprepared = true;
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn unmerged(mut self, paths: Vec<String>) -> Self {
+        self.call.unmerged = paths;
         self
     }
 

@@ -4,6 +4,7 @@ mod defuse;
 mod discussion;
 mod issue;
 mod marker;
+mod merging;
 mod post;
 mod ticket;
 mod write;
@@ -21,6 +22,7 @@ pub use self::{
     },
     issue::{Issue, IssueNumber, Issues, Label, Link, Subject},
     marker::{Marker, MarkerKey},
+    merging::{MergeMethod, MergeRules, Obstacle, UpToDate},
     post::Post,
     ticket::Ticket,
     write::{
@@ -84,7 +86,8 @@ pub struct Pull {
     pub base: Branch,
     /// Where the base branch is now, not where it was when the pull request last changed.
     pub base_head: CommitId,
-    /// `branch` is the default branch of the repository that the pull request is made to.
+    /// `branch` is the default branch of the repository that the pull request is made to. On the
+    /// local forge, a release branch counts as one.
     pub from_default_branch: bool,
     /// The names of its labels.
     pub labels: Vec<String>,
@@ -259,6 +262,17 @@ pub trait Forge: Send + Sync {
 
     /// With no name, the default branch. `None` if there is no such branch.
     async fn branch(&self, name: Option<&Branch>) -> Result<Option<BranchHead>>;
+
+    /// How pull requests may be merged into `base`. A forge with no such rules allows everything.
+    async fn merge_rules(&self, _base: &Branch) -> Result<MergeRules> {
+        Ok(MergeRules::default())
+    }
+
+    /// What the forge's own trial merge holds against these pull requests, if it makes one. The
+    /// answer may take seconds, so ask only about those that git finds clean.
+    async fn obstacles(&self, _pulls: &[PullNumber]) -> Result<BTreeMap<PullNumber, Obstacle>> {
+        Ok(BTreeMap::new())
+    }
 
     /// Opens none if one from that branch to that base is open, or has ever had the marker.
     async fn open_pull(&self, pull: &NewPull) -> Result<Opened<PullNumber>>;

@@ -14,9 +14,10 @@ mod review;
 mod rules;
 mod schedule;
 mod settings;
+mod update;
 mod work;
 
 pub use self::{
     answer::*, change::*, note::*, plan::*, record::*, report::*, review::*, rules::*, schedule::*,
-    settings::*, work::*,
+    settings::*, update::*, work::*,
 };

@@ -13,7 +13,7 @@ use crate::{
     guard::{Finding, FindingKey},
     pool::Checkout,
     prompt::Evidence,
-    scm::{CommitId, TreeId},
+    scm::{CommitId, Merge, TreeId},
     tasks::Linter,
     test_results::{TestName, TestResults},
 };
@@ -100,6 +100,10 @@ pub struct LandSettings {
     pub other_messages: Vec<String>,
     /// The open merge gets a commit of its own, and the rest of the change is a second one.
     pub separate_merge: Option<SeparateMerge>,
+    /// The open merge as git and the user's merge drivers left it.
+    pub merge: Option<Merge>,
+    /// The commit's second parent, if the files are being merged with a stand-in for it.
+    pub second_parent: Option<CommitId>,
     /// What gates and hooks have changed in the files so far.
     pub rewrites: Vec<Rewrite>,
 }

@@ -85,6 +85,9 @@ pub trait Slot: Send + Sync {
     /// files, what `prepare` made if that is untouched, and caches that no agent could write to.
     async fn restore(&mut self, checkout: &Checkout) -> Result<Site>;
 
+    /// Has git show `paths` as unmerged, with the versions that the merge of `checkout` gives them.
+    async fn show_as_unmerged(&mut self, checkout: &Checkout, paths: &[String]) -> Result<()>;
+
     /// Gives an agent caches of its own, until the next `restore`.
     async fn admit_agent(&mut self) -> Result<()>;
 

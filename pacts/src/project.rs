@@ -10,7 +10,7 @@ use crate::{
     agent::{AgentJob, Effort, Roster},
     budget::Budget,
     forge::ForgeKind,
-    heal::{FixBranch, HoldReason, Skill, TalkSettings},
+    heal::{FixBranch, HoldReason, Skill, TalkSettings, UpdateStyle},
     process::{HostPattern, Permissions},
     scm::Branch,
     tasks::Tasks,
@@ -108,6 +108,8 @@ pub struct ForgeSettings {
 pub struct HealSettings {
     pub tasks: Vec<Task>,
     pub merge_when: MergeWhen,
+    /// With none, the repository's rules decide. Only the user may set it.
+    pub update: Option<UpdateStyle>,
     /// Gates run one at a time, for suites that share a port or a database.
     pub serial_gates: bool,
     /// False turns signing off. True leaves it to git's own config.
@@ -129,6 +131,7 @@ impl Default for HealSettings {
         Self {
             tasks: Task::DEFAULT.into(),
             merge_when: MergeWhen::default(),
+            update: None,
             serial_gates: false,
             sign_commits: true,
             sign_off: false,

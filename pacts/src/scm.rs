@@ -57,6 +57,46 @@ pub struct Merge {
     pub messages: String,
 }
 
+/// A file that both sides of a merge have changed, and that has a merge driver of the user's.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DriverMerge {
+    pub path: String,
+    /// As in `merge.NAME.driver`, with its placeholders.
+    pub command: String,
+    /// The ids of the ancestor's version, if it has one, of ours and of theirs.
+    pub ancestor: Option<String>,
+    pub ours: String,
+    pub theirs: String,
+}
+
+/// A commit, with what tells whether another is a rewritten copy of it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct HistoryCommit {
+    pub id: CommitId,
+    pub parents: Vec<CommitId>,
+    /// The author's address.
+    pub author: String,
+    pub authored: Timestamp,
+    pub committed: Timestamp,
+    pub subject: String,
+    /// Empty for a merge.
+    pub files: Vec<TouchedFile>,
+}
+
+impl HistoryCommit {
+    pub fn is_merge(&self) -> bool {
+        self.parents.len() > 1
+    }
+}
+
+/// A file that a commit changes. Two versions are equal if their strings are.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TouchedFile {
+    pub path: String,
+    pub before: String,
+    pub after: String,
+}
+
 /// One file that differs between two trees.
 #[derive(Clone, Debug, PartialEq)]
 pub struct FileChange {
@@ -147,7 +187,8 @@ impl Hook {
     }
 }
 
-/// None of these runs a hook, and only `push`, `rewind` and `start_branch` move a branch.
+/// None of these runs a hook or a merge driver. Only `push`, `rewind`, `replace` and `start_branch`
+/// move a branch.
 #[async_trait]
 pub trait Scm: Send + Sync {
     /// Where the repository is. It is the same from each of its worktrees.
@@ -163,6 +204,8 @@ pub trait Scm: Send + Sync {
     /// Fetches those of `commits` that are missing, in one go, and moves no ref. Returns those
     /// that the remote does not have.
     async fn fetch(&self, remote: &str, commits: &[CommitId]) -> Result<Vec<CommitId>>;
+    /// In a shallow clone, fetches history until each pair of commits is joined. Otherwise nothing.
+    async fn deepen(&self, remote: &str, pairs: &[[CommitId; 2]]) -> Result<()>;
     /// The commit that git knows by this name, which anybody may have typed.
     async fn commit_named(&self, name: &str) -> Result<Option<CommitId>>;
     /// As the commit records them, even if a shallow clone lacks them.
@@ -175,6 +218,19 @@ pub trait Scm: Send + Sync {
         other: Option<&CommitId>,
         limit: usize,
     ) -> Result<Vec<LoggedCommit>>;
+    /// The newest `limit` commits of `head` that none of `others` has, each after its parents.
+    /// Unless `paths` is empty, commits that touch none of them may be left out.
+    async fn history(
+        &self,
+        head: &CommitId,
+        others: &[CommitId],
+        paths: &[String],
+        limit: usize,
+    ) -> Result<Vec<HistoryCommit>>;
+    /// The commits of `head` at which `branch` has been, here or on a remote, as far as this clone saw.
+    async fn earlier_fork_points(&self, branch: &Branch, head: &CommitId) -> Result<Vec<CommitId>>;
+    /// The heads of the local and remote branches that have `commit`, the newest first.
+    async fn heads_containing(&self, commit: &CommitId) -> Result<Vec<CommitId>>;
     /// The user, as a commit names them: `Name <address>`.
     async fn identity(&self) -> Result<String>;
     async fn commit_time(&self, commit: &CommitId) -> Result<Timestamp>;
@@ -183,7 +239,14 @@ pub trait Scm: Send + Sync {
     /// The text of each of `paths` in `commit`, following links that stay inside it.
     async fn files(&self, commit: &CommitId, paths: &[&str]) -> Result<Vec<Option<String>>>;
     async fn merge_base(&self, a: &CommitId, b: &CommitId) -> Result<Option<CommitId>>;
+    /// By the attributes of `ours`. A file that has a merge driver is merged as text.
     async fn merge(&self, ours: &CommitId, theirs: &CommitId) -> Result<Merge>;
+    /// As a forge merges, which heeds no attribute such as `merge=union`.
+    async fn merge_plainly(&self, ours: &CommitId, theirs: &CommitId) -> Result<Merge>;
+    /// The files that `git merge` would hand to the user's merge drivers.
+    async fn driver_merges(&self, ours: &CommitId, theirs: &CommitId) -> Result<Vec<DriverMerge>>;
+    /// As `git range-diff` prints it. Each range is a commit to leave out, and a head.
+    async fn range_diff(&self, old: &[CommitId; 2], new: &[CommitId; 2]) -> Result<String>;
     async fn changed_paths(&self, from: &TreeId, to: &TreeId) -> Result<Vec<String>>;
     /// As `git diff` prints it. Unless `only` is empty, for those files and folders alone.
     async fn diff(&self, from: &TreeId, to: &TreeId, only: &[String]) -> Result<String>;
@@ -201,6 +264,13 @@ pub trait Scm: Send + Sync {
     async fn with_texts(&self, tree: &TreeId, texts: &[(String, String)]) -> Result<TreeId>;
     /// `tree` with these files as `source` has them. One that `source` lacks stays as it is.
     async fn with_files(&self, tree: &TreeId, source: &TreeId, paths: &[String]) -> Result<TreeId>;
+    /// The same, but one that `source` lacks is removed.
+    async fn with_exact_files(
+        &self,
+        tree: &TreeId,
+        source: &TreeId,
+        paths: &[String],
+    ) -> Result<TreeId>;
 
     /// Fails if the user has no identity, or cannot sign although commits are to be signed.
     async fn check_committing(&self) -> Result<()>;
@@ -209,6 +279,16 @@ pub trait Scm: Send + Sync {
     -> Result<()>;
 
     async fn commit(&self, commit: &NewCommit) -> Result<CommitId>;
+    /// A commit that is never pushed, whose `parents` decide which ancestor a merge with it uses.
+    /// The same arguments give the same commit.
+    async fn stand_in(&self, tree: &TreeId, parents: &[CommitId]) -> Result<CommitId>;
+    /// A commit with the author, the author's date and the message of `original`.
+    async fn copy_commit(
+        &self,
+        original: &CommitId,
+        tree: &TreeId,
+        parent: &CommitId,
+    ) -> Result<CommitId>;
     /// Moves `branch` to `commit`, only if the branch is still at `from`. Fails if `commit` is not
     /// a descendant of `from`.
     async fn push(
@@ -221,6 +301,15 @@ pub trait Scm: Send + Sync {
 
     /// Moves `branch` from `from` back to its ancestor `commit`, which drops the commits between.
     async fn rewind(
+        &self,
+        to: &Destination,
+        branch: &Branch,
+        from: &CommitId,
+        commit: &CommitId,
+    ) -> Result<Pushed>;
+
+    /// Moves `branch` from `from` to any `commit`, which rewrites its history.
+    async fn replace(
         &self,
         to: &Destination,
         branch: &Branch,

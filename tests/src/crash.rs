@@ -15,6 +15,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+use pacts::heal::UpdateStyle;
 use rustix::process::Signal;
 use serde_json::Value;
 
@@ -24,8 +25,9 @@ pub use self::{
 };
 use crate::{
     binary::{Background, Ran, Run, eventually},
+    forge::Fixture,
     github::{Github, ORIGIN},
-    heal::{HealFixture, failed},
+    heal::{HealFixture, failed, passed},
     programs::running_in,
 };
 
@@ -56,13 +58,16 @@ tick "before $word"; git "$@"; code=$?; tick "after $word"; exit $code"#;
 pub struct Reference {
     pub jobs: usize,
     pub ticks: Vec<String>,
+    /// The arguments of `rituals`.
+    words: String,
     outcome: String,
 }
 
 impl Reference {
-    pub fn with_jobs(jobs: usize) -> Self {
+    pub fn new(jobs: usize, update: UpdateStyle) -> Self {
         let mut heal = Heal::new();
-        let ran = heal.run(&format!("cast heal.mine --jobs {jobs}"), None, Orphan::GoesOn).unwrap();
+        let words = format!("cast heal.mine --jobs {jobs} --update {update}");
+        let ran = heal.run(&words, None, Orphan::GoesOn).unwrap();
         assert_eq!(heal.agent_calls(), PULLS.map(|(_, calls)| calls), "{}", ran.exits(0).stdout);
         let fixture = &heal.fixture;
         assert_eq!(fixture.file("conflicting", "src/conflicting"), "ours\ntheirs");
@@ -72,22 +77,24 @@ impl Reference {
             ["fix", "fix"]
         );
 
+        let is_merged = fixture.tip("conflicting", "%P").contains(' ');
+        assert_eq!(is_merged, update == UpdateStyle::Merge);
+
         let outcome = heal.outcome();
         assert!(outcome.starts_with("reruns: 1\n"), "{outcome}");
         assert_eq!(outcome.matches("pushes: 1\n").count(), PULLS.len(), "{outcome}");
         let ticks = heal.noted("ticks").into_iter();
         let ticks = ticks.map(|line| line.split_once(' ').unwrap().1.to_owned()).collect();
-        Self { jobs, ticks, outcome }
+        Self { jobs, ticks, words, outcome }
     }
 
     /// Kills a heal at `point` and resumes it. Panics unless it ends as this one did.
     pub fn survives(&self, point: Point) {
         let mut heal = Heal::new();
         let checkout = heal.fixture.checkout();
-        let words = format!("cast heal.mine --jobs {}", self.jobs);
-        let ended = heal.run(&words, Some(point.tick), point.orphan);
+        let ended = heal.run(&self.words, Some(point.tick), point.orphan);
         assert!(ended.is_none(), "{point:?} was never reached: {ended:?}");
-        let place = format!("{point:?}, {:?}, with {} jobs", heal.noted("reached"), self.jobs);
+        let place = format!("{point:?}, {:?}, in `{}`", heal.noted("reached"), self.words);
         println!("killed at {place}");
 
         let (mut again, mut paid) = (point.again, 0);
@@ -133,6 +140,8 @@ impl Heal {
     fn new() -> Self {
         let fixture = HealFixture::github();
         fixture.conflicting("conflicting");
+        // A rebase has a commit left to apply after the conflict.
+        fixture.set_check(&fixture.advance("conflicting", &[("src/more", "")]), &passed("test"));
         let checks = [failed("flaky").workflow("nightly"), failed("test")];
         fixture.pull_with("red", &[("src/first", "bug\n"), ("src/code", "bug\n")], &checks);
         fixture.pull_with("both", &[("src/both", "ours\n"), ("src/code", "bug\n")], &checks[1..]);
@@ -227,7 +236,7 @@ impl Heal {
     /// What the forge holds and what was kept, without the hashes that the time of day goes into.
     fn outcome(&self) -> String {
         let left = self.fixture.bash(&format!(
-            r#"git for-each-ref --format='%(refname)' refs/rituals; find .git -name '*.lock'
+            r#"git for-each-ref --format='%(refname:rstrip=1) %(tree)' refs/rituals; find .git -name '*.lock'
             cd ../{ORIGIN}; find . -name '*.lock'; git for-each-ref --format='%(refname) %(tree)'
             for branch in {branches}; do
               echo "$branch pushes: $(grep -c '' logs/refs/heads/$branch)"

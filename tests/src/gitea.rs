@@ -120,6 +120,34 @@ impl<'a> Gitea<'a> {
         };
     }
 
+    /// `style` is what Gitea's merge call takes, such as `rebase-merge`.
+    pub fn allow_only(&self, style: &str) {
+        let settings = json!({
+            "has_pull_requests": true,
+            "default_merge_style": style,
+            "allow_merge_commits": style == "merge",
+            "allow_squash_merge": style == "squash",
+            "allow_rebase": style == "rebase",
+            "allow_rebase_explicit": style == "rebase-merge",
+            "allow_fast_forward_only_merge": style == "fast-forward-only",
+        });
+        self.api(User::Author, "PATCH", "", settings);
+    }
+
+    /// Has Gitea merge the pull request, and brings the clone's `main` up to date.
+    #[track_caller]
+    pub fn merge(&self, branch: &str, style: &str) {
+        let path = format!("/repos/author/{}/pulls/{}/merge", self.name, self.number(branch));
+        let order = json!({ "Do": style, "head_commit_id": self.published_head(branch) });
+        // Gitea answers 405 while it is still checking the pull request.
+        let answer = eventually(&format!("Gitea to find {branch} mergeable"), || {
+            let answer = self.server.call(User::Author, "POST", &path, &order);
+            if answer.status == 405 { None } else { Some(answer) }
+        });
+        assert_eq!(answer.status, 200, "{branch}: {}", answer.body);
+        self.scratch.git(REPO, &["pull", "--quiet", "--ff-only", "origin", "main"]);
+    }
+
     /// Lets the author `read` or `write` one of the reviewer's repositories.
     pub fn share(&self, repository: &str, permission: &str) {
         let path = format!("/repos/{repository}/collaborators/author");

@@ -11,7 +11,7 @@ mod writes;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use self::state::State;
-pub use self::state::{Fault, Fork, Limit, PullRequest};
+pub use self::state::{Fault, Fork, Limit, MergeSettings, PullRequest};
 use crate::{
     forge::{Ci, Fixture, REPO, Remark, User, bare, init},
     scratch::Scratch,
@@ -109,6 +109,15 @@ impl<'a> Github<'a> {
                 None => threads.push(posts::thread(path, line.into(), comment)),
             }
         }
+    }
+
+    pub fn set_merging(&self, settings: MergeSettings) {
+        self.state().merging = settings;
+    }
+
+    pub fn allow_only_rebases(&self) {
+        let forbidden_methods = vec!["MERGE", "SQUASH"];
+        self.set_merging(MergeSettings { forbidden_methods, ..MergeSettings::default() });
     }
 
     /// Gives the user this many open pull requests in other repositories.

@@ -101,6 +101,7 @@ fn work() -> Work {
         posts: Vec::new(),
         notes: Vec::new(),
         record: Box::default(),
+        update: Default::default(),
     };
     Work::new(options(), "forge.invalid/trial".into(), plan, TreeId::new("tree"))
 }
@@ -111,6 +112,8 @@ fn repaired() -> Work {
         id: commit("tip"),
         parent: commit("head"),
         merges: None,
+        is_rebase: false,
+        fork_point: None,
         by_agent: true,
         message: "Repair it".into(),
         is_signed_off: false,

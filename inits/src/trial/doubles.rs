@@ -228,6 +228,10 @@ impl Slot for Worktree {
         })
     }
 
+    async fn show_as_unmerged(&mut self, _: &Checkout, _: &[String]) -> Result<()> {
+        Ok(())
+    }
+
     async fn admit_agent(&mut self) -> Result<()> {
         Ok(())
     }

@@ -94,6 +94,31 @@ scripted! {
             Ok(vec![None; paths.len()])
         }
 
+        /// A trial's repository is no shallow clone, has no merge driver, and holds no stack.
+        async fn deepen(&self, _: &str, _: &[[CommitId; 2]]) -> Result<()> {
+            Ok(())
+        }
+
+        async fn driver_merges(&self, _: &CommitId, _: &CommitId) -> Result<Vec<DriverMerge>> {
+            Ok(Vec::new())
+        }
+
+        async fn history(&self, head: &CommitId, _: &[CommitId], _: &[String], _: usize) -> Result<Vec<HistoryCommit>> {
+            if !self.script.has_reply(Party::Git, &format!("history({head:?})")) {
+                return Ok(Vec::new());
+            }
+            self.play(Party::Git, "history", &[format!("{head:?}")])
+        }
+
+        /// The forge's merge is git's. Without a scripted one, nothing conflicts.
+        async fn merge_plainly(&self, ours: &CommitId, theirs: &CommitId) -> Result<Merge> {
+            if !self.script.has_reply(Party::Git, &format!("merge({ours:?}, {theirs:?})")) {
+                let tree = TreeId::new("merged");
+                return Ok(Merge { tree, conflicts: Vec::new(), messages: String::new() });
+            }
+            self.merge(ours, theirs).await
+        }
+
         /// The engine looks for unfinished edits before an agent call, which no test should have
         /// to script.
         async fn kept(&self, folder: &str) -> Result<Vec<(String, CommitId)>> {
@@ -137,6 +162,13 @@ scripted! {
     merge_texts(ours: &str, before: &str, theirs: &str) -> Option<String>;
     with_texts(tree: &TreeId, texts: &[(String, String)]) -> TreeId;
     with_files(tree: &TreeId, source: &TreeId, paths: &[String]) -> TreeId;
+    with_exact_files(tree: &TreeId, source: &TreeId, paths: &[String]) -> TreeId;
+    earlier_fork_points(branch: &Branch, head: &CommitId) -> Vec<CommitId>;
+    heads_containing(commit: &CommitId) -> Vec<CommitId>;
+    range_diff(old: &[CommitId; 2], new: &[CommitId; 2]) -> String;
+    stand_in(tree: &TreeId, parents: &[CommitId]) -> CommitId;
+    copy_commit(original: &CommitId, tree: &TreeId, parent: &CommitId) -> CommitId;
+    replace(to: &Destination, branch: &Branch, from: &CommitId, commit: &CommitId) -> Pushed;
     check_committing() -> ();
     check_pushing(to: &Destination, branch: &Branch, head: &CommitId) -> ();
     commit(commit: &NewCommit) -> CommitId;

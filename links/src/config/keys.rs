@@ -7,7 +7,7 @@ use pacts::{
     budget::Budget,
     failure::{Failure, Result},
     forge::ForgeKind,
-    heal::{FixBranch, HoldReason},
+    heal::{FixBranch, HoldReason, UpdateStyle},
     process::HostPattern,
     project::{AgentLimit, MergeWhen, Models, SandboxSettings, Task, WorkerTimeout},
     scm::Branch,
@@ -184,6 +184,13 @@ pub(super) const CURRENT: &[Key] = &[
     key("heal.tasks", Value("/heal/tasks"), tasks),
     key("heal.merge_when", Value("/heal/merge_when"), |draft, entry| {
         set(&mut draft.project.heal.merge_when, entry.choice(MERGE_WHEN)?)
+    }),
+    key("heal.update", Value("/heal/update"), |draft, entry| {
+        if entry.owner() == Owner::Repository {
+            return Err(draft.users_only(entry));
+        }
+        let styles = [("merge", UpdateStyle::Merge), ("rebase", UpdateStyle::Rebase)];
+        set(&mut draft.project.heal.update, entry.choice(&styles)?)
     }),
     key("heal.commit_message", Value("/heal/commit_message"), commit_message),
     key("heal.sign_off", Value("/heal/sign_off"), |draft, entry| {

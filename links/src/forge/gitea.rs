@@ -3,6 +3,7 @@
 mod discussion;
 mod issues;
 mod labels;
+mod merging;
 mod paging;
 mod required_checks;
 mod reviews;
@@ -19,8 +20,8 @@ use pacts::{
     failure::{Cause, Failure, Result},
     forge::{
         BranchHead, Check, Discussion, Forge, ForgeKind, Home, IssueNumber, Issues, Label, Lack,
-        Link, Marker, NewIssue, NewPull, NewReview, Opened, Post, Posted, Pull, PullNumber, Pulls,
-        Rerun, Subject, Thread, Ticket, Unreadable, WriteResult,
+        Link, Marker, MergeRules, NewIssue, NewPull, NewReview, Obstacle, Opened, Post, Posted,
+        Pull, PullNumber, Pulls, Rerun, Subject, Thread, Ticket, Unreadable, WriteResult,
     },
     scm::{Branch, CommitId, Destination},
 };
@@ -266,6 +267,14 @@ impl Forge for Gitea {
         let Some(found) = self.branch_named(&branch).await? else { return Ok(None) };
         let checks = self.statuses(&found.commit.id).await?.into_iter().map(Check::from).collect();
         Ok(Some(BranchHead { branch, head: found.commit.id, checks }))
+    }
+
+    async fn merge_rules(&self, base: &Branch) -> Result<MergeRules> {
+        self.read_merge_rules(base).await
+    }
+
+    async fn obstacles(&self, pulls: &[PullNumber]) -> Result<BTreeMap<PullNumber, Obstacle>> {
+        self.read_obstacles(pulls).await
     }
 
     async fn open_pull(&self, pull: &NewPull) -> Result<Opened<PullNumber>> {

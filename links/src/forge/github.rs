@@ -6,6 +6,7 @@ mod discussion;
 mod graphql;
 mod issues;
 mod labels;
+mod merging;
 mod my_pulls;
 mod pulls;
 mod reviews;
@@ -18,8 +19,8 @@ use pacts::{
     failure::Result,
     forge::{
         BranchHead, Check, Discussion, Forge, ForgeKind, IssueNumber, Issues, Label, Lack, Link,
-        Marker, NewIssue, NewPull, NewReview, Opened, Post, Posted, Pull, PullNumber, Pulls, Rerun,
-        Subject, Thread, Ticket, Unreadable, WriteResult,
+        Marker, MergeRules, NewIssue, NewPull, NewReview, Obstacle, Opened, Post, Posted, Pull,
+        PullNumber, Pulls, Rerun, Subject, Thread, Ticket, Unreadable, WriteResult,
     },
     scm::{Branch, CommitId},
 };
@@ -103,6 +104,14 @@ impl Forge for Github {
 
     async fn branch(&self, name: Option<&Branch>) -> Result<Option<BranchHead>> {
         self.read_branch(name).await
+    }
+
+    async fn merge_rules(&self, base: &Branch) -> Result<MergeRules> {
+        self.read_merge_rules(base).await
+    }
+
+    async fn obstacles(&self, pulls: &[PullNumber]) -> Result<BTreeMap<PullNumber, Obstacle>> {
+        self.read_obstacles(pulls).await
     }
 
     async fn open_pull(&self, pull: &NewPull) -> Result<Opened<PullNumber>> {

@@ -3,6 +3,7 @@
 mod discussion;
 mod issues;
 mod labels;
+mod merging;
 mod pipelines;
 mod pulls;
 mod reviews;
@@ -16,8 +17,8 @@ use pacts::{
     failure::{Failure, Result},
     forge::{
         Author, BranchHead, Check, Discussion, Forge, ForgeKind, IssueNumber, Issues, Label, Lack,
-        Link, Marker, NewIssue, NewPull, NewReview, Opened, Post, Posted, Pull, PullNumber, Pulls,
-        Rerun, Subject, Thread, Ticket, WriteResult,
+        Link, Marker, MergeRules, NewIssue, NewPull, NewReview, Obstacle, Opened, Post, Posted,
+        Pull, PullNumber, Pulls, Rerun, Subject, Thread, Ticket, WriteResult,
     },
     scm::{Branch, CommitId},
 };
@@ -186,6 +187,14 @@ impl Forge for Gitlab {
         let Some(tip) = self.tip(project.id, branch).await? else { return Ok(None) };
         let checks = self.checks_of_commit(&tip.commit.id, Some(branch)).await?;
         Ok(Some(BranchHead { branch: branch.clone(), head: tip.commit.id, checks }))
+    }
+
+    async fn merge_rules(&self, _base: &Branch) -> Result<MergeRules> {
+        self.read_merge_rules().await
+    }
+
+    async fn obstacles(&self, pulls: &[PullNumber]) -> Result<BTreeMap<PullNumber, Obstacle>> {
+        self.read_obstacles(pulls).await
     }
 
     async fn open_pull(&self, pull: &NewPull) -> Result<Opened<PullNumber>> {

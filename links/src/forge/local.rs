@@ -8,6 +8,7 @@ mod merged;
 mod numbers;
 mod posts;
 mod refs;
+mod releases;
 mod store;
 
 use std::{
@@ -127,16 +128,16 @@ impl Local {
         let since = timestamp(SystemTime::now()).minus(RECENT);
         let all: BTreeMap<_, _> = refs.branches().filter(|(name, _)| name != base).collect();
         let is_wanted = |name: &Branch| only.map_or(all[name].moved >= since, |only| only == name);
-        let wanted = || all.keys().filter(|name| is_wanted(name));
-        let parents: BTreeSet<_> = wanted().filter_map(|name| config.parent(name)).collect();
+        let wanted: Vec<_> = all.keys().filter(|name| is_wanted(name)).collect();
+        let parent_of = releases::parents(&self.git, &config, base_tip, &all, &wanted).await?;
+        let parents: BTreeSet<_> = parent_of.values().collect();
         let tips = all.iter().filter(|(name, _)| is_wanted(name) || parents.contains(name));
         let tips = tips.map(|(name, tip)| (name, *tip)).collect();
         let mut open = self.open_against(base, base_tip, tips, email).await?;
         // A branch whose parent is merged or gone is compared with the base.
         let parents = open.iter().filter(|pull| parents.contains(pull.branch));
         for (parent, tip) in parents.map(|pull| (pull.branch, pull.tip)).collect::<Vec<_>>() {
-            let is_child =
-                |pull: &mut OpenBranch| config.parent(pull.branch).as_ref() == Some(parent);
+            let is_child = |pull: &mut OpenBranch| parent_of.get(pull.branch) == Some(parent);
             let children =
                 open.extract_if(.., is_child).map(|pull| (pull.branch, pull.tip)).collect();
             open.extend(self.open_against(parent, tip, children, email).await?);
@@ -181,7 +182,8 @@ impl Local {
                 home: Home::Here(Destination::Local),
                 base: base.clone(),
                 base_head: base_tip.commit.clone(),
-                from_default_branch: default.as_ref() == Some(&branch),
+                from_default_branch: default.as_ref() == Some(&branch)
+                    || releases::is_release(&branch, &config),
                 labels: config.all(&format!("branch.{branch}.label")).to_vec(),
                 branch,
                 draft: false,

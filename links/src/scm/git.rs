@@ -1,12 +1,17 @@
-//! The `Scm` adapter. It runs the `git` program, so that the user's credentials, signing and merge drivers apply.
+//! The `Scm` adapter. It runs the `git` program, so that the user's credentials and signing apply.
 
 mod cache;
+mod commits;
 mod diff;
 mod filters;
+mod history;
 mod invoke;
+mod merge;
 pub mod own;
 pub mod pool;
 mod push;
+mod scratch;
+mod shallow;
 mod texts;
 
 use std::{
@@ -21,10 +26,10 @@ use async_trait::async_trait;
 use pacts::{
     clock::Timestamp,
     failure::{Doing, Failure, FailureKind, Result},
-    process::{Exit, Processes},
+    process::Processes,
     scm::{
-        Branch, CommitId, Destination, FileChange, Hook, LocalBranch, LoggedCommit, Merge,
-        NewCommit, Pushed, Remote, Scm, TreeId,
+        Branch, CommitId, Destination, DriverMerge, FileChange, HistoryCommit, Hook, LocalBranch,
+        LoggedCommit, Merge, NewCommit, Pushed, Remote, Scm, TreeId,
     },
 };
 use tokio::sync::{Mutex, OnceCell};
@@ -152,8 +157,7 @@ impl Git {
     /// A command whose output depends only on `objects` and the config. The output is cached,
     /// unless an object is given by a name that can move.
     fn cached<const N: usize>(&self, objects: &[&str], args: [&str; N]) -> Invocation<'_> {
-        let is_hash = |id: &&str| id.len() >= 40 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
-        if objects.iter().all(is_hash) {
+        if objects.iter().all(|id| is_hash(id)) {
             return self.git(args).cached_in(&self.cache);
         }
         self.git(args)
@@ -199,55 +203,21 @@ impl Git {
         Ok(kinds.filter(|(_, kind)| *kind != "commit").map(|(id, _)| id.clone()).collect())
     }
 
-    async fn fetch_all(&self, remote: &str, commits: &[CommitId]) -> Result<()> {
+    async fn fetch_all(&self, remote: &str, commits: &[CommitId], options: &[&str]) -> Result<()> {
         let wanted: String = commits.iter().map(|commit| format!("{commit}\n")).collect();
-        self.git([
-            "fetch",
-            "--quiet",
-            "--no-tags",
-            "--no-prune",
-            "--no-write-fetch-head",
-            "--refmap=",
-        ])
-        .args(["--no-recurse-submodules", "--no-auto-maintenance", "--stdin", "--", remote])
-        .stdin(wanted)
-        .text()
-        .await
-        .map(drop)
+        self.git(["fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head"])
+            .args(["--refmap=", "--no-recurse-submodules", "--no-auto-maintenance"])
+            .args(options.iter().copied())
+            .args(["--stdin", "--", remote])
+            .stdin(wanted)
+            .text()
+            .await
+            .map(drop)
     }
+}
 
-    /// Writes the commit into the folder `objects`, or else into the repository.
-    async fn write_commit(&self, commit: &NewCommit, objects: Option<&Path>) -> Result<CommitId> {
-        let signed = !commit.draft && self.signs().await?;
-        let made = self
-            .git(["commit-tree", if signed { "--gpg-sign" } else { "--no-gpg-sign" }])
-            .args(commit.parents.iter().flat_map(|parent| ["-p", parent.as_str()]))
-            .args([commit.tree.as_str()])
-            .stdin(commit.message.as_str())
-            .objects(objects)
-            .timeout(self.signing.patience)
-            .run()
-            .await?;
-        if made.exit.passed() {
-            return Ok(CommitId::new(String::from_utf8_lossy(&made.stdout).trim()));
-        }
-        let failure = git_failure("commit-tree", &made);
-        if failure.find_source() == Some(&GitError::UnknownIdentity) {
-            return Err(Failure::setup("git does not know who you are")
-                .hint("set user.name and user.email with `git config --global`")
-                .with_source(failure));
-        }
-        if !signed || failure.is_interruption() {
-            return Err(failure);
-        }
-        let why = match made.exit {
-            Exit::TimedOut => "the signer gave no answer in time",
-            _ => made.stderr.trim(),
-        };
-        Err(Failure::setup(format!("cannot sign a commit: {why}"))
-            .hint("unlock your signing key, or set `sign_commits = false` under [cabinet]")
-            .with_source(failure))
-    }
+fn is_hash(id: &str) -> bool {
+    id.len() >= 40 && id.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 #[async_trait]
@@ -307,12 +277,12 @@ impl Scm for Git {
         if wanted.is_empty() {
             return Ok(wanted);
         }
-        match self.fetch_all(remote, &wanted).await {
+        match self.fetch_all(remote, &wanted, &[]).await {
             Ok(()) => {}
             // One commit that is gone fails the whole fetch, so fetch them one by one.
             Err(failure) if failure.find_source() == Some(&GitError::CommitNotOnRemote) => {
                 for commit in wanted.chunks(1) {
-                    let _ = self.fetch_all(remote, commit).await;
+                    let _ = self.fetch_all(remote, commit, &[]).await;
                 }
             }
             Err(failure) if failure.is_interruption() => return Err(failure),
@@ -323,6 +293,10 @@ impl Scm for Git {
             }
         }
         self.missing(&wanted).await
+    }
+
+    async fn deepen(&self, remote: &str, pairs: &[[CommitId; 2]]) -> Result<()> {
+        shallow::deepen(self, remote, pairs).await
     }
 
     async fn commit_named(&self, name: &str) -> Result<Option<CommitId>> {
@@ -373,6 +347,24 @@ impl Scm for Git {
         Ok(commits.collect())
     }
 
+    async fn history(
+        &self,
+        head: &CommitId,
+        others: &[CommitId],
+        paths: &[String],
+        limit: usize,
+    ) -> Result<Vec<HistoryCommit>> {
+        history::list(self, head, others, paths, limit).await
+    }
+
+    async fn earlier_fork_points(&self, branch: &Branch, head: &CommitId) -> Result<Vec<CommitId>> {
+        history::earlier_fork_points(self, branch, head).await
+    }
+
+    async fn heads_containing(&self, commit: &CommitId) -> Result<Vec<CommitId>> {
+        history::heads_containing(self, commit).await
+    }
+
     async fn identity(&self) -> Result<String> {
         // Git puts the time after the address.
         let ident = self.git(["var", "GIT_COMMITTER_IDENT"]).text().await?;
@@ -410,7 +402,19 @@ impl Scm for Git {
     }
 
     async fn merge(&self, ours: &CommitId, theirs: &CommitId) -> Result<Merge> {
-        diff::merge(self, ours, theirs).await
+        Ok(merge::as_for_the_user(self, ours, theirs).await?.merge)
+    }
+
+    async fn merge_plainly(&self, ours: &CommitId, theirs: &CommitId) -> Result<Merge> {
+        merge::plainly(self, ours, theirs).await
+    }
+
+    async fn driver_merges(&self, ours: &CommitId, theirs: &CommitId) -> Result<Vec<DriverMerge>> {
+        merge::for_drivers(self, ours, theirs).await
+    }
+
+    async fn range_diff(&self, old: &[CommitId; 2], new: &[CommitId; 2]) -> Result<String> {
+        history::range_diff(self, old, new).await
     }
 
     async fn changed_paths(&self, from: &TreeId, to: &TreeId) -> Result<Vec<String>> {
@@ -445,6 +449,15 @@ impl Scm for Git {
         texts::with_files(self, tree, source, paths).await
     }
 
+    async fn with_exact_files(
+        &self,
+        tree: &TreeId,
+        source: &TreeId,
+        paths: &[String],
+    ) -> Result<TreeId> {
+        texts::with_exact_files(self, tree, source, paths).await
+    }
+
     async fn check_committing(&self) -> Result<()> {
         let probe = || async {
             // The trial commit goes to a temporary folder, to leave nothing in the repository.
@@ -452,7 +465,7 @@ impl Scm for Git {
             let tree = self.empty_tree().await?;
             let message = "A probe of the identity and the signing key".to_owned();
             let commit = NewCommit { tree, parents: vec![], message, draft: false };
-            self.write_commit(&commit, Some(objects.path())).await.map(drop)
+            commits::write(self, &commit, Some(objects.path())).await.map(drop)
         };
         self.can_commit.get_or_init(probe).await.clone()
     }
@@ -473,7 +486,20 @@ impl Scm for Git {
     }
 
     async fn commit(&self, commit: &NewCommit) -> Result<CommitId> {
-        self.write_commit(commit, None).await
+        commits::write(self, commit, None).await
+    }
+
+    async fn stand_in(&self, tree: &TreeId, parents: &[CommitId]) -> Result<CommitId> {
+        commits::stand_in(self, tree, parents).await
+    }
+
+    async fn copy_commit(
+        &self,
+        original: &CommitId,
+        tree: &TreeId,
+        parent: &CommitId,
+    ) -> Result<CommitId> {
+        commits::copy(self, original, tree, parent).await
     }
 
     async fn push(
@@ -494,6 +520,16 @@ impl Scm for Git {
         commit: &CommitId,
     ) -> Result<Pushed> {
         Push { git: self, branch, from: Some(from), commit }.back(to).await
+    }
+
+    async fn replace(
+        &self,
+        to: &Destination,
+        branch: &Branch,
+        from: &CommitId,
+        commit: &CommitId,
+    ) -> Result<Pushed> {
+        Push { git: self, branch, from: Some(from), commit }.anywhere(to).await
     }
 
     async fn start_branch(

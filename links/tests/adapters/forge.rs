@@ -4,3 +4,4 @@ mod github_posts;
 mod gitlab;
 mod http;
 mod local;
+mod merge_rules;

@@ -171,6 +171,9 @@ impl RunningCast {
                     asked.text = format!("{}\n\n{CONTINUATION_NOTICE}", asked.text);
                     prompt = fence::render(&asked, secrets)?;
                 }
+                if !coding.unmerged.is_empty() {
+                    slot.0.show_as_unmerged(checkout, &coding.unmerged).await?;
+                }
                 if !coding.options.read_only || !self.order.project.sandbox.enabled {
                     slot.0.admit_agent().await?;
                 }

@@ -10,8 +10,8 @@ use super::{locked, running::RunningCast};
 
 const NOTICE: &str = "Your work is checked on a fresh checkout of what git stores. Your last attempt \
     wrote the paths listed below, and they were dropped: git ignores them, or they are empty folders, \
-    installed packages or parts of another repository. If your change needs one, make the change in \
-    files that git tracks.";
+    installed packages or parts of another repository, or their git filter cannot be applied here. \
+    If your change needs one, make the change in files that git tracks.";
 
 impl RunningCast {
     pub(super) fn note_left_out_files(&self, coding: &CodingCall, reply: &Reply) {

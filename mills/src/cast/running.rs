@@ -255,6 +255,10 @@ impl CastPort for RunningCast {
         self.lock_checkout()
     }
 
+    fn delay_stop(&self) -> Held {
+        Box::new(self.engine.0.stop_delays.subscribe())
+    }
+
     fn hold(&self, lock: &str) -> Result<bool> {
         let mut state = locked(&self.state);
         if !state.carried.locks.contains(lock) {

@@ -69,11 +69,13 @@ impl CastEngine {
                 }
             }
         };
-        tokio::select! {
+        let why = tokio::select! {
             signal = stop => Failure::stopped(signal),
             failure = time_limit => failure,
             failure = journal_failure => failure,
-        }
+        };
+        self.0.stop_delays.closed().await;
+        why
     }
 
     /// Records why the abandoned casts ended, once none of their programs is running. Gives

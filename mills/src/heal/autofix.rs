@@ -162,7 +162,7 @@ fn tool<'a>(cast: &'a Cast, command: &str, files: &Checkout) -> Shell<'a> {
 }
 
 /// The file's text, unless writing that text back would change the file's bytes.
-fn exact_text(content: &Option<Content>) -> Option<&str> {
+pub(super) fn exact_text(content: &Option<Content>) -> Option<&str> {
     content.as_ref()?.text().filter(|text| !text.contains(char::REPLACEMENT_CHARACTER))
 }
 
@@ -194,7 +194,7 @@ async fn has_one_fork_point(scm: &dyn Scm, change: &Change) -> Result<bool> {
 
 /// The tree of the commit at which the branch last took the base in.
 async fn fork_tree(scm: &dyn Scm, change: &Change) -> Result<TreeId> {
-    let base = change.work.target().base_head();
+    let base = change.base_side();
     let fork_point = scm.merge_base(&change.work.tip, base).await?;
     scm.tree_of(fork_point.as_ref().unwrap_or(base)).await
 }

@@ -8,9 +8,9 @@ use pacts::{
     failure::{Failure, Result},
     forge::Home,
     heal::{
-        Accepted, AllClear, BlockReason, Choosing, KeptWork, NotPushedReason, Note, Options, Plan,
-        Published, Publishing, PullRecord, RejectedBy, Replying, Reporting, Scope, Statuses,
-        Target, WaitReason, Work,
+        Accepted, AllClear, BlockReason, Choosing, HoldReason, KeptWork, NotPushedReason, Note,
+        Options, Plan, Published, Publishing, PullRecord, RejectedBy, Replying, Reporting, Scope,
+        Statuses, Target, Update, WaitReason, Work,
     },
     project::Task,
     scm::Destination,
@@ -50,7 +50,9 @@ impl Choosing for Heal {
                 return Ok(Accepted { statuses, is_pushed: false });
             }
         };
-        let accepted: Vec<_> = kept.holds.iter().map(|hold| hold.reason).collect();
+        let mut accepted: Vec<_> = kept.holds.iter().map(|hold| hold.reason).collect();
+        // The cast that kept a rebase may have had leave for it, which this one lacks.
+        accepted.push(HoldReason::RewritesHistory);
         let mut work = match publish::with_yes_to(cast, work, &accepted).await? {
             Published::NeedsPull(work) => {
                 return Ok(Accepted {
@@ -150,6 +152,7 @@ async fn read(cast: &Cast, scope: &Scope, options: &Options) -> Result<Plan> {
                         return Err(Failure::failed(wording::note(&note)));
                     }
                 }
+                scm.deepen(remote, &[[pull.head.clone(), pull.base_head.clone()]]).await?;
             }
             // Whether the pull request may be pushed to is asked again, just before any push.
             if let Home::Fork { remote: Some(remote), .. } = &pull.home {
@@ -177,5 +180,6 @@ async fn read(cast: &Cast, scope: &Scope, options: &Options) -> Result<Plan> {
         posts: Vec::new(),
         notes: Vec::new(),
         record: Box::new(record.read()?),
+        update: Update::default(),
     })
 }

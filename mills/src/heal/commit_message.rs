@@ -290,7 +290,7 @@ pub fn of_repair(change: &Change, account: &str, gates: &[Gate], paths: &[String
         Goal::Answers(_) => {
             ("fix", format!("Address review comments in {files}"), "Address review comments")
         }
-        Goal::Job { .. } | Goal::Merge(_) => {
+        Goal::Job { .. } | Goal::Merge(_) | Goal::Rebased => {
             ("fix", format!("Change {files} so that {check} passes"), "Make the checks pass")
         }
     };
@@ -306,6 +306,16 @@ pub fn of_repair(change: &Change, account: &str, gates: &[Gate], paths: &[String
     };
     let details = details(account, gates);
     Content { kind, subjects, git_subject: None, details, origin: origin.to_owned() }
+}
+
+/// For what a branch's merge commits changed, which a rebase would otherwise lose.
+pub fn of_dropped_merges() -> Content {
+    Content {
+        kind: "chore",
+        subjects: vec!["keep the changes of the merge commits".to_owned()],
+        origin: "Rituals rebased this branch, which left out its merge commits.".to_owned(),
+        ..Content::default()
+    }
 }
 
 /// The revert of `commits`, which are oldest first.

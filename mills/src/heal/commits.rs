@@ -11,6 +11,7 @@ use pacts::{
 };
 
 use super::{
+    base_merge,
     commit_message::{self, Conventions},
     history::History,
     holds, problem,
@@ -35,6 +36,8 @@ pub async fn plan(cast: &Cast, change: &Change, gates: &[Gate]) -> Result<Planne
         id: CommitId::new(""),
         parent: CommitId::new(""),
         merges: None,
+        is_rebase: false,
+        fork_point: None,
         by_agent: change.is_by_agent(),
         message: String::new(),
         is_signed_off: conventions.signs_off(),
@@ -45,7 +48,13 @@ pub async fn plan(cast: &Cast, change: &Change, gates: &[Gate]) -> Result<Planne
         checks: Vec::new(),
         proofs: Vec::new(),
     };
-    let merges = change.checkout().merging;
+    let merges = change.merge().map(|_| change.work.target().base_head().clone());
+    let mut fork_point = None;
+    if change.stand_in.is_some() {
+        let scm = cast.services().scm().await?;
+        fork_point =
+            base_merge::fork_point(&*scm, &change.work.plan.update, &change.work.tip).await?;
+    }
     let resolution = change.account_of(|kind| matches!(kind, TurnKind::Resolve { .. }));
     let repair = change.account_of(|kind| !matches!(kind, TurnKind::Resolve { .. }));
     let whole = [resolution.as_str(), repair.as_str()].join("\n\n").trim().to_owned();
@@ -55,13 +64,17 @@ pub async fn plan(cast: &Cast, change: &Change, gates: &[Gate]) -> Result<Planne
     let content = if let Some(tree) = tree_of_separate_merge(cast, change, &gates[0]).await? {
         let messages = conventions.messages(&commit_message::of_merge(change, &resolution, &[]));
         let merge = planned(resolution, problem::of_merge(change));
-        commits.push(HealCommit { merges, gates: Vec::new(), ..merge });
+        commits.push(HealCommit { merges, fork_point, gates: Vec::new(), ..merge });
         let paths = cast.services().scm().await?.changed_paths(&tree, &change.tree).await?;
         separate_merge = Some(SeparateMerge { tree, messages });
         commits.push(planned(repair.clone(), problem::of_repair(change)));
         commit_message::of_repair(change, &repair, gates, &paths)
     } else if merges.is_some() {
-        commits.push(HealCommit { merges, ..planned(whole.clone(), problem::of_whole(change)) });
+        commits.push(HealCommit {
+            merges,
+            fork_point,
+            ..planned(whole.clone(), problem::of_whole(change))
+        });
         commit_message::of_merge(change, &whole, gates)
     } else {
         let scm = cast.services().scm().await?;

@@ -9,8 +9,8 @@ use pacts::{
     cast::Cast,
     failure::Result,
     heal::{
-        Change, Diagnosing, Diagnosis, Goal, HistoryEntry, JobDefinition, MergeTrial, Starting,
-        WaitReason,
+        Change, Diagnosing, Diagnosis, Goal, HistoryEntry, Job, JobDefinition, MergeReason,
+        MergeTrial, RepairTask, Starting, WaitReason, Work,
     },
     land::{GateFailure, PassedGate},
     pool::Checkout,
@@ -19,7 +19,7 @@ use pacts::{
 };
 
 pub(super) use self::ci::{logs_of, read_logs};
-use super::{Heal, history::History, start};
+use super::{Heal, base_merge, history::History, start};
 use crate::land::gate;
 
 #[async_trait]
@@ -48,10 +48,12 @@ impl Diagnosing for Heal {
     }
 
     fn take_merge(&self, mut change: Change) -> Change {
-        let Some(MergeTrial { merge, failure, tree }) = change.merge_trial().flatten().cloned()
+        let Some(MergeTrial { merge, stand_in, failure, tree }) =
+            change.merge_trial().flatten().cloned()
         else {
             return change;
         };
+        change.stand_in = stand_in;
         change.guarded_tree = merge.tree.clone();
         change.tree = merge.tree.clone();
         if failure.is_none() {
@@ -65,6 +67,18 @@ impl Diagnosing for Heal {
         change.record(HistoryEntry::MergedBase(failure));
         change
     }
+
+    fn rebase_first(&self, change: Change) -> Work {
+        let mut work = change.work;
+        if let Goal::Job { job, .. } = change.goal {
+            // If the rebase is given up, the job must not ask for it again.
+            let job = Job { is_behind: false, may_merge: false, base_may_have_fix: false, ..job };
+            let tasks = [RepairTask::Merge(MergeReason::Behind), RepairTask::Job(job)];
+            work.plan.repairs.splice(0..0, tasks);
+            work.needs(Task::Merge);
+        }
+        work
+    }
 }
 
 /// No agent is shown such a failure, so the history need not carry its output.
@@ -74,20 +88,22 @@ fn without_output(mut failure: GateFailure) -> GateFailure {
     failure
 }
 
-/// `None` if the merge conflicts, or brings nothing in.
+/// `None` if the merge conflicts, brings nothing in, or would reach another base.
 async fn run_on_merge(cast: &Cast, change: &Change) -> Result<Option<MergeTrial>> {
     let work = &change.work;
-    let base_head = work.target().base_head();
-    let merge = cast.services().scm().await?.merge(&work.tip, base_head).await?;
-    if !merge.conflicts.is_empty() || merge.tree == work.tree {
+    let (merge, stand_in) = base_merge::of_base(cast, work).await?;
+    if !merge.conflicts.is_empty()
+        || merge.tree == work.tree
+        || base_merge::other_base(cast, work).await?.is_some()
+    {
         return Ok(None);
     }
-    let files =
-        Checkout { tree: merge.tree.clone(), merging: Some(base_head.clone()), ..work.checkout() };
+    let side = stand_in.as_ref().unwrap_or(work.target().base_head()).clone();
+    let files = Checkout { tree: merge.tree.clone(), merging: Some(side), ..work.checkout() };
     let gate = start::gates_of(cast, change)?.swap_remove(0);
     let run = gate::Run::new(cast, &gate, &files).titled("with the base merged");
     let run = run.remembered(work.options.retry).await?;
-    Ok(Some(MergeTrial { merge, failure: run.failure, tree: run.tree }))
+    Ok(Some(MergeTrial { merge, stand_in, failure: run.failure, tree: run.tree }))
 }
 
 async fn run_again(cast: &Cast, change: &mut Change) -> Result<()> {

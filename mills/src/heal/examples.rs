@@ -79,6 +79,7 @@ pub fn plan(pull: Pull, repairs: &[RepairTask], posts: &[PostTask]) -> Plan {
         posts: posts.to_vec(),
         notes: Vec::new(),
         record: Box::default(),
+        update: Default::default(),
     }
 }
 
@@ -93,6 +94,8 @@ pub fn heal_commit(id: &str) -> HealCommit {
         id: CommitId::new(id),
         parent: pull().head,
         merges: None,
+        is_rebase: false,
+        fork_point: None,
         by_agent: true,
         message: "Repair it".into(),
         is_signed_off: false,

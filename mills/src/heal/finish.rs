@@ -8,8 +8,8 @@ use pacts::{
     failure::Result,
     heal::{
         Accomplishment, Activity, AgentTurn, Authorship, BlockReason, Change, Finishing, Goal,
-        HistoryEntry, KeptAttempt, KeptWork, LandAttempt, Note, OpenQuestion, StopReason, TurnKind,
-        WaitReason, Work,
+        HistoryEntry, KeptAttempt, KeptRebase, KeptWork, LandAttempt, Note, OpenQuestion,
+        StopReason, TurnKind, UpdateStyle, WaitReason, Work,
     },
     land::{Fault, Gate, GateFailure, LandSettings, Landed, Symptom},
     scm::{NewCommit, TreeId},
@@ -22,17 +22,21 @@ use super::{
     history::History,
     holds,
     proof::{self, Doubt},
+    rebase,
     record::Record,
     refs,
     start::gates_of,
     wording,
 };
-use crate::land::{self, gate, symptom::Compare};
+use crate::land::{gate, symptom::Compare};
 
 #[async_trait]
 impl Finishing for Heal {
     async fn land(&self, cast: &Cast, mut change: Change) -> Result<LandAttempt> {
         texts::keep_entries_unreleased(cast, &mut change).await?;
+        if rebase::is_stopped(&change) {
+            return rebase::conclude_commit(cast, change).await;
+        }
         let gates = gates_of(cast, &change)?;
         if let Some(failure) = run_quick_check(cast, &change, &gates).await? {
             change.record(HistoryEntry::QuickCheckFailed(failure));
@@ -57,6 +61,8 @@ impl Finishing for Heal {
             other_messages: messages,
             separate_merge: planned.separate_merge.clone(),
             rewrites: change.rewrites.clone(),
+            merge: change.merge().cloned(),
+            second_parent: Some(change.work.target().base_head().clone()),
         };
         let landing = cast
             .land(&change.checkout(), first_message)
@@ -76,6 +82,7 @@ impl Finishing for Heal {
         match landing.result {
             Landed::Committed(_) | Landed::Held(_) => {
                 let paths = edited_paths(cast, &change).await?;
+                rebase::record(cast, &mut change, &gates).await?;
                 let mut results = landing.test_results;
                 let mut proven = proof::of(&change, &gates, &results);
                 let mut loss = findings::lost_since_last_commit(&change, &gates, &results);
@@ -98,8 +105,11 @@ impl Finishing for Heal {
                 results.retain(|_, results| !results.is_empty());
                 work.test_results = results;
                 work.answers.to_keep = change.threads().to_vec();
-                Record::of(cast, &work).await?.keep(&work, change.conversation.as_ref()).await?;
-                return Ok(LandAttempt::Finished(Box::new(work)));
+                return keep(cast, &change, work).await;
+            }
+            Landed::Unchanged if change.goal == Goal::Rebased => {
+                rebase::record(cast, &mut change, &gates).await?;
+                return keep(cast, &change, change.work.clone()).await;
             }
             Landed::Unchanged => {
                 let work = change.work.with(WaitReason::MayBeFlaky);
@@ -110,6 +120,9 @@ impl Finishing for Heal {
                 if change.merge().is_some() && change.resolved_tree.is_none() {
                     change.resolved_tree = Some(change.guarded_tree.clone());
                     // The repair that follows has a message of its own.
+                    change.has_passing_message = false;
+                }
+                if change.goal == Goal::Rebased && change.latest_failure().is_none() {
                     change.has_passing_message = false;
                 }
                 change.record(HistoryEntry::LandingFailed(failure));
@@ -132,7 +145,12 @@ impl Finishing for Heal {
         work
     }
 
-    async fn stand_down(&self, cast: &Cast, change: Change, reason: StopReason) -> Result<Work> {
+    async fn stand_down(
+        &self,
+        cast: &Cast,
+        mut change: Change,
+        reason: StopReason,
+    ) -> Result<Work> {
         if let StopReason::Error(Activity::Responding, failure) = &reason
             && !change.has_edits()
         {
@@ -148,6 +166,7 @@ impl Finishing for Heal {
             }
             kept => kept?,
         };
+        change.work = rebase::work_before(&change);
         let should_remember =
             give_up::is_worth_remembering(&change, &reason, cast.spend().agent_calls > 0);
         record_attempt(cast, &change, &reason, kept.as_ref()).await?;
@@ -187,6 +206,21 @@ impl Finishing for Heal {
         }
         Ok(work)
     }
+}
+
+/// Ends a change whose commits are in `work`.
+async fn keep(cast: &Cast, change: &Change, mut work: Work) -> Result<LandAttempt> {
+    if change.merge().is_some() || change.goal == Goal::Rebased {
+        let update = work.plan.update.clone();
+        if let Some(doubt) = &update.parent_work.doubt {
+            holds::add(&mut work.holds, wording::holds::fork_doubt(doubt));
+        }
+        if update.forge_only_rebases && update.style == UpdateStyle::Merge {
+            work.note(WaitReason::ForgeOnlyRebases);
+        }
+    }
+    Record::of(cast, &work).await?.keep(&work, change.conversation.as_ref()).await?;
+    Ok(LandAttempt::Finished(Box::new(work)))
 }
 
 /// What the failures of the change have printed, from the first on.
@@ -241,7 +275,7 @@ fn quick_check(change: &Change) -> Option<Gate> {
 }
 
 /// Goes back to the last tree that the guard let through, conflicts and all. Gives the refused tree.
-async fn undo(cast: &Cast, change: &mut Change) -> Result<TreeId> {
+pub(super) async fn undo(cast: &Cast, change: &mut Change) -> Result<TreeId> {
     let refused = std::mem::replace(&mut change.tree, change.guarded_tree.clone());
     if !change.has_edits() {
         conflicts::open_all(cast, change).await?;
@@ -267,7 +301,7 @@ fn accomplishments(change: &Change) -> Vec<Accomplishment> {
             done.push(Accomplishment::Repaired { job: job.name(), by });
         }
         Goal::Job { job, .. } => done.push(Accomplishment::FixedByMerge(job.name())),
-        Goal::Merge(_) | Goal::Answers(_) => {
+        Goal::Merge(_) | Goal::Rebased | Goal::Answers(_) => {
             if change.latest_failure().is_some() {
                 done.push(Accomplishment::RepairedGate { by });
             }
@@ -294,19 +328,26 @@ fn last_attempt(change: &Change) -> &TreeId {
 
 async fn keep_attempt(cast: &Cast, change: &Change) -> Result<Option<KeptWork>> {
     let tree = last_attempt(change);
-    if tree == change.start_tree() {
+    let has_edits = tree != change.start_tree();
+    if !has_edits && !rebase::has_called_an_agent(change) {
         return Ok(None);
     }
     let scm = cast.services().scm().await?;
-    let commit = NewCommit {
-        tree: tree.clone(),
-        parents: land::parents(&change.checkout()),
-        message: "An attempt that did not land\n".to_owned(),
-        draft: true,
+    let commit = match &change.rebase {
+        Some(rebase) if rebase::is_stopped(change) => {
+            scm.copy_commit(&change.work.tip, tree, &rebase.new_tip).await?
+        }
+        _ => {
+            let mut parents = vec![change.work.tip.clone()];
+            parents.extend(change.merge().map(|_| change.work.target().base_head().clone()));
+            let message = "An attempt that did not land\n".to_owned();
+            scm.commit(&NewCommit { tree: tree.clone(), parents, message, draft: true }).await?
+        }
     };
     let name = refs::attempt(change.work.target(), tree);
-    scm.keep(&name, &scm.commit(&commit).await?).await?;
-    Ok(Some(KeptWork::Attempt { name, is_merge: change.merge().is_some() }))
+    scm.keep(&name, &commit).await?;
+    let is_merge = change.merge().is_some() && change.rebase.is_none();
+    Ok(Some(KeptWork::Attempt { name, is_merge }))
 }
 
 /// Leaves in the record what `rituals take` and a later attempt need.
@@ -324,7 +365,12 @@ async fn record_attempt(
     let mut attempt = None;
     if let Some(KeptWork::Attempt { name, .. } | KeptWork::Commits { name, .. }) = kept {
         let (root, conversation) = (cast.project().root.clone(), change.conversation.clone());
-        attempt = Some(KeptAttempt { name: name.clone(), root, conversation });
+        let mut rebase = KeptRebase::among(&change.work.commits);
+        if let Some(unfinished) = &change.rebase {
+            let old_head = change.work.target().head().clone();
+            rebase = Some(KeptRebase { old_head, left: unfinished.left.clone() });
+        }
+        attempt = Some(KeptAttempt { name: name.clone(), root, conversation, rebase });
     }
     Record::of(cast, &change.work).await?.update(|record| {
         record.attempt = attempt.clone();

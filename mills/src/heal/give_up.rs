@@ -13,7 +13,7 @@ use pacts::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{history::History, outcome, record, refs, survey, wording};
+use super::{history::History, outcome, rebase, record, refs, survey, wording};
 
 #[derive(Serialize, Deserialize)]
 struct Entry {
@@ -77,7 +77,9 @@ pub fn is_worth_remembering(change: &Change, reason: &StopReason, cast_has_paid:
         | StopReason::Refused(_)
         | StopReason::Rejected(..)
         | StopReason::GateKeepsChangingFiles(_)
-        | StopReason::NothingToChange(_) => !change.agent_turns().is_empty(),
+        | StopReason::NothingToChange(_) => {
+            !change.agent_turns().is_empty() || rebase::has_called_an_agent(change)
+        }
     }
 }
 

@@ -2,8 +2,8 @@
 
 use pacts::{
     heal::{
-        AgentTurn, AnswerFlaw, Authorship, AutoFixKind, Card, Change, HistoryEntry, LogReading,
-        MergeTrial, Response, Tool, TurnKind,
+        AgentTurn, AnswerFlaw, Authorship, AutoFixKind, Card, Change, HistoryEntry, HoldReason,
+        LogReading, MergeTrial, Response, Tool, TurnKind,
     },
     land::{Fault, GateFailure, Objection, ObjectionKey, Symptom},
 };
@@ -127,7 +127,12 @@ impl History for Change {
     }
 
     fn question(&self) -> Option<String> {
-        closing_reply::read(&self.agent_turns().pop()?.reply).question
+        if let Some(turn) = self.agent_turns().pop() {
+            return closing_reply::read(&turn.reply).question;
+        }
+        // A question about an earlier commit of a rebase is still open.
+        let mut holds = self.rebase.iter().flat_map(|rebase| &rebase.holds);
+        Some(holds.find(|hold| hold.reason == HoldReason::NeedsYou)?.what.clone())
     }
 
     fn agents_subject(&self) -> Option<String> {

@@ -2,11 +2,13 @@
 
 use pacts::{
     forge::{Pull, PullNumber},
-    heal::{HealCommit, Hold, HoldReason, KeptWork, NotPushedReason, Note, Options, Work},
+    heal::{
+        HealCommit, Hold, HoldReason, KeptWork, NotPushedReason, Note, Options, UpdateStyle, Work,
+    },
     project::{HealSettings, Project},
 };
 
-use super::{report, wording};
+use super::{record, report, wording};
 
 /// Everything that holds the commits of `work`, on a pull request that the forge shows as `pull`.
 pub fn of(work: &Work, pull: Option<&Pull>, project: &Project) -> Vec<Hold> {
@@ -23,7 +25,9 @@ pub fn current(
     settings: &HealSettings,
 ) -> Vec<Hold> {
     let by_agent = commits.iter().any(|commit| commit.by_agent);
+    let has_leave = options.update.or(settings.update) == Some(UpdateStyle::Rebase);
     let conditions = [
+        (HoldReason::RewritesHistory, record::has_rebase(commits) && !has_leave),
         (HoldReason::Asked, options.ask),
         (HoldReason::AutoMerge, by_agent && pull.is_some_and(|pull| pull.auto_merge)),
         (HoldReason::Approved, by_agent && pull.is_some_and(|pull| pull.approved)),
@@ -42,7 +46,10 @@ pub fn current(
 /// Those of `holds` that outlast their cast. The others follow from the flags and the forge.
 pub fn lasting(holds: &[Hold], settings: &HealSettings) -> Vec<Hold> {
     let lasts = |hold: &&Hold| match hold.reason {
-        HoldReason::NoPush | HoldReason::Approved | HoldReason::AutoMerge => false,
+        HoldReason::NoPush
+        | HoldReason::Approved
+        | HoldReason::AutoMerge
+        | HoldReason::RewritesHistory => false,
         // With `heal.sign_off`, the commits are made again with one.
         HoldReason::SignOff => !settings.sign_off,
         HoldReason::Asked

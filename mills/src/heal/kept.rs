@@ -6,7 +6,7 @@ use pacts::{
     failure::Result,
     heal::{
         Accomplishment, HealCommit, HoldReason, KeptCommits, LoadingKeptWork, Note, StaleReason,
-        Work,
+        UpdateStyle, Work,
     },
     land::{Gate, LandSettings, Landed, PassedGate, SeparateMerge},
     pool::Checkout,
@@ -15,13 +15,13 @@ use pacts::{
 use tracing::debug;
 
 use super::{
-    Heal,
+    Heal, base_merge,
     commit_message::Conventions,
     commits, findings, holds, patch,
     post::reply,
-    proof,
+    proof, rebase,
     record::{self, Record},
-    survey,
+    refs, survey,
 };
 use crate::land::gate;
 
@@ -34,6 +34,10 @@ impl LoadingKeptWork for Heal {
         let Some(kept) = work.plan.record.kept.take() else { return Ok(work) };
         let reason = if record::has_new_hint(&work.plan.record) {
             StaleReason::NewHint
+        } else if work.options.update == Some(UpdateStyle::Merge)
+            && record::has_rebase(&kept.commits)
+        {
+            StaleReason::MergeWasChosen
         } else {
             match load(cast, &work, &kept, Wanted::IfStillNeeded).await? {
                 Loaded::Green(mut loaded) => {
@@ -81,9 +85,21 @@ pub async fn load(cast: &Cast, work: &Work, kept: &KeptCommits, wanted: Wanted) 
     }
     let settings = &cast.project().heal;
     let mut loaded = Work { holds: holds::lasting(&kept.holds, settings), ..work.clone() };
+    let has_rebase = record::has_rebase(&kept.commits);
     let lacks_sign_off = settings.sign_off && kept.commits.iter().any(|it| !it.is_signed_off);
     let has_moved = !record::is_on(kept, &work.tip);
-    let stale = if has_moved {
+    let stale = if has_moved && has_rebase {
+        match rebase::carry_over::to_head_of(cast, work, &kept.commits).await? {
+            Ok(commit) => check_carried_rebase(cast, &mut loaded, commit).await?,
+            Err(reason) => Some(reason),
+        }
+    } else if lacks_sign_off && has_rebase {
+        // A rebase is not made again, only the repairs that follow it.
+        let count = kept.commits.iter().rposition(|it| it.is_rebase).map_or(0, |last| last + 1);
+        let (rebased, repairs) = kept.commits.split_at(count);
+        take_over(cast, &mut loaded, rebased).await?;
+        carry_over(cast, &mut loaded, repairs, Wanted::InAnyCase).await?
+    } else if has_moved {
         carry_over(cast, &mut loaded, &kept.commits, wanted).await?
     } else if lacks_sign_off {
         carry_over(cast, &mut loaded, &kept.commits, Wanted::InAnyCase).await?
@@ -115,13 +131,39 @@ async fn check_again(
     let Some(tip) = commits.last() else { return Ok(Some(StaleReason::NotNeeded)) };
     let projects_gate = cast.project().tasks.gate.as_ref().map(Gate::new);
     let gate = projects_gate.or(tip.gates.first().cloned()).ok_or_else(|| gate::missing(cast))?;
-    work.tip = tip.id.clone();
-    work.tree = cast.services().scm().await?.tree_of(&tip.id).await?;
+    take_over(cast, work, commits).await?;
+    run_gate(cast, work, gate).await
+}
+
+/// The rebase has a new tree, on which all must pass that passed on the kept commits.
+async fn check_carried_rebase(
+    cast: &Cast,
+    work: &mut Work,
+    rebase: HealCommit,
+) -> Result<Option<StaleReason>> {
+    let mut gates = rebase.gates.clone();
+    gates.extend(rebase.proofs.iter().map(|proof| proof.gate.clone()));
+    let mut stale = check_again(cast, work, &[rebase]).await?;
+    for gate in gates {
+        let pass = PassedGate { command: gate.command.clone(), tree: work.tree.clone() };
+        if stale.is_none() && !work.passed.contains(&pass) {
+            stale = run_gate(cast, work, gate).await?;
+        }
+    }
+    Ok(stale)
+}
+
+async fn take_over(cast: &Cast, work: &mut Work, commits: &[HealCommit]) -> Result<()> {
+    work.tip = refs::ends_of(commits)?.1.clone();
+    work.tree = cast.services().scm().await?.tree_of(&work.tip).await?;
     work.commits = commits.to_vec();
     for each in commits.iter().flat_map(|commit| &commit.proofs) {
         proof::add(&mut work.proofs, each.clone());
     }
+    Ok(())
+}
 
+async fn run_gate(cast: &Cast, work: &mut Work, gate: Gate) -> Result<Option<StaleReason>> {
     let run = gate::Run::new(cast, &gate, &work.checkout()).remembered(work.options.retry).await?;
     if run.failure.is_some() || run.tree != work.tree {
         return Ok(Some(StaleReason::NotGreen(run.failure.as_ref().map(Into::into))));
@@ -208,8 +250,15 @@ async fn land_again(
         other_messages: Vec::new(),
         separate_merge,
         rewrites: Vec::new(),
+        merge: None,
+        second_parent: originals[0].merges.clone(),
     };
-    let files = Checkout { tree, merging: originals[0].merges.clone(), ..work.checkout() };
+    let mut files = Checkout { tree, ..work.checkout() };
+    if let Some(base) = &originals[0].merges {
+        let scm = cast.services().scm().await?;
+        let fork_point = originals[0].fork_point.as_ref();
+        files.merging = Some(base_merge::side(&*scm, base, fork_point).await?);
+    }
     let land = cast.land(&files, conventions.signed(&commit.message));
     let landing = land.gates(commit.gates.clone()).settings(settings).await?;
     work.passed = landing.passed;

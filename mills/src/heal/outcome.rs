@@ -23,7 +23,16 @@ fn leaves_work_to_do(note: &Note) -> bool {
             | Note::NotPushed { .. }
             | Note::Waiting(
                 WaitReason::ConflictsAgain(_)
-                    | WaitReason::MergeNotAsked(MergeReason::Conflicts(_))
+                    | WaitReason::ForgeOnlyRebases
+                    | WaitReason::RulesAreHidden
+                    | WaitReason::ForgeIsUndecided
+                    | WaitReason::MergeNotAsked(
+                        MergeReason::Conflicts(_)
+                            | MergeReason::MustBeUpToDate
+                            | MergeReason::ForgeSeesConflict
+                            | MergeReason::ForgeCannotRebase
+                            | MergeReason::ParentWasRewritten
+                    )
             )
     )
 }

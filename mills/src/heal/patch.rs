@@ -6,6 +6,8 @@ use pacts::{
     scm::{CommitId, Merge, NewCommit, Scm, TreeId},
 };
 
+use super::base_merge;
+
 /// `onto`, with the change that leads from the commit `from` to the tree `to`.
 pub async fn apply(scm: &dyn Scm, from: &CommitId, to: &TreeId, onto: &TreeId) -> Result<Merge> {
     // Git merges commits, so each tree gets a commit whose parent is `from`.
@@ -36,12 +38,23 @@ pub async fn presence(scm: &dyn Scm, commit: &HealCommit, tree: &TreeId) -> Resu
 }
 
 /// What a commit changes, as `git diff` prints it. For a merge, that is what git did not do itself.
+/// For a rebase it is a range-diff.
 pub async fn diff(scm: &dyn Scm, commit: &HealCommit) -> Result<String> {
     let before = match &commit.merges {
-        Some(base) => scm.merge(&commit.parent, base).await?.tree,
+        Some(base) if commit.is_rebase => {
+            let [old, new] = ranges(commit, base);
+            return scm.range_diff(&old, &new).await;
+        }
+        Some(base) => base_merge::behind(scm, commit, base).await?.tree,
         None => scm.tree_of(&commit.parent).await?,
     };
     scm.diff(&before, &scm.tree_of(&commit.id).await?, &[]).await
+}
+
+/// The branch's own commits before and after a rebase onto `base`.
+pub fn ranges(rebase: &HealCommit, base: &CommitId) -> [[CommitId; 2]; 2] {
+    let old_start = rebase.fork_point.as_ref().unwrap_or(base);
+    [[old_start.clone(), rebase.parent.clone()], [base.clone(), rebase.id.clone()]]
 }
 
 /// A record is shared by all clones, so it may name a commit that this one lacks.

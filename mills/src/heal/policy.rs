@@ -8,7 +8,7 @@ use pacts::{
     forge::Rerun,
     heal::{
         AgentTurn, AutoFixKind, Change, CiState, Diagnosis, Goal, HistoryEntry, Job, JobDefinition,
-        JobSource, Judging, LogReading, Move, StopReason, TurnKind,
+        JobSource, Judging, LogReading, Move, StopReason, TurnKind, UpdateStyle,
     },
     land::{Fault, GateFailure},
 };
@@ -18,7 +18,7 @@ use super::{
     Heal, conflicts,
     history::{History, latest_failure_in},
     post::answer,
-    problem, record, wording,
+    problem, rebase, record, wording,
 };
 use crate::{
     land::{misformat, symptom::Compare},
@@ -49,6 +49,9 @@ fn next_move(change: &Change) -> Move {
         && !matches!(next, Move::Land | Move::AutoFix(_) | Move::StandDown(StopReason::Error(..)))
     {
         return Move::StandDown(StopReason::NeedsYou(question));
+    }
+    if next == Move::TakeMerge && change.work.plan.update.style == UpdateStyle::Rebase {
+        return Move::RebaseFirst;
     }
     let lets_an_agent_edit = lets_an_agent_edit(change, &next);
     if lets_an_agent_edit && change.work.has_untried_hook {
@@ -163,7 +166,8 @@ fn for_conflicts(change: &Change) -> Move {
         return Move::AutoFix(AutoFixKind::Lockfiles);
     }
     let is_diagnosed = |entry| matches!(entry, &HistoryEntry::RanOnBothSides(_));
-    if change.agent_turns().is_empty() && !change.history.iter().any(is_diagnosed) {
+    let is_first_call = change.agent_turns().is_empty() && !rebase::has_called_an_agent(change);
+    if is_first_call && !change.history.iter().any(is_diagnosed) {
         return Move::Diagnose(Diagnosis::BothSides);
     }
     let attempts = change.resolve_attempts();
@@ -220,7 +224,7 @@ fn has_unchecked_work(change: &Change) -> bool {
             _ => {}
         }
     }
-    matches!(change.goal, Goal::Merge(_))
+    matches!(change.goal, Goal::Merge(_) | Goal::Rebased)
 }
 
 /// A repair has failed the gate, and the agent has then changed nothing. A test may be flaky, so

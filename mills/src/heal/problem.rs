@@ -15,7 +15,9 @@ use crate::land::symptom::Compare;
 pub fn of_merge(change: &Change) -> Problem {
     Problem {
         conflicts: change.conflict_digests.clone(),
-        clean_merge: matches!(change.goal, Goal::Merge(_)) && !change.had_conflicts(),
+        clean_merge: matches!(change.goal, Goal::Merge(_) | Goal::Rebased)
+            && change.conflict_digests.is_empty()
+            && !change.had_conflicts(),
         ..Problem::default()
     }
 }

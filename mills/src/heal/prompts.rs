@@ -22,6 +22,7 @@ use crate::{
 };
 
 const RESOLVE: &str = include_str!("prompts/resolve.md");
+const REBASE: &str = include_str!("prompts/rebase.md");
 const UNMARKED: &str = include_str!("prompts/unmarked.md");
 const GATE: &str = include_str!("prompts/gate.md");
 const LOG: &str = include_str!("prompts/log.md");
@@ -33,6 +34,9 @@ const HONESTY: &str = include_str!("prompts/honesty.md");
 pub fn resolve(project: &Project, change: &Change) -> Prompt {
     let files = conflicts::for_agent(&change.conflicts);
     let mut task = vec![RESOLVE];
+    if change.rebase.is_some() {
+        task.push(REBASE);
+    }
     if files.len() < change.conflicts.len() {
         task.push("Leave conflicted lockfiles alone: their package managers run when you finish.");
     }

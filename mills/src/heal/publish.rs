@@ -2,6 +2,7 @@
 
 mod ask;
 mod base;
+pub(super) mod local_branch;
 
 use std::slice;
 
@@ -11,11 +12,11 @@ use pacts::{
     failure::Result,
     forge::Pull,
     heal::{
-        Accomplishment, Hold, HoldReason, NotPushedReason, Note, Published, Publishing, RejectedBy,
-        SkipReason, Statuses, Target, WaitReason, Work,
+        Accomplishment, Hold, HoldReason, MergeReason, NotPushedReason, Note, Published,
+        Publishing, RejectedBy, SkipReason, Statuses, Target, WaitReason, Work,
     },
-    project::Project,
-    queue::Route,
+    lock::Held,
+    project::{Project, Task},
     scm::{CommitId, Destination, Hook, Pushed},
 };
 use tracing::debug;
@@ -25,7 +26,7 @@ use super::{
     Heal, holds,
     record::{self, Record},
     refs, report,
-    survey::off_limits,
+    survey::{merge_on, off_limits},
 };
 use crate::land::hooks;
 
@@ -125,18 +126,31 @@ fn verdict(work: &Work, now: Option<&Pull>, project: &Project) -> PushVerdict {
     }
 }
 
-/// The files in which the commits conflict with a base that has moved since they were made.
+/// The files in which the commits conflict with the base, unless the notes tell of that already.
 async fn new_conflicts(cast: &Cast, work: &Work, base_head: &CommitId) -> Result<usize> {
     let has_moved = base_head != work.target().base_head();
     let is_loaded = |note: &Note| matches!(note, Note::Did(Accomplishment::LoadedKeptWork { .. }));
-    if !has_moved && !work.plan.notes.iter().any(is_loaded) {
+    let is_not_asked = |note: &Note| {
+        matches!(note, Note::Waiting(WaitReason::MergeNotAsked(MergeReason::Conflicts(_))))
+    };
+    let notes = &work.plan.notes;
+    let is_known = work.tasks.contains(&Task::Merge) || notes.iter().any(is_not_asked);
+    if is_known && !has_moved && !notes.iter().any(is_loaded) {
         return Ok(0);
     }
     let scm = cast.services().scm().await?;
     if has_moved && let Some(remote) = cast.services().forge(work.options.forge).await?.remote() {
         scm.fetch(remote, slice::from_ref(base_head)).await?;
     }
-    Ok(scm.merge(&work.tip, base_head).await?.conflicts.len())
+    Ok(merge_on(&work.plan.destination, &*scm, [&work.tip, base_head]).await?.conflicts.len())
+}
+
+/// Git updates a checkout file by file, so a stop must wait while a local branch moves.
+pub fn delay_stop_for(cast: &Cast, destination: &Destination) -> Option<Held> {
+    match destination {
+        Destination::Local => Some(cast.delay_stop()),
+        Destination::Remote(_) => None,
+    }
 }
 
 async fn push_to_pull(
@@ -148,7 +162,16 @@ async fn push_to_pull(
     let scm = cast.services().scm().await?;
     let destination = &work.plan.destination;
     let title = format!("{} to {}", work.tip.short(), pull.branch);
-    let push = scm.push(destination, &pull.branch, &pull.head, &work.tip);
+    let push = async {
+        let _delay = delay_stop_for(cast, destination);
+        if !record::has_rebase(&work.commits) {
+            return scm.push(destination, &pull.branch, &pull.head, &work.tip).await;
+        }
+        // The old head gets its ref before the branch lets go of it.
+        let name = format!("{}/{}", refs::replaced_folder(pull.number), pull.head.short());
+        scm.keep(&name, &pull.head).await?;
+        scm.replace(destination, &pull.branch, &pull.head, &work.tip).await
+    };
     match cast.medium("push", title, (destination, &pull.branch, &work.tip), push).await? {
         Pushed::Arrived => {
             if conflicts > 0 {
@@ -266,16 +289,8 @@ async fn after_push(cast: &Cast, mut work: Work) -> Work {
         }
     });
 
-    // A worker's local branches are not the user's.
-    let is_on_worker = matches!(cast.route(), Route::Worker { .. });
-    let is_remote = work.plan.destination != Destination::Local;
-    if work.options.move_local_branch && is_remote && !is_on_worker {
-        let left_behind = match fast_forward_local_branch(cast, &work).await {
-            Ok(reason) => reason,
-            Err(failure) => Some(WaitReason::LocalBranchNotMoved(failure)),
-        };
-        work.plan.notes.extend(left_behind.map(Note::from));
-    }
+    let left_behind = local_branch::follow(cast, &work).await;
+    work.plan.notes.extend(left_behind.map(Note::from));
 
     if let Target::Pull(pull) = &mut work.plan.target {
         pull.head = work.tip.clone();
@@ -283,18 +298,6 @@ async fn after_push(cast: &Cast, mut work: Work) -> Work {
     work.commits.clear();
     work.holds.clear();
     work
-}
-
-/// Gives the reason if the user's own copy of the branch stays where it is.
-async fn fast_forward_local_branch(cast: &Cast, work: &Work) -> Result<Option<WaitReason>> {
-    let scm = cast.services().scm().await?;
-    let branch = work.target().branch();
-    let Some(local) = scm.local_branch(branch).await? else { return Ok(None) };
-    if scm.merge_base(&local.head, &work.tip).await?.as_ref() != Some(&local.head) {
-        return Ok(Some(WaitReason::LocalBranchHasOwnCommits));
-    }
-    scm.push(&Destination::Local, branch, &local.head, &work.tip).await?;
-    Ok(None)
 }
 
 #[cfg(test)]

@@ -170,8 +170,12 @@ impl<'a> Record<'a> {
             let earlier_conversation = record.attempt.take().and_then(|it| it.conversation);
             let conversation = conversation.cloned().or(earlier_conversation);
             record.last_reply = None;
-            record.attempt =
-                Some(KeptAttempt { name: name.clone(), root: root.clone(), conversation });
+            record.attempt = Some(KeptAttempt {
+                name: name.clone(),
+                root: root.clone(),
+                conversation,
+                rebase: kept.rebase(),
+            });
         })?;
         self.write_ref(&kept).await
     }
@@ -245,6 +249,10 @@ impl<'a> Record<'a> {
         }
         self.drop_kept_commits().await
     }
+}
+
+pub fn has_rebase(commits: &[HealCommit]) -> bool {
+    commits.iter().any(|commit| commit.is_rebase)
 }
 
 /// The commits were made on `head`.

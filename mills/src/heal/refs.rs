@@ -64,6 +64,11 @@ pub fn rejected(number: Option<PullNumber>, tip: &CommitId) -> String {
     format!("rejected/{}/{}", folder_number(number), tip.short())
 }
 
+/// The heads that rebases have replaced.
+pub fn replaced_folder(number: PullNumber) -> String {
+    format!("replaced/{}", number.0)
+}
+
 /// The commit that `commits` were made on, and the last of them.
 pub fn ends_of(commits: &[HealCommit]) -> Result<(&CommitId, &CommitId)> {
     match (commits.first(), commits.last()) {

@@ -10,7 +10,10 @@ use pacts::{
     scm::{CommitId, Scm},
 };
 
-use super::patch::{self, Presence};
+use super::{
+    base_merge,
+    patch::{self, Presence},
+};
 
 pub async fn brought_back_by<'a>(
     scm: &dyn Scm,
@@ -55,7 +58,7 @@ async fn of_resolution(
     change: &Change,
 ) -> Result<Likeness> {
     let Some(merge) = change.merge() else { return Ok(Likeness::None) };
-    let mut in_both = scm.merge(&rejected.parent, base).await?.conflicts;
+    let mut in_both = base_merge::behind(scm, rejected, base).await?.conflicts;
     in_both.retain(|path| merge.conflicts.contains(path));
     if in_both.is_empty() {
         return Ok(Likeness::None);

@@ -28,7 +28,7 @@ impl Repairing for Heal {
         let asked = conflicts::for_agent(&before);
         let title = format!("resolve conflicts in {}", count(asked.len(), "file"));
         let prompt = prompts::resolve(cast.project(), &change);
-        let call = call(cast, &change, title, prompt).await?;
+        let call = call(cast, &change, title, prompt).await?.unmerged(conflicts::paths(&before));
         let Reply { text, tree, saved_conversation, .. } = call.await?;
         change.conversation = saved_conversation;
 
@@ -94,6 +94,7 @@ pub async fn call<'a>(
 fn conversation(change: &Change) -> String {
     let subject = match &change.goal {
         Goal::Merge(_) => "merge".to_owned(),
+        Goal::Rebased => "rebase".to_owned(),
         Goal::Job { job, .. } => wording::job(&job.name()),
         Goal::Answers(_) => format!("answers {}", change.work.answers.rounds),
     };
@@ -105,8 +106,11 @@ fn cannot_be_prepared(cast: &Cast, change: &Change) -> bool {
     let tasks = &cast.project().tasks;
     let has_failed =
         change.latest_failure().is_some_and(|it| tasks.prepare.as_ref() == Some(&it.command));
-    let is_read = |path: &str| tasks.lockfiles.iter().any(|name| Path::new(path).ends_with(name));
-    has_failed || change.conflicts.iter().any(|conflict| is_read(&conflict.path))
+    has_failed || change.conflicts.iter().any(|conflict| is_read_by_prepare(cast, &conflict.path))
+}
+
+pub fn is_read_by_prepare(cast: &Cast, path: &str) -> bool {
+    cast.project().tasks.lockfiles.iter().any(|name| Path::new(path).ends_with(name))
 }
 
 /// The reply, or the two ends of one that is too long for a report.

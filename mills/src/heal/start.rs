@@ -6,8 +6,8 @@ use pacts::{
     failure::Result,
     forge::{Check, Rerun},
     heal::{
-        BlockReason, Change, CiState, Goal, HistoryEntry, Job, JobDefinition, Note, Proof,
-        RepairTask, Starting, Work,
+        BlockReason, Change, CiState, Goal, HistoryEntry, Job, JobDefinition, MergeReason, Note,
+        Proof, RepairTask, Starting, UpdateStyle, Work,
     },
     land::{Gate, PassedGate},
     pool::Checkout,
@@ -15,7 +15,10 @@ use pacts::{
 };
 use tracing::debug;
 
-use super::{Heal, alike_jobs, conflicts, diagnose, give_up, history::History, proof, record};
+use super::{
+    Heal, alike_jobs, base_merge, diagnose, give_up, history::History, holds, patch, proof, rebase,
+    record, survey,
+};
 use crate::land::gate;
 
 #[async_trait]
@@ -27,6 +30,9 @@ impl Starting for Heal {
         {
             work.plan.repairs.clear();
             work.note(BlockReason::NeedsYou(question.text));
+        }
+        if work.plan.repairs.is_empty() {
+            plan_for_new_conflicts(cast, work).await?;
         }
         while !work.plan.repairs.is_empty() {
             let mut task = work.plan.repairs.remove(0);
@@ -47,17 +53,21 @@ impl Starting for Heal {
 
     async fn merge_base(&self, cast: &Cast, work: &Work) -> Result<Option<Change>> {
         let scm = cast.services().scm().await?;
-        let base = work.target().base_head();
-        if scm.merge_base(&work.tip, base).await?.as_ref() == Some(base) {
+        let has_base = patch::is_ancestor(&*scm, work.target().base_head(), &work.tip).await?;
+        let rebases = work.plan.update.style == UpdateStyle::Rebase;
+        if has_base && !rebases {
             return Ok(None);
         }
-        let merge = scm.merge(&work.tip, base).await?;
-        let mut change = Change::new(work.clone(), Goal::Merge(merge));
         // With no gate the merge could never land, so nothing is spent on it.
-        gates_of(cast, &change)?;
-        conflicts::open_all(cast, &mut change).await?;
-        change.conflict_digests = conflicts::digests(cast, &change).await?;
-        Ok(Some(change))
+        gates_of(cast, &Change::new(work.clone(), Goal::Rebased))?;
+        if let Some(refusal) = base_merge::other_base(cast, work).await? {
+            return Err(refusal);
+        }
+        if rebases {
+            return rebase::begin(cast, work).await;
+        }
+        let (merge, stand_in) = base_merge::of_base(cast, work).await?;
+        base_merge::change(cast, work.clone(), merge, stand_in).await.map(Some)
     }
 
     async fn rerun(&self, cast: &Cast, work: &Work, job: &Job) -> Result<Option<CiState>> {
@@ -101,6 +111,27 @@ impl Starting for Heal {
         }
         Ok(change)
     }
+}
+
+/// A repair or a review fix may conflict with the base, although the surveyed head did not.
+async fn plan_for_new_conflicts(cast: &Cast, work: &mut Work) -> Result<()> {
+    let is_held = holds::need_a_yes(&holds::of(work, work.target().pull(), cast.project()));
+    if !work.has_commits()
+        || work.target().pull().is_none()
+        || work.tasks.contains(&Task::Merge)
+        || !survey::may_merge(&work.options, cast.project())
+        || is_held
+    {
+        return Ok(());
+    }
+    let scm = cast.services().scm().await?;
+    let sides = [&work.tip, work.target().base_head()];
+    let conflicts = survey::merge_on(&work.plan.destination, &*scm, sides).await?.conflicts.len();
+    if conflicts > 0 {
+        work.needs(Task::Merge);
+        work.plan.repairs.push(RepairTask::Merge(MergeReason::Conflicts(conflicts)));
+    }
+    Ok(())
 }
 
 /// Asks the forge to run each check of the job again, and gives the answer that counts.

@@ -11,6 +11,7 @@ mod repairs;
 mod setup;
 #[cfg(test)]
 mod tests;
+mod update;
 
 use async_trait::async_trait;
 use pacts::{
@@ -19,7 +20,8 @@ use pacts::{
     forge::{BranchHead, Forge, ForgeKind, Pulls},
     heal::{
         HealOutcome, JobSource, Note, Options, Plan, PlannedTask, PullName, PullStatus, RepairTask,
-        Reporting, Scope, SkipReason, Statuses, SurveyResult, Surveyed, Surveying, Work,
+        Reporting, Scope, SkipReason, Statuses, SurveyResult, Surveyed, Surveying, UpdateStyle,
+        Work,
     },
     project::{Project, Task},
     queue::Route,
@@ -27,6 +29,7 @@ use pacts::{
 };
 
 pub(crate) use self::base::{destination_of_base, fetch_base, target_of_base};
+pub(super) use self::update::{may_merge, merge_on};
 use super::{
     Heal, give_up,
     record::{self, Record, inbox},
@@ -250,7 +253,7 @@ pub(super) fn may_commit(plan: &Plan) -> bool {
 /// The status of a plan that has not been carried out.
 pub(super) fn status_of(plan: &Plan) -> PullStatus {
     let tasks = tasks_of(plan);
-    let mut planned: Vec<_> = plan.repairs.iter().map(planned_task).collect();
+    let mut planned: Vec<_> = plan.repairs.iter().map(|task| planned_task(plan, task)).collect();
     planned.extend(plan.posts.iter().copied().map(PlannedTask::Post));
     // The gate runs on whatever the other tasks make, so it is named only where it is alone.
     if !tasks.is_empty() {
@@ -266,8 +269,11 @@ pub(super) fn status_of(plan: &Plan) -> PullStatus {
     PullStatus { tasks, ..PullStatus::of(&plan.target, outcome, notes) }
 }
 
-fn planned_task(task: &RepairTask) -> PlannedTask {
+fn planned_task(plan: &Plan, task: &RepairTask) -> PlannedTask {
     match task {
+        RepairTask::Merge(reason) if plan.update.style == UpdateStyle::Rebase => {
+            PlannedTask::Rebase(reason.clone())
+        }
         RepairTask::Merge(reason) => PlannedTask::Merge(reason.clone()),
         RepairTask::Job(job) if job.source == JobSource::LocalGate => PlannedTask::RunGate,
         RepairTask::Job(job) if job.rerun => PlannedTask::RerunOrRepair(job.name()),

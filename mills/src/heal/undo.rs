@@ -1,7 +1,8 @@
 //! `undo`: taking back the last push.
 //!
 //! A repair is reverted. A merge never is, since merging the pull request would then remove the
-//! base's work from the base. The branch is moved back instead, if nobody's commit follows.
+//! base's work from the base. The branch is moved back instead, if nobody's commit follows. So
+//! it is after a rebase.
 
 use async_trait::async_trait;
 use pacts::{
@@ -15,7 +16,7 @@ use pacts::{
 use super::{
     Heal, choice,
     commit_message::{self, Conventions},
-    patch,
+    patch, publish,
     record::{self, Record},
     refs, report,
     survey::off_limits,
@@ -51,8 +52,11 @@ impl Undoing for Heal {
         }
 
         let note = if commits.iter().any(|commit| commit.merges.is_some()) {
-            move_back(cast, &work, before, tip).await?;
+            move_back(cast, &work, &commits).await?;
             let kept = record.reject(&commits, RejectedBy::Undo).await?;
+            if record::has_rebase(&commits) {
+                publish::local_branch::follow_undo(cast, &work, tip, before).await?;
+            }
             let is_on_local_branch = is_on_local_branch(cast, &work, tip).await?;
             WaitReason::MovedBack { to: before.clone(), kept, is_on_local_branch }
         } else {
@@ -72,16 +76,26 @@ async fn is_on_local_branch(cast: &Cast, work: &Work, commit: &CommitId) -> Resu
     }
 }
 
-async fn move_back(cast: &Cast, work: &Work, before: &CommitId, tip: &CommitId) -> Result<()> {
+async fn move_back(cast: &Cast, work: &Work, commits: &[HealCommit]) -> Result<()> {
+    let (before, tip) = refs::ends_of(commits)?;
     if work.tip != *tip {
         return Err(refusals::commits_follow_the_merge(tip));
     }
     let scm = cast.services().scm().await?;
+    if record::has_rebase(commits) && !patch::is_available(&*scm, before).await? {
+        return Err(refusals::push_is_not_here(before));
+    }
     // The commits get their ref before the branch lets go of them.
     scm.keep(&refs::rejected(work.target().number(), tip), tip).await?;
     let (destination, branch) = (&work.plan.destination, work.target().branch());
     let title = format!("{branch} back to {}", before.short());
-    let rewind = scm.rewind(destination, branch, tip, before);
+    let rewind = async {
+        let _delay = publish::delay_stop_for(cast, destination);
+        if record::has_rebase(commits) {
+            return scm.replace(destination, branch, tip, before).await;
+        }
+        scm.rewind(destination, branch, tip, before).await
+    };
     match cast.medium("push", title, (destination, branch, before), rewind).await? {
         Pushed::Arrived => Ok(()),
         Pushed::HeadMoved => Err(refusals::commits_follow_the_merge(tip)),
@@ -108,7 +122,10 @@ async fn revert(cast: &Cast, work: &Work, commits: &[HealCommit]) -> Result<Comm
 
     let (destination, branch) = (&work.plan.destination, work.target().branch());
     let title = format!("{} to {branch}", commit.short());
-    let push = scm.push(destination, branch, &work.tip, &commit);
+    let push = async {
+        let _delay = publish::delay_stop_for(cast, destination);
+        scm.push(destination, branch, &work.tip, &commit).await
+    };
     match cast.medium("push", title, (destination, branch, &commit), push).await? {
         Pushed::Arrived => Ok(commit),
         Pushed::HeadMoved => Err(refusals::branch_moved()),

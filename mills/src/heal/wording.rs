@@ -13,12 +13,14 @@ use pacts::{
         AgentTurn, AutoFixKind, Change, CheckNames, Diagnosis, HistoryEntry, JobName, Move,
         RepairSubject,
     },
+    scm::Branch,
     text::{flat, headline},
 };
 
 pub use self::notes::{answer_flaw, kept_work, message_refused, note, notes};
 
 use super::history::History;
+use crate::specs;
 
 /// `lint, test (3.12), test (3.13) and 4 more`.
 fn checks(CheckNames(names): &CheckNames) -> String {
@@ -39,9 +41,26 @@ pub fn job(name: &JobName) -> String {
 pub fn repair_subject(subject: &RepairSubject) -> String {
     match subject {
         RepairSubject::Merge => "the merge".to_owned(),
+        RepairSubject::Rebase => "the rebased branch".to_owned(),
         RepairSubject::Job(name) => job(name),
         RepairSubject::ReviewFix => "the fix".to_owned(),
     }
+}
+
+/// What stands for a rebase where commits are listed.
+pub fn rebase_subject(base: &Branch) -> String {
+    format!("Rebase onto {base}")
+}
+
+/// The start of a range-diff.
+pub fn range_diff(text: &str) -> String {
+    let mut lines = vec!["the commits before and after the rebase:".to_owned()];
+    lines.push(notes::indented(text.lines().take(specs::HELD_DIFF_LINES)));
+    let hidden = text.lines().count().saturating_sub(specs::HELD_DIFF_LINES);
+    if hidden > 0 {
+        lines.push(format!("  … and {hidden} more lines"));
+    }
+    lines.join("\n")
 }
 
 /// Where a thread is: `src/a.rs:12`.
@@ -69,6 +88,7 @@ pub fn next_move(change: &Change, next: &Move) -> String {
         }
         Move::Diagnose(Diagnosis::Hook) => "find out whether the pre-commit hook can pass at all",
         Move::TakeMerge => "the check's result differs with the base merged, so work on the merge",
+        Move::RebaseFirst => "the check's result differs with the base, so rebase onto it first",
         Move::Diagnose(Diagnosis::CiLogs) => "read the logs of the red checks",
         Move::Diagnose(Diagnosis::CommitMessage) => "try the commit's message on the hooks first",
         Move::AutoFix(AutoFixKind::Conflicts) => "try to resolve the conflicts with no agent",

@@ -14,6 +14,8 @@ pub fn commit() -> HealCommit {
         id: CommitId::new("c0ffee0000"),
         parent: CommitId::new("beef000000"),
         merges: None,
+        is_rebase: false,
+        fork_point: None,
         by_agent: true,
         is_signed_off: false,
         message: "Round the total\n\nIt was cut off.".to_owned(),

@@ -4,7 +4,7 @@ use pacts::{
     agent::SavedConversation,
     failure::{Failure, Result},
     forge::{ForgeKind, PullNumber},
-    heal::{PullRecord, RecordKey},
+    heal::{KeptRebase, PullRecord, RecordKey},
     project::Project,
     scm::{CommitId, Scm},
     services::Services,
@@ -19,6 +19,7 @@ pub struct Attempt {
     pub commit: CommitId,
     pub is_green: bool,
     pub conversation: Option<SavedConversation>,
+    pub rebase: Option<KeptRebase>,
 }
 
 pub async fn find(
@@ -71,11 +72,19 @@ fn record_of_checkout(
 /// The record's latest attempt, or else its green commits, if this repository still has the ref.
 async fn in_record(scm: &dyn Scm, record: &PullRecord) -> Result<Option<Attempt>> {
     let green_name = record.kept.as_ref().map(|kept| &kept.name);
-    let latest = record.attempt.iter().map(|attempt| (&attempt.name, attempt.conversation.clone()));
-    for (name, conversation) in latest.chain(green_name.map(|name| (name, None))) {
+    let latest = record.attempt.iter();
+    let latest = latest.map(|it| (&it.name, it.conversation.clone(), it.rebase.clone()));
+    let green = record.kept.iter().map(|kept| (&kept.name, None, kept.rebase()));
+    for (name, conversation, rebase) in latest.chain(green) {
         if let Some(commit) = scm.commit_named(&format!("refs/rituals/{name}")).await? {
             let is_green = green_name == Some(name);
-            return Ok(Some(Attempt { name: name.clone(), commit, is_green, conversation }));
+            return Ok(Some(Attempt {
+                name: name.clone(),
+                commit,
+                is_green,
+                conversation,
+                rebase,
+            }));
         }
     }
     Ok(None)
@@ -90,7 +99,8 @@ async fn in_refs(scm: &dyn Scm, number: Option<PullNumber>) -> Result<Option<Att
     for (folder, is_green) in [("kept", false), ("green", true)] {
         for (name, commit) in scm.kept(&format!("{folder}/{stored_number}")).await? {
             let made = scm.commit_time(&commit).await?;
-            attempts.push((made, Attempt { name, commit, is_green, conversation: None }));
+            attempts
+                .push((made, Attempt { name, commit, is_green, conversation: None, rebase: None }));
         }
     }
     // Of equal times this takes the last, which is the green one.

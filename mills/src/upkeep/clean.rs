@@ -16,8 +16,8 @@ use crate::{heal::saved_resolutions, inbox::number_label, specs};
 
 /// The folders of `refs/rituals/` that hold work. The others remember what was posted or offered,
 /// so that it is not done twice.
-const WORK_FOLDERS: [&str; 8] =
-    ["green", "kept", "made", "paid", "undone", "before", "rejected", IN_FLIGHT_REFS];
+const WORK_FOLDERS: [&str; 9] =
+    ["green", "kept", "made", "paid", "undone", "before", "rejected", "replaced", IN_FLIGHT_REFS];
 
 pub async fn unpushed_work(
     scm: &dyn Scm,

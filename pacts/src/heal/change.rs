@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Job, JobName, StopReason, ThreadItem, Work};
+use super::{Job, JobName, Rebase, StopReason, ThreadItem, Work};
 use crate::{
     agent::SavedConversation,
     failure::Failure,
@@ -12,7 +12,7 @@ use crate::{
     land::{GateFailure, Misformat, Objection, ObjectionKey, Rewrite, Symptom},
     pool::Checkout,
     prompt::Evidence,
-    scm::{Merge, TreeId},
+    scm::{CommitId, Merge, TreeId},
 };
 
 /// Each change has its own history, so none inherits another's attempts or conversation.
@@ -20,6 +20,11 @@ use crate::{
 pub struct Change {
     pub work: Work,
     pub goal: Goal,
+    /// What is merged in place of the base's head, so that the merge has the right ancestor.
+    pub stand_in: Option<CommitId>,
+    /// The rebase that this is a part of. The tip of `work` is then the commit in hand, or after
+    /// the last one the rebased branch.
+    pub rebase: Option<Box<Rebase>>,
     /// The files as they are now.
     pub tree: TreeId,
     /// The last tree that the guard let through. An undo goes back to it.
@@ -45,8 +50,10 @@ pub struct Change {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Goal {
-    /// Conclude this merge of the base.
+    /// Conclude this merge of the base, with the branch or with one commit of a rebase.
     Merge(Merge),
+    /// Get a branch through the gate, now that all its commits are rebased.
+    Rebased,
     /// Turn a job green. The base is merged in too if that removes a part of the failure.
     Job { job: Job, merged_base: Option<Merge> },
     /// Make the fixes that these threads ask for, and write the replies.
@@ -57,11 +64,13 @@ impl Change {
     pub fn new(work: Work, goal: Goal) -> Self {
         let tree = match &goal {
             Goal::Merge(merge) => merge.tree.clone(),
-            Goal::Job { .. } | Goal::Answers(_) => work.tree.clone(),
+            Goal::Rebased | Goal::Job { .. } | Goal::Answers(_) => work.tree.clone(),
         };
         Self {
             work,
             goal,
+            stand_in: None,
+            rebase: None,
             guarded_tree: tree.clone(),
             tree,
             conflicts: Vec::new(),
@@ -83,21 +92,21 @@ impl Change {
         match &self.goal {
             Goal::Merge(merge) => Some(merge),
             Goal::Job { merged_base, .. } => merged_base.as_ref(),
-            Goal::Answers(_) => None,
+            Goal::Rebased | Goal::Answers(_) => None,
         }
     }
 
     pub fn job(&self) -> Option<&Job> {
         match &self.goal {
             Goal::Job { job, .. } => Some(job),
-            Goal::Merge(_) | Goal::Answers(_) => None,
+            Goal::Merge(_) | Goal::Rebased | Goal::Answers(_) => None,
         }
     }
 
     pub fn threads(&self) -> &[ThreadItem] {
         match &self.goal {
             Goal::Answers(items) => items,
-            Goal::Merge(_) | Goal::Job { .. } => &[],
+            Goal::Merge(_) | Goal::Rebased | Goal::Job { .. } => &[],
         }
     }
 
@@ -109,8 +118,13 @@ impl Change {
         }
     }
 
+    /// The commit that the change's merge brings in.
+    pub fn base_side(&self) -> &CommitId {
+        self.stand_in.as_ref().unwrap_or(self.work.target().base_head())
+    }
+
     pub fn checkout(&self) -> Checkout {
-        let merging = self.merge().map(|_| self.work.target().base_head().clone());
+        let merging = self.merge().map(|_| self.base_side().clone());
         Checkout { tree: self.tree.clone(), merging, ..self.work.checkout() }
     }
 
@@ -132,6 +146,7 @@ impl Change {
     pub fn repair_subject(&self) -> RepairSubject {
         match &self.goal {
             Goal::Merge(_) => RepairSubject::Merge,
+            Goal::Rebased => RepairSubject::Rebase,
             Goal::Job { job, .. } => RepairSubject::Job(job.name()),
             Goal::Answers(_) => RepairSubject::ReviewFix,
         }
@@ -212,6 +227,8 @@ pub enum HistoryEntry {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MergeTrial {
     pub merge: Merge,
+    /// As in [`Change::stand_in`].
+    pub stand_in: Option<CommitId>,
     pub failure: Option<GateFailure>,
     /// The tracked files as the command left them.
     pub tree: TreeId,
@@ -261,6 +278,8 @@ pub enum Move {
     AutoFix(AutoFixKind),
     /// Make the merge that was tried a part of the change.
     TakeMerge,
+    /// The job needs the base, and the branch takes no merge. Rebase, and begin the job again.
+    RebaseFirst,
     /// Have an agent resolve the conflicts.
     Resolve,
     /// Have an agent repair the failure.
@@ -396,6 +415,7 @@ pub enum Activity {
 #[serde(rename_all = "snake_case")]
 pub enum RepairSubject {
     Merge,
+    Rebase,
     Job(JobName),
     /// The fixes that review threads asked for.
     ReviewFix,

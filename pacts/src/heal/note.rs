@@ -80,6 +80,7 @@ note_from!(
 #[serde(rename_all = "snake_case")]
 pub enum PlannedTask {
     Merge(MergeReason),
+    Rebase(MergeReason),
     RunGate,
     /// Go on from the green commits that an earlier cast kept.
     UseKeptWork(KeptWork),
@@ -96,6 +97,13 @@ pub enum Accomplishment {
         base: Branch,
         conflicts: usize,
         by: Authorship,
+    },
+    Rebased {
+        base: Branch,
+        conflicts: usize,
+        by: Authorship,
+        /// The commits before and after: each a commit to leave out, and a head.
+        ranges: [[CommitId; 2]; 2],
     },
     Repaired {
         job: JobName,
@@ -202,6 +210,18 @@ pub enum WaitReason {
     MayBeFlaky,
     LocalBranchHasOwnCommits,
     LocalBranchNotMoved(Failure),
+    /// The user's copy of the branch still has the commits up to `old`, which `new` replaces.
+    LocalBranchNeedsRebase {
+        branch: Branch,
+        old: CommitId,
+        new: CommitId,
+    },
+    /// The branch is behind, and the forge does not show whether that keeps it from being merged.
+    RulesAreHidden,
+    /// The branch is behind, and the forge has not yet worked out whether it can be merged.
+    ForgeIsUndecided,
+    /// The user has chosen a merge, although the forge merges only by rebasing.
+    ForgeOnlyRebases,
     /// These tasks wait until the commits are pushed, or until the user has dealt with a failure.
     TasksLeft(Vec<Task>),
     /// `--no-push` holds this task's post back.
@@ -254,6 +274,10 @@ pub enum StaleReason {
     /// A hook, the guard or the gate refuses the commits now.
     NotGreen(Option<FailureSummary>),
     BaseChanged,
+    /// The commits are a rebase of commits that the branch no longer has.
+    HistoryChanged,
+    /// The commits are a rebase, and the user has since asked for a merge.
+    MergeWasChosen,
     NotNeeded,
     /// The user has given a hint, so the work is done again.
     NewHint,

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{FailureSummary, Note, PullRecord, PullStatus};
+use super::{FailureSummary, Note, PullRecord, PullStatus, Update, UpdateStyle};
 use crate::{
     ci_jobs::{LocalCommand, WhyNot},
     forge::{Check, ForgeKind, Pull, PullNumber},
@@ -45,6 +45,8 @@ pub struct Options {
     pub ask: bool,
     /// The user's words for the agent.
     pub hint: Option<String>,
+    /// The user's choice. `Rebase` is also their leave to push one.
+    pub update: Option<UpdateStyle>,
     /// Take nothing from the memory of earlier casts.
     pub retry: bool,
     /// Agent attempts for each conflict or failure.
@@ -106,6 +108,7 @@ pub struct Plan {
     pub notes: Vec<Note>,
     /// What earlier casts have left, as the survey found it.
     pub record: Box<PullRecord>,
+    pub update: Update,
 }
 
 /// What is being healed.
@@ -189,6 +192,16 @@ pub enum MergeReason {
     /// These checks failed where the branch left the base, and the base has been repaired since.
     BaseWasRepaired(CheckNames),
     Behind,
+    /// The forge merges only a branch that is up to date.
+    MustBeUpToDate,
+    /// The forge sees a conflict that git does not.
+    ForgeSeesConflict,
+    /// The forge merges only by rebasing, and could not rebase these commits as they are.
+    ForgeCannotRebase,
+    /// The branch still has the old commits of a parent that was squashed, rebased or amended.
+    ParentWasRewritten,
+    /// A heal has repaired the branch that this one is stacked on.
+    ParentWasHealed,
 }
 
 /// The names of some checks, each once.

@@ -86,6 +86,12 @@ pub struct KeptCommits {
     pub unwritten_ref: Option<UnwrittenRef>,
 }
 
+impl KeptCommits {
+    pub fn rebase(&self) -> Option<KeptRebase> {
+        KeptRebase::among(&self.commits)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct UnwrittenRef {
     /// The name of the ref whose place it takes.
@@ -99,6 +105,12 @@ pub struct HealCommit {
     pub parent: CommitId,
     /// The commit of the base that it merges in, if it is a merge.
     pub merges: Option<CommitId>,
+    /// It stands for a whole rebase of `parent` onto `merges`, and `id` is the last new commit.
+    #[serde(default)]
+    pub is_rebase: bool,
+    /// Where the branch's own commits began, if that is not its merge base with `merges`.
+    #[serde(default)]
+    pub fork_point: Option<CommitId>,
     pub by_agent: bool,
     /// Its message, as it was given to the project's hooks.
     pub message: String,
@@ -202,6 +214,25 @@ pub struct KeptAttempt {
     /// The checkout whose repository has that ref.
     pub root: PathBuf,
     pub conversation: Option<SavedConversation>,
+    #[serde(default)]
+    pub rebase: Option<KeptRebase>,
+}
+
+/// What it takes to finish and push an attempt that is a rebase.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KeptRebase {
+    /// The head of the pull request that it replaces.
+    pub old_head: CommitId,
+    /// The commits that are still to be applied, oldest first.
+    pub left: Vec<CommitId>,
+}
+
+impl KeptRebase {
+    /// The finished rebase among these commits, which are oldest first.
+    pub fn among(commits: &[HealCommit]) -> Option<Self> {
+        commits.iter().find(|commit| commit.is_rebase)?;
+        Some(Self { old_head: commits.first()?.parent.clone(), left: Vec::new() })
+    }
 }
 
 /// Why green commits wait for the user, as it is stored and as the JSON gives it.
@@ -223,6 +254,8 @@ pub enum HoldReason {
     Approved,
     /// An agent's change would land on a pull request that merges by itself.
     AutoMerge,
+    /// It is a rebase, and the user has given no leave for one.
+    RewritesHistory,
     /// The agent has a question.
     NeedsYou,
     /// The branch's commits are signed off, and ours is not.

@@ -131,7 +131,7 @@ pub trait Starting {
     /// Takes the next task off the plan, passing over those that an earlier cast gave up on.
     async fn next_repair(&self, cast: &Cast, work: &mut Work) -> Result<Option<RepairTask>>;
 
-    /// Merges the base in, with no commit. `None` if the branch already has the base.
+    /// Opens the merge of the base, or begins the rebase onto it. `None` if there is no need.
     async fn merge_base(&self, cast: &Cast, work: &Work) -> Result<Option<Change>>;
 
     /// Has the forge run a flaky job again. `None` if the job needs a repair after all.
@@ -153,6 +153,9 @@ pub trait Diagnosing {
 
     /// Makes the merge that a diagnosis has tried a part of the change.
     fn take_merge(&self, change: Change) -> Change;
+
+    /// Puts a rebase at the head of the plan, and the change's job after it.
+    fn rebase_first(&self, change: Change) -> Work;
 }
 
 /// `autofix`: repairs that need no agent.

@@ -11,8 +11,8 @@ use std::{
 
 use pacts::{
     forge::{
-        Check, CheckState, Home, InlineComment, Marker, MarkerKey, NewIssue, NewPull, NewReview,
-        Opened, Post, Pull, PullNumber, Pulls, Rerun, WriteResult,
+        Check, CheckState, Home, InlineComment, Marker, MarkerKey, MergeMethod, NewIssue, NewPull,
+        NewReview, Opened, Post, Pull, PullNumber, Pulls, Rerun, UpToDate, WriteResult,
     },
     scm::{Branch, CommitId, Destination},
     secret::Secrets,
@@ -32,6 +32,7 @@ macro_rules! forge_contract {
             closed_and_unknown_pull_requests_are_absent
             an_unknown_commit_has_no_checks
             a_stacked_pull_request_has_its_parent_as_base
+            by_default_a_branch_that_is_behind_can_be_merged
             a_pull_request_is_opened_once_even_after_it_is_closed
             threads_and_summaries_are_read_with_their_authors
             a_thread_is_answered_once_and_waits_again_for_a_new_comment
@@ -365,4 +366,17 @@ pub async fn the_only_red_check_is_found_past_the_first_hundred(fixture: &dyn Fi
         states.retain(|(_, state, _)| *state != CheckState::Passed);
         assert_eq!(states, [("check-101", CheckState::Failed, required)]);
     }
+}
+
+pub async fn by_default_a_branch_that_is_behind_can_be_merged(fixture: &dyn Fixture) {
+    let (number, _) = open(fixture, "fix");
+    fixture.commit("main", &[("later", "")]);
+    fixture.publish("main");
+    let forge = connect(fixture).await;
+
+    let rules = forge.merge_rules(&Branch::new("main")).await.unwrap();
+
+    assert!(rules.methods.contains(&MergeMethod::MergeCommit), "{rules:?}");
+    assert_eq!((rules.linear_history, rules.up_to_date), (false, UpToDate::Optional));
+    assert_eq!(forge.obstacles(&[number]).await, Ok([].into()));
 }

@@ -46,9 +46,12 @@ impl<'a> Graph<'a> {
             ("Query", "viewer") => Ok(json!({ "__typename": "User", "login": "author" })),
             ("Query", "repository") => {
                 let ours = arguments["owner"] == "author" && arguments["name"] == "project";
+                let allows = |method| !self.state.merging.forbidden_methods.contains(&method);
                 let found = json!({
                     "__typename": "Repository", "id": "R_1", "labels": self.state.labels,
                     "defaultBranchRef": self.branch("main"),
+                    "mergeCommitAllowed": allows("MERGE"), "squashMergeAllowed": allows("SQUASH"),
+                    "rebaseMergeAllowed": allows("REBASE"),
                 });
                 if ours { Ok(found) } else { Err(not_found("Repository")) }
             }
@@ -125,7 +128,12 @@ impl<'a> Graph<'a> {
     }
 
     fn branch(&self, name: &str) -> Value {
-        json!(self.heads.get(name).map(|oid| json!({ "name": name, "target": { "oid": oid } })))
+        let Some(oid) = self.heads.get(name) else { return Value::Null };
+        let merging = &self.state.merging;
+        json!({
+            "name": name, "target": { "oid": oid }, "rules": merging.rules,
+            "refUpdateRule": { "requiresLinearHistory": merging.linear_history },
+        })
     }
 
     fn pull(&self, number: u64) -> Value {
@@ -163,6 +171,7 @@ impl<'a> Graph<'a> {
             "baseRefName": pull.base,
             "baseRef": self.branch(&pull.base),
             "reviewDecision": null,
+            "mergeStateStatus": pull.merge_state.unwrap_or("CLEAN"),
             "latestOpinionatedReviews": reviews,
             "autoMergeRequest": auto_merge,
             "isInMergeQueue": pull.in_merge_queue,

@@ -7,7 +7,8 @@ use super::{
     syntax::{Document, Field, Selection, parse},
 };
 
-const CONNECTIONS: [&str; 11] = [
+const CONNECTIONS: [&str; 12] = [
+    "rules",
     "pullRequests",
     "labels",
     "commits",

@@ -35,6 +35,19 @@ pub struct PullRequest {
     pub last_listed_commit: Option<String>,
     /// This field of it comes back null, with an error beside the data.
     pub broken_field: Option<String>,
+    /// Its `mergeStateStatus`, if that is not `CLEAN`.
+    pub merge_state: Option<&'static str>,
+}
+
+/// The repository's settings for merging. By default, everything is allowed.
+#[derive(Clone, Debug, Default)]
+pub struct MergeSettings {
+    /// Of `MERGE`, `SQUASH` and `REBASE`.
+    pub forbidden_methods: Vec<&'static str>,
+    /// Branch protection asks for it.
+    pub linear_history: bool,
+    /// The rules of the rulesets that apply to every branch.
+    pub rules: Vec<Value>,
 }
 
 impl PullRequest {
@@ -93,6 +106,7 @@ pub struct State {
     /// A pull request's number is its position here, from 1.
     pub pulls: Vec<PullRequest>,
     pub elsewhere: usize,
+    pub merging: MergeSettings,
     pub labels: Vec<Value>,
     pub issues: Vec<Value>,
     pub jobs: Vec<Job>,

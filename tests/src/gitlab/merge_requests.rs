@@ -109,6 +109,8 @@ impl State {
             "updated_at": self.started, "source_branch": it.branch, "target_branch": it.base,
             "author": user(&it.author), "source_project_id": source, "target_project_id": PROJECT,
             "labels": it.labels, "draft": it.title.starts_with("Draft:"),
+            "detailed_merge_status": it.merge_status.unwrap_or("mergeable"),
+            "has_conflicts": it.merge_status == Some("conflict"),
             "merge_when_pipeline_succeeds": it.auto_merge || it.on_train,
             "sha": it.lags_at.clone().or(head).or(it.versions.last().cloned()),
             "web_url": self.web_url(&format!("/-/merge_requests/{}", n + 1)),

@@ -48,6 +48,8 @@ pub struct MergeRequest {
     pub approved: bool,
     pub auto_merge: bool,
     pub on_train: bool,
+    /// Its `detailed_merge_status`, if that is not `mergeable`.
+    pub merge_status: Option<&'static str>,
     pub in_fork: bool,
     pub allow_collaboration: bool,
     /// It has not yet taken in the pushes after this commit.
@@ -83,6 +85,9 @@ pub struct State {
     /// The folder that GitLab is served from, with a slash before it.
     pub folder: String,
     pub edition: Edition,
+    /// `rebase_merge` or `ff`, if it is not `merge`.
+    pub merge_method: Option<&'static str>,
+    pub always_squashes: bool,
     pub fork: Option<Fork>,
     /// A merge request's number is its place here, from 1. So is an issue's.
     pub merge_requests: Vec<MergeRequest>,
@@ -245,6 +250,8 @@ impl State {
             "id": id, "path_with_namespace": path, "default_branch": "main",
             "web_url": format!("https://gitlab.invalid/{path}"),
             "only_allow_merge_if_pipeline_succeeds": !self.required.is_empty(),
+            "merge_method": self.merge_method.unwrap_or("merge"),
+            "squash_option": if self.always_squashes { "always" } else { "default_off" },
         });
         if self.edition == Edition::Premium {
             project["merge_trains_enabled"] = true.into();

@@ -81,9 +81,13 @@ impl Casting {
         self.stream("out") + &self.stream("err")
     }
 
+    pub fn ask_to_stop(&self) {
+        kill_process(Pid::from_child(&self.child), Signal::TERM).unwrap();
+    }
+
     /// Sends SIGTERM, and waits until the cast has stopped its programs.
     pub fn terminate(&self) {
-        kill_process(Pid::from_child(&self.child), Signal::TERM).unwrap();
+        self.ask_to_stop();
         eventually(|| self.printed().contains("SIGTERM"));
     }
 

@@ -23,12 +23,16 @@ tests() {
 }
 
 mend() {
-  local file line
+  local file line in_ancestor=
   while read -rd '' file; do
     while IFS= read -r line; do
       case $line in
-        '<<<<<<< '* | '======='* | '>>>>>>> '*) ;;
-        *) line=${line//bug/fix} && printf '%s\n' "${line//hopeless/hopeless, tried}" ;;
+        '||||||| '*) in_ancestor=yes ;;
+        '<<<<<<< '* | '======='* | '>>>>>>> '*) in_ancestor= ;;
+        *)
+          line=${line//bug/fix}
+          [ "$in_ancestor" ] || printf '%s\n' "${line//hopeless/hopeless, tried}"
+          ;;
       esac
     done < "$file" > .git/mended
     cat .git/mended > "$file"

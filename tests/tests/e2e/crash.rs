@@ -1,21 +1,27 @@
 //! A heal survives SIGKILL at 200 different points, and so do `accept`, `reject` and `undo`.
 
+use pacts::heal::UpdateStyle;
 use tests::crash::{Choice, Reference, chosen};
 
-fn survives(jobs: usize, count: usize) {
-    let reference = Reference::with_jobs(jobs);
+fn survives(jobs: usize, update: UpdateStyle, count: usize) {
+    let reference = Reference::new(jobs, update);
     println!("{count} of {} ticks", reference.ticks.len());
     chosen(&reference, count).into_iter().for_each(|point| reference.survives(point));
 }
 
 #[test]
-fn one_pull_request_at_a_time_killed_at_100_points() {
-    survives(1, 100);
+fn one_pull_request_at_a_time_killed_at_70_points() {
+    survives(1, UpdateStyle::Merge, 70);
 }
 
 #[test]
-fn three_side_by_side_killed_at_100_points() {
-    survives(3, 100);
+fn three_side_by_side_killed_at_70_points() {
+    survives(3, UpdateStyle::Merge, 70);
+}
+
+#[test]
+fn rebasing_killed_at_60_points() {
+    survives(1, UpdateStyle::Rebase, 60);
 }
 
 #[test]

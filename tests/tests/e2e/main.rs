@@ -5,6 +5,7 @@ mod agents;
 mod claude;
 mod crash;
 mod gitea;
+mod gitea_merges;
 mod gitea_talk;
 mod gitea_wait;
 mod github_schema;

@@ -38,6 +38,7 @@ impl Step for Judge {
             Move::Diagnose(diagnosis) => next(Diagnose(change, diagnosis)),
             Move::AutoFix(kind) => next(AutoFix(change, kind)),
             Move::TakeMerge => next(Self(heal.take_merge(change))),
+            Move::RebaseFirst => next(Tend(heal.rebase_first(change))),
             Move::Resolve => next(ResolveConflicts(change)),
             Move::Repair => next(Repair(change)),
             Move::Respond => next(Respond(change)),
@@ -193,7 +194,8 @@ impl Step for Approve {
     }
 }
 
-/// Runs the hooks, the guard and the gate, and commits the tree that passes them.
+/// Runs the hooks, the guard and the gate, and commits the tree that passes them. One commit of a
+/// rebase gets only the guard, and the rebase then goes on.
 #[derive(Serialize, Deserialize)]
 pub struct Land(pub Change);
 

@@ -94,7 +94,7 @@ impl Step for HealReject {
 
 /// Take back the last heal that was pushed to a pull request
 ///
-/// A repair is reverted. After a merge the branch is moved back, unless other commits follow.
+/// A repair is reverted. After a merge or a rebase the branch is moved back, unless other commits follow.
 #[derive(clap::Args, Serialize, Deserialize)]
 pub struct HealUndo {
     #[command(flatten)]

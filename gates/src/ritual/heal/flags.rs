@@ -3,7 +3,7 @@
 use pacts::{
     cast::Cast,
     forge::{ForgeKind, PullNumber},
-    heal::{Options, Stage},
+    heal::{Options, Stage, UpdateStyle},
     project::Task,
 };
 use serde::{Deserialize, Serialize};
@@ -31,6 +31,10 @@ pub struct Flags {
     /// Your words for the agent. What was rejected or given up is tried again
     #[arg(long, value_name = "TEXT", value_parser = values::hint, allow_hyphen_values = true)]
     hint: Option<String>,
+
+    /// How the base is brought in; rebase is also your leave to push a rebase [default: by the repository's rules]
+    #[arg(long, value_name = "STYLE")]
+    update: Option<UpdateStyle>,
 
     /// Try again what was rejected or given up, and rerun gates that passed before
     #[arg(long)]
@@ -87,6 +91,7 @@ impl Flags {
             no_push: self.no_push,
             ask: self.ask,
             hint: self.hint,
+            update: self.update,
             retry: self.retry,
             bound: self.bound,
             tasks_were_chosen: !self.tasks.is_empty() || *configured != Task::DEFAULT,
@@ -117,6 +122,7 @@ pub(super) fn for_child(options: &Options, number: PullNumber) -> Vec<String> {
     if options.tasks_were_chosen {
         flags.extend(options.tasks.iter().map(|task| format!("--tasks={task}")));
     }
+    flags.extend(options.update.map(|style| format!("--update={style}")));
     flags.extend(options.forge.map(|forge| format!("--forge={forge}")));
     flags.extend(options.stage.map(|stage| format!("--stage={stage}")));
     flags

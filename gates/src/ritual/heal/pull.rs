@@ -99,7 +99,7 @@ impl Step for Tend {
     }
 }
 
-/// Merges the base in. Nothing is committed until the merge has landed.
+/// Merges the base in, or rebases onto it. Nothing is kept until that has landed.
 #[derive(Serialize, Deserialize)]
 pub struct MergeBase(pub Work);
 

@@ -22,6 +22,8 @@ pub struct Project {
     /// Absent while the repository is empty.
     pub default_branch: Option<Branch>,
     pub only_allow_merge_if_pipeline_succeeds: Option<bool>,
+    pub merge_method: Option<String>,
+    pub squash_option: Option<String>,
     /// Absent on GitLab Free.
     pub merge_trains_enabled: Option<bool>,
 }

@@ -9,11 +9,11 @@ use std::{
 };
 
 use pacts::{
-    failure::{Failure, Result},
-    process::Processes,
+    failure::{Doing, Failure, Result},
+    process::{Processes, Spawn},
 };
 
-use crate::{git_failure, plain_git};
+use crate::{DRIVER_KEYS, TEXT_MERGE_DRIVER, git_failure, plain_git, replaced_drivers};
 
 const TIMEOUT: Duration = Duration::from_secs(300);
 
@@ -52,8 +52,29 @@ impl Git {
     }
 
     pub async fn run(&self, args: &[&str], stdin: &str) -> Result<String> {
-        let git_dir = [OsString::from("--git-dir"), self.git_dir.clone().into()];
-        let spawn = plain_git(&self.root).args(git_dir).args(args);
+        self.finish(self.git(), args, stdin).await
+    }
+
+    /// A merge driver would run in the user's checkout, and may write there.
+    pub async fn run_without_merge_drivers(&self, args: &[&str], stdin: &str) -> Result<String> {
+        let list = self.git().args(["config", "--null", "--get-regexp", DRIVER_KEYS]);
+        let config = self.processes.capture(list, b"", TIMEOUT).await?.stdout;
+        let settings = replaced_drivers(&String::from_utf8_lossy(&config), TEXT_MERGE_DRIVER);
+        // Git puts a driver's temporary files into its worktree.
+        let folder = tempfile::tempdir().doing(|| "create a temporary folder".to_owned())?;
+        let git = plain_git(folder.path())
+            .args([OsStr::new("--git-dir"), self.git_dir.as_os_str()])
+            .args([OsStr::new("--work-tree"), folder.path().as_os_str()])
+            .args(settings.iter().flat_map(|setting| ["-c", setting]));
+        self.finish(git, args, stdin).await
+    }
+
+    fn git(&self) -> Spawn {
+        plain_git(&self.root).args([OsString::from("--git-dir"), self.git_dir.clone().into()])
+    }
+
+    async fn finish(&self, git: Spawn, args: &[&str], stdin: &str) -> Result<String> {
+        let spawn = git.args(args);
         let run = self.processes.capture(spawn, stdin.as_bytes(), TIMEOUT).await?;
         if !run.exit.passed() {
             return Err(git_failure(args.first().unwrap_or(&""), &run));

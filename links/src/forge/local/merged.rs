@@ -73,7 +73,7 @@ async fn merge(git: &Git, pairs: Vec<(&CommitId, &CommitId)>) -> Result<Vec<Tria
     let input: String = pairs.iter().map(|(ours, theirs)| format!("{ours} {theirs}\n")).collect();
     let args =
         ["merge-tree", "--stdin", "--name-only", "--no-messages", "--allow-unrelated-histories"];
-    let printed = git.run(&args, &input).await?;
+    let printed = git.run_without_merge_drivers(&args, &input).await?;
     // Each is a status, a tree and the conflicting paths, and ends with an empty field.
     let merges = printed.split_terminator("\0\0").filter_map(|record| {
         let mut fields = record.split('\0').skip(1);

@@ -13,6 +13,7 @@ const MAX_BYTES: usize = 8 * 1024 * 1024;
 
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct CacheKey {
+    pub settings: Vec<String>,
     pub args: Vec<OsString>,
     pub stdin: Vec<u8>,
 }
@@ -33,6 +34,10 @@ impl OutputCache {
 
     pub fn get(&self, key: &CacheKey) -> Option<Captured> {
         self.entries().outputs.get(key).cloned()
+    }
+
+    pub fn clear(&self) {
+        *self.entries() = Entries::default();
     }
 
     pub fn insert(&self, key: CacheKey, output: &Captured) {

@@ -1,41 +1,13 @@
-//! Comparing and merging trees, with no checkout.
+//! Comparing trees, with no checkout.
 
 use std::collections::{HashMap, HashSet};
 
 use pacts::{
     failure::{Failure, Result},
-    scm::{CommitId, Content, FileChange, Merge, TreeId},
+    scm::{CommitId, Content, FileChange, TreeId},
 };
 
 use super::{Git, invoke::fields};
-
-pub(super) async fn merge(git: &Git, ours: &CommitId, theirs: &CommitId) -> Result<Merge> {
-    let sides = [ours.as_str(), theirs.as_str()];
-    let merge = git.cached(&sides, ["merge-tree", "--write-tree", "--name-only", "-z"]);
-    let ran = merge.args(sides).accepting(1).await?;
-    let mut fields = fields(&ran.stdout);
-    let tree = fields.next().ok_or_else(|| crate::git_failure("merge-tree", &ran))?;
-    let mut conflicts: Vec<String> =
-        fields.by_ref().take_while(|path| !path.is_empty()).map(Into::into).collect();
-
-    // Each message is a count, that many paths, a kind, and the text.
-    let mut messages = String::new();
-    let mut paths_in_messages = Vec::new();
-    while let Some(count) = fields.next().and_then(|count| count.parse().ok()) {
-        let paths: Vec<String> = fields.by_ref().take(count).map(Into::into).collect();
-        if let (Some(kind), Some(text)) = (fields.next(), fields.next())
-            && kind.starts_with("CONFLICT")
-        {
-            messages += &format!("{}\n", text.trim_end());
-            paths_in_messages.extend(paths);
-        }
-    }
-    // A folder that was renamed two ways conflicts although no file does.
-    if conflicts.is_empty() && !ran.exit.passed() {
-        conflicts = paths_in_messages;
-    }
-    Ok(Merge { tree: TreeId::new(tree), conflicts, messages })
-}
 
 /// The paths that differ. `from` is a tree or a commit.
 pub(super) async fn paths(git: &Git, from: &str, to: &TreeId) -> Result<Vec<String>> {
@@ -105,7 +77,10 @@ pub(super) async fn files(
     futures_util::future::try_join_all(lookups).await
 }
 
-async fn read_blobs<'a>(git: &Git, ids: &[&'a str]) -> Result<HashMap<&'a str, Content>> {
+pub(super) async fn read_blobs<'a>(
+    git: &Git,
+    ids: &[&'a str],
+) -> Result<HashMap<&'a str, Content>> {
     let mut contents = HashMap::new();
     if ids.is_empty() {
         return Ok(contents);

@@ -19,6 +19,8 @@ const CONVERSIONS: &str = r"^(filter\..+\.|core\.(autocrlf|eol|safecrlf|symlinks
 
 pub(super) struct Filters {
     settings: Vec<String>,
+    /// The names of the filters that both clean and smudge.
+    two_way: Vec<String>,
     readable: Vec<PathBuf>,
     stores: [PathBuf; 2],
 }
@@ -26,6 +28,17 @@ pub(super) struct Filters {
 impl Filters {
     /// Fails if a filter cannot restore a file, since an undo would then lose that file.
     pub async fn of(git: &Git) -> Result<Option<Self>> {
+        let Some(filters) = Self::untested(git).await? else { return Ok(None) };
+        let mut names: Vec<_> = filters.two_way.iter().map(String::as_str).collect();
+        names.retain(|name| *name != "lfs");
+        if !names.is_empty() {
+            filters.test_each(git, &names).await?;
+        }
+        Ok(Some(filters))
+    }
+
+    /// `None` if the user has no filter but Git LFS.
+    pub async fn untested(git: &Git) -> Result<Option<Self>> {
         let listed = git.git(["config", "--null", "--get-regexp", CONVERSIONS]);
         let listed = listed.text_if_found().await?.unwrap_or_default();
         let pairs = listed.split_terminator('\0');
@@ -56,12 +69,17 @@ impl Filters {
             readable.push(git.root.join(file));
         }
         let stores = ["objects", "lfs"].map(|store| git.common_dir.join(store));
-        let filters = Self { settings, readable, stores };
-        two_way.retain(|name| *name != "lfs");
-        if !two_way.is_empty() {
-            filters.test_each(git, &two_way).await?;
-        }
-        Ok(Some(filters))
+        let two_way = two_way.into_iter().map(str::to_owned).collect();
+        Ok(Some(Self { settings, two_way, readable, stores }))
+    }
+
+    /// Whether the filter `name` has a command for `side`: `clean` or `smudge`.
+    pub fn has(&self, name: &str, side: &str) -> bool {
+        let is_set = |side: &str| {
+            let key = format!("filter.{name}.{side}=");
+            self.settings.iter().any(|setting| setting.starts_with(&key) && *setting != key)
+        };
+        is_set(side) || is_set("process")
     }
 
     /// Runs each named filter on one of the files that it applies to.

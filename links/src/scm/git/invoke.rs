@@ -65,6 +65,11 @@ impl<'a> Invocation<'a> {
         self
     }
 
+    pub fn env(mut self, name: &str, value: impl Into<OsString>) -> Self {
+        self.spawn = self.spawn.env(name, value);
+        self
+    }
+
     pub fn objects(mut self, folder: Option<&Path>) -> Self {
         if let Some(folder) = folder {
             self.spawn = self.spawn.env("GIT_OBJECT_DIRECTORY", folder);
@@ -107,7 +112,8 @@ impl<'a> Invocation<'a> {
 
     pub async fn run(self) -> Result<Captured> {
         let Some(cache) = self.cache else { return self.spawn().await };
-        let key = CacheKey { args: self.args.clone(), stdin: self.stdin.clone() };
+        let settings = self.settings.iter().map(|setting| setting.to_string()).collect();
+        let key = CacheKey { settings, args: self.args.clone(), stdin: self.stdin.clone() };
         if let Some(output) = cache.get(&key) {
             return Ok(output);
         }

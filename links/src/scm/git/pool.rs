@@ -6,6 +6,7 @@
 mod affinity;
 mod agent_caches;
 mod caches;
+mod clean_filters;
 pub mod disk_usage;
 mod dot_git;
 mod edits;
@@ -24,6 +25,7 @@ pub(super) mod settings;
 mod slot;
 mod snapshot;
 mod submodules;
+mod unmerged;
 mod worktree;
 
 use std::{

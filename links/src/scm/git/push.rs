@@ -22,7 +22,8 @@ pub(super) struct Push<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum Direction {
     Forward,
-    Back,
+    /// Back, or to another history.
+    Any,
 }
 
 /// What `git push --porcelain` reports about the branch.
@@ -63,7 +64,11 @@ impl Push<'_> {
         if let Some(from) = self.from {
             self.check_descends(from, self.commit).await?;
         }
-        self.move_branch(destination, Direction::Back).await
+        self.anywhere(destination).await
+    }
+
+    pub async fn anywhere(&self, destination: &Destination) -> Result<Pushed> {
+        self.move_branch(destination, Direction::Any).await
     }
 
     async fn move_branch(&self, destination: &Destination, direction: Direction) -> Result<Pushed> {
@@ -194,10 +199,19 @@ impl Push<'_> {
                 format!("{} has uncommitted changes in {}", self.branch, worktree.display());
             return Err(Failure::failed(message).hint("commit or stash them, and cast again"));
         }
-        if direction == Direction::Back {
-            // `--keep` refuses to overwrite a file that the user has made meanwhile.
-            let reset = ["reset", "--quiet", "--keep", self.commit.as_str()];
-            self.git.git_in(worktree, reset).text().await?;
+        // Checking for changes can take long, and neither command below takes an expected commit.
+        let head = self.git.git_in(worktree, ["rev-parse", "--verify", "HEAD"]).text().await?;
+        if head != self.old_value() {
+            let message = format!("{} has just moved in {}", self.branch, worktree.display());
+            return Err(Failure::failed(message));
+        }
+        if direction == Direction::Any {
+            // This refuses to overwrite a file that the user has made meanwhile, or ignores.
+            self.git
+                .git_in(worktree, ["checkout", "--quiet", "--no-overwrite-ignore", "-B"])
+                .args([self.branch.as_str(), self.commit.as_str(), "--"])
+                .text()
+                .await?;
             return Ok(());
         }
         self.git

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::{Git, invoke::fields};
 
-fn temporary_folder() -> Result<TempDir> {
+pub(super) fn temporary_folder() -> Result<TempDir> {
     tempfile::tempdir().doing(|| "create a temporary folder".to_owned())
 }
 
@@ -53,6 +53,27 @@ pub(super) async fn with_files(
     let mut entries = Vec::new();
     for path in paths {
         entries.extend(entry(git, source, path).await?);
+    }
+    with_entries(git, tree, entries).await
+}
+
+pub(super) async fn with_exact_files(
+    git: &Git,
+    tree: &TreeId,
+    source: &TreeId,
+    paths: &[String],
+) -> Result<TreeId> {
+    let no_object = "0".repeat(tree.as_str().len());
+    let mut entries = Vec::new();
+    for path in paths {
+        entries.extend(format!("0 {no_object}\t{path}\0").into_bytes());
+    }
+    for path in paths {
+        let listed = entry(git, source, path).await?;
+        // A folder that has taken a file's place comes with the paths inside it.
+        if !listed.starts_with(b"040000 ") {
+            entries.extend(listed);
+        }
     }
     with_entries(git, tree, entries).await
 }

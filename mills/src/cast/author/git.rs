@@ -2,10 +2,11 @@
 
 use pacts::{
     author::GitCall,
+    cast::CastPort,
     failure::{Failure, Result},
     forge::{Home, Pull},
     pool::Checkout,
-    scm::{Branch, CommitId, NewCommit, Pushed},
+    scm::{Branch, CommitId, Destination, NewCommit, Pushed},
     text::headline,
 };
 use serde_json::Value;
@@ -97,6 +98,10 @@ impl RunningCast {
             let scm = self.services.scm().await?;
             if scm.merge_base(head, commit).await?.as_ref() != Some(head) {
                 return Err(refused("the commit does not follow from its head"));
+            }
+            let mut _delay = None;
+            if *destination == Destination::Local {
+                _delay = Some(self.delay_stop());
             }
             let pushed = scm.push(destination, branch, head, commit).await?;
             if pushed == Pushed::Arrived {

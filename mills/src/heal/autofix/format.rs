@@ -42,7 +42,7 @@ pub async fn apply(cast: &Cast, change: &Change, command: &str) -> Result<TreeId
 /// The change's tree, with the files that the branch changes as they are in `formatted`.
 async fn only_branch_files(scm: &dyn Scm, change: &Change, formatted: &TreeId) -> Result<TreeId> {
     let base_tree = match change.merge() {
-        Some(_) => scm.tree_of(change.work.target().base_head()).await?,
+        Some(_) => scm.tree_of(change.base_side()).await?,
         None => fork_tree(scm, change).await?,
     };
     let branch_paths: HashSet<_> =

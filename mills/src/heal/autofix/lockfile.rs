@@ -40,7 +40,7 @@ pub async fn resolve(
     let Some(manager) = manager_of(path) else { return Ok(None) };
     let scm = cast.services().scm().await?;
     let fork = fork_tree(&*scm, change).await?;
-    let base_tree = scm.tree_of(change.work.target().base_head()).await?;
+    let base_tree = scm.tree_of(change.base_side()).await?;
     let paths = [path.to_owned()];
     let Some(on_branch) = scm.changes(&fork, &change.work.tree, &paths).await?.pop() else {
         return Ok(None);

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{exact_text, marked_files, markers::ConflictedText};
 use crate::{
-    heal::{conflicts::manager_of, history::History, patch},
+    heal::{base_merge, conflicts::manager_of, history::History, patch},
     specs,
 };
 
@@ -64,12 +64,16 @@ pub async fn forget(cast: &Cast, commit: &HealCommit) -> Result<()> {
 
 /// The same for a merge that was given up, if an agent's resolution of it got past the guard.
 pub async fn save_unfinished(cast: &Cast, change: &Change) -> Result<()> {
-    let (Some(merge), Some(tree)) = (change.merge(), &change.resolved_tree) else { return Ok(()) };
-    if !change.is_by_agent() {
-        return Ok(());
+    let rebased = change.rebase.iter().flat_map(|rebase| &rebase.resolved);
+    let mut resolved: Vec<_> =
+        rebased.filter(|it| it.by.agent_was_called).map(|it| (&it.merge, &it.tree)).collect();
+    if change.is_by_agent() {
+        resolved.extend(change.merge().zip(change.resolved_tree.as_ref()));
     }
-    for (key, saved) in resolutions_of(&*cast.services().scm().await?, merge, tree).await? {
-        cast.services().memory().remember(&key, &saved);
+    for (merge, tree) in resolved {
+        for (key, saved) in resolutions_of(&*cast.services().scm().await?, merge, tree).await? {
+            cast.services().memory().remember(&key, &saved);
+        }
     }
     Ok(())
 }
@@ -96,7 +100,7 @@ async fn resolutions_in(
     if !commit.by_agent || !patch::is_available(&*scm, &commit.id).await? {
         return Ok(Vec::new());
     }
-    let merge = scm.merge(&commit.parent, base).await?;
+    let merge = base_merge::behind(&*scm, commit, base).await?;
     resolutions_of(&*scm, &merge, &scm.tree_of(&commit.id).await?).await
 }
 

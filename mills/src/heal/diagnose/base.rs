@@ -14,7 +14,7 @@ use pacts::{
 
 use super::without_output;
 use crate::{
-    heal::{history::History, start::gates_of, survey::checks},
+    heal::{history::History, rebase, start::gates_of, survey::checks},
     land::{gate, hooks, symptom::Compare},
     setup_fault,
 };
@@ -44,7 +44,7 @@ pub async fn run_failed_command(cast: &Cast, change: &mut Change) -> Result<()> 
 
 /// Looks for a failure that both sides of the merge have, which no resolution could cure.
 pub async fn run_both_sides(cast: &Cast, change: &mut Change) -> Result<()> {
-    let work = &change.work;
+    let work = &rebase::work_before(change);
     let gate = gates_of(cast, change)?.swap_remove(0);
     let mut shared = None;
     if let Some(on_base) = run_gate(cast, &gate, work, work.target().base_head()).await?

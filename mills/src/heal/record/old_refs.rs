@@ -30,6 +30,8 @@ pub async fn find(
                 id,
                 parent: parent.clone(),
                 merges: parents.get(1).cloned(),
+                is_rebase: false,
+                fork_point: None,
                 by_agent,
                 is_signed_off: false,
                 account: String::new(),

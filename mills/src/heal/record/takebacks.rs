@@ -43,8 +43,10 @@ pub async fn find(record: &Record<'_>, head: &CommitId) -> Result<()> {
         has_only_grown = patch::is_ancestor(scm, checked, head).await?;
     }
     let mut fates = Vec::new();
-    for commit in known.pushes.iter().flat_map(|push| &push.commits) {
+    for commit in known.pushes.iter().flat_map(|push| &push.commits).rev() {
         let fate = fate_of(scm, commit, head, has_only_grown).await?;
+        // A heal's own rebase takes earlier commits off the branch, and that is no act of the user's.
+        has_only_grown |= commit.is_rebase && fate == Fate::Present;
         debug!(commit = commit.id.short(), ?fate, "looked for an earlier heal on the branch");
         if matches!(fate, Fate::Replaced | Fate::TakenBack(_)) {
             saved_resolutions::forget(record.cast, commit).await?;
@@ -52,7 +54,7 @@ pub async fn find(record: &Record<'_>, head: &CommitId) -> Result<()> {
         fates.push((commit, fate));
     }
     record.update(|record| {
-        for (commit, fate) in &fates {
+        for (commit, fate) in fates.iter().rev() {
             match fate {
                 Fate::TakenBack(how) => add_rejection(record, commit, *how),
                 // The user has put it back, or the forge was slow to show the push.
@@ -85,6 +87,9 @@ async fn fate_of(
     if let Some(base) = &commit.merges {
         if is_in_history {
             return Ok(Fate::Present);
+        }
+        if has_only_grown {
+            return Ok(Fate::BuiltOn);
         }
         if patch::is_ancestor(scm, base, head).await? {
             return Ok(Fate::Replaced);
@@ -126,6 +131,8 @@ pub async fn reverted_heals(scm: &dyn Scm, target: &Target) -> Result<Vec<Reject
             id: id.clone(),
             parent,
             merges: None,
+            is_rebase: false,
+            fork_point: None,
             by_agent: true,
             message: message.clone(),
             is_signed_off: false,

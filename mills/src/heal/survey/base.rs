@@ -7,7 +7,7 @@ use pacts::{
     forge::{BranchHead, Forge},
     heal::{
         AllClear, BlockReason, HealOutcome, KeptWork, Note, Plan, PullStatus, RepairTask,
-        SkipReason, SurveyResult, Target, WaitReason,
+        SkipReason, SurveyResult, Target, Update, WaitReason,
     },
     project::Project,
     scm::{Destination, Scm},
@@ -81,6 +81,7 @@ impl Surveyor<'_> {
             target: target_of_base(base, self.project),
             destination: destination_of_base(self.forge),
             record: Box::default(),
+            update: Update::default(),
             repairs: jobs.into_iter().map(RepairTask::Job).collect(),
             posts: Vec::new(),
             notes: if self.has_ci() { summary.notes() } else { Vec::new() },

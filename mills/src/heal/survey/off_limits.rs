@@ -9,6 +9,7 @@ use pacts::{
 };
 
 use super::may_commit;
+use crate::heal::{patch, refs};
 
 /// Where the pull request's commits are pushed, or why it must be left alone.
 pub fn destination(pull: &Pull, project: &Project) -> Result<Destination, SkipReason> {
@@ -71,8 +72,14 @@ pub(super) async fn users_own_work(
         Home::Fork { .. } => shared.as_ref() == Some(&pull.head),
         Home::Here(_) | Home::Gone => shared.as_ref() != Some(&local.head),
     };
-    if has_unpushed_commits {
-        return Ok(Some(SkipReason::UnpushedCommits));
+    if !has_unpushed_commits {
+        return Ok(None);
     }
-    Ok(None)
+    // The commits of a head that a heal has rebased were pushed, and must not be pushed again.
+    for (_, replaced) in scm.kept(&refs::replaced_folder(pull.number)).await? {
+        if patch::is_ancestor(scm, &local.head, &replaced).await? {
+            return Ok(None);
+        }
+    }
+    Ok(Some(SkipReason::UnpushedCommits))
 }

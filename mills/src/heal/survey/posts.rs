@@ -6,8 +6,8 @@ use pacts::{
     failure::{FailureKind, Result},
     forge::{Discussion, Label, Lack, Need, Pull, PullNumber},
     heal::{
-        Activity, AllClear, BlockReason, Plan, PostTask, ReviewScope, Stage, TalkSettings,
-        WaitReason,
+        Activity, AllClear, BlockReason, MergeReason, Plan, PostTask, ReviewScope, Stage,
+        TalkSettings, WaitReason,
     },
     project::Task,
     scm::{CommitId, Scm, TreeId},
@@ -144,7 +144,7 @@ impl Surveyor<'_> {
     fn is_green(&self, position: &Position) -> bool {
         let summary = CheckSummary::of(&position.pull.checks, self.project);
         let has_passed = summary.red.is_empty() && summary.notes().is_empty();
-        !self.has_ci() || (has_passed && position.conflicts == 0)
+        !self.has_ci() || (has_passed && !matches!(position.need, Some(MergeReason::Conflicts(_))))
     }
 
     async fn add_answers(

@@ -10,10 +10,10 @@ use pacts::{
     failure::{Failure, Result},
     forge::{Check, Pull, Pulls, Unreadable},
     heal::{
-        Activity, BlockReason, HealOutcome, Note, Plan, PullStatus, SkipReason, SurveyResult,
-        WaitReason,
+        Activity, BlockReason, HealOutcome, MergeReason, Note, Plan, PullStatus, SkipReason,
+        SurveyResult, Update, WaitReason,
     },
-    scm::{CommitId, Destination},
+    scm::{CommitId, Destination, HistoryCommit},
 };
 use tracing::debug;
 
@@ -30,13 +30,22 @@ pub struct Position {
     pub destination: Destination,
     /// Where the branch last took the base in.
     pub fork_point: CommitId,
-    /// The number of files that conflict with the base.
-    pub conflicts: usize,
+    /// The commits that the base lacks, oldest first.
+    pub commits: Vec<HistoryCommit>,
+    pub update: Update,
+    /// Why the base must be brought in, whatever the checks say.
+    pub need: Option<MergeReason>,
+    /// Why it is not known whether the forge could merge a branch that is behind.
+    pub doubt: Option<WaitReason>,
 }
 
 impl Position {
     pub fn is_behind(&self) -> bool {
         self.fork_point != self.pull.base_head
+    }
+
+    pub fn has_merges(&self) -> bool {
+        self.commits.iter().any(HistoryCommit::is_merge)
     }
 }
 
@@ -54,7 +63,10 @@ impl Surveyor<'_> {
                 Err(reason) => others.push(status(&pull, reason.into())),
             }
         }
-        let positions = self.positions(allowed, &mut others).await?;
+        let mut positions = self.positions(allowed, &mut others).await?;
+        for (pull, failure) in self.apply_rules(&mut positions).await? {
+            others.push(status(&pull, *blocked(failure)));
+        }
         let (base_ci, mut discussions) =
             tokio::try_join!(self.base_ci(&positions), self.read_discussions(&positions))?;
 
@@ -108,12 +120,7 @@ impl Surveyor<'_> {
         }
         let missing = &missing;
         let placed = stream::iter(pulls).map(|(pull, destination)| async move {
-            match self.fork_point_and_conflicts(&pull, missing).await {
-                Ok((fork_point, conflicts)) => {
-                    Ok(Position { pull, destination, fork_point, conflicts })
-                }
-                Err(note) => Err(status(&pull, *note)),
-            }
+            self.place(&pull, destination, missing).await.map_err(|note| status(&pull, *note))
         });
         let mut positions = Vec::new();
         for result in placed.buffered(specs::SURVEY_WIDTH).collect::<Vec<_>>().await {
@@ -125,25 +132,26 @@ impl Surveyor<'_> {
         Ok(positions)
     }
 
-    async fn fork_point_and_conflicts(
+    async fn place(
         &self,
         pull: &Pull,
+        destination: Destination,
         missing: &[CommitId],
-    ) -> Result<(CommitId, usize), Box<Note>> {
+    ) -> Result<Position, Box<Note>> {
         for commit in [&pull.head, &pull.base_head] {
             if missing.contains(commit) {
                 return Err(Box::new(BlockReason::CommitMissing(commit.clone()).into()));
             }
         }
+        if let Some(remote) = self.forge.remote() {
+            let ends = [pull.head.clone(), pull.base_head.clone()];
+            self.scm.deepen(remote, &[ends]).await.map_err(blocked)?;
+        }
         let fork_point = self.scm.merge_base(&pull.head, &pull.base_head).await.map_err(blocked)?;
         let Some(fork_point) = fork_point else {
             return Err(Box::new(SkipReason::NoSharedHistory.into()));
         };
-        if fork_point == pull.base_head {
-            return Ok((fork_point, 0));
-        }
-        let merge = self.scm.merge(&pull.head, &pull.base_head).await.map_err(blocked)?;
-        Ok((fork_point, merge.conflicts.len()))
+        self.position(pull.clone(), destination, fork_point).await.map_err(blocked)
     }
 
     /// For red pull requests, the checks of the base: now, and where the branch left it.

@@ -5,7 +5,7 @@ use pacts::{
     failure::Result,
     heal::{
         Activity, BlockReason, HealOutcome, KeptCommits, KeptWork, Note, Options, Plan, PullStatus,
-        StaleReason, SurveyResult, WaitReason,
+        StaleReason, SurveyResult, UpdateStyle, WaitReason,
     },
     scm::CommitId,
 };
@@ -95,6 +95,9 @@ fn status_if_held(
     let flags = Options { ask: false, ..options.clone() };
     let holds = holds::current(&kept.holds, &kept.commits, plan.target.pull(), &flags, settings);
     if !holds::need_a_yes(&holds) || !may_commit(plan) || record::has_new_hint(&plan.record) {
+        return None;
+    }
+    if options.update == Some(UpdateStyle::Merge) && record::has_rebase(&kept.commits) {
         return None;
     }
     // A heal carries the commits over to a new head, and asks a user who is there.

@@ -6,7 +6,7 @@ use pacts::{
     forge::{Check, CheckState, Pull},
     heal::{
         BlockReason, CheckNames, CiState, Job, JobSource, MergeReason, Note, Plan, RepairTask,
-        Target, WaitReason,
+        Target, UpdateStyle, WaitReason,
     },
     project::{MergeWhen, Task},
     scm::CommitId,
@@ -103,7 +103,19 @@ impl Surveyor<'_> {
         let mut wanted = Vec::new();
         let repaired_on_base = checks::names(&blamed_on(Blame::RepairedBase));
         wanted.extend(self.merge_reason(position, repaired_on_base).map(RepairTask::Merge));
-        for mut job in self.jobs(&blamed_on(Blame::Branch)) {
+        let jobs = self.jobs(&blamed_on(Blame::Branch));
+        if wanted.is_empty()
+            && let Some(doubt) = &position.doubt
+        {
+            // A repair is pushed anyway, so a merge with it costs no further run of CI.
+            let merges = self.may_merge() && position.update.style == UpdateStyle::Merge;
+            if merges && !jobs.is_empty() {
+                wanted.push(RepairTask::Merge(MergeReason::Behind));
+            } else {
+                notes.push(doubt.clone().into());
+            }
+        }
+        for mut job in jobs {
             let passed_at_fork =
                 |check| base_ci.state(&position.fork_point, check) == Some(CheckState::Passed);
             job.is_behind = position.is_behind();
@@ -116,7 +128,7 @@ impl Surveyor<'_> {
 
         let mut repairs = Vec::new();
         for task in wanted {
-            match self.why_not(&task) {
+            match self.why_not(&task, position.update.style) {
                 Some(note) => notes.push(note),
                 None => repairs.push(task),
             }
@@ -127,6 +139,7 @@ impl Surveyor<'_> {
             repairs,
             posts: Vec::new(),
             record: Box::default(),
+            update: position.update.clone(),
             notes,
         }
     }
@@ -140,8 +153,7 @@ impl Surveyor<'_> {
     }
 
     fn may_merge(&self) -> bool {
-        self.options.tasks.contains(&Task::Merge)
-            && self.project.heal.merge_when != MergeWhen::Never
+        super::may_merge(self.options, self.project)
     }
 
     fn merge_reason(
@@ -149,11 +161,15 @@ impl Surveyor<'_> {
         position: &Position,
         repaired_on_base: Option<CheckNames>,
     ) -> Option<MergeReason> {
-        if position.conflicts > 0 {
-            return Some(MergeReason::Conflicts(position.conflicts));
+        let is_optional = position.need == Some(MergeReason::ParentWasHealed);
+        if position.need.is_some() && !is_optional {
+            return position.need.clone();
         }
         if let Some(names) = repaired_on_base {
             return Some(MergeReason::BaseWasRepaired(names));
+        }
+        if is_optional && self.may_merge() {
+            return position.need.clone();
         }
         let keeps_up = self.may_merge() && self.project.heal.merge_when == MergeWhen::Behind;
         if keeps_up && position.is_behind() {
@@ -163,10 +179,13 @@ impl Surveyor<'_> {
     }
 
     /// Why this cast will not do a task that the pull request needs.
-    fn why_not(&self, task: &RepairTask) -> Option<Note> {
+    fn why_not(&self, task: &RepairTask, style: UpdateStyle) -> Option<Note> {
         match task {
             RepairTask::Merge(reason) if !self.may_merge() => {
                 Some(WaitReason::MergeNotAsked(reason.clone()).into())
+            }
+            RepairTask::Merge(MergeReason::ForgeCannotRebase) if style == UpdateStyle::Merge => {
+                Some(WaitReason::ForgeOnlyRebases.into())
             }
             RepairTask::Job(job) if !self.options.tasks.contains(&Task::Ci) => {
                 Some(WaitReason::RepairNotAsked(job.name()).into())

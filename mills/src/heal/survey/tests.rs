@@ -6,7 +6,8 @@ use pacts::{
     forge::{
         Check,
         CheckState::{self, Failed, Passed, Pending},
-        Discussion, Home, Marker, MarkerKey, Pull, PullNumber, Review, Verdict,
+        Discussion, Home, Marker, MarkerKey, MergeRules, Obstacle, Pull, PullNumber, Review,
+        UpToDate, Verdict,
     },
     heal::{
         AllClear, BlockReason, CheckNames, CiState, Job, JobName, MergeReason, PostTask, WaitReason,
@@ -35,6 +36,8 @@ struct World {
     /// A commit that a heal has made, and the commit that it was made on.
     heal: Option<(&'static str, &'static str)>,
     local_head: Option<&'static str>,
+    rules: MergeRules,
+    obstacle: Option<Obstacle>,
 }
 
 impl Default for World {
@@ -49,6 +52,8 @@ impl Default for World {
             discussion: Discussion::default(),
             heal: None,
             local_head: None,
+            rules: MergeRules::default(),
+            obstacle: None,
         }
     }
 }
@@ -64,6 +69,10 @@ impl World {
             .map(|(commit, state)| (CommitId::new(*commit), vec![check("test", *state)]))
             .collect();
         forge.expect_checks().times(..=1).returning(move |_| Ok(checks.clone()));
+        forge.expect_merge_rules().times(..=1).return_const(Ok(self.rules.clone()));
+        let obstacles: BTreeMap<_, _> =
+            self.obstacle.iter().map(|it| (pull().number, *it)).collect();
+        forge.expect_obstacles().times(..=1).return_const(Ok(obstacles));
         let discussion = self.discussion.clone();
         forge
             .expect_discussions()
@@ -82,7 +91,10 @@ impl World {
         });
         let conflicts = vec!["file".to_owned(); self.conflicts];
         let merge = Merge { tree: TreeId::new("merged"), conflicts, messages: String::new() };
-        scm.expect_merge().returning(move |_, _| Ok(merge.clone()));
+        scm.expect_merge().return_const(Ok(merge.clone()));
+        scm.expect_merge_plainly().return_const(Ok(merge));
+        scm.expect_deepen().return_const(Ok(()));
+        scm.expect_history().return_const(Ok(Vec::new()));
         let local =
             self.local_head.map(|head| LocalBranch { head: CommitId::new(head), worktree: None });
         scm.expect_local_branch().returning(move |_| Ok(local.clone()));
@@ -158,6 +170,36 @@ fn the_base_is_merged_for_conflicts_or_when_the_config_says_to_keep_up() {
     assert_eq!(keeping_up.plan(green()).repairs, [RepairTask::Merge(MergeReason::Behind)]);
     keeping_up.is_behind = false;
     assert_eq!(keeping_up.notes(green()), [AllClear::CiIsGreen.into()]);
+}
+
+#[test]
+fn the_base_is_brought_in_whenever_the_forge_could_not_merge_without_it() {
+    let strict = MergeRules { up_to_date: UpToDate::Required, ..MergeRules::default() };
+    let cases = [
+        (strict, None, MergeReason::MustBeUpToDate),
+        (MergeRules::default(), Some(Obstacle::Behind), MergeReason::MustBeUpToDate),
+        (MergeRules::default(), Some(Obstacle::Conflict), MergeReason::ForgeSeesConflict),
+    ];
+    for (rules, obstacle, reason) in cases {
+        let mut world = World { rules, obstacle, ..World::default() };
+        assert_eq!(world.plan(green()).repairs, [RepairTask::Merge(reason.clone())]);
+        world.project.heal.merge_when = MergeWhen::Never;
+        assert_eq!(world.notes(green()), [WaitReason::MergeNotAsked(reason).into()]);
+    }
+}
+
+#[test]
+fn a_branch_that_the_forge_may_refuse_as_behind_waits_or_is_updated_with_its_repair() {
+    let hidden = MergeRules { up_to_date: UpToDate::Hidden, ..MergeRules::default() };
+    let cases = [
+        (hidden, None, WaitReason::RulesAreHidden),
+        (MergeRules::default(), Some(Obstacle::Undecided), WaitReason::ForgeIsUndecided),
+    ];
+    for (rules, obstacle, reason) in cases {
+        let world = World { rules, obstacle, ..World::default() };
+        assert_eq!(world.notes(green()), [reason.into()]);
+        assert_eq!(world.plan(red()).repairs[0], RepairTask::Merge(MergeReason::Behind));
+    }
 }
 
 #[test]

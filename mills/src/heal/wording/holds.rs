@@ -3,7 +3,7 @@
 use pacts::{
     forge::PullNumber,
     guard::Finding,
-    heal::{Hold, HoldReason},
+    heal::{ForkDoubt, Hold, HoldReason},
     land::GateFailure,
     scm::CommitId,
 };
@@ -18,6 +18,9 @@ pub fn of(reason: HoldReason) -> Hold {
         HoldReason::Asked => "--ask was given",
         HoldReason::Approved => "it is approved, and an agent wrote this change",
         HoldReason::AutoMerge => "it is set to merge by itself, and an agent wrote this change",
+        HoldReason::RewritesHistory => {
+            "it rewrites the branch's history; `--update rebase` or `heal.update` gives leave for that"
+        }
         HoldReason::NeedsYou => "the agent has a question",
         HoldReason::SignOff => {
             "the branch's commits are signed off, and this one is not; \
@@ -50,6 +53,30 @@ pub fn findings(reason: HoldReason, findings: &[&Finding]) -> Hold {
         what += &format!("\n  and {} more", findings.len() - specs::SUMMARY_LINES);
     }
     Hold { reason, what }
+}
+
+pub fn fork_doubt(doubt: &ForkDoubt) -> Hold {
+    let what = match doubt {
+        ForkDoubt::Dropped(commit) => format!(
+            "the base has dropped {}, and the branch keeps it; if it is not the branch's own, \
+             reject this and remove it",
+            commit.short()
+        ),
+        ForkDoubt::Reverted(commit) => format!(
+            "the base took in the commits up to {} and reverted them, so the branch loses them too",
+            commit.short()
+        ),
+    };
+    Hold { reason: HoldReason::WorkDropped, what }
+}
+
+/// For files that a merge commit had edited, and whose conflicts a rebase has resolved afresh.
+pub fn resolved_again(paths: &[String]) -> Hold {
+    let what = format!(
+        "the rebase leaves out merge commits, whose own edits may be lost in {}",
+        paths.join(", ")
+    );
+    Hold { reason: HoldReason::WorkDropped, what }
 }
 
 pub fn needs_you(question: String) -> Hold {

@@ -10,7 +10,7 @@ use pacts::{
     },
     land::Fault,
     project::Task,
-    text::count,
+    text::{count, shell_word},
 };
 
 use super::{checks, holds, job, place, repair_subject};
@@ -92,13 +92,8 @@ fn command_to_see(kept: &KeptWork) -> String {
 
 fn planned(task: &PlannedTask) -> String {
     match task {
-        PlannedTask::Merge(MergeReason::Conflicts(files)) => {
-            format!("merge the base: conflicts in {}", count(*files, "file"))
-        }
-        PlannedTask::Merge(MergeReason::BaseWasRepaired(names)) => {
-            format!("merge the base, which has since fixed {}", checks(names))
-        }
-        PlannedTask::Merge(MergeReason::Behind) => "merge the base: the branch is behind".into(),
+        PlannedTask::Merge(reason) => planned_update("merge the base", reason),
+        PlannedTask::Rebase(reason) => planned_update("rebase onto the base", reason),
         PlannedTask::RunGate => "a cast runs the gate, and repairs it if it is red".into(),
         PlannedTask::UseKeptWork(kept) => {
             format!("go on from an earlier cast's work\n{}", kept_work(kept))
@@ -115,11 +110,46 @@ fn planned(task: &PlannedTask) -> String {
     }
 }
 
+fn planned_update(verb: &str, reason: &MergeReason) -> String {
+    match reason {
+        MergeReason::BaseWasRepaired(names) => {
+            format!("{verb}, which has since fixed {}", checks(names))
+        }
+        _ => format!("{verb}: {}", merge_reason(reason)),
+    }
+}
+
+fn merge_reason(reason: &MergeReason) -> String {
+    match reason {
+        MergeReason::Conflicts(files) => format!("conflicts in {}", count(*files, "file")),
+        MergeReason::BaseWasRepaired(names) => {
+            format!("inherited: the base has since fixed {}", checks(names))
+        }
+        MergeReason::Behind => "the branch is behind".into(),
+        MergeReason::MustBeUpToDate => "the forge merges only a branch that is up to date".into(),
+        MergeReason::ForgeSeesConflict => "the forge sees a conflict".into(),
+        MergeReason::ForgeCannotRebase => {
+            "the forge merges only by rebasing, and cannot rebase these commits".into()
+        }
+        MergeReason::ParentWasRewritten => "its parent has been squashed or rewritten".into(),
+        MergeReason::ParentWasHealed => "its parent has been repaired".into(),
+    }
+}
+
 fn accomplishment(done: &Accomplishment) -> String {
     match done {
         Accomplishment::Merged { base, conflicts: 0, .. } => format!("merged {base}"),
         Accomplishment::Merged { base, conflicts, by } => {
             format!("merged {base}, resolving {}{}", count(*conflicts, "file"), with_tools(by))
+        }
+        Accomplishment::Rebased { base, conflicts, by, ranges } => {
+            let mut text = format!("rebased onto {base}");
+            if *conflicts > 0 {
+                text += &format!(", resolving {}{}", count(*conflicts, "file"), with_tools(by));
+            }
+            let [old, new] =
+                ranges.each_ref().map(|[start, end]| format!("{}..{}", start.short(), end.short()));
+            format!("{text} (git range-diff {old} {new})")
         }
         Accomplishment::Repaired { job: name, by } => {
             format!("repaired {}{}", job(name), with_tools(by))
@@ -213,14 +243,26 @@ fn ci_state(state: &CiState) -> String {
 
 fn wait_reason(reason: &WaitReason) -> String {
     match reason {
-        WaitReason::MergeNotAsked(MergeReason::Conflicts(files)) => {
-            format!("conflicts in {}; merging was not asked for", count(*files, "file"))
-        }
-        WaitReason::MergeNotAsked(MergeReason::BaseWasRepaired(names)) => format!(
-            "inherited: the base has since fixed {}; merging was not asked for",
-            checks(names)
-        ),
         WaitReason::MergeNotAsked(MergeReason::Behind) => "behind its base".into(),
+        WaitReason::MergeNotAsked(reason) => {
+            format!("{}; merging was not asked for", merge_reason(reason))
+        }
+        WaitReason::RulesAreHidden => "behind a protected base, whose rules only administrators \
+             can read; `heal.merge_when = \"behind\"` keeps it up to date"
+            .into(),
+        WaitReason::ForgeIsUndecided => {
+            "the forge has not yet worked out whether it can be merged".into()
+        }
+        WaitReason::ForgeOnlyRebases => "the forge merges only by rebasing, which a merge of the \
+             base does not help; `--update rebase` rebases it"
+            .into(),
+        WaitReason::LocalBranchNeedsRebase { branch, old, new } => format!(
+            "your local branch still has the old commits; to update it, run \
+             `git rebase --onto {} {} {}`",
+            new.short(),
+            old.short(),
+            shell_word(branch.as_str())
+        ),
         WaitReason::RepairNotAsked(JobName::Gate) => "no conflicts; the gate was not run".into(),
         WaitReason::RepairNotAsked(name) => {
             format!("red: {}; repairs were not asked for", job(name))
@@ -291,10 +333,9 @@ fn wait_reason(reason: &WaitReason) -> String {
             }
             text
         }
-        WaitReason::ConflictsAgain(files) => format!(
-            "the base has moved, and now conflicts in {}; the next cast merges it",
-            count(*files, "file")
-        ),
+        WaitReason::ConflictsAgain(files) => {
+            format!("the base now conflicts in {}; the next cast merges it", count(*files, "file"))
+        }
         WaitReason::AlreadyTakenBack => "you have said no to it already".into(),
     }
 }
@@ -309,6 +350,10 @@ fn stale_reason(reason: &StaleReason) -> String {
         }
         StaleReason::NotGreen(None) => "it no longer passes as it is".into(),
         StaleReason::BaseChanged => "it was made for another base".into(),
+        StaleReason::HistoryChanged => {
+            "it is a rebase, and the branch's history has changed".into()
+        }
+        StaleReason::MergeWasChosen => "it is a rebase, and you have asked for a merge".into(),
         StaleReason::NotNeeded => "the branch no longer needs it".into(),
         StaleReason::NewHint => "you have given a hint since".into(),
     }
@@ -327,10 +372,7 @@ fn skip_reason(reason: &SkipReason) -> String {
             format!("its branch is in the fork {fork}; add that as a git remote to heal it")
         }
         SkipReason::BranchDeleted => "its branch has been deleted".into(),
-        SkipReason::NoSharedHistory => {
-            "it shares no history with its base; in a shallow clone, run `git fetch --unshallow`"
-                .into()
-        }
+        SkipReason::NoSharedHistory => "it shares no history with its base".into(),
         SkipReason::UncommittedChanges => {
             "it is checked out with uncommitted changes; commit or stash them".into()
         }

@@ -1,10 +1,13 @@
-//! Why `accept`, `reject` or `undo` does nothing.
+//! Why `accept`, `reject` or `undo` does nothing, and why a base is not brought in.
 
 use pacts::{
     failure::Failure,
+    forge::{Pull, Unreadable},
     heal::{KeptCommits, Target},
     scm::CommitId,
 };
+
+use crate::specs;
 
 fn name(target: &Target) -> String {
     target.number().map_or("the base".to_owned(), |number| number.to_string())
@@ -39,7 +42,7 @@ pub fn push_is_not_here(tip: &CommitId) -> Failure {
 }
 
 pub fn commits_follow_the_merge(tip: &CommitId) -> Failure {
-    cannot_undo(&format!("the heal merged the base, and the branch has moved on from {}", tip.short()))
+    cannot_undo(&format!("the heal brought the base in, and the branch has moved on from {}", tip.short()))
         .hint("moving it back would lose commits, and a revert would remove the base's work; change the files in a new commit")
 }
 
@@ -50,4 +53,30 @@ pub fn revert_conflicts(tip: &CommitId, paths: &[String]) -> Failure {
 
 pub fn branch_moved() -> Failure {
     cannot_undo("somebody has just pushed to the branch").hint("run the command again")
+}
+
+pub fn has_another_base(pull: &Pull, other: &Pull) -> Failure {
+    let Pull { number, base, .. } = other;
+    Failure::failed(format!("{number} would then bring {} into {base}", pull.base))
+        .hint("give one of the two pull requests a branch of its own")
+}
+
+pub fn other_pull_is_unreadable(other: &Unreadable) -> Failure {
+    let Unreadable { number, why, .. } = other;
+    Failure::failed(format!("{number} is from the same branch, and could not be read: {why}"))
+}
+
+pub fn too_long_to_rebase() -> Failure {
+    Failure::failed(format!("the branch has over {} commits to rebase", specs::REBASED_COMMITS))
+        .hint("squash some, or give `--update merge`")
+}
+
+pub fn cannot_rebase_root(commit: &CommitId) -> Failure {
+    Failure::failed(format!("{} begins another history, which cannot be rebased", commit.short()))
+        .hint("give `--update merge`")
+}
+
+pub fn nothing_to_rebase() -> Failure {
+    Failure::failed("the base has all the branch's changes, so a rebase would leave no commit")
+        .hint("close the pull request")
 }

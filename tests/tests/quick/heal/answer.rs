@@ -267,3 +267,13 @@ fn a_comment_that_comes_during_the_answer_gets_its_own_before_the_thread_is_reso
     assert!(fixture.prompts().contains("And another thing."));
     assert_eq!(fixture.seen().texts(1).len(), 4);
 }
+
+#[test]
+fn a_fix_that_makes_a_conflict_has_it_resolved_in_the_same_cast() {
+    let (fixture, _) = with_thread(Reviewer, "Rename this.");
+    let base = fixture.advance("main", &[("src/other", "theirs\n")]);
+    fixture.talker("fix() { sed -i s/old/new/ src/code; echo ours > src/other; }");
+    fixture.cast("heal.mine").ends("healed");
+    assert_eq!(fixture.file(TOPIC, "src/other"), "ours\ntheirs");
+    assert_eq!(fixture.tip(TOPIC, "%P").split(' ').nth(1), Some(&*base));
+}

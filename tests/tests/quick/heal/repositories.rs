@@ -214,17 +214,16 @@ fn a_cast_works_from_a_subfolder_of_a_linked_worktree() {
 }
 
 #[test]
-fn a_shallow_clone_heals_what_its_history_reaches_and_says_how_to_reach_the_rest() {
+fn a_shallow_clone_is_deepened_until_its_history_reaches_the_base() {
     let fixture = with_work(HealFixture::github());
     let origin = fixture.scratch.path(ORIGIN).display().to_string();
     fixture.bash(&format!(
         "git clone -q --depth 1 file://{origin} ../shallow
          git -C ../shallow remote set-url origin {origin}"
     ));
-    let cast = fixture.cast("heal.mine -C ../shallow").ends("skipped healed");
-    cast.says("conflicting", "git fetch --unshallow");
-    fixture.git("-C ../shallow fetch -q --unshallow");
-    fixture.cast("heal.pr --number 1 -C ../shallow").ends("healed");
+    fixture.cast("heal.mine -C ../shallow").ends("healed healed");
+    fixture.git("fetch -q");
+    assert_eq!(fixture.file("conflicting", "src/conflicting"), "ours\ntheirs");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Stacked pull requests, and those from forks.
 
+use pacts::heal::{HealOutcome, HoldReason};
 use tests::{
     forge::Fixture,
     github::PullRequest,
@@ -57,4 +58,97 @@ fn a_fork_is_pushed_to_only_where_that_is_allowed() {
     fixture.edit("fix", |pull| pull.maintainer_can_modify = true);
     fixture.cast("heal.mine").ends("healed");
     assert_eq!(in_fork(), "fix");
+}
+
+/// `child` changes the parent's `feature`, and deletes its `stopgap`.
+fn open_child<F: Fixture>(fixture: &HealFixture<F>) {
+    fixture.advance("parent", &[("feature", "one\n"), ("stopgap", "x\n"), ("dump", "private\n")]);
+    fixture.bash("git switch -qc child parent; git rm -q stopgap");
+    fixture.set_check(&fixture.commit("child", &[("feature", "two\n")]), &passed("test"));
+}
+
+#[test]
+fn a_squashed_parent_needs_no_agent_and_brings_no_deleted_file_back() {
+    let fixture = HealFixture::github();
+    open_child(&fixture);
+    fixture.open("child");
+    fixture.bash("git merge -q --squash parent; git commit -qm Parent; git branch -qD parent");
+    fixture.advance("main", &[("later", "")]);
+    fixture.cast("heal.mine").ends("healed").agent_calls(0);
+    assert_eq!(fixture.paths("child"), ["README.md", "dump", "feature", "later"]);
+    assert_eq!(fixture.file("child", "feature"), "two");
+}
+
+#[test]
+fn what_an_amended_parent_has_dropped_does_not_become_the_childs() {
+    let fixture = HealFixture::local();
+    open_child(&fixture);
+    fixture.open_onto("child", "parent");
+    fixture.bash(
+        "git switch -q parent; git rm -q dump; git commit -q --amend --no-edit; git switch -q main",
+    );
+    fixture.cast("heal.mine").ends("healed healthy").agent_calls(0);
+    assert_eq!(fixture.paths("child"), ["README.md", "feature"]);
+}
+
+#[test]
+fn a_commit_that_the_parent_has_dropped_with_nothing_in_its_place_is_left_to_the_user() {
+    let fixture = HealFixture::local();
+    fixture.set("heal.merge_when = 'behind'");
+    fixture.commit("parent", &[("first", "")]);
+    open_child(&fixture);
+    fixture.open_onto("child", "parent");
+    fixture.bash("git branch -qf parent parent~; git switch -q parent; touch other; git add .; git commit -qm Other --date 2020-02-02T02:02; git switch -q main");
+    let cast = fixture.cast("heal.mine").ends("waiting healthy");
+    assert_eq!(cast.row("child").held[0].reason, HoldReason::WorkDropped);
+}
+
+#[test]
+fn a_parents_repair_reaches_a_green_child_in_the_same_cast_by_a_rebase_too() {
+    for update in ["merge", "rebase"] {
+        let fixture = HealFixture::github();
+        fixture.red("parent");
+        fixture.git("branch child parent");
+        fixture.set_check(&fixture.commit("child", &[("src/more", "")]), &passed("test"));
+        fixture.open_onto("child", "parent");
+        fixture.cast(&format!("heal.mine --update {update}")).ends("healed healed").agent_calls(1);
+        assert_eq!(fixture.file("child", "src/code"), "fix");
+    }
+}
+
+#[test]
+fn one_base_is_not_merged_into_a_pull_request_to_another() {
+    let fixture = HealFixture::github();
+    fixture.bash("git push -q origin main:release");
+    let head = fixture.conflicting("hotfix");
+    fixture.open_onto("hotfix", "release");
+    fixture.cast("heal.mine").ends("blocked healthy").agent_calls(0);
+    assert_eq!(fixture.published_head("hotfix"), head);
+}
+
+#[test]
+fn a_local_release_branch_and_the_fixes_made_on_it_never_get_the_base() {
+    let fixture = HealFixture::local();
+    let release = fixture.commit("release/1.0", &[("src/feature", "released\n")]);
+    fixture.git("branch backport release/1.0");
+    let backport = fixture.pull("backport", &[("src/more", "")]);
+    fixture.conflicting("feature");
+    assert_eq!(fixture.cast("heal.mine").row("feature").outcome, HealOutcome::Healed);
+    assert_eq!(
+        ["release/1.0", "backport"].map(|it| fixture.published_head(it)),
+        [release, backport]
+    );
+}
+
+#[test]
+fn a_stack_is_rebased_again_and_again_and_no_rebase_counts_as_a_no_to_the_last() {
+    let fixture = HealFixture::local();
+    fixture.set("heal.merge_when = 'behind'");
+    open_child(&fixture);
+    fixture.open_onto("child", "parent");
+    for round in ["one", "two", "three"] {
+        fixture.advance("main", &[(round, "")]);
+        fixture.cast("heal.mine --update rebase").ends("healed healed").agent_calls(0);
+        assert_eq!(fixture.git("rev-parse child~ parent~"), fixture.git("rev-parse parent main"));
+    }
 }

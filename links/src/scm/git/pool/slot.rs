@@ -230,6 +230,10 @@ impl Slot for GitSlot {
         Ok(self.site(checkout, &visible))
     }
 
+    async fn show_as_unmerged(&mut self, checkout: &Checkout, paths: &[String]) -> Result<()> {
+        super::unmerged::write(&self.shared, &self.folder, &self.root, checkout, paths).await
+    }
+
     async fn admit_agent(&mut self) -> Result<()> {
         self.on_files("put aside the caches of", Worktree::swap_in_agent_caches).await
     }

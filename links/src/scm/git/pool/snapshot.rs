@@ -19,8 +19,10 @@ use super::{
         invoke::{Invocation, raw_fields},
     },
     Shared,
+    clean_filters::Cleaner,
     edits::Edits,
     listing::Listing,
+    worktree::index_file,
 };
 
 /// So many paths always fit on a command line.
@@ -31,12 +33,19 @@ pub struct Stage<'a> {
     shared: &'a Shared,
     root: &'a Path,
     index: PathBuf,
+    slots_index: PathBuf,
     exclusions: PathBuf,
 }
 
 impl<'a> Stage<'a> {
     pub fn new(shared: &'a Shared, slot: &Path, root: &'a Path) -> Self {
-        Self { shared, root, index: slot.join("snapshot"), exclusions: slot.join("exclusions") }
+        Self {
+            shared,
+            root,
+            index: slot.join("snapshot"),
+            slots_index: index_file(slot),
+            exclusions: slot.join("exclusions"),
+        }
     }
 
     fn git<const N: usize>(&self, args: [&str; N]) -> Invocation<'_> {
@@ -60,9 +69,16 @@ impl<'a> Stage<'a> {
         self.git(["read-tree", start.tree.as_str()]).text().await?;
         self.update("--force-remove", &edits.removed).await?;
         let added = if takes_new_files { self.new_files(edits).await? } else { Vec::new() };
-        let left_out = edits.left_out(&added);
+        let mut left_out = edits.left_out(&added);
         changed.extend(added);
+        let cleaner =
+            Cleaner { shared: self.shared, root: self.root, index: &self.slots_index, start };
+        let cleaned = cleaner.take_from(&mut changed).await?;
+        left_out.extend(cleaned.refused.iter().map(|path| path.to_string_lossy().into_owned()));
         self.update("--add", &changed).await?;
+        if !cleaned.entries.is_empty() {
+            self.git(["update-index", "-z", "--index-info"]).stdin(cleaned.entries).text().await?;
+        }
         Ok(SlotSnapshot { tree: TreeId::new(self.git(["write-tree"]).text().await?), left_out })
     }
 

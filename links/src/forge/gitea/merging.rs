@@ -1,0 +1,110 @@
+//! What Gitea demands before it merges.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use futures_util::future::try_join_all;
+use pacts::{
+    failure::{Cause, Result},
+    forge::{MergeMethod, MergeRules, Obstacle, PullNumber, UpToDate},
+    scm::Branch,
+};
+use serde::Deserialize;
+
+use super::Gitea;
+use crate::forge::base_is_gone;
+
+/// Gitea says `mergeable: false` while it is still checking, too. That takes a few seconds.
+const CHECK_INTERVAL: Duration = Duration::from_millis(500);
+const CHECKS: usize = 20;
+
+#[derive(Deserialize)]
+struct Styles {
+    allow_merge_commits: bool,
+    allow_squash_merge: bool,
+    allow_rebase: bool,
+    allow_rebase_explicit: bool,
+    /// Since Gitea 1.22.
+    #[serde(default)]
+    allow_fast_forward_only_merge: bool,
+}
+
+#[derive(Deserialize)]
+struct Protected {
+    protected: bool,
+    /// Empty unless the user is an administrator.
+    #[serde(default)]
+    effective_branch_protection_name: String,
+}
+
+#[derive(Deserialize)]
+struct Protection {
+    rule_name: String,
+    block_on_outdated_branch: bool,
+}
+
+#[derive(Deserialize)]
+struct Mergeability {
+    mergeable: bool,
+    /// A draft is never shown as mergeable.
+    #[serde(default)]
+    draft: bool,
+}
+
+impl Gitea {
+    pub(super) async fn read_merge_rules(&self, base: &Branch) -> Result<MergeRules> {
+        let styles: Option<Styles> = self.get(self.site.url([])).await?;
+        let styles = styles.ok_or_else(|| self.site.not_found())?;
+        let allowed = [
+            (styles.allow_merge_commits, MergeMethod::MergeCommit),
+            (styles.allow_squash_merge, MergeMethod::Squash),
+            (styles.allow_rebase || styles.allow_rebase_explicit, MergeMethod::Rebase),
+            (styles.allow_fast_forward_only_merge, MergeMethod::FastForward),
+        ];
+        let methods = allowed.into_iter().filter(|(is_allowed, _)| *is_allowed);
+        Ok(MergeRules {
+            methods: methods.map(|(_, method)| method).collect(),
+            linear_history: false,
+            up_to_date: self.up_to_date(base).await?,
+        })
+    }
+
+    async fn up_to_date(&self, base: &Branch) -> Result<UpToDate> {
+        let url = self.site.url(["branches"].into_iter().chain(base.as_str().split('/')));
+        let branch: Protected = self.get(url).await?.ok_or_else(base_is_gone)?;
+        if !branch.protected {
+            return Ok(UpToDate::Optional);
+        }
+        let rules: Vec<Protection> = match self.unpaged(self.site.url(["branch_protections"])).await
+        {
+            Err(failure) if failure.cause == Some(Cause::AccessDenied) => Vec::new(),
+            rules => rules?,
+        };
+        let rule = rules.iter().find(|it| it.rule_name == branch.effective_branch_protection_name);
+        Ok(match rule {
+            Some(rule) if rule.block_on_outdated_branch => UpToDate::Required,
+            Some(_) => UpToDate::Optional,
+            None => UpToDate::Hidden,
+        })
+    }
+
+    pub(super) async fn read_obstacles(
+        &self,
+        pulls: &[PullNumber],
+    ) -> Result<BTreeMap<PullNumber, Obstacle>> {
+        let conflicts = try_join_all(pulls.iter().map(|&pull| self.sees_conflict(pull))).await?;
+        let conflicting = pulls.iter().zip(conflicts).filter(|(_, conflicts)| *conflicts);
+        Ok(conflicting.map(|(&pull, _)| (pull, Obstacle::Conflict)).collect())
+    }
+
+    async fn sees_conflict(&self, pull: PullNumber) -> Result<bool> {
+        for _ in 0..CHECKS {
+            let found: Option<Mergeability> =
+                self.get(self.site.url(["pulls", &pull.0.to_string()])).await?;
+            if found.is_none_or(|found| found.mergeable || found.draft) {
+                return Ok(false);
+            }
+            tokio::time::sleep(CHECK_INTERVAL).await;
+        }
+        Ok(true)
+    }
+}

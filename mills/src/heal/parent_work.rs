@@ -1,0 +1,252 @@
+//! Finds the commits of a branch that belong to a parent which has been squashed, rebased or amended.
+//!
+//! Git would take them for the branch's own, and bring back what either side has dropped since.
+//! Taking the branch's own commits for a parent's would lose them, so each needs evidence:
+//!
+//! - the base has had all that the commits change, as after a squash;
+//! - the base has a later copy of each of them, by author, date and subject;
+//! - the base branch has been at the newest of them, and has a copy of that one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use pacts::{
+    failure::Result,
+    forge::Pull,
+    heal::{ForkDoubt, ForkPoint, ParentWork},
+    scm::{CommitId, HistoryCommit, Scm},
+};
+use tracing::debug;
+
+use super::patch;
+use crate::specs;
+
+/// `own` is the history that the pull request has and its base lacks. `base_is_trunk` says that
+/// the base is no parent branch, so that a commit which it has dropped was made there by mistake.
+pub async fn find(
+    scm: &dyn Scm,
+    pull: &Pull,
+    own: &[HistoryCommit],
+    base_is_trunk: bool,
+) -> Result<ParentWork> {
+    let mut found = ParentWork::default();
+    if own.len() < 2 || own.len() > specs::REBASED_COMMITS {
+        return Ok(found);
+    }
+    let on_base = base_history(scm, pull, own).await?;
+    if on_base.is_empty() && base_is_trunk {
+        return Ok(found);
+    }
+    let earlier_heads = scm.earlier_fork_points(&pull.base, &pull.head).await?;
+    let mut search = Search { scm, trials_left: specs::SQUASH_TRIALS };
+    let later_squash = search.parent_that_went_on(pull, own, &on_base).await?;
+
+    let mut covered = BTreeSet::new();
+    // The head is never tried: a branch with no commit of its own has no fork point.
+    for commit in own.iter().rev().skip(1) {
+        if covered.contains(&commit.id) {
+            continue;
+        }
+        let commits = up_to(own, &commit.id);
+        let was_on_base = earlier_heads.contains(&commit.id);
+        let mut replaced_by = copy_of_newest(&commits, own, &on_base, was_on_base).cloned();
+        if let Some(squash) = later_squash.as_ref().filter(|it| it.commit == commit.id) {
+            replaced_by = Some(squash.replaced_by.clone());
+        }
+        if replaced_by.is_none() {
+            replaced_by = search.squash_of(&commits, &on_base).await?;
+        }
+        if let Some(replaced_by) = replaced_by {
+            covered.extend(commits.iter().map(|commit| commit.id.clone()));
+            found.fork_points.insert(0, ForkPoint { commit: commit.id.clone(), replaced_by });
+        } else if was_on_base && !base_is_trunk {
+            found.doubt = Some(ForkDoubt::Dropped(commit.id.clone()));
+        }
+    }
+    if let Some(newest) = found.fork_points.last()
+        && is_reverted(scm, pull, &on_base, &newest.replaced_by).await?
+    {
+        found.doubt = Some(ForkDoubt::Reverted(newest.commit.clone()));
+    }
+    debug!(branch = %pull.branch, ?found, "looked for the commits of a parent");
+    Ok(found)
+}
+
+/// The commits of the base since `commits` left it that touch their files, without merges.
+async fn base_history(
+    scm: &dyn Scm,
+    pull: &Pull,
+    commits: &[HistoryCommit],
+) -> Result<Vec<HistoryCommit>> {
+    let paths: BTreeSet<_> = commits.iter().flat_map(paths_of).collect();
+    let Some(start) = commits.first().map(|first| &first.parents) else { return Ok(Vec::new()) };
+    let listed: Vec<_> = paths.iter().map(|path| path.to_string()).collect();
+    let mut history = scm.history(&pull.base_head, start, &listed, specs::BASE_COMMITS).await?;
+    history.retain(|commit| paths_of(commit).any(|path| paths.contains(path)));
+    Ok(history)
+}
+
+fn paths_of(commit: &HistoryCommit) -> impl Iterator<Item = &str> {
+    commit.files.iter().map(|file| file.path.as_str())
+}
+
+/// `last` and its ancestors among `history`, oldest first.
+fn up_to<'a>(history: &'a [HistoryCommit], last: &CommitId) -> Vec<&'a HistoryCommit> {
+    let mut wanted = BTreeSet::from([last]);
+    let mut commits = Vec::new();
+    for commit in history.iter().rev() {
+        if wanted.contains(&commit.id) {
+            wanted.extend(&commit.parents);
+            commits.push(commit);
+        }
+    }
+    commits.reverse();
+    commits
+}
+
+/// The base's copy of the newest of `commits`, if the copies show that the base has replaced them.
+fn copy_of_newest<'a>(
+    commits: &[&HistoryCommit],
+    own: &[HistoryCommit],
+    on_base: &'a [HistoryCommit],
+    was_on_base: bool,
+) -> Option<&'a CommitId> {
+    let is_by_the_same = |one: &HistoryCommit, other: &HistoryCommit| {
+        (&one.author, one.authored) == (&other.author, other.authored)
+    };
+    let shares_a_file = |one: &HistoryCommit, other: &HistoryCommit| {
+        paths_of(one).any(|path| paths_of(other).any(|other| other == path))
+    };
+    let later_copy = |commit: &HistoryCommit| {
+        // A script can make many commits in one second, and then these tell nothing.
+        let is_alike = |other: &&HistoryCommit| {
+            is_by_the_same(commit, other) && other.subject == commit.subject
+        };
+        if own.iter().filter(is_alike).count() > 1 {
+            return None;
+        }
+        let mut copies = on_base.iter().filter(is_alike);
+        copies.find(|copy| copy.committed > commit.committed && shares_a_file(commit, copy))
+    };
+
+    let mut commits = commits.iter().filter(|commit| !commit.is_merge());
+    let newest = commits.next_back()?;
+    let copy = if was_on_base {
+        on_base.iter().rfind(|copy| {
+            let is_reworded = copy.committed > newest.committed && shares_a_file(newest, copy);
+            is_by_the_same(newest, copy) && (copy.subject == newest.subject || is_reworded)
+        })
+    } else if commits.all(|commit| later_copy(commit).is_some()) {
+        later_copy(newest)
+    } else {
+        None
+    };
+    copy.map(|copy| &copy.id)
+}
+
+/// The files that `commits` leave changed, each with its last version.
+fn net_changes<'a>(commits: &[&'a HistoryCommit]) -> BTreeMap<&'a str, &'a str> {
+    let mut versions = BTreeMap::new();
+    for file in commits.iter().flat_map(|commit| &commit.files) {
+        versions.entry(file.path.as_str()).or_insert((&file.before, &file.after)).1 = &file.after;
+    }
+    let changed = versions.into_iter().filter(|(_, (before, after))| before != after);
+    changed.map(|(path, (_, after))| (path, after.as_str())).collect()
+}
+
+/// The commits of the base by which it has touched every file of `changes`, the likeliest first.
+fn squash_candidates<'a>(
+    changes: &BTreeMap<&str, &str>,
+    on_base: &'a [HistoryCommit],
+) -> Vec<&'a CommitId> {
+    let mut versions = BTreeMap::new();
+    let mut candidates = Vec::new();
+    for commit in on_base {
+        let mut touches_one = false;
+        for file in commit.files.iter().filter(|file| changes.contains_key(file.path.as_str())) {
+            versions.insert(file.path.as_str(), file.after.as_str());
+            touches_one = true;
+        }
+        if touches_one && versions.len() == changes.len() {
+            candidates.push((versions != *changes, &commit.id));
+        }
+    }
+    candidates.sort_by_key(|(differs, _)| *differs);
+    candidates.into_iter().take(specs::SQUASH_CANDIDATES).map(|(_, commit)| commit).collect()
+}
+
+struct Search<'a> {
+    scm: &'a dyn Scm,
+    trials_left: usize,
+}
+
+impl Search<'_> {
+    /// The commit of the base into which merging the last of `commits` would change nothing.
+    async fn squash_of(
+        &mut self,
+        commits: &[&HistoryCommit],
+        on_base: &[HistoryCommit],
+    ) -> Result<Option<CommitId>> {
+        let Some(last) = commits.last() else { return Ok(None) };
+        for candidate in squash_candidates(&net_changes(commits), on_base) {
+            if self.trials_left == 0 {
+                break;
+            }
+            self.trials_left -= 1;
+            if self.scm.merge_base(candidate, &last.id).await?.is_none() {
+                continue;
+            }
+            let merge = self.scm.merge_plainly(candidate, &last.id).await?;
+            if merge.conflicts.is_empty() && merge.tree == self.scm.tree_of(candidate).await? {
+                return Ok(Some(candidate.clone()));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A parent that got further commits before its squash is known only by its own branch.
+    async fn parent_that_went_on(
+        &mut self,
+        pull: &Pull,
+        own: &[HistoryCommit],
+        on_base: &[HistoryCommit],
+    ) -> Result<Option<ForkPoint>> {
+        let Some(first) = own.first().filter(|_| !on_base.is_empty()) else { return Ok(None) };
+        let mut heads = self.scm.heads_containing(&first.id).await?;
+        heads.retain(|head| own.iter().all(|commit| commit.id != *head));
+        for head in heads.iter().take(specs::PARENT_BRANCHES) {
+            let shared = self.scm.merge_base(head, &pull.head).await?;
+            let Some(commit) = shared.filter(|shared| *shared != pull.head) else { continue };
+            let base = std::slice::from_ref(&pull.base_head);
+            let commits = self.scm.history(head, base, &[], specs::REBASED_COMMITS).await?;
+            let on_base = base_history(self.scm, pull, &commits).await?;
+            if let Some(replaced_by) = self.squash_of(&up_to(&commits, head), &on_base).await? {
+                return Ok(Some(ForkPoint { commit, replaced_by }));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Whether the base has since taken back all that its commit `id` changed.
+async fn is_reverted(
+    scm: &dyn Scm,
+    pull: &Pull,
+    on_base: &[HistoryCommit],
+    id: &CommitId,
+) -> Result<bool> {
+    let Some(index) = on_base.iter().position(|commit| commit.id == *id) else { return Ok(false) };
+    let commit = &on_base[index];
+    let later: BTreeSet<_> = on_base[index + 1..].iter().flat_map(paths_of).collect();
+    let Some(parent) = commit.parents.first() else { return Ok(false) };
+    if !paths_of(commit).all(|path| later.contains(path))
+        || patch::is_ancestor(scm, id, &pull.head).await?
+    {
+        return Ok(false);
+    }
+    let now = scm.tree_of(&pull.base_head).await?;
+    let again =
+        scm.merge_plainly(id, &scm.stand_in(&now, std::slice::from_ref(parent)).await?).await?;
+    let changed = scm.changed_paths(&now, &again.tree).await?;
+    Ok(again.conflicts.is_empty()
+        && paths_of(commit).all(|path| changed.iter().any(|it| it == path)))
+}
