@@ -161,7 +161,7 @@ impl Trial {
         let bound = Bound::new(Parts {
             project: project.clone(),
             env,
-            pools: links::scm::git::pool::location::Location::choose(&folder, None),
+            pools: links::scm::git::pool::location::Location::choose(folder, None),
             state_folder: folder.to_owned(),
             secrets: redactor.clone(),
             processes: processes.clone(),

@@ -155,6 +155,7 @@ fn every_key_reaches_its_field() {
         heal: HealSettings {
             tasks: vec![Task::Merge, Task::Ci],
             merge_when: MergeWhen::Behind,
+            update: None,
             serial_gates: true,
             sign_commits: false,
             wait_label: "hold".into(),

@@ -1,8 +1,6 @@
 //! A shell command as the agent.
 
-use std::sync::Arc;
-
-use links::{agent::command::Command, process::os::Os};
+use links::agent::command::Command;
 use pacts::{
     agent::{Agent, AgentRun, AgentTask, Effort},
     budget::Spend,

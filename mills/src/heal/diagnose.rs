@@ -130,7 +130,7 @@ fn drop_job_command(change: &mut Change) {
         job.definition = if is_untouched && !job.other_definitions.is_empty() {
             job.other_definitions.remove(0)
         } else {
-            JobDefinition::FailsOnThisMachine(failure)
+            JobDefinition::FailsOnThisMachine(Box::new(failure))
         };
     }
     if is_untouched {

@@ -45,7 +45,8 @@ pub fn waiting(root: &str, kind: InboxKind) -> PullRecord {
     }
     if kind != InboxKind::Threads {
         let name = "kept/1/abc".to_owned();
-        record.attempt = Some(KeptAttempt { name, root: root.into(), conversation: None });
+        record.attempt =
+            Some(KeptAttempt { name, root: root.into(), conversation: None, rebase: None });
     }
     record.inbox = Some(InboxEntry {
         kind,

@@ -247,13 +247,13 @@ pub enum JobDefinition {
     /// The CI files do not have it, so some other service runs it.
     NotInCiFiles,
     Runnable {
-        command: LocalCommand,
+        command: Box<LocalCommand>,
         /// CI runs it on the merge with the base, and not on the head.
         tests_merge: bool,
     },
     NotRunnable(WhyNot),
     /// It has a command, but that fails here for a reason of this machine's.
-    FailsOnThisMachine(FailureSummary),
+    FailsOnThisMachine(Box<FailureSummary>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use serde_json::json;
 use tests::{
     forge::Fixture,
     gitea::{Gitea, User},
-    heal::{HealFixture, passed},
+    heal::HealFixture,
 };
 
 /// In the order of their numbers.

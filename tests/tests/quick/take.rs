@@ -161,7 +161,7 @@ fn the_record_names_the_attempt_and_its_conversation() {
     let key = RecordKey { repository, number: Some(PullNumber(1)) };
     let id = ConversationId::new("one");
     let conversation = Some(SavedConversation { agent: AgentKind::Claude, id });
-    let attempt = KeptAttempt { name: "named".to_owned(), root, conversation };
+    let attempt = KeptAttempt { name: "named".to_owned(), root, conversation, rebase: None };
     records.update(&key, &mut |record| record.attempt = Some(attempt.clone())).unwrap();
     assert_eq!(take(&fixture, "1")["continue_with"], Value::Null);
 

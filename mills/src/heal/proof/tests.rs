@@ -22,7 +22,7 @@ const OTHER_LINT: &str = "b.py:9: error: undefined name\nb.py:12: error: bad cal
 
 fn runnable(left_out: Vec<WhyNot>) -> JobDefinition {
     let command = LocalCommand { script: "gate".into(), shown: "gate".into(), left_out };
-    JobDefinition::Runnable { command, tests_merge: false }
+    JobDefinition::Runnable { command: Box::new(command), tests_merge: false }
 }
 
 fn on_windows() -> JobDefinition {

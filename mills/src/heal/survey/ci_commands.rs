@@ -97,7 +97,8 @@ impl CiFiles {
         };
         match job {
             Some(CiJob { local: Ok(command), tests_merge, .. }) => {
-                JobDefinition::Runnable { command: command.clone(), tests_merge: *tests_merge }
+                let command = Box::new(command.clone());
+                JobDefinition::Runnable { command, tests_merge: *tests_merge }
             }
             Some(CiJob { local: Err(why_not), .. }) => JobDefinition::NotRunnable(why_not.clone()),
             None => JobDefinition::NotInCiFiles,

@@ -167,7 +167,7 @@ async fn only_commands_find_the_projects_programs<A: RealAgent>() {
     let notes = fixture.scratch.path("work/notes");
     for name in ["git", "own-tool"] {
         let script = format!("echo {name} >> {}", notes.display());
-        fixture.scratch.script(&format!("work/bin/{name}"), &script);
+        fixture.scratch.script(format!("work/bin/{name}"), &script);
     }
     let folder = fixture.scratch.path("work/bin").display().to_string();
     fixture.task.env.insert(prepended("PATH"), folder);

@@ -1,9 +1,6 @@
 //! Merges in the pool, merge drivers and content filters behave as they do for the user.
 
-use tests::{
-    forge::{Fixture, LocalForge},
-    heal::HealFixture,
-};
+use tests::{forge::LocalForge, heal::HealFixture};
 
 #[test]
 fn the_agent_finds_a_real_merge_with_named_sides_and_the_ancestor() {

@@ -14,7 +14,7 @@ const A_AND_B: &str = "FAILED t.py::test_a - no\nFAILED t.py::test_b - no\n2 fai
 /// A job whose command comes from a CI file.
 fn from_ci_file(tests_merge: bool) -> Job {
     let command = LocalCommand { script: "gate".into(), ..LocalCommand::default() };
-    Job { definition: JobDefinition::Runnable { command, tests_merge }, ..job() }
+    Job { definition: JobDefinition::Runnable { command: Box::new(command), tests_merge }, ..job() }
 }
 
 fn behind(job: Job) -> Job {
@@ -29,7 +29,7 @@ impl Story {
     fn on_merge(self, output: Option<&str>) -> Self {
         let tree = TreeId::new("merged");
         let merge = Merge { tree: tree.clone(), conflicts: Vec::new(), messages: String::new() };
-        let trial = MergeTrial { merge, failure: output.map(failing), tree };
+        let trial = MergeTrial { merge, stand_in: None, failure: output.map(failing), tree };
         self.then(HistoryEntry::RanOnMerge(Some(trial)))
     }
 }
