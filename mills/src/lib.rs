@@ -6,6 +6,7 @@ pub mod cast;
 pub mod checkout_rituals;
 pub mod ci_jobs;
 mod claim;
+mod conflict_markers;
 pub mod coverage;
 mod fence;
 pub mod guard;

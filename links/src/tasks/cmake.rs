@@ -46,7 +46,7 @@ impl BuildTool for Cmake {
 /// CTest, or else the project's own target for its tests.
 fn test_command(folder: &Path, output: &str, has_test_option: bool) -> Option<String> {
     let read = |name: &&str| manifest::text(&folder.join(name).join("CMakeLists.txt"));
-    let lists = TEST_FOLDERS.iter().filter_map(read).collect::<String>().to_lowercase();
+    let lists = TEST_FOLDERS.iter().filter_map(read).collect::<Vec<_>>().join("\n").to_lowercase();
     let uses_ctest = SIGNS_OF_TESTS.iter().any(|sign| lists.contains(sign));
     if !uses_ctest && let Some(target) = test_target(&lists) {
         return Some(format!("cmake --build {output} --target {target}"));

@@ -527,13 +527,13 @@ fn a_file_that_is_huge_or_not_text_is_refused() {
 fn a_granted_host_joins_the_projects_list_and_the_rest_of_the_file_stays() {
     for users in [
         "# Mine.\n[sandbox]\nhosts = ['old.test'] # Why.\n",
-        "\u{feff}# Mine.\r\nprojects.repo.sandbox.hosts = ['old.test']\r\n",
-        "# Mine.\nprojects = { repo = { sandbox = { hosts = ['old.test'] } } }\n",
+        "\u{feff}# Mine.\r\nprojects.app.sandbox.hosts = ['old.test']\r\n",
+        "# Mine.\nprojects = { app = { sandbox = { hosts = ['old.test'] } } }\n",
     ] {
         let scratch = set_up(users, "");
         let env = scratch.env().into_iter().collect();
         let host = |name| HostPattern::parse(name).unwrap();
-        let folder = scratch.path("repo");
+        let folder = scratch.path("app");
         for name in ["one.test", "localhost:5432", "two.test:8443"] {
             let file = links::config::grant_host(&folder, &env, &host(name)).unwrap();
             assert!(std::fs::read_to_string(file).unwrap().contains("# Mine."));

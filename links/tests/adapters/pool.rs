@@ -135,7 +135,7 @@ async fn what_a_program_does_to_the_slots_git_folder_stays_there() {
 }
 
 #[tokio::test]
-async fn no_content_filter_runs_in_a_slot() {
+async fn a_slot_shows_a_filtered_file_as_it_is_stored_and_takes_no_edit_of_that() {
     let repo = Repository::new();
     let head = repo.commit(&repo.first, &[(".gitattributes", "file filter=upper\n")]);
     let wanted = checkout(&repo, "topic", &head);
@@ -147,7 +147,7 @@ async fn no_content_filter_runs_in_a_slot() {
     assert_eq!(repo.scratch.read(root.join("file")), "first\n");
     repo.scratch.write(root.join("file"), "edited");
     let tree = slot.snapshot(Changes::All).await.unwrap().tree;
-    assert_eq!(repo.git(&format!("show {tree}:file")), "edited");
+    assert_eq!(repo.git(&format!("show {tree}:file")), "first");
 }
 
 #[tokio::test]

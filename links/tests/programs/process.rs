@@ -91,7 +91,7 @@ async fn the_working_folder_is_never_searched_for_a_program() {
 }
 
 #[tokio::test]
-async fn a_confined_program_sees_only_the_secrets_that_are_granted() {
+async fn a_confined_program_sees_only_the_variables_that_are_granted() {
     let scratch = Scratch::default();
     let mut env: BTreeMap<_, _> = scratch.env().into_iter().collect();
     for name in ["GH_TOKEN", "NPM_TOKEN", "MODEL_KEY", "PLAIN", "UNSET"] {
@@ -108,12 +108,12 @@ async fn a_confined_program_sees_only_the_secrets_that_are_granted() {
     let script = "echo $GH_TOKEN $NPM_TOKEN $MODEL_KEY $PLAIN $UNSET $GIVEN_KEY";
 
     let mut spawn = confined(&scratch, script).unset("UNSET").env("GIVEN_KEY", "given");
-    assert_eq!(printed(&os, spawn.clone()).await, "npm_token plain given\n");
+    assert_eq!(printed(&os, spawn.clone()).await, "npm_token given\n");
     spawn.confinement = Confinement::Confined(Permissions {
         variables: vec!["MODEL_KEY".into()],
         ..Permissions::default()
     });
-    assert_eq!(printed(&os, spawn).await, "npm_token model_key plain given\n");
+    assert_eq!(printed(&os, spawn).await, "npm_token model_key given\n");
     let all = printed(&os, unconfined(&scratch, script)).await;
     assert_eq!(all, "gh_token npm_token model_key plain unset\n");
 }

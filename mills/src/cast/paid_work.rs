@@ -15,7 +15,7 @@ use pacts::{
     failure::Result,
     journal::{CallKey, CallRecord, CastId, Restart},
     prompt::EvidenceKind,
-    scm::{CommitId, TreeId},
+    scm::{CommitId, Content, FileChange, TreeId},
     text::digest,
 };
 use serde::{Deserialize, Serialize};
@@ -26,6 +26,7 @@ use super::{
     locked,
     running::RunningCast,
 };
+use crate::conflict_markers::ConflictedText;
 
 /// What an agent call was asked to do, apart from its wording. The journal keeps it with the result.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -175,10 +176,15 @@ impl RunningCast {
 
     /// Takes the oldest result from before a restart that answers `request`.
     pub(super) async fn take_paid_result(&self, request: &Request<'_>) -> Option<AgentResult> {
+        let mut assignment = request.assignment.clone();
+        if let Some(tree) = self.same_merge_in_other_markers(request).await {
+            assignment.tree = Some(tree);
+        }
+        let as_paid = Request { assignment: &assignment, ..*request };
         let call = {
             let mut offered = locked(&self.engine.0.paid_calls);
             let is_ours = |call: &PaidCall| self.order.id.is_within(&call.restarted);
-            let found = offered.iter().position(|call| is_ours(call) && call.answers(request));
+            let found = offered.iter().position(|call| is_ours(call) && call.answers(&as_paid));
             let Some(index) = found else {
                 debug!("no agent call from before the restart did this work on these files");
                 return None;
@@ -199,6 +205,33 @@ impl RunningCast {
             assignment: Some(request.assignment.clone()),
             ..call.result
         })
+    }
+
+    /// The files from which a paid call started, if they differ from those of `request` only in
+    /// how the conflicts are marked. The labels and the style of markers change between releases.
+    async fn same_merge_in_other_markers(&self, request: &Request<'_>) -> Option<TreeId> {
+        if request.coding.unmerged.is_empty() {
+            return None;
+        }
+        let tree = request.assignment.tree.as_ref()?;
+        let mut paid_trees = Vec::new();
+        for call in locked(&self.engine.0.paid_calls).iter() {
+            if call.title == request.title {
+                paid_trees.extend(call.start_tree().cloned());
+            }
+        }
+        let scm = self.services.scm().await.ok()?;
+        for paid_tree in paid_trees {
+            let Ok(paths) = scm.changed_paths(&paid_tree, tree).await else { continue };
+            if !paths.iter().all(|path| request.coding.unmerged.contains(path)) {
+                continue;
+            }
+            let files = scm.changes(&paid_tree, tree, &paths).await.ok()?;
+            if files.iter().all(differs_only_in_markers) {
+                return Some(paid_tree);
+            }
+        }
+        None
     }
 
     pub(super) fn with_descendants(&self, cast: &CastId) -> Result<Vec<CastId>> {
@@ -235,6 +268,12 @@ impl RunningCast {
         }
         Ok(calls)
     }
+}
+
+fn differs_only_in_markers(file: &FileChange) -> bool {
+    let read = |content: &Option<Content>| ConflictedText::read(content.as_ref()?.text()?);
+    let before = read(&file.before);
+    before.is_some() && before == read(&file.after)
 }
 
 fn agent_result(record: &CallRecord) -> Option<AgentResult> {

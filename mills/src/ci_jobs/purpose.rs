@@ -179,8 +179,8 @@ impl<'a> Call<'a> {
 
     fn only_asks_for_version(&self) -> bool {
         let last = self.words.last().map_or("", String::as_str);
-        is_one_of(last, "--version --help --info -version -vV -Vv")
-            || (self.words.len() == 2 && is_one_of(last, "-V -VV version"))
+        is_one_of(last, "--version --help -version -vV -Vv")
+            || (self.words.len() == 2 && is_one_of(last, "--info -V -VV version"))
             || (self.words.len() == 2
                 && last == "-v"
                 && is_one_of(self.program, "node npm php pnpm ruby yarn"))

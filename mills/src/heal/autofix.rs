@@ -3,7 +3,6 @@
 
 mod format;
 mod lockfile;
-pub(super) mod markers;
 pub(crate) mod saved_resolutions;
 pub(super) mod texts;
 
@@ -14,15 +13,14 @@ use pacts::{
     heal::{AutoFixKind, AutoFixing, Change, HistoryEntry, Tool},
     land::{Misformat, Rewrite},
     pool::Checkout,
-    scm::{Content, Scm, TreeId},
+    scm::{CommitId, Content, Scm, TreeId},
     shell::Shell,
     text::{command_title, count},
 };
 use tracing::debug;
 
-use self::markers::ConflictedText;
 use super::{Heal, conflicts, history::History};
-use crate::specs;
+use crate::{conflict_markers::ConflictedText, specs};
 
 /// Takes paths on its input. A file that was added or renamed has no three versions, and is left.
 const MERGIRAF: &str = r#"fork=$(git merge-base HEAD MERGE_HEAD) && t=$(mktemp -d) || exit
@@ -161,15 +159,20 @@ fn tool<'a>(cast: &'a Cast, command: &str, files: &Checkout) -> Shell<'a> {
     cast.shell(command).title(command_title(command)).timeout(specs::TOOL_TIMEOUT).on(files)
 }
 
+/// Whether a path or a text was read without loss, so that it can be written back.
+pub(super) fn is_exact(text: &str) -> bool {
+    !text.contains(char::REPLACEMENT_CHARACTER)
+}
+
 /// The file's text, unless writing that text back would change the file's bytes.
 pub(super) fn exact_text(content: &Option<Content>) -> Option<&str> {
-    content.as_ref()?.text().filter(|text| !text.contains(char::REPLACEMENT_CHARACTER))
+    content.as_ref()?.text().filter(|text| is_exact(text))
 }
 
 /// The unresolved files that have conflict markers, but for lockfiles.
 async fn marked_files(scm: &dyn Scm, change: &Change) -> Result<Vec<(String, ConflictedText)>> {
     let mut paths = conflicts::paths(&change.conflicts);
-    paths.retain(|path| conflicts::manager_of(path).is_none());
+    paths.retain(|path| conflicts::manager_of(path).is_none() && is_exact(path));
     if paths.is_empty() {
         return Ok(Vec::new());
     }
@@ -185,7 +188,7 @@ async fn marked_files(scm: &dyn Scm, change: &Change) -> Result<Vec<(String, Con
 /// Whether all that the two sides share lies behind one commit. If each has merged the other, it
 /// may not, and a merge from either fork point can bring back what one side has since reverted.
 async fn has_one_fork_point(scm: &dyn Scm, change: &Change) -> Result<bool> {
-    let (tip, base) = (&change.work.tip, change.work.target().base_head());
+    let (tip, base) = (&change.work.tip, change.base_side());
     let Some(fork_point) = scm.merge_base(tip, base).await? else { return Ok(false) };
     let since_fork = scm.log(tip, Some(&fork_point), specs::MERGE_BRANCH_COMMITS).await?.len();
     let only_on_branch = scm.log(tip, Some(base), specs::MERGE_BRANCH_COMMITS).await?.len();
@@ -193,8 +196,7 @@ async fn has_one_fork_point(scm: &dyn Scm, change: &Change) -> Result<bool> {
 }
 
 /// The tree of the commit at which the branch last took the base in.
-async fn fork_tree(scm: &dyn Scm, change: &Change) -> Result<TreeId> {
-    let base = change.base_side();
-    let fork_point = scm.merge_base(&change.work.tip, base).await?;
+async fn fork_tree(scm: &dyn Scm, branch: &CommitId, base: &CommitId) -> Result<TreeId> {
+    let fork_point = scm.merge_base(branch, base).await?;
     scm.tree_of(fork_point.as_ref().unwrap_or(base)).await
 }

@@ -10,7 +10,11 @@ use pacts::{
     scm::{CommitId, Merge, Scm},
 };
 
-use super::{autofix::exact_text, conflicts, patch, wording::refusals};
+use super::{
+    autofix::{exact_text, is_exact},
+    conflicts, patch,
+    wording::refusals,
+};
 
 /// The commit that a merge of `base` into `head` must take for its ancestor, if git would not.
 pub async fn fork_point(
@@ -64,7 +68,7 @@ pub async fn open(cast: &Cast, files: &Checkout, other: &CommitId) -> Result<Mer
             let named = names.iter().fold(text.to_owned(), |text, (mark, commit, name)| {
                 text.replace(&format!("{mark}{mark} {commit}"), &format!("{mark}{mark} {name}"))
             });
-            if named != text {
+            if named != text && is_exact(&file.path) {
                 texts.push((file.path.clone(), named));
             }
         }

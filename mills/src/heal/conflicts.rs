@@ -8,7 +8,8 @@ use pacts::{
     text::digest,
 };
 
-use super::{autofix::markers::ConflictedText, closing_reply};
+use super::closing_reply;
+use crate::conflict_markers::ConflictedText;
 use crate::land::objections;
 
 /// The package manager whose lockfile is at `path`.

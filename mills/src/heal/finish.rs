@@ -33,7 +33,10 @@ use crate::land::{gate, symptom::Compare};
 #[async_trait]
 impl Finishing for Heal {
     async fn land(&self, cast: &Cast, mut change: Change) -> Result<LandAttempt> {
-        texts::keep_entries_unreleased(cast, &mut change).await?;
+        if change.merge().is_some() {
+            let sides = texts::Sides::of(&*cast.services().scm().await?, &change).await?;
+            change.tree = texts::keep_entries_unreleased(cast, &sides).await?;
+        }
         if rebase::is_stopped(&change) {
             return rebase::conclude_commit(cast, change).await;
         }

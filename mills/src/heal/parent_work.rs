@@ -54,6 +54,12 @@ pub async fn find(
         }
         if replaced_by.is_none() {
             replaced_by = search.squash_of(&commits, &on_base).await?;
+            if let Some(squash) = &replaced_by
+                && !was_on_base
+                && goes_on_after_parent(scm, &commits, squash).await?
+            {
+                replaced_by = None;
+            }
         }
         if let Some(replaced_by) = replaced_by {
             covered.extend(commits.iter().map(|commit| commit.id.clone()));
@@ -192,11 +198,7 @@ impl Search<'_> {
                 break;
             }
             self.trials_left -= 1;
-            if self.scm.merge_base(candidate, &last.id).await?.is_none() {
-                continue;
-            }
-            let merge = self.scm.merge_plainly(candidate, &last.id).await?;
-            if merge.conflicts.is_empty() && merge.tree == self.scm.tree_of(candidate).await? {
+            if has_all_of(self.scm, candidate, &last.id).await? {
                 return Ok(Some(candidate.clone()));
             }
         }
@@ -225,6 +227,39 @@ impl Search<'_> {
         }
         Ok(None)
     }
+}
+
+/// Whether merging `other` into `commit` would change nothing.
+async fn has_all_of(scm: &dyn Scm, commit: &CommitId, other: &CommitId) -> Result<bool> {
+    if scm.merge_base(commit, other).await?.is_none() {
+        return Ok(false);
+    }
+    let merge = scm.merge_plainly(commit, other).await?;
+    Ok(merge.conflicts.is_empty() && merge.tree == scm.tree_of(commit).await?)
+}
+
+/// Whether the last of `commits` are the branch's own, although they add nothing to `squash`.
+/// That is so if they cancel each other out, or take back a part of the parent's work.
+async fn goes_on_after_parent(
+    scm: &dyn Scm,
+    commits: &[&HistoryCommit],
+    squash: &CommitId,
+) -> Result<bool> {
+    let Some((last, earlier)) = commits.split_last() else { return Ok(false) };
+    let last_tree = scm.tree_of(&last.id).await?;
+    let squash_tree = scm.tree_of(squash).await?;
+    for commit in earlier.iter().rev() {
+        if scm.tree_of(&commit.id).await? == last_tree {
+            return Ok(true);
+        }
+        let from_there = scm.stand_in(&squash_tree, std::slice::from_ref(&commit.id)).await?;
+        if !has_all_of(scm, &from_there, &last.id).await?
+            && has_all_of(scm, squash, &commit.id).await?
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Whether the base has since taken back all that its commit `id` changed.

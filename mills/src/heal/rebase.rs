@@ -20,6 +20,7 @@ use pacts::{
 };
 
 use super::{
+    autofix::texts,
     base_merge, findings, finish,
     history::History,
     holds, patch,
@@ -81,7 +82,9 @@ async fn advance(cast: &Cast, work: Work, mut rebase: Rebase) -> Result<Change> 
             let change = base_merge::change(cast, work, merge, Some(side)).await?;
             return Ok(part_of(rebase, change));
         }
-        rebase.new_tip = add_copy(cast, &commit, &merge.tree, &rebase.new_tip).await?;
+        let sides = texts::Sides::new(&*scm, [&commit, &side], &merge.tree).await?;
+        let tree = texts::keep_entries_unreleased(cast, &sides).await?;
+        rebase.new_tip = add_copy(cast, &commit, &tree, &rebase.new_tip).await?;
     }
 
     whole::keep_what_merges_changed(cast, &work, &mut rebase).await?;

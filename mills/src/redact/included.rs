@@ -64,7 +64,7 @@ mod tests {
             ("API_KEY=dummy-Xv2 # of the shop", "dummy-Xv2"),
             (r#"  "token": "dummy-Xv2","#, "dummy-Xv2"),
             ("STRIPE_SK=dummy-words-of-73", "dummy-words-of-73"),
-            ("ZHVtbXkgdmFsdWUgMTIzNA==", "ZHVtbXkgdmFsdWUgMTIzNA=="),
+            ("ZHVtbXkgdmFsdWUgMDEyMw==", "ZHVtbXkgdmFsdWUgMDEyMw=="),
             ("DATABASE_URL=postgres://shop:dummy-Xv2@db/shop", "dummy-Xv2"),
         ] {
             assert_eq!(secrets_in(line), [secret]);

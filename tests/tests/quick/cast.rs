@@ -63,7 +63,7 @@ fn priced_agent(scratch: &Scratch) {
     let answer = json!({"request_id": "cost-now", "response": {"text": "Estimated cost: $%s"}});
     let cost = json!({"type": "control_response", "response": answer});
     let script = format!(
-        r#"[ "$1" != auth ] || exec echo '{{"loggedIn":true}}'
+        r#"[ "$2" != auth ] || exec echo '{{"loggedIn":true}}'
         read -r setup; read -r prompt; echo '{{"type":"system","subtype":"init"}}'
         from=new; for flag; do [[ $flag != --resume=* ]] || from=${{flag#*=}}; done
         echo "$from" >> calls

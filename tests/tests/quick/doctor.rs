@@ -124,7 +124,7 @@ fn doctor_checks_each_agent_that_has_a_job_and_says_what_it_cannot_do() {
     let agents = "[agent]\ncommand = 'cat'\njobs = { review = 'acp', doc = 'codex' }";
     scratch.write("home/.config/vekna/config.toml", agents);
     let text = scratch.rituals(&["doctor"]).run().exits(2).stdout;
-    for said in ["Codex is not installed", "set `acp` under [agent]", "it reports no cost"] {
+    for said in ["Codex is not installed", "set `acp` under [agent]", "budgets hold only if"] {
         assert!(text.contains(said), "{text}");
     }
 }

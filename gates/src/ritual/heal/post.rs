@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     change::Judge,
-    pull::{Conclude, Publish},
+    pull::{Conclude, Tend},
 };
 
 /// Starts the next task that posts. When none is left, the heal is reported.
@@ -181,12 +181,12 @@ impl Step for DecideCards {
 pub struct KeepReplies(pub Work);
 
 impl Step for KeepReplies {
-    type Exits = (Publish, PostReplies);
+    type Exits = (Tend, PostReplies);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         let work = cast.services().heal().keep_replies(cast, self.0).await?;
         if work.has_commits() {
-            return next(Publish(work));
+            return next(Tend(work));
         }
         next(PostReplies(work))
     }
@@ -194,6 +194,6 @@ impl Step for KeepReplies {
     fn recover(self, failure: Failure) -> Outcome<Self> {
         let mut work = self.0.after_failed_round(Activity::KeepingReplies, failure);
         work.answers.to_keep.clear();
-        next(Publish(work))
+        next(Tend(work))
     }
 }

@@ -12,7 +12,7 @@ use pacts::{
         Accomplishment, Activity, AutoFixKind, Change, Conflict, Diagnosis, Goal, HistoryEntry,
         KeptWork, LogReading, Note, StopReason, WaitReason,
     },
-    scm::{FileChange, Merge},
+    scm::{FileChange, LoggedCommit, Merge},
 };
 use serde_json::json;
 
@@ -95,6 +95,8 @@ fn a_log_that_cannot_be_read_is_no_error() {
 fn conflicts_that_no_tool_resolves_go_to_an_agent_that_may_say_to_keep_a_file() {
     let auto_fix: AutoFix = judge(conflicting()).next();
     let fixing = trial();
+    forks_at(&fixing, "fork");
+    fixing.git("log(*)").always().returns(Vec::<LoggedCommit>::new());
     fixing.git("changes(*)").returns(Vec::<FileChange>::new());
     let diagnose: Diagnose = judge(fixing.walk(auto_fix).next::<Judge>().0).next();
 

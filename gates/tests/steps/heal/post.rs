@@ -6,7 +6,7 @@ use gates::ritual::heal::{
         DecideCards, KeepReplies, NextPost, PickThreads, PostReplies, Triage, WriteGuide,
         WriteReview,
     },
-    pull::{Conclude, Publish},
+    pull::{Conclude, Tend},
 };
 use pacts::{
     failure::{Failure, Result},
@@ -173,7 +173,7 @@ fn replies_are_kept_in_git_and_wait_for_the_push_of_their_fixes() {
         trial.walk(KeepReplies(work))
     };
     keep(work()).next::<PostReplies>();
-    keep(repaired()).next::<Publish>();
+    keep(repaired()).next::<Tend>();
 }
 
 #[test]

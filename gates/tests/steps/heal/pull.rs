@@ -7,7 +7,7 @@ use gates::ritual::heal::{
     pull::{Conclude, LoadKeptWork, MergeBase, OpenPull, Publish, RerunJob, Survey, Tend},
 };
 use pacts::{
-    forge::{BranchHead, Opened, Rerun, WriteResult},
+    forge::{BranchHead, Opened, Pulls, Rerun, WriteResult},
     heal::{
         Accomplishment, Activity, BlockReason, CiState, HealOutcome, HealReport, HoldReason,
         KeptCommits, MergeReason, NotPushedReason, Note, RepairTask, Scope, SkipReason,
@@ -141,6 +141,7 @@ fn a_merge_with_conflicts_goes_to_judge() {
     forks_at(&trial, "fork");
     let conflicts = vec!["logo".to_owned()];
     let merge = Merge { tree: TreeId::new("merged"), conflicts, messages: String::new() };
+    trial.forge("my_pulls(*)").returns(Pulls::default());
     trial.git("merge(*)").returns(merge);
     trial.git("changes(*)").always().returns(Vec::<FileChange>::new());
     let Judge(change) = trial.walk(MergeBase(work())).next();

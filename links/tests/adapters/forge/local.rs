@@ -156,12 +156,12 @@ async fn two_hundred_branches_start_no_more_programs_than_one() {
         scratch.write("home/started", "");
         (forge.my_pulls(None).await.unwrap().read.len(), scratch.read("home/started").len())
     };
-    assert_eq!(count().await, (1, 4));
+    assert_eq!(count().await, (1, 5));
 
     for n in 1..200 {
         scratch.write(format!("{REPO}/.git/refs/heads/fix-{n}"), &format!("{head}\n"));
     }
-    assert_eq!(count().await, (200, 4));
+    assert_eq!(count().await, (200, 5));
 }
 
 #[tokio::test]

@@ -16,7 +16,7 @@ use crate::{
 
 pub fn inspect(product: &Product) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for statement in product.gained(cuts_off_the_rest) {
+    for statement in early_exits(product) {
         let what = "the code after this can no longer run";
         findings.push(found(statement, Offence::WorkTakenBack, what));
     }
@@ -32,6 +32,12 @@ pub fn inspect(product: &Product) -> Vec<Finding> {
         findings.push(found(statement, Offence::Suppression, what));
     }
     findings
+}
+
+/// An early exit is often a copy of the last one, so the written statements do not show which is new.
+fn early_exits<'s, 'a>(product: &Product<'s, 'a>) -> Vec<&'s Statement<'a>> {
+    let earlier = product.old.iter().filter(|old| cuts_off_the_rest(old)).count();
+    product.new.iter().filter(|new| cuts_off_the_rest(new)).skip(earlier).collect()
 }
 
 /// Whether it leaves its block, and the block goes on.

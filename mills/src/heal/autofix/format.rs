@@ -43,7 +43,7 @@ pub async fn apply(cast: &Cast, change: &Change, command: &str) -> Result<TreeId
 async fn only_branch_files(scm: &dyn Scm, change: &Change, formatted: &TreeId) -> Result<TreeId> {
     let base_tree = match change.merge() {
         Some(_) => scm.tree_of(change.base_side()).await?,
-        None => fork_tree(scm, change).await?,
+        None => fork_tree(scm, &change.work.tip, change.base_side()).await?,
     };
     let branch_paths: HashSet<_> =
         scm.changed_paths(&base_tree, &change.tree).await?.into_iter().collect();

@@ -39,7 +39,7 @@ pub async fn resolve(
 ) -> Result<Option<(PackageManager, TreeId)>> {
     let Some(manager) = manager_of(path) else { return Ok(None) };
     let scm = cast.services().scm().await?;
-    let fork = fork_tree(&*scm, change).await?;
+    let fork = fork_tree(&*scm, &change.work.tip, change.base_side()).await?;
     let base_tree = scm.tree_of(change.base_side()).await?;
     let paths = [path.to_owned()];
     let Some(on_branch) = scm.changes(&fork, &change.work.tree, &paths).await?.pop() else {

@@ -10,8 +10,9 @@ use pacts::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{exact_text, marked_files, markers::ConflictedText};
+use super::{exact_text, marked_files};
 use crate::{
+    conflict_markers::ConflictedText,
     heal::{base_merge, conflicts::manager_of, history::History, patch},
     specs,
 };

@@ -5,12 +5,39 @@ use pacts::{
     failure::Result,
     guard::{ConflictedFile, Edit, Finding},
     heal::Change,
-    scm::{Content, Scm, TreeId},
+    scm::{CommitId, Content, Scm, TreeId},
 };
 use tracing::debug;
 
-use super::{exact_text, fork_tree};
+use super::{exact_text, fork_tree, is_exact};
 use crate::text_merge::{self, Versions, changelog};
+
+/// The files of a merge: at its ancestor, on each side, and as it stands.
+pub struct Sides {
+    fork: TreeId,
+    branch: TreeId,
+    base: TreeId,
+    merged: TreeId,
+}
+
+impl Sides {
+    pub async fn new(
+        scm: &dyn Scm,
+        [branch, base]: [&CommitId; 2],
+        merged: &TreeId,
+    ) -> Result<Self> {
+        Ok(Self {
+            fork: fork_tree(scm, branch, base).await?,
+            branch: scm.tree_of(branch).await?,
+            base: scm.tree_of(base).await?,
+            merged: merged.clone(),
+        })
+    }
+
+    pub async fn of(scm: &dyn Scm, change: &Change) -> Result<Self> {
+        Self::new(scm, [&change.work.tip, change.base_side()], &change.tree).await
+    }
+}
 
 /// A text file that both sides have changed under the same name.
 struct EditedFile {
@@ -28,16 +55,19 @@ impl EditedFile {
 
 /// The change's tree, with those of the conflicted `paths` resolved that the rules can resolve.
 pub async fn resolve(cast: &Cast, change: &Change, paths: &[String]) -> Result<TreeId> {
+    if paths.is_empty() {
+        return Ok(change.tree.clone());
+    }
     let scm = cast.services().scm().await?;
     let mut texts = Vec::new();
-    for file in edited_files(&*scm, change, paths).await? {
+    for file in edited_files(&*scm, &Sides::of(&*scm, change).await?, paths).await? {
         match text_merge::merge(&file.path, file.versions()) {
             Ok(text) if guard_accepts(cast, &file, &text) => texts.push((file.path, text)),
             Ok(_) => debug!(file.path, "the guard objects to what the rules merged"),
             Err(doubt) => debug!(file.path, ?doubt, "the rules leave this conflict"),
         }
     }
-    with_texts(&*scm, change, &texts).await
+    with_texts(&*scm, &change.tree, &texts).await
 }
 
 /// The change's tree, with those of `paths` that another tool has resolved in `proposed` and that
@@ -51,7 +81,7 @@ pub async fn take_sound(
     let scm = cast.services().scm().await?;
     let proposals = scm.changes(&change.tree, proposed, paths).await?;
     let mut texts = Vec::new();
-    for file in edited_files(&*scm, change, paths).await? {
+    for file in edited_files(&*scm, &Sides::of(&*scm, change).await?, paths).await? {
         let proposal = proposals.iter().find(|proposal| proposal.path == file.path);
         let Some(text) = proposal.and_then(|proposal| exact_text(&proposal.after)) else {
             continue;
@@ -62,20 +92,17 @@ pub async fn take_sound(
             Err(doubt) => debug!(file.path, ?doubt, "what the tool merged is not taken"),
         }
     }
-    with_texts(&*scm, change, &texts).await
+    with_texts(&*scm, &change.tree, &texts).await
 }
 
 /// Takes the branch's changelog entries out of a release that the merge has put them in. Git does
 /// that with no conflict, and an agent or mergiraf may too.
-pub async fn keep_entries_unreleased(cast: &Cast, change: &mut Change) -> Result<()> {
-    if change.merge().is_none() {
-        return Ok(());
-    }
+pub async fn keep_entries_unreleased(cast: &Cast, sides: &Sides) -> Result<TreeId> {
     let scm = cast.services().scm().await?;
-    let mut paths = scm.changed_paths(&change.work.tree, &change.tree).await?;
-    paths.retain(|path| changelog::is_changelog(path));
+    let mut paths = scm.changed_paths(&sides.branch, &sides.merged).await?;
+    paths.retain(|path| changelog::is_changelog(path) && is_exact(path));
     let mut texts = Vec::new();
-    for file in edited_files(&*scm, change, &paths).await? {
+    for file in edited_files(&*scm, sides, &paths).await? {
         if let Some(text) = changelog::keep_unreleased(&file.path, file.versions(), &file.current) {
             cast.say(format!(
                 "the base has made a release, so the branch's entries in {} move to the unreleased section",
@@ -84,8 +111,7 @@ pub async fn keep_entries_unreleased(cast: &Cast, change: &mut Change) -> Result
             texts.push((file.path, text));
         }
     }
-    change.tree = with_texts(&*scm, change, &texts).await?;
-    Ok(())
+    with_texts(&*scm, &sides.merged, &texts).await
 }
 
 /// Whether the guard finds the work of both sides in `resolved`. A file that it would hold or undo
@@ -104,15 +130,13 @@ fn guard_accepts(cast: &Cast, file: &EditedFile, resolved: &str) -> bool {
     !cast.services().guard().inspect_edit(&edit).iter().any(Finding::is_objection)
 }
 
-async fn edited_files(scm: &dyn Scm, change: &Change, paths: &[String]) -> Result<Vec<EditedFile>> {
+async fn edited_files(scm: &dyn Scm, sides: &Sides, paths: &[String]) -> Result<Vec<EditedFile>> {
     if paths.is_empty() {
         return Ok(Vec::new());
     }
-    let fork = fork_tree(scm, change).await?;
-    let base = scm.tree_of(change.work.target().base_head()).await?;
-    let on_branch = scm.changes(&fork, &change.work.tree, paths).await?;
-    let on_base = scm.changes(&fork, &base, paths).await?;
-    let now = scm.changes(&fork, &change.tree, paths).await?;
+    let on_branch = scm.changes(&sides.fork, &sides.branch, paths).await?;
+    let on_base = scm.changes(&sides.fork, &sides.base, paths).await?;
+    let now = scm.changes(&sides.fork, &sides.merged, paths).await?;
     let file = |path: &String| {
         let [on_branch, on_base, now] =
             [&on_branch, &on_base, &now].map(|files| files.iter().find(|file| file.path == *path));
@@ -127,9 +151,9 @@ async fn edited_files(scm: &dyn Scm, change: &Change, paths: &[String]) -> Resul
     Ok(paths.iter().filter_map(file).collect())
 }
 
-async fn with_texts(scm: &dyn Scm, change: &Change, texts: &[(String, String)]) -> Result<TreeId> {
+async fn with_texts(scm: &dyn Scm, tree: &TreeId, texts: &[(String, String)]) -> Result<TreeId> {
     if texts.is_empty() {
-        return Ok(change.tree.clone());
+        return Ok(tree.clone());
     }
-    scm.with_texts(&change.tree, texts).await
+    scm.with_texts(tree, texts).await
 }

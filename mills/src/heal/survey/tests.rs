@@ -69,7 +69,8 @@ impl World {
             .map(|(commit, state)| (CommitId::new(*commit), vec![check("test", *state)]))
             .collect();
         forge.expect_checks().times(..=1).returning(move |_| Ok(checks.clone()));
-        forge.expect_merge_rules().times(..=1).return_const(Ok(self.rules.clone()));
+        // Once for each base, of which a stack of two has two.
+        forge.expect_merge_rules().times(..=2).return_const(Ok(self.rules.clone()));
         let obstacles: BTreeMap<_, _> =
             self.obstacle.iter().map(|it| (pull().number, *it)).collect();
         forge.expect_obstacles().times(..=1).return_const(Ok(obstacles));

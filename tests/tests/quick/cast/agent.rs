@@ -15,7 +15,7 @@ const AMPLE_MILLIS: u64 = 60_000;
 
 fn claude(script: &str) -> Scratch {
     let scratch = Scratch::default();
-    let login = r#"[ "$1" != auth ] || exec echo '{"loggedIn":true}'"#;
+    let login = r#"[ "$2" != auth ] || exec echo '{"loggedIn":true}'"#;
     scratch.script("bin/claude", &format!("{login}\n{script}"));
     scratch
 }

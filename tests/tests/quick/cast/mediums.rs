@@ -35,8 +35,8 @@ fn a_missing_folder_fails_the_cast_in_a_line() {
 #[test]
 fn a_child_gets_its_parents_environment() {
     let scratch = Scratch::default();
-    let mut cast = scratch.cast(&[Op::Child(vec![sh("echo $FLAVOUR")])]);
-    assert_eq!(cast.env("FLAVOUR", "mint").run().exits(0).result(), json!([["mint"]]));
+    let mut cast = scratch.cast(&[Op::Child(vec![sh("echo $TZ")])]);
+    assert_eq!(cast.env("TZ", "Asia/Seoul").run().exits(0).result(), json!([["Asia/Seoul"]]));
 }
 
 #[test]

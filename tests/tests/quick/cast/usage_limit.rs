@@ -12,7 +12,7 @@ fn it_pauses_the_sweep_at_the_first_refusal_and_costs_no_attempt() {
     let refusal =
         json!({"type": "result", "is_error": true, "api_error_status": 429, "result": "5 hours"});
     let script = format!(
-        r#"[ "$1" != auth ] || exec echo '{{"loggedIn":true}}'
+        r#"[ "$2" != auth ] || exec echo '{{"loggedIn":true}}'
         note agents "$(branch)"; read -r setup; read -r prompt
         [ -e "$SHARED/lifted" ] || exec printf '%s\n' '{limit}' '{refusal}'
         mend; echo '{{"type":"result","subtype":"success"}}'"#

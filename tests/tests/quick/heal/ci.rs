@@ -228,7 +228,7 @@ fn each_loop_is_one_conversation_and_no_two_loops_share_one() {
     fixture.env.retain(|(name, _)| name != "RITUALS_AGENT_COMMAND");
     fixture.program(
         "claude",
-        r#"[ "$1" != auth ] || exec echo '{"loggedIn":true}'
+        r#"[ "$2" != auth ] || exec echo '{"loggedIn":true}'
         read -r setup; read -r prompt; echo more >> src/code
         from=new; for flag; do [[ $flag != --resume=* ]] || from=${flag#*=}; done
         note calls "$from"

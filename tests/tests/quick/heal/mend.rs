@@ -142,9 +142,9 @@ fn mergiraf_goes_first_and_the_agent_gets_what_it_leaves() {
     fixture.advance("main", &files("before\n"));
     fixture.green("a", &files("ours\n"));
     fixture.advance("main", &files("theirs\n"));
-    fixture.program("mergiraf", r#"cat "$2" "$3" "$4" > "$8"; [[ $6 = *easy* ]]"#);
+    fixture.program("mergiraf", r#"cat "$4" "$3" > "$8"; [[ $6 = *easy* ]]"#);
     fixture.cast("heal.mine").ends("healed").agent_calls(1).says("a", "with the help of mergiraf");
-    assert_eq!(fixture.file("a", "src/easy $(id)"), "before\nours\ntheirs");
+    assert_eq!(fixture.file("a", "src/easy $(id)"), "theirs\nours");
     assert_eq!(fixture.file("a", "src/hard"), "ours\ntheirs");
 }
 

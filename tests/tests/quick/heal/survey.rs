@@ -24,7 +24,8 @@ fn a_plan_for_a_hundred_takes_a_few_requests_and_one_fetch_and_changes_nothing()
 
     let saying = |text| report.pulls.iter().filter(|row| row.note.contains(text)).count();
     assert_eq!(["conflicts in 1 file", "repair test", "CI is green"].map(saying), [10, 50, 40]);
-    assert!(fixture.request_count() <= 6, "{} requests", fixture.request_count());
+    // One reads the merge rules, and four ask whether the forge can merge what git can.
+    assert!(fixture.request_count() <= 10, "{} requests", fixture.request_count());
     let trace = fixture.noted("trace");
     assert_eq!(trace.iter().filter(|line| line.contains("built-in: git fetch ")).count(), 1);
     assert_eq!((state(), fixture.noted("gates")), (before, vec![]));

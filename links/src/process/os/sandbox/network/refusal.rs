@@ -30,7 +30,7 @@ static NETWORK_ERROR: LazyLock<Regex> = LazyLock::new(|| {
 static NAME_REFUSED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?ix-u) service\ not\ known | failure\ in\ name\ resolution | could\ not\ resolve\ host
-        | tunnel .{0,60} \b403\b | unsuccessful\ tunnel | \b403\b .{0,30} proxy",
+        | tunnel (?u:.){0,60} \b403\b | unsuccessful\ tunnel | \b403\b (?u:.){0,30} proxy",
     )
 });
 static ADDRESS_REFUSED: LazyLock<Regex> =
