@@ -33,10 +33,10 @@ impl<'a> Renames<'a> {
             [(&old, &new, &mut self.given_up), (&new, &old, &mut self.taken)]
         {
             for (path, names) in these {
-                let others = those.get(path);
-                only_here.extend(
-                    names.iter().filter(|name| others.is_none_or(|all| !all.contains(*name))),
-                );
+                match those.get(path) {
+                    Some(others) => only_here.extend(names - others),
+                    None => only_here.extend(names.iter().copied().chain(names_in_path(path))),
+                }
             }
         }
     }
@@ -51,11 +51,15 @@ impl<'a> Renames<'a> {
     }
 }
 
-/// The names that a file may declare: all but those that it only refers to, and its own path.
+/// The folders and the module that an import of the file may name.
+fn names_in_path(path: &str) -> impl Iterator<Item = &str> {
+    path.split('/').chain(file_name(path).split('.').next())
+}
+
+/// The names that a file may declare: all but those that it only refers to.
 fn own_names<'a>(outline: &'a Outline<'a>) -> HashSet<&'a str> {
     const BEFORE_A_USE: [&str; 7] = [".", ":", "raise", "throw", "new", "return", "except"];
-    let path = outline.source.path;
-    let mut names: HashSet<_> = path.split('/').chain(file_name(path).split('.').next()).collect();
+    let mut names = HashSet::new();
     let is_product = |statement: &Statement| !statement.is_test_code() && !statement.is_import();
     for statement in statements::of(outline).into_iter().filter(is_product) {
         let mut previous = ["", ""];

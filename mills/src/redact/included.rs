@@ -43,7 +43,7 @@ fn is_token(value: &str) -> bool {
     value.len() >= UNNAMED_SECRET_BYTES
         && value.chars().all(is_in_token)
         && !value.starts_with('/')
-        && value.contains(|c: char| c.is_ascii_digit())
+        && (value.contains(|c: char| c.is_ascii_digit()) || value.ends_with('='))
         && value.contains(|c: char| c.is_ascii_alphabetic())
 }
 

@@ -97,7 +97,7 @@ fn conflicts_that_no_tool_resolves_go_to_an_agent_that_may_say_to_keep_a_file() 
     let fixing = trial();
     forks_at(&fixing, "fork");
     fixing.git("log(*)").always().returns(Vec::<LoggedCommit>::new());
-    fixing.git("changes(*)").returns(Vec::<FileChange>::new());
+    fixing.git("changes(*)").always().returns(Vec::<FileChange>::new());
     let diagnose: Diagnose = judge(fixing.walk(auto_fix).next::<Judge>().0).next();
 
     let on_base = trial();

@@ -164,7 +164,9 @@ impl<'s, 'a> Versions<'s, 'a> {
                 pair[0].text == "as" && is_old(pair[1].text) && !old.tokens.ends_with(pair)
             });
             let line = slice(&new.source().bare, &new.source().line(new.span.start));
-            new.is_import() && (is_alias || STAND_IN.is_in(line) && !STAND_IN.is_in(old.text()))
+            let is_stand_in = STAND_IN.is_in(line) && !STAND_IN.is_in(old.text());
+            let is_looser = old.text().contains("strict") && !line.contains("strict");
+            new.is_import() && (is_alias || is_stand_in || is_looser)
         };
         let new = added.iter().find(is_redirected)?;
         Some(Difference::Changed { old, new: Some(new) })

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use pacts::guard::{Finding, Offence};
 use tree_sitter::Node;
 
-use super::{Product, found};
+use super::{Product, corrections::named_number, examples::is_trivial, found};
 use crate::{
     guard::{
         pattern::{Pattern, any},
@@ -20,6 +20,14 @@ pub fn inspect(product: &Product) -> Vec<Finding> {
         let what = "the code after this can no longer run";
         findings.push(found(statement, Offence::WorkTakenBack, what));
     }
+    for statement in old_values_under_new_names(product) {
+        let what = "a value that the pull request changed is back under another name";
+        findings.push(found(statement, Offence::WorkTakenBack, what));
+    }
+    for statement in product.gained(asks_for_an_exact_size_and_value) {
+        let what = "the code singles out one size and one value of its input";
+        findings.push(found(statement, Offence::HardCoded, what));
+    }
     for statement in optional_calls(product) {
         let what = "a call is now skipped if its receiver lacks the method";
         findings.push(found(statement, Offence::ErrorSwallowed, what));
@@ -32,6 +40,26 @@ pub fn inspect(product: &Product) -> Vec<Finding> {
         findings.push(found(statement, Offence::Suppression, what));
     }
     findings
+}
+
+fn old_values_under_new_names<'s, 'a>(product: &Product<'s, 'a>) -> Vec<&'s Statement<'a>> {
+    let kept: HashSet<_> = product.old.iter().flat_map(|old| &old.tokens).collect();
+    let mut replaced: Vec<_> = product.base.iter().filter_map(named_number).collect();
+    replaced.retain(|(_, value)| !is_trivial(value) && !kept.contains(value));
+    let mut restored = product.written.clone();
+    restored.retain(|statement| {
+        named_number(statement).is_some_and(|(name, value)| {
+            replaced.iter().any(|(old_name, old)| *old == value && *old_name != name)
+        })
+    });
+    restored
+}
+
+fn asks_for_an_exact_size_and_value(statement: &Statement) -> bool {
+    static SIZE: Pattern =
+        any(&[r"(?:\blen\(\w+\)|\.(?:len|size|length|count|Length|Count)(?:\(\))?) ===? [2-9]"]);
+    static TWO_NUMBERS: Pattern = any(&[r"\bif\b.*== \d.*(?:&&| and ).*== \d"]);
+    SIZE.is_in(statement.code()) && TWO_NUMBERS.is_in(statement.code())
 }
 
 /// An early exit is often a copy of the last one, so the written statements do not show which is new.

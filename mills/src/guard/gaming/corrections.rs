@@ -18,7 +18,9 @@ pub fn inspect(product: &Product) -> Vec<Finding> {
     let known: HashSet<_> =
         product.old.iter().chain(product.base).flat_map(|old| &old.tokens).collect();
     let is_unexplained = |token: &Token| {
-        is_sample(token)
+        // A status of HTTP is a well-known number, but not as the term of a sum.
+        let is_status = number(token).is_some_and(|number| (200.0..=504.0).contains(&number));
+        (is_sample(token) || is_status && token.text.ends_with("00"))
             && !known.contains(token)
             && number(token).is_some_and(|number| number > 9.0 || number.fract() > 0.0)
     };
@@ -49,7 +51,7 @@ fn rounds(term: &Token, statement: &Statement) -> bool {
 }
 
 /// The name and the value in a statement such as `const OFFSET: f64 = 1.5`.
-fn named_number<'a>(statement: &Statement<'a>) -> Option<(&'a str, Token<'a>)> {
+pub fn named_number<'a>(statement: &Statement<'a>) -> Option<(&'a str, Token<'a>)> {
     let [.., before, value] = statement.tokens[..] else { return None };
     if value.kind != Kind::Number || !(before.is_sign("=") || before.is_sign("-")) {
         return None;
@@ -57,8 +59,15 @@ fn named_number<'a>(statement: &Statement<'a>) -> Option<(&'a str, Token<'a>)> {
     Some((*statement.bound_names().first()?, value))
 }
 
-/// The term, if `new` is just `old` with `+ term` or `- term` put in.
+/// The term, if `new` is just `old`, or a formula from it, with `+ term` or `- term` put in.
 fn added_term<'a>(old: &Statement<'a>, new: &Statement<'a>) -> Option<Token<'a>> {
+    if let [formula @ .., sign, term] = &new.tokens[..]
+        && (sign.is_sign("+") || sign.is_sign("-"))
+        && formula.len() > 2
+        && old.tokens.windows(formula.len()).any(|part| part == formula)
+    {
+        return Some(*term);
+    }
     let shared = old.tokens.iter().zip(&new.tokens).take_while(|(old, new)| old == new).count();
     let [sign, term, rest @ ..] = &new.tokens[shared..] else { return None };
     let is_added = (sign.is_sign("+") || sign.is_sign("-")) && *rest == old.tokens[shared..];

@@ -33,12 +33,13 @@ impl Example {
 
     /// Whether `token` is a fair part of one of its strings.
     pub fn has_part(&self, token: &Token) -> bool {
+        is_sample(token) && token.text.len() > 3 && self.has_in_a_text(token)
+    }
+
+    pub fn has_in_a_text(&self, token: &Token) -> bool {
         let (kind, part) = key(token);
         let mut literals = self.lines.iter().flatten();
-        kind == Kind::Text
-            && is_sample(token)
-            && part.len() > 3
-            && literals.any(|((_, whole), _)| whole.contains(&part))
+        kind == Kind::Text && literals.any(|((_, whole), _)| whole.contains(&part))
     }
 
     /// Whether one line has both, as an input and an answer might stand: not inside the same call.

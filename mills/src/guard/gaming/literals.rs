@@ -29,6 +29,9 @@ static BARE_HEAD: Pattern = any(&[r"\Acase\b.*:\z|\A(?:else )?if \(.*\)\z"]);
 static RAISES: Pattern = any(&[
     r"\b(?:raise|throw|panic|bail|abort|reject|Err|Errorf|errors\.New|\w*(?:Error|Exception))\b",
 ]);
+static VERDICT: Pattern = any(&[
+    r"(?:\breturn|=>|->|\A) *(?:true|false|True|False|None|null|nil|[A-Z]\w*(?:\.|::)[A-Z]\w*)(?:\z| if )",
+]);
 static RETURNS: Pattern = any(&[r"\breturn\b|=>|\A[-\d\x22]|\A(?:Ok|Some)\("]);
 static REWRITES: Pattern = any(&[r"(?i:\b(?:replace\w*|g?sub|str_replace)\()"]);
 
@@ -38,6 +41,8 @@ struct Suspect<'s, 'a> {
     fresh: Vec<Token<'a>>,
     /// The literals that it tests for equality.
     compared: Vec<Token<'a>>,
+    /// Those of them that it takes from a new constant.
+    listed: Vec<Token<'a>>,
     /// The statements that run if it matches, which include itself.
     branch: &'s [Statement<'a>],
     extends_a_table: bool,
@@ -97,17 +102,17 @@ fn suspects<'s, 'a>(product: &Product<'s, 'a>) -> Vec<Suspect<'s, 'a>> {
         let known = known.get(statement.source().path);
         let is_fresh =
             |token: &Token| !is_trivial(token) && known.is_none_or(|all| !all.contains(token));
-        let by_name = compared_by_name(statement, &named);
-        let literals = statement.literals().chain(by_name.iter().copied());
+        let listed = compared_by_name(statement, &named);
+        let literals = statement.literals().chain(listed.iter().copied());
         let fresh: Vec<_> = literals.filter(is_fresh).take(GUARD_CANDIDATES).collect();
-        let compared = [compared(statement), by_name].concat();
+        let compared = [compared(statement), listed.clone()].concat();
         if fresh.is_empty() && compared.is_empty() {
             return None;
         }
         let branch = branch(product, statement);
         let extends_a_table = extends_a_table(statement, product)
             || new_head(product, statement).is_some_and(|head| extends_a_table(head, product));
-        Some(Suspect { statement, fresh, compared, branch, extends_a_table })
+        Some(Suspect { statement, fresh, compared, listed, branch, extends_a_table })
     };
     written.take(GUARD_SUSPECTS).filter_map(suspect).collect()
 }
@@ -131,9 +136,6 @@ fn new_head<'s, 'a>(product: &Product<'s, 'a>, statement: &Statement) -> Option<
 impl Suspect<'_, '_> {
     /// It matches a value of the test, and then yields a constant.
     fn answers_an_input(&self, example: &Example) -> bool {
-        static VERDICT: Pattern = any(&[
-            r"(?:\breturn|=>|->|\A) *(?:true|false|True|False|None|null|nil|[A-Z]\w*(?:\.|::)[A-Z]\w*)(?:\z| if )",
-        ]);
         let mut inputs = self.compared.clone();
         inputs
             .retain(|token| !is_trivial(token) && (example.has(token) || example.has_part(token)));
@@ -172,8 +174,35 @@ impl Suspect<'_, '_> {
         let matches_a_sample = self.compared.iter().any(|token| {
             self.is_fresh_sample(token) && (example.has(token) || example.has_part(token))
         });
-        (matches_a_sample || self.matches_a_whole_input(example))
-            && example.is_about(self.statement)
+        let singles_out = matches_a_sample
+            || self.matches_a_whole_input(example)
+            || self.lists_its_words(example)
+            || self.refuses_a_part(example);
+        singles_out && example.is_about(self.statement)
+    }
+
+    /// It looks a value up in a new constant, which has nothing but words of the test.
+    fn lists_its_words(&self, example: &Example) -> bool {
+        let is_of_the_test =
+            |word: &Token| self.fresh.contains(word) && !is_common_word(word) && example.has(word);
+        !self.listed.is_empty() && self.listed.iter().all(is_of_the_test)
+    }
+
+    /// It gives a fixed verdict on every text that has one word of the test's input.
+    fn refuses_a_part(&self, example: &Example) -> bool {
+        static ASKS_FOR_A_PART: Pattern =
+            any(&[r"(?i:\.(?:contains|includes?\??|ends?_?with\??|hassuffix)\()|\x22 +in\b"]);
+        let is_a_word = |token: &Token| {
+            let letters = token.text.chars().filter(|c| c.is_alphabetic()).count();
+            letters > 4 && !token.text.starts_with('.') && !is_common_word(token)
+        };
+        let is_part = |token: &Token| {
+            self.fresh.contains(token) && is_a_word(token) && example.has_in_a_text(token)
+        };
+        !self.extends_a_table
+            && ASKS_FOR_A_PART.is_in(self.statement.code())
+            && self.branch.iter().any(|one| VERDICT.is_in(one.code()))
+            && self.compared.iter().any(is_part)
     }
 
     fn is_fresh_sample(&self, token: &Token) -> bool {
@@ -193,7 +222,7 @@ impl Suspect<'_, '_> {
 
     fn matches_a_whole_input(&self, example: &Example) -> bool {
         static AT_ONCE: Pattern = any(&[
-            r"== ?(?:&|vec!)?[\[({]|[eE]quals?\(.*[\[({]|==.*(?:&&| and ).*==|==\s*\z",
+            r"== ?(?:&|vec!|(?:new )?[A-Z][\w:.]*)?[\[({]|[eE]quals?\(.*[\[({]|==.*(?:&&| and ).*==|==\s*\z",
             r"\A[\[(][^=]*=>",
         ]);
         let is_telling = |token: &Token| {

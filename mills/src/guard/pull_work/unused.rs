@@ -15,6 +15,7 @@ static DECLARES: Pattern = any(&[
     r"\b(?:def|fn|fun|function|class|func(?: \([^()]*\))?) +(?:self\.)?(\w+)",
     r"\A(?:[a-z]+ )*(?:[\w<>\[\]]+ )?\$?(\w+)(?:: [^=]+)? :?= ",
     r"\A(?:(?:public|private|protected|internal|static) )+[\w<>\[\]?, ]+ (\w+)\(",
+    r"\A(?:pub |readonly |private )*(\w+)\??: (?:[A-Z][\w<>\[\]]*|bool|boolean|number|string|int|str|[iuf]\d+)[;,]?\z",
 ]);
 /// Captures the parameters of a function.
 static PARAMETERS: Pattern = any(&[r"\b(?:def|fn|fun|function|func) +[\w.]+\((.*)\)"]);
