@@ -1,6 +1,6 @@
 //! No adapter uses another.
 //!
-//! `links/src/<port>/<name>` is an adapter if it implements a trait of `pacts`. Any other module
+//! `links/src/<port>/<name>` is an adapter if it implements a port of `pacts`. Any other module
 //! there is shared by that port's adapters, and by them alone. `lib.rs`, and the modules in
 //! [`SHARED`], are for the adapters of every port.
 
@@ -11,14 +11,21 @@ use super::{
     source::{Crate, Mention, Usage},
 };
 
-/// `git_program` starts git, which both the `Scm` adapter and the local forge do.
-const SHARED: [&str; 1] = ["git_program"];
+/// Both the `Scm` adapter and the local forge start git. Forges, agents and the sandbox use HTTP.
+const SHARED: [&str; 3] = ["git_program", "http_client", "http_server"];
+
+/// An agent calls back into its cast through this trait, so a wrapper of it is not an adapter.
+const CALLBACK: &str = "AgentHost";
+
+fn is_port(path: &[String]) -> bool {
+    path[0] == "pacts" && path.last().is_some_and(|name| name != CALLBACK)
+}
 
 pub(super) fn check(source: &Crate) -> Vec<Violation> {
     let implements_port = |mention: &&Mention| {
         mention.usage == Usage::Implemented
             && !mention.in_test
-            && source.meanings(mention).iter().any(|path| path[0] == "pacts")
+            && source.meanings(mention).iter().any(|path| is_port(path))
     };
     let implementations = source.mentions.iter().filter(implements_port);
     let adapters: BTreeSet<_> = implementations.filter_map(|it| it.module.get(..2)).collect();

@@ -240,6 +240,22 @@ fn a_shared_module_serves_its_own_port_and_uses_no_adapter() {
 }
 
 #[test]
+fn a_wrapper_of_the_agents_callback_is_not_an_adapter() {
+    expect(
+        &[
+            ("links/src/lib.rs", "pub mod agent;\n"),
+            ("links/src/agent.rs", "mod codex; mod meter;\n"),
+            ("links/src/agent/meter.rs", "impl pacts::agent::AgentHost for Meter {}\n"),
+            (
+                "links/src/agent/codex.rs",
+                "use super::meter::Meter; impl pacts::agent::Agent for Codex {}\n",
+            ),
+        ],
+        &[],
+    );
+}
+
+#[test]
 fn only_rituals_re_exports_a_layer() {
     expect(
         &[
