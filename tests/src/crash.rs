@@ -154,6 +154,7 @@ impl Heal {
 
     fn counting_ticks(fixture: HealFixture<Github<'static>>) -> Self {
         fixture.scratch.git(ORIGIN, &["config", "core.logAllRefUpdates", "true"]);
+        fixture.set("sandbox.variables = ['CRASH_*']");
 
         let scripts = [
             ("shared/bin/agent".to_owned(), AGENT),

@@ -1,5 +1,6 @@
 //! What `log` says of heals.
 
+use regex::Regex;
 use tests::{binary::Run, heal::HealFixture};
 
 #[test]
@@ -17,5 +18,8 @@ fn a_plan_is_told_from_a_heal_and_each_is_summed_up_before_its_steps() {
         let whole = log(&format!("log {}", cast["id"].as_str().unwrap())).stdout;
         printed += &format!("\n{}", whole.split_once('▶').unwrap().0);
     }
-    insta::assert_snapshot!(tests::binary::steady(fixture.scratch, &printed));
+    let printed = tests::binary::steady(fixture.scratch, &printed);
+    // The padding after a time depends on its length.
+    let padding = Regex::new("TIME +").unwrap();
+    insta::assert_snapshot!(padding.replace_all(&printed, "TIME  "));
 }

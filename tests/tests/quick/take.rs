@@ -165,12 +165,12 @@ fn the_record_names_the_attempt_and_its_conversation() {
     records.update(&key, &mut |record| record.attempt = Some(attempt.clone())).unwrap();
     assert_eq!(take(&fixture, "1")["continue_with"], Value::Null);
 
-    // Stores a conversation where Claude Code would, and otherwise notes its arguments.
-    let store = r#"mkdir -p "$CLAUDE_CONFIG_DIR/projects/p"; touch "$CLAUDE_CONFIG_DIR/projects/p/one.jsonl""#;
-    let script =
-        format!(r#"[ "$1" != auth ] || {{ {store}; exit; }}; ls "$2" && note resumed "$1""#);
-    fixture.program("claude", &script);
+    fixture.program("claude", r#"[ "$1" = auth ] || { ls "$2" && note resumed "$1"; }"#);
+    // The check of the agent makes the folder in which its conversations are kept.
     fixture.rituals("doctor").env_remove("RITUALS_AGENT_COMMAND").run();
+    fixture.bash(
+        "cd ~/.cache/rituals/agents/claude-*; mkdir -p projects/p; touch projects/p/one.jsonl",
+    );
     let taken = take(&fixture, "1");
     assert_eq!(taken["commit"], json!(head));
     let mut bash = fixture.scratch.command("bash", path(&taken));

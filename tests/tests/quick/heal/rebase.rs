@@ -204,3 +204,17 @@ fn a_rebase_that_is_undone_or_rejected_does_not_come_back() {
     fixture.cast(REBASE).ends("waiting").agent_calls(0);
     assert_eq!(fixture.published_head("topic"), head);
 }
+
+#[test]
+fn a_changelog_entry_stays_unreleased_in_a_rebase() {
+    let fixture = HealFixture::local();
+    let old = "- One.\n- Two.\n- Three.";
+    fixture.advance("main", &[("CHANGELOG.md", &format!("## Unreleased\n\n{old}\n"))]);
+    let mine = format!("## Unreleased\n\n{old}\n- Mine.\n");
+    fixture.pull("topic", &[("CHANGELOG.md", &mine), ("src/a", "ours\n")]);
+    let released = format!("## Unreleased\n\n## 2.0\n\n{old}\n");
+    fixture.advance("main", &[("CHANGELOG.md", &released), ("src/a", "theirs\n")]);
+    fixture.cast(REBASE).ends("healed").agent_calls(1);
+    let expected = format!("## Unreleased\n\n- Mine.\n\n## 2.0\n\n{old}");
+    assert_eq!(fixture.file("topic", "CHANGELOG.md"), expected);
+}

@@ -79,6 +79,20 @@ fn a_squashed_parent_needs_no_agent_and_brings_no_deleted_file_back() {
     assert_eq!(fixture.file("child", "feature"), "two");
 }
 
+/// Merging the deletion into the squash changes nothing, as if the squash had it already.
+#[test]
+fn a_deletion_that_is_not_the_childs_last_commit_is_not_taken_for_the_parents() {
+    let fixture = HealFixture::github();
+    fixture.advance("parent", &[("feature", "one\n"), ("stopgap", "x\n")]);
+    fixture.bash("git switch -qc child parent; git rm -q stopgap; git commit -qm 'Drop it'");
+    fixture.set_check(&fixture.commit("child", &[("feature", "two\n")]), &passed("test"));
+    fixture.open("child");
+    fixture.bash("git merge -q --squash parent; git commit -qm Parent; git branch -qD parent");
+    fixture.advance("main", &[("later", "")]);
+    fixture.cast("heal.mine").ends("healed").agent_calls(0);
+    assert_eq!(fixture.paths("child"), ["README.md", "feature", "later"]);
+}
+
 #[test]
 fn what_an_amended_parent_has_dropped_does_not_become_the_childs() {
     let fixture = HealFixture::local();
