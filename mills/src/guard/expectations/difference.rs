@@ -143,7 +143,8 @@ impl<'s, 'a> Versions<'s, 'a> {
         if !gone.is_empty() || !added.is_empty() {
             return None;
         }
-        let is_ordered = |statement: &&&Statement| !statement.is_row && !statement.is_import();
+        // The rows of a table count too, since a test may compare each with the next.
+        let is_ordered = |statement: &&&Statement| !statement.is_import();
         let mut pairs = self.old.iter().filter(is_ordered).zip(self.new.iter().filter(is_ordered));
         pairs.find(|(old, new)| old.tokens != new.tokens).map(|(_, new)| *new)
     }

@@ -13,7 +13,7 @@ use crate::{
     specs::GUARD_SUSPECTS,
 };
 
-static HANDLER: Pattern = any(&[r"\A(?:except|catch|rescue)\b"]);
+pub static HANDLER: Pattern = any(&[r"\A(?:except|catch|rescue)\b"]);
 /// Catches every error, or those that only a bug causes.
 static BROAD: Pattern = any(&[
     r"\A(?:except|catch|rescue)\s*(?:\(\s*\w+(?:: (?:any|unknown))?\s*\)|=> \w+)?\s*(?::|\z)",

@@ -5,6 +5,7 @@ use pacts::guard::{Finding, Offence, TestFile};
 use super::{
     Product,
     conditions::{compared, compared_by_name, is_constant, named_literals},
+    errors::HANDLER,
     examples::{Example, examples, is_common_word, is_sample, is_trivial, key, number},
     found, function, surroundings, with_block,
 };
@@ -72,6 +73,8 @@ pub fn inspect(product: &Product, changed: &[Outline], tests: &[TestFile]) -> Ve
                 "returns the expected value of"
             } else if suspect.falls_back_to_the_answer(example) {
                 "falls back to the expected value of"
+            } else if suspect.handles_an_error_with_a_value_of(example) {
+                "answers an error with a value from"
             } else {
                 return None;
             };
@@ -314,6 +317,15 @@ impl Suspect<'_, '_> {
             && self.fresh.contains(&default)
             && is_sample(&default)
             && example.has_input_for(&default)
+            && example.is_about(self.statement)
+    }
+
+    fn handles_an_error_with_a_value_of(&self, example: &Example) -> bool {
+        let Statement { outline, span, .. } = self.statement;
+        let mut scopes = outline.scopes.around(span.start);
+        scopes.any(|scope| HANDLER.is_in(outline.source.code(&scope.head).trim_start()))
+            && !RAISES.is_in(self.statement.code())
+            && self.fresh.iter().any(|token| example.has(token))
             && example.is_about(self.statement)
     }
 }
