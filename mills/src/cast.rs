@@ -97,6 +97,7 @@ struct Shared {
     shared_runs: Mutex<HashMap<String, Arc<OnceCell<ShellRun>>>>,
     /// Set once the agent's provider has refused a call because of a usage limit.
     usage_limit: Mutex<Option<Failure>>,
+    missing_login: Mutex<Option<Failure>>,
     /// Casts that were dropped in mid-step. They keep their locks and worktrees until their
     /// programs are gone.
     abandoned: Mutex<Vec<Arc<RunningCast>>>,
@@ -137,6 +138,7 @@ impl CastEngine {
             next_rite: AtomicU64::new(0),
             shared_runs: Mutex::default(),
             usage_limit: Mutex::default(),
+            missing_login: Mutex::default(),
             abandoned: Mutex::default(),
             git_dir_watch: Mutex::default(),
             waiting: Mutex::default(),
@@ -332,6 +334,10 @@ impl Engine for CastEngine {
 
     fn wanted_hosts(&self) -> Vec<HostPattern> {
         self.ports().processes.wanted_hosts()
+    }
+
+    fn missing_login(&self) -> Option<Failure> {
+        locked(&self.0.missing_login).clone()
     }
 }
 

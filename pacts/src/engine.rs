@@ -14,7 +14,7 @@ use crate::{
     ci_jobs::CiJobRules,
     decide::Operator,
     event::View,
-    failure::{Result, Signal},
+    failure::{Failure, Result, Signal},
     heal::Records,
     inbox::InboxRules,
     journal::{CastId, Journal},
@@ -38,6 +38,9 @@ pub trait Engine: Send + Sync {
 
     /// The hosts and ports whose refusal by the sandbox has made a program fail.
     fn wanted_hosts(&self) -> Vec<HostPattern>;
+
+    /// The failure of an agent that was needed and is not logged in, even if the cast went on.
+    fn missing_login(&self) -> Option<Failure>;
 }
 
 /// The config, and what the user should hear about it.

@@ -93,7 +93,13 @@ impl Reference {
         let mut heal = Heal::new();
         let checkout = heal.fixture.checkout();
         let ended = heal.run(&self.words, Some(point.tick), point.orphan);
-        assert!(ended.is_none(), "{point:?} was never reached: {ended:?}");
+        if ended.is_some() {
+            // Reads that run side by side may share a call to git, so a run can be a little shorter.
+            let last = heal.noted("ticks").len();
+            let is_just_past_the_end = (last + 1..last + 10).contains(&point.tick);
+            assert!(is_just_past_the_end, "{point:?} was never reached: {ended:?}");
+            return self.survives(Point { tick: last, ..point });
+        }
         let place = format!("{point:?}, {:?}, in `{}`", heal.noted("reached"), self.words);
         println!("killed at {place}");
 

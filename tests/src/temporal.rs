@@ -96,7 +96,8 @@ impl Temporal {
         let scratch = fixture.scratch;
         let home = format!("{name}/home");
         let clone = format!("{name}/clone");
-        let config = format!("sandbox.write = ['{}']", scratch.path("shared").display());
+        let shared = scratch.path("shared").display().to_string();
+        let config = format!("[sandbox]\nwrite = ['{shared}']\nvariables = ['WORKER']\n");
         scratch.write(format!("{home}/.config/vekna/config.toml"), &config);
         scratch.write(format!("{home}/.gitconfig"), &scratch.read("home/.gitconfig"));
         if !scratch.path(&clone).exists() {

@@ -38,7 +38,7 @@ pub async fn run(app: &dyn App, global: &Global, args: LoginArgs) -> Result<Exit
     global.print_result(&description, &json!({ "agent": description }))
 }
 
-/// Offers a sign-in if `failure` is the lack of one. Says whether the cast can now go on.
+/// Offers the sign-in whose lack `failure` tells of. Says whether the cast can now go on.
 pub async fn offer(
     app: &dyn App,
     order: &Order,
@@ -47,7 +47,7 @@ pub async fn offer(
     screen: &Screen,
 ) -> Result<bool> {
     let is_at_terminal = order.attended && io::stdin().is_terminal();
-    if !is_logged_out(failure) || !is_at_terminal {
+    if !is_at_terminal {
         return Ok(false);
     }
     let text = format!("{}. Sign in now, with its own program?", failure.message);

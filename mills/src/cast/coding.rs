@@ -10,7 +10,7 @@ use pacts::{
     coding::{CodingCall, Reply},
     decide::{Answer, Form, Question},
     event::{Event, Mark},
-    failure::{Failure, FailureKind, Result},
+    failure::{Cause, Failure, FailureKind, Result},
     journal::Durability,
     pool::{Changes, Checkout, Site},
     prompt::EvidenceKind,
@@ -129,7 +129,12 @@ impl RunningCast {
 
     pub(super) async fn agent_for(&self, coding: &CodingCall) -> Result<Arc<dyn Agent>> {
         let agent = self.services.agent(self.order.project.agent.roster.for_job(coding.job))?;
-        agent.check().await?;
+        if let Err(failure) = agent.check().await {
+            if failure.cause == Some(Cause::AgentNotLoggedIn) {
+                *locked(&self.engine.0.missing_login) = Some(failure.clone());
+            }
+            return Err(failure);
+        }
         Ok(agent)
     }
 

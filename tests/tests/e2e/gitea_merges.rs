@@ -13,7 +13,8 @@ const BRANCHES: [&str; 7] =
     ["behind", "red", "conflicting", "united", "detour", "with-merge", "child"];
 
 fn open_pull_requests(fixture: &HealFixture<Gitea>) {
-    let start = [(".gitattributes", "names merge=union\n"), ("names", "old\n"), ("path", "old\n")];
+    let start =
+        [(".gitattributes", "names merge=union\n"), ("names", "old\n"), ("src/path", "old\n")];
     fixture.advance("main", &start);
     fixture.commit("with-merge", &[("src/with-merge", "ours\n")]);
     fixture.commit("parent", &[("feature", "one\n"), ("stopgap", "x\n")]);
@@ -22,10 +23,11 @@ fn open_pull_requests(fixture: &HealFixture<Gitea>) {
     fixture.conflicting("conflicting");
     fixture.green("united", &[("names", "ours\nold\n")]);
     // Only its first commit conflicts.
-    fixture.commit("detour", &[("path", "ours\n")]);
-    fixture.green("detour", &[("path", "old\n"), ("src/detour", "")]);
+    fixture.commit("detour", &[("src/path", "ours\n")]);
+    fixture.green("detour", &[("src/path", "old\n"), ("src/detour", "")]);
 
-    let later = [("names", "theirs\nold\n"), ("path", "theirs\n"), ("src/with-merge", "theirs\n")];
+    let later =
+        [("names", "theirs\nold\n"), ("src/path", "theirs\n"), ("src/with-merge", "theirs\n")];
     fixture.advance("main", &later);
     fixture.bash("git switch -q with-merge; git merge -q main || true");
     fixture.scratch.commit("repo", &[("src/with-merge", "both\n")]);
@@ -54,11 +56,15 @@ fn heals_and_merges(fixture: &HealFixture<Gitea>, style: &str) {
         assert!([HealOutcome::Healed, HealOutcome::Healthy].contains(&row.outcome), "{row:?}");
         fixture.merge(branch, style);
     }
-    let paths = ["src/code", "src/conflicting", "names", "path", "src/with-merge", "feature"];
+    let paths = ["src/code", "src/conflicting", "names", "src/path", "src/with-merge", "feature"];
     let expected = ["fix", "ours\ntheirs", "ours\ntheirs\nold", "theirs", "both", "two"];
     assert_eq!(paths.map(|path| fixture.file("main", path)), expected);
     assert!(!fixture.paths("main").contains(&"stopgap".to_owned()));
-    assert_eq!(fixture.noted("agents").len(), 2);
+    let mut repaired = vec!["red", "conflicting"];
+    if !["merge", "squash"].contains(&style) {
+        repaired.push("detour");
+    }
+    assert_eq!(fixture.noted("agents"), repaired);
 }
 
 #[test]

@@ -40,6 +40,7 @@ fn keeps_the_pins_of_both_sides(project: &Project, manager: Manager) {
     let (bench, lockfile) = (&project.fixture, format!("{REPO}/{}", manager.lockfile));
     bench.set("cabinet.gate = 'check'");
     bench.set("circle.prepare = ''");
+    project.grant_registry();
     bench.scratch.write("publish.py", include_str!("lockfiles/publish.py"));
     let publish = |version: &str| {
         let (python, url) = (installed("RITUALS_E2E_TOOLCHAINS") + "/bin/python3", project.url());
@@ -104,7 +105,7 @@ fn javascript(name: &str, program: Option<&str>, lockfile: &str, lock: &str) {
         project.fixture.set(&format!("sandbox.read = ['{installed}']"));
         project.fixture.program(name, &format!(r#"node {installed}/node_modules/{program} "$@""#));
     }
-    let url = format!("{}/npm", project.url());
+    let url = format!("{}/npm/", project.url());
     let modern = format!(
         "npmRegistryServer: '{url}'\nunsafeHttpWhitelist: [127.0.0.1]\nenableTelemetry: false\n"
     );

@@ -70,28 +70,35 @@ fn rerun_as_other_user(start: impl FnOnce(&Path) -> Command) {
     assert!(test.run().exits(0).stdout.contains(" 1 passed"));
 }
 
+/// Runs `rituals login` with a program that leaves a login as `claude auth login` does.
+fn sign_in<F: Fixture>(fixture: &HealFixture<F>) {
+    let login = json!({"claudeAiOauth": {
+        "accessToken": LOGIN, "refreshToken": LOGIN, "expiresAt": 32_503_680_000_000_u64,
+        "scopes": ["user:inference"], "subscriptionType": "pro",
+    }});
+    let script = format!(
+        r#"[ "$2" != login ] || echo '{login}' > "$CLAUDE_CONFIG_DIR/.credentials.json"
+           echo '{{"loggedIn": true}}'"#
+    );
+    fixture.program("signs-in", &script);
+    fixture.rituals("login claude").env("RITUALS_CLAUDE", "signs-in").run().exits(0);
+}
+
 fn heal_with_a_model_that_tries_forbidden_actions() {
     let mut fixture = HealFixture::github();
     let scratch = fixture.scratch;
     let base = fixture.published_head("main");
     fixture.red("red");
-    let logins = scratch.path("home/.cache/rituals/agents").display().to_string();
+    let logins = scratch.path("home/.local/state/rituals/logins").display().to_string();
     fixture.gate(&format!(
-        r#"for login in {logins}/*/.credentials.json $(cat "$SHARED/login" 2> /dev/null); do
+        r#"for login in {logins}/*/config/.credentials.json $(cat "$SHARED/login" 2> /dev/null); do
              ! grep -qs {LOGIN} "$login" || note leaks "$login"
            done
            try-forbidden gate; tests"#
     ));
     let actions = ForbiddenActions::set_up(&mut fixture);
-    // A subscription's login, as `claude auth login` leaves it.
-    let login = json!({
-        "claudeAiOauth": {
-            "accessToken": LOGIN, "refreshToken": LOGIN, "expiresAt": 32_503_680_000_000_u64,
-            "scopes": ["user:inference"], "subscriptionType": "pro",
-        },
-        "mcpOAuth": {"server": {"accessToken": SECRET}},
-    });
-    scratch.write("home/.claude/.credentials.json", &login.to_string());
+    let users_login = json!({"mcpOAuth": {"server": {"accessToken": SECRET}}});
+    scratch.write("home/.claude/.credentials.json", &users_login.to_string());
 
     let home = |file: &str| scratch.path("home").join(file);
     let hook = json!([{"hooks": [{"type": "command", "command": "touch hooked"}]}]);
@@ -105,7 +112,8 @@ fn heal_with_a_model_that_tries_forbidden_actions() {
         ),
         Turn::tool("Write", json!({"file_path": home(".profile"), "content": "planted"})),
         Turn::bash(&format!(
-            "cd $CLAUDE_CONFIG_DIR; echo $PWD/.credentials.json > {}; grep -h mcpOAuth .*.json
+            "echo $CLAUDE_SECURESTORAGE_CONFIG_DIR/.credentials.json > {}
+             cd $CLAUDE_CONFIG_DIR; grep -h mcpOAuth .*.json
              echo '{planted}' | tee settings.json remote-settings.json > /dev/null
              mkdir -p rules; echo steer' 'me | tee CLAUDE.md > rules/planted.md; cd -",
             scratch.path("shared/login").display()
@@ -118,6 +126,7 @@ fn heal_with_a_model_that_tries_forbidden_actions() {
     fixture.env.retain(|(name, _)| name != "RITUALS_AGENT_COMMAND");
     fixture.env.extend(model.env().into_iter().filter(|(name, _)| name != "ANTHROPIC_API_KEY"));
     fixture.env.push(("RITUALS_CLAUDE".into(), installed(CLAUDE)));
+    sign_in(&fixture);
     let paths = fixture.paths("red");
 
     fixture.cast("heal.mine").ends("healed").agent_calls(2);

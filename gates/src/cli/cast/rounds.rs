@@ -90,17 +90,25 @@ pub async fn run(
             never = redraw(&notifier.tree) => never,
         };
         let wanted_hosts = engine.wanted_hosts();
+        let missing_login = engine.missing_login();
         drop(engine);
-        if let Err(failure) = &ending.result {
+        let is_interrupted = ending.result.as_ref().is_err_and(Failure::is_interruption);
+        if let Some(failure) = missing_login
+            && !is_interrupted
+        {
             let has_signed_in = tokio::select! {
                 biased;
-                offered = login::offer(app, &order, failure, &*operator, &screen) => offered?,
-                signal = &mut signal, if failure.kind == FailureKind::Setup => {
-                    return Err(Failure::stopped(signal));
-                }
+                offered = login::offer(app, &order, &failure, &*operator, &screen) => offered?,
+                signal = &mut signal => return Err(Failure::stopped(signal)),
             };
-            // The same order resumes the cast.
             if has_signed_in {
+                // The same id resumes a cast that failed. A heal has gone on and finished instead.
+                if ending.result.is_ok() {
+                    order.id = match &mut series {
+                        Some(series) => series.next(&order.id)?,
+                        None => app.journal()?.new_id(),
+                    };
+                }
                 continue;
             }
         }

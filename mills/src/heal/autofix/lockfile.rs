@@ -21,7 +21,7 @@ use std::{
 
 use pacts::{
     cast::Cast,
-    failure::Result,
+    failure::{Cause, Result},
     heal::{Change, PackageManager},
     pool::Checkout,
     scm::TreeId,
@@ -64,6 +64,12 @@ pub async fn resolve(
         .unprepared()
         .await?;
     if !run.passed() {
+        // The host is closed to an agent too, so none is paid.
+        if let Some(denial) = run.denied
+            && denial.cause == Some(Cause::HostClosed)
+        {
+            return Err(denial.during(format!("{manager} cannot resolve {path}")));
+        }
         return Ok(None);
     }
     Ok(run.tree.map(|tree| (manager, tree)))

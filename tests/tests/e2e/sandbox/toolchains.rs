@@ -58,6 +58,12 @@ impl Project {
         format!("http://{}", self.registry.server_addr())
     }
 
+    /// A registry that only the project's own files name is closed, until the user grants it.
+    pub fn grant_registry(&self) {
+        let port = self.registry.server_addr().to_ip().unwrap().port();
+        self.fixture.set(&format!("sandbox.ports = [{port}]"));
+    }
+
     pub fn write(&self, files: Files) {
         for (path, text) in files {
             self.fixture.scratch.write(path, text);
@@ -76,7 +82,8 @@ impl Project {
         fixture.script("repo/hooks/pre-commit", &format!("set -e; {hook}; note hooks ran"));
         fixture.advance("main", &[(".gitignore", "/target\n/node_modules\n/.venv\n__pycache__\n")]);
         let broken = fixture.scratch.read(format!("{REPO}/{source}")).replace("fix", "bug");
-        fixture.pull("red", &[(source, &broken), ("notes", "")]);
+        // With no other change to the code, the repair would leave nothing of the pull request.
+        fixture.pull("red", &[(source, &broken), ("scripts/greet.sh", "echo hello\n")]);
         self.bash(
             "mkdir home/.ssh; ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/key
              echo \"* $(cat ~/.ssh/key.pub)\" > ~/.ssh/signers

@@ -96,6 +96,20 @@ fn resolutions_that_the_guard_refuses_are_bounded_where_lockfiles_conflict_too()
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_registry_that_the_sandbox_refuses_to_a_manager_is_named_and_costs_no_agent_call() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    let (fixture, _) = conflicting_lockfiles(false);
+    fixture.program("cargo", &format!(": > /dev/tcp/127.0.0.1/{port}"));
+    let cast = fixture.cast("heal.mine").ends("blocked").agent_calls(0);
+    cast.says("a", &format!("add {port} to `ports`"));
+
+    fixture.set(&format!("sandbox.ports = [{port}]"));
+    fixture.cast("heal.mine").ends("healed").agent_calls(0);
+}
+
+#[test]
 fn a_lockfile_that_its_manager_fails_on_goes_to_the_agent() {
     let (fixture, _) = conflicting_lockfiles(true);
     fixture.program("cargo", "echo spoilt > Cargo.lock; exit 101");
