@@ -97,10 +97,9 @@ impl Project {
 
         fixture.cast("heal.mine").ends("healed").agent_calls(1);
         assert!(fixture.file("red", source).contains("fix"));
-        assert_eq!(
-            (fixture.tip("red", "%G?"), fixture.noted("hooks")),
-            ("G".into(), vec!["ran".into()])
-        );
+        assert_eq!(fixture.tip("red", "%G?"), "G");
+        // The hook is tried before the agent is paid, and then runs on the repair.
+        assert_eq!(fixture.noted("hooks"), ["ran", "ran"]);
 
         fixture.scratch.write(format!("{REPO}/{source}"), &broken);
         fixture.cast("fix_tests").exits(0);
