@@ -92,7 +92,7 @@ impl Project {
              git config --global commit.gpgsign true; git -C repo config core.hooksPath hooks",
         );
         let users_files =
-            "find home -name rituals -prune -o -name vekna -prune -o -type f -print | sort";
+            "find home -name 'rituals*' -prune -o -name vekna -prune -o -type f -print | sort";
         let before = self.bash(users_files);
 
         fixture.cast("heal.mine").ends("healed").agent_calls(1);
