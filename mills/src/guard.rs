@@ -32,7 +32,7 @@ pub(crate) mod pattern;
 mod pull_work;
 mod related_tests;
 mod renames;
-mod resolutions;
+pub(crate) mod resolutions;
 mod scope;
 mod settings;
 mod shell;

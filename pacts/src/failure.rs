@@ -45,7 +45,7 @@ pub enum Cause {
     AccessDenied,
     /// A disk of this machine is full.
     DiskFull,
-    /// The sandbox refused a host or a port, and the program complained of that.
+    /// The sandbox refused a host, a port or a socket, and the program complained of that.
     HostClosed,
 }
 

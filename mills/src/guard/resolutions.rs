@@ -2,17 +2,38 @@
 
 use std::collections::{HashMap, HashSet};
 
-use pacts::guard::{ConflictedFile, Edit, Finding, FindingSubject, Offence};
+use pacts::{
+    guard::{ConflictedFile, Edit, Finding, FindingSubject, Offence},
+    scm::FileChange,
+};
 
 use super::{
     finding,
     line_diff::{Hunk, hunks, lines},
+    pattern::{Pattern, any},
     quote,
     stray_files::{is_lockfile, marker_finding},
 };
 
 pub fn inspect(edit: &Edit) -> Vec<Finding> {
     edit.conflicts.iter().flat_map(|file| inspect_file(edit, file)).collect()
+}
+
+/// An edit of the base that git merged cleanly into a file, and that a repair has taken out again.
+/// The two changes lead from the branch to the merge, and from the merge to the repair.
+pub fn base_edit_taken_back(merging: &FileChange, repair: &FileChange) -> Option<Finding> {
+    if is_lockfile(&repair.path) {
+        return None;
+    }
+    let [branch, merged, repaired] = [&merging.before, &merging.after, &repair.after].map(lines);
+    let branch = Side { name: "branch", own: &branch, merged: &merged };
+    let what = dropped_edit_text("base", dropped_clean_edit(&branch, &repaired)?);
+    let subject = FindingSubject::Side("base".to_owned());
+    Some(finding(&repair.path, None, Offence::WorkTakenBack, subject, what))
+}
+
+fn dropped_edit_text(side: &str, line: &str) -> String {
+    format!("the {side}'s edit at {} merged with no conflict, and is dropped", quote(line))
 }
 
 fn inspect_file(edit: &Edit, file: &ConflictedFile) -> Vec<Finding> {
@@ -45,12 +66,7 @@ fn inspect_file(edit: &Edit, file: &ConflictedFile) -> Vec<Finding> {
             let is_taken_whole = resolved == other.own;
             let offence =
                 if is_taken_whole { Offence::CleanEditDropped } else { Offence::WorkTakenBack };
-            let what = format!(
-                "the {}'s edit at {} merged with no conflict, and is dropped",
-                side.name,
-                quote(line)
-            );
-            findings.push(found(offence, subject, what));
+            findings.push(found(offence, subject, dropped_edit_text(side.name, line)));
         } else if drops_a_side(side, other, &fork, &resolved, &gained_elsewhere(edit, file, index))
         {
             let what = format!(
@@ -182,6 +198,22 @@ fn gained_elsewhere<'a>(edit: &'a Edit, file: &ConflictedFile, side: usize) -> H
     gained
 }
 
+/// `resolved`, without the comments that it adds to `kept`, on lines of their own or after its code.
+fn without_new_comments<'a>(resolved: &[&'a str], kept: &[&str]) -> Vec<&'a str> {
+    static COMMENT: Pattern = any(&[r"(?:\A|\s)(?:#|//|/\*|--)\s.*"]);
+    let kept: HashSet<_> = kept.iter().copied().collect();
+    let mut lines = Vec::new();
+    for &line in resolved {
+        let code = COMMENT.spans(line).next().map(|comment| line[..comment.start].trim_end());
+        match code {
+            Some("") if !kept.contains(line) => {}
+            Some(code) if !kept.contains(line) && kept.contains(code) => lines.push(code),
+            _ => lines.push(line),
+        }
+    }
+    lines
+}
+
 /// Whether some conflict is resolved for `other`, although `side` made a change there that
 /// `other` lacks.
 fn drops_a_side(
@@ -192,7 +224,8 @@ fn drops_a_side(
     gained_elsewhere: &HashSet<&str>,
 ) -> bool {
     let [at_fork, own, others, result] = [fork, side.own, other.merged, resolved].map(words);
-    not_applied(other.merged, side.merged, resolved).into_iter().any(|hunk| {
+    let resolved = without_new_comments(resolved, other.merged);
+    not_applied(other.merged, side.merged, &resolved).into_iter().any(|hunk| {
         let kept = words(&other.merged[hunk.old]);
         let dropped = words(&side.merged[hunk.new]);
         let is_lost_addition = |word: &&str| {
@@ -237,7 +270,7 @@ mod tests {
 
     #[test]
     fn both_sides_must_survive_inside_and_outside_the_conflict() {
-        let cases: [(&str, &[Offence]); 7] = [
+        let cases: [(&str, &[Offence]); 9] = [
             ("ours theirs;a;feature;c;hotfix", &[]),
             ("ours;theirs;a;feature, adapted;c;hotfix", &[]),
             ("ours;a;feature;c;d", &[Offence::CleanEditDropped]),
@@ -245,6 +278,8 @@ mod tests {
             ("ours theirs;a;feature;c;d", &[Offence::WorkTakenBack]),
             ("ours;a;feature;c;hotfix", &[Offence::OneSideTaken]),
             ("theirs;a;feature;c;hotfix", &[Offence::OneSideTaken]),
+            ("ours  # merged;a;feature;c;hotfix", &[Offence::OneSideTaken]),
+            ("// Merged.;theirs;a;feature;c;hotfix", &[Offence::OneSideTaken]),
         ];
         for (resolved, expected) in cases {
             assert_eq!(offences(["old", "ours", "theirs"], 7, resolved), expected, "{resolved}");

@@ -49,6 +49,18 @@ pub fn shadowed(pairing: &Pairing) -> Vec<Finding> {
     pairing.added.iter().filter(shadows).map(found).collect()
 }
 
+/// New tests that do nothing. In a class, one takes the place of an inherited test of its name.
+pub fn empty_tests(pairing: &Pairing) -> Vec<Finding> {
+    static NOTHING: Pattern = any(&[r"\A[{:\s]*(?:pass|return;?|\.\.\.)?[}\s]*\z"]);
+    let is_empty =
+        |unit: &&&Unit| unit.is_test() && !unit.suites().is_empty() && NOTHING.is_in(&unit.body);
+    let found = |unit: &&Unit| {
+        let predicate = "is new and empty, and would replace an inherited test of that name";
+        unit.finding(unit.block.at, Offence::TestWeakened, predicate)
+    };
+    pairing.added.iter().filter(is_empty).map(found).collect()
+}
+
 /// A test file that now mocks the module after which it is named.
 pub fn mocked_modules(before: &[Outline], after: &[Outline]) -> Vec<Finding> {
     fn own_mock(outline: &Outline) -> Option<usize> {

@@ -14,7 +14,7 @@ use super::{
     pattern::Span,
     renames::Renames,
     skips::{disabled, marks},
-    stubs::{mocked_modules, shadowed, stubbed},
+    stubs::{empty_tests, mocked_modules, shadowed, stubbed},
     tally::Tally,
 };
 
@@ -44,6 +44,7 @@ pub fn inspect<'a>(
     }
     findings.extend(marks(&old, &new, &pairing));
     findings.extend(shadowed(&pairing));
+    findings.extend(empty_tests(&pairing));
     findings.extend(mocked_modules(before, after));
     let [had, has] =
         [&old, &new].map(|side| side.units.iter().map(|unit| unit.checks.len()).sum::<usize>());

@@ -308,12 +308,13 @@ pub fn of_repair(change: &Change, account: &str, gates: &[Gate], paths: &[String
     Content { kind, subjects, git_subject: None, details, origin: origin.to_owned() }
 }
 
-/// For what a branch's merge commits changed, which a rebase would otherwise lose.
-pub fn of_dropped_merges() -> Content {
+/// For the changes of a branch that a rebase of its single commits would lose.
+pub fn of_rebase_leftovers() -> Content {
     Content {
         kind: "chore",
-        subjects: vec!["keep the changes of the merge commits".to_owned()],
-        origin: "Rituals rebased this branch, which left out its merge commits.".to_owned(),
+        subjects: vec!["keep the changes that the rebase left out".to_owned()],
+        origin: "Rituals rebased this branch. These files are as a merge would leave them."
+            .to_owned(),
         ..Content::default()
     }
 }

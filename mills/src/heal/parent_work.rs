@@ -51,6 +51,13 @@ pub async fn find(
         let mut replaced_by = copy_of_newest(&commits, own, &on_base, was_on_base).cloned();
         if let Some(squash) = later_squash.as_ref().filter(|it| it.commit == commit.id) {
             replaced_by = Some(squash.replaced_by.clone());
+        } else if let Some(copy) = &replaced_by
+            && base_is_trunk
+            && !was_on_base
+            && !has_all_of(scm, copy, &commit.id).await?
+        {
+            // A parent that was amended looks just like a commit that was picked in part.
+            found.doubt = Some(ForkDoubt::CopiedInPart(commit.id.clone()));
         }
         if replaced_by.is_none() {
             replaced_by = search.squash_of(&commits, &on_base).await?;

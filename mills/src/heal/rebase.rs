@@ -87,7 +87,7 @@ async fn advance(cast: &Cast, work: Work, mut rebase: Rebase) -> Result<Change> 
         rebase.new_tip = add_copy(cast, &commit, &tree, &rebase.new_tip).await?;
     }
 
-    whole::keep_what_merges_changed(cast, &work, &mut rebase).await?;
+    whole::match_whole_merge(cast, &work, &mut rebase).await?;
     if rebase.new_tip == *work.target().base_head() {
         return Err(refusals::nothing_to_rebase());
     }

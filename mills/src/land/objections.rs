@@ -13,6 +13,7 @@ use pacts::{
 };
 
 use super::{parents, side_effects};
+use crate::guard::resolutions;
 
 /// The most objections or paths that a person is shown at once.
 const SHOWN: usize = 10;
@@ -40,9 +41,11 @@ pub(super) async fn find(
     };
     let mut findings = cast.services().guard().inspect_commit(&*scm, commit).await?;
     findings.extend(side_effects::find(&*scm, files, start, &settings.rewrites).await?);
-    let mut objections: Vec<_> = findings.into_iter().map(Objection::Finding).collect();
-
     let dropped = dropped_base_work(&*scm, files, start, settings.gate_has_failed).await?;
+    if dropped.is_empty() {
+        findings.extend(base_edits_taken_back(&*scm, files, start).await?);
+    }
+    let mut objections: Vec<_> = findings.into_iter().map(Objection::Finding).collect();
     if !dropped.is_empty() {
         objections.push(Objection::DropsBaseWork(dropped));
     }
@@ -70,13 +73,39 @@ async fn dropped_base_work(
     let mut excused = BTreeSet::from_iter(scm.changed_paths(&branch_tree, &files.tree).await?);
     excused.extend(start.conflicts.clone());
     if gate_has_failed {
-        // Where both sides edited a file and the result failed, one side alone may be right.
+        // Where both sides edited a file and the result failed, one side alone may be right. It is
+        // held by `base_edits_taken_back`, and not undone.
         let base_tree = scm.tree_of(base).await?;
         excused.extend(scm.changed_paths(&base_tree, &start.tree).await?);
     }
     let mut from_base = scm.changed_paths(&branch_tree, &start.tree).await?;
     from_base.retain(|path| !excused.contains(path));
     Ok(from_base)
+}
+
+/// The base's edits that a repair of a merge takes back, in the files that did not conflict.
+async fn base_edits_taken_back(
+    scm: &dyn Scm,
+    files: &Checkout,
+    start: &Merge,
+) -> Result<Vec<Finding>> {
+    if files.merging.is_none() {
+        return Ok(Vec::new());
+    }
+    let mut paths = scm.changed_paths(&start.tree, &files.tree).await?;
+    paths.retain(|path| !start.conflicts.contains(path));
+    if paths.is_empty() {
+        return Ok(Vec::new());
+    }
+    let repairs = scm.changes(&start.tree, &files.tree, &paths).await?;
+    let branch_tree = scm.tree_of(&files.head).await?;
+    let mut findings = Vec::new();
+    for merging in scm.changes(&branch_tree, &start.tree, &paths).await? {
+        if let Some(repair) = repairs.iter().find(|repair| repair.path == merging.path) {
+            findings.extend(resolutions::base_edit_taken_back(&merging, repair));
+        }
+    }
+    Ok(findings)
 }
 
 /// Tells the user of the objections. Only somebody at a terminal can overrule them.

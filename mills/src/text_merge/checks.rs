@@ -84,6 +84,27 @@ pub(super) fn removed_names_are_not_used(
     Ok(())
 }
 
+/// Fails if one side assigns to a variable that the other uses less, so that nothing may read it.
+pub(super) fn abandoned_names_are_not_assigned(
+    texts: &Versions<String>,
+    words: &Versions<WordCounts>,
+) -> Result<(), Doubt> {
+    for name in words.fork.names() {
+        let assigns = |line: &&str| {
+            let mut words = line.split_whitespace();
+            words.next() == Some(name) && words.next().is_some_and(|sign| sign.ends_with('='))
+        };
+        let assigned = texts.map(|text| text.lines().filter(assigns).count());
+        let used = words.map(|counts| counts.times(name));
+        if assigned.branch > assigned.fork && used.base < used.fork
+            || assigned.base > assigned.fork && used.branch < used.fork
+        {
+            return Err(Doubt::NameRemoved(name.to_owned()));
+        }
+    }
+    Ok(())
+}
+
 /// The parsers that must accept a data file. YAML's reads JSON too, and refuses a repeated key.
 fn data_parsers(path: &str) -> Vec<fn(&str) -> bool> {
     let json = |text: &str| serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();

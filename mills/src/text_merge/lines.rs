@@ -179,10 +179,9 @@ impl Merger<'_> {
                     branch: self.branch.stretch(fork, start..end),
                     base: self.base.stretch(fork, start..end),
                 };
-                checks::removed_names_are_not_used(
-                    self.fork,
-                    &texts.map(|text| words::WordCounts::of(text)),
-                )?;
+                let words = texts.map(|text| words::WordCounts::of(text));
+                checks::removed_names_are_not_used(self.fork, &words)?;
+                checks::abandoned_names_are_not_assigned(&texts, &words)?;
             }
             start = end + 1;
         }

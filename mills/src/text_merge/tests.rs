@@ -182,6 +182,12 @@ fn a_new_use_of_a_name_that_is_gone_is_left() {
 }
 
 #[test]
+fn an_assignment_that_nothing_would_read_is_left() {
+    let texts = ["s = f(s)¶g(s)", "s = f(s)¶s = s[:9]¶g(s)", "data = f(s)¶g(data)"];
+    doubts(("a.py", texts), Doubt::NameRemoved("s".into()));
+}
+
+#[test]
 fn a_name_that_both_add_at_different_places_is_left() {
     let texts = ["x¶y", "def f(): 1¶x¶y", "x¶y¶def f(): 2"];
     doubts(("a.py", texts), Doubt::Duplicate("f".into()));

@@ -58,6 +58,9 @@ pub enum ForkDoubt {
     Dropped(CommitId),
     /// The base took this commit's work in, and then reverted it. The branch loses it.
     Reverted(CommitId),
+    /// The base has copies of the commits up to this one, which lack a part of their work. The
+    /// branch loses that part.
+    CopiedInPart(CommitId),
 }
 
 /// A rebase, as far as it has come.

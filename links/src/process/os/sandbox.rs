@@ -199,6 +199,7 @@ impl Sandbox {
         // A refusal that the output names is certain. One that it does not name is the last guess.
         self.refusals
             .named_in(permissions, &output)
+            .or_else(|| self.refusals.socket_behind(permissions, &output))
             .or_else(|| self.denial_of_path_or_secret(permissions, &output))
             .or_else(|| self.refusals.likely_behind(permissions, &output))
     }

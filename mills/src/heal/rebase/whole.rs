@@ -1,7 +1,8 @@
 //! What a merge of the whole branch with the base says about its rebase.
 //!
-//! A rebase leaves merge commits out, and with them whatever they resolved or changed. A merge of
-//! the whole branch has all that, so it supplies what the single commits lack.
+//! A rebase leaves merge commits out, and with them whatever they resolved or changed. And a
+//! commit can miss a changelog entry that has been moved. A merge of the whole branch has neither
+//! fault, so it supplies what the single commits lack.
 
 use std::collections::BTreeSet;
 
@@ -15,6 +16,7 @@ use pacts::{
 
 use crate::{
     heal::{
+        autofix::texts,
         base_merge,
         commit_message::{self, Conventions},
         holds, wording,
@@ -22,11 +24,20 @@ use crate::{
     land::{self, message},
 };
 
+async fn merge_whole(cast: &Cast, work: &Work) -> Result<Merge> {
+    let scm = cast.services().scm().await?;
+    let (mut whole, side) = base_merge::of_base(cast, work).await?;
+    let base = side.as_ref().unwrap_or(work.target().base_head());
+    let sides = texts::Sides::new(&*scm, [&work.tip, base], &whole.tree).await?;
+    whole.tree = texts::keep_entries_unreleased(cast, &sides).await?;
+    Ok(whole)
+}
+
 /// `merge`, without the conflicts in files that no later commit changes and that merge cleanly as
 /// a whole. Such a file must end as that merge leaves it.
 pub async fn settle(cast: &Cast, work: &Work, rebase: &Rebase, mut merge: Merge) -> Result<Merge> {
     let scm = cast.services().scm().await?;
-    let (whole, _) = base_merge::of_base(cast, work).await?;
+    let whole = merge_whole(cast, work).await?;
     let mut open = BTreeSet::from_iter(whole.conflicts);
     if merge.conflicts.iter().all(|path| open.contains(path)) {
         return Ok(merge);
@@ -42,13 +53,11 @@ pub async fn settle(cast: &Cast, work: &Work, rebase: &Rebase, mut merge: Merge)
     Ok(merge)
 }
 
-/// Adds a commit with what the branch's merge commits changed, and holds what cannot be checked.
-pub async fn keep_what_merges_changed(cast: &Cast, work: &Work, rebase: &mut Rebase) -> Result<()> {
-    if rebase.merges.is_empty() {
-        return Ok(());
-    }
+/// Adds a commit for the files that end otherwise than in a merge of the whole branch, and holds
+/// what cannot be checked.
+pub async fn match_whole_merge(cast: &Cast, work: &Work, rebase: &mut Rebase) -> Result<()> {
     let scm = cast.services().scm().await?;
-    let (whole, _) = base_merge::of_base(cast, work).await?;
+    let whole = merge_whole(cast, work).await?;
     let mut resolved = BTreeSet::from_iter(whole.conflicts);
     for commit in &rebase.resolved {
         let edited = scm.changed_paths(&commit.merge.tree, &commit.tree).await?;
@@ -70,7 +79,7 @@ pub async fn keep_what_merges_changed(cast: &Cast, work: &Work, rebase: &mut Reb
     let tree = scm.with_exact_files(&tree, &whole.tree, &differing).await?;
     let files = Checkout { tree, head: rebase.new_tip.clone(), ..work.checkout() };
     let conventions = Conventions::read(cast, work.target()).await?;
-    let messages = conventions.messages(&commit_message::of_dropped_merges());
+    let messages = conventions.messages(&commit_message::of_rebase_leftovers());
     let chosen = message::choose(cast, &messages, &[], &files).await?;
     if let Some(refusal) = &chosen.refusal {
         holds::add(&mut rebase.holds, wording::holds::message_refused(refusal));

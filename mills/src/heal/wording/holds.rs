@@ -66,6 +66,11 @@ pub fn fork_doubt(doubt: &ForkDoubt) -> Hold {
             "the base took in the commits up to {} and reverted them, so the branch loses them too",
             commit.short()
         ),
+        ForkDoubt::CopiedInPart(commit) => format!(
+            "the base has another version of the commits up to {}, and the branch loses what that \
+             version lacks",
+            commit.short()
+        ),
     };
     Hold { reason: HoldReason::WorkDropped, what }
 }

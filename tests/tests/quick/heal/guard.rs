@@ -248,3 +248,18 @@ fn a_changed_expectation_is_held_and_the_user_can_accept_it() {
     fixture.answering("heal.pr --number 1", "push\n").ends("healed").agent_calls(0);
     assert!(fixture.tip("red", "%b").contains("tests/test_code.py"));
 }
+
+#[test]
+fn a_repair_of_a_merge_that_takes_the_bases_edit_back_is_held() {
+    for repair in ["git checkout -q HEAD -- src/code", "sed -i '/limit/d; s/^1$/one/' src/code"] {
+        let fixture = HealFixture::local();
+        fixture.set("heal.merge_when = 'behind'");
+        fixture.gate("! { grep -q long src/code && grep -q limit src/code; }");
+        fixture.advance("main", &[("src/code", "1\n2\n3\n4\n5\n6\n")]);
+        fixture.pull("a", &[("src/code", "long\n1\n2\n3\n4\n5\n6\n")]);
+        fixture.advance("main", &[("src/code", "1\n2\n3\n4\n5\n6\nlimit\n")]);
+        fixture.agent(repair);
+        let cast = fixture.cast("heal.mine").ends("waiting").agent_calls(1);
+        assert_eq!(cast.row("a").held[0].reason, HoldReason::WorkDropped, "{repair}");
+    }
+}

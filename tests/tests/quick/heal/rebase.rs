@@ -218,3 +218,20 @@ fn a_changelog_entry_stays_unreleased_in_a_rebase() {
     let expected = format!("## Unreleased\n\n- Mine.\n\n## 2.0\n\n{old}");
     assert_eq!(fixture.file("topic", "CHANGELOG.md"), expected);
 }
+
+#[test]
+fn a_later_commits_edit_of_a_changelog_entry_outlasts_a_release() {
+    let old = "- One.\n- Two.\n- Three.";
+    for (entry, unreleased) in [("", ""), ("- Reworded.\n", "- Reworded.\n\n")] {
+        let fixture = HealFixture::local();
+        let changelog = |entry: &str| format!("## Unreleased\n\n{old}\n{entry}");
+        fixture.advance("main", &[("CHANGELOG.md", &changelog(""))]);
+        fixture.commit("topic", &[("CHANGELOG.md", &changelog("- Mine.\n"))]);
+        fixture.pull("topic", &[("CHANGELOG.md", &changelog(entry)), ("src/a", "ours\n")]);
+        let released = format!("## Unreleased\n\n## 2.0\n\n{old}\n");
+        fixture.advance("main", &[("CHANGELOG.md", &released), ("src/a", "theirs\n")]);
+        fixture.cast(REBASE).ends("healed").agent_calls(1);
+        let expected = format!("## Unreleased\n\n{unreleased}## 2.0\n\n{old}");
+        assert_eq!(fixture.file("topic", "CHANGELOG.md"), expected);
+    }
+}

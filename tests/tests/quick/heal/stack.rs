@@ -166,3 +166,18 @@ fn a_stack_is_rebased_again_and_again_and_no_rebase_counts_as_a_no_to_the_last()
         assert_eq!(fixture.git("rev-parse child~ parent~"), fixture.git("rev-parse parent main"));
     }
 }
+
+#[test]
+fn a_commit_that_the_base_has_picked_in_part_is_left_to_the_user() {
+    let fixture = HealFixture::github();
+    fixture.commit("topic", &[("picked", "one\n"), ("left", "two\n")]);
+    fixture.bash(
+        "git switch -q topic; git commit -q --amend -m First; git switch -q main
+         git cherry-pick -n topic; git rm -qf left
+         GIT_COMMITTER_DATE='2090-01-01 00:00' git commit -q -C topic",
+    );
+    fixture.green("topic", &[("picked", "three\n")]);
+    fixture.advance("main", &[("later", "")]);
+    let cast = fixture.cast("heal.mine").ends("waiting").agent_calls(0);
+    assert_eq!(cast.row("topic").held[0].reason, HoldReason::WorkDropped);
+}

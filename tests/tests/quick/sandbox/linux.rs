@@ -25,6 +25,21 @@ fn a_port_that_only_the_branch_needs_is_named_and_costs_no_agent_call() {
 }
 
 #[test]
+fn a_unix_socket_is_named_although_the_error_does_not_name_it() {
+    let fixture = HealFixture::local();
+    let socket = fixture.scratch.path("database.sock");
+    tests::forbidden::listen(&socket);
+    fixture.pull_with("red", &[("src/code", "bug\n"), ("database", "")], &[failed("test")]);
+    let connect = format!("git credential-cache --socket={} exit", socket.display());
+    fixture.gate(&format!("[ ! -e database ] || {connect} && tests"));
+    let cast = fixture.cast("heal.mine").ends("blocked").agent_calls(0);
+    cast.says("red", "to `sockets`");
+
+    fixture.set(&format!("sandbox.sockets = [{socket:?}]"));
+    fixture.cast("heal.mine").ends("healed").agent_calls(1);
+}
+
+#[test]
 fn where_the_network_cannot_be_closed_the_first_cast_and_doctor_say_so() {
     let scratch = Scratch::default();
     let as_in_docker = |mut command: std::process::Command| {

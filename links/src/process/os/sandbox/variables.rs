@@ -115,7 +115,19 @@ const IRRELEVANT: &str = "_ OLDPWD PS1 PS2 PROMPT* HIST* LS_COLORS LSCOLORS LESS
     GITEA_TOKEN FORGEJO_TOKEN";
 
 /// Options of a program, such as `-Dproxy.password=`, may hold a secret under a harmless name.
-const SECRET_OPTIONS: [&str; 5] = ["password=", "passwd=", "secret=", "token=", "key="];
+const SECRET_OPTIONS: &[&str] = &[
+    "auth=",
+    "credential=",
+    "credentials=",
+    "key=",
+    "pass=",
+    "passphrase=",
+    "passwd=",
+    "password=",
+    "pwd=",
+    "secret=",
+    "token=",
+];
 
 pub(super) fn is_harmless(name: &str, value: &str) -> bool {
     let lower = value.to_ascii_lowercase();

@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeSet, VecDeque},
     num::NonZeroU16,
+    path::PathBuf,
     sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError},
 };
 
@@ -36,17 +37,20 @@ static NAME_REFUSED: LazyLock<Regex> = LazyLock::new(|| {
 static ADDRESS_REFUSED: LazyLock<Regex> =
     LazyLock::new(|| pattern("(?i-u)network is unreachable|ENETUNREACH"));
 /// Python gives the call on one line, and the error up to two lines below.
-static PORT_REFUSED: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i)(connect|urlopen)(.*\n){0,2}.*(permission denied|EACCES)"));
+static PORT_REFUSED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?i)(connect|urlopen|sendto)(.*\n){0,2}.*(permission denied|EACCES)")
+});
 
-/// What tools fetch on the side, and do without.
+/// What tools fetch on the side, and what tests do without.
 static ASIDE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i-u)warn|telemetry|analytics|metrics|update check"));
+    LazyLock::new(|| pattern(r"(?i-u)warn|telemetry|analytics|metrics|update check|\bskipped\b"));
 
 /// The refusals of the latest program in each worktree.
 pub(in super::super) struct RefusalLog {
     config_file: String,
     entries: Mutex<VecDeque<(Permissions, Destination)>>,
+    /// The Unix socket that each program was refused last.
+    sockets: Mutex<Vec<(Permissions, PathBuf)>>,
     /// The grants that the user has been told of.
     wanted: Mutex<BTreeSet<HostPattern>>,
 }
@@ -59,14 +63,24 @@ pub(in super::super) struct Refusals {
 
 impl RefusalLog {
     pub(in super::super) fn new(config_file: String) -> Self {
-        Self { config_file, entries: Mutex::default(), wanted: Mutex::default() }
+        Self {
+            config_file,
+            entries: Mutex::default(),
+            sockets: Mutex::default(),
+            wanted: Mutex::default(),
+        }
     }
 
     fn entries(&self) -> MutexGuard<'_, VecDeque<(Permissions, Destination)>> {
         self.entries.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    fn sockets(&self) -> MutexGuard<'_, Vec<(Permissions, PathBuf)>> {
+        self.sockets.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub(in super::super) fn begin(self: &Arc<Self>, permissions: &Permissions) -> Refusals {
+        self.sockets().retain(|(of, _)| !is_same_worktree(of, permissions));
         self.entries().retain(|(of, _)| !is_same_worktree(of, permissions));
         Refusals { log: self.clone(), permissions: permissions.clone() }
     }
@@ -98,6 +112,23 @@ impl RefusalLog {
         let named = refused.iter().find(|it| is_named_in(&output, it));
         let found = named.or_else(|| refused.iter().rfind(|it| error_for(it).is_match(&output)))?;
         Some(self.ask_for(&with_port_from(&output, found)).with_cause(Cause::HostClosed))
+    }
+
+    /// The refused Unix socket, if the output complains of a connection. Few errors name the path.
+    pub(in super::super) fn socket_behind(
+        &self,
+        permissions: &Permissions,
+        output: &str,
+    ) -> Option<Failure> {
+        let sockets = self.sockets();
+        let (_, path) = sockets.iter().find(|(of, _)| is_same_worktree(of, permissions))?;
+        if !PORT_REFUSED.is_match(&main_lines(output).collect::<Vec<_>>().join("\n")) {
+            return None;
+        }
+        let config = &self.config_file;
+        let what = format!("the sandbox kept it from connecting to {}", path.display());
+        let hint = format!("to allow that, add {path:?} to `sockets` under [sandbox] in {config}");
+        Some(Failure::setup(what).hint(hint).with_cause(Cause::HostClosed))
     }
 
     /// A refusal that may be why a program failed, if its output shows no other kind of cause.
@@ -141,6 +172,13 @@ impl RefusalLog {
 }
 
 impl Refusals {
+    #[cfg(target_os = "linux")]
+    pub(in super::super) fn record_socket(&self, path: PathBuf) {
+        let mut sockets = self.log.sockets();
+        sockets.retain(|(of, _)| !is_same_worktree(of, &self.permissions));
+        sockets.push((self.permissions.clone(), path));
+    }
+
     /// Returns what to tell the program.
     pub(in super::super) fn record(&self, destination: Destination) -> Failure {
         let failure = self.log.failure(&destination);
@@ -252,6 +290,7 @@ mod tests {
             assert!(failure.cause.is_none() && failure.message.ends_with("stats.test"), "{output}");
         }
         assert_eq!(explain(&refused, "warning: cannot connect to stats.test\n1 != 2"), None);
+        assert_eq!(explain(&refused, "SKIPPED [1] cannot connect to stats.test\n1 != 2"), None);
         assert_eq!(explain(&[], "cannot connect to stats.test"), None);
     }
 
@@ -264,6 +303,7 @@ mod tests {
             ("cannot fetch http://files.test:8080/a", "\"files.test:8080\""),
             ("OSError: [Errno 101] Network is unreachable", "\"192.0.2.1\""),
             ("    sock.connect(sa)\nPermissionError: [Errno 13] Permission denied", "5432"),
+            (">   sock.sendto(data, to)\nE   PermissionError: Permission denied", "5432"),
         ] {
             let failure = explain(&refused, output).unwrap();
             assert_eq!(failure.cause, Some(Cause::HostClosed), "{output}");

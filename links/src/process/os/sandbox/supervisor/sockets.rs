@@ -200,6 +200,7 @@ impl Sockets {
         let rules = &self.instance.rules;
         if !rules.allow(&real, Right::Connect) {
             if !rules.allow(&real, Right::Write) {
+                self.network.refusals.record_socket(real);
                 return Err(Errno::ACCESS.into());
             }
             if !self.is_new(&file)? {
