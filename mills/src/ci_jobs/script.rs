@@ -48,6 +48,9 @@ const PRIVATE_PYTHON: &str = r#"[ -x "$tools/python/bin/pip" ] || for python in 
 done || uv venv --quiet --seed --clear "$tools/python" || exit
 export RITUALS_PYTHON=$tools/python/bin/python PATH=$tools/python/bin:$PATH"#;
 
+/// A runner's pip is recent. The one that comes with the user's Python may not know `--group`.
+const PIP_WITH_GROUPS: &str = r#""$RITUALS_PYTHON" -m pip install --quiet 'pip>=25.1' || exit"#;
+
 const PRIVATE_GIT_CONFIG: &str = r#"git config --file "$RUNNER_TEMP/.gitconfig" include.path "${GIT_CONFIG_GLOBAL:-$HOME/.gitconfig}"
 export GIT_CONFIG_GLOBAL=$RUNNER_TEMP/.gitconfig"#;
 
@@ -117,6 +120,9 @@ fn tools(plan: &Plan<'_>) -> Vec<String> {
     let private_python = format!("python_version={}\n{PRIVATE_PYTHON}", shell_word(python));
     if installs(Installs::PythonPackages) || mentions("$RITUALS_PYTHON") {
         lines.push(private_python);
+        if mentions("pip install") && mentions("--group") {
+            lines.push(PIP_WITH_GROUPS.to_owned());
+        }
     } else if installs(Installs::Unknown) && plan.python.is_some() {
         let is_virtual = "python3 -c 'import sys; sys.exit(sys.prefix == sys.base_prefix)'";
         lines.push(format!("if ! {is_virtual}; then\n{private_python}\nfi"));

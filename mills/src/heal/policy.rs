@@ -349,7 +349,8 @@ fn for_job_that_passes_here(change: &Change, job: &Job) -> Move {
         return next;
     }
     if texts.is_empty() {
-        return Move::StandDown(StopReason::NoUsefulLog { job: job.name(), ci_error });
+        let definition = Box::new(job.definition.clone());
+        return Move::StandDown(StopReason::NoUsefulLog { job: job.name(), definition, ci_error });
     }
     if matches!(change.history.last(), Some(HistoryEntry::Agent(_))) {
         return Move::StandDown(StopReason::NothingToChange(job.name()));

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Activity, AnswerFlaw, CheckNames, HealOutcome, Hold, JobName, MergeReason, PostTask,
-    RejectedBy, Tool,
+    Activity, AnswerFlaw, CheckNames, HealOutcome, Hold, JobDefinition, JobName, MergeReason,
+    PostTask, RejectedBy, Tool,
 };
 use crate::{
     failure::Failure,
@@ -380,9 +380,10 @@ pub enum StopReason {
     GateKeepsChangingFiles(String),
     /// The forge wants more coverage, and this command names no line that lacks it.
     NoUncoveredLines(String),
-    /// The job is red in CI and passes here, and its logs give an agent nothing to work on.
+    /// The job is red in CI and does not fail here, and its logs give an agent nothing to work on.
     NoUsefulLog {
         job: JobName,
+        definition: Box<JobDefinition>,
         /// The line that shows that CI itself broke.
         ci_error: Option<String>,
     },

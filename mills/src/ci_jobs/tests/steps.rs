@@ -271,6 +271,7 @@ fn installs_stay_out_of_the_users_own_tools() {
     for (install, sign) in [
         ("pip install --user mypy", "-m venv"),
         ("python3 -m pip install -e .", "-m venv"),
+        ("pip install --group dev .", "'pip>=25.1'"),
         ("uv pip install --system mypy", "uv pip install --python \"$RITUALS_PYTHON\""),
         ("uv sync --only-group lint", "UV_PROJECT_ENVIRONMENT=$tools"),
         ("npm i -g eslint", "npm_config_prefix=$tools"),

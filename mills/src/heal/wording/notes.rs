@@ -13,7 +13,7 @@ use pacts::{
     text::{count, shell_word},
 };
 
-use super::{checks, holds, job, place, repair_subject};
+use super::{checks, holds, job, place, proof, repair_subject};
 use crate::land::objections;
 
 /// What was done, on one line, and then each other note on lines of its own.
@@ -520,12 +520,16 @@ pub(super) fn stop_reason(reason: &StopReason) -> String {
         StopReason::NoUncoveredLines(command) => {
             format!("the forge wants more coverage, but `{command}` names no missing line")
         }
-        StopReason::NoUsefulLog { job: name, ci_error } => {
+        StopReason::NoUsefulLog { job: name, definition, ci_error } => {
             let why = match ci_error {
                 Some(line) => format!("CI's own set-up failed:\n  {line}"),
                 None => "its log is unavailable".to_owned(),
             };
-            format!("red in CI, and not here: {}; {why}", job(name))
+            let note = format!("red in CI, and not here: {}; {why}", job(name));
+            match proof::why_not_run(definition) {
+                Some(reason) => format!("{note}\nthe job was not run here: {reason}"),
+                None => note,
+            }
         }
         StopReason::NothingToChange(name) => {
             format!("red in CI, and not here: {}; the agent changed nothing", job(name))

@@ -39,7 +39,7 @@ pub fn hold(doubt: &Doubt) -> Hold {
     Hold { reason: HoldReason::Unproven, what: format!("it is not proven, since {why}") }
 }
 
-fn why_not_run(definition: &JobDefinition) -> Option<String> {
+pub(super) fn why_not_run(definition: &JobDefinition) -> Option<String> {
     match definition {
         JobDefinition::NoCiFile | JobDefinition::Runnable { .. } => None,
         JobDefinition::NotInCiFiles => Some("no CI file has it".to_owned()),
