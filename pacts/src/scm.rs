@@ -108,6 +108,8 @@ pub struct FileChange {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Content {
     Text(String),
+    /// Text that is not UTF-8. Its other bytes are replaced, so it must not be written back.
+    Lossy(String),
     /// Binary, a submodule, or over [`Content::TEXT_LIMIT`].
     Opaque {
         bytes: u64,
@@ -119,7 +121,7 @@ impl Content {
 
     pub fn text(&self) -> Option<&str> {
         match self {
-            Self::Text(text) => Some(text),
+            Self::Text(text) | Self::Lossy(text) => Some(text),
             Self::Opaque { .. } => None,
         }
     }

@@ -159,14 +159,17 @@ fn tool<'a>(cast: &'a Cast, command: &str, files: &Checkout) -> Shell<'a> {
     cast.shell(command).title(command_title(command)).timeout(specs::TOOL_TIMEOUT).on(files)
 }
 
-/// Whether a path or a text was read without loss, so that it can be written back.
-pub(super) fn is_exact(text: &str) -> bool {
-    !text.contains(char::REPLACEMENT_CHARACTER)
+/// Whether a path was read without loss, so that it names its file.
+pub(super) fn is_exact(path: &str) -> bool {
+    !path.contains(char::REPLACEMENT_CHARACTER)
 }
 
 /// The file's text, unless writing that text back would change the file's bytes.
 pub(super) fn exact_text(content: &Option<Content>) -> Option<&str> {
-    content.as_ref()?.text().filter(|text| is_exact(text))
+    match content {
+        Some(Content::Text(text)) => Some(text),
+        _ => None,
+    }
 }
 
 /// The unresolved files that have conflict markers, but for lockfiles.

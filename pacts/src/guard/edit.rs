@@ -155,7 +155,7 @@ async fn test_files(scm: &dyn Scm, tree: &TreeId, paths: &[String]) -> Result<Ve
     let mut files = Vec::new();
     for FileChange { path, after, .. } in scm.changes(&scm.empty_tree().await?, tree, paths).await?
     {
-        if let Some(Content::Text(text)) = after {
+        if let Some(Content::Text(text) | Content::Lossy(text)) = after {
             files.push(TestFile { path, text });
         }
     }

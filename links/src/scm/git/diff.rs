@@ -1,6 +1,9 @@
 //! Comparing trees, with no checkout.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    borrow::Cow,
+    collections::{HashMap, HashSet},
+};
 
 use pacts::{
     failure::{Failure, Result},
@@ -110,7 +113,10 @@ pub(super) async fn read_blobs<'a>(
         let content = if blob.contains(&0) {
             Content::Opaque { bytes }
         } else {
-            Content::Text(String::from_utf8_lossy(blob).into_owned())
+            match String::from_utf8_lossy(blob) {
+                Cow::Borrowed(text) => Content::Text(text.to_owned()),
+                Cow::Owned(text) => Content::Lossy(text),
+            }
         };
         contents.insert(id, content);
     }

@@ -263,7 +263,9 @@ fn wait_reason(reason: &WaitReason) -> String {
             old.short(),
             shell_word(branch.as_str())
         ),
-        WaitReason::RepairNotAsked(JobName::Gate) => "no conflicts; the gate was not run".into(),
+        WaitReason::RepairNotAsked(JobName::Gate) => {
+            "the gate was not run on the branch as it was".into()
+        }
         WaitReason::RepairNotAsked(name) => {
             format!("red: {}; repairs were not asked for", job(name))
         }

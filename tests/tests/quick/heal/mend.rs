@@ -199,6 +199,28 @@ fn conflicts_that_need_no_judgement_are_pushed_with_no_agent() {
     }
 }
 
+#[test]
+fn a_replacement_character_is_merged_and_a_byte_that_is_not_utf_8_is_left_to_the_agent() {
+    for (bytes, agent_calls) in [(r"\357\277\275", 0), (r"\351", 1)] {
+        let fixture = HealFixture::local();
+        let write = |entry: &str| {
+            let text = format!(r"## Unreleased\n\n- Show {bytes}.\n{entry}");
+            fixture.bash(&format!("mkdir -p src; printf '{text}' > src/CHANGELOG.md"));
+        };
+        write("");
+        fixture.advance("main", &[]);
+        write(r"- Ours.\n");
+        fixture.pull("a", &[]);
+        write(r"- Theirs.\n");
+        fixture.advance("main", &[]);
+        fixture.agent("sed -i '/^[<|=>]/d' src/CHANGELOG.md");
+        fixture.cast("heal.mine").ends("healed").agent_calls(agent_calls);
+        fixture.bash(&format!(
+            "git show a:src/CHANGELOG.md | grep -aF \"$(printf '{bytes}')\" > /dev/null"
+        ));
+    }
+}
+
 /// From the fork point that lacks `b = 2`, the base's revert of it would not be seen.
 #[test]
 fn a_conflict_with_two_fork_points_goes_to_the_agent() {
