@@ -34,3 +34,5 @@ jobs:
           echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
       - name: Run the formatter, the linters, the layer check and the tests
         run: .ci/run
+      - name: Run the long tests
+        run: .ci/run-long
