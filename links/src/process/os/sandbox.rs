@@ -33,7 +33,7 @@ use std::{
 };
 
 use pacts::{
-    failure::{Doing, Failure, Result},
+    failure::{Cause, Doing, Failure, Result},
     process::{Gaps, HostPattern, Permissions, Withheld, is_named, is_withheld},
     project::SandboxSettings,
     text::digest,
@@ -87,6 +87,8 @@ pub(super) struct Services {
 struct Instances {
     /// Holds every instance's temporary files.
     folder: Option<TempDir>,
+    /// All permissions so far. The position of each names its part of `folder`.
+    seen: Vec<Permissions>,
     by_permissions: HashMap<Permissions, Arc<SandboxInstance>>,
 }
 
@@ -199,7 +201,12 @@ impl Sandbox {
         // A refusal that the output names is certain. One that it does not name is the last guess.
         self.refusals
             .named_in(permissions, &output)
-            .or_else(|| self.refusals.socket_behind(permissions, &output))
+            .or_else(|| {
+                let socket = self.refusals.socket_behind(permissions, &output)?;
+                let checkout = self.project.as_deref();
+                let failure = denial::explain(&socket, Right::Connect, &self.user, checkout);
+                Some(failure.with_cause(Cause::HostClosed))
+            })
             .or_else(|| self.denial_of_path_or_secret(permissions, &output))
             .or_else(|| self.refusals.likely_behind(permissions, &output))
     }
@@ -273,12 +280,15 @@ impl Sandbox {
             return Ok(instance.clone());
         }
 
+        if !instances.seen.contains(permissions) {
+            instances.seen.push(permissions.clone());
+        }
+        let position = instances.seen.iter().take_while(|seen| *seen != permissions).count();
         let folder = match &mut instances.folder {
             Some(folder) => folder,
             none => none.insert(self.temporary_folder()?),
         };
-        // Short, since the whole path of a socket in it must fit in about a hundred bytes.
-        let folder = folder.path().join(&digest([format!("{permissions:?}")])[..8]);
+        let folder = folder.path().join(position.to_string());
         let (mut rules, home) = self.plan(permissions, &real(&folder))?;
         let tools = ToolSettings::read(&self.user);
         let upstream = Arc::new(Upstream::new(&self.user, &tools));
@@ -301,16 +311,18 @@ impl Sandbox {
         Ok(instance)
     }
 
+    /// Its name is short, since the whole path of a socket in it must fit in about a hundred bytes.
     fn temporary_folder(&self) -> Result<TempDir> {
         let parent = self.user.path("TMPDIR").unwrap_or_else(|| "/tmp".into());
         tempfile::Builder::new()
-            .prefix("rituals-")
+            .prefix("r")
             .permissions(PermissionsExt::from_mode(0o700))
             .tempdir_in(&parent)
             .doing(|| format!("make a temporary folder in {}", parent.display()))
     }
 
-    fn plan(&self, permissions: &Permissions, folder: &Path) -> Result<(Rules, Home)> {
+    fn plan(&self, permissions: &Permissions, temporary: &Path) -> Result<(Rules, Home)> {
+        let folder = &temporary.with_extension("d");
         let Self { user, grants, project, .. } = self;
         let all_real = |paths: &[PathBuf]| paths.iter().map(|it| real(it)).collect();
         let writable: Vec<_> = all_real(&permissions.writable);
@@ -356,6 +368,7 @@ impl Sandbox {
             grants,
             permissions,
             folder,
+            temporary,
             caches,
             in_checkout: checkout.is_some(),
         };

@@ -5,8 +5,12 @@ use std::{
     fs::{self, File},
     io::{Read, Write},
     os::{
-        fd::FromRawFd,
-        unix::{fs::PermissionsExt, process::CommandExt},
+        fd::{AsRawFd, FromRawFd},
+        unix::{
+            fs::{OpenOptionsExt, PermissionsExt},
+            net::UnixStream,
+            process::CommandExt,
+        },
     },
     path::PathBuf,
     process::Command,
@@ -40,13 +44,24 @@ fn open_terminal() -> (File, File, PathBuf) {
 async fn its_own_terminal_works_and_another_is_closed() {
     if let Some(users) = alone() {
         assert!(File::open(&users).is_err());
-        assert!(File::options().read(true).write(true).open(users).is_err());
+        assert!(File::options().read(true).write(true).open(&users).is_err());
+        assert!(File::options().write(true).open(&users).is_err());
+        assert!(fs::set_permissions(&users, PermissionsExt::from_mode(0o666)).is_err());
+        let located = File::options().read(true).custom_flags(libc::O_PATH).open(users).unwrap();
+        let by_descriptor = format!("/dev/fd/{}", located.as_raw_fd());
+        assert!(File::options().write(true).open(by_descriptor).is_err());
+
         let (mut master, mut other, path) = open_terminal();
         other.write_all(b"one").unwrap();
-        File::options().read(true).write(true).open(path).unwrap().write_all(b"two").unwrap();
-        let mut shown = [0; 6];
+        File::options().read(true).write(true).open(&path).unwrap().write_all(b"two").unwrap();
+        File::options().write(true).open(&path).unwrap().write_all(b"3").unwrap();
+        fs::set_permissions(&path, PermissionsExt::from_mode(0o640)).unwrap();
+        let mut shell = Command::new("sh");
+        shell.args(["-c", "(printf 4 > /dev/stderr); exit $?"]).stderr(other.try_clone().unwrap());
+        assert!(shell.status().unwrap().success());
+        let mut shown = [0; 8];
         master.read_exact(&mut shown).unwrap();
-        return assert_eq!(&shown, b"onetwo");
+        return assert_eq!(&shown, b"onetwo34");
     }
     let (_master, _other, path) = open_terminal();
     SandboxFixture::new().assert_passes_inside(path.to_str().unwrap()).await;
@@ -75,6 +90,27 @@ async fn its_own_shared_memory_works_and_another_programs_is_closed() {
     let users = tempfile::NamedTempFile::new_in("/dev/shm").unwrap();
     SandboxFixture::new().assert_passes_inside(users.path().to_str().unwrap()).await;
     assert!(users.path().exists());
+}
+
+#[tokio::test]
+async fn a_long_message_is_sent_whole_and_the_temporary_folder_has_a_short_path() {
+    if alone().is_some() {
+        let temporary = std::env::temp_dir();
+        let added = temporary.strip_prefix(temporary.ancestors().nth(2).unwrap()).unwrap();
+        assert!(added.as_os_str().len() < 10);
+
+        let (sender, mut receiver) = UnixStream::pair().unwrap();
+        let reading = std::thread::spawn(move || {
+            let mut received = Vec::new();
+            receiver.read_to_end(&mut received).map(|_| received)
+        });
+        let data: Vec<_> = (0..=250).cycle().take(9 << 20).collect();
+        let sent = socket2::SockRef::from(&sender).send_vectored(&[std::io::IoSlice::new(&data)]);
+        assert_eq!(sent.unwrap(), data.len());
+        drop(sender);
+        return assert!(reading.join().unwrap().unwrap() == data);
+    }
+    SandboxFixture::new().assert_passes_inside("inside").await;
 }
 
 #[tokio::test]

@@ -95,7 +95,11 @@ pub(super) fn of_path(
     checkout: Option<&Path>,
 ) -> Option<Failure> {
     let (path, right) = denied_path(output, instance, user)?;
+    Some(explain(&path, right, user, checkout))
+}
 
+/// What was denied, and the grant that would allow it.
+pub(super) fn explain(path: &Path, right: Right, user: &User, checkout: Option<&Path>) -> Failure {
     let (verb, key) = match right {
         Right::Connect => ("connecting to", "sockets"),
         Right::Write => ("writing to", "write"),
@@ -104,11 +108,11 @@ pub(super) fn of_path(
     let failure = Failure::setup(format!("the sandbox kept it from {verb} {}", path.display()));
     // With a grant, a gate would test the user's files in place of the branch's.
     if checkout.is_some_and(|checkout| path.starts_with(checkout)) {
-        return Some(failure.hint(
+        return failure.hint(
             "that is in your checkout, and a command must use the files where it runs: give it a \
              relative path, name untracked files in .worktreeinclude, and install packages with \
              `prepare` under [circle]",
-        ));
+        );
     }
     // Only what exists can be granted, and a folder that holds the home or the checkout is too much.
     let home = user.path("HOME").map(|home| real(&home));
@@ -123,15 +127,15 @@ pub(super) fn of_path(
         None => format!("add {path:?}"),
     };
     let or_write = if right == Right::Read { " (or `write`)" } else { "" };
-    let caution = if user.is_secret(&path) {
+    let caution = if user.is_secret(path) {
         "; it holds credentials, which every agent and gate would then have"
     } else {
         ""
     };
-    Some(failure.hint(format!(
+    failure.hint(format!(
         "to allow that, {action} to `{key}`{or_write} under [sandbox] in {}{caution}",
         user.config_file()
-    )))
+    ))
 }
 
 fn paths(line: &str) -> Vec<&Path> {

@@ -97,8 +97,9 @@ pub(super) struct Plan<'a> {
     pub user: &'a User,
     pub grants: &'a SandboxSettings,
     pub permissions: &'a Permissions,
-    /// For the home and the temporary files.
+    /// For the home.
     pub folder: &'a Path,
+    pub temporary: &'a Path,
     /// `None` for caches that last no longer than the temporary files.
     pub caches: Option<PathBuf>,
     pub in_checkout: bool,
@@ -114,11 +115,10 @@ impl Plan<'_> {
     pub(super) fn build(&self, rules: &mut Rules) -> io::Result<Home> {
         let caches = self.caches.clone().unwrap_or_else(|| self.folder.join("caches"));
         let home = self.folder.join("home");
-        let temporary = self.folder.join("tmp");
         let is_new = !home.exists();
         // Each folder has its own rule, so that no program can put a link in its place.
         let folders = CACHES.iter().map(|(name, _)| caches.join(name));
-        for folder in folders.chain([home.clone(), temporary.clone()]) {
+        for folder in folders.chain([home.clone(), self.temporary.to_owned()]) {
             crate::private_folder(&folder)?;
             rules.grant_whole(&folder, Right::Write);
         }
@@ -128,7 +128,7 @@ impl Plan<'_> {
             browsers::link_into(&caches.join("cache"), self.user);
         }
         Ok(Home {
-            variables: self.variables(&home, &temporary, &caches, rules),
+            variables: self.variables(&home, &caches, rules),
             path: home,
             cached_settings: CachedSettings::of(self, &caches),
         })
@@ -196,11 +196,10 @@ impl Plan<'_> {
     fn variables(
         &self,
         home: &Path,
-        temporary: &Path,
         caches: &Path,
         rules: &Rules,
     ) -> Vec<(&'static str, Option<OsString>)> {
-        let user = self.user;
+        let Self { user, temporary, .. } = *self;
         let moved =
             CACHE_VARIABLES.iter().map(|(name, cache)| (*name, Some(caches.join(cache).into())));
         let mut variables: Vec<_> =

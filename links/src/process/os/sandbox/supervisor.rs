@@ -169,7 +169,7 @@ impl Supervisor {
             Call::Open { path, flags, mode } => {
                 // If the path cannot be read, Landlock alone decides.
                 let Ok(path) = caller.path(path) else { return Ok(Outcome::LetThrough) };
-                match terminals::number_of(&path) {
+                match terminals::number_behind(caller, &path) {
                     Some(number) => terminals::open_by_number(caller, number, flags),
                     None => self.shared_memory.open(&path, flags, mode),
                 }

@@ -49,7 +49,6 @@ static ASIDE: LazyLock<Regex> =
 pub(in super::super) struct RefusalLog {
     config_file: String,
     entries: Mutex<VecDeque<(Permissions, Destination)>>,
-    /// The Unix socket that each program was refused last.
     sockets: Mutex<Vec<(Permissions, PathBuf)>>,
     /// The grants that the user has been told of.
     wanted: Mutex<BTreeSet<HostPattern>>,
@@ -119,16 +118,19 @@ impl RefusalLog {
         &self,
         permissions: &Permissions,
         output: &str,
-    ) -> Option<Failure> {
+    ) -> Option<PathBuf> {
         let sockets = self.sockets();
-        let (_, path) = sockets.iter().find(|(of, _)| is_same_worktree(of, permissions))?;
-        if !PORT_REFUSED.is_match(&main_lines(output).collect::<Vec<_>>().join("\n")) {
+        let own = sockets.iter().filter(|(of, _)| is_same_worktree(of, permissions));
+        let mut own = own.map(|(_, path)| path);
+        let last = own.clone().next_back()?;
+        let output = main_lines(output).collect::<Vec<_>>().join("\n");
+        if !PORT_REFUSED.is_match(&output) {
             return None;
         }
-        let config = &self.config_file;
-        let what = format!("the sandbox kept it from connecting to {}", path.display());
-        let hint = format!("to allow that, add {path:?} to `sockets` under [sandbox] in {config}");
-        Some(Failure::setup(what).hint(hint).with_cause(Cause::HostClosed))
+        let is_named = |path: &&PathBuf| {
+            path.file_name().is_some_and(|name| output.contains(&*name.to_string_lossy()))
+        };
+        Some(own.rfind(is_named).unwrap_or(last).clone())
     }
 
     /// A refusal that may be why a program failed, if its output shows no other kind of cause.
@@ -175,8 +177,12 @@ impl Refusals {
     #[cfg(target_os = "linux")]
     pub(in super::super) fn record_socket(&self, path: PathBuf) {
         let mut sockets = self.log.sockets();
-        sockets.retain(|(of, _)| !is_same_worktree(of, &self.permissions));
-        sockets.push((self.permissions.clone(), path));
+        let refusal = (self.permissions.clone(), path);
+        sockets.retain(|known| *known != refusal);
+        if sockets.len() == MAX_REFUSALS {
+            sockets.remove(0);
+        }
+        sockets.push(refusal);
     }
 
     /// Returns what to tell the program.
@@ -321,6 +327,19 @@ mod tests {
     fn a_name_is_reported_without_the_resolvers_search_domains() {
         let refused = [("files.test.corp.test", 443), ("files.test", 443)];
         assert!(explain(&refused, "").unwrap().message.ends_with(" files.test"));
+    }
+
+    #[cfg(target_os = "linux")]
+    #[test]
+    fn the_socket_that_the_output_names_comes_before_the_last_one() {
+        let log = Arc::new(RefusalLog::new("config.toml".into()));
+        let refusals = log.begin(&Permissions::default());
+        refusals.record_socket("/run/docker.sock".into());
+        refusals.record_socket("/run/bus".into());
+        let behind = |output| log.socket_behind(&Permissions::default(), output);
+        assert_eq!(behind("connect docker.sock: EACCES"), Some("/run/docker.sock".into()));
+        assert_eq!(behind("connect: permission denied"), Some("/run/bus".into()));
+        assert_eq!(behind("1 != 2"), None);
     }
 
     #[test]

@@ -77,11 +77,7 @@ impl Caller {
 
     /// A number from the thread's status, such as `Tgid` or `Threads`.
     pub(super) fn status(&self, field: &str) -> io::Result<i32> {
-        let status = fs::read(format!("/proc/{}/status", self.thread))?;
-        let status = String::from_utf8_lossy(&status);
-        // The kernel escapes a line break in the program's name, so that cannot forge a field.
-        let value = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
-        Ok(value.and_then(|value| value.trim().parse().ok()).ok_or(Errno::SRCH)?)
+        status_of(self.thread as i32, field)
     }
 
     /// A copy of one of the caller's descriptors.
@@ -119,6 +115,14 @@ impl Caller {
         self.check_waiting()?;
         Ok(Located(file))
     }
+}
+
+pub(super) fn status_of(thread: i32, field: &str) -> io::Result<i32> {
+    let status = fs::read(format!("/proc/{thread}/status"))?;
+    let status = String::from_utf8_lossy(&status);
+    // The kernel escapes a line break in the program's name, so that cannot forge a field.
+    let value = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
+    Ok(value.and_then(|value| value.trim().parse().ok()).ok_or(Errno::SRCH)?)
 }
 
 pub(super) fn open_process(id: i32) -> io::Result<OwnedFd> {

@@ -254,13 +254,16 @@ fn for_sockets() -> Vec<(c_long, Cases)> {
 
 fn for_files() -> Vec<(c_long, Cases)> {
     use Action::{Fail, Supervise};
-    // Terminals and shared memory are opened in these two ways, and few other files are.
+    // Terminals and shared memory are opened in these ways. Installers write their thousands of
+    // files in another, with both `O_CREAT` and `O_CLOEXEC`, and so are not slowed.
     let open = |flags: u32| {
         let special = libc::O_ACCMODE | libc::O_NOFOLLOW | libc::O_DIRECTORY | libc::O_PATH;
         let special = special | libc::O_NOCTTY | libc::O_NONBLOCK;
         vec![
             (vec![bits(flags, libc::O_ACCMODE, libc::O_RDWR)], Supervise),
             (vec![bits(flags, special, libc::O_RDONLY | libc::O_NOFOLLOW)], Supervise),
+            (vec![bits(flags, libc::O_ACCMODE | libc::O_CREAT, libc::O_WRONLY)], Supervise),
+            (vec![bits(flags, libc::O_ACCMODE | libc::O_CLOEXEC, libc::O_WRONLY)], Supervise),
         ]
     };
     let mut rules = vec![

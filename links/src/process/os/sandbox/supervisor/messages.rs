@@ -22,7 +22,7 @@ use super::{
     sockets::{MAX_ADDRESS_BYTES, Route, Sockets},
 };
 
-/// A stream takes the rest in the next call, and no datagram is this long.
+/// So much is copied at a time. No datagram is this long.
 const MAX_DATA_BYTES: u64 = 4 << 20;
 const MAX_CONTROL_BYTES: usize = 64 << 10;
 
@@ -35,6 +35,8 @@ const WORD_BYTES: usize = size_of::<u64>();
 struct Message {
     route: Option<Route>,
     data: Vec<u8>,
+    /// What did not fit in `data`.
+    rest: Vec<Span>,
     control: Vec<u8>,
     /// Our copies of the descriptors that `control` passes.
     descriptors: Vec<OwnedFd>,
@@ -62,21 +64,22 @@ pub(super) fn send(
     }
 
     let mut reader = Reader { sockets, caller, socket: &socket, is_datagram };
-    let mut lengths = None;
+    let memory = caller.memory()?.try_clone()?;
+    let mut several = None;
     let messages = match messages {
         Messages::Plain { data, address } => vec![reader.message(address, &[data])?],
         Messages::One { header } => vec![reader.with_header(header)?],
         Messages::Several { headers, count } => {
-            lengths = Some((caller.memory()?.try_clone()?, headers));
+            several = Some(headers);
             reader.several(headers, count)?
         }
     };
     let may_wait = flags & libc::MSG_DONTWAIT == 0 && !socket.nonblocking()?;
     let flags = flags | libc::MSG_NOSIGNAL | if may_wait { 0 } else { libc::MSG_DONTWAIT };
-    let send = move || match (&lengths, messages.as_slice()) {
-        (None, [message]) => Ok(message.send(&socket, flags)? as i64),
+    let send = move || match (several, messages.as_slice()) {
+        (None, [message]) => Ok(message.send(&socket, flags, &memory)? as i64),
         (None, _) => Ok(0),
-        (Some((memory, headers)), _) => send_several(&socket, &messages, flags, memory, *headers),
+        (Some(headers), _) => send_several(&socket, &messages, flags, &memory, headers),
     };
     if may_wait { Ok(Outcome::Blocking(Box::new(send))) } else { send().map(Outcome::Value) }
 }
@@ -91,7 +94,7 @@ fn send_several(
 ) -> io::Result<i64> {
     let mut sent = 0;
     for message in messages {
-        let length = match message.send(socket, flags) {
+        let length = match message.send(socket, flags, memory) {
             Ok(length) => length,
             Err(error) if sent == 0 => return Err(error),
             Err(_) => break,
@@ -99,7 +102,7 @@ fn send_several(
         let place = nth_header(headers, sent) + offset_of!(mmsghdr, msg_len) as u64;
         memory.write_all_at(&(length as u32).to_ne_bytes(), place)?;
         sent += 1;
-        if length < message.data.len() {
+        if (length as u64) < message.length() {
             break;
         }
     }
@@ -111,7 +114,32 @@ fn nth_header(headers: u64, index: u32) -> u64 {
 }
 
 impl Message {
-    fn send(&self, socket: &Socket, flags: c_int) -> io::Result<usize> {
+    fn length(&self) -> u64 {
+        let lengths = self.rest.iter().map(|part| part.length);
+        lengths.fold(self.data.len() as u64, u64::saturating_add)
+    }
+
+    /// As in the kernel, an error after the first byte only ends the sending.
+    fn send(&self, socket: &Socket, flags: c_int, memory: &File) -> io::Result<usize> {
+        let mut sent = self.send_start(socket, flags)?;
+        if sent < self.data.len() {
+            return Ok(sent);
+        }
+        for part in &self.rest {
+            for offset in (0..part.length).step_by(MAX_DATA_BYTES as usize) {
+                let mut data = vec![0; (part.length - offset).min(MAX_DATA_BYTES) as usize];
+                let read = memory.read_exact_at(&mut data, part.start.wrapping_add(offset));
+                let taken = read.and_then(|()| socket.send_with_flags(&data, flags)).unwrap_or(0);
+                sent += taken;
+                if taken < data.len() {
+                    return Ok(sent);
+                }
+            }
+        }
+        Ok(sent)
+    }
+
+    fn send_start(&self, socket: &Socket, flags: c_int) -> io::Result<usize> {
         let data = [IoSlice::new(&self.data)];
         let mut header = MsgHdr::new().with_buffers(&data);
         if !self.control.is_empty() {
@@ -173,6 +201,10 @@ impl Reader<'_> {
             let room = MAX_DATA_BYTES - message.data.len() as u64;
             if part.length > room && self.socket.r#type()? != Type::STREAM {
                 return Err(Errno::MSGSIZE.into());
+            }
+            if part.length > room {
+                let start = part.start.wrapping_add(room);
+                message.rest.push(Span { start, length: part.length - room });
             }
             let part = Span { length: part.length.min(room), ..*part };
             message.data.extend(self.caller.read(part, MAX_DATA_BYTES as usize)?);

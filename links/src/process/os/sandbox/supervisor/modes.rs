@@ -1,6 +1,6 @@
 //! Changes the mode of a file only if the program may write it. Landlock does not look at modes.
 
-use std::io;
+use std::{io, path::Path};
 
 use rustix::{
     fs::{FileType, Mode, OFlags, chmod, fstat},
@@ -12,6 +12,7 @@ use super::{
     Outcome,
     caller::{Caller, Located},
     filter::FileRef,
+    terminals,
 };
 
 pub(super) fn change(
@@ -45,6 +46,7 @@ pub(super) fn change(
         _ if Mode::from_raw_mode(status.st_mode) == Mode::from_raw_mode(mode) => {
             return Ok(Outcome::Value(0));
         }
+        FileType::CharacterDevice if is_own_terminal(caller, &path)? => {}
         // `/dev/null` is writable, and everybody's.
         FileType::CharacterDevice | FileType::BlockDevice => return Err(Errno::PERM.into()),
         _ if has_no_name || instance.rules.allow(&path, Right::Write) => {}
@@ -52,4 +54,9 @@ pub(super) fn change(
     }
     chmod(file.pinned_path(), Mode::from_raw_mode(mode))?;
     Ok(Outcome::Value(0))
+}
+
+fn is_own_terminal(caller: &Caller, path: &Path) -> io::Result<bool> {
+    let Some(number) = terminals::number_of(path) else { return Ok(false) };
+    Ok(terminals::own_master(caller, number)?.is_some())
 }
