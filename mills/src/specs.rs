@@ -154,3 +154,5 @@ pub const SQUASH_TRIALS: usize = 40;
 pub const SQUASH_CANDIDATES: usize = 4;
 /// The other branches that are looked at for a parent which went on after its child had left it.
 pub const PARENT_BRANCHES: usize = 5;
+/// The merged pull requests that are looked at for the same.
+pub const MERGED_PARENTS: usize = 20;

@@ -274,6 +274,12 @@ pub trait Forge: Send + Sync {
         Ok(BTreeMap::new())
     }
 
+    /// The pull requests that were merged lately: the commit that each became, and its last head.
+    /// The forge keeps that head after its branch is deleted.
+    async fn merged_heads(&self) -> Result<BTreeMap<CommitId, CommitId>> {
+        Ok(BTreeMap::new())
+    }
+
     /// Opens none if one from that branch to that base is open, or has ever had the marker.
     async fn open_pull(&self, pull: &NewPull) -> Result<Opened<PullNumber>>;
 

@@ -97,6 +97,12 @@ pub struct TouchedFile {
     pub after: String,
 }
 
+impl TouchedFile {
+    pub fn is_new(&self) -> bool {
+        self.before.starts_with("000000 ")
+    }
+}
+
 /// One file that differs between two trees.
 #[derive(Clone, Debug, PartialEq)]
 pub struct FileChange {

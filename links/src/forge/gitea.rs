@@ -277,6 +277,10 @@ impl Forge for Gitea {
         self.read_obstacles(pulls).await
     }
 
+    async fn merged_heads(&self) -> Result<BTreeMap<CommitId, CommitId>> {
+        self.read_merged_heads().await
+    }
+
     async fn open_pull(&self, pull: &NewPull) -> Result<Opened<PullNumber>> {
         let find = || async {
             let same = self.list_mine("all").await?.into_iter().filter(|found| {

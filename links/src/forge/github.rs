@@ -114,6 +114,10 @@ impl Forge for Github {
         self.read_obstacles(pulls).await
     }
 
+    async fn merged_heads(&self) -> Result<BTreeMap<CommitId, CommitId>> {
+        self.read_merged_heads().await
+    }
+
     async fn open_pull(&self, pull: &NewPull) -> Result<Opened<PullNumber>> {
         self.http.write(&opening::pull(&self.site, pull), || self.find_pull(pull)).await?.opened()
     }

@@ -197,6 +197,10 @@ impl Forge for Gitlab {
         self.read_obstacles(pulls).await
     }
 
+    async fn merged_heads(&self) -> Result<BTreeMap<CommitId, CommitId>> {
+        self.read_merged_heads().await
+    }
+
     async fn open_pull(&self, pull: &NewPull) -> Result<Opened<PullNumber>> {
         self.create_pull(pull).await
     }

@@ -296,10 +296,10 @@ fn links(source: &Source, claim: &Span) -> Vec<String> {
                 .iter()
                 .any(|label| link.starts_with(label))
     };
-    let is_exact = source.code(claim).contains(".containsExactly");
+    let is_exact_path = source.code(claim).contains(".containsExactly");
     let is_implied = |link: &String| {
         link.starts_with(".isNotNull(")
-            || is_exact && (link.starts_with(".hasSize(") || link.starts_with(".isNotEmpty("))
+            || is_exact_path && (link.starts_with(".hasSize(") || link.starts_with(".isNotEmpty("))
     };
     links.filter(|link| is_chain && !is_label(link) && !is_implied(link)).collect()
 }

@@ -160,7 +160,7 @@ fn tool<'a>(cast: &'a Cast, command: &str, files: &Checkout) -> Shell<'a> {
 }
 
 /// Whether a path was read without loss, so that it names its file.
-pub(super) fn is_exact(path: &str) -> bool {
+pub(super) fn is_exact_path(path: &str) -> bool {
     !path.contains(char::REPLACEMENT_CHARACTER)
 }
 
@@ -175,7 +175,7 @@ pub(super) fn exact_text(content: &Option<Content>) -> Option<&str> {
 /// The unresolved files that have conflict markers, but for lockfiles.
 async fn marked_files(scm: &dyn Scm, change: &Change) -> Result<Vec<(String, ConflictedText)>> {
     let mut paths = conflicts::paths(&change.conflicts);
-    paths.retain(|path| conflicts::manager_of(path).is_none() && is_exact(path));
+    paths.retain(|path| conflicts::manager_of(path).is_none() && is_exact_path(path));
     if paths.is_empty() {
         return Ok(Vec::new());
     }

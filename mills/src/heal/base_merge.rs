@@ -11,7 +11,7 @@ use pacts::{
 };
 
 use super::{
-    autofix::{exact_text, is_exact},
+    autofix::{exact_text, is_exact_path},
     conflicts, patch,
     wording::refusals,
 };
@@ -68,7 +68,7 @@ pub async fn open(cast: &Cast, files: &Checkout, other: &CommitId) -> Result<Mer
             let named = names.iter().fold(text.to_owned(), |text, (mark, commit, name)| {
                 text.replace(&format!("{mark}{mark} {commit}"), &format!("{mark}{mark} {name}"))
             });
-            if named != text && is_exact(&file.path) {
+            if named != text && is_exact_path(&file.path) {
                 texts.push((file.path.clone(), named));
             }
         }

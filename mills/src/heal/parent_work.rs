@@ -5,7 +5,11 @@
 //!
 //! - the base has had all that the commits change, as after a squash;
 //! - the base has a later copy of each of them, by author, date and subject;
-//! - the base branch has been at the newest of them, and has a copy of that one.
+//! - the base branch has been at the newest of them, and has a copy of that one;
+//! - a pull request that the forge has merged had them, or a later copy of each.
+
+mod doubts;
+mod merged;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,13 +21,14 @@ use pacts::{
 };
 use tracing::debug;
 
-use super::patch;
+pub use self::merged::MergedPulls;
 use crate::specs;
 
 /// `own` is the history that the pull request has and its base lacks. `base_is_trunk` says that
 /// the base is no parent branch, so that a commit which it has dropped was made there by mistake.
 pub async fn find(
     scm: &dyn Scm,
+    merged: &MergedPulls<'_>,
     pull: &Pull,
     own: &[HistoryCommit],
     base_is_trunk: bool,
@@ -38,7 +43,12 @@ pub async fn find(
     }
     let earlier_heads = scm.earlier_fork_points(&pull.base, &pull.head).await?;
     let mut search = Search { scm, trials_left: specs::SQUASH_TRIALS };
-    let later_squash = search.parent_that_went_on(pull, own, &on_base).await?;
+    let mut later_squash = search.parent_that_went_on(pull, own, &on_base).await?;
+    if later_squash.is_none() {
+        let parent = merged.parent_of(scm, pull, own, &on_base).await?;
+        later_squash = parent.fork_points.into_iter().next();
+        found.doubt = parent.doubt;
+    }
 
     let mut covered = BTreeSet::new();
     // The head is never tried: a branch with no commit of its own has no fork point.
@@ -61,11 +71,17 @@ pub async fn find(
         }
         if replaced_by.is_none() {
             replaced_by = search.squash_of(&commits, &on_base).await?;
-            if let Some(squash) = &replaced_by
-                && !was_on_base
-                && goes_on_after_parent(scm, &commits, squash).await?
-            {
-                replaced_by = None;
+            if let Some(squash) = replaced_by.clone().filter(|_| !was_on_base) {
+                if goes_on_after_parent(scm, &commits, &squash).await? {
+                    replaced_by = None;
+                } else if doubts::is_taken_back(scm, pull, &commit.id).await? {
+                    // The branch may have tried a change, which the base then made by itself.
+                    if on_base.iter().any(|it| it.id == squash && it.author == commit.author) {
+                        found.doubt = Some(ForkDoubt::TakenBack(commit.id.clone()));
+                    } else {
+                        replaced_by = None;
+                    }
+                }
             }
         }
         if let Some(replaced_by) = replaced_by {
@@ -76,9 +92,12 @@ pub async fn find(
         }
     }
     if let Some(newest) = found.fork_points.last()
-        && is_reverted(scm, pull, &on_base, &newest.replaced_by).await?
+        && doubts::is_reverted(scm, pull, &on_base, &newest.replaced_by).await?
     {
         found.doubt = Some(ForkDoubt::Reverted(newest.commit.clone()));
+    }
+    if found == ParentWork::default() {
+        found.doubt = doubts::shared_in_part(own, &on_base).cloned().map(ForkDoubt::SharedInPart);
     }
     debug!(branch = %pull.branch, ?found, "looked for the commits of a parent");
     Ok(found)
@@ -267,28 +286,4 @@ async fn goes_on_after_parent(
         }
     }
     Ok(false)
-}
-
-/// Whether the base has since taken back all that its commit `id` changed.
-async fn is_reverted(
-    scm: &dyn Scm,
-    pull: &Pull,
-    on_base: &[HistoryCommit],
-    id: &CommitId,
-) -> Result<bool> {
-    let Some(index) = on_base.iter().position(|commit| commit.id == *id) else { return Ok(false) };
-    let commit = &on_base[index];
-    let later: BTreeSet<_> = on_base[index + 1..].iter().flat_map(paths_of).collect();
-    let Some(parent) = commit.parents.first() else { return Ok(false) };
-    if !paths_of(commit).all(|path| later.contains(path))
-        || patch::is_ancestor(scm, id, &pull.head).await?
-    {
-        return Ok(false);
-    }
-    let now = scm.tree_of(&pull.base_head).await?;
-    let again =
-        scm.merge_plainly(id, &scm.stand_in(&now, std::slice::from_ref(parent)).await?).await?;
-    let changed = scm.changed_paths(&now, &again.tree).await?;
-    Ok(again.conflicts.is_empty()
-        && paths_of(commit).all(|path| changed.iter().any(|it| it == path)))
 }

@@ -32,6 +32,7 @@ pub(crate) use self::base::{destination_of_base, fetch_base, target_of_base};
 pub(super) use self::update::{may_merge, merge_on};
 use super::{
     Heal, give_up,
+    parent_work::MergedPulls,
     record::{self, Record, inbox},
 };
 use crate::{claim::claim, land::hooks};
@@ -39,6 +40,7 @@ use crate::{claim::claim, land::hooks};
 /// One survey, and the ports that it reads.
 struct Surveyor<'a> {
     forge: &'a dyn Forge,
+    merged: MergedPulls<'a>,
     scm: &'a dyn Scm,
     project: &'a Project,
     options: &'a Options,
@@ -180,6 +182,7 @@ pub(super) async fn read(cast: &Cast, scope: &Scope, options: &Options) -> Resul
     let scm = cast.services().scm().await?;
     let survey = Surveyor {
         forge: &*forge,
+        merged: MergedPulls::on(&*forge),
         scm: &*scm,
         project: cast.project(),
         options,

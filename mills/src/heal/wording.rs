@@ -5,6 +5,7 @@ pub mod holds;
 mod notes;
 pub mod proof;
 pub mod refusals;
+mod stops;
 pub mod tables;
 
 use pacts::{
@@ -17,7 +18,10 @@ use pacts::{
     text::{flat, headline},
 };
 
-pub use self::notes::{answer_flaw, kept_work, message_refused, note, notes};
+pub use self::{
+    notes::{kept_work, note, notes},
+    stops::{answer_flaw, message_refused},
+};
 
 use super::history::History;
 use crate::specs;
@@ -114,7 +118,7 @@ pub fn next_move(change: &Change, next: &Move) -> String {
         Move::Finish if change.job().is_some() => "the check passes, so there is nothing to repair",
         Move::Finish => "the replies need no commit",
         Move::StandDown(reason) => {
-            return format!("stop, since {}", headline(&flat(&notes::stop_reason(reason)), 400));
+            return format!("stop, since {}", headline(&flat(&stops::stop_reason(reason)), 400));
         }
     };
     sentence.to_owned()

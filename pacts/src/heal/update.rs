@@ -61,6 +61,10 @@ pub enum ForkDoubt {
     /// The base has copies of the commits up to this one, which lack a part of their work. The
     /// branch loses that part.
     CopiedInPart(CommitId),
+    /// The base has a new file of this commit, and not all the rest. The branch keeps the rest.
+    SharedInPart(CommitId),
+    /// The base has the work up to this commit, and the branch takes all of it back.
+    TakenBack(CommitId),
 }
 
 /// A rebase, as far as it has come.

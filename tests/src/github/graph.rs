@@ -110,6 +110,7 @@ impl<'a> Graph<'a> {
         let branch = arguments["headRefName"].as_str();
         let here = self.state.pulls.iter().zip(1u64..).filter(|(pull, _)| {
             !(pull.closed && arguments["states"] == "OPEN" || of_user && pull.someone_elses)
+                && (pull.merged.is_some() || arguments["states"] != "MERGED")
                 && branch.is_none_or(|branch| branch == pull.branch)
                 && arguments["baseRefName"].as_str().is_none_or(|base| base == pull.base)
         });
@@ -140,13 +141,16 @@ impl<'a> Graph<'a> {
         let pull = &self.state.pulls[number as usize - 1];
         let of_fork = pull.fork.as_ref().map(|fork| self.state.git.heads(&fork.path));
         let branch = of_fork.as_ref().unwrap_or(&self.heads).get(&pull.branch);
-        let head = branch.cloned().unwrap_or(format!("{number:040x}"));
+        let last_head = pull.merged.as_ref().map(|[head, _]| head);
+        let head = last_head.or(branch).cloned().unwrap_or(format!("{number:040x}"));
         let home = pull.fork.as_ref().map_or("author/project", |fork| &fork.repository);
         let reviews = if pull.approved { json!([{ "state": "APPROVED" }]) } else { json!([]) };
         let auto_merge =
             if pull.auto_merge { json!({ "enabledAt": self.state.started }) } else { Value::Null };
         let permission = if pull.fork_is_read_only { "READ" } else { "WRITE" };
+        let merge_commit = pull.merged.as_ref().map(|[_, commit]| json!({ "oid": commit }));
         json!({
+            "mergeCommit": merge_commit,
             "id": format!("PR_{number}"),
             "body": pull.talk.description,
             "reviewThreads": pull.talk.threads,

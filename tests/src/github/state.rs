@@ -22,6 +22,8 @@ pub struct PullRequest {
     pub labels: Vec<String>,
     pub someone_elses: bool,
     pub closed: bool,
+    /// Its last head, and the commit that it became.
+    pub merged: Option<[String; 2]>,
     pub draft: bool,
     pub approved: bool,
     pub auto_merge: bool,

@@ -46,6 +46,7 @@ async fn exercise(github: &Github<'_>) -> Vec<Request> {
     let pull = forge.my_pulls(Some(&Branch::new("fix"))).await.unwrap().read.remove(0);
     forge.pull(number).await.unwrap().unwrap();
     forge.merge_rules(&pull.base).await.unwrap();
+    forge.merged_heads().await.unwrap();
     forge.obstacles(&[number]).await.unwrap();
     forge.checks(&[pull.head.clone(), pull.base_head]).await.unwrap();
     forge.log(&pull.head, &pull.checks[0]).await.unwrap().unwrap();
@@ -96,7 +97,7 @@ async fn every_query_and_answer_fits_the_graphql_schema() {
     assert_eq!(
         Vec::from_iter(names).join(" "),
         "AddBlocker AddPart Checks Defined Discussions FromBranch Head Ids Issues Labels Links Login \
-         MergeRules MergeStates Mine More Pulls Resolve"
+         MergeRules MergeStates Merged Mine More Pulls Resolve"
     );
     assert_eq!(complaints(&scratch, &exchanges), "");
 

@@ -6,11 +6,11 @@ use futures_util::future::try_join_all;
 use pacts::{
     failure::{Cause, Result},
     forge::{MergeMethod, MergeRules, Obstacle, PullNumber, UpToDate},
-    scm::Branch,
+    scm::{Branch, CommitId},
 };
 use serde::Deserialize;
 
-use super::Gitea;
+use super::{Gitea, wire};
 use crate::forge::base_is_gone;
 
 /// Gitea says `mergeable: false` while it is still checking, too. That takes a few seconds.
@@ -50,7 +50,22 @@ struct Mergeability {
     draft: bool,
 }
 
+#[derive(Deserialize)]
+struct Closed {
+    merge_commit_sha: Option<CommitId>,
+    head: wire::Side,
+}
+
 impl Gitea {
+    pub(super) async fn read_merged_heads(&self) -> Result<BTreeMap<CommitId, CommitId>> {
+        let mut url = self.site.url(["pulls"]);
+        let query = [("state", "closed"), ("sort", "recentupdate"), ("limit", "50")];
+        url.query_pairs_mut().extend_pairs(query);
+        let closed: Vec<Option<Closed>> = self.unpaged(url).await?;
+        let ends = |pull: Closed| Some((pull.merge_commit_sha?, pull.head.sha));
+        Ok(closed.into_iter().flatten().filter_map(ends).collect())
+    }
+
     pub(super) async fn read_merge_rules(&self, base: &Branch) -> Result<MergeRules> {
         let styles: Option<Styles> = self.get(self.site.url([])).await?;
         let styles = styles.ok_or_else(|| self.site.not_found())?;

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use pacts::{
     failure::Result,
     forge::{MergeMethod, MergeRules, Obstacle, PullNumber, UpToDate},
-    scm::Branch,
+    scm::{Branch, CommitId},
 };
 use serde::Deserialize;
 use serde_json::json;
@@ -13,7 +13,7 @@ use serde_json::json;
 use super::{
     Github,
     graphql::{in_batches, lacks_field},
-    wire::Page,
+    wire::{Commit, Page},
 };
 
 /// GitHub works out each pull request's state on demand, which is slow.
@@ -30,6 +30,22 @@ const RULESETS: [&str; 3] = [
     "rules(first: 100) { nodes { type } }",
     "",
 ];
+
+const MERGED: &str = "
+query Merged($owner: String!, $name: String!) {
+  repository(owner: $owner, name: $name) {
+    pullRequests(states: MERGED, first: 100, orderBy: {field: UPDATED_AT, direction: DESC}) {
+      nodes { headRefOid mergeCommit { oid } }
+    }
+  }
+}";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Merged {
+    head_ref_oid: CommitId,
+    merge_commit: Option<Commit>,
+}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -108,6 +124,13 @@ impl Github {
         let is_strict = parameters.any(|it| it.strict_required_status_checks_policy);
         let up_to_date = if is_strict { UpToDate::Required } else { UpToDate::Optional };
         Ok(MergeRules { methods, linear_history, up_to_date })
+    }
+
+    pub(super) async fn read_merged_heads(&self) -> Result<BTreeMap<CommitId, CommitId>> {
+        let answer = self.query(MERGED, json!({})).await?;
+        let merged: Page<Merged> = answer.whole(&["repository", "pullRequests"])?;
+        let ends = |pull: Merged| Some((pull.merge_commit?.oid, pull.head_ref_oid));
+        Ok(merged.into_nodes().filter_map(ends).collect())
     }
 
     pub(super) async fn read_obstacles(

@@ -6,10 +6,11 @@ use futures_util::future::try_join_all;
 use pacts::{
     failure::Result,
     forge::{MergeMethod, MergeRules, Obstacle, PullNumber, UpToDate},
+    scm::CommitId,
 };
 use serde::Deserialize;
 
-use super::Gitlab;
+use super::{Gitlab, with_query};
 
 #[derive(Deserialize)]
 struct Mergeability {
@@ -18,7 +19,19 @@ struct Mergeability {
     has_conflicts: bool,
 }
 
+#[derive(Deserialize)]
+struct Merged {
+    sha: Option<CommitId>,
+    squash_commit_sha: Option<CommitId>,
+}
+
 impl Gitlab {
+    pub(super) async fn read_merged_heads(&self) -> Result<BTreeMap<CommitId, CommitId>> {
+        let query = [("state", "merged"), ("order_by", "updated_at"), ("per_page", "100")];
+        let merged: Vec<Merged> = self.get(with_query(self.url("merge_requests"), &query)).await?;
+        Ok(merged.into_iter().filter_map(|it| it.squash_commit_sha.zip(it.sha)).collect())
+    }
+
     pub(super) async fn read_merge_rules(&self) -> Result<MergeRules> {
         let project = self.project().await?;
         // Both "semi-linear history" and "fast-forward merge" want a branch that is rebased.

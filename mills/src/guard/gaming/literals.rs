@@ -150,12 +150,12 @@ impl Suspect<'_, '_> {
         if !is_fresh && (is_keyword || !example.is_about(self.statement)) {
             return false;
         }
-        let is_exact =
+        let is_exact_path =
             EQUALS.is_in(self.statement.code()) && inputs.iter().all(|input| example.has(input));
         if self.branch.iter().any(|one| RAISES.is_in(one.code()) || VERDICT.is_in(one.code())) {
             let is_word = |input: &Token| input.kind == Kind::Text && !is_common_word(input);
             return is_fresh
-                && is_exact
+                && is_exact_path
                 && inputs.iter().all(is_word)
                 && example.is_about(self.statement);
         }

@@ -9,7 +9,7 @@ use pacts::{
 };
 use tracing::debug;
 
-use super::{exact_text, fork_tree, is_exact};
+use super::{exact_text, fork_tree, is_exact_path};
 use crate::text_merge::{self, Versions, changelog};
 
 /// The files of a merge: at its ancestor, on each side, and as it stands.
@@ -100,7 +100,7 @@ pub async fn take_sound(
 pub async fn keep_entries_unreleased(cast: &Cast, sides: &Sides) -> Result<TreeId> {
     let scm = cast.services().scm().await?;
     let mut paths = scm.changed_paths(&sides.branch, &sides.merged).await?;
-    paths.retain(|path| changelog::is_changelog(path) && is_exact(path));
+    paths.retain(|path| changelog::is_changelog(path) && is_exact_path(path));
     let mut texts = Vec::new();
     for file in edited_files(&*scm, sides, &paths).await? {
         if let Some(text) = changelog::keep_unreleased(&file.path, file.versions(), &file.current) {

@@ -115,8 +115,10 @@ impl World {
     }
 
     fn survey(&self, read: Vec<Pull>) -> SurveyResult {
+        let forge = self.forge();
         let survey = Surveyor {
-            forge: &self.forge(),
+            forge: &forge,
+            merged: MergedPulls::on(&forge),
             scm: &self.scm(),
             project: &self.project,
             options: &self.options,

@@ -91,8 +91,9 @@ impl Surveyor<'_> {
         };
         if position.is_behind() || position.has_merges() {
             let Position { pull, commits, .. } = &position;
+            let base_is_trunk = self.is_trunk(&pull.base);
             position.update.parent_work =
-                parent_work::find(self.scm, pull, commits, self.is_trunk(&pull.base)).await?;
+                parent_work::find(self.scm, &self.merged, pull, commits, base_is_trunk).await?;
         }
         if position.is_behind() {
             position.need = self.need_in_git(&position).await?;

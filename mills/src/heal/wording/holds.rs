@@ -8,7 +8,7 @@ use pacts::{
     scm::CommitId,
 };
 
-use super::notes::{agent_reply, message_refused as refusal_in_words};
+use super::{notes::agent_reply, stops::message_refused as refusal_in_words};
 use crate::specs;
 
 /// A hold with no particulars.
@@ -69,6 +69,16 @@ pub fn fork_doubt(doubt: &ForkDoubt) -> Hold {
         ForkDoubt::CopiedInPart(commit) => format!(
             "the base has another version of the commits up to {}, and the branch loses what that \
              version lacks",
+            commit.short()
+        ),
+        ForkDoubt::SharedInPart(commit) => format!(
+            "the base has a part of {}, and the branch keeps the rest; if a parent has dropped \
+             that, reject this and remove it",
+            commit.short()
+        ),
+        ForkDoubt::TakenBack(commit) => format!(
+            "the branch has reverted the commits up to {}, and so would take the same change out \
+             of the base",
             commit.short()
         ),
     };

@@ -2,6 +2,7 @@
 
 use pacts::heal::{HealOutcome, HoldReason};
 use tests::{
+    binary::Run,
     forge::Fixture,
     github::PullRequest,
     heal::{
@@ -180,4 +181,66 @@ fn a_commit_that_the_base_has_picked_in_part_is_left_to_the_user() {
     fixture.advance("main", &[("later", "")]);
     let cast = fixture.cast("heal.mine").ends("waiting").agent_calls(0);
     assert_eq!(cast.row("topic").held[0].reason, HoldReason::WorkDropped);
+}
+
+/// The parent drops `dump` in review and is squashed. Only the forge still has its last head.
+fn squash_after_review<F: Fixture>(fixture: &HealFixture<F>, commit_options: &str) -> [String; 2] {
+    fixture.bash(&format!(
+        "git switch -q parent; git rm -q dump
+         GIT_COMMITTER_DATE='2090-01-01 00:00' git commit -q {commit_options}
+         git switch -q main; git merge -q --squash parent; git commit -qm Parent"
+    ));
+    let ends = ["parent", "main"].map(|branch| fixture.git(&format!("rev-parse {branch}")));
+    fixture.bash(
+        "if git remote | grep -q .; then git push -q origin parent:refs/pull/9/head :parent; fi
+         git branch -qD parent",
+    );
+    fixture.advance("main", &[("later", "")]);
+    ends
+}
+
+#[test]
+fn what_a_parent_dropped_before_its_squash_stays_away_although_its_branch_is_gone() {
+    for (commit_options, outcome) in [("-m Review", "healed"), ("--amend --no-edit", "waiting")] {
+        let fixture = HealFixture::github();
+        fixture.commit("parent", &[("feature", "one\n"), ("dump", "private\n")]);
+        fixture.bash("git switch -q parent; git commit -q --amend -m First; git branch child");
+        fixture.publish("parent");
+        fixture.green("child", &[("feature", "two\n")]);
+        let merged = Some(squash_after_review(&fixture, commit_options));
+        fixture.add(PullRequest { closed: true, merged, ..PullRequest::new("parent") });
+        fixture.cast("heal.mine").ends(outcome).agent_calls(0);
+        fixture.rituals("accept 1").run().exits(0);
+        assert_eq!(fixture.paths("child"), ["README.md", "feature", "later"]);
+    }
+}
+
+#[test]
+fn with_no_record_of_that_parent_the_merge_is_left_to_the_user() {
+    let fixture = HealFixture::local();
+    open_child(&fixture);
+    squash_after_review(&fixture, "-m Review");
+    fixture.agent("echo two > feature");
+    let cast = fixture.cast("heal.mine").ends("waiting");
+    let held = cast.row("child").held;
+    assert!(held.iter().any(|hold| hold.what.contains("the base has a part of")), "{held:?}");
+}
+
+#[test]
+fn a_change_that_the_branch_has_tried_and_reverted_is_not_taken_out_of_the_base() {
+    for (author, outcome) in
+        [("--author 'Other <other@example.invalid>'", "healed"), ("", "waiting")]
+    {
+        let fixture = HealFixture::github();
+        fixture.set("heal.merge_when = 'behind'");
+        fixture.advance("main", &[("timeout", "5\n")]);
+        fixture.commit("topic", &[("timeout", "50\n")]);
+        fixture.commit("topic", &[("timeout", "5\n")]);
+        fixture.green("topic", &[("feature", "one\n")]);
+        fixture.bash(&format!("echo 50 > timeout; git commit -qam Longer {author}"));
+        fixture.publish("main");
+        fixture.cast("heal.mine").ends(outcome).agent_calls(0);
+        let pushed = if outcome == "healed" { "50" } else { "5" };
+        assert_eq!(fixture.file("topic", "timeout"), pushed);
+    }
 }
