@@ -1,6 +1,13 @@
 //! The way from our proxy to a host: direct, or through the user's own proxy.
 
-use std::{error::Error, io, net::SocketAddr, time::Duration};
+use std::{
+    collections::HashMap,
+    error::Error,
+    io,
+    net::SocketAddr,
+    sync::{Arc, Mutex, PoisonError},
+    time::{Duration, Instant},
+};
 
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use hyper::{Uri, header::HeaderValue};
@@ -11,7 +18,10 @@ use hyper_util::client::{
     },
     proxy::matcher::{Intercept, Matcher},
 };
-use tokio::net::{TcpStream, lookup_host};
+use tokio::{
+    net::{TcpStream, lookup_host},
+    sync::OnceCell,
+};
 use tower_service::Service;
 
 use super::{super::user::User, Destination, Policy, ToolSettings, hosts_file::HostsFile};
@@ -21,11 +31,16 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long one address of a host is tried alone, before the next is tried too.
 const NEXT_ADDRESS_AFTER: Duration = Duration::from_millis(250);
 
+const LOOK_UP_LIFETIME: Duration = Duration::from_secs(30);
+
+type Addresses = Arc<OnceCell<Vec<SocketAddr>>>;
+
 pub(in super::super) struct Upstream {
     users_proxy: Matcher,
     is_in_variables: bool,
     is_in_tool_settings: bool,
     pub(super) hosts_file: HostsFile,
+    look_ups: Mutex<HashMap<Destination, (Instant, Addresses)>>,
 }
 
 /// What will be sent over a connection.
@@ -60,6 +75,7 @@ impl Upstream {
                 .any(|name| variable(name).is_some()),
             is_in_tool_settings: tools.proxy.is_some(),
             hosts_file: HostsFile::read(),
+            look_ups: Mutex::default(),
         }
     }
 
@@ -72,6 +88,19 @@ impl Upstream {
 
     pub(super) fn is_in_tool_settings(&self) -> bool {
         self.is_in_tool_settings
+    }
+
+    /// Installers open dozens of connections at once, and name servers drop such a burst of queries.
+    async fn look_up(&self, destination: &Destination) -> io::Result<Vec<SocketAddr>> {
+        let addresses = {
+            let mut known = self.look_ups.lock().unwrap_or_else(PoisonError::into_inner);
+            known.retain(|_, (made, _)| made.elapsed() < LOOK_UP_LIFETIME);
+            known.entry(destination.clone()).or_insert((Instant::now(), Arc::default())).1.clone()
+        };
+        let ask = || async {
+            Ok(lookup_host((destination.name.as_str(), destination.port)).await?.collect())
+        };
+        addresses.get_or_try_init(ask).await.cloned()
     }
 
     /// `destination` must be one that is allowed.
@@ -91,7 +120,10 @@ impl Upstream {
                         io::Error::other(format!("your own proxy failed: {}", causes(&*error)))
                     })
                 }
-                _ => Ok((direct(destination, policy).await?, Peer::Host)),
+                _ => {
+                    let addresses = self.look_up(destination).await?;
+                    Ok((direct(destination, addresses, policy).await?, Peer::Host))
+                }
             }
         };
         let (stream, peer) = tokio::time::timeout(CONNECT_TIMEOUT, connecting).await??;
@@ -139,9 +171,11 @@ async fn through(
 }
 
 /// The addresses are looked up once and then checked, so a name cannot change in between.
-async fn direct(destination: &Destination, policy: &Policy) -> io::Result<TcpStream> {
-    let mut addresses: Vec<_> =
-        lookup_host((destination.name.as_str(), destination.port)).await?.collect();
+async fn direct(
+    destination: &Destination,
+    mut addresses: Vec<SocketAddr>,
+    policy: &Policy,
+) -> io::Result<TcpStream> {
     if !destination.is_this_machine() {
         addresses.retain(|address| policy.may_resolve_to(destination, address.ip()));
     }
