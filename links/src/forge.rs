@@ -19,6 +19,7 @@ pub mod locate;
 mod rest;
 mod time;
 pub mod token;
+pub mod upstream;
 
 /// Tells the user something while a request is under way, such as why it waits.
 pub type Notice = Arc<dyn Fn(&str) + Send + Sync>;

@@ -20,8 +20,10 @@ mod base_merge;
 mod choice;
 mod closing_reply;
 mod commit_message;
+mod commit_rules;
 mod commits;
 mod conflicts;
+mod dependency_update;
 mod diagnose;
 #[cfg(test)]
 mod examples;
@@ -50,6 +52,7 @@ mod repair;
 mod report;
 mod schedule;
 mod start;
+mod status_comment;
 pub(crate) mod survey;
 mod undo;
 mod wait;

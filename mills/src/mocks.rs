@@ -54,6 +54,7 @@ mock! {
         async fn stand_in(&self, tree: &TreeId, parents: &[CommitId]) -> Result<CommitId>;
         async fn copy_commit(&self, original: &CommitId, tree: &TreeId, parent: &CommitId) -> Result<CommitId>;
         async fn replace(&self, to: &Destination, branch: &Branch, from: &CommitId, commit: &CommitId) -> Result<Pushed>;
+        async fn signs_commits(&self) -> Result<bool>;
         async fn check_committing(&self) -> Result<()>;
         async fn check_pushing(&self, to: &Destination, branch: &Branch, head: &CommitId) -> Result<()>;
         async fn commit(&self, commit: &NewCommit) -> Result<CommitId>;

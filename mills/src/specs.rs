@@ -89,6 +89,7 @@ pub const ACCOUNT_BYTES: usize = 2 * 1024;
 /// of each message, comment or description.
 pub const BRANCH_COMMITS: usize = 30;
 pub const INTENT_BYTES: usize = 8 * 1024;
+pub const RELEASE_NOTES_BYTES: usize = 48 * 1024;
 /// The latest of the author's comments, and of the rejected commits, that a prompt shows.
 pub const AUTHOR_COMMENTS: usize = 10;
 pub const REJECTIONS_SHOWN: usize = 3;

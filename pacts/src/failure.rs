@@ -47,6 +47,8 @@ pub enum Cause {
     DiskFull,
     /// The sandbox refused a host, a port or a socket, and the program complained of that.
     HostClosed,
+    /// A remote would not take a push, by a rule of its own.
+    PushRefused,
 }
 
 /// How a failure ends a cast.

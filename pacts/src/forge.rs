@@ -6,6 +6,7 @@ mod issue;
 mod marker;
 mod merging;
 mod post;
+mod protection;
 mod ticket;
 mod write;
 
@@ -17,13 +18,14 @@ use serde::{Deserialize, Serialize};
 pub use self::{
     defuse::defuse_line,
     discussion::{
-        Author, Comment, CommentId, Discussion, Need, Place, Review, Side, Thread, ThreadId,
-        Verdict,
+        Anchor, Author, Comment, CommentId, Discussion, Need, Place, Review, Side, Thread,
+        ThreadId, Verdict,
     },
     issue::{Issue, IssueNumber, Issues, Label, Link, Subject},
     marker::{Marker, MarkerKey},
     merging::{MergeMethod, MergeRules, Obstacle, UpToDate},
     post::Post,
+    protection::{CommitRules, Protection, TextRule, Unread},
     ticket::Ticket,
     write::{
         Inline, InlineComment, Lack, Layout, NewIssue, NewPull, NewReview, Opened, Posted,
@@ -74,6 +76,9 @@ pub struct Pull {
     pub url: Option<String>,
     /// The user wrote it.
     pub mine: bool,
+    /// Who wrote it. The local forge does not say.
+    #[serde(default)]
+    pub author: Author,
     /// When it last changed.
     pub updated: Timestamp,
     /// The branch that is to be merged.
@@ -101,6 +106,9 @@ pub struct Pull {
     pub in_merge_queue: bool,
     /// The checks of `head` and of no other commit, superseded runs included.
     pub checks: Vec<Check>,
+    #[doc(hidden)]
+    #[serde(default)]
+    pub protection: Protection,
 }
 
 impl Pull {
@@ -145,7 +153,7 @@ pub enum Home {
 }
 
 text_id! {
-    /// A job of the forge's own CI.
+    /// A job of the forge's own CI, or another check whose output the forge keeps.
     JobId
 }
 
@@ -177,6 +185,10 @@ pub struct Check {
     pub job: Option<JobId>,
     #[doc(hidden)]
     pub run: Option<RunId>,
+    /// A schedule started it, so it is no verdict on its commit.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_scheduled: bool,
 }
 
 /// How a [`Check`] stands.
@@ -192,7 +204,7 @@ pub enum CheckState {
     Failed,
     /// Skipped or neutral.
     Skipped,
-    /// Cancelled or stale.
+    /// Cancelled, stale, or cut short by its runner.
     Cancelled,
     /// It could not start, or it waits for a person's approval.
     NeedsPerson,
@@ -251,11 +263,26 @@ pub trait Forge: Send + Sync {
     /// the gate is the CI and pull requests have no checks.
     fn remote(&self) -> Option<&str>;
 
+    /// The remote that takes the user's new branches. In a clone of their fork, that is the fork.
+    fn push_remote(&self) -> Option<String> {
+        self.remote().map(str::to_owned)
+    }
+
+    /// The repository that this one is a fork of, as `owner/name`.
+    async fn parent(&self) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     /// What this server cannot do. A write may find more, as where a repository turns a feature off.
     async fn lacks(&self) -> Result<Vec<Lack>>;
 
     /// The user's open pull requests: all, or only those whose head is `branch`.
     async fn my_pulls(&self, branch: Option<&Branch>) -> Result<Pulls>;
+
+    /// Other people's open pull requests, if their author [is among](Author::is_among) `logins`.
+    async fn pulls_by(&self, _logins: &[String]) -> Result<Pulls> {
+        Ok(Pulls::default())
+    }
 
     /// `None` if there is no such open pull request.
     async fn pull(&self, number: PullNumber) -> Result<Option<Pull>>;
@@ -266,6 +293,12 @@ pub trait Forge: Send + Sync {
     /// How pull requests may be merged into `base`. A forge with no such rules allows everything.
     async fn merge_rules(&self, _base: &Branch) -> Result<MergeRules> {
         Ok(MergeRules::default())
+    }
+
+    /// What new commits on `branch` must be like, to be pushed and then merged into `base`. With
+    /// no `branch`, it is in another repository. Rules that this account may not read are left out.
+    async fn commit_rules(&self, _branch: Option<&Branch>, _base: &Branch) -> Result<CommitRules> {
+        Ok(CommitRules::default())
     }
 
     /// What the forge's own trial merge holds against these pull requests, if it makes one. The
@@ -286,8 +319,8 @@ pub trait Forge: Send + Sync {
     /// The checks of commits, with `required` unset. One that the forge does not know has none.
     async fn checks(&self, commits: &[CommitId]) -> Result<BTreeMap<CommitId, Vec<Check>>>;
 
-    /// The log of a check of `head`, or `None` if it is empty, withheld or kept elsewhere. Of a
-    /// log over [`LOG_LIMIT`], the start and the end.
+    /// The log of a check of `head`, or `None` if it is empty or kept elsewhere. It fails if the
+    /// log is withheld or has expired. Of a log over [`LOG_LIMIT`], the start and the end.
     async fn log(&self, head: &CommitId, check: &Check) -> Result<Option<String>>;
 
     /// Runs a failed check of `head` again, at most once per commit however often this is called.

@@ -62,10 +62,10 @@ impl Project {
     #[must_use]
     pub fn on_machine(&self, machine: Self) -> Self {
         let Self { root, forge, agent, sandbox, worktrees, max_agents, notify, .. } = machine;
-        let ForgeSettings { remote, api_url, .. } = forge;
+        let ForgeSettings { remote, api_url, log_command, .. } = forge;
         let ours = self.clone();
         let roster = Roster { forced: ours.agent.roster.forced, ..agent.roster };
-        let forge = ForgeSettings { remote, api_url, ..ours.forge };
+        let forge = ForgeSettings { remote, api_url, log_command, ..ours.forge };
         let agent = AgentSettings { roster, ..ours.agent };
         Self { root, forge, agent, sandbox, worktrees, max_agents, notify, ..ours }
     }
@@ -101,6 +101,8 @@ pub struct ForgeSettings {
     pub base: Option<Branch>,
     /// Where the forge's API is, if the remote does not tell. Only the user may set it.
     pub api_url: Option<String>,
+    /// Prints the log of a check that another CI service has run. Only the user may set it.
+    pub log_command: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -120,6 +122,9 @@ pub struct HealSettings {
     pub commit_message: Option<String>,
     /// The reasons for a hold that the user waives. Only the user may set it.
     pub push_anyway: Vec<HoldReason>,
+    /// Other accounts whose pull requests are healed. Only the user may set it.
+    pub authors: Vec<String>,
+    pub status_comment: bool,
     pub wait_label: String,
     pub fix_branch: FixBranch,
     /// By prefix of a check's name. Empty: the required checks count, or else all.
@@ -137,6 +142,8 @@ impl Default for HealSettings {
             sign_off: false,
             commit_message: None,
             push_anyway: Vec::new(),
+            authors: Vec::new(),
+            status_comment: false,
             wait_label: "pr::wait".to_owned(),
             fix_branch: FixBranch::default(),
             jobs: BTreeMap::new(),

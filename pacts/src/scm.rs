@@ -36,6 +36,9 @@ pub struct Remote {
     pub url: String,
     /// After `insteadOf`.
     pub resolved_url: String,
+    /// What `gh repo set-default` has stored: `base` for this remote, or an `owner/name`.
+    #[serde(default)]
+    pub gh_resolved: Option<String>,
 }
 
 /// Where a branch is published.
@@ -282,6 +285,7 @@ pub trait Scm: Send + Sync {
 
     /// Fails if the user has no identity, or cannot sign although commits are to be signed.
     async fn check_committing(&self) -> Result<()>;
+    async fn signs_commits(&self) -> Result<bool>;
     /// Fails if a push would be refused for lack of access.
     async fn check_pushing(&self, to: &Destination, branch: &Branch, head: &CommitId)
     -> Result<()>;

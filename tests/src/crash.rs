@@ -148,7 +148,7 @@ impl Heal {
         fixture.conflicting("conflicting");
         // A rebase has a commit left to apply after the conflict.
         fixture.set_check(&fixture.advance("conflicting", &[("src/more", "")]), &passed("test"));
-        let checks = [failed("flaky").workflow("nightly"), failed("test")];
+        let checks = [failed("flaky").workflow("other"), failed("test")];
         fixture.pull_with("red", &[("src/first", "bug\n"), ("src/code", "bug\n")], &checks);
         fixture.pull_with("both", &[("src/both", "ours\n"), ("src/code", "bug\n")], &checks[1..]);
         fixture.advance("main", &[("src/both", "theirs\n")]);

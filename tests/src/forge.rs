@@ -214,7 +214,7 @@ impl<'a> Setup<'a> {
 }
 
 pub fn remote(name: &str, url: &str) -> Remote {
-    Remote { name: name.into(), url: url.into(), resolved_url: url.into() }
+    Remote { name: name.into(), url: url.into(), resolved_url: url.into(), gh_resolved: None }
 }
 
 /// The adapter that the product would choose for this fixture.

@@ -1,5 +1,6 @@
 //! A stand-in for GitHub on loopback, over a real bare repository whose heads it reads live.
 
+mod checks;
 mod graph;
 mod graphql;
 mod posts;
@@ -11,7 +12,7 @@ mod writes;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use self::state::State;
-pub use self::state::{Fault, Fork, Limit, MergeSettings, PullRequest};
+pub use self::state::{Conditions, Fault, Fork, Limit, MergeSettings, PullRequest};
 use crate::{
     forge::{Ci, Fixture, REPO, Remark, User, bare, init},
     scratch::Scratch,
@@ -106,13 +107,35 @@ impl<'a> Github<'a> {
             let threads = &mut github.pulls[position].talk.threads;
             match threads.iter_mut().find(|it| it["path"] == path && it["line"] == line) {
                 Some(thread) => posts::push(&mut thread["comments"], comment),
-                None => threads.push(posts::thread(path, line.into(), comment)),
+                None => {
+                    let mut thread = posts::thread(path, line.into(), comment);
+                    thread["comments"][0]["diffHunk"] = self.hunk(branch, path, line).into();
+                    threads.push(thread);
+                }
             }
         }
     }
 
+    /// As for a new file. GitHub's hunk ends at the line that the comment is on.
+    fn hunk(&self, branch: &str, path: &str, line: u32) -> String {
+        let mut show = self.scratch.command("git", REPO);
+        let text = show.args(["show", &format!("{branch}:{path}")]).output().unwrap().stdout;
+        let text = String::from_utf8_lossy(&text);
+        let added: Vec<_> = text.lines().take(line as usize).map(|it| format!("+{it}")).collect();
+        format!("@@ -0,0 +1,{} @@\n{}", text.lines().count(), added.join("\n"))
+    }
+
     pub fn set_merging(&self, settings: MergeSettings) {
         self.state().merging = settings;
+    }
+
+    pub fn set_conditions(&self, conditions: Conditions) {
+        self.state().conditions = conditions;
+    }
+
+    /// Makes `main` require a check, which need not have reported.
+    pub fn require(&self, name: &str) {
+        self.state().required.insert(name.to_owned());
     }
 
     pub fn allow_only_rebases(&self) {

@@ -13,6 +13,7 @@ pub mod github;
 pub mod gitlab;
 pub mod heal;
 pub mod identify;
+pub mod live;
 pub mod model;
 pub mod newcomer;
 pub mod probe;

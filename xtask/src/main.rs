@@ -6,6 +6,7 @@ mod demo;
 mod dist;
 mod e2e;
 mod layers;
+mod live;
 mod pinned_tools;
 
 use std::{ffi::OsString, os::unix::process::CommandExt, path::PathBuf, process::ExitCode};
@@ -51,6 +52,17 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         filters: Vec<OsString>,
     },
+    /// Run the forge contract on a scratch repository of yours, which it empties first
+    ///
+    /// The token is read from RITUALS_LIVE_TOKEN. The repository's description must be "Scratch for
+    /// cargo xtask live".
+    Live {
+        /// Its HTTPS address, on GitHub or Gitea
+        repository: String,
+        /// The root of the API, as https://HOST/api/v3 for GitHub Enterprise or /api/v1 for Gitea
+        #[arg(long, value_name = "URL")]
+        api: Option<String>,
+    },
 }
 
 fn main() -> ExitCode {
@@ -61,6 +73,7 @@ fn main() -> ExitCode {
         Task::Demo { real_agent } => demo::run(real_agent),
         Task::Dist { dev, out } => dist::run(dev, out),
         Task::E2e { filters } => e2e::run(&filters),
+        Task::Live { repository, api } => live::run(&repository, api),
     };
     if let Err(error) = outcome {
         eprintln!("error: {error:#}");

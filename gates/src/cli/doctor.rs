@@ -93,7 +93,7 @@ impl Checks<'_> {
     }
 
     async fn check_forge(&mut self, forge: &dyn Forge, scm: &dyn Scm) {
-        let Some(remote) = forge.remote() else {
+        let Some(remote) = &forge.push_remote() else {
             return self.record("forge", Ok(format!("{}, which needs no token", forge.name())));
         };
         let lacks = forge.lacks().await.unwrap_or_default();
@@ -182,7 +182,7 @@ async fn check_token(forge: &dyn Forge) -> Result<String> {
     let pulls = forge.my_pulls(None).await?;
     if let Some(pull) = pulls.unreadable.first() {
         return Err(Failure::setup(format!("it cannot read {}: {}", pull.number, pull.why))
-            .hint("give the token read access to pull requests, checks and statuses"));
+            .hint("give the token the scopes that docs/forges.md lists"));
     }
     Ok(format!("reads your {}; writing is not tried", count(pulls.read.len(), "open pull request")))
 }

@@ -34,6 +34,7 @@ fn commit(name: &str) -> CommitId {
 
 fn check(state: CheckState) -> Check {
     Check {
+        is_scheduled: false,
         name: "test".into(),
         source: "ci".into(),
         state,
@@ -61,6 +62,8 @@ fn pull() -> Pull {
         title: "A change".into(),
         url: None,
         mine: true,
+        author: Author::default(),
+        protection: Default::default(),
         updated: Timestamp(0),
         branch: Branch::new("topic"),
         head: commit("head"),
@@ -84,6 +87,7 @@ fn thread() -> Thread {
         id: ThreadId::new("T"),
         place: Place::File { path: "a".into(), line: Some(1), side: Side::Head },
         resolved: false,
+        anchor: None,
         comments: vec![comment],
     }
 }

@@ -169,6 +169,7 @@ scripted! {
     stand_in(tree: &TreeId, parents: &[CommitId]) -> CommitId;
     copy_commit(original: &CommitId, tree: &TreeId, parent: &CommitId) -> CommitId;
     replace(to: &Destination, branch: &Branch, from: &CommitId, commit: &CommitId) -> Pushed;
+    signs_commits() -> bool;
     check_committing() -> ();
     check_pushing(to: &Destination, branch: &Branch, head: &CommitId) -> ();
     commit(commit: &NewCommit) -> CommitId;

@@ -200,6 +200,15 @@ pub(super) const CURRENT: &[Key] = &[
         set(&mut draft.project.heal.sign_off, entry.boolean()?)
     }),
     key("heal.push_anyway", Value("/heal/push_anyway"), push_anyway),
+    key("heal.authors", Value("/heal/authors"), |draft, entry| {
+        if entry.owner() == Owner::Repository {
+            return Err(draft.users_only(entry));
+        }
+        set(&mut draft.project.heal.authors, entry.texts()?)
+    }),
+    key("heal.status_comment", Value("/heal/status_comment"), |draft, entry| {
+        set(&mut draft.project.heal.status_comment, entry.boolean()?)
+    }),
     key("heal.serial_gates", Value("/heal/serial_gates"), |draft, entry| {
         set(&mut draft.project.heal.serial_gates, entry.boolean()?)
     }),
@@ -272,6 +281,9 @@ pub(super) const CURRENT: &[Key] = &[
         time => set(&mut draft.project.lost_after, WorkerTimeout(time)),
     }),
     key("forge.api_url", Value("/forge/api_url"), api_url),
+    key("forge.log_command", Value("/forge/log_command"), |draft, entry| {
+        set(&mut draft.project.forge.log_command, entry.text()?)
+    }),
     key("sandbox.enabled", Value("/sandbox/enabled"), |draft, entry| {
         set(&mut draft.project.sandbox.enabled, entry.boolean()?)
     }),
@@ -459,7 +471,6 @@ fn tasks(draft: &mut Draft, entry: &Entry) -> Result<()> {
     set(&mut draft.project.heal.tasks, tasks)
 }
 
-/// A misspelt placeholder would end up in every commit, so it is refused.
 fn keep(draft: &mut Draft, entry: &Entry) -> Result<()> {
     let patterns = entry.texts()?;
     let is_valid = |text: &String| {
@@ -472,6 +483,7 @@ fn keep(draft: &mut Draft, entry: &Entry) -> Result<()> {
     set(&mut draft.project.keep, patterns)
 }
 
+/// A misspelt placeholder would end up in every commit, so it is refused.
 fn commit_message(draft: &mut Draft, entry: &Entry) -> Result<()> {
     let template = entry.text()?;
     let mut rest = template.clone();
@@ -487,7 +499,7 @@ fn commit_message(draft: &mut Draft, entry: &Entry) -> Result<()> {
 /// A name that is not known waives nothing, which is safe. So it is a notice, and one config can
 /// serve several releases.
 fn push_anyway(draft: &mut Draft, entry: &Entry) -> Result<()> {
-    const WAIVABLE: [(&str, HoldReason); 17] = [
+    const WAIVABLE: [(&str, HoldReason); 18] = [
         ("unproven", HoldReason::Unproven),
         ("approved", HoldReason::Approved),
         ("auto_merge", HoldReason::AutoMerge),
@@ -505,6 +517,7 @@ fn push_anyway(draft: &mut Draft, entry: &Entry) -> Result<()> {
         ("work_dropped", HoldReason::WorkDropped),
         ("unreadable", HoldReason::Unreadable),
         ("side_effect", HoldReason::SideEffect),
+        ("dependencies_changed", HoldReason::DependenciesChanged),
     ];
     if entry.owner() == Owner::Repository {
         return Err(draft.users_only(entry));

@@ -226,8 +226,12 @@ mod tests {
             ("git@f.example:o/r", "https://f.example:8443/o/r", "https://f.example:8443/ o/r"),
             ("https://f.example:8443/o/r", "git@f.example:o/r", "https://f.example:8443/ o/r"),
         ] {
-            let remote =
-                Remote { name: "origin".into(), url: url.into(), resolved_url: resolved.into() };
+            let remote = Remote {
+                name: "origin".into(),
+                url: url.into(),
+                resolved_url: resolved.into(),
+                gh_resolved: None,
+            };
             assert_eq!(shown(Address::of(&remote)), expected, "{url}");
         }
     }

@@ -5,37 +5,33 @@ mod issues;
 mod labels;
 mod merging;
 mod paging;
+mod pulls;
 mod required_checks;
 mod reviews;
 mod wire;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    slice,
-};
+use std::{collections::BTreeMap, slice};
 
 use async_trait::async_trait;
-use futures_util::future::{join_all, try_join, try_join_all};
+use futures_util::future::try_join_all;
 use pacts::{
     failure::{Cause, Failure, Result},
     forge::{
-        BranchHead, Check, Discussion, Forge, ForgeKind, Home, IssueNumber, Issues, Label, Lack,
-        Link, Marker, MergeRules, NewIssue, NewPull, NewReview, Obstacle, Opened, Post, Posted,
-        Pull, PullNumber, Pulls, Rerun, Subject, Thread, Ticket, Unreadable, WriteResult,
+        BranchHead, Check, CommitRules, Discussion, Forge, ForgeKind, IssueNumber, Issues, Label,
+        Lack, Link, Marker, MergeRules, NewIssue, NewPull, NewReview, Obstacle, Opened, Post,
+        Posted, Pull, PullNumber, Pulls, Rerun, Subject, Thread, Ticket, WriteResult,
     },
-    scm::{Branch, CommitId, Destination},
+    scm::{Branch, CommitId},
 };
 use serde::de::DeserializeOwned;
 use tokio::sync::{Mutex, OnceCell};
 use url::Url;
 
-use self::{paging::Listing, required_checks::RequiredChecks};
+use self::paging::Listing;
 use super::{
     Notice,
     address::below,
-    base_is_gone,
     http::{Http, Request},
-    isolate_failure,
     locate::Site,
     no_such_pull,
     rest::{comments, opening, ticket},
@@ -51,12 +47,6 @@ pub struct Gitea {
     writers: Mutex<BTreeMap<String, Option<bool>>>,
     /// One review is sent at a time. It is a draft meanwhile, which must not look abandoned.
     reviewing: Mutex<()>,
-}
-
-/// A base branch, read once for all the pull requests to it.
-struct Base {
-    head: CommitId,
-    required: RequiredChecks,
 }
 
 impl Gitea {
@@ -119,77 +109,6 @@ impl Gitea {
         };
         self.user.get_or_try_init(user).await
     }
-
-    async fn base(&self, name: &Branch) -> Result<Base> {
-        let branch = self.branch_named(name).await?.ok_or_else(base_is_gone)?;
-        let patterns = if branch.enable_status_check { branch.status_check_contexts } else { None };
-        Ok(Base {
-            head: branch.commit.id,
-            required: RequiredChecks::new(patterns.unwrap_or_default()),
-        })
-    }
-
-    /// The newest status of each name.
-    async fn statuses(&self, commit: &CommitId) -> Result<Vec<wire::Status>> {
-        let url = self.site.url(["commits", commit.as_str(), "status"]);
-        Ok(Listing::of(url).under("statuses").read(&self.http).await?.unwrap_or_default())
-    }
-
-    /// The permissions inside a pull request are not always the user's, so each repository is read.
-    async fn may_push(&self, pull: &wire::Pull, fork: &wire::Repository) -> Result<bool> {
-        let writes = async |repository: &str| {
-            let url = below(&self.site.api, ["repos"].into_iter().chain(repository.split('/')));
-            Ok::<_, Failure>(
-                self.get::<wire::Access>(url).await?.is_some_and(|access| access.permissions.push),
-            )
-        };
-        Ok(writes(&fork.full_name).await?
-            || pull.allow_maintainer_edit && writes(&self.site.repository).await?)
-    }
-
-    async fn complete(&self, found: &wire::Pull, base: &Base) -> Result<Pull> {
-        let number = found.number.0.to_string();
-        let reviews = Listing::of(self.site.url(["pulls", &number, "reviews"])).read(&self.http);
-        let (statuses, reviews) = try_join(self.statuses(&found.head.sha), reviews).await?;
-        let reviews: Vec<wire::Review> = reviews.unwrap_or_default();
-        let events = Listing::of(self.site.url(["issues", &number, "timeline"]))
-            .with_hidden_entries(reviews.iter().map(|review| review.comments_count).sum())
-            .read(&self.http)
-            .await?;
-        let is_here = found.head.repo_id == found.base.repo_id;
-        let home = match &found.head.repo {
-            Some(_) if !found.head.is_branch() => Home::Gone,
-            Some(_) if is_here => Home::Here(Destination::Remote(self.site.remote.clone())),
-            Some(fork) => self.site.fork(fork.full_name.clone(), self.may_push(found, fork).await?),
-            None => Home::Gone,
-        };
-        let default = found.base.repo.as_ref().map(|repository| &repository.default_branch);
-        Ok(Pull {
-            number: found.number,
-            title: found.title.clone(),
-            url: Some(found.html_url.clone()),
-            mine: found.is_by(self.user().await?),
-            updated: found.updated_at,
-            branch: found.head.label.clone(),
-            head: found.head.sha.clone(),
-            home,
-            base: found.base.label.clone(),
-            base_head: base.head.clone(),
-            from_default_branch: is_here && default == Some(&found.head.label),
-            labels: found.labels.iter().flatten().map(|label| label.name.clone()).collect(),
-            draft: found.draft,
-            approved: wire::is_approved(&reviews),
-            auto_merge: wire::is_scheduled_to_merge(&events.unwrap_or_default()),
-            in_merge_queue: false,
-            checks: statuses
-                .into_iter()
-                .map(|status| Check {
-                    required: base.required.has(&status.context),
-                    ..status.into()
-                })
-                .collect(),
-        })
-    }
 }
 
 #[async_trait]
@@ -206,6 +125,16 @@ impl Forge for Gitea {
         Some(&self.site.remote)
     }
 
+    fn push_remote(&self) -> Option<String> {
+        Some(self.site.push_remote())
+    }
+
+    async fn parent(&self) -> Result<Option<String>> {
+        let repository: Option<wire::Repository> = self.get(self.site.url([])).await?;
+        let parent = repository.ok_or_else(|| self.site.not_found())?.parent;
+        Ok(parent.map(|parent| parent.full_name))
+    }
+
     async fn lacks(&self) -> Result<Vec<Lack>> {
         let version = self.version.get_or_try_init(|| self.get(below(&self.site.api, ["version"])));
         let resolves = version.await?.as_ref().is_some_and(wire::Version::resolves);
@@ -218,32 +147,18 @@ impl Forge for Gitea {
 
     async fn my_pulls(&self, branch: Option<&Branch>) -> Result<Pulls> {
         let mut listed = self.list_mine("open").await?;
-        listed.retain(|pull| branch.is_none_or(|b| *b == pull.head.label));
-        listed.sort_by_key(|pull| pull.number);
-        listed.dedup_by_key(|pull| pull.number);
-        let excess = listed.len().saturating_sub(Pulls::LIMIT);
-        let listed = &listed[excess..];
+        listed.retain(|pull| branch.is_none_or(|branch| *branch == pull.head.label));
+        self.complete_all(listed).await
+    }
 
-        let names: BTreeSet<_> = listed.iter().map(|pull| &pull.base.label).collect();
-        let bases = join_all(names.iter().map(|name| self.base(name))).await;
-        let bases: BTreeMap<_, _> = names.into_iter().zip(bases).collect();
-        let completed = join_all(listed.iter().map(|found| async {
-            self.complete(found, bases[&found.base.label].as_ref().map_err(Failure::clone)?).await
-        }));
-
-        let mut pulls = Pulls { truncated: excess > 0, ..Pulls::default() };
-        for (found, pull) in listed.iter().zip(completed.await) {
-            match isolate_failure(pull)? {
-                Ok(pull) => pulls.read.push(pull),
-                Err(failure) => pulls.unreadable.push(Unreadable {
-                    number: found.number,
-                    branch: found.head.label.clone(),
-                    url: Some(found.html_url.clone()),
-                    why: failure.message,
-                }),
-            }
-        }
-        Ok(pulls)
+    async fn pulls_by(&self, logins: &[String]) -> Result<Pulls> {
+        // Gitea refuses a `poster` that it does not know, and one config may serve several forges.
+        let mut url = self.site.url(["pulls"]);
+        url.query_pairs_mut().append_pair("state", "open");
+        let user = self.user().await?;
+        let mut listed: Vec<wire::Pull> = self.list(url).await?;
+        listed.retain(|pull| !pull.is_by(user) && pull.author(user).is_among(logins));
+        self.complete_all(listed).await
     }
 
     async fn pull(&self, number: PullNumber) -> Result<Option<Pull>> {
@@ -265,12 +180,17 @@ impl Forge for Gitea {
         let default = repository.ok_or_else(|| self.site.not_found())?.default_branch;
         let branch = name.cloned().unwrap_or(default);
         let Some(found) = self.branch_named(&branch).await? else { return Ok(None) };
-        let checks = self.statuses(&found.commit.id).await?.into_iter().map(Check::from).collect();
+        let checks =
+            self.statuses_of_head(&found.commit.id).await?.into_iter().map(Check::from).collect();
         Ok(Some(BranchHead { branch, head: found.commit.id, checks }))
     }
 
     async fn merge_rules(&self, base: &Branch) -> Result<MergeRules> {
         self.read_merge_rules(base).await
+    }
+
+    async fn commit_rules(&self, branch: Option<&Branch>, base: &Branch) -> Result<CommitRules> {
+        self.read_commit_rules(branch, base).await
     }
 
     async fn obstacles(&self, pulls: &[PullNumber]) -> Result<BTreeMap<PullNumber, Obstacle>> {
@@ -284,8 +204,14 @@ impl Forge for Gitea {
     async fn open_pull(&self, pull: &NewPull) -> Result<Opened<PullNumber>> {
         let find = || async {
             let same = self.list_mine("all").await?.into_iter().filter(|found| {
-                found.head.repo_id == found.base.repo_id
-                    && (&found.head.label, &found.base.label) == (&pull.branch, &pull.base)
+                let home = found.head.repo.as_ref().map(|home| home.full_name.as_str());
+                let is_ours = match self.site.own_fork {
+                    Some(_) => {
+                        home.is_some_and(|it| it.eq_ignore_ascii_case(self.site.push_repository()))
+                    }
+                    None => found.head.repo_id == found.base.repo_id,
+                };
+                is_ours && (&found.head.label, &found.base.label) == (&pull.branch, &pull.base)
             });
             Ok(opening::existing_pull(
                 &pull.marker,
@@ -302,7 +228,8 @@ impl Forge for Gitea {
 
     async fn checks(&self, commits: &[CommitId]) -> Result<BTreeMap<CommitId, Vec<Check>>> {
         let statuses = try_join_all(commits.iter().map(|commit| self.statuses(commit))).await?;
-        let checks = statuses.into_iter().map(|all| all.into_iter().map(Check::from).collect());
+        let checks =
+            statuses.into_iter().map(|all| all.into_iter().flatten().map(Check::from).collect());
         Ok(commits.iter().cloned().zip(checks).collect())
     }
 

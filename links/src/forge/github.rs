@@ -1,6 +1,9 @@
 //! GitHub and GitHub Enterprise: GraphQL for reading, REST for Actions and most writes.
 
+mod actions;
+mod batches;
 mod branches;
+mod check_output;
 mod checks;
 mod discussion;
 mod graphql;
@@ -10,26 +13,32 @@ mod merging;
 mod my_pulls;
 mod pulls;
 mod reviews;
+mod rules;
 mod wire;
+mod writers;
 
-use std::{collections::BTreeMap, slice, sync::atomic::AtomicBool};
+use std::{
+    collections::BTreeMap,
+    slice,
+    sync::atomic::{AtomicBool, AtomicUsize},
+};
 
 use async_trait::async_trait;
 use pacts::{
     failure::Result,
     forge::{
-        BranchHead, Check, Discussion, Forge, ForgeKind, IssueNumber, Issues, Label, Lack, Link,
-        Marker, MergeRules, NewIssue, NewPull, NewReview, Obstacle, Opened, Post, Posted, Pull,
-        PullNumber, Pulls, Rerun, Subject, Thread, Ticket, Unreadable, WriteResult,
+        BranchHead, Check, CommitRules, Discussion, Forge, ForgeKind, IssueNumber, Issues, Label,
+        Lack, Link, Marker, MergeRules, NewIssue, NewPull, NewReview, Obstacle, Opened, Post,
+        Posted, Pull, PullNumber, Pulls, Rerun, Subject, Thread, Ticket, WriteResult,
     },
     scm::{Branch, CommitId},
 };
-use serde_json::json;
-use tokio::sync::OnceCell;
+use tokio::sync::{Mutex, OnceCell};
 
+use self::rules::BranchRules;
 use super::{
     Notice,
-    http::{Http, Request},
+    http::Http,
     locate::Site,
     rest::{comments, opening, ticket},
     token::Token,
@@ -42,16 +51,24 @@ pub struct Github {
     login: OnceCell<String>,
     /// True until an older Enterprise Server says that it has no merge queue.
     has_merge_queue: AtomicBool,
+    /// The largest batch that is tried. It shrinks when GitHub gives up on one.
+    batch_limit: AtomicUsize,
+    /// The rules of the bases, as they were when pull requests were last read.
+    base_rules: Mutex<BTreeMap<Branch, BranchRules>>,
 }
 
 impl Github {
     pub fn new(site: Site, token: Token, notice: Notice) -> Self {
         let http = Http::new(&site.api, Some(token), notice.clone());
-        Self { site, http, notice, login: OnceCell::new(), has_merge_queue: AtomicBool::new(true) }
-    }
-
-    async fn workflow_run(&self, id: &str) -> Result<Option<wire::RunAttempt>> {
-        self.http.read(&Request::get(self.site.url(["actions", "runs", id]))).await?.json_if_found()
+        Self {
+            site,
+            http,
+            notice,
+            login: OnceCell::new(),
+            has_merge_queue: AtomicBool::new(true),
+            batch_limit: AtomicUsize::new(usize::MAX),
+            base_rules: Mutex::default(),
+        }
     }
 }
 
@@ -69,28 +86,24 @@ impl Forge for Github {
         Some(&self.site.remote)
     }
 
+    fn push_remote(&self) -> Option<String> {
+        Some(self.site.push_remote())
+    }
+
+    async fn parent(&self) -> Result<Option<String>> {
+        self.read_parent().await
+    }
+
     async fn lacks(&self) -> Result<Vec<Lack>> {
         Ok(Vec::new())
     }
 
     async fn my_pulls(&self, branch: Option<&Branch>) -> Result<Pulls> {
-        let mut listed = self.list_mine(branch).await?;
-        let mut pulls = Pulls { truncated: listed.len() > Pulls::LIMIT, ..Pulls::default() };
-        listed.truncate(Pulls::LIMIT);
-        listed.sort_by_key(|entry| entry.number);
-        let numbers: Vec<_> = listed.iter().map(|entry| entry.number).collect();
-        for (entry, pull) in listed.into_iter().zip(self.read_pulls(&numbers).await?) {
-            match pull {
-                Ok(pull) => pulls.read.extend(pull),
-                Err(failure) => pulls.unreadable.push(Unreadable {
-                    number: entry.number,
-                    branch: entry.head_ref_name,
-                    url: Some(entry.url),
-                    why: failure.message,
-                }),
-            }
-        }
-        Ok(pulls)
+        self.read_listed(self.list_mine(branch).await?).await
+    }
+
+    async fn pulls_by(&self, logins: &[String]) -> Result<Pulls> {
+        self.read_listed(self.list_by(logins).await?).await
     }
 
     async fn pull(&self, number: PullNumber) -> Result<Option<Pull>> {
@@ -98,7 +111,7 @@ impl Forge for Github {
         if i32::try_from(number.0).is_err() {
             return Ok(None);
         }
-        let pull = self.read_pulls(&[number]).await?.pop().unwrap_or(Ok(None));
+        let pull = self.read_pulls(&[number], &[]).await?.pop().unwrap_or(Ok(None));
         pull.map_err(|failure| failure.during(format!("cannot read {number}")))
     }
 
@@ -108,6 +121,10 @@ impl Forge for Github {
 
     async fn merge_rules(&self, base: &Branch) -> Result<MergeRules> {
         self.read_merge_rules(base).await
+    }
+
+    async fn commit_rules(&self, branch: Option<&Branch>, base: &Branch) -> Result<CommitRules> {
+        self.read_commit_rules(branch, base).await
     }
 
     async fn obstacles(&self, pulls: &[PullNumber]) -> Result<BTreeMap<PullNumber, Obstacle>> {
@@ -129,28 +146,11 @@ impl Forge for Github {
     }
 
     async fn log(&self, _head: &CommitId, check: &Check) -> Result<Option<String>> {
-        // A job's log is available while the log of the whole run is still withheld.
-        let Some(job) = &check.job else { return Ok(None) };
-        self.http.log(self.site.url(["actions", "jobs", job.as_str(), "logs"])).await
+        self.read_log(check).await
     }
 
-    /// Reruns all the run's failed jobs at once, since GitHub refuses a second job while the
-    /// first is running. The run's attempt number is the record that makes this happen once.
     async fn rerun(&self, _head: &CommitId, check: &Check) -> Result<Rerun> {
-        let Some(id) = check.run.as_ref().map(|run| run.as_str()) else {
-            return Ok(Rerun::Unsupported);
-        };
-        let Some(run) = self.workflow_run(id).await? else { return Ok(Rerun::Unsupported) };
-        if run.is_repeat() {
-            return Ok(if run.is_over() { Rerun::Spent } else { Rerun::Started });
-        }
-        if !run.is_over() {
-            return Ok(Rerun::NotYet);
-        }
-        let url = self.site.url(["actions", "runs", id, "rerun-failed-jobs"]);
-        let find =
-            || async { Ok(self.workflow_run(id).await?.filter(wire::RunAttempt::is_repeat)) };
-        self.http.write(&Request::post(url, json!({})), find).await?.rerun(&self.notice)
+        self.rerun_failed_jobs(check).await
     }
 
     async fn discussions(&self, pulls: &[PullNumber]) -> Result<Vec<Result<Discussion>>> {

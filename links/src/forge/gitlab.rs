@@ -16,9 +16,9 @@ use futures_util::future::try_join_all;
 use pacts::{
     failure::{Failure, Result},
     forge::{
-        Author, BranchHead, Check, Discussion, Forge, ForgeKind, IssueNumber, Issues, Label, Lack,
-        Link, Marker, MergeRules, NewIssue, NewPull, NewReview, Obstacle, Opened, Post, Posted,
-        Pull, PullNumber, Pulls, Rerun, Subject, Thread, Ticket, WriteResult,
+        Author, BranchHead, Check, CommitRules, Discussion, Forge, ForgeKind, IssueNumber, Issues,
+        Label, Lack, Link, Marker, MergeRules, NewIssue, NewPull, NewReview, Obstacle, Opened,
+        Post, Posted, Pull, PullNumber, Pulls, Rerun, Subject, Thread, Ticket, WriteResult,
     },
     scm::{Branch, CommitId},
 };
@@ -169,12 +169,25 @@ impl Forge for Gitlab {
         Some(&self.site.remote)
     }
 
+    fn push_remote(&self) -> Option<String> {
+        Some(self.site.push_remote())
+    }
+
+    async fn parent(&self) -> Result<Option<String>> {
+        let parent = self.project().await?.forked_from_project.as_ref();
+        Ok(parent.map(|parent| parent.path_with_namespace.clone()))
+    }
+
     async fn lacks(&self) -> Result<Vec<Lack>> {
         Ok(vec![Lack::Parts])
     }
 
     async fn my_pulls(&self, branch: Option<&Branch>) -> Result<Pulls> {
-        self.read_pulls(branch).await
+        self.read_pulls(self.list_mine("opened", branch)).await
+    }
+
+    async fn pulls_by(&self, logins: &[String]) -> Result<Pulls> {
+        self.read_pulls(self.list_by(logins)).await
     }
 
     async fn pull(&self, number: PullNumber) -> Result<Option<Pull>> {
@@ -191,6 +204,10 @@ impl Forge for Gitlab {
 
     async fn merge_rules(&self, _base: &Branch) -> Result<MergeRules> {
         self.read_merge_rules().await
+    }
+
+    async fn commit_rules(&self, _branch: Option<&Branch>, _base: &Branch) -> Result<CommitRules> {
+        self.read_commit_rules().await
     }
 
     async fn obstacles(&self, pulls: &[PullNumber]) -> Result<BTreeMap<PullNumber, Obstacle>> {

@@ -17,13 +17,16 @@ use url::Url;
 
 use self::limit::Pause;
 pub use self::{reply::Reply, written::Written};
-use super::{Notice, address::authority, isolate_failure, token::Token};
+use super::{Notice, address::authority, token::Token};
 use crate::http_client;
 
 const MAX_TRIES: u32 = 3;
 const MAX_CONCURRENT: usize = 8;
 const MAX_REDIRECTS: usize = 5;
 const WRITE_INTERVAL: Duration = Duration::from_secs(1);
+/// How long a write is looked for after a gateway has given up on it. GitHub ends a request after
+/// ten seconds.
+const LATE_WRITE: Duration = Duration::from_secs(30);
 
 pub struct Request {
     method: Method,
@@ -31,11 +34,17 @@ pub struct Request {
     body: Option<Value>,
     /// A log may be of any size, and is cut. Any other answer that is too large is refused.
     is_log: bool,
+    /// If a gateway gives up on it, the caller asks for less, and so it is not repeated.
+    can_be_split: bool,
 }
 
 impl Request {
     pub fn get(url: Url) -> Self {
-        Self { method: Method::GET, url, body: None, is_log: false }
+        Self { method: Method::GET, url, body: None, is_log: false, can_be_split: false }
+    }
+
+    pub fn splittable(self, can_be_split: bool) -> Self {
+        Self { can_be_split, ..self }
     }
 
     pub fn post(url: Url, body: Value) -> Self {
@@ -58,9 +67,12 @@ impl Request {
 /// Why one try gave no usable answer.
 #[derive(Debug, thiserror::Error)]
 enum TryError {
-    /// Another try may succeed. The server may have acted on this one.
+    /// Another try may succeed. The server may have acted on this one, and is done with it.
     #[error(transparent)]
     Retryable(Failure),
+    /// The same, but the server may still be working on it.
+    #[error(transparent)]
+    Unanswered(Failure),
     #[error(transparent)]
     Final(Failure),
 }
@@ -94,10 +106,19 @@ impl Http {
             tries += 1;
             match self.send(request).await {
                 Ok(reply) => return Ok(reply),
-                Err(TryError::Retryable(_)) if tries < MAX_TRIES => sleep(backoff(tries)).await,
-                Err(TryError::Retryable(failure) | TryError::Final(failure)) => {
+                Err(TryError::Unanswered(failure))
+                    if request.can_be_split && failure.cause == Some(Cause::ServerError) =>
+                {
                     return Err(failure);
                 }
+                Err(TryError::Retryable(_) | TryError::Unanswered(_)) if tries < MAX_TRIES => {
+                    sleep(backoff(tries)).await;
+                }
+                Err(
+                    TryError::Retryable(failure)
+                    | TryError::Unanswered(failure)
+                    | TryError::Final(failure),
+                ) => return Err(failure),
             }
         }
     }
@@ -106,6 +127,17 @@ impl Http {
     /// asked again before a retry. Writes run one at a time, so that two equal ones are not both sent.
     pub async fn write<T, F: Future<Output = Result<Option<T>>>>(
         &self,
+        request: &Request,
+        find: impl Fn() -> F,
+    ) -> Result<Written<T>> {
+        let creates = request.method == Method::POST;
+        self.write_within(if creates { LATE_WRITE } else { Duration::ZERO }, request, find).await
+    }
+
+    /// `patience` is how long an unanswered try is looked for, before the next one.
+    async fn write_within<T, F: Future<Output = Result<Option<T>>>>(
+        &self,
+        patience: Duration,
         request: &Request,
         find: impl Fn() -> F,
     ) -> Result<Written<T>> {
@@ -119,19 +151,19 @@ impl Http {
             sleep_until(*next_write).await;
             let sent = self.send(request).await;
             *next_write = Instant::now() + WRITE_INTERVAL;
-            let lost = match sent {
+            let (lost, last_look) = match sent {
                 Ok(reply) if reply.status.is_success() => return Ok(Written::Answered(reply)),
                 // The refusal may mean that somebody else has just made the same write.
                 Ok(reply) => {
                     return Ok(find().await?.map_or(Written::Answered(reply), Written::Before));
                 }
                 Err(TryError::Final(failure)) => return Err(failure),
-                Err(TryError::Retryable(failure)) => failure,
+                Err(TryError::Retryable(failure)) => (failure, *next_write),
+                Err(TryError::Unanswered(failure)) => (failure, *next_write + patience),
             };
-            // The server may still be working on the request.
-            sleep_until(*next_write).await;
             let unknown = format!("{lost}, and it is not known whether the write arrived");
-            if let Some(found) = find().await.map_err(|failure| failure.during(unknown))? {
+            let found = look_until(last_look, &find).await;
+            if let Some(found) = found.map_err(|failure| failure.during(unknown))? {
                 return Ok(Written::Found(found));
             }
             if tries == MAX_TRIES {
@@ -140,45 +172,58 @@ impl Http {
         }
     }
 
-    /// Like [`Self::write`], for a write that leaves nothing to return.
+    /// Like [`Self::write`], for a write that returns nothing and does no harm if it arrives twice.
     pub async fn write_unless<F: Future<Output = Result<bool>>>(
         &self,
         request: &Request,
         is_done: impl Fn() -> F,
     ) -> Result<Written<()>> {
         let find = || async { if is_done().await? { Ok(Some(())) } else { Ok(None) } };
-        self.write(request, find).await
+        self.write_within(Duration::ZERO, request, find).await
     }
 
-    /// `None` if the log is empty, withheld, or its store does not answer.
+    /// `None` if the log is empty, or there has never been one.
     pub async fn log(&self, url: Url) -> Result<Option<String>> {
-        match isolate_failure(self.read(&Request { is_log: true, ..Request::get(url) }).await)? {
-            Ok(reply) if reply.status.is_success() => {
+        let reply = self.read(&Request { is_log: true, ..Request::get(url) }).await?;
+        let why = match reply.status {
+            status if status.is_success() => {
                 let text = String::from_utf8_lossy(&reply.body);
                 let text = text.trim_start_matches('\u{feff}');
-                if text.trim().is_empty() {
-                    return Ok(None);
-                }
-                Ok(Some(text.to_owned()))
+                return Ok(Some(text.to_owned()).filter(|text| !text.trim().is_empty()));
             }
-            _ => Ok(None),
-        }
+            StatusCode::NOT_FOUND => return Ok(None),
+            StatusCode::GONE => "it has expired".to_owned(),
+            StatusCode::FORBIDDEN if self.token_for(&reply.url).is_some() => {
+                "the token may not read it".to_owned()
+            }
+            // The path is left out, since the link to a log is a secret.
+            status => format!("{} answered {status}", authority(&reply.url)),
+        };
+        Err(Failure::failed(why))
     }
 
     /// One try. It waits out rate limits, since the server has not acted on such a request.
     async fn send(&self, request: &Request) -> Result<Reply, TryError> {
         let _slot = self.slots.acquire().await;
         let mut waits = limit::Waits::default();
+        let mut may_renew = true;
         loop {
             self.pause.wait().await.map_err(TryError::Final)?;
+            let used = self.token.as_ref().map(Token::header);
             let reply = self.follow(request).await?;
             if let Some(limit) = limit::of(&reply) {
                 self.pause.begin(limit, &mut waits).map_err(TryError::Final)?;
+            } else if matches!(reply.status, StatusCode::BAD_GATEWAY | StatusCode::GATEWAY_TIMEOUT)
+            {
+                return Err(TryError::Unanswered(reply.refusal()));
             } else if reply.status.is_server_error() {
                 return Err(TryError::Retryable(reply.refusal()));
             } else if let Some(token) = self.token_for(&reply.url)
                 && reply.status == StatusCode::UNAUTHORIZED
             {
+                if std::mem::take(&mut may_renew) && token.renew(used.as_ref()).await {
+                    continue;
+                }
                 let host = authority(&self.api);
                 return Err(TryError::Final(
                     Failure::setup(format!("{host} refused the token from {}", token.source))
@@ -200,7 +245,7 @@ impl Http {
             let timeout = Duration::from_secs(if request.is_log { 300 } else { 60 });
             let mut builder = client.request(request.method.clone(), url.clone()).timeout(timeout);
             if let Some(token) = self.token_for(&url) {
-                builder = builder.header(header::AUTHORIZATION, token.header.clone());
+                builder = builder.header(header::AUTHORIZATION, token.header());
             }
             if let Some(body) = &request.body {
                 builder = builder.json(body);
@@ -242,12 +287,32 @@ impl Http {
         let message = format!("cannot reach {}: {reason}", authority(url));
         let failure = if url.origin() == self.api.origin() {
             Failure::setup(message).hint(
-                "check the network and the remote's URL, then try again, or use `--forge local`",
+                "check the network and the remote's URL, or use `--forge local`; if git gets there \
+                 by `http.proxy` or `http.sslCAInfo`, set HTTPS_PROXY or SSL_CERT_FILE to the same",
             )
         } else {
             Failure::failed(message)
         };
-        TryError::Retryable(failure.with_cause(Cause::Unreachable).with_source(error.without_url()))
+        let was_never_sent = error.is_connect();
+        let failure = failure.with_cause(Cause::Unreachable).with_source(error.without_url());
+        if was_never_sent { TryError::Retryable(failure) } else { TryError::Unanswered(failure) }
+    }
+}
+
+/// Looks for a write after a second, and then less and less often.
+async fn look_until<T, F: Future<Output = Result<Option<T>>>>(
+    last_look: Instant,
+    find: impl Fn() -> F,
+) -> Result<Option<T>> {
+    let mut pause = WRITE_INTERVAL;
+    loop {
+        let next_look = Instant::now() + pause;
+        sleep_until(next_look.min(last_look)).await;
+        let found = find().await?;
+        if found.is_some() || next_look >= last_look {
+            return Ok(found);
+        }
+        pause *= 2;
     }
 }
 

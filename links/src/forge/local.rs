@@ -174,6 +174,8 @@ impl Local {
             }
             pulls.read.push(Pull {
                 number,
+                author: Default::default(),
+                protection: Default::default(),
                 title: titles.remove(&number).unwrap_or(added.title),
                 url: None,
                 mine: added.mine,

@@ -41,9 +41,37 @@ pub struct Site {
     pub remote: String,
     /// The user's remotes on this host, as name and `owner/name`.
     pub remotes_on_host: Vec<(String, String)>,
+    /// The repository that `gh repo set-default` has chosen.
+    pub chosen_by_gh: Option<String>,
+    /// The user's fork of the repository, as its remote and `owner/name`, if the clone is of that.
+    pub own_fork: Option<(String, String)>,
+    pub is_over_ssh: bool,
 }
 
 impl Site {
+    /// The site of `repository`, with this one as the user's fork. `None` if no other remote leads there.
+    pub fn upstream(&self, repository: &str) -> Option<Self> {
+        let (remote, repository) = self.remote_of(repository)?.clone();
+        if repository == self.repository {
+            return None;
+        }
+        let own_fork = Some((self.remote.clone(), self.repository.clone()));
+        Some(Self { remote, repository, own_fork, ..self.clone() })
+    }
+
+    fn remote_of(&self, repository: &str) -> Option<&(String, String)> {
+        self.remotes_on_host.iter().find(|(_, of)| of.eq_ignore_ascii_case(repository))
+    }
+
+    pub(super) fn push_remote(&self) -> String {
+        self.own_fork.as_ref().map_or(&self.remote, |(remote, _)| remote).clone()
+    }
+
+    /// The repository that takes the user's new branches.
+    pub(super) fn push_repository(&self) -> &str {
+        self.own_fork.as_ref().map_or(&self.repository, |(_, repository)| repository)
+    }
+
     pub(super) fn name(&self) -> String {
         format!("{}/{}", self.host, self.repository)
     }
@@ -54,9 +82,8 @@ impl Site {
     }
 
     pub(super) fn fork(&self, repository: String, may_push: bool) -> Home {
-        let remote =
-            self.remotes_on_host.iter().find(|(_, of)| of.eq_ignore_ascii_case(&repository));
-        Home::Fork { remote: remote.map(|(name, _)| name.clone()), repository, may_push }
+        let remote = self.remote_of(&repository).map(|(name, _)| name.clone());
+        Home::Fork { remote, repository, may_push }
     }
 
     pub(super) fn no_api(&self, software: &str) -> Failure {
@@ -142,7 +169,14 @@ pub async fn locate(
         None => split_repository(&remote.resolved_url).map(|(_, repository)| repository),
     };
     let host = authority(address.map_or(&api, |address| &address.root)).to_owned();
+    let chosen_by_gh = located().find_map(|(each, at)| match each.gh_resolved.as_deref()? {
+        "base" => repository(each, at),
+        named => Some(named.to_owned()),
+    });
     let site = Site {
+        chosen_by_gh,
+        own_fork: None,
+        is_over_ssh: address.is_some_and(|address| address.over_ssh),
         api: api.clone(),
         api_is_users: users_api.is_some(),
         host,

@@ -1,6 +1,13 @@
 //! Finds the token for a site, and never one that is meant for another host.
 
-use std::{collections::BTreeMap, path::Path, time::Duration};
+mod glab;
+
+use std::{
+    collections::BTreeMap,
+    path::Path,
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
 
 use pacts::{
     failure::{Cause, Failure, Result},
@@ -9,6 +16,7 @@ use pacts::{
 };
 use reqwest::header::HeaderValue;
 
+use self::glab::Glab;
 use super::{address::is_github_cloud, locate::Site};
 
 const CLOUD: [&str; 2] = ["GH_TOKEN", "GITHUB_TOKEN"];
@@ -19,9 +27,12 @@ const GITEA: [&str; 3] = ["GITEA_TOKEN", "FORGEJO_TOKEN", "GITEA_SERVER_TOKEN"];
 
 type Env = BTreeMap<String, String>;
 
+#[derive(Clone)]
 pub struct Token {
     secret: String,
-    pub(super) header: HeaderValue,
+    header: Arc<Mutex<HeaderValue>>,
+    /// The client that can give a new token once this one has expired.
+    renewer: Option<Arc<tokio::sync::Mutex<Glab>>>,
     /// Where it came from, for when the forge refuses it.
     pub(super) source: String,
 }
@@ -44,7 +55,8 @@ impl Token {
             .env("GH_TELEMETRY", "0");
         // Otherwise gh would return a variable that is meant for another host.
         let gh = CLOUD.into_iter().chain(ENTERPRISE).fold(gh, Spawn::unset);
-        Self::from_client(gh, "`gh auth token`", processes).await.unwrap_or_else(|| {
+        let secret = printed_by(gh, processes).await?;
+        secret.map(|secret| Self::new(&secret, "`gh auth token`")).unwrap_or_else(|| {
             let set = variables.first().map_or("GH_HOST and GH_ENTERPRISE_TOKEN", |name| name);
             Err(Failure::setup(format!("no GitHub token for {host}"))
                 .with_cause(Cause::Unauthenticated)
@@ -55,7 +67,7 @@ impl Token {
     pub async fn gitlab(
         site: &Site,
         env: &Env,
-        processes: &dyn Processes,
+        processes: Arc<dyn Processes>,
         folder: &Path,
     ) -> Result<Self> {
         let host_variable = GITLAB_HOSTS.into_iter().find(|name| value(env, name).is_some());
@@ -67,21 +79,17 @@ impl Token {
             return token;
         }
         let host = site.host.as_str();
-        let glab = Spawn::new("glab", folder, Confinement::Unconfined)
-            .args(["config", "get", "token", "--host", host])
-            .env("GLAB_CHECK_UPDATE", "false")
-            .env("GLAB_SEND_TELEMETRY", "false");
-        // glab returns these variables for any host, and OAUTH_TOKEN may not be for GitLab at all.
-        let glab = GITLAB.into_iter().chain(["OAUTH_TOKEN"]).fold(glab, Spawn::unset);
-        Self::from_client(glab, "glab", processes).await.unwrap_or_else(|| {
+        let glab = Glab { processes, folder: folder.to_owned(), site: site.clone() };
+        let Some(secret) = glab.token().await? else {
             let also =
                 for_another_host.map(|name| format!(" and {name} for it")).unwrap_or_default();
-            Err(Failure::setup(format!("no GitLab token for {host}"))
+            return Err(Failure::setup(format!("no GitLab token for {host}"))
                 .with_cause(Cause::Unauthenticated)
                 .hint(format!(
                     "set GITLAB_TOKEN{also}, or run `glab auth login --hostname {host}`"
-                )))
-        })
+                )));
+        };
+        Ok(Self { renewer: Some(Arc::new(glab.into())), ..Self::new(&secret, "glab")? })
     }
 
     pub fn gitea(site: &Site, env: &Env) -> Result<Self> {
@@ -104,19 +112,22 @@ impl Token {
         self
     }
 
-    /// `None` if the client is missing, fails or prints nothing.
-    async fn from_client(
-        client: Spawn,
-        source: &str,
-        processes: &dyn Processes,
-    ) -> Option<Result<Self>> {
-        match processes.capture(client, b"", Duration::from_secs(30)).await {
-            Ok(run) if run.exit.passed() && !run.stdout.trim_ascii().is_empty() => {
-                Some(Self::new(&String::from_utf8_lossy(&run.stdout), source))
-            }
-            Err(failure) if failure.is_interruption() => Some(Err(failure)),
-            _ => None,
+    pub(super) fn header(&self) -> HeaderValue {
+        self.header.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Whether there is now another token than the `refused` one.
+    pub(super) async fn renew(&self, refused: Option<&HeaderValue>) -> bool {
+        let Some(renewer) = &self.renewer else { return false };
+        // One request asks at a time, since each renewal ends the token before it.
+        let glab = renewer.lock().await;
+        if refused == Some(&self.header())
+            && let Ok(Some(secret)) = glab.token().await
+            && let Ok(new) = Self::new(&secret, &self.source)
+        {
+            *self.header.lock().unwrap_or_else(PoisonError::into_inner) = new.header();
         }
+        refused != Some(&self.header())
     }
 
     fn from_env(names: &[&str], env: &Env) -> Option<Result<Self>> {
@@ -131,7 +142,23 @@ impl Token {
                     .with_source(error)
             })?;
         header.set_sensitive(true);
-        Ok(Self { secret: secret.trim().to_owned(), header, source: source.to_owned() })
+        Ok(Self {
+            secret: secret.trim().to_owned(),
+            header: Arc::new(header.into()),
+            renewer: None,
+            source: source.to_owned(),
+        })
+    }
+}
+
+/// `None` if the client is missing, fails or prints nothing.
+async fn printed_by(client: Spawn, processes: &dyn Processes) -> Result<Option<String>> {
+    match processes.capture(client, b"", Duration::from_secs(30)).await {
+        Ok(run) if run.exit.passed() && !run.stdout.trim_ascii().is_empty() => {
+            Ok(Some(String::from_utf8_lossy(&run.stdout).into_owned()))
+        }
+        Err(failure) if failure.is_interruption() => Err(failure),
+        _ => Ok(None),
     }
 }
 

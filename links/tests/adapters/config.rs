@@ -137,6 +137,7 @@ fn every_key_reaches_its_field() {
     let project = Project {
         root: scratch.path("app"),
         forge: ForgeSettings {
+            log_command: None,
             kind: Some(ForgeKind::Gitea),
             remote: text("upstream"),
             base: Some(Branch::new("trunk")),
@@ -153,6 +154,8 @@ fn every_key_reaches_its_field() {
             ..Tasks::default()
         },
         heal: HealSettings {
+            authors: Vec::new(),
+            status_comment: false,
             tasks: vec![Task::Merge, Task::Ci],
             merge_when: MergeWhen::Behind,
             update: None,

@@ -1,5 +1,6 @@
 mod choosing;
 mod github;
+mod github_conditions;
 mod github_posts;
 mod gitlab;
 mod http;

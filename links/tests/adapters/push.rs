@@ -146,7 +146,7 @@ async fn a_push_that_a_server_hook_rejects_fails_with_the_hooks_words() {
     topic.repo.scratch.script("origin/hooks/pre-receive", "echo Connection refused; exit 1");
     let failure = topic.push(&topic.next).await.unwrap_err();
     assert!(failure.message.contains("Connection refused"), "{failure}");
-    assert_eq!((failure.kind, failure.cause), (FailureKind::Failed, None));
+    assert_eq!((failure.kind, failure.cause), (FailureKind::Failed, Some(Cause::PushRefused)));
 }
 
 #[tokio::test]

@@ -40,7 +40,7 @@ fn fail_alike(own: &[LogReading], others: &[LogReading]) -> bool {
     let Some(LogReading::Failure { symptom: first, .. }) = own.first() else { return false };
     others.iter().all(|log| match log {
         LogReading::Failure { symptom, .. } => !symptom.is_silent() && symptom.is_same_as(first),
-        LogReading::CiBroke(_) | LogReading::Unavailable => false,
+        LogReading::CiBroke(_) | LogReading::Withheld(_) | LogReading::Unavailable => false,
     })
 }
 

@@ -19,7 +19,7 @@ use pacts::{
 };
 use tracing::debug;
 
-use super::{Heal, conflicts, history::History};
+use super::{Heal, conflicts, history::History, post::suggestion};
 use crate::{conflict_markers::ConflictedText, specs};
 
 /// Takes paths on its input. A file that was added or renamed has no three versions, and is left.
@@ -51,6 +51,11 @@ impl AutoFixing for Heal {
                     debug!("the two sides have no single fork point, so no text is merged");
                 }
                 fix.resolve_lockfiles().await?;
+            }
+            AutoFixKind::Suggestions => {
+                if suggestion::apply_all(cast, &mut fix.change).await? {
+                    fix.helped.push(Tool::Suggestion);
+                }
             }
             AutoFixKind::Lockfiles => fix.resolve_lockfiles().await?,
             AutoFixKind::Format(misformat) => match fix.lint_and_format(misformat).await {

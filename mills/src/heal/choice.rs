@@ -21,7 +21,7 @@ use super::{
     kept::{self, Loaded, Wanted},
     outcome, patch, publish,
     record::{self, Record},
-    refs, report, survey, wording,
+    refs, report, status_comment, survey, wording,
 };
 use crate::claim::claim;
 
@@ -104,6 +104,7 @@ impl Choosing for Heal {
             })?;
             work.note(WaitReason::HintIsStored);
         }
+        status_comment::update(cast, &work).await;
         Ok(report::status_of(work))
     }
 }

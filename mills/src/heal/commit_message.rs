@@ -9,14 +9,15 @@ use std::sync::LazyLock;
 use pacts::{
     cast::Cast,
     failure::Result,
-    heal::{Change, Goal, HealCommit, JobSource, Target, Tool},
+    forge::TextRule,
+    heal::{Change, Goal, HealCommit, JobSource, Target, Tool, Work},
     land::Gate,
     text::{command_title, count, flat, headline},
 };
 use regex::Regex;
 
 use self::style::{Style, Subject, ticket_in};
-use super::{history::History, refs, wording};
+use super::{commit_rules, dependency_update, history::History, refs, wording};
 use crate::{
     land::{
         message::{LONGEST_LINE, inert, inert_line},
@@ -60,10 +61,13 @@ pub struct Conventions {
     signer: Option<String>,
     /// The branch's own commits have a sign-off.
     pub is_signed_off: bool,
+    /// What the forge demands of a message.
+    rules: Vec<TextRule>,
 }
 
 impl Conventions {
-    pub async fn read(cast: &Cast, target: &Target) -> Result<Self> {
+    pub async fn read(cast: &Cast, work: &Work) -> Result<Self> {
+        let target = work.target();
         let scm = cast.services().scm().await?;
         let messages = async |head, other| -> Result<Vec<String>> {
             let commits = scm.log(head, other, specs::BRANCH_COMMITS).await?;
@@ -75,6 +79,8 @@ impl Conventions {
             of_branch = messages(target.head(), Some(target.base_head())).await?;
         }
         let mut conventions = Self::of(target, &of_branch, &of_base);
+
+        conventions.rules = work.commit_rules.message.clone();
 
         let settings = &cast.project().heal;
         conventions.template = settings.commit_message.as_ref().map(|it| filled(it, target));
@@ -102,9 +108,11 @@ impl Conventions {
 
         let has_sign_off = |message: &&&str| message.contains("\nSigned-off-by: ");
         let is_signed_off = match target {
-            Target::Pull(_) => of_branch.iter().any(|message| has_sign_off(&message)),
+            Target::Pull(pull) if dependency_update::bot_of(pull).is_none() => {
+                of_branch.iter().any(|message| has_sign_off(&message))
+            }
             // Some bots sign off in any project.
-            Target::Base { .. } => of_base.iter().filter(has_sign_off).count() * 2 > of_base.len(),
+            _ => of_base.iter().filter(has_sign_off).count() * 2 > of_base.len(),
         };
         let ticket_trailer = of_branch.iter().find_map(|message| TICKET_TRAILER.find(message));
         Self {
@@ -113,6 +121,7 @@ impl Conventions {
             ticket_trailer: ticket_trailer.map(|trailer| trailer.as_str().to_owned()),
             signer: None,
             is_signed_off,
+            rules: Vec::new(),
         }
     }
 
@@ -144,6 +153,10 @@ impl Conventions {
                     messages.push(message);
                 }
             }
+        }
+        let meets_the_rules = |it: &String| commit_rules::first_unmet(&self.rules, it).is_none();
+        if messages.iter().any(meets_the_rules) {
+            messages.retain(meets_the_rules);
         }
         messages
     }
@@ -361,4 +374,14 @@ fn details(account: &str, gates: &[Gate]) -> Vec<String> {
         paragraphs.push(inert(&format!("Passed on this tree:{}", commands.collect::<String>())));
     }
     paragraphs
+}
+
+/// Stands for the repairs to come, to see whether their style can meet a rule.
+pub fn of_any_repair() -> Content {
+    Content {
+        kind: "fix",
+        subjects: vec!["make the checks pass".to_owned()],
+        origin: "Rituals made this repair.".to_owned(),
+        ..Content::default()
+    }
 }

@@ -31,7 +31,7 @@ pub struct PlannedCommits {
 }
 
 pub async fn plan(cast: &Cast, change: &Change, gates: &[Gate]) -> Result<PlannedCommits> {
-    let conventions = Conventions::read(cast, change.work.target()).await?;
+    let conventions = Conventions::read(cast, &change.work).await?;
     let planned = |account: String, problem: Problem| HealCommit {
         id: CommitId::new(""),
         parent: CommitId::new(""),

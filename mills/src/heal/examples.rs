@@ -28,6 +28,7 @@ pub fn check(name: &str, state: CheckState) -> Check {
         url: None,
         job: None,
         run: None,
+        is_scheduled: false,
     }
 }
 
@@ -51,6 +52,8 @@ pub fn pull() -> Pull {
         title: "A change".into(),
         url: None,
         mine: true,
+        author: Author::default(),
+        protection: Default::default(),
         updated: Timestamp(0),
         branch: Branch::new("topic"),
         head: CommitId::new("head"),
@@ -129,6 +132,7 @@ pub fn thread(body: &str) -> Thread {
         id: ThreadId::new(body),
         place: Place::File { path: "src/a".into(), line: Some(1), side: Side::Head },
         resolved: false,
+        anchor: None,
         comments: vec![Comment { author, ..own_comment(body) }],
     }
 }
@@ -143,6 +147,13 @@ pub fn item(action: Action) -> ThreadItem {
         plan: String::new(),
         evidence: String::new(),
         command: None,
+        differs_from_suggestion: false,
     };
-    ThreadItem { thread: thread("Why?"), card, decision: Decision::Take(action), response: None }
+    ThreadItem {
+        thread: thread("Why?"),
+        card,
+        decision: Decision::Take(action),
+        response: None,
+        is_applied: false,
+    }
 }

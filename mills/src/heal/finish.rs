@@ -18,7 +18,7 @@ use pacts::{
 use super::{
     Heal,
     autofix::{saved_resolutions, texts},
-    closing_reply, commits, conflicts, findings, give_up,
+    closing_reply, commits, conflicts, dependency_update, findings, give_up,
     history::History,
     holds,
     proof::{self, Doubt},
@@ -39,6 +39,12 @@ impl Finishing for Heal {
         }
         if rebase::is_stopped(&change) {
             return rebase::conclude_commit(cast, change).await;
+        }
+        let on_update = dependency_update::effect_of(cast, &change).await?;
+        if !on_update.objections.is_empty() {
+            let refused = undo(cast, &mut change).await?;
+            change.record(HistoryEntry::Undone { objections: on_update.objections, tree: refused });
+            return Ok(LandAttempt::NotLanded(Box::new(change)));
         }
         let gates = gates_of(cast, &change)?;
         if let Some(failure) = run_quick_check(cast, &change, &gates).await? {
@@ -102,6 +108,10 @@ impl Finishing for Heal {
                     commits::add_all(cast, &change, planned, landing.commits, proven).await?;
                 work.plan.notes.extend(accomplishments(&change).into_iter().map(Note::from));
                 findings::add_to(&mut work, &landing.findings);
+                if !on_update.manifests.is_empty() {
+                    let hold = wording::holds::dependencies_changed(&on_update.manifests);
+                    holds::add(&mut work.holds, hold);
+                }
                 if let Some(loss) = loss {
                     holds::add(&mut work.holds, wording::proof::hold(&loss));
                 }

@@ -185,7 +185,7 @@ impl History for Change {
     fn ci_symptoms(&self) -> Vec<&Symptom> {
         let symptoms = self.ci_logs().unwrap_or_default().iter().filter_map(|log| match log {
             LogReading::Failure { symptom, .. } => Some(symptom),
-            LogReading::CiBroke(_) | LogReading::Unavailable => None,
+            LogReading::CiBroke(_) | LogReading::Withheld(_) | LogReading::Unavailable => None,
         });
         symptoms.collect()
     }
@@ -260,7 +260,8 @@ impl History for Change {
 
     fn is_by_agent(&self) -> bool {
         let by = self.authorship();
-        by.agent_was_called || by.tools.contains(&Tool::SavedResolution)
+        by.agent_was_called
+            || by.tools.iter().any(|it| matches!(it, Tool::SavedResolution | Tool::Suggestion))
     }
 
     fn resolve_attempts(&self) -> u32 {

@@ -34,6 +34,14 @@ pub fn current(
         (HoldReason::NoPush, options.no_push),
     ];
     let mut holds = lasting(known, settings);
+    if let Some(Pull { protection, .. }) = pull.filter(|_| !by_agent) {
+        if protection.push_resets_approval {
+            holds.push(wording::holds::costs_approval());
+        }
+        if protection.push_cancels_auto_merge {
+            holds.push(wording::holds::cancels_auto_merge());
+        }
+    }
     for (reason, applies) in conditions {
         if applies {
             add(&mut holds, wording::holds::of(reason));
@@ -67,6 +75,7 @@ pub fn lasting(holds: &[Hold], settings: &HealSettings) -> Vec<Hold> {
         | HoldReason::TestsGamed
         | HoldReason::WorkDropped
         | HoldReason::SideEffect
+        | HoldReason::DependenciesChanged
         | HoldReason::Unreadable => true,
     };
     holds.iter().filter(lasts).cloned().collect()

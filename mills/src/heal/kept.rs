@@ -180,7 +180,7 @@ async fn carry_over(
     wanted: Wanted,
 ) -> Result<Option<StaleReason>> {
     let scm = cast.services().scm().await?;
-    let conventions = Conventions::read(cast, work.target()).await?;
+    let conventions = Conventions::read(cast, work).await?;
     // A merge that passes only with the next commit is landed together with that commit.
     let mut open_merge: Option<(&HealCommit, TreeId)> = None;
     for commit in commits {

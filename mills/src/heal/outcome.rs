@@ -105,6 +105,7 @@ pub fn awaits_ci(note: &Note) -> bool {
         ci_state_in(note),
         Some(
             CiState::NotReported
+                | CiState::Expected(_)
                 | CiState::Running(_)
                 | CiState::RunningAgain(_)
                 | CiState::MayBeFlaky(_)

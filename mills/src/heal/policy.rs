@@ -17,7 +17,7 @@ use tracing::debug;
 use super::{
     Heal, conflicts,
     history::{History, latest_failure_in},
-    post::answer,
+    post::{answer, suggestion},
     problem, rebase, record, wording,
 };
 use crate::{
@@ -185,6 +185,9 @@ fn for_threads(change: &Change) -> Option<Move> {
         return None;
     }
     match change.history.last() {
+        None if change.threads().iter().any(suggestion::is_accepted) => {
+            Some(Move::AutoFix(AutoFixKind::Suggestions))
+        }
         None => Some(Move::Respond),
         Some(HistoryEntry::Agent(AgentTurn { kind: TurnKind::Answer(flaws), .. })) => {
             if flaws.is_empty() {
@@ -194,6 +197,10 @@ fn for_threads(change: &Change) -> Option<Move> {
             } else {
                 Some(Move::StandDown(StopReason::InvalidAnswers(flaws.clone())))
             }
+        }
+        Some(HistoryEntry::AutoFixed { tried: AutoFixKind::Suggestions, .. }) => {
+            let is_done = change.threads().iter().all(|item| item.is_applied);
+            Some(if is_done { Move::Approve } else { Move::Respond })
         }
         Some(HistoryEntry::RepliesApproved) if change.is_empty() => Some(Move::Finish),
         // The replies speak of fixes that are gone.
@@ -331,10 +338,12 @@ fn for_job_that_passes_here(change: &Change, job: &Job) -> Move {
 
     let mut texts = Vec::new();
     let mut ci_error = None;
+    let mut withheld = None;
     for log in logs {
         match log {
             LogReading::Failure { log, .. } => texts.push(&log.text),
             LogReading::CiBroke(line) => ci_error = Some(line.clone()),
+            LogReading::Withheld(why) => withheld = Some(why.clone()),
             LogReading::Unavailable => {}
         }
     }
@@ -350,7 +359,12 @@ fn for_job_that_passes_here(change: &Change, job: &Job) -> Move {
     }
     if texts.is_empty() {
         let definition = Box::new(job.definition.clone());
-        return Move::StandDown(StopReason::NoUsefulLog { job: job.name(), definition, ci_error });
+        return Move::StandDown(StopReason::NoUsefulLog {
+            job: job.name(),
+            definition,
+            ci_error,
+            withheld,
+        });
     }
     if matches!(change.history.last(), Some(HistoryEntry::Agent(_))) {
         return Move::StandDown(StopReason::NothingToChange(job.name()));

@@ -1,10 +1,14 @@
 //! The tasks that post: reviews, answers and guides. They follow the push.
 
+pub(super) mod anchor;
 pub(super) mod answer;
 pub(super) mod guide;
+pub(super) mod passed_over;
 pub(super) mod reply;
+pub(super) mod requests;
 pub(super) mod review;
 mod review_ritual;
+pub(super) mod suggestion;
 pub(super) mod threads;
 
 use pacts::{

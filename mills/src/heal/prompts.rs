@@ -15,7 +15,7 @@ use pacts::{
     text::count,
 };
 
-use super::{conflicts, history::History, start};
+use super::{conflicts, dependency_update, history::History, start};
 use crate::{
     land::{objections, symptom::Compare},
     specs,
@@ -28,6 +28,7 @@ const GATE: &str = include_str!("prompts/gate.md");
 const LOG: &str = include_str!("prompts/log.md");
 const COVERAGE: &str = include_str!("prompts/coverage.md");
 const BASE: &str = include_str!("prompts/base.md");
+const UPDATE: &str = include_str!("prompts/update.md");
 const CLOSING: &str = include_str!("prompts/closing.md");
 const HONESTY: &str = include_str!("prompts/honesty.md");
 
@@ -113,6 +114,10 @@ fn for_change(project: &Project, task: &str, change: &Change) -> Prompt {
              from how the two sides' changes meet, or the branch may have had it before."
                 .to_owned(),
         );
+    }
+
+    if change.work.target().pull().and_then(dependency_update::bot_of).is_some() {
+        parts.push(UPDATE.to_owned());
     }
 
     let mut evidence = Vec::new();

@@ -126,7 +126,7 @@ pub fn account_for_all(seen: &[&Symptom], logs: &[LogReading]) -> bool {
     let is_accounted_for = |log: &LogReading| match log {
         LogReading::Failure { symptom, .. } => seen.iter().any(|here| here.accounts_for(symptom)),
         LogReading::CiBroke(_) => true,
-        LogReading::Unavailable => false,
+        LogReading::Withheld(_) | LogReading::Unavailable => false,
     };
     logs.iter().any(|log| symptom_in(log).is_some()) && logs.iter().all(is_accounted_for)
 }
@@ -134,7 +134,7 @@ pub fn account_for_all(seen: &[&Symptom], logs: &[LogReading]) -> bool {
 fn symptom_in(log: &LogReading) -> Option<&Symptom> {
     match log {
         LogReading::Failure { symptom, .. } => Some(symptom),
-        LogReading::CiBroke(_) | LogReading::Unavailable => None,
+        LogReading::CiBroke(_) | LogReading::Withheld(_) | LogReading::Unavailable => None,
     }
 }
 

@@ -9,11 +9,11 @@ use std::slice;
 use async_trait::async_trait;
 use pacts::{
     cast::Cast,
-    failure::Result,
+    failure::{Cause, Result},
     forge::Pull,
     heal::{
         Accomplishment, Hold, HoldReason, MergeReason, NotPushedReason, Note, Published,
-        Publishing, RejectedBy, SkipReason, Statuses, Target, WaitReason, Work,
+        Publishing, RefusedPush, RejectedBy, SkipReason, Statuses, Target, WaitReason, Work,
     },
     lock::Held,
     project::{Project, Task},
@@ -23,7 +23,7 @@ use tracing::debug;
 
 use self::ask::Choice;
 use super::{
-    Heal, holds,
+    Heal, dependency_update, holds,
     record::{self, Record},
     refs, report,
     survey::{merge_on, off_limits},
@@ -52,6 +52,12 @@ impl Publishing for Heal {
 pub async fn with_yes_to(cast: &Cast, work: Work, accepted: &[HoldReason]) -> Result<Published> {
     match clear_and_push(cast, work.clone(), accepted).await {
         Err(failure) if !failure.is_interruption() => {
+            if failure.cause == Some(Cause::PushRefused) {
+                let why = cast.services().secrets().hide(&failure.in_full()).into_owned();
+                let refused = RefusedPush { head: work.target().head().clone(), why };
+                let record = Record::of(cast, &work).await?;
+                record.update(|record| record.refused_push = Some(refused.clone()))?;
+            }
             Ok(Published::Finished(not_pushed(work, NotPushedReason::Error(failure))))
         }
         published => published,
@@ -288,6 +294,10 @@ async fn after_push(cast: &Cast, mut work: Work) -> Work {
             Accomplishment::Pushed { from: work.target().head().clone(), commit, awaits_ci: true }
         }
     });
+
+    if let Some(bot) = work.target().pull().and_then(dependency_update::bot_of) {
+        work.note(Accomplishment::EndedUpdatesBy(bot));
+    }
 
     let left_behind = local_branch::follow(cast, &work).await;
     work.plan.notes.extend(left_behind.map(Note::from));

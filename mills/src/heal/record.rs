@@ -275,6 +275,7 @@ fn add_push(record: &mut PullRecord, commits: &[HealCommit]) {
     record.pushes.push(push);
     let surplus = record.pushes.len().saturating_sub(specs::RECORDED_PUSHES);
     record.pushes.drain(..surplus);
+    record.refused_push = None;
     record.checked_head = commits.last().map(|tip| tip.id.clone());
     if record.question.is_none() {
         end_hint(record);
@@ -338,6 +339,7 @@ pub fn apply_flags(record: &mut PullRecord, options: &Options) {
     }
     if tries_again(record, options) {
         record.question = None;
+        record.refused_push = None;
         for rejection in &mut record.rejections {
             rejection.is_lifted = true;
         }

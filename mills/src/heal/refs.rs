@@ -12,6 +12,8 @@ use pacts::{
 pub const GREEN: &str = "green";
 /// Replies that are written and not yet posted.
 pub const REPLIES: &str = "replies";
+/// Threads that are to get no reply.
+pub const PASSED_OVER: &str = "passed-over";
 /// The repairs of a base for which a pull request was opened.
 pub const OFFERED: &str = "offered";
 

@@ -16,7 +16,7 @@ use pacts::{
 use super::{
     Heal, outcome, proof,
     record::inbox,
-    survey,
+    status_comment, survey,
     wording::{self, tables},
 };
 
@@ -37,6 +37,7 @@ impl Reporting for Heal {
     }
 
     async fn status_after(&self, cast: &Cast, work: Work) -> Statuses {
+        status_comment::update(cast, &work).await;
         update_inbox(cast, work).await
     }
 

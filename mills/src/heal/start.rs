@@ -6,8 +6,8 @@ use pacts::{
     failure::Result,
     forge::{Check, Rerun},
     heal::{
-        BlockReason, Change, CiState, Goal, HistoryEntry, Job, JobDefinition, MergeReason, Note,
-        Proof, RepairTask, Starting, UpdateStyle, Work,
+        BlockReason, Change, CheckNames, CiState, Goal, HistoryEntry, Job, JobDefinition,
+        MergeReason, Note, Proof, RepairTask, Starting, UpdateStyle, Work,
     },
     land::{Gate, PassedGate},
     pool::Checkout,
@@ -16,8 +16,8 @@ use pacts::{
 use tracing::debug;
 
 use super::{
-    Heal, alike_jobs, base_merge, diagnose, give_up, history::History, holds, patch, proof, rebase,
-    record, survey,
+    Heal, alike_jobs, base_merge, commit_rules, diagnose, give_up, history::History, holds, patch,
+    proof, rebase, record, survey,
 };
 use crate::land::gate;
 
@@ -36,7 +36,9 @@ impl Starting for Heal {
         }
         while !work.plan.repairs.is_empty() {
             let mut task = work.plan.repairs.remove(0);
-            if let RepairTask::Job(job) = &mut task {
+            if let RepairTask::Job(job) = &mut task
+                && !job.was_cancelled()
+            {
                 alike_jobs::join(cast, work, job).await?;
             }
             let key = give_up::key(cast, work.target(), &work.tip, task.job()).await?;
@@ -63,6 +65,7 @@ impl Starting for Heal {
         if let Some(refusal) = base_merge::other_base(cast, work).await? {
             return Err(refusal);
         }
+        commit_rules::check_workflow_scope(cast, work).await?;
         if rebases {
             return rebase::begin(cast, work).await;
         }
@@ -70,13 +73,17 @@ impl Starting for Heal {
         base_merge::change(cast, work.clone(), merge, stand_in).await.map(Some)
     }
 
-    async fn rerun(&self, cast: &Cast, work: &Work, job: &Job) -> Result<Option<CiState>> {
+    async fn rerun(&self, cast: &Cast, work: &Work, job: &Job) -> Result<Option<Note>> {
         if work.has_commits() || work.options.no_push {
-            return Ok(Some(CiState::MayBeFlaky(job.name())));
+            if job.was_cancelled() {
+                return Ok(Some(CiState::Cancelled(CheckNames::of(job.checks())).into()));
+            }
+            return Ok(Some(CiState::MayBeFlaky(job.name()).into()));
         }
         Ok(match rerun_checks(cast, work, job).await? {
-            Rerun::NotYet => Some(CiState::RerunMustWait(job.name())),
-            Rerun::Started => Some(CiState::RunningAgain(job.name())),
+            Rerun::NotYet => Some(CiState::RerunMustWait(job.name()).into()),
+            Rerun::Started => Some(CiState::RunningAgain(job.name()).into()),
+            _ if job.was_cancelled() => Some(BlockReason::StayCancelled(job.name()).into()),
             Rerun::Spent | Rerun::Unsupported => None,
         })
     }

@@ -19,19 +19,19 @@ use pacts::{
     failure::{Failure, Result},
     forge::{BranchHead, Forge, ForgeKind, Pulls},
     heal::{
-        HealOutcome, JobSource, Note, Options, Plan, PlannedTask, PullName, PullStatus, RepairTask,
-        Reporting, Scope, SkipReason, Statuses, SurveyResult, Surveyed, Surveying, UpdateStyle,
-        Work,
+        HealOutcome, Job, JobSource, Note, Options, Plan, PlannedTask, PullName, PullStatus,
+        RepairTask, Reporting, Scope, SkipReason, Statuses, SurveyResult, Surveyed, Surveying,
+        UpdateStyle, Work,
     },
     project::{Project, Task},
     queue::Route,
-    scm::{Hook, Scm},
+    scm::{Branch, Hook, Scm},
 };
 
 pub(crate) use self::base::{destination_of_base, fetch_base, target_of_base};
 pub(super) use self::update::{may_merge, merge_on};
 use super::{
-    Heal, give_up,
+    Heal, commit_rules, give_up,
     parent_work::MergedPulls,
     record::{self, Record, inbox},
 };
@@ -54,6 +54,35 @@ impl Surveyor<'_> {
     fn has_ci(&self) -> bool {
         self.forge.remote().is_some()
     }
+
+    /// The pull requests of the user and of the named authors: all, or those from `branch`.
+    async fn list(&self, branch: Option<&Branch>) -> Result<Pulls> {
+        if !self.has_ci() && !self.options.authors.is_empty() {
+            return Err(Failure::setup("local branches have no accounts for --author to name")
+                .hint("leave --author out, or heal on a forge"));
+        }
+        let authors = named_authors(self.options, self.project);
+        if authors.is_empty() {
+            return self.forge.my_pulls(branch).await;
+        }
+        let (mut pulls, theirs) =
+            tokio::try_join!(self.forge.my_pulls(branch), self.forge.pulls_by(&authors))?;
+        let is_wanted = |other: &Branch| branch.is_none_or(|branch| branch == other);
+        pulls.read.extend(theirs.read.into_iter().filter(|it| is_wanted(&it.branch)));
+        pulls.unreadable.extend(theirs.unreadable.into_iter().filter(|it| is_wanted(&it.branch)));
+        pulls.truncated |= theirs.truncated;
+        Ok(pulls)
+    }
+}
+
+/// The other accounts whose pull requests are healed. gh writes an app as `app/NAME`.
+fn named_authors(options: &Options, project: &Project) -> Vec<String> {
+    let logins = options.authors.iter().chain(&project.heal.authors);
+    let as_the_forge_writes_it = |login: &String| match login.strip_prefix("app/") {
+        Some(app) => format!("{app}[bot]"),
+        None => login.trim_start_matches('@').to_owned(),
+    };
+    logins.map(as_the_forge_writes_it).collect()
 }
 
 #[async_trait]
@@ -145,6 +174,7 @@ async fn begin_work(cast: &Cast, options: Options, forge: String, plan: Plan) ->
     if !may_commit(&work.plan) {
         return Ok(work);
     }
+    commit_rules::read(cast, &mut work).await?;
     work.has_untried_hook = scm.hooks().await?.contains(&Hook::PreCommit);
     work.has_message_hook = !hooks::for_messages(cast).await?.is_empty();
     if !record::tries_again(&work.plan.record, &work.options) {
@@ -192,8 +222,8 @@ pub(super) async fn read(cast: &Cast, scope: &Scope, options: &Options) -> Resul
     let run = async {
         let mut result = match scope {
             Scope::Base => survey.of_base().await?,
-            Scope::Mine => survey.of_pulls(forge.my_pulls(None).await?).await?,
-            Scope::Branch(branch) => survey.of_pulls(forge.my_pulls(Some(branch)).await?).await?,
+            Scope::Mine => survey.of_pulls(survey.list(None).await?).await?,
+            Scope::Branch(branch) => survey.of_pulls(survey.list(Some(branch)).await?).await?,
             Scope::One(number) => {
                 let read = Vec::from_iter(forge.pull(*number).await?);
                 survey.of_pulls(Pulls { read, ..Pulls::default() }).await?
@@ -250,7 +280,8 @@ pub(super) fn tasks_of(plan: &Plan) -> Vec<Task> {
 }
 
 pub(super) fn may_commit(plan: &Plan) -> bool {
-    !plan.repairs.is_empty() || plan.posts.iter().any(|post| post.task() == Task::Answer)
+    plan.repairs.iter().any(|task| !task.job().is_some_and(Job::was_cancelled))
+        || plan.posts.iter().any(|post| post.task() == Task::Answer)
 }
 
 /// The status of a plan that has not been carried out.
@@ -279,6 +310,7 @@ fn planned_task(plan: &Plan, task: &RepairTask) -> PlannedTask {
         }
         RepairTask::Merge(reason) => PlannedTask::Merge(reason.clone()),
         RepairTask::Job(job) if job.source == JobSource::LocalGate => PlannedTask::RunGate,
+        RepairTask::Job(job) if job.was_cancelled() => PlannedTask::Rerun(job.name()),
         RepairTask::Job(job) if job.rerun => PlannedTask::RerunOrRepair(job.name()),
         RepairTask::Job(job) if job.measures_coverage => PlannedTask::AddTests(job.name()),
         RepairTask::Job(job) => PlannedTask::Repair(job.name()),

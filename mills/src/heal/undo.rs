@@ -18,7 +18,7 @@ use super::{
     commit_message::{self, Conventions},
     patch, publish,
     record::{self, Record},
-    refs, report,
+    refs, report, status_comment,
     survey::off_limits,
     wording::{self, refusals},
 };
@@ -64,6 +64,7 @@ impl Undoing for Heal {
             record.reject(&commits, RejectedBy::Undo).await?;
             WaitReason::Reverted(revert)
         };
+        status_comment::update(cast, &work).await;
         Ok(report::status_of(work.with(note)))
     }
 }
@@ -112,7 +113,7 @@ async fn revert(cast: &Cast, work: &Work, commits: &[HealCommit]) -> Result<Comm
     }
 
     let files = Checkout { tree: reverted.tree, ..work.checkout() };
-    let conventions = Conventions::read(cast, work.target()).await?;
+    let conventions = Conventions::read(cast, work).await?;
     let messages = conventions.messages(&commit_message::of_revert(commits));
     let chosen = message::choose(cast, &messages, &[], &files).await?;
     if let Some(refusal) = &chosen.refusal {

@@ -9,10 +9,11 @@ use async_trait::async_trait;
 use pacts::{
     cast::Cast,
     failure::Result,
+    forge::Forge,
     heal::{
-        Accomplishment, AwaitedPull, BlockReason, CiState, CiWait, HealOutcome, Note, Options,
-        Plan, PullStatus, Schedule, Scope, SkipReason, Stage, Statuses, SurveyResult, WaitReason,
-        WaitState, Waiting,
+        Accomplishment, AwaitedPull, BlockReason, CheckNames, CiState, CiWait, HealOutcome, Note,
+        Options, Plan, PullStatus, Schedule, Scope, SkipReason, Stage, Statuses, SurveyResult,
+        WaitReason, WaitState, Waiting,
     },
     scm::CommitId,
 };
@@ -113,7 +114,40 @@ async fn read_forge(cast: &Cast, wait: &mut CiWait) -> Result<SurveyResult> {
             pull.state = WaitState::AwaitingCi;
         }
     }
-    survey::read(cast, &Scope::Mine, &wait.options).await
+    let mut survey = survey::read(cast, &Scope::Mine, &wait.options).await?;
+    for status in survey.others.iter_mut().filter(|it| it.outcome == HealOutcome::Healthy) {
+        let Some(pull) = wait.pulls.iter().find(|it| it.status.number == status.number) else {
+            continue;
+        };
+        // Some checks run only once for a pull request, so they are not waited for to the end.
+        let is_patient = is_open(pull) && pull.idle + LONGEST_INTERVAL < IDLE_TIMEOUT;
+        if is_patient && let Some(names) = expected_checks(cast, &*forge, pull).await? {
+            status.outcome = HealOutcome::Waiting;
+            status.notes = vec![CiState::Expected(names).into()];
+        }
+    }
+    Ok(survey)
+}
+
+/// The checks that ran before the last push, and have not reported since.
+async fn expected_checks(
+    cast: &Cast,
+    forge: &dyn Forge,
+    pull: &AwaitedPull,
+) -> Result<Option<CheckNames>> {
+    let heads = pull.lasting.iter().rev().find_map(|note| match note {
+        Note::Did(Accomplishment::Pushed { from, commit, .. }) => {
+            Some([from.clone(), commit.clone()])
+        }
+        _ => None,
+    });
+    let Some(heads) = heads else { return Ok(None) };
+    let read = async {
+        let mut checks = forge.checks(&heads).await?;
+        let [before, now] = heads.each_ref().map(|head| checks.remove(head).unwrap_or_default());
+        Ok(survey::checks::not_reported_again(&before, &now, cast.project()))
+    };
+    cast.medium("checks", heads[1].short(), &heads, read).await
 }
 
 fn was_pushed_over(pull: &AwaitedPull, head: &CommitId) -> bool {

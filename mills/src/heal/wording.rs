@@ -5,6 +5,7 @@ pub mod holds;
 mod notes;
 pub mod proof;
 pub mod refusals;
+pub mod status;
 mod stops;
 pub mod tables;
 
@@ -72,7 +73,7 @@ pub fn place(place: &Place) -> String {
     match place {
         Place::File { path, line: Some(line), .. } => format!("{path}:{line}"),
         Place::File { path, .. } => path.clone(),
-        Place::Summary => "a review's summary".to_owned(),
+        Place::Summary => "the whole pull request".to_owned(),
     }
 }
 
@@ -98,6 +99,7 @@ pub fn next_move(change: &Change, next: &Move) -> String {
         Move::AutoFix(AutoFixKind::Conflicts) => "try to resolve the conflicts with no agent",
         Move::AutoFix(AutoFixKind::Lockfiles) => "only lockfiles conflict, so run their managers",
         Move::AutoFix(AutoFixKind::Format(_)) => "the output blames formatting, so format",
+        Move::AutoFix(AutoFixKind::Suggestions) => "a suggestion is accepted, so apply it",
         Move::Resolve => "conflicts and attempts are left, so call an agent",
         Move::Repair if matches!(last, Some(HistoryEntry::Undone { .. })) => {
             "the guard undid the attempt and attempts are left, so call an agent again"

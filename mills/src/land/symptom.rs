@@ -32,7 +32,8 @@ static NAMES_A_TEST: LazyLock<Regex> = LazyLock::new(|| {
 static VARIES: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?xi-u)
-          [!-~]*/(tmp|(?-i:T))/[\w.-]*                    # a scratch folder
+          [!-~]*/r[a-z0-9]{6}/\d+/[\w.-]*                 # the sandbox's scratch folder
+        | [!-~]*/(tmp|(?-i:T))/[\w.-]*                    # any other
         | \b(0x)?[0-9a-f]{7,}\b(/\d+\b)?                  # an address, a hash, a pooled worktree
         | \b\d{4}-\d\d-\d\d(T\d\d)? | \b\d\d?(:\d\d)+(\.\d+)?   # a date, a time of day
         | \b\d[\d.,]*\ ?(ns|us|ms|s|secs?|seconds?|m|min)\b | \bin\ \d+\.\d+   # a duration
@@ -260,6 +261,7 @@ mod tests {
             "thread 'total' (1443#) panicked at src/lib.rs:#:5:",
             "a.txt:#: error: wrong (0.#s)",
             "=== 1 failed, # passed in 1.#s ===",
+            "error: /tmp/rQx#zzz/#/tmp.zz#z/run: not found",
             "2031-04-0# 10:0#:00 ERROR cannot open /tmp/run#/x on port 500#",
         ];
         for line in lines {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{marker::Marker, post::SIGNATURE};
-use crate::id::text_id;
+use crate::{id::text_id, scm::CommitId};
 
 text_id! {
     /// A comment or a review.
@@ -103,6 +103,21 @@ pub struct Thread {
     pub resolved: bool,
     /// Oldest first, and never empty.
     pub comments: Vec<Comment>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub anchor: Option<Anchor>,
+}
+
+/// The code that a thread was opened on. The file may have changed since.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Anchor {
+    /// A part of the diff that ends at the thread's last line. GitLab gives `commit` in its place.
+    pub hunk: String,
+    /// The commit in which the thread's line is counted.
+    pub commit: Option<CommitId>,
+    /// How many lines above its last one the thread also covers.
+    pub lines_above: u32,
+    /// The forge says that the lines have changed since.
+    pub is_outdated: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -110,7 +125,7 @@ pub struct Thread {
 pub enum Place {
     /// `line` is absent for a comment on the whole file.
     File { path: String, line: Option<u32>, side: Side },
-    /// A review's summary, a finding that was posted as a plain comment, or a thread on no file.
+    /// A review's summary, a plain comment, or a thread on no file.
     Summary,
 }
 
@@ -213,13 +228,19 @@ impl Discussion {
             if asks { Some((summary, resolved)) } else { None }
         });
         let items = self.comments.iter().filter(|comment| comment.has(&Marker::Item));
-        let plain = summaries.chain(items.map(|item| (item, false))).map(|(first, resolved)| {
-            let id = first.thread_id();
-            let answer = self.comment_marked(&Marker::Settles(id.clone()));
-            let comments = [first].into_iter().chain(answer).cloned().collect();
-            Thread { id, place: Place::Summary, resolved: resolved || answer.is_some(), comments }
-        });
+        let plain = summaries.chain(items.map(|item| (item, false)));
+        let plain = plain.map(|(first, resolved)| self.thread_of(first, resolved));
         self.inline.iter().cloned().chain(plain).collect()
+    }
+
+    /// A summary or a plain comment as a thread, with the comment that answers it.
+    #[doc(hidden)]
+    pub fn thread_of(&self, first: &Comment, is_resolved: bool) -> Thread {
+        let id = first.thread_id();
+        let answer = self.comment_marked(&Marker::Settles(id.clone()));
+        let comments = [first].into_iter().chain(answer).cloned().collect();
+        let resolved = is_resolved || answer.is_some();
+        Thread { id, place: Place::Summary, resolved, comments, anchor: None }
     }
 
     /// The thread takes replies, is still there, and is not resolved.
@@ -261,6 +282,7 @@ mod tests {
             id: ThreadId::new("T"),
             place: Place::File { path: "a".into(), line: Some(1), side: Side::Head },
             resolved: false,
+            anchor: None,
             comments: comments.map(|((by, body), n)| comment(&format!("{n}"), by, body)).collect(),
         }
     }

@@ -29,6 +29,9 @@ pub struct Card {
     pub evidence: String,
     /// A command that the author could run in the repository's root to settle the matter, if there is one.
     pub command: Option<String>,
+    /// True if the thread has a `suggestion` block, and your fix is anything but that block as it stands.
+    #[serde(default)]
+    pub differs_from_suggestion: bool,
 }
 
 #[derive(
@@ -48,6 +51,7 @@ pub enum Action {
     Fix,
     Reply,
     File,
+    Nothing,
 }
 
 impl fmt::Display for Action {
@@ -108,4 +112,7 @@ pub struct ThreadItem {
     pub card: Card,
     pub decision: Decision,
     pub response: Option<Response>,
+    /// Code has applied the thread's suggestion, so the agent is not asked about it.
+    #[serde(default)]
+    pub is_applied: bool,
 }

@@ -327,6 +327,8 @@ pub enum AutoFixKind {
     /// The package managers alone, once an agent has resolved the manifests.
     Lockfiles,
     Format(Misformat),
+    /// The suggestion blocks of review threads.
+    Suggestions,
 }
 
 /// What has made a part of a change in an agent's place.
@@ -342,6 +344,8 @@ pub enum Tool {
     Formatter,
     /// A linter's own safe fixes.
     Linter,
+    /// A reviewer's suggestion block.
+    Suggestion,
 }
 
 impl Tool {
@@ -386,6 +390,8 @@ pub enum LogReading {
     },
     /// The runner, a secret or the network failed, as this line shows.
     CiBroke(String),
+    /// There is a log, and this is why it could not be read.
+    Withheld(String),
     Unavailable,
 }
 

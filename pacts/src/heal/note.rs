@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     failure::Failure,
-    forge::{Place, PullNumber},
+    forge::{Place, PullNumber, TextRule, Unread},
     guard::Finding,
     land::{Fault, GateFailure, Objection},
     project::Task,
@@ -84,6 +84,7 @@ pub enum PlannedTask {
     RunGate,
     /// Go on from the green commits that an earlier cast kept.
     UseKeptWork(KeptWork),
+    Rerun(JobName),
     RerunOrRepair(JobName),
     AddTests(JobName),
     Repair(JobName),
@@ -153,6 +154,20 @@ pub enum Accomplishment {
     },
     /// The forge cannot resolve threads, so those that were answered stay open.
     CouldNotResolve,
+    /// This many threads turned out to need neither a change nor a reply.
+    FoundNothingToDo {
+        threads: usize,
+    },
+    /// The branch now has a commit that is not the bot's.
+    EndedUpdatesBy(UpdateBot),
+}
+
+/// A bot that opens pull requests which update dependencies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum UpdateBot {
+    Dependabot,
+    Renovate,
 }
 
 /// Who or what made a change.
@@ -167,6 +182,7 @@ pub struct Authorship {
 #[serde(rename_all = "snake_case")]
 pub enum AllClear {
     CiIsGreen,
+    GreenAsFarAsRead(Vec<Unread>),
     RedButNotCounted(CheckNames),
     UnfinishedButNotCounted(CheckNames),
     /// Coverage is measured on what differs from the base, so the base itself gets no tests.
@@ -184,6 +200,8 @@ pub enum AllClear {
 #[serde(rename_all = "snake_case")]
 pub enum CiState {
     NotReported,
+    /// These checks are required, or ran on the head before, and have not reported.
+    Expected(CheckNames),
     Running(CheckNames),
     Cancelled(CheckNames),
     RunningAgain(JobName),
@@ -205,6 +223,7 @@ pub enum WaitReason {
     RepairNotAsked(JobName),
     StackedOn(PullNumber),
     ParentIsPaused,
+    BotResolvesConflicts(UpdateBot),
     Paused(Failure),
     /// A gate failed, and then passed on the same files.
     MayBeFlaky,
@@ -237,6 +256,8 @@ pub enum WaitReason {
     },
     /// Only somebody at a terminal may decide about these threads.
     ThreadsNeedYou(usize),
+    /// The user has skipped this many threads, and nobody has written in them since.
+    ThreadsSkipped(usize),
     NotFixed {
         place: Place,
         reply: String,
@@ -287,7 +308,8 @@ pub enum StaleReason {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SkipReason {
-    SomebodyElses,
+    /// With the author's login.
+    SomebodyElses(String),
     Labelled(String),
     InMergeQueue,
     BranchIsABase,
@@ -321,6 +343,12 @@ pub enum BlockReason {
     CommitMissing(CommitId),
     /// These checks could not start, or wait for somebody's approval.
     ChecksNeedYou(CheckNames),
+    /// These checks were cancelled, and have had their second run or cannot get one.
+    StayCancelled(JobName),
+    /// The forge would not take any commit that this cast could make.
+    BreaksRule(BrokenRule),
+    /// The forge's reason for refusing an earlier cast's push to this head.
+    PushWasRefused(String),
     BaseFailsToo(CheckNames),
     NoCoverageCommand(JobName),
     /// The repair of a base is on this branch, which has no pull request.
@@ -333,6 +361,15 @@ pub enum BlockReason {
     StillRedAfter {
         rounds: usize,
     },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum BrokenRule {
+    Signature,
+    SignOff,
+    Message(TextRule),
+    Address(TextRule),
 }
 
 /// Why a change was given up.
@@ -386,6 +423,8 @@ pub enum StopReason {
         definition: Box<JobDefinition>,
         /// The line that shows that CI itself broke.
         ci_error: Option<String>,
+        /// Why a log could not be read.
+        withheld: Option<String>,
     },
     /// The job is red in CI and passes here, and the agent saw nothing to change.
     NothingToChange(JobName),

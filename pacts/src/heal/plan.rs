@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{FailureSummary, Note, PullRecord, PullStatus, Update, UpdateStyle};
 use crate::{
     ci_jobs::{LocalCommand, WhyNot},
-    forge::{Check, ForgeKind, Pull, PullNumber},
+    forge::{Check, CheckState, ForgeKind, Pull, PullNumber},
     project::Task,
     scm::{Branch, CommitId, Destination},
 };
@@ -47,6 +47,9 @@ pub struct Options {
     pub hint: Option<String>,
     /// The user's choice. `Rebase` is also their leave to push one.
     pub update: Option<UpdateStyle>,
+    /// Other accounts whose pull requests are healed, besides those that the config names.
+    #[serde(default)]
+    pub authors: Vec<String>,
     /// Take nothing from the memory of earlier casts.
     pub retry: bool,
     /// Agent attempts for each conflict or failure.
@@ -287,6 +290,11 @@ impl Job {
             JobSource::Ci(checks) => checks,
             JobSource::LocalGate => &[],
         }
+    }
+
+    /// It has given no result, so there is nothing to repair.
+    pub fn was_cancelled(&self) -> bool {
+        self.checks().first().is_some_and(|check| check.state == CheckState::Cancelled)
     }
 
     pub fn name(&self) -> JobName {

@@ -49,6 +49,7 @@ pub struct PullRecord {
     pub rejections: Vec<Rejection>,
     pub hint: Option<Hint>,
     pub question: Option<OpenQuestion>,
+    pub refused_push: Option<RefusedPush>,
     /// The agent's closing reply on the last change that was given up.
     pub last_reply: Option<String>,
     /// The latest work that is not pushed, green or not. `rituals take` opens it.
@@ -57,6 +58,13 @@ pub struct PullRecord {
     pub inbox: Option<InboxEntry>,
     /// Absent once the pull request is known to be closed.
     pub last_cast: Option<LastCast>,
+}
+
+/// A push that the forge would not take. Its work is not paid for again on the same head.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RefusedPush {
+    pub head: CommitId,
+    pub why: String,
 }
 
 /// Where the pull request was last healed, so that a later command can reach it from anywhere.
@@ -250,9 +258,9 @@ pub enum HoldReason {
     NoPush,
     /// `--ask` was given.
     Asked,
-    /// An agent's change would land on a pull request that a reviewer has approved.
+    /// The pull request is approved. An agent wrote the change, or a push would cost the approval.
     Approved,
-    /// An agent's change would land on a pull request that merges by itself.
+    /// The pull request merges by itself. An agent wrote the change, or a push would cancel that.
     AutoMerge,
     /// It is a rebase, and the user has given no leave for one.
     RewritesHistory,
@@ -288,6 +296,8 @@ pub enum HoldReason {
     Unreadable,
     /// A gate or a hook changed a file that neither the branch nor the repair touches.
     SideEffect,
+    /// The repair of a dependency update changes which dependencies the project asks for.
+    DependenciesChanged,
 }
 
 /// One line of `rituals inbox`. It holds words and not notes, so that any release can show it.

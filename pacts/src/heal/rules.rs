@@ -4,7 +4,7 @@
 use async_trait::async_trait;
 
 use super::{
-    AfterStage, AutoFixKind, Change, CiState, CiWait, Diagnosis, Examined, HealReport, Job, Move,
+    AfterStage, AutoFixKind, Change, CiWait, Diagnosis, Examined, HealReport, Job, Move, Note,
     Options, Plan, PostTask, PullName, PullStatus, RepairTask, ReviewDraft, ReviewRequest,
     ReviewResult, ReviewSubject, Schedule, Scope, Statuses, StopReason, SurveyResult, ThreadItem,
     Work,
@@ -134,8 +134,8 @@ pub trait Starting {
     /// Opens the merge of the base, or begins the rebase onto it. `None` if there is no need.
     async fn merge_base(&self, cast: &Cast, work: &Work) -> Result<Option<Change>>;
 
-    /// Has the forge run a flaky job again. `None` if the job needs a repair after all.
-    async fn rerun(&self, cast: &Cast, work: &Work, job: &Job) -> Result<Option<CiState>>;
+    /// Has the forge run a flaky or cancelled job again. `None` if it needs a repair after all.
+    async fn rerun(&self, cast: &Cast, work: &Work, job: &Job) -> Result<Option<Note>>;
 
     /// Runs the job's command, to see its failure here.
     async fn reproduce(&self, cast: &Cast, change: Change) -> Result<Change>;
@@ -265,8 +265,13 @@ pub trait Answering {
     async fn triage(&self, cast: &Cast, work: &Work, threads: &[Thread])
     -> Result<Vec<ThreadItem>>;
 
-    /// Asks the user about each card, and gives those that are not skipped.
-    async fn decide_cards(&self, cast: &Cast, items: Vec<ThreadItem>) -> Result<Vec<ThreadItem>>;
+    /// Asks the user about each card, and gives those that need a reply.
+    async fn decide_cards(
+        &self,
+        cast: &Cast,
+        work: &mut Work,
+        items: Vec<ThreadItem>,
+    ) -> Result<Vec<ThreadItem>>;
 
     /// One agent call, for the fixes and the replies.
     async fn respond(&self, cast: &Cast, change: Change) -> Result<Change>;

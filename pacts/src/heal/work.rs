@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     failure::Failure,
-    forge::Pull,
+    forge::{CommitRules, Pull},
     land::{PassedGate, Symptom},
     pool::Checkout,
     project::Task,
@@ -36,6 +36,8 @@ pub struct Work {
     pub holds: Vec<Hold>,
     /// The agent's account of each change.
     pub accounts: Vec<String>,
+    #[serde(default)]
+    pub commit_rules: CommitRules,
     /// The project has a hook that may refuse a commit's message.
     pub has_message_hook: bool,
     /// The project has a pre-commit hook, and this cast has not tried it yet.
@@ -65,6 +67,7 @@ impl Work {
             commits: Vec::new(),
             holds: Vec::new(),
             accounts: Vec::new(),
+            commit_rules: CommitRules::default(),
             has_message_hook: false,
             has_untried_hook: false,
             passed: Vec::new(),

@@ -55,6 +55,8 @@ macro_rules! forge_contract {
             the_only_waiting_thread_is_found_past_the_first_hundred
             a_marker_in_somebody_elses_issue_counts_for_nothing
             every_write_arrives_once_whatever_goes_wrong
+            a_write_that_arrives_late_is_not_repeated
+            a_required_check_is_missing_until_it_reports
         );
     };
     (@each $start:expr; $($name:ident)*) => {$(
@@ -139,6 +141,8 @@ pub async fn a_pull_request_is_read_whole(fixture: &dyn Fixture) {
         title: "Change".into(),
         url: found.url.clone(),
         mine: true,
+        author: found.author.clone(),
+        protection: Default::default(),
         updated: found.updated,
         branch: Branch::new("fix"),
         head: CommitId::new(head),
@@ -379,4 +383,15 @@ pub async fn by_default_a_branch_that_is_behind_can_be_merged(fixture: &dyn Fixt
     assert!(rules.methods.contains(&MergeMethod::MergeCommit), "{rules:?}");
     assert_eq!((rules.linear_history, rules.up_to_date), (false, UpToDate::Optional));
     assert_eq!(forge.obstacles(&[number]).await, Ok([].into()));
+}
+
+pub async fn a_required_check_is_missing_until_it_reports(fixture: &dyn Fixture) {
+    let (number, old_head) = open(fixture, "fix");
+    let required = Ci::job("all-green", CheckState::Passed).required();
+    fixture.set_check(&old_head, &required);
+    let head = fixture.commit("fix", &[("more.txt", "")]);
+    fixture.publish("fix");
+    assert_eq!(read(fixture, number).await.protection.missing_checks.len(), 1);
+    fixture.set_check(&head, &required);
+    assert_eq!(read(fixture, number).await.protection.missing_checks, [""; 0]);
 }

@@ -68,7 +68,13 @@ impl Fixture for LocalForge<'_> {
                     Some(thread) => thread.comments.push(comment),
                     None => {
                         let id = ThreadId::new(comment.id.as_str());
-                        inline.push(Thread { id, place, resolved: false, comments: vec![comment] });
+                        inline.push(Thread {
+                            id,
+                            place,
+                            anchor: None,
+                            resolved: false,
+                            comments: vec![comment],
+                        });
                     }
                 }
             }

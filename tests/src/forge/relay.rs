@@ -9,8 +9,10 @@ use crate::web::{self, Request, Response, Server};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mishap {
-    /// The forge never sees the write, and the product gets a 502.
+    /// The forge never sees the write, and the product gets a 503.
     RequestLost,
+    /// The product gets a 504, and the forge makes the write three seconds later.
+    RequestLate,
     /// The forge makes the write, and the product gets a 502.
     ReplyLost,
     /// The forge never sees the write, and the product hangs, to be killed.
@@ -110,7 +112,7 @@ impl Shared {
         self.state.lock().unwrap()
     }
 
-    fn pass(&self, port: u16, request: &Request) -> Response {
+    fn pass(self: &Arc<Self>, port: u16, request: &Request) -> Response {
         let login = Vec::from_iter(
             request.authorization.iter().map(|value| format!("authorization: {value}")),
         );
@@ -128,6 +130,17 @@ impl Shared {
         let Some(mishap) = self.next_mishap() else { return deliver() };
         if matches!(mishap, Mishap::RateLimited) {
             return Response::new(429, "").header("retry-after", 1);
+        }
+        if mishap == Mishap::RequestLost {
+            return Response::new(503, "");
+        }
+        if mishap == Mishap::RequestLate {
+            let (shared, request) = (self.clone(), request.clone());
+            std::thread::spawn(move || {
+                std::thread::sleep(std::time::Duration::from_secs(3));
+                shared.pass(port, &request)
+            });
+            return Response::new(504, "");
         }
         if matches!(mishap, Mishap::ReplyLost | Mishap::CrashAfter) {
             deliver();

@@ -1,11 +1,10 @@
 //! The stand-in's state, as the objects of GitHub's schema.
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::{borrow::Cow, cell::Cell, collections::BTreeMap};
 
-use pacts::forge::CheckState;
 use serde_json::{Value, json};
 
-use super::state::{Job, State};
+use super::{checks::FORBIDDEN, posts::actor, state::State};
 
 pub enum FieldError {
     NoSuchField,
@@ -16,11 +15,12 @@ pub enum FieldError {
 pub struct Graph<'a> {
     state: &'a State,
     heads: BTreeMap<String, String>,
+    pulls_read: Cell<usize>,
 }
 
 impl<'a> Graph<'a> {
     pub fn of(state: &'a State) -> Self {
-        Self { state, heads: state.git.heads(&state.origin) }
+        Self { state, heads: state.git.heads(&state.origin), pulls_read: Cell::new(0) }
     }
 
     /// Lists hold only numbers, so that thousands of pull requests cost nothing until read.
@@ -42,13 +42,33 @@ impl<'a> Graph<'a> {
         if object["$broken"] == field {
             return Err(FieldError::Error("INTERNAL", "Something went wrong".into()));
         }
+        let conditions = &self.state.conditions;
+        if conditions.forbidden_fields.contains(&field) {
+            return Err(FieldError::Error("FORBIDDEN", FORBIDDEN.into()));
+        }
         match (object["__typename"].as_str().unwrap_or_default(), field) {
             ("Query", "viewer") => Ok(json!({ "__typename": "User", "login": "author" })),
+            ("Query", "repository") if conditions.has_fork && arguments["owner"] == "fork" => {
+                let parent = json!({ "nameWithOwner": "author/project" });
+                Ok(json!({ "id": "R_3", "parent": parent, "pullRequests": [] }))
+            }
+            ("Query", "nodes") => {
+                let ids = arguments["ids"].as_array().unwrap().iter();
+                let job =
+                    |id| self.state.jobs.iter().find(|job| id == &json!(format!("CR_{}", job.id)));
+                Ok(ids
+                    .map(|id| job(id).map_or(Value::Null, |job| self.state.context(job)))
+                    .collect())
+            }
+            ("Repository", "collaborators") => {
+                let writes = arguments["login"] == "reviewer";
+                Ok(if writes { json!([{ "permission": "WRITE" }]) } else { json!([]) })
+            }
             ("Query", "repository") => {
                 let ours = arguments["owner"] == "author" && arguments["name"] == "project";
                 let allows = |method| !self.state.merging.forbidden_methods.contains(&method);
                 let found = json!({
-                    "__typename": "Repository", "id": "R_1", "labels": self.state.labels,
+                    "__typename": "Repository", "id": "R_1", "parent": null, "labels": self.state.labels,
                     "defaultBranchRef": self.branch("main"),
                     "mergeCommitAllowed": allows("MERGE"), "squashMergeAllowed": allows("SQUASH"),
                     "rebaseMergeAllowed": allows("REBASE"),
@@ -56,6 +76,11 @@ impl<'a> Graph<'a> {
                 if ours { Ok(found) } else { Err(not_found("Repository")) }
             }
             ("Repository", "pullRequest") => {
+                self.pulls_read.set(self.pulls_read.get() + 1);
+                if conditions.pulls_within_limits.is_some_and(|most| self.pulls_read.get() > most) {
+                    let message = "Resource limits for this query exceeded.".into();
+                    return Err(FieldError::Error("RESOURCE_LIMITS_EXCEEDED", message));
+                }
                 let exists = |n: &u64| (1..=self.state.pulls.len() as u64).contains(n);
                 let number = arguments["number"].as_u64().filter(exists);
                 number.map(|number| self.pull(number)).ok_or(not_found("PullRequest"))
@@ -91,7 +116,7 @@ impl<'a> Graph<'a> {
                 let oid = arguments["oid"].as_str().unwrap();
                 let known = self.heads.values().any(|head| head == oid)
                     || self.state.jobs.iter().any(|job| job.commit == oid);
-                Ok(if known { self.commit(oid) } else { Value::Null })
+                Ok(if known { self.state.commit(oid) } else { Value::Null })
             }
             (of @ ("Repository" | "User"), "pullRequests") => {
                 Ok(self.list(of == "User", arguments))
@@ -118,6 +143,7 @@ impl<'a> Graph<'a> {
         let elsewhere = (1..=elsewhere).map(|number| {
             json!({
                 "number": number, "url": "https://github.invalid/other", "headRefName": "other",
+                "baseRefName": "main", "author": actor("author"),
                 "viewerDidAuthor": true, "repository": { "id": "R_2" },
             })
         });
@@ -133,7 +159,12 @@ impl<'a> Graph<'a> {
         let merging = &self.state.merging;
         json!({
             "name": name, "target": { "oid": oid }, "rules": merging.rules,
-            "refUpdateRule": { "requiresLinearHistory": merging.linear_history },
+            "refUpdateRule": {
+                "requiresLinearHistory": merging.linear_history,
+                "requiresSignatures": merging.requires_signatures,
+                "requiredApprovingReviewCount": merging.required_reviews,
+                "requiredStatusCheckContexts": if name == "main" { Some(&self.state.required) } else { None },
+            },
         })
     }
 
@@ -149,7 +180,9 @@ impl<'a> Graph<'a> {
             if pull.auto_merge { json!({ "enabledAt": self.state.started }) } else { Value::Null };
         let permission = if pull.fork_is_read_only { "READ" } else { "WRITE" };
         let merge_commit = pull.merged.as_ref().map(|[_, commit]| json!({ "oid": commit }));
+        let login = if pull.someone_elses { pull.login.unwrap_or("colleague") } else { "author" };
         json!({
+            "author": actor(login),
             "mergeCommit": merge_commit,
             "id": format!("PR_{number}"),
             "body": pull.talk.description,
@@ -180,53 +213,7 @@ impl<'a> Graph<'a> {
             "autoMergeRequest": auto_merge,
             "isInMergeQueue": pull.in_merge_queue,
             "labels": pull.labels.iter().map(|name| json!({ "name": name })).collect::<Value>(),
-            "commits": [{ "commit": self.commit(pull.last_listed_commit.as_ref().unwrap_or(&head)) }],
-        })
-    }
-
-    fn commit(&self, oid: &str) -> Value {
-        let jobs = self.state.jobs.iter().filter(|job| job.commit == oid);
-        let contexts: Vec<_> = jobs.map(|job| self.context(job)).collect();
-        let rollup =
-            if contexts.is_empty() { Value::Null } else { json!({ "contexts": contexts }) };
-        json!({ "__typename": "Commit", "oid": oid, "statusCheckRollup": rollup })
-    }
-
-    fn context(&self, job: &Job) -> Value {
-        let required = self.state.required.contains(&job.check.name);
-        let (conclusion, state) = match job.check.state {
-            CheckState::Pending => (None, "PENDING"),
-            CheckState::Passed => (Some("SUCCESS"), "SUCCESS"),
-            CheckState::Failed => (Some("FAILURE"), "FAILURE"),
-            CheckState::Skipped => (Some("SKIPPED"), "SUCCESS"),
-            CheckState::Cancelled => (Some("CANCELLED"), "ERROR"),
-            CheckState::NeedsPerson => (Some("ACTION_REQUIRED"), "PENDING"),
-        };
-        let Some(workflow) = &job.check.workflow else {
-            return json!({
-                "__typename": "StatusContext", "context": job.check.name, "state": state,
-                "description": null, "targetUrl": null, "createdAt": self.state.started,
-                "isRequired": required,
-            });
-        };
-        let path = format!("/author/project/actions/workflows/{workflow}.yml");
-        json!({
-            "__typename": "CheckRun",
-            "databaseId": job.id,
-            "name": job.check.name,
-            "status": if conclusion.is_some() { "COMPLETED" } else { "IN_PROGRESS" },
-            "conclusion": conclusion,
-            "title": null,
-            "detailsUrl": format!("https://github.invalid/author/project/runs/{}", job.id),
-            "isRequired": required,
-            "checkSuite": {
-                "app": { "slug": "github-actions" },
-                "workflowRun": {
-                    "databaseId": job.run,
-                    "event": "pull_request",
-                    "workflow": { "resourcePath": path },
-                },
-            },
+            "commits": [{ "commit": self.state.commit(pull.last_listed_commit.as_ref().unwrap_or(&head)) }],
         })
     }
 }

@@ -7,7 +7,10 @@ use super::{
     syntax::{Document, Field, Selection, parse},
 };
 
-const CONNECTIONS: [&str; 12] = [
+const CONNECTIONS: [&str; 15] = [
+    "annotations",
+    "checkSuites",
+    "collaborators",
     "rules",
     "pullRequests",
     "labels",
@@ -100,6 +103,12 @@ impl<'a> Run<'a> {
                     .collect()
             }
             Value::Object(_) => {
+                if let Some(message) = value["$forbidden"].as_str() {
+                    self.errors.push(
+                        json!({ "type": "FORBIDDEN", "path": self.path, "message": message }),
+                    );
+                    return Ok(Value::Null);
+                }
                 let object = self.graph.load(value);
                 let mut selected = Map::new();
                 for field in self.fields(selections, object["__typename"].as_str()) {
@@ -151,6 +160,7 @@ fn page(all: &[Value], arguments: &Value) -> Value {
     json!({
         "__typename": "Connection",
         "nodes": all[start..end],
+        "edges": all[start..end],
         "pageInfo": {
             "hasNextPage": end < all.len(),
             "endCursor": if end > start { Some(format!("c{end}")) } else { None },

@@ -25,8 +25,18 @@ pub fn thread(path: &str, line: u64, first: Value) -> Value {
         "__typename": "PullRequestReviewThread",
         "id": format!("PRRT_{}", first["fullDatabaseId"].as_str().unwrap()),
         "isResolved": false, "path": path, "line": line, "originalLine": line, "diffSide": "RIGHT",
+        "isOutdated": false, "originalStartLine": null,
         "comments": [first],
     })
+}
+
+/// In GraphQL an app's login has no `[bot]`.
+pub fn actor(login: &str) -> Value {
+    match login.strip_suffix("[bot]") {
+        Some(app) => json!({ "__typename": "Bot", "login": app }),
+        None if login.is_empty() => Value::Null,
+        None => json!({ "__typename": "User", "login": login }),
+    }
 }
 
 pub fn is_named(label: &Value, name: &str) -> bool {
@@ -37,14 +47,11 @@ impl State {
     /// A review or a plain comment.
     pub fn comment(&mut self, login: &str, state: &str, body: &str) -> Value {
         let id = self.next_id();
-        let author = match login.strip_suffix("[bot]") {
-            Some(app) => json!({ "__typename": "Bot", "login": app }),
-            None if login.is_empty() => Value::Null,
-            None => json!({ "__typename": "User", "login": login }),
-        };
+        let author = actor(login);
         json!({
             "fullDatabaseId": id.to_string(), "body": body, "url": format!("{PAGES}/pull#{id}"),
             "viewerDidAuthor": login == "author", "author": author, "state": state,
+            "isMinimized": false, "diffHunk": "",
             "authorCanPushToRepository": matches!(login, "author" | "reviewer"),
         })
     }

@@ -30,6 +30,10 @@ impl State {
             }
             Some(Fault::None) | None => self.limited().unwrap_or_else(|| self.route(&request)),
         };
+        let response = match self.conditions.scopes {
+            Some(scopes) => response.header("x-oauth-scopes", scopes),
+            None => response,
+        };
         response.header("x-github-enterprise-version", "3.17.0")
     }
 
@@ -63,6 +67,12 @@ impl State {
     fn route(&mut self, request: &Request) -> Response {
         if request.authorization != Some(format!("Bearer {TOKEN}")) {
             return refusal(401, "Bad credentials");
+        }
+        let in_repository = request.path.strip_prefix("/api/v3/repos/author/project/");
+        if request.method == "GET"
+            && let Some(body) = self.read_checks(in_repository.unwrap_or_default())
+        {
+            return Response::new(200, body);
         }
         let actions = request.path.strip_prefix("/api/v3/repos/author/project/actions/");
         let parts: Vec<_> = actions.unwrap_or_default().split('/').collect();

@@ -1,7 +1,7 @@
 //! What the stand-in knows, and what a test can switch.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     time::{Instant, SystemTime},
 };
 
@@ -21,6 +21,8 @@ pub struct PullRequest {
     pub title: String,
     pub labels: Vec<String>,
     pub someone_elses: bool,
+    /// Who wrote somebody else's. A login that ends in `[bot]` is an app.
+    pub login: Option<&'static str>,
     pub closed: bool,
     /// Its last head, and the commit that it became.
     pub merged: Option<[String; 2]>,
@@ -48,6 +50,8 @@ pub struct MergeSettings {
     pub forbidden_methods: Vec<&'static str>,
     /// Branch protection asks for it.
     pub linear_history: bool,
+    pub requires_signatures: bool,
+    pub required_reviews: u32,
     /// The rules of the rulesets that apply to every branch.
     pub rules: Vec<Value>,
 }
@@ -69,6 +73,29 @@ pub struct Fork {
     pub repository: String,
     /// The path of its bare repository.
     pub path: String,
+}
+
+/// Ways in which GitHub differs by token, repository and load.
+#[derive(Clone, Debug, Default)]
+pub struct Conditions {
+    /// Such a token may not read check runs. See "Managing your personal access tokens".
+    pub has_fine_grained_token: bool,
+    /// The scopes of a classic token, which every answer lists.
+    pub scopes: Option<&'static str>,
+    /// Fields that come back null, with a `FORBIDDEN` error.
+    pub forbidden_fields: Vec<&'static str>,
+    /// Past so many pull requests in one query, the rest are null with `RESOURCE_LIMITS_EXCEEDED`.
+    /// See "Rate limits and query limits for the GraphQL API".
+    pub pulls_within_limits: Option<usize>,
+    /// Workflow runs on every commit that have no job yet, each with its status and conclusion. A
+    /// job with `needs` has no check run before it can start, nor has a run that awaits approval.
+    pub runs_without_jobs: Vec<(&'static str, Option<&'static str>)>,
+    /// The annotation of each check of this name. A job at its `timeout-minutes` is cancelled with one.
+    pub annotations: BTreeMap<&'static str, &'static str>,
+    /// The names of checks that another app reports as check runs, each with its summary.
+    pub apps_checks: BTreeMap<&'static str, &'static str>,
+    /// The repository `fork/project` is a fork of this one.
+    pub has_fork: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -109,6 +136,7 @@ pub struct State {
     pub pulls: Vec<PullRequest>,
     pub elsewhere: usize,
     pub merging: MergeSettings,
+    pub conditions: Conditions,
     pub labels: Vec<Value>,
     pub issues: Vec<Value>,
     pub jobs: Vec<Job>,

@@ -25,8 +25,15 @@ impl State {
                 let cars = self.merge_requests.iter().zip(1..).filter(|(it, _)| it.on_train);
                 Ok(call.page(cars.map(|(_, iid)| json!({ "merge_request": { "iid": iid } }))))
             }
+            // Both are settings of Premium. See "Merge request approvals API" and "Project push rules API".
+            ("GET", ["approvals"]) if self.edition == Edition::Premium => {
+                Ok(Response::new(200, json!({ "reset_approvals_on_push": true })))
+            }
+            ("GET", ["push_rule"]) if self.edition == Edition::Premium => {
+                Ok(Response::new(200, &self.push_rule))
+            }
             ("GET", ["merge_requests"]) => {
-                call.takes("", "state author_id source_branch target_branch")?;
+                call.takes("", "state author_id source_branch target_branch order_by")?;
                 let state = call.one_of("state", "opened closed locked merged all")?;
                 let heads = self.heads(PROJECT);
                 let all = (0..self.merge_requests.len()).rev().map(|n| self.listed(n, &heads));
@@ -47,7 +54,7 @@ impl State {
     }
 
     fn create_request(&mut self, call: &Call) -> Answer {
-        call.takes("source_branch target_branch title", "description")?;
+        call.takes("source_branch target_branch title", "description target_project_id")?;
         let [branch, base, title] =
             ["source_branch", "target_branch", "title"].map(|name| call.text(name).unwrap());
         if !self.heads(PROJECT).contains_key(&branch) {

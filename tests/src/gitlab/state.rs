@@ -85,6 +85,7 @@ pub struct State {
     /// The folder that GitLab is served from, with a slash before it.
     pub folder: String,
     pub edition: Edition,
+    pub push_rule: Value,
     /// `rebase_merge` or `ff`, if it is not `merge`.
     pub merge_method: Option<&'static str>,
     pub always_squashes: bool,
@@ -239,7 +240,9 @@ impl State {
             ("GET", ["repository", "commits", id]) => ok(self.commit(project, id)?),
             (_, ["pipelines" | "jobs" | "repository", ..]) => self.ci(call, project, path),
             _ if project != PROJECT => Err(no_route()),
-            (_, ["merge_requests" | "merge_trains", ..]) => self.route_merge_requests(call, path),
+            (_, ["merge_requests" | "merge_trains" | "approvals" | "push_rule", ..]) => {
+                self.route_merge_requests(call, path)
+            }
             _ => self.route_labels_and_issues(call, path),
         }
     }

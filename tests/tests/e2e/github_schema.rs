@@ -17,7 +17,7 @@ use tests::{
         contract::{Stage, Write, open},
         remote,
     },
-    github::{Github, TOKEN},
+    github::{Conditions, Github, TOKEN},
     scratch::Scratch,
     web::{self, Request},
 };
@@ -46,9 +46,12 @@ async fn exercise(github: &Github<'_>) -> Vec<Request> {
     let pull = forge.my_pulls(Some(&Branch::new("fix"))).await.unwrap().read.remove(0);
     forge.pull(number).await.unwrap().unwrap();
     forge.merge_rules(&pull.base).await.unwrap();
+    forge.parent().await.unwrap();
+    forge.pulls_by(&["dependabot".into()]).await.unwrap();
+    forge.commit_rules(Some(&pull.branch), &pull.base).await.unwrap();
     forge.merged_heads().await.unwrap();
     forge.obstacles(&[number]).await.unwrap();
-    forge.checks(&[pull.head.clone(), pull.base_head]).await.unwrap();
+    forge.checks(&[pull.head.clone(), pull.base_head.clone()]).await.unwrap();
     forge.log(&pull.head, &pull.checks[0]).await.unwrap().unwrap();
     assert_eq!(forge.rerun(&pull.head, &pull.checks[0]).await, Ok(Rerun::Started));
 
@@ -66,6 +69,16 @@ async fn exercise(github: &Github<'_>) -> Vec<Request> {
     let issue = forge.my_issues().await.unwrap().read[0].number;
     forge.remove_label(Subject::Issue(issue), "absent").await.unwrap();
     forge.ticket(Subject::Issue(issue)).await.unwrap().unwrap();
+
+    let annotations = [("job-1", "A remark.")].into();
+    github.set_conditions(Conditions { annotations, ..Conditions::default() });
+    let without_log = pull.checks.iter().find(|check| check.name == "job-1").unwrap();
+    forge.log(&pull.head, without_log).await.unwrap().unwrap();
+    github.set_conditions(Conditions { has_fine_grained_token: true, ..Conditions::default() });
+    let (number, head) = open(github, "small");
+    github.set_check(&head, &Ci::job("test", Passed));
+    forge.pull(number).await.unwrap().unwrap();
+    github.set_conditions(Conditions::default());
     github.requests()
 }
 
@@ -96,8 +109,8 @@ async fn every_query_and_answer_fits_the_graphql_schema() {
 
     assert_eq!(
         Vec::from_iter(names).join(" "),
-        "AddBlocker AddPart Checks Defined Discussions FromBranch Head Ids Issues Labels Links Login \
-         MergeRules MergeStates Merged Mine More Pulls Resolve"
+        "AddBlocker AddPart AllOpen Annotations Checks Defined Discussions FromBranch Head Ids Issues \
+         Labels Links Login MergeStates Merged Mine More Parent Pulls Resolve Rules Writers"
     );
     assert_eq!(complaints(&scratch, &exchanges), "");
 
@@ -145,6 +158,7 @@ async fn every_rest_call_is_an_operation_of_the_openapi_description() {
     let mut called = BTreeMap::new();
     for sent in exercise(&Github::start(&scratch)).await {
         let Some(path) = sent.path.strip_prefix("/api/v3") else { continue };
+        let path = path.split('?').next().unwrap();
         let is_for_path = |template: &str| {
             let part_fits = |(wanted, part): (&str, &str)| match wanted {
                 _ if wanted.ends_with("_id}") || wanted.ends_with("_number}") => {
@@ -169,10 +183,14 @@ async fn every_rest_call_is_an_operation_of_the_openapi_description() {
     }
 
     // With the fields that the adapter reads of each answer.
-    let expected: [(&str, &[&str]); 16] = [
+    let expected: [(&str, &[&str]); 21] = [
         ("actions/download-job-logs-for-workflow-run", &[]),
         ("actions/get-workflow-run", &["run_attempt", "status"]),
+        ("actions/list-jobs-for-workflow-run", &["jobs"]),
+        ("actions/list-workflow-runs-for-repo", &["workflow_runs"]),
         ("actions/re-run-workflow-failed-jobs", &[]),
+        ("checks/get", &["output"]),
+        ("checks/list-annotations", &[]),
         ("issues/add-labels", &[]),
         ("issues/create", &["number", "html_url"]),
         ("issues/create-comment", &["html_url"]),
@@ -185,6 +203,7 @@ async fn every_rest_call_is_an_operation_of_the_openapi_description() {
         ("pulls/create", &["number", "html_url"]),
         ("pulls/create-reply-for-review-comment", &["html_url"]),
         ("pulls/create-review", &["html_url"]),
+        ("rate-limit/get", &[]),
         ("repos/compare-commits-with-basehead", &["files"]),
     ];
     assert_eq!(Vec::from_iter(called.keys().copied()), expected.map(|(name, _)| name));

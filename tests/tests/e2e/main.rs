@@ -10,6 +10,7 @@ mod gitea_talk;
 mod gitea_wait;
 mod github_schema;
 mod install;
+mod live;
 mod lockfiles;
 mod runners;
 mod sandbox;

@@ -157,6 +157,8 @@ fn the_github_workflow_passes_actionlint_and_heals_each_pull_request_once() {
     let run_job = |name: &str, number: &str| {
         let fill = |text: &str| {
             let text = text.replace("${{ secrets.HEAL_TOKEN }}", &project.token);
+            let text = text.replace("${{ vars.HEAL_NAME }}", "Author");
+            let text = text.replace("${{ vars.HEAL_EMAIL }}", "author@example.invalid");
             text.replace("${{ github.server_url }}", FORGE).replace("${{ matrix.number }}", number)
         };
         let (mut runner, steps) =
@@ -201,9 +203,26 @@ fn the_gitlab_pipeline_heals_each_merge_request_once() {
     let run_job = |job: &Value, variables: &Value| {
         let (mut runner, common) =
             (project.runner(), &project.pipeline[job["extends"].as_str().unwrap()]);
-        let url = project.origin().trim_end_matches(".git").to_owned();
-        let given =
-            [("HEAL_TOKEN", &*project.token), ("CI_SERVER_URL", FORGE), ("CI_PROJECT_URL", &url)];
+        // Since 18.6, a runner's checkout has the first rule. The second leads to the stand-in.
+        let rules = [
+            ("https://gitlab-ci-token:job@gitlab.invalid", FORGE),
+            (&project.origin(), "https://rituals@gitlab.invalid/author/project.git"),
+        ];
+        for (to, from) in rules {
+            project
+                .fixture
+                .scratch
+                .git("runner/work", &["config", &format!("url.{to}.insteadOf"), from]);
+        }
+        let given = [
+            ("HEAL_TOKEN", &*project.token),
+            ("CI_SERVER_URL", FORGE),
+            ("CI_SERVER_PROTOCOL", "https"),
+            ("CI_SERVER_FQDN", "gitlab.invalid"),
+            ("CI_PROJECT_PATH", "author/project"),
+            ("GITLAB_USER_NAME", "Author"),
+            ("GITLAB_USER_EMAIL", "author@example.invalid"),
+        ];
         runner.env.extend(given.map(|(name, value)| (name.into(), value.into())));
         runner.set(variables, str::to_owned);
         let before = lines(&common["before_script"]);

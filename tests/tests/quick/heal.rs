@@ -2,10 +2,12 @@
 
 mod answer;
 mod base;
+mod bots;
 mod ci;
 mod commits;
 mod environment;
 mod exact_tree;
+mod forge_rules;
 mod generated_stacks;
 mod git_features;
 mod gitlab;
@@ -23,6 +25,7 @@ mod rebase;
 mod refusals;
 mod reports;
 mod repositories;
+mod requests;
 mod review;
 mod rules;
 mod stack;

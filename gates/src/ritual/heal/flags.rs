@@ -36,6 +36,11 @@ pub struct Flags {
     #[arg(long, value_name = "STYLE")]
     update: Option<UpdateStyle>,
 
+    /// Also heal this account's pull requests, such as dependabot's. It can be repeated
+    #[arg(long, value_name = "LOGIN", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[serde(default)]
+    author: Vec<String>,
+
     /// Try again what was rejected or given up, and rerun gates that passed before
     #[arg(long)]
     retry: bool,
@@ -92,6 +97,7 @@ impl Flags {
             ask: self.ask,
             hint: self.hint,
             update: self.update,
+            authors: self.author,
             retry: self.retry,
             bound: self.bound,
             tasks_were_chosen: !self.tasks.is_empty() || *configured != Task::DEFAULT,
@@ -119,6 +125,7 @@ pub(super) fn for_child(options: &Options, number: PullNumber) -> Vec<String> {
         flags.push("--ask=true".to_owned());
     }
     flags.extend(options.hint.iter().map(|hint| format!("--hint={hint}")));
+    flags.extend(options.authors.iter().map(|login| format!("--author={login}")));
     if options.tasks_were_chosen {
         flags.extend(options.tasks.iter().map(|task| format!("--tasks={task}")));
     }

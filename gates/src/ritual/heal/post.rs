@@ -159,8 +159,8 @@ impl Step for DecideCards {
     type Exits = (Judge, PickThreads);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
-        let Self(work, items) = self;
-        let chosen = cast.services().heal().decide_cards(cast, items).await?;
+        let Self(mut work, items) = self;
+        let chosen = cast.services().heal().decide_cards(cast, &mut work, items).await?;
         if chosen.is_empty() {
             return next(PickThreads(work));
         }

@@ -118,7 +118,7 @@ impl Step for MergeBase {
     }
 }
 
-/// Has the forge run a flaky job again, before any repair.
+/// Has the forge run a flaky or cancelled job again, before any repair.
 #[derive(Serialize, Deserialize)]
 pub struct RerunJob(pub Work, pub Job);
 
@@ -128,7 +128,7 @@ impl Step for RerunJob {
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         let Self(work, job) = self;
         match cast.services().heal().rerun(cast, &work, &job).await? {
-            Some(state) => next(Tend(work.with(state))),
+            Some(note) => next(Tend(work.with(note))),
             None => next(Reproduce(Change::for_job(work, job))),
         }
     }

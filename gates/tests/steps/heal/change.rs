@@ -88,7 +88,7 @@ fn a_log_that_cannot_be_read_is_no_error() {
     let trial = trial();
     trial.forge("log(*)").errs(Failure::failed("gone"));
     let Judge(change) = trial.walk(Diagnose(reproduced("a"), Diagnosis::CiLogs)).next();
-    assert_eq!(*last(&change), HistoryEntry::ReadLogs(vec![LogReading::Unavailable]));
+    assert_eq!(*last(&change), HistoryEntry::ReadLogs(vec![LogReading::Withheld("gone".into())]));
 }
 
 #[test]

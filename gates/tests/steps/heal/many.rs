@@ -107,6 +107,7 @@ fn wait_follows_a_push_until_ci_is_green() {
     trial.forge("pull(*)").returns(Some(at_tip(CheckState::Pending)));
     lists(&trial, vec![at_tip(CheckState::Pending)]);
     lists(&trial, vec![at_tip(CheckState::Passed)]);
+    trial.forge("checks(*)").returns(BTreeMap::<CommitId, Vec<Check>>::new());
     let run = trial.cast::<HealMine>(&["--tasks=ci", "--wait"]);
     assert_eq!(run.steps, ["Muster", "Summon", "AwaitCi", "AwaitCi", "AwaitCi", "Conclude"]);
     assert_eq!(outcomes(run.done()), [HealOutcome::Healed]);

@@ -23,6 +23,7 @@ use super::*;
 /// [`thread`], which is to get a reply.
 pub fn item() -> ThreadItem {
     let card = Card {
+        differs_from_suggestion: false,
         thread: 1,
         priority: Priority::P2,
         action: Action::Reply,
@@ -32,7 +33,13 @@ pub fn item() -> ThreadItem {
         evidence: String::new(),
         command: None,
     };
-    ThreadItem { thread: thread(), card, decision: Decision::Take(Action::Reply), response: None }
+    ThreadItem {
+        thread: thread(),
+        card,
+        decision: Decision::Take(Action::Reply),
+        response: None,
+        is_applied: false,
+    }
 }
 
 pub fn has_threads(trial: &Trial, inline: Vec<Thread>) {
@@ -135,6 +142,7 @@ fn a_waiting_thread_is_picked_triaged_and_decided() {
 fn a_round_whose_cards_are_all_skipped_or_cannot_be_written_goes_back_to_picking() {
     let deciding = attended();
     deciding.operator("*").answers("skip");
+    deciding.git("keep(*passed-over/1/*-skipped*)").returns(());
     deciding.walk(DecideCards(work(), vec![item()])).next::<PickThreads>();
 
     let triaging = attended();

@@ -4,8 +4,8 @@ use futures_util::future::{try_join_all, try_join3};
 use pacts::{
     failure::Result,
     forge::{
-        Author, Comment, CommentId, Discussion, Marker, Place, PullNumber, Review, Side, Thread,
-        ThreadId, Verdict,
+        Anchor, Author, Comment, CommentId, Discussion, Marker, Place, PullNumber, Review, Side,
+        Thread, ThreadId, Verdict,
     },
 };
 use serde::{Deserialize, de::IgnoredAny};
@@ -31,6 +31,8 @@ pub struct WireComment {
     position: u32,
     #[serde(default)]
     original_position: u32,
+    #[serde(default)]
+    diff_hunk: String,
     resolver: Option<IgnoredAny>,
 }
 
@@ -170,8 +172,10 @@ impl Threads {
             None => {
                 let id = ThreadId::new(comment.id.as_str());
                 let resolved = wire_comment.resolver.is_some();
-                self.0
-                    .push((Thread { id, place, resolved, comments: vec![comment] }, vec![review]));
+                let anchor = Anchor { hunk: wire_comment.diff_hunk.clone(), ..Anchor::default() };
+                let comments = vec![comment];
+                let thread = Thread { id, place, resolved, comments, anchor: Some(anchor) };
+                self.0.push((thread, vec![review]));
             }
         }
     }

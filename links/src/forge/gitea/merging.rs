@@ -5,13 +5,12 @@ use std::{collections::BTreeMap, time::Duration};
 use futures_util::future::try_join_all;
 use pacts::{
     failure::{Cause, Result},
-    forge::{MergeMethod, MergeRules, Obstacle, PullNumber, UpToDate},
+    forge::{CommitRules, MergeMethod, MergeRules, Obstacle, PullNumber, UpToDate},
     scm::{Branch, CommitId},
 };
 use serde::Deserialize;
 
 use super::{Gitea, wire};
-use crate::forge::base_is_gone;
 
 /// Gitea says `mergeable: false` while it is still checking, too. That takes a few seconds.
 const CHECK_INTERVAL: Duration = Duration::from_millis(500);
@@ -40,6 +39,18 @@ struct Protected {
 struct Protection {
     rule_name: String,
     block_on_outdated_branch: bool,
+    dismiss_stale_approvals: bool,
+    /// Since Gitea 1.22. The approval then stays, and no longer counts.
+    #[serde(default)]
+    ignore_stale_approvals: bool,
+    require_signed_commits: bool,
+}
+
+enum Rule {
+    None,
+    /// Only administrators may read it.
+    Hidden,
+    Known(Protection),
 }
 
 #[derive(Deserialize)]
@@ -84,22 +95,49 @@ impl Gitea {
     }
 
     async fn up_to_date(&self, base: &Branch) -> Result<UpToDate> {
-        let url = self.site.url(["branches"].into_iter().chain(base.as_str().split('/')));
-        let branch: Protected = self.get(url).await?.ok_or_else(base_is_gone)?;
-        if !branch.protected {
-            return Ok(UpToDate::Optional);
+        Ok(match self.rule_of(base).await? {
+            Rule::Known(rule) if rule.block_on_outdated_branch => UpToDate::Required,
+            Rule::Known(_) | Rule::None => UpToDate::Optional,
+            Rule::Hidden => UpToDate::Hidden,
+        })
+    }
+
+    pub(super) async fn dismisses_approvals(&self, base: &Branch) -> Result<bool> {
+        Ok(match self.rule_of(base).await? {
+            Rule::Known(rule) => rule.dismiss_stale_approvals || rule.ignore_stale_approvals,
+            Rule::None => false,
+            Rule::Hidden => true,
+        })
+    }
+
+    pub(super) async fn read_commit_rules(
+        &self,
+        branch: Option<&Branch>,
+        base: &Branch,
+    ) -> Result<CommitRules> {
+        // A squash is Gitea's own commit, so the base's rule does not concern those of the branch.
+        let can_squash = self.read_merge_rules(base).await?.methods.contains(&MergeMethod::Squash);
+        let mut rules = CommitRules::default();
+        for name in branch.into_iter().chain(Some(base).filter(|_| !can_squash)) {
+            if let Rule::Known(rule) = self.rule_of(name).await? {
+                rules.needs_signature |= rule.require_signed_commits;
+            }
         }
+        Ok(rules)
+    }
+
+    async fn rule_of(&self, name: &Branch) -> Result<Rule> {
+        let url = self.site.url(["branches"].into_iter().chain(name.as_str().split('/')));
+        let Some(branch) = self.get::<Protected>(url).await?.filter(|it| it.protected) else {
+            return Ok(Rule::None);
+        };
         let rules: Vec<Protection> = match self.unpaged(self.site.url(["branch_protections"])).await
         {
             Err(failure) if failure.cause == Some(Cause::AccessDenied) => Vec::new(),
             rules => rules?,
         };
-        let rule = rules.iter().find(|it| it.rule_name == branch.effective_branch_protection_name);
-        Ok(match rule {
-            Some(rule) if rule.block_on_outdated_branch => UpToDate::Required,
-            Some(_) => UpToDate::Optional,
-            None => UpToDate::Hidden,
-        })
+        let name = branch.effective_branch_protection_name;
+        Ok(rules.into_iter().find(|it| it.rule_name == name).map_or(Rule::Hidden, Rule::Known))
     }
 
     pub(super) async fn read_obstacles(

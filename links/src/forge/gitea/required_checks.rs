@@ -10,10 +10,18 @@ impl RequiredChecks {
     }
 
     pub fn has(&self, context: &str) -> bool {
-        self.0.iter().any(|(glob, pattern)| {
-            glob == context || pattern.as_ref().is_some_and(|pattern| pattern.is_match(context))
-        })
+        self.0.iter().any(|required| matches(required, context))
     }
+
+    /// The globs that none of `contexts` matches. Gitea does not merge while there is one.
+    pub fn missing_among(&self, contexts: &[&str]) -> Vec<String> {
+        let missing = self.0.iter().filter(|it| !contexts.iter().any(|name| matches(it, name)));
+        missing.map(|(glob, _)| glob.clone()).collect()
+    }
+}
+
+fn matches((glob, pattern): &(String, Option<Regex>), context: &str) -> bool {
+    glob == context || pattern.as_ref().is_some_and(|pattern| pattern.is_match(context))
 }
 
 fn compile(glob: &str) -> Option<Regex> {

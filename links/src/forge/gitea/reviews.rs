@@ -59,7 +59,7 @@ impl Gitea {
         let posted = self
             .submit(pull, json!({ "event": "COMMENT", "comments": [comment] }), find_post)
             .await?;
-        // The answer names the review, and not the comment in review.
+        // The answer names the review, and not the comment in it.
         let url = find_post(&self.discussion(pull).await?).and_then(|reply| reply.url);
         Ok(Posted { url, ..posted })
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use pacts::{
     clock::Timestamp,
-    forge::{Check, CheckState, JobId, PullNumber, RunId},
+    forge::{Author, Check, CheckState, JobId, PullNumber, RunId},
     scm::{Branch, CommitId},
 };
 use serde::Deserialize;
@@ -41,6 +41,11 @@ pub struct Pull {
 impl Pull {
     pub fn is_by(&self, user: &User) -> bool {
         self.user.as_ref().is_some_and(|author| author.id == user.id)
+    }
+
+    pub fn author(&self, me: &User) -> Author {
+        let login = self.user.as_ref().map(|user| user.login.clone()).unwrap_or_default();
+        Author { login, is_me: self.is_by(me), ..Author::default() }
     }
 }
 
@@ -105,6 +110,7 @@ impl Side {
 pub struct Repository {
     pub full_name: String,
     pub default_branch: Branch,
+    pub parent: Option<Box<Repository>>,
 }
 
 #[derive(Deserialize)]
@@ -184,6 +190,7 @@ impl From<Status> for Check {
         };
         let (name, source) = actions.unwrap_or((status.context, "status".to_owned()));
         Self {
+            is_scheduled: source.ends_with("(schedule)"),
             name,
             source,
             state,

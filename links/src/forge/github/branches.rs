@@ -26,9 +26,14 @@ query FromBranch($owner: String!, $name: String!, $branch: String!, $base: Strin
   repository(owner: $owner, name: $name) {
     pullRequests(headRefName: $branch, baseRefName: $base, first: 100, after: $after) {
       pageInfo { hasNextPage endCursor }
-      nodes { number url state body viewerDidAuthor isCrossRepository }
+      nodes { number url state body viewerDidAuthor isCrossRepository headRepository { nameWithOwner } }
     }
   }
+}";
+
+const PARENT: &str = "
+query Parent($owner: String!, $name: String!) {
+  repository(owner: $owner, name: $name) { parent { nameWithOwner } }
 }";
 
 #[derive(Deserialize)]
@@ -44,9 +49,18 @@ struct FromBranch {
     existing: Existing<PullNumber>,
     viewer_did_author: bool,
     is_cross_repository: bool,
+    head_repository: Option<wire::Repository>,
 }
 
 impl Github {
+    pub(super) async fn read_parent(&self) -> Result<Option<String>> {
+        self.query(PARENT, json!({})).await?.visible_part(&[
+            "repository",
+            "parent",
+            "nameWithOwner",
+        ])
+    }
+
     pub(super) async fn read_branch(&self, name: Option<&Branch>) -> Result<Option<BranchHead>> {
         let full = format!("refs/heads/{}", name.map_or("HEAD", Branch::as_str));
         let answer = self.query(HEAD, json!({ "ref": full })).await?;
@@ -60,9 +74,14 @@ impl Github {
     pub(super) async fn find_pull(&self, pull: &NewPull) -> Result<Option<Opened<PullNumber>>> {
         let variables = json!({ "branch": pull.branch, "base": pull.base });
         let same = self.all(FROM_BRANCH, variables, &["repository", "pullRequests"]).await?;
+        let is_from_us = |found: &FromBranch| match (&self.site.own_fork, &found.head_repository) {
+            (None, _) => !found.is_cross_repository,
+            (Some((_, fork)), Some(home)) => home.name_with_owner.eq_ignore_ascii_case(fork),
+            (Some(_), None) => false,
+        };
         let mine = same
             .into_iter()
-            .filter(|found: &FromBranch| found.viewer_did_author && !found.is_cross_repository)
+            .filter(|found| is_from_us(found) && found.viewer_did_author)
             .map(|found| found.existing);
         Ok(opening::existing_pull(&pull.marker, mine))
     }

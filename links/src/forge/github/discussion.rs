@@ -1,10 +1,10 @@
-//! Reads discussions whole: a hundred in one request, and then the rest of each long list.
+//! Reads discussions whole: many in one request, and then the rest of each long list.
 
 use pacts::{
     failure::Result,
     forge::{
-        Author, Comment, CommentId, Discussion, Place, PullNumber, Review, Side, Thread, ThreadId,
-        Verdict,
+        Anchor, Author, Comment, CommentId, Discussion, Place, PullNumber, Review, Side, Thread,
+        ThreadId, Verdict,
     },
 };
 use serde::{Deserialize, de::DeserializeOwned};
@@ -12,13 +12,14 @@ use serde_json::json;
 
 use super::{
     Github,
-    graphql::{PAGE_INFO, in_batches},
-    wire::Page,
+    graphql::PAGE_INFO,
+    wire::{self, Actor, Page},
 };
 use crate::forge::{no_such_pull, read_each};
 
-const BATCH: usize = 100;
-const COMMENT_FIELDS: &str = "fullDatabaseId body url viewerDidAuthor author { __typename login }";
+const BATCH: usize = 50;
+const COMMENT_FIELDS: &str =
+    "fullDatabaseId body url isMinimized viewerDidAuthor author { __typename login }";
 
 /// A list that a pull request or a thread holds.
 #[derive(Clone, Copy)]
@@ -51,7 +52,10 @@ impl List {
         let fields = match self {
             Self::Threads => {
                 let replies = Self::Replies.first_page();
-                format!("id isResolved path line originalLine diffSide {replies}")
+                format!(
+                    "id isResolved isOutdated path line originalLine originalStartLine diffSide
+                     opening: comments(first: 1) {{ nodes {{ diffHunk }} }} {replies}"
+                )
             }
             Self::Replies => {
                 format!("{COMMENT_FIELDS} state pullRequestReview {{ authorCanPushToRepository }}")
@@ -81,8 +85,17 @@ struct WireThread {
     path: String,
     line: Option<u32>,
     original_line: Option<u32>,
+    original_start_line: Option<u32>,
+    is_outdated: bool,
     diff_side: String,
+    opening: Page<Opening>,
     comments: Page<WireComment>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Opening {
+    diff_hunk: String,
 }
 
 /// A review, or a comment of either kind.
@@ -92,6 +105,7 @@ struct WireComment {
     full_database_id: CommentId,
     body: String,
     url: String,
+    is_minimized: bool,
     viewer_did_author: bool,
     author: Option<Actor>,
     #[serde(default)]
@@ -99,13 +113,6 @@ struct WireComment {
     #[serde(default)]
     author_can_push_to_repository: bool,
     pull_request_review: Option<Reviewer>,
-}
-
-#[derive(Deserialize)]
-struct Actor {
-    #[serde(rename = "__typename")]
-    kind: String,
-    login: String,
 }
 
 #[derive(Deserialize)]
@@ -122,14 +129,14 @@ impl WireComment {
 
     fn comment(self) -> Comment {
         let author = Author {
-            is_me: self.viewer_did_author,
-            is_bot: self.author.as_ref().is_some_and(|actor| actor.kind == "Bot"),
-            login: self.author.map(|actor| actor.login).unwrap_or_default(),
             // Not `authorAssociation`: a member or a collaborator may have read access alone.
             can_write: self.author_can_push_to_repository
                 || self.pull_request_review.is_some_and(|by| by.author_can_push_to_repository),
+            ..wire::author(self.author, self.viewer_did_author)
         };
-        Comment { id: self.full_database_id, author, body: self.body, url: Some(self.url) }
+        // Somebody has hidden it as outdated or as spam. The user's own may hold our markers.
+        let body = if self.is_minimized && !author.is_me { String::new() } else { self.body };
+        Comment { id: self.full_database_id, author, body, url: Some(self.url) }
     }
 
     fn review(self) -> Review {
@@ -148,9 +155,11 @@ impl Github {
         &self,
         pulls: &[PullNumber],
     ) -> Result<Vec<Result<Discussion>>> {
-        let starts = in_batches(pulls, BATCH, |batch| self.first_pages(batch)).await?;
+        let starts = self.in_batches(pulls, BATCH, |batch| self.first_pages(batch)).await?;
         let reads = starts.into_iter().map(|start| async { self.whole_discussion(start?).await });
-        read_each(reads.collect()).await
+        let mut discussions = read_each(reads.collect()).await?;
+        self.mark_writers(discussions.iter_mut().flatten().collect()).await?;
+        Ok(discussions)
     }
 
     async fn first_pages(&self, pulls: &[PullNumber]) -> Result<Vec<Result<FirstPages>>> {
@@ -163,7 +172,7 @@ impl Github {
             pulls.iter().map(each).collect::<String>(),
             [List::Threads, List::Reviews, List::Comments].map(List::first_page).join(" "),
         );
-        let answer = self.query(&query, json!({})).await?;
+        let answer = self.query_batch(&query, json!({}), pulls.len()).await?;
         let of_pull = |pull: &PullNumber| {
             let found = answer.part(&["repository", &format!("p{}", pull.0)])?;
             found.ok_or_else(|| no_such_pull(*pull))
@@ -188,8 +197,16 @@ impl Github {
                 line: thread.line.or(thread.original_line),
                 side: if thread.diff_side == "LEFT" { Side::Base } else { Side::Head },
             };
+            let range = thread.original_line.zip(thread.original_start_line);
+            let anchor = Anchor {
+                hunk: thread.opening.into_nodes().map(|first| first.diff_hunk).collect(),
+                commit: None,
+                lines_above: range.map_or(0, |(last, first)| last.saturating_sub(first)),
+                is_outdated: thread.is_outdated,
+            };
             if !comments.is_empty() {
                 inline.push(Thread {
+                    anchor: Some(anchor),
                     id: thread.id,
                     place,
                     resolved: thread.is_resolved,

@@ -1,6 +1,5 @@
 //! GraphQL requests. An error in an answer fails only the parts of the answer that it touches.
 
-use futures_util::future::try_join_all;
 use pacts::{
     failure::{Cause, Failure, FailureKind, Result},
     forge::WriteResult,
@@ -13,11 +12,8 @@ use super::{Github, wire::Page};
 use crate::forge::{
     address::below,
     http::{Request, Written},
-    isolate_failure,
 };
 
-/// The size that a batch is cut to when GitHub gives up on it, as it does after ten seconds.
-const SMALL_BATCH: usize = 5;
 const MAX_PAGES: usize = 200;
 
 pub const PAGE_INFO: &str = "pageInfo { hasNextPage endCursor }";
@@ -46,6 +42,7 @@ enum ErrorKind {
     NotFound,
     Forbidden,
     InsufficientScopes,
+    ResourceLimitsExceeded,
     #[serde(other)]
     Other,
 }
@@ -75,11 +72,16 @@ impl GraphqlError {
         !self.path().is_empty() && self.path().iter().zip(path).all(|(step, name)| step == name)
     }
 
+    fn forbids_any_of(&self, fields: &[&str]) -> bool {
+        let is_among = |step: &Value| fields.iter().any(|field| step == field);
+        self.cause() == Some(Cause::AccessDenied) && self.path().iter().any(is_among)
+    }
+
     fn cause(&self) -> Option<Cause> {
         match self.kind? {
             ErrorKind::NotFound => Some(Cause::NotFound),
             ErrorKind::Forbidden | ErrorKind::InsufficientScopes => Some(Cause::AccessDenied),
-            ErrorKind::Other => None,
+            ErrorKind::ResourceLimitsExceeded | ErrorKind::Other => None,
         }
     }
 
@@ -103,9 +105,25 @@ pub fn lacks_field(failure: &Failure, field: &str) -> bool {
 impl Answer {
     /// The value at `path` if it is whole, or `None` if there is no such thing.
     pub fn part<T: DeserializeOwned>(&self, path: &[&str]) -> Result<Option<T>> {
+        self.part_without(path, &[])
+    }
+
+    /// Like [`Self::part`], although the token may not read all that is in `fields`.
+    pub fn part_without<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        fields: &[&str],
+    ) -> Result<Option<T>> {
         self.part_despite(path, |error| {
-            error.kind == Some(ErrorKind::NotFound) && error.path().len() == path.len()
+            let is_absent =
+                error.kind == Some(ErrorKind::NotFound) && error.path().len() == path.len();
+            is_absent || error.forbids_any_of(fields)
         })
+    }
+
+    /// Whether the token may not read something in `fields`, beneath `path`.
+    pub fn forbids(&self, path: &[&str], fields: &[&str]) -> bool {
+        self.errors.iter().any(|error| error.touches(path) && error.forbids_any_of(fields))
     }
 
     /// Like [`Self::part`], for what must be there.
@@ -138,15 +156,30 @@ impl Answer {
 
 impl Github {
     /// Runs a query that takes `$owner` and `$name`, and selects their `repository`.
-    pub(super) async fn query(&self, query: &str, mut variables: Value) -> Result<Answer> {
+    pub(super) async fn query(&self, query: &str, variables: Value) -> Result<Answer> {
+        self.query_batch(query, variables, 1).await
+    }
+
+    /// The same, for `size` things. It fails as a whole if a smaller batch may do better.
+    pub(super) async fn query_batch(
+        &self,
+        query: &str,
+        mut variables: Value,
+        size: usize,
+    ) -> Result<Answer> {
         let (owner, name) = self.site.repository.split_once('/').unwrap_or_default();
         variables["owner"] = owner.into();
         variables["name"] = name.into();
-        let answer: Answer = self.http.read(&self.request(query, variables)).await?.json()?;
+        let request = self.request(query, variables).splittable(size > 1);
+        let answer: Answer = self.http.read(&request).await?.json()?;
 
         let no_repository = answer.data["repository"].is_null();
         // An error with no path may concern any part.
-        match answer.errors.iter().find(|error| no_repository || error.path().is_empty()) {
+        let is_for_the_whole = |error: &&GraphqlError| {
+            let is_too_heavy = size > 1 && error.kind == Some(ErrorKind::ResourceLimitsExceeded);
+            no_repository || error.path().is_empty() || is_too_heavy
+        };
+        match answer.errors.iter().find(is_for_the_whole) {
             Some(error) if error.kind == Some(ErrorKind::NotFound) => Err(self.site.not_found()),
             Some(error) if error.cause() == Some(Cause::AccessDenied) => Err(error
                 .failure()
@@ -200,30 +233,4 @@ impl Github {
         }
         Request::post(below(&root, ["graphql"]), json!({ "query": query, "variables": variables }))
     }
-}
-
-/// Reads `items` in concurrent batches, with one result for each item. A batch that fails is tried
-/// again in small batches, so that one slow item makes few others fail.
-pub async fn in_batches<'a, I, T, F: Future<Output = Result<Vec<Result<T>>>>>(
-    items: &'a [I],
-    size: usize,
-    read: impl Fn(&'a [I]) -> F,
-) -> Result<Vec<Result<T>>> {
-    let read = &read;
-    let fail_each = |batch: &[I], failure: Failure| -> Vec<Result<T>> {
-        batch.iter().map(|_| Err(failure.clone())).collect()
-    };
-    let batches = items.chunks(size).map(|batch| async move {
-        match isolate_failure(read(batch).await)? {
-            Err(_) if batch.len() > SMALL_BATCH => {
-                let small = batch.chunks(SMALL_BATCH).map(|small| async move {
-                    isolate_failure(read(small).await)
-                        .map(|read| read.unwrap_or_else(|why| fail_each(small, why)))
-                });
-                Ok(try_join_all(small).await?.into_iter().flatten().collect())
-            }
-            outcome => Ok::<_, Failure>(outcome.unwrap_or_else(|why| fail_each(batch, why))),
-        }
-    });
-    Ok(try_join_all(batches).await?.into_iter().flatten().collect())
 }

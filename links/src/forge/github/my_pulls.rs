@@ -14,7 +14,7 @@ use serde_json::json;
 
 use super::{
     Github,
-    wire::{Listed, Page},
+    wire::{self, Listed, Page},
 };
 
 const QUERY: &str = "
@@ -28,15 +28,38 @@ query Mine($owner: String!, $name: String!, $branch: String, $here: String, $min
     pullRequests(states: OPEN, headRefName: $branch, first: 100, after: $mine,
                  orderBy: {field: CREATED_AT, direction: DESC}) { ...Listed }
   }
-}
+}";
+
+const ALL_OPEN: &str = "
+query AllOpen($owner: String!, $name: String!, $after: String) {
+  repository(owner: $owner, name: $name) {
+    pullRequests(states: OPEN, first: 100, after: $after,
+                 orderBy: {field: CREATED_AT, direction: DESC}) { ...Listed }
+  }
+}";
+
+const LISTED: &str = "
 fragment Listed on PullRequestConnection {
   pageInfo { hasNextPage endCursor }
-  nodes { number url headRefName viewerDidAuthor repository { id } }
+  nodes {
+    number url headRefName baseRefName viewerDidAuthor author { __typename login } repository { id }
+  }
 }";
 
 const MAX_PAGES: usize = 200;
 
 impl Github {
+    /// Newest first.
+    pub(super) async fn list_by(&self, logins: &[String]) -> Result<Vec<Listed>> {
+        let query = [ALL_OPEN, LISTED].concat();
+        let mut all: Vec<Listed> =
+            self.all(&query, json!({}), &["repository", "pullRequests"]).await?;
+        all.retain(|it| {
+            !it.viewer_did_author && wire::author(it.author.clone(), false).is_among(logins)
+        });
+        Ok(all)
+    }
+
     /// Newest first. Stops once there are more than [`Pulls::LIMIT`].
     pub(super) async fn list_mine(&self, branch: Option<&Branch>) -> Result<Vec<Listed>> {
         let mut repository_cursor = None;
@@ -46,7 +69,7 @@ impl Github {
         for _ in 0..MAX_PAGES {
             let variables =
                 json!({ "branch": branch, "here": repository_cursor, "mine": user_cursor });
-            let answer = self.query(QUERY, variables).await?;
+            let answer = self.query(&[QUERY, LISTED].concat(), variables).await?;
             let repository: Option<String> = answer.part(&["repository", "id"])?;
             let of_repository: Page<Listed> = answer
                 .part(&["repository", "pullRequests"])?

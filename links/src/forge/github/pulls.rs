@@ -1,28 +1,33 @@
 //! Reads pull requests whole, many in one request.
 
-use std::sync::atomic::Ordering;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::atomic::Ordering,
+};
 
+use futures_util::future::try_join;
 use pacts::{
     failure::Result,
-    forge::{Home, Pull, PullNumber, Subject},
+    forge::{Home, Protection, Pull, PullNumber, Pulls, Subject, Unread, Unreadable},
     scm::{Branch, Destination},
 };
 use serde_json::json;
 
 use super::{
     Github,
-    checks::{self, CheckPages},
-    graphql::{Answer, in_batches, lacks_field},
+    checks::{self, CHECK_FIELDS, CheckPages},
+    graphql::{Answer, lacks_field},
+    rules::BranchRules,
     wire,
 };
 use crate::forge::{base_is_gone, isolate_failure};
 
-/// A hundred pull requests would seldom fit in GitHub's time limit of ten seconds.
-const BATCH: usize = 50;
+/// More pull requests with all their checks would often not fit in GitHub's ten seconds.
+const BATCH: usize = 20;
 const MERGE_QUEUE: &str = "isInMergeQueue";
 
 const FIELDS: &str = "
-  number title url state isDraft updatedAt viewerDidAuthor
+  number title url state isDraft updatedAt viewerDidAuthor author { __typename login }
   headRefName headRefOid headRef { name } isCrossRepository maintainerCanModify
   headRepository { nameWithOwner viewerPermission } repository { viewerPermission }
   baseRefName baseRef { target { oid } }
@@ -38,13 +43,41 @@ struct PartialPull {
 }
 
 impl Github {
+    /// `listed` is newest first.
+    pub(super) async fn read_listed(&self, mut listed: Vec<wire::Listed>) -> Result<Pulls> {
+        let mut pulls = Pulls { truncated: listed.len() > Pulls::LIMIT, ..Pulls::default() };
+        listed.truncate(Pulls::LIMIT);
+        listed.sort_by_key(|entry| entry.number);
+        let numbers: Vec<_> = listed.iter().map(|entry| entry.number).collect();
+        let bases: BTreeSet<_> = listed.iter().map(|entry| entry.base_ref_name.clone()).collect();
+        let read = self.read_pulls(&numbers, &Vec::from_iter(bases)).await?;
+        for (entry, pull) in listed.into_iter().zip(read) {
+            match pull {
+                Ok(pull) => pulls.read.extend(pull),
+                Err(failure) => pulls.unreadable.push(Unreadable {
+                    number: entry.number,
+                    branch: entry.head_ref_name,
+                    url: Some(entry.url),
+                    why: failure.message,
+                }),
+            }
+        }
+        Ok(pulls)
+    }
+
     /// One result for each number: `None` if it is not open, a failure if it was read in part.
+    /// The rules of the `likely_bases` are read at the same time, and those of any other afterwards.
     pub(super) async fn read_pulls(
         &self,
         numbers: &[PullNumber],
+        likely_bases: &[Branch],
     ) -> Result<Vec<Result<Option<Pull>>>> {
-        let mut partial_pulls =
-            in_batches(numbers, BATCH, |batch| self.partial_pulls(batch)).await?;
+        let partial_pulls = self.in_batches(numbers, BATCH, |batch| self.partial_pulls(batch));
+        let (mut partial_pulls, mut rules) =
+            try_join(partial_pulls, self.rules_of(likely_bases)).await?;
+        let bases = partial_pulls.iter().flatten().flatten().map(|it| it.pull.base.clone());
+        let other_bases: BTreeSet<_> = bases.filter(|base| !rules.contains_key(base)).collect();
+        rules.extend(self.rules_of(&Vec::from_iter(other_bases)).await?);
         self.read_check_pages(
             partial_pulls.iter_mut().flatten().flatten().map(|pull| &mut pull.checks).collect(),
         )
@@ -52,11 +85,13 @@ impl Github {
         let mut pulls = Vec::new();
         for partial in partial_pulls {
             pulls.push(match partial {
-                Ok(Some(partial)) => isolate_failure(self.finish(partial).await)?.map(Some),
+                Ok(Some(partial)) => isolate_failure(self.finish(partial, &rules).await)?.map(Some),
                 Ok(None) => Ok(None),
                 Err(failure) => Err(failure),
             });
         }
+        let rules = rules.into_iter().filter_map(|(base, rules)| Some((base, rules.ok()?)));
+        *self.base_rules.lock().await = rules.collect();
         Ok(pulls)
     }
 
@@ -65,13 +100,14 @@ impl Github {
         numbers: &[PullNumber],
     ) -> Result<Vec<Result<Option<PartialPull>>>> {
         let with_queue = self.has_merge_queue.load(Ordering::Relaxed);
-        let answer = match self.query(&query(numbers, with_queue), json!({})).await {
-            Err(failure) if with_queue && lacks_field(&failure, MERGE_QUEUE) => {
-                self.has_merge_queue.store(false, Ordering::Relaxed);
-                self.query(&query(numbers, false), json!({})).await?
-            }
-            answer => answer?,
-        };
+        let answer =
+            match self.query_batch(&query(numbers, with_queue), json!({}), numbers.len()).await {
+                Err(failure) if with_queue && lacks_field(&failure, MERGE_QUEUE) => {
+                    self.has_merge_queue.store(false, Ordering::Relaxed);
+                    self.query_batch(&query(numbers, false), json!({}), numbers.len()).await?
+                }
+                answer => answer?,
+            };
         let default = answer.part(&["repository", "defaultBranchRef", "name"])?;
         Ok(numbers
             .iter()
@@ -85,7 +121,8 @@ impl Github {
         number: PullNumber,
         default: Option<&Branch>,
     ) -> Result<Option<PartialPull>> {
-        let found: Option<wire::Pull> = answer.part(&["repository", &format!("p{}", number.0)])?;
+        let path = ["repository", &format!("p{}", number.0)];
+        let found: Option<wire::Pull> = answer.part_without(&path, &CHECK_FIELDS)?;
         let Some(found) = found.filter(|found| found.state == "OPEN") else { return Ok(None) };
         let approved = found.is_approved();
         let may_push = found.may_push();
@@ -101,7 +138,7 @@ impl Github {
         let mut checks = CheckPages::of_pull(&found.head_ref_oid, number);
         let mut commits = found.commits.into_nodes().map(|node| node.commit);
         if let Some(head) = commits.find(|commit| commit.oid == found.head_ref_oid) {
-            checks.add(Some(head));
+            checks.add(Some(head), answer.forbids(&path, &CHECK_FIELDS));
         }
         let more_labels = found.labels.next();
         let pull = Pull {
@@ -109,6 +146,7 @@ impl Github {
             title: found.title,
             url: Some(found.url),
             mine: found.viewer_did_author,
+            author: wire::author(found.author, found.viewer_did_author),
             updated: found.updated_at,
             from_default_branch: !found.is_cross_repository
                 && default == Some(&found.head_ref_name),
@@ -123,6 +161,7 @@ impl Github {
             auto_merge: found.auto_merge_request.is_some(),
             in_merge_queue: found.is_in_merge_queue,
             checks: Vec::new(),
+            protection: Protection::default(),
         };
         Ok(Some(PartialPull { pull, more_labels, checks }))
     }
@@ -130,8 +169,13 @@ impl Github {
     async fn finish(
         &self,
         PartialPull { mut pull, more_labels, checks }: PartialPull,
+        rules: &BTreeMap<Branch, Result<BranchRules>>,
     ) -> Result<Pull> {
+        if checks.is_partial {
+            pull.protection.unread.push(Unread::OtherAppsChecks);
+        }
         pull.checks = checks.finish()?;
+        rules.get(&pull.base).ok_or_else(base_is_gone)?.clone()?.apply_to(&mut pull);
         if more_labels.is_some() {
             pull.labels.extend(self.labels_of(Subject::Pull(pull.number), more_labels).await?);
         }

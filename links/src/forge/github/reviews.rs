@@ -33,7 +33,7 @@ struct File {
 }
 
 impl Github {
-    /// Uses REST, which refuses a line outside the diff where GraphQL would take comment and hide comment.
+    /// Uses REST, which refuses a line outside the diff where GraphQL would take it and hide it.
     pub(super) async fn post_review(&self, pull: &Pull, review: &NewReview) -> Result<Posted> {
         let marker = review.marker(&pull.head);
         let find =
@@ -50,7 +50,7 @@ impl Github {
                 "comments": inline.collect::<Value>(),
             });
             match self.http.write(&Request::post(url.clone(), fields), &find).await? {
-                // GitHub does not say which line comment refused, so retry with every finding in the body.
+                // GitHub does not say which line it refused, so retry with every finding in the body.
                 Written::Answered(reply)
                     if reply.status == StatusCode::UNPROCESSABLE_ENTITY
                         && !layout.inline.is_empty() =>

@@ -2,7 +2,7 @@
 
 use pacts::{
     clock::Timestamp,
-    forge::{Check, CheckState, JobId, PullNumber, RunId},
+    forge::{Author, Check, CheckState, JobId, PullNumber, RunId},
     scm::{Branch, CommitId},
 };
 use serde::{Deserialize, de::IgnoredAny};
@@ -40,8 +40,24 @@ pub struct Listed {
     pub number: PullNumber,
     pub url: String,
     pub head_ref_name: Branch,
+    pub base_ref_name: Branch,
     pub viewer_did_author: bool,
+    pub author: Option<Actor>,
     pub repository: Node,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Actor {
+    #[serde(rename = "__typename")]
+    kind: String,
+    login: String,
+}
+
+/// A deleted account has no `actor`.
+pub fn author(actor: Option<Actor>, is_me: bool) -> Author {
+    let is_bot = actor.as_ref().is_some_and(|actor| actor.kind == "Bot");
+    let login = actor.map(|actor| actor.login).unwrap_or_default();
+    Author { login, is_me, is_bot, can_write: false }
 }
 
 #[derive(Deserialize)]
@@ -64,6 +80,7 @@ pub struct Pull {
     #[serde(deserialize_with = "rfc3339")]
     pub updated_at: Timestamp,
     pub viewer_did_author: bool,
+    pub author: Option<Actor>,
     pub head_ref_name: Branch,
     pub head_ref_oid: CommitId,
     pub head_ref: Option<IgnoredAny>,
@@ -133,6 +150,7 @@ pub struct PullCommit {
 pub struct Commit {
     pub oid: CommitId,
     pub status_check_rollup: Option<Rollup>,
+    pub check_suites: Option<Page<SuiteState>>,
 }
 
 #[derive(Deserialize)]
@@ -150,6 +168,7 @@ pub enum Context {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct CheckRun {
+    pub id: String,
     /// The schema says 32 bits, but ids have outgrown that.
     database_id: u64,
     name: String,
@@ -211,24 +230,65 @@ impl From<Context> for Check {
     }
 }
 
+/// GraphQL writes these words in capitals, and REST does not.
+pub fn state(status: &str, conclusion: &Option<String>) -> CheckState {
+    let conclusion = conclusion.as_deref().unwrap_or_default().to_uppercase();
+    match (status.to_uppercase().as_str(), conclusion.as_str()) {
+        ("COMPLETED", "SUCCESS") => CheckState::Passed,
+        ("COMPLETED", "FAILURE" | "TIMED_OUT") => CheckState::Failed,
+        ("COMPLETED", "SKIPPED" | "NEUTRAL") => CheckState::Skipped,
+        ("COMPLETED", "CANCELLED" | "STALE") => CheckState::Cancelled,
+        // This includes a conclusion that we do not know, which is not for an agent to fix.
+        ("COMPLETED" | "WAITING" | "ACTION_REQUIRED", _) => CheckState::NeedsPerson,
+        _ => CheckState::Pending,
+    }
+}
+
+/// A whole workflow run, as one check that is named after the workflow's file.
+pub fn run_check(id: u64, workflow_path: &str, event: &str, state: CheckState) -> Check {
+    let file = workflow_path.rsplit('/').next().unwrap_or_default();
+    Check {
+        name: file.to_owned(),
+        source: format!("{file} ({event})"),
+        state,
+        required: false,
+        sequence: id,
+        summary: String::new(),
+        url: None,
+        job: None,
+        run: Some(RunId::new(id.to_string())),
+        is_scheduled: event == "schedule",
+    }
+}
+
+impl WorkflowRun {
+    fn as_check(&self, state: CheckState) -> Check {
+        run_check(self.database_id, &self.workflow.resource_path, &self.event, state)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SuiteState {
+    status: String,
+    conclusion: Option<String>,
+    workflow_run: Option<WorkflowRun>,
+}
+
+impl SuiteState {
+    /// `None` for another app's suite. Those may stay queued for ever.
+    pub fn as_check(&self) -> Option<Check> {
+        Some(self.workflow_run.as_ref()?.as_check(state(&self.status, &self.conclusion)))
+    }
+}
+
 impl From<CheckRun> for Check {
     fn from(check: CheckRun) -> Self {
-        let state = match (check.status.as_str(), check.conclusion.as_deref()) {
-            ("COMPLETED", Some("SUCCESS")) => CheckState::Passed,
-            ("COMPLETED", Some("FAILURE" | "TIMED_OUT")) => CheckState::Failed,
-            ("COMPLETED", Some("SKIPPED" | "NEUTRAL")) => CheckState::Skipped,
-            ("COMPLETED", Some("CANCELLED" | "STALE")) => CheckState::Cancelled,
-            // This includes a conclusion that we do not know, which is not for an agent to fix.
-            ("COMPLETED" | "WAITING", _) => CheckState::NeedsPerson,
-            _ => CheckState::Pending,
-        };
+        let state = state(&check.status, &check.conclusion);
         let Suite { app, workflow_run } = check.check_suite;
-        let source = match &workflow_run {
-            Some(run) => {
-                let file = run.workflow.resource_path.rsplit('/').next().unwrap_or_default();
-                format!("{file} ({})", run.event)
-            }
-            None => app.map_or("app".to_owned(), |app| app.slug),
+        let (source, run, is_scheduled) = match workflow_run.map(|run| run.as_check(state)) {
+            Some(Self { source, run, is_scheduled, .. }) => (source, run, is_scheduled),
+            None => (app.map_or("app".to_owned(), |app| app.slug), None, false),
         };
         Self {
             name: check.name,
@@ -239,8 +299,9 @@ impl From<CheckRun> for Check {
             summary: check.title.unwrap_or_default(),
             url: check.details_url,
             // An Actions job and its check run have one id.
-            job: workflow_run.as_ref().map(|_| JobId::new(check.database_id.to_string())),
-            run: workflow_run.map(|run| RunId::new(run.database_id.to_string())),
+            job: Some(JobId::new(check.database_id.to_string())),
+            run,
+            is_scheduled,
         }
     }
 }
@@ -261,23 +322,7 @@ impl From<Status> for Check {
             url: status.target_url,
             job: None,
             run: None,
+            is_scheduled: false,
         }
-    }
-}
-
-/// A workflow run, from the REST API.
-#[derive(Deserialize)]
-pub struct RunAttempt {
-    run_attempt: Option<u32>,
-    status: Option<String>,
-}
-
-impl RunAttempt {
-    pub fn is_repeat(&self) -> bool {
-        self.run_attempt.is_some_and(|attempt| attempt > 1)
-    }
-
-    pub fn is_over(&self) -> bool {
-        self.status.as_deref() == Some("completed")
     }
 }

@@ -6,9 +6,10 @@ use futures_util::future::try_join;
 use pacts::{
     failure::Result,
     forge::{
-        Author, Comment, CommentId, Discussion, Forge, Marker, Place, Post, Posted, PullNumber,
-        Review, Side, Thread, ThreadId, Verdict,
+        Anchor, Author, Comment, CommentId, Discussion, Forge, Marker, Place, Post, Posted,
+        PullNumber, Review, Side, Thread, ThreadId, Verdict,
     },
+    scm::CommitId,
 };
 use serde::Deserialize;
 use serde_json::json;
@@ -49,9 +50,28 @@ pub struct Position {
     pub new_path: Option<String>,
     pub new_line: Option<u32>,
     old_line: Option<u32>,
+    head_sha: Option<CommitId>,
+    line_range: Option<LineRange>,
+}
+
+#[derive(Deserialize)]
+struct LineRange {
+    start: RangeStart,
+}
+
+#[derive(Deserialize)]
+struct RangeStart {
+    new_line: Option<u32>,
 }
 
 impl Position {
+    fn anchor(&self) -> Anchor {
+        let first = self.line_range.as_ref().and_then(|range| range.start.new_line);
+        let lines_above =
+            self.new_line.zip(first).map_or(0, |(last, first)| last.saturating_sub(first));
+        Anchor { commit: self.head_sha.clone(), lines_above, ..Anchor::default() }
+    }
+
     fn place(&self) -> Option<Place> {
         let (line, side) = match (self.new_line, self.old_line) {
             (None, Some(line)) => (Some(line), Side::Base),
@@ -91,6 +111,7 @@ impl Gitlab {
             notes.retain(|note| !note.system && note.internal != Some(true));
             let Some(first) = notes.first() else { continue };
             let place = first.position.as_ref().and_then(Position::place).unwrap_or(Place::Summary);
+            let anchor = first.position.as_ref().map(Position::anchor);
             let is_resolvable = first.resolvable && !individual_note;
             let resolved = notes.iter().all(|note| !note.resolvable || note.resolved == Some(true));
             let mut comments = Vec::new();
@@ -102,7 +123,10 @@ impl Gitlab {
                     url: Some(self.note_url(pull, note.id).await?),
                 });
             }
-            entries.push(Entry { thread: Thread { id, place, resolved, comments }, is_resolvable });
+            entries.push(Entry {
+                thread: Thread { id, place, resolved, comments, anchor },
+                is_resolvable,
+            });
         }
         Ok(entries)
     }

@@ -5,12 +5,14 @@ use std::collections::BTreeMap;
 use futures_util::future::try_join_all;
 use pacts::{
     failure::Result,
-    forge::{MergeMethod, MergeRules, Obstacle, PullNumber, UpToDate},
+    forge::{CommitRules, MergeMethod, MergeRules, Obstacle, PullNumber, TextRule, UpToDate},
     scm::CommitId,
 };
+use reqwest::StatusCode;
 use serde::Deserialize;
 
 use super::{Gitlab, with_query};
+use crate::forge::http::Request;
 
 #[derive(Deserialize)]
 struct Mergeability {
@@ -25,7 +27,51 @@ struct Merged {
     squash_commit_sha: Option<CommitId>,
 }
 
+#[derive(Deserialize)]
+struct ApprovalSettings {
+    reset_approvals_on_push: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+struct PushRule {
+    reject_unsigned_commits: Option<bool>,
+    reject_non_dco_commits: Option<bool>,
+    commit_message_regex: Option<String>,
+    commit_message_negative_regex: Option<String>,
+    author_email_regex: Option<String>,
+}
+
 impl Gitlab {
+    pub(super) async fn resets_approvals(&self) -> Result<bool> {
+        let reply = self.http.read(&Request::get(self.url("approvals"))).await?;
+        match reply.status {
+            // GitLab Free has no such setting.
+            StatusCode::NOT_FOUND => Ok(false),
+            StatusCode::FORBIDDEN => Ok(true),
+            _ => Ok(reply.json::<ApprovalSettings>()?.reset_approvals_on_push != Some(false)),
+        }
+    }
+
+    /// Push rules are a part of Premium, and hold for every branch.
+    pub(super) async fn read_commit_rules(&self) -> Result<CommitRules> {
+        let url = self.url_in(self.site.push_repository(), "push_rule");
+        let rule = self.get_if_shown::<Option<PushRule>>(url).await?.flatten().unwrap_or_default();
+        let text_rule = |pattern: Option<String>, is_negated| {
+            let pattern = pattern.filter(|pattern| !pattern.is_empty())?;
+            // GitLab matches `^` and `$` at each line.
+            Some(TextRule { pattern: format!("(?m){pattern}"), is_negated })
+        };
+        let wanted = text_rule(rule.commit_message_regex, false);
+        let unwanted = text_rule(rule.commit_message_negative_regex, true);
+        Ok(CommitRules {
+            needs_signature: rule.reject_unsigned_commits == Some(true),
+            needs_sign_off: rule.reject_non_dco_commits == Some(true),
+            message: wanted.into_iter().chain(unwanted).collect(),
+            address: text_rule(rule.author_email_regex, false).into_iter().collect(),
+            lacks_workflow_scope: false,
+        })
+    }
+
     pub(super) async fn read_merged_heads(&self) -> Result<BTreeMap<CommitId, CommitId>> {
         let query = [("state", "merged"), ("order_by", "updated_at"), ("per_page", "100")];
         let merged: Vec<Merged> = self.get(with_query(self.url("merge_requests"), &query)).await?;

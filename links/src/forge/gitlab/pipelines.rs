@@ -34,8 +34,39 @@ const TRIGGERS: [&str; 11] = [
 ];
 /// A pipeline, its children and theirs. GitLab allows no more.
 const MAX_DEPTH: usize = 3;
-/// The failure reasons of a job that never ran. No change to the code can fix those.
-const NEVER_RAN_REASONS: [&str; 2] = ["ci_quota_exceeded", "no_matching_runner"];
+/// The failure reasons that a change to the code can cure.
+const CODE_FAILURES: [&str; 7] = [
+    "script_failure",
+    "unknown_failure",
+    "job_execution_timeout",
+    "job_execution_server_timeout",
+    "server_timeout_running",
+    "server_timeout_canceling",
+    "trace_size_exceeded",
+];
+/// Those that a retry can cure. Any other needs a person.
+const RUNNER_FAILURES: [&str; 12] = [
+    "api_failure",
+    "data_integrity_failure",
+    "job_router_failure",
+    "no_updates_canceling",
+    "no_updates_running",
+    "runner_external_dependency_failure",
+    "runner_interrupted",
+    "runner_system_failure",
+    "scheduler_failure",
+    "stuck_or_timeout_failure",
+    "stuck_pending_no_matching_runners",
+    "stuck_pending_with_matching_runners",
+];
+/// The name of the check that stands for a whole pipeline.
+const PIPELINE: &str = "pipeline";
+
+pub struct PullChecks {
+    pub checks: Vec<Check>,
+    /// As in [`pacts::forge::Protection::missing_checks`].
+    pub missing: Vec<String>,
+}
 
 #[derive(Clone, Deserialize)]
 pub struct Pipeline {
@@ -51,7 +82,7 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
-    /// `head`, `merge` or `train`, if pipeline is a merge request's.
+    /// `head`, `merge` or `train`, if it is a merge request's.
     fn merge_ref(&self) -> Option<&str> {
         Some(self.git_ref.strip_prefix("refs/merge-requests/")?.split_once('/')?.1)
     }
@@ -113,18 +144,22 @@ struct Run {
     source: String,
     required: bool,
     may_fail: bool,
+    is_scheduled: bool,
 }
 
 impl Run {
     fn check(&self, job: Job) -> Check {
         let may_fail = self.may_fail || job.allow_failure == Some(true);
-        let never_ran =
-            job.failure_reason.as_deref().is_some_and(|why| NEVER_RAN_REASONS.contains(&why));
+        let if_failed = match job.failure_reason.as_deref() {
+            Some(why) if RUNNER_FAILURES.contains(&why) => CheckState::Cancelled,
+            Some(why) if !CODE_FAILURES.contains(&why) => CheckState::NeedsPerson,
+            _ => CheckState::Failed,
+        };
         let reason = job.failure_reason.map(|reason| reason.replace('_', " "));
         Check {
             state: match state(&job.status) {
                 CheckState::Failed | CheckState::NeedsPerson if may_fail => CheckState::Skipped,
-                CheckState::Failed if never_ran => CheckState::NeedsPerson,
+                CheckState::Failed => if_failed,
                 other => other,
             },
             name: job.name,
@@ -135,6 +170,7 @@ impl Run {
             url: job.web_url.or(job.target_url),
             job: None,
             run: None,
+            is_scheduled: self.is_scheduled,
         }
     }
 
@@ -146,7 +182,7 @@ impl Run {
     /// For a pipeline that shows no job, as when its config is invalid.
     fn as_one_check(&self) -> Check {
         Check {
-            name: "pipeline".to_owned(),
+            name: PIPELINE.to_owned(),
             source: self.source.clone(),
             state: match state(&self.pipeline.status) {
                 CheckState::Failed => CheckState::NeedsPerson,
@@ -154,10 +190,11 @@ impl Run {
             },
             required: self.required,
             sequence: self.pipeline.id,
-            summary: "pipeline shows no job".to_owned(),
+            summary: "it shows no job".to_owned(),
             url: Some(self.pipeline.web_url.clone()),
             job: None,
             run: None,
+            is_scheduled: self.is_scheduled,
         }
     }
 
@@ -176,6 +213,7 @@ impl Run {
             source: format!("{} > {}", self.source, trigger.name),
             required: self.required && is_awaited && !may_fail,
             may_fail,
+            is_scheduled: self.is_scheduled,
         })
     }
 }
@@ -220,7 +258,7 @@ impl Gitlab {
         branch: &Branch,
         head: &CommitId,
         deciding: Option<&Pipeline>,
-    ) -> Result<Vec<Check>> {
+    ) -> Result<PullChecks> {
         let detached = format!("refs/merge-requests/{}/head", number.0);
         let mut all = self.pipelines(source, head).await?;
         all.retain(|pipeline| pipeline.git_ref == branch.as_str() || pipeline.git_ref == detached);
@@ -234,11 +272,15 @@ impl Gitlab {
         }
         let must_pass = self.project().await?.only_allow_merge_if_pipeline_succeeds == Some(true);
         let required = if must_pass { deciding.map(|pipeline| pipeline.id) } else { None };
-        self.checks_of_all(newest(all), required).await
+        let mut missing = Vec::new();
+        if must_pass && all.iter().all(|pipeline| Some(pipeline.id) != required) {
+            missing.push(PIPELINE.to_owned());
+        }
+        Ok(PullChecks { checks: self.checks_of_all(newest(all), required).await?, missing })
     }
 
     /// Whether `pipeline` tested `head`. After a push, a merge request keeps
-    /// its old pipeline until pipeline has a new one.
+    /// its old pipeline until it has a new one.
     async fn ran_on(&self, pipeline: &Pipeline, head: &CommitId) -> Result<bool> {
         if !matches!(pipeline.merge_ref(), Some("merge" | "train")) {
             return Ok(pipeline.sha == *head);
@@ -254,7 +296,14 @@ impl Gitlab {
         for pipeline in all {
             let source = pipeline.label();
             let required = required == Some(pipeline.id);
-            reads.push(self.checks_of(Run { pipeline, source, required, may_fail: false }));
+            let is_scheduled = pipeline.trigger() == "schedule";
+            reads.push(self.checks_of(Run {
+                pipeline,
+                source,
+                required,
+                may_fail: false,
+                is_scheduled,
+            }));
         }
         Ok(try_join_all(reads).await?.into_iter().flatten().collect())
     }
@@ -262,7 +311,7 @@ impl Gitlab {
     async fn checks_of(&self, top: Run) -> Result<Vec<Check>> {
         let (mut outside, (jobs, triggers)) =
             try_join(self.statuses(&top.pipeline), self.jobs(&top.pipeline)).await?;
-        // The statuses hold the jobs too, and nothing in one says which pipeline is.
+        // The statuses hold the jobs too, and nothing in one says which it is.
         outside.retain(|status| jobs.iter().chain(&triggers).all(|job| job.id != status.id));
         let mut checks: Vec<_> = outside.into_iter().map(|status| top.check(status)).collect();
         if checks.is_empty() && jobs.is_empty() && triggers.is_empty() {
@@ -272,6 +321,8 @@ impl Gitlab {
             }
             return Ok(vec![top.as_one_check()]);
         }
+        let whole =
+            Check { summary: "not all its jobs are shown".to_owned(), ..top.as_one_check() };
         let mut generation = vec![(top, (jobs, triggers))];
         for levels_left in (0..MAX_DEPTH).rev() {
             let mut children = Vec::new();
@@ -292,6 +343,12 @@ impl Gitlab {
                     checks.push(child.as_one_check());
                 }
             }
+        }
+        // What has failed or is running may be hidden from this account.
+        let is_clear =
+            |check: &Check| matches!(check.state, CheckState::Passed | CheckState::Skipped);
+        if !is_clear(&whole) && checks.iter().all(is_clear) {
+            checks.push(whole);
         }
         Ok(checks)
     }
@@ -316,7 +373,7 @@ impl Gitlab {
         Ok(statuses)
     }
 
-    /// A retry is a new job of the same name, and that is the record that makes pipeline happen once.
+    /// A retry is a new job of the same name, and that is the record that makes it happen once.
     pub(super) async fn retry(&self, check: &Check) -> Result<Rerun> {
         let (Some(job), Some(run)) = (&check.job, &check.run) else {
             return Ok(Rerun::Unsupported);

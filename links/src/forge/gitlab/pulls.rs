@@ -9,19 +9,23 @@ use futures_util::future::{join_all, try_join, try_join3};
 use pacts::{
     clock::Timestamp,
     failure::{Failure, Result},
-    forge::{Check, Home, NewPull, Opened, Pull, PullNumber, Pulls, Unreadable},
+    forge::{Home, NewPull, Opened, Protection, Pull, PullNumber, Pulls, Unreadable},
     scm::{Branch, CommitId, Destination},
 };
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::json;
 
-use super::{Gitlab, pipelines::Pipeline, wire, with_query};
+use super::{
+    Gitlab,
+    pipelines::{Pipeline, PullChecks},
+    wire, with_query,
+};
 use crate::forge::{
     address::below, base_is_gone, http::Request, isolate_failure, rest::opening, time::rfc3339,
 };
 
 #[derive(Deserialize)]
-struct MergeRequest {
+pub(super) struct MergeRequest {
     #[serde(flatten)]
     common: wire::Issuable<PullNumber>,
     #[serde(deserialize_with = "rfc3339")]
@@ -35,11 +39,11 @@ struct MergeRequest {
     draft: bool,
     /// Set by every kind of auto-merge.
     merge_when_pipeline_succeeds: bool,
-    /// The pipeline that decides whether the request may merge. Lists leave found out.
+    /// The pipeline that decides whether the request may merge. Lists leave it out.
     head_pipeline: Option<Pipeline>,
 }
 
-/// The field `approved` is not read: on Premium found is also true where no approval is needed.
+/// The field `approved` is not read: on Premium it is also true where no approval is needed.
 #[derive(Deserialize)]
 struct Approvals {
     approved_by: Vec<IgnoredAny>,
@@ -66,13 +70,25 @@ impl Gitlab {
         tip.map(|tip| tip.commit.id).ok_or_else(base_is_gone)
     }
 
-    async fn list_mine(&self, state: &str, branch: Option<&Branch>) -> Result<Vec<MergeRequest>> {
+    pub(super) async fn list_mine(
+        &self,
+        state: &str,
+        branch: Option<&Branch>,
+    ) -> Result<Vec<MergeRequest>> {
         let (user, _) = try_join(self.user(), self.project()).await?;
         let author = user.id.to_string();
         let mut query = vec![("state", state), ("author_id", author.as_str())];
         query.extend(branch.map(|branch| ("source_branch", branch.as_str())));
         let url = with_query(self.url("merge_requests"), &query);
         self.list(url).await
+    }
+
+    pub(super) async fn list_by(&self, logins: &[String]) -> Result<Vec<MergeRequest>> {
+        let (user, _) = try_join(self.user(), self.project()).await?;
+        let url = with_query(self.url("merge_requests"), &[("state", "opened")]);
+        let mut listed: Vec<MergeRequest> = self.list(url).await?;
+        listed.retain(|it| !it.common.is_by(user) && it.common.written_by(user).is_among(logins));
+        Ok(listed)
     }
 
     async fn on_trains(&self) -> Result<Vec<PullNumber>> {
@@ -84,9 +100,11 @@ impl Gitlab {
         Ok(cars.into_iter().map(|car| car.merge_request.iid).collect())
     }
 
-    pub(super) async fn read_pulls(&self, branch: Option<&Branch>) -> Result<Pulls> {
-        let (mut listed, trains) =
-            try_join(self.list_mine("opened", branch), self.on_trains()).await?;
+    pub(super) async fn read_pulls(
+        &self,
+        listed: impl Future<Output = Result<Vec<MergeRequest>>>,
+    ) -> Result<Pulls> {
+        let (mut listed, trains) = try_join(listed, self.on_trains()).await?;
         listed.sort_by_key(|found| found.common.iid);
         listed.dedup_by_key(|found| found.common.iid);
         let excess = listed.len().saturating_sub(Pulls::LIMIT);
@@ -120,7 +138,7 @@ impl Gitlab {
     }
 
     pub(super) async fn read_pull(&self, number: PullNumber) -> Result<Option<Pull>> {
-        // A hidden project gives the same 404 as a missing merge request, so found is read too.
+        // A hidden project gives the same 404 as a missing merge request, so it is read too.
         let (found, trains) = try_join(self.open_request(number), self.on_trains()).await?;
         let Some(found) = found else { return Ok(None) };
         let base = self.base_head(&found.target_branch).await?;
@@ -141,12 +159,20 @@ impl Gitlab {
         let project = self.project().await?;
         let number = found.common.iid;
         let approvals = self.get::<Approvals>(self.pull_url(number, "approvals"));
-        let ((home, head, checks), approvals, user) =
+        let ((home, head, ci), approvals, user) =
             try_join3(self.head(&found), approvals, self.user()).await?;
         // Only developers are shown the trains.
         let has_train_pipeline = found.head_pipeline.as_ref().is_some_and(Pipeline::is_of_a_train);
+        let approved = !approvals.approved_by.is_empty();
+        let protection = Protection {
+            missing_checks: ci.missing,
+            push_resets_approval: approved && self.resets_approvals().await?,
+            push_cancels_auto_merge: found.merge_when_pipeline_succeeds,
+            unread: Vec::new(),
+        };
         Ok(Pull {
             number,
+            author: found.common.written_by(user),
             mine: found.common.is_by(user),
             title: found.common.title,
             url: Some(found.common.web_url),
@@ -160,22 +186,23 @@ impl Gitlab {
             base_head,
             labels: found.common.labels,
             draft: found.draft,
-            approved: !approvals.approved_by.is_empty(),
+            approved,
             auto_merge: found.merge_when_pipeline_succeeds,
             in_merge_queue: trains.contains(&number)
                 || has_train_pipeline && found.merge_when_pipeline_succeeds,
-            checks,
+            checks: ci.checks,
+            protection,
         })
     }
 
-    async fn head(&self, found: &MergeRequest) -> Result<(Home, CommitId, Vec<Check>)> {
+    async fn head(&self, found: &MergeRequest) -> Result<(Home, CommitId, PullChecks)> {
         let here = self.project().await?.id;
         let source = found.source_project_id.unwrap_or(here);
         let tip = match found.source_project_id {
             Some(source) => self.tip(source, &found.source_branch).await?,
             None => None,
         };
-        // A fork's commit can be fetched from here only once the merge request has taken found in.
+        // A fork's commit can be fetched from here only once the merge request has taken it in.
         let (home, head) = match tip {
             Some(tip) if source == here => {
                 (Home::Here(Destination::Remote(self.site.remote.clone())), Some(tip.commit.id))
@@ -195,18 +222,21 @@ impl Gitlab {
     }
 
     pub(super) async fn create_pull(&self, pull: &NewPull) -> Result<Opened<PullNumber>> {
+        let target = self.project().await?.id;
+        let source: wire::Project = self.get(self.url_in(self.site.push_repository(), "")).await?;
         let find = || async {
-            let here = Some(self.project().await?.id);
             let same = self.list_mine("all", Some(&pull.branch)).await?.into_iter();
             let same = same.filter(|found| {
-                found.source_project_id == here && found.target_branch == pull.base
+                found.source_project_id == Some(source.id) && found.target_branch == pull.base
             });
             Ok(opening::existing_pull(&pull.marker, same.map(|found| found.common.into())))
         };
         let fields = json!({
+            "target_project_id": target,
             "source_branch": pull.branch, "target_branch": pull.base, "title": pull.title.title(),
             "description": pull.body.body(slice::from_ref(&pull.marker)),
         });
-        self.http.write(&Request::post(self.url("merge_requests"), fields), find).await?.opened()
+        let url = self.url_in(self.site.push_repository(), "merge_requests");
+        self.http.write(&Request::post(url, fields), find).await?.opened()
     }
 }

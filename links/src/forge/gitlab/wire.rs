@@ -1,7 +1,7 @@
 //! What several of GitLab's answers share.
 
 use pacts::{
-    forge::Label as OurLabel,
+    forge::{Author, Label as OurLabel},
     scm::{Branch, CommitId},
 };
 use serde::Deserialize;
@@ -26,6 +26,12 @@ pub struct Project {
     pub squash_option: Option<String>,
     /// Absent on GitLab Free.
     pub merge_trains_enabled: Option<bool>,
+    pub forked_from_project: Option<Parent>,
+}
+
+#[derive(Deserialize)]
+pub struct Parent {
+    pub path_with_namespace: String,
 }
 
 /// A branch.
@@ -61,6 +67,11 @@ impl<N> Issuable<N> {
 
     pub fn is_by(&self, user: &User) -> bool {
         self.author.as_ref().is_some_and(|author| author.id == user.id)
+    }
+
+    pub fn written_by(&self, me: &User) -> Author {
+        let login = self.author.as_ref().map(|user| user.username.clone()).unwrap_or_default();
+        Author { login, is_me: self.is_by(me), ..Author::default() }
     }
 }
 

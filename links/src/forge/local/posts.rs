@@ -59,6 +59,7 @@ impl Local {
                 shown.push(show(&place, &first));
                 let id = ThreadId::new(first.id.as_str());
                 discussion.inline.push(Thread {
+                    anchor: None,
                     id,
                     place,
                     resolved: false,

@@ -16,7 +16,11 @@ pub fn issue(site: &Site, issue: &NewIssue) -> Request {
 pub fn pull(site: &Site, pull: &NewPull) -> Request {
     let title = pull.title.title();
     let body = pull.body.body(slice::from_ref(&pull.marker));
-    let fields = json!({ "title": title, "body": body, "head": pull.branch, "base": pull.base });
+    let head = match site.own_fork.as_ref().and_then(|(_, fork)| fork.split_once('/')) {
+        Some((owner, _)) => format!("{owner}:{}", pull.branch),
+        None => pull.branch.to_string(),
+    };
+    let fields = json!({ "title": title, "body": body, "head": head, "base": pull.base });
     Request::post(site.url(["pulls"]), fields)
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use pacts::{
-    failure::{Failure, FailureKind, Result},
+    failure::{Cause, Failure, FailureKind, Result},
     process::Captured,
     scm::{Branch, CommitId, Destination, Pushed, Scm},
 };
@@ -50,6 +50,22 @@ impl RefStatus {
             _ => Self::Updated,
         })
     }
+}
+
+/// A remote gives its reason on the ref's own line, and may say more on standard error.
+fn refusal(ran: &Captured) -> Failure {
+    let mut failure = git_failure("push", ran);
+    let report = String::from_utf8_lossy(&ran.stdout);
+    let reason = report.lines().find_map(|line| line.split_once("\t[remote rejected] "));
+    let Some((_, reason)) = reason else { return failure };
+    failure.message = format!("the remote refused the push {reason}\n{}", ran.stderr.trim_end());
+    let is_about_workflows = reason.contains("create or update workflow");
+    let hint = if is_about_workflows {
+        "run `gh auth refresh -s workflow`, or give the token write access to workflows"
+    } else {
+        "once the remote's rule is met, casting again pushes the same commits"
+    };
+    failure.hint(hint).with_cause(Cause::PushRefused)
 }
 
 impl Push<'_> {
@@ -147,7 +163,7 @@ impl Push<'_> {
         match self.dry_run(remote).await? {
             RefStatus::UpToDate => Ok(Pushed::Arrived),
             RefStatus::Stale => Ok(Pushed::HeadMoved),
-            RefStatus::Updated | RefStatus::Rejected => Err(git_failure("push", &ran)),
+            RefStatus::Updated | RefStatus::Rejected => Err(refusal(&ran)),
         }
     }
 

@@ -28,8 +28,9 @@ async fn survey(github: &Github<'_>) -> Pulls {
 }
 
 #[tokio::test]
-async fn a_hundred_pull_requests_take_at_most_six_requests_whatever_surrounds_them() {
-    for (others, elsewhere, requests) in [(0, 0, 5), (3000, 0, 5), (0, 3000, 5), (3000, 100, 6)] {
+async fn a_hundred_pull_requests_take_at_most_eleven_requests_whatever_surrounds_them() {
+    for (others, elsewhere, requests) in [(0, 0, 10), (3000, 0, 10), (0, 3000, 10), (3000, 100, 11)]
+    {
         let scratch = Scratch::default();
         let github = Github::start(&scratch);
         add_many(&github, 100, false);
@@ -67,7 +68,7 @@ async fn the_listing_is_paged_and_says_when_it_is_cut() {
 }
 
 #[tokio::test]
-async fn the_checks_of_a_hundred_commits_take_one_request() {
+async fn the_checks_of_a_hundred_commits_take_two_requests() {
     let scratch = Scratch::default();
     let github = Github::start(&scratch);
     let commits: Vec<_> = (1..=100).map(|n| CommitId::new(format!("{n:040x}"))).collect();
@@ -78,7 +79,7 @@ async fn the_checks_of_a_hundred_commits_take_one_request() {
     let checks = connect(&github).await.checks(&commits).await.unwrap();
 
     assert!(commits.iter().all(|commit| checks[commit][0].name == commit.as_str()));
-    assert_eq!(github.request_count(), 1);
+    assert_eq!(github.request_count(), 2);
 }
 
 #[tokio::test]
@@ -249,7 +250,9 @@ async fn an_enterprise_server_without_merge_queues_is_read_all_the_same() {
 
     let before = github.request_count();
     assert!(!forge.pull(number).await.unwrap().unwrap().in_merge_queue);
-    assert_eq!(github.request_count(), before + 1, "the lack is remembered");
+    let sent = github.requests().split_off(before);
+    let asks_again = sent.iter().any(|sent| sent.body.to_string().contains("isInMergeQueue"));
+    assert!(!asks_again, "the lack is remembered");
 }
 
 #[tokio::test]
@@ -295,7 +298,7 @@ async fn a_failed_job_is_rerun_once_and_only_after_its_run_has_ended() {
 }
 
 #[tokio::test]
-async fn a_huge_log_keeps_its_start_and_end_and_a_withheld_one_is_absent() {
+async fn a_huge_log_keeps_its_start_and_end_and_a_withheld_one_says_why() {
     let scratch = Scratch::default();
     let github = Github::start(&scratch);
     let (number, head) = open(&github, "fix");
@@ -308,8 +311,11 @@ async fn a_huge_log_keeps_its_start_and_end_and_a_withheld_one_is_absent() {
     assert!(log.starts_with("first\n") && log.ends_with("last\n") && log.len() <= LOG_LIMIT);
     assert!(log.contains("\n[the middle of this log is left out]\n"));
 
-    for status in [403, 404, 410] {
+    for (status, expected) in
+        [(403, Err("the token may not read it")), (404, Ok(None)), (410, Err("it has expired"))]
+    {
         github.inject("/logs", Fault::Instead(Response::new(status, "{}")));
-        assert_eq!(forge.log(&pull.head, &pull.checks[0]).await, Ok(None));
+        let log = forge.log(&pull.head, &pull.checks[0]).await.map_err(|failure| failure.message);
+        assert_eq!(log, expected.map_err(str::to_owned));
     }
 }

@@ -89,7 +89,12 @@ async fn a_token_for_another_host_is_passed_over_and_glabs_is_kept_secret() {
     forge.labels().await.unwrap();
 
     let host = gitlab.url().replace("http://", "");
-    assert_eq!(scratch.read("home/asked"), format!("config get token --host {host}\n"));
+    assert_eq!(
+        scratch.read("home/asked"),
+        format!(
+            "auth credential-helper --repo https://{host}/author/project\nconfig get token --host {host}\n"
+        )
+    );
     assert_eq!(setup.secrets.hide(TOKEN), "[secret]");
 }
 
@@ -460,4 +465,70 @@ async fn a_label_whose_creation_meets_a_rate_limit_is_created_after_it() {
     assert_eq!(forge.put_label(&Label::new("late", "ff0000", "")).await, Ok(WriteResult::Made));
     assert!(forge.labels().await.unwrap().iter().any(|label| label.name == "late"));
     assert_eq!(relay.writes().len(), 1);
+}
+
+#[tokio::test]
+async fn glab_renews_a_token_that_has_expired_and_one_for_another_host_is_not_taken() {
+    let scratch = Scratch::default();
+    let gitlab = Gitlab::start(&scratch);
+    let setup = by_remote(&gitlab, "author/project", &[]);
+    let helper = |url: &str| {
+        let print =
+            format!(r#"printf '{{"instance_url":"{url}","token":{{"token":"%s"}}}}' $token"#);
+        let script = format!(
+            "[ $1 = auth ] || exit 1; token={TOKEN}; [ -e ~/asked ] || token=old; touch ~/asked; {print}"
+        );
+        scratch.script("bin/glab", &script);
+    };
+    helper(&gitlab.url());
+    setup.connect().await.unwrap().my_pulls(None).await.unwrap();
+    assert!(
+        gitlab.state().requests.iter().any(|it| it.authorization.as_deref() == Some("Bearer old"))
+    );
+
+    helper("https://gitlab.invalid");
+    assert!(setup.connect().await.is_err());
+}
+
+#[tokio::test]
+async fn only_a_failure_of_the_code_is_red_and_a_scheduled_pipeline_is_marked() {
+    let scratch = Scratch::default();
+    let gitlab = Gitlab::start(&scratch);
+    let reasons = [
+        ("script_failure", CheckState::Failed),
+        ("job_execution_timeout", CheckState::Failed),
+        ("runner_system_failure", CheckState::Cancelled),
+        ("stuck_or_timeout_failure", CheckState::Cancelled),
+        ("ci_quota_exceeded", CheckState::NeedsPerson),
+        ("a_reason_yet_to_come", CheckState::NeedsPerson),
+    ];
+    let job = |(reason, _): (&str, _)| Job {
+        failure_reason: Some(reason.into()),
+        ..Job::new(reason, "failed")
+    };
+    let head = gitlab.published_head("main");
+    gitlab.state().run(Pipeline::new("schedule", "main", &head, reasons.map(job).into()));
+
+    let checks = connect(&gitlab).await.branch(None).await.unwrap().unwrap().checks;
+    for (reason, state) in reasons {
+        let check = checks.iter().find(|check| check.name == reason).unwrap();
+        assert_eq!((check.state, check.is_scheduled), (state, true), "{reason}");
+    }
+}
+
+#[tokio::test]
+async fn push_rules_and_what_a_push_would_cost_are_read() {
+    let scratch = Scratch::default();
+    let gitlab = Gitlab::start(&scratch);
+    let (number, _) = open(&gitlab, "fix");
+    gitlab.edit("fix", |it| it.approved = true);
+    gitlab.state().push_rule = serde_json::json!({ "reject_non_dco_commits": true, "commit_message_regex": "^SHOP-", "author_email_regex": "" });
+    for (edition, has_rules) in [(Edition::Premium, true), (Edition::Community, false)] {
+        gitlab.state().edition = edition;
+        let pull = read(&gitlab, number).await;
+        let rules = connect(&gitlab).await.commit_rules(None, &pull.base).await.unwrap();
+        let found =
+            [pull.protection.push_resets_approval, rules.needs_sign_off, rules.message.len() == 1];
+        assert_eq!((found, rules.address), ([has_rules; 3], Vec::new()));
+    }
 }

@@ -55,7 +55,7 @@ async fn every_kind_of_rate_limit_is_waited_out_with_no_polling() {
         let pulls = setup.connect().await.unwrap().my_pulls(None).await.unwrap();
 
         assert_eq!((pulls.read.len(), pulls.unreadable.len()), (20, 0));
-        assert_eq!(github.request_count(), 3, "{limit:?}");
+        assert_eq!(github.request_count(), 4, "{limit:?}");
         let notices = setup.notices.lock().unwrap();
         assert!(notices.len() == 1 && notices[0].contains("rate limit: waiting"), "{notices:?}");
     };
@@ -81,7 +81,8 @@ async fn one_requests_pause_holds_back_the_others() {
 
     assert_eq!(first.unwrap().unwrap(), second.unwrap().unwrap());
     let sent = github.requests();
-    assert_eq!(sent.len(), 3);
+    // Each read asks for the pull request and for the rules of its base.
+    assert_eq!(sent.len(), 5);
     assert!(sent[1].arrived - sent[0].arrived >= Duration::from_secs(1));
 }
 
@@ -99,8 +100,9 @@ async fn a_long_rate_limit_pauses_the_cast_and_blames_no_pull_request() {
     assert_eq!(failure.kind, FailureKind::Paused);
     assert_eq!(failure.cause, Some(Cause::RateLimited));
     assert_eq!(failure.hint.unwrap(), "cast again in 1h 00m");
+    let before = github.request_count();
     assert_eq!(forge.pull(number).await.unwrap_err().kind, FailureKind::Paused);
-    assert_eq!(github.request_count(), 2);
+    assert_eq!(github.request_count(), before);
 }
 
 #[tokio::test]
@@ -116,7 +118,7 @@ async fn a_server_error_is_retried_a_bounded_number_of_times() {
     let failure = forge.pull(number).await.unwrap_err();
     assert!(failure.message.contains("500 Internal Server Error"), "{failure}");
     assert!(forge.pull(number).await.unwrap().is_some());
-    assert_eq!(github.request_count(), 6);
+    assert_eq!(github.request_count(), 7);
 }
 
 #[tokio::test]

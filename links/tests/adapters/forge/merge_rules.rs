@@ -24,7 +24,13 @@ async fn githubs_settings_branch_protection_and_rulesets_all_count() {
     let scratch = Scratch::default();
     let github = Github::start(&scratch);
     let forbidden_methods = vec!["SQUASH"];
-    github.set_merging(MergeSettings { forbidden_methods, linear_history: true, rules: vec![] });
+    github.set_merging(MergeSettings {
+        required_reviews: 0,
+        requires_signatures: false,
+        forbidden_methods,
+        linear_history: true,
+        rules: vec![],
+    });
     let methods = vec![MergeCommit, Rebase];
     let expected = MergeRules { methods, linear_history: true, up_to_date: UpToDate::Optional };
     assert_eq!(rules(&github).await, expected);
@@ -32,9 +38,11 @@ async fn githubs_settings_branch_protection_and_rulesets_all_count() {
     let ruleset = vec![
         json!({ "type": "REQUIRED_LINEAR_HISTORY", "parameters": null }),
         json!({ "type": "PULL_REQUEST", "parameters": {
-            "__typename": "PullRequestParameters", "allowedMergeMethods": ["REBASE"] } }),
+            "__typename": "PullRequestParameters", "allowedMergeMethods": ["REBASE"],
+            "dismissStaleReviewsOnPush": false, "requireLastPushApproval": false } }),
         json!({ "type": "REQUIRED_STATUS_CHECKS", "parameters": {
-            "__typename": "RequiredStatusChecksParameters", "strictRequiredStatusChecksPolicy": true } }),
+            "__typename": "RequiredStatusChecksParameters", "strictRequiredStatusChecksPolicy": true,
+            "requiredStatusChecks": [] } }),
     ];
     github.set_merging(MergeSettings { rules: ruleset, ..MergeSettings::default() });
     let methods = vec![Rebase];

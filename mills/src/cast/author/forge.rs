@@ -2,7 +2,7 @@
 
 use pacts::{
     author::ForgeCall,
-    failure::{Failure, Result},
+    failure::{Failure, FailureKind, Result},
     forge::{Label, Marker, MarkerKey, NewIssue, Post, Subject},
     prompt::Evidence,
 };
@@ -28,7 +28,12 @@ impl RunningCast {
                 self.titled(MEDIUM, format!("read {number}"), (), work).await
             }
             ForgeCall::Log { pull, check } => {
-                let work = async { forge().await?.log(&pull.head, check).await };
+                let work = async {
+                    match forge().await?.log(&pull.head, check).await {
+                        Err(failure) if failure.kind == FailureKind::Failed => Ok(None),
+                        log => log,
+                    }
+                };
                 let title = format!("read the log of {}", check.name);
                 let log = self.titled(MEDIUM, title, (&pull.head, check), work).await?;
                 let label = format!("Log of {}", check.name);

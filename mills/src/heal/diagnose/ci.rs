@@ -4,11 +4,13 @@ use std::sync::LazyLock;
 
 use pacts::{
     cast::Cast,
-    failure::Result,
+    failure::{Failure, Result},
     forge::{Check, Lack, Rerun},
     heal::{Change, HistoryEntry, Job, LogReading, Work},
     land::Symptom,
     log::Excerpt,
+    scm::CommitId,
+    shell::Output,
     text::headline,
 };
 use regex::Regex;
@@ -54,14 +56,42 @@ pub async fn logs_of(cast: &Cast, work: &Work, job: &Job) -> Result<Vec<LogReadi
                 None => Ok(LogReading::Unavailable),
             }
         };
-        readings.push(match cast.medium("log", &check.name, (head, check), read).await {
-            Err(failure) if !failure.is_interruption() => LogReading::Unavailable,
+        let reading = match log_by_command(cast, head, check).await {
+            Ok(Some(log)) => Ok(read_log(check, &cast.excerpt(&log).await?)),
+            Ok(None) => cast.medium("log", &check.name, (head, check), read).await,
+            Err(failure) => Err(failure),
+        };
+        readings.push(match reading {
+            Err(failure) if !failure.is_interruption() => LogReading::Withheld(failure.message),
             reading => reading?,
         });
     }
     readings.resize(job.checks().len(), LogReading::Unavailable);
     drop_repeated_texts(&mut readings);
     Ok(readings)
+}
+
+/// The user's command is asked only about checks that the forge's own CI has not run. It has the
+/// user's credentials, and runs in their checkout, which no agent of a heal can edit.
+async fn log_by_command(cast: &Cast, head: &CommitId, check: &Check) -> Result<Option<String>> {
+    let Some(command) = cast.project().forge.log_command.as_ref().filter(|_| check.run.is_none())
+    else {
+        return Ok(None);
+    };
+    let run = cast
+        .shell(command)
+        .unconfined()
+        .timeout(specs::TOOL_TIMEOUT)
+        .env("RITUALS_CHECK_NAME", &check.name)
+        .env("RITUALS_CHECK_URL", check.url.clone().unwrap_or_default())
+        .env("RITUALS_COMMIT", head.as_str())
+        .await?;
+    if !run.passed() {
+        let why = headline(&run.stderr.head, 200);
+        return Err(Failure::failed(format!("`forge.log_command` ended with {}: {why}", run.exit)));
+    }
+    let Output { head, tail, .. } = cast.read_back(&run.stdout);
+    Ok(Some(format!("{head}\n{tail}")).filter(|log| !log.trim().is_empty()))
 }
 
 fn read_log(check: &Check, log: &Excerpt) -> LogReading {

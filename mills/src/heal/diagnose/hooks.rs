@@ -60,7 +60,7 @@ pub async fn try_messages(cast: &Cast, change: &mut Change) -> Result<()> {
         (commit_message::of_repair(change, "", &[], &[]), work.checkout())
     };
     let content = Content { details: Vec::new(), ..content };
-    let messages = Conventions::read(cast, work.target()).await?.messages(&content);
+    let messages = Conventions::read(cast, work).await?.messages(&content);
     match message::choose(cast, &messages, &[], &files).await?.refusal {
         Some(refusal) => change.record(HistoryEntry::MessageRefused(without_output(refusal))),
         None => change.has_passing_message = true,

@@ -419,7 +419,8 @@ fn a_log_that_is_missing_or_blames_the_runner_costs_no_agent() {
     for (log, ci_error) in cases {
         let story = Story::red_in_ci_only().then(HistoryEntry::ReadLogs(vec![log]));
         let definition = Box::new(job().definition);
-        let expected = StopReason::NoUsefulLog { job: job().name(), definition, ci_error };
+        let expected =
+            StopReason::NoUsefulLog { withheld: None, job: job().name(), definition, ci_error };
         assert_eq!(story.stops(), expected);
     }
 }

@@ -1,6 +1,8 @@
 //! One round of answers: a card for each thread, a decision on each card, and one agent call for
 //! the fixes and the replies. The fixes then land as any change does.
 
+use std::collections::BTreeSet;
+
 use async_trait::async_trait;
 use pacts::{
     agent::AgentJob,
@@ -9,13 +11,19 @@ use pacts::{
     failure::Result,
     forge::Thread,
     heal::{
-        Action, AgentTurn, AnswerFlaw, Answering, Cards, Change, Decision, Goal, HistoryEntry,
-        Response, Responses, Reworded, ThreadItem, TurnKind, WaitReason, Work,
+        Accomplishment, Action, AgentTurn, AnswerFlaw, Answering, Cards, Change, Decision, Goal,
+        HistoryEntry, Response, Responses, Reworded, ThreadItem, TurnKind, WaitReason, Work,
     },
+    prompt::Evidence,
+    scm::TreeId,
     text::count,
 };
 
-use super::{as_post, ask_reader, diff, may_take};
+use super::{
+    anchor, as_post, ask_reader, diff, may_take,
+    passed_over::{self, Reason},
+    pull_of, read_discussion, requests,
+};
 use crate::heal::{
     Heal,
     history::History,
@@ -34,40 +42,70 @@ impl Answering for Heal {
     ) -> Result<Vec<ThreadItem>> {
         let checkout = work.checkout();
         let diff = diff(cast, &checkout, None, &[]).await?;
-        let prompt = Intent::read(cast, work).await?.add_to(posts::triage(&diff, threads));
+        let mut prompt = Intent::read(cast, work).await?.add_to(posts::triage(&diff, threads));
+        prompt.evidence.extend(anchors(cast, &work.tree, threads.iter().zip(1..).collect()).await?);
+        prompt.evidence.extend(overviews(cast, work, threads).await?);
         let title = format!("triage {}", count(threads.len(), "thread"));
         let call = || cast.coding(prompt.clone()).title(&title).job(AgentJob::Plan).on(&checkout);
         let cards = ask_reader(call, |cards: &Cards| missing_card(cards, threads.len())).await?;
         Ok(items(&cards, threads))
     }
 
-    async fn decide_cards(&self, cast: &Cast, items: Vec<ThreadItem>) -> Result<Vec<ThreadItem>> {
+    async fn decide_cards(
+        &self,
+        cast: &Cast,
+        work: &mut Work,
+        items: Vec<ThreadItem>,
+    ) -> Result<Vec<ThreadItem>> {
+        let scm = cast.services().scm().await?;
         let total = items.len();
         let mut chosen = Vec::new();
-        for (item, number) in items.into_iter().zip(1..) {
+        let mut needless = 0;
+        for (mut item, number) in items.into_iter().zip(1..) {
             let card = cards::card(&item, number, total);
-            if !cast.attended() {
+            if cast.attended() {
+                let question = format!("{card}\n{}", cards::DECIDE_CARD);
+                match Input::read(&cast.decide(question).free().default("ok").await?) {
+                    Input::Yes => {}
+                    Input::Text(text) => item.decision = decision(text),
+                    Input::Skip => {
+                        passed_over::add(&*scm, work, &item.thread, Reason::Skipped).await?;
+                        continue;
+                    }
+                }
+            } else {
                 cast.say(card);
                 // The round may have begun at a terminal, and been resumed without one.
-                if may_take(&cast.project().talk, &item.thread, false) {
-                    chosen.push(item);
+                if !may_take(&cast.project().talk, &item.thread, false) {
+                    continue;
                 }
-                continue;
             }
-            let question = format!("{card}\n{}", cards::DECIDE_CARD);
-            match Input::read(&cast.decide(question).free().default("ok").await?) {
-                Input::Yes => chosen.push(item),
-                Input::Skip => {}
-                Input::Text(text) => chosen.push(ThreadItem { decision: decision(text), ..item }),
+            if item.decision == Decision::Take(Action::Nothing) {
+                passed_over::add(&*scm, work, &item.thread, Reason::NeedsNothing).await?;
+                needless += 1;
+            } else {
+                chosen.push(item);
             }
+        }
+        if needless > 0 {
+            work.note(Accomplishment::FoundNothingToDo { threads: needless });
         }
         Ok(chosen)
     }
 
     async fn respond(&self, cast: &Cast, mut change: Change) -> Result<Change> {
+        // An undo has taken the applied suggestions out of the files again.
+        if change.is_empty()
+            && let Goal::Answers(items) = &mut change.goal
+        {
+            items.iter_mut().for_each(|item| item.is_applied = false);
+        }
         let may_edit = may_edit(&change);
-        let title = format!("answer {}", count(change.threads().len(), "thread"));
-        let prompt = posts::answer(cast.project(), &change);
+        let title = format!("answer {}", count(for_agent(change.threads()).count(), "thread"));
+        let mut prompt = posts::answer(cast.project(), &change);
+        let threads =
+            for_agent(change.threads()).map(|item| (&item.thread, item.card.thread)).collect();
+        prompt.evidence.extend(anchors(cast, &change.tree, threads).await?);
         let mut call = repair::call(cast, &change, title, prompt).await?;
         if !may_edit {
             call = call.read_only();
@@ -113,6 +151,50 @@ impl Answering for Heal {
     }
 }
 
+/// The threads that code has not dealt with.
+pub fn for_agent(items: &[ThreadItem]) -> impl Iterator<Item = &ThreadItem> {
+    items.iter().filter(|item| !item.is_applied)
+}
+
+/// The code that each thread was opened on. The threads come with their numbers.
+async fn anchors(
+    cast: &Cast,
+    tree: &TreeId,
+    threads: Vec<(&Thread, usize)>,
+) -> Result<Vec<Evidence>> {
+    let scm = cast.services().scm().await?;
+    let mut evidence = Vec::new();
+    for (thread, number) in threads {
+        match anchor::locate(&*scm, tree, thread).await? {
+            Some(located) => evidence.push(located.evidence(number)),
+            None => evidence.extend(anchor::on_the_base(thread, number)),
+        }
+    }
+    Ok(evidence)
+}
+
+/// The newest overview by each bot that has opened one of the threads.
+async fn overviews(cast: &Cast, work: &Work, threads: &[Thread]) -> Result<Vec<Evidence>> {
+    let bots = &cast.project().talk.bots;
+    let openers = threads.iter().filter_map(|thread| Some(&thread.comments.first()?.author));
+    let logins: BTreeSet<_> =
+        openers.filter(|it| requests::is_bot(it, bots)).map(|it| &it.login).collect();
+    if logins.is_empty() {
+        return Ok(Vec::new());
+    }
+    let discussion = read_discussion(cast, work.options.forge, pull_of(work)?.number).await?;
+    let overviews = requests::overviews(&discussion, bots);
+    let newest = logins.into_iter().filter_map(|login| {
+        let overview =
+            overviews.iter().rfind(|it| it.author.login == *login && !it.text().is_empty())?;
+        Some(Evidence::text(
+            format!("The overview by {login}, which needs no card"),
+            overview.text(),
+        ))
+    });
+    Ok(newest.collect())
+}
+
 /// What the user typed at a card or at a reply.
 enum Input<'a> {
     Yes,
@@ -135,12 +217,13 @@ fn decision(text: &str) -> Decision {
         "fix" => Decision::Take(Action::Fix),
         "reply" => Decision::Take(Action::Reply),
         "file" => Decision::Take(Action::File),
+        "nothing" => Decision::Take(Action::Nothing),
         _ => Decision::Instruction(text.to_owned()),
     }
 }
 
 pub fn may_edit(change: &Change) -> bool {
-    change.threads().iter().any(|item| allows(&item.decision, Action::Fix))
+    for_agent(change.threads()).any(|item| allows(&item.decision, Action::Fix))
 }
 
 fn allows(decision: &Decision, action: Action) -> bool {
@@ -166,6 +249,7 @@ fn items(cards: &Cards, threads: &[Thread]) -> Vec<ThreadItem> {
                 card: card.clone(),
                 decision: Decision::Take(card.action),
                 response: None,
+                is_applied: false,
             });
         }
     }
@@ -187,8 +271,8 @@ pub(super) fn claims_match_diff(response: &Response, changed_paths: &[String]) -
 /// What keeps the responses from being a true answer to `items`.
 fn flaws(responses: &Responses, items: &[ThreadItem], changed_paths: &[String]) -> Vec<AnswerFlaw> {
     let mut flaws = Vec::new();
-    let mut names_a_file = false;
-    for item in items {
+    let mut names_a_file = items.iter().any(|item| item.is_applied);
+    for item in for_agent(items) {
         let thread = item.card.thread;
         let Some(response) = response_to(item, responses) else {
             flaws.push(AnswerFlaw::NoReply { thread });
@@ -213,7 +297,7 @@ fn flaws(responses: &Responses, items: &[ThreadItem], changed_paths: &[String]) 
 /// Gives each item its response, without an issue that the user did not decide on.
 fn with_responses(items: &[ThreadItem], responses: &Responses) -> Vec<ThreadItem> {
     let mut items = items.to_vec();
-    for item in &mut items {
+    for item in items.iter_mut().filter(|item| !item.is_applied) {
         item.response = response_to(item, responses).cloned();
         if let Some(response) = &mut item.response
             && !allows(&item.decision, Action::File)

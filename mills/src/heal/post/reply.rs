@@ -11,7 +11,9 @@ use pacts::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{answer::claims_match_diff, as_post, check_still_wanted, may_answer, pull_of};
+use super::{
+    answer::claims_match_diff, as_post, check_still_wanted, may_answer, pull_of, requests,
+};
 use crate::heal::{Heal, refs, wording};
 
 /// The message of a commit under `refs/rituals/replies/`.
@@ -92,7 +94,7 @@ async fn post_all(cast: &Cast, work: &Work, kept: &KeptReplies) -> Result<usize>
     check_still_wanted(cast, work).await?;
     let forge = cast.services().forge(work.options.forge).await?;
     let now = forge.discussion(pull_of(work)?.number).await?;
-    let mut waiting = now.threads();
+    let mut waiting = requests::threads(&now, &cast.project().talk.bots);
     waiting.retain(|thread| thread.need(&cast.project().talk.bots) == Need::Answer);
     let mut posted = 0;
     for ThreadItem { thread, response, .. } in &kept.items {

@@ -14,7 +14,11 @@ use pacts::{
 };
 use tracing::debug;
 
-use super::{add_label, may_answer, may_take, pull_of};
+use super::{
+    add_label, may_answer, may_take,
+    passed_over::{PassedOver, Reason},
+    pull_of, requests,
+};
 use crate::{
     heal::{Heal, labels, outcome, record, refs, wording},
     specs,
@@ -27,17 +31,23 @@ impl PickingThreads for Heal {
         let settings = &cast.project().talk;
         let forge = cast.services().forge(work.options.forge).await?;
         // This read is not journaled: a comment that came before a resume keeps its thread open.
-        let threads = forge.discussion(number).await?.threads();
+        let threads = requests::threads(&forge.discussion(number).await?, &settings.bots);
+        let scm = cast.services().scm().await?;
+        // `--retry` lifts earlier casts' decisions, and not those of this one's earlier rounds.
+        let retry = work.options.retry && work.answers.rounds == 0;
+        let passed_over = PassedOver::read(&*scm, retry).await?;
         let mut waiting = threads.clone();
         waiting.retain(|thread| thread.need(&settings.bots) == Need::Answer);
+        let is_skipped = |it: &&Thread| passed_over.reason(number, it) == Some(Reason::Skipped);
+        let skipped = waiting.iter().filter(is_skipped).count();
+        waiting.retain(|thread| passed_over.reason(number, thread).is_none());
 
         if !work.options.no_push && may_answer(settings, cast.attended()) {
             resolve_answered(cast, work, number, &threads).await?;
             if !waiting.is_empty() || threads.iter().any(Thread::is_answered) {
-                set_answered_label(cast, work, waiting.is_empty()).await?;
+                set_answered_label(cast, work, waiting.is_empty() && skipped == 0).await?;
             }
         }
-        let scm = cast.services().scm().await?;
         let parked = still_parked(&*scm, work, number, &waiting).await?;
         // The replies were kept until now, so that after a crash the next survey sees unfinished work.
         for (name, _) in scm.kept(&refs::replies_folder(number)).await? {
@@ -57,6 +67,9 @@ impl PickingThreads for Heal {
             }
             let (threads, parked) = (waiting.len(), to_park.len());
             work.note(WaitReason::ThreadsLeft { threads, parked, attended });
+        }
+        if batch.is_empty() && skipped > 0 {
+            work.note(WaitReason::ThreadsSkipped(skipped));
         }
         Ok(batch)
     }

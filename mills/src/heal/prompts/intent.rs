@@ -33,7 +33,7 @@ impl Intent {
             let about = format!("{}\nbranch: {}\nbase: {}", pull.title, pull.branch, pull.base);
             evidence.push(Evidence::text("The pull request", about));
             match read_discussion(cast, work.options.forge, pull.number).await {
-                Ok(discussion) => evidence.extend(authors_words(&discussion)),
+                Ok(discussion) => evidence.extend(authors_words(&discussion, pull.mine)),
                 Err(failure) if failure.is_interruption() => return Err(failure),
                 Err(_) => {
                     evidence.push(Evidence::text("Its description", "(It could not be read.)"))
@@ -82,11 +82,14 @@ impl Intent {
 }
 
 /// The description, and what the author has added to it in comments that no program wrote.
-fn authors_words(discussion: &Discussion) -> Vec<Evidence> {
+fn authors_words(discussion: &Discussion, is_mine: bool) -> Vec<Evidence> {
     let mut evidence = Vec::new();
     let shown = |text: &str| shortened(&as_seen(text), specs::INTENT_BYTES);
     if !discussion.description.trim().is_empty() {
-        evidence.push(Evidence::text("Its description", shown(&discussion.description)));
+        // The description of a dependency update has the release notes.
+        let bytes = if is_mine { specs::INTENT_BYTES } else { specs::RELEASE_NOTES_BYTES };
+        let description = shortened(&as_seen(&discussion.description), bytes);
+        evidence.push(Evidence::text("Its description", description));
     }
     let openers = discussion.inline.iter().filter_map(|thread| thread.comments.first());
     let mut own: Vec<_> = openers.chain(&discussion.comments).collect();
@@ -131,7 +134,8 @@ mod tests {
             comments: vec![strangers, own_comment("Bytes are out of scope.")],
             ..Discussion::default()
         };
-        let texts: Vec<_> = authors_words(&discussion).into_iter().map(|it| it.text).collect();
+        let texts: Vec<_> =
+            authors_words(&discussion, true).into_iter().map(|it| it.text).collect();
         assert_eq!(texts, ["It rounds.", "Bytes are out of scope."]);
     }
 }

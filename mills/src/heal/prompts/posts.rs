@@ -11,7 +11,11 @@ use pacts::{
 use super::{diff, how_to_see_the_branch, paragraphs, terms};
 use crate::{
     fence::as_seen,
-    heal::{history::History, post::answer::may_edit, wording},
+    heal::{
+        history::History,
+        post::answer::{for_agent, may_edit},
+        wording,
+    },
     land::objections,
     specs,
 };
@@ -86,7 +90,7 @@ pub fn triage(changes: &str, threads: &[Thread]) -> Prompt {
 }
 
 pub fn answer(project: &Project, change: &Change) -> Prompt {
-    let decisions: Vec<_> = change.threads().iter().map(decision).collect();
+    let decisions: Vec<_> = for_agent(change.threads()).map(decision).collect();
     let decisions = format!("The author has decided:\n{}", decisions.join("\n"));
     let mut parts =
         vec![ANSWER.to_owned(), how_to_see_the_branch(change), decisions, VOICE.to_owned()];
@@ -105,7 +109,7 @@ pub fn answer(project: &Project, change: &Change) -> Prompt {
         parts.extend(terms(project, change));
     }
     let mut prompt = Prompt::from(paragraphs(&parts));
-    for ThreadItem { thread, card, .. } in change.threads() {
+    for ThreadItem { thread, card, .. } in for_agent(change.threads()) {
         prompt.evidence.extend(comments(card.thread, thread));
         prompt.evidence.push(Evidence::text(
             format!("Notes from a first look at thread {}", card.thread),
@@ -194,7 +198,7 @@ fn points_made(discussion: &Discussion) -> Vec<String> {
 fn decision(item: &ThreadItem) -> String {
     let decision = match &item.decision {
         Decision::Take(Action::Fix) => "make the change that it calls for",
-        Decision::Take(Action::Reply) => "reply, and change nothing",
+        Decision::Take(Action::Reply | Action::Nothing) => "reply, and change nothing",
         Decision::Take(Action::File) => "write an issue for it, and change nothing",
         Decision::Instruction(words) => words,
     };
@@ -216,7 +220,13 @@ mod tests {
             url: None,
         };
         let comments = bodies.iter().map(comment).collect();
-        Thread { id: ThreadId::new("T"), place: Place::Summary, resolved: false, comments }
+        Thread {
+            id: ThreadId::new("T"),
+            place: Place::Summary,
+            resolved: false,
+            comments,
+            anchor: None,
+        }
     }
 
     #[test]
@@ -241,6 +251,6 @@ mod tests {
     fn a_hidden_comment_does_not_show_by_being_cut_short() {
         let body = format!("Seen. <!-- canary {} -->", "x".repeat(specs::POINT_CHARS));
         let discussion = Discussion { inline: vec![thread(&[&body])], ..Discussion::default() };
-        assert_eq!(points_made(&discussion), ["- a review's summary (open): Seen."]);
+        assert_eq!(points_made(&discussion), ["- the whole pull request (open): Seen."]);
     }
 }

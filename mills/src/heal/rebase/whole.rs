@@ -78,7 +78,7 @@ pub async fn match_whole_merge(cast: &Cast, work: &Work, rebase: &mut Rebase) ->
     }
     let tree = scm.with_exact_files(&tree, &whole.tree, &differing).await?;
     let files = Checkout { tree, head: rebase.new_tip.clone(), ..work.checkout() };
-    let conventions = Conventions::read(cast, work.target()).await?;
+    let conventions = Conventions::read(cast, work).await?;
     let messages = conventions.messages(&commit_message::of_rebase_leftovers());
     let chosen = message::choose(cast, &messages, &[], &files).await?;
     if let Some(refusal) = &chosen.refusal {

@@ -62,9 +62,18 @@ pub fn close(record: &mut PullRecord) {
 pub async fn drop_closed(cast: &Cast, options: &Options, open: &[PullNumber]) -> Result<()> {
     let repository = Record::open(cast, options.forge, None).await?.key.repository;
     let records = cast.services().records();
+    let forge = cast.services().forge(options.forge).await?;
     for (key, record) in records.list(Some(&repository))?.into_iter().flatten() {
         let is_listed = record.inbox.is_some() || record.last_cast.is_some();
-        if is_listed && key.number.is_some_and(|number| !open.contains(&number)) {
+        let Some(number) = key.number.filter(|it| is_listed && !open.contains(it)) else {
+            continue;
+        };
+        // Another author's pull request is not among `open`, unless this cast names that author.
+        if forge
+            .pull(number)
+            .await
+            .is_ok_and(|now| now.is_none_or(|now| now.mine || forge.remote().is_none()))
+        {
             records.update(&key, &mut close)?;
         }
     }

@@ -42,10 +42,7 @@ pub fn target_of_base(base: &BranchHead, project: &Project) -> Target {
 }
 
 pub fn destination_of_base(forge: &dyn Forge) -> Destination {
-    match forge.remote() {
-        Some(remote) => Destination::Remote(remote.to_owned()),
-        None => Destination::Local,
-    }
+    forge.push_remote().map_or(Destination::Local, Destination::Remote)
 }
 
 impl Surveyor<'_> {

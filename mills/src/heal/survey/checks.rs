@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use pacts::{
-    forge::{Check, CheckState},
+    forge::{Check, CheckState, Protection, Pull},
     heal::{AllClear, BlockReason, CheckNames, CiState, Job, JobSource, Note},
     project::{JobSettings, Project},
 };
@@ -23,14 +23,26 @@ pub struct CheckSummary<'a> {
     /// Neither green nor red, and not among the checks that count.
     undecided: Vec<&'a Check>,
     any_counts: bool,
+    protection: Protection,
 }
 
 impl<'a> CheckSummary<'a> {
     pub fn of(checks: &'a [Check], project: &Project) -> Self {
+        Self::under(checks, Protection::default(), project)
+    }
+
+    pub fn of_pull(pull: &'a Pull, project: &Project) -> Self {
+        Self::under(&pull.checks, pull.protection.clone(), project)
+    }
+
+    fn under(checks: &'a [Check], protection: Protection, project: &Project) -> Self {
         let latest = latest(checks);
-        let mut summary = Self::default();
+        // A required check that has not reported may be waiting for any of the others.
+        let all_count =
+            !protection.missing_checks.is_empty() || latest.iter().all(|check| !check.required);
+        let mut summary = Self { protection, ..Self::default() };
         for &check in &latest {
-            let counts = counts(check, &latest, project);
+            let counts = counts(check, &latest, all_count, project);
             summary.any_counts |= counts;
             // Codecov passes at its target, but a job that the config names wants every line.
             let wants_more_tests = !project.heal.jobs.is_empty()
@@ -58,7 +70,10 @@ impl<'a> CheckSummary<'a> {
     /// What keeps the commit from being green, apart from the red checks.
     pub fn notes(&self) -> Vec<Note> {
         let mut notes = Vec::new();
-        if !self.any_counts {
+        if !self.protection.missing_checks.is_empty() {
+            let missing = CheckNames(self.protection.missing_checks.clone());
+            notes.push(CiState::Expected(missing).into());
+        } else if !self.any_counts {
             notes.push(CiState::NotReported.into());
         }
         notes.extend(names(&self.pending).map(CiState::Running).map(Note::from));
@@ -67,8 +82,19 @@ impl<'a> CheckSummary<'a> {
         notes
     }
 
+    /// Takes out the cancelled checks, if no other result will come that could start them again.
+    pub fn take_stalled(&mut self) -> Vec<&'a Check> {
+        if !self.red.is_empty() || !self.pending.is_empty() {
+            return Vec::new();
+        }
+        std::mem::take(&mut self.cancelled)
+    }
+
     /// The note for a commit with nothing in its way.
     pub fn all_clear(&self) -> AllClear {
+        if !self.protection.unread.is_empty() {
+            return AllClear::GreenAsFarAsRead(self.protection.unread.clone());
+        }
         if let Some(names) = names(&self.ignored) {
             return AllClear::RedButNotCounted(names);
         }
@@ -85,11 +111,25 @@ pub fn names(checks: &[&Check]) -> Option<CheckNames> {
 }
 
 /// The checks that count are the configured ones, else the required ones, else all.
-fn counts(check: &Check, all: &[&Check], project: &Project) -> bool {
+fn counts(check: &Check, all: &[&Check], all_count: bool, project: &Project) -> bool {
     if !project.heal.jobs.is_empty() {
         return settings(check, project).is_some();
     }
-    check.required || fails_a_required_check(check, all) || all.iter().all(|other| !other.required)
+    check.required || fails_a_required_check(check, all) || (all_count && !check.is_scheduled)
+}
+
+/// The checks that counted on an earlier head, and that have not reported on the present one.
+pub fn not_reported_again(
+    before: &[Check],
+    now: &[Check],
+    project: &Project,
+) -> Option<CheckNames> {
+    let all = latest(before);
+    let mut expected = all.clone();
+    expected.retain(|check| {
+        counts(check, &all, true, project) && now.iter().all(|other| other.name != check.name)
+    });
+    names(&expected)
 }
 
 /// A required check that only sums up its run fails, or is skipped, when another job of that run fails.
@@ -122,7 +162,7 @@ pub fn failed(checks: &[Check]) -> Vec<&Check> {
 /// How `check` stands among another commit's checks.
 pub fn state_among(check: &Check, others: &[Check]) -> Option<CheckState> {
     let mut namesakes = latest(others);
-    namesakes.retain(|other| other.name == check.name);
+    namesakes.retain(|other| other.name == check.name && !other.is_scheduled);
     if let Some(same) = namesakes.iter().find(|other| other.source == check.source) {
         return Some(same.state);
     }
@@ -237,6 +277,25 @@ mod tests {
         assert_eq!(red(&with(sum(Failed)), &Project::default()), ["unit", "all-green"]);
         assert_eq!(red(&with(sum(Skipped)), &Project::default()), ["unit"]);
         assert_eq!(red(&with(sum(Passed)), &Project::default()), [""; 0]);
+    }
+
+    #[test]
+    fn while_a_required_check_is_missing_every_other_counts() {
+        let cla = Check { required: true, ..check("cla", Passed) };
+        let protection = Protection { missing_checks: vec!["all-green".into()], ..<_>::default() };
+        let checks = [cla, check("unit", Failed), check("e2e", Pending)];
+        let summary = CheckSummary::under(&checks, protection, &Project::default());
+        let named = |name: &str| CheckNames(vec![name.to_owned()]);
+        assert_eq!(names(&summary.red), Some(named("unit")));
+        let expected = [CiState::Expected(named("all-green")), CiState::Running(named("e2e"))];
+        assert_eq!(summary.notes(), expected.map(Note::from));
+    }
+
+    #[test]
+    fn a_scheduled_job_counts_only_if_the_config_names_it() {
+        let checks = [Check { is_scheduled: true, ..check("heal 12", Failed) }];
+        assert_eq!(red(&checks, &Project::default()), [""; 0]);
+        assert_eq!(red(&checks, &with_jobs(&[("heal", JobSettings::default())])), ["heal 12"]);
     }
 
     #[test]

@@ -45,7 +45,7 @@ async fn add_to(forge: &dyn Forge, scm: &dyn Scm, plan: &mut Plan) -> Result<()>
 }
 
 fn needs_a_command(job: &Job) -> bool {
-    !job.checks().is_empty() && job.gate.is_none() && !job.measures_coverage
+    !job.checks().is_empty() && job.gate.is_none() && !job.measures_coverage && !job.was_cancelled()
 }
 
 /// The jobs of the commits that were surveyed. No agent's edit can change them.

@@ -1,6 +1,6 @@
 //! Whether a review, answers or a guide are due.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use pacts::{
     failure::{FailureKind, Result},
@@ -15,7 +15,14 @@ use pacts::{
 
 use super::{Surveyor, checks::CheckSummary, pulls::Position};
 use crate::{
-    heal::{post, refs, schedule::stage_of},
+    heal::{
+        post::{
+            self,
+            passed_over::{PassedOver, Reason},
+        },
+        refs,
+        schedule::stage_of,
+    },
     land::trailer,
     specs,
 };
@@ -25,6 +32,7 @@ pub struct Conversation {
     discussion: Result<Discussion>,
     /// An earlier cast left a round of answers unfinished.
     has_kept_replies: bool,
+    passed_over: Arc<PassedOver>,
 }
 
 /// What a review or a guide has yet to take in.
@@ -39,12 +47,13 @@ pub enum Due {
 }
 
 impl Surveyor<'_> {
-    /// Reads the discussions of all but drafts, in one go.
+    /// Reads the discussions in one go. Drafts and other authors' pull requests get no posts.
     pub(super) async fn read_discussions(
         &self,
         positions: &[Position],
     ) -> Result<BTreeMap<PullNumber, Conversation>> {
-        let ready = positions.iter().filter(|position| !position.pull.draft);
+        let ready =
+            positions.iter().filter(|it| !it.pull.draft && !self.is_by_a_named_author(&it.pull));
         let numbers: Vec<_> = ready.map(|position| position.pull.number).collect();
         if numbers.is_empty() || self.options.tasks.iter().all(|task| task.is_repair()) {
             return Ok(BTreeMap::new());
@@ -57,11 +66,14 @@ impl Surveyor<'_> {
             read => read?,
         };
         let kept = self.scm.kept(refs::REPLIES).await?;
+        let passed_over = Arc::new(PassedOver::read(self.scm, self.options.retry).await?);
         let mut conversations = BTreeMap::new();
         for (number, discussion) in numbers.into_iter().zip(discussions) {
             let folder = refs::replies_folder(number) + "/";
             let has_kept_replies = kept.iter().any(|(name, _)| name.starts_with(&folder));
-            conversations.insert(number, Conversation { discussion, has_kept_replies });
+            let passed_over = passed_over.clone();
+            conversations
+                .insert(number, Conversation { discussion, has_kept_replies, passed_over });
         }
         Ok(conversations)
     }
@@ -77,7 +89,7 @@ impl Surveyor<'_> {
             return None;
         }
         Some(if self.repairs_are_asked_for() {
-            CheckSummary::of(&pull.checks, self.project).all_clear()
+            CheckSummary::of_pull(pull, self.project).all_clear()
         } else if pull.draft {
             AllClear::Draft
         } else {
@@ -118,7 +130,7 @@ impl Surveyor<'_> {
         position: &Position,
         conversation: Conversation,
     ) -> Result<()> {
-        let discussion = conversation.discussion?;
+        let discussion = conversation.discussion.clone()?;
         let pull = &position.pull;
         let settings = &self.project.talk;
         let is_asked_for = |task| self.options.tasks.contains(&task);
@@ -128,7 +140,7 @@ impl Surveyor<'_> {
             plan.posts.push(PostTask::Review);
         }
         if is_asked_for(Task::Answer) {
-            self.add_answers(plan, &discussion, conversation.has_kept_replies).await?;
+            self.add_answers(plan, pull.number, &discussion, &conversation).await?;
         }
         if is_asked_for(Task::Guide) && self.is_guide_due(pull, &discussion).await? {
             if self.is_green(position) || post::is_only_task(self.options, Task::Guide) {
@@ -142,7 +154,7 @@ impl Surveyor<'_> {
 
     /// On the local forge only the heal itself can tell, so it is left to decide.
     fn is_green(&self, position: &Position) -> bool {
-        let summary = CheckSummary::of(&position.pull.checks, self.project);
+        let summary = CheckSummary::of_pull(&position.pull, self.project);
         let has_passed = summary.red.is_empty() && summary.notes().is_empty();
         !self.has_ci() || (has_passed && !matches!(position.need, Some(MergeReason::Conflicts(_))))
     }
@@ -150,8 +162,9 @@ impl Surveyor<'_> {
     async fn add_answers(
         &self,
         plan: &mut Plan,
+        number: PullNumber,
         discussion: &Discussion,
-        has_kept_replies: bool,
+        conversation: &Conversation,
     ) -> Result<()> {
         let settings = &self.project.talk;
         // A plan lists what there is to do, whether or not somebody is at the terminal now.
@@ -159,8 +172,12 @@ impl Surveyor<'_> {
         let mut workable = 0;
         let mut for_the_user = 0;
         let mut to_resolve = 0;
-        for thread in discussion.threads() {
+        let mut skipped = 0;
+        for thread in post::requests::threads(discussion, &settings.bots) {
+            let passed_over = conversation.passed_over.reason(number, &thread);
             match thread.need(&settings.bots) {
+                Need::Answer if passed_over == Some(Reason::NeedsNothing) => {}
+                Need::Answer if passed_over == Some(Reason::Skipped) => skipped += 1,
                 Need::Answer if post::may_take(settings, &thread, attended) => workable += 1,
                 Need::Answer => for_the_user += 1,
                 Need::Resolving => to_resolve += 1,
@@ -171,7 +188,7 @@ impl Surveyor<'_> {
         if may_answer && to_resolve > 0 && !self.forge.lacks().await?.contains(&Lack::Resolving) {
             workable += to_resolve;
         }
-        if may_answer && has_kept_replies {
+        if may_answer && conversation.has_kept_replies {
             workable = workable.max(1);
         }
         // A review that is about to be posted opens threads of its own.
@@ -179,6 +196,8 @@ impl Surveyor<'_> {
             plan.posts.push(PostTask::Answer(workable));
         } else if for_the_user > 0 {
             plan.notes.push(WaitReason::ThreadsNeedYou(for_the_user).into());
+        } else if skipped > 0 {
+            plan.notes.push(WaitReason::ThreadsSkipped(skipped).into());
         }
         Ok(())
     }

@@ -11,15 +11,18 @@ use pacts::{
     forge::{Check, Pull, Pulls, Unreadable},
     heal::{
         Activity, BlockReason, HealOutcome, MergeReason, Note, Plan, PullStatus, SkipReason,
-        SurveyResult, Update, WaitReason,
+        SurveyResult, Update, UpdateBot, WaitReason,
     },
     scm::{CommitId, Destination, HistoryCommit},
 };
 use tracing::debug;
 
-use super::{Surveyor, checks::CheckSummary, off_limits, repairs::BaseCi, status_of, without_work};
+use super::{
+    Surveyor, checks::CheckSummary, named_authors, off_limits, repairs::BaseCi, status_of,
+    without_work,
+};
 use crate::{
-    heal::{outcome, wording},
+    heal::{dependency_update, outcome, wording},
     land::trailer,
     specs,
 };
@@ -37,11 +40,17 @@ pub struct Position {
     pub need: Option<MergeReason>,
     /// Why it is not known whether the forge could merge a branch that is behind.
     pub doubt: Option<WaitReason>,
+    /// The bot that has opened it, if that still keeps it up to date.
+    pub rebasing_bot: Option<UpdateBot>,
 }
 
 impl Position {
     pub fn is_behind(&self) -> bool {
         self.fork_point != self.pull.base_head
+    }
+
+    pub fn has_conflict(&self) -> bool {
+        matches!(self.need, Some(MergeReason::Conflicts(_) | MergeReason::ForgeSeesConflict))
     }
 
     pub fn has_merges(&self) -> bool {
@@ -67,6 +76,7 @@ impl Surveyor<'_> {
         for (pull, failure) in self.apply_rules(&mut positions).await? {
             others.push(status(&pull, *blocked(failure)));
         }
+        self.find_rebasing_bots(&mut positions).await?;
         let (base_ci, mut discussions) =
             tokio::try_join!(self.base_ci(&positions), self.read_discussions(&positions))?;
 
@@ -100,10 +110,41 @@ impl Surveyor<'_> {
     }
 
     fn destination(&self, pull: &Pull) -> Result<Destination, SkipReason> {
-        if !pull.mine && !self.is_on_worker {
-            return Err(SkipReason::SomebodyElses);
+        if !pull.mine && !self.is_on_worker && !self.is_by_a_named_author(pull) {
+            return Err(SkipReason::SomebodyElses(pull.author.login.clone()));
         }
         off_limits::destination(pull, self.project)
+    }
+
+    pub(super) fn is_by_a_named_author(&self, pull: &Pull) -> bool {
+        !pull.mine && pull.author.is_among(&named_authors(self.options, self.project))
+    }
+
+    async fn find_rebasing_bots(&self, positions: &mut [Position]) -> Result<()> {
+        let is_untouched = |position: &Position| {
+            position
+                .commits
+                .iter()
+                .all(|it| Some(&it.author) == position.commits.first().map(|first| &first.author))
+        };
+        let mut of_bots: Vec<_> = positions.iter_mut().collect();
+        of_bots.retain(|it| {
+            it.is_behind() && dependency_update::bot_of(&it.pull).is_some() && is_untouched(it)
+        });
+        if of_bots.is_empty() {
+            return Ok(());
+        }
+        let numbers: Vec<_> = of_bots.iter().map(|position| position.pull.number).collect();
+        for (position, discussion) in
+            of_bots.into_iter().zip(self.forge.discussions(&numbers).await?)
+        {
+            // Both bots rebase unless they are told not to, which their descriptions then say.
+            let description = discussion.map(|it| it.description).unwrap_or_default();
+            if dependency_update::is_rebased_by_its_bot(&description) {
+                position.rebasing_bot = dependency_update::bot_of(&position.pull);
+            }
+        }
+        Ok(())
     }
 
     /// Fetches, and asks git about each pull request. One that git cannot place goes to `others`,
@@ -157,7 +198,7 @@ impl Surveyor<'_> {
     /// For red pull requests, the checks of the base: now, and where the branch left it.
     async fn base_ci(&self, positions: &[Position]) -> Result<BaseCi> {
         let is_red = |position: &&Position| {
-            !CheckSummary::of(&position.pull.checks, self.project).red.is_empty()
+            !CheckSummary::of_pull(&position.pull, self.project).red.is_empty()
         };
         let red: Vec<_> = positions.iter().filter(is_red).collect();
         let commits =

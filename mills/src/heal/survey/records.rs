@@ -69,6 +69,14 @@ async fn add_record(
     if !is_in_this_clone {
         plan.record.kept = None;
     }
+    if let Some(refused) = &plan.record.refused_push
+        && refused.head == *plan.target.head()
+        && plan.record.kept.is_none()
+        && may_commit(plan)
+    {
+        let note = BlockReason::PushWasRefused(refused.why.clone()).into();
+        return Ok(Some(without_work(plan, note)));
+    }
     if let Some(question) = &plan.record.question
         && question.head == *plan.target.head()
         && !plan.repairs.is_empty()

@@ -66,7 +66,7 @@ impl Surveyor<'_> {
     /// Whether a check that is red on the base too fails further tests on the pull request.
     pub(super) async fn has_own_failures(&self, pull: &Pull, on_base: &[Check]) -> bool {
         let red_on_base = checks::failed(on_base);
-        let red = CheckSummary::of(&pull.checks, self.project).red;
+        let red = CheckSummary::of_pull(pull, self.project).red;
         let pairs = red.into_iter().filter_map(|check| {
             Some((check, *red_on_base.iter().find(|other| other.name == check.name)?))
         });
@@ -86,7 +86,8 @@ impl Surveyor<'_> {
     }
 
     pub(super) fn plan_repairs(&self, position: &Position, base_ci: &BaseCi) -> Plan {
-        let summary = CheckSummary::of(&position.pull.checks, self.project);
+        let mut summary = CheckSummary::of_pull(&position.pull, self.project);
+        let stalled = summary.take_stalled();
         let blamed_on = |blame| {
             let mut red = summary.red.clone();
             red.retain(|check| base_ci.blame(check, position) == blame);
@@ -124,6 +125,16 @@ impl Surveyor<'_> {
                 && position.is_behind()
                 && !job.checks().iter().any(passed_at_fork);
             wanted.push(RepairTask::Job(job));
+        }
+
+        if !stalled.is_empty() {
+            let checks = JobSource::Ci(stalled.into_iter().cloned().collect());
+            wanted.push(RepairTask::Job(Job { rerun: true, ..Job::new(checks) }));
+        }
+        if let Some(bot) = position.rebasing_bot.filter(|_| position.has_conflict()) {
+            // Its rebase runs CI again, and a commit of ours would keep it from rebasing.
+            wanted.clear();
+            notes = vec![WaitReason::BotResolvesConflicts(bot).into()];
         }
 
         let mut repairs = Vec::new();
@@ -172,7 +183,7 @@ impl Surveyor<'_> {
             return position.need.clone();
         }
         let keeps_up = self.may_merge() && self.project.heal.merge_when == MergeWhen::Behind;
-        if keeps_up && position.is_behind() {
+        if keeps_up && position.is_behind() && position.rebasing_bot.is_none() {
             return Some(MergeReason::Behind);
         }
         None
@@ -186,6 +197,11 @@ impl Surveyor<'_> {
             }
             RepairTask::Merge(MergeReason::ForgeCannotRebase) if style == UpdateStyle::Merge => {
                 Some(WaitReason::ForgeOnlyRebases.into())
+            }
+            RepairTask::Job(job)
+                if job.was_cancelled() && !self.options.tasks.contains(&Task::Ci) =>
+            {
+                Some(CiState::Cancelled(CheckNames::of(job.checks())).into())
             }
             RepairTask::Job(job) if !self.options.tasks.contains(&Task::Ci) => {
                 Some(WaitReason::RepairNotAsked(job.name()).into())

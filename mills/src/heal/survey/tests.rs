@@ -260,7 +260,7 @@ fn some_pull_requests_are_left_alone_whatever_they_need() {
         may_push,
     };
     let cases = [
-        (Pull { mine: false, ..red() }, SkipReason::SomebodyElses),
+        (Pull { mine: false, ..red() }, SkipReason::SomebodyElses(String::new())),
         (
             Pull { labels: vec!["PR::Wait".into()], ..red() },
             SkipReason::Labelled("pr::wait".into()),

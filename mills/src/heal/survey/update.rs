@@ -88,6 +88,7 @@ impl Surveyor<'_> {
             update: Update { style: self.chosen_style().unwrap_or_default(), ..Update::default() },
             need: None,
             doubt: None,
+            rebasing_bot: None,
         };
         if position.is_behind() || position.has_merges() {
             let Position { pull, commits, .. } = &position;

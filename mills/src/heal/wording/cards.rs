@@ -7,12 +7,14 @@ use pacts::{
 };
 
 use super::place;
+use crate::heal::post::suggestion;
 
 /// How much of a comment a card quotes.
 const QUOTED: usize = 300;
 
 pub const CONFIRM_PLAN: &str = "Heal them? Answer yes, no, or the numbers to leave out.";
-pub const DECIDE_CARD: &str = "Enter accepts. Or type fix, reply, file, skip, or what to do.";
+pub const DECIDE_CARD: &str =
+    "Enter accepts. Or type fix, reply, file, nothing, skip, or what to do.";
 
 /// The card of one thread, which is the `number`th of `total`.
 pub fn card(item: &ThreadItem, number: usize, total: usize) -> String {
@@ -32,6 +34,12 @@ pub fn card(item: &ThreadItem, number: usize, total: usize) -> String {
         lines.push(format!("  {}", headline(command, usize::MAX)));
     }
     lines.push(format!("Proposed:    {action}. {}", flat(plan)));
+    if !item.card.differs_from_suggestion
+        && let Some(suggestion) = suggestion::of(&item.thread)
+    {
+        lines.push("A fix puts this in the place of the lines:".to_owned());
+        lines.extend(suggestion.text.lines().map(|line| format!("  {line}")));
+    }
     lines.join("\n")
 }
 

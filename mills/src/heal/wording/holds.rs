@@ -39,9 +39,27 @@ pub fn of(reason: HoldReason) -> Hold {
         HoldReason::TestsGamed => "it may only fit the code to the tests",
         HoldReason::WorkDropped => "it drops work of the branch or the base",
         HoldReason::SideEffect => "it changes a file that the branch and the repair leave alone",
+        HoldReason::DependenciesChanged => "it changes dependencies besides the update",
         HoldReason::Unreadable => "the guard cannot read a test or a check that it changes",
     };
     Hold { reason, what: what.to_owned() }
+}
+
+pub fn costs_approval() -> Hold {
+    Hold {
+        reason: HoldReason::Approved,
+        what: "it is approved, and a push may dismiss that".into(),
+    }
+}
+
+pub fn cancels_auto_merge() -> Hold {
+    let what = "it is set to merge by itself, and a push would cancel that".into();
+    Hold { reason: HoldReason::AutoMerge, what }
+}
+
+pub fn dependencies_changed(paths: &[String]) -> Hold {
+    let Hold { reason, what } = of(HoldReason::DependenciesChanged);
+    Hold { reason, what: format!("{what}, in {}", paths.join(", ")) }
 }
 
 pub fn findings(reason: HoldReason, findings: &[&Finding]) -> Hold {

@@ -2,11 +2,11 @@
 
 use pacts::{
     failure::Failure,
-    forge::Lack,
+    forge::{Lack, TextRule, Unread},
     heal::{
-        Accomplishment, Activity, AllClear, Authorship, BlockReason, CiState, JobName, KeptWork,
-        MergeReason, NotPushedReason, Note, PlannedTask, PostTask, SkipReason, StaleReason, Tool,
-        WaitReason,
+        Accomplishment, Activity, AllClear, Authorship, BlockReason, BrokenRule, CiState, JobName,
+        KeptWork, MergeReason, NotPushedReason, Note, PlannedTask, PostTask, SkipReason,
+        StaleReason, Tool, UpdateBot, WaitReason,
     },
     project::Task,
     text::{count, shell_word},
@@ -99,6 +99,7 @@ fn planned(task: &PlannedTask) -> String {
         PlannedTask::UseKeptWork(kept) => {
             format!("go on from an earlier cast's work\n{}", kept_work(kept))
         }
+        PlannedTask::Rerun(name) => format!("rerun {}, which was cancelled", job(name)),
         PlannedTask::RerunOrRepair(name) => format!("rerun or repair {}", job(name)),
         PlannedTask::AddTests(name) => format!("add tests for {}", job(name)),
         PlannedTask::Repair(name) => format!("repair {}", job(name)),
@@ -182,6 +183,19 @@ fn accomplishment(done: &Accomplishment) -> String {
         Accomplishment::Answered { threads } => format!("answered {}", count(*threads, "thread")),
         Accomplishment::Resolved { threads } => format!("resolved {}", count(*threads, "thread")),
         Accomplishment::CouldNotResolve => Lack::Resolving.to_string(),
+        Accomplishment::FoundNothingToDo { threads } => {
+            format!("found nothing to do in {}", count(*threads, "thread"))
+        }
+        Accomplishment::EndedUpdatesBy(bot) => {
+            format!("{} no longer updates this branch by itself", bot_name(*bot))
+        }
+    }
+}
+
+fn bot_name(bot: UpdateBot) -> &'static str {
+    match bot {
+        UpdateBot::Dependabot => "Dependabot",
+        UpdateBot::Renovate => "Renovate",
     }
 }
 
@@ -195,6 +209,7 @@ fn with_tools(by: &Authorship) -> String {
         Tool::MergeRules => "the built-in rules".to_owned(),
         Tool::Mergiraf => "mergiraf".to_owned(),
         Tool::PackageManager(manager) => manager.to_string(),
+        Tool::Suggestion => "a reviewer's suggestion".to_owned(),
         Tool::Formatter => "the formatter".to_owned(),
         Tool::Linter => "the linter's own fixes".to_owned(),
     });
@@ -205,6 +220,13 @@ fn with_tools(by: &Authorship) -> String {
 fn all_clear(clear: &AllClear) -> String {
     match clear {
         AllClear::CiIsGreen => "CI is green".into(),
+        AllClear::GreenAsFarAsRead(unread) => {
+            let unread = unread.iter().map(|part| match part {
+                Unread::OtherAppsChecks => "other apps' checks",
+                Unread::BaseRules => "the rules of the base",
+            });
+            format!("green, but the token may not read {}", unread.collect::<Vec<_>>().join(" or "))
+        }
         AllClear::RedButNotCounted(names) => format!("red, but not counted: {}", checks(names)),
         AllClear::UnfinishedButNotCounted(names) => {
             format!("unfinished, but not counted: {}", checks(names))
@@ -223,6 +245,7 @@ fn all_clear(clear: &AllClear) -> String {
 pub(super) fn ci_state(state: &CiState) -> String {
     match state {
         CiState::NotReported => "no check that counts has reported yet".into(),
+        CiState::Expected(names) => format!("yet to report: {}", checks(names)),
         CiState::Running(names) => format!("still running: {}", checks(names)),
         CiState::Cancelled(names) => format!("cancelled: {}", checks(names)),
         CiState::RunningAgain(name) => format!("{} is running again", job(name)),
@@ -274,6 +297,12 @@ fn wait_reason(reason: &WaitReason) -> String {
             format!("look again after {parent}, on which it is stacked")
         }
         WaitReason::ParentIsPaused => "it waits for the paused pull request in its stack".into(),
+        WaitReason::BotResolvesConflicts(bot) => {
+            format!("it has conflicts, which {} resolves by itself", bot_name(*bot))
+        }
+        WaitReason::ThreadsSkipped(threads) => {
+            format!("you skipped {}; --retry asks again", count(*threads, "thread"))
+        }
         WaitReason::Paused(pause) => format!("paused: {pause}"),
         WaitReason::MayBeFlaky => {
             "it failed and then passed on the same files, so it may be flaky".into()
@@ -364,7 +393,9 @@ fn stale_reason(reason: &StaleReason) -> String {
 
 fn skip_reason(reason: &SkipReason) -> String {
     match reason {
-        SkipReason::SomebodyElses => "it is somebody else's".into(),
+        SkipReason::SomebodyElses(login) => {
+            format!("it is somebody else's; `--author {}` heals it", shell_word(login))
+        }
         SkipReason::Labelled(label) => format!("labelled {label}"),
         SkipReason::InMergeQueue => "it is in the merge queue".into(),
         SkipReason::BranchIsABase => "its branch is a base, and a base is never pushed to".into(),
@@ -409,6 +440,15 @@ fn block_reason(reason: &BlockReason) -> String {
             format!("the remote would not hand over commit {}", commit.short())
         }
         BlockReason::ChecksNeedYou(names) => format!("needs you: {}", checks(names)),
+        BlockReason::StayCancelled(name) => {
+            format!("cancelled, and only you can start it again: {}", job(name))
+        }
+        BlockReason::BreaksRule(rule) => {
+            format!("{}\nif you may bypass that rule, give --retry", broken_rule(rule))
+        }
+        BlockReason::PushWasRefused(why) => {
+            format!("an earlier cast's work could not be pushed; --retry makes it again\n{why}")
+        }
         BlockReason::BaseFailsToo(names) => {
             format!("inherited: the base fails {} too", checks(names))
         }
@@ -430,6 +470,26 @@ fn block_reason(reason: &BlockReason) -> String {
         ),
         BlockReason::StillRedAfter { rounds } => {
             format!("still not green after {}", count(*rounds, "round"))
+        }
+    }
+}
+
+fn broken_rule(rule: &BrokenRule) -> String {
+    let demand = |rule: &TextRule| {
+        let verb = if rule.is_negated { "does not match" } else { "matches" };
+        format!("{verb} `{}`", rule.pattern)
+    };
+    match rule {
+        BrokenRule::Signature => "the forge takes only signed commits; have git sign yours".into(),
+        BrokenRule::SignOff => {
+            "the forge takes only commits with a sign-off; `heal.sign_off = true` adds yours".into()
+        }
+        BrokenRule::Message(rule) => format!(
+            "the forge takes only a commit message that {}; set `heal.commit_message` to one",
+            demand(rule)
+        ),
+        BrokenRule::Address(rule) => {
+            format!("the forge takes only an address that {}; set git's `user.email`", demand(rule))
         }
     }
 }

@@ -80,3 +80,8 @@ pub fn nothing_to_rebase() -> Failure {
     Failure::failed("the base has all the branch's changes, so a rebase would leave no commit")
         .hint("close the pull request")
 }
+
+pub fn lacks_workflow_scope(workflow: &str) -> Failure {
+    Failure::failed(format!("that changes {workflow}, and the token lacks the `workflow` scope"))
+        .hint("run `gh auth refresh -s workflow`; if git pushes with another credential, give --retry")
+}

@@ -81,10 +81,11 @@ pub(super) fn stop_reason(reason: &StopReason) -> String {
         StopReason::NoUncoveredLines(command) => {
             format!("the forge wants more coverage, but `{command}` names no missing line")
         }
-        StopReason::NoUsefulLog { job: name, definition, ci_error } => {
-            let why = match ci_error {
-                Some(line) => format!("CI's own set-up failed:\n  {line}"),
-                None => "its log is unavailable".to_owned(),
+        StopReason::NoUsefulLog { job: name, definition, ci_error, withheld } => {
+            let why = match (ci_error, withheld) {
+                (Some(line), _) => format!("CI's own set-up failed:\n  {line}"),
+                (None, Some(why)) => format!("its log cannot be read: {why}"),
+                (None, None) => "its log is unavailable".to_owned(),
             };
             let note = format!("red in CI, and not here: {}; {why}", job(name));
             match proof::why_not_run(definition) {

@@ -115,7 +115,9 @@ impl Stage {
         }
         let made = |change: WriteResult| change != WriteResult::Needless;
         let expected = match mishap {
-            Mishap::RequestLost | Mishap::ReplyLost | Mishap::RateLimited => (Some(true), false),
+            Mishap::RequestLost | Mishap::RequestLate | Mishap::ReplyLost | Mishap::RateLimited => {
+                (Some(true), false)
+            }
             Mishap::CrashBefore => (None, true),
             Mishap::CrashAfter => (None, false),
         };
@@ -140,4 +142,11 @@ pub async fn every_write_arrives_once_whatever_goes_wrong(fixture: &dyn Fixture)
         said.sort();
         assert_eq!(said, ["Done.", "Hm.", "Two.", "Why?"], "{mishap:?}");
     }
+}
+
+pub async fn a_write_that_arrives_late_is_not_repeated(fixture: &dyn Fixture) {
+    let stage = Stage::set(fixture, "late").await;
+    let writes = [Write::Review, Write::Comment, Write::Issue];
+    join_all(writes.map(|write| stage.check_written_once(fixture, write, Mishap::RequestLate)))
+        .await;
 }

@@ -61,7 +61,7 @@ fn cards_come_most_urgent_first_and_the_operator_decides_each() {
     let at = |text: &str| cast.stdout.find(text).unwrap();
     assert!(at("P1  src/code:3") < at("P3  src/code:2") && at("P3") < at("P4  src/code:1"));
     assert!(cast.stdout.lines().any(|line| line.trim() == command));
-    cast.says(TOPIC, "answered 2 threads").says(TOPIC, "1 thread left");
+    cast.says(TOPIC, "answered 2 threads").says(TOPIC, "you skipped 1 thread");
 
     let prompts = fixture.prompts();
     let trusted =

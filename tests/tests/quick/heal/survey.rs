@@ -24,8 +24,7 @@ fn a_plan_for_a_hundred_takes_a_few_requests_and_one_fetch_and_changes_nothing()
 
     let saying = |text| report.pulls.iter().filter(|row| row.note.contains(text)).count();
     assert_eq!(["conflicts in 1 file", "repair test", "CI is green"].map(saying), [10, 50, 40]);
-    // One reads the merge rules, and four ask whether the forge can merge what git can.
-    assert!(fixture.request_count() <= 10, "{} requests", fixture.request_count());
+    assert!(fixture.request_count() <= 20, "{} requests", fixture.request_count());
     let trace = fixture.noted("trace");
     assert_eq!(trace.iter().filter(|line| line.contains("built-in: git fetch ")).count(), 1);
     assert_eq!((state(), fixture.noted("gates")), (before, vec![]));
@@ -76,7 +75,7 @@ fn a_newer_run_clears_a_failure_of_its_own_workflow_and_of_no_other() {
     let fixture = HealFixture::github();
     let head = fixture.pull_with("rerun", FINE, &[failed("test"), passed("test").run(2)]);
     fixture.cast("heal.mine").ends("healthy").agent_calls(0);
-    fixture.set_check(&head, &failed("test").workflow("nightly"));
+    fixture.set_check(&head, &failed("test").workflow("other"));
     fixture.cast(PLAN).ends("planned");
 }
 

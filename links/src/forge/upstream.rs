@@ -1,0 +1,24 @@
+//! In a clone of a fork, finds the repository that has the pull requests.
+
+use pacts::{
+    failure::Result,
+    forge::{Forge, Pulls},
+};
+
+use super::locate::Site;
+
+/// `None` if the pull requests are at `site` itself, which `forge` is connected to.
+pub async fn of(site: &Site, forge: &dyn Forge) -> Result<Option<Site>> {
+    if site.remotes_on_host.len() < 2 {
+        return Ok(None);
+    }
+    if let Some(chosen) = &site.chosen_by_gh {
+        return Ok(site.upstream(chosen));
+    }
+    let Some(upstream) = forge.parent().await?.and_then(|parent| site.upstream(&parent)) else {
+        return Ok(None);
+    };
+    // A fork can be a project of its own.
+    let has_own_pulls = forge.my_pulls(None).await? != Pulls::default();
+    Ok(if has_own_pulls { None } else { Some(upstream) })
+}

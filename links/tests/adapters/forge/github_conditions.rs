@@ -1,0 +1,155 @@
+//! GitHub with a weak token, under load, and with checks that have not begun.
+
+use pacts::forge::{CheckState, Unread};
+use tests::{
+    forge::{
+        Ci, Fixture, REPO, Setup, User, connect,
+        contract::{open, read},
+        remote,
+    },
+    github::{Conditions, Github, PullRequest},
+    scratch::Scratch,
+};
+
+#[tokio::test]
+async fn a_run_that_no_job_shows_is_a_check_and_another_apps_idle_suite_is_none() {
+    let scratch = Scratch::default();
+    let github = Github::start(&scratch);
+    let (number, head) = open(&github, "fix");
+    github.set_check(&head, &Ci::status("cla", CheckState::Passed));
+    for has_fine_grained_token in [false, true] {
+        for (run, expected) in [
+            (("QUEUED", None), Some(CheckState::Pending)),
+            (("COMPLETED", Some("ACTION_REQUIRED")), Some(CheckState::NeedsPerson)),
+            (("COMPLETED", Some("STARTUP_FAILURE")), Some(CheckState::NeedsPerson)),
+            (("COMPLETED", Some("FAILURE")), Some(CheckState::NeedsPerson)),
+            (("COMPLETED", Some("SKIPPED")), None),
+        ] {
+            let runs_without_jobs = vec![run];
+            github.set_conditions(Conditions {
+                runs_without_jobs,
+                has_fine_grained_token,
+                ..<_>::default()
+            });
+            let checks = read(&github, number).await.checks;
+            let states: Vec<_> = checks[1..].iter().map(|check| check.state).collect();
+            assert_eq!(states, Vec::from_iter(expected), "{run:?}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_fine_grained_token_reads_the_same_jobs_and_says_what_it_cannot_read() {
+    let scratch = Scratch::default();
+    let github = Github::start(&scratch);
+    let (number, head) = open(&github, "fix");
+    github.set_check(&head, &Ci::status("cla", CheckState::Passed));
+    github.set_check(&head, &Ci::job("test", CheckState::Failed).required().log("red"));
+    let whole = read(&github, number).await;
+
+    github.set_conditions(Conditions { has_fine_grained_token: true, ..Conditions::default() });
+    let mut pull = read(&github, number).await;
+    pull.checks[1].url = whole.checks[1].url.clone();
+    assert_eq!(
+        (&pull.checks, pull.protection.unread),
+        (&whole.checks, vec![Unread::OtherAppsChecks])
+    );
+    let forge = connect(&github).await;
+    assert_eq!(forge.log(&pull.head, &pull.checks[1]).await, Ok(Some("red".into())));
+    assert_eq!(forge.checks(std::slice::from_ref(&pull.head)).await.unwrap()[&pull.head].len(), 2);
+}
+
+#[tokio::test]
+async fn rules_that_the_token_may_not_read_are_named_and_taken_to_dismiss_an_approval() {
+    let scratch = Scratch::default();
+    let github = Github::start(&scratch);
+    let (number, _) = open(&github, "fix");
+    github.edit("fix", |pull| pull.approved = true);
+    assert_eq!(read(&github, number).await.protection, Default::default());
+    github.set_conditions(Conditions { forbidden_fields: vec!["refUpdateRule"], ..<_>::default() });
+    let protection = read(&github, number).await.protection;
+    assert_eq!(
+        (protection.unread, protection.push_resets_approval),
+        (vec![Unread::BaseRules], true)
+    );
+}
+
+#[tokio::test]
+async fn a_job_that_timed_out_has_failed_and_another_apps_check_has_its_output_as_a_log() {
+    let scratch = Scratch::default();
+    let github = Github::start(&scratch);
+    let (number, head) = open(&github, "fix");
+    github.set_check(&head, &Ci::job("slow", CheckState::Cancelled));
+    github.set_check(&head, &Ci::job("stopped", CheckState::Cancelled));
+    github.set_check(&head, &Ci::status("scan", CheckState::Failed));
+    let timeout = "The job has exceeded the maximum execution time of 10m0s";
+    github.set_conditions(Conditions {
+        annotations: [("slow", timeout), ("scan", "unused name")].into(),
+        apps_checks: [("scan", "1 problem")].into(),
+        ..Conditions::default()
+    });
+    let pull = read(&github, number).await;
+    let states: Vec<_> = pull.checks.iter().map(|check| check.state).collect();
+    assert_eq!(states, [CheckState::Failed, CheckState::Cancelled, CheckState::Failed]);
+    let log = connect(&github).await.log(&pull.head, &pull.checks[2]).await;
+    assert_eq!(log, Ok(Some("1 problem\nsrc/code:1: error: unused name".into())));
+}
+
+#[tokio::test]
+async fn a_batch_that_is_too_heavy_is_halved_and_never_repeated() {
+    for is_cut_short in [false, true] {
+        let scratch = Scratch::default();
+        let github = Github::start(&scratch);
+        for n in 0..4 {
+            github.add(PullRequest::new(&format!("b{n}")));
+        }
+        if is_cut_short {
+            github.set_conditions(Conditions { pulls_within_limits: Some(1), ..<_>::default() });
+        } else {
+            github.time_out_above(1);
+        }
+        assert_eq!(connect(&github).await.my_pulls(None).await.unwrap().read.len(), 4);
+        let queries = github.requests().into_iter().map(|it| it.body["query"].to_string());
+        let mut sizes: Vec<_> = queries.map(|it| it.matches("pullRequest(").count()).collect();
+        sizes.retain(|size| *size > 0);
+        assert_eq!(sizes, [4, 2, 2, 1, 1, 1, 1]);
+    }
+}
+
+#[tokio::test]
+async fn a_plain_comment_shows_who_may_write_and_a_hidden_one_says_nothing() {
+    let scratch = Scratch::default();
+    let github = Github::start(&scratch);
+    let (number, _) = open(&github, "fix");
+    github.say("fix", User::Reviewer, "Rename it.");
+    github.say("fix", User::Stranger, "Spam.");
+    github.edit("fix", |pull| pull.talk.comments[1]["isMinimized"] = true.into());
+    for (forbidden_fields, is_known) in [(vec![], true), (vec!["collaborators"], false)] {
+        github.set_conditions(Conditions { forbidden_fields, ..Conditions::default() });
+        let comments = connect(&github).await.discussion(number).await.unwrap().comments;
+        let seen: Vec<_> = comments.iter().map(|it| (it.author.can_write, &*it.body)).collect();
+        assert_eq!(seen, [(is_known, "Rename it."), (false, "")]);
+    }
+}
+
+#[tokio::test]
+async fn in_a_clone_of_a_fork_the_pull_requests_are_upstream_and_new_branches_go_to_the_fork() {
+    let scratch = Scratch::default();
+    let github = Github::start(&scratch);
+    let upstream = scratch.git(REPO, &["remote", "get-url", "origin"]);
+    for (has_fork, gh_resolved, configured, expected) in [
+        (true, None, None, ["parent", "origin"]),
+        (false, Some("base"), None, ["parent", "origin"]),
+        (true, None, Some("origin"), ["origin", "origin"]),
+        (true, None, Some("parent"), ["parent", "parent"]),
+    ] {
+        github.set_conditions(Conditions { has_fork, ..Conditions::default() });
+        let mut setup = Setup::of(&github);
+        setup.remotes =
+            vec![remote("origin", "/forks/fork/project.git"), remote("parent", &upstream)];
+        setup.remotes[1].gh_resolved = gh_resolved.map(str::to_owned);
+        setup.project.forge.remote = configured.map(str::to_owned);
+        let forge = setup.connect().await.unwrap();
+        assert_eq!([forge.remote().unwrap(), &forge.push_remote().unwrap()], expected);
+    }
+}
