@@ -117,6 +117,11 @@ impl View for SilentView {
     fn notice(&self, _: &str) {}
 }
 
+/// Drops old casts. The first round of a series stays, since it has the series' id and output.
+pub fn prune(app: &dyn App) -> Result<()> {
+    app.journal()?.prune(app.clock().now(), &|id| is_active(app, id) != Ok(false))
+}
+
 fn is_active(app: &dyn App, id: &CastId) -> Result<bool> {
     Ok(app.is_live(id)? || repeats(app, id)?)
 }

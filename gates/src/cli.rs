@@ -16,6 +16,7 @@ mod login;
 mod new;
 mod project_rituals;
 mod reply;
+mod service;
 mod signals;
 mod take;
 pub(crate) mod values;
@@ -113,6 +114,10 @@ enum Command {
         /// Print the cast as a fixture, which a test can replay
         #[arg(long, requires = "id")]
         fixture: bool,
+
+        /// Count the pull requests that were healed, held, rejected and undone, with the cost
+        #[arg(long, conflicts_with = "id")]
+        stats: bool,
     },
 
     /// Follow your casts and your inbox on one screen, and act on them
@@ -142,6 +147,11 @@ enum Command {
 
     /// Run the child casts that `cast --on temporal` hands out for this repository
     Worker(worker::WorkerArgs),
+
+    /// Keep all your projects healed, across reboots
+    ///
+    /// The service is a systemd user unit or a launchd agent that runs `cast heal.mine --all`.
+    Service(service::ServiceArgs),
 
     /// Sign an agent in for casts, with its own program
     ///
@@ -232,7 +242,8 @@ pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> Exi
             let ritual = matches.subcommand().and_then(|(_, cast)| cast.subcommand());
             cast::run(app, &global, args, ritual).await
         }
-        Command::Inbox => inbox::run(app, &global),
+        Command::Inbox => inbox::run(app, &global).await,
+        Command::Service(args) => service::run(app, &global, args).await,
         Command::Accept(args) => decision::accept(app, &global, args).await,
         Command::Reject(args) => decision::reject(app, &global, args).await,
         Command::Undo(args) => decision::undo(app, &global, args).await,
@@ -254,7 +265,8 @@ pub async fn run(app: &dyn App, args: impl IntoIterator<Item = OsString>) -> Exi
             completions::run(&with_rituals(Cli::command(), app), shell)
         }
         Command::Guard(args) => guard::run(app, &global, &args).await,
-        Command::Log { id: Some(id), fixture: true } => fixture::run(app, &id),
+        Command::Log { stats: true, .. } => log::stats(app, &global),
+        Command::Log { id: Some(id), fixture: true, .. } => fixture::run(app, &id),
         Command::Log { id, .. } => log::run(app, &global, id),
         Command::Excerpt(args) => excerpt::run(app, &global, &args),
     };

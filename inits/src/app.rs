@@ -16,6 +16,7 @@ use links::{
     process::os::{Os, Session, WRAPPER_FLAG, run_wrapped},
     project_rituals::cargo::{Cargo, Places},
     scm::git::pool::{disk_usage::Slots, location::Location},
+    user_service::{launchd::Launchd, systemd::Systemd},
 };
 use mills::{
     cast::{CastEngine, Ports, cast_lock},
@@ -40,13 +41,19 @@ use pacts::{
     project_rituals::{Library, ProjectRituals},
     queue::{Queue, Scheduler},
     ritual::Catalogue,
+    rounds::RoundRules,
     secret::Secrets,
     services::Services,
     take::Taking,
     upkeep::{DiskUsage, Setting, UpkeepRules},
+    user_service::{ServiceCommand, UserService},
 };
 
-use crate::services::{Bound, Parts};
+use crate::{
+    forge::Upstreams,
+    other_projects::{self, Opener},
+    services::{Bound, Parts},
+};
 
 /// As a shell exits if it cannot run a command.
 const CANNOT_RUN: u8 = 126;
@@ -58,6 +65,14 @@ pub fn main(catalogue: Catalogue) -> ExitCode {
 
 /// With the library's source, it also builds and runs a project's own rituals.
 pub fn run(catalogue: Catalogue, library: Option<Library>) -> ExitCode {
+    run_with_clock(catalogue, library, Arc::new(System))
+}
+
+pub fn run_with_clock(
+    catalogue: Catalogue,
+    library: Option<Library>,
+    clock: Arc<dyn Clock>,
+) -> ExitCode {
     let args: Vec<_> = std::env::args_os().collect();
     if args.get(1).is_some_and(|first| first == WRAPPER_FLAG) {
         eprintln!("error: cannot run the agent's command: {}", run_wrapped(&args[2..]));
@@ -67,7 +82,7 @@ pub fn run(catalogue: Catalogue, library: Option<Library>) -> ExitCode {
     let env = env.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     // Without its path an agent's commands fail, rather than run with its login in reach.
     let program = Some(std::env::current_exe().unwrap_or_default());
-    let app = Machine { library, program, ..Machine::new(catalogue, env.collect()) };
+    let app = Machine { library, program, clock, ..Machine::new(catalogue, env.collect()) };
     // Casts wait on other programs, so one thread is enough, and it starts sooner.
     match tokio::runtime::Builder::new_current_thread().enable_all().build() {
         Ok(runtime) => {
@@ -91,6 +106,7 @@ pub struct Machine {
     redactor: Arc<Redactor>,
     clock: Arc<dyn Clock>,
     journal: OnceCell<Arc<dyn Journal>>,
+    upstreams: Arc<Upstreams>,
 }
 
 impl Machine {
@@ -103,6 +119,7 @@ impl Machine {
             env,
             clock: Arc::new(System),
             journal: OnceCell::new(),
+            upstreams: Arc::default(),
         }
     }
 
@@ -113,10 +130,14 @@ impl Machine {
 
     /// Our folder in one of the XDG base directories.
     fn folder(&self, variable: &str, under_home: &str) -> Result<PathBuf> {
+        Ok(self.base_folder(variable, under_home)?.join("rituals"))
+    }
+
+    fn base_folder(&self, variable: &str, under_home: &str) -> Result<PathBuf> {
         let absolute =
             |name| self.env.get(name).map(PathBuf::from).filter(|path| path.is_absolute());
         let base = absolute(variable).or_else(|| Some(absolute("HOME")?.join(under_home)));
-        base.map(|base| base.join("rituals")).ok_or_else(|| {
+        base.ok_or_else(|| {
             Failure::setup("there is no home folder to keep the journal and the worktrees in")
                 .hint(format!("set HOME or {variable}"))
         })
@@ -148,14 +169,20 @@ impl Machine {
         }))
     }
 
-    fn parts(&self, project: &Arc<Project>, view: Arc<dyn View>) -> Result<Parts> {
+    fn os(&self, project: &Arc<Project>) -> Arc<Os> {
+        let project = self.redactor.unsealed(project);
+        Arc::new(other_projects::os(&self.env, &project, self.program.as_deref()))
+    }
+
+    fn parts(&self, project: &Arc<Project>, view: Arc<dyn View>, os: Arc<Os>) -> Result<Parts> {
         let project = self.redactor.unsealed(project);
         Ok(Parts {
             env: self.env.clone(),
             pools: self.pools()?,
             state_folder: self.state_folder()?,
             secrets: self.redactor.clone(),
-            processes: self.processes(&project),
+            processes: os,
+            upstreams: self.upstreams.clone(),
             locks: self.locks()?,
             view: Arc::new(RedactingView { view, secrets: self.redactor.clone() }),
             project,
@@ -213,11 +240,7 @@ impl App for Machine {
     }
 
     fn processes(&self, project: &Arc<Project>) -> Arc<dyn Processes> {
-        let os = Os::new(self.env.clone(), project.sandbox.clone()).for_project(&project.root);
-        Arc::new(match &self.program {
-            Some(program) => os.with_wrapper(program),
-            None => os,
-        })
+        self.os(project)
     }
 
     fn disk_usage(&self, project: &Project, repository: &Path) -> Result<Box<dyn DiskUsage>> {
@@ -241,6 +264,29 @@ impl App for Machine {
         &mills::upkeep::Rules
     }
 
+    fn round_rules(&self) -> &dyn RoundRules {
+        &mills::rounds::Rules
+    }
+
+    fn clock(&self) -> &dyn Clock {
+        &*self.clock
+    }
+
+    fn user_service(&self, project: &Arc<Project>) -> Result<Box<dyn UserService>> {
+        let processes = self.processes(project);
+        if cfg!(target_os = "macos") {
+            return Ok(Box::new(Launchd { processes, home: self.base_folder("HOME", "")? }));
+        }
+        let config_folder = self.base_folder("XDG_CONFIG_HOME", ".config")?;
+        Ok(Box::new(Systemd { processes, config_folder }))
+    }
+
+    fn service_command(&self, arguments: &[String]) -> Result<ServiceCommand> {
+        let program = self.program.clone().unwrap_or_default();
+        let config_folder = self.base_folder("XDG_CONFIG_HOME", ".config")?;
+        mills::user_service::command(&program, arguments, &self.env, &config_folder, self.secrets())
+    }
+
     fn secrets(&self) -> &dyn Secrets {
         &*self.redactor
     }
@@ -258,7 +304,7 @@ impl App for Machine {
     }
 
     fn services(&self, project: &Arc<Project>, view: Arc<dyn View>) -> Result<Arc<dyn Services>> {
-        Ok(Arc::new(Bound::new(self.parts(project, view)?)))
+        Ok(Arc::new(Bound::new(self.parts(project, view, self.os(project))?)))
     }
 
     async fn scheduler(
@@ -266,7 +312,7 @@ impl App for Machine {
         project: &Arc<Project>,
         view: Arc<dyn View>,
     ) -> Result<Arc<dyn Scheduler>> {
-        crate::queue::connect(self.parts(project, view)?).await
+        crate::queue::connect(self.parts(project, view, self.os(project))?).await
     }
 
     fn engine(
@@ -276,7 +322,10 @@ impl App for Machine {
         operator: Arc<dyn Operator>,
         queue: Option<Arc<dyn Queue>>,
     ) -> Result<Arc<dyn Engine>> {
-        let parts = self.parts(project, view)?;
+        let os = self.os(project);
+        let parts = self.parts(project, view, os.clone())?;
+        let (catalogue, program) = (self.catalogue.clone(), self.program.clone());
+        let other_projects = Opener { catalogue, program, os, parts: parts.clone() };
         Ok(Arc::new(CastEngine::new(Ports {
             catalogue: self.catalogue.clone(),
             journal: self.redacting_journal(true)?,
@@ -288,6 +337,7 @@ impl App for Machine {
             services: Arc::new(Bound::new(parts)),
             redactor: self.redactor.clone(),
             queue,
+            other_projects: Some(Arc::new(other_projects)),
         })))
     }
 

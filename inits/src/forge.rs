@@ -1,6 +1,10 @@
 //! Chooses the forge's adapter.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, btree_map::Entry},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use links::forge::{
     Notice,
@@ -20,20 +24,41 @@ use pacts::{
     scm::Remote,
     secret::Secrets,
 };
+use tokio::sync::Mutex;
 
 type Adapter = fn(Site, Token, Notice) -> Arc<dyn Forge>;
 
-/// `kind` overrides the config. `notice` tells the user of a rate limit's pause, and shows the
-/// local forge's posts.
+/// Where each checkout's pull requests were found to be, so that later rounds need not ask again.
+#[derive(Default)]
+pub struct Upstreams(Mutex<BTreeMap<PathBuf, Option<Site>>>);
+
+impl Upstreams {
+    async fn of(&self, root: &Path, site: &Site, forge: &dyn Forge) -> Result<Option<Site>> {
+        Ok(match self.0.lock().await.entry(root.to_owned()) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(place) => place.insert(upstream::of(site, forge).await?).clone(),
+        })
+    }
+}
+
+/// What a connection is made with.
+pub struct Surroundings<'a> {
+    pub processes: Arc<dyn Processes>,
+    pub env: &'a BTreeMap<String, String>,
+    pub secrets: &'a dyn Secrets,
+    /// Tells the user of a rate limit's pause, and shows the local forge's posts.
+    pub notice: Notice,
+    pub upstreams: &'a Upstreams,
+}
+
+/// `kind` overrides the config.
 pub async fn connect(
     project: &Project,
     kind: Option<ForgeKind>,
     remotes: Vec<Remote>,
-    processes: Arc<dyn Processes>,
-    env: &BTreeMap<String, String>,
-    secrets: &dyn Secrets,
-    notice: Notice,
+    surroundings: Surroundings<'_>,
 ) -> Result<Arc<dyn Forge>> {
+    let Surroundings { processes, env, secrets, notice, upstreams } = surroundings;
     let root = &project.root;
     let (site, token, adapter): (_, _, Adapter) =
         match locate(project, kind, &remotes, &*processes, &notice).await? {
@@ -56,7 +81,7 @@ pub async fn connect(
     let token = token.hidden_by(secrets);
     let forge = adapter(site.clone(), token.clone(), notice.clone());
     if project.forge.remote.is_none()
-        && let Some(upstream) = upstream::of(&site, &*forge).await?
+        && let Some(upstream) = upstreams.of(root, &site, &*forge).await?
     {
         return Ok(adapter(upstream, token, notice));
     }

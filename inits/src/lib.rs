@@ -5,6 +5,7 @@ pub mod app;
 pub mod config;
 mod diagnostics;
 pub mod forge;
+mod other_projects;
 mod queue;
 mod services;
 pub mod trial;

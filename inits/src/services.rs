@@ -49,9 +49,13 @@ use pacts::{
 };
 use tokio::sync::{Mutex, OnceCell};
 
-use crate::agents;
+use crate::{
+    agents,
+    forge::{Surroundings, Upstreams},
+};
 
 /// What the services are built from.
+#[derive(Clone)]
 pub struct Parts {
     pub project: Arc<Project>,
     pub env: BTreeMap<String, String>,
@@ -61,6 +65,7 @@ pub struct Parts {
     pub processes: Arc<dyn Processes>,
     pub locks: Arc<dyn Locks>,
     pub view: Arc<dyn View>,
+    pub upstreams: Arc<Upstreams>,
 }
 
 pub struct Bound {
@@ -119,19 +124,12 @@ impl Services for Bound {
         if let Some(forge) = forges.get(&kind) {
             return Ok(forge.clone());
         }
-        let Parts { project, env, processes, view, .. } = &self.parts;
+        let Parts { project, env, processes, view, upstreams, .. } = &self.parts;
         let (remotes, view) = (self.git().await?.remotes().await?, view.clone());
         let notice = Arc::new(move |text: &str| view.notice(text));
-        let forge = crate::forge::connect(
-            project,
-            kind,
-            remotes,
-            processes.clone(),
-            env,
-            self.secrets(),
-            notice,
-        )
-        .await?;
+        let (processes, secrets) = (processes.clone(), self.secrets());
+        let surroundings = Surroundings { processes, env, secrets, notice, upstreams };
+        let forge = crate::forge::connect(project, kind, remotes, surroundings).await?;
         Ok(forges.entry(kind).or_insert(forge).clone())
     }
 
@@ -154,6 +152,10 @@ impl Services for Bound {
             Entry::Occupied(known) => known.get().clone(),
             Entry::Vacant(place) => place.insert(agents::bind(kind, &self.parts)?).clone(),
         })
+    }
+
+    fn installed_agent(&self) -> Option<AgentKind> {
+        agents::installed(&self.parts).ok()
     }
 
     fn shell(&self) -> Arc<dyn ShellRunner> {

@@ -167,6 +167,7 @@ impl Trial {
             processes: processes.clone(),
             locks: locks.clone(),
             view: doubles.clone(),
+            upstreams: Arc::default(),
         });
         let engine = CastEngine::new(Ports {
             catalogue,
@@ -187,6 +188,7 @@ impl Trial {
             }),
             redactor,
             queue: Some(doubles.clone()),
+            other_projects: None,
         });
         let order = Order::new(CastId::new("trial"), "trial", Vec::new(), project);
         let order = Order { attended: !self.unattended, ..order };

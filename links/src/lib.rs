@@ -25,6 +25,7 @@ pub mod memory;
 pub mod queue;
 pub mod records;
 pub mod scm;
+pub mod user_service;
 
 mod git_program;
 mod http_client;

@@ -9,12 +9,14 @@ mod conventions;
 mod decide;
 mod earlier_answers;
 mod excerpt;
+mod fallback;
 mod git_dir_watch;
 mod guarded;
 mod ignored_files;
 mod in_flight;
 mod left_out;
 mod mirror;
+mod other_project;
 mod output;
 mod paid_work;
 mod playback;
@@ -29,8 +31,9 @@ mod unfinished;
 mod withheld;
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, BTreeSet, HashMap},
     panic::AssertUnwindSafe,
+    path::PathBuf,
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, AtomicU64},
@@ -40,6 +43,7 @@ use std::{
 use async_trait::async_trait;
 use futures_util::{FutureExt, future::BoxFuture};
 use pacts::{
+    agent::AgentKind,
     budget::Spend,
     cast::Cast,
     checkout::Snapshot,
@@ -55,7 +59,7 @@ use pacts::{
     queue::Queue,
     ritual::Catalogue,
     secret::Secrets,
-    services::Services,
+    services::{OtherProject, OtherProjects, Services},
     shell::ShellRun,
     step::{Finish, Hop, Node, Payload},
 };
@@ -85,6 +89,7 @@ pub struct Ports {
     pub redactor: Arc<Redactor>,
     /// Where child casts go. Without a queue, they run here, side by side.
     pub queue: Option<Arc<dyn Queue>>,
+    pub other_projects: Option<Arc<dyn OtherProjects>>,
 }
 
 #[derive(Clone)]
@@ -95,8 +100,10 @@ struct Shared {
     ports: Ports,
     next_rite: AtomicU64,
     shared_runs: Mutex<HashMap<String, Arc<OnceCell<ShellRun>>>>,
-    /// Set once the agent's provider has refused a call because of a usage limit.
-    usage_limit: Mutex<Option<Failure>>,
+    /// The agents whose providers have refused a call because of a usage limit.
+    usage_limits: Mutex<BTreeMap<Option<AgentKind>, Failure>>,
+    /// The projects that children work on, by their roots.
+    other_projects: Mutex<BTreeMap<PathBuf, OtherProject>>,
     missing_login: Mutex<Option<Failure>>,
     /// Casts that were dropped in mid-step. They keep their locks and worktrees until their
     /// programs are gone.
@@ -105,6 +112,8 @@ struct Shared {
     has_mentioned_withheld: AtomicBool,
     /// The casts that have been waiting for an answer for a while, once for each question.
     waiting: Mutex<Vec<CastId>>,
+    /// The running casts that have had a command time out in the pool.
+    hanging: Mutex<BTreeSet<CastId>>,
     /// The checkout before a guarded call whose changes the guard has yet to inspect.
     uninspected: Mutex<Option<Snapshot>>,
     /// Agent calls from before a restart that have not been reused, oldest first.
@@ -137,11 +146,13 @@ impl CastEngine {
             ports,
             next_rite: AtomicU64::new(0),
             shared_runs: Mutex::default(),
-            usage_limit: Mutex::default(),
+            usage_limits: Mutex::default(),
+            other_projects: Mutex::default(),
             missing_login: Mutex::default(),
             abandoned: Mutex::default(),
             git_dir_watch: Mutex::default(),
             waiting: Mutex::default(),
+            hanging: Mutex::default(),
             has_mentioned_withheld: AtomicBool::new(false),
             uninspected: Mutex::default(),
             paid_calls: Mutex::default(),
@@ -182,6 +193,7 @@ impl CastEngine {
             Runner::Here(start) => self.run_steps(&running, *start).await,
             Runner::Worker(queue) => running.run_on_worker(queue, subject).await,
         };
+        locked(&self.0.hanging).remove(&running.order.id);
         // This comes first, since no resume would follow a kill after the end is recorded.
         if result.is_ok() {
             running.release_work_in_flight().await;

@@ -12,7 +12,8 @@
 //! 5. `report` gives the result, in the words of `wording`.
 //!
 //! With several pull requests, `schedule` orders them, and `wait` follows their CI afterwards.
-//! `record` is what lasts between casts. `choice` and `undo` are the user's commands on it.
+//! `record` is what lasts between casts, and `tries` reads the bounds from it. `choice` and `undo`
+//! are the user's commands on it. `projects` is `--all`, and `quiet` saves a survey under `--every`.
 
 mod alike_jobs;
 mod autofix;
@@ -41,9 +42,11 @@ pub(crate) mod patch;
 mod policy;
 mod post;
 mod problem;
+mod projects;
 pub(crate) mod prompts;
 mod proof;
 mod publish;
+mod quiet;
 mod rebase;
 mod record;
 mod refs;
@@ -54,6 +57,7 @@ mod schedule;
 mod start;
 mod status_comment;
 pub(crate) mod survey;
+mod tries;
 mod undo;
 mod wait;
 mod wording;

@@ -63,6 +63,10 @@ mock! {
         async fn keep(&self, name: &str, commit: &CommitId) -> Result<()>;
         async fn kept(&self, folder: &str) -> Result<Vec<(String, CommitId)>>;
         async fn forget(&self, name: &str) -> Result<()>;
+        async fn kept_on(&self, remote: &str, folder: &str) -> Result<Vec<(String, CommitId)>>;
+        async fn keep_on(
+            &self, remote: &str, name: &str, from: Option<CommitId>, commit: Option<CommitId>,
+        ) -> Result<Pushed>;
     }
 }
 

@@ -14,6 +14,9 @@ pub const LONG_ANSWER_WAIT: Duration = Duration::from_secs(5);
 pub const RESUME_GRACE: Duration = Duration::from_secs(1);
 /// A child that no worker has taken after this long says so.
 pub const WORKER_WAIT_NOTICE: Duration = Duration::from_secs(10);
+/// Longer than a cast that waits for a worktree takes to look again.
+pub const TURN_FOR_OTHERS: Duration = Duration::from_secs(1);
+pub const HOUR: Duration = MINUTE.saturating_mul(60);
 pub const DAY: Duration = MINUTE.saturating_mul(24 * 60);
 
 pub const SHELL_TIMEOUT: Duration = MINUTE.saturating_mul(60);
@@ -98,6 +101,8 @@ pub const REJECTED_DIFF_BYTES: usize = 16 * 1024;
 pub const HELD_DIFF_LINES: usize = 200;
 /// The latest pushes that a record keeps, to see whether they are taken back.
 pub const RECORDED_PUSHES: usize = 10;
+/// The latest tries that a record keeps.
+pub const RECORDED_TRIES: usize = 100;
 /// Rounds of answers to review threads in one cast.
 pub const ANSWER_ROUNDS: u32 = 3;
 

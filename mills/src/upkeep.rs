@@ -1,6 +1,7 @@
 //! The rules of `rituals clean`, and the summaries of `rituals log`.
 
 mod clean;
+mod stats;
 mod summary;
 
 use std::path::PathBuf;
@@ -38,6 +39,11 @@ impl UpkeepRules for Rules {
 
     fn outcomes(&self, cast: &CastRecord) -> Option<String> {
         summary::outcomes(cast)
+    }
+
+    fn stats(&self, records: &[(RecordKey, PullRecord)]) -> (Table, serde_json::Value) {
+        let lines = stats::lines(records);
+        (stats::table(&lines), serde_json::json!(lines))
     }
 
     fn summary(&self, cast: &CastRecord, is_plan: bool, calls: &[CallRecord]) -> Table {

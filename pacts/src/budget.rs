@@ -105,13 +105,25 @@ impl fmt::Display for Spend {
 
 /// The most that a cast may use, with its children.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Budget {
     pub max_cost: Usd,
     /// For each child cast, which in a heal is each pull request.
     pub max_cost_each: Usd,
     /// For all of this user's casts in any 24 hours.
     pub max_cost_daily: Usd,
+    /// The same, in agent calls, since an agent may report no cost.
+    pub max_calls_daily: u32,
     pub max_time: Option<Duration>,
+}
+
+impl Budget {
+    /// This budget, with the daily limits of `machine`.
+    #[must_use]
+    pub fn on_machine(self, machine: Self) -> Self {
+        let Self { max_cost_daily, max_calls_daily, .. } = machine;
+        Self { max_cost_daily, max_calls_daily, ..self }
+    }
 }
 
 impl Default for Budget {
@@ -120,6 +132,7 @@ impl Default for Budget {
             max_cost: Usd(25.0),
             max_cost_each: Usd(5.0),
             max_cost_daily: Usd(100.0),
+            max_calls_daily: 200,
             max_time: None,
         }
     }

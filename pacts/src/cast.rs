@@ -9,19 +9,22 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::{
+    agent::AgentKind,
     author::{ForgeCall, GitCall},
     budget::Spend,
     child::{Child, ChildCall, Order},
-    clock::span,
+    clock::{Timestamp, span},
     coding::{Coding, CodingCall, OutputType, Reply},
     decide::{Answer, Decide, Question},
     event::Table,
     failure::{Failure, Result},
+    journal::CastId,
     log::Excerpt,
     pool::Checkout,
     project::Project,
     prompt::Prompt,
     queue::Route,
+    rounds::Round,
     services::Services,
     shell::{Output, Shell, ShellCall, ShellRun},
     step::Finish,
@@ -55,6 +58,9 @@ pub trait CastPort: Send + Sync {
     fn services(&self) -> &dyn Services;
     fn spend(&self) -> Spend;
     fn children_waiting(&self) -> usize;
+    fn now(&self) -> Timestamp;
+    fn last_agent(&self) -> Option<AgentKind>;
+    fn has_timed_out(&self) -> bool;
     fn say(&self, text: String);
     fn report(&self, table: Table);
     fn work_kept(&self);
@@ -222,7 +228,8 @@ impl Cast {
         self.0.order().attended
     }
 
-    /// How many of its children have been waiting for an answer for a while.
+    /// How many of its children have been waiting for an answer for a while, or have a command that
+    /// hangs.
     #[doc(hidden)]
     pub fn children_waiting(&self) -> usize {
         self.0.children_waiting()
@@ -236,6 +243,40 @@ impl Cast {
     #[doc(hidden)]
     pub fn route(&self) -> &Route {
         &self.0.order().route
+    }
+
+    #[doc(hidden)]
+    pub fn id(&self) -> &CastId {
+        &self.0.order().id
+    }
+
+    /// Its flags, as they would be typed.
+    #[doc(hidden)]
+    pub fn flags(&self) -> &[String] {
+        &self.0.order().flags
+    }
+
+    #[doc(hidden)]
+    pub fn round(&self) -> Option<&Round> {
+        self.0.order().round.as_ref()
+    }
+
+    /// The time is not journaled.
+    #[doc(hidden)]
+    pub fn now(&self) -> Timestamp {
+        self.0.now()
+    }
+
+    /// The agent that this run of the cast has called last.
+    #[doc(hidden)]
+    pub fn last_agent(&self) -> Option<AgentKind> {
+        self.0.last_agent()
+    }
+
+    /// A command of this run of the cast has reached its time limit in the pool.
+    #[doc(hidden)]
+    pub fn has_timed_out(&self) -> bool {
+        self.0.has_timed_out()
     }
 
     /// What this cast and its children have spent so far.

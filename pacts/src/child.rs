@@ -1,7 +1,7 @@
 //! Child casts: plain data, run here or handed to a queue.
 #![warn(missing_docs)]
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -13,6 +13,7 @@ use crate::{
     journal::CastId,
     project::Project,
     queue::Route,
+    rounds::Round,
     step::Finish,
 };
 
@@ -31,6 +32,9 @@ pub struct Order {
     pub budget: Budget,
     #[serde(default)]
     pub route: Route,
+    /// Present if `--every` repeats the cast that the user started.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub round: Option<Round>,
 }
 
 #[doc(hidden)]
@@ -46,6 +50,7 @@ impl Order {
             attended: false,
             budget: project.budget,
             route: Route::Here,
+            round: None,
             project,
         }
     }
@@ -94,6 +99,11 @@ pub struct ChildCall {
     pub label: Option<String>,
     pub title: Option<String>,
     pub subject: Option<String>,
+    /// The project that it works on, if that is not its parent's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<PathBuf>,
+    #[serde(skip)]
+    pub shares_budget_by_label: bool,
 }
 
 /// A child cast that runs when awaited.
@@ -125,6 +135,20 @@ impl Child<'_> {
     /// On workers, children with the same subject take turns, whoever has cast them.
     pub fn subject(mut self, subject: impl Into<String>) -> Self {
         self.call.subject = Some(subject.into());
+        self
+    }
+
+    /// Casts it in another project, with that project's config and all that is left of the budget.
+    #[doc(hidden)]
+    pub fn in_project(mut self, folder: PathBuf) -> Self {
+        self.call.folder = Some(folder);
+        self
+    }
+
+    /// What earlier children with its label have cost counts against its `--max-cost-each`.
+    #[doc(hidden)]
+    pub fn sharing_budget_by_label(mut self) -> Self {
+        self.call.shares_budget_by_label = true;
         self
     }
 

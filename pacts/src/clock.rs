@@ -15,6 +15,11 @@ impl Timestamp {
     }
 
     #[must_use]
+    pub fn plus(self, span: Duration) -> Self {
+        Self(self.0.saturating_add(span.as_millis().try_into().unwrap_or(i64::MAX)))
+    }
+
+    #[must_use]
     pub fn minus(self, span: Duration) -> Self {
         Self(self.0.saturating_sub(span.as_millis().try_into().unwrap_or(i64::MAX)))
     }

@@ -12,6 +12,7 @@ use crate::{
     background::Background,
     child::{Ending, Order},
     ci_jobs::CiJobRules,
+    clock::Clock,
     decide::Operator,
     event::View,
     failure::{Failure, Result, Signal},
@@ -25,10 +26,12 @@ use crate::{
     project_rituals::ProjectRituals,
     queue::{Queue, Scheduler},
     ritual::Catalogue,
+    rounds::RoundRules,
     secret::Secrets,
     services::Services,
     take::Taking,
     upkeep::{DiskUsage, Setting, UpkeepRules},
+    user_service::{ServiceCommand, UserService},
 };
 
 #[async_trait]
@@ -76,6 +79,11 @@ pub trait App {
     fn ci_job_rules(&self) -> &dyn CiJobRules;
     fn inbox_rules(&self) -> &dyn InboxRules;
     fn upkeep_rules(&self) -> &dyn UpkeepRules;
+    fn round_rules(&self) -> &dyn RoundRules;
+    fn clock(&self) -> &dyn Clock;
+    fn user_service(&self, project: &Arc<Project>) -> Result<Box<dyn UserService>>;
+    /// This program with `arguments`, and those of its variables that a service needs.
+    fn service_command(&self, arguments: &[String]) -> Result<ServiceCommand>;
     fn secrets(&self) -> &dyn Secrets;
     /// A cutter whose excerpt has at most `bytes` bytes.
     fn cutter(&self, bytes: usize) -> Box<dyn Cutter>;

@@ -5,6 +5,8 @@ use std::{error::Error, fmt, io, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
+use crate::clock::Timestamp;
+
 /// A result whose error is a [`Failure`].
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
@@ -20,6 +22,10 @@ pub struct Failure {
     /// Why it went wrong, if the adapter could tell. Rules match this, and never the message.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cause: Option<Cause>,
+    /// When a limit is lifted, if the server has said.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[doc(hidden)]
+    pub retry_at: Option<Timestamp>,
     /// The underlying error, which `-v` shows. It is not journaled, and equality ignores it.
     #[serde(skip)]
     pub source: Option<Arc<dyn Error + Send + Sync>>,
@@ -103,6 +109,7 @@ impl Failure {
             message: message.into(),
             hint: None,
             cause: None,
+            retry_at: None,
             source: None,
         }
     }
@@ -168,6 +175,12 @@ impl Failure {
     /// Whether the same call may succeed later, with nothing changed on this machine.
     pub fn is_temporary(&self) -> bool {
         matches!(self.cause, Some(Cause::Unreachable | Cause::ServerError | Cause::RateLimited))
+    }
+
+    /// A provider's usage limit, or a forge's rate limit, has paused the work.
+    #[doc(hidden)]
+    pub fn is_usage_limit(&self) -> bool {
+        self.kind == FailureKind::Paused && self.cause == Some(Cause::RateLimited)
     }
 
     /// Puts what was being done in front of the message.

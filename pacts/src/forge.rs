@@ -284,6 +284,12 @@ pub trait Forge: Send + Sync {
         Ok(Pulls::default())
     }
 
+    /// Text that changes whenever one of the user's open pull requests does, or anybody's, with its
+    /// checks and its base. `None` if the forge cannot give that in one request.
+    async fn fingerprint(&self, _of_everybody: bool) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     /// `None` if there is no such open pull request.
     async fn pull(&self, number: PullNumber) -> Result<Option<Pull>>;
 

@@ -14,10 +14,11 @@ mod review;
 mod rules;
 mod schedule;
 mod settings;
+mod tries;
 mod update;
 mod work;
 
 pub use self::{
     answer::*, change::*, note::*, plan::*, record::*, report::*, review::*, rules::*, schedule::*,
-    settings::*, update::*, work::*,
+    settings::*, tries::*, update::*, work::*,
 };

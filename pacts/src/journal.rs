@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use crate::{
     agent::ConversationId,
-    budget::{Spend, Usd},
+    budget::Spend,
     child::Order,
     clock::Timestamp,
     decide::{Answer, Question},
@@ -224,7 +224,7 @@ pub trait Journal: Send + Sync {
     /// Those of `from_visit` and later, in the order in which they ended.
     fn calls(&self, id: &CastId, from_visit: u32) -> Result<Vec<CallRecord>>;
     /// What all casts have spent on this machine since then.
-    fn cost_since(&self, since: Timestamp) -> Result<Usd>;
+    fn spend_since(&self, since: Timestamp) -> Result<Spend>;
     /// A number that changes when another process has written. It is cheap to ask for.
     fn revision(&self) -> Result<i64>;
 
@@ -245,8 +245,9 @@ pub trait Journal: Send + Sync {
     fn spill(&self, file: &Path, text: &str) -> io::Result<()>;
     fn spilled(&self, file: &Path) -> io::Result<Box<dyn Read + Send>>;
 
-    /// Drops the oldest finished casts beyond the journal's limits, unless the journal is locked.
-    fn prune(&self) -> Result<()>;
+    /// Drops the oldest casts beyond the journal's limits, unless the journal is locked. An
+    /// unfinished cast stays if it holds an agent's reply.
+    fn prune(&self, now: Timestamp, is_in_use: &dyn Fn(&CastId) -> bool) -> Result<()>;
     /// Drops a cast that the user started, with its children, unless the journal is locked.
     fn forget(&self, id: &CastId) -> Result<()>;
 }

@@ -57,6 +57,20 @@ pub struct Project {
 }
 
 impl Project {
+    /// `typed`, after those of the ritual's `[defaults]` that it does not give.
+    #[doc(hidden)]
+    pub fn with_default_flags(&self, ritual: &str, typed: &[String]) -> Vec<String> {
+        let name_of = |flag: &String| flag.split('=').next().map(str::to_owned);
+        let typed_names: Vec<_> =
+            typed.iter().take_while(|word| *word != "--").map(name_of).collect();
+        let configured = self.defaults.get(ritual).into_iter().flatten();
+        configured
+            .filter(|flag| !typed_names.contains(&name_of(flag)))
+            .chain(typed)
+            .cloned()
+            .collect()
+    }
+
     /// This config, with the paths, programs and limits of another `machine`.
     #[doc(hidden)]
     #[must_use]
@@ -124,11 +138,18 @@ pub struct HealSettings {
     pub push_anyway: Vec<HoldReason>,
     /// Other accounts whose pull requests are healed. Only the user may set it.
     pub authors: Vec<String>,
+    /// The checkouts that `--all` heals. Only the user may set it.
+    pub projects: Vec<PathBuf>,
     pub status_comment: bool,
+    pub gate_timeout: Duration,
     pub wait_label: String,
     pub fix_branch: FixBranch,
     /// By prefix of a check's name. Empty: the required checks count, or else all.
     pub jobs: BTreeMap<String, JobSettings>,
+}
+
+impl HealSettings {
+    pub const GATE_TIMEOUT: Duration = Duration::from_secs(60 * 60);
 }
 
 impl Default for HealSettings {
@@ -143,7 +164,9 @@ impl Default for HealSettings {
             commit_message: None,
             push_anyway: Vec::new(),
             authors: Vec::new(),
+            projects: Vec::new(),
             status_comment: false,
+            gate_timeout: Self::GATE_TIMEOUT,
             wait_label: "pr::wait".to_owned(),
             fix_branch: FixBranch::default(),
             jobs: BTreeMap::new(),

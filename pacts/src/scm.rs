@@ -346,4 +346,15 @@ pub trait Scm: Send + Sync {
     /// The names and commits under `refs/rituals/{folder}/`.
     async fn kept(&self, folder: &str) -> Result<Vec<(String, CommitId)>>;
     async fn forget(&self, name: &str) -> Result<()>;
+
+    /// The same as [`Self::kept`], on a remote.
+    async fn kept_on(&self, remote: &str, folder: &str) -> Result<Vec<(String, CommitId)>>;
+    /// Moves `refs/rituals/{name}` on a remote, only if it is still at `from`. `None` is no ref.
+    async fn keep_on(
+        &self,
+        remote: &str,
+        name: &str,
+        from: Option<CommitId>,
+        commit: Option<CommitId>,
+    ) -> Result<Pushed>;
 }

@@ -1,6 +1,6 @@
 //! How steps and the engine reach ports and mills. Each is bound on first use.
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use async_trait::async_trait;
 
@@ -16,6 +16,8 @@ use crate::{
     land::Lander,
     memory::Memory,
     pool::Pool,
+    process::Processes,
+    project::Project,
     scm::Scm,
     secret::Secrets,
     setup_check::SetupChecker,
@@ -31,6 +33,7 @@ pub trait Services: Send + Sync {
     async fn pool(&self) -> Result<Arc<dyn Pool>>;
     /// With no `kind`, whichever is installed.
     fn agent(&self, kind: Option<AgentKind>) -> Result<Arc<dyn Agent>>;
+    fn installed_agent(&self) -> Option<AgentKind>;
     fn shell(&self) -> Arc<dyn ShellRunner>;
     fn checkout(&self) -> &dyn OwnCheckout;
     fn git_dir_watch(&self) -> &dyn GitDirWatch;
@@ -44,4 +47,17 @@ pub trait Services: Send + Sync {
     fn checkout_rules(&self) -> &dyn CheckoutRules;
     fn setup_checker(&self) -> &dyn SetupChecker;
     fn guard(&self) -> &dyn Guard;
+}
+
+/// A project other than the one that the engine was made for.
+#[derive(Clone)]
+pub struct OtherProject {
+    pub project: Arc<Project>,
+    pub services: Arc<dyn Services>,
+    pub processes: Arc<dyn Processes>,
+}
+
+pub trait OtherProjects: Send + Sync {
+    /// Reads the config of the project around `folder`, and binds its ports.
+    fn open(&self, folder: &Path) -> Result<OtherProject>;
 }

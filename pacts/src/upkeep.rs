@@ -82,6 +82,9 @@ pub trait UpkeepRules {
     /// How the pull requests of a finished heal stood, as in `2 healed, 1 blocked`.
     fn outcomes(&self, cast: &CastRecord) -> Option<String>;
 
+    /// `log --stats`, as a table and as JSON.
+    fn stats(&self, records: &[(RecordKey, PullRecord)]) -> (Table, Value);
+
     /// What a cast came to. `calls` are its own and those of its children.
     fn summary(&self, cast: &CastRecord, is_plan: bool, calls: &[CallRecord]) -> Table;
 }

@@ -200,16 +200,10 @@ impl<'a> Setup<'a> {
         let notices = self.notices.clone();
         let notice = Arc::new(move |text: &str| notices.lock().unwrap().push(text.to_owned()));
         let (remotes, processes) = (self.remotes.clone(), os(self.scratch));
-        inits::forge::connect(
-            &self.project,
-            self.kind,
-            remotes,
-            processes,
-            &self.env,
-            &self.secrets,
-            notice,
-        )
-        .await
+        let (env, secrets, upstreams) = (&self.env, &self.secrets, &Default::default());
+        let surroundings =
+            inits::forge::Surroundings { processes, env, secrets, notice, upstreams };
+        inits::forge::connect(&self.project, self.kind, remotes, surroundings).await
     }
 }
 

@@ -19,6 +19,7 @@ pub mod newcomer;
 pub mod probe;
 pub mod programs;
 pub mod scratch;
+pub mod simulation;
 pub mod temporal;
 pub mod tend;
 pub mod web;

@@ -8,6 +8,7 @@ mod e2e;
 mod layers;
 mod live;
 mod pinned_tools;
+mod soak;
 
 use std::{ffi::OsString, os::unix::process::CommandExt, path::PathBuf, process::ExitCode};
 
@@ -63,6 +64,8 @@ enum Task {
         #[arg(long, value_name = "URL")]
         api: Option<String>,
     },
+    /// Simulate weeks of work from many seeds, and check the promises of a heal after each day
+    Soak(soak::Soak),
 }
 
 fn main() -> ExitCode {
@@ -74,6 +77,7 @@ fn main() -> ExitCode {
         Task::Dist { dev, out } => dist::run(dev, out),
         Task::E2e { filters } => e2e::run(&filters),
         Task::Live { repository, api } => live::run(&repository, api),
+        Task::Soak(soak) => soak::run(&soak),
     };
     if let Err(error) = outcome {
         eprintln!("error: {error:#}");

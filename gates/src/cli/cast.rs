@@ -31,7 +31,11 @@ use pacts::{
 use serde_json::json;
 
 use super::{Global, flags, log};
-use crate::{background, ritual::prompt::Prompt, view::tree::Detail};
+use crate::{
+    background,
+    ritual::{heal::HealMine, prompt::Prompt},
+    view::tree::Detail,
+};
 
 const ANY_CAST: &str = "Options of every cast";
 
@@ -142,7 +146,16 @@ pub async fn run(
         |order| CastRequest { order, every: args.every, events: args.events.clone(), notify };
     let (ritual, flags) = match (listing, &args.prompt, &args.resume) {
         (Some((listing, given)), None, None) => {
-            (listing.name, flags::gather(listing, given, &project)?)
+            let mut flags = flags::gather(listing, given, &project)?;
+            // No project's own config may reach the others, so `--all` starts in none of them.
+            if listing.name == HealMine::NAME && flags::is_on(listing, &flags, "all") {
+                project = app.load(Path::new("/"))?.project;
+                project.agent.roster.forced = args.agent;
+                project.defaults.clear();
+                flags = flags::gather(listing, given, &project)?;
+                flags.push("--all=true".to_owned());
+            }
+            (listing.name, flags)
         }
         (None, Some(text), None) => (Prompt::NAME, vec![format!("--text={text}")]),
         (None, None, Some(_)) if args.every.is_some() => {
@@ -165,9 +178,10 @@ pub async fn run(
             let forced = args.agent.or(project.agent.roster.forced);
             project.agent.roster = Roster { forced, ..current.agent.roster };
             project.sandbox = current.sandbox;
-            let budget = Budget { max_cost_daily: current.budget.max_cost_daily, ..order.budget };
+            let budget = order.budget.on_machine(current.budget);
             let budget = args.apply_limits(budget, app.catalogue().find(&order.ritual).ok());
-            let order = Order { project: Arc::new(project), attended, budget, ..order };
+            let order =
+                Order { project: Arc::new(project), attended, budget, round: None, ..order };
             return cast(app, global, &args, request(order)).await;
         }
         _ => {
@@ -255,7 +269,7 @@ async fn cast(
     global.print_result(&message, &json!({ "cast": id, "output": output }))
 }
 
-fn parse_interval(text: &str) -> Result<Duration, String> {
+pub(super) fn parse_interval(text: &str) -> Result<Duration, String> {
     let time = humantime::parse_duration(text).map_err(|error| error.to_string())?;
     if time.is_zero() {
         return Err("it must be more than zero".to_owned());

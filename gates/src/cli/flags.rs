@@ -156,12 +156,8 @@ pub fn with_configured(
     typed: Vec<String>,
     project: &Project,
 ) -> Result<Vec<String>> {
-    let typed_flags = typed.iter().take_while(|word| *word != "--");
-    let typed_names: Vec<_> = typed_flags.map(|flag| flag_name(flag)).collect();
-    let mut configured = project.defaults.get(listing.name).cloned().unwrap_or_default();
-    configured.retain(|flag| !typed_names.contains(&flag_name(flag)));
-
-    let all = [configured.as_slice(), &typed].concat();
+    let all = project.with_default_flags(listing.name, &typed);
+    let configured = all[..all.len() - typed.len()].to_vec();
     match listing.first(&all) {
         Ok(_) => Ok(all),
         Err(failure) if configured.is_empty() => Err(failure),
@@ -173,15 +169,15 @@ pub fn with_configured(
     }
 }
 
-/// `--bound` of `--bound=3`.
-fn flag_name(flag: &str) -> &str {
-    flag.split_once('=').map_or(flag, |(name, _)| name)
-}
-
 /// Whether a cast of this order was only to say what it would do.
 pub fn is_plan_only(catalogue: &Catalogue, order: &Order) -> bool {
-    let Ok(listing) = catalogue.find(&order.ritual) else { return false };
-    let command = listing.command().no_binary_name(true);
-    let Ok(given) = command.try_get_matches_from(&order.flags) else { return false };
-    matches!(given.try_get_one("plan_only"), Ok(Some(true)))
+    catalogue.find(&order.ritual).is_ok_and(|listing| is_on(listing, &order.flags, "plan_only"))
+}
+
+/// Whether `flags` turn on the ritual's switch with this id.
+pub fn is_on(listing: &Listing, flags: &[String], id: &str) -> bool {
+    let Ok(given) = listing.command().no_binary_name(true).try_get_matches_from(flags) else {
+        return false;
+    };
+    matches!(given.try_get_one(id), Ok(Some(true)))
 }

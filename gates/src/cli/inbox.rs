@@ -1,10 +1,11 @@
 //! `rituals inbox`.
 
-use std::{path::Path, process::ExitCode};
+use std::{path::Path, process::ExitCode, sync::Arc, time::Duration};
 
+use futures_util::future::join_all;
 use pacts::{
     engine::App,
-    failure::Result,
+    failure::{Failure, Result},
     inbox::{Card, CastQuestion, Inbox},
 };
 
@@ -14,8 +15,12 @@ use crate::{
     view::{card, inline, screen::Screen},
 };
 
-pub fn run(app: &dyn App, global: &Global) -> Result<ExitCode> {
-    let inbox = read(app)?;
+const FETCH_TIMEOUT: Duration = Duration::from_secs(20);
+
+pub async fn run(app: &dyn App, global: &Global) -> Result<ExitCode> {
+    let unfetched = fetch_records(app, &global.directory).await;
+    let mut inbox = read(app)?;
+    inbox.unreadable.extend(unfetched);
     let screen = Screen::stdout();
     if global.json {
         let mut json = app.inbox_rules().to_json(&inbox);
@@ -36,6 +41,27 @@ pub fn run(app: &dyn App, global: &Global) -> Result<ExitCode> {
     }
     screen.flush()?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Takes in what workers and CI runners have left on the remotes of this project and of
+/// `heal.projects`. Gives what could not be fetched.
+async fn fetch_records(app: &dyn App, here: &Path) -> Vec<Failure> {
+    // The inbox is of all projects, so a fault in this one's config must not hide it.
+    let Ok(here) = app.load(here) else { return Vec::new() };
+    let listed = here.project.heal.projects.iter().filter(|folder| **folder != here.project.root);
+    let folders = listed.chain([&here.project.root]);
+    let fetches = folders.map(|folder| async move {
+        let fetch = async {
+            let project = Arc::new(app.load(folder)?.project);
+            let services = app.services(&project, Arc::new(background::SilentView))?;
+            services.heal().fetch_records(&*services, &project).await
+        };
+        let fetched = tokio::time::timeout(FETCH_TIMEOUT, fetch).await;
+        let failure =
+            fetched.unwrap_or_else(|_| Err(Failure::failed("it gave no answer"))).err()?;
+        Some(failure.during(format!("cannot ask the remote of {}", folder.display())))
+    });
+    join_all(fetches).await.into_iter().flatten().collect()
 }
 
 /// The records and the open questions. What cannot be read is listed in the inbox itself.

@@ -42,6 +42,28 @@ pub fn run(app: &dyn App, global: &Global, id: Option<String>) -> Result<ExitCod
     Ok(ExitCode::SUCCESS)
 }
 
+/// `--stats`.
+pub fn stats(app: &dyn App, global: &Global) -> Result<ExitCode> {
+    let mut records = Vec::new();
+    for record in app.records()?.list(None)? {
+        match record {
+            Ok(record) => records.push(record),
+            Err(failure) => Screen::stderr().line(&printable(&format!("note: {failure}"))),
+        }
+    }
+    let (table, json) = app.upkeep_rules().stats(&records);
+    let screen = Screen::stdout();
+    if global.json {
+        screen.line(&json_line(&json));
+    } else {
+        table::render(&table, screen.paint, screen.width())
+            .iter()
+            .for_each(|line| screen.line(line));
+    }
+    screen.flush()?;
+    Ok(ExitCode::SUCCESS)
+}
+
 /// The one cast whose id starts with `prefix`.
 pub fn find(journal: &dyn Journal, prefix: &str) -> Result<CastRecord> {
     let filter =

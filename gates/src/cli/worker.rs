@@ -24,6 +24,7 @@ use tokio::sync::{Semaphore, mpsc, oneshot};
 use self::relay::Relay;
 use super::{Global, flags, json_line, safe_to_print, signals};
 use crate::{
+    background,
     ritual::heal::HealPr,
     view::{inline, screen::Screen, tree::Tree},
 };
@@ -155,7 +156,7 @@ impl Worker<'_> {
             never = report_spend => never,
         };
         relay.report_spend(spent_elsewhere + spent(&*journal, id).unwrap_or(ending.spend));
-        if let Err(failure) = journal.prune() {
+        if let Err(failure) = background::prune(self.app) {
             self.say(Some(id), "note", &format!("old casts were not pruned: {failure}"));
         }
         let finish = ending.result?;
@@ -172,8 +173,7 @@ impl Worker<'_> {
         project.talk.answer_unattended &= self.project.talk.answer_unattended;
         let budget = Budget {
             max_cost: sent.budget.max_cost - spent_elsewhere.cost,
-            max_cost_daily: self.project.budget.max_cost_daily,
-            ..sent.budget
+            ..sent.budget.on_machine(self.project.budget)
         };
         let route = Route::Worker { name: self.name.clone(), sender: sent.parent.clone() };
         let project = Arc::new(project);

@@ -1,6 +1,7 @@
 //! The heal rituals, and their steps. The rules that the steps call are in `mills::heal`.
 //!
 //! - `many`: the rituals for several pull requests survey them, and cast one `heal.pr` for each pull request.
+//! - `projects`: `--all` casts one `heal.mine` for each project.
 //! - `pull`: `heal.pr` takes the tasks of one pull request in turn, and then pushes.
 //! - `change`: each task that needs a commit loops through `Judge` until it lands or is given up.
 //! - `post`: the tasks that post follow the push.
@@ -11,6 +12,7 @@ pub mod choice;
 mod flags;
 pub mod many;
 pub mod post;
+pub mod projects;
 pub mod pull;
 pub mod review;
 
@@ -33,9 +35,9 @@ use crate::cli::values;
 /// only what passes the gate. Your checkout is not touched.
 #[derive(clap::Args)]
 pub struct HealMine {
-    /// Follow CI after a push, and repair again until it is green
+    /// Heal every project in `heal.projects`, on one budget
     #[arg(long)]
-    wait: bool,
+    all: bool,
 
     #[command(flatten)]
     flags: Flags,
@@ -46,7 +48,7 @@ impl Ritual for HealMine {
     type First = Muster;
 
     fn first(self) -> Muster {
-        Muster { whose: Whose::Mine, flags: self.flags, wait: self.wait }
+        Muster::new(if self.all { Whose::AllProjects } else { Whose::Mine }, self.flags)
     }
 }
 

@@ -99,6 +99,11 @@ scripted! {
             Ok(())
         }
 
+        /// A trial's remote has no shared record.
+        async fn kept_on(&self, _: &str, _: &str) -> Result<Vec<(String, CommitId)>> {
+            Ok(Vec::new())
+        }
+
         async fn driver_merges(&self, _: &CommitId, _: &CommitId) -> Result<Vec<DriverMerge>> {
             Ok(Vec::new())
         }
@@ -177,4 +182,5 @@ scripted! {
     start_branch(to: &Destination, branch: &Branch, commit: &CommitId) -> Pushed;
     keep(name: &str, commit: &CommitId) -> ();
     forget(name: &str) -> ();
+    keep_on(remote: &str, name: &str, from: Option<CommitId>, commit: Option<CommitId>) -> Pushed;
 }

@@ -51,6 +51,10 @@ impl Services for Scripted {
         Ok(self.doubles.clone())
     }
 
+    fn installed_agent(&self) -> Option<AgentKind> {
+        None
+    }
+
     fn shell(&self) -> Arc<dyn ShellRunner> {
         self.doubles.clone()
     }

@@ -9,6 +9,9 @@ use super::{
     draft::Draft,
 };
 
+/// The flags of a heal that stand for keys which only the user may set, or that publish their work.
+const USERS_FLAGS: [&str; 4] = ["all", "author", "share", "update"];
+
 /// Values by ritual and then by flag, so that a stronger layer replaces one flag at a time.
 #[derive(Clone, Default)]
 pub(super) struct Defaults(BTreeMap<String, BTreeMap<String, Vec<String>>>);
@@ -36,6 +39,10 @@ fn add_ritual(draft: &mut Draft, ritual: &str, table: &Entry) -> Result<()> {
             return Err(entry
                 .refuse("is not the name of a flag")
                 .hint("write `plan_only = true` for `--plan-only`"));
+        }
+        let is_a_heal = ritual.starts_with("heal.") || ["merge", "ci", "answer"].contains(&ritual);
+        if is_a_heal && entry.owner() == Owner::Repository && USERS_FLAGS.contains(&flag.as_str()) {
+            return Err(draft.users_only(&entry));
         }
         let items = if entry.is_list() { entry.items()? } else { vec![entry] };
         let values = items

@@ -206,6 +206,16 @@ pub(super) const CURRENT: &[Key] = &[
         }
         set(&mut draft.project.heal.authors, entry.texts()?)
     }),
+    key("heal.projects", Value("/heal/projects"), |draft, entry| {
+        if entry.owner() == Owner::Repository {
+            return Err(draft.users_only(entry));
+        }
+        let folders = paths(draft, entry)?;
+        set(&mut draft.project.heal.projects, folders)
+    }),
+    key("heal.gate_timeout", Duration("/heal/gate_timeout"), |draft, entry| {
+        set(&mut draft.project.heal.gate_timeout, entry.duration()?)
+    }),
     key("heal.status_comment", Value("/heal/status_comment"), |draft, entry| {
         set(&mut draft.project.heal.status_comment, entry.boolean()?)
     }),
@@ -230,6 +240,9 @@ pub(super) const CURRENT: &[Key] = &[
     key("budget.max_cost_daily", Value("/budget/max_cost_daily"), |draft, entry| {
         set_limit(draft, entry, entry.dollars()?, |budget| &mut budget.max_cost_daily)
     }),
+    key("budget.max_calls_daily", Value("/budget/max_calls_daily"), |draft, entry| {
+        set_limit(draft, entry, entry.integer_from(0)?, |budget| &mut budget.max_calls_daily)
+    }),
     key("budget.max_time", Duration("/budget/max_time"), |draft, entry| {
         let time = Some(entry.duration()?);
         match draft.project.budget.max_time {
@@ -253,6 +266,9 @@ pub(super) const CURRENT: &[Key] = &[
     }),
     key("agent.jobs.doc", Value("/agent/roster/jobs/doc"), |draft, entry| {
         roster::assign_job(draft, entry, AgentJob::Doc)
+    }),
+    key("agent.fallback", Value("/agent/roster/fallback"), |draft, entry| {
+        set(&mut draft.project.agent.roster.fallback, entry.choice(roster::KINDS)?)
     }),
     key("agent.claude", Value("/agent/roster/claude"), |draft, entry| {
         roster::set_program(draft, entry, AgentKind::Claude)
@@ -538,12 +554,17 @@ fn push_anyway(draft: &mut Draft, entry: &Entry) -> Result<()> {
     set(&mut draft.project.heal.push_anyway, reasons)
 }
 
-/// A relative path is refused, since it would name a file of the branch under repair.
 fn set_paths(
     draft: &mut Draft,
     entry: &Entry,
     field: fn(&mut SandboxSettings) -> &mut Vec<PathBuf>,
 ) -> Result<()> {
+    let paths = paths(draft, entry)?;
+    set(field(&mut draft.project.sandbox), paths)
+}
+
+/// A relative path is refused, since it would name a file of the branch under repair.
+fn paths(draft: &Draft, entry: &Entry) -> Result<Vec<PathBuf>> {
     let path = |item: &Entry| {
         let text = item.text()?;
         match (Path::new(&text).strip_prefix("~"), &draft.home) {
@@ -552,8 +573,7 @@ fn set_paths(
             _ => Err(item.must_be("a path that starts with `/` or `~/`")),
         }
     };
-    let paths = entry.items()?.iter().map(path).collect::<Result<Vec<_>>>()?;
-    set(field(&mut draft.project.sandbox), paths)
+    entry.items()?.iter().map(path).collect()
 }
 
 fn hosts(entry: &Entry) -> Result<Vec<HostPattern>> {

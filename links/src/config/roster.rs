@@ -29,7 +29,7 @@ pub(super) fn assign_job(draft: &mut Draft, entry: &Entry, job: AgentJob) -> Res
     Ok(())
 }
 
-/// Sets an agent's program. That agent becomes the default, unless `[agent.jobs]` mentions it.
+/// Sets an agent's program. That agent becomes the default, unless it has a job or is the fallback.
 pub(super) fn set_program(draft: &mut Draft, entry: &Entry, kind: AgentKind) -> Result<()> {
     let text = entry.text()?;
     let (text, folder) = match (text.strip_prefix("~/"), &draft.home, kind) {
@@ -87,7 +87,7 @@ pub(super) fn apply_variables<'a>(
 }
 
 fn has_job(roster: &Roster, kind: AgentKind) -> bool {
-    roster.jobs.values().any(|given| *given == kind)
+    roster.jobs.values().chain(&roster.fallback).any(|given| *given == kind)
 }
 
 /// A relative path is made absolute here, or it would later name a file of the branch under repair.

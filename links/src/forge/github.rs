@@ -6,6 +6,7 @@ mod branches;
 mod check_output;
 mod checks;
 mod discussion;
+mod fingerprint;
 mod graphql;
 mod issues;
 mod labels;
@@ -104,6 +105,10 @@ impl Forge for Github {
 
     async fn pulls_by(&self, logins: &[String]) -> Result<Pulls> {
         self.read_listed(self.list_by(logins).await?).await
+    }
+
+    async fn fingerprint(&self, of_everybody: bool) -> Result<Option<String>> {
+        self.read_fingerprint(of_everybody).await
     }
 
     async fn pull(&self, number: PullNumber) -> Result<Option<Pull>> {

@@ -2,6 +2,7 @@
 
 mod deferred;
 mod open;
+mod prunable;
 mod read;
 mod write;
 
@@ -15,7 +16,7 @@ use std::{
 
 use async_trait::async_trait;
 use pacts::{
-    budget::Usd,
+    budget::{Spend, Usd},
     child::Order,
     clock::Timestamp,
     decide::{Answer, Question},
@@ -341,11 +342,15 @@ impl Journal for Sqlite {
         self.query(|db| read::calls(db, id, from_visit))
     }
 
-    fn cost_since(&self, since: Timestamp) -> Result<Usd> {
+    fn spend_since(&self, since: Timestamp) -> Result<Spend> {
         // What was spent on a worker counts there.
-        let query = "SELECT total(cost) FROM calls
+        let query = "SELECT coalesce(sum(agent_calls), 0), total(cost) FROM calls
             WHERE agent_calls > 0 AND ended >= ?1 AND medium != 'worker'";
-        self.query(|db| db.query_row(query, [since.0], |row| row.get(0).map(Usd)))
+        self.query(|db| {
+            db.query_row(query, [since.0], |row| {
+                Ok(Spend { agent_calls: row.get(0)?, cost: Usd(row.get(1)?), ..Spend::default() })
+            })
+        })
     }
 
     fn revision(&self) -> Result<i64> {
@@ -396,8 +401,15 @@ impl Journal for Sqlite {
         Ok(Box::new(fs::File::open(file)?))
     }
 
-    fn prune(&self) -> Result<()> {
-        self.delete(|db| write::prune(db, self.retention))
+    fn prune(&self, now: Timestamp, is_in_use: &dyn Fn(&CastId) -> bool) -> Result<()> {
+        self.delete(|db| {
+            let mut ids = prunable::casts(db, self.retention, now)?;
+            ids.retain(|id| !is_in_use(&CastId::new(id)));
+            if !ids.is_empty() {
+                write::delete(db, &ids)?;
+            }
+            Ok(ids)
+        })
     }
 
     fn forget(&self, id: &CastId) -> Result<()> {

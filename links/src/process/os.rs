@@ -20,6 +20,7 @@ use std::{
     io,
     os::unix::process::ExitStatusExt,
     path::{Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
@@ -54,8 +55,8 @@ type Environment = BTreeMap<OsString, OsString>;
 pub struct Os {
     env: Environment,
     sandbox: Sandbox,
-    marks: Marks,
-    watchers: Watchers,
+    marks: Arc<Marks>,
+    watchers: Arc<Watchers>,
 }
 
 impl Os {
@@ -63,9 +64,9 @@ impl Os {
     pub fn new(env: BTreeMap<String, String>, sandbox: SandboxSettings) -> Self {
         Self {
             sandbox: Sandbox::new(&env, sandbox),
-            marks: Marks::new(env.get(marks::VARIABLE).cloned()),
+            marks: Arc::new(Marks::new(env.get(marks::VARIABLE).cloned())),
             env: env.into_iter().map(|(name, value)| (name.into(), value.into())).collect(),
-            watchers: Watchers::default(),
+            watchers: Arc::default(),
         }
     }
 
@@ -75,6 +76,12 @@ impl Os {
     pub fn for_project(mut self, root: &Path) -> Self {
         self.sandbox.set_project(root);
         self
+    }
+
+    /// Its programs belong to the cast of `other`, and are waited for and ended with that one's.
+    #[must_use]
+    pub fn beside(self, other: &Self) -> Self {
+        Self { marks: other.marks.clone(), watchers: other.watchers.clone(), ..self }
     }
 
     /// `program` must call [`run_wrapped`] when its first argument is [`WRAPPER_FLAG`].

@@ -588,4 +588,25 @@ impl Scm for Git {
     async fn forget(&self, name: &str) -> Result<()> {
         self.git(["update-ref", "-d", &format!("{OUR_REFS}{name}")]).text().await.map(drop)
     }
+
+    async fn kept_on(&self, remote: &str, folder: &str) -> Result<Vec<(String, CommitId)>> {
+        let pattern = format!("{OUR_REFS}{folder}/*");
+        let listed = self.git(["ls-remote", "--refs", "--", remote, &pattern]).text().await?;
+        let refs = listed.lines().filter_map(|line| {
+            let (commit, name) = line.split_once('\t')?;
+            Some((name.strip_prefix(OUR_REFS)?.to_owned(), CommitId::new(commit)))
+        });
+        Ok(refs.collect())
+    }
+
+    async fn keep_on(
+        &self,
+        remote: &str,
+        name: &str,
+        from: Option<CommitId>,
+        commit: Option<CommitId>,
+    ) -> Result<Pushed> {
+        let name = format!("{OUR_REFS}{name}");
+        push::move_other_ref(self, remote, &name, from.as_ref(), commit.as_ref()).await
+    }
 }

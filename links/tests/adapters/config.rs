@@ -154,6 +154,8 @@ fn every_key_reaches_its_field() {
             ..Tasks::default()
         },
         heal: HealSettings {
+            gate_timeout: HealSettings::GATE_TIMEOUT,
+            projects: Vec::new(),
             authors: Vec::new(),
             status_comment: false,
             tasks: vec![Task::Merge, Task::Ci],
@@ -206,6 +208,7 @@ fn every_key_reaches_its_field() {
             ports: vec![5432],
         },
         budget: Budget {
+            max_calls_daily: 200,
             max_cost: Usd(50.0),
             max_cost_each: Usd(7.5),
             max_cost_daily: Usd(1000.0),

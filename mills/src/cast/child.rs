@@ -1,7 +1,7 @@
 //! Child casts.
 
 use pacts::{
-    budget::{Budget, Usd},
+    budget::Usd,
     cast::TypeCheck,
     child::{ChildCall, Order},
     event::{Event, Mark},
@@ -40,18 +40,26 @@ impl RunningCast {
         let record = self.ports().journal.cast(&id)?;
         let is_old_result = is_adopted && record.as_ref().is_some_and(|it| it.finish().is_some());
         let spent_before = record.map(|record| record.spend).unwrap_or_default();
-        let budget = self.order.budget;
-        let wanted = budget.max_cost_each - spent_before.cost;
-        let reservation = self.reserve_for_child(&id, wanted).instrument(span).await;
-        let order = Order {
+        let mut order = Order {
             id,
             parent: Some(self.order.id.clone()),
             label: child.label.or_else(|| Some(child.ritual.clone())),
             ritual: child.ritual,
             flags: child.flags,
-            budget: Budget { max_cost: spent_before.cost + reservation.amount, ..budget },
             ..self.order.clone()
         };
+        if child.shares_budget_by_label {
+            order.budget.max_cost_each =
+                order.budget.max_cost_each - self.cost_of_namesakes(&order)?;
+        }
+        let mut limit = order.budget.max_cost_each;
+        if let Some(folder) = &child.folder {
+            self.move_to_project(&mut order, folder)?;
+            limit = order.budget.max_cost;
+        }
+        let wanted = limit - spent_before.cost;
+        let reservation = self.reserve_for_child(&order.id, wanted).instrument(span).await;
+        order.budget.max_cost = spent_before.cost + reservation.amount;
 
         let rite = call.begin(typed).await?;
         self.show(Event::ChildBegan { rite: rite.id, title: &rite.record.title, child: &order.id });
@@ -75,6 +83,16 @@ impl RunningCast {
         rite.end_as(ending.result, describe).await
     }
 
+    /// What the other children with the label of `child` have cost.
+    fn cost_of_namesakes(&self, child: &Order) -> Result<Usd> {
+        if self.budget.spend().cost == Usd(0.0) {
+            return Ok(Usd(0.0));
+        }
+        let mut others = self.ports().journal.children(&self.order.id)?;
+        others.retain(|other| other.order.label == child.label && other.order.id != child.id);
+        Ok(others.iter().fold(Usd(0.0), |sum, other| sum + other.spend.cost))
+    }
+
     /// After a restart, finds the child that the earlier run started with the same ritual and flags.
     /// That child goes on, or gives its result, so that nothing in it is done or paid for twice.
     ///
@@ -91,7 +109,10 @@ impl RunningCast {
         let Some(restart) = &mut state.carried.restart else { return Ok(None) };
         for (index, id) in restart.children.iter().enumerate() {
             let Some(record) = self.ports().journal.cast(id)? else { continue };
-            if record.order.ritual != child.ritual || record.order.flags != child.flags {
+            if record.order.ritual != child.ritual
+                || record.order.flags != child.flags
+                || child.folder.is_some()
+            {
                 continue;
             }
             if is_safe_to_repeat && record.finish().is_some() {

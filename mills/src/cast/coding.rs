@@ -4,7 +4,9 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use pacts::{
-    agent::{Agent, AgentEvent, AgentHost, AgentTask, ConversationId},
+    agent::{
+        Agent, AgentEvent, AgentHost, AgentKind, AgentReply, AgentRun, AgentTask, ConversationId,
+    },
     budget::{Spend, Usd},
     cast::TypeCheck,
     coding::{CodingCall, Reply},
@@ -49,6 +51,9 @@ pub(super) struct AgentResult {
     /// For an unguarded call in the user's checkout: the files are known to be as they were.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub checkout_unchanged: bool,
+    /// The agent that took the call over at a usage limit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fallback: Option<AgentKind>,
     /// The call from before a restart that this result was taken from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reused_from: Option<CallId>,
@@ -61,6 +66,18 @@ impl AgentResult {
             None => self.checkout_unchanged,
         }
     }
+}
+
+/// An [`AgentRun`], with who it was that replied.
+struct FinishedRun {
+    reply: Result<Said>,
+    spend: Spend,
+}
+
+struct Said {
+    said: AgentReply,
+    agent: Arc<dyn Agent>,
+    fallback: Option<AgentKind>,
 }
 
 impl RunningCast {
@@ -83,8 +100,9 @@ impl RunningCast {
                 work.instrument(span).await?
             }
         };
-        let AgentResult { reply, conversation, inspection, .. } = result;
-        if let (Some(key), Some(conversation)) = (self.conversation_key(&coding), conversation) {
+        let AgentResult { reply, conversation, inspection, fallback, .. } = result;
+        let key = self.conversation_key(&coding, fallback);
+        if let (Some(key), Some(conversation)) = (key, conversation) {
             locked(&self.state).carried.conversations.insert(key, conversation);
         }
         self.note_left_out_files(&coding, &reply);
@@ -128,7 +146,7 @@ impl RunningCast {
     }
 
     pub(super) async fn agent_for(&self, coding: &CodingCall) -> Result<Arc<dyn Agent>> {
-        let agent = self.services.agent(self.order.project.agent.roster.for_job(coding.job))?;
+        let agent = self.services.agent(self.agent_kind(coding))?;
         if let Err(failure) = agent.check().await {
             if failure.cause == Some(Cause::AgentNotLoggedIn) {
                 *locked(&self.engine.0.missing_login) = Some(failure.clone());
@@ -139,10 +157,59 @@ impl RunningCast {
     }
 
     /// The key includes the agent, since no agent can continue another agent's conversation.
-    fn conversation_key(&self, coding: &CodingCall) -> Option<String> {
+    fn conversation_key(&self, coding: &CodingCall, fallback: Option<AgentKind>) -> Option<String> {
         let key = coding.conversation.as_ref()?;
-        let kind = self.order.project.agent.roster.for_job(coding.job);
+        let kind = fallback.or(self.order.project.agent.roster.for_job(coding.job));
         Some(kind.map_or_else(|| key.clone(), |kind| format!("{key} with {kind}")))
+    }
+
+    /// The fallback, if it would take the call now.
+    fn fallback_for(&self, coding: &CodingCall) -> Option<AgentKind> {
+        self.agent_kind(coding)
+            .filter(|kind| self.order.project.agent.roster.fallback == Some(*kind))
+    }
+
+    fn conversation_for(&self, coding: &CodingCall) -> Option<ConversationId> {
+        let key = self.conversation_key(coding, self.fallback_for(coding))?;
+        locked(&self.state).carried.conversations.get(&key).cloned()
+    }
+
+    /// Runs the task. At a usage limit the fallback takes it over, with the edits made so far.
+    async fn run_agent(
+        &self,
+        coding: &CodingCall,
+        mut task: AgentTask,
+        rite: &mut Rite<'_>,
+    ) -> FinishedRun {
+        let mut spent = Spend::default();
+        loop {
+            let kind = self.agent_kind(coding);
+            let fallback = self.fallback_for(coding);
+            let agent = match self.agent_for(coding).await {
+                Ok(agent) => agent,
+                Err(failure) => return FinishedRun { reply: Err(failure), spend: spent },
+            };
+            locked(&self.state).last_agent = kind;
+            let host = Host { running: self, rite: Mutex::new(rite), spent_before: spent };
+            let AgentRun { reply, spend } = agent.run(task.clone(), &host).await;
+            spent = spent + spend;
+            rite.charge(spent);
+            if let Err(limit) = &reply
+                && limit.is_usage_limit()
+            {
+                self.note_usage_limit(kind, limit);
+                if let Some(next) = self.fallback_for(coding).filter(|next| Some(*next) != kind)
+                    && let Ok(allowed) = self.allowance(coding)
+                {
+                    self.show(Event::Said(&format!("{next} takes over: {limit}")));
+                    task.max_cost = allowed;
+                    task.conversation = self.conversation_for(coding);
+                    continue;
+                }
+            }
+            let reply = reply.map(|said| Said { said, agent, fallback });
+            return FinishedRun { reply, spend: spent };
+        }
     }
 
     async fn call_agent<'a>(
@@ -154,7 +221,7 @@ impl RunningCast {
         let secrets = &*self.ports().redactor;
         let mut asked = self.with_left_out_files(coding);
         let mut prompt = fence::render(&asked, secrets)?;
-        let agent = self.agent_for(coding).await?;
+        self.agent_for(coding).await?;
         let mut earlier_edits = None;
         let (mut slot, site) = match &coding.pooled {
             Some(checkout) => {
@@ -223,8 +290,7 @@ impl RunningCast {
         if slot.is_some() {
             locked(&self.state).editing_call = EditingCall::of(coding);
         }
-        let run = agent.run(task, &Host { running: self, rite: Mutex::new(&mut rite) }).await;
-        rite.charge(run.spend);
+        let run = self.run_agent(coding, task, &mut rite).await;
         if let Some(saved) = saved_ignored {
             drop(saved);
             self.engine.report_lost_ignored_files();
@@ -237,11 +303,10 @@ impl RunningCast {
             if let (Err(_), Some(before)) = (&run.reply, &before) {
                 self.undo_failed(before.clone()).await?;
             }
-            let spent_its_allowance = run.spend.cost >= allowed;
-            let said = match run.reply {
+            let Said { said, agent, fallback } = match run.reply {
                 Ok(said) => said,
                 Err(failure) => {
-                    let mut failure = self.why_paused(failure, spent_its_allowance);
+                    let mut failure = self.why_paused(failure);
                     if let Some(slot) = &mut slot
                         && let Some(hint) = self.keep_unfinished_edits(&mut *slot.0).await
                     {
@@ -294,6 +359,7 @@ impl RunningCast {
                 inspection,
                 assignment: Some(Assignment::new(coding, start_tree)?),
                 checkout_unchanged,
+                fallback,
                 reused_from: None,
             })
         };
@@ -334,49 +400,53 @@ impl RunningCast {
         let spills = self.ports().journal.spill_folder(&self.order.id);
         permissions.readable.extend(spills.parent().map(Into::into));
 
-        let key = self.conversation_key(coding);
+        // A question would hold up the rounds of a heal that repeats.
+        let holds_up_rounds = self.order.round.is_some() && coding.pooled.is_some();
         Ok(AgentTask {
             prompt,
             options,
             cwd: coding.cwd.as_ref().map_or_else(|| root.clone(), |cwd| root.join(cwd)),
             env,
             permissions,
-            conversation: key
-                .and_then(|key| locked(&self.state).carried.conversations.get(&key).cloned()),
-            may_ask: self.order.attended,
-            max_cost: self.allowance()?,
+            conversation: self.conversation_for(coding),
+            may_ask: self.order.attended && !holds_up_rounds,
+            max_cost: self.allowance(coding)?,
             timeout: coding.timeout.unwrap_or(specs::AGENT_TIMEOUT),
             stall: specs::AGENT_STALL,
         })
     }
 
-    /// Names the budget that paused a call. Any other pause is the provider's usage limit, which is
-    /// remembered, since it would stop every further call too.
-    fn why_paused(&self, failure: Failure, spent_its_allowance: bool) -> Failure {
-        if failure.kind != FailureKind::Paused {
-            return failure;
-        }
+    /// Names the budget that paused a call, if one did.
+    fn why_paused(&self, failure: Failure) -> Failure {
         match self.available_budget() {
-            Err(spent) => spent,
-            Ok(_) if spent_its_allowance => failure,
-            Ok(_) => locked(&self.engine.0.usage_limit).insert(failure).clone(),
+            Err(spent) if failure.kind == FailureKind::Paused => spent,
+            _ => failure,
         }
     }
 
     /// The most that the next agent call may cost.
-    fn allowance(&self) -> Result<Usd> {
-        if let Some(usage_limit) = locked(&self.engine.0.usage_limit).clone() {
-            debug!("no agent is called, since its provider has reported a usage limit");
-            return Err(usage_limit);
+    fn allowance(&self, coding: &CodingCall) -> Result<Usd> {
+        self.check_usage_limit(self.agent_kind(coding))?;
+        let cap = self.order.budget.max_calls_daily;
+        if self.spent_today()?.agent_calls >= cap {
+            let calls = count(cap as usize, "agent call");
+            return Err(Failure::paused(format!(
+                "`max_calls_daily` is reached: {calls} in 24 hours"
+            ))
+            .hint("wait, or raise it under [budget] in your own config"));
         }
         self.available_budget()
     }
 
+    fn spent_today(&self) -> Result<Spend> {
+        let Ports { journal, clock, .. } = self.ports();
+        journal.spend_since(clock.now().minus(specs::DAY))
+    }
+
     /// What is left of the tightest budget, calls under way counted.
     fn available_budget(&self) -> Result<Usd> {
-        let Ports { journal, clock, .. } = self.ports();
         let budget = self.order.budget;
-        let today = budget.max_cost_daily - journal.cost_since(clock.now().minus(specs::DAY))?;
+        let today = budget.max_cost_daily - self.spent_today()?.cost;
         if today <= Usd(0.0) {
             let cap = budget.max_cost_daily;
             return Err(Failure::paused(format!("the cap of {cap} in 24 hours is reached"))
@@ -416,8 +486,10 @@ fn describe(result: &AgentResult) -> (Mark, String) {
 }
 
 struct Host<'a, 'r> {
-    running: &'a RunningCast,
+    running: &'r RunningCast,
     rite: Mutex<&'r mut Rite<'a>>,
+    /// What the call had cost before this agent took it over.
+    spent_before: Spend,
 }
 
 impl Host<'_, '_> {
@@ -435,7 +507,7 @@ impl AgentHost for Host<'_, '_> {
     }
 
     fn charge(&self, so_far: Spend) -> Result<()> {
-        locked(&self.rite).charge(so_far);
+        locked(&self.rite).charge(self.spent_before + so_far);
         self.running.available_budget().map(drop)
     }
 

@@ -11,11 +11,12 @@ use std::{
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
 use pacts::{
+    agent::AgentKind,
     author::{ForgeCall, GitCall},
     budget::Spend,
     cast::{Cast, CastPort, MediumCall, TypeCheck},
     child::{ChildCall, Order},
-    clock::span,
+    clock::{Timestamp, span},
     coding::{CodingCall, OutputType, Reply},
     decide::{Answer, Question},
     event::{Event, Table},
@@ -24,6 +25,7 @@ use pacts::{
     lock::Held,
     log::Excerpt,
     pool::{Checkout, Slot},
+    process::Processes,
     secret::Secrets,
     services::Services,
     shell::{Output, ShellCall, ShellRun},
@@ -48,6 +50,7 @@ pub(super) struct RunningCast {
     pub engine: CastEngine,
     pub order: Order,
     pub services: Arc<dyn Services>,
+    pub processes: Arc<dyn Processes>,
     pub budget: BudgetTracker,
     pub state: Mutex<State>,
     /// Leased at the first pooled call, and kept to the end for its warm caches.
@@ -63,6 +66,7 @@ pub(super) struct State {
     pub replay: Replay,
     pub playback: Option<Playback>,
     pub cancelled_a_call: bool,
+    pub last_agent: Option<AgentKind>,
     /// Set from the start of a pooled agent until its edits are in a snapshot.
     pub editing_call: Option<EditingCall>,
     /// What this run of the cast has kept from git's garbage collection.
@@ -85,8 +89,15 @@ impl RunningCast {
         let listing = engine.ports().catalogue.find(&order.ritual);
         let limit = CostLimit::of(&order, listing.is_ok_and(|it| it.for_one_pull_request));
         debug!(spent = %spend.cost, "the cast may spend {limit}");
+        let Ports { services, processes, .. } = engine.ports();
+        let (services, processes) = match locked(&engine.0.other_projects).get(&order.project.root)
+        {
+            Some(other) => (other.services.clone(), other.processes.clone()),
+            None => (services.clone(), processes.clone()),
+        };
         Self {
-            services: engine.ports().services.clone(),
+            services,
+            processes,
             budget: BudgetTracker::new(limit, spend),
             state: Mutex::new(State { held: vec![lock], ..State::default() }),
             slot: tokio::sync::Mutex::default(),
@@ -236,7 +247,20 @@ impl CastPort for RunningCast {
     fn children_waiting(&self) -> usize {
         let own = &self.order.id;
         let waiting = locked(&self.engine.0.waiting);
-        waiting.iter().filter(|id| *id != own && id.is_within(own)).count()
+        let hanging = locked(&self.engine.0.hanging);
+        waiting.iter().chain(&*hanging).filter(|id| *id != own && id.is_within(own)).count()
+    }
+
+    fn now(&self) -> Timestamp {
+        self.ports().clock.now()
+    }
+
+    fn last_agent(&self) -> Option<AgentKind> {
+        locked(&self.state).last_agent
+    }
+
+    fn has_timed_out(&self) -> bool {
+        locked(&self.engine.0.hanging).contains(&self.order.id)
     }
 
     fn say(&self, text: String) {

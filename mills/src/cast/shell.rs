@@ -59,6 +59,7 @@ impl RunningCast {
         // A failed run is not shared that way, since its log is in its own cast's folder.
         let memory = self.services.memory();
         let key = self.sibling_memory_key(&content)?;
+        let content = format!("{} {content}", self.order.project.root.display());
         let once = locked(&self.engine.0.shared_runs).entry(content).or_default().clone();
         let mut unused_call = Some(call);
         let run = once.get_or_try_init(|| async {
@@ -130,7 +131,20 @@ impl RunningCast {
             self.protect(&Checkout { tree: tree.clone(), ..checkout.clone() }).await;
             Ok(ShellRun { tree: Some(tree), ..run })
         };
-        rite.end_as(run.await, describe).await
+        let run = rite.end_as(run.await, describe).await?;
+        drop(slot);
+        if run.exit == Exit::TimedOut {
+            self.let_others_go_first().await;
+        }
+        Ok(run)
+    }
+
+    /// The cast's next command may hang too, so it stops counting against `--jobs`, and a cast that
+    /// waits for a worktree gets this one.
+    async fn let_others_go_first(&self) {
+        locked(&self.engine.0.hanging).insert(self.order.id.clone());
+        self.release_slot().await;
+        self.ports().clock.sleep(specs::TURN_FOR_OTHERS).await;
     }
 
     /// Restores the checkout and runs `prepare` if it is due. The inner error is a failed `prepare`.
@@ -228,7 +242,7 @@ impl RunningCast {
             self.show(Event::Cause { rite: id, text: &text });
         }
         if !shell.unconfined && run.as_ref().is_ok_and(|run| !run.passed()) {
-            self.engine.mention_withheld();
+            self.engine.mention_withheld(&*self.processes);
         }
         Ok((rite, run))
     }

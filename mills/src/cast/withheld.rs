@@ -8,11 +8,11 @@ use super::CastEngine;
 
 impl CastEngine {
     /// For a confined command that has failed. The list is the same for all, so it is shown once.
-    pub(super) fn mention_withheld(&self) {
+    pub(super) fn mention_withheld(&self, processes: &dyn pacts::process::Processes) {
         if self.0.has_mentioned_withheld.swap(true, Ordering::Relaxed) {
             return;
         }
-        if let Some(text) = describe(&self.ports().processes.withheld()) {
+        if let Some(text) = describe(&processes.withheld()) {
             self.ports().view.notice(&text);
         }
     }

@@ -20,7 +20,7 @@ use super::{
     Heal,
     kept::{self, Loaded, Wanted},
     outcome, patch, publish,
-    record::{self, Record},
+    record::{self, Record, share},
     refs, report, status_comment, survey, wording,
 };
 use crate::claim::claim;
@@ -104,7 +104,8 @@ impl Choosing for Heal {
             })?;
             work.note(WaitReason::HintIsStored);
         }
-        status_comment::update(cast, &work).await;
+        share::publish(cast, &work.options, work.target().number()).await;
+        status_comment::update(cast, &work.options, work.target().number()).await;
         Ok(report::status_of(work))
     }
 }
@@ -138,6 +139,7 @@ pub(super) async fn open(cast: &Cast, scope: &Scope, options: Options) -> Result
 async fn read(cast: &Cast, scope: &Scope, options: &Options) -> Result<Plan> {
     let forge = cast.services().forge(options.forge).await?;
     let scm = cast.services().scm().await?;
+    share::fetch(cast, options).await?;
     let mut destination = survey::destination_of_base(&*forge);
     let target = match scope {
         Scope::One(number) => {

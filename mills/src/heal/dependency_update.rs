@@ -41,6 +41,10 @@ const MANIFESTS: [&str; 22] = [
     "setup.py",
 ];
 
+const VENDOR_FOLDERS: [&str; 5] = ["vendor", "_vendor", "vendored", "third_party", "third-party"];
+/// A file that gains more lines in the repair of an update may have had a library copied into it.
+const COPIED_LINES: usize = 80;
+
 /// A self-hosted Renovate may have any login, and is then known by its branch.
 pub fn bot_of(pull: &Pull) -> Option<UpdateBot> {
     let login = pull.author.login.to_lowercase();
@@ -77,8 +81,8 @@ fn is_manifest(path: &str) -> bool {
 #[derive(Default)]
 pub struct Effect {
     pub objections: Vec<Objection>,
-    /// The manifests that it edits in some other way.
-    pub manifests: Vec<String>,
+    /// The files by which it changes, in some other way, what the project depends on.
+    pub dependency_files: Vec<String>,
 }
 
 pub async fn effect_of(cast: &Cast, change: &Change) -> Result<Effect> {
@@ -103,20 +107,41 @@ pub async fn effect_of(cast: &Cast, change: &Change) -> Result<Effect> {
         return Ok(Effect::default());
     }
 
+    let conflicts = change.merge().map(|merge| merge.conflicts.clone()).unwrap_or_default();
     let mut edited = scm.changed_paths(change.start_tree(), &change.tree).await?;
-    // The guard checks that a resolution keeps both sides.
-    edited.retain(|path| change.merge().is_none_or(|merge| !merge.conflicts.contains(path)));
-    updated.retain(|path| edited.contains(path));
+    edited.retain(|path| !conflicts.contains(path));
     let mut effect = Effect::default();
-    if !updated.is_empty() {
-        let repairs = scm.changes(change.start_tree(), &change.tree, &updated).await?;
-        for update in scm.changes(&before, &after, &updated).await? {
-            let repair = repairs.iter().find(|repair| repair.path == update.path);
-            effect.objections.extend(repair.and_then(|it| objection(&update, it)));
+    let repairs = scm.changes(change.start_tree(), &change.tree, &edited).await?;
+    updated.retain(|path| edited.contains(path) || (conflicts.contains(path) && is_manifest(path)));
+    for update in scm.changes(&before, &after, &updated).await? {
+        if let Some(repair) = repairs.iter().find(|repair| repair.path == update.path) {
+            effect.objections.extend(objection(&update, repair));
+            continue;
+        }
+        // The base may have a newer version still, so a resolution is held and not undone.
+        let path = slice::from_ref(&update.path);
+        let resolved = scm.changes(&change.work.tree, &change.tree, path).await?;
+        if resolved.iter().any(|resolution| objection(&update, resolution).is_some()) {
+            effect.dependency_files.push(update.path);
         }
     }
-    effect.manifests = edited.into_iter().filter(|path| is_manifest(path)).collect();
+    let others = repairs.iter().filter(|it| is_manifest(&it.path) || may_use_another_copy(it));
+    effect.dependency_files.extend(others.map(|repair| repair.path.clone()));
     Ok(effect)
+}
+
+/// The old version can come back with no manifest changed: copied in, or imported by its path.
+fn may_use_another_copy(repair: &FileChange) -> bool {
+    let is_vendored = repair.path.split('/').any(|folder| VENDOR_FOLDERS.contains(&folder));
+    let is_long = lines(&repair.after).count() > lines(&repair.before).count() + COPIED_LINES;
+    let paths_into_packages = |content| {
+        lines(content)
+            .filter(|line| line.contains("node_modules/") || line.contains("site-packages"))
+            .count()
+    };
+    is_vendored
+        || is_long
+        || paths_into_packages(&repair.after) > paths_into_packages(&repair.before)
 }
 
 /// A line may gain a comma when another entry follows it.
@@ -164,6 +189,20 @@ mod tests {
         ] {
             let found = objection(&change(old, new), &change(new, repaired));
             assert_eq!(found.is_some(), is_refused, "{repaired}");
+        }
+    }
+
+    #[test]
+    fn another_copy_of_a_library_is_noticed() {
+        let old = "require('cookie')\n";
+        for (path, repaired, is_noticed) in [
+            ("lib/a.js", "require('cookie').stringify\n".to_owned(), false),
+            ("lib/a.js", "require('parser/node_modules/cookie')\n".to_owned(), true),
+            ("lib/vendor/cookie.js", "copied\n".to_owned(), true),
+            ("lib/cookie.js", "copied\n".repeat(300), true),
+        ] {
+            let repair = FileChange { path: path.into(), ..change(old, &repaired) };
+            assert_eq!(may_use_another_copy(&repair), is_noticed, "{path}");
         }
     }
 

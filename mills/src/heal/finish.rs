@@ -9,7 +9,7 @@ use pacts::{
     heal::{
         Accomplishment, Activity, AgentTurn, Authorship, BlockReason, Change, Finishing, Goal,
         HistoryEntry, KeptAttempt, KeptRebase, KeptWork, LandAttempt, Note, OpenQuestion,
-        StopReason, TurnKind, UpdateStyle, WaitReason, Work,
+        StopReason, TrySubject, TurnKind, UpdateStyle, WaitReason, Work,
     },
     land::{Fault, Gate, GateFailure, LandSettings, Landed, Symptom},
     scm::{NewCommit, TreeId},
@@ -26,7 +26,7 @@ use super::{
     record::Record,
     refs,
     start::gates_of,
-    wording,
+    tries, wording,
 };
 use crate::land::{gate, symptom::Compare};
 
@@ -108,8 +108,8 @@ impl Finishing for Heal {
                     commits::add_all(cast, &change, planned, landing.commits, proven).await?;
                 work.plan.notes.extend(accomplishments(&change).into_iter().map(Note::from));
                 findings::add_to(&mut work, &landing.findings);
-                if !on_update.manifests.is_empty() {
-                    let hold = wording::holds::dependencies_changed(&on_update.manifests);
+                if !on_update.dependency_files.is_empty() {
+                    let hold = wording::holds::dependencies_changed(&on_update.dependency_files);
                     holds::add(&mut work.holds, hold);
                 }
                 if let Some(loss) = loss {
@@ -180,8 +180,11 @@ impl Finishing for Heal {
             kept => kept?,
         };
         change.work = rebase::work_before(&change);
-        let should_remember =
-            give_up::is_worth_remembering(&change, &reason, cast.spend().agent_calls > 0);
+        let lifetime = give_up::lifetime(&change, &reason, cast.spend().agent_calls > 0);
+        if cast.has_timed_out() {
+            let hang = TrySubject::Hang(cast.project().heal.gate_timeout);
+            tries::add(cast, &change.work, hang, 0).await?;
+        }
         record_attempt(cast, &change, &reason, kept.as_ref()).await?;
         let has_question = matches!(reason, StopReason::NeedsYou(_));
         // After an error, the last reply is that of an earlier call.
@@ -204,8 +207,8 @@ impl Finishing for Heal {
             reply = Some(account.clone()).filter(|account| !account.is_empty());
         }
         let note = Note::StoodDown { reason, reply, kept };
-        if should_remember {
-            give_up::remember(cast, &change, &note).await?;
+        if let Some(lifetime) = lifetime {
+            give_up::remember(cast, &change, &note, lifetime).await?;
         }
 
         // An error says nothing about whether the failure can be repaired.
@@ -231,6 +234,10 @@ async fn keep(cast: &Cast, change: &Change, mut work: Work) -> Result<LandAttemp
         if update.forge_only_rebases && update.style == UpdateStyle::Merge {
             work.note(WaitReason::ForgeOnlyRebases);
         }
+    }
+    // A formatter costs nothing, and can fight a bot all the same.
+    if change.agent_turns().is_empty() && change.job().is_some() && change.has_edits() {
+        tries::add(cast, &work, tries::failure_of(change), 0).await?;
     }
     Record::of(cast, &work).await?.keep(&work, change.conversation.as_ref()).await?;
     Ok(LandAttempt::Finished(Box::new(work)))

@@ -1,6 +1,7 @@
 //! Why green commits wait for the user.
 
 use pacts::{
+    cast::Cast,
     forge::{Pull, PullNumber},
     heal::{
         HealCommit, Hold, HoldReason, KeptWork, NotPushedReason, Note, Options, UpdateStyle, Work,
@@ -9,6 +10,11 @@ use pacts::{
 };
 
 use super::{record, report, wording};
+
+/// In a cast that repeats, held work waits in the inbox, where it holds up no round.
+pub fn are_asked_about(cast: &Cast) -> bool {
+    cast.attended() && cast.round().is_none()
+}
 
 /// Everything that holds the commits of `work`, on a pull request that the forge shows as `pull`.
 pub fn of(work: &Work, pull: Option<&Pull>, project: &Project) -> Vec<Hold> {

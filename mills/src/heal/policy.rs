@@ -18,7 +18,7 @@ use super::{
     Heal, conflicts,
     history::{History, latest_failure_in},
     post::{answer, suggestion},
-    problem, rebase, record, wording,
+    problem, rebase, record, tries, wording,
 };
 use crate::{
     land::{misformat, symptom::Compare},
@@ -52,6 +52,9 @@ fn next_move(change: &Change) -> Move {
     }
     if next == Move::TakeMerge && change.work.plan.update.style == UpdateStyle::Rebase {
         return Move::RebaseFirst;
+    }
+    if let Some(reason) = tries::limit_before(change, &next) {
+        return Move::StandDown(reason);
     }
     let lets_an_agent_edit = lets_an_agent_edit(change, &next);
     if lets_an_agent_edit && change.work.has_untried_hook {

@@ -41,7 +41,7 @@ pub fn of_whole(change: &Change) -> Problem {
     Problem { conflicts, clean_merge, ..of_repair(change) }
 }
 
-fn are_the_same(one: &Problem, other: &Problem) -> bool {
+pub fn are_the_same(one: &Problem, other: &Problem) -> bool {
     let share = |one: &[String], other: &[String]| one.iter().any(|item| other.contains(item));
     let fails_alike = match (&one.failure, &other.failure) {
         (Some(one), Some(other)) => one.overlaps(other),

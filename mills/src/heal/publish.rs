@@ -234,7 +234,7 @@ async fn clear_for_push(
             }
             PushVerdict::Hold(holds) if holds.iter().any(|it| !accepted.contains(&it.reason)) => {
                 record.set_holds(&holds)?;
-                if !cast.attended() || work.options.no_push {
+                if !holds::are_asked_about(cast) || work.options.no_push {
                     return Ok(Clearance::Held(holds));
                 }
                 // The user may leave without an answer, so the work is put in the inbox first.

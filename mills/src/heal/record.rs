@@ -2,7 +2,9 @@
 
 pub(super) mod inbox;
 mod old_refs;
+pub(super) mod share;
 mod takebacks;
+pub(super) mod tally;
 #[cfg(test)]
 mod tests;
 
@@ -16,13 +18,13 @@ use pacts::{
     heal::{
         HealCommit, HealPush, Hint, HintState, Hold, HoldReason, InboxKind, KeptAttempt,
         KeptCommits, KeptWork, Options, PullRecord, RecordKey, RejectedBy, Rejection, Target,
-        UnwrittenRef, Work,
+        Tries, UnwrittenRef, Work,
     },
     scm::{CommitId, Scm},
 };
 
 pub use self::takebacks::reverted_heals;
-use super::{autofix::saved_resolutions, holds, patch, refs};
+use super::{autofix::saved_resolutions, holds, patch, refs, tries::authors_change};
 use crate::{claim::repository_name, specs};
 
 /// One pull request's record. Refs change together with it.
@@ -82,6 +84,21 @@ impl<'a> Record<'a> {
         takebacks::find(self, head).await
     }
 
+    /// Forgets the tries if the author has changed the pull request since they were made.
+    pub async fn renew_tries(&self, head: &CommitId, base: &CommitId) -> Result<()> {
+        let Tries { list, checked_head: Some(old) } = self.read()?.tries else { return Ok(()) };
+        if list.is_empty() || old == *head {
+            return Ok(());
+        }
+        let has_changed = authors_change::is_between(&*self.scm, [&old, head], base).await?;
+        self.update(|record| {
+            if has_changed {
+                record.tries.list.retain(|it| !list.contains(it));
+            }
+            record.tries.checked_head = Some(head.clone());
+        })
+    }
+
     /// Whether the commits' ref is here. It may have been made since `green_refs` was read.
     pub async fn is_in_this_clone(
         &self,
@@ -132,8 +149,11 @@ impl<'a> Record<'a> {
     /// Stores what holds the kept commits, which is what `accept` then says yes to.
     pub fn set_holds(&self, holds: &[Hold]) -> Result<()> {
         self.update(|record| {
-            if let Some(kept) = &mut record.kept {
-                kept.holds = holds.to_vec();
+            let Some(kept) = &mut record.kept else { return };
+            kept.holds = holds.to_vec();
+            if holds::need_a_yes(holds) {
+                let commits = kept.commits.clone();
+                tally::of_commits(record, &commits).was_held = true;
             }
         })
     }
@@ -177,7 +197,9 @@ impl<'a> Record<'a> {
                 rebase: kept.rebase(),
             });
         })?;
-        self.write_ref(&kept).await
+        self.write_ref(&kept).await?;
+        share::publish(self.cast, &work.options, self.key.number).await;
+        Ok(())
     }
 
     async fn write_ref(&self, kept: &KeptCommits) -> Result<()> {
@@ -277,6 +299,10 @@ fn add_push(record: &mut PullRecord, commits: &[HealCommit]) {
     record.pushes.drain(..surplus);
     record.refused_push = None;
     record.checked_head = commits.last().map(|tip| tip.id.clone());
+    if record.tries.checked_head.as_ref() == commits.first().map(|first| &first.parent) {
+        record.tries.checked_head = record.checked_head.clone();
+    }
+    tally::of_commits(record, commits).was_healed = true;
     if record.question.is_none() {
         end_hint(record);
     }
@@ -285,6 +311,9 @@ fn add_push(record: &mut PullRecord, commits: &[HealCommit]) {
 fn add_rejection(record: &mut PullRecord, commit: &HealCommit, how: RejectedBy) {
     if !is_rejected(record, commit) {
         record.rejections.push(Rejection { commit: commit.clone(), how, is_lifted: false });
+        let tally = tally::of_commits(record, std::slice::from_ref(commit));
+        tally.was_rejected |= how == RejectedBy::Reject;
+        tally.was_undone |= how != RejectedBy::Reject;
         end_hint(record);
     }
 }
@@ -340,6 +369,7 @@ pub fn apply_flags(record: &mut PullRecord, options: &Options) {
     if tries_again(record, options) {
         record.question = None;
         record.refused_push = None;
+        record.tries = Tries::default();
         for rejection in &mut record.rejections {
             rejection.is_lifted = true;
         }

@@ -14,6 +14,8 @@ pub const GREEN: &str = "green";
 pub const REPLIES: &str = "replies";
 /// Threads that are to get no reply.
 pub const PASSED_OVER: &str = "passed-over";
+/// On the remote: the copies of records.
+pub const SHARED: &str = "shared";
 /// The repairs of a base for which a pull request was opened.
 pub const OFFERED: &str = "offered";
 
@@ -28,7 +30,21 @@ fn folder_number(number: Option<PullNumber>) -> u64 {
 }
 
 pub fn green_folder(target: &Target) -> String {
-    format!("{GREEN}/{}", stored_number(target))
+    green_folder_of(target.number())
+}
+
+pub fn green_folder_of(number: Option<PullNumber>) -> String {
+    format!("{GREEN}/{}", folder_number(number))
+}
+
+pub fn shared(number: Option<PullNumber>) -> String {
+    format!("{SHARED}/{}", folder_number(number))
+}
+
+/// The reverse of [`shared`]. `None` for any other name.
+pub fn number_of_shared(name: &str) -> Option<Option<PullNumber>> {
+    let number = name.strip_prefix(SHARED)?.strip_prefix('/')?.parse().ok()?;
+    Some(Some(PullNumber(number)).filter(|_| number > 0))
 }
 
 /// The name says which head the commits were made on, for which base, and whether an agent had a

@@ -17,7 +17,7 @@ use super::{
     history::History,
     model,
     prompts::{self, intent::Intent},
-    refs, wording,
+    refs, tries, wording,
 };
 use crate::specs;
 
@@ -29,7 +29,9 @@ impl Repairing for Heal {
         let title = format!("resolve conflicts in {}", count(asked.len(), "file"));
         let prompt = prompts::resolve(cast.project(), &change);
         let call = call(cast, &change, title, prompt).await?.unmerged(conflicts::paths(&before));
-        let Reply { text, tree, saved_conversation, .. } = call.await?;
+        let this_try = (tries::conflicts_of(&change), change.agent_turns().len());
+        let Reply { text, tree, saved_conversation, .. } =
+            tries::paid(cast, &change.work, this_try, call).await?;
         change.conversation = saved_conversation;
 
         // A lockfile that is merged by hand, or taken from one side, looks resolved and is stale.
@@ -56,7 +58,9 @@ impl Repairing for Heal {
         let title = format!("repair {}", wording::repair_subject(&change.repair_subject()));
         let prompt = prompts::repair(cast.project(), &change);
         let call = call(cast, &change, title, prompt).await?;
-        let Reply { text, tree, saved_conversation, .. } = call.await?;
+        let this_try = (tries::failure_of(&change), change.agent_turns().len());
+        let Reply { text, tree, saved_conversation, .. } =
+            tries::paid(cast, &change.work, this_try, call).await?;
         change.conversation = saved_conversation;
 
         let tree = tree.unwrap_or_else(|| change.tree.clone());

@@ -14,7 +14,7 @@ use pacts::{
 };
 
 use super::{
-    Heal, outcome, proof,
+    Heal, outcome, proof, quiet,
     record::inbox,
     status_comment, survey,
     wording::{self, tables},
@@ -37,8 +37,10 @@ impl Reporting for Heal {
     }
 
     async fn status_after(&self, cast: &Cast, work: Work) -> Statuses {
-        status_comment::update(cast, &work).await;
-        update_inbox(cast, work).await
+        let (options, number) = (work.options.clone(), work.target().number());
+        let statuses = update_inbox(cast, work).await;
+        status_comment::update(cast, &options, number).await;
+        statuses
     }
 
     fn report(&self, cast: &Cast, mut statuses: Statuses) -> HealReport {
@@ -51,6 +53,7 @@ impl Reporting for Heal {
                 }
             }
         }
+        quiet::remember(cast, &statuses);
         cast.report(tables::report(cast.project(), &statuses, cast.spend()));
         let mut report = as_json(&statuses.pulls, cast.spend());
         if cast.is_child() {
@@ -99,6 +102,7 @@ pub fn summary(accounts: &[String]) -> String {
 
 pub fn as_json(pulls: &[PullStatus], spend: Spend) -> HealReport {
     let rows = pulls.iter().map(|pull| ReportRow {
+        folder: None,
         number: pull.number.unwrap_or(PullNumber(0)),
         branch: pull.branch.clone(),
         url: pull.url.clone(),

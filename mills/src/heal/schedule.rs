@@ -10,15 +10,22 @@ use pacts::{
     forge::{Pull, PullNumber},
     heal::{
         Activity, AfterStage, BlockReason, HealOutcome, HealReport, Note, Options, Plan, PostTask,
-        PullStatus, ReportRow, Schedule, Scheduling, SkipReason, Stage, Statuses, StoredReport,
-        SurveyResult, WaitReason,
+        PullStatus, ReportRow, Schedule, Scheduling, Scope, SkipReason, Stage, Statuses,
+        StoredReport, SurveyResult, WaitReason,
     },
     queue::Route,
 };
 use tracing::debug;
 
 use self::concurrently::run_concurrently;
-use super::{Heal, outcome, record::inbox, report, survey::without_work, wait, wording::cards};
+use super::{
+    Heal, outcome,
+    record::{Record, inbox, share},
+    report,
+    survey::without_work,
+    tries, wait,
+    wording::{cards, refusals},
+};
 
 const DEFAULT_JOBS: u32 = 2;
 /// The default `--jobs` on Temporal. It is high, since workers and budget limit the concurrency.
@@ -41,7 +48,10 @@ impl Scheduling for Heal {
         let planned: Vec<_> =
             schedule.plans.iter().filter_map(|plan| plan.target.number()).collect();
         match numbers_to_leave_out(&answer, &planned) {
-            Ok(numbers) => Ok(Some(leave_out(schedule.clone(), &numbers))),
+            Ok(numbers) => {
+                leave_out_of_later_rounds(cast, schedule, &numbers).await?;
+                Ok(Some(leave_out(schedule.clone(), &numbers)))
+            }
             Err(word) => {
                 cast.say(format!("`{word}` is not the number of a pull request in the plan"));
                 Ok(None)
@@ -56,6 +66,7 @@ impl Scheduling for Heal {
         Schedule {
             wait: wait && survey.has_ci && !options.no_push,
             options: Options { stage, ..options },
+            scope: Scope::Mine,
             plans: survey.plans,
             statuses: Statuses { forge: survey.forge, pulls: survey.others },
         }
@@ -85,15 +96,27 @@ impl Scheduling for Heal {
         &self,
         cast: &'a Cast,
         options: &Options,
-        groups: Vec<Vec<Plan>>,
+        mut groups: Vec<Vec<Plan>>,
         child: MakeChild<'a, '_>,
     ) -> (Vec<PullStatus>, Option<Failure>) {
         let jobs = jobs(cast, options);
         debug!(groups = groups.len(), jobs, stage = ?options.stage, "healing side by side");
+        // A gate that has hung before may hang again, so it must not keep the others waiting.
+        groups.sort_by_key(|group| group.iter().any(|plan| tries::has_hung(&plan.record)));
+        let is_on_workers = *cast.route() == Route::Temporal;
+        if is_on_workers {
+            for plan in groups.iter().flatten() {
+                share::publish(cast, options, plan.target.number()).await;
+            }
+        }
         let groups = groups.into_iter().map(|group| heal_in_turn(group, child)).collect();
         let mut statuses = Vec::new();
         let mut first_pause = None;
-        for (healed, pause) in run_concurrently(cast, jobs, groups).await {
+        let results = run_concurrently(cast, jobs, groups).await;
+        if is_on_workers && let Err(failure) = share::fetch(cast, options).await {
+            cast.say(format!("the workers' records could not be fetched: {failure}"));
+        }
+        for (healed, pause) in results {
             for status in &healed {
                 if has_left_no_entry_here(cast, status) {
                     inbox::update(cast, options, status).await;
@@ -157,6 +180,23 @@ fn numbers_to_leave_out<'a>(
     Ok(numbers)
 }
 
+/// A cast that repeats asks only once, so the answer holds for all its rounds.
+async fn leave_out_of_later_rounds(
+    cast: &Cast,
+    schedule: &Schedule,
+    numbers: &[PullNumber],
+) -> Result<()> {
+    let Some(round) = cast.round() else { return Ok(()) };
+    if numbers.len() >= schedule.plans.len() {
+        return Err(refusals::plan_is_declined());
+    }
+    for number in numbers {
+        let record = Record::open(cast, schedule.options.forge, Some(*number)).await?;
+        record.update(|record| record.left_out_by = Some(round.series.clone()))?;
+    }
+    Ok(())
+}
+
 fn leave_out(mut schedule: Schedule, numbers: &[PullNumber]) -> Schedule {
     let is_left_out =
         |plan: &mut Plan| plan.target.number().is_some_and(|it| numbers.contains(&it));
@@ -208,6 +248,7 @@ async fn heal_in_turn(
         }
         let call = child(pull)
             .label(pull.number.to_string())
+            .sharing_budget_by_label()
             .title(format!("{} {}", pull.number, pull.branch))
             .subject(format!("pull request {}", pull.number));
         let result = call.output::<HealReport>().await;
@@ -227,7 +268,8 @@ fn status_after_child(plan: &Plan, result: Result<HealReport>) -> PullStatus {
         {
             (Some(status), _) => return status,
             (None, Some(ReportRow { outcome, note, .. })) => {
-                Note::ReportOfChild(StoredReport { outcome, report: note, kept_work: false })
+                let (kept_work, expires_soon) = (false, false);
+                Note::ReportOfChild(StoredReport { outcome, report: note, kept_work, expires_soon })
             }
             (None, None) => SkipReason::NoLongerOpen.into(),
         },

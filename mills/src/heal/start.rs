@@ -17,7 +17,7 @@ use tracing::debug;
 
 use super::{
     Heal, alike_jobs, base_merge, commit_rules, diagnose, give_up, history::History, holds, patch,
-    proof, rebase, record, survey,
+    proof, rebase, record, survey, tries,
 };
 use crate::land::gate;
 
@@ -30,6 +30,12 @@ impl Starting for Heal {
         {
             work.plan.repairs.clear();
             work.note(BlockReason::NeedsYou(question.text));
+        }
+        if !work.plan.repairs.is_empty()
+            && let Some(reason) = tries::keeps_hanging(cast, work)
+        {
+            work.plan.repairs.clear();
+            work.note(reason);
         }
         if work.plan.repairs.is_empty() {
             plan_for_new_conflicts(cast, work).await?;

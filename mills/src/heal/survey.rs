@@ -33,7 +33,9 @@ pub(super) use self::update::{may_merge, merge_on};
 use super::{
     Heal, commit_rules, give_up,
     parent_work::MergedPulls,
+    quiet,
     record::{self, Record, inbox},
+    status_comment,
 };
 use crate::{claim::claim, land::hooks};
 
@@ -46,6 +48,8 @@ struct Surveyor<'a> {
     options: &'a Options,
     /// Somebody is at a terminal, and can decide about review threads.
     attended: bool,
+    /// `--every` repeats the cast.
+    repeats: bool,
     /// A worker heals for the author, who need not be the owner of the worker's token.
     is_on_worker: bool,
 }
@@ -76,7 +80,7 @@ impl Surveyor<'_> {
 }
 
 /// The other accounts whose pull requests are healed. gh writes an app as `app/NAME`.
-fn named_authors(options: &Options, project: &Project) -> Vec<String> {
+pub(super) fn named_authors(options: &Options, project: &Project) -> Vec<String> {
     let logins = options.authors.iter().chain(&project.heal.authors);
     let as_the_forge_writes_it = |login: &String| match login.strip_prefix("app/") {
         Some(app) => format!("{app}[bot]"),
@@ -110,7 +114,20 @@ impl Surveying for Heal {
     }
 
     async fn survey(&self, cast: &Cast, scope: &Scope, options: &Options) -> Result<SurveyResult> {
+        if let Some(Statuses { forge, pulls }) = quiet::unchanged(cast, scope, options).await? {
+            let plans = Vec::new();
+            return Ok(SurveyResult {
+                forge,
+                has_ci: true,
+                plans,
+                others: pulls,
+                truncated: false,
+            });
+        }
         let survey = read(cast, scope, options).await?;
+        if matches!(scope, Scope::One(_)) && is_empty(&survey) {
+            return Err(not_open(&claimed_as(scope), &survey.forge));
+        }
         if let Scope::Branch(branch) = scope
             && is_empty(&survey)
         {
@@ -143,6 +160,11 @@ impl Surveying for Heal {
         if *cast.route() == Route::Temporal {
             return Err(Failure::setup("this ritual has nothing to hand to workers")
                 .hint("leave --on out, or cast `heal.this` or `heal.mine`"));
+        }
+        if !cast.is_child()
+            && let Some(statuses) = quiet::unchanged(cast, scope, &options).await?
+        {
+            return Ok(Surveyed::NoWork(statuses));
         }
         let subject = claimed_as(scope);
         // The claim comes first, or the survey could be of a head that another cast is replacing.
@@ -217,6 +239,7 @@ pub(super) async fn read(cast: &Cast, scope: &Scope, options: &Options) -> Resul
         project: cast.project(),
         options,
         attended: cast.attended(),
+        repeats: cast.round().is_some(),
         is_on_worker: matches!(cast.route(), Route::Worker { .. }),
     };
     let run = async {
@@ -247,8 +270,9 @@ async fn update_inbox(
 ) -> Result<()> {
     for status in &survey.others {
         // The survey of a base can give the status of the pull request that repairs it.
-        if *scope != Scope::Base || status.number.is_none() {
-            inbox::update(cast, options, status).await;
+        let is_in_scope = *scope != Scope::Base || status.number.is_none();
+        if is_in_scope && inbox::update(cast, options, status).await {
+            status_comment::update(cast, options, status.number).await;
         }
     }
     if *scope != Scope::Mine || survey.truncated {

@@ -17,7 +17,7 @@ use super::{
     Heal, choice,
     commit_message::{self, Conventions},
     patch, publish,
-    record::{self, Record},
+    record::{self, Record, share},
     refs, report, status_comment,
     survey::off_limits,
     wording::{self, refusals},
@@ -64,7 +64,8 @@ impl Undoing for Heal {
             record.reject(&commits, RejectedBy::Undo).await?;
             WaitReason::Reverted(revert)
         };
-        status_comment::update(cast, &work).await;
+        share::publish(cast, &work.options, work.target().number()).await;
+        status_comment::update(cast, &work.options, work.target().number()).await;
         Ok(report::status_of(work.with(note)))
     }
 }

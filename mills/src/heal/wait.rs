@@ -11,9 +11,9 @@ use pacts::{
     failure::Result,
     forge::Forge,
     heal::{
-        Accomplishment, AwaitedPull, BlockReason, CheckNames, CiState, CiWait, HealOutcome, Note,
-        Options, Plan, PullStatus, Schedule, Scope, SkipReason, Stage, Statuses, SurveyResult,
-        WaitReason, WaitState, Waiting,
+        Accomplishment, AfterStage, AwaitedPull, BlockReason, CheckNames, CiState, CiWait,
+        HealOutcome, HealReport, Note, Options, Plan, PullStatus, Schedule, Scope, SkipReason,
+        Stage, Statuses, SurveyResult, WaitReason, WaitState, Waiting,
     },
     scm::CommitId,
 };
@@ -31,7 +31,7 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 const FAILED_POLLS: u32 = 8;
 
 pub fn begin(schedule: Schedule) -> CiWait {
-    let Schedule { mut options, plans, statuses, .. } = schedule;
+    let Schedule { mut options, plans, statuses, scope, .. } = schedule;
     options.tasks.retain(|task| task.is_repair());
     let pulls = statuses.pulls.into_iter().map(|status| {
         let plan = plans.iter().find(|plan| plan.target.number() == status.number);
@@ -55,6 +55,7 @@ pub fn begin(schedule: Schedule) -> CiWait {
     CiWait {
         pulls: pulls.collect(),
         options: Options { stage: Some(Stage::Repairs), tasks_were_chosen: true, ..options },
+        scope,
         forge: statuses.forge,
         interval: FIRST_INTERVAL,
         failed_polls: 0,
@@ -97,6 +98,27 @@ impl Waiting for Heal {
     fn statuses_so_far(&self, wait: &CiWait) -> Statuses {
         Statuses { forge: wait.forge.clone(), pulls: wait.pulls.iter().map(status_of).collect() }
     }
+
+    async fn after_base(
+        &self,
+        cast: &Cast,
+        options: Options,
+        base: HealReport,
+    ) -> Result<AfterStage> {
+        let forge = cast.services().forge(options.forge).await?.name();
+        let mut statuses = Statuses { forge, pulls: base.statuses.unwrap_or_default() };
+        let is_opened =
+            |it: &&mut PullStatus| it.notes.contains(&Accomplishment::OpenedPull.into());
+        let Some(PullStatus { number: Some(number), notes, .. }) =
+            statuses.pulls.iter_mut().find(is_opened)
+        else {
+            return Ok(AfterStage::Report(statuses));
+        };
+        notes.push(CiState::NotReported.into());
+        let scope = Scope::One(*number);
+        let schedule = Schedule { options, plans: Vec::new(), statuses, wait: true, scope };
+        Ok(AfterStage::AwaitCi(begin(schedule)))
+    }
 }
 
 fn is_open(pull: &AwaitedPull) -> bool {
@@ -114,7 +136,7 @@ async fn read_forge(cast: &Cast, wait: &mut CiWait) -> Result<SurveyResult> {
             pull.state = WaitState::AwaitingCi;
         }
     }
-    let mut survey = survey::read(cast, &Scope::Mine, &wait.options).await?;
+    let mut survey = survey::read(cast, &wait.scope, &wait.options).await?;
     for status in survey.others.iter_mut().filter(|it| it.outcome == HealOutcome::Healthy) {
         let Some(pull) = wait.pulls.iter().find(|it| it.status.number == status.number) else {
             continue;

@@ -6,6 +6,7 @@ use pacts::{
     land::{Gate, GateFailure},
     memory::MemoryKey,
     pool::Checkout,
+    project::HealSettings,
     scm::TreeId,
     shell::{Shell, ShellRun},
     test_results::TestResults,
@@ -23,7 +24,11 @@ pub fn missing(cast: &Cast) -> Failure {
 /// A call of one of the project's own commands on `files`.
 pub fn shell<'a>(cast: &'a Cast, command: &str, files: &Checkout) -> Shell<'a> {
     let project = cast.project();
-    let call = cast.shell(command).title(command_title(command)).on(files);
+    let mut call = cast.shell(command).title(command_title(command)).on(files);
+    // The default is every command's, and leaving it out keeps the calls of older journals valid.
+    if project.heal.gate_timeout != HealSettings::GATE_TIMEOUT {
+        call = call.timeout(project.heal.gate_timeout);
+    }
     if project.heal.serial_gates {
         return call.exclusive(format!("the gates of {}", project.root.display()));
     }

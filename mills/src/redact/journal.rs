@@ -11,7 +11,7 @@ use std::{
 
 use async_trait::async_trait;
 use pacts::{
-    budget::Usd,
+    budget::Spend,
     child::Order,
     clock::Timestamp,
     decide::{Answer, Question},
@@ -120,8 +120,8 @@ impl Journal for RedactingJournal {
         Ok(calls)
     }
 
-    fn cost_since(&self, since: Timestamp) -> Result<Usd> {
-        self.journal.cost_since(since)
+    fn spend_since(&self, since: Timestamp) -> Result<Spend> {
+        self.journal.spend_since(since)
     }
 
     async fn ask(&self, cast: &CastId, key: &str, question: &Question) -> Result<QuestionId> {
@@ -164,7 +164,7 @@ impl Journal for RedactingJournal {
         self.journal.forget(id)
     }
 
-    fn prune(&self) -> Result<()> {
-        self.journal.prune()
+    fn prune(&self, now: Timestamp, is_in_use: &dyn Fn(&CastId) -> bool) -> Result<()> {
+        self.journal.prune(now, is_in_use)
     }
 }

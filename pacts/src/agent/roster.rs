@@ -54,6 +54,8 @@ pub struct Roster {
     /// The agent for jobs that name none. `None` means whichever is installed.
     pub usual: Option<AgentKind>,
     pub jobs: BTreeMap<AgentJob, AgentKind>,
+    /// Takes over from an agent that has reached a usage limit.
+    pub fallback: Option<AgentKind>,
     /// These two are programs, by name or path.
     pub claude: String,
     pub codex: String,
@@ -68,6 +70,7 @@ impl Default for Roster {
             forced: None,
             usual: None,
             jobs: BTreeMap::new(),
+            fallback: None,
             claude: "claude".to_owned(),
             codex: "codex".to_owned(),
             acp: None,

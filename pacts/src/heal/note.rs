@@ -1,5 +1,7 @@
 //! What a heal has to say about a pull request, as data. `mills::heal::wording` puts it into words.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -358,6 +360,8 @@ pub enum BlockReason {
     /// An agent asked this in an earlier cast, and has had no answer.
     NeedsYou(String),
     CannotAccept(StaleReason, KeptWork),
+    /// In so many casts, the gate has run into this time limit.
+    KeepsHanging(usize, Duration),
     StillRedAfter {
         rounds: usize,
     },
@@ -412,6 +416,11 @@ pub enum StopReason {
         paths: Vec<String>,
         attempts: u32,
     },
+    /// This cast and earlier ones have made so many tries at the same problem.
+    TriedEnough {
+        failure: Option<FailureSummary>,
+        tries: usize,
+    },
     Refused(Vec<Objection>),
     /// This gate changes tracked files on every run.
     GateKeepsChangingFiles(String),
@@ -465,6 +474,9 @@ pub struct StoredReport {
     /// The report names a ref that holds the attempt.
     #[serde(default)]
     pub kept_work: bool,
+    /// The set-up was at fault, so the task is soon tried again.
+    #[serde(default)]
+    pub expires_soon: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

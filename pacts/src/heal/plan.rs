@@ -13,9 +13,10 @@ use crate::{
 };
 
 /// Which pull requests to look at.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Scope {
+    #[default]
     Mine,
     Branch(Branch),
     One(PullNumber),
@@ -50,6 +51,9 @@ pub struct Options {
     /// Other accounts whose pull requests are healed, besides those that the config names.
     #[serde(default)]
     pub authors: Vec<String>,
+    /// Keep the record and held work on the remote too.
+    #[serde(default)]
+    pub share: bool,
     /// Take nothing from the memory of earlier casts.
     pub retry: bool,
     /// Agent attempts for each conflict or failure.

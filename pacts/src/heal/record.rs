@@ -6,10 +6,12 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Tally, Tries};
 use crate::{
-    agent::SavedConversation,
+    agent::{AgentKind, SavedConversation},
     failure::Result,
     forge::{ForgeKind, PullNumber},
+    journal::CastId,
     land::{Gate, ObjectionKey, Symptom},
     scm::{Branch, CommitId},
 };
@@ -58,6 +60,14 @@ pub struct PullRecord {
     pub inbox: Option<InboxEntry>,
     /// Absent once the pull request is known to be closed.
     pub last_cast: Option<LastCast>,
+    pub tries: Tries,
+    /// The series of `--every` from whose plan the user has left it out.
+    pub left_out_by: Option<CastId>,
+    /// The agent that was called last.
+    pub last_agent: Option<AgentKind>,
+    pub tallies: Vec<Tally>,
+    /// The copy on the remote that this record last agreed with.
+    pub shared: Option<CommitId>,
 }
 
 /// A push that the forge would not take. Its work is not paid for again on the same head.

@@ -1,12 +1,13 @@
 //! What a heal returns.
 
-use std::fmt;
+use std::{fmt, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::{Hold, Note, Target};
 use crate::{
     budget::Usd,
+    failure::Result,
     forge::{Pull, PullNumber},
     project::Task,
     scm::{Branch, CommitId},
@@ -71,6 +72,13 @@ pub struct Statuses {
     pub pulls: Vec<PullStatus>,
 }
 
+/// How the heal of one project of `--all` has ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProjectResult {
+    pub folder: PathBuf,
+    pub pulls: Result<Vec<PullStatus>>,
+}
+
 /// Ordered so that, of two that both apply, the greater is the one to report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -102,6 +110,9 @@ pub struct HealReport {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ReportRow {
+    /// With `--all`, the pull request's project.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<PathBuf>,
     /// The documented JSON gives a base the number 0.
     pub number: PullNumber,
     pub branch: Branch,

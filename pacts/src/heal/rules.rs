@@ -5,21 +5,25 @@ use async_trait::async_trait;
 
 use super::{
     AfterStage, AutoFixKind, Change, CiWait, Diagnosis, Examined, HealReport, Job, Move, Note,
-    Options, Plan, PostTask, PullName, PullStatus, RepairTask, ReviewDraft, ReviewRequest,
-    ReviewResult, ReviewSubject, Schedule, Scope, Statuses, StopReason, SurveyResult, ThreadItem,
-    Work,
+    Options, Plan, PostTask, ProjectResult, PullName, PullStatus, RepairTask, ReviewDraft,
+    ReviewRequest, ReviewResult, ReviewSubject, Schedule, Scope, Statuses, StopReason,
+    SurveyResult, ThreadItem, Work,
 };
 use crate::{
     cast::Cast,
     child::Child,
     failure::{Failure, Result},
     forge::{BranchHead, ForgeKind, Pull, Thread},
+    project::Project,
+    services::Services,
 };
 
 /// All the rules of a heal.
 pub trait HealRules:
     Surveying
     + Scheduling
+    + HealingProjects
+    + Sharing
     + Waiting
     + LoadingKeptWork
     + Starting
@@ -116,6 +120,14 @@ pub trait Waiting {
     fn add_healed(&self, wait: &mut CiWait, results: Vec<PullStatus>);
 
     fn statuses_so_far(&self, wait: &CiWait) -> Statuses;
+
+    /// What follows the heal of a base: the wait for the CI of its repair, if it has opened one.
+    async fn after_base(
+        &self,
+        cast: &Cast,
+        options: Options,
+        base: HealReport,
+    ) -> Result<AfterStage>;
 }
 
 /// `kept`: green commits that an earlier cast did not push.
@@ -326,4 +338,29 @@ pub trait Reporting {
 
     /// Prints the report of a pull request whose heal is paused.
     fn report_pause(&self, cast: &Cast, work: Work, pause: &Failure);
+}
+
+/// `projects`: `--all`.
+#[async_trait]
+pub trait HealingProjects {
+    /// Casts this cast's ritual in each project, one after another, with `more_flags` added.
+    async fn heal_projects(
+        &self,
+        cast: &Cast,
+        ritual: &str,
+        more_flags: &[&str],
+    ) -> Result<Vec<ProjectResult>>;
+
+    /// Shows the plans of all projects, and asks whether to carry them out.
+    async fn confirm_projects(&self, cast: &Cast, plans: &[ProjectResult]) -> Result<bool>;
+
+    /// Prints one report for all. Fails with the first pause, if a project has one.
+    fn report_projects(&self, cast: &Cast, results: &[ProjectResult]) -> Result<HealReport>;
+}
+
+/// `record::share`: the copies of records that workers and CI runners keep on the remote.
+#[async_trait]
+pub trait Sharing {
+    /// Takes in the copies that have changed. It needs no token unless there are copies.
+    async fn fetch_records(&self, services: &dyn Services, project: &Project) -> Result<()>;
 }

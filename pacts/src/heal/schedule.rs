@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Note, Options, Plan, PullStatus, Statuses};
+use super::{Note, Options, Plan, PullStatus, Scope, Statuses};
 use crate::scm::CommitId;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -16,6 +16,9 @@ pub struct Schedule {
     pub statuses: Statuses,
     /// `--wait`: follow CI after the last stage.
     pub wait: bool,
+    /// Which pull requests that is for.
+    #[serde(default)]
+    pub scope: Scope,
 }
 
 /// What follows a stage.
@@ -30,6 +33,8 @@ pub enum AfterStage {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CiWait {
     pub options: Options,
+    #[serde(default)]
+    pub scope: Scope,
     /// The forge's name, for the report.
     pub forge: String,
     pub pulls: Vec<AwaitedPull>,

@@ -1,6 +1,13 @@
-//! The command line, with the rituals that test the engine.
+//! The command line, with the rituals that test the engine, or on the simulation's clock.
 
-fn main() -> std::process::ExitCode {
+use std::{process::ExitCode, sync::Arc};
+
+use tests::simulation::clock::LaterClock;
+
+fn main() -> ExitCode {
+    if let Some(clock) = LaterClock::from_env() {
+        return inits::app::run_with_clock(rituals::built_in(), None, Arc::new(clock));
+    }
     rituals::main(
         tests::probe::catalogue()
             .with::<tests::tend::Tend>()

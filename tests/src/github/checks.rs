@@ -33,8 +33,15 @@ fn status_and_conclusion(state: CheckState) -> (&'static str, Option<&'static st
 
 fn workflow_run(id: u64, workflow: &str) -> Value {
     let path = format!("/author/project/actions/workflows/{workflow}.yml");
-    let event = if workflow == "nightly" { "schedule" } else { "pull_request" };
-    json!({ "databaseId": id, "event": event, "workflow": { "resourcePath": path } })
+    json!({ "databaseId": id, "event": event_of(workflow), "workflow": { "resourcePath": path } })
+}
+
+fn event_of(workflow: &str) -> &'static str {
+    match workflow {
+        "nightly" => "schedule",
+        "by-hand" => "workflow_dispatch",
+        _ => "pull_request",
+    }
 }
 
 impl State {
@@ -45,12 +52,15 @@ impl State {
             if contexts.is_empty() { Value::Null } else { json!({ "contexts": contexts }) };
         let suites = self.runs(oid).into_iter().map(|run| {
             let workflow_run = workflow_run(run.id, &run.workflow);
-            self.unless_fine_grained(
-                json!({ "status": run.status, "conclusion": run.conclusion, "workflowRun": workflow_run }),
-            )
+            self.unless_fine_grained(json!({
+                "status": run.status, "conclusion": run.conclusion, "workflowRun": workflow_run,
+                "updatedAt": self.started,
+            }))
         });
         // An app that is installed and reports nothing leaves its suite queued.
-        let idle = json!({ "status": "QUEUED", "conclusion": null, "workflowRun": null });
+        let idle = json!({
+            "status": "QUEUED", "conclusion": null, "workflowRun": null, "updatedAt": self.started,
+        });
         let suites: Vec<_> = suites.chain([idle]).collect();
         json!({ "__typename": "Commit", "oid": oid, "statusCheckRollup": rollup, "checkSuites": suites })
     }
@@ -139,7 +149,7 @@ impl State {
                 let commit = query.split('&').find_map(|pair| pair.strip_prefix("head_sha="))?;
                 let runs = self.runs(commit).into_iter().map(|run| {
                     json!({
-                        "id": run.id, "name": run.workflow, "event": "pull_request", "html_url": "",
+                        "id": run.id, "name": run.workflow, "event": event_of(&run.workflow), "html_url": "",
                         "path": format!(".github/workflows/{}.yml", run.workflow),
                         "status": lower(Some(run.status)), "conclusion": lower(run.conclusion),
                     })

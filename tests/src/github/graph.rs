@@ -1,10 +1,14 @@
 //! The stand-in's state, as the objects of GitHub's schema.
 
-use std::{borrow::Cow, cell::Cell, collections::BTreeMap};
+use std::{borrow::Cow, cell::Cell, collections::BTreeMap, time::Duration};
 
 use serde_json::{Value, json};
 
-use super::{checks::FORBIDDEN, posts::actor, state::State};
+use super::{
+    checks::FORBIDDEN,
+    posts::actor,
+    state::{PullRequest, State},
+};
 
 pub enum FieldError {
     NoSuchField,
@@ -145,6 +149,8 @@ impl<'a> Graph<'a> {
                 "number": number, "url": "https://github.invalid/other", "headRefName": "other",
                 "baseRefName": "main", "author": actor("author"),
                 "viewerDidAuthor": true, "repository": { "id": "R_2" },
+                "updatedAt": self.state.started, "headRefOid": "", "isInMergeQueue": false,
+                "autoMergeRequest": null, "commits": [], "baseRef": null,
             })
         });
         let mut all: Vec<_> = here.map(|(_, n)| json!({ "$pull": n })).chain(elsewhere).collect();
@@ -157,15 +163,31 @@ impl<'a> Graph<'a> {
     fn branch(&self, name: &str) -> Value {
         let Some(oid) = self.heads.get(name) else { return Value::Null };
         let merging = &self.state.merging;
-        json!({
-            "name": name, "target": { "oid": oid }, "rules": merging.rules,
-            "refUpdateRule": {
-                "requiresLinearHistory": merging.linear_history,
-                "requiresSignatures": merging.requires_signatures,
-                "requiredApprovingReviewCount": merging.required_reviews,
-                "requiredStatusCheckContexts": if name == "main" { Some(&self.state.required) } else { None },
-            },
-        })
+        let protection = json!({
+            "requiresLinearHistory": merging.linear_history,
+            "requiresSignatures": merging.requires_signatures,
+            "requiresCommitSignatures": merging.requires_signatures,
+            "requiredApprovingReviewCount": merging.required_reviews,
+            "requiredStatusCheckContexts": if name == "main" { Some(&self.state.required) } else { None },
+        });
+        let mut branch = json!({
+            "name": name, "target": self.state.commit(oid), "rules": merging.rules,
+            "refUpdateRule": null, "branchProtectionRule": null,
+        });
+        let is_admin = self.state.conditions.is_admin;
+        branch[if is_admin { "branchProtectionRule" } else { "refUpdateRule" }] = protection;
+        branch
+    }
+
+    /// A second later for each comment, review and label.
+    fn updated_at(&self, pull: &PullRequest) -> String {
+        let in_threads = pull.talk.threads.iter().filter_map(|it| it["comments"].as_array());
+        let edits = in_threads.map(Vec::len).sum::<usize>()
+            + pull.talk.reviews.len()
+            + pull.talk.comments.len()
+            + pull.labels.len();
+        let opened = humantime::parse_rfc3339(&self.state.started).unwrap();
+        humantime::format_rfc3339_seconds(opened + Duration::from_secs(edits as u64)).to_string()
     }
 
     fn pull(&self, number: u64) -> Value {
@@ -198,7 +220,7 @@ impl<'a> Graph<'a> {
             "url": format!("https://github.invalid/author/project/pull/{number}"),
             "state": if pull.closed { "CLOSED" } else { "OPEN" },
             "isDraft": pull.draft,
-            "updatedAt": self.state.started,
+            "updatedAt": self.updated_at(pull),
             "viewerDidAuthor": !pull.someone_elses,
             "headRefName": pull.branch,
             "headRefOid": head,

@@ -1,5 +1,7 @@
 //! Runs a query under GitHub's documented rules: page sizes, the node limit and partial errors.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Map, Value, json};
 
 use super::{
@@ -161,9 +163,20 @@ fn page(all: &[Value], arguments: &Value) -> Value {
         "__typename": "Connection",
         "nodes": all[start..end],
         "edges": all[start..end],
+        "checkRunCountsByState": counts(all, "CheckRun", "conclusion"),
+        "statusContextCountsByState": counts(all, "StatusContext", "state"),
         "pageInfo": {
             "hasNextPage": end < all.len(),
             "endCursor": if end > start { Some(format!("c{end}")) } else { None },
         },
     })
+}
+
+/// How many of the checks of one type are in each state. A run with no conclusion is in progress.
+fn counts(checks: &[Value], typename: &str, field: &str) -> Value {
+    let mut counts = BTreeMap::<&str, usize>::new();
+    for check in checks.iter().filter(|check| check["__typename"] == typename) {
+        *counts.entry(check[field].as_str().unwrap_or("IN_PROGRESS")).or_default() += 1;
+    }
+    counts.into_iter().map(|(state, count)| json!({ "state": state, "count": count })).collect()
 }

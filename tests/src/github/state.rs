@@ -80,6 +80,8 @@ pub struct Fork {
 pub struct Conditions {
     /// Such a token may not read check runs. See "Managing your personal access tokens".
     pub has_fine_grained_token: bool,
+    /// `refUpdateRule` has only the rules that are enforced on the viewer. See the schema.
+    pub is_admin: bool,
     /// The scopes of a classic token, which every answer lists.
     pub scopes: Option<&'static str>,
     /// Fields that come back null, with a `FORBIDDEN` error.

@@ -48,6 +48,9 @@ async fn exercise(github: &Github<'_>) -> Vec<Request> {
     forge.merge_rules(&pull.base).await.unwrap();
     forge.parent().await.unwrap();
     forge.pulls_by(&["dependabot".into()]).await.unwrap();
+    for of_everybody in [false, true] {
+        assert!(forge.fingerprint(of_everybody).await.unwrap().is_some());
+    }
     forge.commit_rules(Some(&pull.branch), &pull.base).await.unwrap();
     forge.merged_heads().await.unwrap();
     forge.obstacles(&[number]).await.unwrap();
@@ -110,7 +113,7 @@ async fn every_query_and_answer_fits_the_graphql_schema() {
     assert_eq!(
         Vec::from_iter(names).join(" "),
         "AddBlocker AddPart AllOpen Annotations Checks Defined Discussions FromBranch Head Ids Issues \
-         Labels Links Login MergeStates Merged Mine More Parent Pulls Resolve Rules Writers"
+         Labels Links Login MergeStates Merged Mine More Parent Pulls Resolve Rules State Writers"
     );
     assert_eq!(complaints(&scratch, &exchanges), "");
 

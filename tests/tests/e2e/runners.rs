@@ -13,7 +13,7 @@ use tests::{
 
 use crate::sandbox::installed;
 
-const CACHED: &str = "home/.local/state/rituals/memory\nhome/.local/state/rituals/records\n";
+const CACHED: &str = "home/.local/state/rituals/memory";
 const STALE_HELPER: &str = "[credential]\nhelper = \"!echo username=old; echo password=stale; :\"";
 
 /// A project with one pull request to heal, one beyond repair and one that is well.

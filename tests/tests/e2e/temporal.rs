@@ -109,6 +109,22 @@ fn what_one_worker_gave_up_is_not_paid_for_on_another() {
 }
 
 #[test]
+fn what_a_worker_holds_is_accepted_by_the_sender_after_the_worker_is_gone() {
+    let (fixture, temporal) = (HealFixture::gitea(), Temporal::start());
+    let head = fixture.red("red");
+    let worker = Worker::start(&mut temporal.worker(&fixture, "one", ""));
+    let ran = temporal.rituals(&fixture, "cast heal.mine --on temporal --ask").run().exits(0);
+    report(&ran, &[HealOutcome::Waiting]);
+    drop(worker);
+    std::fs::remove_dir_all(fixture.scratch.path("one")).unwrap();
+
+    assert!(fixture.inbox().contains("accept 1"));
+    fixture.rituals("accept 1").run().exits(0);
+    assert_eq!((fixture.tip("red", "%P"), fixture.file("red", "src/code")), (head, "fix".into()));
+    assert_eq!(fixture.noted("agents").len(), 1);
+}
+
+#[test]
 fn what_cannot_run_on_workers_is_refused_at_once() {
     let (fixture, temporal) = (HealFixture::github(), Temporal::start());
     fixture.red("red");

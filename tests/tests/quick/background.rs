@@ -2,6 +2,7 @@
 
 mod every;
 mod heal;
+mod rounds;
 
 use std::{fs, process::Stdio, time::Duration};
 

@@ -23,6 +23,8 @@ mod login;
 mod prelude;
 mod redaction;
 mod sandbox;
+mod service;
+mod simulation;
 mod switching;
 mod take;
 mod trial;

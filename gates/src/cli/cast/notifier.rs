@@ -68,7 +68,7 @@ impl Notifier {
     }
 
     /// Reports the end of the cast, and waits until every notification has been sent.
-    pub async fn ended(&self, ending: &Ending, has_changed: bool, secrets: &dyn Secrets) {
+    pub async fn ended(&self, ending: &Ending, is_news: bool, secrets: &dyn Secrets) {
         let (state, text) = match &ending.result {
             Ok(finish) => {
                 let text = self.state().heading.take().unwrap_or_else(|| finish.value.to_string());
@@ -100,7 +100,7 @@ impl Notifier {
             return;
         }
         while notifying.join_next().await.is_some() {}
-        if has_changed {
+        if is_news {
             self.notify(state, &format!("{}: {text}", state.replace('_', " ")), "").await;
         }
     }

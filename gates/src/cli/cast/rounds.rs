@@ -13,6 +13,7 @@ use futures_util::future::BoxFuture;
 use pacts::{
     background::{Background, CastRequest},
     child::{Ending, RunStatus},
+    clock::Clock,
     decide::{Answer, Operator, Question},
     engine::App,
     failure::{Failure, FailureKind, Result, Signal},
@@ -37,6 +38,7 @@ use crate::{
 };
 
 const REDRAW_INTERVAL: Duration = Duration::from_millis(100);
+const CLOCK_CHECK_INTERVAL: Duration = Duration::from_secs(60);
 
 /// The hidden command that `--detach` starts.
 pub async fn detached(app: &dyn App) -> Result<ExitCode> {
@@ -81,6 +83,7 @@ pub async fn run(
     let queue = background::queue(app, &order, Arc::new(Tree::new(screen.clone()))).await?;
     let mut signal = listen_for_stop(app, &screen, &results)?;
     loop {
+        order.round = series.as_ref().map(|series| series.round(outputs.background.is_some()));
         let notifier = Arc::new(Notifier::new(outputs.clone(), order.clone()));
         let engine =
             app.engine(&order.project, notifier.clone(), operator.clone(), queue.clone())?;
@@ -138,11 +141,11 @@ pub async fn run(
             }
             return print_ending(app, &order.id, ending, &screen, &stream(), result_line);
         };
-        let has_changed = series.record(&order.id, &ending).unwrap_or_else(|failure| {
+        let after = series.after(app, &ending);
+        if let Err(failure) = series.tidy(app, &order.id, &ending, after.differs) {
             screen.line(&format!("note: old casts were not pruned: {failure}"));
-            true
-        });
-        notifier.ended(&ending, has_changed, app.secrets()).await;
+        }
+        notifier.ended(&ending, after.is_news, app.secrets()).await;
         match &ending.result {
             Ok(finish) => {
                 if let Some(line) = result_line(&finish.value) {
@@ -153,8 +156,8 @@ pub async fn run(
                 screen.line(&format!("error: {}", safe_to_print(app, &failure.in_full())))
             }
         }
-        let every = humantime::format_duration(series.every);
-        let reminder = format!("again in {every}; stop with: rituals cancel {first_id}");
+        let wait = humantime::format_duration(after.wait);
+        let reminder = format!("again in {wait}; stop with: rituals cancel {first_id}");
         screen.line(&screen.paint.dim(reminder).to_string());
         results.draw(&[]);
         screen.draw(&[]);
@@ -162,13 +165,23 @@ pub async fn run(
         let next = tokio::select! {
             biased;
             signal = signal_or_cancel(&mut signal, &*locks, [&first_id, &order.id]) => Err(Failure::stopped(signal)),
-            () = tokio::time::sleep(series.every) => series.next(&order.id),
+            () = sleep_by_the_clock(app.clock(), after.wait) => {
+                if after.resumes { Ok(order.id.clone()) } else { series.next(&order.id) }
+            }
         };
         order.id = next.inspect_err(|why| signals::exit_on_signal(true, Some(why)))?;
         if let Some(background) = &outputs.background {
             let _ = screen.flush();
             background.empty_log();
         }
+    }
+}
+
+/// A timer stands still while the machine is suspended, and the clock does not.
+async fn sleep_by_the_clock(clock: &dyn Clock, wait: Duration) {
+    let end = clock.now().plus(wait);
+    while clock.now() < end {
+        clock.sleep(end.since(clock.now()).min(CLOCK_CHECK_INTERVAL)).await;
     }
 }
 
@@ -213,7 +226,7 @@ fn print_ending(
         Failure::failed(failure.message)
             .hint(format!("the cast has finished, and `rituals log {id}` shows its result"))
     })?;
-    if let Err(failure) = app.journal()?.prune() {
+    if let Err(failure) = background::prune(app) {
         Screen::stderr().line(&format!("note: old casts were not pruned: {failure}"));
     }
     Ok(ExitCode::from(u8::from(finish.gave_up)))

@@ -8,16 +8,19 @@ use pacts::{
     failure::{Failure, FailureKind, Result, Signal},
     journal::{CastId, Journal},
     lock::{Held, Locks},
+    rounds::{AfterRound, Round, RoundHistory},
 };
 
-use crate::background::{defer_cancel, mark_repeating};
+use crate::background::{self, defer_cancel, mark_repeating};
 
 pub struct Series {
-    pub every: Duration,
+    every: Duration,
     first: CastId,
     journal: Arc<dyn Journal>,
     locks: Arc<dyn Locks>,
     last: Option<(CastId, Ending)>,
+    history: RoundHistory,
+    has_worked: bool,
     /// Keeps the same ritual from being repeated twice in one project.
     _series_lock: Held,
     /// While a mark is held, `rituals cancel` with that round's id stops the series.
@@ -40,6 +43,8 @@ impl Series {
             first: id.clone(),
             journal: app.journal()?,
             last: None,
+            history: RoundHistory::default(),
+            has_worked: false,
             _series_lock: series_lock,
             _first_mark: mark_repeating(&*locks, id)?,
             latest_mark: None,
@@ -47,32 +52,49 @@ impl Series {
         })
     }
 
-    /// A set-up error in the first round will not go away. In a later round it may only be a
-    /// network that is down.
+    /// A set-up error in the first round will not go away, unless it is a network that is down, as
+    /// just after a reboot. In a later round, any may.
     pub fn goes_on_after(&self, ending: &Ending) -> bool {
         match ending.result.as_ref().map_err(|failure| failure.kind) {
             Err(FailureKind::Stopped(_)) => false,
+            _ if ending.result.as_ref().is_err_and(Failure::is_temporary) => true,
             Err(FailureKind::Setup) => self.last.is_some(),
             _ if ending.run == RunStatus::Refused => self.last.is_some(),
             _ => true,
         }
     }
 
-    /// Says whether the round differs from the last. If not, it replaces the last in the journal,
-    /// so that idle rounds neither fill the journal nor push other casts out.
-    pub fn record(&mut self, id: &CastId, ending: &Ending) -> Result<bool> {
+    /// What a round is told of its series.
+    pub fn round(&self, is_detached: bool) -> Round {
+        let series = self.first.clone();
+        Round { series, interval: self.every, is_first: !self.has_worked, is_detached }
+    }
+
+    /// Takes in how a round has ended.
+    pub fn after(&mut self, app: &dyn App, ending: &Ending) -> AfterRound {
+        self.has_worked |= ending.result.is_ok() || ending.spend.agent_calls > 0;
+        app.round_rules().after(&mut self.history, ending, self.every, app.clock().now())
+    }
+
+    /// A round that does not differ from the last replaces it in the journal, so that idle rounds
+    /// neither fill the journal nor push other casts out.
+    pub fn tidy(
+        &mut self,
+        app: &dyn App,
+        id: &CastId,
+        ending: &Ending,
+        differs: bool,
+    ) -> Result<()> {
         let Some((last_id, last)) = self.last.replace((id.clone(), ending.clone())) else {
-            return Ok(true);
+            return Ok(());
         };
-        let is_free = |ending: &Ending| ending.spend.agent_calls == 0;
-        let has_changed = last.result != ending.result || !is_free(ending);
         // The first round stays, since its folder holds the detached log.
-        let is_redundant = !has_changed && is_free(&last) && last_id != self.first;
+        let is_other_round = last_id != self.first && last_id != *id;
+        let is_redundant = !differs && last.spend.agent_calls == 0 && is_other_round;
         if is_redundant && !self.was_resumed(&last_id, &last)? {
             self.journal.forget(&last_id)?;
         }
-        self.journal.prune()?;
-        Ok(has_changed)
+        background::prune(app)
     }
 
     /// Whether the journal no longer has the round as it ended.

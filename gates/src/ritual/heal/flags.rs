@@ -41,6 +41,16 @@ pub struct Flags {
     #[serde(default)]
     author: Vec<String>,
 
+    /// Follow CI after a push, and repair again until it is green
+    #[arg(long)]
+    #[serde(default)]
+    wait: bool,
+
+    /// Keep the record and held work on the remote too, as a CI runner must
+    #[arg(long)]
+    #[serde(default)]
+    share: bool,
+
     /// Try again what was rejected or given up, and rerun gates that passed before
     #[arg(long)]
     retry: bool,
@@ -85,8 +95,14 @@ impl Flags {
         Self { follow: true, ..self }
     }
 
-    pub(super) fn takes_the_plan(&self) -> bool {
-        self.yes
+    pub(super) fn waits(&self) -> bool {
+        self.wait
+    }
+
+    /// A cast that repeats asks once, and not at all if nobody would see the question.
+    pub(super) fn asks_about_the_plan(&self, cast: &Cast) -> bool {
+        let is_due = cast.round().is_none_or(|round| round.is_first && !round.is_detached);
+        cast.attended() && !self.yes && is_due
     }
 
     pub(super) fn into_options(self, cast: &Cast) -> Options {
@@ -98,7 +114,9 @@ impl Flags {
             hint: self.hint,
             update: self.update,
             authors: self.author,
-            retry: self.retry,
+            share: self.share,
+            // In every round, it would lift all bounds.
+            retry: self.retry && cast.round().is_none_or(|round| round.is_first),
             bound: self.bound,
             tasks_were_chosen: !self.tasks.is_empty() || *configured != Task::DEFAULT,
             tasks: if self.tasks.is_empty() { configured.clone() } else { self.tasks },
@@ -123,6 +141,9 @@ pub(super) fn for_child(options: &Options, number: PullNumber) -> Vec<String> {
     ];
     if options.ask {
         flags.push("--ask=true".to_owned());
+    }
+    if options.share {
+        flags.push("--share=true".to_owned());
     }
     flags.extend(options.hint.iter().map(|hint| format!("--hint={hint}")));
     flags.extend(options.authors.iter().map(|login| format!("--author={login}")));

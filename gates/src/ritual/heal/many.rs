@@ -4,15 +4,16 @@ use pacts::{
     cast::Cast,
     failure::Failure,
     forge::Pull,
-    heal::{AfterStage, CiWait, Options, Plan, PullStatus, Schedule, Scope},
+    heal::{AfterStage, CiWait, Options, Plan, PullName, PullStatus, Schedule, Scope},
     ritual::Ritual,
     step::{Outcome, Step, next},
 };
 use serde::{Deserialize, Serialize};
 
 use super::{
-    HealPr,
+    HealMain, HealPr,
     flags::{self, Flags},
+    projects::SummonProjects,
     pull::Conclude,
 };
 
@@ -20,6 +21,9 @@ use super::{
 pub(super) enum Whose {
     Mine,
     ThisBranch,
+    AllProjects,
+    /// Only with `--wait`, which heals it in a child cast each time that it is red.
+    Named(PullName),
 }
 
 /// Surveys the pull requests, and shows the plan.
@@ -31,21 +35,28 @@ pub struct Muster {
 }
 
 impl Muster {
+    pub(super) fn new(whose: Whose, flags: Flags) -> Self {
+        Self { whose, wait: flags.waits(), flags }
+    }
+
     pub(super) fn this_branch(flags: Flags) -> Self {
-        Self { whose: Whose::ThisBranch, flags: flags.moving_local_branch(), wait: false }
+        Self::new(Whose::ThisBranch, flags.moving_local_branch())
     }
 }
 
 impl Step for Muster {
-    type Exits = (Confirm, Summon, Conclude);
+    type Exits = (Confirm, Summon, Conclude, SummonForBase, SummonProjects);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         let heal = cast.services().heal();
-        let asks = self.whose == Whose::Mine && cast.attended() && !self.flags.takes_the_plan();
+        let asks = self.flags.asks_about_the_plan(cast);
         let options = self.flags.into_options(cast);
-        let scope = match self.whose {
+        let scope = match &self.whose {
             Whose::Mine => Scope::Mine,
             Whose::ThisBranch => heal.current_branch(cast).await?,
+            Whose::AllProjects => return next(SummonProjects { asks: asks && !options.plan_only }),
+            Whose::Named(PullName::Base) => return next(SummonForBase(options)),
+            Whose::Named(name) => heal.scope_of(cast, name, options.forge).await?,
         };
         let survey = heal.survey(cast, &scope, &options).await?;
         let has_work = !survey.plans.is_empty();
@@ -56,8 +67,8 @@ impl Step for Muster {
             heal.check_setup(cast, &survey.plans, &options).await?;
             heal.show_plan(cast, &survey);
         }
-        let schedule = heal.schedule(options, survey, self.wait);
-        if has_work && asks {
+        let schedule = Schedule { scope, ..heal.schedule(options, survey, self.wait) };
+        if has_work && asks && self.whose == Whose::Mine {
             return next(Confirm(schedule));
         }
         next(Summon(schedule))
@@ -97,6 +108,23 @@ impl Step for Summon {
             return Err(pause);
         }
         match heal.after_stage(schedule) {
+            AfterStage::Stage(schedule) => next(Summon(schedule)),
+            AfterStage::AwaitCi(wait) => next(AwaitCi(wait)),
+            AfterStage::Report(statuses) => next(Conclude(statuses)),
+        }
+    }
+}
+
+/// `heal.main --wait`: repairs the base in a child cast, and then follows the repair's CI.
+#[derive(Serialize, Deserialize)]
+pub struct SummonForBase(pub Options);
+
+impl Step for SummonForBase {
+    type Exits = (Summon, AwaitCi, Conclude);
+
+    async fn run(self, cast: &Cast) -> Outcome<Self> {
+        let child = cast.child(HealMain::NAME).flags(cast.flags()).flags(["--wait=false"]);
+        match cast.services().heal().after_base(cast, self.0, child.output().await?).await? {
             AfterStage::Stage(schedule) => next(Summon(schedule)),
             AfterStage::AwaitCi(wait) => next(AwaitCi(wait)),
             AfterStage::Report(statuses) => next(Conclude(statuses)),

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     change::{Judge, Reproduce},
     flags::Flags,
+    many::{Muster, Whose},
     post::{KeepReplies, NextPost},
 };
 
@@ -28,11 +29,14 @@ pub enum Survey {
 }
 
 impl Step for Survey {
-    type Exits = (LoadKeptWork, Conclude);
+    type Exits = (LoadKeptWork, Conclude, Muster);
 
     async fn run(self, cast: &Cast) -> Outcome<Self> {
         let heal = cast.services().heal();
         let (scope, options, note) = match self {
+            Self::FirstTry(name, flags) if flags.waits() => {
+                return next(Muster::new(Whose::Named(name), flags));
+            }
             Self::FirstTry(name, flags) => {
                 let options = flags.into_options(cast);
                 (heal.scope_of(cast, &name, options.forge).await?, options, None)

@@ -120,7 +120,8 @@ impl Record {
             let failure = failures::usage_limit(NAME, &reason);
             let Some(seconds) = self.limit_resets else { return failure };
             let time = SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.into());
-            failure.hint(format!("continue after {}", humantime::format_rfc3339_seconds(time)))
+            let hint = format!("continue after {}", humantime::format_rfc3339_seconds(time));
+            Failure { retry_at: Some(crate::timestamp(time)), ..failure.hint(hint) }
         } else if self.api_error == ApiError::ModelNotFound {
             failures::unknown_model(NAME, &reason)
         } else {

@@ -182,6 +182,9 @@ impl From<Status> for Check {
         let state = match (status.status.as_str(), status.description.as_str()) {
             // Actions has more outcomes than a status can hold, and tells them in words.
             (_, "Has been cancelled") if run.is_some() => CheckState::Cancelled,
+            (_, text) if run.is_some() && text.starts_with("Canceled after") => {
+                CheckState::Cancelled
+            }
             (_, "Has been skipped") if run.is_some() => CheckState::Skipped,
             ("success", _) => CheckState::Passed,
             ("failure" | "error", _) => CheckState::Failed,

@@ -20,13 +20,10 @@ const MAX_PAGES: usize = 10;
 struct RunAttempt {
     run_attempt: Option<u32>,
     status: Option<String>,
+    conclusion: Option<String>,
 }
 
 impl RunAttempt {
-    fn is_repeat(&self) -> bool {
-        self.run_attempt.is_some_and(|attempt| attempt > 1)
-    }
-
     fn is_over(&self) -> bool {
         self.status.as_deref() == Some("completed")
     }
@@ -65,10 +62,15 @@ struct Job {
 
 impl Github {
     /// The commit's runs and their jobs, for a token that may not read check runs.
-    pub(super) async fn runs_and_jobs(&self, commit: &CommitId) -> Result<[Vec<Check>; 2]> {
+    pub(super) async fn runs_and_jobs(
+        &self,
+        commit: &CommitId,
+        is_of_a_pull: bool,
+    ) -> Result<[Vec<Check>; 2]> {
         let mut url = self.site.url(["actions", "runs"]);
         url.query_pairs_mut().append_pair("head_sha", commit.as_str());
-        let runs: Vec<Run> = self.list(url, "workflow_runs").await?;
+        let mut runs: Vec<Run> = self.list(url, "workflow_runs").await?;
+        runs.retain(|run| !is_of_a_pull || wire::counts_for_a_pull(&run.event));
         let jobs = try_join_all(runs.iter().map(|run| self.jobs_of(run))).await?;
         Ok([runs.iter().map(Run::as_check).collect(), jobs.concat()])
     }
@@ -109,6 +111,17 @@ impl Github {
         self.http.read(&Request::get(self.site.url(["actions", "runs", id]))).await?.json_if_found()
     }
 
+    /// The wait for a maintainer's approval takes the first attempt, and runs nothing.
+    async fn is_repeat(&self, id: &str, run: &RunAttempt) -> Result<bool> {
+        if run.run_attempt != Some(2) {
+            return Ok(run.run_attempt > Some(2));
+        }
+        let url = self.site.url(["actions", "runs", id, "attempts", "1"]);
+        let first: Option<RunAttempt> =
+            self.http.read(&Request::get(url)).await?.json_if_found()?;
+        Ok(first.is_none_or(|first| first.conclusion.as_deref() != Some("action_required")))
+    }
+
     /// Reruns all the run's failed jobs at once, since GitHub refuses a second job while the
     /// first is running. The run's attempt number is the record that makes this happen once.
     pub(super) async fn rerun_failed_jobs(&self, check: &Check) -> Result<Rerun> {
@@ -116,14 +129,15 @@ impl Github {
             return Ok(Rerun::Unsupported);
         };
         let Some(run) = self.workflow_run(id).await? else { return Ok(Rerun::Unsupported) };
-        if run.is_repeat() {
+        if self.is_repeat(id, &run).await? {
             return Ok(if run.is_over() { Rerun::Spent } else { Rerun::Started });
         }
         if !run.is_over() {
             return Ok(Rerun::NotYet);
         }
         let url = self.site.url(["actions", "runs", id, "rerun-failed-jobs"]);
-        let find = || async { Ok(self.workflow_run(id).await?.filter(RunAttempt::is_repeat)) };
+        let is_later = |now: &RunAttempt| now.run_attempt > run.run_attempt;
+        let find = || async { Ok(self.workflow_run(id).await?.filter(is_later)) };
         self.http.write(&Request::post(url, json!({})), find).await?.rerun(&self.notice)
     }
 }

@@ -40,6 +40,7 @@ query Annotations($owner: String!, $name: String!, $ids: [ID!]!) {
 
 /// GitHub cancels a job at its `timeout-minutes`, and only an annotation says so.
 const TIMED_OUT: &str = "has exceeded the maximum execution time";
+const NEVER_STARTED: &str = "while awaiting a runner";
 
 #[derive(Deserialize)]
 struct Annotated {
@@ -186,7 +187,7 @@ impl Github {
     }
 
     async fn add_jobs(&self, pages: &mut CheckPages) -> Result<()> {
-        match isolate_failure(self.runs_and_jobs(&pages.commit).await)? {
+        match isolate_failure(self.runs_and_jobs(&pages.commit, pages.pull.is_some()).await)? {
             Ok([runs, jobs]) => {
                 pages.checks.retain(|check| check.run.is_none());
                 pages.checks.extend(jobs);
@@ -219,7 +220,7 @@ impl Github {
         runs.resize_with(ids.len(), || None);
         let timeout = |run: Option<Annotated>| {
             let mut messages = run?.annotations?.into_nodes().map(|it| it.message);
-            messages.find(|message| message.contains(TIMED_OUT))
+            messages.find(|message| message.contains(TIMED_OUT) && !message.contains(NEVER_STARTED))
         };
         Ok(runs.into_iter().map(timeout).map(Ok).collect())
     }

@@ -19,6 +19,8 @@ use crate::forge::{address::below, base_is_gone, http::Request};
 
 const BATCH: usize = 20;
 const RULE_FIELDS: [&str; 2] = ["refUpdateRule", "rules"];
+/// `refUpdateRule` is null for an account that may bypass it, and only such an account may read this.
+const ADMINS_FIELD: &str = "branchProtectionRule";
 
 const PARAMETERS: &str = "
   ... on PullRequestParameters { dismissStaleReviewsOnPush requireLastPushApproval }
@@ -41,6 +43,7 @@ pub struct BranchRules {
 #[serde(rename_all = "camelCase")]
 struct Ref {
     ref_update_rule: Option<Protection>,
+    branch_protection_rule: Option<Protection>,
     rules: Option<Page<Rule>>,
 }
 
@@ -248,11 +251,12 @@ fn rules_in(answer: &Answer, alias: &str) -> Result<BranchRules> {
         }
     }
     let path = ["repository", alias];
-    let Ref { ref_update_rule, rules } =
-        answer.part_without(&path, &RULE_FIELDS)?.unwrap_or_default();
+    let may_be_hidden = [&RULE_FIELDS[..], &[ADMINS_FIELD]].concat();
+    let Ref { ref_update_rule, branch_protection_rule, rules } =
+        answer.part_without(&path, &may_be_hidden)?.unwrap_or_default();
     Ok(BranchRules {
         methods,
-        protection: ref_update_rule,
+        protection: branch_protection_rule.or(ref_update_rule),
         rules: rules.into_iter().flat_map(Page::into_nodes).collect(),
         is_partial: answer.forbids(&path, &RULE_FIELDS),
     })
@@ -270,6 +274,9 @@ fn query(branches: usize, rulesets: &str) -> String {
          fragment Rules on Ref {{
            refUpdateRule {{
              requiresLinearHistory requiresSignatures
+             requiredApprovingReviewCount requiredStatusCheckContexts }}
+           {ADMINS_FIELD} {{
+             requiresLinearHistory requiresSignatures: requiresCommitSignatures
              requiredApprovingReviewCount requiredStatusCheckContexts }}
            {rulesets} }}"
     )

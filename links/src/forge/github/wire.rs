@@ -278,8 +278,23 @@ pub struct SuiteState {
 impl SuiteState {
     /// `None` for another app's suite. Those may stay queued for ever.
     pub fn as_check(&self) -> Option<Check> {
-        Some(self.workflow_run.as_ref()?.as_check(state(&self.status, &self.conclusion)))
+        let run = self.workflow_run.as_ref().filter(|run| counts_for_a_pull(&run.event))?;
+        Some(run.as_check(state(&self.status, &self.conclusion)))
     }
+}
+
+/// GitHub ignores other runs, such as one that was started by hand. See "Troubleshooting required
+/// status checks".
+pub fn counts_for_a_pull(event: &str) -> bool {
+    let events = [
+        "push",
+        "pull_request",
+        "pull_request_review",
+        "pull_request_target",
+        "deployment",
+        "deployment_status",
+    ];
+    events.contains(&event)
 }
 
 impl From<CheckRun> for Check {

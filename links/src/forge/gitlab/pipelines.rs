@@ -235,9 +235,12 @@ impl Gitlab {
         below(&self.site.api, ["projects"].into_iter().chain(id.split('/')).chain([end]))
     }
 
+    fn pipelines_url(&self, project: u64, commit: &CommitId) -> Url {
+        with_query(self.url_in(&project.to_string(), "pipelines"), &[("sha", commit.as_str())])
+    }
+
     async fn pipelines(&self, project: u64, commit: &CommitId) -> Result<Vec<Pipeline>> {
-        let url = self.url_in(&project.to_string(), "pipelines");
-        self.list_if_shown(with_query(url, &[("sha", commit.as_str())])).await
+        self.list_if_shown(self.pipelines_url(project, commit)).await
     }
 
     pub(super) async fn checks_of_commit(
@@ -260,7 +263,14 @@ impl Gitlab {
         deciding: Option<&Pipeline>,
     ) -> Result<PullChecks> {
         let detached = format!("refs/merge-requests/{}/head", number.0);
-        let mut all = self.pipelines(source, head).await?;
+        let project = self.project().await?;
+        let has_ci = project.builds_access_level.as_deref() != Some("disabled");
+        let mut all = if has_ci && source == project.id && deciding.is_none() {
+            // Nothing else would show that pipelines are hidden from this account.
+            self.list(self.pipelines_url(source, head)).await?
+        } else {
+            self.pipelines(source, head).await?
+        };
         all.retain(|pipeline| pipeline.git_ref == branch.as_str() || pipeline.git_ref == detached);
         if let Some(deciding) = deciding
             && all.iter().all(|pipeline| pipeline.id != deciding.id)
@@ -270,10 +280,14 @@ impl Gitlab {
             all.retain(|pipeline| pipeline.git_ref != detached);
             all.push(deciding.clone());
         }
-        let must_pass = self.project().await?.only_allow_merge_if_pipeline_succeeds == Some(true);
+        let must_pass = project.only_allow_merge_if_pipeline_succeeds == Some(true);
         let required = if must_pass { deciding.map(|pipeline| pipeline.id) } else { None };
         let mut missing = Vec::new();
-        if must_pass && all.iter().all(|pipeline| Some(pipeline.id) != required) {
+        let takes_skipped = project.allow_merge_on_skipped_pipeline == Some(true);
+        let has_run = |pipeline: &Pipeline| {
+            Some(pipeline.id) == required && (takes_skipped || pipeline.status != "skipped")
+        };
+        if must_pass && !all.iter().any(has_run) {
             missing.push(PIPELINE.to_owned());
         }
         Ok(PullChecks { checks: self.checks_of_all(newest(all), required).await?, missing })

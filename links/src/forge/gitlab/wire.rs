@@ -22,6 +22,8 @@ pub struct Project {
     /// Absent while the repository is empty.
     pub default_branch: Option<Branch>,
     pub only_allow_merge_if_pipeline_succeeds: Option<bool>,
+    pub allow_merge_on_skipped_pipeline: Option<bool>,
+    pub builds_access_level: Option<String>,
     pub merge_method: Option<String>,
     pub squash_option: Option<String>,
     /// Absent on GitLab Free.

@@ -11,12 +11,10 @@ use pacts::{
 use rusqlite::{Connection, Transaction, TransactionBehavior::Immediate, params};
 use serde::{Deserialize, Serialize};
 
-use super::{Json, Retention};
+use super::Json;
 
 /// About what a row takes beside its long columns.
 const ROW_BYTES: i64 = 64;
-
-const DAY_MILLIS: i64 = 24 * 60 * 60 * 1000;
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Write {
@@ -124,29 +122,6 @@ fn record_call(db: &Connection, cast: &CastId, call: &CallRecord) -> rusqlite::R
             call.result.as_ref().map(Json),
         ])
         .map(drop)
-}
-
-/// Deletes the finished casts beyond the limits, and gives their ids. The newest always stays, and
-/// so does any whose cost the daily cap still counts.
-pub(super) fn prune(db: &Connection, retention: Retention) -> rusqlite::Result<Vec<String>> {
-    let mut beyond = db.prepare(
-        "SELECT id FROM casts WHERE rowid IN (
-             SELECT rowid FROM (
-                 SELECT rowid, row_number() OVER newest AS place, sum(bytes) OVER newest AS total
-                 FROM casts WHERE parent IS NULL AND finished = 1
-                 WINDOW newest AS (ORDER BY began DESC, rowid DESC))
-             WHERE place > ?1 OR (total > ?2 AND place > 1))
-         AND NOT EXISTS (
-             SELECT 1 FROM calls WHERE agent_calls > 0 AND cost > 0
-             AND cast_id >= casts.id AND cast_id < casts.id || '/'
-             AND calls.ended > unixepoch() * 1000 - ?3)",
-    )?;
-    let ids = beyond.query_map((retention.casts, retention.bytes, DAY_MILLIS), |row| row.get(0))?;
-    let ids: Vec<String> = ids.collect::<Result<_, _>>()?;
-    if !ids.is_empty() {
-        delete(db, &ids)?;
-    }
-    Ok(ids)
 }
 
 pub(super) fn delete(db: &Connection, ids: &[String]) -> rusqlite::Result<()> {

@@ -68,6 +68,50 @@ fn refusal(ran: &Captured) -> Failure {
     failure.hint(hint).with_cause(Cause::PushRefused)
 }
 
+/// Without the lease, git would recreate a branch that was deleted, and put back commits that
+/// somebody dropped on purpose. Git reads an empty commit as no ref.
+fn git_push<'a>(
+    git: &'a Git,
+    remote: &str,
+    name: &str,
+    from_and_to: [Option<&CommitId>; 2],
+    options: &[&str],
+) -> Invocation<'a> {
+    let [from, to] = from_and_to.map(|commit| commit.map_or("", CommitId::as_str));
+    git.git(["push", "--porcelain", "--no-verify", "--no-follow-tags"])
+        .args(["--recurse-submodules=no", &format!("--force-with-lease={name}:{from}")])
+        .args(options.iter().copied())
+        .args(["--", remote, &format!("{to}:{name}")])
+}
+
+/// Git LFS uploads from a hook, and hooks are off. Hook managers hide that hook, so the LFS store is
+/// what shows that LFS is in use.
+async fn upload_large_files(git: &Git, remote: &str, commit: &CommitId) -> Result<()> {
+    if git.common_dir.join("lfs/objects").is_dir() && git.processes.find("git-lfs").is_some() {
+        git.git(["lfs", "push", remote, commit.as_str()]).text().await?;
+    }
+    Ok(())
+}
+
+/// For a ref that is no branch. With no `commit`, it is deleted.
+pub(super) async fn move_other_ref(
+    git: &Git,
+    remote: &str,
+    name: &str,
+    from: Option<&CommitId>,
+    commit: Option<&CommitId>,
+) -> Result<Pushed> {
+    if let Some(commit) = commit {
+        upload_large_files(git, remote, commit).await?;
+    }
+    let ran = git_push(git, remote, name, [from, commit], &[]).run().await?;
+    match RefStatus::parse(&ran) {
+        _ if ran.exit.passed() => Ok(Pushed::Arrived),
+        Some(RefStatus::Stale) => Ok(Pushed::HeadMoved),
+        _ => Err(refusal(&ran)),
+    }
+}
+
 impl Push<'_> {
     pub async fn to(&self, destination: &Destination) -> Result<Pushed> {
         if let Some(from) = self.from {
@@ -134,24 +178,12 @@ impl Push<'_> {
         self.from.map_or("", CommitId::as_str)
     }
 
-    /// Without the lease, git would recreate a branch that was deleted, and put back commits that
-    /// somebody dropped on purpose.
     fn git_push(&self, remote: &str, options: &[&str]) -> Invocation<'_> {
-        let lease = format!("--force-with-lease={}:{}", self.ref_name(), self.old_value());
-        self.git
-            .git(["push", "--porcelain", "--no-verify", "--no-follow-tags"])
-            .args(["--recurse-submodules=no", &lease])
-            .args(options.iter().copied())
-            .args(["--", remote, &self.refspec()])
+        git_push(self.git, remote, &self.ref_name(), [self.from, Some(self.commit)], options)
     }
 
     async fn move_remote_branch(&self, remote: &str) -> Result<Pushed> {
-        let git = self.git;
-        // Git LFS uploads from a hook, and hooks are off. Hook managers hide that hook, so the
-        // LFS store is what shows that LFS is in use.
-        if git.common_dir.join("lfs/objects").is_dir() && git.processes.find("git-lfs").is_some() {
-            git.git(["lfs", "push", remote, self.commit.as_str()]).text().await?;
-        }
+        upload_large_files(self.git, remote, self.commit).await?;
         let ran = self.git_push(remote, &[]).run().await?;
         if ran.exit.passed() {
             return Ok(Pushed::Arrived);

@@ -153,3 +153,15 @@ async fn in_a_clone_of_a_fork_the_pull_requests_are_upstream_and_new_branches_go
         assert_eq!([forge.remote().unwrap(), &forge.push_remote().unwrap()], expected);
     }
 }
+
+#[tokio::test]
+async fn a_required_check_is_missed_by_an_administrator_too_and_no_run_by_hand_stands_for_it() {
+    let scratch = Scratch::default();
+    let github = Github::start(&scratch);
+    let (number, head) = open(&github, "fix");
+    github.require("test");
+    github.set_check(&head, &Ci::job("test", CheckState::Passed).workflow("by-hand"));
+    let conditions = Conditions { is_admin: true, has_fine_grained_token: true, ..<_>::default() };
+    github.set_conditions(conditions);
+    assert_eq!(read(&github, number).await.protection.missing_checks, ["test"]);
+}

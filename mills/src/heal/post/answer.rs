@@ -12,7 +12,8 @@ use pacts::{
     forge::Thread,
     heal::{
         Accomplishment, Action, AgentTurn, AnswerFlaw, Answering, Cards, Change, Decision, Goal,
-        HistoryEntry, Response, Responses, Reworded, ThreadItem, TurnKind, WaitReason, Work,
+        HistoryEntry, PostCall, Response, Responses, Reworded, ThreadItem, TrySubject, TurnKind,
+        WaitReason, Work,
     },
     prompt::Evidence,
     scm::TreeId,
@@ -28,9 +29,10 @@ use crate::heal::{
     Heal,
     history::History,
     prompts::{intent::Intent, posts},
-    repair,
+    repair, tries,
     wording::cards,
 };
+use crate::specs;
 
 #[async_trait]
 impl Answering for Heal {
@@ -47,7 +49,13 @@ impl Answering for Heal {
         prompt.evidence.extend(overviews(cast, work, threads).await?);
         let title = format!("triage {}", count(threads.len(), "thread"));
         let call = || cast.coding(prompt.clone()).title(&title).job(AgentJob::Plan).on(&checkout);
-        let cards = ask_reader(call, |cards: &Cards| missing_card(cards, threads.len())).await?;
+        let bots = &cast.project().talk.bots;
+        if !cast.attended() && threads.iter().any(|thread| requests::ends_with_a_bot(thread, bots))
+        {
+            tries::add(cast, work, TrySubject::BotsThreads, 0).await?;
+        }
+        let cards = ask_reader(call, |cards: &Cards| missing_card(cards, threads.len()));
+        let cards = tries::for_post(cast, work, PostCall::Triage, cards).await?;
         Ok(items(&cards, threads))
     }
 
@@ -61,11 +69,18 @@ impl Answering for Heal {
         let total = items.len();
         let mut chosen = Vec::new();
         let mut needless = 0;
+        let mut is_user_away = false;
         for (mut item, number) in items.into_iter().zip(1..) {
             let card = cards::card(&item, number, total);
             if cast.attended() {
                 let question = format!("{card}\n{}", cards::DECIDE_CARD);
-                match Input::read(&cast.decide(question).free().default("ok").await?) {
+                let line = if is_user_away { None } else { ask_user(cast, question).await? };
+                let Some(line) = line else {
+                    is_user_away = true;
+                    passed_over::add(&*scm, work, &item.thread, Reason::Unanswered).await?;
+                    continue;
+                };
+                match Input::read(&line) {
                     Input::Yes => {}
                     Input::Text(text) => item.decision = decision(text),
                     Input::Skip => {
@@ -110,7 +125,9 @@ impl Answering for Heal {
         if !may_edit {
             call = call.read_only();
         }
-        let Typed { value: responses, reply } = call.output::<Responses>().await?;
+        let call =
+            tries::for_post(cast, &change.work, PostCall::Answer, call.output::<Responses>());
+        let Typed { value: responses, reply } = call.await?;
 
         change.conversation = reply.saved_conversation;
         let before = change.tree.clone();
@@ -193,6 +210,17 @@ async fn overviews(cast: &Cast, work: &Work, threads: &[Thread]) -> Result<Vec<E
         ))
     });
     Ok(newest.collect())
+}
+
+/// `None` if a cast that repeats has waited a whole interval, since the next round is then due.
+async fn ask_user(cast: &Cast, question: String) -> Result<Option<String>> {
+    let answer = cast.decide(question).free().default("ok").into_future();
+    let Some(round) = cast.round() else { return answer.await.map(Some) };
+    tokio::select! {
+        biased;
+        answer = answer => answer.map(Some),
+        slept = cast.sleep(round.interval.max(specs::LONG_ANSWER_WAIT)) => slept.map(|()| None),
+    }
 }
 
 /// What the user typed at a card or at a reply.
@@ -325,7 +353,11 @@ async fn ask_about_reply(
         let issue = response.issue.as_ref();
         let issue = issue.map(|issue| as_post(cast, &format!("{}\n{}", issue.title, issue.body)));
         let question = cards::reply_question(&item.thread, &reply, issue.as_ref());
-        let line = cast.decide(question).free().default("ok").await?;
+        let Some(line) = ask_user(cast, question).await? else {
+            let scm = cast.services().scm().await?;
+            passed_over::add(&*scm, &change.work, &item.thread, Reason::Unanswered).await?;
+            return Ok(None);
+        };
         let wish = match Input::read(&line) {
             Input::Yes => return Ok(Some(response)),
             Input::Skip => return Ok(None),

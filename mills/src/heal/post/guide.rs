@@ -6,7 +6,9 @@ use pacts::{
     cast::Cast,
     failure::Result,
     forge::{Discussion, Marker},
-    heal::{Accomplishment, GuideDraft, HealOutcome, Note, WaitReason, Work, WritingGuides},
+    heal::{
+        Accomplishment, GuideDraft, HealOutcome, Note, PostCall, WaitReason, Work, WritingGuides,
+    },
     project::Task,
     scm::CommitId,
 };
@@ -18,6 +20,7 @@ use super::{
 use crate::heal::{
     Heal, labels, outcome,
     prompts::posts::{self, ReviewInput},
+    tries,
 };
 
 #[async_trait]
@@ -42,7 +45,7 @@ impl WritingGuides for Heal {
         let prompt = posts::guide(settings, &input);
         let call =
             || cast.coding(prompt.clone()).title("write a guide").job(AgentJob::Doc).on(&checkout);
-        let guide = ask_reader(call, flaw).await?;
+        let guide = tries::for_post(cast, &work, PostCall::Guide, ask_reader(call, flaw)).await?;
 
         check_still_wanted(cast, &work).await?;
         let forge = cast.services().forge(forge_kind).await?;

@@ -15,23 +15,30 @@ pub enum Reason {
     /// Its card found nothing to do.
     NeedsNothing,
     Skipped,
+    /// A cast that repeats has asked about it in vain. Only such casts pass it over.
+    Unanswered,
 }
 
 /// The refs that record those decisions, for all pull requests.
 pub struct PassedOver(Vec<(String, CommitId)>);
 
+const UNANSWERED: &str = "unanswered";
+
 fn name(number: PullNumber, thread: &Thread, reason: Reason) -> String {
     let reason = match reason {
         Reason::NeedsNothing => "nothing",
         Reason::Skipped => "skipped",
+        Reason::Unanswered => UNANSWERED,
     };
     format!("{}/{}/{}-{reason}", refs::PASSED_OVER, number.0, state_of(thread))
 }
 
 impl PassedOver {
     /// With `--retry`, every thread is taken again.
-    pub async fn read(scm: &dyn Scm, retry: bool) -> Result<Self> {
-        Ok(Self(if retry { Vec::new() } else { scm.kept(refs::PASSED_OVER).await? }))
+    pub async fn read(scm: &dyn Scm, retry: bool, repeats: bool) -> Result<Self> {
+        let mut kept = if retry { Vec::new() } else { scm.kept(refs::PASSED_OVER).await? };
+        kept.retain(|(name, _)| repeats || !name.ends_with(UNANSWERED));
+        Ok(Self(kept))
     }
 
     pub fn reason(&self, number: PullNumber, thread: &Thread) -> Option<Reason> {
@@ -39,7 +46,7 @@ impl PassedOver {
             let wanted = name(number, thread, *reason);
             self.0.iter().any(|(name, _)| *name == wanted)
         };
-        [Reason::NeedsNothing, Reason::Skipped].into_iter().find(is_kept)
+        [Reason::NeedsNothing, Reason::Skipped, Reason::Unanswered].into_iter().find(is_kept)
     }
 }
 

@@ -5,8 +5,8 @@ use pacts::forge::{Author, Comment, Discussion, Place, Review, Thread, Verdict};
 use crate::fence::as_seen;
 
 /// A comment of nothing but these words asks for nothing.
-const COURTESIES: &str = "+1 a again all amazing and appreciate appreciated approved awesome \
-    cheers contribution cool excellent fine for good great i is it job lgtm looks lot love many \
+const COURTESIES: &str = "+1 a addressing again all amazing and appreciate appreciated approved awesome \
+    cheers contribution cool doing excellent fine fixing for good great i is it job lgtm looks lot love many \
     me much nice now ok okay perfect pr quick really ship so sgtm thank thanks that the this thx \
     to ty very work you your";
 
@@ -40,17 +40,33 @@ pub fn is_bot(author: &Author, bots: &[String]) -> bool {
     !author.is_me && (author.is_bot || author.is_among(bots))
 }
 
+pub fn ends_with_a_bot(thread: &Thread, bots: &[String]) -> bool {
+    thread.comments.last().is_some_and(|comment| is_bot(&comment.author, bots))
+}
+
 /// Also true of a command to a bot, such as `/retest`, and of a comment with nothing to see.
 fn is_courtesy(comment: &Comment) -> bool {
-    let text = as_seen(&comment.text()).to_lowercase().replace("for the fix", "");
+    let text = as_seen(&comment.text()).replace("for the fix", "");
     let is_prose = |line: &&str| !line.trim_start().starts_with(['>', '/']);
-    let mut words = text.lines().filter(is_prose).flat_map(str::split_whitespace);
-    words.all(|word| {
-        let is_emoji = word.len() > 2 && word.starts_with(':') && word.ends_with(':');
-        let bare = word.trim_matches(|c: char| !c.is_alphanumeric() && c != '+');
-        let is_known = bare.is_empty() || COURTESIES.split(' ').any(|known| known == bare);
-        !word.contains('?') && (is_known || is_emoji || word.starts_with('@'))
-    })
+    let words = text.lines().filter(is_prose).flat_map(str::split_whitespace);
+    let others: Vec<_> = words.filter(|word| !is_a_courtesy_word(word)).collect();
+    match others[..] {
+        [] => true,
+        // Thanks may name the person.
+        [name] => {
+            let is_name = name.starts_with(char::is_uppercase) && !name.contains('?');
+            let before = text.split(name).next().unwrap_or_default();
+            is_name && before.to_lowercase().contains("thank") && !before.contains(['.', '!'])
+        }
+        _ => false,
+    }
+}
+
+fn is_a_courtesy_word(word: &str) -> bool {
+    let is_emoji = word.len() > 2 && word.starts_with(':') && word.ends_with(':');
+    let bare = word.trim_matches(|c: char| !c.is_alphanumeric() && c != '+').to_lowercase();
+    let is_known = bare.is_empty() || COURTESIES.split(' ').any(|known| known == bare);
+    !word.contains('?') && (is_known || is_emoji || word.starts_with('@'))
 }
 
 #[cfg(test)]
@@ -78,6 +94,9 @@ mod tests {
             ("これを直してください", true),
             ("Thanks a lot, @ada! :tada: 🎉", false),
             ("LGTM, nice work", false),
+            ("LGTM, thanks for fixing this", false),
+            ("Thank you so much, Alice", false),
+            ("Thanks! Revert this.", true),
             ("> Could you add a test?\n\n+1", false),
             ("/retest", false),
             ("<!-- hidden -->", false),

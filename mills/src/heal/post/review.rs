@@ -12,7 +12,7 @@ use pacts::{
         Pull,
     },
     heal::{
-        Accomplishment, HealOutcome, ReviewComment, ReviewDraft, ReviewScope, Reviewing,
+        Accomplishment, HealOutcome, PostCall, ReviewComment, ReviewDraft, ReviewScope, Reviewing,
         WaitReason, Work,
     },
     pool::Checkout,
@@ -26,6 +26,7 @@ use crate::heal::{
     Heal, labels, outcome,
     prompts::posts::{self, ReviewInput},
     survey::posts::{Due, review_due},
+    tries,
     wording::{self, tables},
 };
 
@@ -64,7 +65,8 @@ impl Reviewing for Heal {
         if input.diff.is_empty() {
             return Ok(work.with(Accomplishment::NothingToReview));
         }
-        let review = write(cast, &checkout, &input).await?;
+        let review =
+            tries::for_post(cast, &work, PostCall::Review, write(cast, &checkout, &input)).await?;
 
         check_still_wanted(cast, &work).await?;
         submit(cast, forge, pull, &input.scope, &review).await?;

@@ -8,7 +8,7 @@ use pacts::{
     cast::Cast,
     failure::{FailureKind, Result},
     forge::{Label, Lack, Need, PullNumber, Subject, Thread},
-    heal::{Accomplishment, PickingThreads, TalkSettings, Target, WaitReason, Work},
+    heal::{Accomplishment, PickingThreads, TalkSettings, Target, TrySubject, WaitReason, Work},
     scm::Scm,
     text::digest,
 };
@@ -20,7 +20,7 @@ use super::{
     pull_of, requests,
 };
 use crate::{
-    heal::{Heal, labels, outcome, record, refs, wording},
+    heal::{Heal, labels, outcome, record, refs, tries, wording},
     specs,
 };
 
@@ -35,17 +35,25 @@ impl PickingThreads for Heal {
         let scm = cast.services().scm().await?;
         // `--retry` lifts earlier casts' decisions, and not those of this one's earlier rounds.
         let retry = work.options.retry && work.answers.rounds == 0;
-        let passed_over = PassedOver::read(&*scm, retry).await?;
+        let passed_over = PassedOver::read(&*scm, retry, cast.round().is_some()).await?;
         let mut waiting = threads.clone();
         waiting.retain(|thread| thread.need(&settings.bots) == Need::Answer);
         let is_skipped = |it: &&Thread| passed_over.reason(number, it) == Some(Reason::Skipped);
         let skipped = waiting.iter().filter(is_skipped).count();
+        // A bot that comments on every push would be answered for ever.
+        let leaves_bots =
+            !cast.attended() && tries::used_up(work, &TrySubject::BotsThreads).is_some();
+        let is_for_the_user = |thread: &mut Thread| match passed_over.reason(number, thread) {
+            Some(reason) => reason == Reason::Unanswered,
+            None => leaves_bots && requests::ends_with_a_bot(thread, &settings.bots),
+        };
+        let for_the_user = waiting.extract_if(.., is_for_the_user).count();
         waiting.retain(|thread| passed_over.reason(number, thread).is_none());
 
         if !work.options.no_push && may_answer(settings, cast.attended()) {
             resolve_answered(cast, work, number, &threads).await?;
             if !waiting.is_empty() || threads.iter().any(Thread::is_answered) {
-                set_answered_label(cast, work, waiting.is_empty() && skipped == 0).await?;
+                set_answered_label(cast, work, waiting.len() + skipped + for_the_user == 0).await?;
             }
         }
         let parked = still_parked(&*scm, work, number, &waiting).await?;
@@ -67,6 +75,9 @@ impl PickingThreads for Heal {
             }
             let (threads, parked) = (waiting.len(), to_park.len());
             work.note(WaitReason::ThreadsLeft { threads, parked, attended });
+        }
+        if batch.is_empty() && for_the_user > 0 {
+            work.note(WaitReason::ThreadsNeedYou(for_the_user));
         }
         if batch.is_empty() && skipped > 0 {
             work.note(WaitReason::ThreadsSkipped(skipped));

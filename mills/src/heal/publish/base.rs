@@ -13,7 +13,13 @@ use pacts::{
 };
 
 use super::not_pushed;
-use crate::heal::{outcome, record::Record, refs, report, survey::fetch_base, wording};
+use crate::heal::{
+    outcome,
+    record::{Record, share},
+    refs, report,
+    survey::fetch_base,
+    wording,
+};
 
 pub async fn push_new_branch(cast: &Cast, work: Work) -> Result<Published> {
     let skipped =
@@ -69,6 +75,9 @@ pub async fn open_pull(cast: &Cast, work: Work) -> Result<Statuses> {
         .add_push(&work.commits)
         .await?;
     Record::of(cast, &work).await?.drop_kept_commits().await?;
+    for number in [None, Some(opened.number)] {
+        share::publish(cast, &work.options, number).await;
+    }
 
     notes.push(if opened.closed {
         SkipReason::RepairWasClosed(None).into()

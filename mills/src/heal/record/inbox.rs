@@ -7,18 +7,20 @@ use pacts::{
     failure::Result,
     forge::PullNumber,
     heal::{
-        BlockReason, HealOutcome, InboxEntry, InboxKind, LastCast, Note, Options, PullRecord,
-        PullStatus, Stage, StopReason, WaitReason,
+        Accomplishment, BlockReason, HealOutcome, InboxEntry, InboxKind, LastCast, Note, Options,
+        PullRecord, PullStatus, Stage, StopReason, WaitReason,
     },
     project::Task,
 };
 use tracing::debug;
 
-use super::Record;
-use crate::heal::{outcome, wording};
+use super::{Record, share};
+use crate::heal::{outcome, tries, wording};
 
-/// Takes in how a pull request stands. The report has it too, so a failure here stops nothing.
-pub async fn update(cast: &Cast, options: &Options, status: &PullStatus) {
+/// Takes in how a pull request stands, and says whether something else waits there now. The report
+/// has it too, so a failure here stops nothing.
+pub async fn update(cast: &Cast, options: &Options, status: &PullStatus) -> bool {
+    let mut has_changed = false;
     let write = async {
         let forge = cast.services().forge(options.forge).await?.name();
         let mut entry = entry_for(status, &cast.project().root, forge);
@@ -26,6 +28,12 @@ pub async fn update(cast: &Cast, options: &Options, status: &PullStatus) {
             entry.note = cast.services().secrets().hide(&entry.note).into_owned();
         }
         let is_whole = has_looked_at_everything(options, status);
+        // On the local forge the gate is the CI, so a heal needs no later look.
+        let is_healthy = status.outcome == HealOutcome::Healthy
+            || status
+                .notes
+                .iter()
+                .any(|note| matches!(note, Note::Did(Accomplishment::MovedBranch(_))));
         let last_cast = LastCast {
             root: cast.project().root.clone(),
             forge_flag: options.forge,
@@ -33,15 +41,22 @@ pub async fn update(cast: &Cast, options: &Options, status: &PullStatus) {
         };
         let record = Record::open(cast, options.forge, status.number).await?;
         record.update(|record| {
-            let has_threads = record.inbox.as_ref().is_some_and(|it| it.kind == InboxKind::Threads);
+            let kind_before = record.inbox.as_ref().map(|entry| entry.kind);
+            let has_threads = kind_before == Some(InboxKind::Threads);
             let ignores_them = has_threads && !options.tasks.contains(&Task::Answer);
             replace(record, entry.clone(), is_whole && !ignores_them);
+            has_changed = kind_before != record.inbox.as_ref().map(|entry| entry.kind);
+            if is_whole && is_healthy {
+                tries::settle(record, status.number.is_none());
+            }
             set_last_cast(record, &last_cast);
         })
     };
     if let Err(failure) = write.await {
         debug!("the inbox could not be brought up to date: {failure}");
     }
+    share::publish(cast, options, status.number).await;
+    has_changed
 }
 
 /// A record with nothing else in it stays empty, so that a healthy pull request needs no file.
@@ -56,6 +71,7 @@ fn set_last_cast(record: &mut PullRecord, last_cast: &LastCast) {
 pub fn close(record: &mut PullRecord) {
     record.inbox = None;
     record.last_cast = None;
+    record.tries = Default::default();
 }
 
 /// Takes the pull requests of this repository that are not among `open` out of the inbox.
@@ -64,7 +80,8 @@ pub async fn drop_closed(cast: &Cast, options: &Options, open: &[PullNumber]) ->
     let records = cast.services().records();
     let forge = cast.services().forge(options.forge).await?;
     for (key, record) in records.list(Some(&repository))?.into_iter().flatten() {
-        let is_listed = record.inbox.is_some() || record.last_cast.is_some();
+        let is_listed =
+            record.inbox.is_some() || record.last_cast.is_some() || record.shared.is_some();
         let Some(number) = key.number.filter(|it| is_listed && !open.contains(it)) else {
             continue;
         };
@@ -75,6 +92,9 @@ pub async fn drop_closed(cast: &Cast, options: &Options, open: &[PullNumber]) ->
             .is_ok_and(|now| now.is_none_or(|now| now.mine || forge.remote().is_none()))
         {
             records.update(&key, &mut close)?;
+            if let Err(failure) = share::remove(cast, options, &key).await {
+                debug!("the copy of the record stays on the remote: {failure}");
+            }
         }
     }
     Ok(())

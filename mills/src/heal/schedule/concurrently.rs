@@ -5,8 +5,8 @@ use std::{future::poll_fn, task::Poll};
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use pacts::cast::Cast;
 
-/// Runs `jobs` of these at a time. A child that has been waiting for the user's answer does not
-/// count, so that it holds up no other.
+/// Runs `jobs` of these at a time. A child that has been waiting for the user's answer, or whose
+/// gate hangs, does not count, so that it holds up no other.
 pub async fn run_concurrently<F: Future>(cast: &Cast, jobs: usize, work: Vec<F>) -> Vec<F::Output> {
     let free_places = |running: usize| (jobs + cast.children_waiting()).saturating_sub(running);
     let mut queued = work.into_iter();

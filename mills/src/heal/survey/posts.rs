@@ -66,7 +66,8 @@ impl Surveyor<'_> {
             read => read?,
         };
         let kept = self.scm.kept(refs::REPLIES).await?;
-        let passed_over = Arc::new(PassedOver::read(self.scm, self.options.retry).await?);
+        let passed_over =
+            Arc::new(PassedOver::read(self.scm, self.options.retry, self.repeats).await?);
         let mut conversations = BTreeMap::new();
         for (number, discussion) in numbers.into_iter().zip(discussions) {
             let folder = refs::replies_folder(number) + "/";
@@ -178,6 +179,7 @@ impl Surveyor<'_> {
             match thread.need(&settings.bots) {
                 Need::Answer if passed_over == Some(Reason::NeedsNothing) => {}
                 Need::Answer if passed_over == Some(Reason::Skipped) => skipped += 1,
+                Need::Answer if passed_over == Some(Reason::Unanswered) => for_the_user += 1,
                 Need::Answer if post::may_take(settings, &thread, attended) => workable += 1,
                 Need::Answer => for_the_user += 1,
                 Need::Resolving => to_resolve += 1,

@@ -5,7 +5,7 @@ use pacts::{
     failure::Result,
     heal::{
         Activity, BlockReason, HealOutcome, KeptCommits, KeptWork, Note, Options, Plan, PullStatus,
-        StaleReason, SurveyResult, UpdateStyle, WaitReason,
+        SkipReason, StaleReason, SurveyResult, UpdateStyle, WaitReason,
     },
     scm::CommitId,
 };
@@ -13,7 +13,7 @@ use pacts::{
 use super::{may_commit, tasks_of, without_work};
 use crate::heal::{
     holds, outcome, proof,
-    record::{self, Record},
+    record::{self, Record, share},
     refs,
 };
 
@@ -21,6 +21,7 @@ type Refs = [(String, CommitId)];
 
 /// Gives each plan its record, and takes out those plans that wait for the user.
 pub async fn consult(cast: &Cast, options: &Options, survey: &mut SurveyResult) -> Result<()> {
+    share::fetch_if_used(cast, options).await?;
     let green_refs = cast.services().scm().await?.kept(refs::GREEN).await?;
     for status in &mut survey.others {
         if let Err(failure) = add_kept_work(cast, options, status, &green_refs).await {
@@ -52,7 +53,13 @@ async fn add_record(
     let record = Record::open(cast, options.forge, plan.target.number()).await?;
     record.refresh(plan.target.head(), green_refs).await?;
     record.adopt_old_ref(&plan.target, green_refs).await?;
+    if let Some(pull) = plan.target.pull() {
+        record.renew_tries(&pull.head, &pull.base_head).await?;
+    }
     let mut known = record.read()?;
+    if cast.round().is_some_and(|round| known.left_out_by.as_ref() == Some(&round.series)) {
+        return Ok(Some(without_work(plan, SkipReason::LeftOutByUser.into())));
+    }
     let is_in_this_clone = match &known.kept {
         Some(kept) => record.is_in_this_clone(kept, green_refs).await?,
         None => false,
@@ -61,6 +68,9 @@ async fn add_record(
     // The plan is a part of each checkpoint, so it leaves out what no step reads.
     known.pushes.clear();
     known.inbox = None;
+    known.tallies.clear();
+    // The changes of this cast count their own tries.
+    known.tries.list.retain(|it| it.cast != *cast.id());
     *plan.record = known;
 
     if let Some(status) = status_if_held(cast, options, plan, is_in_this_clone) {
@@ -110,7 +120,7 @@ fn status_if_held(
     }
     // A heal carries the commits over to a new head, and asks a user who is there.
     let is_on_head = record::is_on(kept, plan.target.head());
-    let has_work = !is_on_head || (cast.attended() && !options.plan_only);
+    let has_work = !is_on_head || (holds::are_asked_about(cast) && !options.plan_only);
     if has_work && is_in_this_clone {
         return None;
     }

@@ -123,6 +123,7 @@ impl World {
             project: &self.project,
             options: &self.options,
             attended: self.attended,
+            repeats: false,
             is_on_worker: false,
         };
         block_on(survey.of_pulls(Pulls { read, ..Pulls::default() })).unwrap()

@@ -23,7 +23,13 @@ fn running() -> Note {
 /// The wait after `plan` has been carried out, and has ended with `notes`.
 fn after(plan: Plan, notes: &[Note]) -> CiWait {
     let statuses = Statuses { forge: String::new(), pulls: vec![status(notes)] };
-    begin(Schedule { options: options(), plans: vec![plan], statuses, wait: true })
+    begin(Schedule {
+        options: options(),
+        plans: vec![plan],
+        statuses,
+        wait: true,
+        scope: Scope::Mine,
+    })
 }
 
 /// The wait once the forge shows a repair that was pushed.

@@ -468,6 +468,12 @@ fn block_reason(reason: &BlockReason) -> String {
             stale_reason(reason),
             kept_work(kept)
         ),
+        BlockReason::KeepsHanging(casts, limit) => format!(
+            "its gate has not ended within {} in {}; `heal.gate_timeout` is that limit\n{}",
+            pacts::clock::span(*limit),
+            count(*casts, "cast"),
+            super::stops::NEW_TRIES
+        ),
         BlockReason::StillRedAfter { rounds } => {
             format!("still not green after {}", count(*rounds, "round"))
         }

@@ -85,3 +85,19 @@ pub fn lacks_workflow_scope(workflow: &str) -> Failure {
     Failure::failed(format!("that changes {workflow}, and the token lacks the `workflow` scope"))
         .hint("run `gh auth refresh -s workflow`; if git pushes with another credential, give --retry")
 }
+
+pub fn agent_keeps_failing(tries: usize) -> Failure {
+    let calls = pacts::text::count(tries, "agent call");
+    Failure::failed(format!("left alone after {calls} failed")).hint(super::stops::NEW_TRIES)
+}
+
+pub fn no_projects() -> Failure {
+    Failure::setup("--all heals the folders in `heal.projects`, and there are none")
+        .hint("add `projects = [\"~/code/shop\"]` under [heal] in your own config")
+}
+
+/// It ends a cast that repeats.
+pub fn plan_is_declined() -> Failure {
+    let stop = Failure::stopped(pacts::failure::Signal::Cancel);
+    Failure { message: "stopped: you said no to the plan".to_owned(), ..stop }
+}

@@ -2,7 +2,7 @@
 
 use pacts::{
     forge::PullNumber,
-    heal::{HealCommit, HoldReason, PullRecord},
+    heal::{HealCommit, HoldReason, InboxKind, PullRecord},
     text::headline,
 };
 
@@ -10,7 +10,7 @@ use super::holds;
 use crate::heal::{proof, record};
 
 /// `None` if no heal has done anything there.
-pub fn comment(number: PullNumber, record: &PullRecord, has_given_up: bool) -> Option<String> {
+pub fn comment(number: PullNumber, record: &PullRecord) -> Option<String> {
     let pushed: Vec<_> = record.pushes.iter().flat_map(|push| &push.commits).collect();
     let (taken_back, standing): (Vec<_>, Vec<_>) =
         pushed.into_iter().partition(|commit| record::is_rejected(record, commit));
@@ -20,13 +20,16 @@ pub fn comment(number: PullNumber, record: &PullRecord, has_given_up: bool) -> O
     let proofs = proofs.iter().map(|it| format!("`{}` failed, and then passed", headline(it, 160)));
     sections.extend(section("Proven", proofs));
     sections.extend(section("Taken back", taken_back.iter().map(|commit| describe(commit))));
-    sections.extend(section("Waiting", waiting(number, record, has_given_up).into_iter()));
+    sections.extend(section("Waiting", waiting(number, record).into_iter()));
     if !standing.is_empty() {
         let pull = number.0;
         sections.push(format!("To take the last push back, run `rituals undo {pull}`."));
     }
     if sections.is_empty() && !record.rejections.is_empty() {
         sections.push("A change was held, and has been rejected.".to_owned());
+    }
+    if sections.is_empty() && !record.tallies.is_empty() {
+        sections.push("Nothing was pushed, and nothing waits.".to_owned());
     }
     if sections.is_empty() {
         return None;
@@ -35,13 +38,19 @@ pub fn comment(number: PullNumber, record: &PullRecord, has_given_up: bool) -> O
 }
 
 fn describe(commit: &HealCommit) -> String {
-    format!("{} {}", commit.id, headline(&commit.message, 120))
+    format!("{} {}", commit.id, subject(commit))
 }
 
-fn waiting(number: PullNumber, record: &PullRecord, has_given_up: bool) -> Vec<String> {
+fn subject(commit: &HealCommit) -> String {
+    headline(commit.message.lines().next().unwrap_or_default(), 120)
+}
+
+fn waiting(number: PullNumber, record: &PullRecord) -> Vec<String> {
+    let is_blocked = record.inbox.as_ref().is_some_and(|entry| entry.kind == InboxKind::Blocked);
+    let has_given_up = is_blocked && !record.tallies.is_empty();
     let mut lines = Vec::new();
     if let Some(kept) = &record.kept {
-        let subjects = kept.commits.iter().map(|commit| headline(&commit.message, 120));
+        let subjects = kept.commits.iter().map(subject);
         lines.extend(subjects.map(|subject| format!("Not pushed yet: {subject}")));
         for hold in kept.holds.iter().filter(|hold| hold.reason != HoldReason::NoPush) {
             // The particulars of the others may quote this machine's output.

@@ -13,6 +13,8 @@ use super::{
 };
 use crate::land::objections;
 
+pub(super) const NEW_TRIES: &str = "a change of yours, --hint TEXT or --retry tries again";
+
 pub(super) fn stop_reason(reason: &StopReason) -> String {
     let after = |attempts: &u32| count(*attempts as usize, "attempt");
     match reason {
@@ -73,6 +75,13 @@ pub(super) fn stop_reason(reason: &StopReason) -> String {
         ),
         StopReason::StillInConflict { paths, attempts } => {
             format!("still in conflict after {}: {}", after(attempts), paths.join(", "))
+        }
+        StopReason::TriedEnough { failure, tries } => {
+            let what = match failure {
+                Some(failure) => format!("`{}` fails:\n{}\n", failure.command, output(failure)),
+                None => String::new(),
+            };
+            format!("left alone after {} in all\n{what}{NEW_TRIES}", count(*tries, "attempt"))
         }
         StopReason::Refused(found) => objections::describe_all(found),
         StopReason::GateKeepsChangingFiles(command) => {

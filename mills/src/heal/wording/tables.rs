@@ -1,6 +1,6 @@
 //! The plan, the report and a review, as tables.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::Path};
 
 use pacts::{
     budget::Spend,
@@ -37,9 +37,33 @@ pub fn report(project: &Project, statuses: &Statuses, spend: Spend) -> Table {
     let footing = match spend.agent_calls {
         0 if is_plan => commands(project),
         0 => Vec::new(),
-        calls => vec![format!("{}, {spend}", count(calls as usize, "agent call"))],
+        _ => vec![cost(spend)],
     };
     Table { heading, rows: pulls.iter().map(row).collect(), footing }
+}
+
+/// The report of `--all`.
+pub fn projects(projects: &[(&Path, Vec<PullStatus>)], spend: Spend) -> Table {
+    let mut rows = Vec::new();
+    for (folder, pulls) in projects {
+        let name = folder.file_name().unwrap_or_default().to_string_lossy();
+        for pull in pulls {
+            let mut row = row(pull);
+            row.cells[1] = match pull.number {
+                Some(number) => format!("{name}{number}"),
+                None => name.to_string(),
+            };
+            rows.push(row);
+        }
+    }
+    let pulls: Vec<_> = projects.iter().flat_map(|(_, pulls)| pulls.clone()).collect();
+    let outcomes = if pulls.is_empty() { "no open pull request".to_owned() } else { tally(&pulls) };
+    let footing = if spend.agent_calls > 0 { vec![cost(spend)] } else { Vec::new() };
+    Table { heading: format!("{}: {outcomes}", count(projects.len(), "project")), rows, footing }
+}
+
+fn cost(spend: Spend) -> String {
+    format!("{}, {spend}", count(spend.agent_calls as usize, "agent call"))
 }
 
 /// `1 blocked, 2 healed`, the gravest first.

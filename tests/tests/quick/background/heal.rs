@@ -49,14 +49,25 @@ fn wait_has_nothing_to_wait_for_on_local_branches() {
 }
 
 #[test]
-fn a_quiet_round_asks_the_forge_no_more_than_a_plan_does() {
-    let fixture = HealFixture::github();
-    fixture.green("fine", &[("src/code", "fine\n")]);
-    fixture.cast("heal.mine --plan-only").ends("healthy");
-    let for_a_plan = fixture.request_count();
-    let cast = Background::start(&mut fixture.command("heal.mine --every=1h"));
-    eventually(|| cast.stdout().contains("again in 1h"));
-    assert_eq!((fixture.request_count(), fixture.noted("agents").len()), (2 * for_a_plan, 0));
+fn one_pull_request_and_the_repair_of_a_base_are_waited_for_too() {
+    for (words, branch) in [("heal.pr 1", "red"), ("heal.main", "fix/main-*")] {
+        let fixture = HealFixture::github();
+        let red = if branch == "red" {
+            fixture.red("red")
+        } else {
+            fixture.advance("main", &[("src/code", "bug\n")])
+        };
+        fixture.set_check(&red, &failed("test"));
+        let cast = Background::start(&mut fixture.command(&format!("{words} --wait")));
+        eventually(|| cast.stdout().contains("AwaitCi"));
+        let listed = fixture.git(&format!("ls-remote origin refs/heads/{branch}"));
+        fixture.set_check(&listed[..red.len()], &passed("test"));
+        let row = &cast.wait().exits(0).result()["pulls"][0];
+        assert!(
+            row["outcome"] == "healed" && row["note"].to_string().contains("CI is green"),
+            "{row}"
+        );
+    }
 }
 
 #[test]

@@ -1,6 +1,8 @@
 use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 
+use links::clock::system::System;
 use links::journal::sqlite::{Retention, Sqlite};
+use pacts::clock::Clock;
 use pacts::journal::{CastFilter, Journal};
 use rustix::process::Signal;
 use serde_json::json;
@@ -180,7 +182,7 @@ fn old_casts_are_pruned_by_count_and_size_but_never_an_unfinished_one() {
     let after_pruning = |casts, bytes| {
         let journal =
             Sqlite::new(scratch.path(FOLDER), Retention { casts, bytes }, Box::new(|_| ()));
-        journal.prune().unwrap();
+        journal.prune(System.now(), &|_| false).unwrap();
         let left = journal.casts(&CastFilter { limit: 9, ..CastFilter::default() }).unwrap();
         let spills = fs::read_dir(scratch.path(FOLDER).join("output")).unwrap().count();
         (left.iter().map(|cast| cast.order.id.to_string()).collect::<Vec<_>>(), spills)
@@ -189,4 +191,25 @@ fn old_casts_are_pruned_by_count_and_size_but_never_an_unfinished_one() {
     let all = vec![small.clone(), large, paid.clone(), unfinished.clone()];
     assert_eq!(after_pruning(2, i64::MAX), (all, 2));
     assert_eq!(after_pruning(200, 500_000), (vec![small, paid, unfinished], 1));
+}
+
+#[test]
+fn an_old_unfinished_cast_is_pruned_unless_it_holds_a_reply_or_is_in_use() {
+    let scratch = Scratch::default();
+    priced_agent(&scratch);
+    let cast = |steps: &[Op]| {
+        scratch.cast(steps).run();
+        newest_id(&scratch)
+    };
+    let [_, in_use] = [(); 2].map(|()| cast(&[sh("false")]));
+    let paid = cast(&[agent(":"), sh("false")]);
+    let journal = Sqlite::new(scratch.path(FOLDER), Retention::default(), Box::new(|_| ()));
+    let left_after = |days: u64| {
+        let now = System.now().plus(std::time::Duration::from_secs(days * 24 * 60 * 60));
+        journal.prune(now, &|id| id.as_str() == in_use).unwrap();
+        let left = journal.casts(&CastFilter { limit: 9, ..CastFilter::default() }).unwrap();
+        left.iter().map(|cast| cast.order.id.to_string()).collect::<Vec<_>>()
+    };
+    assert_eq!(left_after(29).len(), 3);
+    assert_eq!(left_after(31), [paid.as_str(), &in_use]);
 }
