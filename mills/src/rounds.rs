@@ -7,7 +7,6 @@ use pacts::{
     clock::Timestamp,
     failure::Failure,
     heal::{HealOutcome, HealReport, ReportRow},
-    project::Task,
     rounds::{AfterRound, RoundHistory, RoundRules},
 };
 use serde::Deserialize;
@@ -55,26 +54,22 @@ impl RoundRules for Rules {
 fn of_result(history: &mut RoundHistory, result: &Value, has_paid: bool) -> (String, bool) {
     let Ok(report) = HealReport::deserialize(result) else {
         let gist = result.to_string();
-        let told = std::mem::replace(&mut history.told, [gist.clone()].into());
-        let is_new = !told.contains(&gist);
+        history.told.clear();
+        let is_new = history.last.as_ref() != Some(&gist);
         return (gist, is_new || has_paid);
     };
     let waiting: BTreeSet<_> =
-        report.pulls.iter().filter(|row| needs_you(row)).map(of_row).collect();
+        report.pulls.iter().filter(|row| row.inbox.is_some()).map(of_row).collect();
     let has_healed = report.pulls.iter().any(|row| row.outcome == HealOutcome::Healed);
     let is_news = has_healed || !waiting.is_subset(&history.told);
     history.told = waiting;
     (report.pulls.iter().map(of_row).collect(), is_news)
 }
 
-fn needs_you(row: &ReportRow) -> bool {
-    row.outcome == HealOutcome::Blocked || !row.held.is_empty() || row.tasks.contains(&Task::Answer)
-}
-
 /// The note is left out, since it quotes output that differs from run to run.
 fn of_row(row: &ReportRow) -> String {
     let reasons: Vec<_> = row.held.iter().map(|hold| hold.reason).collect();
-    json!([row.folder, row.number, row.branch, row.outcome, reasons]).to_string()
+    json!([row.folder, row.number, row.branch, row.outcome, row.inbox, reasons]).to_string()
 }
 
 fn of_failure(failure: &Failure) -> String {
@@ -101,7 +96,8 @@ mod tests {
     }
 
     fn heal(outcome: &str, note: &str) -> pacts::failure::Result<Finish> {
-        let row = json!({ "number": 1, "branch": "a", "url": null, "todos": [], "outcome": outcome, "note": note });
+        let inbox = Some(outcome).filter(|outcome| *outcome == "blocked");
+        let row = json!({ "inbox": inbox, "number": 1, "branch": "a", "url": null, "todos": [], "outcome": outcome, "note": note });
         let value = json!({ "pulls": [row], "agent_calls": 0, "cost_usd": 0.0 });
         Ok(Finish { value, gave_up: false })
     }

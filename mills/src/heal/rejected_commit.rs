@@ -12,6 +12,7 @@ use pacts::{
 
 use super::{
     base_merge,
+    history::History,
     patch::{self, Presence},
 };
 
@@ -47,8 +48,22 @@ async fn of_repair(scm: &dyn Scm, rejected: &HealCommit, change: &Change) -> Res
     Ok(match (before, after) {
         (Presence::Missing | Presence::Overwritten, Presence::Whole) => Likeness::SameChange,
         (Presence::Missing, Presence::Overwritten) => Likeness::SamePlace,
+        (Presence::Overwritten, _) if strays_into(scm, rejected, change).await? => {
+            Likeness::SamePlace
+        }
         _ => Likeness::None,
     })
+}
+
+/// An agent that resolves a conflict may repair a failure on its way, where nothing asked for that.
+async fn strays_into(scm: &dyn Scm, rejected: &HealCommit, change: &Change) -> Result<bool> {
+    let Some(merge) = change.merge().filter(|_| change.latest_failure().is_none()) else {
+        return Ok(false);
+    };
+    let trees = [scm.tree_of(&rejected.parent).await?, scm.tree_of(&rejected.id).await?];
+    let repaired = scm.changed_paths(&trees[0], &trees[1]).await?;
+    let edited = scm.changed_paths(&merge.tree, &change.tree).await?;
+    Ok(edited.iter().any(|path| repaired.contains(path) && !merge.conflicts.contains(path)))
 }
 
 async fn of_resolution(

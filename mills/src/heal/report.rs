@@ -112,6 +112,7 @@ pub fn as_json(pulls: &[PullStatus], spend: Spend) -> HealReport {
         held: outcome::holds_in(&pull.notes),
         summary: pull.summary.clone(),
         proof: pull.proof.clone(),
+        inbox: inbox::kind_of(pull),
     });
     HealReport {
         pulls: rows.collect(),

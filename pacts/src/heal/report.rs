@@ -4,7 +4,7 @@ use std::{fmt, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Hold, Note, Target};
+use super::{Hold, InboxKind, Note, Target};
 use crate::{
     budget::Usd,
     failure::Result,
@@ -128,4 +128,7 @@ pub struct ReportRow {
     pub summary: String,
     #[serde(default)]
     pub proof: Vec<String>,
+    /// What waits for the user, if anything does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inbox: Option<InboxKind>,
 }

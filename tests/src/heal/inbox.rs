@@ -3,7 +3,7 @@
 use links::records::files::FileRecords;
 use pacts::{
     forge::PullNumber,
-    heal::{PullRecord, Records},
+    heal::{PullRecord, RecordKey, Records},
 };
 
 use super::HealFixture;
@@ -12,10 +12,19 @@ use crate::forge::Fixture;
 impl<F: Fixture> HealFixture<F> {
     /// The record of a pull request, where only one project has this number.
     pub fn record(&self, number: u64) -> PullRecord {
+        self.record_where(number, |_| true)
+    }
+
+    /// The same, where a project with local branches has this number too.
+    pub fn hosted_record(&self, number: u64) -> PullRecord {
+        self.record_where(number, |key| !key.repository.starts_with('/'))
+    }
+
+    fn record_where(&self, number: u64, is_wanted: fn(&RecordKey) -> bool) -> PullRecord {
         let records =
             FileRecords { folder: self.scratch.path("home/.local/state/rituals/records") };
         let mut all = records.list(None).unwrap().into_iter().map(Result::unwrap);
-        let found = all.find(|(key, _)| key.number == Some(PullNumber(number)));
+        let found = all.find(|(key, _)| key.number == Some(PullNumber(number)) && is_wanted(key));
         found.map(|(_, record)| record).unwrap_or_default()
     }
 

@@ -201,7 +201,7 @@ impl World {
 
     fn decide(&mut self, event: Event, index: usize) {
         let number = self.pulls[index].number;
-        let record = self.fixture.record(number);
+        let record = self.fixture.hosted_record(number);
         let commits = match event {
             Undo => record.pushes.last().map(|push| push.commits.clone()),
             _ => record.kept.map(|kept| kept.commits),

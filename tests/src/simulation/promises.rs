@@ -109,7 +109,7 @@ impl World {
         {
             assert!(!new.has_bug && !new.conflicts, "{name} is said to be {}", row.outcome);
         }
-        let kept = self.fixture.record(pull.number).kept;
+        let kept = self.fixture.hosted_record(pull.number).kept;
         if !row.held.is_empty() {
             let kept = kept.as_ref().unwrap();
             let at_ref = self.bash("repo", &format!("git rev-parse refs/rituals/{}", kept.name));

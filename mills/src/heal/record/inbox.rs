@@ -115,7 +115,7 @@ pub(super) fn entry_for(status: &PullStatus, root: &Path, forge: String) -> Opti
     })
 }
 
-fn kind_of(status: &PullStatus) -> Option<InboxKind> {
+pub fn kind_of(status: &PullStatus) -> Option<InboxKind> {
     let kinds = status.notes.iter().filter_map(|note| match note {
         _ if !outcome::holds_in(std::slice::from_ref(note)).is_empty() => Some(InboxKind::Held),
         Note::Blocked(BlockReason::NeedsYou(_))

@@ -44,7 +44,12 @@ pub async fn find(record: &Record<'_>, head: &CommitId) -> Result<()> {
     }
     let mut fates = Vec::new();
     for commit in known.pushes.iter().flat_map(|push| &push.commits).rev() {
-        let fate = fate_of(scm, commit, head, has_only_grown).await?;
+        let mut fate = fate_of(scm, commit, head, has_only_grown).await?;
+        if fate == Fate::TakenBack(RejectedBy::Removal)
+            && was_overwritten(scm, commit, known.checked_head.as_ref()).await?
+        {
+            fate = Fate::BuiltOn;
+        }
         // A heal's own rebase takes earlier commits off the branch, and that is no act of the user's.
         has_only_grown |= commit.is_rebase && fate == Fate::Present;
         debug!(commit = commit.id.short(), ?fate, "looked for an earlier heal on the branch");
@@ -98,6 +103,9 @@ async fn fate_of(
     }
     Ok(match patch::presence(scm, commit, &scm.tree_of(head).await?).await? {
         Presence::Whole => Fate::Present,
+        Presence::Overwritten if !is_in_history && has_a_copy(scm, commit, head).await? => {
+            Fate::BuiltOn
+        }
         _ if !is_in_history && !has_only_grown => Fate::TakenBack(RejectedBy::Removal),
         Presence::Missing => Fate::TakenBack(RejectedBy::Revert),
         Presence::Overwritten => {
@@ -109,6 +117,26 @@ async fn fate_of(
             }
         }
     })
+}
+
+/// A squash cannot take away a change that later commits had already replaced on the `old` head.
+async fn was_overwritten(
+    scm: &dyn Scm,
+    commit: &HealCommit,
+    old: Option<&CommitId>,
+) -> Result<bool> {
+    let Some(old) = old.filter(|_| commit.merges.is_none()) else { return Ok(false) };
+    if !patch::is_available(scm, old).await? || !patch::is_available(scm, &commit.id).await? {
+        return Ok(false);
+    }
+    Ok(patch::presence(scm, commit, &scm.tree_of(old).await?).await? == Presence::Overwritten)
+}
+
+/// A rebase copies a commit with its message, and our trailers make that unique.
+async fn has_a_copy(scm: &dyn Scm, commit: &HealCommit, head: &CommitId) -> Result<bool> {
+    let message = scm.message(&commit.id).await?;
+    let since = scm.log(head, Some(&commit.id), specs::BASE_COMMITS).await?;
+    Ok(since.iter().any(|other| other.message.trim_end() == message.trim_end()))
 }
 
 /// Whether one of `commits` has git's own sentence for a revert of `id`.

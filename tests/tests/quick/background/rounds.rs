@@ -88,6 +88,7 @@ fn rounds_go_on_when_nobody_answers_a_card() {
     let fixture = HealFixture::github();
     fixture.topic();
     fixture.remark(User::Reviewer, 1, "Why?");
+    fixture.scratch.write("repo/.git/info/exclude", "events");
     let cast = Detached::start(fixture.scratch, fixture.command(EVERY).arg("--attended"));
     assert!(questions(fixture.scratch, 1)[0].to_string().contains("Why?"));
     let red = fixture.red("red");

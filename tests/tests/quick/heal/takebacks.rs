@@ -187,3 +187,30 @@ fn a_hint_for_a_heal_that_is_pushed_is_refused() {
     heal(&fixture);
     fixture.cast("heal.reject 1 --hint Otherwise.").refuses(&["rituals undo"]);
 }
+
+#[test]
+fn a_rebase_or_a_squash_of_a_repair_that_was_built_on_is_no_no() {
+    for rewrite in ["git rebase -q main", "git reset -q --soft main~; git commit -qm Squashed"] {
+        let fixture = HealFixture::local();
+        fixture.red("red");
+        fixture.cast("heal.mine").ends("healed");
+        fixture.advance("red", &[("src/code", "rewritten\n")]);
+        fixture.advance("main", &[("news", "")]);
+        fixture.cast("heal.mine").ends("healthy");
+        fixture.bash(&format!("git switch -q red; {rewrite}; git switch -q main"));
+        fixture.advance("red", &[("src/code", "another bug\n")]);
+        fixture.cast("heal.mine").ends("healed");
+    }
+}
+
+#[test]
+fn a_repair_that_was_undone_does_not_come_back_inside_a_resolution() {
+    let fixture = HealFixture::local();
+    fixture.pull("red", &[("src/code", "bug\n"), ("src/other", "ours\n")]);
+    fixture.cast("heal.mine").ends("healed");
+    assert!(fixture.rituals("undo 1").output().unwrap().status.success());
+    fixture.advance("red", &[("src/code", "the bug, reworded\n")]);
+    fixture.advance("main", &[("src/other", "theirs\n")]);
+    let cast = fixture.cast("heal.mine").ends("waiting");
+    assert_eq!(cast.row("red").held[0].reason, pacts::heal::HoldReason::RejectedBefore);
+}
