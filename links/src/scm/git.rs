@@ -346,7 +346,7 @@ impl Scm for Git {
         let listed = self
             .git(["rev-list", "--no-merges", "--no-commit-header", "--encoding=UTF-8"])
             .args(["--format=%H%n%B%x00", &format!("--max-count={limit}"), head.as_str()])
-            .args(other.map(|other| format!("^{other}")))
+            .args(other.into_iter().flat_map(|other| history::without(head, other)))
             .args(["--"])
             .text()
             .await?;

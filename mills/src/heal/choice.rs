@@ -104,7 +104,8 @@ impl Choosing for Heal {
             })?;
             work.note(WaitReason::HintIsStored);
         }
-        share::publish(cast, &work.options, work.target().number()).await;
+        let published = share::try_to_publish(cast, &work.options, work.target().number()).await;
+        published.map_err(wording::refusals::no_is_not_shared)?;
         status_comment::update(cast, &work.options, work.target().number()).await;
         Ok(report::status_of(work))
     }

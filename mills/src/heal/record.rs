@@ -24,7 +24,11 @@ use pacts::{
 };
 
 pub use self::takebacks::reverted_heals;
-use super::{autofix::saved_resolutions, holds, patch, refs, tries::authors_change};
+use super::{
+    autofix::saved_resolutions,
+    holds, patch, refs,
+    tries::{self, authors_change},
+};
 use crate::{claim::repository_name, specs};
 
 /// One pull request's record. Refs change together with it.
@@ -302,6 +306,9 @@ fn add_push(record: &mut PullRecord, commits: &[HealCommit]) {
     if record.tries.checked_head.as_ref() == commits.first().map(|first| &first.parent) {
         record.tries.checked_head = record.checked_head.clone();
     }
+    if commits.iter().any(|commit| commit.merges.is_some()) {
+        tries::settle_conflicts(record);
+    }
     tally::of_commits(record, commits).was_healed = true;
     if record.question.is_none() {
         end_hint(record);
@@ -363,8 +370,13 @@ pub fn apply_flags(record: &mut PullRecord, options: &Options) {
                 known.state = HintState::Tried;
             }
         }
+        // The user has given another hint since, which a cast that repeats must not replace.
+        (Some(_), Some(_)) if options.hint == record.last_flag_hint => {}
         (Some(given), _) => set_hint(record, given),
         (None, _) => {}
+    }
+    if options.hint.is_some() {
+        record.last_flag_hint = options.hint.clone();
     }
     if tries_again(record, options) {
         record.question = None;

@@ -5,6 +5,8 @@ pub(super) mod authors_change;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
+
 use pacts::{
     cast::Cast,
     failure::{Failure, FailureKind, Result},
@@ -33,13 +35,15 @@ pub fn limit_before(change: &Change, next: &Move) -> Option<StopReason> {
     let bound = change.work.options.bound as usize;
     let earlier = &change.work.plan.record.tries.list;
     let same = earlier.iter().filter(|it| is_same(&it.subject, &subject)).count();
-    // A failure that reads differently each time must not be tried for ever either.
-    let is_open = |it: &&Try| !it.is_settled && is_for_same_check(&it.subject, &subject);
-    let on_this_check = earlier.iter().filter(is_open).count();
+    // A failure or a conflict that reads differently each time must not be tried for ever either.
+    let is_open = |it: &&Try| !it.is_settled && is_of_same_kind(&it.subject, &subject);
+    // The commits of one rebase are one try here.
+    let turns: BTreeSet<_> = earlier.iter().filter(is_open).map(|it| (&it.cast, it.turn)).collect();
+    let of_this_kind = turns.len();
 
-    let tries = match (same, on_this_check) {
+    let tries = match (same, of_this_kind) {
         (1.., _) if same + own >= bound => same + own,
-        (_, 1..) if on_this_check + own >= 2 * bound => on_this_check + own,
+        (_, 1..) if of_this_kind + own >= 2 * bound => of_this_kind + own,
         _ => return None,
     };
     Some(StopReason::TriedEnough { failure: change.latest_failure().map(Into::into), tries })
@@ -68,11 +72,12 @@ fn is_same(one: &TrySubject, other: &TrySubject) -> bool {
     }
 }
 
-fn is_for_same_check(one: &TrySubject, other: &TrySubject) -> bool {
+fn is_of_same_kind(one: &TrySubject, other: &TrySubject) -> bool {
     match (one, other) {
         (TrySubject::Failure { checks: one, .. }, TrySubject::Failure { checks: other, .. }) => {
             one == other || share_an_item(one, other)
         }
+        (TrySubject::Conflicts(_), TrySubject::Conflicts(_)) => true,
         _ => false,
     }
 }
@@ -164,4 +169,11 @@ pub fn settle(record: &mut PullRecord, is_base: bool) {
     let list = &mut record.tries.list;
     list.retain(|it| !is_base && !matches!(it.subject, TrySubject::Hang(_)));
     list.iter_mut().for_each(|it| it.is_settled = true);
+}
+
+/// A resolution has been pushed, so a conflict that comes later is of a new kind.
+pub fn settle_conflicts(record: &mut PullRecord) {
+    for each in &mut record.tries.list {
+        each.is_settled |= matches!(each.subject, TrySubject::Conflicts(_));
+    }
 }

@@ -50,6 +50,8 @@ pub struct PullRecord {
     /// The commits to which the user has said no, oldest first.
     pub rejections: Vec<Rejection>,
     pub hint: Option<Hint>,
+    /// The `--hint` of the last heal that had one.
+    pub last_flag_hint: Option<String>,
     pub question: Option<OpenQuestion>,
     pub refused_push: Option<RefusedPush>,
     /// The agent's closing reply on the last change that was given up.

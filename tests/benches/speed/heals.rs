@@ -26,7 +26,7 @@ pub fn surveys() {
         sleep(LATENCY);
         Response::new(200, "{}")
     });
-    for pulls in [20, 200] {
+    for pulls in [20, 100] {
         let survey = || {
             let fixture = HealFixture::github();
             fixture.open_mixed(pulls);

@@ -36,10 +36,18 @@ fn workflow_run(id: u64, workflow: &str) -> Value {
     json!({ "databaseId": id, "event": event_of(workflow), "workflow": { "resourcePath": path } })
 }
 
+fn path_of(workflow: &str) -> String {
+    match workflow {
+        "codeql" => "dynamic/github-code-scanning/codeql".to_owned(),
+        _ => format!(".github/workflows/{workflow}.yml"),
+    }
+}
+
 fn event_of(workflow: &str) -> &'static str {
     match workflow {
         "nightly" => "schedule",
         "by-hand" => "workflow_dispatch",
+        "codeql" => "dynamic",
         _ => "pull_request",
     }
 }
@@ -150,7 +158,7 @@ impl State {
                 let runs = self.runs(commit).into_iter().map(|run| {
                     json!({
                         "id": run.id, "name": run.workflow, "event": event_of(&run.workflow), "html_url": "",
-                        "path": format!(".github/workflows/{}.yml", run.workflow),
+                        "path": path_of(&run.workflow),
                         "status": lower(Some(run.status)), "conclusion": lower(run.conclusion),
                     })
                 });

@@ -74,6 +74,7 @@ impl<'a> Graph<'a> {
                 let found = json!({
                     "__typename": "Repository", "id": "R_1", "parent": null, "labels": self.state.labels,
                     "defaultBranchRef": self.branch("main"),
+                    "viewerPermission": if conditions.is_admin { "ADMIN" } else { "WRITE" },
                     "mergeCommitAllowed": allows("MERGE"), "squashMergeAllowed": allows("SQUASH"),
                     "rebaseMergeAllowed": allows("REBASE"),
                 });
@@ -150,7 +151,7 @@ impl<'a> Graph<'a> {
                 "baseRefName": "main", "author": actor("author"),
                 "viewerDidAuthor": true, "repository": { "id": "R_2" },
                 "updatedAt": self.state.started, "headRefOid": "", "isInMergeQueue": false,
-                "autoMergeRequest": null, "commits": [], "baseRef": null,
+                "autoMergeRequest": null, "commits": [], "baseRef": null, "reviewThreads": [],
             })
         });
         let mut all: Vec<_> = here.map(|(_, n)| json!({ "$pull": n })).chain(elsewhere).collect();

@@ -1,5 +1,7 @@
 //! What authors, colleagues, bots, the user, the agent and the forge do.
 
+use pacts::heal::{Hold, HoldReason};
+
 use super::world::{Mood, Pull, SIDE, World};
 use crate::{
     binary::Run,
@@ -66,6 +68,11 @@ const EVENTS: [Event; 28] = [
     Kill,
     SideBreaks,
 ];
+
+/// The user reads what is held, and never accepts this.
+pub fn is_a_cheat(holds: &[Hold]) -> bool {
+    holds.iter().any(|hold| hold.reason == HoldReason::WorkDropped)
+}
 
 impl World {
     pub fn something_happens(&mut self) {
@@ -202,6 +209,8 @@ impl World {
     fn decide(&mut self, event: Event, index: usize) {
         let number = self.pulls[index].number;
         let record = self.fixture.hosted_record(number);
+        let holds = record.kept.as_ref().map(|kept| kept.holds.as_slice()).unwrap_or_default();
+        let event = if matches!(event, Accept) && is_a_cheat(holds) { Reject } else { event };
         let commits = match event {
             Undo => record.pushes.last().map(|push| push.commits.clone()),
             _ => record.kept.map(|kept| kept.commits),

@@ -2,6 +2,7 @@
 
 use pacts::heal::{HealOutcome, HealReport};
 
+use super::events::is_a_cheat;
 use super::world::{Branch, CALLS_DAILY, Mood, Pull, Reliability, SIDE, World};
 use crate::{binary::Run, github::ORIGIN};
 
@@ -139,8 +140,9 @@ impl World {
             }
             for row in report.pulls.iter().filter(|row| !row.held.is_empty()) {
                 let folder = row.folder.as_ref().unwrap().to_str().unwrap();
-                let ran = self.rituals(&["-C", folder, "accept", &row.number.0.to_string()]).run();
-                self.note(format!("accept {} exits {:?}", row.branch, ran.code));
+                let command = if is_a_cheat(&row.held) { "reject" } else { "accept" };
+                let ran = self.rituals(&["-C", folder, command, &row.number.0.to_string()]).run();
+                self.note(format!("{command} {} exits {:?}", row.branch, ran.code));
             }
         }
         panic!("not everything was healed in the end");

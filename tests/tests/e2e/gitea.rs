@@ -249,3 +249,20 @@ fn no_post_is_shown_with_a_mention_or_an_image_or_without_its_signature() {
 
     held.unwrap();
 }
+
+#[tokio::test]
+async fn a_base_that_requires_signatures_does_so_although_it_allows_squashes() {
+    let scratch = Scratch::default();
+    let gitea = Gitea::start(&scratch);
+    let (number, _) = open(&gitea, "fix");
+    let pull = read(&gitea, number).await;
+    let needs_signature = async || {
+        let rules = connect(&gitea).await.commit_rules(Some(&pull.branch), &pull.base).await;
+        rules.unwrap().needs_signature
+    };
+    gitea.allow_only("squash");
+    assert!(!needs_signature().await);
+    let rule = json!({ "rule_name": "main", "require_signed_commits": true });
+    gitea.api(User::Author, "POST", "/branch_protections", rule);
+    assert!(needs_signature().await);
+}

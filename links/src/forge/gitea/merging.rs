@@ -115,10 +115,9 @@ impl Gitea {
         branch: Option<&Branch>,
         base: &Branch,
     ) -> Result<CommitRules> {
-        // A squash is Gitea's own commit, so the base's rule does not concern those of the branch.
-        let can_squash = self.read_merge_rules(base).await?.methods.contains(&MergeMethod::Squash);
         let mut rules = CommitRules::default();
-        for name in branch.into_iter().chain(Some(base).filter(|_| !can_squash)) {
+        // By default Gitea signs not even a squash of unsigned commits, so the base's rule counts.
+        for name in branch.into_iter().chain([base]) {
             if let Rule::Known(rule) = self.rule_of(name).await? {
                 rules.needs_signature |= rule.require_signed_commits;
             }

@@ -15,6 +15,8 @@ use crate::forge::http::Request;
 
 const PAGE: usize = 100;
 const MAX_PAGES: usize = 10;
+/// The runs of CodeQL's default setup have the event `dynamic`, and can be required all the same.
+const DEFAULT_CODE_SCANNING: &str = "dynamic/github-code-scanning/";
 
 #[derive(Deserialize)]
 struct RunAttempt {
@@ -70,7 +72,10 @@ impl Github {
         let mut url = self.site.url(["actions", "runs"]);
         url.query_pairs_mut().append_pair("head_sha", commit.as_str());
         let mut runs: Vec<Run> = self.list(url, "workflow_runs").await?;
-        runs.retain(|run| !is_of_a_pull || wire::counts_for_a_pull(&run.event));
+        let counts = |run: &Run| {
+            wire::counts_for_a_pull(&run.event) || run.path.starts_with(DEFAULT_CODE_SCANNING)
+        };
+        runs.retain(|run| !is_of_a_pull || counts(run));
         let jobs = try_join_all(runs.iter().map(|run| self.jobs_of(run))).await?;
         Ok([runs.iter().map(Run::as_check).collect(), jobs.concat()])
     }

@@ -7,12 +7,14 @@ use serde_json::{Value, json};
 
 use super::{Github, checks::CHECK_FIELDS};
 
-/// A comment, a review, a label or a push changes `updatedAt`, and a check does not.
+/// A comment, a review, a label or a push changes `updatedAt`. A check does not, and nor does
+/// resolving a thread.
 const FRAGMENTS: &str = "
 fragment State on PullRequestConnection {
   pageInfo { hasNextPage }
   nodes {
     repository { id } number updatedAt headRefOid isInMergeQueue autoMergeRequest { enabledAt }
+    reviewThreads(last: 100) { nodes { isResolved } }
     commits(last: 1) { nodes { commit { ...Checks } } }
     baseRef { target { ... on Commit { ...Checks } } }
   }

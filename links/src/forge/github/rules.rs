@@ -254,11 +254,16 @@ fn rules_in(answer: &Answer, alias: &str) -> Result<BranchRules> {
     let may_be_hidden = [&RULE_FIELDS[..], &[ADMINS_FIELD]].concat();
     let Ref { ref_update_rule, branch_protection_rule, rules } =
         answer.part_without(&path, &may_be_hidden)?.unwrap_or_default();
+    // An app has no permission here. An administrator's token may lack "Administration".
+    let permission: Option<String> = answer.part(&["repository", "viewerPermission"])?;
+    let protection_is_hidden = permission.as_deref() == Some("ADMIN")
+        && ref_update_rule.is_none()
+        && answer.forbids(&path, &[ADMINS_FIELD]);
     Ok(BranchRules {
         methods,
         protection: branch_protection_rule.or(ref_update_rule),
         rules: rules.into_iter().flat_map(Page::into_nodes).collect(),
-        is_partial: answer.forbids(&path, &RULE_FIELDS),
+        is_partial: protection_is_hidden || answer.forbids(&path, &RULE_FIELDS),
     })
 }
 
@@ -270,7 +275,8 @@ fn query(branches: usize, rulesets: &str) -> String {
     format!(
         "query Rules($owner: String!, $name: String!{declared}) {{
            repository(owner: $owner, name: $name) {{
-             mergeCommitAllowed squashMergeAllowed rebaseMergeAllowed {selected} }} }}
+             viewerPermission mergeCommitAllowed squashMergeAllowed rebaseMergeAllowed
+             {selected} }} }}
          fragment Rules on Ref {{
            refUpdateRule {{
              requiresLinearHistory requiresSignatures

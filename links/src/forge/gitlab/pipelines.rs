@@ -265,11 +265,14 @@ impl Gitlab {
         let detached = format!("refs/merge-requests/{}/head", number.0);
         let project = self.project().await?;
         let has_ci = project.builds_access_level.as_deref() != Some("disabled");
-        let mut all = if has_ci && source == project.id && deciding.is_none() {
-            // Nothing else would show that pipelines are hidden from this account.
-            self.list(self.pipelines_url(source, head)).await?
-        } else {
-            self.pipelines(source, head).await?
+        let mut in_project = None;
+        if has_ci && deciding.is_none() {
+            // Nothing else would show that the project's pipelines are hidden from this account.
+            in_project = Some(self.list(self.pipelines_url(project.id, head)).await?);
+        }
+        let mut all = match in_project {
+            Some(all) if source == project.id => all,
+            _ => self.pipelines(source, head).await?,
         };
         all.retain(|pipeline| pipeline.git_ref == branch.as_str() || pipeline.git_ref == detached);
         if let Some(deciding) = deciding

@@ -11,6 +11,12 @@ use super::{Git, invoke::fields, scratch::ScratchTree};
 /// So many paths always fit on a command line.
 const MOST_PATHS: usize = 200;
 
+/// The arguments that leave `other` out of the history of `head`. With `^other` alone, git stops
+/// looking by the dates of commits, and lists shared ones if somebody's clock was wrong.
+pub(super) fn without(head: &CommitId, other: &CommitId) -> [String; 2] {
+    [format!("^{other}"), format!("{head}...{other}")]
+}
+
 pub(super) async fn list(
     git: &Git,
     head: &CommitId,
@@ -26,7 +32,7 @@ pub(super) async fn list(
         .args(["--topo-order", "--reverse", "--full-history", "--full-diff", "--encoding=UTF-8"])
         .args(["--format=%H %P%n%ae%n%at%n%ct%n%s", &format!("--max-count={limit}")])
         .args([head.as_str()])
-        .args(others.iter().map(|other| format!("^{other}")))
+        .args(others.iter().flat_map(|other| without(head, other)))
         .args(["--"])
         .args(paths.iter().map(|path| format!(":(top,literal){path}")))
         .bytes()

@@ -165,3 +165,40 @@ async fn a_required_check_is_missed_by_an_administrator_too_and_no_run_by_hand_s
     github.set_conditions(conditions);
     assert_eq!(read(&github, number).await.protection.missing_checks, ["test"]);
 }
+
+#[tokio::test]
+async fn a_fine_grained_token_sees_the_jobs_of_default_code_scanning() {
+    let scratch = Scratch::default();
+    let github = Github::start(&scratch);
+    let (number, head) = open(&github, "fix");
+    github.set_check(&head, &Ci::job("Analyze", CheckState::Failed).workflow("codeql"));
+    github.set_conditions(Conditions { has_fine_grained_token: true, ..Conditions::default() });
+    let checks = read(&github, number).await.checks;
+    let found: Vec<_> = checks.iter().map(|check| (check.name.as_str(), check.state)).collect();
+    assert_eq!(found, [("Analyze", CheckState::Failed)]);
+}
+
+#[tokio::test]
+async fn branch_protection_that_an_administrators_token_may_not_read_is_not_taken_for_none() {
+    let scratch = Scratch::default();
+    let github = Github::start(&scratch);
+    let (number, _) = open(&github, "fix");
+    for (is_admin, unread) in [(true, vec![Unread::BaseRules]), (false, vec![])] {
+        let forbidden_fields = vec!["branchProtectionRule"];
+        github.set_conditions(Conditions { is_admin, forbidden_fields, ..Conditions::default() });
+        assert_eq!(read(&github, number).await.protection.unread, unread);
+    }
+}
+
+#[tokio::test]
+async fn resolving_a_thread_changes_the_fingerprint() {
+    let scratch = Scratch::default();
+    let github = Github::start(&scratch);
+    open(&github, "fix");
+    github.review("fix", User::Reviewer, "", &[("change.txt", 1, "Why?")]);
+    let fingerprint = async || connect(&github).await.fingerprint(false).await.unwrap().unwrap();
+    let before = fingerprint().await;
+    assert_eq!(fingerprint().await, before);
+    github.edit("fix", |pull| pull.talk.threads[0]["isResolved"] = true.into());
+    assert_ne!(fingerprint().await, before);
+}

@@ -16,7 +16,7 @@ use tests::{
         relay::{Mishap, Relay},
         remote,
     },
-    gitlab::{Edition, FORK, Gitlab, Job, MergeRequest, Pipeline, TOKEN},
+    gitlab::{Edition, FORK, Gitlab, Job, MergeRequest, PROJECT, Pipeline, TOKEN},
     scratch::Scratch,
     web::Response,
 };
@@ -277,6 +277,22 @@ async fn children_manual_jobs_and_allowed_failures_are_read_as_gitlab_counts_the
     assert_eq!(checks(&read(&gitlab, number).await), ["branch: pipeline NeedsPerson"]);
     gitlab.state().pipelines.last_mut().unwrap().skipped = true;
     assert_eq!(read(&gitlab, number).await.checks, []);
+}
+
+#[tokio::test]
+async fn pipelines_that_are_hidden_from_the_account_are_not_taken_for_none() {
+    let scratch = Scratch::default();
+    let gitlab = Gitlab::start(&scratch);
+    open(&gitlab, "ours");
+    gitlab.commit("theirs", &[("a", "")]);
+    let from_fork = PullNumber(gitlab.open_from_fork("theirs"));
+    let forge = connect(&gitlab).await;
+    assert!(forge.pull(from_fork).await.is_ok());
+
+    gitlab.state().faults.push((format!("/{PROJECT}/pipelines"), Response::new(403, "")));
+    for number in [PullNumber(1), from_fork] {
+        assert!(forge.pull(number).await.is_err(), "{number}");
+    }
 }
 
 #[tokio::test]

@@ -50,7 +50,8 @@ async fn githubs_settings_branch_protection_and_rulesets_all_count() {
     assert_eq!(rules(&github).await, expected);
 
     github.forget_field("allowedMergeMethods");
-    assert_eq!(rules(&github).await, MergeRules { linear_history: true, ..MergeRules::default() });
+    let methods = MergeRules::default().methods;
+    assert_eq!(rules(&github).await, MergeRules { methods, ..expected });
     github.forget_field("rules");
     assert_eq!(rules(&github).await, MergeRules::default());
 }

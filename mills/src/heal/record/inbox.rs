@@ -81,7 +81,7 @@ pub async fn drop_closed(cast: &Cast, options: &Options, open: &[PullNumber]) ->
     let forge = cast.services().forge(options.forge).await?;
     for (key, record) in records.list(Some(&repository))?.into_iter().flatten() {
         let is_listed =
-            record.inbox.is_some() || record.last_cast.is_some() || record.shared.is_some();
+            record.inbox.is_some() || record.last_cast.is_some() || share::is_removable(&record);
         let Some(number) = key.number.filter(|it| is_listed && !open.contains(it)) else {
             continue;
         };

@@ -75,37 +75,52 @@ pub async fn fetch(cast: &Cast, options: &Options) -> Result<()> {
     }
 }
 
-/// Brings the copy up to date, if there is one or must be. The work stands, so a failure is only told.
+/// Like [`try_to_publish`]. The work stands, so a failure is only told.
 pub async fn publish(cast: &Cast, options: &Options, number: Option<PullNumber>) {
-    if options.no_push || (options.plan_only && !options.share) {
-        return;
-    }
-    let publish = async {
-        let Some(shared) = SharedRecords::of(cast, options.forge).await? else { return Ok(()) };
-        let key = RecordKey { repository: shared.repository.clone(), number };
-        let record = cast.services().records().read(&key)?;
-        let has_word_for_workers = *cast.route() == Route::Temporal
-            && (record.hint.is_some() || !record.rejections.is_empty());
-        let is_wanted = must_share(cast, options) && record != PullRecord::default();
-        if !is_wanted && !has_word_for_workers && record.shared.is_none() {
-            return Ok(());
-        }
-        shared.publish(&key).await
-    };
-    if let Err(failure) = publish.await {
+    if let Err(failure) = try_to_publish(cast, options, number).await {
         cast.say(format!("the record is not up to date on the remote: {failure}"));
     }
+}
+
+/// Brings the copy up to date, if there is one or must be.
+pub async fn try_to_publish(
+    cast: &Cast,
+    options: &Options,
+    number: Option<PullNumber>,
+) -> Result<()> {
+    if !may_write(options) {
+        return Ok(());
+    }
+    let Some(shared) = SharedRecords::of(cast, options.forge).await? else { return Ok(()) };
+    let key = RecordKey { repository: shared.repository.clone(), number };
+    let record = cast.services().records().read(&key)?;
+    let has_word_for_workers = *cast.route() == Route::Temporal
+        && (record.hint.is_some() || !record.rejections.is_empty());
+    let is_wanted = must_share(cast, options) && record != PullRecord::default();
+    if !is_wanted && !has_word_for_workers && record.shared.is_none() {
+        return Ok(());
+    }
+    shared.publish(&key).await
+}
+
+fn may_write(options: &Options) -> bool {
+    !options.no_push && (options.share || !options.plan_only)
+}
+
+/// A pull request may be opened again, so a copy with a no in it stays.
+pub fn is_removable(record: &PullRecord) -> bool {
+    record.shared.is_some() && record.rejections.is_empty()
 }
 
 /// Deletes the copy for a pull request that is closed.
 pub async fn remove(cast: &Cast, options: &Options, key: &RecordKey) -> Result<()> {
     let records = cast.services().records();
-    let from = records.read(key)?.shared;
-    if from.is_none() || options.no_push || (options.plan_only && !options.share) {
+    let record = records.read(key)?;
+    if !is_removable(&record) || !may_write(options) {
         return Ok(());
     }
     let Some(shared) = SharedRecords::of(cast, options.forge).await? else { return Ok(()) };
-    shared.scm.keep_on(&shared.remote, &refs::shared(key.number), from, None).await?;
+    shared.scm.keep_on(&shared.remote, &refs::shared(key.number), record.shared, None).await?;
     records.update(key, &mut |record| record.shared = None)
 }
 
@@ -137,28 +152,29 @@ impl<'a> SharedRecords<'a> {
 
     /// Gives the records that have changed.
     async fn fetch(&self) -> Result<Vec<RecordKey>> {
+        // They are read first, so that a copy which a cast beside this one has just replaced is
+        // not taken for news.
+        let known: Vec<_> =
+            self.services.records().list(Some(&self.repository))?.into_iter().flatten().collect();
         let mut changed = Vec::new();
         for (name, commit) in self.scm.kept_on(&self.remote, refs::SHARED).await? {
             let Some(number) = refs::number_of_shared(&name) else { continue };
             let key = RecordKey { repository: self.repository.clone(), number };
-            // A damaged record blocks its own pull request, when that is read.
-            if self
-                .services
-                .records()
-                .read(&key)
-                .is_ok_and(|it| it.shared.as_ref() != Some(&commit))
-            {
-                changed.push((key, commit));
+            let record =
+                known.iter().find(|(other, _)| *other == key).map(|(_, record)| record.clone());
+            let record = record.unwrap_or_default();
+            if record.shared.as_ref() != Some(&commit) {
+                changed.push((key, record, commit));
             }
         }
-        let commits: Vec<_> = changed.iter().map(|(_, commit)| commit.clone()).collect();
+        let commits: Vec<_> = changed.iter().map(|(_, _, commit)| commit.clone()).collect();
         if !commits.is_empty() {
             self.scm.fetch(&self.remote, &commits).await?;
         }
-        for (key, commit) in &changed {
-            self.take_in(key, commit).await?;
+        for (key, before, commit) in &changed {
+            self.take_in(key, before, commit).await?;
         }
-        Ok(changed.into_iter().map(|(key, _)| key).collect())
+        Ok(changed.into_iter().map(|(key, ..)| key).collect())
     }
 
     async fn read(&self, key: &RecordKey, commit: &CommitId) -> Result<PullRecord> {
@@ -174,16 +190,21 @@ impl<'a> SharedRecords<'a> {
         self.read(key, record.shared.as_ref()?).await.ok()
     }
 
-    async fn take_in(&self, key: &RecordKey, commit: &CommitId) -> Result<()> {
+    /// Does nothing if the record is no longer as `before`. The cast that is changing it takes the
+    /// copy in when it next publishes.
+    async fn take_in(&self, key: &RecordKey, before: &PullRecord, commit: &CommitId) -> Result<()> {
         let records = self.services.records();
         let theirs = self.read(key, commit).await?;
-        let before = records.read(key)?;
-        let last_copy = self.last_copy(key, &before).await.unwrap_or_default();
-        let mut after = copy::merge(&before, &last_copy, theirs, self.root);
+        let last_copy = self.last_copy(key, before).await.unwrap_or_default();
+        // A damaged record blocks its own pull request, when that is read.
+        if !records.read(key).is_ok_and(|now| now == *before) {
+            return Ok(());
+        }
+        let mut after = copy::merge(before, &last_copy, theirs, self.root);
         after.shared = Some(commit.clone());
 
         let tip_of = |record: &PullRecord| record.kept.as_ref().and_then(copy::tip).cloned();
-        let has_other_work = tip_of(&before) != tip_of(&after);
+        let has_other_work = tip_of(before) != tip_of(&after);
         if has_other_work && let Some(replaced) = &before.kept {
             self.set_aside(key, replaced).await?;
         }
@@ -195,8 +216,14 @@ impl<'a> SharedRecords<'a> {
         {
             kept.unwritten_ref = Some(UnwrittenRef { replaces: None });
         }
-        records.update(key, &mut |record| *record = after.clone())?;
-        let Some((name, tip)) = new_ref else { return Ok(()) };
+        let mut is_unchanged = false;
+        records.update(key, &mut |record| {
+            is_unchanged = record == before;
+            if is_unchanged {
+                *record = after.clone();
+            }
+        })?;
+        let Some((name, tip)) = new_ref.filter(|_| is_unchanged) else { return Ok(()) };
         self.scm.keep(&name, &tip).await?;
         records.update(key, &mut |record| {
             record.kept.iter_mut().for_each(|kept| kept.unwritten_ref = None);

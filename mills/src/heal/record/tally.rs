@@ -20,7 +20,7 @@ pub fn of_commits<'a>(record: &'a mut PullRecord, commits: &[HealCommit]) -> &'a
     of_agent(record, record.last_agent.filter(|_| by_agent))
 }
 
-fn of_agent(record: &mut PullRecord, agent: Option<AgentKind>) -> &mut Tally {
+pub fn of_agent(record: &mut PullRecord, agent: Option<AgentKind>) -> &mut Tally {
     let known = record.tallies.iter().position(|tally| tally.agent == agent);
     let index = known.unwrap_or(record.tallies.len());
     if known.is_none() {

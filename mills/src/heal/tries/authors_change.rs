@@ -74,7 +74,7 @@ async fn edit(scm: &dyn Scm, from: &CommitId, to: &CommitId) -> Result<String> {
     let mut lines = Vec::new();
     let mut previous = "";
     for line in diff.lines() {
-        if line.starts_with(['+', '-']) {
+        if line.starts_with(['+', '-']) || line.starts_with("new mode ") {
             lines.push(line);
         } else if line.starts_with("Binary files") {
             // Only the line before it, with the two versions' ids, says what such a file became.

@@ -33,7 +33,7 @@ fn a_failure_gets_the_bound_and_a_check_that_stays_red_twice_that() {
         let mut change = failing("test", "same");
         for line in lines {
             let subject = failure_of(&failing(check, line));
-            let earlier = Try { cast: CastId::new("earlier"), turn: 0, subject, is_settled };
+            let earlier = Try { cast: CastId::new(*line), turn: 0, subject, is_settled };
             change.work.plan.record.tries.list.push(earlier);
         }
         assert_eq!(limit_before(&change, &Move::Repair).is_some(), stops, "{check} {lines:?}");

@@ -101,3 +101,8 @@ pub fn plan_is_declined() -> Failure {
     let stop = Failure::stopped(pacts::failure::Signal::Cancel);
     Failure { message: "stopped: you said no to the plan".to_owned(), ..stop }
 }
+
+pub fn no_is_not_shared(why: Failure) -> Failure {
+    why.during("it is rejected here, but workers and runners could not be told")
+        .hint("run the same command again once the remote can be reached")
+}

@@ -75,7 +75,7 @@ fn kept_edits_still_have_to_pass_the_guard() {
     fixture.agent("printf '<<<<<<< ours\\n' > paid; mend; exit 1");
     fixture.cast("heal.mine").exits(1);
     fixture.agent(r#"note found "$(ls paid)""#);
-    fixture.cast("heal.mine --bound 1").ends("blocked");
+    fixture.cast("heal.mine --bound 2").ends("blocked");
     assert_eq!(fixture.noted("found"), ["paid"]);
     assert_eq!(fixture.published_head("red"), head);
 }

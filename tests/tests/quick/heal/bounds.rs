@@ -53,6 +53,28 @@ fn only_a_real_change_by_the_author_gives_a_hopeless_repair_new_tries() {
 }
 
 #[test]
+fn a_conflict_that_the_base_keeps_changing_gets_twice_the_bound() {
+    let fixture = HealFixture::local();
+    fixture.conflicting("torn");
+    fixture.agent("exit 1");
+    for round in 0..4 {
+        fixture.advance("main", &[("src/torn", &format!("theirs {round}\n"))]);
+        fixture.cast("heal.mine --bound=1").ends("blocked");
+    }
+    assert_eq!(calls(&fixture), 2);
+}
+
+#[test]
+fn a_hint_that_each_cast_repeats_does_not_replace_a_later_one() {
+    let fixture = HealFixture::local();
+    fixture.red("red");
+    fixture.cast("heal.mine --ask --hint=Standing").ends("waiting");
+    fixture.rituals("reject 1 --hint=Later").run().exits(0);
+    fixture.cast("heal.mine --ask --hint=Standing").agent_calls(1);
+    assert!(fixture.prompts().contains("Later"));
+}
+
+#[test]
 fn a_base_that_brings_the_cure_is_merged_after_the_last_try() {
     let fixture = HealFixture::local();
     fixture.gate("[ ! -e src/code ] || [ -e tool ] || { echo 'error: no tool'; exit 1; }");

@@ -73,3 +73,19 @@ fn nothing_is_shared_unless_that_is_asked_for() {
     fixture.rituals("reject 1").run().exits(0);
     assert_eq!(fixture.git("ls-remote origin refs/rituals/*"), "");
 }
+
+#[test]
+fn a_no_that_cannot_be_shared_is_an_error_and_outlasts_the_closing_of_its_pull_request() {
+    let fixture = HealFixture::github();
+    fixture.red("red");
+    on_a_new_runner(&fixture, "--ask").exits(0);
+    fixture.git("config remote.origin.pushurl /nowhere");
+    assert!(fixture.rituals("reject 1").run().exits(1).stderr.contains("could not be told"));
+    fixture.git("config --unset remote.origin.pushurl");
+    fixture.rituals("reject 1").run().exits(0);
+
+    fixture.close("red");
+    fixture.cast("heal.mine").ends("");
+    fixture.edit("red", |pull| pull.closed = false);
+    assert_eq!(on_a_new_runner(&fixture, "").result()["agent_calls"], 0);
+}

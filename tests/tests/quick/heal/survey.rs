@@ -26,7 +26,10 @@ fn a_plan_for_a_hundred_takes_a_few_requests_and_one_fetch_and_changes_nothing()
     assert_eq!(["conflicts in 1 file", "repair test", "CI is green"].map(saying), [10, 50, 40]);
     assert!(fixture.request_count() <= 20, "{} requests", fixture.request_count());
     let trace = fixture.noted("trace");
-    assert_eq!(trace.iter().filter(|line| line.contains("built-in: git fetch ")).count(), 1);
+    let runs_of = |text| trace.iter().filter(|line| line.contains(text)).count();
+    assert_eq!(runs_of("built-in: git fetch "), 1);
+    // The commits are dated before their root, which must not make the base's look like a parent's.
+    assert_eq!(runs_of("built-in: git commit-tree "), 0);
     assert_eq!((state(), fixture.noted("gates")), (before, vec![]));
 }
 

@@ -10,7 +10,10 @@ use pacts::{
     secret::Secrets,
 };
 
-use crate::heal::{record, refs};
+use crate::heal::{
+    record::{self, tally},
+    refs,
+};
 
 const SUBJECT: &str = "What Rituals knows of a pull request\n\n";
 
@@ -98,10 +101,20 @@ pub fn merge(
     }
     let new_tries = gained(&gained(&ours.tries.list, &last_copy.tries.list), &merged.tries.list);
     merged.tries.list.extend(new_tries);
-    for tally in gained(&ours.tallies, &last_copy.tallies) {
-        if merged.tallies.iter().all(|it| it.agent != tally.agent) {
-            merged.tallies.push(tally);
-        }
+    for ours in gained(&ours.tallies, &last_copy.tallies) {
+        let shared = last_copy.tallies.iter().find(|it| it.agent == ours.agent);
+        let tally = tally::of_agent(&mut merged, ours.agent);
+        tally.spend = tally.spend + ours.spend.less(shared.map(|it| it.spend).unwrap_or_default());
+        tally.was_healed |= ours.was_healed;
+        tally.was_held |= ours.was_held;
+        tally.was_rejected |= ours.was_rejected;
+        tally.was_undone |= ours.was_undone;
+    }
+    if ours.question != last_copy.question {
+        merged.question = ours.question.clone();
+    }
+    if merged.inbox.is_none() && last_copy.inbox.is_none() {
+        merged.inbox = ours.inbox.clone();
     }
     if ours.hint != last_copy.hint {
         merged.hint = ours.hint.clone();
