@@ -38,7 +38,8 @@ impl State {
     }
 
     pub fn stored_log(&mut self, request: Request) -> Response {
-        let job = self.jobs.iter().find(|job| request.path == format!("/{}?sig=secret", job.id));
+        let id = request.path.strip_prefix('/').and_then(|rest| rest.strip_suffix("?sig=secret"));
+        let job = id.and_then(|id| self.job_with_log(id.parse().ok()?));
         let log = job.map(|job| job.check.log.clone().unwrap_or_default());
         self.log_requests.push(request);
         log.map_or(Response::new(404, ""), |log| Response::new(200, format!("\u{feff}{log}")))
@@ -79,7 +80,7 @@ impl State {
         let id = parts.get(1).and_then(|id| id.parse().ok()).unwrap_or(0);
         let found = match (request.method.as_str(), &parts[..]) {
             ("POST", _) if request.path == "/api/graphql" => Some(self.graphql(request)),
-            ("GET", ["jobs", _, "logs"]) => self.jobs.iter().find(|job| job.id == id).map(|_| {
+            ("GET", ["jobs", _, "logs"]) => self.job_with_log(id).map(|_| {
                 let link = format!("{}/{id}?sig=secret", self.log_store);
                 Response::new(302, "").header("location", link)
             }),

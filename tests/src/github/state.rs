@@ -142,6 +142,8 @@ pub struct State {
     pub labels: Vec<Value>,
     pub issues: Vec<Value>,
     pub jobs: Vec<Job>,
+    /// GitHub keeps the logs of a job's earlier attempts.
+    pub replaced_jobs: Vec<Job>,
     pub required: BTreeSet<String>,
     /// The runs that were started again.
     pub repeated: BTreeSet<u64>,
@@ -174,6 +176,10 @@ impl State {
         self.last_id
     }
 
+    pub fn job_with_log(&self, id: u64) -> Option<&Job> {
+        self.jobs.iter().chain(&self.replaced_jobs).find(|job| job.id == id)
+    }
+
     /// A second report of one job in one run replaces the first.
     pub fn report(&mut self, commit: &str, check: &Ci) {
         if check.required {
@@ -186,7 +192,8 @@ impl State {
                 && (job.check.run == check.run || check.workflow.is_none())
         };
         let run = self.jobs.iter().find(|job| in_run(job)).map_or(id + (1 << 34), |job| job.run);
-        self.jobs.retain(|job| !in_run(job) || job.check.name != check.name);
+        let replaced = self.jobs.extract_if(.., |job| in_run(job) && job.check.name == check.name);
+        self.replaced_jobs.extend(replaced);
         self.jobs.push(Job { id, run, commit: commit.to_owned(), check: check.clone() });
     }
 }

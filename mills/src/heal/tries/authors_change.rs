@@ -74,7 +74,9 @@ async fn edit(scm: &dyn Scm, from: &CommitId, to: &CommitId) -> Result<String> {
     let mut lines = Vec::new();
     let mut previous = "";
     for line in diff.lines() {
-        if line.starts_with(['+', '-']) || line.starts_with("new mode ") {
+        // A renamed or empty file has no lines, only a header.
+        let is_header = line.starts_with("diff --git ") || line.starts_with("new mode ");
+        if is_header || line.starts_with(['+', '-']) {
             lines.push(line);
         } else if line.starts_with("Binary files") {
             // Only the line before it, with the two versions' ids, says what such a file became.

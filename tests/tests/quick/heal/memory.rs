@@ -39,7 +39,7 @@ fn the_same_sweep_again_calls_no_agent_and_runs_no_gate_on_github() {
 }
 
 #[test]
-fn a_new_head_or_check_ends_giving_up_and_so_does_retry_but_an_unrelated_base_does_not() {
+fn the_authors_change_ends_giving_up_and_so_does_retry_but_the_same_failure_otherwise_does_not() {
     let fixture = HealFixture::github();
     fixture.pull_with("a", HOPELESS, &[failed("test")]);
     let pays = |calls| drop(fixture.cast("heal.mine --bound 1").ends("blocked").agent_calls(calls));
@@ -51,7 +51,6 @@ fn a_new_head_or_check_ends_giving_up_and_so_does_retry_but_an_unrelated_base_do
     fixture.advance("main", &[("src/later", "")]);
     pays(0);
     fixture.set_check(&head, &failed("lint"));
-    pays(1);
     pays(0);
     fixture.agent("echo fix > src/code");
     fixture.cast("heal.mine --retry").ends("healed").agent_calls(1);

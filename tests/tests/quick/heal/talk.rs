@@ -39,7 +39,7 @@ fn all_repairs_come_before_any_review_and_questions_come_last() {
     fixture.remark(User::Reviewer, 1, "Why?");
     fixture.red("red");
     // The one that was updated longest ago goes first, and that must be the one with the question.
-    fixture.edit("red", |pull| pull.labels.push("bug".into()));
+    fixture.edit("red", |pull| pull.labels.extend(["bug", "ci", "urgent"].map(Into::into)));
     fixture.talker("findings() { :; }");
     let cast = fixture.answering("heal.mine --jobs 1 --tasks ci,review,answer", "yes\n\n");
     let cast = cast.ends("healed healed").says("red", "repaired test").says("red", "a review");
