@@ -57,7 +57,8 @@ struct Live<'a> {
 }
 
 impl<'a> Live<'a> {
-    /// Closes what is open, deletes every branch but `main`, and replaces that.
+    /// Closes what is open, and replaces `main`. Other branches stay, because Gitea closes a deleted
+    /// branch's pull requests a little later, and so would close the next test's.
     async fn start(scratch: &'a Scratch, target: &'a Target) -> Self {
         let mut remote = target.repository.clone();
         remote.set_username("rituals").unwrap();
@@ -77,7 +78,7 @@ impl<'a> Live<'a> {
         }
         // Checks stay with their commit, so each test has commits of its own.
         scratch.commit(REPO, &[("README.md", &scratch.path("").display().to_string())]);
-        scratch.git(REPO, &["push", "--quiet", "--force", "--prune", "origin", "refs/heads/*"]);
+        live.publish("main");
         live
     }
 
@@ -104,6 +105,11 @@ impl Fixture for Live<'_> {
 
     fn api_url(&self) -> Option<String> {
         Some(self.target.api.clone())
+    }
+
+    fn publish(&self, branch: &str) {
+        let refspec = format!("+refs/heads/{branch}:refs/heads/{branch}");
+        self.scratch.git(REPO, &["push", "--quiet", "origin", &refspec]);
     }
 
     fn open_onto(&self, branch: &str, base: &str) -> u64 {

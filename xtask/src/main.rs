@@ -53,7 +53,7 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         filters: Vec<OsString>,
     },
-    /// Run the forge contract on a scratch repository of yours, which it empties first
+    /// Run the forge contract on a scratch repository of yours, which it overwrites
     ///
     /// The token is read from RITUALS_LIVE_TOKEN. The repository's description must be "Scratch for
     /// cargo xtask live".

@@ -78,7 +78,10 @@ pub async fn a_thread_is_answered_once_and_waits_again_for_a_new_comment(fixture
         answered.iter().map(texts).collect::<Vec<_>>(),
         [["Why?", "Done."], ["Split this.", "Done."]]
     );
-    assert!(answered.iter().all(|thread| thread.need(&[]) == Need::Nothing));
+    // A live run has one account, and a user's own thread is ours to resolve.
+    let is_own = asked[0].comments[0].author.is_me;
+    let once_answered = if is_own { Need::Resolving } else { Need::Nothing };
+    assert_eq!([answered[0].need(&[]), answered[1].need(&[])], [once_answered, Need::Nothing]);
     assert_eq!(reply(&answered[0], "Done again.").await.change, WriteResult::Needless);
     let resolving =
         if answered[1].takes_replies() { WriteResult::Made } else { WriteResult::Needless };
@@ -89,7 +92,7 @@ pub async fn a_thread_is_answered_once_and_waits_again_for_a_new_comment(fixture
     let reopened = discussion(fixture, number).await.threads().remove(0);
     assert_eq!(reopened.need(&[]), Need::Answer);
     assert_eq!(reply(&reopened, "That too.").await.change, WriteResult::Made);
-    assert_eq!(discussion(fixture, number).await.threads()[0].need(&[]), Need::Nothing);
+    assert_eq!(discussion(fixture, number).await.threads()[0].need(&[]), once_answered);
 
     let forge = connect(fixture).await;
     let lacking = forge.lacks().await.unwrap().contains(&Lack::Resolving);
