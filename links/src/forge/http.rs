@@ -308,9 +308,10 @@ async fn look_until<T, F: Future<Output = Result<Option<T>>>>(
     loop {
         let next_look = Instant::now() + pause;
         sleep_until(next_look.min(last_look)).await;
-        let found = find().await?;
-        if found.is_some() || next_look >= last_look {
-            return Ok(found);
+        let found = find().await;
+        // A look can fail because the write is half made: Gitea's review is at first a draft.
+        if matches!(found, Ok(Some(_))) || next_look >= last_look {
+            return found;
         }
         pause *= 2;
     }

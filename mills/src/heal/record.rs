@@ -231,21 +231,16 @@ impl<'a> Record<'a> {
     /// Takes note that the user has said no to `commits`, which are kept or were pushed.
     pub async fn reject(&self, commits: &[HealCommit], how: RejectedBy) -> Result<KeptWork> {
         let moved = self.keep_under(commits, refs::rejected).await?;
-        let mut green_ref = None;
         self.update(|record| {
             for commit in commits {
                 record.rejections.retain(|earlier| earlier.commit.id != commit.id);
                 add_rejection(record, commit, how);
             }
-            if let Some(kept) = record.kept.clone()
-                && kept.commits.iter().any(|kept| commits.iter().any(|it| it.id == kept.id))
-            {
-                drop_kept(record, &kept.name);
-                green_ref = Some(kept.name);
-            }
         })?;
-        if let Some(name) = green_ref {
-            self.scm.forget(&name).await?;
+        if let Some(kept) = self.read()?.kept
+            && kept.commits.iter().any(|kept| commits.iter().any(|it| it.id == kept.id))
+        {
+            self.drop_kept_commits().await?;
         }
         for commit in commits {
             saved_resolutions::forget(self.cast, commit).await?;
