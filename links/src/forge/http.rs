@@ -305,13 +305,18 @@ async fn look_until<T, F: Future<Output = Result<Option<T>>>>(
     find: impl Fn() -> F,
 ) -> Result<Option<T>> {
     let mut pause = WRITE_INTERVAL;
+    let mut failed_look = None;
     loop {
         let next_look = Instant::now() + pause;
         sleep_until(next_look.min(last_look)).await;
-        let found = find().await;
-        // A look can fail because the write is half made: Gitea's review is at first a draft.
-        if matches!(found, Ok(Some(_))) || next_look >= last_look {
-            return found;
+        match find().await {
+            Ok(Some(found)) => return Ok(Some(found)),
+            Ok(None) => {}
+            // A look can fail because the write is half made: Gitea's review is at first a draft.
+            Err(failure) => failed_look = Some(failure),
+        }
+        if next_look >= last_look {
+            return failed_look.map_or(Ok(None), Err);
         }
         pause *= 2;
     }
