@@ -9,6 +9,7 @@ mod installs;
 mod listing;
 mod machine_paths;
 mod matching;
+pub(crate) mod overlap;
 mod pipelines;
 mod placeholder;
 mod plan;

@@ -8,6 +8,7 @@ mod linters;
 pub(crate) mod message;
 pub(crate) mod misformat;
 pub(crate) mod objections;
+pub(crate) mod selection;
 mod side_effects;
 pub(crate) mod symptom;
 pub(crate) mod trailer;

@@ -59,6 +59,9 @@ pub const OWN_COMMITS: usize = 32;
 /// attempt is the stronger model's.
 pub const FRUITLESS_ATTEMPTS: usize = 2;
 
+/// More failed tests than this are not selected, since a command line has a limit.
+pub const SELECTED_TESTS: usize = 100;
+
 /// A file's two versions, conflicted and resolved, are remembered up to this size.
 pub const SAVED_RESOLUTION_BYTES: usize = 1024 * 1024;
 /// The share of their words and signs that two lines must have in common, for one to be taken as an

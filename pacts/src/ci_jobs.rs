@@ -58,6 +58,9 @@ pub struct LocalCommand {
     pub shown: String,
     /// Why some steps that may check something in CI are not in the script.
     pub left_out: Vec<WhyNot>,
+    /// The commands that must pass for the script to pass, and that it runs as a gate would.
+    #[serde(default)]
+    pub plain_commands: Vec<String>,
 }
 
 /// Why a job, or a step of it, cannot run here.

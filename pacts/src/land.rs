@@ -265,6 +265,10 @@ pub struct GateFailure {
     #[doc(hidden)]
     #[serde(default)]
     pub test_results: TestResults,
+    /// Only tests that were known to fail were run.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_of_selected_tests: bool,
     #[doc(hidden)]
     pub fault: Fault,
     #[doc(hidden)]

@@ -36,6 +36,9 @@ pub struct Remote {
     pub url: String,
     /// After `insteadOf`.
     pub resolved_url: String,
+    /// After `pushurl` and `pushInsteadOf`.
+    #[serde(default)]
+    pub push_url: String,
     /// What `gh repo set-default` has stored: `base` for this remote, or an `owner/name`.
     #[serde(default)]
     pub gh_resolved: Option<String>,

@@ -208,7 +208,13 @@ impl<'a> Setup<'a> {
 }
 
 pub fn remote(name: &str, url: &str) -> Remote {
-    Remote { name: name.into(), url: url.into(), resolved_url: url.into(), gh_resolved: None }
+    Remote {
+        name: name.into(),
+        url: url.into(),
+        resolved_url: url.into(),
+        push_url: url.into(),
+        gh_resolved: None,
+    }
 }
 
 /// The adapter that the product would choose for this fixture.

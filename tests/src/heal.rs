@@ -10,6 +10,7 @@ mod inbox;
 mod killing;
 mod many;
 pub mod stack;
+pub mod suite;
 pub mod sweep;
 pub mod talk;
 pub mod wait;

@@ -29,6 +29,7 @@ const CI_TOOLS: [&str; 4] =
 const TOOLCHAINS: [&str; 4] =
     ["go-nocgo==1.26.3", "mise==2026.4.3", "pytest==9.1.1", "python==3.15.1"];
 const JS_MANAGERS: [&str; 3] = ["pnpm@10.34.11", "yarn@1.22.22", "@yarnpkg/cli-dist@4.19.0"];
+const JS_RUNNERS: [&str; 3] = ["jest@29.7.0", "vitest@3.2.4", "vite@6.3.5"];
 const PYTHON_MANAGERS: [&str; 2] = ["poetry==2.5.1", "uv==0.12.21"];
 const OTHER_MANAGERS: [&str; 4] = ["bun==1.3.11", "elixir==1.19.5", "pdm==2.26.6", "ruby==4.0.6"];
 
@@ -43,6 +44,7 @@ pub fn run(filters: &[OsString]) -> Result<()> {
         ("RITUALS_E2E_GITHUB_OPENAPI", github_openapi(&tools)?),
         ("RITUALS_E2E_TOOLCHAINS", toolchains(&tools)?),
         ("RITUALS_E2E_JS_MANAGERS", js_managers(&tools)?),
+        ("RITUALS_E2E_JS_RUNNERS", js_runners(&tools)?),
         ("RITUALS_E2E_PYTHON_MANAGERS", python_managers(&tools)?),
         ("RITUALS_E2E_OTHER_MANAGERS", other_managers(&tools)?),
         ("RITUALS_E2E_CI_TOOLS", ci_tools(&tools)?),
@@ -152,6 +154,13 @@ fn js_managers(tools: &PinnedTools) -> Result<PathBuf> {
     let name = JS_MANAGERS.join("-").replace("-@", "-").replace(['@', '/'], "-");
     tools.install(&name, "node_modules/pnpm/bin/pnpm.cjs", |folder| {
         npm_install(folder, &JS_MANAGERS.map(String::from))
+    })
+}
+
+fn js_runners(tools: &PinnedTools) -> Result<PathBuf> {
+    let name = JS_RUNNERS.join("-").replace('@', "-");
+    tools.install(&name, "node_modules/.bin/vitest", |folder| {
+        npm_install(folder, &JS_RUNNERS.map(String::from))
     })
 }
 

@@ -230,6 +230,7 @@ mod tests {
                 name: "origin".into(),
                 url: url.into(),
                 resolved_url: resolved.into(),
+                push_url: resolved.into(),
                 gh_resolved: None,
             };
             assert_eq!(shown(Address::of(&remote)), expected, "{url}");

@@ -45,7 +45,7 @@ pub struct Site {
     pub chosen_by_gh: Option<String>,
     /// The user's fork of the repository, as its remote and `owner/name`, if the clone is of that.
     pub own_fork: Option<(String, String)>,
-    pub is_over_ssh: bool,
+    pub pushes_over_ssh: bool,
 }
 
 impl Site {
@@ -169,21 +169,22 @@ pub async fn locate(
         None => split_repository(&remote.resolved_url).map(|(_, repository)| repository),
     };
     let host = authority(address.map_or(&api, |address| &address.root)).to_owned();
-    let chosen_by_gh = located().find_map(|(each, at)| match each.gh_resolved.as_deref()? {
+    let on_host =
+        || located().filter(|(_, other)| other.map(Address::host) == address.map(Address::host));
+    let chosen_by_gh = on_host().find_map(|(each, at)| match each.gh_resolved.as_deref()? {
         "base" => repository(each, at),
         named => Some(named.to_owned()),
     });
     let site = Site {
         chosen_by_gh,
         own_fork: None,
-        is_over_ssh: address.is_some_and(|address| address.over_ssh),
+        pushes_over_ssh: Address::parse(&remote.push_url).is_some_and(|address| address.over_ssh),
         api: api.clone(),
         api_is_users: users_api.is_some(),
         host,
         repository: repository(remote, address).ok_or_else(no_repository)?,
         remote: remote.name.clone(),
-        remotes_on_host: located()
-            .filter(|(_, other)| other.map(Address::host) == address.map(Address::host))
+        remotes_on_host: on_host()
             .filter_map(|(each, other)| Some((each.name.clone(), repository(each, other)?)))
             .collect(),
     };

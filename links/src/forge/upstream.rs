@@ -1,7 +1,7 @@
 //! In a clone of a fork, finds the repository that has the pull requests.
 
 use pacts::{
-    failure::Result,
+    failure::{Failure, Result},
     forge::{Forge, Pulls},
 };
 
@@ -9,11 +9,19 @@ use super::locate::Site;
 
 /// `None` if the pull requests are at `site` itself, which `forge` is connected to.
 pub async fn of(site: &Site, forge: &dyn Forge) -> Result<Option<Site>> {
+    if let Some(chosen) = &site.chosen_by_gh {
+        if chosen.eq_ignore_ascii_case(&site.repository) {
+            return Ok(None);
+        }
+        // gh offers a fork's parent even if no remote leads there.
+        let no_remote = || {
+            Failure::setup(format!("gh's default repository is {chosen}, which has no remote here"))
+                .hint(format!("run `git remote add upstream https://{}/{chosen}`", site.host))
+        };
+        return site.upstream(chosen).ok_or_else(no_remote).map(Some);
+    }
     if site.remotes_on_host.len() < 2 {
         return Ok(None);
-    }
-    if let Some(chosen) = &site.chosen_by_gh {
-        return Ok(site.upstream(chosen));
     }
     let Some(upstream) = forge.parent().await?.and_then(|parent| site.upstream(&parent)) else {
         return Ok(None);

@@ -10,6 +10,7 @@ mod merge;
 pub mod own;
 pub mod pool;
 mod push;
+mod remotes;
 mod scratch;
 mod shallow;
 mod texts;
@@ -227,29 +228,7 @@ impl Scm for Git {
     }
 
     async fn remotes(&self) -> Result<Vec<Remote>> {
-        let keys = r"^remote\..*\.(url|gh-resolved)$";
-        let listed = self.git(["config", "--null", "--get-regexp", keys]);
-        let listed = listed.text_if_found().await?.unwrap_or_default();
-        let entries = || listed.split('\0').filter_map(|entry| entry.split_once('\n'));
-        let mut remotes = Vec::<Remote>::new();
-        for (key, url) in entries() {
-            let name = key.strip_prefix("remote.").and_then(|key| key.strip_suffix(".url"));
-            if let Some(name) = name
-                && remotes.iter().all(|known| known.name != name)
-            {
-                let resolved_url = self.git(["ls-remote", "--get-url", "--", name]).text().await?;
-                let choice = format!("remote.{name}.gh-resolved");
-                let gh_resolved =
-                    entries().find(|(key, _)| *key == choice).map(|(_, it)| it.into());
-                remotes.push(Remote {
-                    name: name.to_owned(),
-                    url: url.to_owned(),
-                    resolved_url,
-                    gh_resolved,
-                });
-            }
-        }
-        Ok(remotes)
+        remotes::list(self).await
     }
 
     async fn current_branch(&self) -> Result<Option<Branch>> {

@@ -6,7 +6,7 @@ use pacts::{
 };
 
 use super::{
-    machine_paths,
+    machine_paths, overlap,
     placeholder::{self, Placeholder},
     purpose::Installs,
     script, shell,
@@ -208,6 +208,7 @@ impl<'a> Plan<'a> {
         self.left_out.retain(|why| *why != WhyNot::Publishes);
         Ok(LocalCommand {
             script,
+            plain_commands: overlap::commands_of_job(&self),
             shown: headline(&all_checks, CI_SHOWN_CHARS),
             left_out: self.left_out,
         })

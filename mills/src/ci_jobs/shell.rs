@@ -54,6 +54,32 @@ pub fn parse(script: &str) -> Option<Parsed> {
     Some(parsed)
 }
 
+/// The commands of a script that has nothing else, each of which must pass for it to pass. They are
+/// joined by `&&`, or they stand on lines of their own in a shell that `ends_at_a_failure`.
+pub fn chain(script: &str, ends_at_a_failure: bool) -> Option<Vec<Command>> {
+    let tree = tree(&format!("{script}\n"))?;
+    let root = tree.root_node();
+    let mut left = children(root);
+    left.retain(|statement| statement.kind() != "comment");
+    let is_one_statement = left.len() == 1;
+    if root.has_error() || !(is_one_statement || ends_at_a_failure) {
+        return None;
+    }
+    left.reverse();
+    let mut commands = Vec::new();
+    while let Some(node) = left.pop() {
+        match node.kind() {
+            _ if is_in_background(node) => return None,
+            "command" => commands.push(command(node, script)),
+            "list" if is_one_statement && operator(node) == "&&" => {
+                left.extend(children(node).into_iter().rev());
+            }
+            _ => return None,
+        }
+    }
+    Some(commands)
+}
+
 fn children(node: Node<'_>) -> Vec<Node<'_>> {
     node.named_children(&mut node.walk()).collect()
 }

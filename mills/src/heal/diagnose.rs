@@ -19,7 +19,7 @@ use pacts::{
 };
 
 pub(super) use self::ci::{logs_of, read_logs};
-use super::{Heal, base_merge, history::History, start};
+use super::{Heal, base_merge, history::History, proof, start};
 use crate::land::gate;
 
 #[async_trait]
@@ -34,7 +34,11 @@ impl Diagnosing for Heal {
                 let trial = run_on_merge(cast, &change).await?;
                 change.record(HistoryEntry::RanOnMerge(trial));
             }
-            Diagnosis::SecondRun => run_again(cast, &mut change).await?,
+            Diagnosis::SecondRun => {
+                let expected = results_of_latest_failure(&change);
+                run_again(cast, &mut change, &expected).await?;
+            }
+            Diagnosis::WholeRun => run_again(cast, &mut change, &TestResults::default()).await?,
             Diagnosis::OtherCommand => {
                 drop_job_command(&mut change);
                 if change.agent_turns().is_empty() {
@@ -102,14 +106,26 @@ async fn run_on_merge(cast: &Cast, change: &Change) -> Result<Option<MergeTrial>
     let files = Checkout { tree: merge.tree.clone(), merging: Some(side), ..work.checkout() };
     let gate = start::gates_of(cast, change)?.swap_remove(0);
     let run = gate::Run::new(cast, &gate, &files).titled("with the base merged");
-    let run = run.remembered(work.options.retry).await?;
+    // If CI may have seen more than fails on the branch, the merge must be able to show that.
+    let seen: Vec<_> = change.failures().into_iter().map(|failure| &failure.symptom).collect();
+    let in_ci = change.ci_logs().unwrap_or_default();
+    let run = if in_ci.is_empty() || proof::account_for_all(&seen, in_ci) {
+        run.expecting(&results_of_latest_failure(change), work.options.retry).await?
+    } else {
+        run.remembered(work.options.retry).await?
+    };
     Ok(Some(MergeTrial { merge, stand_in, failure: run.failure, tree: run.tree }))
 }
 
-async fn run_again(cast: &Cast, change: &mut Change) -> Result<()> {
+fn results_of_latest_failure(change: &Change) -> TestResults {
+    change.latest_failure().map(|failure| failure.test_results.clone()).unwrap_or_default()
+}
+
+async fn run_again(cast: &Cast, change: &mut Change, expected: &TestResults) -> Result<()> {
     let Some(gate) = change.latest_failure().map(GateFailure::gate) else { return Ok(()) };
     let files = change.checkout();
-    let run = gate::Run::new(cast, &gate, &files).titled("once more").remembered(true).await?;
+    let run = gate::Run::new(cast, &gate, &files).titled("once more");
+    let run = run.expecting(expected, true).await?;
     if run.failure.is_none() {
         change.work.note(WaitReason::MayBeFlaky);
         // After an agent's edits, landing reads the results of a run of its own.

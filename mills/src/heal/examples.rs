@@ -112,8 +112,9 @@ pub fn heal_commit(id: &str) -> HealCommit {
 }
 
 pub fn ci_log(text: &str) -> LogReading {
-    let symptom = symptom_of_log(text, &test_results::read(text));
-    LogReading::Failure { log: Evidence::log("log", text), symptom }
+    let test_results = test_results::read(text);
+    let symptom = symptom_of_log(text, &test_results);
+    LogReading::Failure { log: Evidence::log("log", text), symptom, test_results }
 }
 
 pub fn conflicts(paths: &[&str]) -> Vec<Conflict> {

@@ -7,11 +7,11 @@ use pacts::{
     cast::Cast,
     failure::Result,
     heal::{
-        Accomplishment, Activity, AgentTurn, Authorship, BlockReason, Change, Finishing, Goal,
-        HistoryEntry, KeptAttempt, KeptRebase, KeptWork, LandAttempt, Note, OpenQuestion,
-        StopReason, TrySubject, TurnKind, UpdateStyle, WaitReason, Work,
+        Accomplishment, Activity, Authorship, BlockReason, Change, Finishing, Goal, HistoryEntry,
+        KeptAttempt, KeptRebase, KeptWork, LandAttempt, Note, OpenQuestion, StopReason, TrySubject,
+        UpdateStyle, WaitReason, Work,
     },
-    land::{Fault, Gate, GateFailure, LandSettings, Landed, Symptom},
+    land::{LandSettings, Landed, Symptom},
     scm::{NewCommit, TreeId},
 };
 
@@ -22,13 +22,13 @@ use super::{
     history::History,
     holds,
     proof::{self, Doubt},
-    rebase,
+    quick_check, rebase,
     record::Record,
     refs,
-    start::gates_of,
-    tries, wording,
+    start::{gates_of, without_repeats},
+    test_count, tries, wording,
 };
-use crate::land::{gate, symptom::Compare};
+use crate::land::symptom::Compare;
 
 #[async_trait]
 impl Finishing for Heal {
@@ -47,7 +47,7 @@ impl Finishing for Heal {
             return Ok(LandAttempt::NotLanded(Box::new(change)));
         }
         let gates = gates_of(cast, &change)?;
-        if let Some(failure) = run_quick_check(cast, &change, &gates).await? {
+        if let Some(failure) = quick_check::run(cast, &change, &gates).await? {
             change.record(HistoryEntry::QuickCheckFailed(failure));
             return Ok(LandAttempt::NotLanded(Box::new(change)));
         }
@@ -75,7 +75,7 @@ impl Finishing for Heal {
         };
         let landing = cast
             .land(&change.checkout(), first_message)
-            .gates(gates.clone())
+            .gates(without_repeats(cast.project(), &change, &gates))
             .settings(settings)
             .await?;
 
@@ -93,6 +93,7 @@ impl Finishing for Heal {
                 let paths = edited_paths(cast, &change).await?;
                 rebase::record(cast, &mut change, &gates).await?;
                 let mut results = landing.test_results;
+                test_count::complete(cast, &mut change, &results).await?;
                 let mut proven = proof::of(&change, &gates, &results);
                 let mut loss = findings::lost_since_last_commit(&change, &gates, &results);
                 // Each reason is waived by itself, so a loss must not hide a lack of proof.
@@ -255,43 +256,6 @@ async fn edited_paths(cast: &Cast, change: &Change) -> Result<Vec<String>> {
         return Ok(Vec::new());
     }
     cast.services().scm().await?.changed_paths(change.start_tree(), &change.tree).await
-}
-
-/// Tries an agent's repair on the part that failed, before the whole gate is spent on it.
-async fn run_quick_check(
-    cast: &Cast,
-    change: &Change,
-    gates: &[Gate],
-) -> Result<Option<GateFailure>> {
-    let Some(quick) = quick_check(change) else { return Ok(None) };
-    if gates.iter().any(|gate| gate.command == quick.command) {
-        return Ok(None);
-    }
-    Ok(gate::Run::new(cast, &quick, &change.checkout()).run().await?.failure)
-}
-
-fn quick_check(change: &Change) -> Option<Gate> {
-    let Some(HistoryEntry::Agent(AgentTurn {
-        kind: TurnKind::Repair, changed_files: true, ..
-    })) = change.history.last()
-    else {
-        return None;
-    };
-    let failure = change.latest_failure()?;
-    let job = change.job();
-    let fast = job.and_then(|job| job.fast.clone());
-    let command = match failure.fault {
-        Fault::Hook => None,
-        // A quick measurement may miss lines that the full one reaches, so it does not get to
-        // fail the last attempt.
-        Fault::Uncovered if change.repair_attempts() >= change.work.options.bound => None,
-        Fault::Uncovered => fast,
-        Fault::Failed | Fault::CannotStart | Fault::SomethingMissing => {
-            failure.quick_command.clone().or(fast)
-        }
-    };
-    let measures_coverage = job.is_some_and(|job| job.measures_coverage);
-    Some(Gate { measures_coverage, ..Gate::new(command?) })
 }
 
 /// Goes back to the last tree that the guard let through, conflicts and all. Gives the refused tree.

@@ -6,9 +6,11 @@ use pacts::{
         LogReading, MergeTrial, Response, Tool, TurnKind,
     },
     land::{Fault, GateFailure, Objection, ObjectionKey, Symptom},
+    test_results::TestResults,
 };
 
 use super::{closing_reply, conflicts};
+use crate::land::symptom::Compare;
 
 pub trait History {
     /// Adds an entry. Only the latest failure keeps its output, so that checkpoints stay small.
@@ -50,6 +52,9 @@ pub trait History {
 
     /// The failure of each log that shows one.
     fn ci_symptoms(&self) -> Vec<&Symptom>;
+
+    /// What the test runners said in CI, if the first log's failures are those of every log.
+    fn ci_test_results(&self) -> Option<&TestResults>;
 
     /// Every failure of the change's own files, oldest first.
     fn failures(&self) -> Vec<&GateFailure>;
@@ -188,6 +193,14 @@ impl History for Change {
             LogReading::CiBroke(_) | LogReading::Withheld(_) | LogReading::Unavailable => None,
         });
         symptoms.collect()
+    }
+
+    fn ci_test_results(&self) -> Option<&TestResults> {
+        let LogReading::Failure { symptom, test_results, .. } = self.ci_logs()?.first()? else {
+            return None;
+        };
+        let stands_for_all = self.ci_symptoms().iter().all(|other| symptom.accounts_for(other));
+        stands_for_all.then_some(test_results)
     }
 
     fn failures(&self) -> Vec<&GateFailure> {

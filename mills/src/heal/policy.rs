@@ -14,6 +14,7 @@ use pacts::{
 };
 use tracing::debug;
 
+pub use self::blame::forge_answers_for_base;
 use super::{
     Heal, conflicts,
     history::{History, latest_failure_in},
@@ -292,7 +293,7 @@ fn was_given_up_for_another_job(change: &Change, failure: &GateFailure) -> bool 
 }
 
 /// A coverage job's log says less than its command does here.
-fn has_useful_logs(job: &Job) -> bool {
+pub fn has_useful_logs(job: &Job) -> bool {
     matches!(job.source, JobSource::Ci(_)) && !job.measures_coverage
 }
 

@@ -134,14 +134,10 @@ async fn check_still_wanted(cast: &Cast, work: &Work) -> Result<()> {
 }
 
 /// Creates the label if the repository lacks it.
-async fn add_label(
-    cast: &Cast,
-    forge: Option<ForgeKind>,
-    number: PullNumber,
-    label: Label,
-) -> Result<()> {
+async fn add_label(cast: &Cast, forge: Option<ForgeKind>, pull: &Pull, label: Label) -> Result<()> {
     let forge = cast.services().forge(forge).await?;
-    let add = forge.add_labels(Subject::Pull(number), std::slice::from_ref(&label));
-    cast.medium("label", &label.name, (number, &label), add).await?;
+    let add = forge.add_labels(Subject::Pull(pull.number), std::slice::from_ref(&label));
+    cast.medium("label", &label.name, (pull.number, &label), super::labels::if_allowed(pull, add))
+        .await?;
     Ok(())
 }

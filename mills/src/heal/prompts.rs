@@ -86,7 +86,7 @@ fn distinct_logs(here: Option<&Symptom>, logs: &[LogReading]) -> Vec<Evidence> {
     let mut distinct = Vec::new();
     let mut repeated = Vec::new();
     for log in logs {
-        let LogReading::Failure { log, symptom } = log else { continue };
+        let LogReading::Failure { log, symptom, .. } = log else { continue };
         if log.text.is_empty() || here.is_some_and(|here| here.accounts_for(symptom)) {
             repeated.push(log.label.as_str());
         } else {

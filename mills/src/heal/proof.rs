@@ -15,7 +15,10 @@ use pacts::{
     test_results::{Loss, TestResults},
 };
 
-use super::history::{History, failures_in};
+use super::{
+    history::{History, failures_in},
+    test_count,
+};
 use crate::{land::symptom::Compare, tasks::untested_languages, test_results::lost};
 
 /// Why a green change is not proven.
@@ -43,9 +46,10 @@ pub fn of(
         if let Some(after) = results.get(&failure.command)
             && !change.agent_turns().is_empty()
         {
-            let mut losses = lost(&failure.test_results, after);
+            let before = test_count::before(change, failure);
+            let mut losses = lost(before, after);
             // A script that has named only failures has nothing to say when there are none.
-            if failure.test_results.totals().is_none_or(|totals| totals.passed == 0) {
+            if before.totals().is_none_or(|totals| totals.passed == 0) {
                 losses.retain(|loss| !matches!(loss, Loss::NoResults { .. }));
             }
             if !losses.is_empty() {

@@ -17,9 +17,9 @@ use tracing::debug;
 
 use super::{
     Heal, alike_jobs, base_merge, commit_rules, diagnose, give_up, history::History, holds, patch,
-    proof, rebase, record, survey, tries,
+    policy, proof, rebase, record, survey, tries,
 };
-use crate::land::gate;
+use crate::{ci_jobs::overlap, land::gate};
 
 #[async_trait]
 impl Starting for Heal {
@@ -104,8 +104,12 @@ impl Starting for Heal {
 
         let pass = PassedGate { command: gate.command.clone(), tree: change.tree.clone() };
         if !change.work.passed.contains(&pass) {
+            if change.job().is_some_and(policy::has_useful_logs) && change.ci_logs().is_none() {
+                diagnose::read_logs(cast, &mut change).await?;
+            }
+            let in_ci = change.ci_test_results().cloned().unwrap_or_default();
             let run = gate::Run::new(cast, &gate, &change.checkout())
-                .remembered(change.work.options.retry)
+                .expecting(&in_ci, change.work.options.retry)
                 .await?;
             // A gate that formats or generates may have made the repair itself.
             let changed_files = run.tree != change.tree;
@@ -183,6 +187,26 @@ pub fn gates_in(project: &Project, change: &Change) -> Vec<Gate> {
     gates
 }
 
+/// `gates`, without the commands of the project's gate that the job's own command runs too.
+pub fn without_repeats(project: &Project, change: &Change, gates: &[Gate]) -> Vec<Gate> {
+    let Some(job) = change.job() else { return gates.to_vec() };
+    let in_job = match (&job.gate, &job.definition) {
+        (Some(command), _) => overlap::commands_of_gate(command),
+        (None, JobDefinition::Runnable { command, .. }) => command.plain_commands.clone(),
+        (None, _) => Vec::new(),
+    };
+    let mut kept = Vec::new();
+    for gate in gates {
+        let is_projects = project.tasks.gate.as_ref() == Some(&gate.command);
+        if is_projects && job.gate != project.tasks.gate {
+            kept.extend(overlap::rest_of_gate(&gate.command, &in_job).map(Gate::new));
+        } else {
+            kept.push(gate.clone());
+        }
+    }
+    kept
+}
+
 fn own_command(job: &Job) -> Option<Gate> {
     if let Some(command) = &job.gate {
         return Some(Gate { measures_coverage: job.measures_coverage, ..Gate::new(command) });
@@ -218,7 +242,9 @@ async fn was_red_before_the_heal(cast: &Cast, change: &mut Change, gate: Gate) -
     let tree = cast.services().scm().await?.tree_of(&head).await?;
     let before = Checkout { tree, head, ..work.checkout() };
     let run = gate::Run::new(cast, &gate, &before).titled("before the heal");
-    let Some(failure) = run.remembered(work.options.retry).await?.failure else { return Ok(false) };
+    let in_ci = change.ci_test_results().cloned().unwrap_or_default();
+    let run = run.expecting(&in_ci, work.options.retry).await?;
+    let Some(failure) = run.failure else { return Ok(false) };
 
     let has_ci_file = change.job().is_some_and(|job| job.definition != JobDefinition::NoCiFile);
     if has_ci_file && change.ci_logs().is_none() {

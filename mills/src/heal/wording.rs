@@ -85,6 +85,9 @@ pub fn next_move(change: &Change, next: &Move) -> String {
         Move::Diagnose(Diagnosis::BothSides) => "find out whether both sides of the merge fail",
         Move::Diagnose(Diagnosis::Merge) => "the branch is behind, so run the check on the merge",
         Move::Diagnose(Diagnosis::SecondRun) => "the failure was seen only once, so run it again",
+        Move::Diagnose(Diagnosis::WholeRun) => {
+            "the base fails, so run every test on the branch too"
+        }
         Move::Diagnose(Diagnosis::RerunOnForge) => {
             "only CI has seen the failure, so have it run again"
         }

@@ -98,6 +98,7 @@ fn failure(
         ci_summary: None,
         symptom: symptom::with_tests(lines, &run.tests),
         test_results: run.tests.clone(),
+        is_of_selected_tests: false,
         quick_command: failed_task.map(|task| format!("mise run {}", &task[1])),
         misformat: misformat::read(output).or_else(|| misformat::read(&run.command)),
     }

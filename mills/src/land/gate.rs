@@ -1,4 +1,4 @@
-//! Running a gate in the pool, and the memory of gates that have passed.
+//! Running a gate in the pool, whole or for some tests, and the memory of gates that have passed.
 
 use pacts::{
     cast::Cast,
@@ -10,10 +10,10 @@ use pacts::{
     scm::TreeId,
     shell::{Shell, ShellRun},
     test_results::TestResults,
-    text::command_title,
+    text::{command_title, count},
 };
 
-use super::failure;
+use super::{failure, selection::Selection};
 
 pub fn missing(cast: &Cast) -> Failure {
     let root = cast.project().root.display();
@@ -58,39 +58,43 @@ pub struct GateResult {
 }
 
 /// One run of a gate, before it is made.
+#[derive(Clone, Copy)]
 pub struct Run<'a> {
     cast: &'a Cast,
     gate: &'a Gate,
     files: &'a Checkout,
-    call: Shell<'a>,
+    which_files: Option<&'a str>,
+    is_shared: bool,
 }
 
 impl<'a> Run<'a> {
     pub fn new(cast: &'a Cast, gate: &'a Gate, files: &'a Checkout) -> Self {
-        Self {
-            cast,
-            gate,
-            files,
-            call: shell(cast, &gate.command, files).title(command_title(gate.shown())),
-        }
+        Self { cast, gate, files, which_files: None, is_shared: false }
     }
 
     /// Says in the title which files these are: `on the base: cargo test`.
-    pub fn titled(self, files: &str) -> Self {
-        let title = format!("{files}: {}", command_title(self.gate.shown()));
-        Self { call: self.call.title(title), ..self }
+    pub fn titled(self, which_files: &'a str) -> Self {
+        Self { which_files: Some(which_files), ..self }
     }
 
     /// One run serves all the casts that ask for it side by side.
     pub fn shared(self) -> Self {
-        Self { call: self.call.shared(), ..self }
+        Self { is_shared: true, ..self }
     }
 
-    /// Runs the gate.
-    pub async fn run(self) -> Result<GateResult> {
-        let mut run = self.call.await?;
+    fn call(self, command: &str, which_tests: Option<&str>) -> Shell<'a> {
+        let remarks: Vec<_> = self.which_files.into_iter().chain(which_tests).collect();
+        let mut title = command_title(self.gate.shown()).to_owned();
+        if !remarks.is_empty() {
+            title = format!("{}: {title}", remarks.join(", "));
+        }
+        let call = shell(self.cast, command, self.files).title(title);
+        if self.is_shared { call.shared() } else { call }
+    }
+
+    fn result_of(self, mut run: ShellRun, command: &str) -> GateResult {
         // A failure of `prepare` keeps its own command.
-        let is_own_run = run.command == self.gate.command;
+        let is_own_run = run.command == command;
         if is_own_run {
             run.command = self.gate.shown().to_owned();
         }
@@ -104,18 +108,79 @@ impl<'a> Run<'a> {
             // CI throws away what a job changes, such as a manifest that it has added a tool to.
             _ => self.files.tree.clone(),
         };
-        Ok(GateResult { failure, tree, test_results: run.tests })
+        GateResult { failure, tree, test_results: run.tests }
+    }
+
+    /// Runs the gate.
+    pub async fn run(self) -> Result<GateResult> {
+        self.run_whole(self.call(&self.gate.command, None)).await
+    }
+
+    async fn run_whole(self, call: Shell<'a>) -> Result<GateResult> {
+        let result = self.result_of(call.await?, &self.gate.command);
+        if result.failure.is_none() {
+            self.cast.services().memory().write(&setup_key(self.cast, self.gate).await?, &[]);
+        }
+        Ok(result)
+    }
+
+    /// Runs the selected tests alone. Such a run proves nothing, and is not remembered.
+    pub async fn only(self, selection: &Selection<'_>) -> Result<GateResult> {
+        let command = selection.around(&self.gate.command);
+        let which_tests = format!("only {}", count(selection.tests().len(), "test"));
+        let mut call = self.call(&command, Some(&which_tests));
+        for (name, value) in &selection.variables {
+            call = call.env(*name, value);
+        }
+        let mut result = self.result_of(call.await?, &command);
+        if let Some(failure) = &mut result.failure {
+            failure.is_of_selected_tests = selection.has_narrowed(&result.test_results);
+        }
+        Ok(result)
+    }
+
+    /// The failure of the selected tests, if all of them and no others fail when they run alone.
+    pub async fn same_failure(self, selection: &Selection<'_>) -> Result<Option<GateFailure>> {
+        let run = self.only(selection).await?;
+        let is_the_same = |it: &GateFailure| it.symptom.tests == *selection.tests();
+        Ok(run.failure.filter(|failure| is_the_same(failure) && run.tree == self.files.tree))
+    }
+
+    /// Like [`Self::remembered`], but the whole gate is spared if `expected` shows the same failure.
+    pub async fn expecting(
+        self,
+        expected: &TestResults,
+        ignore_memory: bool,
+    ) -> Result<GateResult> {
+        let Self { cast, gate, files, .. } = self;
+        let Some(selection) = Selection::of(expected).filter(|_| !gate.measures_coverage) else {
+            return self.remembered(ignore_memory).await;
+        };
+        let key = memory_key(cast, gate, files).await?;
+        if (ignore_memory || cast.services().memory().read(&key).is_none())
+            && let Some(failure) = self.same_failure(&selection).await?
+        {
+            cast.services().memory().forget(&key);
+            let test_results = failure.test_results.clone();
+            return Ok(GateResult {
+                failure: Some(failure),
+                tree: files.tree.clone(),
+                test_results,
+            });
+        }
+        self.remembered(ignore_memory).await
     }
 
     /// Runs the gate unless an earlier cast saw it pass on the same files, and remembers a pass.
-    pub async fn remembered(mut self, ignore_memory: bool) -> Result<GateResult> {
+    pub async fn remembered(self, ignore_memory: bool) -> Result<GateResult> {
         let Self { cast, gate, files, .. } = self;
         let memory = cast.services().memory();
         let key = memory_key(cast, gate, files).await?;
+        let mut call = self.call(&gate.command, None);
         if !ignore_memory {
-            self.call = self.call.passed_if_remembered(key.clone());
+            call = call.passed_if_remembered(key.clone());
         }
-        let run = self.run().await?;
+        let run = self.run_whole(call).await?;
         if run.failure.is_some() || run.tree != files.tree {
             memory.forget(&key);
         } else if ignore_memory || memory.read(&key).is_none() {
@@ -141,4 +206,24 @@ async fn memory_key(cast: &Cast, gate: &Gate, files: &Checkout) -> Result<Memory
     let Gate { command, measures_coverage, .. } = gate;
     let prepare = &project.tasks.prepare;
     MemoryKey::of("green", (repository, command, measures_coverage, prepare, worktree, machine))
+}
+
+/// Whether the gate has passed on this machine, on any files, as the machine is now set up.
+pub async fn has_worked_here(cast: &Cast, gate: &Gate) -> Result<bool> {
+    Ok(cast.services().memory().read(&setup_key(cast, gate).await?).is_some())
+}
+
+/// The gate has failed where it should pass, so the set-up is in doubt again.
+pub async fn forget_that_it_worked(cast: &Cast, gate: &Gate) -> Result<()> {
+    cast.services().memory().forget(&setup_key(cast, gate).await?);
+    Ok(())
+}
+
+/// The script of a CI job names its pull request, so the checks in it stand for it.
+async fn setup_key(cast: &Cast, gate: &Gate) -> Result<MemoryKey> {
+    let project = cast.project();
+    let scm = cast.services().scm().await?;
+    let machine = (cast.services().pool().await?.fingerprint(gate.shown()), &project.sandbox);
+    let repository = scm.location().to_string_lossy();
+    MemoryKey::of("set-up", (repository, gate.shown(), &project.tasks.prepare, machine))
 }

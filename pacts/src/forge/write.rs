@@ -33,6 +33,7 @@ pub enum Lack {
     Parts,
     Blocking,
     Links,
+    Labels,
 }
 
 impl fmt::Display for Lack {
@@ -40,10 +41,13 @@ impl fmt::Display for Lack {
         f.write_str(match self {
             Self::Checks => "this forge has no checks, so the gate is the CI",
             Self::Reruns => "this forge cannot rerun a job, so a red one counts as failed",
-            Self::Resolving => "this forge cannot resolve a thread, so an answered one stays open",
+            Self::Resolving => {
+                "this forge or token cannot resolve a thread, so an answered one stays open"
+            }
             Self::Parts => "this forge has no sub-issues, so a part blocks its parent",
             Self::Blocking => "this forge cannot block an issue, so the two are only related",
             Self::Links => "this forge cannot link these issues, so they stay unlinked",
+            Self::Labels => "this account may not set labels here, so they stay as they are",
         })
     }
 }

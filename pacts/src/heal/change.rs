@@ -1,6 +1,6 @@
 //! One merge, repair or round of answers on its way to being a commit.
 
-use std::fmt;
+use std::{collections::BTreeSet, fmt};
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +13,7 @@ use crate::{
     pool::Checkout,
     prompt::Evidence,
     scm::{CommitId, Merge, TreeId},
+    test_results::{TestName, TestResults},
 };
 
 /// Each change has its own history, so none inherits another's attempts or conversation.
@@ -179,7 +180,16 @@ pub enum HistoryEntry {
         command: String,
         failure: Option<GateFailure>,
     },
-    /// The gate was run on both sides of a conflict. This is the failure that they share, if any.
+    /// These tests fail here, and did not when they alone were run on the base.
+    TestsPassOnBase {
+        command: String,
+        tests: BTreeSet<TestName>,
+    },
+    /// This command has passed on this machine before, so the forge can answer for the base.
+    SetUpHasWorked(String),
+    /// What a whole run tests before the repair, if only selected tests were run then.
+    CountedTests(TestResults),
+    /// The failure that both sides of a conflict share. `None` if none is known or suspected.
     RanOnBothSides(Option<GateFailure>),
     /// A command has just failed on the base, although the forge shows the base as green.
     /// With the likely cause.
@@ -304,6 +314,8 @@ pub enum Diagnosis {
     Merge,
     /// Does the latest failure come again, on the same files?
     SecondRun,
+    /// What else fails, beside the tests that were selected?
+    WholeRun,
     /// Does the job fail again, if the forge runs it again?
     RerunOnForge,
     /// The job's command does not work here. Does another, or else the gate, show its failure?
@@ -387,6 +399,8 @@ pub enum LogReading {
     Failure {
         log: Evidence,
         symptom: Symptom,
+        #[serde(default, skip_serializing_if = "TestResults::is_empty")]
+        test_results: TestResults,
     },
     /// The runner, a secret or the network failed, as this line shows.
     CiBroke(String),

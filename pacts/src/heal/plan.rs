@@ -244,6 +244,9 @@ pub struct Job {
     pub may_merge: bool,
     /// The branch is behind, and the forge cannot tell whether the base has fixed this since.
     pub base_may_have_fix: bool,
+    /// The forge shows each of its checks as passed on the base's head.
+    #[serde(default)]
+    pub passes_on_base: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -286,6 +289,7 @@ impl Job {
             is_behind: false,
             may_merge: false,
             base_may_have_fix: false,
+            passes_on_base: false,
         }
     }
 

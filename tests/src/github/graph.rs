@@ -90,6 +90,10 @@ impl<'a> Graph<'a> {
                 let number = arguments["number"].as_u64().filter(exists);
                 number.map(|number| self.pull(number)).ok_or(not_found("PullRequest"))
             }
+            ("Repository", "mergeQueue") => {
+                let queue = |method| json!({ "configuration": { "mergeMethod": method } });
+                Ok(self.state.merging.queue_method.map_or(Value::Null, queue))
+            }
             ("Repository", "ref") => {
                 let name = arguments["qualifiedName"].as_str().unwrap();
                 Ok(self.branch(name.strip_prefix("refs/heads/").unwrap_or(name)))

@@ -54,6 +54,8 @@ pub struct MergeSettings {
     pub required_reviews: u32,
     /// The rules of the rulesets that apply to every branch.
     pub rules: Vec<Value>,
+    /// The method of every branch's merge queue. See "About merge methods on GitHub".
+    pub queue_method: Option<&'static str>,
 }
 
 impl PullRequest {
@@ -98,6 +100,8 @@ pub struct Conditions {
     pub apps_checks: BTreeMap<&'static str, &'static str>,
     /// The repository `fork/project` is a fork of this one.
     pub has_fork: bool,
+    /// Labels need the triage role. See "Repository roles for an organization".
+    pub may_not_label: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -35,6 +35,9 @@ impl State {
             ("GET", ["compare", range]) => {
                 Response::new(200, json!({ "files": self.files(range) }))
             }
+            (_, ["labels", ..] | ["issues", _, "labels", ..]) if self.conditions.may_not_label => {
+                super::rest::refusal(403, "Must have admin rights to Repository.")
+            }
             ("POST", ["pulls"]) => self.open_pull(fields),
             ("POST", ["pulls", number, "reviews"]) => self.submit(number, fields)?,
             ("POST", ["pulls", number, "comments", first, "replies"]) => {
@@ -98,6 +101,11 @@ impl State {
     pub fn mutate(&mut self, mutation: &str, variables: &Value) -> Value {
         let document = parse(mutation, variables);
         let [Selection::Field(field)] = &document.query[..] else { panic!("{mutation}") };
+        if self.conditions.forbidden_fields.contains(&field.name.as_str()) {
+            let message = super::checks::FORBIDDEN;
+            let error = json!({ "type": "FORBIDDEN", "path": [field.alias], "message": message });
+            return json!({ "data": { &field.alias: null }, "errors": [error] });
+        }
         let input = &field.arguments["input"];
         let done = match field.name.as_str() {
             "resolveReviewThread" => {

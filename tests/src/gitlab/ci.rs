@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::{
     PROJECT, State,
     call::{Answer, Call, no_route, not_found, refusal},
+    merge_requests::time_of_version,
 };
 use crate::{forge::Ci, web::Response};
 
@@ -129,7 +130,7 @@ impl State {
     fn pipeline_json(&self, it: &Pipeline) -> Value {
         json!({
             "id": it.id, "project_id": it.project, "sha": it.sha, "ref": it.git_ref,
-            "status": it.status(), "source": it.source,
+            "status": it.status(), "source": it.source, "created_at": time_of_version(0),
             "web_url": self.web_url(&format!("/-/pipelines/{}", it.id)),
         })
     }

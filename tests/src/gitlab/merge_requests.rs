@@ -25,6 +25,11 @@ impl State {
                 let cars = self.merge_requests.iter().zip(1..).filter(|(it, _)| it.on_train);
                 Ok(call.page(cars.map(|(_, iid)| json!({ "merge_request": { "iid": iid } }))))
             }
+            ("GET", ["approvals" | "push_rule"])
+                if self.user_is_developer && self.edition != Edition::Community =>
+            {
+                Err(refusal(403, "403 Forbidden"))
+            }
             // Both are settings of Premium. See "Merge request approvals API" and "Project push rules API".
             ("GET", ["approvals"]) if self.edition == Edition::Premium => {
                 Ok(Response::new(200, json!({ "reset_approvals_on_push": true })))
@@ -146,7 +151,7 @@ impl State {
         let base = self.git(PROJECT, &["merge-base", start, head]);
         json!({
             "id": nth + 1, "head_commit_sha": head, "base_commit_sha": base.trim(),
-            "start_commit_sha": start, "state": "collected",
+            "start_commit_sha": start, "state": "collected", "created_at": time_of_version(nth),
         })
     }
 
@@ -165,4 +170,9 @@ impl State {
         }
         diffs
     }
+}
+
+/// Versions are a minute apart.
+pub(super) fn time_of_version(nth: usize) -> String {
+    format!("2030-01-01T00:{nth:02}:00.000Z")
 }

@@ -89,6 +89,11 @@ pub struct State {
     /// `rebase_merge` or `ff`, if it is not `merge`.
     pub merge_method: Option<&'static str>,
     pub always_squashes: bool,
+    /// See "Merge methods": with either, GitLab rebases a branch that is behind.
+    pub has_trains: bool,
+    pub rebases_automatically: bool,
+    /// The settings for approvals and pushes need a maintainer. See `ee/lib/api/project_approvals.rb`.
+    pub user_is_developer: bool,
     pub fork: Option<Fork>,
     /// A merge request's number is its place here, from 1. So is an issue's.
     pub merge_requests: Vec<MergeRequest>,
@@ -255,9 +260,10 @@ impl State {
             "only_allow_merge_if_pipeline_succeeds": !self.required.is_empty(),
             "merge_method": self.merge_method.unwrap_or("merge"),
             "squash_option": if self.always_squashes { "always" } else { "default_off" },
+            "automatic_rebase_enabled": self.rebases_automatically,
         });
         if self.edition == Edition::Premium {
-            project["merge_trains_enabled"] = true.into();
+            project["merge_trains_enabled"] = self.has_trains.into();
         }
         project
     }

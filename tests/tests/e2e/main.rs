@@ -14,6 +14,7 @@ mod live;
 mod lockfiles;
 mod runners;
 mod sandbox;
+mod selection;
 mod signing;
 mod temporal;
 mod terminal;

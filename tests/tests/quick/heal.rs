@@ -33,6 +33,7 @@ mod rules;
 mod shared;
 mod stack;
 mod strangers;
+mod suite_runs;
 mod survey;
 mod takebacks;
 mod talk;

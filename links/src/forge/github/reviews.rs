@@ -1,8 +1,8 @@
 //! Reviews, replies and resolving.
 
 use pacts::{
-    failure::Result,
-    forge::{Forge, NewReview, Place, Post, Posted, Pull, PullNumber, Thread, WriteResult},
+    failure::{Cause, Result},
+    forge::{Forge, Lack, NewReview, Place, Post, Posted, Pull, PullNumber, Thread, WriteResult},
 };
 use reqwest::StatusCode;
 use serde::Deserialize;
@@ -99,6 +99,12 @@ impl Github {
         thread: &Thread,
     ) -> Result<WriteResult> {
         let is_done = || async { Ok(!self.discussion(pull).await?.is_open(&thread.id)) };
-        self.mutate(RESOLVE, json!({ "id": thread.id }), is_done).await
+        match self.mutate(RESOLVE, json!({ "id": thread.id }), is_done).await {
+            // A fine-grained token needs write access to contents for this, and not for a reply.
+            Err(failure) if failure.cause == Some(Cause::AccessDenied) => {
+                Ok(WriteResult::Lacking(Lack::Resolving))
+            }
+            written => written,
+        }
     }
 }

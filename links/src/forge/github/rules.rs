@@ -22,6 +22,9 @@ const RULE_FIELDS: [&str; 2] = ["refUpdateRule", "rules"];
 /// `refUpdateRule` is null for an account that may bypass it, and only such an account may read this.
 const ADMINS_FIELD: &str = "branchProtectionRule";
 
+const MERGE_QUEUE: &str = "mergeQueue";
+const RULESETS_METHODS: &str = "allowedMergeMethods";
+
 const PARAMETERS: &str = "
   ... on PullRequestParameters { dismissStaleReviewsOnPush requireLastPushApproval }
   ... on RequiredStatusChecksParameters {
@@ -34,6 +37,8 @@ const PARAMETERS: &str = "
 pub struct BranchRules {
     /// The methods that the repository's settings allow, with their names in a ruleset.
     methods: Vec<(MergeMethod, &'static str)>,
+    /// The method of the branch's merge queue, which leaves no choice of another.
+    queue_method: Option<MergeMethod>,
     protection: Option<Protection>,
     rules: Vec<Rule>,
     is_partial: bool,
@@ -145,7 +150,10 @@ impl BranchRules {
         let methods = self.methods.iter().filter(|(_, name)| is_allowed(name));
         let is_strict = self.parameters().any(|it| it.strict_required_status_checks_policy);
         MergeRules {
-            methods: methods.map(|(method, _)| *method).collect(),
+            methods: match self.queue_method {
+                Some(method) => vec![method],
+                None => methods.map(|(method, _)| *method).collect(),
+            },
             linear_history: self.has("REQUIRED_LINEAR_HISTORY")
                 || self.protection.as_ref().is_some_and(|it| it.requires_linear_history),
             up_to_date: if is_strict { UpToDate::Required } else { UpToDate::Optional },
@@ -201,7 +209,7 @@ impl Github {
 
     /// Only a classic token tells its scopes. A push over ssh needs none.
     async fn lacks_workflow_scope(&self) -> Result<bool> {
-        if self.site.is_over_ssh {
+        if self.site.pushes_over_ssh {
             return Ok(false);
         }
         let reply = self.http.read(&Request::get(below(&self.site.api, ["rate_limit"]))).await?;
@@ -221,25 +229,27 @@ impl Github {
         let mut variables = json!({});
         for (i, branch) in branches.iter().enumerate() {
             variables[format!("r{i}")] = format!("refs/heads/{branch}").into();
+            variables[format!("q{i}")] = branch.as_str().into();
         }
         let size = branches.len();
-        let rules = |more: &str| {
-            format!("rules(first: 100) {{ nodes {{ type parameters {{ {PARAMETERS} {more} }} }} }}")
-        };
-        let newest = rules("... on PullRequestParameters { allowedMergeMethods }");
-        let mut answer = self.query_batch(&query(size, &newest), variables.clone(), size).await;
-        // Older Enterprise Servers have no merge methods in a ruleset, or no rulesets.
-        for (field, older) in [("allowedMergeMethods", rules("")), ("rules", String::new())] {
-            if answer.as_ref().is_err_and(|failure| lacks_field(failure, field)) {
-                answer = self.query_batch(&query(size, &older), variables.clone(), size).await;
+        // Older Enterprise Servers have no merge methods in a ruleset, no merge queue, or no rulesets.
+        let mut optional = vec![RULESETS_METHODS, MERGE_QUEUE, "rules"];
+        loop {
+            match self.query_batch(&query(size, &optional), variables.clone(), size).await {
+                Ok(answer) => return Ok((0..size).map(|i| rules_in(&answer, i)).collect()),
+                Err(failure) => {
+                    let lacking = optional.iter().position(|field| lacks_field(&failure, field));
+                    optional.remove(lacking.ok_or(failure)?);
+                }
             }
         }
-        let answer = answer?;
-        Ok((0..size).map(|i| rules_in(&answer, &format!("r{i}"))).collect())
     }
 }
 
-fn rules_in(answer: &Answer, alias: &str) -> Result<BranchRules> {
+fn rules_in(answer: &Answer, index: usize) -> Result<BranchRules> {
+    let queue = ["repository", &format!("q{index}"), "configuration", "mergeMethod"];
+    let queues_name: Option<String> = answer.visible_part(&queue)?;
+    let mut queue_method = None;
     let mut methods = Vec::new();
     for (setting, method, name) in [
         ("mergeCommitAllowed", MergeMethod::MergeCommit, "MERGE"),
@@ -249,8 +259,11 @@ fn rules_in(answer: &Answer, alias: &str) -> Result<BranchRules> {
         if answer.whole(&["repository", setting])? {
             methods.push((method, name));
         }
+        if queues_name.as_deref() == Some(name) {
+            queue_method = Some(method);
+        }
     }
-    let path = ["repository", alias];
+    let path = ["repository", &format!("r{index}")];
     let may_be_hidden = [&RULE_FIELDS[..], &[ADMINS_FIELD]].concat();
     let Ref { ref_update_rule, branch_protection_rule, rules } =
         answer.part_without(&path, &may_be_hidden)?.unwrap_or_default();
@@ -261,17 +274,36 @@ fn rules_in(answer: &Answer, alias: &str) -> Result<BranchRules> {
         && answer.forbids(&path, &[ADMINS_FIELD]);
     Ok(BranchRules {
         methods,
+        queue_method,
         protection: branch_protection_rule.or(ref_update_rule),
         rules: rules.into_iter().flat_map(Page::into_nodes).collect(),
         is_partial: protection_is_hidden || answer.forbids(&path, &RULE_FIELDS),
     })
 }
 
-fn query(branches: usize, rulesets: &str) -> String {
-    let declared: String = (0..branches).map(|i| format!(", $r{i}: String!")).collect();
-    let selected: String = (0..branches)
-        .map(|i| format!("r{i}: ref(qualifiedName: $r{i}) {{ ...Rules }}\n"))
-        .collect();
+/// `optional` has the fields that the server is not known to lack.
+fn query(branches: usize, optional: &[&str]) -> String {
+    let mut declared = String::new();
+    let mut selected = String::new();
+    for i in 0..branches {
+        declared += &format!(", $r{i}: String!");
+        selected += &format!("r{i}: ref(qualifiedName: $r{i}) {{ ...Rules }}\n");
+        if optional.contains(&MERGE_QUEUE) {
+            declared += &format!(", $q{i}: String!");
+            selected += &format!(
+                "q{i}: {MERGE_QUEUE}(branch: $q{i}) {{ configuration {{ mergeMethod }} }}\n"
+            );
+        }
+    }
+    let mut parameters = PARAMETERS.to_owned();
+    if optional.contains(&RULESETS_METHODS) {
+        parameters += &format!(" ... on PullRequestParameters {{ {RULESETS_METHODS} }}");
+    }
+    let mut rulesets = String::new();
+    if optional.contains(&"rules") {
+        rulesets =
+            format!("rules(first: 100) {{ nodes {{ type parameters {{ {parameters} }} }} }}");
+    }
     format!(
         "query Rules($owner: String!, $name: String!{declared}) {{
            repository(owner: $owner, name: $name) {{

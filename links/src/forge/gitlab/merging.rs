@@ -8,11 +8,9 @@ use pacts::{
     forge::{CommitRules, MergeMethod, MergeRules, Obstacle, PullNumber, TextRule, UpToDate},
     scm::CommitId,
 };
-use reqwest::StatusCode;
 use serde::Deserialize;
 
 use super::{Gitlab, with_query};
-use crate::forge::http::Request;
 
 #[derive(Deserialize)]
 struct Mergeability {
@@ -30,6 +28,7 @@ struct Merged {
 #[derive(Deserialize)]
 struct ApprovalSettings {
     reset_approvals_on_push: Option<bool>,
+    selective_code_owner_removals: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
@@ -43,16 +42,18 @@ struct PushRule {
 
 impl Gitlab {
     pub(super) async fn resets_approvals(&self) -> Result<bool> {
-        let reply = self.http.read(&Request::get(self.url("approvals"))).await?;
-        match reply.status {
-            // GitLab Free has no such setting.
-            StatusCode::NOT_FOUND => Ok(false),
-            StatusCode::FORBIDDEN => Ok(true),
-            _ => Ok(reply.json::<ApprovalSettings>()?.reset_approvals_on_push != Some(false)),
+        if !self.project().await?.has_licence() {
+            return Ok(false);
         }
+        // Only maintainers are shown the settings.
+        let settings = self.get_if_shown::<ApprovalSettings>(self.url("approvals")).await?;
+        Ok(settings.is_none_or(|settings| {
+            settings.reset_approvals_on_push != Some(false)
+                || settings.selective_code_owner_removals == Some(true)
+        }))
     }
 
-    /// Push rules are a part of Premium, and hold for every branch.
+    /// Push rules are a part of Premium, and hold for every branch. Only maintainers are shown them.
     pub(super) async fn read_commit_rules(&self) -> Result<CommitRules> {
         let url = self.url_in(self.site.push_repository(), "push_rule");
         let rule = self.get_if_shown::<Option<PushRule>>(url).await?.flatten().unwrap_or_default();
@@ -82,17 +83,22 @@ impl Gitlab {
         let project = self.project().await?;
         // Both "semi-linear history" and "fast-forward merge" want a branch that is rebased.
         let is_linear = matches!(project.merge_method.as_deref(), Some("rebase_merge" | "ff"));
-        let method = if project.squash_option.as_deref() == Some("always") {
-            MergeMethod::Squash
+        let rebases_by_itself = project.automatic_rebase_enabled == Some(true)
+            || project.merge_trains_enabled == Some(true);
+        let methods = if project.squash_option.as_deref() == Some("always") {
+            vec![MergeMethod::Squash]
+        } else if is_linear && rebases_by_itself {
+            vec![MergeMethod::Rebase, MergeMethod::FastForward]
         } else if is_linear {
-            MergeMethod::FastForward
+            vec![MergeMethod::FastForward]
         } else {
-            MergeMethod::MergeCommit
+            vec![MergeMethod::MergeCommit]
         };
+        let must_be_rebased = is_linear && !rebases_by_itself;
         Ok(MergeRules {
-            methods: vec![method],
+            methods,
             linear_history: false,
-            up_to_date: if is_linear { UpToDate::Required } else { UpToDate::Optional },
+            up_to_date: if must_be_rebased { UpToDate::Required } else { UpToDate::Optional },
         })
     }
 

@@ -4,6 +4,7 @@ use std::{cmp::Reverse, collections::BTreeSet};
 
 use futures_util::future::{try_join, try_join_all};
 use pacts::{
+    clock::Timestamp,
     failure::Result,
     forge::{Check, CheckState, JobId, PullNumber, Rerun, RunId},
     scm::{Branch, CommitId},
@@ -16,6 +17,7 @@ use super::{Gitlab, wire, with_query};
 use crate::forge::{
     address::below,
     http::{Request, Written},
+    time::rfc3339,
 };
 
 /// The triggers whose pipelines GitLab takes for a ref's status. Scans and the like are not.
@@ -79,6 +81,16 @@ pub struct Pipeline {
     source: Option<String>,
     name: Option<String>,
     web_url: String,
+    #[serde(deserialize_with = "rfc3339")]
+    created_at: Timestamp,
+}
+
+/// A head that a merge request has had.
+#[derive(Deserialize)]
+struct Version {
+    head_commit_sha: Option<CommitId>,
+    #[serde(deserialize_with = "rfc3339")]
+    created_at: Timestamp,
 }
 
 impl Pipeline {
@@ -160,6 +172,16 @@ impl Run {
             state: match state(&job.status) {
                 CheckState::Failed | CheckState::NeedsPerson if may_fail => CheckState::Skipped,
                 CheckState::Failed => if_failed,
+                // Its stage comes after a manual job, which has stopped the whole pipeline.
+                CheckState::Pending
+                    if job.status == "created" && self.pipeline.status == "manual" =>
+                {
+                    if may_fail {
+                        CheckState::Skipped
+                    } else {
+                        CheckState::NeedsPerson
+                    }
+                }
                 other => other,
             },
             name: job.name,
@@ -277,7 +299,7 @@ impl Gitlab {
         all.retain(|pipeline| pipeline.git_ref == branch.as_str() || pipeline.git_ref == detached);
         if let Some(deciding) = deciding
             && all.iter().all(|pipeline| pipeline.id != deciding.id)
-            && self.ran_on(deciding, head).await?
+            && self.ran_on(deciding, number, head).await?
         {
             // The deciding pipeline is on a merged result, or runs in this project for a fork.
             all.retain(|pipeline| pipeline.git_ref != detached);
@@ -298,8 +320,20 @@ impl Gitlab {
 
     /// Whether `pipeline` tested `head`. After a push, a merge request keeps
     /// its old pipeline until it has a new one.
-    async fn ran_on(&self, pipeline: &Pipeline, head: &CommitId) -> Result<bool> {
-        if !matches!(pipeline.merge_ref(), Some("merge" | "train")) {
+    async fn ran_on(
+        &self,
+        pipeline: &Pipeline,
+        number: PullNumber,
+        head: &CommitId,
+    ) -> Result<bool> {
+        if pipeline.is_of_a_train() {
+            // A train may squash or rebase the head, so only the times can tell.
+            let versions: Vec<Version> = self.get(self.pull_url(number, "versions")).await?;
+            let of_head =
+                versions.iter().take_while(|it| it.head_commit_sha.as_ref() == Some(head));
+            return Ok(of_head.last().is_some_and(|it| it.created_at <= pipeline.created_at));
+        }
+        if pipeline.merge_ref() != Some("merge") {
             return Ok(pipeline.sha == *head);
         }
         let path = format!("repository/commits/{}", pipeline.sha);

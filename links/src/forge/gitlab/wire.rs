@@ -28,7 +28,14 @@ pub struct Project {
     pub squash_option: Option<String>,
     /// Absent on GitLab Free.
     pub merge_trains_enabled: Option<bool>,
+    pub automatic_rebase_enabled: Option<bool>,
     pub forked_from_project: Option<Parent>,
+}
+
+impl Project {
+    pub fn has_licence(&self) -> bool {
+        self.merge_trains_enabled.is_some()
+    }
 }
 
 #[derive(Deserialize)]

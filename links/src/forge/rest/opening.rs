@@ -16,11 +16,17 @@ pub fn issue(site: &Site, issue: &NewIssue) -> Request {
 pub fn pull(site: &Site, pull: &NewPull) -> Request {
     let title = pull.title.title();
     let body = pull.body.body(slice::from_ref(&pull.marker));
-    let head = match site.own_fork.as_ref().and_then(|(_, fork)| fork.split_once('/')) {
-        Some((owner, _)) => format!("{owner}:{}", pull.branch),
-        None => pull.branch.to_string(),
-    };
-    let fields = json!({ "title": title, "body": body, "head": head, "base": pull.base });
+    let mut fields =
+        json!({ "title": title, "body": body, "head": pull.branch, "base": pull.base });
+    if let Some((_, fork)) = &site.own_fork
+        && let Some((owner, _)) = fork.split_once('/')
+    {
+        fields["head"] = format!("{owner}:{}", pull.branch).into();
+        // An organisation can fork its own repository, and the owner alone then names both.
+        if site.repository.starts_with(&format!("{owner}/")) {
+            fields["head_repo"] = fork.as_str().into();
+        }
+    }
     Request::post(site.url(["pulls"]), fields)
 }
 

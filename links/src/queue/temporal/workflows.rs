@@ -26,7 +26,7 @@ const PREFERRED_WORKER_TIMEOUT: Duration = Duration::from_secs(10);
 pub(super) const ATTEMPTS: u32 = 10;
 const CAST_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 const FIRST_RETRY_DELAY: Duration = Duration::from_millis(250);
-const MAX_RETRY_DELAY: Duration = Duration::from_secs(60);
+const USUAL_RETRY_DELAY: Duration = Duration::from_secs(60);
 
 pub(super) fn ritual_queue(prefix: &str, ritual: &str) -> String {
     format!("{prefix}/{ritual}")
@@ -113,6 +113,7 @@ impl Turn {
 
 async fn take_turn(ctx: &WorkflowContext<Cast>, id: String) -> WorkflowResult<()> {
     let mut wait = FIRST_RETRY_DELAY;
+    let mut waited = Duration::ZERO;
     loop {
         let options = ChildWorkflowOptions::builder()
             .workflow_id(id.clone())
@@ -130,6 +131,29 @@ async fn take_turn(ctx: &WorkflowContext<Cast>, id: String) -> WorkflowResult<()
         if let TimerResult::Cancelled = ctx.timer(wait).await {
             return Err(WorkflowTermination::cancelled());
         }
-        wait = MAX_RETRY_DELAY.min(wait * 2);
+        waited += wait;
+        wait = retry_delay(wait, waited);
+    }
+}
+
+/// Each try adds about ten events to a history that may have 51,200, so a long wait has few tries.
+fn retry_delay(last: Duration, waited: Duration) -> Duration {
+    let longest = USUAL_RETRY_DELAY.max(waited / 60);
+    longest.min(last * 2)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_longest_wait_for_a_turn_fits_in_a_history() {
+        let (mut wait, mut waited, mut tries) = (FIRST_RETRY_DELAY, Duration::ZERO, 0);
+        while waited < CAST_TIMEOUT * ATTEMPTS {
+            waited += wait;
+            wait = retry_delay(wait, waited);
+            tries += 1;
+        }
+        assert!(tries < 1000, "{tries}");
     }
 }

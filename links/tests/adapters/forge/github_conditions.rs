@@ -4,11 +4,12 @@ use pacts::forge::{CheckState, Unread};
 use tests::{
     forge::{
         Ci, Fixture, REPO, Setup, User, connect,
-        contract::{open, read},
+        contract::{new_pull, open, read},
         remote,
     },
-    github::{Conditions, Github, PullRequest},
+    github::{Conditions, Fault, Github, PullRequest},
     scratch::Scratch,
+    web::Response,
 };
 
 #[tokio::test]
@@ -201,4 +202,30 @@ async fn resolving_a_thread_changes_the_fingerprint() {
     assert_eq!(fingerprint().await, before);
     github.edit("fix", |pull| pull.talk.threads[0]["isResolved"] = true.into());
     assert_ne!(fingerprint().await, before);
+}
+
+#[tokio::test]
+async fn ghs_choice_of_a_repository_that_has_no_remote_is_not_ignored() {
+    let scratch = Scratch::default();
+    let github = Github::start(&scratch);
+    let mut setup = Setup::of(&github);
+    setup.remotes = vec![remote("origin", "/forks/fork/project.git")];
+    setup.remotes[0].gh_resolved = Some("author/project".into());
+    let refusal = setup.connect().await.err().unwrap();
+    assert!(refusal.in_full().contains("git remote add upstream"), "{refusal}");
+}
+
+#[tokio::test]
+async fn a_fork_in_the_same_organisation_is_named_in_a_new_pull_request() {
+    let scratch = Scratch::default();
+    let github = Github::start(&scratch);
+    let upstream = scratch.git(REPO, &["remote", "get-url", "origin"]);
+    let mut setup = Setup::of(&github);
+    setup.remotes = vec![remote("origin", "/forks/author/copy.git"), remote("parent", &upstream)];
+    setup.remotes[1].gh_resolved = Some("base".into());
+    let forge = setup.connect().await.unwrap();
+    github.inject("/pulls", Fault::Instead(Response::new(201, r#"{"number": 1}"#)));
+    forge.open_pull(&new_pull("fix")).await.unwrap();
+    let sent = github.requests().pop().unwrap().body;
+    assert_eq!([&sent["head"], &sent["head_repo"]], ["author:fix", "author/copy"]);
 }

@@ -98,15 +98,28 @@ async fn nothing_is_posted_when_the_read_back_fails() {
     github.inject("/comments", Fault::AnswerLost);
     github.inject("query Discussions", status(400));
 
-    for posts in [0, 1] {
-        forge.comment(number, &Marker::Guide, &post("Try it.")).await.unwrap_err();
-        assert_eq!(
-            github.requests().iter().filter(|it| it.path.ends_with("/comments")).count(),
-            posts
-        );
+    let posts = || github.requests().iter().filter(|it| it.path.ends_with("/comments")).count();
+    let text = post("Try it.");
+    forge.comment(number, &Marker::Guide, &text).await.unwrap_err();
+    assert_eq!(posts(), 0);
+    // The answer is lost and the first look fails, so it is the second that finds the comment.
+    for expected in [WriteResult::Made, WriteResult::Needless] {
+        let posted = forge.comment(number, &Marker::Guide, &text).await.unwrap();
+        assert_eq!((posted.change, posts()), (expected, 1));
     }
-    let again = forge.comment(number, &Marker::Guide, &post("Try it.")).await.unwrap();
-    assert_eq!(again.change, WriteResult::Needless);
+}
+
+#[tokio::test]
+async fn a_post_is_not_repeated_if_a_look_for_it_has_failed() {
+    let scratch = Scratch::default();
+    let github = Github::start(&scratch);
+    let (number, _) = open(&github, "fix");
+    let forge = connect(&github).await;
+    github.inject("query Discussions", Fault::None);
+    github.inject("/comments", status(500));
+    github.inject("query Discussions", status(400));
+    forge.comment(number, &Marker::Guide, &post("Try it.")).await.unwrap_err();
+    assert_eq!(github.requests().iter().filter(|it| it.path.ends_with("/comments")).count(), 1);
 }
 
 #[tokio::test]

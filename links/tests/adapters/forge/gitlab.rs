@@ -151,6 +151,7 @@ async fn drafts_approvals_auto_merge_and_trains_are_seen_in_every_edition() {
     for edition in [Edition::Free, Edition::Community, Edition::Premium] {
         let has_trains = edition == Edition::Premium;
         gitlab.state().edition = edition;
+        gitlab.state().has_trains = has_trains;
         gitlab.edit("train", |it| it.on_train = has_trains);
         let pulls = connect(&gitlab).await.my_pulls(None).await.unwrap().read;
         let seen = pulls.iter().map(|it| [it.draft, it.approved, it.auto_merge, it.in_merge_queue]);
@@ -547,4 +548,43 @@ async fn push_rules_and_what_a_push_would_cost_are_read() {
             [pull.protection.push_resets_approval, rules.needs_sign_off, rules.message.len() == 1];
         assert_eq!((found, rules.address), ([has_rules; 3], Vec::new()));
     }
+}
+
+#[tokio::test]
+async fn a_developer_must_expect_a_push_to_cost_an_approval_only_with_a_licence() {
+    let scratch = Scratch::default();
+    let gitlab = Gitlab::start(&scratch);
+    let (number, _) = open(&gitlab, "fix");
+    gitlab.edit("fix", |it| it.approved = true);
+    gitlab.state().user_is_developer = true;
+    for (edition, may_reset) in [(Edition::Premium, true), (Edition::Free, false)] {
+        gitlab.state().edition = edition;
+        assert_eq!(read(&gitlab, number).await.protection.push_resets_approval, may_reset);
+    }
+}
+
+#[tokio::test]
+async fn a_train_that_squashes_counts_for_the_head_that_it_began_with() {
+    let scratch = Scratch::default();
+    let gitlab = Gitlab::start(&scratch);
+    let (number, _) = open(&gitlab, "fix");
+    let jobs = vec![Job::new("test", "failed")];
+    let train = "refs/merge-requests/1/train";
+    gitlab.state().run(Pipeline::new("merge_request_event", train, &"1".repeat(40), jobs));
+    assert_eq!(checks(&read(&gitlab, number).await), ["merge request: test Failed"]);
+
+    gitlab.commit("fix", &[("more", "")]);
+    gitlab.publish("fix");
+    assert_eq!(read(&gitlab, number).await.checks, []);
+}
+
+#[tokio::test]
+async fn a_job_behind_a_manual_one_waits_for_a_person_too() {
+    let scratch = Scratch::default();
+    let gitlab = Gitlab::start(&scratch);
+    let (number, head) = open(&gitlab, "fix");
+    let jobs = vec![Job::new("approve", "manual"), Job::new("deploy", "created")];
+    gitlab.state().run(Pipeline::new("push", "fix", &head, jobs));
+    let expected = ["branch: approve NeedsPerson", "branch: deploy NeedsPerson"];
+    assert_eq!(checks(&read(&gitlab, number).await), expected);
 }

@@ -25,11 +25,9 @@ async fn githubs_settings_branch_protection_and_rulesets_all_count() {
     let github = Github::start(&scratch);
     let forbidden_methods = vec!["SQUASH"];
     github.set_merging(MergeSettings {
-        required_reviews: 0,
-        requires_signatures: false,
         forbidden_methods,
         linear_history: true,
-        rules: vec![],
+        ..MergeSettings::default()
     });
     let methods = vec![MergeCommit, Rebase];
     let expected = MergeRules { methods, linear_history: true, up_to_date: UpToDate::Optional };
@@ -54,6 +52,32 @@ async fn githubs_settings_branch_protection_and_rulesets_all_count() {
     assert_eq!(rules(&github).await, MergeRules { methods, ..expected });
     github.forget_field("rules");
     assert_eq!(rules(&github).await, MergeRules::default());
+}
+
+#[tokio::test]
+async fn githubs_merge_queue_leaves_only_its_own_method() {
+    let scratch = Scratch::default();
+    let github = Github::start(&scratch);
+    github.set_merging(MergeSettings { queue_method: Some("REBASE"), ..MergeSettings::default() });
+    assert_eq!(rules(&github).await.methods, [Rebase]);
+    github.forget_field("mergeQueue");
+    assert_eq!(rules(&github).await, MergeRules::default());
+}
+
+#[tokio::test]
+async fn a_gitlab_that_rebases_by_itself_takes_a_branch_that_is_behind() {
+    let scratch = Scratch::default();
+    let gitlab = Gitlab::start(&scratch);
+    gitlab.state().merge_method = Some("ff");
+    for (has_trains, rebases_automatically) in [(true, false), (false, true)] {
+        gitlab.state().has_trains = has_trains;
+        gitlab.state().rebases_automatically = rebases_automatically;
+        let found = rules(&gitlab).await;
+        assert_eq!(
+            (found.methods, found.up_to_date),
+            (vec![Rebase, FastForward], UpToDate::Optional)
+        );
+    }
 }
 
 #[tokio::test]

@@ -14,8 +14,8 @@ use pacts::{
 
 use super::without_output;
 use crate::{
-    heal::{history::History, rebase, start::gates_of, survey::checks},
-    land::{gate, hooks, symptom::Compare},
+    heal::{history::History, policy, rebase, start::gates_of, survey::checks},
+    land::{gate, hooks, selection::Selection, symptom::Compare},
     setup_fault,
 };
 
@@ -30,9 +30,13 @@ pub async fn run_failed_command(cast: &Cast, change: &mut Change) -> Result<()> 
             Some(parent) => run_gate(cast, &failure.gate(), work, parent).await?,
             None => Some(failure.clone()),
         }
+    } else if spare_whole_run(cast, change, &failure).await? {
+        return Ok(());
     } else {
+        let work = &change.work;
         let on_base = run_gate(cast, &failure.gate(), work, work.target().base_head()).await?;
         if let Some(on_base) = &on_base {
+            gate::forget_that_it_worked(cast, &failure.gate()).await?;
             compare_with_forge(cast, change, on_base).await?;
         }
         on_base
@@ -42,12 +46,47 @@ pub async fn run_failed_command(cast: &Cast, change: &mut Change) -> Result<()> 
     Ok(())
 }
 
-/// Looks for a failure that both sides of the merge have, which no resolution could cure.
+/// Says whether the forge, or a run of the failed tests alone, has shown that the base lacks
+/// `failure`. Until the command has been seen to pass here, only a whole run can clear this machine.
+async fn spare_whole_run(cast: &Cast, change: &mut Change, failure: &GateFailure) -> Result<bool> {
+    let gate = failure.gate();
+    if !has_worked_here(cast, &change.work, &gate).await? {
+        return Ok(false);
+    }
+    if policy::forge_answers_for_base(change, failure) {
+        change.record(HistoryEntry::SetUpHasWorked(gate.command));
+        return Ok(true);
+    }
+    let Some(selection) = Selection::of(&failure.test_results) else { return Ok(false) };
+    // A test may fail only after others have run, and would then pass alone on any files.
+    if !failure.is_of_selected_tests {
+        let files = change.checkout();
+        let alone = gate::Run::new(cast, &gate, &files).titled("once more");
+        let Some(alone) = alone.same_failure(&selection).await? else { return Ok(false) };
+        change.record(HistoryEntry::RanAgain(Some(alone)));
+    }
+    let files = files_at(cast, &change.work, change.work.target().base_head()).await?;
+    let run = gate::Run::new(cast, &gate, &files).titled("on the base").shared();
+    let passes = selection.passes_in(&run.only(&selection).await?.test_results);
+    if passes {
+        let tests = selection.tests().clone();
+        change.record(HistoryEntry::TestsPassOnBase { command: gate.command, tests });
+    }
+    Ok(passes)
+}
+
+async fn has_worked_here(cast: &Cast, work: &Work, gate: &Gate) -> Result<bool> {
+    Ok(!work.options.retry && gate::has_worked_here(cast, gate).await?)
+}
+
+/// Looks for a failure that both sides of the merge have, which no resolution could cure. Where the
+/// set-up is known to work that is rare, and a resolution is saved until the base is repaired.
 pub async fn run_both_sides(cast: &Cast, change: &mut Change) -> Result<()> {
     let work = &rebase::work_before(change);
     let gate = gates_of(cast, change)?.swap_remove(0);
     let mut shared = None;
-    if let Some(on_base) = run_gate(cast, &gate, work, work.target().base_head()).await?
+    if !has_worked_here(cast, work, &gate).await?
+        && let Some(on_base) = run_gate(cast, &gate, work, work.target().base_head()).await?
         && !on_base.symptom.is_silent()
         && let Some(on_branch) = gate::Run::new(cast, &gate, &work.checkout()).run().await?.failure
         && on_branch.symptom.is_same_as(&on_base.symptom)

@@ -11,6 +11,7 @@ use pacts::{
     log::Excerpt,
     scm::CommitId,
     shell::Output,
+    test_results::TestResults,
     text::headline,
 };
 use regex::Regex;
@@ -108,6 +109,7 @@ fn read_log(check: &Check, log: &Excerpt) -> LogReading {
     LogReading::Failure {
         log: log.evidence(&format!("CI log of {}", check.name)),
         symptom: symptom_of_log(&log.text, &log.tests),
+        test_results: log.tests.clone(),
     }
 }
 
@@ -115,7 +117,11 @@ fn read_log(check: &Check, log: &Excerpt) -> LogReading {
 fn drop_repeated_texts(readings: &mut [LogReading]) {
     let mut shown: Vec<&Symptom> = Vec::new();
     for reading in readings {
-        let LogReading::Failure { log, symptom } = reading else { continue };
+        let LogReading::Failure { log, symptom, test_results } = reading else { continue };
+        if !shown.is_empty() {
+            // Only the first log's results are read, and they can be large.
+            *test_results = TestResults::default();
+        }
         let is_shown = |other: &&Symptom| symptom.is_same_as(other) || symptom.is_part_of(other);
         if shown.len() == specs::LOGS_SHOWN || shown.iter().any(is_shown) {
             log.text.clear();

@@ -15,7 +15,7 @@ use regex::Regex;
 
 use crate::{
     heal::{history::History, proof},
-    land::symptom::Compare,
+    land::{selection::Selection, symptom::Compare},
     log::pattern,
 };
 
@@ -48,9 +48,16 @@ pub fn check_base_and_setup(change: &Change, failure: &GateFailure) -> Option<Mo
         return Some(Move::Diagnose(Diagnosis::OtherCommand));
     }
     let Some(on_base) = change.on_base(&failure.command) else {
+        if base_lacks(change, failure) {
+            return None;
+        }
         return Some(Move::Diagnose(Diagnosis::Base));
     };
     let on_base = on_base?;
+    // The branch may have the base's failure too, among the tests that were not run.
+    if change.failures().iter().all(|seen| seen.is_of_selected_tests) {
+        return Some(Move::Diagnose(Diagnosis::WholeRun));
+    }
     let is_shared = on_base.symptom.overlaps(&failure.symptom);
 
     // CI's machine has tools that this one lacks. The gate may show the job's failure all the same.
@@ -75,6 +82,36 @@ pub fn check_base_and_setup(change: &Change, failure: &GateFailure) -> Option<Mo
     Some(Move::StandDown(shared_with_base(change, failure, on_base)))
 }
 
+/// Whether the base is known not to have `failure`, although the whole command has not run there.
+fn base_lacks(change: &Change, failure: &GateFailure) -> bool {
+    let failed = &failure.symptom.tests;
+    change.history.iter().any(|entry| match entry {
+        HistoryEntry::TestsPassOnBase { command, tests } => {
+            *command == failure.command && !failed.is_empty() && failed.is_subset(tests)
+        }
+        HistoryEntry::SetUpHasWorked(command) => {
+            *command == failure.command && forge_answers_for_base(change, failure)
+        }
+        _ => false,
+    })
+}
+
+/// Whether the base's green checks show that it lacks `failure`, on a machine whose set-up works.
+pub fn forge_answers_for_base(change: &Change, failure: &GateFailure) -> bool {
+    let is_ordinary = failure.fault == Fault::Failed && failure.denial.is_none();
+    if !is_ordinary || !change.job().is_some_and(|job| job.passes_on_base) {
+        return false;
+    }
+    let in_ci = change.ci_symptoms();
+    if in_ci.is_empty() {
+        // Nothing shows that this is CI's failure. So the base is run if that is cheap, and
+        // otherwise before a second try.
+        return change.agent_turns().is_empty() && Selection::of(&failure.test_results).is_none();
+    }
+    let is_only_that = |log: &&Symptom| log.tests.is_empty() || !failure.symptom.has_more_than(log);
+    is_as_in_ci(change, failure) && in_ci.iter().any(is_only_that)
+}
+
 /// The sandbox itself has seen the refusal, so the base need not meet it too. But a host that an
 /// agent has brought in is the agent's to take out, and a failure that CI shares has another cause.
 fn needs_a_closed_host(change: &Change, failure: &GateFailure) -> bool {
@@ -85,7 +122,8 @@ fn needs_a_closed_host(change: &Change, failure: &GateFailure) -> bool {
 
 fn is_from_a_quick_check(change: &Change, failure: &GateFailure) -> bool {
     change.history.iter().any(|entry| {
-        matches!(entry, HistoryEntry::QuickCheckFailed(quick) if quick.command == failure.command)
+        let HistoryEntry::QuickCheckFailed(quick) = entry else { return false };
+        quick.command == failure.command && !quick.is_of_selected_tests
     })
 }
 
@@ -175,7 +213,8 @@ fn is_merge_worth_a_run(change: &Change, job: &Job, failure: Option<&GateFailure
     if !job.is_behind || !job.may_merge || failure.fault == Fault::Hook {
         return false;
     }
-    let passes_on_base = change.on_base(&failure.command) == Some(None);
+    let passes_on_base =
+        change.on_base(&failure.command) == Some(None) || base_lacks(change, failure);
     let logs = change.ci_logs().unwrap_or_default();
     let ci_may_have_seen_more =
         tests_merge(job) && !proof::account_for_all(&[&failure.symptom], logs);

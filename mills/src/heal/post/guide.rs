@@ -52,7 +52,7 @@ impl WritingGuides for Heal {
         let post = as_post(cast, &text(&guide, &work.tip));
         let comment = forge.comment(pull.number, &Marker::Guide, &post);
         cast.medium("post", "the guide", pull.number, comment).await?;
-        add_label(cast, forge_kind, pull.number, labels::guided(settings)).await?;
+        add_label(cast, forge_kind, pull, labels::guided(settings)).await?;
         Ok(work.with(Accomplishment::PostedGuide))
     }
 }

@@ -44,7 +44,7 @@ impl Reviewing for Heal {
         let since = match review_due(&*scm, settings, pull, &discussion).await? {
             Due::Nothing => return Ok(work),
             Due::Label => {
-                add_label(cast, forge, pull.number, labels::reviewed(settings)).await?;
+                add_label(cast, forge, pull, labels::reviewed(settings)).await?;
                 return Ok(work.with(Accomplishment::ReviewWasThere));
             }
             Due::Whole => None,
@@ -174,7 +174,7 @@ pub(super) async fn submit(
     let identity = (pull.number, new.marker(&pull.head));
     let posted = cast.medium("post", title, identity, forge.submit_review(pull, &new)).await?;
     if pull.mine && is_whole(scope) {
-        add_label(cast, forge_kind, pull.number, labels::reviewed(settings)).await?;
+        add_label(cast, forge_kind, pull, labels::reviewed(settings)).await?;
     }
     Ok(posted)
 }

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use pacts::{
     cast::Cast,
     failure::{FailureKind, Result},
-    forge::{Label, Lack, Need, PullNumber, Subject, Thread},
+    forge::{Label, Lack, Need, PullNumber, Subject, Thread, WriteResult},
     heal::{Accomplishment, PickingThreads, TalkSettings, Target, TrySubject, WaitReason, Work},
     scm::Scm,
     text::digest,
@@ -172,7 +172,11 @@ async fn resolve_answered(
     }
     for &thread in &answered {
         let resolve = forge.resolve(number, thread);
-        cast.medium("resolve", wording::place(&thread.place), &thread.id, resolve).await?;
+        let place = wording::place(&thread.place);
+        if let WriteResult::Lacking(_) = cast.medium("resolve", place, &thread.id, resolve).await? {
+            work.note(Accomplishment::CouldNotResolve);
+            return Ok(());
+        }
     }
     work.note(Accomplishment::Resolved { threads: answered.len() });
     Ok(())
@@ -186,14 +190,14 @@ async fn set_answered_label(cast: &Cast, work: &mut Work, all_are_answered: bool
     let forge = cast.services().forge(work.options.forge).await?;
     if has_label && !all_are_answered {
         let remove = forge.remove_label(Subject::Pull(pull.number), &label.name);
-        cast.medium("unlabel", &label.name, pull.number, remove).await?;
+        cast.medium("unlabel", &label.name, pull.number, labels::if_allowed(pull, remove)).await?;
         pull.labels.retain(|name| !Label::same_name(name, &label.name));
     }
     if !has_label && all_are_answered {
         // A heal answers by default, so it creates the label only if the user chose the task.
         let is_it = |other: &Label| Label::same_name(&other.name, &label.name);
         if work.options.tasks_were_chosen || forge.labels().await?.iter().any(is_it) {
-            add_label(cast, work.options.forge, pull.number, label).await?;
+            add_label(cast, work.options.forge, pull, label).await?;
         }
     }
     Ok(())

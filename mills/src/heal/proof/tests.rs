@@ -21,7 +21,12 @@ const LINT: &str = "a.py:3: error: unused import\nFound 1 error.";
 const OTHER_LINT: &str = "b.py:9: error: undefined name\nb.py:12: error: bad call\nFound 2 errors.";
 
 fn runnable(left_out: Vec<WhyNot>) -> JobDefinition {
-    let command = LocalCommand { script: "gate".into(), shown: "gate".into(), left_out };
+    let command = LocalCommand {
+        script: "gate".into(),
+        shown: "gate".into(),
+        left_out,
+        ..LocalCommand::default()
+    };
     JobDefinition::Runnable { command: Box::new(command), tests_merge: false }
 }
 

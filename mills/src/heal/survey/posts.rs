@@ -16,6 +16,7 @@ use pacts::{
 use super::{Surveyor, checks::CheckSummary, pulls::Position};
 use crate::{
     heal::{
+        labels,
         post::{
             self,
             passed_over::{PassedOver, Reason},
@@ -205,12 +206,12 @@ impl Surveyor<'_> {
     }
 
     async fn is_guide_due(&self, pull: &Pull, discussion: &Discussion) -> Result<bool> {
-        if !Label::is_among(&self.project.talk.guide_label, &pull.labels) {
-            return Ok(true);
-        }
+        let is_labelled = Label::is_among(&self.project.talk.guide_label, &pull.labels);
         match post::guide::described_commit(discussion) {
-            Some(commit) => Ok(changes_since(self.scm, pull, &commit).await? != Due::Nothing),
-            None => Ok(false),
+            Some(commit) if is_labelled || labels::may_be_refused(pull) => {
+                Ok(changes_since(self.scm, pull, &commit).await? != Due::Nothing)
+            }
+            _ => Ok(!is_labelled),
         }
     }
 }
@@ -224,7 +225,9 @@ pub async fn review_due(
     let is_labelled = Label::is_among(&settings.reviewed_label, &pull.labels);
     match post::review::last_reviewed(&ReviewScope::default(), discussion) {
         // Only the user's own pull requests get the label.
-        Some(reviewed) if is_labelled || !pull.mine => changes_since(scm, pull, &reviewed).await,
+        Some(reviewed) if is_labelled || !pull.mine || labels::may_be_refused(pull) => {
+            changes_since(scm, pull, &reviewed).await
+        }
         Some(reviewed) if reviewed == pull.head => Ok(Due::Label),
         None if is_labelled && pull.mine => Ok(Due::Nothing),
         _ => Ok(Due::Whole),

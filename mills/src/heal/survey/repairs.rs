@@ -119,6 +119,9 @@ impl Surveyor<'_> {
         for mut job in jobs {
             let passed_at_fork =
                 |check| base_ci.state(&position.fork_point, check) == Some(CheckState::Passed);
+            let passes_on_base =
+                |check| base_ci.state(&position.pull.base_head, check) == Some(CheckState::Passed);
+            job.passes_on_base = self.has_ci() && job.checks().iter().all(passes_on_base);
             job.is_behind = position.is_behind();
             job.may_merge = self.may_merge();
             job.base_may_have_fix = self.may_merge()

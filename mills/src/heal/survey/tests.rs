@@ -209,7 +209,7 @@ fn a_branch_that_the_forge_may_refuse_as_behind_waits_or_is_updated_with_its_rep
 #[test]
 fn a_red_check_that_passed_where_the_branch_left_the_base_is_the_branchs_own() {
     let world = World { base_checks: vec![("fork", Passed), ("base", Passed)], ..World::default() };
-    let expected = Job { is_behind: true, may_merge: true, ..job() };
+    let expected = Job { is_behind: true, may_merge: true, passes_on_base: true, ..job() };
     assert_eq!(world.plan(red()).repairs, [RepairTask::Job(expected)]);
 }
 

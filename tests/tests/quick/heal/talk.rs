@@ -6,6 +6,7 @@ use pacts::project::Task;
 use tests::{
     binary::{Background, eventually},
     forge::{Fixture, REPO, User},
+    github::Conditions,
     heal::{
         HealFixture, Recovery, passed,
         talk::{self, EVERY_TASK, TOPIC},
@@ -140,4 +141,32 @@ fn a_cast_that_waits_for_the_operator_holds_no_worktree() {
     let other = Background::start(&mut fixture.command("heal.pr --number 2"));
     eventually(|| other.stdout().contains("result:"));
     other.wait().exits(0);
+}
+
+#[test]
+fn an_outside_contributor_gets_one_review_and_one_guide_with_no_labels() {
+    let fixture = HealFixture::github();
+    fixture.talker("findings() { :; }");
+    let head = fixture.commit(TOPIC, &[("src/code", talk::CODE)]);
+    let (_, fork) = fixture.open_from_fork(TOPIC, "fork");
+    fixture.git(&format!("remote add mine {}", fork.path));
+    fixture.set_check(&head, &passed("test"));
+    fixture.set_conditions(Conditions { may_not_label: true, ..Conditions::default() });
+    fixture.cast("heal.mine --tasks review,guide").ends("healed").agent_calls(2);
+    fixture.cast("heal.mine --tasks review,guide").ends("healthy").agent_calls(0);
+    assert_eq!(fixture.seen().pull.labels, [""; 0]);
+}
+
+#[test]
+fn a_token_that_may_not_resolve_leaves_a_thread_open_and_answers_the_next() {
+    let fixture = HealFixture::github();
+    fixture.topic();
+    fixture.set("heal.answer_unattended = true");
+    let forbidden_fields = vec!["resolveReviewThread"];
+    fixture.set_conditions(Conditions { forbidden_fields, ..Conditions::default() });
+    for line in [1, 2] {
+        fixture.remark(User::Author, line, "Why?");
+        fixture.cast("heal.mine").ends("healed").says(TOPIC, "cannot resolve");
+        assert_eq!(fixture.seen().texts(line).len(), 2);
+    }
 }

@@ -12,6 +12,8 @@ mod names;
 mod policy;
 mod proxy;
 mod refusal;
+#[cfg(target_os = "linux")]
+mod socket_table;
 mod upstream;
 mod variables;
 

@@ -2,18 +2,15 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    fs::File,
-    io::{self, BufRead, BufReader},
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
     sync::{Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
 
-/// The kernel takes milliseconds to list its sockets, which is too slow for every connection.
-const TRUST_OWN_SERVER_FOR: Duration = Duration::from_secs(1);
+use super::socket_table::bound_sockets;
 
-/// `TCP_LISTEN`, as /proc/net/tcp shows it. Such sockets come first there.
-const LISTENING: &str = "0A";
+/// The kernel can take milliseconds to list its sockets, which is too slow for every connection.
+const TRUST_OWN_SERVER_FOR: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(in super::super) enum Protocol {
@@ -106,46 +103,6 @@ fn receivers(sockets: &[(SocketAddr, u64)], to: SocketAddr) -> Vec<u64> {
     };
     let found = sockets.iter().filter(|(bound, _)| bound.port() == to.port() && takes(bound.ip()));
     found.map(|(_, inode)| *inode).collect()
-}
-
-fn bound_sockets(protocol: Protocol) -> io::Result<Vec<(SocketAddr, u64)>> {
-    let [ipv4, ipv6] = match protocol {
-        Protocol::Tcp => ["/proc/net/tcp", "/proc/net/tcp6"],
-        Protocol::Udp => ["/proc/net/udp", "/proc/net/udp6"],
-    };
-    let mut tables = vec![File::open(ipv4)?];
-    match File::open(ipv6) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-        opened => tables.push(opened?),
-    }
-    let mut sockets = Vec::new();
-    for table in tables {
-        for line in BufReader::new(table).lines().skip(1) {
-            let line = line?;
-            let (address, state, inode) = parse_row(&line).ok_or(io::ErrorKind::InvalidData)?;
-            if protocol == Protocol::Tcp && state != LISTENING {
-                break;
-            }
-            sockets.push((address, inode));
-        }
-    }
-    Ok(sockets)
-}
-
-/// An address is shown as 32-bit words in this machine's byte order.
-fn parse_row(line: &str) -> Option<(SocketAddr, &str, u64)> {
-    let fields: Vec<_> = line.split_ascii_whitespace().collect();
-    let (host, port) = fields.get(1)?.split_once(':')?;
-    let mut bytes = Vec::new();
-    for start in (0..host.len()).step_by(8) {
-        bytes.extend(u32::from_str_radix(host.get(start..start + 8)?, 16).ok()?.to_ne_bytes());
-    }
-    let host = match <[u8; 4]>::try_from(bytes.as_slice()) {
-        Ok(ipv4) => IpAddr::from(ipv4),
-        Err(_) => IpAddr::from(<[u8; 16]>::try_from(bytes).ok()?),
-    };
-    let address = SocketAddr::new(host, u16::from_str_radix(port, 16).ok()?);
-    Some((address, fields.get(3)?, fields.get(9)?.parse().ok()?))
 }
 
 #[cfg(test)]

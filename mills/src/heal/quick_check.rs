@@ -1,0 +1,75 @@
+//! Trying an agent's repair on the part that failed, before the whole gate is spent on it.
+
+use pacts::{
+    cast::Cast,
+    failure::Result,
+    heal::{AgentTurn, Change, HistoryEntry, TurnKind},
+    land::{Fault, Gate, GateFailure},
+};
+
+use super::history::History;
+use crate::land::{gate, selection::Selection, symptom::Compare};
+
+/// The failure that spares a run of `gates`, if one shows quickly.
+pub async fn run(cast: &Cast, change: &Change, gates: &[Gate]) -> Result<Option<GateFailure>> {
+    let is_after_a_repair = matches!(
+        change.history.last(),
+        Some(HistoryEntry::Agent(AgentTurn { kind: TurnKind::Repair, changed_files: true, .. }))
+    );
+    let Some(failure) = change.latest_failure().filter(|_| is_after_a_repair) else {
+        return Ok(None);
+    };
+    let Some(quick) = quick_command(change, failure) else {
+        return run_failed_tests(cast, change, failure).await;
+    };
+    if gates.iter().any(|gate| gate.command == quick.command) {
+        return Ok(None);
+    }
+    Ok(gate::Run::new(cast, &quick, &change.checkout()).run().await?.failure)
+}
+
+fn quick_command(change: &Change, failure: &GateFailure) -> Option<Gate> {
+    let job = change.job();
+    let fast = job.and_then(|job| job.fast.clone());
+    let command = match failure.fault {
+        Fault::Hook => None,
+        // A quick measurement may miss lines that the full one reaches, so it does not get to
+        // fail the last attempt.
+        Fault::Uncovered if is_last_attempt(change) => None,
+        Fault::Uncovered => fast,
+        Fault::Failed | Fault::CannotStart | Fault::SomethingMissing => {
+            failure.quick_command.clone().or(fast)
+        }
+    };
+    let measures_coverage = job.is_some_and(|job| job.measures_coverage);
+    Some(Gate { measures_coverage, ..Gate::new(command?) })
+}
+
+fn is_last_attempt(change: &Change) -> bool {
+    change.repair_attempts() >= change.work.options.bound
+}
+
+/// A test may need others to run before it, so a repair is never given up on this run's word.
+async fn run_failed_tests(
+    cast: &Cast,
+    change: &Change,
+    before: &GateFailure,
+) -> Result<Option<GateFailure>> {
+    let shows_selection_to_work =
+        |seen: &&GateFailure| seen.is_of_selected_tests && seen.command == before.command;
+    if is_last_attempt(change) || !change.failures().iter().any(shows_selection_to_work) {
+        return Ok(None);
+    }
+    let Some(selection) = Selection::of(&before.test_results) else { return Ok(None) };
+    let run = gate::Run::new(cast, &before.gate(), &change.checkout()).only(&selection).await?;
+    let Some(failure) = run.failure else { return Ok(None) };
+
+    let failed = &failure.symptom.tests;
+    let is_selected = !failed.is_empty() && failed.is_subset(selection.tests());
+    let is_stuck =
+        change.repair_attempts() > 1 && failure.symptom.shows_no_progress_since(&before.symptom);
+    if !is_selected || is_stuck {
+        return Ok(None);
+    }
+    Ok(Some(GateFailure { is_of_selected_tests: true, ..failure }))
+}
