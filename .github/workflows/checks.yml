@@ -36,3 +36,17 @@ jobs:
         run: .ci/run
       - name: Run the long tests
         run: .ci/run-long
+
+  macos:
+    runs-on: macos-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - name: Install Rust
+        run: |
+          rustup toolchain install stable --profile minimal --component clippy
+          rustup default stable
+      - run: cargo clippy --locked --package rituals -- -D warnings
+      - run: cargo test --locked --workspace --lib

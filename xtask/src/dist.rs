@@ -1,4 +1,5 @@
-//! Packs the binary, its completions and its man page. The binary carries the library.
+//! Packs the binary, its completions and its man page, and writes the script that installs them.
+//! The binary carries the library.
 
 use std::{
     env::consts::{ARCH, OS},
@@ -8,6 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+use sha2::{Digest, Sha256};
 
 use crate::cargo;
 
@@ -17,7 +19,21 @@ const COMPLETIONS: [(&str, &str); 3] = [
     ("fish", "share/fish/vendor_completions.d/rituals.fish"),
 ];
 
-pub fn run(dev: bool, out: Option<PathBuf>) -> Result<()> {
+#[derive(clap::Args)]
+pub struct Dist {
+    /// Pack the unoptimised binary, which builds sooner
+    #[arg(long)]
+    dev: bool,
+    /// The folder for the archive, its checksum and the install script [default: target/dist]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Where the archives will be published, for the install script
+    #[arg(long, default_value = "", hide_default_value = true)]
+    url: String,
+}
+
+pub fn run(Dist { dev, out, url }: Dist) -> Result<()> {
+    ensure!(!url.contains('\''), "the URL may not hold a quote");
     let binary = if dev { cargo::build_binary()? } else { cargo::build_release(&[])? };
     let name = format!("rituals-{}-{ARCH}-{OS}", env!("CARGO_PKG_VERSION"));
     let stage = tempfile::tempdir()?;
@@ -49,6 +65,11 @@ pub fn run(dev: bool, out: Option<PathBuf>) -> Result<()> {
     let mut tar = Command::new("tar");
     tar.arg("-czf").arg(&archive).arg("-C").arg(stage.path()).arg(&name);
     ensure!(tar.status().context("cannot start tar")?.success(), "tar failed");
+
+    let checksum = Sha256::digest(fs::read(&archive)?);
+    fs::write(out.join(format!("{name}.tar.gz.sha256")), format!("{checksum:x}  {name}.tar.gz\n"))?;
+    let script = include_str!("dist/install.sh").replace("@VERSION@", env!("CARGO_PKG_VERSION"));
+    fs::write(out.join("install.sh"), script.replace("@URL@", &url))?;
     println!("{}", archive.display());
     Ok(())
 }
@@ -76,7 +97,7 @@ fn manual(binary: &Path) -> Result<String> {
         page += &format!(".SH {heading}\n");
         for words in all {
             let help = output_of(binary, &[&words[..], &["--help"]].concat())?;
-            // The shared options are names_under once, further up the page.
+            // The shared options are listed once, further up the page.
             let shared =
                 if words.len() > 1 { "\nOptions of every" } else { "\nOptions of every command" };
             let own = help.split(shared).next().unwrap_or_default();

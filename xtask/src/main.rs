@@ -10,7 +10,7 @@ mod live;
 mod pinned_tools;
 mod soak;
 
-use std::{ffi::OsString, os::unix::process::CommandExt, path::PathBuf, process::ExitCode};
+use std::{ffi::OsString, os::unix::process::CommandExt, process::ExitCode};
 
 use anyhow::{Context, Result};
 use clap::Parser;
@@ -39,14 +39,7 @@ enum Task {
         real_agent: bool,
     },
     /// Pack the binary, completions, a man page and the docs, and print the archive's path
-    Dist {
-        /// Pack the unoptimised binary, which builds sooner
-        #[arg(long)]
-        dev: bool,
-        /// The folder for the archive [default: target/dist]
-        #[arg(long, value_name = "DIR")]
-        out: Option<PathBuf>,
-    },
+    Dist(dist::Dist),
     /// Install the pinned programs under target/, and test against them
     E2e {
         /// Parts of test names, and options of the test harness such as --nocapture
@@ -74,7 +67,7 @@ fn main() -> ExitCode {
         Task::Cast { arguments } => cast(&arguments),
         Task::CheckLayers => layers::run(cargo::workspace()),
         Task::Demo { real_agent } => demo::run(real_agent),
-        Task::Dist { dev, out } => dist::run(dev, out),
+        Task::Dist(dist) => dist::run(dist),
         Task::E2e { filters } => e2e::run(&filters),
         Task::Live { repository, api } => live::run(&repository, api),
         Task::Soak(soak) => soak::run(&soak),

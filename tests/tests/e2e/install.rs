@@ -1,12 +1,19 @@
 //! Each way to install, and then an author's first steps, with the real cargo.
 
-use std::{fs, path::Path, process::Command, sync::Once};
+use std::{
+    fs::{self, File},
+    path::{Path, PathBuf},
+    process::Command,
+    sync::Once,
+    thread,
+};
 
 use serde_json::json;
 use tests::{
     binary::{Run, program},
     newcomer::{Newcomer, workspace},
 };
+use tiny_http::{Response, Server};
 
 /// Cargo takes a git checkout for unchanging, and would install an earlier run's crates again.
 fn forget_our_crates(builds: &Path) {
@@ -91,15 +98,40 @@ fn from_a_git_url_into_a_cargo_workspace() {
     .exits(0);
 }
 
+/// Serves a folder's files on loopback until the tests end, and gives its address.
+fn serve(folder: PathBuf) -> String {
+    let server = Server::http("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", server.server_addr());
+    thread::spawn(move || {
+        for request in server.incoming_requests() {
+            let _ = match File::open(folder.join(&request.url()[1..])) {
+                Ok(file) => request.respond(Response::from_file(file)),
+                Err(_) => request.respond(Response::empty(404)),
+            };
+        }
+    });
+    url
+}
+
 #[test]
 fn from_the_archive_into_a_project_that_is_not_rust() {
     let user = newcomer();
     let scratch = &user.scratch;
+    let url = serve(scratch.path("release"));
     let mut dist = Command::new(program("xtask"));
-    let archive = dist.args(["dist", "--dev", "--out"]).arg(scratch.path("")).run().exits(0).stdout;
-    fs::create_dir(scratch.path("prefix")).unwrap();
-    let mut tar = scratch.command("tar", "prefix");
-    tar.args(["--strip-components=1", "-xzf", archive.trim()]).run().exits(0);
+    dist.args(["dist", "--dev", "--url", &url, "--out"]).arg(scratch.path("release"));
+    let archive = dist.run().exits(0).stdout;
+    let install = || {
+        let mut script = scratch.command("sh", "");
+        script.args(["release/install.sh", "--prefix"]).arg(scratch.path("prefix")).run()
+    };
+    install().exits(0);
+
+    fs::write(archive.trim(), "damaged").unwrap();
+    assert!(install().exits(1).stderr.contains("checksum"));
+    fs::remove_file(archive.trim()).unwrap();
+    assert!(install().exits(1).stderr.contains("cannot download"));
+
     let manual = scratch.read("prefix/share/man/man1/rituals.1");
     assert!(manual.contains(".SS rituals cast heal.mine") && manual.contains(r"\-\-plan\-only"));
     assert!(scratch.read("prefix/share/zsh/site-functions/_rituals").contains("heal.mine"));

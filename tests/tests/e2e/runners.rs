@@ -148,6 +148,13 @@ fn this_projects_own_workflows_pass_actionlint() {
 }
 
 #[test]
+fn the_install_script_passes_shellcheck() {
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../xtask/src/dist/install.sh");
+    let scratch = Scratch::default();
+    scratch.command(format!("{}/shellcheck", tools()), "").arg(script).run().exits(0);
+}
+
+#[test]
 fn the_github_workflow_passes_actionlint_and_heals_each_pull_request_once() {
     const FORGE: &str = "https://github.invalid";
     let project = Project::new(HealFixture::github(), ".github/workflows/heal.yml");

@@ -22,6 +22,7 @@ use super::*;
 fn reproduced(output: &str) -> Change {
     let trial = trial();
     forks_at(&trial, "base");
+    trial.forge("log(*)").returns(Some("error: seen in CI".to_owned()));
     trial.shell("check").fails(output);
     trial.walk(Reproduce(Change::for_job(work(), job()))).next::<Judge>().0
 }
@@ -56,11 +57,8 @@ fn last(change: &Change) -> &HistoryEntry {
 }
 
 #[test]
-fn a_failure_goes_to_the_logs_then_to_the_base_and_then_to_an_agent() {
+fn a_failure_goes_to_the_base_and_then_to_an_agent_with_its_log() {
     let diagnose: Diagnose = judge(reproduced("FAILED test_a")).next();
-    let reading = trial();
-    reading.forge("log(*)").returns(Some("error: seen in CI".to_owned()));
-    let diagnose: Diagnose = judge(reading.walk(diagnose).next::<Judge>().0).next();
 
     let on_base = trial();
     has_trees(&on_base);

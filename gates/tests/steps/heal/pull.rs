@@ -81,8 +81,8 @@ fn a_red_pull_request_goes_from_the_survey_to_the_push_with_one_agent_call() {
 
     let run = trial.cast::<HealPr>(&["--number=1", "--tasks=ci"]);
 
-    let steps = "Survey LoadKeptWork Tend Reproduce Judge Diagnose Judge Diagnose Judge Repair \
-                 Judge Land Tend Publish NextPost Conclude";
+    let steps = "Survey LoadKeptWork Tend Reproduce Judge Diagnose Judge Repair Judge Land Tend \
+                 Publish NextPost Conclude";
     assert_eq!(run.steps.join(" "), steps);
     assert_eq!(run.done::<HealReport>().pulls[0].outcome, HealOutcome::Healed);
 }

@@ -129,6 +129,7 @@ async fn a_survey_takes_seven_requests_for_each_and_one_broken_read_spoils_no_ot
             .open(MergeRequest { author: "reviewer".into(), ..MergeRequest::new("x", "main") });
     }
 
+    gitlab.state().has_trains = true;
     assert_eq!(connect(&gitlab).await.my_pulls(None).await.unwrap().read.len(), 3);
     assert_eq!(gitlab.state().requests.len(), 5 + 3 * 7);
 

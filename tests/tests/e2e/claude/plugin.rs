@@ -7,7 +7,7 @@ use tests::{binary::Run, model::Model, scratch::Scratch};
 use super::{Turn, env, program};
 
 #[test]
-fn the_plugin_is_valid_and_installs_with_its_skill() {
+fn the_plugin_is_valid_and_installs_with_its_skills() {
     let scratch = Scratch::default();
     let model = Model::playing(|_| Turn::text("Hello."));
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().to_str().unwrap();
@@ -22,5 +22,7 @@ fn the_plugin_is_valid_and_installs_with_its_skill() {
     claude(&["plugin", "install", "ritual-scribe@rituals"]);
 
     let session = claude(&["--print", "--verbose", "--output-format=stream-json", "Hello."]);
-    assert!(session.contains(r#""ritual-scribe:ritual-scribe""#), "{session}");
+    for skill in ["ritual-scribe", "heal"] {
+        assert!(session.contains(&format!(r#""ritual-scribe:{skill}""#)), "{session}");
+    }
 }

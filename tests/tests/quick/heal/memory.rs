@@ -101,7 +101,8 @@ fn a_gate_cannot_write_to_the_memory() {
     let folder = fixture.scratch.path("home/.local/state/rituals/memory");
     fixture.gate(&format!("touch {}/planted || note refused ''", folder.display()));
     fixture.cast("heal.mine").ends("healthy");
-    assert_eq!((folder.read_dir().unwrap().count(), fixture.noted("refused").len()), (2, 1));
+    assert_eq!((folder.join("planted").exists(), fixture.noted("refused").len()), (false, 1));
+    assert!(folder.read_dir().unwrap().count() > 0);
 }
 
 #[test]
