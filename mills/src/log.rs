@@ -1,7 +1,11 @@
 //! Reading a log: which lines report a failure, and what to keep of a long one.
 
+mod assertions;
+mod boilerplate;
 mod choice;
 mod cutter;
+mod failed_tests;
+mod findings;
 mod kind;
 pub(crate) mod lines;
 mod score;

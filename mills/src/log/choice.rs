@@ -4,11 +4,24 @@ use std::borrow::Cow;
 
 use pacts::text::count;
 
-use super::{Line, kind::Kind, lines::clipped, score};
+use super::{
+    Line,
+    assertions::Role,
+    failed_tests::{self, KeyLines},
+    kind::Kind,
+    lines::clipped,
+    score,
+};
 
 /// A line may take a fifth of the budget, within these bounds.
 const MIN_LINE_BYTES: usize = 80;
 const MAX_LINE_BYTES: usize = 1000;
+
+/// The percentage of the budget that failed tests' names, messages and values may take. The rest
+/// is for the end of the step, and for failures that are not tests.
+const ASSERTIONS_PERCENT: usize = 92;
+/// Their details are added while less than this percentage is used.
+const DETAILS_PERCENT: usize = 60;
 
 fn mark(lines: u64) -> String {
     format!("[… {} cut …]\n", count(lines as usize, "line"))
@@ -30,12 +43,25 @@ pub struct Choice<'a> {
     total: u64,
     ends_in_cut: bool,
     kept: Vec<bool>,
-    width: usize,
+    /// The most bytes that are shown of each line.
+    widths: Vec<usize>,
+    /// The size of the excerpt so far, with every mark at its longest.
+    used: usize,
+    mark_bytes: usize,
 }
 
 impl<'a> Choice<'a> {
     pub fn new(lines: &'a [Line], text: &'a str, total: u64, ends_in_cut: bool) -> Self {
-        Self { lines, text, total, ends_in_cut, kept: vec![true; lines.len()], width: usize::MAX }
+        Self {
+            lines,
+            text,
+            total,
+            ends_in_cut,
+            kept: vec![true; lines.len()],
+            widths: vec![usize::MAX; lines.len()],
+            used: 0,
+            mark_bytes: mark(total.max(2)).len(),
+        }
     }
 
     pub fn within(mut self, budget: usize) -> String {
@@ -45,38 +71,86 @@ impl<'a> Choice<'a> {
         {
             return whole;
         }
-        let mark = mark(self.total.max(2)).len();
-        if budget < mark {
+        if budget < self.mark_bytes {
             return String::new();
         }
         self.kept.fill(false);
-        self.width = (budget / 5).clamp(MIN_LINE_BYTES, MAX_LINE_BYTES);
-        let mut used = mark;
-        let mut is_tight = false;
-        for at in score::ranking(self.lines, self.text) {
-            // Keeping the line splits a cut in two, shortens one, or closes one.
-            let cuts = self.cuts_beside(at);
-            let used_with_line = used + self.cost(at) + mark * cuts - mark;
-            // Spend the last few bytes next to lines that are shown, not on any short line that
-            // fits.
-            let is_filler = is_tight && cuts == 2 && self.lines[at].kind < Kind::Mention;
-            is_tight |= used_with_line > budget;
-            if used_with_line <= budget && !is_filler {
-                self.kept[at] = true;
-                used = used_with_line;
-            }
-        }
+        self.used = self.mark_bytes;
+        let width = (budget / 5).clamp(MIN_LINE_BYTES, MAX_LINE_BYTES);
+        self.widths.fill(width);
+        self.keep_failed_tests(budget, width);
+        self.keep_best_lines(budget);
         self.close_small_cuts();
         self.render()
     }
 
+    fn keep_failed_tests(&mut self, budget: usize, width: usize) {
+        let keys = failed_tests::key_lines(self.lines, self.text, budget);
+        let room = budget / 100 * ASSERTIONS_PERCENT;
+        let shared_width = self.width_that_fits(&keys, room, width);
+        for key in keys.lines {
+            if key.role == Role::Detail {
+                self.keep_if_within(key.at, budget / 100 * DETAILS_PERCENT);
+                continue;
+            }
+            self.widths[key.at] = shared_width;
+            if !self.keep_if_within(key.at, room) {
+                self.widths[key.at] = width;
+            }
+        }
+    }
+
+    /// How far long values must be clipped to leave room for those of every test.
+    fn width_that_fits(&self, keys: &KeyLines, room: usize, mut width: usize) -> usize {
+        // One cut follows a test's heading, and one its values.
+        let marks = 2 * keys.tests * self.mark_bytes;
+        while width > MIN_LINE_BYTES {
+            let assertions = keys.lines.iter().filter(|key| key.role != Role::Detail);
+            let bytes: usize = assertions.map(|key| self.cost(key.at).min(width + 2)).sum();
+            if bytes + marks <= room {
+                break;
+            }
+            width = (width * 7 / 8).max(MIN_LINE_BYTES);
+        }
+        width
+    }
+
+    fn keep_best_lines(&mut self, budget: usize) {
+        let mut is_tight = false;
+        for at in score::ranking(self.lines, self.text, &self.kept) {
+            // Spend the last few bytes next to lines that are shown, not on any short line that
+            // fits.
+            let is_filler =
+                is_tight && self.cuts_beside(at) == 2 && self.lines[at].kind < Kind::Mention;
+            if !is_filler && !self.keep_if_within(at, budget) {
+                is_tight = true;
+            }
+        }
+    }
+
+    /// Whether the line is now kept.
+    fn keep_if_within(&mut self, at: usize, limit: usize) -> bool {
+        if self.kept[at] {
+            return true;
+        }
+        // Keeping the line splits a cut in two, shortens one, or closes one.
+        let marks = self.mark_bytes * self.cuts_beside(at);
+        let used = self.used + self.cost(at) + marks - self.mark_bytes;
+        if used > limit {
+            return false;
+        }
+        self.kept[at] = true;
+        self.used = used;
+        true
+    }
+
     fn shown(&self, at: usize) -> Cow<'a, str> {
-        clipped(&self.text[self.lines[at].text.clone()], self.width)
+        clipped(&self.text[self.lines[at].text.clone()], self.widths[at])
     }
 
     fn cost(&self, at: usize) -> usize {
         let line = &self.lines[at];
-        line.text.len().min(self.width) + 1 + usize::from(line.follows_blank)
+        line.text.len().min(self.widths[at]) + 1 + usize::from(line.follows_blank)
     }
 
     /// Whether something is left out just before this place, which may be one past the last.

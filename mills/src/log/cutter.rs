@@ -3,7 +3,10 @@
 use std::ops::Range;
 
 use super::{
-    choice,
+    assertions::{Label, Labeller, Role},
+    boilerplate::is_boilerplate,
+    choice, failed_tests,
+    findings::is_finding,
     kind::{self, Kind},
     lines::{self, Ending, Splitter},
     score,
@@ -23,6 +26,8 @@ pub struct Line {
     /// Counted from 1.
     pub number: u64,
     pub kind: Kind,
+    /// What the line says about a failed test.
+    pub label: Option<Label>,
     /// The same for lines that start alike.
     pub prefix_hash: u16,
     pub step_result: StepResult,
@@ -46,6 +51,7 @@ struct HeldLines {
     budget: usize,
     text: String,
     lines: Vec<Line>,
+    labeller: Labeller,
     count: u64,
     after_blank: bool,
     after_cut: bool,
@@ -61,6 +67,7 @@ impl Cutter {
     /// What follows is the same command's other stream, so the one before has an end of its own.
     pub fn end_stream(&mut self) {
         self.splitter.finish(|raw, ending| self.held.take(raw, ending));
+        self.held.labeller.end_step();
         if let Some(last) = self.held.lines.last_mut() {
             last.is_end = true;
         }
@@ -92,6 +99,7 @@ impl HeldLines {
             return;
         }
         let boundary = Boundary::of(text);
+        let untagged = kind::without_tag(text.trim_ascii_start());
         let kind = match boundary {
             Some(Boundary::Opens) => {
                 self.close_step(if self.step_has_error {
@@ -102,10 +110,11 @@ impl HeldLines {
                 Kind::Plain
             }
             Some(Boundary::Passed | Boundary::Failed) => Kind::Plain,
-            _ => kind::of(text),
+            _ => kind_for_ranking(text, untagged),
         };
         if ending == Ending::Newline || kind >= Kind::Failure {
-            self.hold(text, kind, lines::is_red(raw) && boundary.is_none());
+            let label = self.labeller.label(untagged, kind);
+            self.hold(text, kind, label, lines::is_red(raw) && boundary.is_none());
         }
         match boundary {
             Some(Boundary::Error) => self.step_has_error = true,
@@ -118,7 +127,7 @@ impl HeldLines {
         }
     }
 
-    fn hold(&mut self, text: &str, kind: Kind, is_red: bool) {
+    fn hold(&mut self, text: &str, kind: Kind, label: Option<Label>, is_red: bool) {
         self.count += 1;
         if text.is_empty() {
             self.after_blank = true;
@@ -128,6 +137,7 @@ impl HeldLines {
             text: self.text.len()..self.text.len() + text.len(),
             number: self.count,
             kind,
+            label,
             prefix_hash: score::prefix_hash(text, kind),
             step_result: StepResult::Running,
             is_red,
@@ -146,6 +156,7 @@ impl HeldLines {
         let step =
             self.lines.iter_mut().rev().take_while(|line| line.step_result == StepResult::Running);
         step.for_each(|line| line.step_result = step_result);
+        self.labeller.end_step();
         self.after_boundary = true;
         self.step_has_error = false;
     }
@@ -163,6 +174,14 @@ impl HeldLines {
         let recent = self.lines.iter().rev().take_while(|line| line.text.start >= floor).count();
         let recent = recent.min(RECENT_LINES).min(self.lines.len() / 16);
         score.iter_mut().rev().take(recent).for_each(|score| *score += 100.0);
+        for key in failed_tests::key_lines(&self.lines, &self.text, self.budget).lines {
+            score[key.at] += 10.0;
+        }
+        // The newest test's assertion may be still to come, and it needs its heading.
+        let is_heading = |line: &Line| line.label.is_some_and(|label| label.role == Role::Heading);
+        if let Some(at) = self.lines.iter().rposition(is_heading) {
+            score[at] += 10.0;
+        }
         let mut order: Vec<usize> = (0..self.lines.len()).collect();
         let better = |a: &usize, b: &usize| score[*b].total_cmp(&score[*a]).then(a.cmp(b));
         let best = order.len() / 8;
@@ -190,5 +209,15 @@ impl HeldLines {
         self.after_cut = next != self.lines.len();
         self.lines.truncate(order.len());
         self.text = text;
+    }
+}
+
+/// `kind::of` also decides which lines identify a failure, so what only ranking needs is added here.
+fn kind_for_ranking(line: &str, untagged: &str) -> Kind {
+    match kind::of(line) {
+        kind @ (Kind::Routine | Kind::Frame | Kind::Report) => kind,
+        _ if is_boilerplate(untagged) => Kind::Routine,
+        Kind::Plain | Kind::Hint | Kind::Mention if is_finding(untagged) => Kind::Failure,
+        kind => kind,
     }
 }

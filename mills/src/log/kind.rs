@@ -83,12 +83,14 @@ const ROUTINE_ADVICE: &[&str] = &[
 ];
 
 #[inline(always)]
-fn starts_with_any(line: &str, openings: &[&str]) -> bool {
-    openings.iter().any(|opening| line.starts_with(opening))
+pub fn starts_with_any(line: &str, openings: &[&str]) -> bool {
+    // Comparing the first byte saves a call to `memcmp` for most openings.
+    let first = line.as_bytes().first();
+    openings.iter().any(|opening| opening.as_bytes().first() == first && line.starts_with(opening))
 }
 
 /// The line without a leading `[12:00:01]`, `[task]`, `web-1  |` or `app:test:`.
-fn without_tag(mut line: &str) -> &str {
+pub fn without_tag(mut line: &str) -> &str {
     while line.starts_with('[')
         && let Some(end) = line.bytes().take(40).position(|byte| byte == b']')
     {
@@ -154,7 +156,7 @@ fn is_frame(line: &str) -> bool {
         || matches!(line.as_bytes(), [b'#', b'0'..=b'9', b' ' | b'0'..=b'9', ..] if line.contains(" 0x"))
 }
 
-fn is_quoted_source(line: &str) -> bool {
+pub fn is_quoted_source(line: &str) -> bool {
     let line = line.strip_prefix("> ").unwrap_or(line).trim_ascii_start();
     line.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(" | ")
 }

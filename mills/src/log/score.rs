@@ -23,6 +23,8 @@ pub fn of(lines: &[Line], text: &str) -> Vec<f32> {
     let mut carried = 0.0_f32;
     let mut reports = 0.0_f32;
     let mut failures = 0.0_f32;
+    let mut last_alike = vec![""; 1 << u16::BITS];
+    let mut previous_kind = Kind::Plain;
     for line in lines {
         if line.opens_step {
             carried = 0.0;
@@ -34,11 +36,22 @@ pub fn of(lines: &[Line], text: &str) -> Vec<f32> {
         let earlier_failures = if line.kind == Kind::Report { reports } else { reports + failures };
         let earlier = (1.0 + w::ALIKE * f32::from(*seen))
             * (1.0 + w::LATER * earlier_failures.min(MAX_EARLIER_FAILURES));
-        let strength = strength(line) / earlier;
+        // Length counts before a score is passed on, or a long failure would rank below the short
+        // lines around it.
+        let mut strength = strength(line) * brevity(line) / earlier;
+        if line.kind >= Kind::Mention {
+            // Hashing whole lines would halve the speed on a log that is all errors.
+            let words = &text[line.text.clone()];
+            let last_alike = &mut last_alike[usize::from(line.prefix_hash)];
+            if std::mem::replace(last_alike, words) == words {
+                strength *= w::RESTATED;
+            }
+        }
         *seen = seen.saturating_add(1);
         reports += f32::from(line.kind == Kind::Report);
         failures += f32::from(line.kind == Kind::Failure);
-        carried = strength.max(faded(carried, loss_down(line, text)));
+        carried = strength.max(faded(carried, loss_down(line, previous_kind, text)));
+        previous_kind = line.kind;
         own.push(strength);
         scores.push(carried);
     }
@@ -63,8 +76,10 @@ pub fn of(lines: &[Line], text: &str) -> Vec<f32> {
             _ => w::BEFORE_THE_FAILED,
         };
         let length = line.text.len() as f32;
-        let brevity = w::LENGTH / (w::LENGTH + length.min(2.0 * w::LENGTH));
-        scores[at] = (scores[at].max(carried) * far + near * rarity) * step * routine * brevity;
+        let brevity = brevity(line);
+        let nearby = scores[at].max(carried);
+        let worth = if own[at] >= nearby { own[at] } else { nearby * brevity };
+        scores[at] = (worth * far + near * rarity * brevity) * step * routine;
         bytes_to_end += length.min(MAX_DISTANCE_PER_LINE) * routine * rarity;
         if line.follows_cut {
             carried = 0.0;
@@ -74,11 +89,11 @@ pub fn of(lines: &[Line], text: &str) -> Vec<f32> {
     scores
 }
 
-/// The indexes of the lines, best first.
-pub fn ranking(lines: &[Line], text: &str) -> Vec<usize> {
+/// The indexes of the lines, best first. A line that is `kept` already makes its copies repeats.
+pub fn ranking(lines: &[Line], text: &str, kept: &[bool]) -> Vec<usize> {
     let mut scores = of(lines, text);
     let mut order: Vec<usize> = (0..lines.len()).collect();
-    order.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+    order.sort_by(|&a, &b| kept[b].cmp(&kept[a]).then(scores[b].total_cmp(&scores[a])));
     let mut seen = HashSet::new();
     for &at in &order {
         let line = text[lines[at].text.clone()].trim_ascii_start();
@@ -111,14 +126,21 @@ fn strength(line: &Line) -> f32 {
     if line.is_red { strength + w::RED * (1.0 - strength) } else { strength }
 }
 
+fn brevity(line: &Line) -> f32 {
+    let length = line.text.len() as f32;
+    w::LENGTH / (w::LENGTH + length.min(2.0 * w::LENGTH))
+}
+
 /// Ends at zero, since arithmetic on the tiniest floats is slow.
 fn faded(score: f32, loss: f32) -> f32 {
     if score < 1e-4 { 0.0 } else { score * (1.0 - loss).max(0.0) }
 }
 
-fn loss_down(line: &Line, text: &str) -> f32 {
+fn loss_down(line: &Line, previous_kind: Kind, text: &str) -> f32 {
     let loss = match line.kind {
         _ if line.follows_cut => 1.0,
+        // A failure's message may speak of a warning or a deprecation.
+        Kind::Warning if previous_kind >= Kind::Failure => w::DOWN_PLAIN,
         Kind::Routine | Kind::Warning => w::DOWN_ROUTINE,
         Kind::Frame => w::DOWN_FRAME,
         _ if is_indented(line, text) => w::DOWN_INDENTED,
@@ -135,7 +157,13 @@ fn loss_up(line: &Line, text: &str) -> f32 {
     }
 }
 
-/// The margin of a diff or of quoted source counts too.
+/// The margin of a diff or of quoted source counts too, and so does one after a tag such as `[error]`.
 fn is_indented(line: &Line, text: &str) -> bool {
-    matches!(text.as_bytes()[line.text.start], b' ' | b'\t' | b'+' | b'-' | b'>')
+    let line = &text.as_bytes()[line.text.clone()];
+    if line.starts_with(b"[")
+        && let Some(tag_end) = memchr::memchr(b']', line)
+    {
+        return matches!(line[tag_end..], [_, b' ', b' ' | b'\t', ..]);
+    }
+    matches!(line[0], b' ' | b'\t' | b'+' | b'-' | b'>')
 }

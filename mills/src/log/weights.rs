@@ -20,6 +20,8 @@ pub const LATER: f32 = 0.012;
 pub const COMMON: f32 = 0.03;
 /// The share that a line keeps when a better one says the same.
 pub const REPEAT: f32 = 0.1;
+/// The share that a failure passes on when the last one that started alike was the same.
+pub const RESTATED: f32 = 0.5;
 /// A line of this many bytes is worth half.
 pub const LENGTH: f32 = 250.0;
 
