@@ -146,6 +146,9 @@ pub struct ShellRun {
     pub denied: Option<Failure>,
     /// After a failure with long output: what explains it, cut from the whole of both streams.
     pub excerpt: Option<Excerpt>,
+    /// After a failure: the few lines that tell a person why.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
     /// What test runners said in the whole of both streams.
     #[serde(default, skip_serializing_if = "TestResults::is_empty")]
     pub tests: TestResults,

@@ -293,7 +293,13 @@ impl History<'_> {
         } else if call.medium == "coding" {
             quote("<", &result::<Reply>(call).unwrap_or_default().text);
         } else if let Some(run) = result::<ShellRun>(call).filter(|run| !run.passed()) {
-            quote("│", &last_lines(&run.text()));
+            let ending = last_lines(&run.text());
+            if let Some(cause) = &run.cause
+                && cause.lines().any(|line| !ending.contains(line))
+            {
+                quote("!", cause);
+            }
+            quote("│", &ending);
             for file in [run.stdout.file, run.stderr.file].into_iter().flatten() {
                 quote("│", &format!("the whole output: {}", file.display()));
             }

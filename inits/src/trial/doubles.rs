@@ -50,6 +50,7 @@ impl ShellRunner for Doubles {
             tree: None,
             denied: None,
             excerpt: None,
+            cause: None,
             tests: TestResults::default(),
         })
     }

@@ -45,7 +45,8 @@ pub struct Site {
     pub chosen_by_gh: Option<String>,
     /// The user's fork of the repository, as its remote and `owner/name`, if the clone is of that.
     pub own_fork: Option<(String, String)>,
-    pub pushes_over_ssh: bool,
+    /// The remotes whose pushes need no token.
+    pub remotes_over_ssh: Vec<String>,
 }
 
 impl Site {
@@ -57,6 +58,10 @@ impl Site {
         }
         let own_fork = Some((self.remote.clone(), self.repository.clone()));
         Some(Self { remote, repository, own_fork, ..self.clone() })
+    }
+
+    pub fn has_remote_for(&self, repository: &str) -> bool {
+        self.remote_of(repository).is_some()
     }
 
     fn remote_of(&self, repository: &str) -> Option<&(String, String)> {
@@ -175,10 +180,15 @@ pub async fn locate(
         "base" => repository(each, at),
         named => Some(named.to_owned()),
     });
+    let is_over_ssh = |each: &&Remote| Address::parse(&each.push_url).is_some_and(|it| it.over_ssh);
     let site = Site {
         chosen_by_gh,
         own_fork: None,
-        pushes_over_ssh: Address::parse(&remote.push_url).is_some_and(|address| address.over_ssh),
+        remotes_over_ssh: remotes
+            .iter()
+            .filter(is_over_ssh)
+            .map(|each| each.name.clone())
+            .collect(),
         api: api.clone(),
         api_is_users: users_api.is_some(),
         host,

@@ -10,15 +10,19 @@ use super::locate::Site;
 /// `None` if the pull requests are at `site` itself, which `forge` is connected to.
 pub async fn of(site: &Site, forge: &dyn Forge) -> Result<Option<Site>> {
     if let Some(chosen) = &site.chosen_by_gh {
-        if chosen.eq_ignore_ascii_case(&site.repository) {
-            return Ok(None);
+        if site.has_remote_for(chosen) {
+            return Ok(site.upstream(chosen));
         }
-        // gh offers a fork's parent even if no remote leads there.
-        let no_remote = || {
-            Failure::setup(format!("gh's default repository is {chosen}, which has no remote here"))
-                .hint(format!("run `git remote add upstream https://{}/{chosen}`", site.host))
-        };
-        return site.upstream(chosen).ok_or_else(no_remote).map(Some);
+        // gh offers a fork's parent even if no remote leads there. Any other name is that of a
+        // repository which has been renamed.
+        if forge.parent().await?.is_some_and(|parent| parent.eq_ignore_ascii_case(chosen)) {
+            let url = format!("https://{}/{chosen}", site.host);
+            let message = format!("gh's default repository is {chosen}, which has no remote here");
+            let hint = format!(
+                "run `git remote add upstream {url}`, or `git remote set-url` if it was renamed"
+            );
+            return Err(Failure::setup(message).hint(hint));
+        }
     }
     if site.remotes_on_host.len() < 2 {
         return Ok(None);

@@ -80,6 +80,7 @@ impl ShellRunner for Bash {
             tree: None,
             denied: None,
             excerpt: None,
+            cause: None,
             tests: TestResults::default(),
         };
         if !exit.passed()

@@ -75,6 +75,7 @@ async fn a_command_gets_its_folder_variables_and_input() {
         tree: None,
         denied: None,
         excerpt: None,
+        cause: None,
         tests: Default::default(),
     };
     assert_eq!(run(&scratch, job).await.0, Ok(expected));

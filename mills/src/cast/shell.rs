@@ -40,6 +40,7 @@ impl RunningCast {
                 tree: shell.pooled.map(|checkout| checkout.tree),
                 denied: None,
                 excerpt: None,
+                cause: None,
                 tests: TestResults::default(),
             };
             let describe = |_: &ShellRun| (Mark::Passed, "passed on these files before".to_owned());
@@ -238,8 +239,9 @@ impl RunningCast {
             Ok(run) => self.with_excerpt(self.with_tests(run).await, &spill).await,
             Err(failure) => Err(failure),
         };
-        if let Some(text) = run.as_ref().ok().and_then(cause) {
-            self.show(Event::Cause { rite: id, text: &text });
+        let run = run.map(|run| ShellRun { cause: cause(&run), ..run });
+        if let Ok(ShellRun { cause: Some(text), .. }) = &run {
+            self.show(Event::Cause { rite: id, text });
         }
         if !shell.unconfined && run.as_ref().is_ok_and(|run| !run.passed()) {
             self.engine.mention_withheld(&*self.processes);

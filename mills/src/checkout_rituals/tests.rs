@@ -18,6 +18,7 @@ fn run(code: i32, stdout: &str, stderr: &str) -> ShellRun {
         tree: None,
         denied: None,
         excerpt: None,
+        cause: None,
         tests: Default::default(),
     }
 }

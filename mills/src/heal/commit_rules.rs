@@ -6,6 +6,7 @@ use pacts::{
     forge::{Home, TextRule},
     heal::{BlockReason, BrokenRule, Target, Work},
     project::Task,
+    scm::Destination,
 };
 use regex::Regex;
 
@@ -80,7 +81,8 @@ pub fn first_unmet<'a>(rules: &'a [TextRule], text: &str) -> Option<&'a TextRule
 /// Fails if the merge of the base has conflicts to pay for, and could not be pushed. GitHub lets any
 /// token push a workflow that another branch of the same repository has.
 pub async fn check_workflow_scope(cast: &Cast, work: &Work) -> Result<()> {
-    if !work.commit_rules.lacks_workflow_scope || is_exempt(work) {
+    let Destination::Remote(remote) = &work.plan.destination else { return Ok(()) };
+    if !work.commit_rules.remotes_without_workflow_scope.contains(remote) || is_exempt(work) {
         return Ok(());
     }
     let scm = cast.services().scm().await?;

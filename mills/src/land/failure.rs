@@ -160,6 +160,7 @@ pub(crate) mod tests {
             tree: None,
             denied: None,
             excerpt: None,
+            cause: None,
             tests: crate::test_results::read(output),
         }
     }

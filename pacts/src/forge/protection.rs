@@ -29,8 +29,8 @@ pub struct CommitRules {
     pub message: Vec<TextRule>,
     /// For the address of the author or the committer. Both are the user.
     pub address: Vec<TextRule>,
-    /// The token may not push a change to GitHub's workflows, and git may be using that token.
-    pub lacks_workflow_scope: bool,
+    /// Git may push to these with a token that may not change GitHub's workflows.
+    pub remotes_without_workflow_scope: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

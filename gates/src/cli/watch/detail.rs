@@ -89,6 +89,14 @@ fn call_line(call: &CallRecord, is_live: bool, width: usize) -> Passage {
 }
 
 fn last_lines(call: &CallRecord) -> Vec<String> {
+    let shown = |line: &str| inline(&call::shorten(line));
+    if let Some(cause) = log::result::<ShellRun>(call).and_then(|run| run.cause) {
+        return printable(&cause)
+            .lines()
+            .filter(|line| !line.trim().is_empty())
+            .map(shown)
+            .collect();
+    }
     let text = match (&call.result, call.medium.as_str()) {
         (Some(Err(failure)), _) => failure.in_full(),
         (_, "coding") => log::result::<Reply>(call).unwrap_or_default().text,
@@ -96,7 +104,7 @@ fn last_lines(call: &CallRecord) -> Vec<String> {
     };
     let text = printable(&text);
     let lines = text.lines().rev().filter(|line| !line.trim().is_empty()).take(QUOTED_LINES);
-    let mut lines: Vec<_> = lines.map(|line| inline(&call::shorten(line))).collect();
+    let mut lines: Vec<_> = lines.map(shown).collect();
     lines.reverse();
     lines
 }

@@ -148,7 +148,9 @@ impl BranchRules {
             lists.all(|allowed| allowed.iter().any(|other| other == name))
         };
         let methods = self.methods.iter().filter(|(_, name)| is_allowed(name));
-        let is_strict = self.parameters().any(|it| it.strict_required_status_checks_policy);
+        // A merge queue brings the base in by itself.
+        let is_strict = self.queue_method.is_none()
+            && self.parameters().any(|it| it.strict_required_status_checks_policy);
         MergeRules {
             methods: match self.queue_method {
                 Some(method) => vec![method],
@@ -194,8 +196,8 @@ impl Github {
         base: &Branch,
     ) -> Result<CommitRules> {
         let names: Vec<_> = branch.into_iter().chain([base]).cloned().collect();
-        let lacks_workflow_scope = self.lacks_workflow_scope().await?;
-        let mut commits = CommitRules { lacks_workflow_scope, ..CommitRules::default() };
+        let remotes_without_workflow_scope = self.remotes_without_workflow_scope().await?;
+        let mut commits = CommitRules { remotes_without_workflow_scope, ..CommitRules::default() };
         for (name, rules) in self.rules_of(&names).await? {
             let rules = rules?;
             commits.needs_signature |= rules.needs_signature();
@@ -208,13 +210,18 @@ impl Github {
     }
 
     /// Only a classic token tells its scopes. A push over ssh needs none.
-    async fn lacks_workflow_scope(&self) -> Result<bool> {
-        if self.site.pushes_over_ssh {
-            return Ok(false);
+    async fn remotes_without_workflow_scope(&self) -> Result<Vec<String>> {
+        let mut remotes: Vec<_> =
+            self.site.remotes_on_host.iter().map(|(name, _)| name.clone()).collect();
+        remotes.retain(|name| !self.site.remotes_over_ssh.contains(name));
+        if remotes.is_empty() {
+            return Ok(remotes);
         }
         let reply = self.http.read(&Request::get(below(&self.site.api, ["rate_limit"]))).await?;
         let scopes = reply.header("x-oauth-scopes").filter(|scopes| !scopes.is_empty());
-        Ok(scopes.is_some_and(|scopes| scopes.split(',').all(|it| it.trim() != "workflow")))
+        let lacks_it =
+            scopes.is_some_and(|scopes| scopes.split(',').all(|it| it.trim() != "workflow"));
+        Ok(if lacks_it { remotes } else { Vec::new() })
     }
 
     pub(super) async fn rules_of(

@@ -69,7 +69,7 @@ impl Gitlab {
             needs_sign_off: rule.reject_non_dco_commits == Some(true),
             message: wanted.into_iter().chain(unwanted).collect(),
             address: text_rule(rule.author_email_regex, false).into_iter().collect(),
-            lacks_workflow_scope: false,
+            remotes_without_workflow_scope: Vec::new(),
         })
     }
 

@@ -82,6 +82,15 @@ fn a_conflict_is_not_paid_for_if_the_token_could_not_push_the_workflow() {
     fixture.advance("main", &[(workflow, "name: theirs\n")]);
     fixture.set_conditions(Conditions { scopes: Some("gist, repo"), ..Conditions::default() });
     fixture.cast("heal.mine").ends("blocked").agent_calls(0).says("topic", "`workflow` scope");
+
+    // A push over ssh needs no scope.
+    fixture.program(
+        "ssh",
+        &format!("exec git receive-pack '{}'", fixture.scratch.path(ORIGIN).display()),
+    );
+    fixture.git("config ssh.variant simple");
+    fixture.git("remote set-url --push origin git@forge.invalid:author/project");
+    fixture.cast("heal.mine").agent_calls(1);
 }
 
 #[test]

@@ -125,6 +125,9 @@ fn a_red_gate_shows_its_cause_however_much_follows_it() {
         let printed = fixture.command("heal.mine").run().exits(0).stdout;
         assert!(printed.contains("test src/code ... FAILED"), "{printed}");
         assert!(printed.lines().count() < 80, "{printed}");
+        let id = fixture.rituals("log --json").run().result()[0]["id"].as_str().unwrap().to_owned();
+        let logged = fixture.rituals(&format!("log {id}")).run().stdout;
+        assert!(logged.contains("! test src/code ... FAILED") || rows == 30, "{logged}");
     }
 }
 
