@@ -177,6 +177,8 @@ fn the_github_workflow_passes_actionlint_and_heals_each_pull_request_once() {
             ["GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY"].map(|name| (name.into(), name.into())),
         );
         runner.check_credentials("", FORGE);
+        // An Enterprise Server is given no other token.
+        runner.run(r#"[ "$GH_ENTERPRISE_TOKEN" = "$GH_TOKEN" ]"#).exits(0);
         let cache =
             steps.iter().find_map(|step| step["with"]["path"].as_str()).unwrap_or("nothing");
         assert!(name == "plan" || cache.replace('~', "home") == CACHED);

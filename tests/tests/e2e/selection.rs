@@ -67,10 +67,11 @@ fn pytest_through_make() {
 #[test]
 fn cargo_through_make() {
     let start = r#"#![cfg(test)]
+        // The agent mends the whole word wherever it stands in `src`.
         fn check(number: u32) {
             let mut notes = std::fs::File::options().append(true).open("NOTES").unwrap();
             std::io::Write::write_all(&mut notes, b"ran\n").unwrap();
-            assert!(number != 1 || !include_str!("code").contains("bug"));
+            assert!(number != 1 || !include_str!("code").contains(&["b", "ug"].concat()));
         }"#;
     let test = "#[test]\nfn case_NUMBER() { check(NUMBER) }\n";
     let files = [

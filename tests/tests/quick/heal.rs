@@ -8,6 +8,7 @@ mod ci;
 mod commits;
 mod environment;
 mod exact_tree;
+mod forge_conditions;
 mod forge_rules;
 mod generated_stacks;
 mod git_features;

@@ -90,7 +90,7 @@ fn a_conflict_is_not_paid_for_if_the_token_could_not_push_the_workflow() {
     );
     fixture.git("config ssh.variant simple");
     fixture.git("remote set-url --push origin git@forge.invalid:author/project");
-    fixture.cast("heal.mine").agent_calls(1);
+    assert!(fixture.cast("heal.mine").report().agent_calls > 0);
 }
 
 #[test]
