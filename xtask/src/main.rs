@@ -21,7 +21,7 @@ use clap::Parser;
 enum Task {
     /// Time every command and ritual in an optimised build, beside vekna and gh
     Bench {
-        /// engine, surveys, heals, commands, authoring or workers [default: all]
+        /// engine, surveys, heals, suites, commands, authoring or workers [default: all]
         groups: Vec<String>,
     },
     /// Build the binary, and run `rituals cast` with these arguments

@@ -82,8 +82,8 @@ pub fn rest_of_gate(gate: &str, in_job: &[String]) -> Option<String> {
         // A later command may need what this one makes, unless it is a linter after the tests.
         let is_static = |later: &&Part| later.purpose == Purpose::Checks(CheckKind::Static);
         let is_test = part.purpose == Purpose::Checks(CheckKind::Test);
-        let is_needed = !rest.is_empty() && !(is_test && rest.iter().all(is_static));
-        if is_needed || !in_job.contains(&part.text) {
+        let may_go = rest.is_empty() || (is_test && rest.iter().all(is_static));
+        if !may_go || !in_job.contains(&part.text) {
             rest.insert(0, part);
         }
     }

@@ -60,6 +60,17 @@ const CASES: &[Case] = &[
     case("cast heal.pr --number 1", CHANGED, FILES, red),
     case("cast ci", CHANGED, FILES, red),
     case("cast merge", "conflicts", [2, 50], conflicting),
+    case("cast merge --update rebase", "conflicts", [2, 50], conflicting),
+    case("inbox", "held pull requests", [1, 50], |stage, pulls| {
+        stage.open_many(pulls, |n| (format!("src/b{n}"), "bug", failed("test")));
+        once(&program("BINARY"), &stage.command("heal.mine --ask"), 0);
+    }),
+    case("accept 1", CHANGED, FILES, held),
+    case("reject 1", CHANGED, FILES, held),
+    case("take 1", CHANGED, FILES, held),
+    case("undo 1", CHANGED, FILES, healed),
+    case("log --stats", CHANGED, FILES, healed),
+    case("doctor --gate", "files in the pool", POOLED, pooled),
     case("cast heal.main", CHANGED, FILES, |stage, files| {
         let head = with_files(files, "bug\n", |files| stage.advance("main", files));
         stage.set_check(&head, &failed("test"));
@@ -134,6 +145,16 @@ fn green(stage: &Stage, files: usize) {
 fn red(stage: &Stage, files: usize) {
     with_files(files, "bug\n", |files| stage.pull_with(TOPIC, files, &[failed("test")]));
     stage.git(&format!("switch -q {TOPIC}"));
+}
+
+fn held(stage: &Stage, files: usize) {
+    red(stage, files);
+    once(&program("BINARY"), &stage.command("heal.mine --ask"), 0);
+}
+
+fn healed(stage: &Stage, files: usize) {
+    red(stage, files);
+    once(&program("BINARY"), &stage.command("heal.mine"), 0);
 }
 
 fn uncovered(stage: &Stage, files: usize) {

@@ -6,12 +6,14 @@ mod commands;
 mod engine;
 mod heals;
 mod measure;
+mod suites;
 mod workers;
 
-const GROUPS: [(&str, fn()); 6] = [
+const GROUPS: [(&str, fn()); 7] = [
     ("engine", engine::run),
     ("surveys", heals::surveys),
     ("heals", heals::heals),
+    ("suites", suites::run),
     ("commands", commands::run),
     ("authoring", authoring::run),
     ("workers", workers::run),

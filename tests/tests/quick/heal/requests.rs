@@ -47,7 +47,7 @@ fn a_suggestion_whose_line_has_changed_goes_to_the_agent_with_its_hunk() {
     fixture.remark(User::Reviewer, 2, "Rename it:\n```suggestion\n2nd\n```");
     let head = fixture.advance(TOPIC, &[("src/code", "old name\nother\nthird\n")]);
     fixture.set_check(&head, &passed("test"));
-    fixture.answering("heal.pr 1", "\n").ends("healed").agent_calls(2);
+    fixture.answering("heal.pr --number 1", "\n").ends("healed").agent_calls(2);
     assert_eq!(fixture.file(TOPIC, "src/code"), "new name\nother\nthird");
     assert!(fixture.prompts().contains("+second") && fixture.prompts().contains("It is outdated"));
 }
