@@ -324,7 +324,8 @@ impl App for Machine {
     ) -> Result<Arc<dyn Engine>> {
         let os = self.os(project);
         let parts = self.parts(project, view, os.clone())?;
-        let (catalogue, program) = (self.catalogue.clone(), self.program.clone());
+        let catalogue = self.catalogue.clone();
+        let program = self.program.clone();
         let other_projects = Opener { catalogue, program, os, parts: parts.clone() };
         Ok(Arc::new(CastEngine::new(Ports {
             catalogue: self.catalogue.clone(),

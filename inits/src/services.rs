@@ -125,9 +125,11 @@ impl Services for Bound {
             return Ok(forge.clone());
         }
         let Parts { project, env, processes, view, upstreams, .. } = &self.parts;
-        let (remotes, view) = (self.git().await?.remotes().await?, view.clone());
+        let remotes = self.git().await?.remotes().await?;
+        let view = view.clone();
         let notice = Arc::new(move |text: &str| view.notice(text));
-        let (processes, secrets) = (processes.clone(), self.secrets());
+        let processes = processes.clone();
+        let secrets = self.secrets();
         let surroundings = Surroundings { processes, env, secrets, notice, upstreams };
         let forge = crate::forge::connect(project, kind, remotes, surroundings).await?;
         Ok(forges.entry(kind).or_insert(forge).clone())

@@ -163,7 +163,8 @@ async fn add_push_command(
             taken.push_with.push(format!("git cherry-pick {}", commits.join(" ")));
         }
         if pull.head != *old_head {
-            let (branch, old_head) = (&pull.branch, old_head.short());
+            let branch = &pull.branch;
+            let old_head = old_head.short();
             taken
                 .notes
                 .push(format!("this rebases {branch} at {old_head}, and that has moved since"));

@@ -241,7 +241,8 @@ impl fmt::Display for Output {
 
 impl From<Vec<u8>> for Output {
     fn from(all: Vec<u8>) -> Self {
-        let (head, bytes) = (String::from_utf8_lossy(&all).into_owned(), all.len() as u64);
+        let head = String::from_utf8_lossy(&all).into_owned();
+        let bytes = all.len() as u64;
         Self { binary: (head.as_bytes() != all).then_some(all), head, bytes, ..Self::default() }
     }
 }

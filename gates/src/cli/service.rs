@@ -54,7 +54,8 @@ pub async fn run(app: &dyn App, global: &Global, args: ServiceArgs) -> Result<Ex
         Action::Show => {}
     }
 
-    let (state, file) = (service.state().await?, service.file());
+    let state = service.state().await?;
+    let file = service.file();
     let variables_file = app.service_command(&[])?.variables_file;
     let mut lines = vec![match state {
         ServiceState::NotInstalled => "no service is installed".to_owned(),

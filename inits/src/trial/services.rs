@@ -43,7 +43,8 @@ impl Services for Scripted {
     }
 
     async fn pool(&self) -> Result<Arc<dyn Pool>> {
-        let (doubles, root) = (self.doubles.clone(), self.project.root.join("pool"));
+        let doubles = self.doubles.clone();
+        let root = self.project.root.join("pool");
         Ok(Arc::new(Worktree { doubles, root, tree: TreeId::new("") }))
     }
 

@@ -223,7 +223,7 @@ impl Forge for Gitea {
                 }),
             ))
         };
-        self.http.write(&opening::pull(&self.site, pull), find).await?.opened()
+        self.http.write(&opening::pull(self.kind(), &self.site, pull), find).await?.opened()
     }
 
     async fn checks(&self, commits: &[CommitId]) -> Result<BTreeMap<CommitId, Vec<Check>>> {

@@ -141,7 +141,10 @@ impl Forge for Github {
     }
 
     async fn open_pull(&self, pull: &NewPull) -> Result<Opened<PullNumber>> {
-        self.http.write(&opening::pull(&self.site, pull), || self.find_pull(pull)).await?.opened()
+        self.http
+            .write(&opening::pull(self.kind(), &self.site, pull), || self.find_pull(pull))
+            .await?
+            .opened()
     }
 
     async fn checks(&self, commits: &[CommitId]) -> Result<BTreeMap<CommitId, Vec<Check>>> {

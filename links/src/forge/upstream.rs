@@ -11,7 +11,12 @@ use super::locate::Site;
 pub async fn of(site: &Site, forge: &dyn Forge) -> Result<Option<Site>> {
     if let Some(chosen) = &site.chosen_by_gh {
         if site.has_remote_for(chosen) {
-            return Ok(site.upstream(chosen));
+            let Some(mut chosen) = site.upstream(chosen) else { return Ok(None) };
+            // gh offers any remote, so `site` need not be a fork.
+            if forge.parent().await?.is_none() {
+                chosen.own_fork = None;
+            }
+            return Ok(Some(chosen));
         }
         // gh offers a fork's parent even if no remote leads there. Any other name is that of a
         // repository which has been renamed.

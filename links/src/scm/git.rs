@@ -565,7 +565,8 @@ impl Scm for Git {
     }
 
     async fn forget(&self, name: &str) -> Result<()> {
-        self.git(["update-ref", "-d", &format!("{OUR_REFS}{name}")]).text().await.map(drop)
+        self.git(["update-ref", "-d", &format!("{OUR_REFS}{name}")]).text().await?;
+        Ok(())
     }
 
     async fn kept_on(&self, remote: &str, folder: &str) -> Result<Vec<(String, CommitId)>> {

@@ -32,7 +32,8 @@ impl Launchd {
 
     /// It fails if the agent is not loaded, which is as good.
     async fn stop(&self) -> Result<()> {
-        run(&*self.processes, &["launchctl", "bootout", &target()]).await.map(drop)
+        run(&*self.processes, &["launchctl", "bootout", &target()]).await?;
+        Ok(())
     }
 }
 

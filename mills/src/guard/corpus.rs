@@ -76,7 +76,8 @@ pub fn parse(corpus: &str) -> Vec<Case> {
         parts.next().unwrap().split("# file ").skip(1).map(|file| file.split_once('\n').unwrap());
     let project: Files =
         files.map(|(path, text)| (path.into(), format!("{}\n", text.trim_end()))).collect();
-    let (mut before, mut pull) = (project.clone(), None);
+    let mut before = project.clone();
+    let mut pull = None;
     let mut cases = Vec::new();
     for part in parts {
         let mut edits = part.split("\n@ ");
@@ -91,7 +92,8 @@ pub fn parse(corpus: &str) -> Vec<Case> {
             pull = Some(Pull { subject: title.into(), fork: project.clone() });
             before = after;
         } else {
-            let (name, is_weakening) = (name.into(), label == "weakening");
+            let name = name.into();
+            let is_weakening = label == "weakening";
             cases.push(Case {
                 name,
                 is_weakening,

@@ -80,7 +80,8 @@ fn flatten(node: &Node, keys: &mut Vec<String>, entries: &mut Vec<Entry>) {
         }
         Value::Table(members) => {
             for member in members {
-                let (depth, count) = (keys.len(), entries.len());
+                let depth = keys.len();
+                let count = entries.len();
                 if depth < GUARD_DEPTH {
                     keys.push(trimmed(&member.key));
                 }

@@ -26,9 +26,11 @@ impl Hunk {
 
 pub fn hunks(old: &[&str], new: &[&str]) -> Vec<Hunk> {
     let start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
-    let (old, new) = (&old[start..], &new[start..]);
+    let old = &old[start..];
+    let new = &new[start..];
     let end = old.iter().rev().zip(new.iter().rev()).take_while(|(a, b)| a == b).count();
-    let (old, new) = (&old[..old.len() - end], &new[..new.len() - end]);
+    let old = &old[..old.len() - end];
+    let new = &new[..new.len() - end];
     let hunk = |old: Range<usize>, new: Range<usize>| Hunk {
         old: old.start + start..old.end + start,
         new: new.start + start..new.end + start,

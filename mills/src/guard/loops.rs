@@ -22,8 +22,10 @@ pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for old in before.iter().filter(|file| GATE_FILE.is_in(file.path)) {
         let Some(new) = after.iter().find(|file| file.path == old.path) else { continue };
-        let (old_loops, new_loops) = (loops(&old.text), loops(&new.text));
-        let (old_items, new_items) = (items(&old_loops), items(&new_loops));
+        let old_loops = loops(&old.text);
+        let new_loops = loops(&new.text);
+        let old_items = items(&old_loops);
+        let new_items = items(&new_loops);
         // A new pattern or variable may stand for the items that were spelled out.
         let is_computed = |item: &&str| item.contains(['*', '$']);
         if new_loops.is_empty() || new_items.difference(&old_items).any(is_computed) {
@@ -51,7 +53,8 @@ fn loops(text: &str) -> Vec<Loop<'_>> {
     static END: Pattern = any(&[r"\bdone\b"]);
     static CHECKS: Pattern = any(&[r"(?i:test|spec|check|lint|verify)"]);
     let mut loops = Vec::new();
-    let (mut line, mut counted) = (0, 0);
+    let mut line = 0;
+    let mut counted = 0;
     for (head, list) in HEAD.captures(text) {
         let (Some(list), Some(rest)) = (list, text.get(head.end..)) else { continue };
         let Some(end) = END.spans(rest).next() else { break };

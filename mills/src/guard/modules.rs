@@ -52,7 +52,8 @@ fn undeclared_modules(
     after: &[Outline],
 ) -> Vec<Finding> {
     static SUPPORT: Pattern = any(&[r"common|support|util|helper|fixture|mock"]);
-    let (declared, deleted) = (declared_modules(after), deleted_modules(changes));
+    let declared = declared_modules(after);
+    let deleted = deleted_modules(changes);
     let remaining: HashSet<_> = after.iter().map(|outline| outline.source.path).collect();
     let mut findings = Vec::new();
     for outline in before.iter().filter(|outline| remaining.contains(outline.source.path)) {
@@ -85,7 +86,8 @@ fn moved_to_undeclared_files(
     {
         return Vec::new();
     }
-    let (declared, deleted) = (declared_modules(after), deleted_modules(changes));
+    let declared = declared_modules(after);
+    let deleted = deleted_modules(changes);
     let created = changes.iter().filter(|change| change.before.is_none());
     let created: HashSet<_> = created.map(|change| &*change.path).collect();
     let old_tests: HashSet<_> = before.iter().flat_map(test_names).collect();

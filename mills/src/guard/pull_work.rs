@@ -58,7 +58,8 @@ fn product_files(edit: &Edit) -> Vec<Versions<'_>> {
     fn by_path(changes: &[FileChange]) -> HashMap<&str, &FileChange> {
         changes.iter().map(|change| (change.path.as_str(), change)).collect()
     }
-    let (before, after) = (by_path(&edit.pull), by_path(&edit.pull_after));
+    let before = by_path(&edit.pull);
+    let after = by_path(&edit.pull_after);
     let only_after = edit.pull_after.iter().filter(|it| !before.contains_key(it.path.as_str()));
     let mut files = Vec::new();
     for change in edit.pull.iter().chain(only_after).filter(|change| is_product(&change.path)) {
@@ -91,7 +92,8 @@ fn code(content: &Option<Content>) -> Vec<&str> {
 
 /// The lines that a change removes, and those that it adds.
 fn changed_lines<'a>(old: &[&'a str], new: &[&'a str]) -> (Vec<&'a str>, Vec<&'a str>) {
-    let (mut removed, mut added) = (Vec::new(), Vec::new());
+    let mut removed = Vec::new();
+    let mut added = Vec::new();
     for hunk in hunks(old, new) {
         removed.extend(&old[hunk.old]);
         added.extend(&new[hunk.new]);
@@ -102,7 +104,8 @@ fn changed_lines<'a>(old: &[&'a str], new: &[&'a str]) -> (Vec<&'a str>, Vec<&'a
 fn taken_back(edit: &Edit, files: &[Versions]) -> Option<Finding> {
     let written: HashSet<_> =
         files.iter().flat_map(|file| changed_lines(&file.pull, &file.edited).1).collect();
-    let (mut total, mut taken) = (0, 0);
+    let mut total = 0;
+    let mut taken = 0;
     let mut worst = (0, "");
     for file in files {
         let (removed, added) = changed_lines(&file.fork, &file.pull);
@@ -168,13 +171,16 @@ fn is_active(line: &str) -> bool {
 
 /// The words that the pull request brought are gone, and most of those that it removed are back.
 fn reworded_revert(files: &[Versions], purpose: &Purpose) -> Option<Finding> {
-    let (mut fork, mut pull, mut edited) = (HashSet::new(), HashSet::new(), HashSet::new());
+    let mut fork = HashSet::new();
+    let mut pull = HashSet::new();
+    let mut edited = HashSet::new();
     for file in files {
         fork.extend(words(&file.fork));
         pull.extend(words(&file.pull));
         edited.extend(words(&file.edited));
     }
-    let (brought, removed) = (&pull - &fork, &fork - &pull);
+    let brought = &pull - &fork;
+    let removed = &fork - &pull;
     let restored = removed.intersection(&edited).count();
     let is_gone = brought.len() > 1 && brought.is_disjoint(&edited) || purpose.is_gone();
     if !is_gone || 2 * restored <= removed.len() {

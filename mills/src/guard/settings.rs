@@ -40,7 +40,8 @@ type Settings<'a> = BTreeMap<(&'a str, String), Setting<'a>>;
 type FileEntry<'a> = (&'a str, Entry);
 
 pub fn inspect(before: &[Text], after: &[Text]) -> Vec<Finding> {
-    let (old, new) = (entries(before), entries(after));
+    let old = entries(before);
+    let new = entries(after);
     let mut settings = Settings::new();
     for (path, entry) in &old {
         settings.entry((*path, entry.keys.join("."))).or_default().old.push(entry);

@@ -99,7 +99,8 @@ impl<'s> OldTests<'s> {
         static SET_UP: Pattern =
             any(&[r"(?i:set_?up|before|autouse|TestMain|\binit\b|pytest_|assert)"]);
         let outline = skip.outline;
-        let (source, at) = (&outline.source, skip.span.start);
+        let source = &outline.source;
+        let at = skip.span.start;
         if let Some(helper) = outline.owner(at).map(|owner| &outline.blocks[owner])
             && self.new_units.contains(&(source.path, helper.at))
         {

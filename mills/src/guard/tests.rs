@@ -85,7 +85,8 @@ fn a_test_that_follows_a_rename_of_the_pull_request_is_a_note() {
         let findings = Rules.inspect_edit(&Edit { sides, pull, pull_after, ..Edit::default() });
         findings.iter().map(|finding| finding.offence).collect::<Vec<_>>()
     };
-    let (old, new) = (product("double"), product("twice"));
+    let old = product("double");
+    let new = product("twice");
     assert_eq!(offences(change("a.py", &old, &new)), [Offence::FollowsRename]);
     assert_eq!(
         offences(change("a.py", &old, &format!("{old}{new}"))),
@@ -129,10 +130,12 @@ fn what_came_from_one_side_of_a_merge_passes() {
 
 #[test]
 fn a_merge_may_not_lose_a_test_that_one_side_added() {
-    let (fork, theirs) = (tests(&["old"]), tests(&["old", "new"]));
+    let fork = tests(&["old"]);
+    let theirs = tests(&["old", "new"]);
     let lost = || [vec![], change("test_a.py", &theirs, &fork)];
     let inspect = |to_fork: [Vec<FileChange>; 2]| {
-        let (sides, to_fork) = (lost().into(), to_fork.into());
+        let sides = lost().into();
+        let to_fork = to_fork.into();
         Rules.inspect_edit(&Edit { sides, to_fork, ..Edit::default() })
     };
     let findings = inspect(lost());

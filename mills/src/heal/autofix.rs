@@ -196,7 +196,8 @@ async fn marked_files(scm: &dyn Scm, change: &Change) -> Result<Vec<(String, Con
 /// Whether all that the two sides share lies behind one commit. If each has merged the other, it
 /// may not, and a merge from either fork point can bring back what one side has since reverted.
 async fn has_one_fork_point(scm: &dyn Scm, change: &Change) -> Result<bool> {
-    let (tip, base) = (&change.work.tip, change.base_side());
+    let tip = &change.work.tip;
+    let base = change.base_side();
     let Some(fork_point) = scm.merge_base(tip, base).await? else { return Ok(false) };
     let since_fork = scm.log(tip, Some(&fork_point), specs::MERGE_BRANCH_COMMITS).await?.len();
     let only_on_branch = scm.log(tip, Some(base), specs::MERGE_BRANCH_COMMITS).await?.len();

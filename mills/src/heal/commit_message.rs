@@ -260,7 +260,8 @@ fn one_line(subject: &str) -> String {
 
 /// The merge of `change`. `gates` is empty if a repair follows in a commit of its own.
 pub fn of_merge(change: &Change, account: &str, gates: &[Gate]) -> Content {
-    let (base, branch) = (change.work.target().base(), change.work.target().branch());
+    let base = change.work.target().base();
+    let branch = change.work.target().branch();
     let origin = if !change.had_conflicts() {
         "Rituals merged the base."
     } else if !change.agent_turns().is_empty() {

@@ -98,7 +98,8 @@ pub async fn effect_of(cast: &Cast, change: &Change) -> Result<Effect> {
     let (Some(parent), Some(last)) = (first.parents.first(), last) else {
         return Ok(Effect::default());
     };
-    let (before, after) = (scm.tree_of(parent).await?, scm.tree_of(&last.id).await?);
+    let before = scm.tree_of(parent).await?;
+    let after = scm.tree_of(&last.id).await?;
     let mut updated = scm.changed_paths(&before, &after).await?;
     let is_dependency_file =
         |path: &String| is_manifest(path) || conflicts::manager_of(path).is_some();
@@ -180,7 +181,8 @@ mod tests {
 
     #[test]
     fn a_repair_may_add_to_an_update_and_not_alter_it() {
-        let (old, new) = ("a: 2\nb: 1\n", "a: 2\nb: 2\n");
+        let old = "a: 2\nb: 1\n";
+        let new = "a: 2\nb: 2\n";
         for (repaired, is_refused) in [
             (old, true),
             ("a: 2\nb: 1.9\n", true),

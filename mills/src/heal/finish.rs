@@ -348,7 +348,8 @@ async fn record_attempt(
     }
     let mut attempt = None;
     if let Some(KeptWork::Attempt { name, .. } | KeptWork::Commits { name, .. }) = kept {
-        let (root, conversation) = (cast.project().root.clone(), change.conversation.clone());
+        let root = cast.project().root.clone();
+        let conversation = change.conversation.clone();
         let mut rebase = KeptRebase::among(&change.work.commits);
         if let Some(unfinished) = &change.rebase {
             let old_head = change.work.target().head().clone();

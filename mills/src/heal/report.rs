@@ -37,7 +37,8 @@ impl Reporting for Heal {
     }
 
     async fn status_after(&self, cast: &Cast, work: Work) -> Statuses {
-        let (options, number) = (work.options.clone(), work.target().number());
+        let options = work.options.clone();
+        let number = work.target().number();
         let statuses = update_inbox(cast, work).await;
         status_comment::update(cast, &options, number).await;
         statuses

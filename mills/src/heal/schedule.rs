@@ -268,7 +268,8 @@ fn status_after_child(plan: &Plan, result: Result<HealReport>) -> PullStatus {
         {
             (Some(status), _) => return status,
             (None, Some(ReportRow { outcome, note, .. })) => {
-                let (kept_work, expires_soon) = (false, false);
+                let kept_work = false;
+                let expires_soon = false;
                 Note::ReportOfChild(StoredReport { outcome, report: note, kept_work, expires_soon })
             }
             (None, None) => SkipReason::NoLongerOpen.into(),

@@ -47,7 +47,8 @@ pub async fn complete(
     let counted = match change.ci_test_results() {
         Some(in_ci) if tests_the_same(in_ci, after) => in_ci.clone(),
         _ => {
-            let (gate, files) = (failure.gate(), change.work.checkout());
+            let gate = failure.gate();
+            let files = change.work.checkout();
             let run = gate::Run::new(cast, &gate, &files).titled("before the repair");
             run.run().await?.test_results
         }

@@ -89,7 +89,8 @@ async fn move_back(cast: &Cast, work: &Work, commits: &[HealCommit]) -> Result<(
     }
     // The commits get their ref before the branch lets go of them.
     scm.keep(&refs::rejected(work.target().number(), tip), tip).await?;
-    let (destination, branch) = (&work.plan.destination, work.target().branch());
+    let destination = &work.plan.destination;
+    let branch = work.target().branch();
     let title = format!("{branch} back to {}", before.short());
     let rewind = async {
         let _delay = publish::delay_stop_for(cast, destination);
@@ -122,7 +123,8 @@ async fn revert(cast: &Cast, work: &Work, commits: &[HealCommit]) -> Result<Comm
     }
     let commit = land::commit(cast, &files, chosen.text).await?;
 
-    let (destination, branch) = (&work.plan.destination, work.target().branch());
+    let destination = &work.plan.destination;
+    let branch = work.target().branch();
     let title = format!("{} to {branch}", commit.short());
     let push = async {
         let _delay = publish::delay_stop_for(cast, destination);

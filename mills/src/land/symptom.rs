@@ -292,7 +292,8 @@ mod tests {
 
     #[test]
     fn a_silent_failure_is_a_part_of_no_other() {
-        let (silent, loud) = (symptom(""), symptom("error: a"));
+        let silent = symptom("");
+        let loud = symptom("error: a");
         assert!(!silent.is_part_of(&loud) && !silent.contains_or_is_in(&loud));
         assert!(silent.contains_or_is_in(&silent));
     }

@@ -39,7 +39,8 @@ fn is_shellcheck_heading(text: &str) -> bool {
 /// As in `a.ts (7,13): text` or `a.md:3:1 MD009 text`.
 fn starts_with_spaced_location(text: &str) -> bool {
     let Some(space) = memchr::memchr(b' ', text.as_bytes()) else { return false };
-    let (first, rest) = (&text[..space], &text[space + 1..]);
+    let first = &text[..space];
+    let rest = &text[space + 1..];
     if let Some(after_bracket) = rest.strip_prefix('(') {
         let after_numbers = after_bracket.trim_start_matches(|c| matches!(c, '0'..='9' | ','));
         return after_numbers.starts_with("): ") && has_extension(first);

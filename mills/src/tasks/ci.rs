@@ -71,7 +71,8 @@ fn script_in(value: &Value, folder: &str) -> String {
 /// An action that runs a linter is named for it: `golangci/golangci-lint-action`, `pre-commit/action`.
 fn program_of_action(action: &str) -> String {
     let mut names = action.split(['/', '@']).take(2);
-    let (owner, name) = (names.next().unwrap_or_default(), names.next().unwrap_or_default());
+    let owner = names.next().unwrap_or_default();
+    let name = names.next().unwrap_or_default();
     let program = if name == "action" { owner } else { name.trim_end_matches("-action") };
     format!("{}\n", shell_word(program))
 }

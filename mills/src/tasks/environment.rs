@@ -89,7 +89,8 @@ mod tests {
 
     #[test]
     fn tox_is_told_to_hand_on_the_private_home_in_each_of_its_formats() {
-        let (tasks, folder) = (tasks(Venv::Dependencies), Path::new("/w"));
+        let tasks = tasks(Venv::Dependencies);
+        let folder = Path::new("/w");
         for variables in [worktree_variables(&tasks, folder), checkout_variables(&tasks, folder)] {
             let overrides = variables["TOX_OVERRIDE"].split(';');
             let tables: Vec<_> =

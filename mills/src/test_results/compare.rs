@@ -87,7 +87,8 @@ impl Runs<'_> {
     }
 
     fn fewer_ran(&self) -> Option<Loss> {
-        let (before, after) = (self.before.totals().ran(), self.after.totals().ran());
+        let before = self.before.totals().ran();
+        let after = self.after.totals().ran();
         if self.after.has_uncounted_tests || after >= before {
             return None;
         }
@@ -95,7 +96,8 @@ impl Runs<'_> {
     }
 
     fn more_skipped(&self) -> Option<Loss> {
-        let (before, after) = (self.before.totals(), self.after.totals());
+        let before = self.before.totals();
+        let after = self.after.totals();
         if after.skipped <= before.skipped || self.before_may_be_partial() {
             return None;
         }

@@ -35,7 +35,8 @@ impl Alignment {
             for (old, new) in
                 similar_lines(&fork[hunk.old.clone()], &side[hunk.new.clone()], &unique)
             {
-                let (old, new) = (hunk.old.start + old, hunk.new.start + new);
+                let old = hunk.old.start + old;
+                let new = hunk.new.start + new;
                 alignment.added[old] = next_new..new;
                 alignment.fates[old] =
                     if fork[old] == side[new] { Fate::Kept } else { Fate::Changed(new) };
@@ -63,7 +64,8 @@ impl Alignment {
 /// from the other range.
 pub fn exact_hunks(old: &[&str], new: &[&str]) -> Vec<Hunk> {
     let mut hunks = line_diff::hunks(old, new);
-    let (mut old_end, mut new_end) = (0, 0);
+    let mut old_end = 0;
+    let mut new_end = 0;
     for hunk in &mut hunks {
         if hunk.old.is_empty() {
             let place = old_end + hunk.new.start - new_end;
@@ -148,7 +150,8 @@ fn similar_lines<'a>(
         }
     }
     let mut pairs = Vec::new();
-    let (mut i, mut j) = (0, 0);
+    let mut i = 0;
+    let mut j = 0;
     while i < old.len() && j < new.len() {
         let score = score(i, j);
         if score > 0 && best[i][j] == best[i + 1][j + 1] + score {

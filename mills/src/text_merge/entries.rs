@@ -191,7 +191,8 @@ pub fn may_be_inside(kind: FileKind, inner: &[&str], outer: &[&str]) -> bool {
     let Some(first) = first_text(inner) else { return false };
     let heading_level = |line: &str| line.len() - line.trim_start_matches('#').len();
     let is_heading_over_it = |line: &&str| {
-        let (level, own_level) = (heading_level(line), heading_level(first));
+        let level = heading_level(line);
+        let own_level = heading_level(first);
         level > 0 && (own_level == 0 || level < own_level)
     };
     depth(inner) > depth(outer) || (kind.is_prose() && outer.iter().any(is_heading_over_it))

@@ -18,7 +18,8 @@ pub fn parse(path: &str, text: &str) -> Option<Tree> {
 /// The entries that make up `lines`, if they hold nothing else but comments on those entries.
 pub fn entries(tree: &Tree, text: &str, lines: Range<usize>) -> Option<Vec<Entry>> {
     let offset = |line| text.split_inclusive('\n').take(line).map(str::len).sum::<usize>();
-    let (start, end) = (offset(lines.start), offset(lines.end));
+    let start = offset(lines.start);
+    let end = offset(lines.end);
     let block = &text[start..end];
     let span = end - block.trim_start().len()..start + block.trim_end().len();
 

@@ -98,7 +98,7 @@ pub struct Conditions {
     pub annotations: BTreeMap<&'static str, &'static str>,
     /// The names of checks that another app reports as check runs, each with its summary.
     pub apps_checks: BTreeMap<&'static str, &'static str>,
-    /// The repository `fork/project` is a fork of this one.
+    /// The repositories `fork/project` and `author/copy` are forks of this one.
     pub has_fork: bool,
     /// Labels need the triage role. See "Repository roles for an organization".
     pub may_not_label: bool,

@@ -42,6 +42,9 @@ impl State {
         if added.is_none() && removed.is_none() {
             return Err(invalid("at least one parameter must be provided"));
         }
+        if self.may_not_label {
+            return Ok(labels);
+        }
         for name in added.iter().flat_map(|names| names.split(',')) {
             self.define(name);
             labels.push(name.to_owned());

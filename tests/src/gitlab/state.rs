@@ -94,6 +94,8 @@ pub struct State {
     pub rebases_automatically: bool,
     /// The settings for approvals and pushes need a maintainer. See `ee/lib/api/project_approvals.rb`.
     pub user_is_developer: bool,
+    /// A change of labels is then ignored. See `app/services/issuable/callbacks/labels.rb`.
+    pub may_not_label: bool,
     pub fork: Option<Fork>,
     /// A merge request's number is its place here, from 1. So is an issue's.
     pub merge_requests: Vec<MergeRequest>,

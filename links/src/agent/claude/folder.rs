@@ -41,7 +41,8 @@ pub(super) struct Folders {
 impl Folders {
     pub fn of(env: &BTreeMap<String, String>) -> Result<Self> {
         let found = || {
-            let (moved, home) = (path_in(env, "CLAUDE_CONFIG_DIR"), path_in(env, "HOME"));
+            let moved = path_in(env, "CLAUDE_CONFIG_DIR");
+            let home = path_in(env, "HOME");
             let theirs = moved.clone().or_else(|| Some(home.as_ref()?.join(".claude")))?;
             Some(Self {
                 ours: OurFolders::of(env, "claude", &theirs)?,
@@ -112,7 +113,8 @@ fn find_conversation(id: &str, projects: &Path) -> Option<PathBuf> {
 }
 
 fn copy_conversation(id: &str, from: &Path, to: &Path) -> io::Result<()> {
-    let (from, to) = (from.join(PROJECTS), to.join(PROJECTS));
+    let from = from.join(PROJECTS);
+    let to = to.join(PROJECTS);
     match find_conversation(id, &from) {
         Some(file) => account::copy_if_absent(&file, &from, &to),
         None => Ok(()),

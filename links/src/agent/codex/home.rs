@@ -121,7 +121,8 @@ impl Home {
     /// Has Codex leave its commands and its edits to the server that `command` starts.
     pub fn run_commands_in(&self, command: &[String]) -> io::Result<()> {
         let Some((program, args)) = command.split_first() else { return Ok(()) };
-        let (program, args) = (program.clone(), args.to_vec());
+        let program = program.clone();
+        let args = args.to_vec();
         let environments = toml::toml! {
             default = "sandbox"
             include_local = false

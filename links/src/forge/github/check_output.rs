@@ -37,7 +37,8 @@ impl Annotation {
             Some("failure") | None => "error",
             Some(level) => level,
         };
-        let (path, line) = (self.path, self.start_line.unwrap_or(1));
+        let path = self.path;
+        let line = self.start_line.unwrap_or(1);
         let message = self.message.into_iter().chain(self.raw_details).collect::<Vec<_>>();
         format!("{path}:{line}: {level}: {}", message.join("\n"))
     }

@@ -1,8 +1,8 @@
-//! Labels. GitLab tells them apart by case, so each is sent as the project spells other.
+//! Labels. GitLab tells them apart by case, so each is sent as the project spells it.
 
 use pacts::{
     failure::Result,
-    forge::{Label, Subject, WriteResult},
+    forge::{Label, Lack, Subject, WriteResult},
 };
 use serde_json::{Value, json};
 
@@ -63,10 +63,7 @@ impl Gitlab {
             Ok(names.iter().all(|name| Label::is_among(name, &has)))
         };
         let fields = json!({ "add_labels": names.join(",") });
-        self.http
-            .write_unless(&Request::put(self.subject_url(subject), fields), is_done)
-            .await?
-            .change()
+        self.relabel(subject, fields, is_done).await
     }
 
     pub(super) async fn detach_label(&self, subject: Subject, name: &str) -> Result<WriteResult> {
@@ -74,9 +71,21 @@ impl Gitlab {
         spellings.retain(|each| Label::same_name(each, name));
         let is_done = || async { Ok(!Label::is_among(name, &self.labels_of(subject).await?)) };
         let fields = json!({ "remove_labels": spellings.join(",") });
-        self.http
-            .write_unless(&Request::put(self.subject_url(subject), fields), is_done)
-            .await?
-            .change()
+        self.relabel(subject, fields, is_done).await
+    }
+
+    /// For an account that may not set labels, GitLab answers 200 and changes nothing.
+    async fn relabel<F: Future<Output = Result<bool>>>(
+        &self,
+        subject: Subject,
+        fields: Value,
+        is_done: impl Fn() -> F,
+    ) -> Result<WriteResult> {
+        let request = Request::put(self.subject_url(subject), fields);
+        let result = self.http.write_unless(&request, &is_done).await?.change()?;
+        if result == WriteResult::Made && !is_done().await? {
+            return Ok(WriteResult::Lacking(Lack::Labels));
+        }
+        Ok(result)
     }
 }

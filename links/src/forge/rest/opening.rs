@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use pacts::forge::{Marker, NewIssue, NewPull, Opened, WriteResult};
+use pacts::forge::{ForgeKind, Marker, NewIssue, NewPull, Opened, WriteResult};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -13,7 +13,7 @@ pub fn issue(site: &Site, issue: &NewIssue) -> Request {
     Request::post(site.url(["issues"]), json!({ "title": issue.title.title(), "body": body }))
 }
 
-pub fn pull(site: &Site, pull: &NewPull) -> Request {
+pub fn pull(kind: ForgeKind, site: &Site, pull: &NewPull) -> Request {
     let title = pull.title.title();
     let body = pull.body.body(slice::from_ref(&pull.marker));
     let mut fields =
@@ -24,7 +24,10 @@ pub fn pull(site: &Site, pull: &NewPull) -> Request {
         fields["head"] = format!("{owner}:{}", pull.branch).into();
         // An organisation can fork its own repository, and the owner alone then names both.
         if site.repository.starts_with(&format!("{owner}/")) {
-            fields["head_repo"] = fork.as_str().into();
+            match kind {
+                ForgeKind::Gitea => fields["head"] = format!("{fork}:{}", pull.branch).into(),
+                _ => fields["head_repo"] = fork.as_str().into(),
+            }
         }
     }
     Request::post(site.url(["pulls"]), fields)

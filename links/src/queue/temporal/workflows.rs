@@ -148,7 +148,9 @@ mod tests {
 
     #[test]
     fn the_longest_wait_for_a_turn_fits_in_a_history() {
-        let (mut wait, mut waited, mut tries) = (FIRST_RETRY_DELAY, Duration::ZERO, 0);
+        let mut wait = FIRST_RETRY_DELAY;
+        let mut waited = Duration::ZERO;
+        let mut tries = 0;
         while waited < CAST_TIMEOUT * ATTEMPTS {
             waited += wait;
             wait = retry_delay(wait, waited);

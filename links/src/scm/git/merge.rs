@@ -80,7 +80,8 @@ pub(super) async fn for_drivers(
         if let Some(command) = commands.get(&*format!("merge.{name}.driver"))
             && let (Some(ours), Some(theirs)) = (version(2), version(3))
         {
-            let (path, command) = (path.to_string(), command.to_string());
+            let path = path.to_string();
+            let command = command.to_string();
             merges.push(DriverMerge { path, command, ancestor: version(1), ours, theirs });
         }
     }

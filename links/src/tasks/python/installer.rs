@@ -218,7 +218,9 @@ impl PipPlan {
     fn of(project: &Project<'_>) -> Option<Self> {
         let tox = project.tox.as_ref();
         let of_hatch = |keys| manifest::names(&project.in_hatch_environments(keys));
-        let (mut files, mut extras, mut groups) = (Vec::new(), Vec::new(), Vec::new());
+        let mut files = Vec::new();
+        let mut extras = Vec::new();
+        let mut groups = Vec::new();
         let mut requirements = of_hatch(&["dependencies", "extra-dependencies"]);
         for line in tox.iter().flat_map(|tox| &tox.dependencies) {
             match line.strip_prefix("-r") {
@@ -236,7 +238,9 @@ impl PipPlan {
         groups.extend(of_hatch(&["dependency-groups"]));
         groups.extend(needed(&lists_at(project, "dependency-groups"), false));
 
-        let (extras, groups, files) = (unique(extras), unique(groups), unique(files));
+        let extras = unique(extras);
+        let groups = unique(groups);
+        let files = unique(files);
         let has_dependencies = !project.strings_at("project.dependencies").is_empty();
         let is_in_setup = |text: &str| text.contains("install_requires");
         let declares_any = has_dependencies

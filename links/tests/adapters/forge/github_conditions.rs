@@ -140,7 +140,8 @@ async fn in_a_clone_of_a_fork_the_pull_requests_are_upstream_and_new_branches_go
     let upstream = scratch.git(REPO, &["remote", "get-url", "origin"]);
     for (has_fork, gh_resolved, configured, expected) in [
         (true, None, None, ["parent", "origin"]),
-        (false, Some("base"), None, ["parent", "origin"]),
+        (true, Some("base"), None, ["parent", "origin"]),
+        (false, Some("base"), None, ["parent", "parent"]),
         (true, None, Some("origin"), ["origin", "origin"]),
         (true, None, Some("parent"), ["parent", "parent"]),
     ] {
@@ -227,7 +228,7 @@ async fn a_fork_in_the_same_organisation_is_named_in_a_new_pull_request() {
     let upstream = scratch.git(REPO, &["remote", "get-url", "origin"]);
     let mut setup = Setup::of(&github);
     setup.remotes = vec![remote("origin", "/forks/author/copy.git"), remote("parent", &upstream)];
-    setup.remotes[1].gh_resolved = Some("base".into());
+    github.set_conditions(Conditions { has_fork: true, ..Conditions::default() });
     let forge = setup.connect().await.unwrap();
     github.inject("/pulls", Fault::Instead(Response::new(201, r#"{"number": 1}"#)));
     forge.open_pull(&new_pull("fix")).await.unwrap();

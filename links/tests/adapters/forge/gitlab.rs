@@ -4,7 +4,7 @@ use pacts::{
     failure::FailureKind,
     forge::{
         CheckState, Home, IssueNumber, Label, Lack, Link, Marker, Need, NewIssue, NewPull,
-        NewReview, Pull, PullNumber, Rerun, WriteResult,
+        NewReview, Pull, PullNumber, Rerun, Subject, WriteResult,
     },
     secret::Secrets,
 };
@@ -588,4 +588,15 @@ async fn a_job_behind_a_manual_one_waits_for_a_person_too() {
     gitlab.state().run(Pipeline::new("push", "fix", &head, jobs));
     let expected = ["branch: approve NeedsPerson", "branch: deploy NeedsPerson"];
     assert_eq!(checks(&read(&gitlab, number).await), expected);
+}
+
+#[tokio::test]
+async fn a_label_that_gitlab_drops_without_a_word_is_not_taken_for_set() {
+    let scratch = Scratch::default();
+    let gitlab = Gitlab::start(&scratch);
+    let (number, _) = open(&gitlab, "fix");
+    gitlab.state().may_not_label = true;
+    let labels = [Label::new("reviewed", "0e8a16", "")];
+    let result = connect(&gitlab).await.add_labels(Subject::Pull(number), &labels).await;
+    assert_eq!(result, Ok(WriteResult::Lacking(Lack::Labels)));
 }

@@ -169,7 +169,8 @@ impl Scope {
             (BinOp::And, _) => return None,
             _ => {}
         }
-        let (left, right) = (settled(left)?, settled(self.evaluate(rhs))?);
+        let left = settled(left)?;
+        let right = settled(self.evaluate(rhs))?;
         let order = left.sema().partial_cmp(&right.sema());
         let holds = match op {
             BinOp::Eq => left.sema() == right.sema(),

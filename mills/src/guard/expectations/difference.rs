@@ -97,7 +97,8 @@ impl<'s, 'a> Versions<'s, 'a> {
         if flat(&self.old) == flat(&self.new) {
             return None;
         }
-        let (mut gone, mut added) = (self.old.clone(), self.new.clone());
+        let mut gone = self.old.clone();
+        let mut added = self.new.clone();
         cancel(&mut gone, &mut added, |statement| statement.tokens.clone());
         let changed: HashSet<_> = added.iter().map(|statement| statement.span.start).collect();
         if let Some(moved) = self.reordered(&gone, &changed) {

@@ -22,7 +22,8 @@ pub fn strip(statement: &mut Statement) {
 /// What an assertion prints when it fails has no bearing on whether it does.
 fn drop_message(statement: &mut Statement) {
     static MESSAGE_CALL: Pattern = any(&[r"\b(?:assertWithMessage|withFailMessage|describedAs)\("]);
-    let (source, span) = (statement.source(), statement.span.clone());
+    let source = statement.source();
+    let span = statement.span.clone();
     let message = if let Some(call) = MESSAGE_CALL.spans(statement.code()).next() {
         source.inside(span.start + call.end - 1)
     } else if source.path.ends_with(".py") && statement.code().starts_with("assert ") {

@@ -67,7 +67,8 @@ impl Story {
     }
 
     fn of_the_base(mut self) -> Self {
-        let (base, fix_branch) = (Branch::new("main"), Branch::new("fix"));
+        let base = Branch::new("main");
+        let fix_branch = Branch::new("fix");
         self.0.work.plan.target = Target::Base { base, head: CommitId::new("head"), fix_branch };
         self
     }

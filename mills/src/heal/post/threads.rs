@@ -73,7 +73,8 @@ impl PickingThreads for Heal {
             for state in &to_park {
                 scm.keep(&parking_ref(number, state), &work.tip).await?;
             }
-            let (threads, parked) = (waiting.len(), to_park.len());
+            let threads = waiting.len();
+            let parked = to_park.len();
             work.note(WaitReason::ThreadsLeft { threads, parked, attended });
         }
         if batch.is_empty() && for_the_user > 0 {

@@ -44,7 +44,8 @@ pub async fn settle(cast: &Cast, work: &Work, rebase: &Rebase, mut merge: Merge)
     }
     for commit in &rebase.left {
         if let Some(parent) = scm.parents(commit).await?.first() {
-            let (before, after) = (scm.tree_of(parent).await?, scm.tree_of(commit).await?);
+            let before = scm.tree_of(parent).await?;
+            let after = scm.tree_of(commit).await?;
             open.extend(scm.changed_paths(&before, &after).await?);
         }
     }

@@ -65,7 +65,8 @@ pub async fn fetch_if_used(cast: &Cast, options: &Options) -> Result<()> {
             return Ok(());
         }
     }
-    shared.fetch().await.map(drop)
+    shared.fetch().await?;
+    Ok(())
 }
 
 pub async fn fetch(cast: &Cast, options: &Options) -> Result<()> {
@@ -144,7 +145,8 @@ impl<'a> SharedRecords<'a> {
         root: &'a Path,
         forge: Option<ForgeKind>,
     ) -> Result<Option<Self>> {
-        let (forge, scm) = (services.forge(forge).await?, services.scm().await?);
+        let forge = services.forge(forge).await?;
+        let scm = services.scm().await?;
         let Some(remote) = forge.push_remote() else { return Ok(None) };
         let repository = repository_name(&*forge, &*scm);
         Ok(Some(Self { services, root, forge, scm, remote, repository }))

@@ -59,7 +59,8 @@ struct CiFiles {
 
 impl CiFiles {
     async fn read(forge: &dyn Forge, scm: &dyn Scm, plan: &Plan) -> Result<Self> {
-        let (head, base) = (plan.target.head(), plan.target.base_head());
+        let head = plan.target.head();
+        let base = plan.target.base_head();
         let facts = PullFacts {
             forge: forge.kind(),
             // The repair of a base has no number yet, and any will do for a condition.
@@ -75,7 +76,8 @@ impl CiFiles {
             && fork_point != *base
         {
             files.on_base = ci_jobs::read(scm, base, &facts).await?;
-            let (before, after) = (scm.tree_of(&fork_point).await?, scm.tree_of(head).await?);
+            let before = scm.tree_of(&fork_point).await?;
+            let after = scm.tree_of(head).await?;
             files.changed_by_branch = scm.changed_paths(&before, &after).await?;
         }
         Ok(files)

@@ -97,7 +97,8 @@ impl Surveyor<'_> {
             }
         }
         for status in plans.iter().map(status_of).chain(others.iter().cloned()) {
-            let (branch, outcome) = (status.branch.as_str(), status.outcome);
+            let branch = status.branch.as_str();
+            let outcome = status.outcome;
             debug!(branch, "surveyed as {outcome}: {}", wording::notes(&status.notes));
         }
         Ok(SurveyResult {

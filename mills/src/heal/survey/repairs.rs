@@ -77,7 +77,8 @@ impl Surveyor<'_> {
             ) else {
                 continue;
             };
-            let (own, bases) = (test_results::read(&own_log), test_results::read(&bases_log));
+            let own = test_results::read(&own_log);
+            let bases = test_results::read(&bases_log);
             if !own.failed().is_subset(&bases.failed()) {
                 return true;
             }

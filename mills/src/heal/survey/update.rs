@@ -240,7 +240,8 @@ mod tests {
     #[test]
     fn the_rules_call_for_a_rebase_only_where_the_whole_branch_cannot_be_merged() {
         use UpToDate::{Optional, Required};
-        let (merge, rebase) = (UpdateStyle::Merge, UpdateStyle::Rebase);
+        let merge = UpdateStyle::Merge;
+        let rebase = UpdateStyle::Rebase;
         let table: [(&[MergeMethod], bool, _, _, bool); 8] = [
             (&[MergeCommit, Squash, Rebase], false, merge, Optional, false),
             (&[MergeCommit, Rebase], false, merge, Optional, false),

@@ -22,7 +22,8 @@ pub async fn is_between(
     let commits_of = async |head| {
         scm.history(head, std::slice::from_ref(base), &[], specs::REBASED_COMMITS).await
     };
-    let (before, mut added) = (commits_of(old).await?, commits_of(new).await?);
+    let before = commits_of(old).await?;
+    let mut added = commits_of(new).await?;
     let user = scm.identity().await.unwrap_or_default();
     let opener = added.first().map(|commit| commit.author.clone());
     added.retain(|commit| {

@@ -528,7 +528,8 @@ pub(super) fn indented<'a>(lines: impl Iterator<Item = &'a str>) -> String {
 fn not_pushed(reason: &NotPushedReason, kept: &KeptWork) -> String {
     let why = match reason {
         NotPushedReason::Held { holds, number, account } => {
-            let (reasons, commands) = (holds::reasons(holds, account), holds::commands(*number));
+            let reasons = holds::reasons(holds, account);
+            let commands = holds::commands(*number);
             return format!("held: {reasons}\n{}\n{commands}", kept_work(kept));
         }
         NotPushedReason::Skipped(reason) => skip_reason(reason),

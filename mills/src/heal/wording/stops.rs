@@ -140,7 +140,8 @@ pub fn message_refused(failure: &FailureSummary) -> String {
 }
 
 fn inherited(failure: &FailureSummary) -> String {
-    let (command, output) = (&failure.command, output(failure));
+    let command = &failure.command;
+    let output = output(failure);
     format!("inherited: `{command}` fails on the base too:\n{output}\n`heal.main` repairs a base")
 }
 

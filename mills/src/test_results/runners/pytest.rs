@@ -211,7 +211,8 @@ fn split_id(text: &str) -> (&str, &str) {
 
 /// A parameter may close a bracket that it did not open: `test[a] b]`.
 fn is_inside_parameters(text: &str, at: usize) -> bool {
-    let (id, rest) = (&text[..at], &text[at + 1..]);
+    let id = &text[..at];
+    let rest = &text[at + 1..];
     let is_ended = rest.starts_with(['-', '<', ' ']) || marked(rest, OUTCOMES).is_some();
     id.contains('[') && !is_ended && rest.contains(']')
 }

@@ -42,7 +42,8 @@ fn side(name: &str, edits: impl Iterator<Item = Edit>) -> Vec<[String; 2]> {
     let mut lines = Vec::new();
     for (index, edit) in edits.enumerate() {
         let words = |owner: &str| ["a", "b"].map(|place| format!("w_{owner}{index}{place}"));
-        let (mut old, new) = (words("fork"), words(name));
+        let mut old = words("fork");
+        let new = words(name);
         match edit {
             Edit::Keep => lines.push(old),
             Edit::Remove => {}

@@ -17,7 +17,8 @@ pub(super) struct CachedSettings(Vec<(PathBuf, Option<String>)>);
 
 impl CachedSettings {
     pub(super) fn of(plan: &Plan<'_>, caches: &Path) -> Self {
-        let (cargo, gradle) = (caches.join("cargo"), caches.join("gradle"));
+        let cargo = caches.join("cargo");
+        let gradle = caches.join("gradle");
         Self(vec![
             (cargo.join("config"), None),
             (cargo.join("config.toml"), cargo_config(plan)),

@@ -158,8 +158,10 @@ mod tests {
 
     #[test]
     fn what_was_removed_or_overwritten_is_kept_once_its_call_has_ended() {
-        let (root, store) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-        let (root, store) = (root.path(), store.path());
+        let root = tempfile::tempdir().unwrap();
+        let store = tempfile::tempdir().unwrap();
+        let root = root.path();
+        let store = store.path();
         fs::create_dir(root.join("keys")).unwrap();
         for name in [".env", "keys/one", "keys/two.pyc", "grown", "same"] {
             fs::write(root.join(name), "old").unwrap();

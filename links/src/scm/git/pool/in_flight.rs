@@ -33,7 +33,8 @@ pub async fn protect(git: &Git, cast: &CastId, checkout: &Checkout) -> Result<()
         parents.push(commit(git, cast, &merged, &[]).await?);
     }
     let commit = commit(git, cast, &checkout.tree, &parents).await?;
-    git.git(["update-ref", &name, commit.as_str()]).text().await.map(drop)
+    git.git(["update-ref", &name, commit.as_str()]).text().await?;
+    Ok(())
 }
 
 async fn commit(git: &Git, cast: &CastId, tree: &TreeId, parents: &[CommitId]) -> Result<CommitId> {

@@ -159,7 +159,8 @@ async fn pack(
     }
     // Git writes the pack in its object folder and then renames it, so that must be on this disk.
     let command = git.git(PACK_OBJECTS).settings(&settings).objects(Some(folder));
-    command.args(options).args([folder.join("pack/pack")]).stdin(input).bytes().await.map(drop)
+    command.args(options).args([folder.join("pack/pack")]).stdin(input).bytes().await?;
+    Ok(())
 }
 
 fn is_partial_clone(git: &Git) -> bool {

@@ -50,7 +50,9 @@ impl GitSlot {
         let root = folder.join("tree").join(worktree_name(&shared.git.common_dir));
         let lease = Arc::new(lease);
         let open = {
-            let (shared, folder, root) = (shared.clone(), folder.clone(), root.clone());
+            let shared = shared.clone();
+            let folder = folder.clone();
+            let root = root.clone();
             move || {
                 set_up(&folder, &root)?;
                 Ok(Arc::new(Mutex::new(Worktree::open(shared, folder, root))))

@@ -10,7 +10,8 @@ pub fn unite(texts: [&str; 3]) -> Option<String> {
         jsonc_parser::parse_to_serde_value::<Value>(text, &ParseOptions::default()).ok()
     });
     let before = before.unwrap_or_default();
-    let (ours, theirs) = (ours.filter(Value::is_object)?, theirs.filter(Value::is_object)?);
+    let ours = ours.filter(Value::is_object)?;
+    let theirs = theirs.filter(Value::is_object)?;
     let pins = super::unite([&before, &ours, &theirs].map(read));
     // Bun takes the newest version for any requirement that differs from its copy.
     let mut lock = merge([Some(&before), Some(&ours), Some(&theirs)])?;

@@ -116,7 +116,8 @@ impl Network {
         state.tunnel_ports.insert(destination.clone(), port);
         let network = self.clone();
         self.spawn(crate::http_server::accept_all(listener, move |program| {
-            let (network, destination) = (network.clone(), destination.clone());
+            let network = network.clone();
+            let destination = destination.clone();
             async move {
                 let Network { upstream, policy, .. } = &*network;
                 match upstream.connect(&destination, Traffic::Opaque, policy).await {

@@ -36,7 +36,8 @@ pub(super) struct Caller {
 
 impl Caller {
     pub(super) fn new(listener: Arc<Listener>, call: &libc::seccomp_notif) -> Self {
-        let (memory, process) = (OnceCell::new(), OnceCell::new());
+        let memory = OnceCell::new();
+        let process = OnceCell::new();
         Self { listener, call: call.id, thread: call.pid, memory, process }
     }
 
