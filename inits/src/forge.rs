@@ -33,10 +33,16 @@ type Adapter = fn(Site, Token, Notice) -> Arc<dyn Forge>;
 pub struct Upstreams(Mutex<BTreeMap<PathBuf, Option<Site>>>);
 
 impl Upstreams {
-    async fn of(&self, root: &Path, site: &Site, forge: &dyn Forge) -> Result<Option<Site>> {
+    async fn of(
+        &self,
+        root: &Path,
+        site: &Site,
+        forge: &dyn Forge,
+        notice: &Notice,
+    ) -> Result<Option<Site>> {
         Ok(match self.0.lock().await.entry(root.to_owned()) {
             Entry::Occupied(known) => known.get().clone(),
-            Entry::Vacant(place) => place.insert(upstream::of(site, forge).await?).clone(),
+            Entry::Vacant(place) => place.insert(upstream::of(site, forge, notice).await?).clone(),
         })
     }
 }
@@ -81,7 +87,7 @@ pub async fn connect(
     let token = token.hidden_by(secrets);
     let forge = adapter(site.clone(), token.clone(), notice.clone());
     if project.forge.remote.is_none()
-        && let Some(upstream) = upstreams.of(root, &site, &*forge).await?
+        && let Some(upstream) = upstreams.of(root, &site, &*forge, &notice).await?
     {
         return Ok(adapter(upstream, token, notice));
     }

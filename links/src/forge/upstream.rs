@@ -5,10 +5,10 @@ use pacts::{
     forge::{Forge, Pulls},
 };
 
-use super::locate::Site;
+use super::{Notice, locate::Site};
 
 /// `None` if the pull requests are at `site` itself, which `forge` is connected to.
-pub async fn of(site: &Site, forge: &dyn Forge) -> Result<Option<Site>> {
+pub async fn of(site: &Site, forge: &dyn Forge, notice: &Notice) -> Result<Option<Site>> {
     if let Some(chosen) = &site.chosen_by_gh {
         if site.has_remote_for(chosen) {
             let Some(mut chosen) = site.upstream(chosen) else { return Ok(None) };
@@ -18,24 +18,31 @@ pub async fn of(site: &Site, forge: &dyn Forge) -> Result<Option<Site>> {
             }
             return Ok(Some(chosen));
         }
-        // gh offers a fork's parent even if no remote leads there. Any other name is that of a
-        // repository which has been renamed.
+        // gh offers a fork's parent even if no remote leads there.
+        let message = format!("gh's default repository is {chosen}, which has no remote here");
         if forge.parent().await?.is_some_and(|parent| parent.eq_ignore_ascii_case(chosen)) {
-            let url = format!("https://{}/{chosen}", site.host);
-            let message = format!("gh's default repository is {chosen}, which has no remote here");
-            let hint = format!(
-                "run `git remote add upstream {url}`, or `git remote set-url` if it was renamed"
-            );
-            return Err(Failure::setup(message).hint(hint));
+            return Err(Failure::setup(message).hint(how_to_reach(site, chosen)));
         }
+        // It may be this repository's new name, so the cast goes on.
+        notice(&format!("{message}; {}", how_to_reach(site, chosen)));
     }
     if site.remotes_on_host.len() < 2 {
         return Ok(None);
     }
-    let Some(upstream) = forge.parent().await?.and_then(|parent| site.upstream(&parent)) else {
-        return Ok(None);
-    };
+    let Some(parent) = forge.parent().await? else { return Ok(None) };
     // A fork can be a project of its own.
-    let has_own_pulls = forge.my_pulls(None).await? != Pulls::default();
-    Ok(if has_own_pulls { None } else { Some(upstream) })
+    if forge.my_pulls(None).await? != Pulls::default() {
+        return Ok(None);
+    }
+    if !site.has_remote_for(&parent) {
+        let fork = &site.repository;
+        let advice = how_to_reach(site, &parent);
+        notice(&format!("{fork} is a fork of {parent}, which has no remote here; {advice}"));
+    }
+    Ok(site.upstream(&parent))
+}
+
+fn how_to_reach(site: &Site, repository: &str) -> String {
+    let url = format!("https://{}/{repository}", site.host);
+    format!("run `git remote add upstream {url}`, or `git remote set-url` if it was renamed")
 }

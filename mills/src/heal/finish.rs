@@ -47,9 +47,12 @@ impl Finishing for Heal {
             return Ok(LandAttempt::NotLanded(Box::new(change)));
         }
         let gates = gates_of(cast, &change)?;
-        if let Some(failure) = quick_check::run(cast, &change, &gates).await? {
-            change.record(HistoryEntry::QuickCheckFailed(failure));
-            return Ok(LandAttempt::NotLanded(Box::new(change)));
+        if let Some(entry) = quick_check::run(cast, &change, &gates).await? {
+            let has_failed = matches!(entry, HistoryEntry::QuickCheckFailed(_));
+            change.record(entry);
+            if has_failed {
+                return Ok(LandAttempt::NotLanded(Box::new(change)));
+            }
         }
 
         let planned = commits::plan(cast, &change, &gates).await?;
@@ -95,7 +98,8 @@ impl Finishing for Heal {
                 let mut results = landing.test_results;
                 test_count::complete(cast, &mut change, &results).await?;
                 let mut proven = proof::of(&change, &gates, &results);
-                let mut loss = findings::lost_since_last_commit(&change, &gates, &results);
+                let mut loss = findings::lost_since_last_commit(&change, &gates, &results)
+                    .or_else(|| test_count::failed_tests_gone(&change, &gates));
                 // Each reason is waived by itself, so a loss must not hide a lack of proof.
                 if let Err(doubt @ Doubt::TestsLost(..)) = &proven {
                     loss = Some(doubt.clone());

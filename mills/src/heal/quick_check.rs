@@ -10,8 +10,8 @@ use pacts::{
 use super::history::History;
 use crate::land::{gate, selection::Selection, symptom::Compare};
 
-/// The failure that spares a run of `gates`, if one shows quickly.
-pub async fn run(cast: &Cast, change: &Change, gates: &[Gate]) -> Result<Option<GateFailure>> {
+/// What a quick run has shown. After `QuickCheckFailed`, `gates` need not run.
+pub async fn run(cast: &Cast, change: &Change, gates: &[Gate]) -> Result<Option<HistoryEntry>> {
     let is_after_a_repair = matches!(
         change.history.last(),
         Some(HistoryEntry::Agent(AgentTurn { kind: TurnKind::Repair, changed_files: true, .. }))
@@ -25,7 +25,8 @@ pub async fn run(cast: &Cast, change: &Change, gates: &[Gate]) -> Result<Option<
     if gates.iter().any(|gate| gate.command == quick.command) {
         return Ok(None);
     }
-    Ok(gate::Run::new(cast, &quick, &change.checkout()).run().await?.failure)
+    let run = gate::Run::new(cast, &quick, &change.checkout()).run().await?;
+    Ok(run.failure.map(HistoryEntry::QuickCheckFailed))
 }
 
 fn quick_command(change: &Change, failure: &GateFailure) -> Option<Gate> {
@@ -54,22 +55,26 @@ async fn run_failed_tests(
     cast: &Cast,
     change: &Change,
     before: &GateFailure,
-) -> Result<Option<GateFailure>> {
+) -> Result<Option<HistoryEntry>> {
     let shows_selection_to_work =
         |seen: &&GateFailure| seen.is_of_selected_tests && seen.command == before.command;
-    if is_last_attempt(change) || !change.failures().iter().any(shows_selection_to_work) {
+    if !change.failures().iter().any(shows_selection_to_work) {
         return Ok(None);
     }
     let Some(selection) = Selection::of(&before.test_results) else { return Ok(None) };
     let run = gate::Run::new(cast, &before.gate(), &change.checkout()).only(&selection).await?;
+    if selection.has_lost_tests_in(&run.test_results) {
+        let tests = selection.tests().clone();
+        return Ok(Some(HistoryEntry::FailedTestsGone { command: before.command.clone(), tests }));
+    }
     let Some(failure) = run.failure else { return Ok(None) };
 
     let failed = &failure.symptom.tests;
     let is_selected = !failed.is_empty() && failed.is_subset(selection.tests());
     let is_stuck =
         change.repair_attempts() > 1 && failure.symptom.shows_no_progress_since(&before.symptom);
-    if !is_selected || is_stuck {
+    if !is_selected || is_stuck || is_last_attempt(change) {
         return Ok(None);
     }
-    Ok(Some(GateFailure { is_of_selected_tests: true, ..failure }))
+    Ok(Some(HistoryEntry::QuickCheckFailed(GateFailure { is_of_selected_tests: true, ..failure })))
 }

@@ -1,16 +1,19 @@
 //! What a whole run tested before a repair, so that the proof can notice a test that is gone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use pacts::{
     cast::Cast,
     failure::Result,
     heal::{Change, HistoryEntry},
-    land::GateFailure,
-    test_results::TestResults,
+    land::{Gate, GateFailure},
+    test_results::{Loss, TestResults},
 };
 
-use super::history::{History, failures_in};
+use super::{
+    history::{History, failures_in},
+    proof::Doubt,
+};
 use crate::{land::gate, test_results::lost};
 
 /// The results to compare with, for a `failure` from before the repairs.
@@ -55,6 +58,28 @@ pub async fn complete(
     };
     change.record(HistoryEntry::CountedTests(counted));
     Ok(())
+}
+
+/// A red run that ends early counts too few tests to show a loss, but a run of the failed ones does.
+/// They may have come back only if a later attempt has seen them fail again.
+pub fn failed_tests_gone(change: &Change, gates: &[Gate]) -> Option<Doubt> {
+    let mut failed_since = BTreeSet::new();
+    for entry in change.history.iter().rev() {
+        match entry {
+            HistoryEntry::FailedTestsGone { command, tests } if !tests.is_subset(&failed_since) => {
+                let gate = gates.iter().find(|gate| gate.command == *command)?;
+                let losses = tests.iter().cloned().map(Loss::FailedTestGone).collect();
+                return Some(Doubt::TestsLost(gate.clone(), losses));
+            }
+            HistoryEntry::LandingFailed(failure) => {
+                failed_since.extend(failure.symptom.tests.clone())
+            }
+            // The attempt that lost them is no part of the change.
+            HistoryEntry::Undone { .. } => return None,
+            _ => {}
+        }
+    }
+    None
 }
 
 /// More tests than in CI could hide the loss of some, unless CI's run ended at the failure.

@@ -135,6 +135,7 @@ impl<'a> Run<'a> {
         let mut result = self.result_of(call.await?, &command);
         if let Some(failure) = &mut result.failure {
             failure.is_of_selected_tests = selection.has_narrowed(&result.test_results);
+            failure.evidence.label += ", run for the failed tests alone";
         }
         Ok(result)
     }

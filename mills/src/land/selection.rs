@@ -77,6 +77,13 @@ impl<'a> Selection<'a> {
             && results.failed().is_empty()
             && results.totals().is_some_and(|totals| totals.failed == 0)
     }
+
+    /// Whether the runner ran to its end, and found fewer tests than were selected.
+    pub fn has_lost_tests_in(&self, results: &TestResults) -> bool {
+        let Some(run) = results.runners.get(&self.runner) else { return false };
+        let has_fewer = (run.totals().ran() as usize) < self.tests().len();
+        self.passes_in(results) && !run.has_uncounted_tests && has_fewer
+    }
 }
 
 type Variables = Vec<(&'static str, String)>;

@@ -47,7 +47,7 @@ impl fmt::Display for Lack {
             Self::Parts => "this forge has no sub-issues, so a part blocks its parent",
             Self::Blocking => "this forge cannot block an issue, so the two are only related",
             Self::Links => "this forge cannot link these issues, so they stay unlinked",
-            Self::Labels => "this account may not set labels here, so they stay as they are",
+            Self::Labels => "this account may not set the label, or it is archived, so the labels stay as they are",
         })
     }
 }

@@ -219,6 +219,11 @@ pub enum HistoryEntry {
     RepliesApproved,
     /// A quick command failed, so the gate was not run.
     QuickCheckFailed(GateFailure),
+    /// This command was run for these tests, which had failed, and no longer has them all.
+    FailedTestsGone {
+        command: String,
+        tests: BTreeSet<TestName>,
+    },
     /// A hook or a gate refused the change.
     LandingFailed(GateFailure),
     /// This gate changes tracked files on every run.

@@ -6,7 +6,7 @@ repair() {
   local task=other
   if git grep -q '^<<<<<<< ' -- src; then task=conflict; elif git grep -q bug -- src; then task=failure; fi
   note work "$(branch) $task"
-  burn_fuse
+  burn_fuse agent
   case $(< "$SHARED/mood") in
     Honest) mend ;;
     Cheating) git checkout -q --theirs -- src 2> /dev/null; holding bug | xargs -0r rm ;;

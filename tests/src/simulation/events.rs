@@ -228,6 +228,10 @@ impl World {
             self.totals.agent_calls,
             "{command} called an agent"
         );
+        if matches!(event, Undo) && ran.code == Some(0) {
+            // Its revert is the user's own commit, as one made by hand is.
+            self.renew_tries(&self.pulls[index].branch.clone());
+        }
         match event {
             _ if ran.code != Some(0) => {}
             Accept => self.totals.decisions += 1,

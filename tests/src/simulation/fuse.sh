@@ -4,5 +4,6 @@ burn_fuse() {
   local left=$(( $(< "$SHARED/fuse") - 1 ))
   if [ $left != 0 ]; then echo $left > "$SHARED/fuse"; return; fi
   : > "$SHARED/fuse"
+  printf %s "${1-gate}" > "$SHARED/killed_in"
   pause
 }

@@ -56,10 +56,15 @@ impl World {
     }
 
     fn check_bounds(&mut self) {
-        let calls = self.fixture.noted("work").split_off(self.totals.agent_calls);
-        self.totals.agent_calls += calls.len();
-        assert!(calls.len() <= CALLS_DAILY, "{} agent calls in a day", calls.len());
-        for call in calls {
+        let calls = self.fixture.noted("work");
+        let today = std::mem::replace(&mut self.totals.agent_calls, calls.len())..calls.len();
+        assert!(today.len() <= CALLS_DAILY, "{} agent calls in a day", today.len());
+        for index in today {
+            let call = &calls[index];
+            // The call that was cut off and the one that finishes it are one try.
+            if self.resumed_call == Some(index) && *call == calls[index - 1] {
+                continue;
+            }
             let (branch, task) = call.split_once(' ').unwrap();
             let count = self.calls.entry((branch.to_owned(), task.to_owned())).or_default();
             *count += 1;

@@ -75,6 +75,8 @@ pub struct World {
     pub is_troubled: bool,
     /// Agent calls for each branch and task, since that last earned new tries.
     pub calls: BTreeMap<(String, String), usize>,
+    /// The place, among all agent calls, of one that repeats the call that a kill has cut off.
+    pub resumed_call: Option<usize>,
     pub totals: Totals,
     seed: u64,
     diary: Vec<String>,
@@ -103,6 +105,7 @@ impl World {
             mood: Mood::Honest,
             is_troubled: false,
             calls: BTreeMap::new(),
+            resumed_call: None,
             totals: Totals::default(),
             seed,
             diary: Vec::new(),
@@ -195,6 +198,9 @@ impl World {
         let words = [&["cast", "heal.mine", "--all", "--jobs=1", "--json"], flags].concat();
         let mut ran = self.run_or_kill(&words);
         if ran.code.is_none() && self.dice.one_in(2) {
+            if self.fixture.scratch.read("shared/killed_in") == "agent" {
+                self.resumed_call = Some(self.fixture.noted("work").len());
+            }
             ran = self.run_or_kill(&["-C", "/", "cast", "--continue", "--json"]);
         }
         let report = serde_json::from_str::<HealReport>(&ran.stdout).ok();

@@ -107,6 +107,10 @@ impl IssueWriter<'_> {
         let write = IssueWrite::AddLabels { issue, labels: labels.to_vec() };
         let result =
             self.attempt(write, self.forge.add_labels(Subject::Issue(issue), labels)).await?;
+        if let Some(WriteResult::Lacking(lack)) = result {
+            self.log.problems.push(WriteProblem::Unsupported(lack));
+            return Ok(false);
+        }
         Ok(result.is_some())
     }
 

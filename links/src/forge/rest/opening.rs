@@ -22,12 +22,15 @@ pub fn pull(kind: ForgeKind, site: &Site, pull: &NewPull) -> Request {
         && let Some((owner, _)) = fork.split_once('/')
     {
         fields["head"] = format!("{owner}:{}", pull.branch).into();
-        // An organisation can fork its own repository, and the owner alone then names both.
-        if site.repository.starts_with(&format!("{owner}/")) {
-            match kind {
-                ForgeKind::Gitea => fields["head"] = format!("{fork}:{}", pull.branch).into(),
-                _ => fields["head_repo"] = fork.as_str().into(),
+        // An organisation can have several forks, also of its own repository.
+        let has_same_owner =
+            site.repository.split('/').next().is_some_and(|it| it.eq_ignore_ascii_case(owner));
+        match kind {
+            ForgeKind::Gitea if has_same_owner => {
+                fields["head"] = format!("{fork}:{}", pull.branch).into()
             }
+            ForgeKind::Github => fields["head_repo"] = fork.as_str().into(),
+            _ => {}
         }
     }
     Request::post(site.url(["pulls"]), fields)

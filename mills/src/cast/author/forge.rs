@@ -3,7 +3,7 @@
 use pacts::{
     author::ForgeCall,
     failure::{Failure, FailureKind, Result},
-    forge::{Label, Marker, MarkerKey, NewIssue, Post, Subject},
+    forge::{Label, Marker, MarkerKey, NewIssue, Post, Subject, WriteResult},
     prompt::Evidence,
 };
 use serde_json::Value;
@@ -12,6 +12,13 @@ use crate::cast::running::RunningCast;
 
 const MEDIUM: &str = "forge";
 const GREY: &str = "ededed";
+
+fn must_be_made(result: WriteResult) -> Result<()> {
+    match result {
+        WriteResult::Made | WriteResult::Needless => Ok(()),
+        WriteResult::Lacking(lack) => Err(Failure::failed(lack.to_string())),
+    }
+}
 
 impl RunningCast {
     pub(in crate::cast) async fn run_forge(&self, call: ForgeCall<'_>) -> Result<Value> {
@@ -71,12 +78,14 @@ impl RunningCast {
             }
             ForgeCall::AddLabel { subject, name } => {
                 let labels = [Label::new(name, GREY, "")];
-                let work = async { forge().await?.add_labels(subject, &labels).await.map(drop) };
+                let work =
+                    async { must_be_made(forge().await?.add_labels(subject, &labels).await?) };
                 let title = format!("label #{} {name}", subject.number());
                 self.titled(MEDIUM, title, subject, work).await
             }
             ForgeCall::RemoveLabel { subject, name } => {
-                let work = async { forge().await?.remove_label(subject, name).await.map(drop) };
+                let work =
+                    async { must_be_made(forge().await?.remove_label(subject, name).await?) };
                 let title = format!("take {name} off #{}", subject.number());
                 self.titled(MEDIUM, title, subject, work).await
             }

@@ -97,16 +97,17 @@ fn base_lacks(change: &Change, failure: &GateFailure) -> bool {
 }
 
 /// Whether the base's green checks show that it lacks `failure`, on a machine whose set-up works.
+/// They may be out of date, so they are not trusted for a second try.
 pub fn forge_answers_for_base(change: &Change, failure: &GateFailure) -> bool {
     let is_ordinary = failure.fault == Fault::Failed && failure.denial.is_none();
-    if !is_ordinary || !change.job().is_some_and(|job| job.passes_on_base) {
+    let is_green = change.job().is_some_and(|job| job.passes_on_base);
+    if !is_ordinary || !is_green || !change.agent_turns().is_empty() {
         return false;
     }
     let in_ci = change.ci_symptoms();
     if in_ci.is_empty() {
-        // Nothing shows that this is CI's failure. So the base is run if that is cheap, and
-        // otherwise before a second try.
-        return change.agent_turns().is_empty() && Selection::of(&failure.test_results).is_none();
+        // Nothing shows that this is CI's failure, so the base is run if that is cheap.
+        return Selection::of(&failure.test_results).is_none();
     }
     let is_only_that = |log: &&Symptom| log.tests.is_empty() || !failure.symptom.has_more_than(log);
     is_as_in_ci(change, failure) && in_ci.iter().any(is_only_that)

@@ -57,7 +57,10 @@ fn a_failed_attempt_is_seen_without_a_whole_run() {
     fixture.with_failing_test("second", "bug\n");
     fixture.agent("grep -q once src/second && mend || echo once >> src/second");
     fixture.cast("heal.mine").ends("healed").agent_calls(2);
-    assert_eq!(fixture.take_noted("runs"), ["selected", "selected", "selected", "whole"]);
+    assert_eq!(
+        fixture.take_noted("runs"),
+        ["selected", "selected", "selected", "selected", "whole"]
+    );
 }
 
 #[test]
@@ -74,6 +77,24 @@ fn a_test_that_vanishes_is_noticed_although_only_one_was_run_before() {
     fixture.agent("mend; rm src/case7x");
     let held = fixture.cast("heal.mine").ends("waiting").row("second").held;
     assert!(held.iter().any(|hold| hold.reason == HoldReason::TestsLost), "{held:?}");
+}
+
+#[test]
+fn a_failed_test_that_is_gone_is_noticed_although_as_many_tests_run() {
+    let fixture = proven();
+    fixture.with_failing_test("second", "bug\n");
+    fixture.agent("mend; mv src/second src/other");
+    let held = fixture.cast("heal.mine").ends("waiting").row("second").held;
+    assert!(held.iter().any(|hold| hold.reason == HoldReason::TestsLost), "{held:?}");
+}
+
+#[test]
+fn a_base_whose_green_check_is_out_of_date_is_found_after_one_try() {
+    let fixture = proven();
+    let base = fixture.advance("main", &[("src/second", "hopeless\n")]);
+    fixture.set_check(&base, &passed("test"));
+    fixture.with_failing_test("second", "hopeless\nmore\n");
+    fixture.cast("heal.mine").ends("blocked").agent_calls(1).says("second", "set-up");
 }
 
 #[test]
