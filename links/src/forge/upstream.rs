@@ -7,6 +7,9 @@ use pacts::{
 
 use super::{Notice, locate::Site};
 
+const HOW_TO_REACH: &str =
+    "add one with `git remote add`, or use `git remote set-url` if it was renamed";
+
 /// `None` if the pull requests are at `site` itself, which `forge` is connected to.
 pub async fn of(site: &Site, forge: &dyn Forge, notice: &Notice) -> Result<Option<Site>> {
     if let Some(chosen) = &site.chosen_by_gh {
@@ -21,10 +24,10 @@ pub async fn of(site: &Site, forge: &dyn Forge, notice: &Notice) -> Result<Optio
         // gh offers a fork's parent even if no remote leads there.
         let message = format!("gh's default repository is {chosen}, which has no remote here");
         if forge.parent().await?.is_some_and(|parent| parent.eq_ignore_ascii_case(chosen)) {
-            return Err(Failure::setup(message).hint(how_to_reach(site, chosen)));
+            return Err(Failure::setup(message).hint(HOW_TO_REACH));
         }
         // It may be this repository's new name, so the cast goes on.
-        notice(&format!("{message}; {}", how_to_reach(site, chosen)));
+        notice(&format!("{message}; {HOW_TO_REACH}"));
     }
     if site.remotes_on_host.len() < 2 {
         return Ok(None);
@@ -36,13 +39,7 @@ pub async fn of(site: &Site, forge: &dyn Forge, notice: &Notice) -> Result<Optio
     }
     if !site.has_remote_for(&parent) {
         let fork = &site.repository;
-        let advice = how_to_reach(site, &parent);
-        notice(&format!("{fork} is a fork of {parent}, which has no remote here; {advice}"));
+        notice(&format!("{fork} is a fork of {parent}, which has no remote here; {HOW_TO_REACH}"));
     }
     Ok(site.upstream(&parent))
-}
-
-fn how_to_reach(site: &Site, repository: &str) -> String {
-    let url = format!("https://{}/{repository}", site.host);
-    format!("run `git remote add upstream {url}`, or `git remote set-url` if it was renamed")
 }

@@ -214,7 +214,7 @@ async fn ghs_choice_of_a_repository_that_has_no_remote_is_not_ignored() {
     setup.remotes[0].gh_resolved = Some("author/project".into());
     github.set_conditions(Conditions { has_fork: true, ..Conditions::default() });
     let refusal = setup.connect().await.err().unwrap();
-    assert!(refusal.in_full().contains("git remote add upstream"), "{refusal}");
+    assert!(refusal.in_full().contains("git remote add"), "{refusal}");
 
     let mut renamed = Setup::of(&github);
     renamed.remotes[0].gh_resolved = Some("author/new-name".into());
