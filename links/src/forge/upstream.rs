@@ -1,7 +1,7 @@
 //! In a clone of a fork, finds the repository that has the pull requests.
 
 use pacts::{
-    failure::{Failure, Result},
+    failure::{Cause, Failure, Result},
     forge::{Forge, Pulls},
 };
 
@@ -33,8 +33,7 @@ pub async fn of(site: &Site, forge: &dyn Forge, notice: &Notice) -> Result<Optio
         return Ok(None);
     }
     let Some(parent) = forge.parent().await? else { return Ok(None) };
-    // A fork can be a project of its own.
-    if forge.my_pulls(None).await? != Pulls::default() {
+    if has_own_pulls(forge).await? {
         return Ok(None);
     }
     if !site.has_remote_for(&parent) {
@@ -42,4 +41,16 @@ pub async fn of(site: &Site, forge: &dyn Forge, notice: &Notice) -> Result<Optio
         notice(&format!("{fork} is a fork of {parent}, which has no remote here; {HOW_TO_REACH}"));
     }
     Ok(site.upstream(&parent))
+}
+
+/// A fork can be a project of its own.
+async fn has_own_pulls(forge: &dyn Forge) -> Result<bool> {
+    match forge.my_pulls(None).await {
+        Ok(pulls) => Ok(pulls != Pulls::default()),
+        // The fork has just been read, so it has pull requests switched off.
+        Err(failure) if matches!(failure.cause, Some(Cause::NotFound | Cause::AccessDenied)) => {
+            Ok(false)
+        }
+        Err(failure) => Err(failure),
+    }
 }

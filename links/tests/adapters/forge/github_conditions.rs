@@ -235,3 +235,15 @@ async fn a_fork_in_the_same_organisation_is_named_in_a_new_pull_request() {
     let sent = github.requests().pop().unwrap().body;
     assert_eq!([&sent["head"], &sent["head_repo"]], ["author:fix", "author/copy"]);
 }
+
+#[tokio::test]
+async fn a_fork_that_refuses_to_list_pull_requests_has_none_of_its_own() {
+    let scratch = Scratch::default();
+    let github = Github::start(&scratch);
+    github.set_conditions(Conditions { has_fork: true, ..Conditions::default() });
+    let upstream = scratch.git(REPO, &["remote", "get-url", "origin"]);
+    let mut setup = Setup::of(&github);
+    setup.remotes = vec![remote("origin", "/forks/fork/project.git"), remote("parent", &upstream)];
+    github.inject("query Mine", Fault::Instead(Response::new(403, "{}")));
+    assert_eq!(setup.connect().await.unwrap().remote(), Some("parent"));
+}
