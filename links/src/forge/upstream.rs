@@ -48,9 +48,7 @@ async fn has_own_pulls(forge: &dyn Forge) -> Result<bool> {
     match forge.my_pulls(None).await {
         Ok(pulls) => Ok(pulls != Pulls::default()),
         // The fork has just been read, so it has pull requests switched off.
-        Err(failure) if matches!(failure.cause, Some(Cause::NotFound | Cause::AccessDenied)) => {
-            Ok(false)
-        }
+        Err(failure) if failure.cause == Some(Cause::NotFound) => Ok(false),
         Err(failure) => Err(failure),
     }
 }

@@ -14,6 +14,7 @@ use crate::web::Response;
 impl State {
     pub(super) fn route_merge_requests(&mut self, call: &Call, path: &[&str]) -> Answer {
         match (call.method.as_str(), path) {
+            _ if self.merge_requests_are_off => Err(refusal(403, "403 Forbidden")),
             ("GET", ["merge_trains"]) => {
                 call.takes("", "scope sort")?;
                 call.one_of("scope", "active complete")?;

@@ -96,6 +96,8 @@ pub struct State {
     pub user_is_developer: bool,
     /// A change of labels is then ignored. See `app/services/issuable/callbacks/labels.rb`.
     pub may_not_label: bool,
+    /// Every call for one is then refused. See `app/policies/project_policy.rb`.
+    pub merge_requests_are_off: bool,
     pub fork: Option<Fork>,
     /// A merge request's number is its place here, from 1. So is an issue's.
     pub merge_requests: Vec<MergeRequest>,
@@ -262,6 +264,7 @@ impl State {
             "only_allow_merge_if_pipeline_succeeds": !self.required.is_empty(),
             "merge_method": self.merge_method.unwrap_or("merge"),
             "squash_option": if self.always_squashes { "always" } else { "default_off" },
+            "merge_requests_access_level": if self.merge_requests_are_off { "disabled" } else { "enabled" },
             "automatic_rebase_enabled": self.rebases_automatically,
         });
         if self.edition == Edition::Premium {

@@ -224,6 +224,11 @@ impl Gitlab {
     pub(super) async fn create_pull(&self, pull: &NewPull) -> Result<Opened<PullNumber>> {
         let target = self.project().await?.id;
         let source: wire::Project = self.get(self.url_in(self.site.push_repository(), "")).await?;
+        if !source.has_merge_requests() {
+            let message =
+                format!("merge requests are switched off in {}", source.path_with_namespace);
+            return Err(Failure::setup(message).hint("switch them on in that project's settings"));
+        }
         let find = || async {
             let same = self.list_mine("all", Some(&pull.branch)).await?.into_iter();
             let same = same.filter(|found| {

@@ -24,6 +24,7 @@ pub struct Project {
     pub only_allow_merge_if_pipeline_succeeds: Option<bool>,
     pub allow_merge_on_skipped_pipeline: Option<bool>,
     pub builds_access_level: Option<String>,
+    pub merge_requests_access_level: Option<String>,
     pub merge_method: Option<String>,
     pub squash_option: Option<String>,
     /// Absent on GitLab Free.
@@ -35,6 +36,10 @@ pub struct Project {
 impl Project {
     pub fn has_licence(&self) -> bool {
         self.merge_trains_enabled.is_some()
+    }
+
+    pub fn has_merge_requests(&self) -> bool {
+        self.merge_requests_access_level.as_deref() != Some("disabled")
     }
 }
 

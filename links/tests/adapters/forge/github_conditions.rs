@@ -237,13 +237,16 @@ async fn a_fork_in_the_same_organisation_is_named_in_a_new_pull_request() {
 }
 
 #[tokio::test]
-async fn a_fork_that_refuses_to_list_pull_requests_has_none_of_its_own() {
+async fn a_fork_with_no_list_of_pull_requests_has_none_and_a_refused_list_is_an_error() {
     let scratch = Scratch::default();
     let github = Github::start(&scratch);
     github.set_conditions(Conditions { has_fork: true, ..Conditions::default() });
     let upstream = scratch.git(REPO, &["remote", "get-url", "origin"]);
     let mut setup = Setup::of(&github);
     setup.remotes = vec![remote("origin", "/forks/fork/project.git"), remote("parent", &upstream)];
-    github.inject("query Mine", Fault::Instead(Response::new(403, "{}")));
+    // Gitea answers so when pull requests are switched off.
+    github.inject("query Mine", Fault::Instead(Response::new(404, "{}")));
     assert_eq!(setup.connect().await.unwrap().remote(), Some("parent"));
+    github.inject("query Mine", Fault::Instead(Response::new(403, "{}")));
+    assert!(setup.connect().await.is_err());
 }

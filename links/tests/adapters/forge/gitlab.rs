@@ -600,3 +600,13 @@ async fn a_label_that_gitlab_drops_without_a_word_is_not_taken_for_set() {
     let result = connect(&gitlab).await.add_labels(Subject::Pull(number), &labels).await;
     assert_eq!(result, Ok(WriteResult::Lacking(Lack::Labels)));
 }
+
+#[tokio::test]
+async fn a_project_with_merge_requests_switched_off_has_none_and_can_open_none() {
+    let scratch = Scratch::default();
+    let gitlab = Gitlab::start(&scratch);
+    gitlab.state().merge_requests_are_off = true;
+    let forge = connect(&gitlab).await;
+    assert_eq!(forge.my_pulls(None).await, Ok(Default::default()));
+    assert!(forge.open_pull(&new_pull("fix")).await.unwrap_err().message.contains("switched off"));
+}

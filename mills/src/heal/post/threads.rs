@@ -1,7 +1,7 @@
 //! Between rounds of answers: resolve the threads that are ours to resolve, and pick the next ones.
 //!
 //! A thread that an unattended cast has tried and could not answer is *parked*: a ref names it,
-//! and later unattended casts pass over it until the thread or the head changes.
+//! and later unattended casts pass over it until the thread or the head changes, or `--retry`.
 
 use async_trait::async_trait;
 use pacts::{
@@ -56,7 +56,8 @@ impl PickingThreads for Heal {
                 set_answered_label(cast, work, waiting.len() + skipped + for_the_user == 0).await?;
             }
         }
-        let parked = still_parked(&*scm, work, number, &waiting).await?;
+        let may_stay_parked = if retry { &[] } else { waiting.as_slice() };
+        let parked = still_parked(&*scm, work, number, may_stay_parked).await?;
         // The replies were kept until now, so that after a crash the next survey sees unfinished work.
         for (name, _) in scm.kept(&refs::replies_folder(number)).await? {
             scm.forget(&name).await?;

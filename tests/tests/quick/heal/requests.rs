@@ -65,3 +65,16 @@ fn a_thread_that_is_skipped_or_needs_nothing_stays_so_until_it_changes() {
         fixture.answering("heal.pr 1", "\n").ends("healed").agent_calls(2);
     }
 }
+
+#[test]
+fn a_parked_thread_is_taken_again_with_retry() {
+    let fixture = HealFixture::github();
+    fixture.set("heal.answer_unattended = true");
+    fixture.topic();
+    fixture.remark(User::Reviewer, 1, "Why?");
+    fixture.agent("exit 1");
+    fixture.cast("heal.mine").ends("blocked");
+    fixture.talker("");
+    fixture.cast("heal.mine").ends("waiting").agent_calls(0);
+    fixture.cast("heal.mine --retry").ends("healed");
+}
