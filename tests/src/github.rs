@@ -168,6 +168,11 @@ impl<'a> Github<'a> {
         self.state().faults.push((text.to_owned(), fault));
     }
 
+    /// Drops the refusals that no request has met.
+    pub fn recover(&self) {
+        self.state().faults.retain(|(_, fault)| !matches!(fault, Fault::Instead(_)));
+    }
+
     /// Calls `hook` when a request has had its effect, and its answer is not yet sent.
     pub fn before_each_answer(&self, hook: impl Fn(&Request) + Send + Sync + 'static) {
         assert!(self.before_answer.set(Box::new(hook)).is_ok(), "there is one hook at most");

@@ -183,13 +183,7 @@ impl Forge for Gitlab {
     }
 
     async fn my_pulls(&self, branch: Option<&Branch>) -> Result<Pulls> {
-        // GitLab refuses such a list as it refuses a token that lacks a scope.
-        match self.read_pulls(self.list_mine("opened", branch)).await {
-            Err(_) if self.project().await.is_ok_and(|it| !it.has_merge_requests()) => {
-                Ok(Pulls::default())
-            }
-            pulls => pulls,
-        }
+        self.read_pulls(self.list_mine("opened", branch)).await
     }
 
     async fn pulls_by(&self, logins: &[String]) -> Result<Pulls> {

@@ -217,6 +217,7 @@ impl World {
         ));
         assert!(matches!(ran.code, None | Some(0 | 1)), "{}", ran.stderr);
         self.check_promises(&before, report.as_ref());
+        self.fixture.recover();
         self.is_troubled = false;
         report
     }

@@ -75,7 +75,8 @@ impl Gitlab {
         state: &str,
         branch: Option<&Branch>,
     ) -> Result<Vec<MergeRequest>> {
-        let (user, _) = try_join(self.user(), self.project()).await?;
+        let (user, project) = try_join(self.user(), self.project()).await?;
+        project.check_merge_requests()?;
         let author = user.id.to_string();
         let mut query = vec![("state", state), ("author_id", author.as_str())];
         query.extend(branch.map(|branch| ("source_branch", branch.as_str())));
@@ -84,7 +85,8 @@ impl Gitlab {
     }
 
     pub(super) async fn list_by(&self, logins: &[String]) -> Result<Vec<MergeRequest>> {
-        let (user, _) = try_join(self.user(), self.project()).await?;
+        let (user, project) = try_join(self.user(), self.project()).await?;
+        project.check_merge_requests()?;
         let url = with_query(self.url("merge_requests"), &[("state", "opened")]);
         let mut listed: Vec<MergeRequest> = self.list(url).await?;
         listed.retain(|it| !it.common.is_by(user) && it.common.written_by(user).is_among(logins));
@@ -224,11 +226,7 @@ impl Gitlab {
     pub(super) async fn create_pull(&self, pull: &NewPull) -> Result<Opened<PullNumber>> {
         let target = self.project().await?.id;
         let source: wire::Project = self.get(self.url_in(self.site.push_repository(), "")).await?;
-        if !source.has_merge_requests() {
-            let message =
-                format!("merge requests are switched off in {}", source.path_with_namespace);
-            return Err(Failure::setup(message).hint("switch them on in that project's settings"));
-        }
+        source.check_merge_requests()?;
         let find = || async {
             let same = self.list_mine("all", Some(&pull.branch)).await?.into_iter();
             let same = same.filter(|found| {

@@ -1,6 +1,7 @@
 //! What several of GitLab's answers share.
 
 use pacts::{
+    failure::{Cause, Failure, Result},
     forge::{Author, Label as OurLabel},
     scm::{Branch, CommitId},
 };
@@ -38,8 +39,15 @@ impl Project {
         self.merge_trains_enabled.is_some()
     }
 
-    pub fn has_merge_requests(&self) -> bool {
-        self.merge_requests_access_level.as_deref() != Some("disabled")
+    /// GitLab itself would refuse as it refuses a token that lacks a scope.
+    pub fn check_merge_requests(&self) -> Result<()> {
+        if self.merge_requests_access_level.as_deref() != Some("disabled") {
+            return Ok(());
+        }
+        let message = format!("merge requests are switched off in {}", self.path_with_namespace);
+        Err(Failure::setup(message)
+            .hint("switch them on in that project's settings")
+            .with_cause(Cause::NotFound))
     }
 }
 

@@ -602,11 +602,11 @@ async fn a_label_that_gitlab_drops_without_a_word_is_not_taken_for_set() {
 }
 
 #[tokio::test]
-async fn a_project_with_merge_requests_switched_off_has_none_and_can_open_none() {
+async fn a_project_with_merge_requests_switched_off_says_so() {
     let scratch = Scratch::default();
     let gitlab = Gitlab::start(&scratch);
     gitlab.state().merge_requests_are_off = true;
     let forge = connect(&gitlab).await;
-    assert_eq!(forge.my_pulls(None).await, Ok(Default::default()));
+    assert!(forge.my_pulls(None).await.unwrap_err().message.contains("switched off"));
     assert!(forge.open_pull(&new_pull("fix")).await.unwrap_err().message.contains("switched off"));
 }
