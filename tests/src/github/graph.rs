@@ -53,10 +53,10 @@ impl<'a> Graph<'a> {
         match (object["__typename"].as_str().unwrap_or_default(), field) {
             ("Query", "viewer") => Ok(json!({ "__typename": "User", "login": "author" })),
             ("Query", "repository")
-                if conditions.has_fork
-                    && (arguments["owner"] == "fork" || arguments["name"] == "copy") =>
+                if arguments["owner"] == "fork" || arguments["name"] == "copy" =>
             {
-                let parent = json!({ "nameWithOwner": "author/project" });
+                let parent =
+                    conditions.has_fork.then(|| json!({ "nameWithOwner": "author/project" }));
                 Ok(json!({ "id": "R_3", "parent": parent, "pullRequests": [] }))
             }
             ("Query", "nodes") => {
