@@ -58,7 +58,7 @@ fn rounds_on_ten_projects_leave_memory_and_disk_flat() {
             thread::sleep(std::time::Duration::from_millis(100));
             cast.stdout().lines().count() >= round
         });
-        if round % 50 == 0 {
+        if round % 50 == 0 && round < rounds / 2 {
             let commit = format!("echo bug {round} >> src/code; git commit -qam Edit");
             let folder = &folders[round / 50 % folders.len()];
             fixture
@@ -75,8 +75,10 @@ fn rounds_on_ten_projects_leave_memory_and_disk_flat() {
         }
     }
     cast.signal(Signal::TERM).exits(143);
-    let ([memory, disk], [last_memory, last_disk]) = (measures[0], measures[3]);
-    assert!(last_memory <= memory + 2048, "{measures:?}");
-    // Each repair adds its commits, and its cast until the journal has 200.
-    assert!(last_disk <= disk + 8192, "{measures:?}");
+    let [memory, disk] = [0, 1].map(|kind| measures.iter().map(|it| it[kind]).collect::<Vec<_>>());
+    assert!(memory[3] <= memory[0] + 2048, "{memory:?}");
+    // The rounds around a repair are kept until the journal has 200 casts. No other round is.
+    let repairs_in_a_quarter = rounds as u64 / 4 / 50;
+    assert!(disk[1] <= disk[0] + 1024 * (repairs_in_a_quarter + 1), "{disk:?}");
+    assert!(disk[3] <= disk[1] + 256, "{disk:?}");
 }
