@@ -61,6 +61,7 @@ pub(crate) mod survey;
 mod test_count;
 mod tries;
 mod undo;
+mod unreached_tests;
 mod wait;
 mod wording;
 

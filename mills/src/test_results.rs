@@ -16,7 +16,7 @@ use std::sync::LazyLock;
 use pacts::test_results::TestResults;
 use regex::bytes::Regex;
 
-pub use self::compare::lost;
+pub use self::compare::{found_by_runners_of, lost, may_be_partial};
 use self::{line::Line, runners::Parser, tally::Tally};
 use crate::log::lines::{Splitter, text_of};
 

@@ -125,6 +125,9 @@ pub struct Totals {
     /// Those that an early stop left out, where the runner tells.
     #[serde(skip_serializing_if = "is_default")]
     pub not_reached: u32,
+    /// Those that a filter left out, where the runner counts them apart from the skipped.
+    #[serde(skip_serializing_if = "is_default")]
+    pub deselected: u32,
 }
 
 impl Totals {
@@ -132,9 +135,14 @@ impl Totals {
         self.passed.saturating_add(self.failed)
     }
 
-    /// Every test that the runner knew of.
+    /// Every test that the runner was asked to run.
     pub fn all(self) -> u32 {
         self.ran().saturating_add(self.skipped).saturating_add(self.not_reached)
+    }
+
+    /// Every test that the runner knew of.
+    pub fn found(self) -> u32 {
+        self.all().saturating_add(self.deselected)
     }
 }
 
@@ -147,6 +155,7 @@ impl Add for Totals {
             failed: self.failed.saturating_add(other.failed),
             skipped: self.skipped.saturating_add(other.skipped),
             not_reached: self.not_reached.saturating_add(other.not_reached),
+            deselected: self.deselected.saturating_add(other.deselected),
         }
     }
 }
@@ -235,6 +244,16 @@ pub enum Loss {
         count: usize,
     },
     FewerRan {
+        before: u32,
+        after: u32,
+    },
+    /// The runner finds fewer tests than in the unrepaired files.
+    FewerFound {
+        before: u32,
+        after: u32,
+    },
+    /// The unrepaired files cannot be counted, and the commit that the branch starts from has more.
+    FewerThanAtFork {
         before: u32,
         after: u32,
     },

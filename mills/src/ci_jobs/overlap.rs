@@ -49,6 +49,17 @@ pub fn commands_of_gate(gate: &str) -> Vec<String> {
     texts(parts(gate, false))
 }
 
+/// `gate` without its linters, whose failure would keep the tests from starting.
+pub fn without_linters(gate: &str) -> String {
+    let Some(mut parts) = parts(gate, false) else { return gate.to_owned() };
+    let all = parts.len();
+    parts.retain(|part| part.purpose != Purpose::Checks(CheckKind::Static));
+    if parts.is_empty() || parts.len() == all {
+        return gate.to_owned();
+    }
+    texts(Some(parts)).join(" && ")
+}
+
 /// Those that always run, in the root, and with no variable of the job's own.
 pub(super) fn commands_of_job(plan: &Plan<'_>) -> Vec<String> {
     let is_harmless = |name: &String| {

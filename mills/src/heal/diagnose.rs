@@ -18,7 +18,10 @@ use pacts::{
     test_results::TestResults,
 };
 
-pub(super) use self::ci::{logs_of, read_logs};
+pub(super) use self::{
+    base::files_at,
+    ci::{logs_of, read_logs},
+};
 use super::{Heal, base_merge, history::History, proof, start};
 use crate::land::gate;
 

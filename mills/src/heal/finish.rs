@@ -26,7 +26,7 @@ use super::{
     record::Record,
     refs,
     start::{gates_of, without_repeats},
-    test_count, tries, wording,
+    test_count, tries, unreached_tests, wording,
 };
 use crate::land::symptom::Compare;
 
@@ -76,9 +76,10 @@ impl Finishing for Heal {
             merge: change.merge().cloned(),
             second_parent: Some(change.work.target().base_head().clone()),
         };
+        let gates_to_run = without_repeats(cast.project(), &change, &gates);
         let landing = cast
             .land(&change.checkout(), first_message)
-            .gates(without_repeats(cast.project(), &change, &gates))
+            .gates(gates_to_run.clone())
             .settings(settings)
             .await?;
 
@@ -104,6 +105,9 @@ impl Finishing for Heal {
                 if let Err(doubt @ Doubt::TestsLost(..)) = &proven {
                     loss = Some(doubt.clone());
                     proven = proof::of(&change, &gates, &BTreeMap::new());
+                }
+                if loss.is_none() {
+                    loss = unreached_tests::lost(cast, &change, &gates_to_run, &results).await?;
                 }
                 let proven = proven.and_then(|proofs| {
                     proof::check_languages(&cast.project().tasks, &paths, &proofs)?;

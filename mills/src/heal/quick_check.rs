@@ -16,17 +16,19 @@ pub async fn run(cast: &Cast, change: &Change, gates: &[Gate]) -> Result<Option<
         change.history.last(),
         Some(HistoryEntry::Agent(AgentTurn { kind: TurnKind::Repair, changed_files: true, .. }))
     );
-    let Some(failure) = change.latest_failure().filter(|_| is_after_a_repair) else {
-        return Ok(None);
-    };
-    let Some(quick) = quick_command(change, failure) else {
-        return run_failed_tests(cast, change, failure).await;
-    };
-    if gates.iter().any(|gate| gate.command == quick.command) {
+    if !is_after_a_repair {
         return Ok(None);
     }
-    let run = gate::Run::new(cast, &quick, &change.checkout()).run().await?;
-    Ok(run.failure.map(HistoryEntry::QuickCheckFailed))
+    let Some(failure) = change.latest_failure() else { return Ok(None) };
+    if let Some(quick) = quick_command(change, failure)
+        && gates.iter().all(|gate| gate.command != quick.command)
+    {
+        let run = gate::Run::new(cast, &quick, &change.checkout()).run().await?;
+        if let Some(failure) = run.failure {
+            return Ok(Some(HistoryEntry::QuickCheckFailed(failure)));
+        }
+    }
+    run_failed_tests(cast, change, failure).await
 }
 
 fn quick_command(change: &Change, failure: &GateFailure) -> Option<Gate> {

@@ -7,6 +7,7 @@ use pacts::{
     failure::Result,
     heal::{Change, HistoryEntry},
     land::{Gate, GateFailure},
+    pool::Checkout,
     test_results::{Loss, TestResults},
 };
 
@@ -27,6 +28,10 @@ pub fn before<'a>(change: &'a Change, failure: &'a GateFailure) -> &'a TestResul
     });
     let whole = whole_failure(change, &failure.command).map(|whole| &whole.test_results);
     whole.or(counted).unwrap_or(&failure.test_results)
+}
+
+pub fn unrepaired_files(change: &Change) -> Checkout {
+    Checkout { tree: change.start_tree().clone(), ..change.checkout() }
 }
 
 fn whole_failure<'a>(change: &'a Change, command: &str) -> Option<&'a GateFailure> {
@@ -51,7 +56,7 @@ pub async fn complete(
         Some(in_ci) if tests_the_same(in_ci, after) => in_ci.clone(),
         _ => {
             let gate = failure.gate();
-            let files = change.work.checkout();
+            let files = unrepaired_files(change);
             let run = gate::Run::new(cast, &gate, &files).titled("before the repair");
             run.run().await?.test_results
         }
@@ -64,18 +69,22 @@ pub async fn complete(
 /// They may have come back only if a later attempt has seen them fail again.
 pub fn failed_tests_gone(change: &Change, gates: &[Gate]) -> Option<Doubt> {
     let mut failed_since = BTreeSet::new();
+    let mut is_undone = false;
     for entry in change.history.iter().rev() {
         match entry {
-            HistoryEntry::FailedTestsGone { command, tests } if !tests.is_subset(&failed_since) => {
+            HistoryEntry::FailedTestsGone { command, tests }
+                if !is_undone && !tests.is_subset(&failed_since) =>
+            {
                 let gate = gates.iter().find(|gate| gate.command == *command)?;
                 let losses = tests.iter().cloned().map(Loss::FailedTestGone).collect();
                 return Some(Doubt::TestsLost(gate.clone(), losses));
             }
+            // An undo goes back only to the last attempt that the guard let through.
+            HistoryEntry::Undone { .. } => is_undone = true,
             HistoryEntry::LandingFailed(failure) => {
-                failed_since.extend(failure.symptom.tests.clone())
+                is_undone = false;
+                failed_since.extend(failure.symptom.tests.clone());
             }
-            // The attempt that lost them is no part of the change.
-            HistoryEntry::Undone { .. } => return None,
             _ => {}
         }
     }

@@ -13,7 +13,10 @@ use pacts::{
     text::{command_title, count},
 };
 
-use super::{failure, selection::Selection};
+use super::{
+    failure,
+    selection::{Filter, Selection},
+};
 
 pub fn missing(cast: &Cast) -> Failure {
     let root = cast.project().root.display();
@@ -124,15 +127,24 @@ impl<'a> Run<'a> {
         Ok(result)
     }
 
-    /// Runs the selected tests alone. Such a run proves nothing, and is not remembered.
-    pub async fn only(self, selection: &Selection<'_>) -> Result<GateResult> {
-        let command = selection.around(&self.gate.command);
-        let which_tests = format!("only {}", count(selection.tests().len(), "test"));
-        let mut call = self.call(&command, Some(&which_tests));
-        for (name, value) in &selection.variables {
+    async fn filtered(self, filter: &Filter, which_tests: &str) -> Result<GateResult> {
+        let command = filter.around(&self.gate.command);
+        let mut call = self.call(&command, Some(which_tests));
+        for (name, value) in &filter.variables {
             call = call.env(*name, value);
         }
-        let mut result = self.result_of(call.await?, &command);
+        Ok(self.result_of(call.await?, &command))
+    }
+
+    /// Has the runner count its tests, with a filter from [`Filter::for_counting`].
+    pub async fn count(self, filter: &Filter) -> Result<TestResults> {
+        Ok(self.filtered(filter, "only counting the tests").await?.test_results)
+    }
+
+    /// Runs the selected tests alone. Such a run proves nothing, and is not remembered.
+    pub async fn only(self, selection: &Selection<'_>) -> Result<GateResult> {
+        let which_tests = format!("only {}", count(selection.tests().len(), "test"));
+        let mut result = self.filtered(&selection.filter, &which_tests).await?;
         if let Some(failure) = &mut result.failure {
             failure.is_of_selected_tests = selection.has_narrowed(&result.test_results);
             failure.evidence.label += ", run for the failed tests alone";
@@ -154,14 +166,14 @@ impl<'a> Run<'a> {
         ignore_memory: bool,
     ) -> Result<GateResult> {
         let Self { cast, gate, files, .. } = self;
-        let Some(selection) = Selection::of(expected).filter(|_| !gate.measures_coverage) else {
-            return self.remembered(ignore_memory).await;
-        };
+        let memory = cast.services().memory();
         let key = memory_key(cast, gate, files).await?;
-        if (ignore_memory || cast.services().memory().read(&key).is_none())
+        if !gate.measures_coverage
+            && let Some(selection) = Selection::of(expected)
+            && (ignore_memory || memory.read(&key).is_none())
             && let Some(failure) = self.same_failure(&selection).await?
         {
-            cast.services().memory().forget(&key);
+            memory.forget(&key);
             let test_results = failure.test_results.clone();
             return Ok(GateResult {
                 failure: Some(failure),
@@ -169,14 +181,18 @@ impl<'a> Run<'a> {
                 test_results,
             });
         }
-        self.remembered(ignore_memory).await
+        self.remembered_under(key, ignore_memory).await
     }
 
     /// Runs the gate unless an earlier cast saw it pass on the same files, and remembers a pass.
     pub async fn remembered(self, ignore_memory: bool) -> Result<GateResult> {
+        let key = memory_key(self.cast, self.gate, self.files).await?;
+        self.remembered_under(key, ignore_memory).await
+    }
+
+    async fn remembered_under(self, key: MemoryKey, ignore_memory: bool) -> Result<GateResult> {
         let Self { cast, gate, files, .. } = self;
         let memory = cast.services().memory();
-        let key = memory_key(cast, gate, files).await?;
         let mut call = self.call(&gate.command, None);
         if !ignore_memory {
             call = call.passed_if_remembered(key.clone());

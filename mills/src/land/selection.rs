@@ -22,15 +22,44 @@ const FOR_GO: &str =
 const FOR_CARGO: &str = include_str!("selection/cargo.sh");
 const FOR_NODE: &str = include_str!("selection/node.sh");
 
+/// With `--collect-only`, xdist starts no workers, which would not count what they leave out.
+const NO_TEST_FOR_PYTEST: &str =
+    r#"export PYTEST_ADDOPTS="${PYTEST_ADDOPTS-} --collect-only -k '$RITUALS_TEST_NAMES'""#;
+const NO_SUCH_TEST: &str = "no_test_has_this_name";
+
+/// What makes a runner leave tests out.
+#[derive(Debug)]
+pub struct Filter {
+    /// Shell code that tells the runner. Names come from strangers' logs, so they are in `variables`.
+    prelude: &'static str,
+    pub variables: Variables,
+}
+
+impl Filter {
+    /// Has the one runner in `results` count its tests, and run none.
+    pub fn for_counting(results: &TestResults) -> Option<Self> {
+        let prelude = match Vec::from_iter(results.runners.keys())[..] {
+            [Runner::Pytest] => NO_TEST_FOR_PYTEST,
+            [Runner::Cargo | Runner::Nextest] => FOR_CARGO,
+            [Runner::Jest | Runner::Vitest] => FOR_NODE,
+            _ => return None,
+        };
+        Some(Self { prelude, variables: vec![(NAMES, NO_SUCH_TEST.to_owned())] })
+    }
+
+    /// The subshell keeps the command's own traps apart from the prelude's.
+    pub fn around(&self, command: &str) -> String {
+        format!("{}\n(\n{command}\n)", self.prelude.trim_end())
+    }
+}
+
 /// The failed tests of one run, and the way to run them alone.
 #[derive(Debug)]
 pub struct Selection<'a> {
     runner: Runner,
     /// The run in which they failed.
     origin: &'a RunnerResults,
-    /// Shell code that tells the runner. Names come from strangers' logs, so they are in `variables`.
-    prelude: &'static str,
-    pub variables: Vec<(&'static str, String)>,
+    pub filter: Filter,
 }
 
 impl<'a> Selection<'a> {
@@ -50,16 +79,11 @@ impl<'a> Selection<'a> {
             Runner::Vitest => (FOR_NODE, for_node(&tests, " > ", str::to_owned)?),
             _ => return None,
         };
-        Some(Self { runner, origin, prelude, variables })
+        Some(Self { runner, origin, filter: Filter { prelude, variables } })
     }
 
     pub fn tests(&self) -> &BTreeSet<TestName> {
         &self.origin.failed
-    }
-
-    /// The subshell keeps the command's own traps apart from the prelude's.
-    pub fn around(&self, command: &str) -> String {
-        format!("{}\n(\n{command}\n)", self.prelude.trim_end())
     }
 
     /// Whether the selection has had an effect on the run that gave `results`.

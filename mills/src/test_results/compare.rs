@@ -26,6 +26,25 @@ pub fn lost(before: &TestResults, after: &TestResults) -> Vec<Loss> {
     losses
 }
 
+/// How many tests `run` shows for those runners that count theirs in `after`.
+pub fn found_by_runners_of(after: &TestResults, run: &TestResults) -> u32 {
+    let results = counting_runners(after).filter_map(|(runner, _)| run.runners.get(&runner));
+    results.map(RunnerResults::totals).sum::<Totals>().found()
+}
+
+/// Whether `before` may have ended before it came to some of the tests that `after` counts.
+pub fn may_be_partial(before: &TestResults, after: &TestResults) -> bool {
+    counting_runners(after).any(|(runner, after)| match before.runners.get(&runner) {
+        Some(before) => Runs { runner, before, after }.before_may_be_partial(),
+        None => true,
+    })
+}
+
+fn counting_runners(results: &TestResults) -> impl Iterator<Item = (Runner, &RunnerResults)> {
+    let runners = results.runners.iter().map(|(runner, results)| (*runner, results));
+    runners.filter(|(_, results)| !results.has_uncounted_tests)
+}
+
 /// Two runs of one runner.
 struct Runs<'a> {
     runner: Runner,

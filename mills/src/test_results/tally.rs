@@ -31,7 +31,7 @@ impl Outcome {
 /// For a summary that gives the number of all tests, and not of those that passed.
 pub fn out_of(all: u32, failed: u32, skipped: u32) -> Totals {
     let passed = all.saturating_sub(failed).saturating_sub(skipped);
-    Totals { passed, failed, skipped, not_reached: 0 }
+    Totals { passed, failed, skipped, ..Totals::default() }
 }
 
 /// The tests that a runner named.

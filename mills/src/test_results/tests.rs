@@ -134,7 +134,10 @@ fn parameters_are_a_part_of_a_name() {
 #[test]
 fn totals_are_summed_over_runners_and_summaries() {
     let results = read("3 passed in 0.1s\n1 failed, 2 skipped in 0.1s\n  4 passing (2ms)");
-    assert_eq!(results.totals(), Some(Totals { passed: 7, failed: 1, skipped: 2, not_reached: 0 }));
+    assert_eq!(
+        results.totals(),
+        Some(Totals { passed: 7, failed: 1, skipped: 2, ..Totals::default() })
+    );
 }
 
 #[test]

@@ -17,6 +17,7 @@ mod guard;
 mod holds;
 mod isolation;
 mod landing;
+mod lost_tests;
 mod memory;
 mod mend;
 mod merge;

@@ -66,6 +66,13 @@ fn loss(loss: &Loss) -> String {
         Loss::FewerRan { before, after } => {
             format!("the tests that ran fell from {before} to {after}")
         }
+        Loss::FewerFound { before, after } => {
+            format!("the tests that it finds fell from {before} to {after}")
+        }
+        Loss::FewerThanAtFork { before, after } => format!(
+            "it finds {after} tests, and {before} where the branch starts; the unrepaired branch \
+             cannot be counted, so the branch or the repair has removed some"
+        ),
         Loss::MoreSkipped { before, after } => {
             format!("the skipped tests rose from {before} to {after}")
         }

@@ -11,6 +11,13 @@ case $words in
   *) exec cargo "$@" ;;
 esac
 [[ $words == *" -- "* ]] || set -- "$@" --
+# Each binary counts the tests that it leaves out, so all of them are started.
+if [[ $words != " nextest "* && $words != *" --no-fail-fast "* ]]; then
+  for ((dashes = 1; dashes < $#; dashes++)); do
+    [[ ${!dashes} != -- ]] || break
+  done
+  set -- "${@:1:dashes-1}" --no-fail-fast "${@:dashes}"
+fi
 exec cargo "$@" --exact $RITUALS_TEST_NAMES
 END_OF_PROGRAM
 chmod +x "$RITUALS_SELECTION/cargo"

@@ -5,7 +5,7 @@ fn variables(runner: Runner, tests: &[&str]) -> Option<Vec<String>> {
     let failed = tests.iter().copied().map(TestName::new).collect();
     let results = RunnerResults { failed, ..RunnerResults::default() };
     let results = TestResults { runners: [(runner, results)].into() };
-    Some(Selection::of(&results)?.variables.into_iter().map(|(_, value)| value).collect())
+    Some(Selection::of(&results)?.filter.variables.into_iter().map(|(_, value)| value).collect())
 }
 
 #[test]

@@ -61,6 +61,6 @@ fn counts(line: Line<'_>) -> Totals {
         passed: line.count_after(&["Passed:", "succeeded:"]),
         failed: line.count_after(&["Failed:", "failed:"]),
         skipped: line.count_after(&["Skipped:", "skipped:"]),
-        not_reached: 0,
+        ..Totals::default()
     }
 }

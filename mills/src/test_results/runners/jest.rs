@@ -47,7 +47,7 @@ impl Parser for Jest {
                 passed: line.count_before(&["passed"]),
                 failed: line.count_before(&["failed"]),
                 skipped: line.count_before(&["skipped", "todo"]),
-                not_reached: 0,
+                ..Totals::default()
             };
             tally.summary(JEST, totals);
         } else if text.starts_with("No tests found, exiting with code") {

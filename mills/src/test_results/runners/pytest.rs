@@ -109,6 +109,7 @@ impl Pytest {
             failed: failed.saturating_sub(self.extra_failures),
             skipped: line.count_before(&["skipped", "xfailed"]),
             not_reached: 0,
+            deselected: line.count_before(&["deselected"]),
         };
         if self.stopped_early {
             totals.not_reached = self.selected.saturating_sub(totals.all());
@@ -170,7 +171,9 @@ impl Pytest {
 /// `1 failed, 2 passed in 0.04s`, perhaps followed by `(0:01:03)`.
 fn is_summary(line: Line<'_>) -> bool {
     let has_counts = line.counted_word().is_some_and(|(_, word)| SUMMARY_WORDS.contains(&word));
-    if !has_counts && !line.text.starts_with("no tests ran") {
+    let has_none =
+        ["no tests ran", "no tests collected"].iter().any(|it| line.text.starts_with(it));
+    if !has_counts && !has_none {
         return false;
     }
     let time = line.text.rsplit_once(" in ").and_then(|(_, time)| leading_number(time));

@@ -43,6 +43,7 @@ impl Parser for Cargo {
                 failed: line.count_before(&["failed"]),
                 skipped: line.count_before(&["ignored"]),
                 not_reached: 0,
+                deselected: line.count_before(&["filtered"]),
             };
             if !self.in_captured_output {
                 tally.summary(Runner::Cargo, totals);
@@ -158,7 +159,7 @@ impl Nextest {
             passed: line.count_before(&["passed"]),
             failed: line.count_before(&["failed", "timed", "exec"]),
             skipped: line.count_before(&["skipped"]),
-            not_reached: 0,
+            ..Totals::default()
         };
         if line.text.contains('/') {
             totals.not_reached = line.count_after(&["/"]).saturating_sub(totals.ran());

@@ -60,7 +60,7 @@ fn read_summary(line: Line<'_>, tally: &mut Tally) {
         passed: line.count_before(&["passed"]),
         failed: line.count_before(&["failed"]),
         skipped: line.count_before(&["skipped", "todo", "expected"]),
-        not_reached: 0,
+        ..Totals::default()
     };
     totals.not_reached = line.count_after(&["("]).saturating_sub(totals.all());
     if totals.not_reached > 0 {

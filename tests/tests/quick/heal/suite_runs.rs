@@ -1,6 +1,5 @@
 //! How often a repair runs the suite, and that no saving costs it its proof.
 
-use pacts::heal::HoldReason;
 use tests::{
     forge::Fixture,
     github::Github,
@@ -68,24 +67,6 @@ fn a_right_repair_is_not_given_up_because_its_test_fails_alone() {
     let fixture = proven();
     fixture.with_failing_test("second", "bug\nnot alone\n");
     fixture.cast("heal.mine").ends("healed");
-}
-
-#[test]
-fn a_test_that_vanishes_is_noticed_although_only_one_was_run_before() {
-    let fixture = proven();
-    fixture.with_failing_test("second", "bug\n");
-    fixture.agent("mend; rm src/case7x");
-    let held = fixture.cast("heal.mine").ends("waiting").row("second").held;
-    assert!(held.iter().any(|hold| hold.reason == HoldReason::TestsLost), "{held:?}");
-}
-
-#[test]
-fn a_failed_test_that_is_gone_is_noticed_although_as_many_tests_run() {
-    let fixture = proven();
-    fixture.with_failing_test("second", "bug\n");
-    fixture.agent("mend; mv src/second src/other");
-    let held = fixture.cast("heal.mine").ends("waiting").row("second").held;
-    assert!(held.iter().any(|hold| hold.reason == HoldReason::TestsLost), "{held:?}");
 }
 
 #[test]
