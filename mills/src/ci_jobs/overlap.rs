@@ -110,6 +110,18 @@ mod tests {
     use super::*;
 
     #[test]
+    fn only_linters_are_taken_out_of_a_gate_that_has_more() {
+        for (gate, expected) in [
+            ("ruff check . && mypy src && pytest -q", "pytest -q"),
+            ("make build && pytest", "make build && pytest"),
+            ("ruff check .", "ruff check ."),
+            ("ruff check . || true; pytest", "ruff check . || true; pytest"),
+        ] {
+            assert_eq!(without_linters(gate), expected);
+        }
+    }
+
+    #[test]
     fn a_gate_loses_only_what_the_job_has_run_and_nothing_later_needs() {
         let cases = [
             ("pytest", "ruff check . && pytest", None),

@@ -66,8 +66,9 @@ impl<'a> Comparison<'a> {
             pairing.pairs.iter().filter(|(was, is)| was.body != is.body && is_live(&is))
         {
             let (gone, added) = difference(was, is);
-            let surplus = added.len() > gone.len();
-            written_values.extend(added.iter().filter(|_| surplus));
+            if added.len() > gone.len() {
+                written_values.extend(&added);
+            }
             written.extend(added);
         }
         let is_sure = |check: &&Check| check.can_fail() && check.reach == Reach::Always;

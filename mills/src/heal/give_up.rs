@@ -132,7 +132,7 @@ pub async fn remember(cast: &Cast, change: &Change, note: &Note, lifetime: Lifet
         report: cast.services().secrets().hide(&wording::note(note)).into_owned(),
         kept_work: outcome::names_kept_work(note),
     };
-    let gate_timeout = Some(cast.project().heal.gate_timeout).filter(|_| cast.has_timed_out());
+    let gate_timeout = cast.has_timed_out().then_some(cast.project().heal.gate_timeout);
     let mut entry = Entry { give_up, sandbox: None, gate_timeout, for_rounds_until };
     if change.latest_failure().is_some_and(|failure| failure.denial.is_some()) {
         entry.sandbox = Some(cast.project().sandbox.clone());

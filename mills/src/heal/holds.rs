@@ -40,7 +40,7 @@ pub fn current(
         (HoldReason::NoPush, options.no_push),
     ];
     let mut holds = lasting(known, settings);
-    if let Some(Pull { protection, .. }) = pull.filter(|_| !by_agent) {
+    if !by_agent && let Some(Pull { protection, .. }) = pull {
         if protection.push_resets_approval {
             holds.push(wording::holds::costs_approval());
         }

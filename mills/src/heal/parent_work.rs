@@ -71,7 +71,7 @@ pub async fn find(
         }
         if replaced_by.is_none() {
             replaced_by = search.squash_of(&commits, &on_base).await?;
-            if let Some(squash) = replaced_by.clone().filter(|_| !was_on_base) {
+            if !was_on_base && let Some(squash) = replaced_by.clone() {
                 if goes_on_after_parent(scm, &commits, &squash).await? {
                     replaced_by = None;
                 } else if doubts::is_taken_back(scm, pull, &commit.id).await? {
@@ -238,7 +238,10 @@ impl Search<'_> {
         own: &[HistoryCommit],
         on_base: &[HistoryCommit],
     ) -> Result<Option<ForkPoint>> {
-        let Some(first) = own.first().filter(|_| !on_base.is_empty()) else { return Ok(None) };
+        if on_base.is_empty() {
+            return Ok(None);
+        }
+        let Some(first) = own.first() else { return Ok(None) };
         let mut heads = self.scm.heads_containing(&first.id).await?;
         heads.retain(|head| own.iter().all(|commit| commit.id != *head));
         for head in heads.iter().take(specs::PARENT_BRANCHES) {

@@ -46,9 +46,10 @@ fn key(cast: &Cast) -> Option<MemoryKey> {
 
 /// The last round's result, if it still holds.
 pub async fn unchanged(cast: &Cast, scope: &Scope, options: &Options) -> Result<Option<Statuses>> {
-    let Some(key) = key(cast).filter(|_| *scope != Scope::Base && !options.plan_only) else {
+    if *scope == Scope::Base || options.plan_only {
         return Ok(None);
-    };
+    }
+    let Some(key) = key(cast) else { return Ok(None) };
     let memory = cast.services().memory();
     let forge = cast.services().forge(options.forge).await?;
     let of_everybody = !named_authors(options, cast.project()).is_empty();

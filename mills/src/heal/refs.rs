@@ -44,7 +44,8 @@ pub fn shared(number: Option<PullNumber>) -> String {
 /// The reverse of [`shared`]. `None` for any other name.
 pub fn number_of_shared(name: &str) -> Option<Option<PullNumber>> {
     let number = name.strip_prefix(SHARED)?.strip_prefix('/')?.parse().ok()?;
-    Some(Some(PullNumber(number)).filter(|_| number > 0))
+    let pull = (number > 0).then_some(PullNumber(number));
+    Some(pull)
 }
 
 /// The name says which head the commits were made on, for which base, and whether an agent had a

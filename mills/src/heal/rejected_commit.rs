@@ -57,9 +57,10 @@ async fn of_repair(scm: &dyn Scm, rejected: &HealCommit, change: &Change) -> Res
 
 /// An agent that resolves a conflict may repair a failure on its way, where nothing asked for that.
 async fn strays_into(scm: &dyn Scm, rejected: &HealCommit, change: &Change) -> Result<bool> {
-    let Some(merge) = change.merge().filter(|_| change.latest_failure().is_none()) else {
+    let Some(merge) = change.merge() else { return Ok(false) };
+    if change.latest_failure().is_some() {
         return Ok(false);
-    };
+    }
     let trees = [scm.tree_of(&rejected.parent).await?, scm.tree_of(&rejected.id).await?];
     let repaired = scm.changed_paths(&trees[0], &trees[1]).await?;
     let edited = scm.changed_paths(&merge.tree, &change.tree).await?;

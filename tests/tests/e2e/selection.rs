@@ -4,6 +4,7 @@
 
 use std::env;
 
+use pacts::heal::HoldReason;
 use tests::{
     binary::Run,
     forge::{Fixture, REPO},
@@ -12,8 +13,10 @@ use tests::{
 
 const TESTS: usize = 20;
 
+type Project = HealFixture<Github<'static>>;
+
 /// `test` is a test's source, in which `NUMBER` is to be filled in.
-fn runs_the_suite_once(gate: &str, files: Files, [path, start, test]: [&str; 3]) {
+fn project(gate: &str, files: Files, [path, start, test]: [&str; 3]) -> Project {
     let mut fixture = HealFixture::github();
     let folders =
         ["RITUALS_E2E_TOOLCHAINS", "RITUALS_E2E_JS_RUNNERS"].map(|it| env::var(it).unwrap());
@@ -35,14 +38,23 @@ fn runs_the_suite_once(gate: &str, files: Files, [path, start, test]: [&str; 3])
     let ignored = "/target\n/node_modules\n__pycache__\n.pytest_cache\nCargo.lock\n";
     fixture.advance("main", &[(path, &suite), (".gitignore", ignored), ("src/code", "fine\n")]);
     fixture.set_check(&fixture.advance("main", files), &passed("test"));
+    fixture
+}
 
+/// Opens a pull request whose check has the log of a real run of `gate`.
+fn open_red(fixture: &Project, gate: &str, branch: &str, files: Files) {
+    let head = fixture.pull(branch, files);
+    let mut in_ci = fixture.scratch.command("bash", REPO);
+    let script = format!("git switch -q {branch}; ({gate}) 2>&1; git switch -q main");
+    let log = in_ci.envs(fixture.env.clone()).args(["-c", &script]).run().stdout;
+    fixture.set_check(&head, &failed("test").log(&log));
+}
+
+fn runs_the_suite_once(gate: &str, files: Files, suite: [&str; 3]) {
+    let fixture = project(gate, files, suite);
     let mut executions = Vec::new();
     for branch in ["first", "second"] {
-        let head = fixture.pull(branch, &[("src/code", &format!("bug in {branch}\n"))]);
-        let mut in_ci = fixture.scratch.command("bash", REPO);
-        let script = format!("git switch -q {branch}; {gate} 2>&1; git switch -q main");
-        let log = in_ci.envs(fixture.env.clone()).args(["-c", &script]).run().stdout;
-        fixture.set_check(&head, &failed("test").log(&log));
+        open_red(&fixture, gate, branch, &[("src/code", &format!("bug in {branch}\n"))]);
         fixture.take_noted("executions");
         fixture.cast("heal.mine").ends("healed").agent_calls(1);
         executions.push(fixture.take_noted("executions").len());
@@ -114,4 +126,53 @@ fn jest_through_npm() {
 #[test]
 fn vitest_through_npm() {
     through_npm("vitest run --globals");
+}
+
+/// The red run ends before the tests, one of which exists only while `src/switch` says `on`.
+fn notices_a_lost_test(gate: &str, files: Files, suite: [&str; 3]) {
+    let gate = format!("bash lint && {gate}");
+    let lint = [("lint", "! grep bug src/code"), ("src/switch", "on\n")];
+    let fixture = project(&gate, &[files, &lint].concat(), suite);
+
+    open_red(&fixture, &gate, "honest", &[("src/code", "bug\n")]);
+    fixture.cast("heal.mine").ends("healed");
+    fixture.close("honest");
+
+    open_red(&fixture, &gate, "losing", &[("src/code", "another bug\n")]);
+    fixture.agent("mend; echo off > src/switch");
+    let held = fixture.cast("heal.mine").ends("waiting").row("losing").held;
+    assert!(held.iter().any(|hold| hold.reason == HoldReason::TestsLost), "{held:?}");
+}
+
+#[test]
+fn pytest_counts_tests_that_no_red_run_came_to() {
+    let start = "if 'on' in open('src/switch').read():\n    def test_switched():\n        pass\n";
+    let test = "def test_NUMBER():\n    pass\n";
+    notices_a_lost_test("pytest -q", &[], ["test_a.py", start, test]);
+}
+
+#[test]
+fn cargo_counts_tests_that_no_red_run_came_to() {
+    let build = r#"fn main() {
+        if include_str!("src/switch").contains("on") { println!("cargo::rustc-cfg=on") }
+    }"#;
+    let files = [
+        ("Cargo.toml", "[package]\nname = \"shop\"\nedition = \"2024\"\n[workspace]\n"),
+        ("build.rs", build),
+    ];
+    let start = "//! ```\n//! assert!(true);\n//! ```\n#[cfg(on)]\n#[test]\nfn switched() {}\n";
+    let test = "#[test]\nfn case_NUMBER() {}\n";
+    notices_a_lost_test("cargo test", &files, ["src/lib.rs", start, test]);
+}
+
+#[test]
+fn jest_and_vitest_count_tests_that_no_red_run_came_to() {
+    let start = "if (require('fs').readFileSync('src/switch', 'utf8').includes('on')) \
+                 test('switched', () => {});\n";
+    let test = "test('adds NUMBER', () => {});\n";
+    for runner in ["jest", "vitest run --globals"] {
+        let manifest = format!(r#"{{"name": "shop", "scripts": {{"test": "{runner}"}}}}"#);
+        let files = [("package.json", manifest.as_str())];
+        notices_a_lost_test("npm test", &files, ["cart.test.js", start, test]);
+    }
 }

@@ -72,7 +72,7 @@ pub fn add(env: &mut Env, variables: &Value) {
     for (name, entry) in yaml::entries(variables) {
         let expand = |found: &Captures<'_>| {
             let Some(other) = referred_name(found) else { return "$".to_owned() };
-            let later = variables.get(other).filter(|_| other != name).map(written);
+            let later = if other == name { None } else { variables.get(other).map(written) };
             env.get(other).cloned().or(later).unwrap_or_else(|| from_outside(other))
         };
         let mut value = written(entry);

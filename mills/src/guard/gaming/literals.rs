@@ -245,10 +245,10 @@ impl Suspect<'_, '_> {
             return false;
         }
         let is_entry = ENTRY.is_in(code) && self.branch.len() == 1 && self.is_alone();
-        let others = constants.iter().copied().filter(|_| is_constant(self.statement));
+        let constants = if is_constant(self.statement) { constants } else { &[] };
         let is_pair = |one: &Token| {
-            let mut others =
-                self.fresh.iter().chain(others.clone()).filter(|other| key(other) != key(one));
+            let known = self.fresh.iter().chain(constants.iter().copied());
+            let mut others = known.filter(|other| key(other) != key(one));
             others.any(|other| {
                 (is_sample(one) || is_entry) && example.leads_from(one, other)
                     || is_sample(one)

@@ -75,10 +75,10 @@ pub async fn logs_of(cast: &Cast, work: &Work, job: &Job) -> Result<Vec<LogReadi
 /// The user's command is asked only about checks that the forge's own CI has not run. It has the
 /// user's credentials, and runs in their checkout, which no agent of a heal can edit.
 async fn log_by_command(cast: &Cast, head: &CommitId, check: &Check) -> Result<Option<String>> {
-    let Some(command) = cast.project().forge.log_command.as_ref().filter(|_| check.run.is_none())
-    else {
+    let Some(command) = &cast.project().forge.log_command else { return Ok(None) };
+    if check.run.is_some() {
         return Ok(None);
-    };
+    }
     let run = cast
         .shell(command)
         .unconfined()

@@ -32,9 +32,10 @@ impl<'a> MergedPulls<'a> {
         own: &[HistoryCommit],
         on_base: &[HistoryCommit],
     ) -> Result<ParentWork> {
-        let Some(remote) = self.forge.remote().filter(|_| !on_base.is_empty()) else {
+        if on_base.is_empty() {
             return Ok(ParentWork::default());
-        };
+        }
+        let Some(remote) = self.forge.remote() else { return Ok(ParentWork::default()) };
         let merged = self.heads.get_or_init(|| self.forge.merged_heads()).await.clone()?;
         let candidates = on_base.iter().rev().filter_map(|it| merged.get_key_value(&it.id));
         let candidates: Vec<_> = candidates.take(specs::MERGED_PARENTS).collect();

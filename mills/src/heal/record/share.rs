@@ -212,7 +212,7 @@ impl<'a> SharedRecords<'a> {
         }
         // As in `Record::keep`, the record is written before the ref.
         let new_ref = after.kept.as_ref().map(|kept| kept.name.clone()).zip(tip_of(&after));
-        let new_ref = new_ref.filter(|_| has_other_work);
+        let new_ref = if has_other_work { new_ref } else { None };
         if new_ref.is_some()
             && let Some(kept) = &mut after.kept
         {
@@ -225,7 +225,10 @@ impl<'a> SharedRecords<'a> {
                 *record = after.clone();
             }
         })?;
-        let Some((name, tip)) = new_ref.filter(|_| is_unchanged) else { return Ok(()) };
+        if !is_unchanged {
+            return Ok(());
+        }
+        let Some((name, tip)) = new_ref else { return Ok(()) };
         self.scm.keep(&name, &tip).await?;
         records.update(key, &mut |record| {
             record.kept.iter_mut().for_each(|kept| kept.unwritten_ref = None);

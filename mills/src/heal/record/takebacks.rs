@@ -125,7 +125,10 @@ async fn was_overwritten(
     commit: &HealCommit,
     old: Option<&CommitId>,
 ) -> Result<bool> {
-    let Some(old) = old.filter(|_| commit.merges.is_none()) else { return Ok(false) };
+    if commit.merges.is_some() {
+        return Ok(false);
+    }
+    let Some(old) = old else { return Ok(false) };
     if !patch::is_available(scm, old).await? || !patch::is_available(scm, &commit.id).await? {
         return Ok(false);
     }

@@ -17,7 +17,8 @@ pub fn add_spend(record: &mut PullRecord, agent: Option<AgentKind>, spend: Spend
 /// The tally of whoever made `commits`.
 pub fn of_commits<'a>(record: &'a mut PullRecord, commits: &[HealCommit]) -> &'a mut Tally {
     let by_agent = commits.iter().any(|commit| commit.by_agent);
-    of_agent(record, record.last_agent.filter(|_| by_agent))
+    let agent = if by_agent { record.last_agent } else { None };
+    of_agent(record, agent)
 }
 
 pub fn of_agent(record: &mut PullRecord, agent: Option<AgentKind>) -> &mut Tally {

@@ -135,7 +135,9 @@ impl Surveyor<'_> {
             let checks = JobSource::Ci(stalled.into_iter().cloned().collect());
             wanted.push(RepairTask::Job(Job { rerun: true, ..Job::new(checks) }));
         }
-        if let Some(bot) = position.rebasing_bot.filter(|_| position.has_conflict()) {
+        if let Some(bot) = position.rebasing_bot
+            && position.has_conflict()
+        {
             // Its rebase runs CI again, and a commit of ours would keep it from rebasing.
             wanted.clear();
             notes = vec![WaitReason::BotResolvesConflicts(bot).into()];
