@@ -108,6 +108,9 @@ pub trait Pool: Send + Sync {
     /// Waits for a free slot, and takes the one whose caches suit `checkout` best.
     async fn lease(&self, checkout: &Checkout) -> Result<Box<dyn Slot>>;
 
+    /// Copies a warm slot until `wanted` are free, if it has anything that a new one can use.
+    async fn seed(&self, wanted: usize) -> Result<()>;
+
     /// Keeps the tree and the commits of `checkout` from git's garbage collection.
     async fn protect(&self, cast: &CastId, checkout: &Checkout) -> Result<()>;
 

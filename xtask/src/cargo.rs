@@ -24,7 +24,7 @@ pub fn command(verb: &str) -> Command {
     command
 }
 
-fn cargo() -> Command {
+pub fn cargo() -> Command {
     // The toolchain stays named, or a dependency's own `rust-toolchain.toml` would pick its rustc.
     let mut command =
         without_package_variables(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));

@@ -197,6 +197,10 @@ impl Pool for Worktree {
         Ok(Box::new(self.clone()))
     }
 
+    async fn seed(&self, _: usize) -> Result<()> {
+        Ok(())
+    }
+
     async fn protect(&self, _: &CastId, _: &Checkout) -> Result<()> {
         Ok(())
     }

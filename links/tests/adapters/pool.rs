@@ -6,6 +6,7 @@ mod generated;
 mod isolation;
 mod place;
 mod prepare;
+mod seed;
 
 use std::{fs, path::Path, sync::Arc};
 

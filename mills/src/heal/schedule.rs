@@ -108,6 +108,8 @@ impl Scheduling for Heal {
             for plan in groups.iter().flatten() {
                 share::publish(cast, options, plan.target.number()).await;
             }
+        } else if let Err(failure) = seed_worktrees(cast, &groups, jobs).await {
+            debug!("new worktrees start empty: {failure}");
         }
         let groups = groups.into_iter().map(|group| heal_in_turn(group, child)).collect();
         let mut statuses = Vec::new();
@@ -231,6 +233,18 @@ fn jobs(cast: &Cast, options: &Options) -> usize {
         Route::Here | Route::Worker { .. } => cast.project().worktrees.unwrap_or(DEFAULT_JOBS),
     };
     options.jobs.unwrap_or(default) as usize
+}
+
+/// A worktree can be copied only while it is idle, so this comes before any child takes one.
+async fn seed_worktrees(cast: &Cast, groups: &[Vec<Plan>], jobs: usize) -> Result<()> {
+    let repairs_users_pull =
+        |plan: &Plan| !plan.repairs.is_empty() && plan.target.pull().is_some_and(|pull| pull.mine);
+    let repairing = groups.iter().filter(|group| group.iter().any(repairs_users_pull)).count();
+    let at_once = repairing.min(jobs);
+    if at_once > 1 {
+        cast.services().pool().await?.seed(at_once).await?;
+    }
+    Ok(())
 }
 
 /// Heals the pull requests one after another. After one that is paused, the rest wait for it.

@@ -7,6 +7,7 @@ use std::{
 
 use tests::{
     binary::Run,
+    forge::Fixture,
     github::Github,
     heal::{HealFixture, failed},
     web::{Response, Server},
@@ -90,18 +91,30 @@ pub fn heals() {
         1,
     );
     show("The same sweep again", &fixture, "heal.mine --jobs 4", 1);
+}
 
+/// One red pull request, beside version 0.1.0. A warm pool has healed another one before.
+pub fn repository_sizes() {
+    heading(&["Files", "Pool", "Rituals", "0.1.0", "Ratio"]);
     for files in [50, 50_000] {
-        let fixture = HealFixture::github();
-        fixture.bulk(files);
-        for (branch, pool) in [("first", "new"), ("second", "warm")] {
-            fixture.pull_with(branch, &[(&format!("src/{branch}"), "bug\n")], &[failed("test")]);
-            show(
-                &format!("One red pull request among {files} files, {pool} pool"),
-                &fixture,
-                "heal.mine",
-                0,
-            );
+        let [ours, released] = ["BINARY", "RELEASED"].map(|name| {
+            let fixture = HealFixture::github();
+            fixture.bulk(files);
+            let mut count = 0;
+            let mut heal = || {
+                count += 1;
+                let branch = format!("topic{count}");
+                let changed = format!("src/{branch}");
+                fixture.pull_with(&branch, &[(&changed, "bug\n")], &[failed("test")]);
+                let sample = once(&program(name), &fixture.command("heal.mine"), 0);
+                fixture.close(&branch);
+                sample
+            };
+            [heal(), median(5, heal)]
+        });
+        for (pool, (ours, released)) in ["New", "Warm"].iter().zip(ours.iter().zip(released)) {
+            let ratio = ours.seconds / released.seconds;
+            println!("| {files} | {pool} | {ours} | {released} | {ratio:.2}x |");
         }
     }
 }

@@ -9,10 +9,11 @@ mod measure;
 mod suites;
 mod workers;
 
-const GROUPS: [(&str, fn()); 7] = [
+const GROUPS: [(&str, fn()); 8] = [
     ("engine", engine::run),
     ("surveys", heals::surveys),
     ("heals", heals::heals),
+    ("sizes", heals::repository_sizes),
     ("suites", suites::run),
     ("commands", commands::run),
     ("authoring", authoring::run),

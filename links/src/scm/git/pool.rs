@@ -21,6 +21,7 @@ pub mod location;
 mod objects;
 mod prepare;
 mod scan;
+mod seed;
 pub(super) mod settings;
 mod slot;
 mod snapshot;
@@ -40,7 +41,7 @@ use async_trait::async_trait;
 use pacts::{
     failure::{Doing, Result},
     journal::CastId,
-    lock::{Held, Locks},
+    lock::Locks,
     pool::{Checkout, Pool, Slot},
     project::Project,
     tasks::Tasks,
@@ -49,7 +50,7 @@ use pacts::{
 
 use self::{
     affinity::LastCheckout, caches::Keep, history::History, location::Location, objects::Tag,
-    slot::GitSlot,
+    slot::GitSlot, worktree::Rewrite,
 };
 use super::{
     Git,
@@ -126,8 +127,32 @@ impl GitPool {
         self.folder.join(number.to_string())
     }
 
-    fn try_lock(&self, number: u32) -> Result<Option<Held>> {
-        self.locks.try_lock(&slot_lock(&self.slot_folder(number)))
+    /// The slot, unless it is leased.
+    async fn try_lease(&self, number: u32) -> Result<Option<GitSlot>> {
+        let folder = self.slot_folder(number);
+        let Some(held) = self.locks.try_lock(&slot_lock(&folder))? else { return Ok(None) };
+        GitSlot::open(self.shared.clone(), number, folder, held).await.map(Some)
+    }
+
+    fn first_unused(&self) -> Option<u32> {
+        (1..=self.size).find(|&number| !self.slot_folder(number).exists())
+    }
+
+    /// Makes one more slot, from the first of `sources` that has anything to give.
+    async fn seed_one(&self, sources: &[u32]) -> Result<bool> {
+        for &number in sources {
+            let Some(source) = self.try_lease(number).await? else { continue };
+            // Another author's pull request may have taken the slot since it was chosen.
+            if !LastCheckout::of(&self.slot_folder(number)).is_some_and(|it| it.is_users()) {
+                continue;
+            }
+            let Some(unused) = self.first_unused() else { break };
+            let Some(new) = self.try_lease(unused).await? else { break };
+            if new.seed_from(&source).await? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The slots that have been used, and are free at this moment.
@@ -159,7 +184,17 @@ fn paths(listed: &[u8]) -> Vec<PathBuf> {
 }
 
 /// Has `git` write the files of `tree` that its worktree lacks, and those that differ.
-async fn read_tree<'a>(git: impl Fn() -> Invocation<'a>, index: &Path, tree: &str) -> Result<()> {
+async fn read_tree<'a>(
+    git: impl Fn() -> Invocation<'a>,
+    index: &Path,
+    tree: &str,
+    rewrite: Rewrite,
+) -> Result<()> {
+    // This refuses to overwrite a file that git does not know, such as one that `prepare` made.
+    let merge = git().args(["read-tree", "-m", "-u", tree]);
+    if rewrite == Rewrite::Changed && merge.text().await.is_ok() {
+        return Ok(());
+    }
     let read_tree = || git().args(["read-tree", "--reset", "-u", tree]).text();
     if read_tree().await.is_err() {
         // The index may name objects that the user's git has since garbage-collected.
@@ -176,17 +211,26 @@ impl Pool for GitPool {
             let mut best = affinity::rank(&self.shared, self.free()?, checkout).await;
             if checkout.foreign_pull.is_some() {
                 // Taking one of the user's slots would throw its caches away.
-                best.extend((1..=self.size).find(|&number| !self.slot_folder(number).exists()));
+                best.extend(self.first_unused());
             }
             for number in best.into_iter().chain(1..=self.size) {
-                if let Some(held) = self.try_lock(number)? {
-                    let folder = self.slot_folder(number);
-                    let slot = GitSlot::open(self.shared.clone(), number, folder, held).await?;
+                if let Some(slot) = self.try_lease(number).await? {
                     return Ok(Box::new(slot));
                 }
             }
             tokio::time::sleep(POLL_INTERVAL).await;
         }
+    }
+
+    async fn seed(&self, wanted: usize) -> Result<()> {
+        let free = self.free()?.into_iter().filter(|(_, last)| last.is_users());
+        let sources: Vec<_> = free.map(|(number, _)| number).collect();
+        for _ in sources.len()..wanted {
+            if !self.seed_one(&sources).await? {
+                break;
+            }
+        }
+        Ok(())
     }
 
     async fn protect(&self, cast: &CastId, checkout: &Checkout) -> Result<()> {

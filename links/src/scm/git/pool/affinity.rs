@@ -31,9 +31,17 @@ impl LastCheckout {
         serde_json::from_slice(&fs::read(file(slot)).ok()?).ok()
     }
 
+    pub fn is_users(&self) -> bool {
+        self.foreign_pull.is_none()
+    }
+
     pub fn record(slot: &Path, checkout: &Checkout) -> io::Result<()> {
         let Checkout { branch, tree, foreign_pull, .. } = checkout.clone();
         fs::write(file(slot), serde_json::to_vec(&Self { branch, tree, foreign_pull })?)
+    }
+
+    pub fn copy(from_slot: &Path, to_slot: &Path) -> io::Result<()> {
+        fs::copy(file(from_slot), file(to_slot)).map(drop)
     }
 
     pub fn forget(slot: &Path) -> io::Result<()> {

@@ -25,6 +25,14 @@ impl Worktree {
         self.slot.join(store).join(digest([path.as_os_str().as_bytes()]))
     }
 
+    /// Where the gates' cache for `path` is at this moment.
+    pub fn gates_cache(&self, path: &Path) -> PathBuf {
+        if self.inventory.summary.caches_are_trusted {
+            return self.root.join(path);
+        }
+        self.stored(FOR_GATES, path)
+    }
+
     /// Puts the gates' caches aside, and the agents' in their places. Those start as copies.
     pub fn swap_in_agent_caches(&mut self) -> io::Result<()> {
         if !self.inventory.summary.caches_are_trusted {

@@ -59,13 +59,14 @@ const KNOWN: &[KnownCache] = &[
     beside("node_modules/.cache", NODE),
     beside("node_modules/.vite", NODE),
     // Cargo writes no tag into a folder that something else has made first.
-    holding("target", CARGO_RECORD),
+    holding(CARGO_TARGET, CARGO_RECORD),
     holding("dist-newstyle", "cache/plan.json"),
     holding("obj", "project.assets.json"),
 ];
 
 const TAG: &str = "CACHEDIR.TAG";
 const TAG_SIGNATURE: &[u8] = b"Signature: 8a477f597d28d172789f06886806bc55";
+pub const CARGO_TARGET: &str = "target";
 const CARGO_RECORD: &str = ".rustc_info.json";
 const CMAKE_RECORD: &str = "CMakeFiles/cmake.check_cache";
 
@@ -122,7 +123,7 @@ impl Keep {
         if matches!(self, Self::Patterns(_)) {
             return parts;
         }
-        if files::is_file(&cache.join(CARGO_RECORD)) {
+        if is_cargos(cache) {
             add_unchecked_by_cargo(cache, Path::new(""), &mut parts);
         } else if files::is_file(&cache.join(CMAKE_RECORD)) {
             // It would hold every option at the default of an earlier tree.
@@ -130,6 +131,10 @@ impl Keep {
         }
         parts
     }
+}
+
+pub fn is_cargos(cache: &Path) -> bool {
+    files::is_folder(cache) && files::is_file(&cache.join(CARGO_RECORD))
 }
 
 fn is_known(root: &Path, path: &Path, listing: &Listing) -> bool {

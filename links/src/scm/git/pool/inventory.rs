@@ -2,7 +2,7 @@
 //! program can write. Whatever it does not vouch for is removed, so losing it costs only time.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::BTreeMap,
     ffi::{OsStr, OsString},
     fs,
     io::{self, BufRead, BufReader, BufWriter, Read, Write},
@@ -14,7 +14,10 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{prepare::Prepared, scan::FileState};
+use super::{
+    prepare::Prepared,
+    scan::{ByPath, FileState, file_clock},
+};
 
 /// The coarsest file systems count time in steps of two seconds.
 const LONGEST_CLOCK_STEP: Duration = Duration::from_secs(2);
@@ -53,7 +56,7 @@ pub struct Summary {
 #[derive(Default)]
 pub struct Inventory {
     pub summary: Summary,
-    pub records: HashMap<OsString, Record>,
+    pub records: ByPath<Record>,
 }
 
 fn file(slot: &Path) -> PathBuf {
@@ -116,17 +119,11 @@ impl Inventory {
     /// File times advance in steps. A write within the step of a recorded one would go unseen.
     fn wait_for_clock(&self, slot: &Path) -> io::Result<()> {
         let latest = self.records.values().map(|record| record.state.change_time).max();
-        let probe = slot.join("clock");
         let began = Instant::now();
-        loop {
-            crate::remove(&probe)?;
-            fs::write(&probe, "")?;
-            let now = FileState::at(&probe)?.change_time;
-            if Some(now) > latest || began.elapsed() > LONGEST_CLOCK_STEP {
-                return Ok(());
-            }
+        while Some(file_clock(slot)?) <= latest && began.elapsed() < LONGEST_CLOCK_STEP {
             thread::sleep(Duration::from_millis(1));
         }
+        Ok(())
     }
 
     pub fn origin_of(&self, path: &OsStr) -> Option<Origin> {

@@ -1,8 +1,7 @@
 //! The paths that a checkout of a tree has, with those of its submodules.
 
 use std::{
-    collections::HashMap,
-    ffi::{OsStr, OsString},
+    ffi::OsStr,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
@@ -11,6 +10,7 @@ use pacts::{failure::Result, scm::TreeId, text::digest};
 
 use super::{
     super::{Git, invoke::raw_fields},
+    scan::ByPath,
     submodules::Submodule,
 };
 
@@ -21,6 +21,7 @@ pub enum Kind {
     Submodule,
 }
 
+#[derive(Clone)]
 pub struct Tracked {
     pub kind: Kind,
     /// The mode, the type and the id, as git lists them.
@@ -28,9 +29,10 @@ pub struct Tracked {
     pub is_in_submodule: bool,
 }
 
+#[derive(Clone)]
 pub struct Listing {
     pub tree: TreeId,
-    pub entries: HashMap<OsString, Tracked>,
+    pub entries: ByPath<Tracked>,
     /// Those that the user has checked out, each before the ones inside it.
     pub submodules: Vec<Submodule>,
 }
@@ -39,7 +41,7 @@ impl Listing {
     pub async fn read(git: &Git, tree: &TreeId) -> Result<Self> {
         let list = ["ls-tree", "-r", "-t", "-z", "--full-tree"];
         let mut listing =
-            Self { tree: tree.clone(), entries: HashMap::new(), submodules: Vec::new() };
+            Self { tree: tree.clone(), entries: ByPath::default(), submodules: Vec::new() };
         let listed = git.git(list).args([tree.as_str()]).bytes().await?;
         let mut pending = listing.add(Path::new(""), &listed);
         while let Some(submodule) = pending.pop() {
@@ -52,6 +54,31 @@ impl Listing {
             }
         }
         Ok(listing)
+    }
+
+    /// The listing of another tree, from its differences.
+    pub async fn turn_to(mut self, git: &Git, tree: &TreeId) -> Result<Self> {
+        let compare = ["diff-tree", "-r", "-t", "-z", "--no-renames", "--ignore-submodules=none"];
+        let compared = git.git(compare).args([self.tree.as_str(), tree.as_str()]).bytes().await?;
+        let mut listed = Vec::new();
+        for [change, path] in raw_fields(&compared).collect::<Vec<_>>().as_chunks().0 {
+            let change = String::from_utf8_lossy(change);
+            let words: Vec<_> = change.split([':', ' ']).collect();
+            let ["", old_mode, mode, _, id, status] = words[..] else {
+                return Self::read(git, tree).await;
+            };
+            if [old_mode, mode].contains(&"160000") {
+                return Self::read(git, tree).await;
+            }
+            self.entries.remove(OsStr::from_bytes(path));
+            if status != "D" {
+                let kind = if mode == "040000" { "tree" } else { "blob" };
+                listed.extend([format!("{mode} {kind} {id}\t").as_bytes(), path, b"\0"].concat());
+            }
+        }
+        // A file and a folder that replace each other come in either order, so removals go first.
+        self.add(Path::new(""), &listed);
+        Ok(Self { tree: tree.clone(), ..self })
     }
 
     /// Adds the output of `ls-tree` under `folder`, and gives the submodules in it.

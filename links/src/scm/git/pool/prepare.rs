@@ -28,7 +28,7 @@ use super::{
 /// The access time of a file that has not been read, in seconds since 1970.
 const UNREAD: i64 = 1;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Prepared {
     command: String,
     /// The tracked files that the command has read, and the folders that it has listed. They add up
@@ -46,6 +46,12 @@ impl Prepared {
     /// Whether the output of a run is in the worktree.
     pub fn is_present(&self) -> bool {
         self.inputs.is_some()
+    }
+
+    /// What the run of `command` read, if a copy of its recorded files is all of its output.
+    pub fn inputs_of_copy(&self, command: &str) -> Option<&BTreeSet<String>> {
+        let is_current = self.is_present() && self.command == command;
+        (is_current && !self.reads_are_unknown && self.caches.is_empty()).then_some(&self.read)
     }
 
     fn has_read(&self, path: &OsStr) -> bool {
@@ -68,7 +74,7 @@ impl Prepared {
 }
 
 impl Worktree {
-    fn prepare_command(&self) -> &str {
+    pub fn prepare_command(&self) -> &str {
         self.shared.tasks.prepare.as_deref().unwrap_or_default()
     }
 

@@ -20,12 +20,15 @@ use super::{
     super::{diff, invoke::Invocation},
     Shared,
     affinity::LastCheckout,
+    caches::CARGO_TARGET,
     dot_git, files,
     listing::Listing,
     objects::{self, VisibleObjects},
     snapshot::Stage,
-    worktree::{Worktree, index_file},
+    worktree::{Incomplete, Worktree, index_file},
 };
+
+pub const SLOT_VARIABLE: &str = "RITUALS_SLOT";
 
 pub struct GitSlot {
     shared: Arc<Shared>,
@@ -76,6 +79,22 @@ impl GitSlot {
         done.doing(|| format!("{verb} the worktree {}", self.root.display()))
     }
 
+    /// Fills this new slot from `source`, and says whether that had anything to give.
+    pub(super) async fn seed_from(&self, source: &Self) -> Result<bool> {
+        let lease = source.lease.clone();
+        let source = source.worktree.clone();
+        let seed = move |worktree: &mut Worktree| {
+            let _lease = lease;
+            let source = source.lock().unwrap_or_else(PoisonError::into_inner);
+            let seeded = worktree.seed_from(&source);
+            if !matches!(seeded, Ok(true)) {
+                files::remove(&worktree.slot)?;
+            }
+            seeded
+        };
+        self.on_files("fill", seed).await
+    }
+
     fn git(&self) -> Invocation<'_> {
         self.shared.git_in_slot(&self.root, &index_file(&self.folder))
     }
@@ -84,23 +103,26 @@ impl GitSlot {
         self.restored.clone().ok_or_else(|| Failure::failed("the worktree holds no tree"))
     }
 
-    async fn sweep(&self, listing: &Arc<Listing>) -> Result<bool> {
+    async fn sweep(&self, listing: &Arc<Listing>) -> Result<Option<Incomplete>> {
         let listing = listing.clone();
         self.on_files("clean", move |worktree| worktree.sweep(&listing)).await
     }
 
     async fn check_out(&mut self, tree: &TreeId) -> Result<()> {
+        let git = &self.shared.git;
         let listing = match self.restored.take() {
             Some(listing) if listing.tree == *tree => listing,
-            _ => Arc::new(Listing::read(&self.shared.git, tree).await?),
+            Some(other) => Arc::new(Arc::unwrap_or_clone(other).turn_to(git, tree).await?),
+            None => Arc::new(Listing::read(git, tree).await?),
         };
-        while self.sweep(&listing).await? {
-            super::read_tree(|| self.git(), &index_file(&self.folder), tree.as_str()).await?;
+        while let Some(sweep) = self.sweep(&listing).await? {
+            let index = index_file(&self.folder);
+            super::read_tree(|| self.git(), &index, tree.as_str(), sweep.rewrite).await?;
             for submodule in &listing.submodules {
-                submodule.check_out(&self.shared.git, &self.root, &self.folder).await?;
+                submodule.check_out(git, &self.root, &self.folder).await?;
             }
             let written = listing.clone();
-            let record = move |worktree: &mut Worktree| worktree.record_checkout(&written);
+            let record = move |worktree: &mut Worktree| worktree.record_checkout(&written, sweep);
             let needs_another_sweep = self.on_files("record", record).await?;
             if !needs_another_sweep {
                 break;
@@ -146,13 +168,13 @@ impl GitSlot {
         let under_root = |path: &str| self.root.join(path).display().to_string();
         let env = [
             ("CI", "1".to_owned()),
-            ("RITUALS_SLOT", self.number.to_string()),
+            (SLOT_VARIABLE, self.number.to_string()),
             ("RITUALS_BASE", checkout.base_head.to_string()),
             ("RITUALS_CHANGED", under_root(&format!(".git/{}", dot_git::CHANGED))),
             ("MISE_TRUSTED_CONFIG_PATHS", self.root.display().to_string()),
             // These keep one tree's build from being used for another. A target folder may be
             // shared between worktrees, and Python judges bytecode by size and whole seconds.
-            ("CARGO_TARGET_DIR", under_root("target")),
+            ("CARGO_TARGET_DIR", under_root(CARGO_TARGET)),
             ("PYTHONDONTWRITEBYTECODE", "1".to_owned()),
         ];
         let hooks = self.shared.hooks_path.clone().filter(|path| path.is_absolute());

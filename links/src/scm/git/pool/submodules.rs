@@ -13,8 +13,10 @@ use pacts::{
 use super::{
     super::{Git, invoke::Invocation},
     files, settings,
+    worktree::Rewrite,
 };
 
+#[derive(Clone)]
 pub struct Submodule {
     /// Relative to the root of the outermost repository.
     pub path: PathBuf,
@@ -36,7 +38,9 @@ impl Submodule {
                 .index(&index)
                 .settings(&settings)
         };
-        let checked_out = super::read_tree(git_in_submodule, &index, &self.commit).await;
+        let checked_out =
+            super::read_tree(git_in_submodule, &index, &self.commit, Rewrite::ChangedAndMissing)
+                .await;
         checked_out.map_err(|failure| self.not_checked_out(failure))
     }
 

@@ -3,13 +3,13 @@
 //! no change keep their times, and builds stay warm.
 
 use std::{
-    collections::{HashMap, HashSet},
     ffi::{OsStr, OsString},
     io,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
+use foldhash::HashSet;
 use pacts::text::digest;
 use tracing::debug;
 
@@ -19,7 +19,7 @@ use super::{
     files,
     inventory::{Inventory, Origin, Record},
     listing::{Kind, Listing},
-    scan::{FileState, Scan, Visit, folders_above},
+    scan::{ByPath, FileState, Scan, Visit, file_clock, folders_above},
 };
 
 pub struct Worktree {
@@ -32,6 +32,23 @@ pub struct Worktree {
     pub caches: Vec<PathBuf>,
     /// A scan after which nothing has run.
     pub latest_scan: Option<Scan>,
+}
+
+/// A sweep after which git must write files.
+pub struct Incomplete {
+    pub rewrite: Rewrite,
+    /// From before the sweep, which began at the file system's time `began`.
+    scan: Scan,
+    began: i64,
+}
+
+/// Which files git must write.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rewrite {
+    /// Those in which the tree differs from the index.
+    Changed,
+    /// Also those that are missing, which takes a look at every file.
+    ChangedAndMissing,
 }
 
 pub fn index_file(slot: &Path) -> PathBuf {
@@ -64,14 +81,16 @@ impl Worktree {
         if let Some(scan) = self.latest_scan.take() {
             return Ok(scan);
         }
+        Scan::of(&self.root, &|path| self.visit(path, listing))
+    }
+
+    fn visit(&self, path: &Path, listing: &Listing) -> Visit {
         let keep = &self.shared.keep;
-        Scan::of(&self.root, &|path| {
-            let is_known = self.inventory.records.contains_key(path.as_os_str());
-            if is_known || !keep.keeps(&self.root, path, listing) {
-                return Visit::Enter;
-            }
-            Visit::Cache(keep.unchecked_parts(&self.root.join(path)))
-        })
+        let is_known = self.inventory.records.contains_key(path.as_os_str());
+        if is_known || !keep.keeps(&self.root, path, listing) {
+            return Visit::Enter;
+        }
+        Visit::Cache(keep.unchecked_parts(&self.root.join(path)))
     }
 
     fn conversions(&self, listing: &Listing) -> String {
@@ -83,11 +102,12 @@ impl Worktree {
     }
 
     /// Removes all that a checkout of `listing` must not have, and copies the included files.
-    /// Says whether git must then write files, after which [`Self::record_checkout`] is due.
-    pub fn sweep(&mut self, listing: &Listing) -> io::Result<bool> {
+    /// If git must then write files, [`Self::record_checkout`] is due after that.
+    pub fn sweep(&mut self, listing: &Listing) -> io::Result<Option<Incomplete>> {
         files::make_folders(&self.slot, self.root.strip_prefix(&self.slot).unwrap_or(&self.root))?;
         self.swap_out_agent_caches(listing)?;
         let mut scan = self.take_scan(listing)?;
+        let began = file_clock(&self.slot)?;
         let is_stale = |cache: &mut PathBuf| !self.shared.keep.keeps(&self.root, cache, listing);
         for cache in scan.caches.extract_if(.., is_stale) {
             files::discard(&self.root.join(cache), &self.trash())?;
@@ -109,7 +129,7 @@ impl Worktree {
                 .is_some_and(|root| !stale_copies.iter().any(|stale| stale == root)),
             Origin::Prepare => true,
         };
-        let mut unwanted = HashSet::new();
+        let mut unwanted = HashSet::default();
         for (path, state) in &scan.entries {
             match self.inventory.records.get(path) {
                 Some(record) if state.is_same_as(&record.state) && may_stay(path, record) => {
@@ -131,30 +151,39 @@ impl Worktree {
         }
 
         let recorded = self.inventory.records.len();
+        let mut lacks_tracked_path = false;
         self.inventory.records.retain(|path, _| {
-            scan.entries.contains_key(path) && !unwanted.contains(path.as_os_str())
+            let stays = scan.entries.contains_key(path) && !unwanted.contains(path.as_os_str());
+            lacks_tracked_path |= !stays && listing.has(path);
+            stays
         });
         let summary = &self.inventory.summary;
+        let matches_index = !summary.listing.is_empty() && summary.index_time == self.index_time();
         let is_complete = self.inventory.records.len() == recorded
             && stale_copies.is_empty()
             && summary.listing == listing.digest()
-            && summary.index_time == self.index_time();
+            && matches_index;
         debug!(removed = unwanted.len(), caches = ?scan.caches, is_complete, "the worktree is swept");
-        if !is_complete {
-            self.inventory.summary.listing.clear();
-        }
         self.inventory.summary.included = originals;
-        self.caches = scan.caches;
-        Ok(!is_complete)
+        self.caches = scan.caches.clone();
+        if is_complete {
+            return Ok(None);
+        }
+        self.inventory.summary.listing.clear();
+        let is_intact = matches_index && !lacks_tracked_path;
+        let rewrite = if is_intact { Rewrite::Changed } else { Rewrite::ChangedAndMissing };
+        Ok(Some(Incomplete { rewrite, scan, began }))
     }
 
     /// Takes stock after git has written the files of `listing`. Says whether git overwrote some of
     /// what `prepare` made, so that the rest must be swept away.
-    pub fn record_checkout(&mut self, listing: &Listing) -> io::Result<bool> {
-        let scan = self.take_scan(listing)?;
+    pub fn record_checkout(&mut self, listing: &Listing, sweep: Incomplete) -> io::Result<bool> {
+        let scan =
+            sweep.scan.renewed(&self.root, sweep.began, &|path| self.visit(path, listing))?;
         let was_prepared = self.inventory.summary.prepared.is_present();
         let overwrote_prepared = was_prepared && !self.is_prepared_intact(&scan);
-        let mut records = HashMap::with_capacity(scan.entries.len());
+        let mut records = ByPath::default();
+        records.reserve(scan.entries.len());
         let mut earlier = std::mem::take(&mut self.inventory.records);
         for (path, state) in scan.entries {
             let origin = if listing.has(&path) {
