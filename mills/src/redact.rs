@@ -132,7 +132,7 @@ fn edited<T: Clone + Serialize + DeserializeOwned>(
 ) -> T {
     let edited = serde_json::to_value(value).and_then(|mut json| {
         edit_strings(&mut json, &edit);
-        serde_json::from_value(json)
+        pacts::json::from_value(&json)
     });
     edited.unwrap_or_else(|_| value.clone())
 }

@@ -33,7 +33,7 @@ impl Cast {
     ///
     /// To undo an agent's changes as well, make its call [`guarded`](crate::coding::Coding::guarded).
     pub async fn guard(&self, checkout: &Checkout) -> Result<Vec<Finding>> {
-        Ok(serde_json::from_value(self.port().guard(checkout).await?)?)
+        Ok(crate::json::from_value(&self.port().guard(checkout).await?)?)
     }
 
     /// Reads `[settings.NAME]` from the config. With no such table, `T` is read from an empty one.

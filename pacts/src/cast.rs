@@ -131,7 +131,7 @@ impl Cast {
             result_type: type_check::<T>,
         };
         let work = Box::pin(async { Ok(serde_json::to_value(work.await?)?) });
-        Ok(serde_json::from_value(self.0.medium(call, work).await?)?)
+        Ok(crate::json::from_value(&self.0.medium(call, work).await?)?)
     }
 
     /// A signal or a time limit waits until the result is dropped. It is for short work that must

@@ -155,7 +155,7 @@ impl Child<'_> {
     /// Runs the child and reads its result, whether or not it gave up.
     pub async fn output<T: DeserializeOwned>(self) -> Result<T> {
         let finish = self.cast.port().child(self.call, Some(type_check::<T>)).await?;
-        Ok(serde_json::from_value(finish.value)?)
+        Ok(crate::json::from_value(&finish.value)?)
     }
 }
 

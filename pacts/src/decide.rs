@@ -128,7 +128,7 @@ impl<'a, T: Into<Answer> + DeserializeOwned + 'a> IntoFuture for Decide<'a, T> {
     fn into_future(self) -> Self::IntoFuture {
         let Self { cast, text, form, default } = self;
         let asked = cast.port().decide(Question { text, form, default: default.map(Into::into) });
-        Box::pin(async { Ok(serde_json::from_value(serde_json::to_value(asked.await?)?)?) })
+        Box::pin(async { Ok(crate::json::from_value(&serde_json::to_value(asked.await?)?)?) })
     }
 }
 

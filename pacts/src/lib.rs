@@ -24,6 +24,7 @@ mod id;
 pub mod identify;
 pub mod inbox;
 pub mod journal;
+pub mod json;
 pub mod land;
 pub mod lock;
 pub mod log;

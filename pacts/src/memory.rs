@@ -29,7 +29,7 @@ pub trait Memory: Send + Sync {
 
 impl dyn Memory + '_ {
     pub fn recall<T: DeserializeOwned>(&self, key: &MemoryKey) -> Option<T> {
-        serde_json::from_slice(&self.read(key)?).ok()
+        crate::json::from_text(self.read(key)?).ok()
     }
 
     pub fn remember(&self, key: &MemoryKey, value: &impl Serialize) {

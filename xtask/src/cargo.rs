@@ -38,6 +38,11 @@ pub fn build_binary() -> Result<PathBuf> {
     build("rituals", command("build").arg("--examples"))
 }
 
+/// Builds `rituals` as quickly as can be from nothing, and gives its path.
+pub fn build_for_newcomer() -> Result<PathBuf> {
+    build("rituals", cargo().args(["build", "--package", "rituals", "--profile", "first"]))
+}
+
 /// Builds the tests' `probes` with Temporal, and gives a copy that no later build replaces.
 pub fn build_with_temporal() -> Result<PathBuf> {
     let built = build("probes", command("build").args(["--features", "rituals/temporal"]))?;

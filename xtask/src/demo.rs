@@ -42,7 +42,7 @@ fn receipt(arguments: &str) -> String {
 }
 
 pub fn run(real_agent: bool) -> Result<()> {
-    let binary = cargo::build_binary()?;
+    let binary = cargo::build_for_newcomer()?;
     // Not under target/, where cargo would find this workspace's config above the project.
     let folder = tempfile::Builder::new().prefix("rituals-demo-").tempdir()?;
     let shop = Repository::build(folder.path())?;

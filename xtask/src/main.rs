@@ -81,7 +81,7 @@ fn main() -> ExitCode {
 
 /// The binary replaces this process, so signals and the exit code need not be forwarded.
 fn cast(arguments: &[OsString]) -> Result<()> {
-    let binary = cargo::build_binary()?;
+    let binary = cargo::build_for_newcomer()?;
     let error = cargo::as_if_typed(&binary).arg("cast").args(arguments).exec();
     Err(error).with_context(|| format!("cannot start {}", binary.display()))
 }

@@ -1,19 +1,13 @@
 //! Any agent that speaks the Agent Client Protocol: one process for each call.
 
+mod connection;
 mod progress;
 mod session;
+mod wire;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use agent_client_protocol::{
-    Client, Lines as Transport, on_receive_notification, on_receive_request,
-    v1::schema::{
-        PermissionOptionKind, RequestPermissionOutcome, RequestPermissionRequest,
-        RequestPermissionResponse, SelectedPermissionOutcome, SessionNotification, ToolKind,
-    },
-};
 use async_trait::async_trait;
-use futures_util::{sink, stream};
 use pacts::{
     agent::{
         Agent, AgentHost, AgentKind, AgentReply, AgentRun, AgentTask, ConversationId,
@@ -23,19 +17,16 @@ use pacts::{
     process::{Exit, Permissions, Processes, Running},
     project::SandboxSettings,
 };
-use tokio::{
-    io::{AsyncRead, AsyncWrite, AsyncWriteExt},
-    sync::{OnceCell, mpsc},
-};
+use tokio::sync::OnceCell;
 
 use self::{
+    connection::Connection,
     progress::Progress,
     session::{Goal, Session, SessionError},
 };
 use super::{
     fallback,
     key_proxy::{Meter, MeteredHost},
-    lines::Lines,
     script::Script,
     stderr,
     time_limits::EXIT_GRACE,
@@ -94,7 +85,8 @@ impl Acp {
         let (spawn, _proxies) = script.spawn(task, meter)?;
         let Running { stdin, stdout, stderr, mut process } = script.processes.start(spawn).await?;
         let session = async {
-            let reply = run_session(goal, stdin, stdout, &script.name, task, progress).await;
+            let agent = Connection::new(stdin, stdout, task.options.read_only);
+            let reply = Session::new(agent, &script.name, task, progress).run(goal).await;
             // Closing the connection closed the agent's input, so it now saves and exits.
             let was_interrupted = matches!(reply, Err(SessionError::Interrupted(_)));
             let grace = if was_interrupted { Duration::ZERO } else { EXIT_GRACE };
@@ -113,60 +105,6 @@ impl Acp {
             }
         })
     }
-}
-
-async fn run_session(
-    goal: Goal,
-    stdin: Box<dyn AsyncWrite + Send + Unpin>,
-    stdout: Box<dyn AsyncRead + Send + Unpin>,
-    name: &str,
-    task: &AgentTask,
-    progress: &mut Progress<'_>,
-) -> Result<AgentReply, SessionError> {
-    let outgoing = sink::unfold(stdin, |mut stdin, line: String| async move {
-        stdin.write_all((line + "\n").as_bytes()).await.map(|()| stdin)
-    });
-    let incoming = stream::try_unfold(Lines::new(stdout), |mut lines| async move {
-        Ok(lines.next().await?.map(|line| (String::from_utf8_lossy(&line).into_owned(), lines)))
-    });
-    let (update_sender, updates) = mpsc::unbounded_channel();
-    let read_only = task.options.read_only;
-    let connected = Client
-        .v1()
-        .on_receive_notification(
-            async move |notification: SessionNotification, _| {
-                // Nobody listens once the call is over.
-                let _ = update_sender.send(notification.update);
-                Ok(())
-            },
-            on_receive_notification!(),
-        )
-        .on_receive_request(
-            async move |request: RequestPermissionRequest, responder, _| {
-                responder.respond(permit(&request, read_only))
-            },
-            on_receive_request!(),
-        )
-        .connect_with(Transport::new(outgoing, incoming), async |agent| {
-            Ok(Session::new(agent, updates, name, task, progress).run(goal).await)
-        });
-    connected
-        .await
-        .unwrap_or_else(|error| Err(SessionError::Disconnected(session::error_text(&error))))
-}
-
-/// Allows everything, since the sandbox sets the limits. Only a read-only call is refused its
-/// edits, because that is clearer to the agent than an error from the sandbox.
-fn permit(request: &RequestPermissionRequest, read_only: bool) -> RequestPermissionResponse {
-    use PermissionOptionKind::{AllowAlways, AllowOnce, RejectAlways, RejectOnce};
-    let kind = request.tool_call.fields.kind;
-    let edits = matches!(kind, Some(ToolKind::Edit | ToolKind::Delete | ToolKind::Move));
-    let wanted =
-        if read_only && edits { [RejectOnce, RejectAlways] } else { [AllowOnce, AllowAlways] };
-    let option = wanted.iter().find_map(|kind| request.options.iter().find(|it| it.kind == *kind));
-    RequestPermissionResponse::new(option.map_or(RequestPermissionOutcome::Cancelled, |option| {
-        RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(option.option_id.clone()))
-    }))
 }
 
 #[async_trait]

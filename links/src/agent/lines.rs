@@ -3,7 +3,8 @@
 use std::io;
 
 use pacts::failure::{Doing, Result};
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, de::DeserializeOwned};
+use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 
 /// A line holds whole files that the agent reads or writes.
@@ -51,4 +52,11 @@ impl Lines {
     pub async fn discard(&mut self) {
         let _ = tokio::io::copy_buf(&mut self.stdout, &mut tokio::io::sink()).await;
     }
+}
+
+/// For `deserialize_with`: a field of another shape counts as empty.
+pub(super) fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
+    from: D,
+) -> Result<T, D::Error> {
+    Ok(T::deserialize(&Value::deserialize(from)?).unwrap_or_default())
 }

@@ -65,7 +65,7 @@ impl<'a> Call<'a> {
     /// The result from an earlier run, when its turn comes. `None` if the call has to run.
     pub async fn recall<T: DeserializeOwned>(&self) -> Option<Result<T>> {
         let result = self.recall_value(type_check::<T>).await?;
-        Some(result.and_then(|value| Ok(serde_json::from_value(value)?)))
+        Some(result.and_then(|value| Ok(pacts::json::from_value(&value)?)))
     }
 
     pub async fn recall_value(&self, result_type: TypeCheck) -> Option<Result<Value>> {

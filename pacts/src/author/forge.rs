@@ -92,6 +92,6 @@ impl Forge<'_> {
     }
 
     async fn call<T: DeserializeOwned>(self, call: ForgeCall<'_>) -> Result<T> {
-        Ok(serde_json::from_value(self.0.port().forge(call).await?)?)
+        Ok(crate::json::from_value(&self.0.port().forge(call).await?)?)
     }
 }

@@ -61,6 +61,6 @@ impl Git<'_> {
     }
 
     async fn call<T: DeserializeOwned>(self, call: GitCall<'_>) -> Result<T> {
-        Ok(serde_json::from_value(self.0.port().git(call).await?)?)
+        Ok(crate::json::from_value(&self.0.port().git(call).await?)?)
     }
 }

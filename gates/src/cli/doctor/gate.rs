@@ -53,5 +53,5 @@ async fn cast(app: &dyn App, project: &Arc<Project>) -> Result<SetupReport> {
     let ending = engine.cast(order, stop).await;
     screen.draw(&[]);
     screen.flush()?;
-    Ok(serde_json::from_value(ending.result?.value)?)
+    Ok(pacts::json::from_value(&ending.result?.value)?)
 }

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use agent_client_protocol::v1::schema::{ContentBlock, SessionUpdate, ToolCallId, ToolCallStatus};
 use pacts::{
     agent::{AgentEvent, AgentHost},
     budget::{Spend, Usd},
@@ -10,7 +9,10 @@ use pacts::{
     text::printable,
 };
 
-use super::super::program;
+use super::{
+    super::program,
+    wire::{ToolStatus, Update},
+};
 
 pub(super) struct Progress<'a> {
     pub host: Option<&'a dyn AgentHost>,
@@ -23,7 +25,7 @@ pub(super) struct Progress<'a> {
     /// The agent's text since its last tool call.
     text: String,
     last_text: String,
-    running_tools: HashMap<ToolCallId, Tool>,
+    running_tools: HashMap<String, Tool>,
 }
 
 /// A tool call. It is reported to the host once, when its title is final.
@@ -56,26 +58,22 @@ impl<'a> Progress<'a> {
     }
 
     /// An error means that the budget is spent.
-    pub fn record(&mut self, update: SessionUpdate) -> Result<()> {
+    pub fn record(&mut self, update: Update) -> Result<()> {
         match update {
             _ if !self.began => {}
-            SessionUpdate::AgentMessageChunk(chunk) => {
-                if let ContentBlock::Text(content) = chunk.content {
-                    self.text += &content.text;
-                }
-            }
-            SessionUpdate::ToolCall(call) => {
+            Update::AgentMessageChunk { content } => self.text += &content.text,
+            Update::ToolCall(call) => {
                 self.end_text();
                 let name = call.name.unwrap_or_else(|| format!("{:?}", call.kind));
-                let tool = Tool { name, title: Some(call.title) };
+                let tool = Tool { name, title: Some(call.title.unwrap_or_default()) };
                 self.running_tools.insert(call.tool_call_id.clone(), tool);
-                self.update_tool(&call.tool_call_id, None, Some(call.status));
+                self.update_tool(&call.tool_call_id, None, call.status);
             }
-            SessionUpdate::ToolCallUpdate(update) => {
-                self.update_tool(&update.tool_call_id, update.fields.title, update.fields.status);
+            Update::ToolProgress(call) => {
+                self.update_tool(&call.tool_call_id, call.title, call.status)
             }
-            SessionUpdate::UsageUpdate(usage) => {
-                let cost = usage.cost.filter(|cost| cost.currency == "USD" && cost.amount > 0.0);
+            Update::Usage { cost } => {
+                let cost = cost.filter(|cost| cost.currency == "USD" && cost.amount > 0.0);
                 if let Some(cost) = cost {
                     self.cost = Some(Usd(cost.amount));
                     let charged = self.host.map_or(Ok(()), |host| host.charge(self.spend()));
@@ -83,26 +81,21 @@ impl<'a> Progress<'a> {
                     return if self.is_in_tool() { charged } else { Ok(()) };
                 }
             }
-            _ => {}
+            Update::Other => {}
         }
         Ok(())
     }
 
-    fn update_tool(
-        &mut self,
-        id: &ToolCallId,
-        title: Option<String>,
-        status: Option<ToolCallStatus>,
-    ) {
+    fn update_tool(&mut self, id: &str, title: Option<String>, status: Option<ToolStatus>) {
         let Some(tool) = self.running_tools.get_mut(id) else { return };
-        let is_final = title.is_some() || status.is_some_and(|it| it != ToolCallStatus::Pending);
+        let is_final = title.is_some() || status.is_some_and(|it| it != ToolStatus::Pending);
         if is_final && let Some(first) = tool.title.take() {
             let name = printable(&tool.name);
             let title = printable(&title.unwrap_or(first));
             let detail = title.strip_prefix(&format!("{name} ")).unwrap_or(&title).to_owned();
             self.report(AgentEvent::Tool { name, detail });
         }
-        if matches!(status, Some(ToolCallStatus::Completed | ToolCallStatus::Failed)) {
+        if matches!(status, Some(ToolStatus::Completed | ToolStatus::Failed)) {
             self.running_tools.remove(id);
         }
     }

@@ -4,14 +4,10 @@
 use std::collections::BTreeMap;
 
 use pacts::budget::Usd;
-use serde::{Deserialize, Deserializer, de::DeserializeOwned};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
-fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
-    from: D,
-) -> Result<T, D::Error> {
-    Ok(serde_json::from_value(Value::deserialize(from)?).unwrap_or_default())
-}
+use super::super::lines::lenient;
 
 #[derive(Default, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]

@@ -44,7 +44,7 @@ pub(super) fn files(journal_folder: &Path) -> Vec<PathBuf> {
 pub(super) fn apply(db: &Connection, file: &Path) -> rusqlite::Result<()> {
     // Another process may just have applied the file.
     let Ok(content) = fs::read(file) else { return Ok(()) };
-    let Ok(writes) = serde_json::from_slice::<Vec<Write>>(&content) else {
+    let Ok(writes) = pacts::json::from_text::<Vec<Write>>(&content) else {
         // A damaged file must block no cast. The cast that wrote it reads as killed.
         let _ = fs::rename(file, file.with_extension("damaged"));
         return Ok(());

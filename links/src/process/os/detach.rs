@@ -86,7 +86,7 @@ impl Background for Session {
 
     fn receive(&self) -> Result<CastRequest> {
         rustix::process::setsid().map_err(io::Error::from).doing(|| "leave the terminal".into())?;
-        Ok(serde_json::from_reader(io::stdin().lock())?)
+        Ok(pacts::json::from_value(&serde_json::from_reader(io::stdin().lock())?)?)
     }
 
     fn confirm(&self) {

@@ -20,6 +20,13 @@ use super::files;
 /// What a manifest calls the library's folder, so that it names no path of one machine.
 const LINK: &str = ".library";
 
+/// These shorten the library's build. They leave the author's own crate as it is.
+const LIBRARY_PROFILE: [&str; 3] = [
+    r#"--config=profile.dev.package."*".codegen-units=4"#,
+    r#"--config=profile.dev.package."*".debug-assertions=false"#,
+    r#"--config=profile.dev.package."*".overflow-checks=false"#,
+];
+
 /// The build folder, locked until this value is dropped.
 pub(super) struct BuildDir<'a> {
     folder: &'a Path,
@@ -103,6 +110,7 @@ impl<'a> BuildDir<'a> {
         tracing::trace!("starts: cargo, for the project's own rituals");
         let mut cargo = Command::new("cargo");
         cargo.current_dir(copy).stdin(Stdio::null()).arg(verb).arg("--target-dir").arg(&target);
+        cargo.args(LIBRARY_PROFILE);
         // The user's own setting may name a folder that agents can write.
         cargo.env("CARGO_BUILD_BUILD_DIR", target);
         Ok(cargo)

@@ -48,7 +48,7 @@ impl Replying for Heal {
                 work.note(WaitReason::RepliesAreKept);
                 return Ok(false);
             }
-            let kept: KeptReplies = serde_json::from_str(&scm.message(&holder).await?)?;
+            let kept: KeptReplies = pacts::json::from_text(scm.message(&holder).await?)?;
             // If the fixes never reached the pull request, their threads are taken afresh.
             if scm.merge_base(&kept.commit, &work.tip).await?.as_ref() != Some(&kept.commit) {
                 continue;
@@ -81,7 +81,7 @@ pub async fn carry_over(scm: &dyn Scm, work: &Work, originals: &[HealCommit]) ->
         return Ok(());
     }
     for (_, holder) in scm.kept(&refs::replies_folder(pull_of(work)?.number)).await? {
-        let kept: KeptReplies = serde_json::from_str(&scm.message(&holder).await?)?;
+        let kept: KeptReplies = pacts::json::from_text(scm.message(&holder).await?)?;
         if originals.iter().any(|commit| commit.id == kept.commit) {
             keep(scm, work, kept.items).await?;
         }

@@ -44,7 +44,7 @@ pub fn write(copy: &PullRecord, secrets: &dyn Secrets) -> Result<String> {
 
 /// Anybody who may push has written `message`, so what goes to git as a name is checked.
 pub fn read(message: &str, number: Option<PullNumber>) -> Option<PullRecord> {
-    let copy = of(&serde_json::from_str(message.strip_prefix(SUBJECT)?).ok()?);
+    let copy = of(&pacts::json::from_text(message.strip_prefix(SUBJECT)?).ok()?);
     let is_own_ref = |kept: &KeptCommits| {
         let name = kept.name.strip_prefix(&refs::green_folder_of(number));
         let is_plain = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
