@@ -56,6 +56,9 @@ pub struct LocalCommand {
     pub script: String,
     /// The checking commands alone, on one short line.
     pub shown: String,
+    /// It ends at the first of them that fails, so a log says nothing of the later ones.
+    #[serde(default)]
+    pub has_several_checks: bool,
     /// Why some steps that may check something in CI are not in the script.
     pub left_out: Vec<WhyNot>,
     /// The commands that must pass for the script to pass, and that it runs as a gate would.

@@ -198,8 +198,11 @@ impl<'a> Plan<'a> {
 
         let checks = counting.iter().flat_map(|&index| &self.steps[index].checks);
         let mut lines: Vec<String> = Vec::new();
-        for line in checks.map(|(_, line)| placeholder::readable(line)) {
+        let mut known_checks = 0;
+        for (kind, line) in checks {
+            let line = placeholder::readable(line);
             if !lines.contains(&line) {
+                known_checks += usize::from(*kind != CheckKind::Unrecognised);
                 lines.push(line);
             }
         }
@@ -210,6 +213,7 @@ impl<'a> Plan<'a> {
             script,
             plain_commands: overlap::commands_of_job(&self),
             shown: headline(&all_checks, CI_SHOWN_CHARS),
+            has_several_checks: known_checks > 1,
             left_out: self.left_out,
         })
     }

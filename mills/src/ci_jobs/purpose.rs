@@ -173,6 +173,12 @@ impl<'a> Call<'a> {
         names.any(|name| is_one_of(name, flags))
     }
 
+    /// Also among others, as in `-fg`.
+    fn has_short_flag(&self, letter: char) -> bool {
+        let mut groups = self.words.iter().filter_map(|word| word.strip_prefix('-'));
+        groups.any(|group| group.chars().all(char::is_alphabetic) && group.contains(letter))
+    }
+
     fn operand(&self, index: usize) -> &str {
         self.operands.get(index).copied().unwrap_or_default()
     }
@@ -283,7 +289,7 @@ impl<'a> Call<'a> {
     }
 
     fn of_package_manager(&self) -> Option<Purpose> {
-        let is_global = self.has_flag("-g --global --location");
+        let is_global = self.has_short_flag('g') || self.has_flag("--global --location");
         let installs = match (self.program, self.operand(0), self.operand(1)) {
             ("pip", "install" | "uninstall", _) => Installs::PythonPackages,
             ("uv", "pip", "install" | "uninstall" | "sync") => Installs::UvPackages,

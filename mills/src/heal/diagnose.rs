@@ -146,11 +146,14 @@ fn drop_job_command(change: &mut Change) {
     // After an agent's edits, no other command could be seen to fail.
     let is_untouched = change.agent_turns().is_empty();
     if let Goal::Job { job, .. } = &mut change.goal {
-        job.definition = if is_untouched && !job.other_definitions.is_empty() {
-            job.other_definitions.remove(0)
+        if is_untouched && !job.other_definitions.is_empty() {
+            job.definition = job.other_definitions.remove(0);
         } else {
-            JobDefinition::FailsOnThisMachine(Box::new(failure))
-        };
+            if let JobDefinition::Runnable { command, .. } = &job.definition {
+                job.has_unseen_checks = command.has_several_checks;
+            }
+            job.definition = JobDefinition::FailsOnThisMachine(Box::new(failure));
+        }
     }
     if is_untouched {
         // The command may have rewritten files before it failed.

@@ -95,7 +95,7 @@ fn distinct_logs(here: Option<&Symptom>, logs: &[LogReading]) -> Vec<Evidence> {
     }
     if !repeated.is_empty() {
         distinct.push(Evidence::text(
-            "Other red checks, whose logs are left out to avoid repeats",
+            "Logs that are left out, since they repeat a failure above",
             repeated.join("\n"),
         ));
     }

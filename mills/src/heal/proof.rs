@@ -28,6 +28,8 @@ pub enum Doubt {
     NeverFailedHere(JobName, JobDefinition),
     /// What failed here is not known to be what failed in CI.
     OtherFailure(JobName, JobDefinition),
+    /// The gate showed the job's failure, and the job has more checks than the one that failed.
+    UnseenChecks(JobName, JobDefinition),
     /// This command passes now, and runs fewer tests than when it failed.
     TestsLost(Gate, Vec<Loss>),
     /// The gate was detected, and tests none of these languages, which are all that were changed.
@@ -76,6 +78,9 @@ pub fn of(
     symptoms.extend(proofs.iter().map(|proof| &proof.symptom));
     if !is_the_failure_of(job, change.ci_logs().unwrap_or_default(), &symptoms) {
         return Err(Doubt::OtherFailure(job.name(), job.definition.clone()));
+    }
+    if job.has_unseen_checks {
+        return Err(Doubt::UnseenChecks(job.name(), job.definition.clone()));
     }
     Ok(proofs)
 }

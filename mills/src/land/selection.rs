@@ -23,8 +23,10 @@ const FOR_CARGO: &str = include_str!("selection/cargo.sh");
 const FOR_NODE: &str = include_str!("selection/node.sh");
 
 /// With `--collect-only`, xdist starts no workers, which would not count what they leave out.
-const NO_TEST_FOR_PYTEST: &str =
-    r#"export PYTEST_ADDOPTS="${PYTEST_ADDOPTS-} --collect-only -k '$RITUALS_TEST_NAMES'""#;
+const NO_TEST_FOR_PYTEST: &str = r#"
+export PYTEST_ADDOPTS="${PYTEST_ADDOPTS-} --collect-only -k '$RITUALS_TEST_NAMES'"
+# With status 5, pytest only says that no test was chosen.
+trap '[ $? != 5 ] || exit 0' EXIT"#;
 const NO_SUCH_TEST: &str = "no_test_has_this_name";
 
 /// What makes a runner leave tests out.

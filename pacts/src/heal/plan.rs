@@ -233,6 +233,9 @@ pub struct Job {
     pub definition: JobDefinition,
     /// Those of other jobs that fail alike, to try in turn if its command does not work here.
     pub other_definitions: Vec<JobDefinition>,
+    /// Its command was given up for the gate, and has checks that CI may not have come to.
+    #[serde(default)]
+    pub has_unseen_checks: bool,
     /// A quicker command, for between attempts.
     pub fast: Option<String>,
     pub measures_coverage: bool,
@@ -283,6 +286,7 @@ impl Job {
             gate: None,
             definition: JobDefinition::NoCiFile,
             other_definitions: Vec::new(),
+            has_unseen_checks: false,
             fast: None,
             measures_coverage: false,
             rerun: false,

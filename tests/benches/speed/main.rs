@@ -6,16 +6,18 @@ mod commands;
 mod engine;
 mod heals;
 mod measure;
+mod proxies;
 mod suites;
 mod workers;
 
-const GROUPS: [(&str, fn()); 8] = [
+const GROUPS: [(&str, fn()); 9] = [
     ("engine", engine::run),
     ("surveys", heals::surveys),
     ("heals", heals::heals),
     ("sizes", heals::repository_sizes),
     ("suites", suites::run),
     ("commands", commands::run),
+    ("proxies", proxies::run),
     ("authoring", authoring::run),
     ("workers", workers::run),
 ];

@@ -25,6 +25,7 @@ mod seed;
 pub(super) mod settings;
 mod slot;
 mod snapshot;
+mod spares;
 mod submodules;
 mod unmerged;
 mod worktree;

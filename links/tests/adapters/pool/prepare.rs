@@ -79,6 +79,19 @@ async fn what_is_added_among_the_packages_is_removed_and_any_other_change_undoes
 }
 
 #[tokio::test]
+async fn a_generated_file_that_a_build_writes_again_is_put_back_without_another_run() {
+    let repo = Repository::new();
+    let files = with_files(&repo, &[("src/code", "1")]);
+    let (mut slot, root) = prepared(&repo, &files, "echo made > src/version").await;
+    for _ in 0..2 {
+        bash(&repo, &root, "echo else > src/version");
+        slot.snapshot(Changes::Tracked).await.unwrap();
+        assert!(is_prepared_for(&mut *slot, &files).await);
+        assert_eq!(bash(&repo, &root, "cat src/version"), "made");
+    }
+}
+
+#[tokio::test]
 async fn an_edit_of_an_installed_file_does_not_reach_the_package_managers_store() {
     let repo = Repository::new();
     let files = with_files(&repo, &[]);

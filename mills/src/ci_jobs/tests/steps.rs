@@ -275,6 +275,7 @@ fn installs_stay_out_of_the_users_own_tools() {
         ("uv pip install --system mypy", "uv pip install --python \"$RITUALS_PYTHON\""),
         ("uv sync --only-group lint", "UV_PROJECT_ENVIRONMENT=$tools"),
         ("npm i -g eslint", "npm_config_prefix=$tools"),
+        ("npm i -fg corepack && corepack enable", "npm_config_prefix=$tools"),
         ("cargo install cargo-hack", "CARGO_INSTALL_ROOT=$tools"),
         ("gem install rubocop", "GEM_HOME=$tools"),
         ("git config --global user.name CI", "GIT_CONFIG_GLOBAL=$RUNNER_TEMP"),

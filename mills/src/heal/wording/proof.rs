@@ -22,6 +22,11 @@ pub fn hold(doubt: &Doubt) -> Hold {
                 None => doubt,
             }
         }
+        Doubt::UnseenChecks(name, definition) => format!(
+            "the gate stood in for {}, whose other checks have not been seen to pass: {}",
+            job(name),
+            why_not_run(definition).unwrap_or_default()
+        ),
         Doubt::TestsLost(gate, losses) => {
             let lines: Vec<_> = losses.iter().take(specs::SUMMARY_LINES).map(loss).collect();
             let lines = indented(lines.iter().map(String::as_str));

@@ -84,6 +84,22 @@ fn prepare_runs_once_and_again_when_a_lockfile_changes_and_its_files_are_not_com
 }
 
 #[test]
+fn more_worktrees_are_filled_from_a_warm_one_and_each_tests_its_own_files() {
+    let fixture = HealFixture::local();
+    fixture.set("circle.prepare = 'install-all'");
+    fixture.program("install-all", r#"note prepared once; mkdir deps; echo "$PWD" > deps/root"#);
+    fixture.gate(r#"note slots $RITUALS_SLOT; [ "$(<deps/root)" = "$PWD" ] && tests"#);
+    fixture.red("first");
+    fixture.cast("heal.mine").ends("healed");
+    for branch in ["second", "third"] {
+        fixture.red(branch);
+    }
+    fixture.cast("heal.mine --jobs 3").ends("healthy healed healed");
+    assert!(fixture.noted("slots").iter().any(|slot| slot != "1"));
+    assert_eq!(fixture.noted("prepared"), ["once"]);
+}
+
+#[test]
 fn an_agent_has_its_own_trees_packages_after_the_base_was_tried_in_the_worktree() {
     let fixture = HealFixture::local();
     fixture.advance("main", &[("package.json", "{}"), ("package-lock.json", "1")]);

@@ -159,6 +159,16 @@ fn a_job_that_needs_a_tool_which_is_not_here_is_proven_by_the_gate() {
 }
 
 #[test]
+fn the_gate_does_not_prove_a_job_that_has_checks_beyond_the_one_that_failed() {
+    let fixture = HealFixture::github();
+    let workflow = WORKFLOW.replace("run: check", "run: no-such-tool && make lint && make build");
+    fixture.advance("main", &[(".github/workflows/ci.yml", &workflow)]);
+    let red = failed(LINUX).log("test src/code ... FAILED\n");
+    fixture.pull_with("pr", &[("src/code", "bug\n")], &[red]);
+    is_held_unproven(fixture.cast("heal.mine"));
+}
+
+#[test]
 fn a_failure_that_only_the_merge_has_is_repaired_on_the_merge_if_merging_is_allowed() {
     let fixture = HealFixture::github();
     fixture

@@ -130,8 +130,12 @@ fn an_untracked_file_that_the_agent_writes_in_a_submodule_turns_nothing_green() 
 }
 
 #[test]
-fn what_prepare_made_in_a_submodule_stays_and_is_made_again_once_the_agent_has_changed_it() {
-    for (agent, runs) in [("mend", 1), ("mend; echo forged > library/made.local", 2)] {
+fn what_prepare_made_in_a_submodule_stays_and_is_made_again_once_the_agent_has_removed_it() {
+    for (agent, runs) in [
+        ("mend", 1),
+        ("mend; echo forged > library/made.local", 1),
+        ("mend; rm library/made.local", 2),
+    ] {
         let fixture = with_submodule(&[(".gitignore", "*.local\n")]);
         fixture.set("circle.prepare = 'install-all'");
         fixture.program("install-all", "note prepared once; echo real > library/made.local");

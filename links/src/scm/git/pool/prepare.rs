@@ -144,6 +144,7 @@ impl Worktree {
         prepared.caches.retain(|cache| !self.caches.contains(cache));
         debug!(read = prepared.read.len(), "prepare runs again when a path that it read changes");
         self.latest_scan = Some(scan);
+        self.keep_spares()?;
         self.inventory.save(&self.slot)
     }
 

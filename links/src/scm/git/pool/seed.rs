@@ -99,7 +99,7 @@ impl Worktree {
         }
         self.inventory.summary.prepared = source.inventory.summary.prepared.clone();
         self.inventory.summary.included = source.inventory.summary.included.clone();
-        Ok(())
+        self.keep_spares()
     }
 
     /// Text, such as the first line of a script in a venv, is made to name this slot.

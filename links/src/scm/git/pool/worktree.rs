@@ -113,6 +113,7 @@ impl Worktree {
             files::discard(&self.root.join(cache), &self.trash())?;
         }
 
+        self.put_back_spares(&mut scan)?;
         let originals = self.included_originals(&scan, listing);
         if originals != self.inventory.summary.included || !self.is_prepared_intact(&scan) {
             self.forget_prepared();
