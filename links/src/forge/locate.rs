@@ -97,8 +97,13 @@ impl Site {
     }
 
     pub(super) fn not_found(&self) -> Failure {
+        // Gitea answers for a repository with no commits as for a missing one.
+        let hint = format!(
+            "check the URL of the remote `{}`, the token's access, and that a branch has been pushed",
+            self.remote
+        );
         Failure::setup(format!("{} does not exist, or the token may not read it", self.name()))
-            .hint(format!("check the URL of the remote `{}`, and the token's access", self.remote))
+            .hint(hint)
             .with_cause(Cause::NotFound)
     }
 }

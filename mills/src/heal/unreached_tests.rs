@@ -10,7 +10,7 @@ use pacts::{
     cast::Cast,
     failure::Result,
     heal::Change,
-    land::Gate,
+    land::{Gate, GateFailure},
     scm::CommitId,
     test_results::{Loss, TestResults},
 };
@@ -98,8 +98,11 @@ impl Comparison<'_> {
         }
 
         let tests = Gate { command: overlap::without_linters(&gate.command), ..gate.clone() };
-        let is_another_run = tests != *gate || Filter::for_counting(after).is_some();
-        if failure.is_some() && !is_another_run {
+        // What kept the red run from starting a runner would do the same to a count.
+        let stops_again = |failure: &GateFailure| {
+            failure.test_results.is_empty() || Filter::for_counting(after).is_none()
+        };
+        if tests == *gate && failure.is_some_and(stops_again) {
             return Ok(None);
         }
         let files = test_count::unrepaired_files(change);

@@ -8,6 +8,7 @@ use std::{
     fs, io,
     os::unix::{ffi::OsStrExt, fs::symlink},
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use memchr::memmem;
@@ -28,6 +29,9 @@ const PYTHON_LOCKFILES: [&str; 3] = ["poetry.lock", "Pipfile.lock", "pdm.lock"];
 
 /// What build scripts make for the compiler alone. Anything else may be opened by its old path.
 const COMPILER_INPUTS: [&str; 6] = ["a", "c", "d", "h", "o", "rmeta"];
+
+/// Python keeps the bytecode of a source with the same size and the same time in whole seconds.
+const OUTDATES_BYTECODE: Duration = Duration::from_secs(2);
 
 impl Worktree {
     /// Copies what it can from `source`, in which no program may be running. Says whether anything
@@ -104,7 +108,7 @@ impl Worktree {
 
     /// Text, such as the first line of a script in a venv, is made to name this slot.
     fn copy_file(&self, source: &Self, from: &Path, to: &Path) -> io::Result<()> {
-        // Python corrects the path in its bytecode as it loads that.
+        // Bytecode names its source, which Python corrects as it loads that.
         let is_bytecode = from.extension().is_some_and(|extension| extension == "pyc");
         let [old, new] = [source, self].map(|worktree| worktree.slot.join(""));
         if is_bytecode || !mentions(from, old.as_os_str()) {
@@ -115,7 +119,9 @@ impl Worktree {
             return Err(refusal(from, "names its worktree, and is not text"));
         };
         fs::write(to, text.replace(old, new))?;
-        files::set_mode(to, FileState::at(from)?.mode)
+        let original = from.metadata()?;
+        fs::File::open(to)?.set_modified(original.modified()? + OUTDATES_BYTECODE)?;
+        fs::set_permissions(to, original.permissions())
     }
 
     /// Of the known caches, only Cargo's is made to be moved.
