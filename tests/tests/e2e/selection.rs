@@ -8,6 +8,7 @@ use pacts::heal::HoldReason;
 use tests::{
     binary::Run,
     forge::{Fixture, REPO},
+    github::Github,
     heal::{Files, HealFixture, failed, passed},
 };
 
