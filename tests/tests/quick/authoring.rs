@@ -32,7 +32,7 @@ impl Author {
             if grep -q BROKEN src/*.rs; then printf 'error[E0425]: no BROKEN\n --> src/hello.rs\n' >&2; exit 101; fi
             grep -qx '# pruned' Cargo.lock || echo '# pruned' >> Cargo.lock
             [ ! -e ~/meanwhile ] || bash ~/meanwhile
-            [ "$1" = build ] || exec echo "tested ${{*:4}}"
+            [ "$1" = build ] || exec echo tested $(printf '%s\n' "${{@:4}}" | grep -v ^--config=)
             mkdir -p "$3"
             printf '#!/bin/sh\necho "built from: %s" >&2\nexec {} "$@"\n' "$(tail -n1 src/hello.rs)" > "$3/program"
             chmod +x "$3/program"
