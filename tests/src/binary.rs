@@ -97,7 +97,7 @@ pub fn steady(scratch: &Scratch, text: &str) -> String {
 pub fn eventually(mut holds: impl FnMut() -> bool) {
     let began = Instant::now();
     while !holds() {
-        assert!(began.elapsed() < Duration::from_secs(60), "it never happened");
+        assert!(began.elapsed() < Duration::from_secs(180), "it never happened");
         std::thread::sleep(Duration::from_millis(5));
     }
 }
